@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.20)
+project(copylift VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+# Assertions guard the proofs, so optimised builds keep them.
+string(REPLACE "-DNDEBUG" "" CMAKE_C_FLAGS_RELWITHDEBINFO "${CMAKE_C_FLAGS_RELWITHDEBINFO}")
+string(REPLACE "-DNDEBUG" "" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
+
+option(COPYLIFT_WERROR "Treat compiler warnings as errors" OFF)
+add_compile_options(-Wall -Wextra $<$<BOOL:${COPYLIFT_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE)
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/rewriter)
+
+include(cmake/Dependencies.cmake)
+
+file(GLOB support_sources CONFIGURE_DEPENDS rewriter/support/*.c)
+add_library(copylift_support STATIC ${support_sources})
+
+file(GLOB_RECURSE rewriter_sources CONFIGURE_DEPENDS
+  rewriter/ir/*.c rewriter/frontend/*.c rewriter/analysis/*.c rewriter/target/*.c rewriter/output/*.c
+  matchers/*.c transforms/*.c)
+add_library(copylift_rewriter STATIC ${rewriter_sources})
+target_link_libraries(copylift_rewriter PUBLIC copylift_support libclang z3 jansson git2)

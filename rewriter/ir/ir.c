@@ -1,0 +1,72 @@
+#include "ir/ir.h"
+
+static void number(Arena *arena, Kernel *kernel, Stmt *stmt, Stmt *parent)
+{
+    if (!stmt)
+        return;
+    stmt->parent = parent;
+    stmt->id = (unsigned)kernel->statements.count;
+    VEC_PUSH(arena, kernel->statements, stmt);
+    Stmt *parts[] = {stmt->init, stmt->head, stmt->body, stmt->otherwise, stmt->step};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        number(arena, kernel, parts[i], stmt);
+    VEC_FOR (child, stmt->children)
+        number(arena, kernel, child, stmt);
+    stmt->last_id = (unsigned)kernel->statements.count - 1;
+}
+
+void kernel_number(Arena *arena, Kernel *kernel)
+{
+    kernel->statements.count = 0;
+    number(arena, kernel, kernel->body, NULL);
+}
+
+bool stmt_contains(const Stmt *outer, const Stmt *inner)
+{
+    return outer && inner && outer->id <= inner->id && inner->id <= outer->last_id;
+}
+
+Stmt *stmt_source(const Stmt *stmt)
+{
+    while (stmt && !stmt->is_source)
+        stmt = stmt->parent;
+    return (Stmt *)stmt;
+}
+
+Stmt *stmt_loop(const Stmt *stmt)
+{
+    for (; stmt && stmt->parent; stmt = stmt->parent)
+        if (stmt->parent->kind == STMT_LOOP && stmt->parent->init != stmt)
+            return stmt->parent;
+    return NULL;
+}
+
+const Function *stmt_function(const Kernel *kernel, const Stmt *stmt)
+{
+    return stmt->call ? stmt->call->function : kernel->function;
+}
+
+bool variable_is_shared(const Variable *variable)
+{
+    return variable->storage == STORAGE_SHARED || variable->storage == STORAGE_DYNAMIC_SHARED;
+}
+
+const char *builtin_spelling(Builtin builtin)
+{
+    static const char *const spellings[BUILTIN_COUNT] = {
+        "threadIdx.x", "threadIdx.y", "threadIdx.z", "blockDim.x", "blockDim.y", "blockDim.z", "blockIdx.x",
+        "blockIdx.y",  "blockIdx.z",  "gridDim.x",   "gridDim.y",  "gridDim.z",  "warpSize",
+    };
+    return spellings[builtin];
+}
+
+const char *operator_spelling(Operator op)
+{
+    static const char *const spellings[] = {
+        [OP_ADD] = "+",  [OP_SUB] = "-",     [OP_MUL] = "*",    [OP_DIV] = "/",     [OP_REM] = "%",   [OP_SHL] = "<<",
+        [OP_SHR] = ">>", [OP_BIT_AND] = "&", [OP_BIT_OR] = "|", [OP_BIT_XOR] = "^", [OP_MIN] = "min", [OP_MAX] = "max",
+        [OP_LT] = "<",   [OP_LE] = "<=",     [OP_GT] = ">",     [OP_GE] = ">=",     [OP_EQ] = "==",   [OP_NE] = "!=",
+        [OP_AND] = "&&", [OP_OR] = "||",     [OP_NEGATE] = "-", [OP_BIT_NOT] = "~", [OP_NOT] = "!",
+    };
+    return spellings[op];
+}

@@ -1,0 +1,48 @@
+/* What was found and done, kernel by kernel. Passes fill it in; each format is written from it. */
+#pragma once
+
+#include "output/reasons.h"
+#include "support/source.h"
+
+typedef enum { RUNG_NONE, RUNG_ELEMENT, RUNG_TILE, RUNG_TENSOR } Rung;
+
+typedef struct {
+    ReasonCode code;
+    const char *message; /* "not prefetched: the loop may write 'in'" */
+    Span note_span;      /* the obstacle, if it stands elsewhere */
+    const char *note;
+} Reason;
+
+typedef VEC(Reason) Reasons;
+
+typedef struct {
+    Span span;
+    const char *tile; /* the shared variable's name */
+    bool is_store;    /* shared to global */
+    Rung rung;
+    int stages;
+    int bytes; /* moved by one asynchronous instruction on the aligned path */
+    Reasons reasons;
+} CopyReport;
+
+typedef struct {
+    const char *kind; /* "write-after-read" */
+    bool is_definite;
+    Span span, other_span;
+    const char *message, *other_message;
+} HazardReport;
+
+typedef struct {
+    const char *name;
+    Span span;       /* of its name */
+    Reasons reasons; /* why the kernel as a whole was left alone */
+    VEC(CopyReport) copies;
+    int barriers_inserted, barriers_removed;
+    VEC(HazardReport) hazards;
+} KernelReport;
+
+typedef struct {
+    VEC(KernelReport *) kernels;
+} Report;
+
+const char *rung_name(Rung rung);

@@ -1,0 +1,50 @@
+#include "support/arena.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { CHUNK_BYTES = 64 * 1024 };
+
+struct ArenaChunk {
+    ArenaChunk *next;
+    size_t used, size;
+    alignas(max_align_t) char bytes[];
+};
+
+static ArenaChunk *chunk_new(size_t size)
+{
+    ArenaChunk *chunk = calloc(1, sizeof *chunk + size);
+    if (!chunk) {
+        fputs("copylift: error: out of memory\n", stderr);
+        exit(2);
+    }
+    chunk->size = size;
+    return chunk;
+}
+
+void *arena_alloc(Arena *arena, size_t bytes)
+{
+    bytes = (bytes + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
+    ArenaChunk *chunk = arena->chunks;
+    if (!chunk || chunk->size - chunk->used < bytes) {
+        const int oversized = bytes > CHUNK_BYTES / 4;
+        /* An oversized piece goes behind the open chunk, which still has room for small ones. */
+        ArenaChunk **link = oversized && chunk ? &chunk->next : &arena->chunks;
+        chunk = chunk_new(oversized ? bytes : CHUNK_BYTES);
+        chunk->next = *link;
+        *link = chunk;
+    }
+    void *memory = chunk->bytes + chunk->used;
+    chunk->used += bytes;
+    return memory;
+}
+
+void arena_release(Arena *arena)
+{
+    while (arena->chunks) {
+        ArenaChunk *next = arena->chunks->next;
+        free(arena->chunks);
+        arena->chunks = next;
+    }
+}

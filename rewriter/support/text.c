@@ -1,0 +1,90 @@
+#include "support/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void reserve(Text *text, size_t more)
+{
+    if (text->bytes && text->length + more < text->capacity)
+        return;
+    text->capacity = 2 * (text->length + more) + 16;
+    char *larger = arena_alloc(text->arena, text->capacity);
+    if (text->bytes)
+        memcpy(larger, text->bytes, text->length);
+    text->bytes = larger;
+}
+
+void text_add_bytes(Text *text, const char *bytes, size_t length)
+{
+    reserve(text, length);
+    memcpy(text->bytes + text->length, bytes, length);
+    text->length += length;
+    text->bytes[text->length] = '\0';
+}
+
+void text_add(Text *text, const char *string)
+{
+    text_add_bytes(text, string, strlen(string));
+}
+
+void text_addv(Text *text, const char *format, va_list arguments)
+{
+    va_list measured;
+    va_copy(measured, arguments);
+    const size_t length = (size_t)vsnprintf(NULL, 0, format, measured);
+    va_end(measured);
+    reserve(text, length);
+    vsnprintf(text->bytes + text->length, length + 1, format, arguments);
+    text->length += length;
+}
+
+void text_addf(Text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_addv(text, format, arguments);
+    va_end(arguments);
+}
+
+const char *text_string(const Text *text)
+{
+    return text->bytes ? text->bytes : "";
+}
+
+char *string_slice(Arena *arena, const char *bytes, size_t length)
+{
+    char *slice = arena_alloc(arena, length + 1);
+    memcpy(slice, bytes, length);
+    return slice;
+}
+
+char *string_copy(Arena *arena, const char *string)
+{
+    return string_slice(arena, string, strlen(string));
+}
+
+const char *string_format(Arena *arena, const char *format, ...)
+{
+    Text text = {.arena = arena};
+    va_list arguments;
+    va_start(arguments, format);
+    text_addv(&text, format, arguments);
+    va_end(arguments);
+    return text_string(&text);
+}
+
+bool string_equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+bool string_starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool string_ends_with(const char *string, const char *suffix)
+{
+    const size_t length = strlen(string), tail = strlen(suffix);
+    return length >= tail && string_equal(string + length - tail, suffix);
+}

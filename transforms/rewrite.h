@@ -1,0 +1,35 @@
+/* Rewriting: from lowered units to text edits and a report. */
+#pragma once
+
+#include "ir/ir.h"
+#include "output/edits.h"
+#include "output/report.h"
+#include "target/target.h"
+
+#include <stdio.h>
+
+typedef enum { DUMP_IR = 1, DUMP_FACTS = 2, DUMP_MATCHES = 4, DUMP_PLAN = 8, DUMP_SYNC = 16 } DumpStage;
+
+enum { MAX_STAGES = 8 };
+
+typedef struct {
+    VEC(const Target *) targets; /* at least one */
+    bool all;
+    int stages;           /* 1 to MAX_STAGES; 0 leaves it to the cost model */
+    int64_t block[3];     /* --block; zeros if absent */
+    Strings kernel_globs; /* --kernel; empty selects all */
+    bool assume_no_alias;
+    /* No code outside the units can launch, instantiate or call anything in them. */
+    bool whole_program;
+    /* If set, only this file may be edited; a kernel that needs an edit elsewhere is left alone. */
+    const SourceFile *only_file;
+    /* Kernels to leave alone, by the span of their name, because their rewrite did not parse. */
+    VEC(Span) rejected;
+    unsigned dump; /* DumpStage bits */
+    FILE *dump_stream;
+} RewriteOptions;
+
+typedef VEC(const Unit *) Units;
+
+/* A kernel that several units hold is rewritten once, in a way that holds for all of them. */
+void rewrite_units(Arena *arena, const RewriteOptions *options, Units units, Edits *edits, Report *report);
