@@ -1,0 +1,59 @@
+/* Facts: what each statement of a kernel computes, which threads reach it, and what memory it touches.
+ *
+ * One forward walk turns expressions into terms. Everything here holds for any block shape and any value of the
+ * named constants; what needs their values is found by enumeration and has to be gated. */
+#pragma once
+
+#include "analysis/term.h"
+
+/* The conditions under which a thread reaches a statement, innermost first. NULL always holds. Inside a loop they
+ * speak of the current trip, and hold the loop's own condition. */
+typedef struct Reach {
+    const Term *condition;
+    const Stmt *origin; /* the if or loop that tests it; NULL where it stems from a jump */
+    const struct Reach *outer;
+    unsigned length;
+} Reach;
+
+typedef enum { SPACE_GLOBAL = 1, SPACE_SHARED = 2, SPACE_LOCAL = 4, SPACE_CONSTANT = 8 } Space;
+
+typedef struct {
+    const Stmt *stmt;
+    const Term *address; /* NULL: anywhere within `roots` */
+    int64_t size;        /* 0 if it is not known */
+    bool reads, writes;
+    bool is_atomic, is_volatile;
+    Variables roots; /* objects and kernel parameters */
+    bool any_global; /* also any global memory */
+    unsigned spaces; /* Space bits */
+} Access;
+
+typedef VEC(const Access *) Accesses;
+
+typedef struct {
+    const Reach *reach;
+    bool is_reachable;
+    const Term *condition, *address, *value, *source; /* the statement's expressions */
+    const Term *result;                               /* of a load */
+    Accesses accesses;
+    /* Loops */
+    LoopSet loop;
+    Terms carried;
+    bool has_jumps; /* a break or continue of its own, or a jump past it */
+} StmtFacts;
+
+typedef struct {
+    const Kernel *kernel;
+    TermPool *pool;
+    StmtFacts *statements; /* by id */
+    Variables escaped;     /* objects and parameters whose address is stored, or seen by opaque code */
+} Facts;
+
+/* NULL if loops are nested too deeply. */
+const Facts *facts_gather(Arena *arena, const Kernel *kernel);
+
+const StmtFacts *facts_of(const Facts *facts, const Stmt *stmt);
+/* True if all threads of a block reach the statement equally often, or none does. */
+bool facts_all_reach(const Facts *facts, const Stmt *stmt);
+/* The one shared object that the access touches; NULL if it may touch anything else. */
+const Variable *access_shared_object(const Access *access);
