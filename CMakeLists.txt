@@ -27,3 +27,26 @@ file(GLOB_RECURSE rewriter_sources CONFIGURE_DEPENDS
   matchers/*.c transforms/*.c)
 add_library(copylift_rewriter STATIC ${rewriter_sources})
 target_link_libraries(copylift_rewriter PUBLIC copylift_support libclang z3 jansson git2)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS rewriter/cli/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
+add_library(copylift_cli STATIC ${cli_sources})
+target_link_libraries(copylift_cli PUBLIC copylift_rewriter)
+
+add_executable(copylift rewriter/cli/main.c)
+target_link_libraries(copylift PRIVATE copylift_cli)
+
+# An installed copy finds its files by their path from the program, so that it can be moved.
+include(GNUInstallDirs)
+file(RELATIVE_PATH data_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/copylift)
+set_property(SOURCE rewriter/support/toolchain.c PROPERTY COMPILE_DEFINITIONS
+  COPYLIFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" COPYLIFT_LLVM_ROOT="${COPYLIFT_LLVM_ROOT}"
+  COPYLIFT_DATA_FROM_BIN="${data_from_bin}")
+target_compile_definitions(copylift_cli PUBLIC COPYLIFT_VERSION="${PROJECT_VERSION}")
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
+option(COPYLIFT_TESTS "Build the tests" ${is_top_level})
+if(COPYLIFT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -88,3 +88,29 @@ bool string_ends_with(const char *string, const char *suffix)
     const size_t length = strlen(string), tail = strlen(suffix);
     return length >= tail && string_equal(string + length - tail, suffix);
 }
+
+Strings string_split(Arena *arena, const char *string, char separator)
+{
+    Strings pieces = {0};
+    for (const char *at = string;;) {
+        const char *end = strchrnul(at, separator);
+        VEC_PUSH(arena, pieces, string_slice(arena, at, (size_t)(end - at)));
+        if (!*end)
+            return pieces;
+        at = end + 1;
+    }
+}
+
+bool strings_contain(Strings strings, const char *string)
+{
+    VEC_FOR (item, strings)
+        if (string_equal(item, string))
+            return true;
+    return false;
+}
+
+void strings_append(Arena *arena, Strings *strings, Strings more)
+{
+    VEC_FOR (item, more)
+        VEC_PUSH(arena, *strings, item);
+}

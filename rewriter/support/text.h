@@ -1,7 +1,7 @@
 /* Strings in an arena, and a builder for them. */
 #pragma once
 
-#include "support/arena.h"
+#include "support/vec.h"
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -27,3 +27,8 @@ const char *string_format(Arena *arena, const char *format, ...) __attribute__((
 bool string_equal(const char *a, const char *b);
 bool string_starts_with(const char *string, const char *prefix);
 bool string_ends_with(const char *string, const char *suffix);
+
+/* The pieces between separators, empty ones included. */
+Strings string_split(Arena *arena, const char *string, char separator);
+bool strings_contain(Strings strings, const char *string);
+void strings_append(Arena *arena, Strings *strings, Strings more);

@@ -1,0 +1,6 @@
+/* The subcommands, one file each. Each returns the process's exit status. */
+#pragma once
+
+#include "cli/options.h"
+
+int command_explain(Arena *arena, const Options *options);

@@ -1,0 +1,296 @@
+#include "cli/options.h"
+
+#include "support/text.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_JOBS = 1024, HELP_COLUMN = 30 };
+
+typedef struct Option Option;
+typedef bool ReadValue(Arena *arena, const Option *option, const char *value, Options *options);
+
+struct Option {
+    const char *short_name, *name;
+    const char *value_name; /* NULL if it takes no value */
+    unsigned commands;
+    ReadValue *read;
+    size_t field; /* the offset in Options, for readers that serve several options */
+    const char *help;
+};
+
+/* ---- Values ---- */
+
+static void *field_of(const Option *option, Options *options)
+{
+    return (char *)options + option->field;
+}
+
+static bool read_flag(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    (void)arena, (void)value;
+    *(bool *)field_of(option, options) = true;
+    return true;
+}
+
+static bool read_string(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    (void)arena;
+    *(const char **)field_of(option, options) = value;
+    return true;
+}
+
+static bool read_list(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    Strings *list = field_of(option, options);
+    VEC_PUSH(arena, *list, value);
+    return true;
+}
+
+static bool parse_number(const Option *option, const char *value, int most, int *number)
+{
+    char *end;
+    errno = 0;
+    const long parsed = strtol(value, &end, 10);
+    if (errno || end == value || *end || parsed < 1 || parsed > most)
+        return diagnose_error("%s takes a number from 1 to %d, not '%s'", option->name, most, value);
+    *number = (int)parsed;
+    return true;
+}
+
+static bool read_jobs(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    (void)arena;
+    return parse_number(option, value, MAX_JOBS, &options->jobs);
+}
+
+static bool read_stages(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    (void)arena;
+    return parse_number(option, value, MAX_STAGES, &options->rewrite.stages);
+}
+
+static bool read_block(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    const Strings extents = string_split(arena, value, ',');
+    int64_t *block = options->rewrite.block;
+    if (extents.count > 3)
+        return diagnose_error("--block takes X[,Y[,Z]], not '%s'", value);
+    for (size_t i = 0; i < 3; i++) {
+        int extent = 1;
+        if (i < extents.count && !parse_number(option, extents.items[i], MAX_BLOCK_THREADS, &extent))
+            return false;
+        block[i] = extent;
+    }
+    if (block[0] * block[1] * block[2] > MAX_BLOCK_THREADS)
+        return diagnose_error("--block %s has more than %d threads", value, MAX_BLOCK_THREADS);
+    return true;
+}
+
+static bool refuse_target(Arena *arena, const char *name)
+{
+    size_t count;
+    const Target *table = target_table(&count);
+    Text known = {.arena = arena};
+    for (size_t i = 0; i < count; i++)
+        text_addf(&known, "%s%s", i ? ", " : "", table[i].name);
+    return diagnose_error("unknown target '%s'%s; the targets are %s", name,
+                          string_starts_with(name, "gfx") ? " (AMD targets are not supported)" : "",
+                          text_string(&known));
+}
+
+static bool read_targets(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    (void)option;
+    const Strings names = string_split(arena, value, ',');
+    VEC_FOR (name, names) {
+        const Target *target = target_find(name);
+        if (!target)
+            return refuse_target(arena, name);
+        VEC_ADD_ONCE(arena, options->rewrite.targets, target);
+    }
+    return true;
+}
+
+/* The place of `value` among `choices`, which are separated by '|'; -1, after an error, if it is not there. */
+static int find_choice(Arena *arena, const Option *option, const char *choices, const char *value)
+{
+    const Strings names = string_split(arena, choices, '|');
+    for (size_t i = 0; i < names.count; i++)
+        if (string_equal(names.items[i], value))
+            return (int)i;
+    diagnose_error("%s takes %s, not '%s'", option->name, choices, value);
+    return -1;
+}
+
+static bool read_dump(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    static const unsigned stages[] = {DUMP_IR, DUMP_FACTS, DUMP_MATCHES, DUMP_PLAN, DUMP_SYNC, ~0U};
+    const Strings names = string_split(arena, value, ',');
+    VEC_FOR (name, names) {
+        const int choice = find_choice(arena, option, "ir|facts|matches|plan|sync|all", name);
+        if (choice < 0)
+            return false;
+        options->rewrite.dump |= stages[choice];
+    }
+    return true;
+}
+
+static bool read_format(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    const int choice = find_choice(arena, option, "text|json|sarif|html", value);
+    options->format = (ReportFormat)(FORMAT_TEXT + choice);
+    return choice >= 0;
+}
+
+static bool read_colour(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    (void)options;
+    const int choice = find_choice(arena, option, "auto|always|never", value);
+    if (choice >= 0)
+        diagnostics_choose_colour((ColourChoice)choice);
+    return choice >= 0;
+}
+
+/* ---- The table ---- */
+
+#define FIELD(name) offsetof(Options, name)
+
+enum {
+    FOR_SOURCES = FOR_REWRITE | FOR_CHECK,
+    FOR_PLANS = FOR_REWRITE | FOR_VERIFY | FOR_CC,
+    FOR_PARSING = FOR_SOURCES | FOR_PLANS,
+};
+
+static const Option table[] = {
+    {"-o", "--output", "FILE", FOR_SOURCES, read_string, FIELD(output), "write the new main file here"},
+    {"-i", "--in-place", NULL, FOR_SOURCES, read_flag, FIELD(in_place), "change the files themselves, all or none"},
+    {NULL, "--out-dir", "DIR", FOR_SOURCES, read_string, FIELD(out_dir), "write the new files under DIR"},
+    {NULL, "--diff", NULL, FOR_SOURCES, read_flag, FIELD(diff), "print a patch for git apply"},
+    {"-n", "--dry-run", NULL, FOR_SOURCES, read_flag, FIELD(dry_run), "change nothing; exit 1 if something would"},
+    {NULL, "--export-fixes", "FILE", FOR_SOURCES, read_string, FIELD(export_fixes),
+     "write the edits for clang-apply-replacements"},
+    {NULL, "--interactive", NULL, FOR_REWRITE, read_flag, FIELD(interactive), "accept or skip kernel by kernel"},
+    {NULL, "--copy-headers", "DIR", FOR_REWRITE, read_string, FIELD(copy_headers),
+     "put the runtime headers in DIR/copylift"},
+    {NULL, "--fix", NULL, FOR_CHECK, read_flag, FIELD(fix), "insert the missing barriers"},
+    {NULL, "--against", "FILE", FOR_VERIFY, read_string, FIELD(against), "compare with this rewritten file"},
+    {NULL, "--strict", NULL, FOR_CC, read_flag, FIELD(strict), "fail instead of compiling the original"},
+
+    {NULL, "--target", "ARCH[,ARCH]", FOR_PARSING, read_targets, 0, "plan for these (default: the flags', or sm_80)"},
+    {NULL, "--all", NULL, FOR_PLANS, read_flag, FIELD(rewrite.all), "turn the cost model off"},
+    {NULL, "--stages", "N", FOR_PLANS, read_stages, 0, "give each pipeline N stages"},
+    {NULL, "--block", "X[,Y[,Z]]", FOR_PARSING, read_block, 0, "the block shape, where no launch shows it"},
+    {NULL, "--kernel", "GLOB", FOR_PARSING, read_list, FIELD(rewrite.kernel_globs), "only kernels with such a name"},
+    {NULL, "--assume-no-alias", NULL, FOR_PARSING, read_flag, FIELD(rewrite.assume_no_alias),
+     "a kernel's pointer arguments never overlap"},
+
+    {"-p", "--build-path", "DIR", FOR_SOURCES, read_string, FIELD(build_dir), "read DIR/compile_commands.json"},
+    {"-j", "--jobs", "N", FOR_SOURCES | FOR_VERIFY, read_jobs, 0, "work on N files at once (default: every core)"},
+    {NULL, "--header-filter", "REGEX", FOR_SOURCES | FOR_CC, read_string, FIELD(header_filter),
+     "edit only headers whose path matches"},
+    {NULL, "--extra-arg", "FLAG", FOR_PARSING, read_list, FIELD(extra_arguments), "add a compiler flag to each parse"},
+    {NULL, "--cuda-path", "DIR", FOR_PARSING, read_string, FIELD(toolchain.cuda_path), "the CUDA toolkit, or 'none'"},
+    {NULL, "--clang-resource-directory", "DIR", FOR_PARSING, read_string, FIELD(toolchain.resource_dir),
+     "where clang 22's own headers are"},
+    {NULL, "--no-cache", NULL, FOR_PARSING, read_flag, FIELD(no_cache), "neither read nor write the cache"},
+
+    {NULL, "--report", "FILE", FOR_SOURCES | FOR_CC, read_list, FIELD(reports),
+     "write a .json, .sarif, .html or .txt report"},
+    {NULL, "--format", "FORMAT", FOR_SOURCES, read_format, 0, "text, json, sarif or html; to stdout if no --report"},
+    {"-q", "--quiet", NULL, FOR_PARSING, read_flag, FIELD(quiet), "print no remarks"},
+    {NULL, "--color", "WHEN", FOR_PARSING, read_colour, 0, "auto, always or never"},
+    {NULL, "--dump", "STAGE", FOR_SOURCES, read_dump, 0, "print ir, facts, matches, plan, sync or all on stderr"},
+    {"-h", "--help", NULL, ~0U, read_flag, FIELD(help), "print this help"},
+};
+
+/* ---- Parsing ---- */
+
+/* Sets `value` if it is attached, as in --stages=3 and -j4. */
+static const Option *find_option(const char *word, const char **value)
+{
+    for (const Option *option = table; option < table + COUNT_OF(table); option++) {
+        const size_t length = strlen(option->name);
+        if (string_starts_with(word, option->name) && (!word[length] || word[length] == '=')) {
+            *value = word[length] ? word + length + 1 : NULL;
+            return option;
+        }
+        if (option->short_name && string_starts_with(word, option->short_name) && (!word[2] || option->value_name)) {
+            *value = word[2] ? word + 2 + (word[2] == '=') : NULL;
+            return option;
+        }
+    }
+    return NULL;
+}
+
+static bool refuse_option(const char *word)
+{
+    const bool is_compilers = strchr("DIUOx", word[1]) || string_starts_with(word, "-std") ||
+                              string_starts_with(word, "-arch") || string_starts_with(word, "-isystem");
+    return diagnose_error("unknown option '%s'; %s", word,
+                          is_compilers ? "compiler flags go after '--'" : "--help lists the options");
+}
+
+/* Reads the option at words[*index], and moves *index to its last word. */
+static bool read_option(Arena *arena, CommandSet command, Strings words, size_t *index, Options *options)
+{
+    const char *word = words.items[*index], *value = NULL;
+    const Option *option = find_option(word, &value);
+    if (!option)
+        return refuse_option(word);
+    if (!(option->commands & command))
+        return diagnose_error("this command does not take %s; --help lists its options", option->name);
+    if (value && !option->value_name)
+        return diagnose_error("%s takes no value", option->name);
+    if (!value && option->value_name && *index + 1 < words.count && !string_equal(words.items[*index + 1], "--"))
+        value = words.items[++*index];
+    if (option->value_name && (!value || !*value))
+        return diagnose_error("%s needs a value: %s", word, option->value_name);
+    return option->read(arena, option, value, options);
+}
+
+static bool check_combination(const Options *options)
+{
+    const int destinations = !!options->output + options->in_place + !!options->out_dir + options->diff;
+    if (destinations + (options->dry_run && !options->diff) > 1)
+        return diagnose_error("choose one of -o, -i, --out-dir, --diff and --dry-run");
+    if (options->diff && options->format != FORMAT_UNSET && options->format != FORMAT_TEXT && !options->reports.count)
+        return diagnose_error("--diff and --format both write to stdout; name a file with --report");
+    return true;
+}
+
+bool options_parse(Arena *arena, CommandSet command, Strings words, Options *options)
+{
+    *options = (Options){.rewrite.dump_stream = stderr};
+    Strings *rest = NULL; /* where the remaining words go, once our own options have ended */
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        if (rest) {
+            VEC_PUSH(arena, *rest, word);
+        } else if (string_equal(word, "--")) {
+            rest = command == FOR_CC ? &options->operands : &options->compiler_flags;
+        } else if (word[0] != '-' || !word[1]) {
+            VEC_PUSH(arena, options->operands, word);
+            rest = command == FOR_CC ? &options->operands : NULL;
+        } else if (!read_option(arena, command, words, &i, options)) {
+            return false;
+        }
+    }
+    return check_combination(options);
+}
+
+void options_print_help(CommandSet command, FILE *stream)
+{
+    for (const Option *option = table; option < table + COUNT_OF(table); option++) {
+        if (!(option->commands & command))
+            continue;
+        const int width =
+            fprintf(stream, "  %s%s%s %s", option->short_name ? option->short_name : "  ",
+                    option->short_name ? ", " : "  ", option->name, option->value_name ? option->value_name : "");
+        if (width >= HELP_COLUMN)
+            fputc('\n', stream);
+        fprintf(stream, "%*s%s\n", width >= HELP_COLUMN ? HELP_COLUMN : HELP_COLUMN - width, "", option->help);
+    }
+}

@@ -1,0 +1,39 @@
+/* The command line. One table holds every option, the subcommands that take it, and its line of help. */
+#pragma once
+
+#include "support/diagnostics.h"
+#include "support/toolchain.h"
+#include "transforms/rewrite.h"
+
+typedef enum { FOR_REWRITE = 1, FOR_CHECK = 2, FOR_VERIFY = 4, FOR_CC = 8, FOR_EXPLAIN = 16 } CommandSet;
+
+typedef enum { FORMAT_UNSET, FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_HTML } ReportFormat;
+
+typedef struct {
+    /* Input */
+    Strings operands;       /* files and directories; for `cc`, the compiler's whole command */
+    Strings compiler_flags; /* after `--` */
+    Strings extra_arguments;
+    const char *build_dir, *header_filter;
+    int jobs; /* 0 if not given */
+    ToolchainHints toolchain;
+    bool no_cache;
+
+    /* The plan. `targets` is empty unless --target was given. */
+    RewriteOptions rewrite;
+
+    /* Output */
+    const char *output, *out_dir, *export_fixes, *copy_headers;
+    bool in_place, diff, dry_run, interactive, quiet;
+    Strings reports;
+    ReportFormat format;
+
+    bool help;
+    bool fix;            /* check */
+    const char *against; /* verify */
+    bool strict;         /* cc */
+} Options;
+
+/* `words` follow the subcommand's name. Prints an error and returns false if they are not understood. */
+bool options_parse(Arena *arena, CommandSet command, Strings words, Options *options);
+void options_print_help(CommandSet command, FILE *stream);

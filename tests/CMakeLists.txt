@@ -1,0 +1,26 @@
+# Tests register themselves by where they lie:
+#   unit/NAME.c     a cmocka program, linked with the whole project
+#   scripts/NAME.*  an executable that exits with 0 to pass and 77 to be skipped
+# Each runs in the root of the source tree, with $COPYLIFT naming the program and its directory first on PATH.
+
+copylift_import(cmocka cmocka.h libcmocka-dev cmocka)
+
+function(copylift_add_test name)
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-environment ${PROJECT_BINARY_DIR} ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+foreach(source IN LISTS unit_tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(unit_${name} ${source})
+  target_link_libraries(unit_${name} PRIVATE copylift_cli cmocka)
+  copylift_add_test(unit/${name} $<TARGET_FILE:unit_${name}>)
+endforeach()
+
+file(GLOB script_tests CONFIGURE_DEPENDS LIST_DIRECTORIES false scripts/*)
+foreach(script IN LISTS script_tests)
+  get_filename_component(name ${script} NAME_WE)
+  copylift_add_test(scripts/${name} ${script})
+endforeach()
