@@ -1,0 +1,134 @@
+#include "analysis/launches.h"
+
+#include "target/target.h"
+
+#include <string.h>
+
+enum { MAX_GUESSES = 4 };
+
+bool shape_equal(Shape a, Shape b)
+{
+    return memcmp(a.size, b.size, sizeof a.size) == 0;
+}
+
+bool function_is_closed(const Unit *unit, const Function *function, bool whole_program)
+{
+    /* Each unit that includes a header has its own copy of a static function, but they share one text. */
+    return whole_program || (function->has_internal_linkage && source_file_same(function->span.file, unit->main_file));
+}
+
+static Shape launch_shape(const Launch *launch)
+{
+    return (Shape){{launch->block[0], launch->block[1], launch->block[2]}};
+}
+
+static void guess(Arena *arena, Launches *launches, Shape shape)
+{
+    if (shape.size[0] < 1 || shape.size[1] < 1 || shape.size[2] < 1 || shape_threads(shape) > MAX_BLOCK_THREADS)
+        return;
+    VEC_FOR (known, launches->guesses)
+        if (shape_equal(known, shape))
+            return;
+    if (launches->guesses.count < MAX_GUESSES)
+        VEC_PUSH(arena, launches->guesses, shape);
+}
+
+static Shape flat_shape(const Facts *facts)
+{
+    Shape flat = {{1, 1, 1}};
+    VEC_FOR (term, facts->pool->terms)
+        if (term->kind == TERM_BUILTIN && term->builtin <= BUILTIN_THREAD_Z)
+            flat.size[term->builtin] = 0;
+    return flat;
+}
+
+/* A kernel that compares a block dimension with a constant, as in an assertion, expects that size. */
+static void guess_from_comparisons(Arena *arena, const Facts *facts, Launches *launches)
+{
+    Shape shape = launches->flat;
+    VEC_FOR (term, facts->pool->terms) {
+        if (term->kind != TERM_BINARY || (term->op != OP_EQ && term->op != OP_NE))
+            continue;
+        for (int side = 0; side < 2; side++) {
+            const Term *size = term_strip(side ? term->a : term->b);
+            int64_t value;
+            if (size->kind == TERM_BUILTIN && size->builtin >= BUILTIN_BLOCK_DIM_X &&
+                size->builtin <= BUILTIN_BLOCK_DIM_Z && term_constant(side ? term->b : term->a, &value))
+                shape.size[size->builtin - BUILTIN_BLOCK_DIM_X] = value;
+        }
+    }
+    guess(arena, launches, shape);
+}
+
+/* Most tiles have one element for each thread. */
+static void guess_from_tiles(Arena *arena, const Kernel *kernel, Launches *launches)
+{
+    VEC_FOR (variable, kernel->variables) {
+        const Type *type = variable->type;
+        if (variable->storage != STORAGE_SHARED || type->kind != TYPE_ARRAY || !type->element->size)
+            continue;
+        const Type *row = type->element, *element = row;
+        while (element->kind == TYPE_ARRAY)
+            element = element->element;
+        const int64_t rows = type->size / row->size, columns = row->size / element->size;
+        if (launches->flat.size[1] == 1)
+            guess(arena, launches, (Shape){{rows * columns, 1, 1}});
+        else if (columns > 1) /* an odd pitch is padding */
+            guess(arena, launches, (Shape){{columns & ~(int64_t)1, rows, 1}});
+    }
+}
+
+static void prove(const Kernel *kernel, Launches *launches)
+{
+    launches->proved = launch_shape(&kernel->launches.items[0]);
+    VEC_FOR (launch, kernel->launches) {
+        launches->proved_constants |= launch.block_constants;
+        for (int d = 0; d < 3; d++)
+            if (launch.block[d] != launches->proved.size[d] || launch.block[d] < 1 ||
+                launch.block[d] > MAX_BLOCK_THREADS)
+                launches->proved.size[d] = 0;
+    }
+    if (launches->proved_constants & CONSTANT_UNNAMED || shape_threads(launches->proved) > MAX_BLOCK_THREADS) {
+        launches->proved = (Shape){0};
+        launches->proved_constants = 0;
+    }
+}
+
+Launches launches_gather(Arena *arena, const Facts *facts, bool is_closed, Shape requested)
+{
+    const Kernel *kernel = facts->kernel;
+    Launches launches = {.flat = flat_shape(facts)};
+    launches.all_visible = is_closed && !kernel->has_unseen_launches && kernel->launches.count;
+    if (launches.all_visible)
+        prove(kernel, &launches);
+    guess(arena, &launches, launches.proved);
+    if (!launches.guesses.count)
+        guess(arena, &launches, requested);
+    launches.dynamic_bytes = kernel->launches.count ? 0 : -1;
+    VEC_FOR (launch, kernel->launches) {
+        guess(arena, &launches, launch_shape(&launch));
+        if (launches.dynamic_bytes >= 0 && (launch.shared_bytes < 0 || launch.shared_bytes > launches.dynamic_bytes))
+            launches.dynamic_bytes = launch.shared_bytes;
+    }
+    if (!launches.guesses.count)
+        guess_from_comparisons(arena, facts, &launches);
+    if (!launches.guesses.count && launches.flat.size[1] == 1)
+        guess(arena, &launches, (Shape){{kernel->max_threads, 1, 1}});
+    if (!launches.guesses.count)
+        guess_from_tiles(arena, kernel, &launches);
+    return launches;
+}
+
+int64_t static_shared_bytes(const Kernel *kernel, ConstantSet *constants)
+{
+    enum { PADDING = 16 }; /* the compiler may order the variables in any way */
+    int64_t bytes = 0;
+    VEC_FOR (variable, kernel->variables) {
+        if (variable->storage != STORAGE_SHARED)
+            continue;
+        const int64_t unit = variable->alignment > PADDING ? variable->alignment : PADDING;
+        bytes += (variable->type->size + unit - 1) / unit * unit;
+        *constants |= variable->constants;
+    }
+    return bytes;
+}

@@ -1,0 +1,539 @@
+#include "analysis/membar.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Where a statement is being run: in place, in a prologue, or in the prefetch inside its loop. */
+typedef enum { IN_PLACE, IN_PROLOGUE, IN_PREFETCH } Role;
+
+enum { MAX_COMMITS = 16, ANY_TURN = 255, WARP = 32, MAX_ROUNDS = 8 };
+
+/* A Trace in comparable form. Statements are ids plus one. */
+typedef struct {
+    uint32_t event, crossed, unguarded, earlier_trip;
+    uint8_t in_flight, commits, commits_at_crossing, synced_lanes;
+    uint32_t turns; /* of its ring since the access; from 2S it falls back to S */
+} Entry;
+
+/* A sorted set. */
+typedef struct {
+    Entry *entries;
+    size_t count;
+    bool is_reached;
+} State;
+
+typedef struct {
+    Event event;
+    const Ring *turns_with; /* the ring whose prefetch makes it, or whose tile it touches */
+} Record;
+
+typedef struct Frame {
+    const Stmt *stmt;
+    State left, continued;
+    struct Frame *outer;
+} Frame;
+
+typedef struct {
+    Arena arena;
+    const Facts *facts;
+    const Aliasing *aliasing;
+    const Schedule *schedule;
+    VEC(Record *) records;
+    VEC(uint32_t) *records_of; /* by slot */
+    State *back_edges;         /* by slot */
+    bool changed;
+    HazardVisitor *visit; /* NULL until the fixpoint is reached */
+    void *context;
+
+    Frame *frame;
+    const Ring *ring; /* whose loop is being run */
+    Role role;
+    int round; /* of the prologue */
+    bool is_redealt;
+} Analysis;
+
+static void run(Analysis *a, const Stmt *stmt, State *state);
+
+/* ---- States ---- */
+
+static int entry_compare(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(Entry));
+}
+
+static void state_tidy(State *state)
+{
+    if (!state->count)
+        return;
+    qsort(state->entries, state->count, sizeof(Entry), entry_compare);
+    size_t kept = 1;
+    for (size_t i = 1; i < state->count; i++)
+        if (entry_compare(&state->entries[i], &state->entries[kept - 1]))
+            state->entries[kept++] = state->entries[i];
+    state->count = kept;
+}
+
+static void state_clear(State *state)
+{
+    free(state->entries);
+    *state = (State){0};
+}
+
+static void state_join(State *state, const State *other)
+{
+    state->is_reached |= other->is_reached;
+    if (!other->count)
+        return;
+    Entry *merged = malloc((state->count + other->count) * sizeof(Entry));
+    if (!merged)
+        abort();
+    size_t count = 0;
+    for (size_t i = 0, j = 0; i < state->count || j < other->count;) {
+        const int order = i == state->count   ? 1
+                          : j == other->count ? -1
+                                              : entry_compare(&state->entries[i], &other->entries[j]);
+        merged[count++] = order <= 0 ? state->entries[i] : other->entries[j];
+        i += order <= 0;
+        j += order >= 0;
+    }
+    free(state->entries);
+    state->entries = merged;
+    state->count = count;
+}
+
+static void state_move_into(State *state, State *other)
+{
+    state_join(state, other);
+    state_clear(other);
+}
+
+/* ---- Hazards ---- */
+
+static const Stmt *stmt_of(const Analysis *a, uint32_t number)
+{
+    return number ? a->facts->kernel->statements.items[number - 1] : NULL;
+}
+
+static void tell(const Analysis *a, const Entry *entry, Hazard hazard)
+{
+    hazard.earlier = (Trace){.event = &a->records.items[entry->event]->event,
+                             .in_flight = entry->in_flight,
+                             .commits = entry->commits,
+                             .crossed = stmt_of(a, entry->crossed),
+                             .commits_at_crossing = entry->commits_at_crossing,
+                             .unguarded = stmt_of(a, entry->unguarded),
+                             .synced_lanes = entry->synced_lanes,
+                             .earlier_trip = stmt_of(a, entry->earlier_trip)};
+    a->visit(a->context, &hazard);
+}
+
+static void tell_in_flight(const Analysis *a, const State *state, Hazard hazard)
+{
+    for (size_t i = 0; a->visit && i < state->count; i++)
+        if (state->entries[i].in_flight)
+            tell(a, &state->entries[i], hazard);
+}
+
+static bool touches_tile(const Ring *ring, const Access *access)
+{
+    if (ring && access)
+        VEC_FOR (tile, ring->tiles)
+            if (access_may_touch(access, tile))
+                return true;
+    return false;
+}
+
+static bool signals(const Event *event)
+{
+    return !event->access || access_may_signal(event->access);
+}
+
+static bool in_global(const Event *event)
+{
+    return !event->access || event->access->spaces & SPACE_GLOBAL;
+}
+
+static void tell_conflicts(const Analysis *a, const State *state, const Event *later)
+{
+    for (size_t i = 0; a->visit && i < state->count; i++) {
+        const Entry *entry = &state->entries[i];
+        const Record *record = a->records.items[entry->event];
+        const Access *first = record->event.access, *second = later->access;
+        const bool one_writes = first && second && (first->writes || second->writes);
+        const bool other_stage = touches_tile(record->turns_with, first) && entry->turns != ANY_TURN &&
+                                 entry->turns % (uint32_t)record->turns_with->stages;
+        if (one_writes && !other_stage && may_alias_in_shared(first, second))
+            tell(a, entry, (Hazard){.kind = HAZARD_SHARED, .later = later, .at = later->stmt});
+        else if (in_global(&record->event) && in_global(later) &&
+                 (signals(&record->event) || signals(later) ||
+                  (one_writes && may_alias_in_global(a->aliasing, first, second))))
+            tell(a, entry, (Hazard){.kind = HAZARD_GLOBAL, .later = later, .at = later->stmt});
+    }
+}
+
+/* ---- Events ---- */
+
+/* Each run of a prefetch has its own events and loop states, or their stages would be mixed up. */
+static size_t slot(const Analysis *a, const Stmt *stmt)
+{
+    const size_t run_index = a->role == IN_PLACE ? 0 : a->role == IN_PREFETCH ? 1 : 2 + (size_t)a->round;
+    return run_index * a->facts->kernel->statements.count + stmt->id;
+}
+
+static void record_event(Analysis *a, const Stmt *stmt, const Access *access, bool is_async)
+{
+    if (access && !(access->spaces & (SPACE_SHARED | SPACE_GLOBAL)))
+        return;
+    Record *record = ARENA_NEW(&a->arena, Record);
+    record->event = (Event){.access = access,
+                            .stmt = stmt,
+                            .ring = a->role == IN_PLACE ? NULL : a->ring,
+                            .is_async = is_async,
+                            .is_redealt = a->is_redealt,
+                            .is_hoisted = a->role == IN_PROLOGUE};
+    record->turns_with = a->role != IN_PLACE || touches_tile(a->ring, access) ? a->ring : NULL;
+    VEC_PUSH(&a->arena, a->records_of[slot(a, stmt)], (uint32_t)a->records.count);
+    VEC_PUSH(&a->arena, a->records, record);
+}
+
+static void record_events(Analysis *a, const Stmt *stmt)
+{
+    const Step *step = &a->schedule->steps[stmt->id];
+    if (stmt->kind == STMT_BARRIER)
+        record_event(a, stmt, NULL, false);
+    if (!step->is_absorbed)
+        VEC_FOR (access, facts_of(a->facts, stmt)->accesses)
+            record_event(a, stmt, access, step->loads.count || stmt->kind == STMT_ASYNC);
+    VEC_FOR (load, step->loads)
+        VEC_FOR (access, facts_of(a->facts, load)->accesses)
+            record_event(a, stmt, access, true);
+}
+
+static void run_events(Analysis *a, const Stmt *stmt, State *state)
+{
+    if (!a->records_of[slot(a, stmt)].count)
+        record_events(a, stmt);
+    VEC_FOR (index, a->records_of[slot(a, stmt)]) {
+        const Event *event = &a->records.items[index]->event;
+        if (signals(event))
+            tell_in_flight(a, state, (Hazard){.kind = HAZARD_MEETING, .at = stmt});
+        tell_conflicts(a, state, event);
+    }
+    VEC_FOR (index, a->records_of[slot(a, stmt)]) {
+        Entry entry = {.event = index, .in_flight = a->records.items[index]->event.is_async};
+        state_join(state, &(State){&entry, 1, true});
+    }
+}
+
+/* ---- Synchronisation ---- */
+
+static void pass_block_barrier(const Stmt *barrier, State *state)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < state->count; i++) {
+        Entry entry = state->entries[i];
+        entry.crossed = barrier->id + 1;
+        entry.commits_at_crossing = entry.commits;
+        entry.unguarded = 0;
+        if (entry.in_flight)
+            state->entries[kept++] = entry;
+    }
+    state->count = kept;
+    state_tidy(state);
+}
+
+static void pass_warp_barrier(const Analysis *a, const Stmt *barrier, State *state)
+{
+    const uint8_t lanes = barrier->lanes > 0 && barrier->lanes <= WARP ? (uint8_t)barrier->lanes : WARP;
+    for (size_t i = 0; i < state->count; i++) {
+        Entry *entry = &state->entries[i];
+        const Stmt *crossed = stmt_of(a, entry->crossed);
+        if (!entry->in_flight) {
+            entry->synced_lanes = lanes > entry->synced_lanes ? lanes : entry->synced_lanes;
+        } else if (!crossed || (crossed->kind == STMT_BARRIER && crossed->scope == BARRIER_WARP)) {
+            entry->crossed = barrier->id + 1;
+            entry->commits_at_crossing = entry->commits;
+        }
+    }
+    state_tidy(state);
+}
+
+static void run_barrier(Analysis *a, const Stmt *barrier, State *state)
+{
+    if (a->schedule->steps[barrier->id].is_removed) {
+        for (size_t i = 0; i < state->count; i++)
+            state->entries[i].unguarded = barrier->id + 1;
+        state_tidy(state);
+        return;
+    }
+    if (barrier->scope == BARRIER_FENCE || barrier->scope == BARRIER_GRID)
+        run_events(a, barrier, state);
+    else
+        tell_in_flight(a, state, (Hazard){.kind = HAZARD_MEETING, .at = barrier});
+    if (barrier->scope == BARRIER_BLOCK || barrier->scope == BARRIER_GRID)
+        pass_block_barrier(barrier, state);
+    else if (barrier->scope == BARRIER_WARP)
+        pass_warp_barrier(a, barrier, state);
+}
+
+static void run_wait(Wait wait, State *state)
+{
+    if (wait.kind == WAIT_NONE)
+        return;
+    for (size_t i = 0; i < state->count; i++) {
+        Entry *entry = &state->entries[i];
+        if (wait.kind == WAIT_ALL || entry->commits > wait.pending)
+            entry->in_flight = entry->commits = 0;
+    }
+    state_tidy(state);
+}
+
+static void run_commit(const Analysis *a, const Ring *ring, State *state)
+{
+    for (size_t i = 0; i < state->count; i++) {
+        Entry *entry = &state->entries[i];
+        entry->commits += entry->in_flight && entry->commits < MAX_COMMITS;
+        if (ring && a->records.items[entry->event]->turns_with == ring && entry->turns != ANY_TURN &&
+            ++entry->turns == 2 * (uint32_t)ring->stages)
+            entry->turns = (uint32_t)ring->stages;
+    }
+    state_tidy(state);
+}
+
+static void run_async(Analysis *a, const Stmt *stmt, State *state)
+{
+    const Term *count = facts_of(a->facts, stmt)->value;
+    count = count ? term_strip(count) : NULL;
+    if (stmt->async == ASYNC_COMMIT)
+        run_commit(a, NULL, state);
+    else if (stmt->async == ASYNC_WAIT_ALL)
+        run_wait((Wait){WAIT_ALL, 0}, state);
+    else if (stmt->async == ASYNC_WAIT && count && count->kind == TERM_INTEGER)
+        run_wait((Wait){WAIT_GROUPS, (int)count->value}, state);
+    else
+        run_events(a, stmt, state);
+}
+
+/* ---- Rings ---- */
+
+static void run_prefetch(Analysis *a, const Ring *ring, Role role, State *state)
+{
+    a->role = role;
+    run(a, ring->loop->head, state);
+    VEC_FOR (stmt, ring->prefetch)
+        run(a, stmt, state);
+    run(a, ring->loop->step, state);
+    a->role = IN_PLACE;
+    run_commit(a, ring, state);
+}
+
+/* When the loop ends, the prefetches for the trips that never came have done nothing. */
+static void leave_ring(const Analysis *a, const Ring *ring, State *state)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < state->count; i++) {
+        Entry entry = state->entries[i];
+        const Record *record = a->records.items[entry.event];
+        if (record->event.ring == ring && entry.turns < (uint32_t)ring->stages)
+            continue;
+        if (record->turns_with == ring)
+            entry.turns = ANY_TURN;
+        state->entries[kept++] = entry;
+    }
+    state->count = kept;
+    state_tidy(state);
+}
+
+/* ---- Control flow ---- */
+
+static void go_round(const Analysis *a, const Stmt *loop, State *state)
+{
+    for (size_t i = 0; i < state->count; i++) {
+        Entry *entry = &state->entries[i];
+        if (stmt_contains(loop, a->records.items[entry->event]->event.stmt) &&
+            !stmt_contains(stmt_of(a, entry->earlier_trip), loop))
+            entry->earlier_trip = loop->id + 1;
+    }
+    state_tidy(state);
+}
+
+static void run_test(Analysis *a, Frame *frame, State *state)
+{
+    run(a, frame->stmt->head, state);
+    if (frame->stmt->condition)
+        state_join(&frame->left, state);
+}
+
+static void run_loop(Analysis *a, const Stmt *loop, State *state)
+{
+    Frame frame = {.stmt = loop, .outer = a->frame};
+    State *back_edge = &a->back_edges[slot(a, loop)];
+    run(a, loop->init, state);
+    a->frame = &frame;
+    state_join(state, back_edge);
+    if (loop->loop_kind != LOOP_DO)
+        run_test(a, &frame, state);
+    run(a, loop->body, state);
+    state_move_into(state, &frame.continued);
+    run(a, loop->step, state);
+    if (loop->loop_kind == LOOP_DO)
+        run_test(a, &frame, state);
+    a->frame = frame.outer;
+
+    go_round(a, loop, state);
+    const size_t known = back_edge->count;
+    state_move_into(back_edge, state);
+    a->changed |= back_edge->count != known;
+    *state = frame.left;
+    for (size_t i = 0; i < state->count; i++)
+        if (state->entries[i].earlier_trip == loop->id + 1)
+            state->entries[i].earlier_trip = 0;
+    state_tidy(state);
+}
+
+static void run_ring(Analysis *a, const Ring *ring, State *state)
+{
+    a->ring = ring;
+    for (a->round = 0; a->round < ring->stages - 1; a->round++)
+        run_prefetch(a, ring, IN_PROLOGUE, state);
+    run_loop(a, ring->loop, state);
+    leave_ring(a, ring, state);
+    a->ring = NULL;
+}
+
+static void run_jump(Analysis *a, const Stmt *stmt, State *state)
+{
+    Frame *frame = a->frame;
+    while (frame && frame->stmt != stmt->target)
+        frame = frame->outer;
+    if (frame)
+        state_join(stmt->kind == STMT_CONTINUE ? &frame->continued : &frame->left, state);
+    else
+        tell_in_flight(a, state, (Hazard){.kind = HAZARD_EXIT, .at = stmt});
+    state_clear(state);
+}
+
+static void run_opaque(Analysis *a, const Stmt *stmt, State *state)
+{
+    run_events(a, stmt, state);
+    if (!stmt->opaque->may_jump)
+        return;
+    tell_in_flight(a, state, (Hazard){.kind = HAZARD_EXIT, .at = stmt});
+    for (Frame *frame = a->frame; frame; frame = frame->outer) {
+        state_join(&frame->left, state);
+        if (frame->stmt->kind == STMT_LOOP)
+            state_join(&frame->continued, state);
+    }
+}
+
+static void run_scope(Analysis *a, const Stmt *stmt, State *state)
+{
+    Frame frame = {.stmt = stmt, .outer = a->frame};
+    run(a, stmt->head, state);
+    a->frame = &frame;
+    run(a, stmt->body, state);
+    a->frame = frame.outer;
+    state_move_into(state, &frame.left);
+}
+
+static void run_if(Analysis *a, const Stmt *stmt, State *state)
+{
+    State other = {0};
+    run(a, stmt->head, state);
+    state_join(&other, state);
+    run(a, stmt->body, state);
+    run(a, stmt->otherwise, &other);
+    state_move_into(state, &other);
+}
+
+static void run_statement(Analysis *a, const Stmt *stmt, State *state)
+{
+    const Ring *ring = a->schedule->steps[stmt->id].starts;
+    switch (stmt->kind) {
+    case STMT_BLOCK:
+    case STMT_SIMPLE:
+        VEC_FOR (child, stmt->children)
+            run(a, child, state);
+        break;
+    case STMT_IF:
+        run_if(a, stmt, state);
+        break;
+    case STMT_LOOP:
+        if (ring)
+            run_ring(a, ring, state);
+        else
+            run_loop(a, stmt, state);
+        break;
+    case STMT_CALL:
+    case STMT_REGION:
+        run_scope(a, stmt, state);
+        break;
+    case STMT_BREAK:
+    case STMT_CONTINUE:
+    case STMT_RETURN:
+        run_jump(a, stmt, state);
+        break;
+    case STMT_BARRIER:
+        run_barrier(a, stmt, state);
+        break;
+    case STMT_ASYNC:
+        run_async(a, stmt, state);
+        break;
+    case STMT_OPAQUE:
+        run_opaque(a, stmt, state);
+        break;
+    default:
+        run_events(a, stmt, state);
+        break;
+    }
+}
+
+static void run(Analysis *a, const Stmt *stmt, State *state)
+{
+    if (!stmt || !state->is_reached)
+        return;
+    const Step *step = &a->schedule->steps[stmt->id];
+    const bool in_place = a->role == IN_PLACE;
+    if (in_place) {
+        run_wait(step->wait, state);
+        if (step->barrier_before)
+            pass_block_barrier(stmt, state);
+    }
+    if (!in_place || !step->is_moved) {
+        const bool was_redealt = a->is_redealt;
+        a->is_redealt |= step->is_redealt;
+        run_statement(a, stmt, state);
+        a->is_redealt = was_redealt;
+    }
+    if (in_place && step->prefetches)
+        run_prefetch(a, step->prefetches, IN_PREFETCH, state);
+    if (in_place && step->barrier_after)
+        pass_block_barrier(stmt, state);
+}
+
+static void run_kernel(Analysis *a)
+{
+    State state = {.is_reached = true};
+    run(a, a->facts->kernel->body, &state);
+    if (!a->schedule->waits_at_end)
+        tell_in_flight(a, &state, (Hazard){.kind = HAZARD_EXIT});
+    state_clear(&state);
+}
+
+void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, HazardVisitor *visit,
+                    void *context)
+{
+    Analysis a = {.facts = facts, .aliasing = aliasing, .schedule = schedule, .context = context};
+    const size_t slots = (2 + MAX_ROUNDS) * facts->kernel->statements.count;
+    a.records_of = arena_alloc(&a.arena, slots * sizeof *a.records_of);
+    a.back_edges = ARENA_ARRAY(&a.arena, State, slots);
+    do {
+        a.changed = false;
+        run_kernel(&a);
+    } while (a.changed);
+    a.visit = visit;
+    run_kernel(&a);
+    for (size_t i = 0; i < slots; i++)
+        state_clear(&a.back_edges[i]);
+    arena_release(&a.arena);
+}

@@ -1,0 +1,52 @@
+/* Membar: a forward dataflow analysis that finds the accesses which no barrier separates.
+ *
+ *   issuer:   copy ... commit ... wait --+
+ *                                        barrier
+ *   others:   ---------------------------+-- read
+ *
+ * Its state is the set of accesses since the last barrier, together with the copies in flight, which a barrier
+ * does not complete. It runs to a fixpoint on loops. It pairs accesses by object and stage alone: a client that
+ * needs indices asks the overlap oracle about each pair. */
+#pragma once
+
+#include "analysis/alias.h"
+#include "analysis/schedule.h"
+
+/* An access as the schedule makes it. */
+typedef struct {
+    const Access *access; /* NULL for a fence */
+    const Stmt *stmt;     /* for both ends of an asynchronous copy, the store */
+    const Ring *ring;     /* whose prefetch makes it */
+    bool is_async, is_redealt;
+    bool is_hoisted; /* made by a prologue, ahead of its loop */
+} Event;
+
+/* An event, and what has happened since on one path. */
+typedef struct {
+    const Event *event;
+    bool in_flight;
+    int commits;         /* since it was issued */
+    const Stmt *crossed; /* the barrier that it last passed in flight; for an inserted one, its neighbour */
+    int commits_at_crossing;
+    const Stmt *unguarded;    /* the removed barrier that it last passed */
+    const Stmt *earlier_trip; /* the outermost loop around it that has gone on to another trip */
+    int synced_lanes;         /* the widest warp barrier since it completed; 0 if there was none */
+} Trace;
+
+typedef struct {
+    enum {
+        HAZARD_SHARED,  /* `later` may conflict with `earlier` in shared memory */
+        HAZARD_GLOBAL,  /* or in global memory, or one may signal the other */
+        HAZARD_MEETING, /* `earlier` is in flight where threads meet or signal, at `at` */
+        HAZARD_EXIT,    /* `earlier` is in flight when a thread ends, at a return or, if `at` is NULL, the end */
+    } kind;
+    Trace earlier;
+    const Event *later;
+    const Stmt *at;
+} Hazard;
+
+typedef void HazardVisitor(void *context, const Hazard *hazard);
+
+/* Visits every hazard, in the order of their later ends. The hazard lives only as long as the call. */
+void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, HazardVisitor *visit,
+                    void *context);

@@ -1,0 +1,40 @@
+/* Lines: edits that add and remove whole statements, in the file's own indentation and line ends.
+ *
+ * New text is given with "\n" between lines and one "\t" for each level that a line is indented by. */
+#pragma once
+
+#include "ir/ir.h"
+#include "output/edits.h"
+
+typedef struct {
+    Arena *arena;
+    Edits edits;
+    const char *newline;
+    const char *level; /* one level of indentation */
+} Page;
+
+/* Takes its style from a function's body. */
+Page page_new(Arena *arena, const Function *function);
+
+/* The white space that starts the line holding the span's first token; preprocessor lines are passed over. */
+const char *lines_indentation(Arena *arena, Span span);
+/* Turns new text into lines at `indentation`. The first line is not indented, and the last is not ended. */
+const char *lines_format(const Page *page, const char *text, const char *indentation);
+/* The reverse, for source text that stood at `indentation` and is to be set down elsewhere. */
+const char *lines_lift(Arena *arena, const char *source, const char *indentation);
+
+/* True if statements can be put next to this one, if need be by adding braces. */
+bool lines_can_surround(const Stmt *stmt);
+/* Either text may be NULL. Call it once for a statement: `before` ahead of the edits inside it, `after` behind. */
+void lines_insert_before(Page *page, const Stmt *stmt, const char *text, bool adds_braces);
+void lines_insert_after(Page *page, const Stmt *stmt, const char *text, bool adds_braces);
+/* True if the statement is the whole body of an if or a loop, so that a neighbour needs braces. */
+bool lines_need_braces(const Stmt *stmt);
+/* Adds statements at the end of a compound statement. */
+void lines_append(Page *page, const Stmt *block, const char *text);
+
+/* The statement with the comment lines right above it and the comment that ends its last line. */
+Span lines_with_comments(Span statement);
+/* Removes the text, and its lines if nothing else is on them. */
+void lines_delete(Page *page, Span span);
+void lines_replace(Page *page, Span span, const char *text);
