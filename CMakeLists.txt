@@ -42,7 +42,7 @@ file(RELATIVE_PATH data_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FU
 set_property(SOURCE rewriter/support/toolchain.c PROPERTY COMPILE_DEFINITIONS
   COPYLIFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" COPYLIFT_LLVM_ROOT="${COPYLIFT_LLVM_ROOT}"
   COPYLIFT_DATA_FROM_BIN="${data_from_bin}")
-target_compile_definitions(copylift_cli PUBLIC COPYLIFT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(copylift_rewriter PUBLIC COPYLIFT_VERSION="${PROJECT_VERSION}")
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
 option(COPYLIFT_TESTS "Build the tests" ${is_top_level})

@@ -3,4 +3,5 @@
 
 #include "cli/options.h"
 
+int command_rewrite(Arena *arena, const Options *options);
 int command_explain(Arena *arena, const Options *options);

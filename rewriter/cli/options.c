@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "support/files.h"
 #include "support/text.h"
 
 #include <errno.h>
@@ -177,7 +178,8 @@ static const Option table[] = {
      "put the runtime headers in DIR/copylift"},
     {NULL, "--fix", NULL, FOR_CHECK, read_flag, FIELD(fix), "insert the missing barriers"},
     {NULL, "--against", "FILE", FOR_VERIFY, read_string, FIELD(against), "compare with this rewritten file"},
-    {NULL, "--strict", NULL, FOR_CC, read_flag, FIELD(strict), "fail instead of compiling the original"},
+    {NULL, "--strict", NULL, FOR_SOURCES | FOR_CC, read_flag, FIELD(strict),
+     "fail instead of leaving a unit or kernel out"},
 
     {NULL, "--target", "ARCH[,ARCH]", FOR_PARSING, read_targets, 0, "plan for these (default: the flags', or sm_80)"},
     {NULL, "--all", NULL, FOR_PLANS, read_flag, FIELD(rewrite.all), "turn the cost model off"},
@@ -251,19 +253,37 @@ static bool read_option(Arena *arena, CommandSet command, Strings words, size_t 
     return option->read(arena, option, value, options);
 }
 
+bool options_report_to_stdout(const Options *options)
+{
+    return options->format != FORMAT_UNSET && options->format != FORMAT_TEXT && !options->reports.count;
+}
+
+bool options_write_one_file(const Options *options)
+{
+    if (options->command != FOR_REWRITE && !options->fix)
+        return false;
+    if (options->output)
+        return true;
+    if (options->in_place || options->out_dir || options->diff || options->dry_run || options->export_fixes ||
+        options_report_to_stdout(options) || strings_contain(options->reports, "-"))
+        return false;
+    /* A report on several files is a run that only looks. */
+    return !options->reports.count || (options->operands.count == 1 && !is_directory(options->operands.items[0]));
+}
+
 static bool check_combination(const Options *options)
 {
     const int destinations = !!options->output + options->in_place + !!options->out_dir + options->diff;
     if (destinations + (options->dry_run && !options->diff) > 1)
         return diagnose_error("choose one of -o, -i, --out-dir, --diff and --dry-run");
-    if (options->diff && options->format != FORMAT_UNSET && options->format != FORMAT_TEXT && !options->reports.count)
+    if (options->diff && options_report_to_stdout(options))
         return diagnose_error("--diff and --format both write to stdout; name a file with --report");
     return true;
 }
 
 bool options_parse(Arena *arena, CommandSet command, Strings words, Options *options)
 {
-    *options = (Options){.rewrite.dump_stream = stderr};
+    *options = (Options){.command = command, .rewrite.dump_stream = stderr};
     Strings *rest = NULL; /* where the remaining words go, once our own options have ended */
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];

@@ -10,6 +10,8 @@ typedef enum { FOR_REWRITE = 1, FOR_CHECK = 2, FOR_VERIFY = 4, FOR_CC = 8, FOR_E
 typedef enum { FORMAT_UNSET, FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_HTML } ReportFormat;
 
 typedef struct {
+    CommandSet command;
+
     /* Input */
     Strings operands;       /* files and directories; for `cc`, the compiler's whole command */
     Strings compiler_flags; /* after `--` */
@@ -31,9 +33,12 @@ typedef struct {
     bool help;
     bool fix;            /* check */
     const char *against; /* verify */
-    bool strict;         /* cc */
+    bool strict;
 } Options;
 
 /* `words` follow the subcommand's name. Prints an error and returns false if they are not understood. */
 bool options_parse(Arena *arena, CommandSet command, Strings words, Options *options);
+/* Whether the new source goes to stdout or -o, which hold one file. */
+bool options_write_one_file(const Options *options);
+bool options_report_to_stdout(const Options *options);
 void options_print_help(CommandSet command, FILE *stream);

@@ -48,3 +48,16 @@ void arena_release(Arena *arena)
         arena->chunks = next;
     }
 }
+
+Arena arena_in(void *memory, size_t size)
+{
+    ArenaChunk *chunk = memory;
+    chunk->size = size - sizeof *chunk;
+    return (Arena){chunk};
+}
+
+size_t arena_extent(const Arena *arena, const void *memory)
+{
+    const ArenaChunk *chunk = arena->chunks;
+    return chunk == memory && !chunk->next ? sizeof *chunk + chunk->used : 0;
+}

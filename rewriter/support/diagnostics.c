@@ -1,7 +1,5 @@
 #include "support/diagnostics.h"
 
-#include "support/text.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,6 +15,12 @@ static const struct {
 };
 
 static ColourChoice colour_choice = COLOUR_AUTO;
+static bool errors_are_warnings;
+
+void diagnostics_demote_errors(bool demote)
+{
+    errors_are_warnings = demote;
+}
 
 void diagnostics_choose_colour(ColourChoice choice)
 {
@@ -31,22 +35,33 @@ bool diagnostics_use_colour(FILE *stream)
     return isatty(fileno(stream)) && !(refused && *refused) && terminal && !string_equal(terminal, "dumb");
 }
 
+static void add_line(Text *text, Level level, Span span, const char *message, bool colour)
+{
+    text_add(text, colour ? "\033[1m" : "");
+    if (span.file)
+        text_addf(text, "%s:%u:%u: ", span.file->path, source_line(span.file, span.begin),
+                  source_column(span.file, span.begin));
+    else
+        text_add(text, "copylift: ");
+    text_addf(text, "%s%s:%s %s\n", colour ? levels[level].colour : "", levels[level].name, colour ? "\033[0m" : "",
+              message);
+}
+
+void diagnostic_add(Text *text, Level level, Span span, const char *message)
+{
+    add_line(text, level, span, message, false);
+}
+
 /* One write for each message, so that the messages of parallel jobs do not interleave. */
 __attribute__((format(printf, 3, 0))) static void print(Level level, Span span, const char *format, va_list arguments)
 {
     Arena arena = {0};
-    Text text = {.arena = &arena};
-    const bool colour = diagnostics_use_colour(stderr);
-    text_add(&text, colour ? "\033[1m" : "");
-    if (span.file)
-        text_addf(&text, "%s:%u:%u: ", span.file->path, source_line(span.file, span.begin),
-                  source_column(span.file, span.begin));
-    else
-        text_add(&text, "copylift: ");
-    text_addf(&text, "%s%s:%s ", colour ? levels[level].colour : "", levels[level].name, colour ? "\033[0m" : "");
-    text_addv(&text, format, arguments);
-    text_add(&text, "\n");
-    fputs(text_string(&text), stderr);
+    Text message = {.arena = &arena}, line = {.arena = &arena};
+    text_addv(&message, format, arguments);
+    if (level == LEVEL_ERROR && errors_are_warnings)
+        level = LEVEL_WARNING;
+    add_line(&line, level, span, text_string(&message), diagnostics_use_colour(stderr));
+    fputs(text_string(&line), stderr);
     arena_release(&arena);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/source.h"
+#include "support/text.h"
 
 #include <stdio.h>
 
@@ -17,6 +18,10 @@ bool diagnose_error(const char *format, ...) __attribute__((format(printf, 1, 2)
 void diagnose(Level level, Span span, const char *format, ...) __attribute__((format(printf, 3, 4)));
 /* The span's first line, with a caret under its start. */
 void diagnose_show_line(Span span);
+/* Appends the line that `diagnose` would print, without colour. */
+void diagnostic_add(Text *text, Level level, Span span, const char *message);
 
+/* For work that has a fallback: a build's log must not say "error" where the build goes on. */
+void diagnostics_demote_errors(bool demote);
 void diagnostics_choose_colour(ColourChoice choice);
 bool diagnostics_use_colour(FILE *stream);

@@ -218,3 +218,26 @@ const char *path_within(const char *directory, const char *path)
     const size_t length = string_equal(directory, "/") ? 0 : strlen(directory);
     return strncmp(directory, path, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
 }
+
+const char *path_common(Arena *arena, const char *a, const char *b)
+{
+    if (!a)
+        return b;
+    while (strlen(a) > 1 && !string_equal(a, b) && !path_within(a, b))
+        a = path_directory(arena, a);
+    return a;
+}
+
+const char *path_repository(Arena *arena, const char *directory)
+{
+    for (; strlen(directory) > 1; directory = path_directory(arena, directory))
+        if (file_exists(path_join(arena, directory, ".git")))
+            return directory;
+    return NULL;
+}
+
+const char *path_from(const char *directory, const char *path)
+{
+    const char *relative = path_within(directory, path);
+    return relative ? relative : path;
+}

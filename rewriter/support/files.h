@@ -40,3 +40,9 @@ const char *path_name(const char *path);
 const char *path_resolve(Arena *arena, const char *path);
 /* What follows `directory/` in `path`; NULL if it lies elsewhere. Both are resolved. */
 const char *path_within(const char *directory, const char *path);
+/* The same, but `path` itself if it lies elsewhere. */
+const char *path_from(const char *directory, const char *path);
+/* The deepest directory that holds both resolved directories. `a` may be NULL. */
+const char *path_common(Arena *arena, const char *a, const char *b);
+/* The nearest directory at or above the resolved `directory` that has a .git; NULL if there is none. */
+const char *path_repository(Arena *arena, const char *directory);

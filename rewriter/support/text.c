@@ -114,3 +114,36 @@ void strings_append(Arena *arena, Strings *strings, Strings more)
     VEC_FOR (item, more)
         VEC_PUSH(arena, *strings, item);
 }
+
+size_t utf8_sequence_length(const char *bytes)
+{
+    const unsigned char *at = (const unsigned char *)bytes;
+    if (at[0] < 0x80)
+        return 1;
+    if (at[0] < 0xc2 || at[0] > 0xf4)
+        return 0;
+    const size_t length = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
+    unsigned code = at[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (at[i] & 0x3fU);
+    }
+    static const unsigned least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : length;
+}
+
+const char *string_as_utf8(Arena *arena, const char *string)
+{
+    Text text = {.arena = arena};
+    while (*string) {
+        const size_t length = utf8_sequence_length(string);
+        const unsigned byte = (unsigned char)*string;
+        if (length)
+            text_add_bytes(&text, string, length);
+        else
+            text_addf(&text, "%c%c", 0xc0 | byte >> 6, 0x80 | (byte & 0x3f));
+        string += length ? length : 1;
+    }
+    return text_string(&text);
+}

@@ -32,3 +32,8 @@ bool string_ends_with(const char *string, const char *suffix);
 Strings string_split(Arena *arena, const char *string, char separator);
 bool strings_contain(Strings strings, const char *string);
 void strings_append(Arena *arena, Strings *strings, Strings more);
+
+/* The length of the UTF-8 sequence that starts at `bytes`, within a terminated string; 0 if it is not valid. */
+size_t utf8_sequence_length(const char *bytes);
+/* The bytes as valid UTF-8, for formats that demand it. Any others are read as Latin-1. */
+const char *string_as_utf8(Arena *arena, const char *string);

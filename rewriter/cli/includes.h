@@ -1,0 +1,24 @@
+/* Includes: follows #include lines without a preprocessor, which takes about a millisecond.
+ *
+ * Conditions are ignored, so it errs towards more files. It searches beside the includer and in the -iquote and -I
+ * directories, and so never enters system headers. */
+#pragma once
+
+#include "support/vec.h"
+
+typedef struct {
+    const char *path; /* as a compiler would spell it; one file may appear under several */
+    const char *real_path;
+    const char *bytes;
+    size_t length;
+    bool is_forced; /* reached from -include */
+} IncludedFile;
+
+typedef struct {
+    VEC(IncludedFile) files; /* the main file among them */
+    Strings directories;     /* the -I directories that were searched */
+    bool is_incomplete;      /* a macro names a file, so some may be missing */
+} Includes;
+
+/* `arguments` are clang's, from flags_translate. `toolkit` is a directory to stay out of, or NULL. */
+Includes includes_scan(Arena *arena, const char *path, Strings arguments, const char *toolkit);

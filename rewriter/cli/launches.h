@@ -1,0 +1,9 @@
+/* Launches: what the other units of a project mean for a kernel that they do not define.
+ *
+ * It errs towards `has_unseen_launches`, which turns a proof about the launches into a guess. */
+#pragma once
+
+#include "transforms/rewrite.h"
+
+/* `host_sources` are files of the same program that were not parsed. */
+void launches_gather(Arena *arena, Units units, Strings host_sources);
