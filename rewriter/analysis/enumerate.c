@@ -177,22 +177,21 @@ static bool may_reach(const Enumeration *e, const Stmt *stmt)
     return true;
 }
 
-/* Replaces the loop's bindings, which start at `base`, by those of its first or its next trip. */
-static void bind_trip(Enumeration *e, const Stmt *loop, size_t base, bool is_first)
+void point_bind_trip(const Facts *facts, Point *point, const Stmt *loop, size_t base, bool is_first)
 {
-    const size_t end = e->point.bindings.count;
+    const size_t end = point->bindings.count;
     size_t count = end;
-    VEC_FOR (carried, facts_of(e->facts, loop)->carried) {
+    VEC_FOR (carried, facts_of(facts, loop)->carried) {
         int64_t value;
-        e->point.bindings.count = end;
-        if (point_evaluate(&e->point, is_first ? carried->a : carried->next, &value)) {
-            e->point.bindings.count = count++;
-            VEC_PUSH(e->facts->pool->arena, e->point.bindings, (Binding){carried, value});
+        point->bindings.count = end;
+        if (point_evaluate(point, is_first ? carried->a : carried->next, &value)) {
+            point->bindings.count = count++;
+            VEC_PUSH(facts->pool->arena, point->bindings, (Binding){carried, value});
         }
     }
     for (size_t i = end; i < count; i++)
-        e->point.bindings.items[base + i - end] = e->point.bindings.items[i];
-    e->point.bindings.count = base + count - end;
+        point->bindings.items[base + i - end] = point->bindings.items[i];
+    point->bindings.count = base + count - end;
 }
 
 static Visit run_loops(Enumeration *e, size_t remaining)
@@ -209,7 +208,7 @@ static Visit run_loops(Enumeration *e, size_t remaining)
     const size_t base = e->point.bindings.count;
     Visit outcome = VISIT_GO_ON;
     for (bool is_first = true, goes_on = true; goes_on && outcome == VISIT_GO_ON; is_first = false) {
-        bind_trip(e, loop, base, is_first);
+        point_bind_trip(e->facts, &e->point, loop, base, is_first);
         int64_t holds;
         goes_on = !condition || !point_evaluate(&e->point, condition, &holds) || holds;
         if (goes_on || !tests_first)

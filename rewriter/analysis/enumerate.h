@@ -29,6 +29,8 @@ typedef struct {
 /* False if the value depends on something that the point does not fix. A pointer gives its byte offset from the
  * start of its object, and has no value if it stems from a parameter. */
 bool point_evaluate(const Point *point, const Term *term, int64_t *value);
+/* Replaces the loop's bindings, which start at `base`, by those of its first or its next trip. */
+void point_bind_trip(const Facts *facts, Point *point, const Stmt *loop, size_t base, bool is_first);
 /* The value of a term that depends on named constants at most. */
 bool term_constant(const Term *term, int64_t *value);
 
