@@ -42,7 +42,7 @@ static const char *find_toolkit(Arena *arena, const char *compiler)
         getenv("CONDA_PREFIX"),
         "/usr/local/cuda",
         "/opt/cuda",
-        COPYLIFT_SOURCE_DIR "/.deps/cuda", /* where scripts/setup puts one */
+        path_join(arena, COPYLIFT_SOURCE_DIR, ".deps/cuda"), /* where scripts/setup puts one */
     };
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         const char *root = toolkit_under(arena, prefixes[i]);
