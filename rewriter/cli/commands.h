@@ -4,4 +4,5 @@
 #include "cli/options.h"
 
 int command_rewrite(Arena *arena, const Options *options);
+int command_cc(Arena *arena, const Options *options);
 int command_explain(Arena *arena, const Options *options);

@@ -1,5 +1,6 @@
 #include "cli/deliver.h"
 
+#include "cli/figures.h"
 #include "cli/in_place.h"
 #include "output/diff.h"
 #include "output/formats.h"
@@ -93,6 +94,7 @@ static Review make_review(Arena *arena, const Options *options, const Project *p
                      .target = project_first_target(project),
                      .units = project->loaded.count,
                      .skipped_units = project->skipped,
+                     .assumes_no_alias = options->rewrite.assume_no_alias,
                      .is_check = options->command == FOR_CHECK};
     StringSet seen = {0};
     VEC_FOR (unit, project->units)
@@ -107,13 +109,16 @@ static bool write_report(Arena *arena, const Review *review, ReportFormat format
     static const char *(*const formats[])(Arena *, const Review *) = {[FORMAT_TEXT] = format_text,
                                                                       [FORMAT_JSON] = format_json,
                                                                       [FORMAT_SARIF] = format_sarif,
-                                                                      [FORMAT_HTML] = format_json};
+                                                                      [FORMAT_HTML] = format_html};
     const char *text = formats[format](arena, review);
     return write_file(path, text, strlen(text));
 }
 
 bool deliver_reports(Arena *arena, const Options *options, const Project *project, const Edits *edits, Report *report)
 {
+    if (!options->reports.count && !options_report_to_stdout(options))
+        return true;
+    figures_add(arena, project, report);
     const Review review = make_review(arena, options, project, edits, report);
     VEC_FOR (path, options->reports)
         if (!spares_sources(arena, project, path, NULL) ||

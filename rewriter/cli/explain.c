@@ -1,6 +1,7 @@
 /* copylift explain: what a reason code means. */
 #include "cli/commands.h"
 
+#include "output/remarks.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -33,6 +34,12 @@ static bool explain(Arena *arena, const char *code)
         if (section)
             printf("\n%s", section);
         return true;
+    }
+    for (Rung rung = RUNG_ELEMENT; rung <= RUNG_TENSOR; rung++) {
+        if (string_equal(code, rung_code(rung))) {
+            printf("%s: %s\n", code, rung_meaning(rung));
+            return true;
+        }
     }
     return diagnose_error("unknown reason code '%s'; 'copylift explain' lists them", code);
 }

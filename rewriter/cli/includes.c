@@ -9,7 +9,6 @@
 typedef struct {
     Arena *arena;
     Includes found;
-    Strings quote_directories;
     StringSet spellings, visited;
     bool is_forced;
 } Scan;
@@ -18,7 +17,7 @@ static void visit(Scan *scan, const char *path);
 
 static bool visit_in(Scan *scan, const char *directory, const char *name)
 {
-    const char *path = path_join(scan->arena, directory, name);
+    const char *path = string_equal(directory, ".") ? name : path_join(scan->arena, directory, name);
     if (!file_exists(path) || is_directory(path))
         return false;
     visit(scan, path);
@@ -31,7 +30,7 @@ static void follow(Scan *scan, const char *name, const char *beside, bool takes_
     if (beside) {
         if (visit_in(scan, beside, name) && takes_first)
             return;
-        VEC_FOR (directory, scan->quote_directories)
+        VEC_FOR (directory, scan->found.quote_directories)
             if (visit_in(scan, directory, name) && takes_first)
                 return;
     }
@@ -117,7 +116,8 @@ static Strings user_directories(Arena *arena, Strings arguments, const char *too
 
 Includes includes_scan(Arena *arena, const char *path, Strings arguments, const char *toolkit)
 {
-    Scan scan = {.arena = arena, .quote_directories = values_of(arena, arguments, "-iquote"), .is_forced = true};
+    Scan scan = {.arena = arena, .is_forced = true};
+    scan.found.quote_directories = values_of(arena, arguments, "-iquote");
     scan.found.directories = user_directories(arena, arguments, toolkit);
     const Strings forced = values_of(arena, arguments, "-include");
     VEC_FOR (name, forced)

@@ -17,7 +17,8 @@ typedef struct {
 typedef struct {
     VEC(IncludedFile) files; /* the main file among them */
     Strings directories;     /* the -I directories that were searched */
-    bool is_incomplete;      /* a macro names a file, so some may be missing */
+    Strings quote_directories;
+    bool is_incomplete; /* a macro names a file, so some may be missing */
 } Includes;
 
 /* `arguments` are clang's, from flags_translate. `toolkit` is a directory to stay out of, or NULL. */

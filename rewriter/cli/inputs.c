@@ -55,6 +55,16 @@ static bool read_users_flags(Arena *arena, const Options *options, CompilerFlags
     return !flags->unknown.count || diagnose_error("unknown compiler flag '%s'", flags->unknown.items[0]);
 }
 
+bool input_find_toolchain(Arena *arena, const Options *options, const Input *input, Toolchain *toolchain)
+{
+    ToolchainHints hints = options->toolchain;
+    hints.compiler = input->flags.dialect == DIALECT_NVCC ? input->compiler : NULL;
+    /* A database may come from another machine, whose toolkit is not here. */
+    if (!hints.cuda_path && input->flags.cuda_path && is_directory(input->flags.cuda_path))
+        hints.cuda_path = input->flags.cuda_path;
+    return toolchain_find(arena, &hints, toolchain);
+}
+
 bool input_skip_hip(const Input *input)
 {
     if (flags_language(&input->flags, input->path) != LANGUAGE_HIP)

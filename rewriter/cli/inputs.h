@@ -31,5 +31,7 @@ bool inputs_collect(Arena *arena, const Options *options, Inputs *inputs);
 bool input_from_command(Arena *arena, const Options *options, Strings command, const char *directory, Input *input);
 /* The index of the compiler among a command's words. */
 size_t command_compiler_index(Strings command);
+/* The toolkit that the input's own command uses, unless the options name another. */
+bool input_find_toolchain(Arena *arena, const Options *options, const Input *input, Toolchain *toolchain);
 /* Says so and returns true if the input is HIP, which is not rewritten. */
 bool input_skip_hip(const Input *input);

@@ -42,12 +42,8 @@ const Target *project_first_target(const Project *project)
 
 static bool make_request(Arena *arena, const Options *options, const Project *project, LoadedUnit *unit)
 {
-    ToolchainHints hints = options->toolchain;
-    hints.compiler = unit->input.compiler;
-    if (!hints.cuda_path && unit->input.flags.cuda_path && is_directory(unit->input.flags.cuda_path))
-        hints.cuda_path = unit->input.flags.cuda_path;
     Toolchain toolchain;
-    if (!toolchain_find(arena, &hints, &toolchain))
+    if (!input_find_toolchain(arena, options, &unit->input, &toolchain))
         return false;
     Strings *arguments = &unit->request.arguments;
     unit->request.path = unit->input.path;

@@ -15,7 +15,7 @@ typedef struct {
     const char *root;     /* the directory that SARIF's and the page's paths start from */
     const Target *target; /* for which occupancy is given */
     size_t units, skipped_units;
-    bool is_check;
+    bool is_check, assumes_no_alias;
 } Review;
 
 const char *format_summary(Arena *arena, const Review *review);

@@ -32,6 +32,16 @@ typedef struct {
     const char *message, *other_message;
 } HazardReport;
 
+/* Filled in after the passes, for reports that compare before and after. */
+typedef struct {
+    Span definition;
+    bool is_measured;                 /* false if the kernel could not be lowered */
+    int threads;                      /* in a block; 0 if unknown */
+    long shared_before, shared_after; /* static bytes */
+    bool has_dynamic_shared;
+    int barriers_before;
+} KernelFigures;
+
 typedef struct {
     const char *name;
     Span span;       /* of its name */
@@ -39,6 +49,7 @@ typedef struct {
     VEC(CopyReport) copies;
     int barriers_inserted, barriers_removed;
     VEC(HazardReport) hazards;
+    KernelFigures figures;
 } KernelReport;
 
 typedef struct {
