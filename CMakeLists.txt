@@ -4,9 +4,13 @@ project(copylift VERSION 0.1.0 LANGUAGES C)
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
+# Inside another project, its compilation database and its build type are its own business.
+if(is_top_level)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+  endif()
 endif()
 # Assertions guard the proofs, so optimised builds keep them.
 string(REPLACE "-DNDEBUG" "" CMAKE_C_FLAGS_RELWITHDEBINFO "${CMAKE_C_FLAGS_RELWITHDEBINFO}")
@@ -44,7 +48,21 @@ set_property(SOURCE rewriter/support/toolchain.c PROPERTY COMPILE_DEFINITIONS
   COPYLIFT_DATA_FROM_BIN="${data_from_bin}")
 target_compile_definitions(copylift_rewriter PUBLIC COPYLIFT_VERSION="${PROJECT_VERSION}")
 
-string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
+# What a project that uses copylift sees, through FetchContent as through find_package.
+add_executable(copylift::copylift ALIAS copylift)
+set_target_properties(copylift PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}> COPYLIFT_PROGRAM ${PROJECT_BINARY_DIR}/copylift)
+add_library(copylift_runtime INTERFACE)
+add_library(copylift::runtime ALIAS copylift_runtime)
+set_property(TARGET copylift_runtime PROPERTY EXPORT_NAME runtime)
+target_include_directories(copylift_runtime INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime_headers>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_DATADIR}/copylift/runtime_headers>)
+include(cmake/copyliftRewrite.cmake)
+
+if(is_top_level)
+  include(cmake/Install.cmake)
+endif()
+
 option(COPYLIFT_TESTS "Build the tests" ${is_top_level})
 if(COPYLIFT_TESTS)
   enable_testing()

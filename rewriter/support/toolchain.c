@@ -102,14 +102,33 @@ bool toolchain_find(Arena *arena, const ToolchainHints *hints, Toolchain *toolch
     return find_clang(arena, hints->resource_dir, toolchain);
 }
 
+/* copylift's own declarations stand in for the toolkit. clang picks its launch API by the SDK's version. */
+static void add_standalone_arguments(Arena *arena, Strings *arguments)
+{
+    const char *directory = toolchain_data_dir(arena, "standalone_headers");
+    const char *words[] = {"-nocudainc",
+                           "--cuda-path-ignore-env",
+                           string_format(arena, "--cuda-path=%s", directory),
+                           "-Xclang",
+                           "-target-sdk-version=12.0",
+                           "-isystem",
+                           directory,
+                           "-include",
+                           "cuda_runtime.h"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        VEC_PUSH(arena, *arguments, words[i]);
+}
+
 void toolchain_add_arguments(Arena *arena, const Toolchain *toolchain, Strings *arguments)
 {
     const char *common[] = {"-x",         "cuda",          "-Wno-unknown-cuda-version", "--no-cuda-version-check",
                             "-nocudalib", "-resource-dir", toolchain->resource_dir};
     for (size_t i = 0; i < COUNT_OF(common); i++)
         VEC_PUSH(arena, *arguments, common[i]);
-    if (!toolchain->cuda_root)
+    if (!toolchain->cuda_root) {
+        add_standalone_arguments(arena, arguments);
         return;
+    }
     VEC_PUSH(arena, *arguments, string_format(arena, "--cuda-path=%s", toolchain->cuda_root));
     const char *cccl = path_join(arena, toolchain->cuda_root, "include/cccl");
     if (is_directory(cccl)) {
@@ -122,20 +141,14 @@ void toolchain_add_arguments(Arena *arena, const Toolchain *toolchain, Strings *
 }
 
 /* An installed copy looks beside itself, so that it can be moved. The build tree has no such directory. */
-static const char *shipped_directory(Arena *arena, const char *from_program, const char *source_path)
+const char *toolchain_data_dir(Arena *arena, const char *source_path)
 {
-    const char *programs = path_directory(arena, program_self(arena));
-    const bool is_installed = is_directory(path_join(arena, programs, COPYLIFT_DATA_FROM_BIN));
-    return path_resolve(arena, is_installed ? path_join(arena, programs, from_program)
-                                            : path_join(arena, COPYLIFT_SOURCE_DIR, source_path));
+    const char *installed = path_join(arena, path_directory(arena, program_self(arena)), COPYLIFT_DATA_FROM_BIN);
+    return path_resolve(arena, is_directory(installed) ? path_join(arena, installed, path_name(source_path))
+                                                       : path_join(arena, COPYLIFT_SOURCE_DIR, source_path));
 }
 
 const char *toolchain_runtime_include_dir(Arena *arena)
 {
     return toolchain_data_dir(arena, "runtime_headers");
-}
-
-const char *toolchain_data_dir(Arena *arena, const char *source_path)
-{
-    return shipped_directory(arena, path_join(arena, COPYLIFT_DATA_FROM_BIN, path_name(source_path)), source_path);
 }
