@@ -32,10 +32,16 @@ file(GLOB_RECURSE rewriter_sources CONFIGURE_DEPENDS
 add_library(copylift_rewriter STATIC ${rewriter_sources})
 target_link_libraries(copylift_rewriter PUBLIC copylift_support libclang z3 jansson git2)
 
+file(GLOB_RECURSE verifier_sources CONFIGURE_DEPENDS verifier/*.c)
+add_library(copylift_verifier STATIC ${verifier_sources})
+target_link_libraries(copylift_verifier PUBLIC copylift_support llvm jansson m)
+# PTX instructions name their rounding mode.
+set_property(SOURCE verifier/nvidia/ptx_numbers.c PROPERTY COMPILE_OPTIONS -frounding-math)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS rewriter/cli/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(copylift_cli STATIC ${cli_sources})
-target_link_libraries(copylift_cli PUBLIC copylift_rewriter)
+target_link_libraries(copylift_cli PUBLIC copylift_rewriter copylift_verifier)
 
 add_executable(copylift rewriter/cli/main.c)
 target_link_libraries(copylift PRIVATE copylift_cli)

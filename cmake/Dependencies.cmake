@@ -14,6 +14,7 @@ function(copylift_import target header package)
 endfunction()
 
 copylift_import(libclang clang-c/Index.h libclang-22-dev clang-22 clang)
+copylift_import(llvm llvm-c/Core.h llvm-22-dev LLVM-22 LLVM)
 copylift_import(z3 z3.h libz3-dev z3)
 copylift_import(jansson jansson.h libjansson-dev jansson)
 copylift_import(git2 git2.h libgit2-dev git2)

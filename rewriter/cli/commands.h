@@ -5,4 +5,5 @@
 
 int command_rewrite(Arena *arena, const Options *options);
 int command_cc(Arena *arena, const Options *options);
+int command_verify(Arena *arena, const Options *options);
 int command_explain(Arena *arena, const Options *options);

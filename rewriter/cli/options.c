@@ -90,6 +90,26 @@ static bool read_block(Arena *arena, const Option *option, const char *value, Op
     return true;
 }
 
+static bool read_count(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    (void)arena;
+    return parse_number(option, value, INT32_MAX, field_of(option, options));
+}
+
+static bool read_grid(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    const Strings extents = string_split(arena, value, ',');
+    if (extents.count > 3)
+        return diagnose_error("--grid takes X[,Y[,Z]], not '%s'", value);
+    for (size_t i = 0; i < 3; i++) {
+        int extent = 1;
+        if (i < extents.count && !parse_number(option, extents.items[i], i ? UINT16_MAX : INT32_MAX, &extent))
+            return false;
+        options->verify.grid[i] = extent;
+    }
+    return true;
+}
+
 static bool refuse_target(Arena *arena, const char *name)
 {
     size_t count;
@@ -177,7 +197,26 @@ static const Option table[] = {
     {NULL, "--copy-headers", "DIR", FOR_REWRITE, read_string, FIELD(copy_headers),
      "put the runtime headers in DIR/copylift"},
     {NULL, "--fix", NULL, FOR_CHECK, read_flag, FIELD(fix), "insert the missing barriers"},
-    {NULL, "--against", "FILE", FOR_VERIFY, read_string, FIELD(against), "compare with this rewritten file"},
+    {NULL, "--against", "FILE", FOR_VERIFY, read_list, FIELD(against),
+     "compare with this rewritten file; the nth replaces the nth FILE"},
+    {NULL, "--arg", "VALUE", FOR_VERIFY, read_list, FIELD(verify.arguments),
+     "the program's next argument, or the kernel's: a value, same:N or buffer:COUNT[+OFFSET][:LOW:HIGH]"},
+    {NULL, "--launch", "KERNEL", FOR_VERIFY, read_string, FIELD(verify.launch),
+     "launch this kernel in place of main, with --grid, --block and --arg"},
+    {NULL, "--grid", "X[,Y[,Z]]", FOR_VERIFY, read_grid, 0, "the grid for --launch"},
+    {NULL, "--shared-bytes", "N", FOR_VERIFY, read_count, FIELD(verify.shared_bytes),
+     "dynamic shared memory for --launch"},
+    {NULL, "--blocks", "N", FOR_VERIFY, read_count, FIELD(verify.blocks), "run N blocks of each grid, the edges first"},
+    {NULL, "--launches", "N", FOR_VERIFY, read_count, FIELD(verify.launches), "stop after N launches"},
+    {NULL, "--seed", "N", FOR_VERIFY, read_count, FIELD(verify.seed),
+     "for the buffers of --launch and the sample of --blocks"},
+    {NULL, "--timeout", "SECONDS", FOR_VERIFY, read_count, FIELD(verify.stall_seconds),
+     "the longest that one block or stretch of host code may take (default: 60)"},
+    {NULL, "--time-limit", "SECONDS", FOR_VERIFY, read_count, FIELD(verify.total_seconds),
+     "the longest that the whole run may take (default: 3600)"},
+    {NULL, "--keep-going", NULL, FOR_VERIFY, read_flag, FIELD(verify.keep_going), "go on after a launch that fails"},
+    {NULL, "--show-output", NULL, FOR_VERIFY, read_flag, FIELD(verify.show_output),
+     "print what the two programs print"},
     {NULL, "--strict", NULL, FOR_SOURCES | FOR_CC, read_flag, FIELD(strict),
      "fail instead of leaving a unit or kernel out"},
 
@@ -199,7 +238,7 @@ static const Option table[] = {
      "where clang 22's own headers are"},
     {NULL, "--no-cache", NULL, FOR_PARSING, read_flag, FIELD(no_cache), "neither read nor write the cache"},
 
-    {NULL, "--report", "FILE", FOR_SOURCES | FOR_CC, read_list, FIELD(reports),
+    {NULL, "--report", "FILE", FOR_SOURCES | FOR_CC | FOR_VERIFY, read_list, FIELD(reports),
      "write a .json, .sarif, .html or .txt report"},
     {NULL, "--format", "FORMAT", FOR_SOURCES, read_format, 0, "text, json, sarif or html; to stdout if no --report"},
     {"-q", "--quiet", NULL, FOR_PARSING, read_flag, FIELD(quiet), "print no remarks"},

@@ -4,6 +4,7 @@
 #include "support/diagnostics.h"
 #include "support/toolchain.h"
 #include "transforms/rewrite.h"
+#include "verifier/verify.h"
 
 typedef enum { FOR_REWRITE = 1, FOR_CHECK = 2, FOR_VERIFY = 4, FOR_CC = 8, FOR_EXPLAIN = 16 } CommandSet;
 
@@ -31,8 +32,9 @@ typedef struct {
     ReportFormat format;
 
     bool help;
-    bool fix;            /* check */
-    const char *against; /* verify */
+    bool fix;        /* check */
+    Strings against; /* verify */
+    VerifyOptions verify;
     bool strict;
 } Options;
 

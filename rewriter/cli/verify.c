@@ -1,0 +1,94 @@
+/* copylift verify: works out the two programs and their flags, and hands them to the verifier. */
+#include "verifier/verify.h"
+#include "cli/cache.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "support/files.h"
+#include "support/text.h"
+
+#define DEFAULT_ARCHITECTURE "sm_80"
+
+static bool check_options(const Options *options)
+{
+    const VerifyOptions *verify = &options->verify;
+    if (!options->operands.count)
+        return diagnose_error("verify needs the program's source files");
+    if (options->against.count > options->operands.count)
+        return diagnose_error("there are more --against files than files for them to replace");
+    if (verify->launch && !(verify->grid[0] && options->rewrite.block[0]))
+        return diagnose_error("--launch needs --grid and --block");
+    if (!verify->launch && (verify->grid[0] || verify->shared_bytes))
+        return diagnose_error("--grid and --shared-bytes describe the kernel that --launch names");
+    VEC_FOR (path, options->reports)
+        if (!string_ends_with(path, ".json"))
+            return diagnose_error("verify writes only .json reports, not '%s'", path);
+    return true;
+}
+
+/* The first of the targets that has async copies, since on the others a rewrite changes nothing. */
+static const char *choose_architecture(const Options *options, const CompilerFlags *flags)
+{
+    VEC_FOR (target, options->rewrite.targets)
+        if (target->has_async_copy)
+            return target->name;
+    if (options->rewrite.targets.count)
+        return options->rewrite.targets.items[0]->name;
+    VEC_FOR (name, flags->architectures) {
+        const Target *target = target_find(name);
+        if (target && target->has_async_copy)
+            return target->name;
+    }
+    return DEFAULT_ARCHITECTURE;
+}
+
+static bool describe_original(Arena *arena, const Options *options, VerifyRequest *request)
+{
+    Strings words = {0};
+    strings_append(arena, &words, options->compiler_flags);
+    strings_append(arena, &words, options->extra_arguments);
+    CompilerFlags flags;
+    if (!flags_translate(arena, NULL, words, NULL, &flags))
+        return false;
+    VEC_FOR (path, options->operands)
+        if (flags_language(&flags, path) == LANGUAGE_HIP)
+            return diagnose_error("'%s' is HIP, which verify cannot run", path);
+    ToolchainHints hints = options->toolchain;
+    hints.cuda_path = hints.cuda_path ? hints.cuda_path : flags.cuda_path;
+    request->original = (ProgramSource){.sources = options->operands, .compiler_arguments = flags.arguments};
+    request->architecture = choose_architecture(options, &flags);
+    request->all_gpu_sources = flags.language == LANGUAGE_CUDA;
+    return toolchain_find(arena, &hints, &request->toolchain);
+}
+
+/* A rewritten file may lie anywhere, so it also looks for headers where the original does. */
+static ProgramSource given_rewrite(Arena *arena, const Options *options, const ProgramSource *original)
+{
+    ProgramSource rewritten = {0};
+    strings_append(arena, &rewritten.sources, original->sources);
+    for (size_t i = 0; i < options->against.count; i++) {
+        rewritten.sources.items[i] = options->against.items[i];
+        VEC_PUSH(arena, rewritten.compiler_arguments, "-iquote");
+        VEC_PUSH(arena, rewritten.compiler_arguments, path_directory(arena, original->sources.items[i]));
+    }
+    strings_append(arena, &rewritten.compiler_arguments, original->compiler_arguments);
+    return rewritten;
+}
+
+int command_verify(Arena *arena, const Options *options)
+{
+    VerifyRequest request = {
+        .options = options->verify,
+        .block = {options->rewrite.block[0], options->rewrite.block[1], options->rewrite.block[2]},
+        .cache_directory = options->no_cache ? NULL : cache_directory(arena, "verify"),
+        .reports = options->reports,
+        .quiet = options->quiet,
+    };
+    if (!check_options(options) || !describe_original(arena, options, &request))
+        return EXIT_BAD_INPUT;
+    if (!options->against.count) {
+        diagnose_error("verify needs --against");
+        return EXIT_BAD_INPUT;
+    }
+    request.rewritten = given_rewrite(arena, options, &request.original);
+    return (int)verify_programs(arena, &request);
+}

@@ -1,0 +1,160 @@
+/* The process that compiles and runs one of the two programs, and tells the parent about each launch. */
+#include "verifier/compare/protocol.h"
+
+#include "support/files.h"
+#include "support/text.h"
+#include "verifier/compare/describe.h"
+#include "verifier/compare/repeatable.h"
+#include "verifier/compile/bitcode.h"
+#include "verifier/jit/jit.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static struct {
+    const VerifyOptions *options;
+    int channel;
+    SideStatus *status;
+} child;
+
+static _Noreturn void leave(int status)
+{
+    fflush(NULL);
+    _exit(status);
+}
+
+static void send_bytes(const void *bytes, size_t size)
+{
+    if (!descriptor_write(child.channel, bytes, size))
+        leave(EXIT_FAILURE);
+}
+
+/* Takes the event. */
+static void send_event(json_t *event)
+{
+    char *text = json_dumps(event, JSON_COMPACT);
+    const uint64_t length = strlen(text);
+    fflush(stdout);
+    send_bytes(&length, sizeof length);
+    send_bytes(text, length);
+    free(text);
+    json_decref(event);
+}
+
+static _Noreturn void stop(const char *reason, const char *details)
+{
+    send_event(json_pack("{s:s, s:s, s:s}", "event", "stop", "reason", string_as_utf8(&machine_arena, reason),
+                         "details", string_as_utf8(&machine_arena, details)));
+    leave(EXIT_FAILURE);
+}
+
+void machine_give_up(const char *format, ...)
+{
+    Text reason = {.arena = &machine_arena};
+    va_list arguments;
+    va_start(arguments, format);
+    text_addv(&reason, format, arguments);
+    va_end(arguments);
+    stop(text_string(&reason), "");
+}
+
+static void serve_memory(void)
+{
+    for (;;) {
+        MemoryRequest request;
+        if (recv(child.channel, &request, sizeof request, MSG_WAITALL) != (ssize_t)sizeof request)
+            leave(EXIT_FAILURE);
+        if (request.size == 0)
+            break;
+        const DeviceObject *object = space_find(request.address);
+        const bool held = object && space_holds(object, request.address, request.size);
+        send_bytes(&held, 1);
+        if (held)
+            send_bytes(address_to_pointer(request.address), request.size);
+    }
+    space_forget_changes();
+}
+
+static void run_launch(const GridLaunch *launch, const char *rejection)
+{
+    send_event(describe_launch(launch, rejection));
+    serve_memory();
+    if (rejection)
+        return;
+    child.status->phase = PHASE_KERNEL;
+    grid_run(launch, (BlockSampling){(uint64_t)child.options->blocks, (uint64_t)child.options->seed},
+             &child.status->grid);
+    child.status->phase = PHASE_HOST;
+    send_event(describe_result(launch, child.status->grid.blocks_done));
+    serve_memory();
+}
+
+static Jit make_jit(const Vendor *vendor, const Toolchain *toolchain)
+{
+    Arena *arena = &machine_arena;
+    Jit jit = {.vendor = vendor, .runtime_header_directory = toolchain_runtime_include_dir(arena)};
+    const char *const libraries[] = {path_join(arena, toolchain->cuda_root, "include"), toolchain->resource_dir,
+                                     "/usr/include", "/usr/lib"};
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        VEC_PUSH(arena, jit.library_directories, path_resolve(arena, libraries[i]));
+    jit_start(&jit);
+    return jit;
+}
+
+static HostProgram load_program(const SideSetup *setup, int64_t start_time)
+{
+    const Vendor *vendor = &nvidia_vendor;
+    const Compilation compilation = {&machine_arena,   vendor,
+                                     setup->request,   &setup->source,
+                                     setup->directory, setup->name == SIDE_ORIGINAL ? PASS_DEVICE : PASS_HOST};
+    Bitcode bitcode = {0};
+    const char *errors = bitcode_compile(&compilation, &bitcode);
+    if (errors)
+        stop("clang cannot compile it", errors);
+
+    const Jit jit = make_jit(vendor, &setup->request->toolchain);
+    HostContext *context = ARENA_NEW(&machine_arena, HostContext);
+    *context = (HostContext){.architecture = setup->request->architecture, .launch = run_launch};
+    VEC_FOR (path, bitcode.device) {
+        const DeviceUnit unit = jit_load_device_code(&jit, path, context->units.count);
+        VEC_PUSH(&machine_arena, context->units, unit);
+    }
+    vendor->start_host(context);
+
+    NativeFunctions functions = {0};
+    vendor->add_host_functions(&machine_arena, &functions);
+    repeatable_add_functions(&machine_arena, &functions, start_time);
+    const HostProgram program = jit_load_host_code(&jit, bitcode.host, functions);
+    if (!program.main)
+        stop("it has no main; to run one kernel, give --launch, --grid, --block and --arg", "");
+    return program;
+}
+
+/* Runs after the program's own exit handlers, and spares the copy of the parent's from running. */
+static void on_program_exit(int status, void *unused)
+{
+    (void)unused;
+    leave(status);
+}
+
+void child_run(const SideSetup *setup, int channel, SideStatus *status, int64_t start_time)
+{
+    const VerifyOptions *options = &setup->request->options;
+    child.options = options;
+    child.channel = channel;
+    child.status = status;
+    const HostProgram program = load_program(setup, start_time);
+
+    Strings arguments = {0};
+    VEC_PUSH(&machine_arena, arguments, string_copy(&machine_arena, setup->request->original.sources.items[0]));
+    for (size_t i = 0; !options->launch && i < options->arguments.count; i++)
+        VEC_PUSH(&machine_arena, arguments, string_copy(&machine_arena, options->arguments.items[i]));
+    VEC_PUSH(&machine_arena, arguments, NULL);
+
+    on_exit(on_program_exit, NULL);
+    status->phase = PHASE_HOST;
+    program.run_constructors();
+    exit(program.main((int)arguments.count - 1, (char **)arguments.items, environ));
+}

@@ -1,0 +1,144 @@
+#include "verifier/compare/coverage.h"
+
+#include "support/text.h"
+#include "verifier/compare/fault_text.h"
+
+static const struct {
+    long long bytes;
+    const char *key, *label;
+} paths[] = {
+    {16, "async_16", "async 16-byte"},
+    {8, "async_8", "async 8-byte"},
+    {4, "async_4", "async 4-byte"},
+    {0, "synchronous", "synchronous"},
+};
+
+static void add_count(json_t *object, const char *key, long long count)
+{
+    json_object_set_new(object, key, json_integer(event_number(object, key) + count));
+}
+
+static bool same_place(const json_t *a, const json_t *b)
+{
+    return event_number(a, "line") == event_number(b, "line") &&
+           json_equal(json_object_get(a, "path"), json_object_get(b, "path"));
+}
+
+/* One line may have been inlined many times. */
+static json_t *entry_for_line(json_t *lines, const json_t *copy)
+{
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        if (same_place(json_array_get(lines, i), copy))
+            return json_array_get(lines, i);
+    json_t *entry =
+        json_pack("{s:O, s:O}", "path", json_object_get(copy, "path"), "line", json_object_get(copy, "line"));
+    json_array_append_new(lines, entry);
+    return entry;
+}
+
+static void add_copy(json_t *kernel, const json_t *copy)
+{
+    json_t *line = entry_for_line(json_object_get(kernel, "copies"), copy);
+    const long long bytes = event_number(copy, "bytes"), count = event_number(copy, "count");
+    for (size_t i = 0; count && i < COUNT_OF(paths); i++)
+        if (paths[i].bytes == bytes)
+            add_count(line, paths[i].key, count);
+    add_count(line, "zero_filled", event_number(copy, "zero_filled"));
+    add_count(kernel, "async_copies", bytes ? count : 0);
+    /* The instructions are counted by site, so that one which no launch reached can be told apart. */
+    if (event_number(copy, "site") == 0)
+        return;
+    json_t *sites = json_object_get(line, "sites");
+    if (!sites)
+        json_object_set_new(line, "sites", sites = json_object());
+    char key[32];
+    snprintf(key, sizeof key, "%lld", event_number(copy, "site"));
+    add_count(sites, key, count);
+}
+
+void coverage_add(json_t *kernels, const LaunchRecord *launch, const json_t *result)
+{
+    const char *name = launch->kernels[SIDE_ORIGINAL];
+    json_t *kernel = json_object_get(kernels, name);
+    if (!kernel)
+        json_object_set_new(kernels, name,
+                            kernel = json_pack("{s:s, s:i, s:[]}", "name", name, "async_copies", 0, "copies"));
+    add_count(kernel, "launches", 1);
+    add_count(kernel, "blocks", event_number(result, "blocks"));
+    add_count(kernel, "blocks_run", event_number(result, "blocks_run"));
+    if (!string_equal(name, launch->kernels[SIDE_REWRITTEN])) {
+        json_object_set_new(kernel, "other_entry", json_string(launch->kernels[SIDE_REWRITTEN]));
+        add_count(kernel, "other_entry_launches", 1);
+    }
+    const json_t *copies = json_object_get(result, "copies");
+    for (size_t i = 0; i < json_array_size(copies); i++)
+        add_copy(kernel, json_array_get(copies, i));
+}
+
+CoverageTotals coverage_totals(json_t *kernels)
+{
+    CoverageTotals totals = {0};
+    for (void *at = json_object_iter(kernels); at; at = json_object_iter_next(kernels, at)) {
+        const json_t *kernel = json_object_iter_value(at);
+        totals.launches += event_number(kernel, "launches");
+        totals.blocks += event_number(kernel, "blocks");
+        totals.blocks_run += event_number(kernel, "blocks_run");
+        totals.async_copies += event_number(kernel, "async_copies");
+    }
+    return totals;
+}
+
+static long long count_unreached(const json_t *line)
+{
+    json_t *sites = json_object_get(line, "sites");
+    long long unreached = 0;
+    for (void *at = json_object_iter(sites); at; at = json_object_iter_next(sites, at))
+        unreached += json_integer_value(json_object_iter_value(at)) == 0;
+    return unreached;
+}
+
+static void print_line(Arena *arena, const json_t *line)
+{
+    Text ran = {.arena = arena};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (event_number(line, paths[i].key))
+            text_addf(&ran, "%s%lld %s", ran.length ? ", " : "", event_number(line, paths[i].key), paths[i].label);
+    if (event_number(line, "zero_filled"))
+        text_addf(&ran, "; %lld with zero fill", event_number(line, "zero_filled"));
+    if (ran.length && count_unreached(line))
+        text_addf(&ran, "; %lld of its %zu async paths never ran", count_unreached(line),
+                  json_object_size(json_object_get(line, "sites")));
+    printf("  %s:%lld: %s\n", short_path(arena, event_text(line, "path")), event_number(line, "line"),
+           ran.length ? text_string(&ran) : "never ran");
+}
+
+void coverage_print(Arena *arena, json_t *kernels)
+{
+    for (void *at = json_object_iter(kernels); at; at = json_object_iter_next(kernels, at)) {
+        const json_t *kernel = json_object_iter_value(at), *lines = json_object_get(kernel, "copies");
+        const long long launches = event_number(kernel, "launches");
+        printf("%s: %lld launch%s", event_text(kernel, "name"), launches, launches == 1 ? "" : "es");
+        if (event_text(kernel, "other_entry"))
+            printf(" (%lld as %s)", event_number(kernel, "other_entry_launches"), event_text(kernel, "other_entry"));
+        printf(", %lld of %lld blocks%s\n", event_number(kernel, "blocks_run"), event_number(kernel, "blocks"),
+               json_array_size(lines) ? "; copies in the rewrite:" : ", no async copy");
+        for (size_t i = 0; i < json_array_size(lines); i++)
+            print_line(arena, json_array_get(lines, i));
+    }
+}
+
+json_t *coverage_list(json_t *kernels)
+{
+    json_t *list = json_array();
+    for (void *at = json_object_iter(kernels); at; at = json_object_iter_next(kernels, at)) {
+        json_t *kernel = json_deep_copy(json_object_iter_value(at));
+        const json_t *lines = json_object_get(kernel, "copies");
+        for (size_t i = 0; i < json_array_size(lines); i++) {
+            json_t *line = json_array_get(lines, i);
+            json_object_set_new(line, "paths_never_run", json_integer(count_unreached(line)));
+            json_object_del(line, "sites");
+        }
+        json_array_append_new(list, kernel);
+    }
+    return list;
+}

@@ -1,0 +1,181 @@
+#include "verifier/compile/bitcode.h"
+
+#include "support/files.h"
+#include "support/process.h"
+#include "verifier/compile/precompiled.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Uninitialised variables are zeroed and floating-point operations left unfused, so that the two programs agree
+ * wherever their sources do. */
+static const char *const common_arguments[] = {
+    "-O0",
+    "-w",
+    "-ffp-contract=off",
+    "-ftrivial-auto-var-init=zero",
+    "-fno-color-diagnostics",
+    "-ferror-limit=5",
+    "-fPIC",
+    "-Xclang",
+    "-disable-llvm-passes",
+    "-Xclang",
+    "-disable-O0-optnone",
+};
+
+static void add_all(Arena *arena, Strings *arguments, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(arena, *arguments, words[i]);
+}
+
+#define ADD(arena, arguments, ...)                                                                                     \
+    add_all(arena, arguments, (const char *const[]){__VA_ARGS__}, COUNT_OF(((const char *const[]){__VA_ARGS__})))
+
+static const char *run_clang(Arena *arena, Strings arguments)
+{
+    Text errors = {.arena = arena};
+    const int status = process_run(&(Process){.arguments = arguments, .output = &errors, .errors = &errors});
+    if (status == PROCESS_NOT_STARTED)
+        return string_format(arena, "cannot run %s: %s", arguments.items[0], strerror(errno));
+    return status == 0 ? NULL : text_string(&errors);
+}
+
+static const char *add_replacements(const Compilation *compilation, Strings *arguments)
+{
+    Arena *arena = compilation->arena;
+    size_t index = 0;
+    VEC_FOR (replacement, compilation->source->replacements) {
+        const char *path = string_format(arena, "%s/replacement-%zu", compilation->directory, index++);
+        if (strchr(replacement.path, ';'))
+            return string_format(arena, "clang cannot replace '%s', because of the semicolon in its path",
+                                 replacement.path);
+        if (!file_write(path, replacement.bytes, replacement.length))
+            return string_format(arena, "cannot write '%s': %s", path, strerror(errno));
+        ADD(arena, arguments, "-Xclang", "-remap-file", "-Xclang",
+            string_format(arena, "%s;%s", replacement.path, path));
+    }
+    return NULL;
+}
+
+static Strings gpu_command(const Compilation *compilation, CompilerPass pass)
+{
+    Arena *arena = compilation->arena;
+    const VerifyRequest *request = compilation->request;
+    Strings command = {0};
+    VEC_PUSH(arena, command, request->toolchain.clang);
+    toolchain_add_arguments(arena, &request->toolchain, &command);
+    compilation->vendor->add_compiler_arguments(arena, request->architecture, pass, &command);
+    strings_append(arena, &command, compilation->source->compiler_arguments);
+    add_all(arena, &command, common_arguments, COUNT_OF(common_arguments));
+    ADD(arena, &command, "-isystem", toolchain_runtime_include_dir(arena));
+    if (pass == PASS_DEVICE)
+        ADD(arena, &command, "-gline-tables-only");
+    return command;
+}
+
+static const char *compile_with(const Compilation *compilation, Strings command, const char *prelude,
+                                const char *precompiled)
+{
+    Strings whole = {0};
+    VEC_PUSH(compilation->arena, whole, command.items[0]);
+    if (precompiled)
+        ADD(compilation->arena, &whole, "-Xclang", "-include-pch", "-Xclang", precompiled);
+    else
+        ADD(compilation->arena, &whole, "-include", prelude);
+    add_all(compilation->arena, &whole, command.items + 1, command.count - 1);
+    return run_clang(compilation->arena, whole);
+}
+
+static bool blames_precompiled_header(const char *errors)
+{
+    return strstr(errors, "precompiled") || strstr(errors, "PCH") || strstr(errors, "AST file");
+}
+
+static const char *compile_gpu_source(const Compilation *compilation, CompilerPass pass, Strings rest)
+{
+    Arena *arena = compilation->arena;
+    const VerifyRequest *request = compilation->request;
+    const char *prelude = path_join(arena, toolchain_data_dir(arena, "verifier/shims"), compilation->vendor->prelude);
+    Strings command = gpu_command(compilation, pass);
+    const char *precompiled =
+        request->cache_directory ? precompiled_header(arena, request->cache_directory, command, prelude) : NULL;
+    strings_append(arena, &command, rest);
+
+    const char *errors = compile_with(compilation, command, prelude, precompiled);
+    if (errors && precompiled && blames_precompiled_header(errors)) {
+        unlink(precompiled);
+        precompiled = NULL;
+        errors = compile_with(compilation, command, prelude, NULL);
+    }
+    if (errors && compilation->vendor->work_around_errors(arena, request->toolchain.cuda_root, errors,
+                                                          compilation->directory, &command))
+        errors = compile_with(compilation, command, prelude, precompiled);
+    return errors;
+}
+
+static const char *compile_host_source(const Compilation *compilation, bool is_c, Strings rest)
+{
+    Arena *arena = compilation->arena;
+    const Toolchain *toolchain = &compilation->request->toolchain;
+    Strings command = {0};
+    ADD(arena, &command, toolchain->clang, "-x", is_c ? "c" : "c++", "-Wno-everything");
+    VEC_FOR (argument, compilation->source->compiler_arguments)
+        if (!is_c || !string_starts_with(argument, "-std="))
+            VEC_PUSH(arena, command, argument);
+    add_all(arena, &command, common_arguments, COUNT_OF(common_arguments));
+    ADD(arena, &command, "-isystem", path_join(arena, toolchain->cuda_root, "include"), "-isystem",
+        path_join(arena, toolchain->cuda_root, "include/cccl"));
+    strings_append(arena, &command, rest);
+    return run_clang(arena, command);
+}
+
+static bool is_host_source(const char *path)
+{
+    return string_ends_with(path, ".c") || string_ends_with(path, ".cpp") || string_ends_with(path, ".cc") ||
+           string_ends_with(path, ".cxx");
+}
+
+static const char *compile_pass(const Compilation *compilation, const char *source, CompilerPass pass, size_t unit,
+                                Strings replacements, Strings *outputs)
+{
+    Arena *arena = compilation->arena;
+    const char *output = string_format(arena, "%s/%s-%zu.bc", compilation->directory,
+                                       pass == PASS_HOST ? "host" : "device", outputs->count);
+    VEC_PUSH(arena, *outputs, output);
+    Strings rest = {0};
+    strings_append(arena, &rest, replacements);
+    ADD(arena, &rest, "-emit-llvm", "-c", "-o", output, source[0] == '-' ? path_join(arena, ".", source) : source);
+    if (unit == SIZE_MAX)
+        return compile_host_source(compilation, string_ends_with(source, ".c"), rest);
+    if (pass == PASS_HOST) {
+        /* clang registers kernels only if it has a device binary to embed. Ours holds the unit's number. */
+        const char *binary = path_join(arena, compilation->directory, "binary"),
+                   *number = string_format(arena, "%zu", unit);
+        if (!file_write(binary, number, strlen(number) + 1))
+            return string_format(arena, "cannot write '%s': %s", binary, strerror(errno));
+        ADD(arena, &rest, "-Xclang", "-fcuda-include-gpubinary", "-Xclang", binary);
+    }
+    return compile_gpu_source(compilation, pass, rest);
+}
+
+const char *bitcode_compile(const Compilation *compilation, Bitcode *bitcode)
+{
+    Strings replacements = {0};
+    const char *errors = add_replacements(compilation, &replacements);
+    for (size_t i = 0; !errors && i < compilation->source->sources.count; i++) {
+        const char *source = compilation->source->sources.items[i];
+        if (is_host_source(source) && !compilation->request->all_gpu_sources) {
+            errors = compile_pass(compilation, source, PASS_HOST, SIZE_MAX, replacements, &bitcode->host);
+            continue;
+        }
+        const size_t unit = bitcode->device.count;
+        for (int step = 0; !errors && step < 2; step++) {
+            const CompilerPass pass = (step == 0) == (compilation->first_pass == PASS_HOST) ? PASS_HOST : PASS_DEVICE;
+            errors = compile_pass(compilation, source, pass, unit, replacements,
+                                  pass == PASS_HOST ? &bitcode->host : &bitcode->device);
+        }
+    }
+    return errors;
+}

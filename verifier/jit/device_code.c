@@ -1,0 +1,316 @@
+/* Makes one file's device bitcode runnable on the CPU.
+ *
+ * Everything is inlined, so that a site has its whole chain of callers, and locals are put in registers. Nothing
+ * that could add, merge or move a memory access is run before the checks go in. Variables then become fixed addresses
+ * in the device's address space, and each kernel gets an entry that takes its arguments as the runtime passes them. */
+#include "verifier/jit/instrument.h"
+
+#include "support/text.h"
+#include "verifier/machine/sites.h"
+
+#include <llvm-c/Comdat.h>
+#include <llvm-c/DebugInfo.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DYNAMIC_SHARED_ALIGNMENT = 16 };
+
+static const char simplification[] =
+    "globaldce,function(sroa),always-inline,globaldce,"
+    "function(sroa,instsimplify,simplifycfg<no-speculate-blocks;no-simplify-cond-branch>,"
+    "instsimplify)";
+
+typedef struct {
+    LLVMValueRef function;
+    DeviceKernel *kernel;
+    const char *entry_name;
+    LLVMValueRef last_variable_counted;
+} LoadedKernel;
+
+/* A variable's initial bytes stay in the module, from where they are copied once it is compiled. */
+typedef struct {
+    const char *name;
+    const DeviceObject *object;
+} Image;
+
+typedef struct {
+    const Jit *jit;
+    LLVMModuleRef module;
+    size_t unit_index;
+    DeviceUnit unit;
+    VEC(LoadedKernel) kernels;
+    VEC(Image) images;
+} Loader;
+
+static unsigned attribute_kind(const char *name)
+{
+    return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+static const char *export_value(const Loader *loader, LLVMValueRef value, const char *role, size_t index)
+{
+    const char *name = string_format(&machine_arena, "copylift.%s.%zu.%zu", role, loader->unit_index, index);
+    LLVMSetValueName2(value, name, strlen(name));
+    LLVMSetLinkage(value, LLVMExternalLinkage);
+    LLVMSetVisibility(value, LLVMDefaultVisibility);
+    LLVMSetComdat(value, NULL);
+    return name;
+}
+
+/* ---- Functions ---- */
+
+static uint32_t read_launch_bounds(const Loader *loader, LLVMValueRef function)
+{
+    const char *name = loader->jit->vendor->launch_bounds_attribute;
+    LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                                               name, (unsigned)strlen(name));
+    if (!attribute)
+        return 0;
+    unsigned length;
+    const char *value = LLVMGetStringAttributeValue(attribute, &length);
+    const Strings extents = string_split(&machine_arena, string_slice(&machine_arena, value, length), ',');
+    uint32_t threads = 1;
+    VEC_FOR (extent, extents)
+        threads *= (uint32_t)strtoul(extent, NULL, 10);
+    return threads;
+}
+
+static void add_kernel(Loader *loader, LLVMValueRef function)
+{
+    DeviceKernel *kernel = ARENA_NEW(&machine_arena, DeviceKernel);
+    kernel->symbol = string_copy(&machine_arena, value_name(function));
+    kernel->name = readable_name(kernel->symbol);
+    kernel->max_threads = read_launch_bounds(loader, function);
+    LLVMSetFunctionCallConv(function, LLVMCCallConv);
+    export_value(loader, function, "kernel", loader->kernels.count);
+    VEC_PUSH(&machine_arena, loader->kernels, (LoadedKernel){.function = function, .kernel = kernel});
+    VEC_PUSH(&machine_arena, loader->unit.kernels, kernel);
+}
+
+static void retarget_function(Loader *loader, LLVMValueRef function)
+{
+    static const char *const gpu_attributes[] = {"target-cpu", "target-features", "denormal-fp-math-f32"};
+    const LLVMAttributeIndex itself = (LLVMAttributeIndex)LLVMAttributeFunctionIndex;
+    for (size_t i = 0; i < COUNT_OF(gpu_attributes); i++)
+        LLVMRemoveStringAttributeAtIndex(function, itself, gpu_attributes[i], (unsigned)strlen(gpu_attributes[i]));
+    LLVMRemoveEnumAttributeAtIndex(function, itself, attribute_kind("optnone"));
+    LLVMRemoveEnumAttributeAtIndex(function, itself, attribute_kind("noinline"));
+    if (LLVMGetFunctionCallConv(function) == loader->jit->vendor->kernel_calling_convention) {
+        add_kernel(loader, function);
+        return;
+    }
+    LLVMSetLinkage(function, LLVMInternalLinkage);
+    LLVMSetComdat(function, NULL);
+    LLVMAddAttributeAtIndex(function, itself,
+                            LLVMCreateEnumAttribute(loader->jit->context, attribute_kind("alwaysinline"), 0));
+}
+
+static LoadedKernel *find_kernel(const Loader *loader, LLVMValueRef function)
+{
+    for (size_t i = 0; i < loader->kernels.count; i++)
+        if (loader->kernels.items[i].function == function)
+            return &loader->kernels.items[i];
+    return NULL;
+}
+
+static void instrument_module(Loader *loader)
+{
+    Instrumenter instrumenter = {.jit = loader->jit};
+    loader->jit->vendor->add_device_functions(&machine_arena, &instrumenter.library);
+    bool helpers_sync_partly = false; /* of the functions that could not be inlined, which any kernel may call */
+    for (LLVMValueRef function = LLVMGetFirstFunction(loader->module); function;
+         function = LLVMGetNextFunction(function)) {
+        if (LLVMIsDeclaration(function))
+            continue;
+        const SiteId first_site = (SiteId)code_sites.count;
+        const bool partial_sync = instrument_function(&instrumenter, function);
+        const LoadedKernel *loaded = find_kernel(loader, function);
+        if (loaded) {
+            loaded->kernel->first_site = first_site;
+            loaded->kernel->end_site = (SiteId)code_sites.count;
+            loaded->kernel->partial_sync = partial_sync;
+        } else {
+            helpers_sync_partly |= partial_sync;
+        }
+    }
+    VEC_FOR (kernel, loader->unit.kernels)
+        kernel->partial_sync |= helpers_sync_partly;
+}
+
+static LLVMValueRef build_argument(LLVMBuilderRef builder, LLVMValueRef kernel, unsigned index, LLVMValueRef arguments)
+{
+    LLVMTypeRef pointer = LLVMTypeOf(arguments);
+    LLVMValueRef offset = LLVMConstInt(LLVMInt64TypeInContext(LLVMGetTypeContext(pointer)), index, false);
+    LLVMValueRef address =
+        LLVMBuildLoad2(builder, pointer, LLVMBuildGEP2(builder, pointer, arguments, &offset, 1, ""), "");
+    if (LLVMGetEnumAttributeAtIndex(kernel, index + 1, attribute_kind("byval")))
+        return address;
+    LLVMValueRef value = LLVMBuildLoad2(builder, LLVMTypeOf(LLVMGetParam(kernel, index)), address, "");
+    LLVMSetAlignment(value, 1);
+    return value;
+}
+
+static void add_entry(const Loader *loader, LoadedKernel *loaded, size_t index)
+{
+    LLVMContextRef context = loader->jit->context;
+    LLVMTypeRef pointer = LLVMPointerTypeInContext(context, 0);
+    LLVMValueRef entry =
+        LLVMAddFunction(loader->module, "", LLVMFunctionType(LLVMVoidTypeInContext(context), &pointer, 1, false));
+    loaded->entry_name = export_value(loader, entry, "entry", index);
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+    LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, entry, ""));
+
+    LLVMValueRef kernel = loaded->function;
+    const unsigned count = LLVMCountParams(kernel);
+    LLVMValueRef *arguments = ARENA_ARRAY(&machine_arena, LLVMValueRef, count + 1);
+    for (unsigned i = 0; i < count; i++)
+        arguments[i] = build_argument(builder, kernel, i, LLVMGetParam(entry, 0));
+    LLVMValueRef call = LLVMBuildCall2(builder, LLVMGlobalGetValueType(kernel), kernel, arguments, count, "");
+    static const char *const passing[] = {"byval", "align", "signext", "zeroext"};
+    for (unsigned i = 1; i <= count; i++) {
+        for (size_t kind = 0; kind < COUNT_OF(passing); kind++) {
+            LLVMAttributeRef attribute = LLVMGetEnumAttributeAtIndex(kernel, i, attribute_kind(passing[kind]));
+            if (attribute)
+                LLVMAddCallSiteAttribute(call, i, attribute);
+        }
+    }
+    LLVMBuildRetVoid(builder);
+    LLVMDisposeBuilder(builder);
+}
+
+/* ---- Variables ---- */
+
+static uint64_t variable_size(const Loader *loader, LLVMValueRef variable)
+{
+    return LLVMABISizeOfType(LLVMGetModuleDataLayout(loader->module), LLVMGlobalGetValueType(variable));
+}
+
+static uint64_t variable_alignment(const Loader *loader, LLVMValueRef variable)
+{
+    const unsigned declared = LLVMGetAlignment(variable);
+    return declared ? declared
+                    : LLVMABIAlignmentOfType(LLVMGetModuleDataLayout(loader->module), LLVMGlobalGetValueType(variable));
+}
+
+static bool is_in_space(LLVMValueRef variable, unsigned address_space)
+{
+    return LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == address_space;
+}
+
+static DeviceObject *allocate(ObjectKind kind, uint64_t size, uint64_t alignment, const char *name)
+{
+    DeviceObject *object = space_allocate(kind, size, alignment, name);
+    if (!object)
+        machine_give_up("%s is too large, or the program has too many variables", name);
+    return object;
+}
+
+/* Adds the variable to the static shared memory of each kernel that uses `value`. Padding is left out, since the
+ * assembler is free to choose the order. */
+static void count_shared_use(Loader *loader, LLVMValueRef variable, LLVMValueRef value)
+{
+    for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use)) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (LLVMIsAConstantExpr(user))
+            count_shared_use(loader, variable, user);
+        if (!LLVMIsAInstruction(user))
+            continue;
+        LoadedKernel *loaded = find_kernel(loader, LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)));
+        if (loaded && loaded->last_variable_counted != variable) {
+            loaded->last_variable_counted = variable;
+            loaded->kernel->static_shared_bytes += variable_size(loader, variable);
+        }
+    }
+}
+
+static const char *quoted_name(LLVMValueRef variable)
+{
+    return string_format(&machine_arena, "'%s'", readable_name(value_name(variable)));
+}
+
+static const DeviceObject *place_global_variable(Loader *loader, LLVMValueRef variable)
+{
+    const char *symbol = string_copy(&machine_arena, value_name(variable));
+    ObjectKind kind =
+        is_in_space(variable, loader->jit->vendor->constant_address_space) ? OBJECT_CONSTANT : OBJECT_VARIABLE;
+    if (LLVMGetLinkage(variable) == LLVMPrivateLinkage)
+        kind = OBJECT_LITERAL;
+    DeviceObject *object =
+        allocate(kind, variable_size(loader, variable), variable_alignment(loader, variable), quoted_name(variable));
+    VEC_PUSH(&machine_arena, loader->unit.variables, (DeviceVariable){symbol, object});
+    const Image image = {export_value(loader, variable, "image", loader->images.count), object};
+    VEC_PUSH(&machine_arena, loader->images, image);
+    return object;
+}
+
+/* Every extern __shared__ array starts at the same address. */
+static DeviceObject *place_dynamic_shared(const Loader *loader)
+{
+    uint64_t alignment = DYNAMIC_SHARED_ALIGNMENT;
+    for (LLVMValueRef variable = LLVMGetFirstGlobal(loader->module); variable; variable = LLVMGetNextGlobal(variable))
+        if (LLVMIsDeclaration(variable) && is_in_space(variable, loader->jit->vendor->shared_address_space) &&
+            LLVMGetAlignment(variable) > alignment)
+            alignment = LLVMGetAlignment(variable);
+    return allocate(OBJECT_SHARED, 0, alignment, "dynamic shared memory");
+}
+
+static void place_variables(Loader *loader)
+{
+    DeviceObject *dynamic_shared = place_dynamic_shared(loader);
+    VEC_FOR (kernel, loader->unit.kernels)
+        kernel->dynamic_shared = dynamic_shared;
+    for (LLVMValueRef variable = LLVMGetFirstGlobal(loader->module), next; variable; variable = next) {
+        next = LLVMGetNextGlobal(variable);
+        const bool is_shared = is_in_space(variable, loader->jit->vendor->shared_address_space);
+        const bool is_defined = !LLVMIsDeclaration(variable);
+        const DeviceObject *object = dynamic_shared;
+        if (is_shared && is_defined) {
+            count_shared_use(loader, variable, variable);
+            object = allocate(OBJECT_SHARED, variable_size(loader, variable), variable_alignment(loader, variable),
+                              quoted_name(variable));
+        } else if (is_defined) {
+            object = place_global_variable(loader, variable);
+        } else if (!is_shared) {
+            if (LLVMGetFirstUse(variable) && LLVMGetLinkage(variable) != LLVMExternalWeakLinkage)
+                machine_give_up("%s is a device variable from another file, which is not modelled",
+                                quoted_name(variable));
+            object = allocate(OBJECT_LITERAL, 0, 1, quoted_name(variable));
+        }
+        LLVMReplaceAllUsesWith(variable, constant_address(LLVMTypeOf(variable), object->base));
+        if (is_shared || !is_defined)
+            LLVMDeleteGlobal(variable);
+    }
+}
+
+static void drop_lists_of_used_values(LLVMModuleRef module)
+{
+    static const char *const lists[] = {"llvm.used", "llvm.compiler.used"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (LLVMGetNamedGlobal(module, lists[i]))
+            LLVMDeleteGlobal(LLVMGetNamedGlobal(module, lists[i]));
+}
+
+DeviceUnit jit_load_device_code(const Jit *jit, const char *path, size_t unit_index)
+{
+    Loader loader = {.jit = jit, .module = jit_read_module(jit, path), .unit_index = unit_index};
+    for (LLVMValueRef function = LLVMGetFirstFunction(loader.module); function;
+         function = LLVMGetNextFunction(function))
+        if (!LLVMIsDeclaration(function))
+            retarget_function(&loader, function);
+    jit_run_passes(loader.module, simplification);
+    drop_lists_of_used_values(loader.module);
+    place_variables(&loader);
+    instrument_module(&loader);
+    LLVMStripModuleDebugInfo(loader.module);
+    for (size_t i = 0; i < loader.kernels.count; i++)
+        add_entry(&loader, &loader.kernels.items[i], i);
+    jit_add_module(jit, loader.module);
+
+    VEC_FOR (loaded, loader.kernels)
+        loaded.kernel->entry = (KernelEntry *)(uintptr_t)jit_lookup(jit, loaded.entry_name);
+    VEC_FOR (image, loader.images)
+        if (image.object->size)
+            memcpy(address_to_pointer(image.object->base), address_to_pointer(jit_lookup(jit, image.name)),
+                   image.object->size);
+    return loader.unit;
+}

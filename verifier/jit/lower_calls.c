@@ -1,0 +1,202 @@
+/* Replaces the calls that only a GPU can make. An operation's results and arguments pass through an array of words. */
+#include "verifier/jit/builder.h"
+
+#include "support/text.h"
+#include "verifier/machine/faults.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static unsigned count_results(LLVMValueRef call)
+{
+    LLVMTypeRef type = LLVMTypeOf(call);
+    if (LLVMGetTypeKind(type) == LLVMStructTypeKind)
+        return LLVMCountStructElementTypes(type);
+    return LLVMGetTypeKind(type) != LLVMVoidTypeKind;
+}
+
+static LLVMTypeRef result_type(LLVMValueRef call, unsigned index)
+{
+    LLVMTypeRef type = LLVMTypeOf(call);
+    return LLVMGetTypeKind(type) == LLVMStructTypeKind ? LLVMStructGetTypeAtIndex(type, index) : type;
+}
+
+static bool fits_a_word(const FunctionBuilder *function, LLVMTypeRef type)
+{
+    const LLVMTypeKind kind = LLVMGetTypeKind(type);
+    return LLVMTypeIsSized(type) && kind != LLVMStructTypeKind && kind != LLVMArrayTypeKind &&
+           LLVMSizeOfTypeInBits(function->layout, type) <= 64;
+}
+
+static bool operands_fit_words(const FunctionBuilder *function, LLVMValueRef call)
+{
+    bool fit = true;
+    for (unsigned i = 0; i < count_results(call); i++)
+        fit &= fits_a_word(function, result_type(call, i));
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+        fit &= fits_a_word(function, LLVMTypeOf(LLVMGetOperand(call, i)));
+    return fit;
+}
+
+static LLVMTypeRef integer_like(const FunctionBuilder *function, LLVMTypeRef type)
+{
+    return LLVMIntTypeInContext(function->context, (unsigned)LLVMSizeOfTypeInBits(function->layout, type));
+}
+
+static LLVMValueRef to_word(const FunctionBuilder *function, LLVMValueRef value)
+{
+    LLVMTypeRef type = LLVMTypeOf(value);
+    if (LLVMGetTypeKind(type) == LLVMPointerTypeKind)
+        return LLVMBuildPtrToInt(function->builder, value, function->word, "");
+    value = LLVMBuildBitCast(function->builder, value, integer_like(function, type), "");
+    return LLVMBuildZExtOrBitCast(function->builder, value, function->word, "");
+}
+
+static LLVMValueRef from_word(const FunctionBuilder *function, LLVMValueRef word, LLVMTypeRef type)
+{
+    if (LLVMGetTypeKind(type) == LLVMPointerTypeKind)
+        return LLVMBuildIntToPtr(function->builder, word, type, "");
+    word = LLVMBuildTruncOrBitCast(function->builder, word, integer_like(function, type), "");
+    return LLVMBuildBitCast(function->builder, word, type, "");
+}
+
+static LLVMValueRef operand_slot(FunctionBuilder *function, unsigned index)
+{
+    LLVMValueRef offset = word_constant(function, index);
+    LLVMValueRef scratch = use_scratch(function, (index + 1) * sizeof(uint64_t));
+    return LLVMBuildGEP2(function->builder, function->word, scratch, &offset, 1, "");
+}
+
+static void replace_call(LLVMValueRef call, LLVMValueRef result)
+{
+    if (LLVMGetTypeKind(LLVMTypeOf(call)) != LLVMVoidTypeKind)
+        LLVMReplaceAllUsesWith(call, result ? result : LLVMConstNull(LLVMTypeOf(call)));
+    LLVMInstructionEraseFromParent(call);
+}
+
+static void replace_by_giving_up(FunctionBuilder *function, LLVMValueRef call, const char *what, const char *name)
+{
+    const SourceLine place = code_site(site_for_instruction(function->instrumenter->jit, call, SITE_OTHER))->place;
+    build_give_up(function->builder, function->context,
+                  string_format(&machine_arena, "%s '%s', at %s:%u, is not modelled", what, name,
+                                place.path ? place.path : "an unknown place", place.line));
+    replace_call(call, NULL);
+}
+
+/* An input whose constraint is a number is the old value of that output, as with "+r". */
+static void store_tied_inputs(FunctionBuilder *function, LLVMValueRef call, const char *constraints)
+{
+    const Strings list = string_split(&machine_arena, constraints, ',');
+    const unsigned results = count_results(call);
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call) && results + i < list.count; i++) {
+        const char *constraint = list.items[results + i];
+        if (isdigit((unsigned char)constraint[0]))
+            LLVMBuildStore(function->builder, to_word(function, LLVMGetOperand(call, i)),
+                           operand_slot(function, (unsigned)strtoul(constraint, NULL, 10)));
+    }
+}
+
+static void replace_by_operation(FunctionBuilder *function, LLVMValueRef call, const Operation *operation)
+{
+    LLVMBuilderRef builder = function->builder;
+    const unsigned results = count_results(call);
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+        LLVMBuildStore(builder, to_word(function, LLVMGetOperand(call, i)), operand_slot(function, results + i));
+    const SiteKind kind = operation->is_async_copy ? SITE_ASYNC_COPY : SITE_OTHER;
+    LLVMValueRef arguments[] = {constant_address(function->pointer, (uintptr_t)operation), function->scratch,
+                                word_constant(function, site_for_instruction(function->instrumenter->jit, call, kind))};
+    build_native_call(builder, function->nothing, NATIVE(operation->run), arguments, 3);
+    function->partial_sync |= operation->partial_sync;
+
+    const bool is_struct = LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMStructTypeKind;
+    LLVMValueRef result = is_struct ? LLVMConstNull(LLVMTypeOf(call)) : NULL;
+    for (unsigned i = 0; i < results; i++) {
+        LLVMValueRef word = LLVMBuildLoad2(builder, function->word, operand_slot(function, i), "");
+        LLVMValueRef value = from_word(function, word, result_type(call, i));
+        result = is_struct ? LLVMBuildInsertValue(builder, result, value, i, "") : value;
+    }
+    replace_call(call, result);
+}
+
+static DecodedOperation decode(FunctionBuilder *function, LLVMValueRef call, const char *text, bool is_assembly)
+{
+    Instrumenter *instrumenter = function->instrumenter;
+    const Vendor *vendor = instrumenter->jit->vendor;
+    const unsigned results = count_results(call), arguments = LLVMGetNumArgOperands(call);
+    if (!operands_fit_words(function, call))
+        return (DecodedOperation){.unknown = string_copy(&machine_arena, text)};
+    VEC_FOR (known, instrumenter->decoded)
+        if (known.operand_count == results + arguments && string_equal(known.text, text))
+            return known;
+
+    text = string_copy(&machine_arena, text);
+    DecodedOperation decoded = {.text = text, .operand_count = results + arguments, .unknown = text};
+    decoded.operation = is_assembly ? vendor->decode_assembly(text, results + arguments, &decoded.unknown)
+                                    : vendor->decode_intrinsic(text, results, arguments);
+    VEC_PUSH(&machine_arena, instrumenter->decoded, decoded);
+    return decoded;
+}
+
+static void lower_assembly(FunctionBuilder *function, LLVMValueRef call, LLVMValueRef assembly)
+{
+    size_t length;
+    const DecodedOperation decoded = decode(function, call, LLVMGetInlineAsmAsmString(assembly, &length), true);
+    if (!decoded.operation) {
+        replace_by_giving_up(function, call, "the inline assembly", decoded.unknown);
+        return;
+    }
+    store_tied_inputs(function, call, LLVMGetInlineAsmConstraintString(assembly, &length));
+    replace_by_operation(function, call, decoded.operation);
+}
+
+static void lower_intrinsic(FunctionBuilder *function, LLVMValueRef call, const char *name)
+{
+    const uint32_t *value = function->instrumenter->jit->vendor->find_register(name);
+    if (value) {
+        LLVMValueRef address = constant_address(function->pointer, (uintptr_t)value);
+        replace_call(call, LLVMBuildLoad2(function->builder, LLVMTypeOf(call), address, ""));
+        return;
+    }
+    const DecodedOperation decoded = decode(function, call, name, false);
+    if (decoded.operation)
+        replace_by_operation(function, call, decoded.operation);
+    else
+        replace_by_giving_up(function, call, "the intrinsic", name);
+}
+
+static void trap(void)
+{
+    fault_report(FAULT_TRAP, running.call_site, NULL, "traps");
+    threads_abort();
+}
+
+static void redirect_to_native(FunctionBuilder *function, LLVMValueRef call, void (*native)(void))
+{
+    const SiteId site = site_for_instruction(function->instrumenter->jit, call, SITE_OTHER);
+    LLVMBuildStore(function->builder, LLVMConstInt(LLVMInt32TypeInContext(function->context), site, false),
+                   constant_address(function->pointer, (uintptr_t)&running.call_site));
+    LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1,
+                   constant_address(function->pointer, (uintptr_t)native));
+}
+
+void lower_call(FunctionBuilder *function, LLVMValueRef call)
+{
+    LLVMValueRef callee = LLVMGetCalledValue(call);
+    if (LLVMIsAInlineAsm(callee)) {
+        lower_assembly(function, call, callee);
+        return;
+    }
+    if (!LLVMIsAFunction(callee) || !LLVMIsDeclaration(callee))
+        return;
+    const char *name = value_name(callee);
+    const NativeFunction *native = native_function_find(function->instrumenter->library, name);
+    if (native)
+        redirect_to_native(function, call, native->address);
+    else if (string_equal(name, "llvm.trap") || string_equal(name, "llvm.debugtrap"))
+        redirect_to_native(function, call, trap);
+    else if (string_starts_with(name, function->instrumenter->jit->vendor->intrinsic_prefix))
+        lower_intrinsic(function, call, name);
+    else if (!string_starts_with(name, "llvm."))
+        replace_by_giving_up(function, call, "the call to the external device function", readable_name(name));
+}

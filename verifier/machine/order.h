@@ -1,0 +1,68 @@
+/* Happens-before within a block.
+ *
+ * An event is an agent and a time. Agents are the threads, and one copy engine per thread for the copies that signal
+ * an mbarrier. Only one fiber runs at once, so one counter serves as everybody's time; it ticks at each release.
+ *
+ *   an event precedes the running thread if   it is that thread's own,
+ *                                        or   it is a thread's and is older than the last block barrier,
+ *                                        or   a vector clock that the thread acquired is past it.
+ *
+ * Most kernels need only the first two rules, and never touch a vector. An engine's events need the third even for
+ * the thread that issued the copy: a barrier alone completes nothing. */
+#pragma once
+
+#include "verifier/machine/machine.h"
+
+typedef uint32_t Time;
+
+/* The time of a copy in flight, which precedes nothing. */
+#define TIME_PENDING UINT32_MAX
+
+enum { AGENT_BITS = 11, AGENT_COUNT = 1 << AGENT_BITS };
+
+/* Covers each agent's events before times[agent]. Entries outside [low, high) count as zero. */
+typedef struct {
+    uint32_t low, high;
+    Time times[AGENT_COUNT];
+} Clock;
+
+extern Time order_now, order_last_barrier;
+
+static inline uint32_t engine_of(uint32_t thread)
+{
+    return MAX_THREADS + thread;
+}
+
+static inline uint32_t thread_of(uint32_t agent)
+{
+    return agent % MAX_THREADS;
+}
+
+bool order_acquired(uint32_t agent, Time time);
+
+static inline bool order_precedes(uint32_t agent, Time time)
+{
+    if (agent < MAX_THREADS && (time < order_last_barrier || (agent == running.thread && time != TIME_PENDING)))
+        return true;
+    return order_acquired(agent, time);
+}
+
+void order_begin_block(void);
+void order_block_barrier(void);
+
+void clock_clear(Clock *clock);
+void clock_join(Clock *clock, const Clock *other);
+/* Makes the clock cover everything that the agent has done so far. */
+void clock_cover(Clock *clock, uint32_t agent);
+
+/* Adds to the clock all that precedes the thread's next instruction. */
+void order_release(uint32_t thread, Clock *clock);
+void order_acquire(uint32_t thread, const Clock *clock);
+/* Orders one agent's events before `time` ahead of the running thread. */
+void order_learn(uint32_t agent, Time time);
+Time order_tick(void);
+
+/* Flags: a fence and then an atomic or volatile write releases, and an atomic or volatile read of it acquires. */
+void order_fence(void);
+void order_flag_written(uint64_t address);
+void order_flag_read(uint64_t address);

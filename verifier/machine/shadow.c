@@ -1,0 +1,313 @@
+#include "verifier/machine/shadow.h"
+
+#include "verifier/machine/conflicts.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    PAGE_BYTES = 64,
+    WORD_BYTES = 4,
+    POOL_ALIGNMENT = 16,
+    FRESH_SHARED_BYTE = 0xFF, /* a NaN in every floating-point type */
+};
+
+#define POOL_BYTES (UINT64_C(16) << 30)
+/* Past this much shadow in one block, plain accesses to further global memory go untracked. */
+#define GLOBAL_TRACKING_BUDGET (UINT64_C(256) << 20)
+
+/* One warp's reads of a cell, beyond the two that the cell holds itself. */
+typedef struct {
+    uint32_t next; /* a pool reference */
+    uint32_t warp, lanes;
+    ShadowAccess reads[WARP_LANES];
+} WarpReads;
+
+/* Where only block barriers order threads, two readers from different threads stand for all: any writer differs from
+ * one of them. */
+typedef struct {
+    ShadowAccess write, reads[2];
+    uint32_t more_reads; /* a pool reference to a list of WarpReads */
+    uint32_t copies_reading;
+} Cell;
+
+/* A page has one cell per word until something touches part of a word, and one per byte from then on. */
+struct ShadowPage {
+    ShadowPage **slot, *next;
+    unsigned cell_shift;
+    Cell *cells;
+};
+
+static char *pool;
+static uint64_t pool_used;
+static ShadowPage *pages;
+static bool keep_all_readers, overflowed;
+
+static void *pool_take(size_t bytes)
+{
+    if (pool_used + bytes > POOL_BYTES)
+        machine_give_up("one block touches too much memory to track");
+    void *memory = pool + pool_used;
+    pool_used += (bytes + POOL_ALIGNMENT - 1) / POOL_ALIGNMENT * POOL_ALIGNMENT;
+    return memory;
+}
+
+static WarpReads *warp_reads_at(uint32_t reference)
+{
+    return reference ? (WarpReads *)(pool + (uint64_t)reference * POOL_ALIGNMENT) : NULL;
+}
+
+static WarpReads *add_warp_reads(Cell *cell, uint32_t warp)
+{
+    WarpReads *node = pool_take(sizeof *node);
+    node->next = cell->more_reads;
+    node->warp = warp;
+    node->lanes = 0;
+    cell->more_reads = (uint32_t)(((char *)node - pool) / POOL_ALIGNMENT);
+    return node;
+}
+
+void shadow_begin_block(bool partial_sync)
+{
+    if (!pool) {
+        pool = mmap(NULL, POOL_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (pool == MAP_FAILED)
+            machine_give_up("cannot reserve address space for shadow memory");
+    }
+    for (; pages; pages = pages->next)
+        *pages->slot = NULL;
+    pool_used = POOL_ALIGNMENT;
+    keep_all_readers = partial_sync;
+}
+
+bool shadow_take_overflow(void)
+{
+    const bool result = overflowed;
+    overflowed = false;
+    return result;
+}
+
+static uint64_t page_index(const DeviceObject *object, uint64_t address)
+{
+    return address / PAGE_BYTES - object->base / PAGE_BYTES;
+}
+
+static ShadowPage *create_page(DeviceObject *object, uint64_t address, bool required)
+{
+    const bool shared = object->kind == OBJECT_SHARED;
+    if (!shared && !required && pool_used > GLOBAL_TRACKING_BUDGET) {
+        overflowed = true;
+        return NULL;
+    }
+    /* Dynamic shared memory changes its size from launch to launch. */
+    const uint64_t capacity = shared ? MAX_SHARED_OBJECT_BYTES : object->size;
+    if (!object->shadow)
+        object->shadow = (ShadowPage **)calloc(capacity / PAGE_BYTES + 2, sizeof(ShadowPage *));
+    if (!object->shadow)
+        machine_give_up("out of memory");
+
+    ShadowPage *page = pool_take(sizeof *page);
+    *page = (ShadowPage){.slot = &object->shadow[page_index(object, address)], .next = pages, .cell_shift = 2};
+    page->cells = pool_take(PAGE_BYTES / WORD_BYTES * sizeof(Cell));
+    memset(page->cells, 0, PAGE_BYTES / WORD_BYTES * sizeof(Cell));
+    pages = *page->slot = page;
+    if (shared)
+        memset(address_to_pointer(address / PAGE_BYTES * PAGE_BYTES), FRESH_SHARED_BYTE, PAGE_BYTES);
+    return page;
+}
+
+static void split_page(ShadowPage *page)
+{
+    Cell *cells = pool_take(PAGE_BYTES * sizeof(Cell));
+    for (unsigned i = 0; i < PAGE_BYTES; i++) {
+        const Cell *word = &page->cells[i / WORD_BYTES];
+        cells[i] = *word;
+        cells[i].more_reads = 0;
+        for (const WarpReads *from = warp_reads_at(word->more_reads); from; from = warp_reads_at(from->next)) {
+            WarpReads *to = add_warp_reads(&cells[i], from->warp);
+            to->lanes = from->lanes;
+            memcpy(to->reads, from->reads, sizeof to->reads);
+        }
+    }
+    page->cells = cells;
+    page->cell_shift = 0;
+}
+
+/* What a visitor needs to know about the access that is being made. */
+typedef struct {
+    DeviceObject *object;
+    ShadowAccess access;
+    const char *value; /* the bytes to be stored at `start`, or NULL */
+    uint64_t start;
+} Visit;
+
+typedef void CellVisitor(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit);
+
+/* Always inlined, so that each caller gets a loop with its visitor in it. */
+static inline __attribute__((always_inline)) void visit_cells(const Visit *visit, uint64_t size, bool required,
+                                                              CellVisitor *visitor)
+{
+    DeviceObject *object = visit->object;
+    uint64_t address = visit->start;
+    const uint64_t end = address + size;
+    while (address < end) {
+        const uint64_t page_end = (address | (PAGE_BYTES - 1)) + 1;
+        const uint64_t stop = end < page_end ? end : page_end;
+        ShadowPage *page = object->shadow ? object->shadow[page_index(object, address)] : NULL;
+        if (!page)
+            page = create_page(object, address, required);
+        if (page && page->cell_shift && (address | stop) % WORD_BYTES)
+            split_page(page);
+        for (; page && address < stop; address += 1U << page->cell_shift)
+            visitor(&page->cells[address % PAGE_BYTES >> page->cell_shift], address, 1U << page->cell_shift, visit);
+        address = stop;
+    }
+}
+
+static inline bool precedes(ShadowAccess access)
+{
+    return order_precedes(access.agent, access.time);
+}
+
+static inline bool conflicts(ShadowAccess earlier, ShadowAccess access)
+{
+    return !precedes(earlier) && !(earlier.relaxed && access.relaxed);
+}
+
+static void record_further_read(Cell *cell, ShadowAccess access)
+{
+    const uint32_t warp = access.agent / WARP_LANES, lane = access.agent % WARP_LANES;
+    WarpReads *node = warp_reads_at(cell->more_reads);
+    while (node && node->warp != warp)
+        node = warp_reads_at(node->next);
+    if (!node)
+        node = add_warp_reads(cell, warp);
+    node->lanes |= 1U << lane;
+    node->reads[lane] = access;
+}
+
+/* A read replaces one that precedes it: whatever follows the new one follows the old one too. */
+static inline void record_read(Cell *cell, const Visit *visit)
+{
+    if (precedes(cell->reads[0]))
+        cell->reads[0] = visit->access;
+    else if (precedes(cell->reads[1]))
+        cell->reads[1] = visit->access;
+    else if (keep_all_readers && visit->object->kind == OBJECT_SHARED)
+        record_further_read(cell, visit->access);
+}
+
+static void check_reads(const Cell *cell, uint64_t address, const Visit *visit)
+{
+    for (unsigned i = 0; i < COUNT_OF(cell->reads); i++)
+        if (conflicts(cell->reads[i], visit->access))
+            conflict_report(visit->object, address, visit->access, true, cell->reads[i], false);
+    for (const WarpReads *node = warp_reads_at(cell->more_reads); node; node = warp_reads_at(node->next)) {
+        for (uint32_t lanes = node->lanes; lanes; lanes &= lanes - 1) {
+            const ShadowAccess read = node->reads[__builtin_ctz(lanes)];
+            if (conflicts(read, visit->access))
+                conflict_report(visit->object, address, visit->access, true, read, false);
+        }
+    }
+    if (cell->copies_reading)
+        conflict_report_source_in_flight(visit->object, address, visit->access.site);
+}
+
+static void forget_reads(Cell *cell)
+{
+    cell->reads[0] = cell->reads[1] = (ShadowAccess){0};
+    for (WarpReads *node = warp_reads_at(cell->more_reads); node; node = warp_reads_at(node->next))
+        node->lanes = 0;
+}
+
+static inline void read_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
+{
+    (void)bytes;
+    if (conflicts(cell->write, visit->access))
+        conflict_report(visit->object, address, visit->access, false, cell->write, true);
+    record_read(cell, visit);
+}
+
+static bool repeats_store(const Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
+{
+    return visit->value && !shadow_access_is_copy(cell->write) &&
+           memcmp(address_to_pointer(address), visit->value + (address - visit->start), bytes) == 0;
+}
+
+static inline void write_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
+{
+    if (conflicts(cell->write, visit->access)) {
+        if (repeats_store(cell, address, bytes, visit)) {
+            record_read(cell, visit); /* so that the next real write must follow this one too */
+            return;
+        }
+        conflict_report(visit->object, address, visit->access, true, cell->write, true);
+    }
+    check_reads(cell, address, visit);
+    if (!visit->access.relaxed)
+        forget_reads(cell);
+    cell->write = visit->access;
+}
+
+static inline void hold_source_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
+{
+    (void)bytes;
+    if (conflicts(cell->write, visit->access))
+        conflict_report(visit->object, address, visit->access, false, cell->write, true);
+    cell->copies_reading++;
+}
+
+static inline void land_source_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
+{
+    (void)address, (void)bytes;
+    cell->copies_reading--;
+    record_read(cell, visit);
+}
+
+static inline void land_destination_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
+{
+    (void)address, (void)bytes;
+    cell->write = visit->access;
+}
+
+static inline ShadowAccess access_by(uint32_t agent, Time time, SiteId site, bool relaxed)
+{
+    return (ShadowAccess){.time = time, .site = site, .agent = agent, .relaxed = relaxed};
+}
+
+void shadow_read(DeviceObject *object, uint64_t address, uint64_t size, SiteId site, bool relaxed)
+{
+    const Visit visit = {object, access_by(running.thread, order_now, site, relaxed), NULL, address};
+    visit_cells(&visit, size, false, read_cell);
+}
+
+void shadow_write(DeviceObject *object, uint64_t address, uint64_t size, const void *value, SiteId site, bool relaxed)
+{
+    const Visit visit = {object, access_by(running.thread, order_now, site, relaxed), value, address};
+    visit_cells(&visit, size, false, write_cell);
+}
+
+void shadow_hold_destination(DeviceObject *object, uint64_t address, uint64_t size, SiteId site)
+{
+    const Visit visit = {object, access_by(running.thread, TIME_PENDING, site, false), NULL, address};
+    visit_cells(&visit, size, true, write_cell);
+}
+
+void shadow_hold_source(DeviceObject *object, uint64_t address, uint64_t size, SiteId site)
+{
+    const Visit visit = {object, access_by(running.thread, TIME_PENDING, site, false), NULL, address};
+    visit_cells(&visit, size, true, hold_source_cell);
+}
+
+void shadow_land_destination(DeviceObject *object, uint64_t address, uint64_t size, SiteId site, uint32_t agent)
+{
+    const Visit visit = {object, access_by(agent, order_now, site, false), NULL, address};
+    visit_cells(&visit, size, true, land_destination_cell);
+}
+
+void shadow_land_source(DeviceObject *object, uint64_t address, uint64_t size, SiteId site, uint32_t agent)
+{
+    const Visit visit = {object, access_by(agent, order_now, site, false), NULL, address};
+    visit_cells(&visit, size, true, land_source_cell);
+}

@@ -1,0 +1,35 @@
+/* The table of sites: where in the user's source each checked instruction comes from. */
+#pragma once
+
+#include "verifier/machine/machine.h"
+
+typedef struct {
+    const char *path; /* NULL if unknown */
+    unsigned line;
+} SourceLine;
+
+typedef enum {
+    SITE_OTHER,
+    SITE_STORE,
+    SITE_ASYNC_COPY,
+    SITE_FALLBACK_STORE, /* a store inside copylift's header: the synchronous path of a copy */
+} SiteKind;
+
+typedef struct {
+    SiteKind kind;
+    SourceLine place;  /* the innermost line outside library headers */
+    SourceLine caller; /* the outermost line, where that is a different one */
+    /* Coverage, since the launch began. */
+    uint32_t copy_bytes;
+    uint64_t copies, zero_filled;
+} CodeSite;
+
+typedef VEC(CodeSite) CodeSites;
+extern CodeSites code_sites;
+
+SiteId code_site_add(CodeSite site);
+
+static inline CodeSite *code_site(SiteId id)
+{
+    return &code_sites.items[id];
+}

@@ -1,0 +1,96 @@
+// Included ahead of every CUDA file that the verifier compiles. It holds the part of the stand-in runtime that fills
+// in the toolkit's structs, whose layout changes from version to version.
+#ifndef __CUDA_ARCH__
+
+extern "C" {
+
+int __copylift_memory_type(const void *pointer);
+cudaError_t __copylift_kernel_limits(const void *kernel, size_t *static_shared, int *dynamic_shared, int *threads);
+
+static int __copylift_attribute(cudaDeviceAttr attribute)
+{
+    int value = 0;
+    cudaDeviceGetAttribute(&value, attribute, 0);
+    return value;
+}
+
+__attribute__((weak)) cudaError_t cudaGetDeviceProperties(cudaDeviceProp *p, int device)
+{
+    *p = cudaDeviceProp();
+    __builtin_strcpy(p->name, "copylift verify");
+    size_t free_bytes;
+    cudaMemGetInfo(&free_bytes, &p->totalGlobalMem);
+    for (int i = 0; i < 3; i++) {
+        p->maxThreadsDim[i] = __copylift_attribute(cudaDeviceAttr(cudaDevAttrMaxBlockDimX + i));
+        p->maxGridSize[i] = __copylift_attribute(cudaDeviceAttr(cudaDevAttrMaxGridDimX + i));
+    }
+    p->major = __copylift_attribute(cudaDevAttrComputeCapabilityMajor);
+    p->minor = __copylift_attribute(cudaDevAttrComputeCapabilityMinor);
+    p->multiProcessorCount = __copylift_attribute(cudaDevAttrMultiProcessorCount);
+    p->maxThreadsPerBlock = __copylift_attribute(cudaDevAttrMaxThreadsPerBlock);
+    p->maxThreadsPerMultiProcessor = __copylift_attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
+    p->maxBlocksPerMultiProcessor = __copylift_attribute(cudaDevAttrMaxBlocksPerMultiprocessor);
+    p->sharedMemPerBlock = __copylift_attribute(cudaDevAttrMaxSharedMemoryPerBlock);
+    p->sharedMemPerBlockOptin = __copylift_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    p->sharedMemPerMultiprocessor = __copylift_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
+    p->reservedSharedMemPerBlock = __copylift_attribute(cudaDevAttrReservedSharedMemoryPerBlock);
+    p->regsPerBlock = __copylift_attribute(cudaDevAttrMaxRegistersPerBlock);
+    p->regsPerMultiprocessor = __copylift_attribute(cudaDevAttrMaxRegistersPerMultiprocessor);
+    p->totalConstMem = __copylift_attribute(cudaDevAttrTotalConstantMemory);
+    p->memPitch = __copylift_attribute(cudaDevAttrMaxPitch);
+    p->textureAlignment = __copylift_attribute(cudaDevAttrTextureAlignment);
+    p->l2CacheSize = __copylift_attribute(cudaDevAttrL2CacheSize);
+    p->memoryBusWidth = __copylift_attribute(cudaDevAttrGlobalMemoryBusWidth);
+    p->asyncEngineCount = __copylift_attribute(cudaDevAttrAsyncEngineCount);
+    p->canMapHostMemory = p->concurrentKernels = p->unifiedAddressing = 1;
+    p->managedMemory = p->concurrentManagedAccess = 1;
+#if CUDART_VERSION < 13000
+    p->clockRate = p->memoryClockRate = __copylift_attribute(cudaDevAttrClockRate);
+    p->deviceOverlap = 1;
+#endif
+    return cudaDeviceGetAttribute(&p->warpSize, cudaDevAttrWarpSize, device);
+}
+
+__attribute__((weak)) cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *a, const void *kernel)
+{
+    *a = cudaFuncAttributes();
+    a->numRegs = 32;
+    a->ptxVersion = a->binaryVersion = 10 * __copylift_attribute(cudaDevAttrComputeCapabilityMajor) +
+                                       __copylift_attribute(cudaDevAttrComputeCapabilityMinor);
+    return __copylift_kernel_limits(kernel, &a->sharedSizeBytes, &a->maxDynamicSharedSizeBytes, &a->maxThreadsPerBlock);
+}
+
+__attribute__((weak)) cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *a, const void *pointer)
+{
+    *a = cudaPointerAttributes();
+    a->type = cudaMemoryType(__copylift_memory_type(pointer));
+    a->devicePointer = a->type == cudaMemoryTypeUnregistered ? 0 : const_cast<void *>(pointer);
+    a->hostPointer = a->type == cudaMemoryTypeDevice ? 0 : const_cast<void *>(pointer);
+    return cudaSuccess;
+}
+
+__attribute__((weak)) cudaError_t cudaRuntimeGetVersion(int *version)
+{
+    *version = CUDART_VERSION;
+    return cudaSuccess;
+}
+
+__attribute__((weak)) cudaError_t cudaDriverGetVersion(int *version)
+{
+    return cudaRuntimeGetVersion(version);
+}
+
+#if CUDART_VERSION >= 11080
+// Attributes can make a launch cooperative or clustered, so a launch that has any stops the run.
+cudaError_t cudaLaunchAttributes();
+
+__attribute__((weak)) cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *c, const void *kernel, void **arguments)
+{
+    if (c->numAttrs)
+        return cudaLaunchAttributes();
+    return cudaLaunchKernel(kernel, c->gridDim, c->blockDim, arguments, c->dynamicSmemBytes, c->stream);
+}
+#endif
+}
+
+#endif

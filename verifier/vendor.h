@@ -1,0 +1,69 @@
+/* Vendor: all that the verifier knows about one make of GPU. The compiler driver, the JIT and the machine reach a
+ * vendor's flags, instructions and host API only through this. */
+#pragma once
+
+#include "verifier/machine/grid.h"
+
+/* A decoded intrinsic or piece of inline assembly. `operands` holds its results and then its arguments, each as raw
+ * bits extended to 64. A vendor puts this first in a larger struct. */
+typedef struct Operation Operation;
+struct Operation {
+    void (*run)(const Operation *operation, uint64_t *operands, uint64_t site);
+    bool is_async_copy;
+    bool partial_sync; /* it can order some threads and not others */
+};
+
+typedef struct {
+    const char *name;
+    void (*address)(void);
+} NativeFunction;
+
+#define NATIVE_FUNCTION(name, function) {name, (void (*)(void))(function)}
+
+typedef VEC(NativeFunction) NativeFunctions;
+
+typedef struct {
+    const char *symbol;
+    DeviceObject *object;
+} DeviceVariable;
+
+/* The device side of one source file, compiled and placed in memory. */
+typedef struct {
+    VEC(DeviceKernel *) kernels;
+    VEC(DeviceVariable) variables;
+} DeviceUnit;
+
+/* What a vendor's host API needs from the process around it. */
+typedef struct {
+    const char *architecture;
+    VEC(DeviceUnit) units; /* a unit's "binary" in the host code is its index here, in decimal */
+    /* Called for every launch. `rejection` says why the device would refuse it, or is NULL. */
+    void (*launch)(const GridLaunch *launch, const char *rejection);
+} HostContext;
+
+typedef enum { PASS_DEVICE, PASS_HOST } CompilerPass;
+
+typedef struct {
+    const char *prelude; /* the header in verifier/shims that every source file is compiled with */
+    unsigned kernel_calling_convention, shared_address_space, constant_address_space;
+    const char *intrinsic_prefix;
+
+    void (*add_compiler_arguments)(Arena *arena, const char *architecture, CompilerPass pass, Strings *arguments);
+    /* Adds arguments that get round an error which only clang reports. False if the errors hold none such. */
+    bool (*work_around_errors)(Arena *arena, const char *toolkit, const char *errors, const char *scratch_directory,
+                               Strings *arguments);
+
+    /* Where compiled code can read the value of an intrinsic such as a thread index; else NULL. */
+    const uint32_t *(*find_register)(const char *intrinsic);
+    /* These return NULL for what is not modelled, and the second then names the instruction. */
+    const Operation *(*decode_intrinsic)(const char *name, unsigned result_count, unsigned argument_count);
+    const Operation *(*decode_assembly)(const char *text, unsigned operand_count, const char **unknown);
+    /* The attribute of a kernel that holds its launch bounds, as a list of extents. */
+    const char *launch_bounds_attribute;
+
+    void (*add_device_functions)(Arena *arena, NativeFunctions *functions);
+    void (*add_host_functions)(Arena *arena, NativeFunctions *functions);
+    void (*start_host)(const HostContext *context);
+} Vendor;
+
+extern const Vendor nvidia_vendor;
