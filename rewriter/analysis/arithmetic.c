@@ -1,6 +1,8 @@
 #include "analysis/arithmetic.h"
 
-enum { STEP_LIMIT = 150000, MAX_PRODUCTS = 40, MAX_BITS = 12, MAX_EXPONENT = 31 };
+#include "support/text.h"
+
+enum { STEP_LIMIT = 150000, TOTAL_STEP_LIMIT = 4000000, MAX_PRODUCTS = 40, MAX_BITS = 12, MAX_EXPONENT = 31 };
 
 static void set_option(Z3_context z3, Z3_params options, const char *name, unsigned value)
 {
@@ -26,12 +28,15 @@ static void start_solver(Arithmetic *math)
     Z3_params_dec_ref(math->z3, options);
 }
 
-void arithmetic_begin(Arithmetic *math)
+bool arithmetic_begin(Arithmetic *math)
 {
+    if (math->steps > TOTAL_STEP_LIMIT)
+        return false;
     if (!math->z3)
         start_solver(math);
     Z3_solver_push(math->z3, math->solver);
     math->products.count = 0;
+    return true;
 }
 
 void arithmetic_release(Arithmetic *math)
@@ -162,10 +167,22 @@ static void assume_product_lemmas(Arithmetic *math)
     }
 }
 
+static void count_steps(Arithmetic *math)
+{
+    Z3_stats statistics = Z3_solver_get_statistics(math->z3, math->solver);
+    Z3_stats_inc_ref(math->z3, statistics);
+    for (unsigned i = 0; i < Z3_stats_size(math->z3, statistics); i++)
+        if (string_equal(Z3_stats_get_key(math->z3, statistics, i), "rlimit count") &&
+            Z3_stats_is_uint(math->z3, statistics, i))
+            math->steps = Z3_stats_get_uint_value(math->z3, statistics, i);
+    Z3_stats_dec_ref(math->z3, statistics);
+}
+
 bool arithmetic_refute(Arithmetic *math)
 {
     assume_product_lemmas(math);
     const bool is_refuted = Z3_solver_check(math->z3, math->solver) == Z3_L_FALSE;
+    count_steps(math);
     Z3_solver_pop(math->z3, math->solver, 1);
     return is_refuted;
 }

@@ -20,9 +20,11 @@ typedef struct {
     Z3_solver solver;
     Z3_sort integer;
     VEC(Product) products;
+    uint64_t steps; /* that all problems so far have taken */
 } Arithmetic;
 
-void arithmetic_begin(Arithmetic *math);
+/* False if earlier problems have used up the budget. */
+bool arithmetic_begin(Arithmetic *math);
 /* Ends the problem. True if what was assumed is proved contradictory. */
 bool arithmetic_refute(Arithmetic *math);
 void arithmetic_release(Arithmetic *math);

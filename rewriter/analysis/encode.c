@@ -1,5 +1,6 @@
 #include "analysis/encode.h"
 
+#include "analysis/cycles.h"
 #include "support/text.h"
 
 enum { MAX_SHARED_BYTES = 1 << 20 };
@@ -12,14 +13,31 @@ Range shared_object_addresses(const Variable *object)
     return (Range){start, start + (is_dynamic || size < 1 || size > MAX_SHARED_BYTES ? MAX_SHARED_BYTES : size) - 1};
 }
 
+LoopSet loops_around_both(const Facts *facts, const Stmt *a, const Stmt *b)
+{
+    LoopSet loops = 0;
+    for (const Stmt *mine = stmt_loop(a); mine; mine = stmt_loop(mine))
+        for (const Stmt *theirs = stmt_loop(b); theirs; theirs = stmt_loop(theirs))
+            loops |= mine == theirs ? facts_of(facts, mine)->loop : 0;
+    return loops;
+}
+
+/* The side that decides which trips of these loops `side` is in. */
+static const Side *trips_owner(const Side *side, LoopSet loops)
+{
+    while (side->base && !(loops & side->own_trips))
+        side = side->base;
+    return side;
+}
+
 /* What another side, or this one, has made of something that depends on these threads and trips. */
 static Z3_ast recall(const Encoder *e, const Side *side, const void *key, bool varies, LoopSet loops)
 {
     VEC_FOR (known, e->known) {
         if (known.key != key)
             continue;
-        const bool same_trips = !(loops & (side->own_trips | known.side->own_trips));
-        if (known.side == side || (same_trips && (!varies || known.side->thread == side->thread)))
+        const bool same_trips = trips_owner(side, loops) == trips_owner(known.side, loops);
+        if (same_trips && (!varies || known.side->thread == side->thread))
             return known.value;
     }
     return NULL;
@@ -54,10 +72,14 @@ Z3_ast encode_rank(Encoder *e, const Side *side)
 
 Z3_ast encode_trip(Encoder *e, const Side *side, const Stmt *loop)
 {
-    Z3_ast trip = recall(e, side, loop, false, facts_of(e->ranges->facts, loop)->loop);
+    const LoopSet bit = facts_of(e->ranges->facts, loop)->loop;
+    side = trips_owner(side, bit);
+    Z3_ast trip = recall(e, side, loop, false, bit);
     if (trip)
         return trip;
-    if (side->previous && side->loop == loop)
+    if (side->first_trips & bit)
+        trip = math_constant(e->math, 0);
+    else if (side->previous && side->loop == loop)
         trip = math_add(e->math, encode_trip(e, side->previous, loop), math_constant(e->math, 1));
     else
         trip = math_unknown(e->math, (Range){0, INT64_MAX});
@@ -140,18 +162,54 @@ static void assume_monotonic(Encoder *e, const Side *side, const Term *term, Z3_
     math_assume(e->math, math_or(e->math, math_compare_to(e->math, first, OP_LT, 0), ordered));
 }
 
+static Z3_ast trip_modulo(Encoder *e, Z3_ast trip, int period)
+{
+    return Z3_mk_mod(e->math->z3, trip, math_constant(e->math, period));
+}
+
+/* NULL unless the variable goes round a cycle of constants, or swaps with another on each trip. */
+static Z3_ast encode_cycle(Encoder *e, const Side *side, const Term *term)
+{
+    Arithmetic *math = e->math;
+    const Term *partner = term_strip(term->next);
+    Z3_ast trip = encode_trip(e, side, term->stmt);
+    if (partner->kind == TERM_CARRIED && partner->stmt == term->stmt && term_strip(partner->next) == term) {
+        Z3_ast mine = encode_number(e, side, term->a), theirs = encode_number(e, side, partner->a);
+        return Z3_mk_ite(math->z3, math_compare_to(math, trip_modulo(e, trip, 2), OP_EQ, 0), mine, theirs);
+    }
+    const bool is_pointer = term->type->kind == TYPE_POINTER;
+    Cycle cycle;
+    if ((is_pointer && (term->roots.count != 1 || !variable_is_shared(term->roots.items[0]))) ||
+        !cycle_find(math->arena, e->ranges->shape, term, &cycle))
+        return NULL;
+    Z3_ast restart = math_constant(math, cycle.restart);
+    Z3_ast turn = trip_modulo(e, math_subtract(math, trip, restart), cycle.count - cycle.restart);
+    turn = Z3_mk_ite(math->z3, math_compare(math, trip, OP_LT, restart), trip, math_add(math, restart, turn));
+    const Wide base = is_pointer ? shared_object_addresses(term->roots.items[0]).low : 0;
+    Z3_ast value = NULL;
+    for (int i = 0; i < cycle.count; i++) {
+        const Wide bits = is_pointer || term->type->is_signed ? (Wide)cycle.values[i] : (Wide)(uint64_t)cycle.values[i];
+        Z3_ast here = math_constant(math, base + bits);
+        value = value ? Z3_mk_ite(math->z3, math_compare_to(math, turn, OP_EQ, i), here, value) : here;
+    }
+    return value;
+}
+
 static Z3_ast encode_carried(Encoder *e, const Side *side, const Term *term)
 {
     const bool is_pointer = term->type->kind == TYPE_POINTER;
     if (!term->next || (!is_pointer && !is_integral(term->type)))
         return unknown(e, term);
-    if (term_strip(term->next) == term)
+    const LoopSet loop = facts_of(e->ranges->facts, term->stmt)->loop;
+    const Side *owner = trips_owner(side, loop);
+    if (term_strip(term->next) == term || owner->first_trips & loop)
         return encode_number(e, side, term->a);
-    if (term->step)
-        return encode_counter(e, side, term);
-    if (side->previous && side->loop == term->stmt)
-        return encode_number(e, side->previous, term->next);
-    Z3_ast value = unknown(e, term);
+    Z3_ast value = term->step ? encode_counter(e, side, term) : encode_cycle(e, side, term);
+    if (value)
+        return value;
+    if (owner->previous && owner->loop == term->stmt && (owner->thread == side->thread || !term->varies))
+        return encode_number(e, owner->previous, term->next);
+    value = unknown(e, term);
     if (term->type->kind == TYPE_INTEGER)
         assume_monotonic(e, side, term, value);
     return value;
@@ -321,4 +379,12 @@ Z3_ast encode_truth(Encoder *e, const Side *side, const Term *term)
     }
     Z3_ast a = encode_number(e, side, term->a);
     return math_compare(e->math, a, term->op, encode_number(e, side, term->b));
+}
+
+Z3_ast encode_reach(Encoder *e, const Side *side, const Stmt *stmt)
+{
+    Z3_ast all = Z3_mk_true(e->math->z3);
+    for (const Reach *reach = facts_of(e->ranges->facts, stmt)->reach; reach; reach = reach->outer)
+        all = math_and(e->math, encode_truth(e, side, reach->condition), all);
+    return all;
 }

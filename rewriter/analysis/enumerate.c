@@ -12,7 +12,7 @@ int64_t shape_threads(Shape shape)
     return shape.size[0] * shape.size[1] * shape.size[2];
 }
 
-static int64_t wrapped(const Type *type, uint64_t bits)
+int64_t integer_wrap(const Type *type, uint64_t bits)
 {
     if (type->kind == TYPE_BOOL)
         return bits != 0;
@@ -23,31 +23,31 @@ static int64_t wrapped(const Type *type, uint64_t bits)
     return type->is_signed && bits >= range / 2 ? (int64_t)(bits - range) : (int64_t)bits;
 }
 
-static bool divide(const Term *term, int64_t a, int64_t b, uint64_t *result)
+static bool divide(Operator op, const Type *type, int64_t a, int64_t b, uint64_t *result)
 {
     if (b == 0 || (b == -1 && a == INT64_MIN))
         return false;
-    if (term->type->is_signed)
-        *result = (uint64_t)(term->op == OP_DIV ? a / b : a % b);
+    if (type->is_signed)
+        *result = (uint64_t)(op == OP_DIV ? a / b : a % b);
     else
-        *result = term->op == OP_DIV ? (uint64_t)a / (uint64_t)b : (uint64_t)a % (uint64_t)b;
+        *result = op == OP_DIV ? (uint64_t)a / (uint64_t)b : (uint64_t)a % (uint64_t)b;
     return true;
 }
 
-static bool apply(const Term *term, int64_t a, int64_t b, uint64_t *result)
+bool integer_apply(Operator op, const Type *type, int64_t a, int64_t b, uint64_t *result)
 {
     const uint64_t x = (uint64_t)a, y = (uint64_t)b;
-    const bool is_signed = term->a->type->is_signed || term->a->type->kind == TYPE_POINTER;
+    const bool is_signed = type->is_signed || type->kind == TYPE_POINTER;
     const bool less = is_signed ? a < b : x < y;
-    switch (term->op) {
+    switch (op) {
     case OP_DIV:
     case OP_REM:
-        return divide(term, a, b, result);
+        return divide(op, type, a, b, result);
     case OP_SHL:
     case OP_SHR:
-        if (b < 0 || b >= 8 * term->type->size || b >= 64)
+        if (b < 0 || b >= 8 * type->size || b >= 64)
             return false;
-        *result = term->op == OP_SHL ? x << b : is_signed ? (uint64_t)(a >> b) : x >> b;
+        *result = op == OP_SHL ? x << b : is_signed ? (uint64_t)(a >> b) : x >> b;
         return true;
     default: {
         const uint64_t results[] = {
@@ -57,7 +57,7 @@ static bool apply(const Term *term, int64_t a, int64_t b, uint64_t *result)
             [OP_EQ] = a == b,    [OP_NE] = a != b,         [OP_NEGATE] = 0 - x,       [OP_BIT_NOT] = ~x,
             [OP_NOT] = !x,
         };
-        *result = results[term->op];
+        *result = results[op];
         return true;
     }
     }
@@ -140,13 +140,13 @@ bool point_evaluate(const Point *point, const Term *term, int64_t *value)
         if (term->op == OP_AND || term->op == OP_OR)
             return evaluate_logic(point, term, value);
         if (term->a->type->kind == TYPE_POINTER || !point_evaluate(point, term->a, &a) ||
-            (term->b && !point_evaluate(point, term->b, &b)) || !apply(term, a, b, &bits))
+            (term->b && !point_evaluate(point, term->b, &b)) || !integer_apply(term->op, term->a->type, a, b, &bits))
             return false;
         break;
     default:
         return false;
     }
-    *value = wrapped(term->type, bits);
+    *value = integer_wrap(term->type, bits);
     return true;
 }
 

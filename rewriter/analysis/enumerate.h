@@ -13,6 +13,10 @@ typedef struct {
 bool shape_is_known(Shape shape);
 int64_t shape_threads(Shape shape);
 
+/* One operation other than && and ||, on a first operand of `type`. False if it has no defined result. */
+bool integer_apply(Operator op, const Type *type, int64_t a, int64_t b, uint64_t *result);
+int64_t integer_wrap(const Type *type, uint64_t bits);
+
 typedef struct {
     const Term *carried;
     int64_t value;

@@ -137,7 +137,9 @@ static Overlap places_meet(const Footprint *first, const Footprint *second, cons
         const bool is_known = a->trips[i] != ANY_TRIP && b->trips[i] != ANY_TRIP;
         const int distance = b->trips[i] - a->trips[i];
         const bool is_later = first->loops[i] == query->earlier_trip;
-        if (is_known && !(is_later ? distance == 1 || (distance > 1 && !query->is_next_trip) : distance == 0))
+        const bool is_far_enough =
+            distance == 1 ? query->distance != DISTANCE_FARTHER : distance > 1 && query->distance != DISTANCE_NEXT;
+        if (is_known && !(is_later ? is_far_enough : distance == 0))
             return OVERLAP_NEVER;
         is_certain &= is_known;
         if (is_later)

@@ -1,17 +1,20 @@
 #include "analysis/membar.h"
 
+#include "analysis/enumerate.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 /* Where a statement is being run: in place, in a prologue, or in the prefetch inside its loop. */
 typedef enum { IN_PLACE, IN_PROLOGUE, IN_PREFETCH } Role;
 
-enum { MAX_COMMITS = 16, ANY_TURN = 255, WARP = 32, MAX_ROUNDS = 8 };
+enum { ANY_TURN = 255, WARP = 32, MAX_ROUNDS = 8 };
 
 /* A Trace in comparable form. Statements are ids plus one. */
 typedef struct {
     uint32_t event, crossed, unguarded, earlier_trip;
     uint8_t in_flight, commits, commits_at_crossing, synced_lanes;
+    uint32_t passed_wait;
     uint32_t turns; /* of its ring since the access; from 2S it falls back to S */
 } Entry;
 
@@ -44,6 +47,9 @@ typedef struct {
     bool changed;
     HazardVisitor *visit; /* NULL until the fixpoint is reached */
     void *context;
+    const RaceScope *races; /* NULL unless it is a race analysis */
+    const Stmt *parted_at;
+    State *parted; /* what threads did before they jumped out of the divergent if that is being run */
 
     Frame *frame;
     const Ring *ring; /* whose loop is being run */
@@ -122,6 +128,7 @@ static void tell(const Analysis *a, const Entry *entry, Hazard hazard)
                              .crossed = stmt_of(a, entry->crossed),
                              .commits_at_crossing = entry->commits_at_crossing,
                              .unguarded = stmt_of(a, entry->unguarded),
+                             .passed_wait = entry->passed_wait,
                              .synced_lanes = entry->synced_lanes,
                              .earlier_trip = stmt_of(a, entry->earlier_trip)};
     a->visit(a->context, &hazard);
@@ -183,6 +190,8 @@ static size_t slot(const Analysis *a, const Stmt *stmt)
 static void record_event(Analysis *a, const Stmt *stmt, const Access *access, bool is_async)
 {
     if (access && !(access->spaces & (SPACE_SHARED | SPACE_GLOBAL)))
+        return;
+    if (a->races && a->races->is_shared_only && !(access && access->spaces & SPACE_SHARED))
         return;
     Record *record = ARENA_NEW(&a->arena, Record);
     record->event = (Event){.access = access,
@@ -258,6 +267,16 @@ static void pass_warp_barrier(const Analysis *a, const Stmt *barrier, State *sta
     state_tidy(state);
 }
 
+static void pass_exchange(const Analysis *a, State *state)
+{
+    for (size_t i = 0; i < state->count; i++) {
+        const Access *access = a->records.items[state->entries[i].event]->event.access;
+        if (access && !access->writes && !state->entries[i].in_flight)
+            state->entries[i].synced_lanes = WARP;
+    }
+    state_tidy(state);
+}
+
 static void run_barrier(Analysis *a, const Stmt *barrier, State *state)
 {
     if (a->schedule->steps[barrier->id].is_removed) {
@@ -274,16 +293,21 @@ static void run_barrier(Analysis *a, const Stmt *barrier, State *state)
         pass_block_barrier(barrier, state);
     else if (barrier->scope == BARRIER_WARP)
         pass_warp_barrier(a, barrier, state);
+    else if (barrier->scope == BARRIER_EXCHANGE && a->races)
+        pass_exchange(a, state);
 }
 
-static void run_wait(Wait wait, State *state)
+static void run_wait(const Analysis *a, Wait wait, State *state)
 {
     if (wait.kind == WAIT_NONE)
         return;
     for (size_t i = 0; i < state->count; i++) {
         Entry *entry = &state->entries[i];
         if (wait.kind == WAIT_ALL || entry->commits > wait.pending)
-            entry->in_flight = entry->commits = 0;
+            entry->in_flight = 0;
+        if (!entry->in_flight && !a->races)
+            entry->commits = 0;
+        entry->passed_wait = entry->in_flight && a->races;
     }
     state_tidy(state);
 }
@@ -292,7 +316,8 @@ static void run_commit(const Analysis *a, const Ring *ring, State *state)
 {
     for (size_t i = 0; i < state->count; i++) {
         Entry *entry = &state->entries[i];
-        entry->commits += entry->in_flight && entry->commits < MAX_COMMITS;
+        const bool counts = entry->in_flight || (a->races && a->records.items[entry->event]->event.is_async);
+        entry->commits += counts && entry->commits < MEMBAR_MAX_COMMITS;
         if (ring && a->records.items[entry->event]->turns_with == ring && entry->turns != ANY_TURN &&
             ++entry->turns == 2 * (uint32_t)ring->stages)
             entry->turns = (uint32_t)ring->stages;
@@ -303,13 +328,13 @@ static void run_commit(const Analysis *a, const Ring *ring, State *state)
 static void run_async(Analysis *a, const Stmt *stmt, State *state)
 {
     const Term *count = facts_of(a->facts, stmt)->value;
-    count = count ? term_strip(count) : NULL;
+    int64_t pending;
     if (stmt->async == ASYNC_COMMIT)
         run_commit(a, NULL, state);
     else if (stmt->async == ASYNC_WAIT_ALL)
-        run_wait((Wait){WAIT_ALL, 0}, state);
-    else if (stmt->async == ASYNC_WAIT && count && count->kind == TERM_INTEGER)
-        run_wait((Wait){WAIT_GROUPS, (int)count->value}, state);
+        run_wait(a, (Wait){WAIT_ALL, 0}, state);
+    else if (stmt->async == ASYNC_WAIT && count && term_constant(count, &pending))
+        run_wait(a, (Wait){WAIT_GROUPS, (int)pending}, state);
     else
         run_events(a, stmt, state);
 }
@@ -357,11 +382,30 @@ static void go_round(const Analysis *a, const Stmt *loop, State *state)
     state_tidy(state);
 }
 
+static Outcome outcome_of(const Analysis *a, const Stmt *stmt)
+{
+    return a->races && a->races->outcomes ? a->races->outcomes[stmt->id] : OUTCOME_EITHER;
+}
+
 static void run_test(Analysis *a, Frame *frame, State *state)
 {
     run(a, frame->stmt->head, state);
     if (frame->stmt->condition)
         state_join(&frame->left, state);
+}
+
+/* The first test has a known outcome, and the later ones do not. */
+static void run_known_test(Analysis *a, Frame *frame, const State *back_edge, State *state)
+{
+    run(a, frame->stmt->head, state);
+    if (outcome_of(a, frame->stmt) == OUTCOME_FALSE) {
+        state_move_into(&frame->left, state);
+        return;
+    }
+    State again = {0};
+    state_join(&again, back_edge);
+    run_test(a, frame, &again);
+    state_move_into(state, &again);
 }
 
 static void run_loop(Analysis *a, const Stmt *loop, State *state)
@@ -370,9 +414,14 @@ static void run_loop(Analysis *a, const Stmt *loop, State *state)
     State *back_edge = &a->back_edges[slot(a, loop)];
     run(a, loop->init, state);
     a->frame = &frame;
-    state_join(state, back_edge);
-    if (loop->loop_kind != LOOP_DO)
+    if (loop->loop_kind == LOOP_DO) {
+        state_join(state, back_edge);
+    } else if (outcome_of(a, loop) == OUTCOME_EITHER) {
+        state_join(state, back_edge);
         run_test(a, &frame, state);
+    } else {
+        run_known_test(a, &frame, back_edge, state);
+    }
     run(a, loop->body, state);
     state_move_into(state, &frame.continued);
     run(a, loop->step, state);
@@ -381,9 +430,9 @@ static void run_loop(Analysis *a, const Stmt *loop, State *state)
     a->frame = frame.outer;
 
     go_round(a, loop, state);
-    const size_t known = back_edge->count;
+    const State known = *back_edge;
     state_move_into(back_edge, state);
-    a->changed |= back_edge->count != known;
+    a->changed |= back_edge->count != known.count || back_edge->is_reached != known.is_reached;
     *state = frame.left;
     for (size_t i = 0; i < state->count; i++)
         if (state->entries[i].earlier_trip == loop->id + 1)
@@ -406,6 +455,8 @@ static void run_jump(Analysis *a, const Stmt *stmt, State *state)
     Frame *frame = a->frame;
     while (frame && frame->stmt != stmt->target)
         frame = frame->outer;
+    if (a->parted && !stmt_contains(a->parted_at, stmt->target))
+        state_join(a->parted, state);
     if (frame)
         state_join(stmt->kind == STMT_CONTINUE ? &frame->continued : &frame->left, state);
     else
@@ -436,14 +487,43 @@ static void run_scope(Analysis *a, const Stmt *stmt, State *state)
     state_move_into(state, &frame.left);
 }
 
+/* The second arm runs beside the first, and so does what follows beside the threads that jumped away. */
+static void run_divergent_if(Analysis *a, const Stmt *stmt, State *state)
+{
+    State other = {0}, parted = {0}, *outer = a->parted;
+    const Stmt *outer_at = a->parted_at;
+    state_join(&other, state);
+    a->parted = &parted;
+    a->parted_at = stmt;
+    run(a, stmt->body, state);
+    state_join(&other, state);
+    state_join(&other, &parted);
+    run(a, stmt->otherwise, &other);
+    a->parted = outer;
+    a->parted_at = outer_at;
+    state_move_into(state, &other);
+    if (state->is_reached)
+        state_join(state, &parted);
+    else if (outer)
+        state_join(outer, &parted);
+    state_clear(&parted);
+}
+
 static void run_if(Analysis *a, const Stmt *stmt, State *state)
 {
-    State other = {0};
+    const Term *condition = facts_of(a->facts, stmt)->condition;
     run(a, stmt->head, state);
-    state_join(&other, state);
-    run(a, stmt->body, state);
-    run(a, stmt->otherwise, &other);
-    state_move_into(state, &other);
+    if (outcome_of(a, stmt) != OUTCOME_EITHER) {
+        run(a, outcome_of(a, stmt) == OUTCOME_TRUE ? stmt->body : stmt->otherwise, state);
+    } else if (a->races && condition && condition->varies) {
+        run_divergent_if(a, stmt, state);
+    } else {
+        State other = {0};
+        state_join(&other, state);
+        run(a, stmt->body, state);
+        run(a, stmt->otherwise, &other);
+        state_move_into(state, &other);
+    }
 }
 
 static void run_statement(Analysis *a, const Stmt *stmt, State *state)
@@ -495,7 +575,7 @@ static void run(Analysis *a, const Stmt *stmt, State *state)
     const Step *step = &a->schedule->steps[stmt->id];
     const bool in_place = a->role == IN_PLACE;
     if (in_place) {
-        run_wait(step->wait, state);
+        run_wait(a, step->wait, state);
         if (step->barrier_before)
             pass_block_barrier(stmt, state);
     }
@@ -520,11 +600,9 @@ static void run_kernel(Analysis *a)
     state_clear(&state);
 }
 
-void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, HazardVisitor *visit,
-                    void *context)
+static void analyse(Analysis a, HazardVisitor *visit)
 {
-    Analysis a = {.facts = facts, .aliasing = aliasing, .schedule = schedule, .context = context};
-    const size_t slots = (2 + MAX_ROUNDS) * facts->kernel->statements.count;
+    const size_t slots = (2 + MAX_ROUNDS) * a.facts->kernel->statements.count;
     a.records_of = arena_alloc(&a.arena, slots * sizeof *a.records_of);
     a.back_edges = ARENA_ARRAY(&a.arena, State, slots);
     do {
@@ -536,4 +614,17 @@ void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule
     for (size_t i = 0; i < slots; i++)
         state_clear(&a.back_edges[i]);
     arena_release(&a.arena);
+}
+
+void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, HazardVisitor *visit,
+                    void *context)
+{
+    analyse((Analysis){.facts = facts, .aliasing = aliasing, .schedule = schedule, .context = context}, visit);
+}
+
+void membar_analyse_races(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, RaceScope scope,
+                          HazardVisitor *visit, void *context)
+{
+    analyse((Analysis){.facts = facts, .aliasing = aliasing, .schedule = schedule, .context = context, .races = &scope},
+            visit);
 }

@@ -12,6 +12,8 @@
 #include "analysis/alias.h"
 #include "analysis/schedule.h"
 
+enum { MEMBAR_MAX_COMMITS = 16 };
+
 /* An access as the schedule makes it. */
 typedef struct {
     const Access *access; /* NULL for a fence */
@@ -30,6 +32,7 @@ typedef struct {
     int commits_at_crossing;
     const Stmt *unguarded;    /* the removed barrier that it last passed */
     const Stmt *earlier_trip; /* the outermost loop around it that has gone on to another trip */
+    bool passed_wait;         /* in flight; only in a race analysis */
     int synced_lanes;         /* the widest warp barrier since it completed; 0 if there was none */
 } Trace;
 
@@ -50,3 +53,17 @@ typedef void HazardVisitor(void *context, const Hazard *hazard);
 /* Visits every hazard, in the order of their later ends. The hazard lives only as long as the call. */
 void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, HazardVisitor *visit,
                     void *context);
+
+/* What is known of an if's condition, or of a loop's first test. */
+typedef enum { OUTCOME_EITHER, OUTCOME_TRUE, OUTCOME_FALSE } Outcome;
+
+typedef struct {
+    const Outcome *outcomes; /* by statement id; NULL if nothing is known */
+    bool is_shared_only;
+} RaceScope;
+
+/* The same, for code that may have races of its own. Threads that part ways at a branch or a jump run side by side,
+ * so the accesses on both ways are paired. A copy's `commits` go on counting after it completes, up to
+ * MEMBAR_MAX_COMMITS. A shuffle or vote orders a warp's earlier reads, whose values it is usually given. */
+void membar_analyse_races(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, RaceScope scope,
+                          HazardVisitor *visit, void *context);

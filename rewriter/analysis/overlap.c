@@ -1,11 +1,8 @@
 #include "analysis/overlap.h"
 
 #include "analysis/alias.h"
-#include "analysis/encode.h"
 #include "analysis/footprint.h"
-
-/* Keeps a kernel with thousands of symbolic pairs from taking minutes. */
-enum { MAX_PROBLEMS = 1500 };
+#include "analysis/premises.h"
 
 typedef struct {
     const Access *access;
@@ -23,7 +20,6 @@ struct Oracle {
     const Facts *facts;
     Ranges ranges;
     Arithmetic math;
-    int problems;
     VEC(Record *) records;
 };
 
@@ -54,22 +50,11 @@ static Record *record_of(Oracle *oracle, const Access *access)
     return record;
 }
 
-/* The loops in which both accesses are in one trip. */
-static LoopSet loops_in_step(const Facts *facts, const OverlapQuery *query)
-{
-    LoopSet loops = 0;
-    for (const Stmt *a = stmt_loop(query->earlier_trip ? query->earlier_trip : query->first->stmt); a; a = stmt_loop(a))
-        for (const Stmt *b = stmt_loop(query->second->stmt); b; b = stmt_loop(b))
-            loops |= a == b ? facts_of(facts, a)->loop : 0;
-    return loops;
-}
-
 /* Assumes that the side makes the access, within a shared object, and returns its address. */
 static Z3_ast assume_access(Encoder *encoder, const Side *side, const Access *access)
 {
     Arithmetic *math = encoder->math;
-    for (const Reach *reach = facts_of(encoder->ranges->facts, access->stmt)->reach; reach; reach = reach->outer)
-        math_assume(math, encode_truth(encoder, side, reach->condition));
+    math_assume(math, encode_reach(encoder, side, access->stmt));
     Z3_ast address = encode_number(encoder, side, access->address), in_bounds = Z3_mk_false(math->z3);
     VEC_FOR (root, access->roots)
         if (variable_is_shared(root))
@@ -99,31 +84,36 @@ static void assume_threads(Encoder *encoder, const Side *first, const Side *seco
 
 static bool solver_refutes(Oracle *oracle, const OverlapQuery *query)
 {
-    if (++oracle->problems > MAX_PROBLEMS)
-        return false;
     Arithmetic *math = &oracle->math;
-    arithmetic_begin(math);
+    if (!arithmetic_begin(math))
+        return false;
     Encoder encoder = {.math = math, .ranges = &oracle->ranges};
-    const Side first = {0}, before_second = {.thread = query->threads != THREADS_SAME};
+    const Stmt *loop = query->earlier_trip;
+    const Side first = {0}, before_second = {.thread = query->threads != THREADS_SAME, .base = &first};
     const Side second = {.thread = before_second.thread,
-                         .own_trips = ~loops_in_step(oracle->facts, query),
-                         .previous = query->earlier_trip && query->is_next_trip ? &before_second : NULL,
-                         .loop = query->earlier_trip};
+                         .base = &first,
+                         .own_trips =
+                             ~loops_around_both(oracle->facts, loop ? loop : query->first->stmt, query->second->stmt),
+                         .previous = loop && query->distance == DISTANCE_NEXT ? &before_second : NULL,
+                         .loop = loop};
     Z3_ast start = assume_access(&encoder, &first, query->first);
     Z3_ast distance = math_subtract(math, assume_access(&encoder, &second, query->second), start);
     math_assume(math, math_within(math, distance, (Range){1 - query->second->size, query->first->size - 1}));
     assume_threads(&encoder, &first, &second, query);
-    if (query->earlier_trip) {
-        Z3_ast trip = encode_trip(&encoder, &first, query->earlier_trip);
-        math_assume(math, math_compare(math, trip, OP_LT, encode_trip(&encoder, &second, query->earlier_trip)));
+    if (loop) {
+        Z3_ast trips = math_subtract(math, encode_trip(&encoder, &second, loop), encode_trip(&encoder, &first, loop));
+        math_assume(math, math_compare_to(math, trips, OP_GE, query->distance == DISTANCE_FARTHER ? 2 : 1));
     }
+    premises_assume(&encoder, &first, &second, query);
     return arithmetic_refute(math);
 }
 
 static bool same_query(const OverlapQuery *a, const OverlapQuery *b)
 {
     return a->second == b->second && a->threads == b->threads && a->earlier_trip == b->earlier_trip &&
-           a->is_next_trip == b->is_next_trip && a->apart_lanes == b->apart_lanes;
+           a->distance == b->distance && a->apart_lanes == b->apart_lanes && a->is_unseparated == b->is_unseparated &&
+           a->counts_commits == b->counts_commits && a->commits == b->commits && a->values_differ == b->values_differ &&
+           a->subscripts_fit == b->subscripts_fit;
 }
 
 Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
@@ -138,8 +128,28 @@ Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
             return answer.overlap;
     const Footprint *other = first->footprint ? record_of(oracle, query.second)->footprint : NULL;
     Overlap overlap = other ? footprints_overlap(first->footprint, other, &query) : OVERLAP_MAYBE;
+    if (overlap == OVERLAP_CERTAIN && premises_exist(&query))
+        overlap = OVERLAP_MAYBE;
     if (overlap == OVERLAP_MAYBE && solver_refutes(oracle, &query))
         overlap = OVERLAP_NEVER;
     VEC_PUSH(oracle->arena, first->answers, (struct Answer){query, overlap});
     return overlap;
+}
+
+bool oracle_may_disagree(Oracle *oracle, const Stmt *stmt)
+{
+    const StmtFacts *known = facts_of(oracle->facts, stmt);
+    if (!known->condition || !known->condition->varies)
+        return false;
+    Arithmetic *math = &oracle->math;
+    if (!arithmetic_begin(math))
+        return true;
+    Encoder encoder = {.math = math, .ranges = &oracle->ranges};
+    const Side first = {0}, second = {.thread = 1, .base = &first};
+    math_assume(math, encode_reach(&encoder, &first, stmt));
+    math_assume(math, encode_reach(&encoder, &second, stmt));
+    math_assume(math, encode_truth(&encoder, &first, known->condition));
+    math_assume(math, Z3_mk_not(math->z3, encode_truth(&encoder, &second, known->condition)));
+    assume_threads(&encoder, &first, &second, &(OverlapQuery){.threads = THREADS_DIFFERENT});
+    return !arithmetic_refute(math);
 }

@@ -17,9 +17,16 @@ typedef struct {
     /* Of the loops around both accesses: with NULL, both are in the same trip of all of them. Otherwise `first` is
      * in an earlier trip of this loop, in the same trip of those outside it, and in any trip of those inside. */
     const Stmt *earlier_trip;
-    bool is_next_trip; /* `second` is in the very next trip of `earlier_trip` */
+    enum { DISTANCE_ANY, DISTANCE_NEXT, DISTANCE_FARTHER } distance; /* from that trip to the trip of `second` */
     /* If positive, only threads count that are not in one group of this many neighbours, such as a warp. */
     int apart_lanes;
+
+    /* Premises, each of which rules out some pairs of executions. */
+    bool is_unseparated; /* no block barrier of the source runs between the two */
+    bool counts_commits; /* exactly `commits` groups are committed between the two */
+    int commits;
+    bool values_differ;  /* the two are stores or copies of one size, and do not write the same value */
+    bool subscripts_fit; /* each subscript of a multi-dimensional array is within its own extent */
 } OverlapQuery;
 
 /* Answers the queries on one kernel under one block shape, which may be partly unknown, and remembers them. */
@@ -28,3 +35,5 @@ typedef struct Oracle Oracle;
 Oracle *oracle_new(Arena *arena, const Facts *facts, Shape shape);
 void oracle_release(Oracle *oracle);
 Overlap oracle_overlap(Oracle *oracle, OverlapQuery query);
+/* False if all threads that test the condition of this if or loop in the same trips are proved to agree on it. */
+bool oracle_may_disagree(Oracle *oracle, const Stmt *stmt);
