@@ -28,7 +28,7 @@ add_library(copylift_support STATIC ${support_sources})
 
 file(GLOB_RECURSE rewriter_sources CONFIGURE_DEPENDS
   rewriter/ir/*.c rewriter/frontend/*.c rewriter/analysis/*.c rewriter/target/*.c rewriter/output/*.c
-  matchers/*.c transforms/*.c)
+  matchers/*.c transforms/*.c checker/*.c)
 add_library(copylift_rewriter STATIC ${rewriter_sources})
 target_link_libraries(copylift_rewriter PUBLIC copylift_support libclang z3 jansson git2)
 

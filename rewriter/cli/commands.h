@@ -4,6 +4,7 @@
 #include "cli/options.h"
 
 int command_rewrite(Arena *arena, const Options *options);
+int command_check(Arena *arena, const Options *options);
 int command_cc(Arena *arena, const Options *options);
 int command_verify(Arena *arena, const Options *options);
 int command_explain(Arena *arena, const Options *options);

@@ -197,6 +197,7 @@ static const Option table[] = {
     {NULL, "--copy-headers", "DIR", FOR_REWRITE, read_string, FIELD(copy_headers),
      "put the runtime headers in DIR/copylift"},
     {NULL, "--fix", NULL, FOR_CHECK, read_flag, FIELD(fix), "insert the missing barriers"},
+    {NULL, "--remove-redundant", NULL, FOR_CHECK, read_flag, FIELD(remove_redundant), "delete the needless barriers"},
     {NULL, "--against", "FILE", FOR_VERIFY, read_list, FIELD(against),
      "compare with this rewritten file; the nth replaces the nth FILE"},
     {NULL, "--arg", "VALUE", FOR_VERIFY, read_list, FIELD(verify.arguments),
@@ -218,7 +219,7 @@ static const Option table[] = {
     {NULL, "--show-output", NULL, FOR_VERIFY, read_flag, FIELD(verify.show_output),
      "print what the two programs print"},
     {NULL, "--strict", NULL, FOR_SOURCES | FOR_CC, read_flag, FIELD(strict),
-     "fail instead of leaving a unit or kernel out"},
+     "fail if a unit or kernel is left out, or if check finds a possible hazard"},
 
     {NULL, "--target", "ARCH[,ARCH]", FOR_PARSING, read_targets, 0, "plan for these (default: the flags', or sm_80)"},
     {NULL, "--all", NULL, FOR_PLANS, read_flag, FIELD(rewrite.all), "turn the cost model off"},
@@ -299,7 +300,7 @@ bool options_report_to_stdout(const Options *options)
 
 bool options_write_one_file(const Options *options)
 {
-    if (options->command != FOR_REWRITE && !options->fix)
+    if (options->command != FOR_REWRITE && !options->fix && !options->remove_redundant)
         return false;
     if (options->output)
         return true;

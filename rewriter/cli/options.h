@@ -32,8 +32,8 @@ typedef struct {
     ReportFormat format;
 
     bool help;
-    bool fix;        /* check */
-    Strings against; /* verify */
+    bool fix, remove_redundant; /* check */
+    Strings against;            /* verify */
     VerifyOptions verify;
     bool strict;
 } Options;

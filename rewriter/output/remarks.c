@@ -92,6 +92,9 @@ Remarks remarks_collect(Arena *arena, const Report *report)
         }
         VEC_FOR (hazard, kernel->hazards)
             add_hazard(&collector, &hazard);
+        VEC_FOR (note, kernel->notes)
+            add(&collector,
+                (Remark){LEVEL_REMARK, note.span, note.kind, note.message, .meaning = "A note on a barrier."});
     }
     return collector.remarks;
 }

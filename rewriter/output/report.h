@@ -49,6 +49,7 @@ typedef struct {
     VEC(CopyReport) copies;
     int barriers_inserted, barriers_removed;
     VEC(HazardReport) hazards;
+    VEC(HazardReport) notes; /* what `check` says about barriers that are no hazard */
     KernelFigures figures;
 } KernelReport;
 

@@ -1,0 +1,100 @@
+#include "checker/check.h"
+
+#include "checker/describe.h"
+#include "checker/divergence.h"
+#include "checker/fix.h"
+#include "checker/redundant.h"
+#include "support/text.h"
+
+#include <fnmatch.h>
+
+static const Subject *examine(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts)
+{
+    const Shape requested = {{options->block[0], options->block[1], options->block[2]}};
+    return findings_gather(arena, facts, function_is_closed(unit, facts->kernel->function, options->whole_program),
+                           requested);
+}
+
+bool check_definite_hazards(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts,
+                            KernelReport *report)
+{
+    const size_t before = report->hazards.count;
+    describe_findings(arena, examine(arena, options, unit, facts), true, report);
+    return report->hazards.count > before;
+}
+
+static bool is_selected(const RewriteOptions *options, const Kernel *kernel)
+{
+    VEC_FOR (glob, options->kernel_globs)
+        if (!fnmatch(glob, kernel->name, 0) || !fnmatch(glob, kernel->function->name, 0))
+            return true;
+    return !options->kernel_globs.count;
+}
+
+/* Why the kernel has no IR or no facts. */
+static Reason obstacle(Arena *arena, const Kernel *kernel)
+{
+    static const ReasonCode codes[] = {[KERNEL_OK] = REASON_TOO_LARGE,
+                                       [KERNEL_HAS_ERRORS] = REASON_PARSE_ERROR,
+                                       [KERNEL_NOT_INSTANTIATED] = REASON_NOT_INSTANTIATED,
+                                       [KERNEL_UNSUPPORTED] = REASON_UNSUPPORTED,
+                                       [KERNEL_TOO_LARGE] = REASON_TOO_LARGE};
+    const ReasonCode code = kernel->is_off ? REASON_TURNED_OFF : codes[kernel->problem];
+    const char *why = kernel->problem_text && !kernel->is_off ? kernel->problem_text : reason_meaning(code);
+    return (Reason){.code = code,
+                    .message = string_format(arena, "'%s' is not checked: %s", kernel->name, why),
+                    .note_span = kernel->problem_span,
+                    .note = kernel->problem_span.file && !kernel->is_off ? "here" : NULL};
+}
+
+static void note_early_exit(Arena *arena, const Checked *checked)
+{
+    const Stmt *barrier, *jump = divergence_early_exit(checked->subject, &barrier);
+    if (jump && jump->span.file)
+        describe_note(arena, checked->report, KIND_BARRIER_AFTER_EXIT, stmt_source(barrier)->span,
+                      string_format(arena, "some threads may return at line %u, and this barrier goes on without them",
+                                    source_line(jump->span.file, jump->span.begin)));
+}
+
+static void check_kernel(Survey *survey, const RewriteOptions *options, const Unit *unit, const Kernel *kernel,
+                         CheckResult *result)
+{
+    Arena *arena = survey->arena;
+    const bool is_wanted = is_selected(options, kernel);
+    const Facts *facts = is_wanted && kernel->body && !kernel->is_off ? facts_gather(arena, kernel) : NULL;
+    if (!facts)
+        VEC_PUSH(arena, survey->unanalysed, kernel->function);
+    if (!is_wanted)
+        return;
+    KernelReport *report = ARENA_NEW(arena, KernelReport);
+    *report = (KernelReport){.name = kernel->name, .span = kernel->function->name_span};
+    VEC_PUSH(arena, result->report.kernels, report);
+    if (!facts) {
+        VEC_PUSH(arena, report->reasons, obstacle(arena, kernel));
+        result->unanalysed += !kernel->is_off;
+        return;
+    }
+    Checked *checked = ARENA_NEW(arena, Checked);
+    *checked = (Checked){unit, examine(arena, options, unit, facts), report, schedule_empty(arena, kernel)};
+    VEC_PUSH(arena, survey->kernels, checked);
+    describe_findings(arena, checked->subject, false, report);
+    note_early_exit(arena, checked);
+}
+
+void check_units(Arena *arena, const CheckOptions *options, Units units, CheckResult *result)
+{
+    const RewriteOptions *rewrite = options->rewrite;
+    Survey survey = {.arena = arena,
+                     .whole_program = rewrite->whole_program,
+                     .only_file = rewrite->only_file,
+                     .edits = &result->edits};
+    VEC_FOR (unit, units)
+        VEC_FOR (kernel, unit->kernels)
+            check_kernel(&survey, rewrite, unit, kernel, result);
+    VEC_FOR (kernel, survey.kernels) {
+        const Findings left = options->fix ? fix_kernel(&survey, kernel) : kernel->subject->findings;
+        VEC_FOR (finding, left)
+            ++*(finding->is_definite ? &result->definite : &result->possible);
+    }
+    redundant_find(&survey, rewrite->assume_no_alias, options->remove_redundant);
+}

@@ -1,0 +1,223 @@
+#include "checker/findings.h"
+
+#include "checker/divergence.h"
+#include "checker/witness.h"
+#include "target/target.h"
+
+enum { WARP = 32, MAX_SHAPES = 4 };
+
+typedef struct {
+    Arena *arena;
+    Subject *subject;
+    Oracle *oracles[MAX_SHAPES];
+} Search;
+
+bool is_block_barrier(const Stmt *stmt)
+{
+    return stmt->kind == STMT_BARRIER && (stmt->scope == BARRIER_BLOCK || stmt->scope == BARRIER_GRID);
+}
+
+/* ---- Shapes ---- */
+
+/* What a launch leaves open is the user's --block, or else 1 along y or z if the kernel never asks its index there. */
+static Shape completed(const Subject *subject, Shape shape, Shape requested)
+{
+    const bool is_partial = !shape_is_known(shape);
+    for (int axis = 0; axis < 3; axis++) {
+        if (shape.size[axis] < 1 || shape.size[axis] > MAX_BLOCK_THREADS)
+            shape.size[axis] = is_partial ? requested.size[axis] : 0;
+        if (!shape.size[axis] && axis)
+            shape.size[axis] = subject->launches.flat.size[axis];
+    }
+    return shape_threads(shape) <= MAX_BLOCK_THREADS ? shape : (Shape){0};
+}
+
+static Shape common_shape(Shapes shapes)
+{
+    Shape common = shapes.items[0];
+    VEC_FOR (shape, shapes)
+        for (int axis = 0; axis < 3; axis++)
+            common.size[axis] = shape.size[axis] == common.size[axis] ? shape.size[axis] : 0;
+    return common;
+}
+
+static void choose_shapes(Arena *arena, Subject *subject, Shape requested)
+{
+    VEC_FOR (launch, subject->facts->kernel->launches) {
+        const Shape shape = completed(subject, (Shape){{launch.block[0], launch.block[1], launch.block[2]}}, requested);
+        bool is_new = true;
+        VEC_FOR (known, subject->shapes)
+            is_new &= !shape_equal(known, shape);
+        if (is_new)
+            VEC_PUSH(arena, subject->shapes, shape);
+    }
+    if (!subject->shapes.count)
+        VEC_PUSH(arena, subject->shapes, completed(subject, (Shape){0}, requested));
+    if (subject->shapes.count > MAX_SHAPES) {
+        subject->shapes.items[MAX_SHAPES - 1] = common_shape(subject->shapes);
+        subject->shapes.count = MAX_SHAPES;
+    }
+}
+
+static const Outcome *fixed_outcomes(Arena *arena, const Facts *facts, Shape shape)
+{
+    Outcome *outcomes = ARENA_ARRAY(arena, Outcome, facts->kernel->statements.count);
+    VEC_FOR (stmt, facts->kernel->statements) {
+        const Term *condition = facts_of(facts, stmt)->condition;
+        Point point = {.shape = shape};
+        int64_t holds;
+        if (stmt->kind == STMT_LOOP)
+            point_bind_trip(facts, &point, stmt, 0, true);
+        if (condition && point_evaluate(&point, condition, &holds))
+            outcomes[stmt->id] = holds ? OUTCOME_TRUE : OUTCOME_FALSE;
+    }
+    return outcomes;
+}
+
+/* ---- Conflicts ---- */
+
+OverlapQuery hazard_query(const Hazard *hazard)
+{
+    const Trace *trace = &hazard->earlier;
+    return (OverlapQuery){.first = trace->event->access,
+                          .second = hazard->later->access,
+                          .threads = trace->in_flight ? THREADS_ANY : THREADS_DIFFERENT,
+                          .earlier_trip = trace->earlier_trip,
+                          .apart_lanes = trace->in_flight ? 0 : trace->synced_lanes};
+}
+
+static bool is_plain_write(const Access *access)
+{
+    return access->writes && !access->reads && access->address;
+}
+
+/* The plain query goes first, since footprints can answer it without the solver. */
+static bool is_ruled_out(Oracle *oracle, Shape shape, OverlapQuery query, const Trace *trace)
+{
+    if (oracle_overlap(oracle, query) == OVERLAP_NEVER)
+        return true;
+    const bool is_async = trace->event->is_async;
+    query.is_unseparated = !is_async;
+    query.counts_commits = is_async && trace->commits < MEMBAR_MAX_COMMITS;
+    query.commits = query.counts_commits ? trace->commits : 0;
+    query.subscripts_fit = !shape_is_known(shape);
+    query.values_differ = is_plain_write(query.first) && is_plain_write(query.second) &&
+                          query.first->stmt->kind == query.second->stmt->kind &&
+                          query.first->size == query.second->size;
+    if (!query.earlier_trip)
+        return oracle_overlap(oracle, query) == OVERLAP_NEVER;
+    query.distance = DISTANCE_NEXT;
+    if (oracle_overlap(oracle, query) != OVERLAP_NEVER)
+        return false;
+    query.distance = DISTANCE_FARTHER;
+    return oracle_overlap(oracle, query) == OVERLAP_NEVER;
+}
+
+static bool may_happen(const Search *search, OverlapQuery query, const Trace *trace)
+{
+    for (size_t i = 0; i < search->subject->shapes.count; i++)
+        if (!is_ruled_out(search->oracles[i], search->subject->shapes.items[i], query, trace))
+            return true;
+    return false;
+}
+
+HazardKind conflict_kind(const Access *first, const Access *second)
+{
+    if (!first->writes)
+        return KIND_WRITE_AFTER_READ;
+    return second->reads ? KIND_READ_AFTER_WRITE : KIND_WRITE_AFTER_WRITE;
+}
+
+static HazardKind kind_of(const Hazard *hazard)
+{
+    const Trace *trace = &hazard->earlier;
+    if (trace->in_flight && trace->event != hazard->later)
+        return trace->passed_wait && trace->commits ? KIND_WAIT_COUNT : KIND_MISSING_WAIT;
+    if (trace->crossed && !trace->in_flight && !hazard->later->access->writes)
+        return KIND_WAIT_AFTER_BARRIER;
+    return conflict_kind(trace->event->access, hazard->later->access);
+}
+
+bool finding_covers(const Finding *finding, const Hazard *hazard)
+{
+    const Trace *way = &hazard->earlier;
+    if (hazard->kind != HAZARD_SHARED || finding->first != way->event->access ||
+        finding->second != hazard->later->access)
+        return false;
+    VEC_FOR (trace, finding->traces)
+        if (trace.earlier_trip == way->earlier_trip && trace.in_flight == way->in_flight &&
+            trace.commits == way->commits && trace.synced_lanes == way->synced_lanes)
+            return true;
+    return false;
+}
+
+static Finding *finding_of(Search *search, const Hazard *hazard)
+{
+    const Access *first = hazard->earlier.event->access, *second = hazard->later->access;
+    VEC_FOR (finding, search->subject->findings)
+        if (finding->first == first && finding->second == second)
+            return finding;
+    Finding *finding = ARENA_NEW(search->arena, Finding);
+    *finding = (Finding){.kind = kind_of(hazard), .first = first, .second = second, .is_within_warp = true};
+    VEC_PUSH(search->arena, search->subject->findings, finding);
+    return finding;
+}
+
+static void consider(void *context, const Hazard *hazard)
+{
+    Search *search = context;
+    if (hazard->kind != HAZARD_SHARED)
+        return;
+    OverlapQuery query = hazard_query(hazard);
+    if ((query.first->is_atomic && query.second->is_atomic) || !may_happen(search, query, &hazard->earlier))
+        return;
+    Finding *finding = finding_of(search, hazard);
+    query.apart_lanes = WARP;
+    finding->is_within_warp =
+        finding->is_within_warp && !hazard->earlier.event->is_async && !may_happen(search, query, &hazard->earlier);
+    Trace trace = hazard->earlier;
+    trace.event = NULL;
+    VEC_PUSH(search->arena, finding->traces, trace);
+}
+
+/* Membar pairs an access with those before it, which leaves the threads that make one write side by side. Library
+ * calls that a warp makes together are trusted to share out their own work. */
+static void consider_own_writes(Search *search)
+{
+    const Facts *facts = search->subject->facts;
+    VEC_FOR (stmt, facts->kernel->statements) {
+        VEC_FOR (access, facts_of(facts, stmt)->accesses) {
+            const Event event = {.access = access, .stmt = stmt};
+            if (access->writes && access->spaces & SPACE_SHARED && stmt->kind != STMT_OPAQUE)
+                consider(search, &(Hazard){.kind = HAZARD_SHARED, .earlier.event = &event, .later = &event});
+        }
+    }
+}
+
+Subject *findings_gather(Arena *arena, const Facts *facts, bool is_closed, Shape requested)
+{
+    Subject *subject = ARENA_NEW(arena, Subject);
+    *subject = (Subject){.facts = facts, .launches = launches_gather(arena, facts, is_closed, requested)};
+    choose_shapes(arena, subject, requested);
+    subject->scope = (RaceScope){fixed_outcomes(arena, facts, common_shape(subject->shapes)), true};
+
+    Arena scratch = {0};
+    Search search = {.arena = arena, .subject = subject};
+    const size_t count = subject->shapes.count;
+    for (size_t i = 0; i < count; i++)
+        search.oracles[i] = oracle_new(&scratch, facts, subject->shapes.items[i]);
+    const Schedule as_written = schedule_empty(&scratch, facts->kernel);
+    divergence_find(arena, subject, search.oracles);
+    membar_analyse_races(facts, &(Aliasing){.kernel = facts->kernel}, &as_written, subject->scope, consider, &search);
+    consider_own_writes(&search);
+    for (size_t i = 0; i < count; i++)
+        oracle_release(search.oracles[i]);
+    arena_release(&scratch);
+
+    VEC_FOR (finding, subject->findings)
+        if (finding->is_within_warp)
+            finding->kind = KIND_WARP_SYNCHRONOUS;
+    if (subject->findings.count)
+        witness_search(arena, subject);
+    return subject;
+}

@@ -1,0 +1,265 @@
+#include "checker/fix.h"
+
+#include "checker/describe.h"
+
+#include <stdlib.h>
+
+/* In statements run by membar, for the search that goes beyond one pass. */
+enum { MERGE_BUDGET = 4000000, BRACES_COST = 1000, HELPER_COST = 100 };
+
+typedef struct {
+    const Stmt *stmt;
+    bool is_after;
+    Uses uses;
+    int cost;
+    bool is_chosen;
+} Place;
+
+typedef struct {
+    Survey *survey;
+    Checked *kernel;
+    VEC(Place) places; /* the least wanted first */
+    bool *is_open;     /* by finding: some way between its accesses has no barrier */
+    bool *is_hopeless; /* by finding: no barrier helps */
+    long work;
+} Fixer;
+
+/* ---- Places ---- */
+
+static bool may_jump_out(const Kernel *kernel, const Stmt *root)
+{
+    STMT_WALK (stmt, kernel, root) {
+        const bool jumps = stmt->kind == STMT_BREAK || stmt->kind == STMT_CONTINUE || stmt->kind == STMT_RETURN;
+        if ((jumps && !stmt_contains(root, stmt->target)) || (stmt->opaque && stmt->opaque->may_jump))
+            return true;
+    }
+    return false;
+}
+
+/* Callers that we cannot see must bring the whole block already. */
+static bool has_barrier_for_all(const Facts *facts, const Stmt *call)
+{
+    STMT_WALK (stmt, facts->kernel, call->body)
+        if (is_block_barrier(stmt) && facts_of(facts, stmt)->reach == facts_of(facts, call)->reach)
+            return true;
+    return false;
+}
+
+static bool all_threads_arrive(const Fixer *f, const Place *place)
+{
+    VEC_FOR (use, place->uses) {
+        const Facts *facts = use.kernel->subject->facts;
+        if (!facts_all_reach(facts, use.stmt) || (place->is_after && may_jump_out(facts->kernel, use.stmt)) ||
+            !(helper_is_private(f->survey, use.kernel, use.stmt->call) || has_barrier_for_all(facts, use.stmt->call)))
+            return false;
+    }
+    return uses_are_complete(f->survey, place->uses);
+}
+
+static bool *flag_of(const Place *place, Use use)
+{
+    Step *step = &use.kernel->schedule.steps[use.stmt->id];
+    return place->is_after ? &step->barrier_after : &step->barrier_before;
+}
+
+static void offer_place(Fixer *f, const Stmt *stmt, bool is_after)
+{
+    VEC_FOR (known, f->places)
+        if (known.is_after == is_after && span_same(known.stmt->span, stmt->span))
+            return;
+    Place place = {.stmt = stmt, .is_after = is_after, .uses = site_uses(f->survey, stmt)};
+    const Step *step = &f->kernel->schedule.steps[stmt->id];
+    const bool is_taken = lines_need_braces(stmt) ? step->barrier_before || step->barrier_after
+                                                  : *flag_of(&place, (Use){f->kernel, stmt});
+    if (is_taken || !all_threads_arrive(f, &place))
+        return;
+    place.cost = (lines_need_braces(stmt) ? BRACES_COST : 0) + (stmt->call ? HELPER_COST : 0);
+    for (const Stmt *loop = stmt_loop(stmt); loop; loop = stmt_loop(loop))
+        place.cost++;
+    VEC_PUSH(f->survey->arena, f->places, place);
+}
+
+static unsigned position(const Place *place)
+{
+    return place->is_after ? 2 * place->stmt->last_id + 1 : 2 * place->stmt->id;
+}
+
+static int place_compare(const void *left, const void *right)
+{
+    const Place *a = left, *b = right;
+    if (a->cost != b->cost)
+        return b->cost - a->cost;
+    return position(a) != position(b) ? (int)position(a) - (int)position(b) : (int)b->stmt->id - (int)a->stmt->id;
+}
+
+static void gather_places(Fixer *f)
+{
+    const Facts *facts = f->kernel->subject->facts;
+    VEC_FOR (stmt, facts->kernel->statements) {
+        if (stmt->kind == STMT_BLOCK || !facts_of(facts, stmt)->is_reachable || !facts_all_reach(facts, stmt) ||
+            !site_is_editable(f->survey, stmt))
+            continue;
+        offer_place(f, stmt, false);
+        if (!stmt->parent->children.count || VEC_LAST(stmt->parent->children) == stmt)
+            offer_place(f, stmt, true);
+    }
+    if (f->places.count)
+        qsort(f->places.items, f->places.count, sizeof(Place), place_compare);
+}
+
+static void choose(Place *place, bool is_chosen)
+{
+    place->is_chosen = is_chosen;
+    VEC_FOR (use, place->uses)
+        *flag_of(place, use) = is_chosen;
+}
+
+/* ---- The search ---- */
+
+static void note_open(void *context, const Hazard *hazard)
+{
+    Fixer *f = context;
+    const Findings *findings = &f->kernel->subject->findings;
+    for (size_t i = 0; i < findings->count; i++)
+        f->is_open[i] = f->is_open[i] || finding_covers(findings->items[i], hazard);
+}
+
+/* Threads that make one write side by side, or that part at a barrier, cannot be helped by another. */
+static bool is_beyond_barriers(const Finding *finding)
+{
+    VEC_FOR (trace, finding->traces)
+        if (finding->first == finding->second && !trace.earlier_trip)
+            return true;
+    return finding->barrier != NULL;
+}
+
+/* True if the barriers chosen so far close all that can be closed. */
+static bool suffices(Fixer *f)
+{
+    const Subject *subject = f->kernel->subject;
+    for (size_t i = 0; i < subject->findings.count; i++)
+        f->is_open[i] = is_beyond_barriers(subject->findings.items[i]);
+    membar_analyse_races(subject->facts, &(Aliasing){.kernel = subject->facts->kernel}, &f->kernel->schedule,
+                         subject->scope, note_open, f);
+    f->work += (long)subject->facts->kernel->statements.count;
+    for (size_t i = 0; i < subject->findings.count; i++)
+        if (f->is_open[i] && !f->is_hopeless[i])
+            return false;
+    return true;
+}
+
+static void drop_needless(Fixer *f)
+{
+    for (size_t i = 0; i < f->places.count; i++) {
+        choose(&f->places.items[i], false);
+        choose(&f->places.items[i], !suffices(f));
+    }
+}
+
+static bool replace_by_one(Fixer *f, Place *a, Place *b)
+{
+    choose(a, false);
+    choose(b, false);
+    for (size_t i = f->places.count; i-- > 0 && f->work < MERGE_BUDGET;) {
+        Place *place = &f->places.items[i];
+        /* One barrier in a deeper loop would run more often than the two. */
+        if (place->is_chosen || place->cost > (a->cost > b->cost ? a->cost : b->cost))
+            continue;
+        choose(place, true);
+        if (suffices(f))
+            return true;
+        choose(place, false);
+    }
+    choose(a, true);
+    choose(b, true);
+    return false;
+}
+
+static void merge_pairs(Fixer *f)
+{
+    f->work = 0;
+    Place *places = f->places.items;
+    for (bool has_merged = true; has_merged;) {
+        has_merged = false;
+        for (size_t i = 0; i < f->places.count; i++)
+            for (size_t j = 0; j < i && places[i].is_chosen; j++)
+                has_merged |= places[j].is_chosen && replace_by_one(f, &places[i], &places[j]);
+    }
+}
+
+/* ---- Edits ---- */
+
+static void write_place(Fixer *f, const Place *place)
+{
+    static const char *const barrier = "__syncthreads();";
+    const Step *step = &f->kernel->schedule.steps[place->stmt->id];
+    const bool adds_braces = lines_need_braces(place->stmt);
+    Page page = page_new(f->survey->arena, stmt_function(f->kernel->subject->facts->kernel, place->stmt));
+    if (adds_braces && place->is_after && step->barrier_before)
+        return;
+    if (adds_braces || !place->is_after)
+        lines_insert_before(&page, place->stmt, step->barrier_before ? barrier : NULL, adds_braces);
+    if (adds_braces || place->is_after)
+        lines_insert_after(&page, place->stmt, step->barrier_after ? barrier : NULL, adds_braces);
+    survey_add_edits(f->survey, &page);
+}
+
+static void report_place(const Fixer *f, const Place *place)
+{
+    const Checked *counted = NULL;
+    VEC_FOR (use, place->uses) {
+        use.kernel->report->barriers_inserted += use.kernel != counted;
+        counted = use.kernel;
+    }
+    describe_note(f->survey->arena, f->kernel->report, KIND_BARRIER_INSERTED, place->stmt->span,
+                  place->is_after ? "a barrier goes after this statement" : "a barrier goes before this statement");
+}
+
+static const char *why_hopeless(const Fixer *f, const Finding *finding)
+{
+    if (finding->barrier)
+        return "not fixed: the barrier has to be moved to where all threads arrive";
+    if (is_beyond_barriers(finding))
+        return "not fixed: threads make this write side by side, so no barrier can come between";
+    VEC_FOR (trace, finding->traces)
+        if (trace.in_flight)
+            return "not fixed: the copy needs a wait, which a barrier does not replace";
+    if (stmt_source(finding->first->stmt) == stmt_source(finding->second->stmt))
+        return "not fixed: both accesses are in one statement, which has to be split";
+    if (f->survey->only_file && !source_file_same(f->survey->only_file, finding_span(finding).file))
+        return "not fixed: the output holds the main file alone; use -i, --out-dir or --diff";
+    return "not fixed: no place between the two accesses is reached by all threads, in every use of its code";
+}
+
+Findings fix_kernel(Survey *survey, Checked *kernel)
+{
+    const Findings findings = kernel->subject->findings;
+    Findings left = {0};
+    if (!findings.count)
+        return left;
+    Fixer f = {.survey = survey,
+               .kernel = kernel,
+               .is_open = ARENA_ARRAY(survey->arena, bool, findings.count),
+               .is_hopeless = ARENA_ARRAY(survey->arena, bool, findings.count)};
+    gather_places(&f);
+    for (size_t i = 0; i < f.places.count; i++)
+        choose(&f.places.items[i], true);
+    suffices(&f);
+    for (size_t i = 0; i < findings.count; i++) {
+        f.is_hopeless[i] = f.is_open[i];
+        if (!f.is_hopeless[i])
+            continue;
+        VEC_PUSH(survey->arena, left, findings.items[i]);
+        describe_note(survey->arena, kernel->report, KIND_NO_PLACE, finding_span(findings.items[i]),
+                      why_hopeless(&f, findings.items[i]));
+    }
+    drop_needless(&f);
+    merge_pairs(&f);
+    VEC_FOR (place, f.places) {
+        if (place.is_chosen) {
+            write_place(&f, &place);
+            report_place(&f, &place);
+        }
+    }
+    return left;
+}

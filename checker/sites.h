@@ -1,0 +1,39 @@
+/* Sites: a statement's text may run in several kernels, instantiations and calls, and an edit has to suit them all. */
+#pragma once
+
+#include "checker/findings.h"
+#include "output/report.h"
+#include "transforms/lines.h"
+
+typedef struct {
+    const Unit *unit;
+    const Subject *subject;
+    KernelReport *report;
+    Schedule schedule; /* the edits so far */
+} Checked;
+
+/* All that was analysed in one run. */
+typedef struct {
+    Arena *arena;
+    VEC(Checked *) kernels;
+    VEC(const Function *) unanalysed; /* kernels, or instantiations of them */
+    bool whole_program;
+    const SourceFile *only_file; /* NULL if any editable file may change */
+    Edits *edits;
+} Survey;
+
+typedef struct {
+    Checked *kernel;
+    const Stmt *stmt;
+} Use;
+
+typedef VEC(Use) Uses;
+
+/* Every analysed statement with the text of this source statement. */
+Uses site_uses(const Survey *survey, const Stmt *stmt);
+/* True if the units hold no use but these. */
+bool uses_are_complete(const Survey *survey, Uses uses);
+/* True if code outside the units cannot call the helper. */
+bool helper_is_private(const Survey *survey, const Checked *kernel, const Stmt *call);
+bool site_is_editable(const Survey *survey, const Stmt *stmt);
+void survey_add_edits(Survey *survey, const Page *page);

@@ -1,0 +1,21 @@
+/* A trial run: one block of a kernel, with made-up arguments and all threads in lock step, under shadow memory.
+ *
+ * A thread that cannot decide a condition takes both ways, and what it does there is not certain. Whatever may
+ * synchronise is taken to do so. A trial therefore errs towards seeing no hazard. */
+#pragma once
+
+#include "checker/shadow.h"
+#include "checker/slice.h"
+
+/* What one trial saw of one finding. */
+typedef struct {
+    bool had_chance; /* the accesses were made with no barrier between, or threads reached the barrier */
+    bool happened;
+    bool has_exact_address; /* no made-up value went into the addresses */
+    HazardKind kind;
+    Witness witness;
+} Sighting;
+
+/* `sightings` has an entry for each finding. False if the guess is not a launch that the kernel was written for,
+ * as an assertion or a write out of bounds shows. */
+bool trial_run(const Subject *subject, const Slice *slice, Guess guess, Sighting *sightings);

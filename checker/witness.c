@@ -1,0 +1,133 @@
+#include "checker/witness.h"
+
+#include "checker/origins.h"
+#include "checker/trial.h"
+#include "target/target.h"
+
+enum { AGREEMENT = 2, MAX_TRIALS = 16, SMALL = 8 };
+
+typedef struct {
+    int seen, missed;
+    bool rests_on_guess;
+    Sighting first;
+} Tally;
+
+typedef struct {
+    const Subject *subject;
+    Slice slice;
+    Sighting *sightings;
+    Tally *tallies;
+    int trials_left;
+} Search;
+
+static bool is_definite(const Tally *tally)
+{
+    return tally->rests_on_guess ? tally->seen && !tally->missed : tally->seen > tally->missed;
+}
+
+static bool is_settled(const Search *search)
+{
+    for (size_t i = 0; i < search->subject->findings.count; i++) {
+        const Tally *tally = &search->tallies[i];
+        const bool is_lost = tally->missed > AGREEMENT || (tally->missed && tally->seen && tally->rests_on_guess);
+        if (!is_lost && !(tally->seen >= AGREEMENT && !tally->missed))
+            return false;
+    }
+    return true;
+}
+
+/* Small sizes leave few threads at work, so missing a race there says nothing. */
+static bool try_guess(Search *search, Guess guess, bool is_shape_known)
+{
+    if (search->trials_left-- < 1 || !trial_run(search->subject, &search->slice, guess, search->sightings))
+        return false;
+    for (size_t i = 0; i < search->subject->findings.count; i++) {
+        const Sighting *sighting = &search->sightings[i];
+        Tally *tally = &search->tallies[i];
+        tally->missed += sighting->had_chance && !sighting->happened && guess.size > SMALL;
+        if (!sighting->happened)
+            continue;
+        tally->rests_on_guess |= !sighting->has_exact_address || !is_shape_known;
+        if (!tally->seen++)
+            tally->first = *sighting;
+    }
+    return true;
+}
+
+/* Returns how many of the launches were ones that the kernel can take. */
+static int try_shape(Search *search, Shape shape, bool is_shape_known)
+{
+    const int64_t threads = shape_threads(shape), unit = threads < 128 ? 128 : threads;
+    const Guess guesses[] = {
+        {shape, 2 * unit, 0, ~0U, false},   {shape, unit, 1, 0, false},  {shape, 4 * unit, -1, 0x55555555U, true},
+        {shape, 64, 0, 0xaaaaaaaaU, false}, {shape, SMALL, 0, 0, false},
+    };
+    int valid = 0;
+    for (size_t i = 0; i < COUNT_OF(guesses) && !(valid && is_settled(search)); i++)
+        valid += try_guess(search, guesses[i], is_shape_known);
+    return valid;
+}
+
+static Shapes likely_shapes(Arena *arena, const Subject *subject, Shape partial)
+{
+    static const Shape lines[] = {{{256, 1, 1}}, {{128, 1, 1}}, {{64, 1, 1}}, {{32, 1, 1}}};
+    static const Shape planes[] = {{{16, 16, 1}}, {{32, 4, 1}}, {{8, 8, 1}}};
+    const bool is_plane = partial.size[1] != 1 && partial.size[2];
+    Shapes candidates = {0}, shapes = {0};
+    VEC_FOR (shape, subject->launches.guesses)
+        VEC_PUSH(arena, candidates, shape);
+    for (size_t i = 0; i < (is_plane ? COUNT_OF(planes) : COUNT_OF(lines)); i++)
+        VEC_PUSH(arena, candidates, is_plane ? planes[i] : lines[i]);
+    VEC_FOR (shape, candidates) {
+        for (int axis = 0; axis < 3; axis++)
+            shape.size[axis] = partial.size[axis] ? partial.size[axis] : shape.size[axis];
+        const int64_t limit = subject->facts->kernel->max_threads;
+        bool is_wanted = shape_threads(shape) <= (limit && limit < MAX_BLOCK_THREADS ? limit : MAX_BLOCK_THREADS);
+        VEC_FOR (known, shapes)
+            is_wanted &= !shape_equal(known, shape);
+        if (is_wanted)
+            VEC_PUSH(arena, shapes, shape);
+    }
+    return shapes;
+}
+
+static void try_launch(Arena *arena, Search *search, Shape shape)
+{
+    if (shape_is_known(shape)) {
+        try_shape(search, shape, true);
+        return;
+    }
+    int taken = 0;
+    const Shapes shapes = likely_shapes(arena, search->subject, shape);
+    VEC_FOR (likely, shapes)
+        if (taken < AGREEMENT)
+            taken += try_shape(search, likely, false) > 0;
+}
+
+/* Threads that run one store together may all have one value, by a way that the proof could not follow. */
+static bool may_be_harmless(const Facts *facts, const Finding *finding)
+{
+    return finding->first && finding->first == finding->second &&
+           origin_is_unmodelled(facts_of(facts, finding->first->stmt)->value);
+}
+
+void witness_search(Arena *arena, Subject *subject)
+{
+    const size_t count = subject->findings.count;
+    Search search = {
+        .subject = subject, .slice = slice_take(arena, subject), .sightings = ARENA_ARRAY(arena, Sighting, count)};
+    VEC_FOR (shape, subject->shapes) {
+        search.tallies = ARENA_ARRAY(arena, Tally, count);
+        search.trials_left = MAX_TRIALS / (int)subject->shapes.count + 1;
+        try_launch(arena, &search, shape);
+        for (size_t i = 0; i < count; i++) {
+            Finding *finding = subject->findings.items[i];
+            const Sighting *sighting = &search.tallies[i].first;
+            if (finding->is_definite || !is_definite(&search.tallies[i]) || may_be_harmless(subject->facts, finding))
+                continue;
+            finding->is_definite = true;
+            finding->witness = sighting->witness;
+            finding->kind = finding->is_within_warp ? finding->kind : sighting->kind;
+        }
+    }
+}

@@ -1,0 +1,11 @@
+/* Witnesses: decides which findings are definite, by trial runs with several made-up launches.
+ *
+ * A kernel may have preconditions that its source does not state, and a race that breaks one is no fault. Such a race
+ * comes and goes with the arguments, where a missing barrier shows whenever both accesses are made. So a finding
+ * whose addresses rest on a guess is definite only if every trial that gave it the chance saw it, and any other only
+ * if most did. */
+#pragma once
+
+#include "checker/findings.h"
+
+void witness_search(Arena *arena, Subject *subject);
