@@ -292,6 +292,15 @@ struct Stmt {
     int lanes;
 
     AsyncKind async;
+    const char *async_name; /* the operation as the source spells it: "consumer_wait", "cp.async.wait_group" */
+    Expr *source_bytes;     /* a copy reads only this many bytes and fills the rest with zeros; NULL if it reads all */
+    /* A copy that a group of threads shares out, each passing the same operands. `scope` and `lanes` name the group. */
+    bool is_collective;
+    bool includes_barrier; /* a wait that ends with a barrier of `scope` and `lanes` */
+    /* The cuda::pipeline or cuda::barrier that tracks it in place of the thread's commit groups: its address, or an
+     * EXPR_UNKNOWN. NULL for any other operation. */
+    Expr *tracker;
+
     const Opaque *opaque;
 };
 

@@ -1,0 +1,569 @@
+/* Named constants: which macros, constants, template parameters and typedefs a value or a type depends on.
+ *
+ * A dependence too many only makes the output test one more constant. A constant that the kernel could not name
+ * is CONSTANT_UNNAMED. */
+#include "frontend/lower.h"
+
+enum { MOST_CONSTANTS = 63, MOST_DEPTH = 32 };
+
+static ConstantSet add_constant(Lowering *l, Constant constant)
+{
+    Kernel *kernel = l->kernel;
+    size_t i = 0;
+    for (; i < kernel->constants.count; i++) {
+        const Constant *known = &kernel->constants.items[i];
+        if (string_equal(known->name, constant.name) && known->scope == constant.scope &&
+            known->type == constant.type && known->value == constant.value &&
+            span_same(known->declared, constant.declared))
+            break;
+    }
+    if (i == MOST_CONSTANTS)
+        return CONSTANT_UNNAMED;
+    constant.name = string_copy(l->arena, constant.name);
+    if (i == kernel->constants.count)
+        VEC_PUSH(l->arena, kernel->constants, constant);
+    kernel->constants.items[i].decided_by |= constant.decided_by;
+    return (ConstantSet)1 << i;
+}
+
+/* ---- Template parameters ---- */
+
+static ConstantSet template_argument(Lowering *l, CXCursor instance, unsigned index, const Node *parameter)
+{
+    const Frame *frame = l->frame->owner;
+    Constant constant = {
+        .name = node_name(l->parser, parameter), .scope = frame->function, .decided_by = frame->decided_by};
+    constant.declared = name_span(l->parser, parameter->cursor);
+    const enum CXTemplateArgumentKind kind = clang_Cursor_getTemplateArgumentKind(instance, index);
+    if (kind == CXTemplateArgumentKind_Type) {
+        const CXType type = clang_Cursor_getTemplateArgumentType(instance, index);
+        constant.type = type_of(l->parser, type);
+        const ConstantSet layout = constants_of_layout(l, constant.type);
+        return (*constant.name ? add_constant(l, constant) : CONSTANT_UNNAMED) | layout;
+    }
+    if (kind != CXTemplateArgumentKind_Integral || !*constant.name)
+        return CONSTANT_UNNAMED;
+    const Type *type = node_type(l->parser, parameter);
+    constant.value = clang_Cursor_getTemplateArgumentValue(instance, index);
+    constant.value = type_is_integral(type) ? type_wrap(type, constant.value) : constant.value;
+    return add_constant(l, constant);
+}
+
+/* The parameters called `name` of the function or class, or all of them if it is NULL. */
+static ConstantSet parameters_of(Lowering *l, CXCursor instance, const char *name)
+{
+    const CXCursor pattern =
+        cursor_is_record(instance) ? clang_getSpecializedCursorTemplate(instance) : function_pattern(instance);
+    if (pattern.kind != CXCursor_FunctionTemplate && pattern.kind != CXCursor_ClassTemplate &&
+        pattern.kind != CXCursor_ClassTemplatePartialSpecialization)
+        return 0;
+    ConstantSet constants = 0;
+    unsigned index = 0;
+    VEC_FOR (parameter, tree_of(l->parser, pattern)->children) {
+        if (parameter->kind != CXCursor_TemplateTypeParameter && parameter->kind != CXCursor_NonTypeTemplateParameter &&
+            parameter->kind != CXCursor_TemplateTemplateParameter)
+            continue;
+        const bool is_positional = pattern.kind != CXCursor_ClassTemplatePartialSpecialization;
+        if (!name || string_equal(node_name(l->parser, parameter), name))
+            constants |= is_positional ? template_argument(l, instance, index, parameter) : CONSTANT_UNNAMED;
+        index++;
+    }
+    return constants;
+}
+
+static ConstantSet template_parameter(Lowering *l, const char *name)
+{
+    const Frame *frame = l->frame->owner;
+    if (!frame->function)
+        return 0;
+    /* The vendor's templates add nothing to what their callers wrote. */
+    if (!cursor_is_users(l->parser, frame->definition))
+        return frame->decided_by;
+    ConstantSet constants = parameters_of(l, frame->definition, name);
+    for (CXCursor at = clang_getCursorSemanticParent(frame->definition); cursor_is_record(at);
+         at = clang_getCursorSemanticParent(at))
+        constants |= parameters_of(l, at, name);
+    return constants;
+}
+
+ConstantSet constants_of_template(Lowering *l)
+{
+    return template_parameter(l, NULL);
+}
+
+/* A use of a template parameter has no name in the tree, and holds its argument. */
+static bool is_substituted(Lowering *l, const Node *node)
+{
+    return node->kind == CXCursor_DeclRefExpr && node->children.count && !*node_name(l->parser, node);
+}
+
+static ConstantSet substituted_parameter(Lowering *l, Node *node)
+{
+    const ConstantSet constants = template_parameter(l, node_token(l->parser, node, 0)->text);
+    const bool is_vendors = l->frame->function && !cursor_is_users(l->parser, l->frame->owner->definition);
+    /* Another template's parameters are decided by the arguments written where it is used. */
+    return constants || l->foreign_depth || is_vendors ? constants : CONSTANT_UNNAMED;
+}
+
+/* ---- Macros ---- */
+
+/* The tokens of the node's macro use that are spelled where its first token is. */
+static Tokens first_tokens(Lowering *l, Node *node)
+{
+    Tokens found = {0};
+    const MacroUse *use = node_locate(l->parser, node)->first_use;
+    if (!use)
+        return found;
+    CXFile handle;
+    unsigned offset;
+    clang_getSpellingLocation(clang_getRangeStart(clang_getCursorExtent(node->cursor)), &handle, NULL, NULL, &offset);
+    const File *file = file_of(l->parser, handle);
+    VEC_FOR (token, use->expansion)
+        if (token.file == file && token.begin == offset && !token.is_pasted)
+            VEC_PUSH(l->parser->scratch, found, token);
+    return found;
+}
+
+/* Whether the macro's value depends on where it is used. */
+static bool names_locals(Lowering *l, const Tokens *expansion)
+{
+    VEC_FOR (token, *expansion)
+        if (token.kind == CXToken_Identifier &&
+            (binding_named(l, token.text) || token_in(&token, "threadIdx blockIdx blockDim gridDim") ||
+             (l->frame->function && cursor_is_users(l->parser, l->frame->owner->definition) &&
+              template_parameter(l, token.text))))
+            return true;
+    return false;
+}
+
+static bool varies_by_build(const Macro *macro)
+{
+    return macro->is_users || string_starts_with(macro->name, "__CUDA_ARCH") ||
+           string_equal(macro->name, "CUDART_VERSION") || string_equal(macro->name, "CUDA_VERSION");
+}
+
+/* The outermost object-like macro around the token that could be a constant. */
+static const Macro *constant_macro(Lowering *l, const Origin *origin, unsigned order, Tokens *expansion)
+{
+    if (!origin)
+        return NULL;
+    const Macro *outer = constant_macro(l, origin->outer, order, expansion);
+    if (outer || origin->macro->is_function_like || !varies_by_build(origin->macro))
+        return outer;
+    *expansion = macro_expansion(l->parser, origin->macro, order);
+    return names_locals(l, expansion) ? NULL : origin->macro;
+}
+
+static bool is_primary(const Tokens *tokens)
+{
+    return tokens->count == 1 || (token_is(token_at(tokens, 0), "(") && token_closing(tokens, 0) + 1 == tokens->count);
+}
+
+static ConstantSet add_macro(Lowering *l, const Macro *macro, const Type *type, int64_t value, const Tokens *expansion)
+{
+    const bool is_nameable = macro->is_users && !string_starts_with(macro->name, "__CUDA") &&
+                             macro_in_force(l->parser, macro->name, l->end_order) == macro;
+    if (!is_nameable)
+        return CONSTANT_UNNAMED;
+    return add_constant(l, (Constant){macro->name, type, value, .declared = macro->span,
+                                      .needs_parentheses = !type && !is_primary(expansion)});
+}
+
+static bool is_whole_macro(Lowering *l, Node *node, const Macro *macro, const Token *first, const Tokens *expansion)
+{
+    const Token *start = token_at(expansion, 0);
+    if (start->file != first->file || start->begin != first->begin)
+        return false;
+    if (is_primary(expansion))
+        return expansion->count > 1
+                   ? node->kind == CXCursor_ParenExpr
+                   : node->kind == CXCursor_IntegerLiteral || node->kind == CXCursor_DeclRefExpr ||
+                         node->kind == CXCursor_CharacterLiteral || node->kind == CXCursor_CXXBoolLiteralExpr;
+    const MacroUse *use = node->first_use;
+    return node->kind != CXCursor_UnexposedExpr && use == node->last_use && use->macros.items[0] == macro &&
+           node_span(l->parser, node).exact;
+}
+
+Expr *lower_macro_constant(Lowering *l, Node *node)
+{
+    if (!clang_isExpression(node->kind) || !node_locate(l->parser, node)->first_use ||
+        node->first_use != node->last_use)
+        return NULL;
+    const Type *type = node_type(l->parser, node);
+    if (!type_is_integral(type))
+        return NULL;
+    const Tokens tokens = first_tokens(l, node);
+    const Macro *macro = NULL;
+    Tokens expansion = {0};
+    VEC_FOR (token, tokens) {
+        const Macro *own = constant_macro(l, token.origin, node->first_use->order, &expansion);
+        if (!own || (macro && own != macro))
+            return NULL;
+        macro = own;
+    }
+    int64_t value;
+    if (!macro || !is_whole_macro(l, node, macro, tokens.items, &expansion) || !node_evaluate(node, &value))
+        return NULL;
+    Expr *expr = expr_integer(l, type, value);
+    expr->constants = add_macro(l, macro, NULL, expr->value, &expansion);
+    if (expr->constants != CONSTANT_UNNAMED)
+        expr->text = is_primary(&expansion) ? macro->name : string_format(l->arena, "(%s)", macro->name);
+    return expr;
+}
+
+/* For a node that is only a part of what a macro expands to. */
+static ConstantSet enclosing_macros(Lowering *l, Node *node)
+{
+    const MacroUse *use = node_locate(l->parser, node)->first_use;
+    const Tokens tokens = first_tokens(l, node);
+    ConstantSet constants = 0;
+    if (use && (!tokens.count || !use->is_understood))
+        VEC_FOR (macro, use->macros)
+            constants |= macro->is_users && (!macro->is_function_like || !use->is_understood) ? CONSTANT_UNNAMED : 0;
+    VEC_FOR (token, tokens) {
+        Tokens expansion;
+        int64_t value;
+        const Macro *macro = constant_macro(l, token.origin, use->order, &expansion);
+        if (macro)
+            constants |=
+                tokens_evaluate(&expansion, &value) ? add_macro(l, macro, NULL, value, &expansion) : CONSTANT_UNNAMED;
+    }
+    return constants;
+}
+
+bool comes_from_users_macro(Lowering *l, Node *node)
+{
+    const Tokens tokens = first_tokens(l, node);
+    VEC_FOR (token, tokens)
+        for (const Origin *origin = token.origin; origin; origin = origin->outer)
+            if (origin->macro->is_users && !origin->macro->is_function_like)
+                return true;
+    return node->first_use && !tokens.count;
+}
+
+/* `#define REAL float`: the token is a word of a built-in type. */
+static ConstantSet builtin_type_macro(Lowering *l, const Token *token, unsigned order)
+{
+    Tokens expansion;
+    const Macro *macro = constant_macro(l, token->origin, order, &expansion);
+    if (!macro)
+        return 0;
+    Text spelling = {.arena = l->parser->scratch};
+    VEC_FOR (word, expansion) {
+        if (word.kind != CXToken_Keyword && !token_is(&word, "*"))
+            return 0;
+        text_addf(&spelling, "%s%s", spelling.length ? " " : "", word.text);
+    }
+    const char *name = string_equal(text_string(&spelling), "unsigned") ? "unsigned int" : text_string(&spelling);
+    const Type *type = table_find_name(&l->parser->types, name);
+    return type ? add_macro(l, macro, type, 0, &expansion) : CONSTANT_UNNAMED;
+}
+
+/* `#define REAL float4` */
+static ConstantSet named_type_macro(Lowering *l, Node *node)
+{
+    const Tokens tokens = first_tokens(l, node);
+    ConstantSet constants = 0;
+    VEC_FOR (token, tokens) {
+        Tokens expansion;
+        const Macro *macro = constant_macro(l, token.origin, node->first_use->order, &expansion);
+        if (macro && macro->is_users)
+            constants |= expansion.count == 1 ? add_macro(l, macro, node_type(l->parser, node), 0, &expansion)
+                                              : CONSTANT_UNNAMED;
+    }
+    return constants;
+}
+
+/* An instantiation's tree does not show its type parameters, and no tree shows built-in types. */
+static ConstantSet constants_in_text(Lowering *l, File *file, unsigned begin, unsigned end)
+{
+    if (!file || !file->is_editable)
+        return l->frame->call && !l->foreign_depth ? template_parameter(l, NULL) : 0;
+    const Tokens tokens = file_expanded_tokens(l->parser, file, begin, end);
+    const bool is_instance = l->frame->function && !clang_equalCursors(function_pattern(l->frame->owner->definition),
+                                                                       l->frame->owner->definition);
+    ConstantSet constants = 0;
+    for (size_t i = 0; i < tokens.count; i++) {
+        const Token *token = &tokens.items[i];
+        if (token->kind == CXToken_Identifier && is_instance && !l->foreign_depth &&
+            !token_in(token_at(&tokens, i - 1), ". -> ::"))
+            constants |= template_parameter(l, token->text);
+        else if (token->origin && token_in(token, "bool char short int long float double signed unsigned"))
+            constants |= builtin_type_macro(l, token, file_order_at(file, begin));
+    }
+    return constants;
+}
+
+/* ---- Declarations ---- */
+
+static bool is_in_function(CXCursor declaration)
+{
+    for (CXCursor at = declaration; clang_isDeclaration(at.kind); at = clang_getCursorSemanticParent(at))
+        if (!clang_equalCursors(at, declaration) && (cursor_is_function(at) || at.kind == CXCursor_FunctionTemplate))
+            return true;
+    return false;
+}
+
+/* The name by which any later code can reach the declaration; NULL if there is none. */
+static const char *qualified_name(Lowering *l, CXCursor declaration)
+{
+    const char *name = cursor_name(l->parser, declaration);
+    for (CXCursor at = declaration;;) {
+        const enum CX_CXXAccessSpecifier access = clang_getCXXAccessSpecifier(at);
+        if (access == CX_CXXPrivate || access == CX_CXXProtected ||
+            !clang_Cursor_isNull(clang_getSpecializedCursorTemplate(at)))
+            return NULL;
+        at = clang_getCursorSemanticParent(at);
+        if (at.kind == CXCursor_TranslationUnit)
+            return name;
+        if (at.kind == CXCursor_LinkageSpec || (at.kind == CXCursor_EnumDecl && !clang_EnumDecl_isScoped(at)) ||
+            (at.kind == CXCursor_Namespace && clang_Cursor_isAnonymous(at)))
+            continue;
+        if ((at.kind != CXCursor_Namespace && at.kind != CXCursor_EnumDecl && !cursor_is_record(at)) ||
+            clang_Cursor_isAnonymous(at))
+            return NULL;
+        name = string_format(l->parser->scratch, "%s::%s", cursor_name(l->parser, at), name);
+    }
+}
+
+static bool has_conditional(Lowering *l, Node *node)
+{
+    if (node_locate(l->parser, node)->file)
+        VEC_FOR (conditional, node->file->conditionals)
+            if (!conditional->is_harmless && node->begin < conditional->begin && conditional->begin < node->end)
+                return true;
+    return false;
+}
+
+static bool has_hidden_definition(Lowering *l, CXCursor declaration)
+{
+    const Spans *places = hidden_places(l->parser, cursor_name(l->parser, declaration));
+    if (places)
+        VEC_FOR (place, *places) {
+            File *file = editable_file_of(l->parser, place.file);
+            const size_t at = file_token_index(l->parser, file, place.begin);
+            if (token_in(token_at(&file->tokens, at - 1), "struct class union enum }") ||
+                token_in(token_at(&file->tokens, at + 1), "= ; {"))
+                return true;
+        }
+    return false;
+}
+
+/* All that the text of a declaration depends on. */
+static ConstantSet constants_behind(Lowering *l, CXCursor declaration)
+{
+    Span where;
+    if (!cursor_is_users(l->parser, declaration))
+        return 0;
+    if (declaration_has_errors(l->parser, declaration, &where) && l->frame->function &&
+        !cursor_is_record(declaration) && declaration.kind != CXCursor_ClassTemplate)
+        refuse(l, KERNEL_HAS_ERRORS, where, "clang reports an error in a declaration that it uses");
+    const bool is_local = is_in_function(declaration);
+    ConstantSet **slot =
+        (ConstantSet **)table_pointer_slot(l->parser->scratch, &l->declaration_constants, declaration_key(declaration));
+    if (*slot)
+        return **slot;
+    if (l->foreign_depth >= MOST_DEPTH || !enter(l, NULL))
+        return CONSTANT_UNNAMED;
+    *slot = ARENA_NEW(l->parser->scratch, ConstantSet);
+    Node *tree = tree_of(l->parser, declaration);
+    l->foreign_depth += !is_local;
+    const ConstantSet constants = constants_in(l, tree);
+    l->foreign_depth -= !is_local;
+    leave(l);
+    const bool is_configured =
+        has_conditional(l, tree) || (declaration.kind != CXCursor_FieldDecl && has_hidden_definition(l, declaration));
+    return **slot = constants | (is_configured ? CONSTANT_UNNAMED : 0);
+}
+
+ConstantSet constants_of_layout(Lowering *l, const Type *type)
+{
+    while (type->element)
+        type = type->element;
+    if (!type_is_users_record(l->parser, type))
+        return 0;
+    ConstantSet **slot = (ConstantSet **)table_pointer_slot(l->parser->scratch, &l->declaration_constants, type);
+    if (*slot)
+        return **slot;
+    *slot = ARENA_NEW(l->parser->scratch, ConstantSet);
+    const CXCursor declaration = clang_getTypeDeclaration(type_in_clang(type));
+    if (string_starts_with(type->spelling, "(lambda"))
+        return 0;
+    if (clang_isInvalidDeclaration(declaration) && l->frame->function)
+        refuse(l, KERNEL_HAS_ERRORS, name_span(l->parser, declaration),
+               "clang reports an error in a type that it uses");
+    Node outline = {.cursor = declaration};
+    ConstantSet constants =
+        has_hidden_definition(l, declaration) || has_conditional(l, &outline) ? CONSTANT_UNNAMED : 0;
+    const Cursors parts[] = {record_fields(l->parser, type), record_bases(l->parser, type)};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        VEC_FOR (part, parts[i])
+            constants |= (i == 0 ? constants_behind(l, part) : 0) |
+                         constants_of_layout(l, type_of(l->parser, clang_getCursorType(part)));
+    return **slot = constants;
+}
+
+static ConstantSet constants_of_type_name(Lowering *l, Node *node)
+{
+    const CXCursor declaration = node_referenced(node);
+    const Type *type = node_type(l->parser, node);
+    const ConstantSet constants = named_type_macro(l, node) | constants_of_layout(l, type);
+    if ((declaration.kind != CXCursor_TypedefDecl && declaration.kind != CXCursor_TypeAliasDecl) ||
+        !cursor_is_users(l->parser, declaration))
+        return constants;
+    Span where;
+    if (declaration_has_errors(l->parser, declaration, &where) && l->frame->function)
+        refuse(l, KERNEL_HAS_ERRORS, where, "clang reports an error in a type that it uses");
+    const char *name = qualified_name(l, declaration);
+    const Node *first = node_child(tree_of(l->parser, declaration), 0);
+    /* `typedef struct { ... } Point` only names its record. */
+    if (!name || (first && cursor_is_record(first->cursor)) || type->kind == TYPE_OTHER)
+        return constants | (first && cursor_is_record(first->cursor) && !has_hidden_definition(l, declaration)
+                                ? 0
+                                : constants_behind(l, declaration));
+    return constants | add_constant(l, (Constant){name, type, .declared = name_span(l->parser, declaration)});
+}
+
+/* A template's default arguments, and what an alias template stands for. Its fields count through the layout. */
+static ConstantSet constants_of_template_name(Lowering *l, Node *node)
+{
+    const CXCursor declaration = node_referenced(node);
+    if (declaration.kind != CXCursor_ClassTemplate)
+        return constants_behind(l, declaration);
+    if (!cursor_is_users(l->parser, declaration) || l->foreign_depth >= MOST_DEPTH)
+        return 0;
+    ConstantSet constants = 0;
+    l->foreign_depth++;
+    VEC_FOR (child, tree_of(l->parser, declaration)->children)
+        if (child->kind == CXCursor_TemplateTypeParameter || child->kind == CXCursor_NonTypeTemplateParameter)
+            constants |= constants_in(l, child);
+    l->foreign_depth--;
+    return constants;
+}
+
+/* Whether the name is that of a function called in a constant expression. */
+static bool is_evaluated_call(const Node *name)
+{
+    const Node *call = name->parent;
+    while (call && node_is_wrapper(call))
+        call = call->parent;
+    return call && call->kind == CXCursor_CallExpr && node_evaluate(call, &(int64_t){0});
+}
+
+static ConstantSet constants_of_name(Lowering *l, Node *node)
+{
+    const CXCursor declaration = node_referenced(node);
+    if (declaration.kind == CXCursor_VarDecl || declaration.kind == CXCursor_ParmDecl) {
+        const Binding *binding = binding_of(l, declaration);
+        if (binding)
+            return place_type_constants(binding->place) | local_of(binding->variable)->value_constants;
+    } else if (declaration.kind != CXCursor_EnumConstantDecl && !cursor_is_function(declaration)) {
+        return 0;
+    }
+    if (!cursor_is_users(l->parser, declaration))
+        return 0;
+    if (cursor_is_function(declaration)) {
+        const CXCursor definition = clang_getCursorDefinition(declaration);
+        return clang_Cursor_isNull(definition) || !is_evaluated_call(node) ? 0 : constants_behind(l, definition);
+    }
+    const char *name = qualified_name(l, declaration);
+    int64_t value;
+    if (name && type_is_integral(node_type(l->parser, node)) && node_evaluate(node, &value))
+        return add_constant(l, (Constant){name, NULL, value, .declared = name_span(l->parser, declaration)});
+    return constants_behind(
+        l, declaration.kind == CXCursor_EnumConstantDecl ? clang_getCursorSemanticParent(declaration) : declaration);
+}
+
+static ConstantSet constants_in_nodes(Lowering *l, Node *root)
+{
+    ConstantSet constants = 0;
+    for (Node *node = root; node;) {
+        const Expr *macro = lower_macro_constant(l, node);
+        const bool is_parameter = !macro && is_substituted(l, node);
+        if (macro)
+            constants |= macro->constants;
+        else if (is_parameter)
+            constants |= substituted_parameter(l, node);
+        else if (node->kind == CXCursor_DeclRefExpr || node->kind == CXCursor_MemberRefExpr)
+            constants |= constants_of_name(l, node);
+        else if (node->kind == CXCursor_TypeRef)
+            constants |= constants_of_type_name(l, node);
+        else if (node->kind == CXCursor_TemplateRef)
+            constants |= constants_of_template_name(l, node);
+        else if (node->kind == CXCursor_IntegerLiteral || node->kind == CXCursor_UnaryExpr)
+            constants |= enclosing_macros(l, node);
+        node = macro || is_parameter ? node_after(root, node) : node_next(root, node);
+    }
+    return constants;
+}
+
+ConstantSet constants_in(Lowering *l, Node *node)
+{
+    node_locate(l->parser, node);
+    return constants_in_nodes(l, node) | (node->file ? constants_in_text(l, node->file, node->begin, node->end) : 0);
+}
+
+ConstantSet constants_in_type(Lowering *l, Node *node)
+{
+    const bool is_cast = clang_isExpression(node->kind);
+    Node *operand = is_cast ? node_last_child(node) : node_initializer(node);
+    ConstantSet constants = constants_of_layout(l, node_type(l->parser, node));
+    VEC_FOR (child, node->children)
+        if (child != operand)
+            constants |= constants_in_nodes(l, child);
+    node_locate(l->parser, node);
+    const unsigned name = is_cast ? node->begin : name_span(l->parser, node->cursor).begin;
+    const bool stops_early = operand && node_locate(l->parser, operand)->file && operand->begin > name;
+    const unsigned end = !stops_early                                               ? node->end
+                         : operand->first_use == node->first_use && node->first_use ? node->end
+                                                                                    : operand->begin;
+    constants |= constants_in_text(l, node->file, node->begin, end);
+    /* Later declarators share the specifiers of the first. */
+    Node *first = node->parent && node->parent->kind == CXCursor_DeclStmt
+                      ? node_child_of_kind(node->parent, CXCursor_VarDecl)
+                      : NULL;
+    if (first && first != node && node_locate(l->parser, node->parent)->file)
+        constants |= constants_in_text(l, node->file, node->parent->begin, name_span(l->parser, first->cursor).end);
+    return constants;
+}
+
+static const char *operand_text(Lowering *l, Node *node)
+{
+    const Span span = node_span(l->parser, node);
+    if (span.exact)
+        return span_text(l->arena, span);
+    const Token *token = node_token(l->parser, node, 0);
+    const bool is_one_token = node->kind == CXCursor_IntegerLiteral || is_substituted(l, node);
+    return is_one_token && token->file && token->file->is_editable ? string_copy(l->arena, token->text) : NULL;
+}
+
+static Expr *lower_floating_constant(Lowering *l, Node *node, const Type *type)
+{
+    CXEvalResult result = clang_Cursor_Evaluate(node->cursor);
+    if (!result)
+        return NULL;
+    clang_EvalResult_dispose(result);
+    /* Another build may give it another value, so it is never known to be zero. */
+    Expr *literal = expr_literal(l, type, false);
+    literal->text = operand_text(l, node);
+    return literal;
+}
+
+Expr *lower_constant(Lowering *l, Node *node)
+{
+    const Type *type = node_type(l->parser, node);
+    int64_t value;
+    if (type->kind == TYPE_FLOAT)
+        return lower_floating_constant(l, node, type);
+    if (!type_is_integral(type) || !node_evaluate(node, &value))
+        return NULL;
+    Expr *expr = expr_integer(l, type, value);
+    const ConstantSet split = enclosing_macros(l, node);
+    const bool is_literal = node->kind == CXCursor_IntegerLiteral || node->kind == CXCursor_CharacterLiteral ||
+                            node->kind == CXCursor_CXXBoolLiteralExpr;
+    expr->constants = split | (is_literal                ? 0
+                               : is_substituted(l, node) ? substituted_parameter(l, node)
+                                                         : constants_in(l, node));
+    expr->text = split ? NULL : operand_text(l, node);
+    return expr;
+}

@@ -1,0 +1,207 @@
+/* Parses a translation unit, collects its errors and kernels, and lowers each kernel. */
+#include "frontend/lower.h"
+#include "frontend/prelude.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Parser *parser;
+    Cursors declarations; /* those in editable files, instantiations included, with namespaces opened */
+    Cursors kernels;
+    unsigned order;
+} Survey;
+
+static void add_vendor_directory(Parser *parser, const char *root, const char *name)
+{
+    char *resolved = realpath(string_format(parser->scratch, "%s/%s", root, name), NULL);
+    if (resolved)
+        VEC_PUSH(parser->scratch, parser->vendor_directories, string_format(parser->scratch, "%s/", resolved));
+    free(resolved);
+}
+
+static void find_vendor_directories(Parser *parser, const Strings *arguments)
+{
+    static const char flag[] = "--cuda-path=";
+    VEC_FOR (argument, *arguments)
+        if (string_starts_with(argument, flag)) {
+            add_vendor_directory(parser, argument + strlen(flag), "include");
+            add_vendor_directory(parser, argument + strlen(flag), "targets");
+        }
+}
+
+static Span location_span(Parser *parser, CXSourceLocation location, bool by_spelling)
+{
+    CXFile handle;
+    unsigned offset;
+    (by_spelling ? clang_getFileLocation : clang_getExpansionLocation)(location, &handle, NULL, NULL, &offset);
+    return file_span(parser, file_of(parser, handle), offset, offset, false);
+}
+
+/* An error inside a template is also one of the code that asked for the instantiation. */
+static void note_requesters(Parser *parser, CXDiagnostic diagnostic)
+{
+    CXDiagnosticSet notes = clang_getChildDiagnostics(diagnostic);
+    for (unsigned i = 0; i < clang_getNumDiagnosticsInSet(notes); i++) {
+        CXDiagnostic note = clang_getDiagnosticInSet(notes, i);
+        const char *text = take_string(parser->scratch, clang_getDiagnosticSpelling(note));
+        if (strstr(text, "requested here") || strstr(text, "required here"))
+            VEC_PUSH(parser->scratch, parser->error_spans,
+                     location_span(parser, clang_getDiagnosticLocation(note), false));
+        clang_disposeDiagnostic(note);
+    }
+}
+
+/* Returns false if one was fatal. */
+static bool collect_errors(Parser *parser, ParseResult *result)
+{
+    bool is_usable = true;
+    for (unsigned i = 0; i < clang_getNumDiagnostics(parser->clang); i++) {
+        CXDiagnostic diagnostic = clang_getDiagnostic(parser->clang, i);
+        const enum CXDiagnosticSeverity severity = clang_getDiagnosticSeverity(diagnostic);
+        if (severity >= CXDiagnostic_Error) {
+            const CXSourceLocation location = clang_getDiagnosticLocation(diagnostic);
+            ParseError error = {location_span(parser, location, true),
+                                take_string(parser->arena, clang_getDiagnosticSpelling(diagnostic)), false};
+            /* An error with no place is about the command line. */
+            error.is_fatal = severity == CXDiagnostic_Fatal || clang_equalLocations(location, clang_getNullLocation());
+            is_usable = is_usable && !error.is_fatal;
+            VEC_PUSH(parser->arena, result->errors, error);
+            VEC_PUSH(parser->scratch, parser->error_spans, location_span(parser, location, false));
+            note_requesters(parser, diagnostic);
+        }
+        clang_disposeDiagnostic(diagnostic);
+    }
+    return is_usable;
+}
+
+static void note_kernel(Survey *survey, CXCursor cursor)
+{
+    const bool is_function = cursor.kind == CXCursor_FunctionDecl || cursor.kind == CXCursor_FunctionTemplate;
+    if (!is_function || !cursor_has_attribute(cursor, CXCursor_CUDAGlobalAttr))
+        return;
+    /* An explicit instantiation is listed before its body is made, as well as after. */
+    if (!function_body(tree_of(survey->parser, cursor)) &&
+        !(clang_isInvalidDeclaration(cursor) && clang_isCursorDefinition(cursor)))
+        return;
+    VEC_FOR (known, survey->kernels)
+        if (clang_equalCursors(known, cursor))
+            return;
+    VEC_PUSH(survey->parser->scratch, survey->kernels, cursor);
+}
+
+static enum CXChildVisitResult survey_cursor(CXCursor cursor, CXCursor parent, CXClientData data)
+{
+    (void)parent;
+    Survey *survey = data;
+    Parser *parser = survey->parser;
+    if (clang_isPreprocessing(cursor.kind)) {
+        macros_note(parser, cursor, survey->order += 4);
+        return CXChildVisit_Continue;
+    }
+    if (!cursor_is_users(parser, cursor))
+        return CXChildVisit_Continue;
+    if (cursor.kind == CXCursor_Namespace || cursor.kind == CXCursor_LinkageSpec)
+        return CXChildVisit_Recurse;
+    if (table_find_pointer(&parser->trees, cursor.data[0]))
+        return CXChildVisit_Continue;
+    tree_of(parser, cursor);
+    VEC_PUSH(parser->scratch, survey->declarations, cursor);
+    note_kernel(survey, cursor);
+    if (cursor.kind == CXCursor_FunctionDecl && clang_isCursorDefinition(cursor) &&
+        string_equal(cursor_name(parser, cursor), "main") &&
+        clang_getCursorSemanticParent(cursor).kind == CXCursor_TranslationUnit)
+        parser->unit->has_main = true;
+    return CXChildVisit_Continue;
+}
+
+static bool is_instantiated(const Survey *survey, CXCursor template)
+{
+    VEC_FOR (kernel, survey->kernels)
+        if (kernel.kind != CXCursor_FunctionTemplate && clang_equalCursors(function_pattern(kernel), template))
+            return true;
+    return false;
+}
+
+static size_t file_rank(const Unit *unit, const SourceFile *file)
+{
+    size_t rank = 0;
+    while (rank < unit->files.count && unit->files.items[rank] != file)
+        rank++;
+    return rank;
+}
+
+static bool stands_before(const Unit *unit, const Kernel *a, const Kernel *b)
+{
+    const Span first = a->function->name_span, second = b->function->name_span;
+    return first.file == second.file ? first.begin < second.begin
+                                     : file_rank(unit, first.file) < file_rank(unit, second.file);
+}
+
+/* Instantiations come last in the tree. They keep their order among themselves. */
+static void insert_in_source_order(Arena *arena, Unit *unit, Kernel *kernel)
+{
+    VEC_PUSH(arena, unit->kernels, kernel);
+    size_t at = unit->kernels.count - 1;
+    for (; at > 0 && stands_before(unit, kernel, unit->kernels.items[at - 1]); at--)
+        unit->kernels.items[at] = unit->kernels.items[at - 1];
+    unit->kernels.items[at] = kernel;
+}
+
+static void lower_unit(Parser *parser, ParseResult *result)
+{
+    Survey survey = {.parser = parser};
+    clang_visitChildren(clang_getTranslationUnitCursor(parser->clang), survey_cursor, &survey);
+    macros_finish(parser);
+    directives_check(parser, result);
+    references_note_hidden_names(parser);
+    VEC(Lowering *) lowered = {0};
+    VEC_FOR (definition, survey.kernels) {
+        if (definition.kind == CXCursor_FunctionTemplate && is_instantiated(&survey, definition))
+            continue;
+        Lowering *lowering = lower_kernel(parser, definition);
+        VEC_PUSH(parser->scratch, lowered, lowering);
+        insert_in_source_order(parser->arena, parser->unit, lowering->kernel);
+    }
+    references_find(parser, survey.declarations, lowered.items, lowered.count);
+}
+
+static bool run_clang(Parser *parser, CXIndex index, const ParseRequest *request)
+{
+    struct CXUnsavedFile *unsaved = ARENA_ARRAY(parser->scratch, struct CXUnsavedFile, request->overlays.count + 1);
+    for (size_t i = 0; i < request->overlays.count; i++) {
+        const Overlay *overlay = &request->overlays.items[i];
+        unsaved[i] = (struct CXUnsavedFile){overlay->path, overlay->bytes, overlay->length};
+    }
+    const unsigned options = request->errors_only ? 0 : CXTranslationUnit_DetailedPreprocessingRecord;
+    return clang_parseTranslationUnit2(index, request->path, request->arguments.items, (int)request->arguments.count,
+                                       unsaved, (unsigned)request->overlays.count, options,
+                                       &parser->clang) == CXError_Success;
+}
+
+ParseResult frontend_parse(Arena *arena, const ParseRequest *request)
+{
+    ParseResult result = {0};
+    Arena scratch = {0};
+    Parser parser = {.arena = arena, .scratch = &scratch, .unit = ARENA_NEW(arena, Unit)};
+    const ParseRequest full = prelude_apply(&scratch, request);
+    /* Asking for local declarations only is what makes libclang list every instantiated function. */
+    CXIndex index = clang_createIndex(1, 0);
+    if (run_clang(&parser, index, &full)) {
+        find_vendor_directories(&parser, &full.arguments);
+        files_collect(&parser, request->path);
+        if (collect_errors(&parser, &result) && parser.unit->main_file)
+            result.unit = parser.unit;
+        if (result.unit && !request->errors_only)
+            lower_unit(&parser, &result);
+        clang_disposeTranslationUnit(parser.clang);
+    }
+    if (!result.unit && !result.errors.count)
+        VEC_PUSH(
+            arena, result.errors,
+            (ParseError){.message = string_format(arena, "clang could not parse '%s' with these flags", request->path),
+                         .is_fatal = true});
+    clang_disposeIndex(index);
+    arena_release(&scratch);
+    return result;
+}

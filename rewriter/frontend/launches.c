@@ -1,0 +1,292 @@
+/* What a launch tells about a kernel: the block's shape, the shared size and which arguments are distinct
+ * allocations. A local variable counts only if nothing can change it after its initialiser. */
+#include "frontend/lower.h"
+
+enum { DEPTH_LIMIT = 32 };
+
+typedef struct {
+    Lowering *l;
+    Node *function; /* the outermost declaration around the launch */
+    ConstantSet constants;
+    unsigned depth;
+} Evaluator;
+
+static bool is_cast(const Node *node)
+{
+    return node->kind == CXCursor_CStyleCastExpr || node->kind == CXCursor_CXXStaticCastExpr ||
+           node->kind == CXCursor_CXXConstCastExpr || node->kind == CXCursor_CXXReinterpretCastExpr ||
+           node->kind == CXCursor_CXXFunctionalCastExpr;
+}
+
+static bool is_address_of(const Node *node)
+{
+    return node->kind == CXCursor_UnaryOperator &&
+           clang_getCursorUnaryOperatorKind(node->cursor) == CXUnaryOperator_AddrOf;
+}
+
+/* The outermost of the casts, parentheses and `&` around a node. */
+static Node *with_conversions(Node *node)
+{
+    while (node->parent && (node_is_wrapper(node->parent) || is_cast(node->parent) || is_address_of(node->parent)))
+        node = node->parent;
+    return node;
+}
+
+/* An implicit conversion reads its operand or binds it to a const reference. */
+static bool is_read(const Node *use)
+{
+    const Node *parent = use->parent;
+    while (parent && (parent->kind == CXCursor_ParenExpr ||
+                      (parent->kind == CXCursor_MemberRefExpr && node_referenced(parent).kind == CXCursor_FieldDecl)))
+        parent = parent->parent;
+    return parent && (parent->kind == CXCursor_UnexposedExpr || parent->kind == CXCursor_UnaryExpr);
+}
+
+static bool is_allocated_by(Parser *parser, Node *use)
+{
+    Node *argument = with_conversions(use);
+    if (!argument->parent || argument->parent->kind != CXCursor_CallExpr || is_read(use))
+        return false;
+    const Call call = call_of(parser, argument->parent);
+    return word_in(call.name,
+                   "cudaMalloc cudaMallocManaged cudaMallocPitch cudaMallocAsync cudaMallocHost cudaHostAlloc") &&
+           !cursor_is_users(parser, call.function) && call.arguments.count && call.arguments.items[0] == argument;
+}
+
+static bool is_named_in_hidden_code(const Evaluator *evaluator, CXCursor variable, bool is_local)
+{
+    Parser *parser = evaluator->l->parser;
+    const Spans *places = hidden_places(parser, cursor_name(parser, variable));
+    const Span function = node_span(parser, evaluator->function);
+    if (places)
+        VEC_FOR (place, *places)
+            if (!is_local || span_contains(function, place))
+                return true;
+    return false;
+}
+
+/* Whether every use of a variable reads it, apart from the allocations that are counted. */
+static bool is_unchanged(const Evaluator *evaluator, CXCursor variable, unsigned *allocations)
+{
+    const bool is_local = clang_Cursor_hasVarDeclGlobalStorage(variable) == 0;
+    if (variable.kind != CXCursor_VarDecl || is_reference_type(clang_getCursorType(variable)) ||
+        is_named_in_hidden_code(evaluator, variable, is_local))
+        return false;
+    if (clang_isConstQualifiedType(clang_getCanonicalType(clang_getCursorType(variable))))
+        return true;
+    bool is_declared_here = false;
+    for (Node *node = evaluator->function; node && is_local; node = node_next(evaluator->function, node)) {
+        if (node->kind == CXCursor_VarDecl && declaration_key(node->cursor) == declaration_key(variable))
+            is_declared_here = true;
+        if (node->kind != CXCursor_DeclRefExpr || !clang_equalCursors(node_referenced(node), variable) || is_read(node))
+            continue;
+        if (!allocations || !is_allocated_by(evaluator->l->parser, node))
+            return false;
+        ++*allocations;
+    }
+    return is_declared_here && !evaluator->function->is_too_deep;
+}
+
+static Node *fixed_initializer(const Evaluator *evaluator, const Node *use)
+{
+    const CXCursor variable = node_referenced(use);
+    if (use->kind != CXCursor_DeclRefExpr || !is_unchanged(evaluator, variable, NULL))
+        return NULL;
+    return node_initializer(tree_of(evaluator->l->parser, variable));
+}
+
+static bool evaluate(Evaluator *evaluator, Node *node, int64_t *value);
+
+static bool evaluate_dimension(Evaluator *evaluator, Node *node, size_t index, int64_t *value)
+{
+    Parser *parser = evaluator->l->parser;
+    for (unsigned steps = 0; node && steps < DEPTH_LIMIT; steps++) {
+        node = node_uncopied(parser, node);
+        if (node->kind == CXCursor_CallExpr) {
+            const Call call = call_with_defaults(evaluator->l, node);
+            return call.function.kind == CXCursor_Constructor && string_equal(call.name, "dim3") &&
+                   call.arguments.count == 3 && evaluate(evaluator, call.arguments.items[index], value);
+        }
+        node = is_cast(node) ? node_last_child(node) : fixed_initializer(evaluator, node);
+    }
+    return false;
+}
+
+static bool evaluate_binary(Evaluator *evaluator, Node *node, int64_t *value)
+{
+    int64_t a, b;
+    if (node->children.count != 2 || !evaluate(evaluator, node->children.items[0], &a) ||
+        !evaluate(evaluator, node->children.items[1], &b) || a < 0 || b < 0 || a > INT32_MAX || b > INT32_MAX)
+        return false;
+    switch (clang_getCursorBinaryOperatorKind(node->cursor)) {
+    case CXBinaryOperator_Add:
+        return *value = a + b, true;
+    case CXBinaryOperator_Sub:
+        return *value = a - b, true;
+    case CXBinaryOperator_Mul:
+        return *value = a * b, true;
+    case CXBinaryOperator_Div:
+        return b && (*value = a / b, true);
+    case CXBinaryOperator_Rem:
+        return b && (*value = a % b, true);
+    case CXBinaryOperator_Shl:
+        return b < 32 && (*value = a << b, true);
+    case CXBinaryOperator_Shr:
+        return b < 32 && (*value = a >> b, true);
+    default:
+        return false;
+    }
+}
+
+static bool evaluate_parts(Evaluator *evaluator, Node *node, int64_t *value)
+{
+    if (node_is_wrapper(node) || (is_cast(node) && node->children.count) ||
+        (node->kind == CXCursor_InitListExpr && node->children.count == 1))
+        return evaluate(evaluator, node_last_child(node), value);
+    if (node->kind == CXCursor_BinaryOperator)
+        return evaluate_binary(evaluator, node, value);
+    const char *name = node_name(evaluator->l->parser, node);
+    if (node->kind == CXCursor_MemberRefExpr && word_in(name, "x y z"))
+        return evaluate_dimension(evaluator, node_child(node, 0), (size_t)(name[0] - 'x'), value);
+    Node *initializer = fixed_initializer(evaluator, node);
+    return initializer && evaluate(evaluator, initializer, value);
+}
+
+static bool evaluate(Evaluator *evaluator, Node *node, int64_t *value)
+{
+    const Type *type = node_type(evaluator->l->parser, node);
+    if (!type_is_integral(type) || evaluator->depth >= DEPTH_LIMIT)
+        return false;
+    if (node_evaluate(node, value)) {
+        evaluator->constants |= constants_in(evaluator->l, node);
+        return true;
+    }
+    evaluator->depth++;
+    const bool is_known = evaluate_parts(evaluator, node, value);
+    evaluator->depth--;
+    *value = is_known ? type_wrap(type, *value) : 0;
+    return is_known;
+}
+
+static bool starts_null(Parser *parser, CXCursor variable)
+{
+    const Node *initializer = node_unwrapped(node_initializer(tree_of(parser, variable)));
+    return !initializer || initializer->kind == CXCursor_IntegerLiteral ||
+           initializer->kind == CXCursor_CXXNullPtrLiteralExpr || initializer->kind == CXCursor_GNUNullExpr;
+}
+
+/* The variable that holds the allocation which an argument points into; NULL if there is none. */
+static const void *allocation_of(const Evaluator *evaluator, Node *argument)
+{
+    Parser *parser = evaluator->l->parser;
+    for (;;) {
+        argument = node_unwrapped(argument);
+        if (node_type(parser, argument)->kind != TYPE_POINTER)
+            return NULL;
+        if (is_cast(argument))
+            argument = node_last_child(argument);
+        else if (argument->kind == CXCursor_BinaryOperator &&
+                 clang_getCursorBinaryOperatorKind(argument->cursor) == CXBinaryOperator_Add)
+            argument = node_child(argument, 0);
+        else
+            break;
+    }
+    const CXCursor variable = node_referenced(argument);
+    unsigned allocations = 0;
+    const bool is_fresh = argument->kind == CXCursor_DeclRefExpr && is_unchanged(evaluator, variable, &allocations) &&
+                          allocations && starts_null(parser, variable);
+    return is_fresh ? declaration_key(variable) : NULL;
+}
+
+static const int *find_allocations(const Evaluator *evaluator, Nodes arguments)
+{
+    Lowering *l = evaluator->l;
+    if (arguments.count != l->kernel->parameters.count)
+        return NULL;
+    int *numbers = ARENA_ARRAY(l->arena, int, arguments.count + 1);
+    const void **variables = ARENA_ARRAY(l->parser->scratch, const void *, arguments.count + 1);
+    bool any = false;
+    for (size_t i = 0; i < arguments.count; i++) {
+        variables[i] = allocation_of(evaluator, arguments.items[i]);
+        for (size_t j = i + 1; variables[i] && j-- > 0;)
+            numbers[i] = variables[j] == variables[i] ? (int)j + 1 : numbers[i];
+        any = any || variables[i];
+    }
+    return any ? numbers : NULL;
+}
+
+static void describe_statement(Parser *parser, Node *node, Launch *launch)
+{
+    while (node->parent && node->parent->kind == CXCursor_UnexposedExpr && node_is_wrapper(node->parent))
+        node = node->parent;
+    const Node *parent = node->parent;
+    if (!parent || !clang_isStatement(parent->kind) || parent->kind == CXCursor_ReturnStmt)
+        return;
+    launch->in_braces = parent->kind == CXCursor_CompoundStmt;
+    /* A void call is no condition, but it can be the init or step of a loop. */
+    if (parent->kind != CXCursor_ForStmt || node == node_last_child(parent))
+        launch->statement = statement_span(parser, node);
+}
+
+static void describe_configuration(Evaluator *evaluator, const Call *configuration, Launch *launch)
+{
+    for (size_t i = 0; i < 3; i++)
+        if (!evaluate_dimension(evaluator, configuration->arguments.items[1], i, &launch->block[i]))
+            launch->block[i] = 0;
+    launch->block_constants = evaluator->constants;
+    evaluator->constants = 0;
+    Node *shared = configuration->arguments.items[2];
+    launch->shared_span = node_span(evaluator->l->parser, shared);
+    launch->shared_is_pure = node_is_pure(shared);
+    if (launch->shared_span.file && !evaluate(evaluator, shared, &launch->shared_bytes))
+        launch->shared_bytes = -1;
+    launch->shared_constants = evaluator->constants;
+}
+
+static bool is_partly_hidden(const Node *node)
+{
+    if (node->file)
+        VEC_FOR (conditional, node->file->conditionals)
+            if (!conditional->is_harmless && ((node->begin < conditional->begin && conditional->begin < node->end) ||
+                                              (node->begin < conditional->end && conditional->end < node->end)))
+                return true;
+    return false;
+}
+
+static void add_launch(Lowering *l, Node *reference, Node *node)
+{
+    Parser *parser = l->parser;
+    Evaluator evaluator = {.l = l, .function = node};
+    while (evaluator.function->parent)
+        evaluator.function = evaluator.function->parent;
+    Launch launch = {.span = node_span(parser, node), .callee_span = name_span(parser, reference->cursor)};
+    const Call configuration = call_of(parser, node->children.items[1]);
+    Span where;
+    if (configuration.arguments.count < 3 || is_partly_hidden(node) ||
+        declaration_has_errors(parser, evaluator.function->cursor, &where))
+        l->kernel->has_unseen_launches = true;
+    if (configuration.arguments.count < 3)
+        return;
+    describe_statement(parser, node, &launch);
+    /* The host's names are not the kernel's. */
+    Frame *own = l->frame, host = {.owner = &host, .definition = clang_getNullCursor()};
+    l->frame = &host;
+    describe_configuration(&evaluator, &configuration, &launch);
+    l->frame = own;
+    launch.allocations = find_allocations(&evaluator, call_of(parser, node).arguments);
+    VEC_PUSH(l->arena, l->kernel->launches, launch);
+}
+
+void launches_add_use(Lowering *l, Node *reference)
+{
+    Node *operand = with_conversions(reference), *call = operand->parent;
+    if (call && node_is_launch(l->parser, call) && node_unwrapped(call->children.items[0]) == reference) {
+        add_launch(l, reference, call);
+        return;
+    }
+    const char *name = call && call->kind == CXCursor_CallExpr ? node_name(l->parser, call) : "";
+    const bool asks_or_sets = string_starts_with(name, "cudaFuncSet") || string_starts_with(name, "cudaOccupancy") ||
+                              string_equal(name, "cudaFuncGetAttributes");
+    if (!asks_or_sets || cursor_is_users(l->parser, node_referenced(call)))
+        l->kernel->has_unseen_launches = true;
+}

@@ -1,0 +1,192 @@
+/* What the frontend knows about one translation unit's text: files, tokens, conditionals and macros.
+ *
+ * libclang shows the tree after preprocessing and says little about how the text became that tree. Edits need to
+ * know, so the frontend keeps the raw tokens and repeats the expansion of each macro use in an editable file. */
+#pragma once
+
+#include "frontend/frontend.h"
+#include "frontend/table.h"
+#include "support/text.h"
+
+#include <clang-c/Index.h>
+
+typedef struct File File;
+typedef struct Macro Macro;
+typedef struct Node Node;
+
+/* The macros that a token came out of, innermost first. An argument keeps the origin of its own text. */
+typedef struct Origin {
+    const Macro *macro;
+    const struct Origin *outer;
+} Origin;
+
+typedef struct {
+    const char *text;
+    CXTokenKind kind;
+    File *file; /* where it is spelled; NULL on the command line, or if it was made by # or ## */
+    unsigned begin, end;
+    const Origin *origin;
+    bool in_directive, starts_directive;
+    bool is_skipped;  /* a conditional leaves it out of this parse */
+    bool is_dead;     /* and out of every other: it stands under `#if 0` */
+    bool is_pasted;   /* made by # or ## */
+    bool is_resolved; /* an identifier whose meaning the tree shows */
+} Token;
+typedef VEC(Token) Tokens;
+
+struct Macro {
+    const char *name;
+    CXCursor cursor; /* null for a hidden definition or an #undef */
+    unsigned order;  /* grows along the translation unit */
+    File *file;
+    Span span;
+    bool is_users; /* defined in an editable file or on the command line */
+    bool is_hidden, is_undefinition;
+    Macro *next; /* another of the same name */
+
+    bool is_read; /* the rest is filled by macro_read */
+    bool is_function_like, is_variadic;
+    Strings parameters;
+    Tokens body;
+};
+
+/* A use of a macro that is not inside the arguments of another. */
+typedef struct {
+    File *file;
+    unsigned begin, end, order;
+    Strings resolved_names; /* of the functions that the tree shows it to name */
+
+    Tokens expansion; /* without _Pragma operators */
+    VEC(const Macro *) macros;
+    bool is_understood; /* `expansion` is what the compiler saw */
+} MacroUse;
+
+/* Token indices in a file: the directive starts at `directive`, and the arm's text is [first, end). */
+typedef struct {
+    size_t directive, first, end;
+    bool is_active, is_dead;
+} Arm;
+
+/* From #if to #endif, in text that is not itself skipped. */
+typedef struct {
+    unsigned begin, end;
+    VEC(Arm) arms;
+    bool is_harmless; /* every arm holds only pragmas, or is dead */
+} Conditional;
+
+typedef struct {
+    unsigned offset, order;
+} OrderMark;
+
+struct File {
+    CXFile handle;
+    const char *path;
+    SourceFile *source; /* through file_source */
+    bool is_editable;
+    bool is_runtime; /* one of copylift's own headers */
+    bool is_included_twice;
+
+    bool is_read; /* the next three are filled by file_tokenise */
+    Tokens tokens, comments;
+    VEC(Conditional *) conditionals;
+
+    Tokens directives;    /* the comments that speak to copylift */
+    VEC(MacroUse *) uses; /* in order; editable files only */
+    VEC(OrderMark) marks;
+};
+
+typedef struct {
+    Function *function;
+    CXCursor definition;
+} DescribedFunction;
+
+typedef struct {
+    Arena *arena;   /* for the result */
+    Arena *scratch; /* for what dies with the parse */
+    CXTranslationUnit clang;
+    Unit *unit;
+    Strings vendor_directories;
+
+    Table files;          /* CXFile to File */
+    VEC(File *) editable; /* in order of first inclusion */
+    Table macros;         /* name to the latest Macro */
+    Table hidden_names;   /* name to the places where hidden code has it */
+    Table compiled_names; /* the identifiers in the compiled code of editable files */
+    Table trees;          /* declaration to Node */
+    Table types;
+    Table functions;                  /* place of the body to Function */
+    VEC(DescribedFunction) described; /* one for each text */
+    VEC(DescribedFunction) lambdas;   /* one for each closure type */
+    VEC(Span) error_spans;            /* where errors are, and what asked for an instantiation that has one */
+} Parser;
+
+/* ---- tokens.c ---- */
+
+/* Copies a libclang string and disposes of it. */
+const char *take_string(Arena *arena, CXString string);
+
+/* Fills `editable` and the unit's files. */
+void files_collect(Parser *parser, const char *main_path);
+File *file_of(Parser *parser, CXFile handle);
+/* `source` must be that of an editable file. */
+File *editable_file_of(const Parser *parser, const SourceFile *source);
+const SourceFile *file_source(Parser *parser, File *file);
+Span file_span(Parser *parser, File *file, unsigned begin, unsigned end, bool exact);
+void file_tokenise(Parser *parser, File *file);
+/* Splits a range into tokens, without comments. */
+Tokens tokens_in_range(Parser *parser, CXSourceRange range, File *file, Tokens *comments);
+
+/* The index of the first token that starts at or after `offset`. */
+size_t file_token_index(Parser *parser, File *file, unsigned offset);
+/* The token at `index`; an empty one if there is none. */
+const Token *token_at(const Tokens *tokens, size_t index);
+/* The nearest compiled token at or after `index`, or before it. Past the end if there is none. */
+size_t token_next_compiled(const Tokens *tokens, size_t index);
+size_t token_previous_compiled(const Tokens *tokens, size_t index);
+/* The bracket that closes the one at `open`; past the end if there is none. */
+size_t token_closing(const Tokens *tokens, size_t open);
+/* The first token after the directive that starts at `index`. */
+size_t token_after_directive(const Tokens *tokens, size_t index);
+bool token_is(const Token *token, const char *text);
+/* `words` are separated by single spaces. */
+bool token_in(const Token *token, const char *words);
+bool word_in(const char *word, const char *words);
+/* 1 for an opening bracket, -1 for a closing one, else 0. */
+int token_nesting(const Token *token);
+
+/* Where a location's token is spelled. Returns NULL if that is in no file. */
+File *location_spelling(Parser *parser, CXSourceLocation location, size_t *token_index);
+/* The text at a location, or the start of the outermost macro use that it lies in. */
+File *location_expansion(Parser *parser, CXSourceLocation location, unsigned *offset);
+
+/* ---- macros.c ---- */
+
+/* Takes note of a definition, use or inclusion. They must come in the unit's order. */
+void macros_note(Parser *parser, CXCursor cursor, unsigned order);
+/* Adds hidden definitions and #undefs, and lists the unit's macro names. */
+void macros_finish(Parser *parser);
+/* The first of all definitions of a name, linked by `next`. */
+Macro *macros_named(const Parser *parser, const char *name);
+const Macro *macro_in_force(const Parser *parser, const char *name, unsigned order);
+const Macro *macro_read(Parser *parser, const Macro *macro);
+unsigned file_order_at(const File *file, unsigned offset);
+/* The index of the first use that ends after `offset`. */
+size_t file_use_index(const File *file, unsigned offset);
+MacroUse *file_use_at(const File *file, unsigned offset);
+
+/* ---- expand.c ---- */
+
+/* Fills in the expansion, with the macros that are known so far. */
+void macro_use_expand(Parser *parser, MacroUse *use);
+/* What an object-like macro expands to at `order`. */
+Tokens macro_expansion(Parser *parser, const Macro *macro, unsigned order);
+/* The compiled tokens of [begin, end), with macros expanded. */
+Tokens file_expanded_tokens(Parser *parser, File *file, unsigned begin, unsigned end);
+/* Appends the body of every definition, hidden or not, of each of the user's macros that the tokens name, transitively.
+ * A semicolon separates the bodies, and parameters become zeros. */
+void tokens_add_macro_bodies(Parser *parser, Tokens *tokens);
+
+/* ---- arithmetic.c ---- */
+
+/* Evaluates integer literals and operators. Fails on anything else, and wherever the types could matter. */
+bool tokens_evaluate(const Tokens *tokens, int64_t *value);

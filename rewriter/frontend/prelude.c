@@ -1,0 +1,123 @@
+#include "frontend/prelude.h"
+
+#include "support/text.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* clang's own version makes threadIdx.x a property, which libclang does not name. The wrapper that includes this
+ * file still defines the conversions of its classes. */
+static const char builtin_variables[] = "#pragma once\n"
+                                        "struct uint3;\n"
+                                        "struct dim3;\n"
+                                        "#define COPYLIFT_BUILTIN(type, name) \\\n"
+                                        "  struct __cuda_builtin_##name##_t { \\\n"
+                                        "    unsigned x, y, z; \\\n"
+                                        "    __attribute__((device)) operator dim3() const; \\\n"
+                                        "    __attribute__((device)) operator uint3() const; \\\n"
+                                        "  }; \\\n"
+                                        "  extern const __attribute__((device)) type name;\n"
+                                        "COPYLIFT_BUILTIN(uint3, threadIdx)\n"
+                                        "COPYLIFT_BUILTIN(uint3, blockIdx)\n"
+                                        "COPYLIFT_BUILTIN(dim3, blockDim)\n"
+                                        "COPYLIFT_BUILTIN(dim3, gridDim)\n"
+                                        "#undef COPYLIFT_BUILTIN\n"
+                                        "__attribute__((device)) const int warpSize = 32;\n";
+
+/* What nvcc declares and clang does not, and what later toolkits removed. Templates lose to any function that the
+ * user or the toolkit declares, so none of these can clash. */
+static const char gaps[] =
+    "#pragma once\n"
+    "#pragma clang system_header\n"
+    "namespace __copylift_prelude {\n"
+    "template <bool, class T> struct when {};\n"
+    "template <class T> struct when<true, T> { typedef T type; };\n"
+    "}\n"
+    "#define COPYLIFT_EXTREME(name) \\\n"
+    "  template <class A, class B, class... None> __host__ __device__ \\\n"
+    "  typename __copylift_prelude::when<__is_arithmetic(A) && __is_arithmetic(B), decltype(A() + B())>::type \\\n"
+    "  name(A, B, None...);\n"
+    "COPYLIFT_EXTREME(min)\n"
+    "COPYLIFT_EXTREME(max)\n"
+    "#undef COPYLIFT_EXTREME\n"
+    "#define COPYLIFT_LOAD(name) template <class T, class... None> __device__ T name(const T *, None...);\n"
+    "COPYLIFT_LOAD(__ldca) COPYLIFT_LOAD(__ldcg) COPYLIFT_LOAD(__ldcs) COPYLIFT_LOAD(__ldlu) COPYLIFT_LOAD(__ldcv)\n"
+    "#undef COPYLIFT_LOAD\n"
+    "#define COPYLIFT_STORE(name) template <class T, class... None> __device__ \\\n"
+    "  void name(T *, typename __copylift_prelude::when<true, T>::type, None...);\n"
+    "COPYLIFT_STORE(__stwb) COPYLIFT_STORE(__stcg) COPYLIFT_STORE(__stcs) COPYLIFT_STORE(__stwt)\n"
+    "#undef COPYLIFT_STORE\n"
+    "#if CUDA_VERSION >= 13000\n"
+    "template <class... None> cudaError_t cudaThreadSynchronize(None...);\n"
+    "template <class... None> cudaError_t cudaThreadExit(None...);\n"
+    "template <class... None> cudaError_t cudaMemAdvise(const void *, size_t, cudaMemoryAdvise, int, None...);\n"
+    "#endif\n"
+    "#if CUDA_VERSION >= 12000\n"
+    "struct textureReference {\n"
+    "  int normalized;\n"
+    "  cudaTextureFilterMode filterMode;\n"
+    "  cudaTextureAddressMode addressMode[3];\n"
+    "  cudaChannelFormatDesc channelDesc;\n"
+    "};\n"
+    "#endif\n";
+
+static const char openmp[] = "#pragma once\n"
+                             "extern \"C\" {\n"
+                             "void omp_set_num_threads(int);\n"
+                             "int omp_get_num_threads(void);\n"
+                             "int omp_get_max_threads(void);\n"
+                             "int omp_get_thread_num(void);\n"
+                             "int omp_get_num_procs(void);\n"
+                             "double omp_get_wtime(void);\n"
+                             "}\n";
+
+static const char *resource_directory(const Strings *arguments)
+{
+    static const char flag[] = "-resource-dir";
+    const char *directory = NULL;
+    for (size_t i = 0; i < arguments->count; i++) {
+        const char *argument = arguments->items[i];
+        if (string_equal(argument, flag) && i + 1 < arguments->count)
+            directory = arguments->items[i + 1];
+        else if (string_starts_with(argument, flag) && argument[strlen(flag)] == '=')
+            directory = argument + strlen(flag) + 1;
+    }
+    return directory;
+}
+
+static const char *add_header(Arena *arena, ParseRequest *request, const char *directory, const char *name,
+                              const char *text)
+{
+    const char *path = string_format(arena, "%s/include/%s", directory, name);
+    VEC_PUSH(arena, request->overlays, (Overlay){path, text, strlen(text)});
+    return path;
+}
+
+ParseRequest prelude_apply(Arena *arena, const ParseRequest *request)
+{
+    static const char *const own[] = {"-x", "cuda", "--cuda-device-only", "-ferror-limit=0", "-w",
+                                      "-fno-spell-checking", "-Wno-c++11-narrowing", "-Wno-register",
+                                      "-Wno-reserved-user-defined-literal",
+                                      /* Without the device library, the driver would pick the oldest way to launch. */
+                                      "-Xclang", "-target-sdk-version=12.0"};
+    ParseRequest full = {.path = request->path, .errors_only = request->errors_only};
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        VEC_PUSH(arena, full.arguments, own[i]);
+    VEC_FOR (overlay, request->overlays)
+        VEC_PUSH(arena, full.overlays, overlay);
+    const char *directory = resource_directory(&request->arguments);
+    bool has_toolkit = true;
+    VEC_FOR (argument, request->arguments)
+        has_toolkit = has_toolkit && !string_equal(argument, "-nocudainc");
+    if (directory && has_toolkit) {
+        add_header(arena, &full, directory, "__clang_cuda_builtin_vars.h", builtin_variables);
+        if (access(string_format(arena, "%s/include/omp.h", directory), R_OK) != 0)
+            add_header(arena, &full, directory, "omp.h", openmp);
+        const char *path = add_header(arena, &full, directory, "copylift_prelude.h", gaps);
+        VEC_PUSH(arena, full.arguments, "-include");
+        VEC_PUSH(arena, full.arguments, path);
+    }
+    VEC_FOR (argument, request->arguments)
+        VEC_PUSH(arena, full.arguments, argument);
+    return full;
+}
