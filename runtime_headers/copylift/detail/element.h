@@ -1,0 +1,137 @@
+// Copies of one element by one thread.
+#pragma once
+
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
+
+namespace copylift
+{
+namespace detail
+{
+
+template <bool Value> struct flag {
+    static constexpr bool value = Value;
+};
+
+template <class First, class Second> struct same : flag<false> {};
+template <class First> struct same<First, First> : flag<true> {};
+
+// Types that differ only in qualifiers or sign assign their bits unchanged.
+template <class Element> struct bits_of {
+    typedef Element type;
+};
+template <class Element> struct bits_of<const Element> : bits_of<Element> {};
+template <> struct bits_of<signed char> : bits_of<char> {};
+template <> struct bits_of<unsigned char> : bits_of<char> {};
+template <> struct bits_of<unsigned short> : bits_of<short> {};
+template <> struct bits_of<unsigned> : bits_of<int> {};
+template <> struct bits_of<unsigned long> : bits_of<long> {};
+template <> struct bits_of<unsigned long long> : bits_of<long long> {};
+
+template <class Element> struct is_plain : flag<__is_trivially_copyable(Element)> {};
+template <class Element> struct is_plain<volatile Element> : flag<false> {};
+template <> struct is_plain<__half> : flag<true> {};
+template <> struct is_plain<__half2> : flag<true> {};
+template <> struct is_plain<__nv_bfloat16> : flag<true> {};
+template <> struct is_plain<__nv_bfloat162> : flag<true> {};
+
+// Whether assigning a From to a To is a copy of bytes that this architecture can make asynchronously.
+template <class To, class From>
+struct is_byte_copy : flag<COPYLIFT_HAS_ASYNC && is_plain<To>::value &&
+                           same<typename bits_of<To>::type, typename bits_of<From>::type>::value> {};
+
+template <class To, class From> struct is_async_copy : flag<is_byte_copy<To, From>::value && alignof(To) >= 4> {};
+
+template <class Element> COPYLIFT_DEVICE void start_element(Element *to, const void *from, bool wanted)
+{
+    constexpr int piece = alignof(Element) < 16 ? alignof(Element) : 16;
+#pragma unroll
+    for (int offset = 0; offset < static_cast<int>(sizeof(Element)); offset += piece)
+        start_copy<piece>(reinterpret_cast<char *>(to) + offset, static_cast<const char *>(from) + offset, wanted);
+}
+
+// Folds to a constant when the value is one.
+template <class Element> COPYLIFT_DEVICE bool is_all_zeros(const Element &value)
+{
+    unsigned words[sizeof(Element) / 4], any = 0;
+    memcpy(words, &value, sizeof words);
+#pragma unroll
+    for (unsigned word = 0; word < sizeof words / 4; word++)
+        any |= words[word];
+    return any == 0;
+}
+
+template <class To, class From> COPYLIFT_DEVICE void copy_element(flag<true>, To &to, From &from)
+{
+    start_element(&to, &from, true);
+}
+
+template <class To, class From> COPYLIFT_DEVICE void copy_element(flag<false>, To &to, From &from)
+{
+    to = from;
+}
+
+template <class To, class From, class Fill>
+COPYLIFT_DEVICE void copy_element(flag<true>, To &to, From *from, bool wanted, const Fill &fill)
+{
+    const To filled = static_cast<To>(fill);
+    if (is_all_zeros(filled) || wanted)
+        start_element(&to, from, wanted);
+    else
+        to = filled;
+}
+
+template <class To, class From, class Fill>
+COPYLIFT_DEVICE void copy_element(flag<false>, To &to, From *from, bool wanted, const Fill &fill)
+{
+    to = wanted ? *from : fill;
+}
+
+} // namespace detail
+
+// to = from. It is a plain assignment if that converts, or if the type is aligned to less than 4 bytes.
+template <class To, class From> COPYLIFT_DEVICE void copy_async(To &to, From &from)
+{
+    detail::copy_element(detail::flag<detail::is_async_copy<To, From>::value>(), to, from);
+}
+
+// to = wanted ? *from : fill.
+template <class To, class From, class Fill>
+COPYLIFT_DEVICE void copy_async(To &to, From *from, bool wanted, const Fill fill)
+{
+    detail::copy_element(detail::flag<detail::is_async_copy<To, From>::value>(), to, from, wanted, fill);
+}
+
+// The same two, where the proof holds only under a condition. If it fails, they are plain assignments.
+template <class To, class From> COPYLIFT_DEVICE void copy_async_if(bool proved, To &to, From &from)
+{
+    if (proved)
+        copy_async(to, from);
+    else
+        to = from;
+}
+
+template <class To, class From, class Fill>
+COPYLIFT_DEVICE void copy_async_if(bool proved, To &to, From *from, bool wanted, const Fill fill)
+{
+    if (proved)
+        copy_async(to, from, wanted, fill);
+    else
+        to = wanted ? *from : fill;
+}
+
+// Parts of such conditions.
+template <class First, class Second> __host__ __device__ constexpr bool same_type()
+{
+    return detail::same<const First, const Second>::value;
+}
+
+// A size of 0 matches any.
+COPYLIFT_DEVICE bool block_is(unsigned width, unsigned height = 1, unsigned depth = 1)
+{
+    return (!width || blockDim.x == width) && (!height || blockDim.y == height) && (!depth || blockDim.z == depth);
+}
+
+} // namespace copylift

@@ -1,0 +1,72 @@
+// The NVIDIA back end: cp.async (PTX ISA, "Data Movement and Conversion Instructions: cp.async").
+#pragma once
+
+#define COPYLIFT_DEVICE __device__ __forceinline__
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define COPYLIFT_HAS_ASYNC 1
+#else
+#define COPYLIFT_HAS_ASYNC 0
+#endif
+
+namespace copylift
+{
+namespace detail
+{
+
+// Starts a copy of 4, 8 or 16 bytes between addresses aligned to that size. Unless `wanted`, it reads nothing and
+// writes zeros. Only 16-byte copies may bypass L1.
+template <int Bytes> COPYLIFT_DEVICE void start_copy(void *to, const void *from, bool wanted)
+{
+#if COPYLIFT_HAS_ASYNC
+    const unsigned shared_address = static_cast<unsigned>(__cvta_generic_to_shared(to));
+    const unsigned long long global_address = __cvta_generic_to_global(from);
+    const unsigned bytes = wanted ? Bytes : 0;
+    if (Bytes == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address), "l"(global_address),
+                     "r"(bytes)
+                     : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address), "l"(global_address),
+                     "n"(Bytes), "r"(bytes)
+                     : "memory");
+#else
+    (void)to, (void)from, (void)wanted;
+#endif
+}
+
+COPYLIFT_DEVICE void commit_group()
+{
+#if COPYLIFT_HAS_ASYNC
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+COPYLIFT_DEVICE unsigned dynamic_shared_bytes()
+{
+    unsigned bytes = 0;
+#ifdef __CUDA_ARCH__
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+#endif
+    return bytes;
+}
+
+} // namespace detail
+
+// Waits until at most the newest Pending groups of this thread's committed copies are in flight.
+template <int Pending> COPYLIFT_DEVICE void wait_groups()
+{
+#if COPYLIFT_HAS_ASYNC
+    asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
+// Waits for all of this thread's copies, committed or not.
+COPYLIFT_DEVICE void wait_all()
+{
+#if COPYLIFT_HAS_ASYNC
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+} // namespace copylift

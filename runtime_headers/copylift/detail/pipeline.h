@@ -1,0 +1,64 @@
+// A ring of stages for a tile loop.
+//
+//   pipe.start(prefetch);           Stages - 1 tiles are now in flight
+//   for (...) {
+//       wait_groups<Stages - 2>();
+//       __syncthreads();            this trip's tile is visible, and the last trip's is dead
+//       prefetch();                 fills tiles[pipe.stage()], then calls pipe.commit()
+//       ...                         reads tiles[pipe.stage()]
+//   }
+//
+// A commit turns the ring, so one index is first the stage to fill and then the stage to read. With one stage the
+// prefetch loads the current tile, and its commit is the loop's second barrier.
+#pragma once
+
+namespace copylift
+{
+
+template <int Stages> class pipeline
+{
+  public:
+    template <class Prefetch> COPYLIFT_DEVICE void start(Prefetch &prefetch)
+    {
+        if (Stages == 1)
+            wait_all(); // earlier copies would otherwise have joined the first group
+#pragma unroll
+        for (int ahead = 1; ahead < Stages; ahead++)
+            prefetch();
+    }
+
+    COPYLIFT_DEVICE void commit()
+    {
+        if (Stages == 1) {
+            wait_all();
+            __syncthreads();
+        } else {
+            detail::commit_group();
+            turn = Stages == 2 ? 1 - turn : turn + 1 == Stages ? 0 : turn + 1;
+        }
+    }
+
+    COPYLIFT_DEVICE int stage() const
+    {
+        return turn;
+    }
+
+    // Moves a pointer into the first stage of dynamic shared memory to the current stage.
+    template <class Element> COPYLIFT_DEVICE Element *in_stage(Element *first) const
+    {
+        const unsigned offset = turn * (detail::dynamic_shared_bytes() / Stages);
+        return (Element *)((const volatile char *)first + offset);
+    }
+
+  private:
+    int turn = 0;
+};
+
+// The dynamic shared memory that a launch passes for several stages of `bytes` each. Each keeps the alignment and
+// the banks of the first.
+__host__ __device__ constexpr size_t staged_bytes(int stages, size_t bytes)
+{
+    return stages * ((bytes + 127) / 128 * 128);
+}
+
+} // namespace copylift
