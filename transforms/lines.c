@@ -49,14 +49,18 @@ const char *lines_indentation(Arena *arena, Span span)
     return string_slice(arena, file->bytes + start, skip_blanks(file, start) - start);
 }
 
+Page page_like(const Page *page, const SourceFile *file)
+{
+    const unsigned end = line_end(file, 0);
+    const char *newline = end < file->length ? string_slice(page->arena, file->bytes + end, next_line(file, end) - end) : "\n";
+    return (Page){.arena = page->arena, .newline = newline, .level = page->level};
+}
+
 Page page_new(Arena *arena, const Function *function)
 {
     const Span body = function->body_span;
     const SourceFile *file = body.file;
-    const unsigned end = line_end(file, 0);
-    Page page = {.arena = arena, .newline = "\n", .level = "    "};
-    if (end < file->length)
-        page.newline = string_slice(arena, file->bytes + end, next_line(file, end) - end);
+    Page page = page_like(&(Page){.arena = arena, .level = "    "}, file);
     const Span last = {file, body.end - 1, body.end, true};
     const char *outer = lines_indentation(arena, last);
     const Span rest = {file, next_line(file, body.begin), body.end, true};
@@ -105,6 +109,17 @@ const char *lines_lift(Arena *arena, const char *source, const char *indentation
             c += strlen(indentation);
         if (!is_kept && c[1] == '\t')
             text_add(&out, "\x02"); /* the user's own tabs are not levels */
+    }
+    return text_string(&out);
+}
+
+const char *lines_indented(Arena *arena, const char *text)
+{
+    Text out = {.arena = arena};
+    for (const char *c = text; *c; c++) {
+        text_add_bytes(&out, c, 1);
+        if (*c == '\n')
+            text_add(&out, "\t");
     }
     return text_string(&out);
 }
@@ -205,7 +220,20 @@ void lines_insert_after(Page *page, const Stmt *stmt, const char *text, bool add
         insert(page, file, next_line(file, end),
                string_format(page->arena, "%s%s%s", indentation, lines, page->newline));
     else
-        insert(page, file, stmt->span.end, string_format(page->arena, " %s", lines));
+        insert(page, file, skip_blanks(file, stmt->span.end), string_format(page->arena, "%s ", lines));
+}
+
+void lines_prepend(Page *page, const Stmt *block, const char *text)
+{
+    const SourceFile *file = block->span.file;
+    const Span brace = {file, block->span.end - 1, block->span.end, true};
+    const char *indentation = string_format(page->arena, "%s%s", lines_indentation(page->arena, brace), page->level);
+    const char *lines = string_format(page->arena, "%s%s%s", indentation, lines_format(page, text, indentation), page->newline);
+    const unsigned end = lines_with_comments((Span){file, block->span.begin, block->span.begin + 1, true}).end;
+    if (skip_blanks(file, end) == line_end(file, end))
+        insert(page, file, next_line(file, end), lines);
+    else
+        insert(page, file, block->span.begin + 1, string_format(page->arena, "%s%s", page->newline, lines));
 }
 
 void lines_append(Page *page, const Stmt *block, const char *text)
@@ -221,11 +249,25 @@ void lines_append(Page *page, const Stmt *block, const char *text)
         insert(page, file, brace.begin, string_format(page->arena, "%s ", lines));
 }
 
+bool lines_is_alone(Span span)
+{
+    return starts_line(span.file, span.begin) && skip_blanks(span.file, span.end) == line_end(span.file, span.end);
+}
+
+Edit lines_aligned(Span declaration)
+{
+    static const char keyword[] = "__shared__ ";
+    const char *text = declaration.file->bytes + declaration.begin;
+    const char *found = memmem(text, declaration.end - declaration.begin, keyword, strlen(keyword));
+    const unsigned offset = declaration.begin + (found ? (unsigned)(found - text + strlen(keyword)) : 0);
+    return (Edit){{declaration.file, offset, offset, true}, "__align__(16) "};
+}
+
 void lines_delete(Page *page, Span span)
 {
     const SourceFile *file = span.file;
     span.end = skip_blanks(file, span.end);
-    if (starts_line(file, span.begin) && span.end == line_end(file, span.end)) {
+    if (lines_is_alone(span)) {
         span.begin = source_line_start(file, span.begin);
         span.end = next_line(file, span.end);
     }

@@ -16,12 +16,18 @@ typedef struct {
 /* Takes its style from a function's body. */
 Page page_new(Arena *arena, const Function *function);
 
+/* The same style, with the line ends of another file and no edits. */
+Page page_like(const Page *page, const SourceFile *file);
+
 /* The white space that starts the line holding the span's first token; preprocessor lines are passed over. */
 const char *lines_indentation(Arena *arena, Span span);
 /* Turns new text into lines at `indentation`. The first line is not indented, and the last is not ended. */
 const char *lines_format(const Page *page, const char *text, const char *indentation);
 /* The reverse, for source text that stood at `indentation` and is to be set down elsewhere. */
 const char *lines_lift(Arena *arena, const char *source, const char *indentation);
+
+/* Indents every line but the first by one more level. */
+const char *lines_indented(Arena *arena, const char *text);
 
 /* True if statements can be put next to this one, if need be by adding braces. */
 bool lines_can_surround(const Stmt *stmt);
@@ -30,11 +36,16 @@ void lines_insert_before(Page *page, const Stmt *stmt, const char *text, bool ad
 void lines_insert_after(Page *page, const Stmt *stmt, const char *text, bool adds_braces);
 /* True if the statement is the whole body of an if or a loop, so that a neighbour needs braces. */
 bool lines_need_braces(const Stmt *stmt);
-/* Adds statements at the end of a compound statement. */
+/* Add statements at the start and at the end of a compound statement. */
+void lines_prepend(Page *page, const Stmt *block, const char *text);
 void lines_append(Page *page, const Stmt *block, const char *text);
 
 /* The statement with the comment lines right above it and the comment that ends its last line. */
 Span lines_with_comments(Span statement);
+/* True if nothing else is on its lines. */
+bool lines_is_alone(Span span);
+/* The edit that aligns a __shared__ declaration to 16 bytes. */
+Edit lines_aligned(Span declaration);
 /* Removes the text, and its lines if nothing else is on them. */
 void lines_delete(Page *page, Span span);
 void lines_replace(Page *page, Span span, const char *text);

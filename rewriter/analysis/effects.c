@@ -107,17 +107,25 @@ static void scan_operation(Scan *s, const Stmt *stmt)
         variable_set_add(s->effects.overwrites, stmt->variable);
 }
 
-/* Scans statements that may not run, or not to their end. */
-static void scan_optional(Scan *s, const Stmt *stmt)
+/* Scans statements that may not run, or not to their end. Returns what they would overwrite. */
+static VariableSet scan_optional(Scan *s, const Stmt *stmt)
 {
-    if (!stmt)
-        return;
     Scan inner = *s;
     inner.written = variable_set_new(s->arena, s->facts->kernel);
     inner.effects.overwrites = variable_set_new(s->arena, s->facts->kernel);
     variable_set_join(inner.written, s->written);
     scan(&inner, stmt);
     s->may_have_jumped |= inner.may_have_jumped;
+    return inner.effects.overwrites;
+}
+
+static void scan_branches(Scan *s, const Stmt *stmt)
+{
+    const VariableSet both = scan_optional(s, stmt->body), other = scan_optional(s, stmt->otherwise);
+    for (size_t i = 0; i < both.word_count; i++)
+        both.words[i] &= other.words[i];
+    variable_set_join(s->written, both);
+    variable_set_join(s->effects.overwrites, both);
 }
 
 static void scan_test(Scan *s, const Stmt *stmt)
@@ -150,8 +158,7 @@ static void scan(Scan *s, const Stmt *stmt)
         break;
     case STMT_IF:
         scan_test(s, stmt);
-        scan_optional(s, stmt->body);
-        scan_optional(s, stmt->otherwise);
+        scan_branches(s, stmt);
         break;
     case STMT_LOOP:
         scan(s, stmt->init);

@@ -181,7 +181,9 @@ void point_bind_trip(const Facts *facts, Point *point, const Stmt *loop, size_t 
 {
     const size_t end = point->bindings.count;
     size_t count = end;
-    VEC_FOR (carried, facts_of(facts, loop)->carried) {
+    const StmtFacts *known = facts_of(facts, loop);
+    for (size_t i = 0; known->trip && i <= known->carried.count; i++) {
+        const Term *carried = i < known->carried.count ? known->carried.items[i] : known->trip;
         int64_t value;
         point->bindings.count = end;
         if (point_evaluate(point, is_first ? carried->a : carried->next, &value)) {

@@ -39,7 +39,8 @@ typedef struct {
     /* Loops */
     LoopSet loop;
     Terms carried;
-    bool has_jumps; /* a break or continue of its own, or a jump past it */
+    const Term *trip; /* a carried count from 0, of no variable */
+    bool has_jumps;   /* a break or continue of its own, or a jump past it */
 } StmtFacts;
 
 typedef struct {

@@ -361,6 +361,18 @@ static void leave_loop(Walk *w, Frame *frame, const State *before, State *state)
         state->reach = reach_and(w, frame->entry, summary(w, &type_bool, frame->stmt, frame->exits), NULL);
 }
 
+static const Term *count_trips(Walk *w, const Stmt *loop)
+{
+    Term *trip = term_new(w->pool, (Term){.kind = TERM_CARRIED,
+                                          .type = &type_int,
+                                          .a = term_integer(w->pool, &type_int, 0),
+                                          .stmt = loop,
+                                          .visible_loops = open_loops(w),
+                                          .loops = w->facts->statements[loop->id].loop});
+    trip->next = term_binary(w->pool, OP_ADD, trip, term_integer(w->pool, &type_int, 1));
+    return trip;
+}
+
 static bool may_end_early(const Walk *w, const Stmt *loop)
 {
     STMT_WALK (stmt, w->facts->kernel, loop) {
@@ -383,6 +395,7 @@ static void walk_loop(Walk *w, const Stmt *loop, State *state)
     Frame frame;
     frame_open(w, &frame, loop, state);
     facts->loop = (LoopSet)1 << w->depth++;
+    facts->trip = count_trips(w, loop);
     const Placeholders carried = carry_assigned(w, loop, state);
     /* A thread is in this trip only if it left in no earlier one. */
     Term *stayed = may_end_early(w, loop) ? summary(w, &type_bool, loop, (Terms){0}) : NULL;

@@ -1,5 +1,7 @@
 #include "ir/ir.h"
 
+#include <string.h>
+
 static void number(Arena *arena, Kernel *kernel, Stmt *stmt, Stmt *parent)
 {
     if (!stmt)
@@ -44,6 +46,17 @@ Stmt *stmt_loop(const Stmt *stmt)
 const Function *stmt_function(const Kernel *kernel, const Stmt *stmt)
 {
     return stmt->call ? stmt->call->function : kernel->function;
+}
+
+bool type_is_builtin(const Type *type)
+{
+    static const char *const words[] = {"unsigned", "signed", "char", "short", "int", "long", "bool", "float", "double"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        const size_t length = strlen(words[i]);
+        if (!strncmp(type->spelling, words[i], length) && (!type->spelling[length] || type->spelling[length] == ' '))
+            return true;
+    }
+    return false;
 }
 
 bool variable_is_shared(const Variable *variable)

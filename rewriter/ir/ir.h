@@ -400,6 +400,8 @@ Stmt *stmt_loop(const Stmt *stmt);
 /* The function whose text holds `stmt`. */
 const Function *stmt_function(const Kernel *kernel, const Stmt *stmt);
 
+/* True for an arithmetic type, whose spelling means the same everywhere. */
+bool type_is_builtin(const Type *type);
 bool variable_is_shared(const Variable *variable);
 const char *builtin_spelling(Builtin builtin);
 const char *operator_spelling(Operator op);

@@ -2,7 +2,7 @@
 //
 // Calls name the intent, and the architecture being compiled picks the instruction: cp.async from sm_80, else a load
 // and a store. A copy may land at any time until its thread's next wait. Other threads need a barrier after that.
-#ifndef COPYLIFT_ASYNC_H
+#if !defined(COPYLIFT_ASYNC_H) && defined(__CUDACC__)
 #define COPYLIFT_ASYNC_H
 
 #include "detail/hide_macros.h"

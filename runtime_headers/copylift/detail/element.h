@@ -128,7 +128,8 @@ template <class First, class Second> __host__ __device__ constexpr bool same_typ
     return detail::same<const First, const Second>::value;
 }
 
-// A size of 0 matches any.
+constexpr unsigned any_size = 0;
+
 COPYLIFT_DEVICE bool block_is(unsigned width, unsigned height = 1, unsigned depth = 1)
 {
     return (!width || blockDim.x == width) && (!height || blockDim.y == height) && (!depth || blockDim.z == depth);

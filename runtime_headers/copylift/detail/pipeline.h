@@ -1,11 +1,11 @@
 // A ring of stages for a tile loop.
 //
-//   pipe.start(prefetch);           Stages - 1 tiles are now in flight
+//   pipe.start_prefetch(prefetch);           Stages - 1 tiles are now in flight
 //   for (...) {
 //       wait_groups<Stages - 2>();
 //       __syncthreads();            this trip's tile is visible, and the last trip's is dead
-//       prefetch();                 fills tiles[pipe.stage()], then calls pipe.commit()
-//       ...                         reads tiles[pipe.stage()]
+//       prefetch();                 fills tiles[pipe.current_stage()], then calls pipe.commit_stage()
+//       ...                         reads tiles[pipe.current_stage()]
 //   }
 //
 // A commit turns the ring, so one index is first the stage to fill and then the stage to read. With one stage the
@@ -18,7 +18,7 @@ namespace copylift
 template <int Stages> class pipeline
 {
   public:
-    template <class Prefetch> COPYLIFT_DEVICE void start(Prefetch &prefetch)
+    template <class Prefetch> COPYLIFT_DEVICE void start_prefetch(Prefetch &prefetch)
     {
         if (Stages == 1)
             wait_all(); // earlier copies would otherwise have joined the first group
@@ -27,7 +27,7 @@ template <int Stages> class pipeline
             prefetch();
     }
 
-    COPYLIFT_DEVICE void commit()
+    COPYLIFT_DEVICE void commit_stage()
     {
         if (Stages == 1) {
             wait_all();
@@ -38,16 +38,16 @@ template <int Stages> class pipeline
         }
     }
 
-    COPYLIFT_DEVICE int stage() const
+    COPYLIFT_DEVICE int current_stage() const
     {
         return turn;
     }
 
-    // Moves a pointer into the first stage of dynamic shared memory to the current stage.
-    template <class Element> COPYLIFT_DEVICE Element *in_stage(Element *first) const
+    // Moves a pointer from the first stage to the current one. By default the stages share the dynamic shared memory.
+    template <class Element>
+    COPYLIFT_DEVICE Element *in_stage(Element *first, unsigned bytes = detail::dynamic_shared_bytes() / Stages) const
     {
-        const unsigned offset = turn * (detail::dynamic_shared_bytes() / Stages);
-        return (Element *)((const volatile char *)first + offset);
+        return (Element *)((const volatile char *)first + turn * bytes);
     }
 
   private:

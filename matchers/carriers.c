@@ -1,0 +1,191 @@
+#include "matchers/carriers.h"
+
+#include "analysis/effects.h"
+
+static bool holds_load(const Term *term, const Copy *copy)
+{
+    if (!term || term->kind == TERM_CARRIED)
+        return false;
+    if (term->kind == TERM_LOAD)
+        return VEC_HAS(copy->loads, term->stmt);
+    return holds_load(term->a, copy) || holds_load(term->b, copy) || holds_load(term->c, copy);
+}
+
+/* The variables that the loaded value passes through. Those of a call that the store's statement makes go with it. */
+static void collect_holders(Arena *arena, const Term *term, const Copy *copy, Variables *holders)
+{
+    if (!holds_load(term, copy) || term->kind == TERM_LOAD)
+        return;
+    if (term->kind == TERM_NAMED)
+        VEC_ADD_ONCE(arena, *holders, (Variable *)term->variable);
+    collect_holders(arena, term->a, copy, holders);
+    collect_holders(arena, term->b, copy, holders);
+    collect_holders(arena, term->c, copy, holders);
+}
+
+static bool is_printed(const Copy *copy)
+{
+    return copy && !copy->refusal && copy->form != COPY_AS_WRITTEN;
+}
+
+/* The statement whose text is replaced: for a macro, its whole use. */
+static const Stmt *replaced_statement(const Copy *copy)
+{
+    const Stmt *stmt = stmt_source(copy->store);
+    while (stmt->parent && !stmt->span.exact && stmt->parent->call == stmt->call)
+        stmt = stmt_source(stmt->parent);
+    return stmt;
+}
+
+/* True if the statement does nothing but assign `holders` and its own variables, and store printed copies. */
+static bool only_carries(const Subject *subject, Copies copies, const Stmt *stmt, Variables holders, bool may_store)
+{
+    STMT_WALK (piece, subject->kernel, stmt) {
+        const Variable *assigned = piece->variable;
+        const bool is_private = assigned && is_declared_within(stmt, assigned) && assigned->declaration != stmt;
+        if ((assigned && !is_private && !VEC_HAS(holders, assigned)) || piece->kind == STMT_TRAP ||
+            piece->declares_other || (piece->kind == STMT_STORE && !(may_store && is_printed(copy_at(copies, piece)))))
+            return false;
+    }
+    return is_self_contained(subject->facts, stmt);
+}
+
+static bool assigns_any(const Subject *subject, const Stmt *stmt, Variables variables)
+{
+    STMT_WALK (piece, subject->kernel, stmt)
+        if (VEC_HAS(variables, piece->variable))
+            return true;
+    return false;
+}
+
+static bool mentions_any(const Stmt *stmt, Variables variables)
+{
+    VEC_FOR (variable, variables)
+        if (VEC_HAS(stmt->mentions, variable) || variable->declaration == stmt)
+            return true;
+    return false;
+}
+
+static bool expr_reads(const Expr *expr, Variables variables)
+{
+    return expr && ((expr->kind == EXPR_VARIABLE && VEC_HAS(variables, expr->variable)) ||
+                    expr_reads(expr->a, variables) || expr_reads(expr->b, variables) || expr_reads(expr->c, variables));
+}
+
+static bool is_printed_store(const Subject *subject, Copies copies, const Stmt *stmt, Variables holders)
+{
+    bool stores = false;
+    STMT_WALK (piece, subject->kernel, stmt) {
+        if (piece->kind != STMT_STORE)
+            continue;
+        const Copy *copy = copy_at(copies, piece);
+        if (!is_printed(copy) || replaced_statement(copy) != stmt || expr_reads(piece->address, holders))
+            return false;
+        stores = true;
+    }
+    return stores;
+}
+
+/* Sorts the statements under `stmt` that name a holder. Returns the first that is neither carrier nor copy. */
+static const Stmt *find_other_use(const Subject *subject, Copies copies, Copy *copy, const Stmt *stmt,
+                                  Variables holders)
+{
+    if (!stmt || stmt->call != copy->store->call)
+        return NULL;
+    const bool is_named = mentions_any(stmt, holders);
+    if (stmt->is_source && is_named) {
+        if (is_printed_store(subject, copies, stmt, holders))
+            return NULL;
+        if (stmt->kind != STMT_BLOCK && span_editable(stmt->span) && assigns_any(subject, stmt, holders) &&
+            only_carries(subject, copies, stmt, holders, false)) {
+            VEC_PUSH(subject->arena, copy->carriers, stmt);
+            return NULL;
+        }
+    }
+    if ((stmt->kind == STMT_SIMPLE && is_named) || expr_reads(stmt->condition, holders))
+        return stmt;
+    const Stmt *header[] = {stmt->init, stmt->head, stmt->step}, *bodies[] = {stmt->body, stmt->otherwise};
+    for (size_t i = 0; i < COUNT_OF(header); i++)
+        if (header[i] && mentions_any(header[i], holders))
+            return stmt;
+    const Stmt *use = stmt->opaque && mentions_any(stmt_source(stmt), holders) ? stmt : NULL;
+    for (size_t i = 0; i < COUNT_OF(bodies) && !use; i++)
+        use = find_other_use(subject, copies, copy, bodies[i], holders);
+    VEC_FOR (child, stmt->children)
+        use = use ? use : find_other_use(subject, copies, copy, child, holders);
+    return use;
+}
+
+static ConstantSet type_constants(const Kernel *kernel, ConstantSet set)
+{
+    for (size_t i = 0; i < kernel->constants.count; i++)
+        if (!kernel->constants.items[i].type)
+            set &= ~((ConstantSet)1 << i);
+    return set;
+}
+
+/* In another build a temporary could have a type of its own, and round the value. */
+static bool may_convert(const Kernel *kernel, const Copy *copy, const Variable *holder)
+{
+    const ConstantSet own = type_constants(kernel, holder->constants);
+    const ConstantSet stored = type_constants(kernel, copy->tile->constants);
+    /* A helper's type parameter is taken to follow its arguments. */
+    return holder->type->kind != TYPE_RECORD && own != stored && !(own && holder->call != copy->tile->call);
+}
+
+static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy)
+{
+    Arena *arena = subject->arena;
+    const Stmt *statement = replaced_statement(copy);
+    Variables passed = {0}, holders = {0};
+    collect_holders(arena, facts_of(subject->facts, copy->store)->value, copy, &passed);
+    VEC_FOR (variable, passed) {
+        if (may_convert(subject->kernel, copy, variable))
+            return refusal(arena, REASON_NOT_A_COPY, NULL, NULL,
+                           "left alone: '%s' would convert the value if the type of '%s' changed", variable->name,
+                           name_of(copy->tile));
+        if (is_declared_within(statement, variable) || (variable->call && !stmt_contains(variable->call, statement)))
+            continue;
+        if (!variable->declaration || variable->declaration->call != statement->call)
+            return refusal(arena, REASON_VALUE_REUSED, NULL, NULL, "left alone: the value arrives by value in '%s'",
+                           variable->name);
+        VEC_PUSH(arena, holders, variable);
+    }
+    if (!span_editable(statement->span))
+        return refusal(arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: the statement has no text of its own");
+    if (statement->kind != STMT_SIMPLE && copy->form == COPY_INDIRECT)
+        return refusal(arena, REASON_SIDE_EFFECT, NULL, NULL, "left alone: the store is part of a larger statement");
+    if (!only_carries(subject, copies, statement, (Variables){0}, true))
+        return refusal(arena, REASON_SIDE_EFFECT, NULL, NULL, "left alone: the statement does more than copy");
+    const Stmt *body = statement->call ? statement->call->body : subject->kernel->body;
+    const Stmt *use = holders.count ? find_other_use(subject, copies, copy, body, holders) : NULL;
+    if (use)
+        return refusal(arena, REASON_VALUE_REUSED, use, "here", "left alone: '%s' has another use",
+                       holders.items[0]->name);
+    return NULL;
+}
+
+bool copies_are_tied(const Copy *a, const Copy *b)
+{
+    if (a->form == COPY_AS_WRITTEN || b->form == COPY_AS_WRITTEN)
+        return false;
+    VEC_FOR (carrier, a->carriers)
+        if (VEC_HAS(b->carriers, carrier))
+            return true;
+    return a->statement == b->statement;
+}
+
+void match_carriers(const Subject *subject, Copies copies)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        VEC_FOR (copy, copies) {
+            if (!is_printed(copy))
+                continue;
+            copy->carriers.count = 0;
+            copy->statement = replaced_statement(copy);
+            copy->refusal = match_one(subject, copies, copy);
+            changed |= copy->refusal != NULL;
+        }
+    }
+}

@@ -1,0 +1,283 @@
+#include "matchers/copy.h"
+
+#include "analysis/effects.h"
+#include "analysis/enumerate.h"
+#include "analysis/scope.h"
+#include "matchers/carriers.h"
+#include "support/text.h"
+
+enum { FROM_OUTSIDE = 1, FROM_SHARED = 2, FROM_TEXTURE = 4 };
+
+static const Access *access_of(const Subject *subject, const Stmt *stmt)
+{
+    return facts_of(subject->facts, stmt)->accesses.items[0];
+}
+
+/* Where the data in a value was read from; conditions and addresses do not count. */
+static unsigned origins(const Subject *subject, const Term *term)
+{
+    if (!term)
+        return 0;
+    if (term->kind == TERM_LOAD) {
+        const unsigned spaces = access_of(subject, term->stmt)->spaces;
+        return spaces & (SPACE_GLOBAL | SPACE_CONSTANT) ? FROM_OUTSIDE : spaces & SPACE_SHARED ? FROM_SHARED : 0;
+    }
+    if (term->kind == TERM_UNKNOWN)
+        return term->stmt->opaque && term->stmt->opaque->kind == OPAQUE_TEXTURE ? FROM_TEXTURE : 0;
+    if (term->kind == TERM_CARRIED)
+        return 0;
+    return (term->kind == TERM_SELECT ? 0 : origins(subject, term->a)) | origins(subject, term->b) |
+           origins(subject, term->c);
+}
+
+/* True if every value of `narrow` comes back unchanged from a trip through `wide`. */
+static bool holds_bits(const Type *wide, const Type *narrow)
+{
+    const bool is_number = wide->kind == TYPE_INTEGER || wide->kind == TYPE_FLOAT;
+    return wide == narrow || (is_number && wide->kind == narrow->kind && wide->size >= narrow->size);
+}
+
+static const Term *skip_harmless(const Term *term, const Type *stored)
+{
+    while (term->kind == TERM_NAMED || (term->kind == TERM_CAST && holds_bits(term->a->type, stored)))
+        term = term->a;
+    return term;
+}
+
+static const Choice *choice_new(const Subject *subject, Choice model)
+{
+    Choice *choice = ARENA_NEW(subject->arena, Choice);
+    *choice = model;
+    return choice;
+}
+
+/* A load of exactly the stored bytes, or of a record of which they are one field. NULL for anything else. */
+static const Choice *match_load(const Subject *subject, const Term *value, const Type *stored)
+{
+    const Term *load = value->kind == TERM_EXTRACT && value->text ? term_strip(value->a) : value;
+    if (load->kind != TERM_LOAD || value->type->size != stored->size || !holds_bits(value->type, stored))
+        return NULL;
+    const Term *address = load->a;
+    if (load != value) {
+        Type *pointer = ARENA_NEW(subject->arena, Type);
+        *pointer = *address->type;
+        pointer->element = value->type;
+        address = term_new(
+            subject->facts->pool,
+            (Term){.kind = TERM_MEMBER, .type = pointer, .a = address, .value = value->value, .text = value->text});
+    }
+    return choice_new(subject, (Choice){.kind = CHOICE_LOAD, .term = address, .load = load->stmt});
+}
+
+/* Follows the value as far as `operand` spells it out, or all the way if that is NULL. */
+static const Choice *match_choice(const Subject *subject, const Term *term, const Type *stored, const Operand *operand)
+{
+    const Term *value = skip_harmless(term, stored);
+    if (value->kind == TERM_SELECT && (!operand || operand->kind == OPERAND_CHOICE)) {
+        const Choice *chosen = match_choice(subject, value->b, stored, operand ? operand->chosen : NULL);
+        const Choice *other = match_choice(subject, value->c, stored, operand ? operand->other : NULL);
+        if (chosen->kind != CHOICE_FILL || other->kind != CHOICE_FILL)
+            return choice_new(subject, (Choice){CHOICE_SELECT, value->a, NULL, chosen, other, operand});
+    }
+    const Choice *load = match_load(subject, value, stored);
+    const bool is_spelled =
+        !operand || (operand->kind == OPERAND_LOAD && value->kind == TERM_LOAD && operand->load == value->stmt);
+    if (load && is_spelled)
+        return choice_new(subject, (Choice){CHOICE_LOAD, load->term, load->load, NULL, NULL, operand});
+    return choice_new(subject, (Choice){.kind = CHOICE_FILL, .term = term, .operand = operand});
+}
+
+static bool has_exact_text(const Choice *choice)
+{
+    if (choice->kind == CHOICE_SELECT)
+        return choice->operand->condition.exact && has_exact_text(choice->chosen) && has_exact_text(choice->other);
+    if (choice->kind == CHOICE_LOAD && choice->load->pointer_span.file)
+        return choice->load->pointer_span.exact;
+    return choice->operand->span.exact;
+}
+
+static void collect_loads(Arena *arena, const Choice *choice, StmtList *loads)
+{
+    if (choice->kind == CHOICE_LOAD)
+        VEC_ADD_ONCE(arena, *loads, choice->load);
+    if (choice->kind == CHOICE_SELECT) {
+        collect_loads(arena, choice->chosen, loads);
+        collect_loads(arena, choice->other, loads);
+    }
+}
+
+static bool reads_variable(const Term *term, const Variable *variable)
+{
+    if (!term || term->kind == TERM_CARRIED)
+        return false;
+    if (term->kind == TERM_NAMED && term->variable == variable)
+        return true;
+    return term->kind != TERM_NAMED && (reads_variable(term->a, variable) || reads_variable(term->b, variable) ||
+                                        reads_variable(term->c, variable));
+}
+
+/* The first piece of the source statement that belongs to this assignment. */
+static unsigned first_piece(const Subject *subject, const Stmt *store)
+{
+    STMT_WALK (piece, subject->kernel, stmt_source(store))
+        if (!piece->is_source && piece->call == store->call && span_contains(store->span, piece->span))
+            return piece->id;
+    return store->id;
+}
+
+/* An assignment orders its two sides. The arguments of a call have no order. */
+static const Stmt *ordered_effect(const Subject *subject, const Stmt *store)
+{
+    const StmtFacts *facts = facts_of(subject->facts, store);
+    bool left_calls = false;
+    const Stmt *effect = NULL;
+    for (unsigned id = first_piece(subject, store); id < store->id; id++) {
+        const Stmt *piece = subject->kernel->statements.items[id];
+        if (piece->kind == STMT_STORE || piece->kind == STMT_OPAQUE || piece->kind == STMT_BARRIER)
+            return piece;
+        left_calls |= piece->kind == STMT_CALL && span_contains(store->target_span, piece->span);
+        if (piece->kind != STMT_ASSIGN || is_declared_within(stmt_source(store), piece->variable))
+            continue;
+        effect = piece;
+        if (reads_variable(facts->address, piece->variable) && reads_variable(facts->value, piece->variable))
+            return piece;
+    }
+    return left_calls ? effect : NULL;
+}
+
+static bool is_total(const Term *term, unsigned first)
+{
+    if (!term || term->kind == TERM_CARRIED ||
+        (term->kind == TERM_NAMED && term->variable->declaration && term->variable->declaration->id < first))
+        return true;
+    int64_t divisor;
+    if (term->kind == TERM_BINARY && (term->op == OP_DIV || term->op == OP_REM) &&
+        !(term_constant(term->b, &divisor) && divisor > 0))
+        return false;
+    return is_total(term->a, first) && is_total(term->b, first) && is_total(term->c, first);
+}
+
+/* True if the arms of the guard do nothing but the copy's load and arithmetic that cannot fail. */
+static bool arms_are_harmless(const Subject *subject, const Copy *copy)
+{
+    const Choice *value = copy->value;
+    if (value->kind != CHOICE_SELECT || value->chosen->kind == CHOICE_SELECT || value->other->kind == CHOICE_SELECT ||
+        value->chosen->kind == value->other->kind)
+        return false;
+    const Stmt *load = copy->loads.items[0];
+    const Stmt *guard = load;
+    while (guard && (guard->kind != STMT_IF || stmt_contains(guard, copy->store)))
+        guard = guard->parent;
+    if (!guard)
+        return false;
+    while (guard->parent && !stmt_contains(guard->parent, copy->store))
+        guard = guard->parent;
+    STMT_WALK (piece, subject->kernel, guard) {
+        const bool assigns_outside =
+            piece->kind == STMT_ASSIGN && copy->form == COPY_AS_WRITTEN && !is_declared_within(guard, piece->variable);
+        if (!stmt_contains(guard->head, piece) &&
+            (assigns_outside || (piece->kind == STMT_LOAD && piece != load) || piece->kind == STMT_TRAP ||
+             piece->kind == STMT_LOOP || piece->kind == STMT_ATOMIC))
+            return false;
+    }
+    return is_total(value->chosen->term, guard->id) && is_total(value->other->term, guard->id);
+}
+
+static const Reason *check_load(const Subject *subject, const Copy *copy, const Stmt *load)
+{
+    Arena *arena = subject->arena;
+    if (load->is_volatile)
+        return refusal(arena, REASON_VOLATILE, NULL, NULL, "left alone: the source is volatile");
+    if (access_of(subject, load)->spaces != SPACE_GLOBAL)
+        return refusal(arena, REASON_SOURCE_NOT_GLOBAL, NULL, NULL,
+                       "left alone: the source may not be in global memory");
+    if (load->alignment < load->type->alignment || copy->store->alignment < copy->store->type->alignment)
+        return refusal(arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: the element is in a packed record");
+    if (stmt_loop(load) != stmt_loop(copy->store))
+        return refusal(arena, REASON_VALUE_REUSED, load, "loaded here",
+                       "left alone: the value is loaded once for many stores");
+    const Stmt *obstacle = load_obstacle(subject->facts, &subject->aliasing, load, copy->store);
+    if (obstacle)
+        return refusal(arena, REASON_SOURCE_MAY_BE_WRITTEN, obstacle, "because of this",
+                       "left alone: the source may change between the load and the store");
+    return NULL;
+}
+
+static const Reason *match_value(const Subject *subject, Copy *copy)
+{
+    const Stmt *store = copy->store;
+    const Term *value = facts_of(subject->facts, store)->value;
+    const bool has_text = store->operand && span_editable(store->span) && store->target_span.exact;
+    if (has_text) {
+        copy->value = match_choice(subject, value, store->type, store->operand);
+        if (copy->value->kind != CHOICE_FILL && has_exact_text(copy->value))
+            return NULL;
+    }
+    copy->form = has_text ? COPY_INDIRECT : COPY_IN_MACRO;
+    copy->value = match_choice(subject, value, store->type, NULL);
+    if (copy->value->kind != CHOICE_FILL && store->type->copies_bitwise)
+        return NULL;
+    if (origins(subject, value) & FROM_TEXTURE)
+        return refusal(subject->arena, REASON_TEXTURE, NULL, NULL, "left alone: the value comes from a texture");
+    const Term *cast = skip_harmless(value, store->type);
+    if (cast->kind == TERM_CAST || (cast->kind == TERM_LOAD && cast->type != store->type))
+        return refusal(subject->arena, REASON_NOT_A_COPY, NULL, NULL, "left alone: '%s' is converted to '%s'",
+                       (cast->kind == TERM_CAST ? cast->a : cast)->type->spelling, store->type->spelling);
+    return refusal(subject->arena, REASON_NOT_A_COPY, NULL, NULL, "left alone: the value is computed, not copied");
+}
+
+static const Reason *match_copy(const Subject *subject, Copy *copy)
+{
+    Arena *arena = subject->arena;
+    const Stmt *store = copy->store;
+    if (is_turned_off(store))
+        return refusal(arena, REASON_TURNED_OFF, NULL, NULL, "left alone: a comment turns copylift off");
+    const Reason *reason = match_value(subject, copy);
+    if (reason)
+        return reason;
+    if (store->is_volatile)
+        return refusal(arena, REASON_VOLATILE, NULL, NULL, "left alone: '%s' is volatile", name_of(copy->tile));
+    if (access_of(subject, store)->spaces != SPACE_SHARED)
+        return refusal(arena, REASON_TARGET_NOT_SHARED, NULL, NULL,
+                       "left alone: the destination may not be in shared memory");
+    collect_loads(arena, copy->value, &copy->loads);
+    VEC_FOR (load, copy->loads)
+        if ((reason = check_load(subject, copy, load)))
+            return reason;
+    const Stmt *effect = copy->form == COPY_AS_WRITTEN ? ordered_effect(subject, store) : NULL;
+    if (effect)
+        return refusal(arena, REASON_SIDE_EFFECT, effect, "this one",
+                       "left alone: the order of the two sides matters to a side effect");
+    copy->can_speculate = arms_are_harmless(subject, copy);
+    return NULL;
+}
+
+Copies match_copies(const Subject *subject)
+{
+    Copies copies = {0};
+    VEC_FOR (stmt, subject->kernel->statements) {
+        const StmtFacts *facts = facts_of(subject->facts, stmt);
+        if (stmt->kind != STMT_STORE || !facts->is_reachable)
+            continue;
+        const Variable *tile = NULL;
+        VEC_FOR (root, facts->address->roots)
+            tile = !tile && variable_is_shared(root) ? root : tile;
+        const unsigned from = origins(subject, facts->value);
+        if (!tile || !from || from & FROM_SHARED)
+            continue;
+        Copy *copy = ARENA_NEW(subject->arena, Copy);
+        *copy = (Copy){.store = stmt, .tile = tile};
+        copy->refusal = match_copy(subject, copy);
+        VEC_PUSH(subject->arena, copies, copy);
+    }
+    match_carriers(subject, copies);
+    return copies;
+}
+
+Copy *copy_at(Copies copies, const Stmt *store)
+{
+    VEC_FOR (copy, copies)
+        if (copy->store == store)
+            return copy;
+    return NULL;
+}

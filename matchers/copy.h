@@ -1,0 +1,40 @@
+/* Copies: stores to shared memory whose value comes from global memory with its bits unchanged. */
+#pragma once
+
+#include "matchers/match.h"
+
+/* Where a stored value comes from. */
+typedef struct Choice {
+    enum { CHOICE_LOAD, CHOICE_SELECT, CHOICE_FILL } kind;
+    const Term *term; /* the source address, the condition, or the fill value */
+    const Stmt *load;
+    const struct Choice *chosen, *other;
+    const Operand *operand; /* its text, if the copy is COPY_AS_WRITTEN */
+} Choice;
+
+typedef enum {
+    COPY_AS_WRITTEN, /* the assignment spells out its loads */
+    COPY_INDIRECT,   /* the value passes through temporaries or calls, so the source must be printed */
+    COPY_IN_MACRO,   /* the assignment has no text of its own, so the whole statement must be printed */
+} CopyForm;
+
+typedef struct {
+    const Stmt *store;
+    const Variable *tile;
+    const Reason *refusal; /* if set, the rest is not */
+    const Choice *value;
+    StmtList loads;
+    CopyForm form;
+    /* If it is printed: its source statement, and those that only carry the value and go when it is rewritten. */
+    const Stmt *statement;
+    StmtList carriers;
+    /* A guarded source and its fill may be evaluated whatever the guard says. */
+    bool can_speculate;
+} Copy;
+
+typedef VEC(Copy *) Copies;
+
+/* Every store that stages global or texture data in shared memory, in order; those that are no copies say why. */
+Copies match_copies(const Subject *subject);
+/* NULL if the statement is not the store of one of them. */
+Copy *copy_at(Copies copies, const Stmt *store);

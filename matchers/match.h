@@ -1,0 +1,27 @@
+/* What every matcher is given, and how it says no. Matchers read the IR and change nothing. */
+#pragma once
+
+#include "analysis/alias.h"
+#include "analysis/schedule.h"
+#include "output/report.h"
+
+typedef struct {
+    Arena *arena;
+    const Unit *unit;
+    const Kernel *kernel;
+    const Facts *facts;
+    Aliasing aliasing;
+} Subject;
+
+/* `obstacle` may be NULL; otherwise `note` is shown at it. */
+const Reason *refusal(Arena *arena, ReasonCode code, const Stmt *obstacle, const char *note, const char *format, ...)
+    __attribute__((format(printf, 5, 6), returns_nonnull));
+
+/* The variable's name, or a stand-in for one that has none. */
+const char *name_of(const Variable *variable);
+/* True if a `// copylift: off` comment applies to the statement. */
+bool is_turned_off(const Stmt *stmt);
+/* True if each thread that finishes `stmt` has stored to `address` in it. */
+bool always_stores(const Facts *facts, const Stmt *stmt, const Term *address);
+/* The child of `ancestor` that holds `stmt`. */
+const Stmt *child_holding(const Stmt *ancestor, const Stmt *stmt);

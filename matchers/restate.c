@@ -1,0 +1,421 @@
+#include "matchers/restate.h"
+
+#include "analysis/scope.h"
+
+enum { MAX_MONOMIALS = 64 };
+
+static const Type type_offset = {.kind = TYPE_INTEGER,
+                                 .spelling = "long long",
+                                 .size = 8,
+                                 .alignment = 8,
+                                 .is_signed = true,
+                                 .copies_bitwise = true};
+
+/* sign * table * factors, where `table` can be evaluated at every point. */
+typedef struct {
+    bool is_negative;
+    Terms table, factors;
+} Monomial;
+
+typedef VEC(Monomial) Polynomial;
+
+static TermPool *pool_of(const Grid *grid)
+{
+    return grid->subject->facts->pool;
+}
+
+bool is_steady(const Grid *grid, const Term *term)
+{
+    const Stmt *around = stmt_loop(grid->unit);
+    const LoopSet outside = around ? 2 * facts_of(grid->subject->facts, around)->loop - 1 : 0;
+    return !term->varies && !(term->loops & ~outside);
+}
+
+/* A number that holds only under the gate. */
+static const Term *derived(const Grid *grid, int64_t value, ConstantSet constants)
+{
+    return term_new(pool_of(grid),
+                    (Term){.kind = TERM_INTEGER, .type = &type_int, .value = value, .constants = constants});
+}
+
+static const Term *add_scaled(const Grid *grid, const Term *sum, const Term *unit, int64_t scale, ConstantSet constants)
+{
+    if (!scale)
+        return sum;
+    const int64_t size = sum && scale < 0 ? -scale : scale;
+    const Term *part = derived(grid, size, constants);
+    if (unit)
+        part = size == 1 ? unit : term_binary(pool_of(grid), OP_MUL, unit, part);
+    return sum ? term_binary(pool_of(grid), scale < 0 ? OP_SUB : OP_ADD, sum, part) : part;
+}
+
+static bool is_small(int64_t value)
+{
+    return value > -(1 << 30) && value < 1 << 30;
+}
+
+/* The int that equals the term at every point. NULL if there is none that is linear. */
+static const Term *fit(const Grid *grid, const Term *term)
+{
+    int64_t origin = 0, per_row = 0, per_column = 0, value = 0;
+    for (int64_t i = 0; i < grid->rows * grid->columns; i++) {
+        if (!point_evaluate(&grid->points[i], term, &value) || !is_small(value))
+            return NULL;
+        origin = i == 0 ? value : origin;
+        per_row = i == grid->columns ? value - origin : per_row;
+        per_column = i == 1 && grid->columns > 1 ? value - origin : per_column;
+        if (value != origin + i / grid->columns * per_row + i % grid->columns * per_column)
+            return NULL;
+    }
+    const Term *row = term_new(pool_of(grid), (Term){.kind = TERM_TILE_ROW, .type = &type_int, .varies = true});
+    const Term *column = term_new(pool_of(grid), (Term){.kind = TERM_TILE_COLUMN, .type = &type_int, .varies = true});
+    const Term *sum = add_scaled(grid, NULL, row, per_row, term->constants);
+    sum = add_scaled(grid, add_scaled(grid, sum, column, per_column, term->constants), NULL, origin, term->constants);
+    return sum ? sum : derived(grid, 0, 0);
+}
+
+static bool is_tabulated(const Grid *grid, const Term *term)
+{
+    int64_t value;
+    return term->type->kind == TYPE_INTEGER && point_evaluate(&grid->points[0], term, &value);
+}
+
+/* A counter of a loop inside the unit, as its first value plus its steps. NULL for any other carried value. */
+static const Term *closed_form(const Grid *grid, const Term *carried)
+{
+    if (!carried->step || !stmt_contains(grid->unit, carried->stmt))
+        return NULL;
+    TermPool *pool = pool_of(grid);
+    const Term *trip = term_cast(pool, carried->step->type, facts_of(grid->subject->facts, carried->stmt)->trip);
+    const Term *travelled = term_binary(pool, OP_MUL, trip, carried->step);
+    if (carried->type->kind == TYPE_POINTER)
+        return term_new(pool, (Term){.kind = TERM_INDEX, .type = carried->type, .a = carried->a, .b = travelled});
+    return term_binary(pool, OP_ADD, carried->a, travelled);
+}
+
+/* ---- Sums whose parts are linear only when taken together ---- */
+
+static bool expand(const Grid *grid, const Term *term, const Type *ring, Polynomial *out);
+
+static Terms joined(Arena *arena, Terms a, Terms b)
+{
+    a.capacity = a.count;
+    VEC_FOR (term, b)
+        VEC_PUSH(arena, a, term);
+    return a;
+}
+
+static bool expand_operation(const Grid *grid, const Term *term, const Type *ring, Polynomial *out)
+{
+    Arena *arena = grid->subject->arena;
+    Polynomial left = {0}, right = {0};
+    if (!expand(grid, term->a, ring, &left) || !expand(grid, term->b, ring, &right))
+        return false;
+    VEC_FOR (x, left) {
+        if (term->op != OP_MUL)
+            VEC_PUSH(arena, *out, x);
+        else
+            VEC_FOR (y, right)
+                VEC_PUSH(arena, *out,
+                         (Monomial){x.is_negative != y.is_negative, joined(arena, x.table, y.table),
+                                    joined(arena, x.factors, y.factors)});
+    }
+    if (term->op != OP_MUL)
+        VEC_FOR (y, right)
+            VEC_PUSH(arena, *out, (Monomial){y.is_negative != (term->op == OP_SUB), y.table, y.factors});
+    return out->count <= MAX_MONOMIALS;
+}
+
+static bool expand(const Grid *grid, const Term *term, const Type *ring, Polynomial *out)
+{
+    const bool is_table = is_tabulated(grid, term);
+    if (!is_table && !is_steady(grid, term)) {
+        /* Arithmetic as wide as the sum wraps as the sum does. Narrower arithmetic must not wrap at all. */
+        const Term *value = term_strip(term);
+        const bool is_exact = value->type->size == ring->size || (value->type->size >= 4 && value->type->is_signed);
+        if (value->kind == TERM_CARRIED && is_exact && closed_form(grid, value))
+            return expand(grid, closed_form(grid, value), ring, out);
+        if (value->kind == TERM_CAST && value->type->size == ring->size && value->a->type->kind == TYPE_INTEGER &&
+            value->a->type->size <= ring->size)
+            return expand(grid, value->a, ring, out);
+        if (value->kind == TERM_BINARY && value->op <= OP_MUL && is_exact)
+            return expand_operation(grid, value, ring, out);
+    }
+    Monomial monomial = {0};
+    Terms *side = is_table ? &monomial.table : &monomial.factors;
+    VEC_PUSH(grid->subject->arena, *side, term);
+    VEC_PUSH(grid->subject->arena, *out, monomial);
+    return true;
+}
+
+static const Term *without_casts(const Term *term)
+{
+    while (term->kind == TERM_CAST && term->a->type->size == term->type->size && term->a->type->kind == TYPE_INTEGER)
+        term = term->a;
+    return term;
+}
+
+static bool same_factors(Terms a, Terms b)
+{
+    for (size_t i = 0; i < a.count && a.count == b.count; i++)
+        if (!term_equal(without_casts(a.items[i]), without_casts(b.items[i])))
+            return false;
+    return a.count == b.count;
+}
+
+/* The sum of the tables of all monomials with the factors of the one at `first`. */
+static const Term *gather_tables(const Grid *grid, Polynomial *polynomial, size_t first, const Type *ring, bool *done)
+{
+    TermPool *pool = pool_of(grid);
+    const Type *signed_ring = ring->size == type_int.size ? &type_int : &type_offset;
+    const Term *sum = term_integer(pool, signed_ring, 0);
+    for (size_t i = first; i < polynomial->count; i++) {
+        const Monomial *monomial = &polynomial->items[i];
+        if (!same_factors(monomial->factors, polynomial->items[first].factors))
+            continue;
+        const Term *product = term_integer(pool, signed_ring, 1);
+        VEC_FOR (table, monomial->table)
+            product = term_binary(pool, OP_MUL, product, term_cast(pool, signed_ring, table));
+        sum = term_binary(pool, monomial->is_negative ? OP_SUB : OP_ADD, sum, product);
+        done[i] = true;
+    }
+    return sum;
+}
+
+static const Term *regroup(Grid *grid, const Term *term)
+{
+    TermPool *pool = pool_of(grid);
+    Polynomial polynomial = {0};
+    if (!expand_operation(grid, term, term->type, &polynomial))
+        return NULL;
+    bool done[MAX_MONOMIALS] = {0};
+    const Term *sum = NULL;
+    for (size_t i = 0; i < polynomial.count; i++) {
+        if (done[i])
+            continue;
+        const Term *scale = fit(grid, gather_tables(grid, &polynomial, i, term->type, done));
+        if (!scale)
+            return NULL;
+        const Term *product =
+            scale->kind == TERM_INTEGER && scale->value == 1 ? NULL : term_cast(pool, term->type, scale);
+        VEC_FOR (factor, polynomial.items[i].factors) {
+            const Term *restated = restate(grid, factor);
+            if (!restated)
+                return NULL;
+            restated = term_cast(pool, term->type, restated);
+            product = product ? term_binary(pool, OP_MUL, product, restated) : restated;
+        }
+        product = product ? product : term_cast(pool, term->type, scale);
+        sum = sum ? term_binary(pool, OP_ADD, sum, product) : product;
+    }
+    return sum;
+}
+
+/* ---- Pointers ---- */
+
+static const Term *offset_by(const Grid *grid, const Term *pointer, const Term *offset)
+{
+    return term_new(pool_of(grid), (Term){.kind = TERM_INDEX, .type = pointer->type, .a = pointer, .b = offset});
+}
+
+/* Marks a term that every thread evaluates to one value, though its parts differ by thread. */
+static const Term *same_in_all_threads(const Term *term)
+{
+    ((Term *)term)->varies = false;
+    return term;
+}
+
+/* A thread's own cursor has moved as far as any other's, so another's is its start plus that distance. */
+static const Term *restate_cursor(Grid *grid, const Term *named, const Term *carried)
+{
+    const Term *first = carried->step && !carried->step->varies ? restate(grid, carried->a) : NULL;
+    if (!first || !value_is_held(grid->subject->facts, named, grid->unit))
+        return NULL;
+    const bool is_pointer = carried->type->kind == TYPE_POINTER;
+    const Term *moved =
+        same_in_all_threads(term_new(pool_of(grid), (Term){.kind = TERM_BINARY,
+                                                           .op = OP_SUB,
+                                                           .type = is_pointer ? &type_offset : carried->type,
+                                                           .a = named,
+                                                           .b = carried->a}));
+    return is_pointer ? offset_by(grid, first, moved) : term_binary(pool_of(grid), OP_ADD, first, moved);
+}
+
+/* After `p += mine`, no name holds the old p. It is p - mine. */
+static const Term *restate_bumped(Grid *grid, const Term *named, const Term *bump)
+{
+    const Term *base = bump->a;
+    if (base->kind != TERM_NAMED || base->variable != named->variable || !is_steady(grid, base) ||
+        !value_is_held(grid->subject->facts, named, grid->unit))
+        return NULL;
+    TermPool *pool = pool_of(grid);
+    const Term *offset = restate(grid, bump->b);
+    const Term *back = term_new(
+        pool,
+        (Term){.kind = TERM_UNARY, .op = OP_NEGATE, .type = &type_offset, .a = term_cast(pool, &type_offset, bump->b)});
+    return offset ? offset_by(grid, same_in_all_threads(offset_by(grid, named, back)), offset) : NULL;
+}
+
+/* (p + i) + j, where only i + j is linear. */
+static const Term *merge_offsets(Grid *grid, const Term *index)
+{
+    const Term *inner = term_strip(index->a);
+    if (inner->kind == TERM_CARRIED)
+        inner = closed_form(grid, inner);
+    if (!inner || inner->kind != TERM_INDEX || is_steady(grid, inner))
+        return NULL;
+    TermPool *pool = pool_of(grid);
+    const Term *sum =
+        term_binary(pool, OP_ADD, term_cast(pool, &type_offset, inner->b), term_cast(pool, &type_offset, index->b));
+    return restate(grid, offset_by(grid, inner->a, sum));
+}
+
+/* ---- Any term ---- */
+
+static const Term *restate_operands(Grid *grid, const Term *term)
+{
+    Term model = {.kind = term->kind,
+                  .type = term->type,
+                  .op = term->op,
+                  .value = term->value,
+                  .text = term->text,
+                  .call = term->call,
+                  .is_implicit = term->is_implicit,
+                  .stmt = term->stmt,
+                  .constants = term->constants};
+    model.a = restate(grid, term->a);
+    model.b = model.a && term->b ? restate(grid, term->b) : NULL;
+    model.c = model.b && term->c ? restate(grid, term->c) : NULL;
+    if (!model.a || !model.b != !term->b || !model.c != !term->c)
+        return NULL;
+    return term_new(pool_of(grid), model);
+}
+
+static const Term *restate_load(Grid *grid, const Term *load)
+{
+    const Subject *subject = grid->subject;
+    if (!stmt_contains(grid->unit, load->stmt)) {
+        const unsigned spaces = facts_of(subject->facts, load->stmt)->accesses.items[0]->spaces;
+        if (load->stmt->is_volatile || spaces & ~(SPACE_GLOBAL | SPACE_CONSTANT) ||
+            load_obstacle(subject->facts, &subject->aliasing, load->stmt, grid->unit))
+            return NULL;
+    }
+    VEC_ADD_ONCE(subject->arena, grid->loads, load->stmt);
+    return restate_operands(grid, load);
+}
+
+static const Term *restate_named(Grid *grid, const Term *named)
+{
+    const Term *value = named->a, *restated = NULL;
+    if (value->kind == TERM_CARRIED && !stmt_contains(grid->unit, value->stmt))
+        return restate_cursor(grid, named, value);
+    if (value->kind == TERM_INDEX)
+        restated = restate_bumped(grid, named, value);
+    return restated ? restated : restate(grid, value);
+}
+
+const Term *restate(Grid *grid, const Term *term)
+{
+    if (is_steady(grid, term))
+        return term;
+    const Term *restated = term->type->kind == TYPE_INTEGER ? fit(grid, term) : NULL;
+    if (restated)
+        return term_cast(pool_of(grid), term->type, restated);
+    switch (term->kind) {
+    case TERM_NAMED:
+        return restate_named(grid, term);
+    case TERM_CARRIED:
+        restated = term->variable ? closed_form(grid, term) : NULL;
+        return restated ? restate(grid, restated) : NULL;
+    case TERM_LOAD:
+        return restate_load(grid, term);
+    case TERM_INDEX:
+        restated = restate_operands(grid, term);
+        return restated ? restated : merge_offsets(grid, term);
+    case TERM_BINARY:
+        restated = restate_operands(grid, term);
+        return restated || term->op > OP_SUB || term->type->kind != TYPE_INTEGER ? restated : regroup(grid, term);
+    case TERM_UNARY:
+    case TERM_SELECT:
+    case TERM_CAST:
+    case TERM_DECAY:
+    case TERM_MEMBER:
+    case TERM_EXTRACT:
+        return restate_operands(grid, term);
+    default:
+        return NULL;
+    }
+}
+
+const Term *restate_origin(Grid *grid, const Term *address)
+{
+    if (is_steady(grid, address))
+        return address;
+    int64_t value;
+    if (address->type->kind == TYPE_INTEGER)
+        return point_evaluate(&grid->points[0], address, &value) ? derived(grid, value, address->constants) : NULL;
+    if (address->kind == TERM_NAMED)
+        return restate_origin(grid, address->a);
+    if (address->kind == TERM_CARRIED) /* the first element may not be copied in the first trip */
+        return closed_form(grid, address) ? restate_origin(grid, closed_form(grid, address)) : NULL;
+    if (address->kind == TERM_SELECT || !address->a)
+        return NULL;
+    Term model = *address;
+    model.a = restate_origin(grid, address->a);
+    model.b = address->b ? restate_origin(grid, address->b) : NULL;
+    return model.a && !model.b == !address->b ? term_new(pool_of(grid), model) : NULL;
+}
+
+/* ---- Questions on restated terms ---- */
+
+static bool has_column(const Term *term)
+{
+    if (!term || term->kind == TERM_NAMED || term->kind == TERM_CARRIED)
+        return false;
+    return term->kind == TERM_TILE_COLUMN || has_column(term->a) || has_column(term->b) || has_column(term->c);
+}
+
+bool column_stride(const Term *term, int64_t *stride)
+{
+    int64_t a = 0, b = 0, scale = 0;
+    *stride = term->kind == TERM_TILE_COLUMN;
+    if (*stride || !has_column(term))
+        return true;
+    if (!column_stride(term->a, &a) || (term->b && !column_stride(term->b, &b)))
+        return false;
+    const bool is_pointer = term->type->kind == TYPE_POINTER;
+    *stride = a;
+    switch (term->kind) {
+    case TERM_INDEX:
+        *stride = a + b * term->type->element->size;
+        return true;
+    case TERM_DECAY:
+    case TERM_MEMBER:
+        return true;
+    case TERM_CAST: /* a narrow type wraps too soon to ignore */
+        return term->type->kind == term->a->type->kind && (is_pointer || term->type->kind == TYPE_INTEGER) &&
+               term->type->size >= 4;
+    case TERM_BINARY:
+        if (term->op == OP_MUL && term_constant(has_column(term->a) ? term->b : term->a, &scale) && is_small(scale))
+            *stride = (a + b) * scale;
+        else
+            *stride = term->op == OP_ADD ? a + b : a - b;
+        return term->type->kind == TYPE_INTEGER && (term->op <= OP_SUB || (scale && is_small(scale))) &&
+               is_small(*stride);
+    default:
+        return false;
+    }
+}
+
+bool is_convex_in_columns(const Term *condition)
+{
+    if (!has_column(condition))
+        return true;
+    int64_t left, right;
+    if (condition->kind != TERM_BINARY || condition->op < OP_LT || condition->op > OP_GE ||
+        !column_stride(condition->a, &left) || !column_stride(condition->b, &right))
+        return false;
+    /* An unsigned value can wrap through zero, so only an upper bound keeps it in one piece. */
+    const int64_t bound = condition->op <= OP_LE ? right : left;
+    return condition->a->type->is_signed || (condition->a->type->kind == TYPE_INTEGER && !bound);
+}

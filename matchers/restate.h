@@ -1,0 +1,28 @@
+/* Restating: rewrites a term of a copy so that it speaks of a tile's row and column, not of threads and trips.
+ *
+ * Whatever the block can evaluate is tabulated over the tile and replaced by the linear function that fits. The
+ * rest keeps its shape and types, so any thread gets the very value that the element's own thread computed. */
+#pragma once
+
+#include "analysis/enumerate.h"
+#include "matchers/match.h"
+
+typedef struct {
+    const Subject *subject;
+    const Stmt *unit;    /* the statement that the tile replaces */
+    const Point *points; /* who copies each element, row by row */
+    int64_t rows, columns;
+    StmtList loads; /* gathered: those that the restated terms repeat */
+} Grid;
+
+/* NULL if the term is no function of row and column that can be written down. */
+const Term *restate(Grid *grid, const Term *term);
+/* The term for the first element, with numbers for what differs between elements. */
+const Term *restate_origin(Grid *grid, const Term *address);
+/* True if the term is the same for every element. */
+bool is_steady(const Grid *grid, const Term *term);
+
+/* How much a restated term grows with each column, in bytes for a pointer. False if it is not linear. */
+bool column_stride(const Term *term, int64_t *stride);
+/* True if a restated condition holds between any two columns where it holds. */
+bool is_convex_in_columns(const Term *condition);

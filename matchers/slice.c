@@ -1,0 +1,243 @@
+#include "matchers/slice.h"
+
+#include "analysis/effects.h"
+#include "support/text.h"
+
+typedef struct {
+    const Subject *subject;
+    const Stmt *loop;
+    Stmts body;
+    Effects *effects; /* of each statement of the body */
+    bool *is_in, *is_moved;
+    VariableSet live_in; /* what the slice reads from earlier trips */
+} Slicer;
+
+static const Reason *not_ahead(const Slicer *s, const Stmt *obstacle, const char *note)
+{
+    return refusal(s->subject->arena, REASON_ADDRESS_NOT_AHEAD, obstacle, note,
+                   "not prefetched: it needs work that cannot run a trip early");
+}
+
+static VariableSet new_set(const Slicer *s)
+{
+    return variable_set_new(s->subject->arena, s->subject->kernel);
+}
+
+bool declares_shared(const Subject *subject, const Stmt *stmt)
+{
+    VEC_FOR (variable, subject->kernel->variables)
+        if (variable->declaration == stmt && variable_is_shared(variable))
+            return true;
+    return false;
+}
+
+/* True if statement i declares a name that a later statement uses, among those that `among` marks as `mark`. */
+static bool declares_for(const Slicer *s, size_t i, const bool *among, bool mark)
+{
+    for (size_t j = i + 1; j < s->body.count; j++) {
+        if (among[j] != mark)
+            continue;
+        if (s->body.items[i]->declares_other)
+            return true;
+        VEC_FOR (variable, s->body.items[j]->mentions)
+            if (variable->declaration == s->body.items[i] && !variable_is_shared(variable))
+                return true;
+    }
+    return false;
+}
+
+static VariableSet test_reads(const Slicer *s)
+{
+    const Stmt test = {.kind = STMT_IF, .head = s->loop->head, .condition = s->loop->condition};
+    return effects_of(s->subject->arena, s->subject->facts, &test).reads;
+}
+
+static void close_over_dependences(Slicer *s)
+{
+    const Effects step = effects_of(s->subject->arena, s->subject->facts, s->loop->step);
+    s->live_in = test_reads(s);
+    for (bool grew = true; grew;) {
+        const VariableSet live = new_set(s);
+        variable_set_join(live, s->live_in);
+        variable_set_remove(live, step.overwrites);
+        variable_set_join(live, step.reads);
+        for (size_t i = s->body.count; i-- > 0;) {
+            s->is_in[i] |= variable_sets_meet(s->effects[i].writes, live) || declares_for(s, i, s->is_in, true);
+            if (!s->is_in[i])
+                continue;
+            variable_set_remove(live, s->effects[i].overwrites);
+            variable_set_join(live, s->effects[i].reads);
+        }
+        grew = variable_set_join(s->live_in, live);
+    }
+}
+
+static const Reason *check_read(const Slicer *s, const Access *read)
+{
+    const Subject *subject = s->subject;
+    STMT_WALK (stmt, subject->kernel, s->loop) {
+        VEC_FOR (write, facts_of(subject->facts, stmt)->accesses) {
+            if (!write->writes)
+                continue;
+            if (may_alias_in_shared(read, write))
+                return not_ahead(s, read->stmt, "this reads shared memory that the loop writes");
+            if (may_alias_in_global(&subject->aliasing, read, write))
+                return refusal(subject->arena, REASON_SOURCE_MAY_BE_WRITTEN, stmt, "through this store",
+                               "not prefetched: the loop may write '%s'",
+                               name_of(read->roots.count ? read->roots.items[0] : NULL));
+        }
+    }
+    return NULL;
+}
+
+static const Reason *check_statement(const Slicer *s, const Stmt *stmt, bool may_stage)
+{
+    if (!stmt)
+        return NULL;
+    if (!is_self_contained(s->subject->facts, stmt) || stmt->is_off || (stmt->is_source && !span_editable(stmt->span)))
+        return not_ahead(s, stmt, "this statement cannot be moved");
+    STMT_WALK (piece, s->subject->kernel, stmt) {
+        VEC_FOR (access, facts_of(s->subject->facts, piece)->accesses) {
+            if (access->writes && access->spaces != SPACE_LOCAL && !(may_stage && access_shared_object(access)))
+                return not_ahead(s, piece, "this store would run early");
+            const Reason *reason = access->reads ? check_read(s, access) : NULL;
+            if (reason)
+                return reason;
+        }
+    }
+    return NULL;
+}
+
+static StmtList marked(const Slicer *s, const bool *marks)
+{
+    StmtList list = {0};
+    for (size_t i = 0; i < s->body.count; i++)
+        if (marks[i])
+            VEC_PUSH(s->subject->arena, list, s->body.items[i]);
+    return list;
+}
+
+static bool is_needed_in_place(const Slicer *s, size_t i)
+{
+    const Subject *subject = s->subject;
+    const VariableSet live = live_after(subject->arena, subject->facts, s->body.items[i], marked(s, s->is_moved));
+    VEC_FOR (variable, subject->kernel->variables) {
+        /* Local memory is always called live; who still names it is the better test. */
+        const bool is_loop_local = variable->storage == STORAGE_LOCAL && is_declared_within(s->loop->body, variable);
+        if (!variable->name || !variable_set_has(s->effects[i].writes, variable))
+            continue;
+        if (!is_loop_local && variable_set_has(live, variable))
+            return true;
+        for (size_t j = 0; is_loop_local && j < s->body.count; j++)
+            if (!s->is_moved[j] && variable_set_has(s->effects[j].reads, variable))
+                return true;
+    }
+    return declares_for(s, i, s->is_moved, false);
+}
+
+static const Reason *choose_moved(Slicer *s, StmtList wanted)
+{
+    for (size_t i = 0; i < s->body.count; i++)
+        s->is_moved[i] = s->is_in[i];
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t i = s->body.count; i-- > 0;) {
+            if (!s->is_moved[i] || !is_needed_in_place(s, i))
+                continue;
+            if (VEC_HAS(wanted, s->body.items[i]))
+                return refusal(s->subject->arena, REASON_SIDE_EFFECT, s->body.items[i], "this statement",
+                               "not prefetched: the copy also sets a variable that later code reads");
+            s->is_moved[i] = false;
+            changed = true;
+        }
+    }
+    return NULL;
+}
+
+bool is_bound_outside(const Subject *subject, const Stmt *loop, const Variable *variable)
+{
+    VEC_FOR (stmt, subject->kernel->statements)
+        if (stmt->declares_other && !stmt_contains(loop, stmt) && !stmt_contains(stmt, loop) &&
+            VEC_HAS(stmt->mentions, variable))
+            return true;
+    return false;
+}
+
+static bool is_used_in_place(const Slicer *s, const Variable *variable, VariableSet header)
+{
+    for (size_t i = 0; i < s->body.count; i++)
+        if (!s->is_moved[i] && VEC_HAS(s->body.items[i]->mentions, variable))
+            return true;
+    return variable_set_has(header, variable);
+}
+
+static const Reason *sort_variables(const Slicer *s, Slice *slice)
+{
+    const Subject *subject = s->subject;
+    const VariableSet started = effects_of(subject->arena, subject->facts, s->loop->init).writes;
+    const Effects step = effects_of(subject->arena, subject->facts, s->loop->step);
+    const VariableSet written = new_set(s), header = test_reads(s);
+    const VariableSet in_header[] = {started, step.writes, step.reads};
+    for (size_t i = 0; i < COUNT_OF(in_header); i++)
+        variable_set_join(header, in_header[i]);
+    variable_set_join(written, started);
+    variable_set_join(written, step.writes);
+    for (size_t i = 0; i < s->body.count; i++)
+        if (s->is_in[i])
+            variable_set_join(written, s->effects[i].writes);
+    VEC_FOR (variable, subject->kernel->variables) {
+        const bool is_inner = is_declared_within(s->loop, variable) &&
+                              (variable->declaration != s->loop->init || variable->call != s->loop->call);
+        if (!variable_set_has(written, variable) || is_inner || !variable->name)
+            continue;
+        if (variable->storage != STORAGE_REGISTER || variable->call != s->loop->call ||
+            is_bound_outside(subject, s->loop, variable))
+            return refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, NULL, NULL,
+                           "not prefetched: '%s' changes in the loop and is known by other names", variable->name);
+        if (!is_used_in_place(s, variable, header))
+            continue;
+        if (variable_set_has(s->live_in, variable) || variable_set_has(started, variable))
+            VEC_PUSH(subject->arena, slice->ahead, variable);
+        else
+            VEC_PUSH(subject->arena, slice->scratch, variable);
+    }
+    return NULL;
+}
+
+/* In the prefetch the loop's step follows the body's declarations, in their scope. */
+static const Stmt *shadows_step(const Slicer *s)
+{
+    VEC_FOR (variable, s->subject->kernel->variables)
+        if (s->loop->step && variable->name && variable->declaration && variable->declaration->parent == s->loop->body)
+            VEC_FOR (used, s->loop->step->mentions)
+                if (used->name && string_equal(used->name, variable->name))
+                    return variable->declaration;
+    return NULL;
+}
+
+const Reason *match_slice(const Subject *subject, const Stmt *loop, StmtList wanted, Slice *slice)
+{
+    const size_t count = loop->body->children.count;
+    Slicer s = {.subject = subject,
+                .loop = loop,
+                .body = loop->body->children,
+                .effects = ARENA_ARRAY(subject->arena, Effects, count),
+                .is_in = ARENA_ARRAY(subject->arena, bool, count),
+                .is_moved = ARENA_ARRAY(subject->arena, bool, count)};
+    for (size_t i = 0; i < count; i++) {
+        s.effects[i] = effects_of(subject->arena, subject->facts, s.body.items[i]);
+        s.is_in[i] = VEC_HAS(wanted, s.body.items[i]);
+    }
+    close_over_dependences(&s);
+    const Stmt *header[] = {loop->init, loop->head, loop->step};
+    const Reason *reason =
+        shadows_step(&s) ? not_ahead(&s, shadows_step(&s), "this hides a name of the loop's step") : NULL;
+    for (size_t i = 0; i < COUNT_OF(header) && !reason; i++)
+        reason = check_statement(&s, header[i], false);
+    for (size_t i = 0; i < count && !reason; i++)
+        if (s.is_in[i])
+            reason = check_statement(&s, s.body.items[i], VEC_HAS(wanted, s.body.items[i]));
+    reason = reason ? reason : choose_moved(&s, wanted);
+    *slice = (Slice){.statements = marked(&s, s.is_in), .moved = marked(&s, s.is_moved)};
+    return reason ? reason : sort_variables(&s, slice);
+}

@@ -1,0 +1,24 @@
+/* Tile loops: loops that refill shared tiles on every trip, where the next trip's copies can start early.
+ *
+ * The proof is structural. It holds for any block shape and any values of the named constants. */
+#pragma once
+
+#include "matchers/copy.h"
+#include "matchers/slice.h"
+
+typedef struct {
+    const Stmt *loop;
+    Slice slice;
+    Variables tiles;
+    /* The names through which the loop reaches the tiles: the arrays themselves, and pointers made before it. */
+    Variables handles;
+    const Stmt *issued_after; /* the statement of the body that the prefetch is to follow */
+} TileLoop;
+
+/* The nearest loop that both makes the copy and uses its tile. NULL if there is none. */
+const Stmt *tile_loop_around(const Subject *subject, const Copy *copy);
+/* Finds which of the copies, all in `loop`, can be prefetched. `reasons` has an entry for each, and gets one for
+ * each that cannot. Returns false if none can. */
+bool match_tile_loop(const Subject *subject, const Stmt *loop, Copies copies, const Reason **reasons, TileLoop *match);
+/* The tile that a handle points into. */
+const Variable *handle_tile(const Subject *subject, const TileLoop *match, const Variable *handle);

@@ -1,0 +1,181 @@
+#include "transforms/async_copy.h"
+
+#include "analysis/scope.h"
+#include "matchers/carriers.h"
+#include "support/text.h"
+#include "transforms/lines.h"
+#include "transforms/marks.h"
+#include "transforms/spell.h"
+
+#include <string.h>
+
+enum { NARROWEST_COPY = 4, LINE_WIDTH = 100 };
+
+typedef struct {
+    Speller speller;
+    const Copy *copy;
+    const char *target;
+    const char *call; /* up to the first argument */
+} Writer;
+
+static const char *quoted(const Writer *w, Span span)
+{
+    Arena *arena = w->speller.subject->arena;
+    return lines_lift(arena, span_text(arena, span), lines_indentation(arena, w->copy->store->span));
+}
+
+static const char *fill_text(Writer *w, const Choice *fill)
+{
+    if (fill->operand)
+        return quoted(w, fill->operand->span);
+    const Term *term = term_strip(fill->term);
+    while (term->kind == TERM_CAST && term->is_implicit && term->type == w->copy->store->type && term->a->kind != TERM_CAST)
+        term = term->a;
+    return spell_value(&w->speller, term->kind == TERM_INTEGER || term->kind == TERM_LITERAL ? term : fill->term);
+}
+
+static const char *condition_text(Writer *w, const Choice *select)
+{
+    return select->operand ? quoted(w, select->operand->condition) : spell_value(&w->speller, select->term);
+}
+
+static bool is_one_operand(const char *text)
+{
+    int depth = 0;
+    for (const char *c = text; *c; c++) {
+        depth += (*c == '(' || *c == '[') - (*c == ')' || *c == ']');
+        if (!depth && strchr("+-*/%?:<>=|^&, ", *c))
+            return false;
+    }
+    return true;
+}
+
+static const char *source_text(Writer *w, const Choice *load, bool as_pointer)
+{
+    Arena *arena = w->speller.subject->arena;
+    if (!load->operand)
+        return as_pointer ? spell_value(&w->speller, load->term) : spell_object(&w->speller, load->term);
+    if (!load->load->pointer_span.file)
+        return string_format(arena, "%s%s", as_pointer ? "&" : "", quoted(w, load->operand->span));
+    const char *pointer = quoted(w, load->load->pointer_span);
+    if (as_pointer)
+        return pointer;
+    return pointer[0] == '&' && is_one_operand(pointer + 1) ? pointer + 1 : string_format(arena, "*(%s)", pointer);
+}
+
+static const char *parenthesised(Arena *arena, const char *text)
+{
+    return is_one_operand(text) ? text : string_format(arena, "(%s)", text);
+}
+
+/* Continues on another line where the call would be long. */
+static const char *call_text(const Writer *w, const char *source, const char *rest)
+{
+    const size_t width = strlen(w->call) + marks_width(w->target) + marks_width(source) + (rest ? marks_width(rest) : 0);
+    const char *gap = width > LINE_WIDTH ? "\n\t" : " ";
+    Arena *arena = w->speller.subject->arena;
+    return rest ? string_format(arena, "%s%s, %s,%s%s)", w->call, w->target, source, gap, rest)
+                : string_format(arena, "%s%s,%s%s)", w->call, w->target, gap, source);
+}
+
+static const char *choice_text(Writer *w, const Choice *choice)
+{
+    Arena *arena = w->speller.subject->arena;
+    if (choice->kind == CHOICE_LOAD)
+        return call_text(w, source_text(w, choice, false), NULL);
+    if (choice->kind == CHOICE_FILL)
+        return string_format(arena, "(void)(%s = %s)", w->target, fill_text(w, choice));
+    return string_format(arena, "%s ? %s\n\t: %s", parenthesised(arena, condition_text(w, choice)), choice_text(w, choice->chosen),
+                         choice_text(w, choice->other));
+}
+
+static const char *guarded_text(Writer *w, const Choice *select)
+{
+    Arena *arena = w->speller.subject->arena;
+    const bool fills_first = select->chosen->kind == CHOICE_FILL;
+    const char *condition = condition_text(w, select);
+    if (fills_first)
+        condition = string_format(arena, "!%s", parenthesised(arena, condition));
+    const char *source = source_text(w, fills_first ? select->other : select->chosen, true);
+    return call_text(w, source, string_format(arena, "%s, %s", condition, fill_text(w, fills_first ? select->chosen : select->other)));
+}
+
+/* Printed text makes again the loads of the statements that it replaces, such as the index of a gather. */
+static StmtList repeatable_loads(const Subject *subject, const Copy *copy)
+{
+    StmtList loads = {0}, replaced = copy->carriers;
+    replaced.capacity = replaced.count;
+    VEC_PUSH(subject->arena, replaced, copy->statement);
+    VEC_FOR (stmt, replaced) {
+        STMT_WALK (piece, subject->kernel, stmt) {
+            const Accesses accesses = facts_of(subject->facts, piece)->accesses;
+            if (piece->kind == STMT_LOAD && accesses.count && !(accesses.items[0]->spaces & ~(SPACE_GLOBAL | SPACE_CONSTANT)) &&
+                !load_obstacle(subject->facts, &subject->aliasing, piece, copy->store))
+                VEC_PUSH(subject->arena, loads, piece);
+        }
+    }
+    return loads;
+}
+
+const char *element_text(const Subject *subject, const Copy *copy, const char *gate)
+{
+    Writer w = {.speller = {.subject = subject, .at = copy->statement}, .copy = copy};
+    w.call = gate ? string_format(subject->arena, "copylift::copy_async_if(%s, ", gate) : "copylift::copy_async(";
+    if (copy->form != COPY_AS_WRITTEN)
+        w.speller.repeatable = repeatable_loads(subject, copy);
+    const StmtFacts *facts = facts_of(subject->facts, copy->store);
+    w.target = copy->form == COPY_IN_MACRO ? spell_object(&w.speller, facts->address) : quoted(&w, copy->store->target_span);
+    const char *text = copy->can_speculate ? guarded_text(&w, copy->value) : choice_text(&w, copy->value);
+    /* Conditions inside a macro's statement go with its text. */
+    const Reach *outside = copy->form == COPY_IN_MACRO ? facts_of(subject->facts, copy->statement)->reach : facts->reach;
+    for (const Reach *reach = facts->reach; reach != outside; reach = reach->outer) {
+        if (!reach->origin || reach->origin->kind != STMT_IF)
+            return NULL;
+        text = string_format(subject->arena, "if (%s) %s", spell_value(&w.speller, reach->condition), text);
+    }
+    return w.speller.failed ? NULL : text;
+}
+
+static const Reason *check_element(Plan *plan, const Copy *copy)
+{
+    const Type *type = copy->store->type;
+    if (type->alignment < NARROWEST_COPY)
+        return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: '%s' is too narrow to copy by itself", type->spelling);
+    if (!element_text(plan->subject, copy, NULL))
+        return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: its source cannot be named where it is stored");
+    const Access *target = facts_of(plan->subject->facts, copy->store)->accesses.items[0];
+    if (plan_may_overlap(plan, (OverlapQuery){.first = target, .second = target, .threads = THREADS_DIFFERENT}))
+        return refusal(plan->arena, REASON_MANY_WRITERS, NULL, NULL, "left alone: several threads may store to one slot of '%s'", name_of(copy->tile));
+    return NULL;
+}
+
+/* Copies that share text go on this rung together or not at all. */
+static const Reason *check_ties(const Plan *plan, const Site *site)
+{
+    VEC_FOR (other, plan->sites)
+        if (other.unit && copies_are_tied(site->copy, other.copy))
+            return refusal(plan->arena, REASON_VALUE_REUSED, other.copy->store, "with this copy", "left alone: it shares a temporary");
+    return NULL;
+}
+
+void choose_elements(Plan *plan)
+{
+    for (size_t i = 0; i < plan->sites.count; i++) {
+        Site *site = &plan->sites.items[i];
+        if (site->unit || site->vetoes[VETO_ASYNC])
+            continue;
+        const Reason *reason = check_ties(plan, site);
+        reason = reason ? reason : check_element(plan, site->copy);
+        if (reason)
+            plan_veto(plan, site, VETO_ASYNC, reason);
+    }
+    for (size_t i = 0; i < plan->sites.count; i++) {
+        Site *site = &plan->sites.items[i];
+        if (site->unit || site->vetoes[VETO_ASYNC])
+            continue;
+        site->rung = RUNG_ELEMENT;
+        plan->schedule.steps[site->copy->store->id].loads = site->copy->loads;
+        VEC_FOR (load, site->copy->loads)
+            plan->schedule.steps[load->id].is_absorbed = true;
+    }
+}

@@ -1,0 +1,223 @@
+#include "transforms/cost.h"
+
+enum {
+    USUAL_THREADS = 256,
+    BASE_REGISTERS = 24,
+    REGISTERS_PER_SM = 65536,
+    BYTES_IN_FLIGHT = 32 * 1024, /* on one SM, to reach full bandwidth */
+    MOST_CHOSEN_STAGES = 3,      /* four have not been seen to beat two */
+    TRIPS_COUNTED = 8,
+};
+
+static int block_threads(const Plan *plan)
+{
+    const Launches *launches = &plan->instance->launches;
+    if (shape_is_known(plan->premises.shape))
+        return (int)shape_threads(plan->premises.shape);
+    return launches->guesses.count ? (int)shape_threads(launches->guesses.items[0]) : USUAL_THREADS;
+}
+
+/* Only the vendor compiler knows registers, but small local arrays will live in them. */
+static int least_registers(const Kernel *kernel)
+{
+    int64_t largest = 0;
+    VEC_FOR (variable, kernel->variables)
+        if (variable->storage == STORAGE_LOCAL && variable->type->size > largest && variable->type->size <= 512)
+            largest = variable->type->size;
+    return BASE_REGISTERS + (int)(largest / 4);
+}
+
+static int resident_blocks(const Plan *plan, const Target *target, int64_t shared_bytes)
+{
+    const int threads = block_threads(plan);
+    const int by_registers = REGISTERS_PER_SM / (least_registers(plan->subject->kernel) * threads);
+    const int blocks = target_resident_blocks(target, threads, shared_bytes);
+    return by_registers && by_registers < blocks ? by_registers : blocks;
+}
+
+/* The first target on which the larger size costs a resident block. NULL if there is none. */
+static const Target *loses_block(const Plan *plan, int64_t before, int64_t after)
+{
+    VEC_FOR (target, plan->options->targets)
+        if (target->has_async_copy && resident_blocks(plan, target, after) < resident_blocks(plan, target, before))
+            return target;
+    return NULL;
+}
+
+/* Counts up to TRIPS_COUNTED, which is also the answer if the bound is known only at run time. */
+static int count_trips(const Plan *plan, const Stmt *loop)
+{
+    Point point = {.shape = plan->premises.shape};
+    for (int trips = 0; trips < TRIPS_COUNTED; trips++) {
+        int64_t goes_on;
+        point_bind_trip(plan->subject->facts, &point, loop, 0, trips == 0);
+        if (point_evaluate(&point, facts_of(plan->subject->facts, loop)->condition, &goes_on) && !goes_on)
+            return trips;
+    }
+    return TRIPS_COUNTED;
+}
+
+static int requested_stages(const Plan *plan, const Stmt *loop)
+{
+    STMT_WALK (stmt, plan->subject->kernel, loop->body)
+        if (stmt->stages && stmt->kind != STMT_LOOP)
+            return stmt->stages;
+    for (const Stmt *stmt = loop; stmt; stmt = stmt->parent)
+        if (stmt->stages)
+            return stmt->stages;
+    return plan->subject->kernel->stages ? plan->subject->kernel->stages : plan->options->stages;
+}
+
+const Reason *cost_check_loop(const Plan *plan, const Stmt *loop)
+{
+    const int requested = requested_stages(plan, loop);
+    if (requested == 1)
+        return refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL, "not prefetched: one stage was asked for");
+    const int trips = loop->condition ? count_trips(plan, loop) : TRIPS_COUNTED;
+    if (!plan->options->all && !requested && trips < 3)
+        return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not prefetched: the loop makes only %d trip(s)", trips);
+    return NULL;
+}
+
+typedef struct {
+    int64_t fixed, stage; /* static bytes: all, and those of the tiles */
+    int64_t dynamic;      /* what launches are known to pass */
+    bool stages_dynamic;
+} Footprint;
+
+static int64_t bytes_with(Footprint f, int stages)
+{
+    return f.fixed + f.stage * (stages - 1) + f.dynamic * (f.stages_dynamic ? stages : 1);
+}
+
+static Footprint footprint(Plan *plan)
+{
+    const Launches *launches = &plan->instance->launches;
+    Footprint f = {.fixed = static_shared_bytes(plan->subject->kernel, &plan->constants)};
+    f.dynamic = launches->dynamic_bytes > 0 ? launches->dynamic_bytes : 0;
+    VEC_FOR (pipeline, plan->pipelines) {
+        VEC_FOR (tile, pipeline->ring.tiles) {
+            f.stages_dynamic |= tile->storage == STORAGE_DYNAMIC_SHARED;
+            f.stage += tile->storage == STORAGE_SHARED ? (tile->type->size + RUN_BYTES - 1) / RUN_BYTES * RUN_BYTES : 0;
+        }
+    }
+    return f;
+}
+
+static bool uses_dynamic_shared(const Kernel *kernel)
+{
+    VEC_FOR (variable, kernel->variables)
+        if (variable->storage == STORAGE_DYNAMIC_SHARED)
+            return true;
+    return false;
+}
+
+/* The launch tests its size against this when it runs. */
+static int64_t dynamic_limit(const Plan *plan, Footprint f, bool keeps_blocks)
+{
+    enum { UNIT = 1024 };
+    const int64_t fixed = f.fixed + f.stage * (plan->stages - 1);
+    int64_t limit = STATIC_SHARED_LIMIT - fixed;
+    while (keeps_blocks && limit > UNIT && loses_block(plan, f.fixed + f.dynamic, fixed + limit))
+        limit = (limit - 1) / UNIT * UNIT;
+    return limit;
+}
+
+static bool wants_another_stage(const Plan *plan, Footprint f, int stages)
+{
+    const int blocks = resident_blocks(plan, plan->options->targets.items[0], bytes_with(f, stages));
+    VEC_FOR (pipeline, plan->pipelines)
+        if (count_trips(plan, pipeline->ring.loop) < stages + 2)
+            return false;
+    return stages < MOST_CHOSEN_STAGES && !f.stages_dynamic && (int64_t)blocks * (stages - 1) * f.stage < BYTES_IN_FLIGHT &&
+           !loses_block(plan, bytes_with(f, 1), bytes_with(f, stages + 1));
+}
+
+const Reason *cost_choose_stages(Plan *plan)
+{
+    const Footprint f = footprint(plan);
+    int requested = 0;
+    VEC_FOR (pipeline, plan->pipelines) {
+        const int asked = requested_stages(plan, pipeline->ring.loop);
+        requested = asked > requested ? asked : requested;
+    }
+    /* More static memory leaves less for what launches pass, so that must be known. */
+    const Launches *launches = &plan->instance->launches;
+    if (!f.stages_dynamic && uses_dynamic_shared(plan->subject->kernel) && !(launches->all_visible && launches->dynamic_bytes >= 0))
+        return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
+                       "not prefetched: a launch may need the rest of the 48 KiB as dynamic shared memory");
+    VEC_FOR (launch, plan->subject->kernel->launches)
+        plan->constants |= f.stages_dynamic || !uses_dynamic_shared(plan->subject->kernel) ? 0 : launch.shared_constants;
+    int stages = requested ? requested : 2;
+    while (!requested && wants_another_stage(plan, f, stages))
+        stages++;
+    while (stages > 1 && (stages > plan->premises.most_stages || bytes_with(f, stages) > STATIC_SHARED_LIMIT))
+        stages--;
+    if (stages < 2)
+        return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL, "not prefetched: two stages need %lld bytes of shared memory",
+                       (long long)bytes_with(f, 2));
+    const bool keeps_blocks = !plan->options->all && !requested;
+    const Target *target = keeps_blocks ? loses_block(plan, bytes_with(f, 1), bytes_with(f, stages)) : NULL;
+    if (target)
+        return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                       "not prefetched: %lld bytes of shared memory in place of %lld leave %d resident blocks on %s in place of %d",
+                       (long long)bytes_with(f, stages), (long long)bytes_with(f, 1), resident_blocks(plan, target, bytes_with(f, stages)),
+                       target->name, resident_blocks(plan, target, bytes_with(f, 1)));
+    plan->stages = stages;
+    plan->dynamic_limit = f.stages_dynamic ? dynamic_limit(plan, f, keeps_blocks) : 0;
+    return NULL;
+}
+
+/* ---- Copies that are not prefetched ---- */
+
+static const Stmt *next_wait(const Plan *plan, const Stmt *store)
+{
+    VEC_FOR (stmt, plan->subject->kernel->statements)
+        if (stmt->id > store->id && plan->schedule.steps[stmt->id].wait.kind != WAIT_NONE)
+            return stmt;
+    return NULL;
+}
+
+/* The compiler batches plain loads, unless a branch or a run-time loop bound makes it wait for each in turn. */
+static bool merges_loads(const Plan *plan, const Stmt *wait)
+{
+    int copies = 0;
+    bool has_branch = false;
+    const Facts *facts = plan->subject->facts;
+    VEC_FOR (site, plan->sites) {
+        const Stmt *store = site.copy->store;
+        if (site.rung == RUNG_NONE || site.pipeline || next_wait(plan, store) != wait)
+            continue;
+        copies++;
+        for (const Stmt *around = store->parent; around && !stmt_contains(around, wait); around = around->parent) {
+            const Term *condition = facts_of(facts, around)->condition;
+            int64_t value;
+            has_branch |= around->kind == STMT_IF && condition && !term_constant(condition, &value);
+            if (around->kind != STMT_LOOP)
+                continue;
+            copies++;
+            Point point = {0};
+            point_bind_trip(facts, &point, around, 0, true);
+            has_branch |= !condition || !point_evaluate(&point, condition, &value);
+        }
+    }
+    return copies > 1 && has_branch;
+}
+
+bool cost_veto_idle_copies(Plan *plan)
+{
+    bool has_async_target = false, vetoed = false;
+    VEC_FOR (target, plan->options->targets)
+        has_async_target |= target->has_async_copy;
+    for (size_t i = 0; i < plan->sites.count && !plan->options->all; i++) {
+        Site *site = &plan->sites.items[i];
+        const Stmt *wait = next_wait(plan, site->copy->store);
+        const bool rides_with_prefetch = wait && plan->schedule.steps[wait->id].wait.kind == WAIT_GROUPS;
+        if (site->rung == RUNG_NONE || (has_async_target && (site->pipeline || rides_with_prefetch || merges_loads(plan, wait))))
+            continue;
+        vetoed |= plan_veto(plan, site, VETO_ASYNC,
+                            refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "left alone: %s",
+                                    has_async_target ? "it would be waited for at once" : "no target has asynchronous copies"));
+    }
+    return vetoed;
+}

@@ -1,0 +1,13 @@
+/* The cost model: overlap pays, the instruction alone does not, and no resident block is traded away.
+ *
+ * Its rules come from published measurements of other kernels, and --all turns them off. */
+#pragma once
+
+#include "transforms/plan.h"
+
+/* Sets `stages` and `dynamic_limit` for the plan's pipelines. Returns why there can be none, or NULL. */
+const Reason *cost_choose_stages(Plan *plan);
+/* Why prefetching in this loop would not pay, or NULL. */
+const Reason *cost_check_loop(const Plan *plan, const Stmt *loop);
+/* Vetoes the copies of a synchronised plan that would only be waited for. Returns true if there were any. */
+bool cost_veto_idle_copies(Plan *plan);

@@ -1,0 +1,103 @@
+#include "transforms/dump.h"
+
+#include "ir/print.h"
+
+static unsigned line_of(const Stmt *stmt)
+{
+    const Span span = stmt->span.file ? stmt->span : stmt_source(stmt)->span;
+    return source_line(span.file, span.begin);
+}
+
+static void print_plan(FILE *stream, const Plan *plan)
+{
+    const int64_t *size = plan->premises.shape.size;
+    fprintf(stream, "plan for %s, block %lld x %lld x %lld (0 is any)\n", plan->subject->kernel->name,
+            (long long)size[0], (long long)size[1], (long long)size[2]);
+    VEC_FOR (site, plan->sites) {
+        fprintf(stream, "  line %u: %s, %d stage(s)\n", line_of(site.copy->store), rung_name(site.rung),
+                site.pipeline ? plan->stages : 1);
+        for (int veto = 0; veto < VETO_COUNT; veto++)
+            if (site.vetoes[veto])
+                fprintf(stream, "    %s\n", site.vetoes[veto]->message);
+    }
+}
+
+static void print_schedule(FILE *stream, const Plan *plan)
+{
+    fprintf(stream, "synchronisation of %s\n", plan->subject->kernel->name);
+    VEC_FOR (stmt, plan->subject->kernel->statements) {
+        const Step *step = &plan->schedule.steps[stmt->id];
+        if (step->wait.kind == WAIT_GROUPS)
+            fprintf(stream, "  line %u: before it, wait until %d group(s) are pending\n", line_of(stmt), step->wait.pending);
+        const struct {
+            bool holds;
+            const char *text;
+        } changes[] = {
+            {step->wait.kind == WAIT_ALL, "before it, wait for all"},
+            {step->barrier_before, "before it, a barrier"},
+            {step->starts != NULL, "before it, the prologue"},
+            {step->is_moved, "moved into the prefetch"},
+            {step->is_removed, "barrier removed"},
+            {step->prefetches != NULL, "after it, the prefetch"},
+            {step->barrier_after, "after it, a barrier"},
+        };
+        for (size_t i = 0; i < COUNT_OF(changes); i++)
+            if (changes[i].holds)
+                fprintf(stream, "  line %u: %s\n", line_of(stmt), changes[i].text);
+    }
+    if (plan->schedule.waits_at_end)
+        fputs("  at the end: wait for all\n", stream);
+}
+
+static void print_facts(FILE *stream, const Instance *instance)
+{
+    const Facts *facts = instance->subject.facts;
+    fprintf(stream, "facts of %s: %s launches are visible\n", facts->kernel->name, instance->launches.all_visible ? "all" : "not all");
+    VEC_FOR (shape, instance->launches.guesses)
+        fprintf(stream, "  block %lld x %lld x %lld, %s\n", (long long)shape.size[0], (long long)shape.size[1], (long long)shape.size[2],
+                shape_equal(shape, instance->launches.proved) ? "proved" : "guessed");
+    VEC_FOR (stmt, facts->kernel->statements) {
+        VEC_FOR (access, facts_of(facts, stmt)->accesses) {
+            fprintf(stream, "  line %u: %s", line_of(stmt), access->writes ? "writes" : "reads");
+            VEC_FOR (root, access->roots)
+                fprintf(stream, " %s", name_of(root));
+            fprintf(stream, "%s, %s threads, %s address\n", access->any_global ? " (or any global memory)" : "",
+                    facts_all_reach(facts, stmt) ? "all" : "some", !access->address ? "any" : access->address->varies ? "varying" : "uniform");
+        }
+    }
+}
+
+static void print_matches(FILE *stream, const Instance *instance)
+{
+    static const char *const forms[] = {"as written", "through temporaries or calls", "in a macro"};
+    fprintf(stream, "matches in %s\n", instance->subject.kernel->name);
+    VEC_FOR (copy, instance->copies) {
+        const Stmt *loop = tile_loop_around(&instance->subject, copy);
+        fprintf(stream, "  line %u: store to %s, %s", line_of(copy->store), name_of(copy->tile), copy->refusal ? copy->refusal->message : forms[copy->form]);
+        if (loop)
+            fprintf(stream, ", in the tile loop of line %u", line_of(loop));
+        fputc('\n', stream);
+    }
+}
+
+void dump_kernel(const RewriteOptions *options, const Kernel *kernel)
+{
+    if (options->dump & DUMP_IR)
+        kernel_print(options->dump_stream, kernel);
+}
+
+void dump_instance(const RewriteOptions *options, const Instance *instance)
+{
+    if (options->dump & DUMP_FACTS)
+        print_facts(options->dump_stream, instance);
+    if (options->dump & DUMP_MATCHES)
+        print_matches(options->dump_stream, instance);
+}
+
+void dump_plan(const RewriteOptions *options, const Plan *plan)
+{
+    if (options->dump & DUMP_PLAN)
+        print_plan(options->dump_stream, plan);
+    if (options->dump & DUMP_SYNC)
+        print_schedule(options->dump_stream, plan);
+}

@@ -1,0 +1,232 @@
+#include "transforms/merge.h"
+
+#include "support/text.h"
+#include "transforms/cost.h"
+#include "transforms/sync.h"
+
+/* The shapes to assume, from the one that needs the least testing. */
+enum { SHAPE_PROVED, SHAPE_FLAT, SHAPE_FIRST_GUESS, SHAPE_CHOICES = SHAPE_FIRST_GUESS + 4 };
+
+/* False if the choice is no different from an earlier one. */
+static bool choose_premises(const Launches *launches, int choice, Premises *premises)
+{
+    premises->shape = launches->proved;
+    premises->shape_constants = launches->proved_constants;
+    if (choice == SHAPE_PROVED)
+        return true;
+    if (choice == SHAPE_FLAT) {
+        premises->shape = premises->tested = launches->flat;
+        premises->shape_constants = 0;
+        return !shape_equal(launches->flat, (Shape){0});
+    }
+    const size_t guess = (size_t)(choice - SHAPE_FIRST_GUESS);
+    premises->shape_constants = 0;
+    premises->shape = premises->tested = launches->flat;
+    if (launches->guesses.count)
+        premises->shape = premises->tested = launches->guesses.items[guess < launches->guesses.count ? guess : 0];
+    return guess < launches->guesses.count;
+}
+
+static Outcome plan_instance(Arena *arena, const RewriteOptions *options, const Instance *instance, Premises premises)
+{
+    Outcome outcome = {.plan = {.arena = arena, .options = options, .instance = instance, .subject = &instance->subject, .premises = premises}};
+    Plan *plan = &outcome.plan;
+    plan->oracle = oracle_new(arena, plan->subject->facts, premises.shape);
+    VEC_FOR (copy, instance->copies)
+        VEC_PUSH(arena, plan->sites, (Site){.copy = copy, .vetoes = {[VETO_ASYNC] = copy->refusal}});
+    /* Each round ends in a new veto, of which there are only so many. */
+    do
+        plan_choose(plan);
+    while (plan_changes_anything(plan) && (!synchronise(plan) || cost_veto_idle_copies(plan) || !drafts_write(plan, &outcome.drafts)));
+    oracle_release(plan->oracle);
+    return outcome;
+}
+
+static bool same_edits(const Edits *a, const Edits *b)
+{
+    for (size_t i = 0; i < a->count && a->count == b->count; i++)
+        if (!span_same(a->items[i].span, b->items[i].span) || !marks_same_text(a->items[i].text, b->items[i].text))
+            return false;
+    return a->count == b->count;
+}
+
+static bool same_drafts(const Outcome *a, const Outcome *b)
+{
+    if (!plan_changes_anything(&b->plan) || a->drafts.drafts.count != b->drafts.drafts.count || a->plan.stages != b->plan.stages)
+        return false;
+    for (size_t i = 0; i < a->drafts.drafts.count; i++)
+        if (!same_edits(&a->drafts.drafts.items[i].edits, &b->drafts.drafts.items[i].edits))
+            return false;
+    return true;
+}
+
+typedef VEC(const Outcome *) Members;
+
+/* Fills the marks of one edit. NULL if some number has no spelling that suits all members. */
+static const char *fill_marks(Arena *arena, Members members, Plans plans, size_t draft, size_t edit)
+{
+    const char **rest = ARENA_ARRAY(arena, const char *, members.count);
+    Mark *marks = ARENA_ARRAY(arena, Mark, members.count);
+    for (size_t i = 0; i < members.count; i++)
+        rest[i] = members.items[i]->drafts.drafts.items[draft].edits.items[edit].text;
+    Text text = {.arena = arena};
+    while (mark_find(rest[0], &marks[0])) {
+        text_add_bytes(&text, rest[0], (size_t)((marks[0].kind == MARK_SUFFIX ? marks[0].end : marks[0].begin) - rest[0]));
+        for (size_t i = 0; i < members.count; i++) {
+            mark_find(rest[i], &marks[i]);
+            rest[i] = marks[i].end;
+        }
+        if (marks[0].kind == MARK_SUFFIX)
+            continue;
+        const char *filled = marks[0].kind == MARK_GATE ? gate_text(arena, plans)
+                                                        : gate_spell_number(arena, plans, marks, members.items[0]->drafts.drafts.items[draft].function);
+        if (!filled)
+            return NULL;
+        text_add(&text, filled);
+    }
+    text_add(&text, rest[0]);
+    return text_string(&text);
+}
+
+static bool fill_drafts(Arena *arena, Members members, Drafts *filled)
+{
+    Plans plans = {0};
+    *filled = (Drafts){0};
+    VEC_FOR (member, members) {
+        VEC_PUSH(arena, plans, &member->plan);
+        VEC_FOR (edit, member->drafts.elsewhere)
+            VEC_PUSH(arena, filled->elsewhere, edit);
+    }
+    for (size_t d = 0; d < members.items[0]->drafts.drafts.count; d++) {
+        Draft draft = members.items[0]->drafts.drafts.items[d];
+        const Edits edits = draft.edits;
+        draft.edits = (Edits){0};
+        for (size_t e = 0; e < edits.count; e++) {
+            const char *text = fill_marks(arena, members, plans, d, e);
+            if (!text)
+                return false;
+            VEC_PUSH(arena, draft.edits, (Edit){edits.items[e].span, text});
+        }
+        if (!edits_apply(arena, &draft.edits, draft.function->span, NULL))
+            return false;
+        VEC_PUSH(arena, filled->drafts, draft);
+    }
+    return true;
+}
+
+/* The instances with the leader's text, less those whose gate would also let in one without it. */
+static Members members_like(Arena *arena, const Merged *merged, const Outcome *leader, bool is_alone)
+{
+    Members members = {0};
+    for (size_t i = 0; i < merged->outcomes.count; i++) {
+        const Outcome *outcome = &merged->outcomes.items[i];
+        bool joins = same_drafts(leader, outcome) && (!is_alone || gate_admits(&leader->plan, outcome->plan.subject->kernel));
+        for (size_t j = 0; j < merged->outcomes.count && joins; j++) {
+            const Outcome *other = &merged->outcomes.items[j];
+            joins = same_drafts(leader, other) || !gate_admits(&outcome->plan, other->plan.subject->kernel);
+        }
+        if (joins)
+            VEC_PUSH(arena, members, outcome);
+    }
+    return members;
+}
+
+static void choose_members(Arena *arena, Merged *merged)
+{
+    for (size_t i = 0; i < 2 * merged->outcomes.count; i++) {
+        const Outcome *leader = &merged->outcomes.items[i % merged->outcomes.count];
+        if (!plan_changes_anything(&leader->plan))
+            continue;
+        const Members members = members_like(arena, merged, leader, i >= merged->outcomes.count);
+        int score = 0;
+        VEC_FOR (member, members)
+            score += plan_score(&member->plan);
+        Drafts drafts;
+        if (score <= merged->score || !fill_drafts(arena, members, &drafts))
+            continue;
+        merged->score = score;
+        merged->drafts = drafts;
+        for (size_t j = 0; j < merged->outcomes.count; j++)
+            merged->outcomes.items[j].is_included = VEC_HAS(members, &merged->outcomes.items[j]);
+    }
+}
+
+static Merged merge_under(Arena *arena, const RewriteOptions *options, Instances instances, int choice, Premises common)
+{
+    Merged merged = {0};
+    VEC_FOR (instance, instances) {
+        Premises premises = common;
+        choose_premises(&instance->launches, choice, &premises);
+        const Outcome outcome = plan_instance(arena, options, instance, premises);
+        VEC_PUSH(arena, merged.outcomes, outcome);
+    }
+    choose_members(arena, &merged);
+    return merged;
+}
+
+static bool leaves_out_a_plan(const Merged *merged)
+{
+    for (size_t i = 0; i < merged->outcomes.count; i++)
+        if (!merged->outcomes.items[i].is_included && plan_changes_anything(&merged->outcomes.items[i].plan))
+            return true;
+    return false;
+}
+
+/* Instantiations that disagree may agree on two stages, or on the element rung. */
+static Merged merge_with_shape(Arena *arena, const RewriteOptions *options, Instances instances, int choice)
+{
+    const Premises attempts[] = {{.allows_tiles = true, .most_stages = MAX_STAGES}, {.allows_tiles = true, .most_stages = 2}, {.most_stages = 2}};
+    Merged best = merge_under(arena, options, instances, choice, attempts[0]);
+    for (size_t i = 1; i < COUNT_OF(attempts) && leaves_out_a_plan(&best); i++) {
+        const Merged merged = merge_under(arena, options, instances, choice, attempts[i]);
+        best = merged.score > best.score ? merged : best;
+    }
+    return best;
+}
+
+/* A tested shape can do better than a proved one only by being more complete, or by needing fewer constants. */
+static bool is_settled(const Merged *merged)
+{
+    for (size_t i = 0; i < merged->outcomes.count; i++) {
+        const Plan *plan = &merged->outcomes.items[i].plan;
+        if (!shape_is_known(plan->premises.shape))
+            return false;
+        VEC_FOR (site, plan->sites)
+            if (site.vetoes[VETO_ASYNC] && site.vetoes[VETO_ASYNC]->code == REASON_UNTESTABLE_CONSTANT)
+                return false;
+    }
+    return !leaves_out_a_plan(merged);
+}
+
+/* A guess that made no tile is not used, but it knows better why there is none. */
+static void borrow_reasons(Merged *best, const Merged *guessed)
+{
+    for (size_t i = 0; i < best->outcomes.count; i++) {
+        const Plan *plan = &best->outcomes.items[i].plan;
+        for (size_t j = 0; j < plan->sites.count; j++) {
+            const Reason **reason = &plan->sites.items[j].vetoes[VETO_TILE];
+            if (*reason && (*reason)->code == REASON_SHAPE_UNKNOWN)
+                *reason = guessed->outcomes.items[i].plan.sites.items[j].vetoes[VETO_TILE];
+        }
+    }
+}
+
+Merged merge_instances(Arena *arena, const RewriteOptions *options, Instances instances)
+{
+    Merged best = merge_with_shape(arena, options, instances, SHAPE_PROVED);
+    const int choices = is_settled(&best) ? 0 : SHAPE_CHOICES;
+    for (int choice = SHAPE_FLAT; choice < choices; choice++) {
+        bool is_new = false;
+        VEC_FOR (instance, instances)
+            is_new |= choose_premises(&instance->launches, choice, &(Premises){0});
+        if (!is_new)
+            continue;
+        const Merged merged = merge_with_shape(arena, options, instances, choice);
+        /* With nothing rewritten, the fullest shape gives the most telling reasons. */
+        if (merged.score > best.score || (!best.score && choice <= SHAPE_FIRST_GUESS))
+            best = merged;
+        else if (choice == SHAPE_FIRST_GUESS)
+            borrow_reasons(&best, &merged);
+    }
+    return best;
+}

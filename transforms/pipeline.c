@@ -1,0 +1,143 @@
+#include "transforms/pipeline.h"
+
+#include "support/text.h"
+#include "transforms/cost.h"
+#include "transforms/entry.h"
+#include "transforms/lines.h"
+
+int64_t needed_alignment(const Plan *plan, const Variable *variable)
+{
+    int64_t needed = variable->alignment;
+    VEC_FOR (stmt, plan->subject->kernel->statements)
+        VEC_FOR (access, facts_of(plan->subject->facts, stmt)->accesses)
+            if (access_may_touch(access, variable) && stmt->alignment > needed)
+                needed = stmt->alignment;
+    VEC_FOR (site, plan->sites)
+        if (site.unit && site.copy->tile == variable && needed < RUN_BYTES)
+            needed = RUN_BYTES;
+    return needed;
+}
+
+/* The prefetch repeats the loop's first clause with its variables renamed, so that must spell them out. */
+static bool can_repeat_init(const Subject *subject, const TileLoop *match)
+{
+    const Stmt *init = match->loop->init;
+    if (!init)
+        return true;
+    const char *text = span_text(subject->arena, match->loop->init_span);
+    VEC_FOR (variable, match->slice.ahead) {
+        if (VEC_HAS(init->mentions, variable) && !text_names(text, variable->name))
+            return false;
+    }
+    return true;
+}
+
+static bool has_namesake(const Kernel *kernel, const Variable *variable)
+{
+    VEC_FOR (other, kernel->variables)
+        if (other != variable && other->name && other->call == variable->call && string_equal(other->name, variable->name))
+            return true;
+    return false;
+}
+
+static const Reason *check_tile(const Plan *plan, const TileLoop *match, const Variable *tile)
+{
+    if (tile->storage == STORAGE_DYNAMIC_SHARED)
+        return entry_check(plan);
+    if (tile->type->size % needed_alignment(plan, tile))
+        return refusal(plan->arena, REASON_TILE_ESCAPES, NULL, NULL, "not prefetched: a second stage of '%s' would be misaligned", tile->name);
+    /* A declaration that leaves the loop takes its other names along. */
+    VEC_FOR (other, plan->subject->kernel->variables)
+        if (other->declaration == tile->declaration && stmt_contains(match->loop, other->declaration) &&
+            !VEC_HAS(match->tiles, other) && has_namesake(plan->subject->kernel, other))
+            return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "not prefetched: '%s' cannot be declared before the loop", other->name);
+    return NULL;
+}
+
+/* Another instantiation could call other code there, which the prefetch would run early or twice. */
+static bool may_call_unseen_code(const Plan *plan, const TileLoop *match)
+{
+    if (plan->instance->is_closed || !plan->subject->kernel->has_class_argument)
+        return false;
+    STMT_WALK (stmt, plan->subject->kernel, match->loop) {
+        const Stmt *top = child_holding(match->loop->body, stmt);
+        if (stmt->kind == STMT_CALL && (!top || top->id <= match->issued_after->id || VEC_HAS(match->slice.statements, top)))
+            return true;
+    }
+    return false;
+}
+
+static const Reason *check_match(const Plan *plan, const TileLoop *match)
+{
+    const Stmt *loop = match->loop;
+    if (!lines_can_surround(loop) || !lines_can_surround(match->issued_after) || !can_repeat_init(plan->subject, match))
+        return refusal(plan->arena, REASON_NOT_EDITABLE, loop, "this loop", "not prefetched: the loop's text cannot be rearranged");
+    if (may_call_unseen_code(plan, match))
+        return refusal(plan->arena, REASON_ADDRESS_NOT_AHEAD, NULL, NULL, "not prefetched: it calls code that a template argument chooses");
+    VEC_FOR (other, plan->pipelines)
+        if (stmt_contains(loop, other->ring.loop))
+            return refusal(plan->arena, REASON_LOOP_FORM, other->ring.loop, "this one", "not prefetched: an inner loop has the pipeline");
+    const Reason *reason = NULL;
+    VEC_FOR (tile, match->tiles)
+        reason = reason ? reason : check_tile(plan, match, tile);
+    return reason;
+}
+
+static bool wants_prefetch(const Plan *plan, const Site *site, const Stmt *loop)
+{
+    return site->rung != RUNG_NONE && !site->vetoes[VETO_PREFETCH] && tile_loop_around(plan->subject, site->copy) == loop;
+}
+
+static void choose_for_loop(Plan *plan, const Stmt *loop)
+{
+    Copies copies = {0};
+    for (size_t i = 0; i < plan->sites.count; i++)
+        if (wants_prefetch(plan, &plan->sites.items[i], loop))
+            VEC_PUSH(plan->arena, copies, (Copy *)plan->sites.items[i].copy);
+    if (!copies.count)
+        return;
+    const Reason **reasons = ARENA_ARRAY(plan->arena, const Reason *, copies.count);
+    Pipeline *pipeline = ARENA_NEW(plan->arena, Pipeline);
+    const Reason *common = cost_check_loop(plan, loop);
+    const bool is_matched = !common && match_tile_loop(plan->subject, loop, copies, reasons, &pipeline->match);
+    common = is_matched ? check_match(plan, &pipeline->match) : common;
+    for (size_t i = 0; i < copies.count; i++)
+        plan_site_at(plan, copies.items[i]->store)->vetoes[VETO_PREFETCH] = reasons[i] ? reasons[i] : common;
+    if (!is_matched || common)
+        return;
+    const TileLoop *match = &pipeline->match;
+    pipeline->ring = (Ring){.loop = loop, .prefetch = match->slice.statements, .tiles = match->tiles, .issued_after = match->issued_after};
+    VEC_PUSH(plan->arena, plan->pipelines, pipeline);
+    for (size_t i = 0; i < plan->sites.count; i++)
+        if (VEC_HAS(match->slice.moved, child_holding(loop->body, plan->sites.items[i].copy->store)))
+            plan->sites.items[i].pipeline = pipeline;
+}
+
+static void drop_last_pipeline(Plan *plan, const Reason *reason)
+{
+    const Pipeline *last = VEC_LAST(plan->pipelines);
+    plan->pipelines.count--;
+    plan_veto_pipeline(plan, &last->ring, reason);
+    for (size_t i = 0; i < plan->sites.count; i++)
+        if (plan->sites.items[i].pipeline == last)
+            plan->sites.items[i].pipeline = NULL;
+}
+
+void choose_pipelines(Plan *plan)
+{
+    /* Inner loops first. */
+    const Stmts statements = plan->subject->kernel->statements;
+    for (size_t i = statements.count; i-- > 0;)
+        if (statements.items[i]->kind == STMT_LOOP)
+            choose_for_loop(plan, statements.items[i]);
+    const ConstantSet without_stages = plan->constants;
+    for (const Reason *reason; plan->pipelines.count && (reason = cost_choose_stages(plan)); plan->constants = without_stages)
+        drop_last_pipeline(plan, reason);
+    VEC_FOR (pipeline, plan->pipelines) {
+        pipeline->ring.stages = plan->stages;
+        plan->schedule.steps[pipeline->ring.loop->id].starts = &pipeline->ring;
+        plan->schedule.steps[pipeline->ring.issued_after->id].prefetches = &pipeline->ring;
+        VEC_FOR (stmt, pipeline->match.slice.moved)
+            plan->schedule.steps[stmt->id].is_moved = true;
+    }
+}

@@ -1,0 +1,11 @@
+/* Pipelining: gives each tile of a tile loop a ring of stages, and moves its copies into a prefetch.
+ *
+ * It places no wait and no barrier. */
+#pragma once
+
+#include "transforms/plan.h"
+
+/* Adds a pipeline to each loop whose asynchronous copies can be prefetched. */
+void choose_pipelines(Plan *plan);
+/* The alignment that the kernel's accesses, and the plan's, need of a shared variable. */
+int64_t needed_alignment(const Plan *plan, const Variable *variable);

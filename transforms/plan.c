@@ -1,0 +1,91 @@
+#include "transforms/plan.h"
+
+#include "matchers/carriers.h"
+#include "transforms/async_copy.h"
+#include "transforms/pipeline.h"
+#include "transforms/tile.h"
+
+bool plan_veto(Plan *plan, Site *site, Veto veto, const Reason *reason)
+{
+    if (site->vetoes[veto])
+        return false;
+    site->vetoes[veto] = reason;
+    for (size_t i = 0; i < plan->sites.count; i++) {
+        Site *other = &plan->sites.items[i];
+        const bool shares_unit = site->unit && other->unit == site->unit;
+        if (veto != VETO_PREFETCH && shares_unit && !other->vetoes[VETO_TILE])
+            other->vetoes[VETO_TILE] = reason;
+        if (veto == VETO_ASYNC && !other->copy->refusal && !site->copy->refusal && copies_are_tied(site->copy, other->copy))
+            plan_veto(plan, other, veto, reason);
+    }
+    return true;
+}
+
+void plan_veto_pipeline(Plan *plan, const Ring *ring, const Reason *reason)
+{
+    for (size_t i = 0; i < plan->sites.count; i++)
+        if (plan->sites.items[i].pipeline && &plan->sites.items[i].pipeline->ring == ring)
+            plan_veto(plan, &plan->sites.items[i], VETO_PREFETCH, reason);
+}
+
+Site *plan_site_at(const Plan *plan, const Stmt *stmt)
+{
+    Site *found = NULL;
+    for (size_t i = 0; i < plan->sites.count; i++) {
+        Site *site = &plan->sites.items[i];
+        if (site->copy->store == stmt)
+            return site;
+        if (site->unit && stmt_contains(site->unit->statement, stmt))
+            found = site;
+    }
+    return found;
+}
+
+static ConstantSet access_constants(const Facts *facts, const Access *access)
+{
+    ConstantSet constants = access->address ? access->address->constants : 0;
+    for (const Reach *reach = facts_of(facts, access->stmt)->reach; reach; reach = reach->outer)
+        constants |= reach->condition->constants;
+    return constants;
+}
+
+bool plan_may_overlap(Plan *plan, OverlapQuery query)
+{
+    if (oracle_overlap(plan->oracle, query) != OVERLAP_NEVER)
+        return true;
+    const Facts *facts = plan->subject->facts;
+    plan->constants |= access_constants(facts, query.first) | access_constants(facts, query.second);
+    return false;
+}
+
+void plan_choose(Plan *plan)
+{
+    plan->units.count = plan->pipelines.count = 0;
+    plan->stages = plan->barriers_inserted = plan->barriers_removed = 0;
+    plan->dynamic_limit = 0;
+    plan->constants = plan->premises.shape_constants | plan->subject->kernel->template_constants;
+    plan->schedule = schedule_empty(plan->arena, plan->subject->kernel);
+    for (size_t i = 0; i < plan->sites.count; i++) {
+        Site *site = &plan->sites.items[i];
+        site->rung = RUNG_NONE;
+        site->unit = NULL;
+        site->pipeline = NULL;
+    }
+    choose_tiles(plan);
+    choose_elements(plan);
+    choose_pipelines(plan);
+}
+
+bool plan_changes_anything(const Plan *plan)
+{
+    return plan_score(plan) > 0;
+}
+
+int plan_score(const Plan *plan)
+{
+    int score = 0;
+    VEC_FOR (site, plan->sites)
+        if (site.rung != RUNG_NONE)
+            score += 2 + (site.rung == RUNG_TILE) + 4 * (site.pipeline != NULL);
+    return score;
+}

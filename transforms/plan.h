@@ -1,0 +1,75 @@
+/* A plan: what is done to each copy of one instantiation of a kernel.
+ *
+ * Each copy starts on its highest rung. Whatever then fails (membar, the cost model, printing) vetoes one choice,
+ * with a reason, and the plan is made again. */
+#pragma once
+
+#include "analysis/launches.h"
+#include "analysis/overlap.h"
+#include "matchers/tile.h"
+#include "matchers/tile_loop.h"
+#include "transforms/rewrite.h"
+
+typedef struct {
+    TileLoop match;
+    Ring ring;
+} Pipeline;
+
+typedef enum { VETO_ASYNC, VETO_TILE, VETO_PREFETCH, VETO_COUNT } Veto;
+
+typedef struct {
+    const Copy *copy;
+    const Reason *vetoes[VETO_COUNT];
+    TileUnit *matched; /* kept from one choice to the next */
+    Rung rung;
+    const TileUnit *unit;     /* on the tile rung */
+    const Pipeline *pipeline; /* if it is prefetched */
+} Site;
+
+/* What a plan may take for granted, and may use. */
+typedef struct {
+    Shape shape;  /* of the block, as far as it is assumed */
+    Shape tested; /* the part of it that the output must test */
+    ConstantSet shape_constants;
+    bool allows_tiles;
+    int most_stages;
+} Premises;
+
+/* One instantiation, with what all of its plans have in common. */
+typedef struct {
+    Subject subject;
+    Launches launches;
+    Copies copies;
+    bool is_closed; /* no other instantiation or launch can exist */
+} Instance;
+
+typedef struct {
+    Arena *arena;
+    const RewriteOptions *options;
+    const Instance *instance;
+    const Subject *subject;
+    Premises premises;
+    Oracle *oracle;
+    VEC(Site) sites;
+
+    VEC(const TileUnit *) units;
+    VEC(Pipeline *) pipelines;
+    int stages;             /* of every pipeline */
+    int64_t dynamic_limit;  /* the most dynamic bytes that a staged launch may pass; 0 if no tile is dynamic */
+    Schedule schedule;
+    ConstantSet constants;  /* that the proofs rest on */
+    int barriers_inserted, barriers_removed;
+} Plan;
+
+/* Chooses a rung and a pipeline for each copy that no veto forbids, and lays them out in the schedule. */
+void plan_choose(Plan *plan);
+/* Records a veto, also on the copies that cannot be rewritten without this one. Returns false if it was known. */
+bool plan_veto(Plan *plan, Site *site, Veto veto, const Reason *reason);
+void plan_veto_pipeline(Plan *plan, const Ring *ring, const Reason *reason);
+/* The site whose copy, or whose tile unit, holds the statement. NULL if there is none. */
+Site *plan_site_at(const Plan *plan, const Stmt *stmt);
+/* False only with a proof, whose constants are added to the plan's. */
+bool plan_may_overlap(Plan *plan, OverlapQuery query);
+bool plan_changes_anything(const Plan *plan);
+/* Larger is better. */
+int plan_score(const Plan *plan);

@@ -1,0 +1,219 @@
+#include "transforms/prefetch.h"
+
+#include "analysis/effects.h"
+#include "support/text.h"
+#include "transforms/marks.h"
+
+#include <assert.h>
+
+/* One pipeline being written. */
+typedef struct {
+    Sheet *sheet;
+    Arena *arena;
+    const Subject *subject;
+    const TileLoop *match;
+    const char *pipe;
+    const char **first_names; /* of each handle that is a pointer: its value in the first stage */
+    Text setup;
+} Scribe;
+
+static const Pipeline *pipeline_staging(const Plan *plan, const Variable *variable)
+{
+    VEC_FOR (pipeline, plan->pipelines)
+        if (variable->storage == STORAGE_SHARED && VEC_HAS(pipeline->ring.tiles, variable))
+            return pipeline;
+    return NULL;
+}
+
+static const char *stages_name(Writer *writer, const Variable *tile)
+{
+    if (!writer->stage_names[tile->id])
+        writer->stage_names[tile->id] = names_claim(&writer->names, string_format(writer->plan->arena, "%s_stages", tile->name));
+    return writer->stage_names[tile->id];
+}
+
+/* ---- Declarations ---- */
+
+static Variables staged_by(const Plan *plan, const Stmt *stmt)
+{
+    Variables tiles = {0};
+    VEC_FOR (pipeline, plan->pipelines)
+        VEC_FOR (tile, pipeline->ring.tiles)
+            if (stmt && tile->storage == STORAGE_SHARED && tile->declaration == stmt)
+                VEC_PUSH(plan->arena, tiles, tile);
+    return tiles;
+}
+
+bool prefetch_declares(const Plan *plan, const Stmt *stmt)
+{
+    return staged_by(plan, stmt).count > 0;
+}
+
+bool prefetch_hoists(const Sheet *sheet, const Stmt *stmt)
+{
+    const Plan *plan = sheet->writer->plan;
+    const Variables tiles = staged_by(plan, stmt);
+    return tiles.count && stmt_contains(pipeline_staging(plan, tiles.items[0])->ring.loop, stmt);
+}
+
+void prefetch_write_declaration(Sheet *sheet, const Stmt *stmt)
+{
+    const Plan *plan = sheet->writer->plan;
+    const Variables tiles = staged_by(plan, stmt);
+    bool aligns = false;
+    VEC_FOR (tile, tiles)
+        lines_replace(&sheet->page, tile->name_span, string_format(plan->arena, "%s[%s]", stages_name(sheet->writer, tile), sheet_stages(sheet)));
+    /* A stage is picked at run time, so the compiler can widen reads only if it is told the alignment. */
+    if (tiles.count)
+        VEC_FOR (variable, plan->subject->kernel->variables)
+            aligns |= variable->declaration == stmt && variable->alignment < RUN_BYTES;
+    if (aligns)
+        VEC_PUSH(plan->arena, sheet->page.edits, lines_aligned(stmt->span));
+}
+
+static bool is_named_outside(const Kernel *kernel, const Stmt *loop, const Variable *tile)
+{
+    VEC_FOR (stmt, kernel->statements)
+        if (stmt->is_source && stmt != tile->declaration && VEC_HAS(stmt->mentions, tile) && !stmt_contains(loop, stmt) &&
+            (!stmt_contains(stmt, loop) || stmt->kind == STMT_SIMPLE))
+            return true;
+    return false;
+}
+
+const char *prefetch_alias_text(Sheet *sheet, const Stmt *stmt)
+{
+    const Plan *plan = sheet->writer->plan;
+    Text text = {.arena = plan->arena};
+    const Variables tiles = staged_by(plan, stmt);
+    VEC_FOR (tile, tiles)
+        if (is_named_outside(plan->subject->kernel, pipeline_staging(plan, tile)->ring.loop, tile))
+            text_addf(&text, "%sauto &%s = %s[0];", text.length ? "\n" : "", tile->name, stages_name(sheet->writer, tile));
+    return text.bytes;
+}
+
+/* ---- Handles ---- */
+
+static const char *binding_text(Scribe *s, size_t index)
+{
+    const Variable *handle = s->match->handles.items[index];
+    if (handle->storage == STORAGE_SHARED)
+        return string_format(s->arena, "auto &%s = %s[%s.current_stage()];", handle->name, stages_name(s->sheet->writer, handle), s->pipe);
+    if (!s->first_names[index]) {
+        s->first_names[index] = names_claim(&s->sheet->writer->names, string_format(s->arena, "%s_first", handle->name));
+        text_addf(&s->setup, "auto *const %s = %s%s;\n", s->first_names[index], handle->is_reference ? "&" : "", handle->name);
+    }
+    const Variable *tile = handle_tile(s->subject, s->match, handle);
+    const char *stride = tile->storage == STORAGE_SHARED ? string_format(s->arena, ", %s", mark_number(s->arena, tile->type->size, 0, false)) : "";
+    return string_format(s->arena, handle->is_reference ? "auto &%s = *%s.in_stage(%s%s);" : "auto *const %s = %s.in_stage(%s%s);",
+                         handle->name, s->pipe, s->first_names[index], stride);
+}
+
+static bool is_mentioned(const Scribe *s, const Variable *variable, bool in_prefetch)
+{
+    const Slice *slice = &s->match->slice;
+    VEC_FOR (stmt, s->match->loop->body->children) {
+        const bool is_there = in_prefetch ? VEC_HAS(slice->statements, stmt) : !VEC_HAS(slice->moved, stmt);
+        if (is_there && stmt != variable->declaration && VEC_HAS(stmt->mentions, variable))
+            return true;
+    }
+    return false;
+}
+
+/* `printed` is the prefetch's text, where printing may have brought in a name; NULL for the loop itself. */
+static const char *bindings_text(Scribe *s, const char *printed)
+{
+    Text text = {.arena = s->arena};
+    for (size_t i = 0; i < s->match->handles.count; i++) {
+        const Variable *handle = s->match->handles.items[i];
+        if (is_mentioned(s, handle, printed != NULL) || (printed && text_names(printed, handle->name)))
+            text_addf(&text, "\n%s", binding_text(s, i));
+    }
+    return text_string(&text);
+}
+
+/* ---- The prefetch's own variables ---- */
+
+static const char *header_text(const Scribe *s, Span span)
+{
+    return lines_lift(s->arena, span_text(s->arena, span), lines_indentation(s->arena, s->match->loop->span));
+}
+
+static const char *renamed_ahead(const Scribe *s, const char *text, const char **names)
+{
+    const Variables ahead = s->match->slice.ahead;
+    for (size_t i = 0; i < ahead.count; i++)
+        text = text_renamed(s->arena, text, ahead.items[i]->name, names[i]);
+    return text;
+}
+
+/* Declares the copies, runs the loop's first clause on them, and returns the lines that give them the old names. */
+static const char *write_variables(Scribe *s)
+{
+    const Stmt *loop = s->match->loop;
+    const Slice *slice = &s->match->slice;
+    const char **names = ARENA_ARRAY(s->arena, const char *, slice->ahead.count + 1);
+    const Effects init = effects_of(s->arena, s->subject->facts, loop->init);
+    Text lines = {.arena = s->arena};
+    for (size_t i = 0; i < slice->ahead.count; i++) {
+        const Variable *variable = slice->ahead.items[i];
+        names[i] = names_claim(&s->sheet->writer->names, string_format(s->arena, "%s_ahead", variable->name));
+        text_addf(&lines, "\nauto &%s = %s;", variable->name, names[i]);
+        if (loop->init && variable->declaration == loop->init)
+            continue;
+        if (variable_set_has(init.overwrites, variable) && !variable_set_has(init.reads, variable))
+            text_addf(&s->setup, "decltype(%s) %s;\n", variable->name, names[i]);
+        else
+            text_addf(&s->setup, "auto %s = %s;\n", names[i], variable->name);
+    }
+    if (loop->init_span.file)
+        text_addf(&s->setup, "%s;\n", renamed_ahead(s, header_text(s, loop->init_span), names));
+    VEC_FOR (variable, slice->scratch)
+        text_addf(&lines, "\ndecltype(%s) %s;", variable->name, variable->name);
+    return text_string(&lines);
+}
+
+/* ---- The whole ---- */
+
+static const char *statements_text(const Scribe *s)
+{
+    Text text = {.arena = s->arena};
+    const Stmt *done = NULL;
+    VEC_FOR (stmt, s->match->slice.statements) {
+        if (done && stmt->id <= done->id)
+            continue;
+        done = sheet_last_of_run(s->sheet, stmt);
+        const char *quoted = sheet_quote(s->sheet, stmt);
+        if (*quoted)
+            text_addf(&text, "\n%s", quoted);
+    }
+    if (s->match->loop->step_span.file)
+        text_addf(&text, "\n%s;", header_text(s, s->match->loop->step_span));
+    return text_string(&text);
+}
+
+const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring)
+{
+    Writer *writer = sheet->writer;
+    Arena *arena = writer->plan->arena;
+    Scribe s = {.sheet = sheet, .arena = arena, .subject = writer->plan->subject, .setup = {.arena = arena}};
+    VEC_FOR (pipeline, writer->plan->pipelines)
+        s.match = &pipeline->ring == ring ? &pipeline->match : s.match;
+    assert(s.match);
+    s.first_names = ARENA_ARRAY(arena, const char *, s.match->handles.count + 1);
+    s.pipe = names_claim(&writer->names, "pipe");
+    const char *name = names_claim(&writer->names, "prefetch");
+
+    VEC_FOR (stmt, ring->loop->body->children)
+        if (prefetch_hoists(sheet, stmt))
+            text_addf(&s.setup, "%s\n", sheet_quote(sheet, stmt));
+    text_addf(&s.setup, "copylift::pipeline<%s> %s;\n", sheet_stages(sheet), s.pipe);
+    const char *variables = write_variables(&s), *statements = statements_text(&s);
+    const char *body = string_format(arena, "%s%s", bindings_text(&s, statements), statements);
+    const char *lambda = string_format(arena, "%s\nif (%s) {%s\n}\n%s.commit_stage();", variables,
+                                       header_text(&s, ring->loop->condition_span), lines_indented(arena, body), s.pipe);
+    Prefetch *prefetch = ARENA_NEW(arena, Prefetch);
+    prefetch->in_loop = string_format(arena, "%s();%s", name, bindings_text(&s, NULL));
+    prefetch->before_loop = string_format(arena, "%sauto %s = [&] {%s\n};\n%s.start_prefetch(%s);", text_string(&s.setup), name,
+                                          lines_indented(arena, lambda), s.pipe, name);
+    return prefetch;
+}

@@ -1,0 +1,191 @@
+#include "transforms/rewrite.h"
+
+#include "support/text.h"
+#include "transforms/assemble.h"
+#include "transforms/dump.h"
+#include "transforms/merge.h"
+
+#include <fnmatch.h>
+
+/* The instantiations of one kernel, from all units. */
+typedef struct {
+    const Unit *unit;
+    const Kernel *kernel;
+} Member;
+
+typedef VEC(Member) Family;
+typedef VEC(Family) Families;
+
+static bool is_selected(const RewriteOptions *options, const Kernel *kernel)
+{
+    VEC_FOR (glob, options->kernel_globs)
+        if (!fnmatch(glob, kernel->function->name, 0) || !fnmatch(glob, kernel->name, 0))
+            return true;
+    return !options->kernel_globs.count;
+}
+
+static Families gather_families(Arena *arena, const RewriteOptions *options, Units units)
+{
+    Families families = {0};
+    VEC_FOR (unit, units) {
+        VEC_FOR (kernel, unit->kernels) {
+            size_t i = 0;
+            while (i < families.count && !span_same(families.items[i].items[0].kernel->function->name_span, kernel->function->name_span))
+                i++;
+            if (i == families.count)
+                VEC_PUSH(arena, families, (Family){0});
+            VEC_PUSH(arena, families.items[i], (Member){unit, kernel});
+        }
+    }
+    Families selected = {0};
+    VEC_FOR (family, families) {
+        bool is_wanted = false;
+        VEC_FOR (member, family)
+            is_wanted |= is_selected(options, member.kernel);
+        if (is_wanted)
+            VEC_PUSH(arena, selected, family);
+    }
+    return selected;
+}
+
+static const Reason *check_kernel(Arena *arena, const RewriteOptions *options, const Kernel *kernel)
+{
+    static const ReasonCode codes[] = {[KERNEL_HAS_ERRORS] = REASON_PARSE_ERROR, [KERNEL_NOT_INSTANTIATED] = REASON_NOT_INSTANTIATED,
+                                       [KERNEL_UNSUPPORTED] = REASON_UNSUPPORTED, [KERNEL_TOO_LARGE] = REASON_TOO_LARGE};
+    VEC_FOR (rejected, options->rejected)
+        if (span_same(rejected, kernel->function->name_span))
+            return refusal(arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: its rewrite did not compile");
+    if (kernel->is_off)
+        return refusal(arena, REASON_TURNED_OFF, NULL, NULL, "left alone: a comment turns copylift off");
+    if (kernel->problem != KERNEL_OK) {
+        const Stmt place = {.span = kernel->problem_span};
+        return refusal(arena, codes[kernel->problem], &place, "here", "left alone: %s",
+                       kernel->problem_text ? kernel->problem_text : reason_meaning(codes[kernel->problem]));
+    }
+    bool is_async = kernel->uses_copylift;
+    VEC_FOR (stmt, kernel->statements)
+        is_async |= stmt->kind == STMT_ASYNC;
+    return is_async ? refusal(arena, REASON_ALREADY_ASYNC, NULL, NULL, "left alone: it already copies asynchronously") : NULL;
+}
+
+/* Each unit knows only its own launches of an instantiation that several hold. */
+static bool is_in_one_unit(Family family, const Kernel *kernel)
+{
+    VEC_FOR (member, family)
+        if (member.kernel != kernel && string_equal(member.kernel->name, kernel->name))
+            return false;
+    return true;
+}
+
+static Instance *instance_new(Arena *arena, const RewriteOptions *options, Family family, Member member)
+{
+    const Facts *facts = facts_gather(arena, member.kernel);
+    if (!facts)
+        return NULL;
+    Instance *instance = ARENA_NEW(arena, Instance);
+    instance->is_closed = function_is_closed(member.unit, member.kernel->function, options->whole_program) && is_in_one_unit(family, member.kernel);
+    const Shape requested = {{options->block[0], options->block[1], options->block[2]}};
+    instance->launches = launches_gather(arena, facts, instance->is_closed, requested);
+    const Aliasing aliasing = {member.kernel, options->assume_no_alias || member.unit->kernel_pointers_are_restrict, instance->launches.all_visible};
+    instance->subject = (Subject){arena, member.unit, member.kernel, facts, aliasing};
+    instance->copies = match_copies(&instance->subject);
+    return instance;
+}
+
+/* Units that hold one instantiation must guess alike, or they would not agree on its text. */
+static void share_guesses(Instances instances)
+{
+    VEC_FOR (instance, instances) {
+        VEC_FOR (other, instances) {
+            const Kernel *mine = instance->subject.kernel, *theirs = other->subject.kernel;
+            if (string_equal(mine->name, theirs->name) && theirs->launches.count) {
+                ((Instance *)instance)->launches.guesses = other->launches.guesses;
+                break;
+            }
+        }
+    }
+}
+
+static CopyReport report_site(const Outcome *outcome, const Site *site)
+{
+    const Plan *plan = &outcome->plan;
+    const Type *type = site->copy->store->type;
+    CopyReport report = {.span = site->copy->store->span, .tile = name_of(site->copy->tile), .stages = 1};
+    if (site->rung != RUNG_NONE && !outcome->is_included) {
+        VEC_PUSH(plan->arena, report.reasons, *refusal(plan->arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
+                                                       "left alone in '%s': no one text suits all instantiations", plan->subject->kernel->name));
+        return report;
+    }
+    report.rung = site->rung;
+    report.stages = site->pipeline && site->rung != RUNG_NONE ? plan->stages : 1;
+    if (site->rung != RUNG_NONE)
+        report.bytes = site->unit || type->alignment > RUN_BYTES ? RUN_BYTES : (int)type->alignment;
+    const Reason *refused = site->vetoes[VETO_ASYNC];
+    for (int veto = 0; veto < VETO_COUNT; veto++) {
+        const Reason *reason = site->vetoes[veto];
+        /* Why a copy is no tile matters little if it was left alone for a reason of its own. */
+        const bool is_moot = veto == VETO_TILE && refused && refused->code != REASON_NARROW_ELEMENT;
+        if (reason && !is_moot)
+            VEC_PUSH(plan->arena, report.reasons, *reason);
+    }
+    return report;
+}
+
+static void report_outcome(const Outcome *outcome, KernelReport *report)
+{
+    const Plan *plan = &outcome->plan;
+    for (size_t i = 0; i < plan->sites.count; i++) {
+        const CopyReport copy = report_site(outcome, &plan->sites.items[i]);
+        VEC_PUSH(plan->arena, report->copies, copy);
+    }
+    report->barriers_inserted = outcome->is_included ? plan->barriers_inserted : 0;
+    report->barriers_removed = outcome->is_included ? plan->barriers_removed : 0;
+}
+
+/* Adds the family's reports, and returns its drafts, which are empty if it is left alone. */
+static Drafts rewrite_family(Arena *arena, const RewriteOptions *options, Family family, Report *report)
+{
+    Instances instances = {0};
+    VEC(KernelReport *) reports = {0};
+    bool is_refused = false;
+    VEC_FOR (member, family) {
+        KernelReport *entry = ARENA_NEW(arena, KernelReport);
+        *entry = (KernelReport){.name = member.kernel->name, .span = member.kernel->function->name_span};
+        VEC_PUSH(arena, report->kernels, entry);
+        dump_kernel(options, member.kernel);
+        const Reason *reason = check_kernel(arena, options, member.kernel);
+        const Instance *instance = reason ? NULL : instance_new(arena, options, family, member);
+        if (!instance) {
+            reason = reason ? reason : refusal(arena, REASON_TOO_LARGE, NULL, NULL, "left alone: its loops are nested too deeply");
+            VEC_PUSH(arena, entry->reasons, *reason);
+            is_refused |= reason->code != REASON_NOT_INSTANTIATED;
+            continue;
+        }
+        dump_instance(options, instance);
+        VEC_PUSH(arena, instances, instance);
+        VEC_PUSH(arena, reports, entry);
+    }
+    if (is_refused || !instances.count) {
+        VEC_FOR (entry, reports)
+            VEC_PUSH(arena, entry->reasons, *refusal(arena, REASON_OTHER_INSTANTIATION, NULL, NULL, "left alone: another instantiation could not be analysed"));
+        return (Drafts){0};
+    }
+    share_guesses(instances);
+    const Merged merged = merge_instances(arena, options, instances);
+    for (size_t i = 0; i < merged.outcomes.count; i++) {
+        dump_plan(options, &merged.outcomes.items[i].plan);
+        report_outcome(&merged.outcomes.items[i], reports.items[i]);
+    }
+    return merged.drafts;
+}
+
+void rewrite_units(Arena *arena, const RewriteOptions *options, Units units, Edits *edits, Report *report)
+{
+    Rewrites rewrites = {0};
+    const Families families = gather_families(arena, options, units);
+    VEC_FOR (family, families) {
+        const Drafts drafts = rewrite_family(arena, options, family, report);
+        VEC_PUSH(arena, rewrites, (Rewritten){family.items[0].unit, drafts});
+    }
+    assemble(arena, options, units, rewrites, edits);
+}

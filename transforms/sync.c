@@ -1,0 +1,270 @@
+#include "transforms/sync.h"
+
+#include "analysis/membar.h"
+#include "transforms/lines.h"
+
+#include <assert.h>
+
+/* In order of urgency. One wait of a pipeline often covers other copies too, and one barrier often saves a veto. */
+typedef enum { FIX_NONE, FIX_WAIT, FIX_VETO, FIX_RING_WAIT, FIX_BARRIER } FixKind;
+
+typedef struct {
+    FixKind kind;
+    const Stmt *at; /* NULL: the end of the kernel */
+    Wait wait;
+    enum { BARRIER_BEFORE, BARRIER_AFTER, BARRIER_RESTORED } barrier;
+    Site *site; /* a veto on it, or else on `ring` */
+    const Ring *ring;
+    Veto veto;
+    const Reason *reason;
+} Fix;
+
+typedef struct {
+    Plan *plan;
+    Fix fix;
+} Search;
+
+static Step *step_of(const Plan *plan, const Stmt *stmt)
+{
+    return &plan->schedule.steps[stmt->id];
+}
+
+static Fix veto_copy(const Plan *plan, const Event *event, Veto veto, ReasonCode code, const Stmt *obstacle, const char *message)
+{
+    return (Fix){.kind = FIX_VETO, .site = plan_site_at(plan, event->stmt), .veto = veto,
+                 .reason = refusal(plan->arena, code, obstacle, "this one", "%s", message)};
+}
+
+static Fix veto_ring(const Plan *plan, const Ring *ring, ReasonCode code, const Stmt *obstacle, const char *message)
+{
+    return (Fix){.kind = FIX_VETO, .ring = ring, .reason = refusal(plan->arena, code, obstacle, "this one", "%s", message)};
+}
+
+/* ---- Waits ---- */
+
+/* The outermost statement around `target` that the copy is not in: there every thread passes the wait, and once. */
+static const Stmt *wait_place(const Stmt *copy, const Stmt *target)
+{
+    const Stmt *place = NULL;
+    for (const Stmt *stmt = target; stmt && !stmt_contains(stmt, copy); stmt = stmt->parent)
+        if (stmt->kind != STMT_BLOCK && lines_can_surround(stmt))
+            place = stmt;
+    return place;
+}
+
+static Fix wait_before(const Plan *plan, const Trace *copy, const Stmt *target, int commits)
+{
+    const Event *event = copy->event;
+    if (!target)
+        return (Fix){.kind = FIX_WAIT};
+    const bool in_ring = event->ring && stmt_contains(event->ring->loop->body, target);
+    const Stmt *place = in_ring ? child_holding(event->ring->loop->body, target) : wait_place(event->stmt, target);
+    const Wait wait = in_ring && commits ? (Wait){WAIT_GROUPS, commits - 1} : (Wait){WAIT_ALL, 0};
+    const Step *step = place ? step_of(plan, place) : NULL;
+    const bool is_new = step && (step->wait.kind < wait.kind || (step->wait.kind == wait.kind && step->wait.pending > wait.pending));
+    bool is_moved = false;
+    for (const Stmt *stmt = place; stmt; stmt = stmt->parent)
+        is_moved |= step_of(plan, stmt)->is_moved || (stmt != place && step_of(plan, stmt)->is_redealt);
+    if (is_new && !is_moved && lines_can_surround(place))
+        return (Fix){.kind = in_ring ? FIX_RING_WAIT : FIX_WAIT, .at = place, .wait = wait};
+    return veto_copy(plan, event, VETO_ASYNC, REASON_SLOT_STORED_TWICE, target,
+                     "left alone: there is no place for a wait between it and an access that depends on it");
+}
+
+/* ---- Barriers ---- */
+
+static const Stmt *ring_loop_around(const Plan *plan, const Stmt *stmt)
+{
+    while (!step_of(plan, stmt)->starts)
+        stmt = stmt->parent;
+    return stmt;
+}
+
+/* A barrier that only ordered the loop against what follows it can follow the loop, and run once. */
+static Fix replace_removed(const Plan *plan, const Hazard *hazard)
+{
+    const Stmt *removed = hazard->earlier.unguarded, *loop = ring_loop_around(plan, removed);
+    const bool leaves_loop = (hazard->later->is_hoisted || !stmt_contains(loop, hazard->at));
+    if (leaves_loop && !step_of(plan, loop)->barrier_after && facts_all_reach(plan->subject->facts, loop))
+        return (Fix){.kind = FIX_BARRIER, .at = loop, .barrier = BARRIER_AFTER};
+    return (Fix){.kind = FIX_BARRIER, .at = removed, .barrier = BARRIER_RESTORED};
+}
+
+static Fix guard_prologue(const Plan *plan, const Hazard *hazard)
+{
+    const Ring *ring = hazard->later->ring;
+    if (facts_all_reach(plan->subject->facts, ring->loop) && !step_of(plan, ring->loop)->barrier_before)
+        return (Fix){.kind = FIX_BARRIER, .at = ring->loop, .barrier = BARRIER_BEFORE};
+    return veto_ring(plan, ring, REASON_NOT_ALL_THREADS, hazard->earlier.event->stmt,
+                     "not prefetched: an earlier access needs a barrier that not all threads would reach");
+}
+
+static bool is_plain_barrier(const Plan *plan, const Stmt *stmt, const Stmt **barrier)
+{
+    int pieces = 0;
+    STMT_WALK (piece, plan->subject->kernel, stmt) {
+        const bool is_wrapper = piece->kind == STMT_SIMPLE || piece->kind == STMT_BLOCK || piece->kind == STMT_REGION;
+        pieces += !is_wrapper;
+        *barrier = is_wrapper ? *barrier : piece;
+    }
+    return pieces == 1 && (*barrier)->kind == STMT_BARRIER && (*barrier)->scope == BARRIER_BLOCK &&
+           !(*barrier)->variable && !(*barrier)->value && lines_can_surround(stmt) && !stmt->is_off;
+}
+
+/* The barriers that kept one trip's readers from the next trip's copies: those before the prefetch, and the last. */
+static void remove_barriers(const Plan *plan, const Ring *ring)
+{
+    const Stmt *last = NULL;
+    VEC_FOR (stmt, ring->loop->body->children) {
+        const Stmt *barrier = NULL;
+        if (stmt == ring->issued_after || !is_plain_barrier(plan, stmt, &barrier))
+            continue;
+        if (stmt->id < ring->issued_after->id)
+            step_of(plan, barrier)->is_removed = true;
+        else
+            last = barrier;
+    }
+    if (last)
+        step_of(plan, last)->is_removed = true;
+}
+
+/* ---- Hazards ---- */
+
+static bool may_overlap(Plan *plan, const Hazard *hazard, ThreadPair threads)
+{
+    const Stmt *trip = hazard->earlier.earlier_trip;
+    return plan_may_overlap(plan, (OverlapQuery){.first = hazard->earlier.event->access, .second = hazard->later->access,
+                                                 .threads = threads, .earlier_trip = stmt_contains(trip, hazard->at) ? trip : NULL});
+}
+
+/* The tile matcher has shown that one execution of a unit stores each slot of a tile once. */
+static bool are_one_tile(const Plan *plan, const Hazard *hazard)
+{
+    const Event *earlier = hazard->earlier.event, *later = hazard->later;
+    const Stmt *trip = hazard->earlier.earlier_trip;
+    VEC_FOR (unit, plan->units)
+        VEC_FOR (tile, unit->tiles)
+            if (stmt_contains(tile.extent, earlier->stmt) && stmt_contains(tile.extent, later->stmt) &&
+                (!trip || stmt_contains(unit->statement, trip)) && term_equal(earlier->access->address, later->access->address))
+                return true;
+    return false;
+}
+
+/* Both are in place, or in one run of a prefetch, so their indices can be compared. */
+static bool are_in_step(const Hazard *hazard)
+{
+    const Event *earlier = hazard->earlier.event, *later = hazard->later;
+    return earlier->ring == later->ring && earlier->is_hoisted == later->is_hoisted &&
+           (!earlier->ring || !stmt_contains(hazard->earlier.earlier_trip, earlier->ring->loop));
+}
+
+/* No block barrier lay between the two in the original, so it relied on one thread making both, or on a warp. */
+static Fix judge_unseparated(Plan *plan, const Hazard *hazard)
+{
+    const Trace *trace = &hazard->earlier;
+    const Event *earlier = trace->event, *later = hazard->later;
+    const bool by_index = hazard->kind == HAZARD_SHARED && are_in_step(hazard);
+    if (earlier->is_redealt || later->is_redealt) {
+        if (by_index && (are_one_tile(plan, hazard) || !may_overlap(plan, hazard, THREADS_ANY)))
+            return (Fix){0};
+        return veto_copy(plan, earlier->is_redealt ? earlier : later, VETO_TILE, REASON_USED_BEFORE_BARRIER,
+                         earlier->is_redealt ? later->stmt : earlier->stmt,
+                         "not copied 16 bytes at a time: no barrier separates it from an access that may depend on it");
+    }
+    if (trace->crossed)
+        return wait_before(plan, trace, trace->crossed, trace->commits_at_crossing);
+    if (by_index && earlier->access->writes && later->access->writes && !trace->synced_lanes && may_overlap(plan, hazard, THREADS_DIFFERENT))
+        return veto_copy(plan, later->is_async ? later : earlier, VETO_ASYNC, REASON_SLOT_STORED_TWICE, later->is_async ? earlier->stmt : later->stmt,
+                         "left alone: another thread's store may hit the same slot");
+    if (trace->in_flight && (!by_index || may_overlap(plan, hazard, THREADS_ANY)))
+        return wait_before(plan, trace, hazard->at, trace->commits);
+    return (Fix){0};
+}
+
+static Fix judge_pair(Plan *plan, const Hazard *hazard)
+{
+    const Trace *trace = &hazard->earlier;
+    const Event *earlier = trace->event, *later = hazard->later;
+    const bool crossed_block = trace->crossed && !(trace->crossed->kind == STMT_BARRIER && trace->crossed->scope == BARRIER_WARP);
+    if (crossed_block)
+        return wait_before(plan, trace, trace->crossed, trace->commits_at_crossing);
+    if (trace->unguarded)
+        return replace_removed(plan, hazard);
+    if (later->is_hoisted && !are_in_step(hazard))
+        return guard_prologue(plan, hazard);
+    if (earlier->is_async || later->is_async || earlier->is_redealt || later->is_redealt)
+        return judge_unseparated(plan, hazard);
+    return (Fix){0};
+}
+
+static Fix judge(Plan *plan, const Hazard *hazard)
+{
+    const Trace *trace = &hazard->earlier;
+    if (hazard->kind == HAZARD_EXIT)
+        return wait_before(plan, trace, hazard->at, 0);
+    if (hazard->kind != HAZARD_MEETING)
+        return judge_pair(plan, hazard);
+    /* Where only some threads meet, the reader may be on a path that the issuer never takes. */
+    const bool all_meet = hazard->at->kind == STMT_BARRIER && hazard->at->scope == BARRIER_BLOCK && facts_all_reach(plan->subject->facts, hazard->at);
+    return trace->event->ring || all_meet ? (Fix){0} : wait_before(plan, trace, hazard->at, 0);
+}
+
+static void consider(void *context, const Hazard *hazard)
+{
+    Search *search = context;
+    if (search->fix.kind == FIX_BARRIER)
+        return;
+    const Fix fix = judge(search->plan, hazard);
+    if (fix.kind > search->fix.kind)
+        search->fix = fix;
+}
+
+static void apply(Plan *plan, const Fix *fix)
+{
+    if (!fix->at) {
+        plan->schedule.waits_at_end = true;
+        return;
+    }
+    Step *step = step_of(plan, fix->at);
+    if (fix->kind != FIX_BARRIER)
+        step->wait = fix->wait;
+    else if (fix->barrier == BARRIER_RESTORED)
+        step->is_removed = false;
+    else if (fix->barrier == BARRIER_AFTER)
+        step->barrier_after = true;
+    else
+        step->barrier_before = true;
+}
+
+static void record_veto(Plan *plan, const Fix *fix)
+{
+    if (fix->ring) {
+        plan_veto_pipeline(plan, fix->ring, fix->reason);
+        return;
+    }
+    assert(fix->site);
+    plan_veto(plan, fix->site, fix->veto, fix->reason);
+}
+
+bool synchronise(Plan *plan)
+{
+    VEC_FOR (pipeline, plan->pipelines)
+        remove_barriers(plan, &pipeline->ring);
+    for (;;) {
+        Search search = {.plan = plan};
+        membar_analyse(plan->subject->facts, &plan->subject->aliasing, &plan->schedule, consider, &search);
+        if (search.fix.kind == FIX_NONE)
+            break;
+        if (search.fix.kind == FIX_VETO) {
+            record_veto(plan, &search.fix);
+            return false;
+        }
+        apply(plan, &search.fix);
+    }
+    VEC_FOR (stmt, plan->subject->kernel->statements) {
+        const Step *step = step_of(plan, stmt);
+        plan->barriers_inserted += step->barrier_before + step->barrier_after;
+        plan->barriers_removed += step->is_removed;
+    }
+    return true;
+}

@@ -1,0 +1,126 @@
+#include "transforms/tile.h"
+
+#include "support/text.h"
+#include "transforms/lines.h"
+#include "transforms/marks.h"
+#include "transforms/names.h"
+#include "transforms/spell.h"
+
+enum { LINE_WIDTH = 96 };
+
+bool can_align(const Variable *variable)
+{
+    return variable->storage == STORAGE_DYNAMIC_SHARED || variable->alignment >= RUN_BYTES || span_editable(variable->declaration_span);
+}
+
+static const char *lambda_text(const Speller *speller, const char *result)
+{
+    const bool uses_row = text_names(result, speller->row), uses_column = text_names(result, speller->column);
+    return string_format(speller->subject->arena, "[&](int%s%s, int%s%s) { return %s; }", uses_row ? " " : "",
+                         uses_row ? speller->row : "", uses_column ? " " : "", uses_column ? speller->column : "", result);
+}
+
+/* The conversion to the element's type is the header's to make. */
+static const Term *plain_fill(const Term *fill)
+{
+    const Term *value = term_strip(fill);
+    if (value->kind == TERM_CAST && value->is_implicit)
+        value = value->a;
+    return value->kind == TERM_INTEGER || value->kind == TERM_LITERAL ? value : fill;
+}
+
+static const char *tile_text(Speller *speller, const Tile *tile)
+{
+    Arena *arena = speller->subject->arena;
+    const ConstantSet hint = tile->copy->tile->constants | tile->first->constants;
+    Text text = {.arena = arena};
+    text_addf(&text, "copylift::make_tile<%s, %s", mark_number(arena, tile->rows, hint, false), mark_number(arena, tile->columns, hint, false));
+    if (tile->pitch != tile->columns)
+        text_addf(&text, ", %s", mark_number(arena, tile->pitch, hint, false));
+    speller->repeatable = tile->loads;
+    text_addf(&text, ">(%s,", spell_value(speller, tile->first));
+    const char *source = lambda_text(speller, spell_value(speller, tile->source));
+    text_addf(&text, "%s%s)", tile->guard.count || marks_width(source) > LINE_WIDTH / 2 ? "\n\t\t" : " ", source);
+    if (!tile->guard.count)
+        return text_string(&text);
+    text_addf(&text, "\n\t\t.only_where(%s", lambda_text(speller, spell_all(speller, tile->guard)));
+    if (tile->fill)
+        text_addf(&text, ", %s", spell_value(speller, plain_fill(tile->fill)));
+    text_add(&text, ")");
+    return text_string(&text);
+}
+
+const char *tiles_text(const Plan *plan, TileUnits units, const char *row, const char *column)
+{
+    const int64_t *size = plan->premises.shape.size;
+    Text text = {.arena = plan->arena};
+    text_add(&text, "copylift::load_tiles<");
+    const int dimensions = size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1;
+    for (int d = 0; d < dimensions; d++)
+        text_addf(&text, "%s%s", d ? ", " : "", mark_number(plan->arena, size[d], plan->premises.shape_constants, false));
+    text_add(&text, ">(");
+    Speller speller = {.subject = plan->subject, .at = units.items[0]->statement, .row = row, .column = column};
+    const char *separator = "";
+    VEC_FOR (unit, units) {
+        for (size_t i = 0; i < unit->tiles.count; i++) {
+            text_addf(&text, "%s\n\t%s", separator, tile_text(&speller, &unit->tiles.items[i]));
+            separator = ",";
+        }
+    }
+    text_add(&text, ");");
+    return speller.failed ? NULL : text_string(&text);
+}
+
+static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
+{
+    VEC_FOR (tile, unit->tiles) {
+        const Site *site = plan_site_at(plan, tile.copy->store);
+        if (site->vetoes[VETO_TILE] || site->vetoes[VETO_ASYNC] || site->unit)
+            return refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL, "not copied 16 bytes at a time: it shares its statement with a copy that is not");
+        if (!can_align(tile.copy->tile))
+            return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "not copied 16 bytes at a time: the declaration of '%s' cannot be aligned", name_of(tile.copy->tile));
+    }
+    const TileUnits alone = {&unit, 1, 1};
+    if (!lines_can_surround(unit->statement) || !tiles_text(plan, alone, "r", "c"))
+        return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "not copied 16 bytes at a time: its addresses cannot be written for another thread");
+    return NULL;
+}
+
+static void take_unit(Plan *plan, const TileUnit *unit)
+{
+    VEC_PUSH(plan->arena, plan->units, unit);
+    plan->schedule.steps[unit->statement->id].is_redealt = true;
+    VEC_FOR (tile, unit->tiles) {
+        Site *site = plan_site_at(plan, tile.copy->store);
+        site->rung = RUNG_TILE;
+        site->unit = unit;
+        plan->constants |= tile.constants;
+        plan->schedule.steps[tile.copy->store->id].loads = tile.copy->loads;
+        /* A load from before the unit is made again in it, by another thread. */
+        StmtList *loads = &plan->schedule.steps[tile.copy->store->id].loads;
+        loads->capacity = loads->count;
+        VEC_FOR (load, tile.loads)
+            if (!stmt_contains(unit->statement, load))
+                VEC_ADD_ONCE(plan->arena, *loads, load);
+    }
+}
+
+void choose_tiles(Plan *plan)
+{
+    for (size_t i = 0; i < plan->sites.count && plan->premises.allows_tiles; i++) {
+        Site *site = &plan->sites.items[i];
+        if (site->unit || site->vetoes[VETO_ASYNC] || site->vetoes[VETO_TILE] || site->copy->store->type->size >= RUN_BYTES)
+            continue;
+        TileUnit *unit = site->matched ? site->matched : ARENA_NEW(plan->arena, TileUnit);
+        const Reason *reason = NULL;
+        if (!shape_is_known(plan->premises.shape))
+            reason = refusal(plan->arena, REASON_SHAPE_UNKNOWN, NULL, NULL, "not copied 16 bytes at a time: the block shape is not known");
+        else if (!site->matched)
+            reason = match_tile_unit(plan->subject, plan->instance->copies, site->copy, plan->premises.shape, unit);
+        site->vetoes[VETO_TILE] = reason ? reason : check_unit(plan, unit);
+        if (site->vetoes[VETO_TILE])
+            continue;
+        site->matched = unit;
+        take_unit(plan, unit);
+    }
+}

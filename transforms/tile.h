@@ -1,0 +1,13 @@
+/* The tile rung: the block copies a tile 16 bytes at a time, and the original statement stays as the fallback. */
+#pragma once
+
+#include "transforms/plan.h"
+
+typedef VEC(const TileUnit *) TileUnits;
+
+/* Puts every copy that can be on this rung. */
+void choose_tiles(Plan *plan);
+/* One call that loads the tiles of all the units, which are neighbours. NULL if it cannot be printed. */
+const char *tiles_text(const Plan *plan, TileUnits units, const char *row, const char *column);
+/* True if the variable is, or can be made, aligned to 16 bytes. */
+bool can_align(const Variable *variable);
