@@ -197,7 +197,7 @@ static void consider_own_writes(Search *search)
 Subject *findings_gather(Arena *arena, const Facts *facts, bool is_closed, Shape requested)
 {
     Subject *subject = ARENA_NEW(arena, Subject);
-    *subject = (Subject){.facts = facts, .launches = launches_gather(arena, facts, is_closed, requested)};
+    *subject = (Subject){.facts = facts, .launches = launches_of_kernel(arena, facts, is_closed, requested)};
     choose_shapes(arena, subject, requested);
     subject->scope = (RaceScope){fixed_outcomes(arena, facts, common_shape(subject->shapes)), true};
 

@@ -61,7 +61,7 @@ static Strings tests_of(const Plan *plan)
     Strings tests = {0};
     for (size_t i = 0; i < kernel->constants.count; i++) {
         const char *test = plan->constants & bit(i) ? test_text(plan->arena, &kernel->constants.items[i]) : NULL;
-        if (test && !strings_have(tests, test))
+        if (test && !strings_contain(tests, test))
             VEC_PUSH(plan->arena, tests, test);
     }
     return tests;
@@ -73,7 +73,7 @@ static const char *conjunction(const Plan *plan, Strings common, bool among)
     Text text = {.arena = plan->arena};
     const Strings tests = tests_of(plan);
     VEC_FOR (test, tests)
-        if (strings_have(common, test) == among)
+        if (strings_contain(common, test) == among)
             text_addf(&text, "%s%s", text.length ? " && " : "", test);
     return text_string(&text);
 }
@@ -85,20 +85,20 @@ const char *gate_text(Arena *arena, Plans plans)
     VEC_FOR (test, first) {
         bool is_common = true;
         VEC_FOR (plan, plans)
-            is_common &= strings_have(tests_of(plan), test);
+            is_common &= strings_contain(tests_of(plan), test);
         if (is_common)
             VEC_PUSH(arena, common, test);
     }
     Text any = {.arena = arena};
     VEC_FOR (plan, plans) {
         const char *own = conjunction(plan, common, false);
-        if (strings_have(alternatives, own))
+        if (strings_contain(alternatives, own))
             continue;
         VEC_PUSH(arena, alternatives, own);
         text_addf(&any, strstr(own, "&&") ? "%s(%s)" : "%s%s", any.length ? " || " : "", own);
     }
     const char *always = conjunction(plans.items[0], common, true);
-    if (strings_have(alternatives, ""))
+    if (strings_contain(alternatives, ""))
         return *always ? always : "true";
     return *always ? string_format(arena, "%s && (%s)", always, text_string(&any)) : text_string(&any);
 }

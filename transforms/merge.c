@@ -27,19 +27,19 @@ static bool choose_premises(const Launches *launches, int choice, Premises *prem
     return guess < launches->guesses.count;
 }
 
-static Outcome plan_instance(Arena *arena, const RewriteOptions *options, const Instance *instance, Premises premises)
+static Attempt plan_instance(Arena *arena, const RewriteOptions *options, const Instance *instance, Premises premises)
 {
-    Outcome outcome = {.plan = {.arena = arena, .options = options, .instance = instance, .subject = &instance->subject, .premises = premises}};
-    Plan *plan = &outcome.plan;
+    Attempt attempt = {.plan = {.arena = arena, .options = options, .instance = instance, .subject = &instance->subject, .premises = premises}};
+    Plan *plan = &attempt.plan;
     plan->oracle = oracle_new(arena, plan->subject->facts, premises.shape);
     VEC_FOR (copy, instance->copies)
         VEC_PUSH(arena, plan->sites, (Site){.copy = copy, .vetoes = {[VETO_ASYNC] = copy->refusal}});
     /* Each round ends in a new veto, of which there are only so many. */
     do
         plan_choose(plan);
-    while (plan_changes_anything(plan) && (!synchronise(plan) || cost_veto_idle_copies(plan) || !drafts_write(plan, &outcome.drafts)));
+    while (plan_changes_anything(plan) && (!synchronise(plan) || cost_veto_idle_copies(plan) || !drafts_write(plan, &attempt.drafts)));
     oracle_release(plan->oracle);
-    return outcome;
+    return attempt;
 }
 
 static bool same_edits(const Edits *a, const Edits *b)
@@ -50,7 +50,7 @@ static bool same_edits(const Edits *a, const Edits *b)
     return a->count == b->count;
 }
 
-static bool same_drafts(const Outcome *a, const Outcome *b)
+static bool same_drafts(const Attempt *a, const Attempt *b)
 {
     if (!plan_changes_anything(&b->plan) || a->drafts.drafts.count != b->drafts.drafts.count || a->plan.stages != b->plan.stages)
         return false;
@@ -60,7 +60,7 @@ static bool same_drafts(const Outcome *a, const Outcome *b)
     return true;
 }
 
-typedef VEC(const Outcome *) Members;
+typedef VEC(const Attempt *) Members;
 
 /* Fills the marks of one edit. NULL if some number has no spelling that suits all members. */
 static const char *fill_marks(Arena *arena, Members members, Plans plans, size_t draft, size_t edit)
@@ -115,29 +115,29 @@ static bool fill_drafts(Arena *arena, Members members, Drafts *filled)
 }
 
 /* The instances with the leader's text, less those whose gate would also let in one without it. */
-static Members members_like(Arena *arena, const Merged *merged, const Outcome *leader, bool is_alone)
+static Members members_like(Arena *arena, const Merged *merged, const Attempt *leader, bool is_alone)
 {
     Members members = {0};
-    for (size_t i = 0; i < merged->outcomes.count; i++) {
-        const Outcome *outcome = &merged->outcomes.items[i];
-        bool joins = same_drafts(leader, outcome) && (!is_alone || gate_admits(&leader->plan, outcome->plan.subject->kernel));
-        for (size_t j = 0; j < merged->outcomes.count && joins; j++) {
-            const Outcome *other = &merged->outcomes.items[j];
-            joins = same_drafts(leader, other) || !gate_admits(&outcome->plan, other->plan.subject->kernel);
+    for (size_t i = 0; i < merged->attempts.count; i++) {
+        const Attempt *attempt = &merged->attempts.items[i];
+        bool joins = same_drafts(leader, attempt) && (!is_alone || gate_admits(&leader->plan, attempt->plan.subject->kernel));
+        for (size_t j = 0; j < merged->attempts.count && joins; j++) {
+            const Attempt *other = &merged->attempts.items[j];
+            joins = same_drafts(leader, other) || !gate_admits(&attempt->plan, other->plan.subject->kernel);
         }
         if (joins)
-            VEC_PUSH(arena, members, outcome);
+            VEC_PUSH(arena, members, attempt);
     }
     return members;
 }
 
 static void choose_members(Arena *arena, Merged *merged)
 {
-    for (size_t i = 0; i < 2 * merged->outcomes.count; i++) {
-        const Outcome *leader = &merged->outcomes.items[i % merged->outcomes.count];
+    for (size_t i = 0; i < 2 * merged->attempts.count; i++) {
+        const Attempt *leader = &merged->attempts.items[i % merged->attempts.count];
         if (!plan_changes_anything(&leader->plan))
             continue;
-        const Members members = members_like(arena, merged, leader, i >= merged->outcomes.count);
+        const Members members = members_like(arena, merged, leader, i >= merged->attempts.count);
         int score = 0;
         VEC_FOR (member, members)
             score += plan_score(&member->plan);
@@ -146,8 +146,8 @@ static void choose_members(Arena *arena, Merged *merged)
             continue;
         merged->score = score;
         merged->drafts = drafts;
-        for (size_t j = 0; j < merged->outcomes.count; j++)
-            merged->outcomes.items[j].is_included = VEC_HAS(members, &merged->outcomes.items[j]);
+        for (size_t j = 0; j < merged->attempts.count; j++)
+            merged->attempts.items[j].is_included = VEC_HAS(members, &merged->attempts.items[j]);
     }
 }
 
@@ -157,8 +157,8 @@ static Merged merge_under(Arena *arena, const RewriteOptions *options, Instances
     VEC_FOR (instance, instances) {
         Premises premises = common;
         choose_premises(&instance->launches, choice, &premises);
-        const Outcome outcome = plan_instance(arena, options, instance, premises);
-        VEC_PUSH(arena, merged.outcomes, outcome);
+        const Attempt attempt = plan_instance(arena, options, instance, premises);
+        VEC_PUSH(arena, merged.attempts, attempt);
     }
     choose_members(arena, &merged);
     return merged;
@@ -166,8 +166,8 @@ static Merged merge_under(Arena *arena, const RewriteOptions *options, Instances
 
 static bool leaves_out_a_plan(const Merged *merged)
 {
-    for (size_t i = 0; i < merged->outcomes.count; i++)
-        if (!merged->outcomes.items[i].is_included && plan_changes_anything(&merged->outcomes.items[i].plan))
+    for (size_t i = 0; i < merged->attempts.count; i++)
+        if (!merged->attempts.items[i].is_included && plan_changes_anything(&merged->attempts.items[i].plan))
             return true;
     return false;
 }
@@ -175,10 +175,10 @@ static bool leaves_out_a_plan(const Merged *merged)
 /* Instantiations that disagree may agree on two stages, or on the element rung. */
 static Merged merge_with_shape(Arena *arena, const RewriteOptions *options, Instances instances, int choice)
 {
-    const Premises attempts[] = {{.allows_tiles = true, .most_stages = MAX_STAGES}, {.allows_tiles = true, .most_stages = 2}, {.most_stages = 2}};
-    Merged best = merge_under(arena, options, instances, choice, attempts[0]);
-    for (size_t i = 1; i < COUNT_OF(attempts) && leaves_out_a_plan(&best); i++) {
-        const Merged merged = merge_under(arena, options, instances, choice, attempts[i]);
+    const Premises limits[] = {{.allows_tiles = true, .most_stages = MAX_STAGES}, {.allows_tiles = true, .most_stages = 2}, {.most_stages = 2}};
+    Merged best = merge_under(arena, options, instances, choice, limits[0]);
+    for (size_t i = 1; i < COUNT_OF(limits) && leaves_out_a_plan(&best); i++) {
+        const Merged merged = merge_under(arena, options, instances, choice, limits[i]);
         best = merged.score > best.score ? merged : best;
     }
     return best;
@@ -187,8 +187,8 @@ static Merged merge_with_shape(Arena *arena, const RewriteOptions *options, Inst
 /* A tested shape can do better than a proved one only by being more complete, or by needing fewer constants. */
 static bool is_settled(const Merged *merged)
 {
-    for (size_t i = 0; i < merged->outcomes.count; i++) {
-        const Plan *plan = &merged->outcomes.items[i].plan;
+    for (size_t i = 0; i < merged->attempts.count; i++) {
+        const Plan *plan = &merged->attempts.items[i].plan;
         if (!shape_is_known(plan->premises.shape))
             return false;
         VEC_FOR (site, plan->sites)
@@ -201,12 +201,12 @@ static bool is_settled(const Merged *merged)
 /* A guess that made no tile is not used, but it knows better why there is none. */
 static void borrow_reasons(Merged *best, const Merged *guessed)
 {
-    for (size_t i = 0; i < best->outcomes.count; i++) {
-        const Plan *plan = &best->outcomes.items[i].plan;
+    for (size_t i = 0; i < best->attempts.count; i++) {
+        const Plan *plan = &best->attempts.items[i].plan;
         for (size_t j = 0; j < plan->sites.count; j++) {
             const Reason **reason = &plan->sites.items[j].vetoes[VETO_TILE];
             if (*reason && (*reason)->code == REASON_SHAPE_UNKNOWN)
-                *reason = guessed->outcomes.items[i].plan.sites.items[j].vetoes[VETO_TILE];
+                *reason = guessed->attempts.items[i].plan.sites.items[j].vetoes[VETO_TILE];
         }
     }
 }

@@ -11,10 +11,10 @@ typedef struct {
     Plan plan;
     Drafts drafts;
     bool is_included;
-} Outcome;
+} Attempt;
 
 typedef struct {
-    VEC(Outcome) outcomes; /* one for each instance */
+    VEC(Attempt) attempts; /* one for each instance */
     Drafts drafts;         /* only MARK_SUFFIX is left in them */
     int score;
 } Merged;

@@ -1,5 +1,6 @@
 #include "transforms/rewrite.h"
 
+#include "checker/check.h"
 #include "support/text.h"
 #include "transforms/assemble.h"
 #include "transforms/dump.h"
@@ -85,7 +86,7 @@ static Instance *instance_new(Arena *arena, const RewriteOptions *options, Famil
     Instance *instance = ARENA_NEW(arena, Instance);
     instance->is_closed = function_is_closed(member.unit, member.kernel->function, options->whole_program) && is_in_one_unit(family, member.kernel);
     const Shape requested = {{options->block[0], options->block[1], options->block[2]}};
-    instance->launches = launches_gather(arena, facts, instance->is_closed, requested);
+    instance->launches = launches_of_kernel(arena, facts, instance->is_closed, requested);
     const Aliasing aliasing = {member.kernel, options->assume_no_alias || member.unit->kernel_pointers_are_restrict, instance->launches.all_visible};
     instance->subject = (Subject){arena, member.unit, member.kernel, facts, aliasing};
     instance->copies = match_copies(&instance->subject);
@@ -106,12 +107,12 @@ static void share_guesses(Instances instances)
     }
 }
 
-static CopyReport report_site(const Outcome *outcome, const Site *site)
+static CopyReport report_site(const Attempt *attempt, const Site *site)
 {
-    const Plan *plan = &outcome->plan;
+    const Plan *plan = &attempt->plan;
     const Type *type = site->copy->store->type;
     CopyReport report = {.span = site->copy->store->span, .tile = name_of(site->copy->tile), .stages = 1};
-    if (site->rung != RUNG_NONE && !outcome->is_included) {
+    if (site->rung != RUNG_NONE && !attempt->is_included) {
         VEC_PUSH(plan->arena, report.reasons, *refusal(plan->arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
                                                        "left alone in '%s': no one text suits all instantiations", plan->subject->kernel->name));
         return report;
@@ -131,15 +132,15 @@ static CopyReport report_site(const Outcome *outcome, const Site *site)
     return report;
 }
 
-static void report_outcome(const Outcome *outcome, KernelReport *report)
+static void report_attempt(const Attempt *attempt, KernelReport *report)
 {
-    const Plan *plan = &outcome->plan;
+    const Plan *plan = &attempt->plan;
     for (size_t i = 0; i < plan->sites.count; i++) {
-        const CopyReport copy = report_site(outcome, &plan->sites.items[i]);
+        const CopyReport copy = report_site(attempt, &plan->sites.items[i]);
         VEC_PUSH(plan->arena, report->copies, copy);
     }
-    report->barriers_inserted = outcome->is_included ? plan->barriers_inserted : 0;
-    report->barriers_removed = outcome->is_included ? plan->barriers_removed : 0;
+    report->barriers_inserted = attempt->is_included ? plan->barriers_inserted : 0;
+    report->barriers_removed = attempt->is_included ? plan->barriers_removed : 0;
 }
 
 /* Adds the family's reports, and returns its drafts, which are empty if it is left alone. */
@@ -155,8 +156,11 @@ static Drafts rewrite_family(Arena *arena, const RewriteOptions *options, Family
         dump_kernel(options, member.kernel);
         const Reason *reason = check_kernel(arena, options, member.kernel);
         const Instance *instance = reason ? NULL : instance_new(arena, options, family, member);
-        if (!instance) {
-            reason = reason ? reason : refusal(arena, REASON_TOO_LARGE, NULL, NULL, "left alone: its loops are nested too deeply");
+        if (!reason && !instance)
+            reason = refusal(arena, REASON_TOO_LARGE, NULL, NULL, "left alone: its loops are nested too deeply");
+        else if (instance && check_definite_hazards(arena, options, member.unit, instance->subject.facts, entry))
+            reason = refusal(arena, REASON_HAS_RACE, NULL, NULL, "left alone: it has a race");
+        if (reason) {
             VEC_PUSH(arena, entry->reasons, *reason);
             is_refused |= reason->code != REASON_NOT_INSTANTIATED;
             continue;
@@ -172,9 +176,9 @@ static Drafts rewrite_family(Arena *arena, const RewriteOptions *options, Family
     }
     share_guesses(instances);
     const Merged merged = merge_instances(arena, options, instances);
-    for (size_t i = 0; i < merged.outcomes.count; i++) {
-        dump_plan(options, &merged.outcomes.items[i].plan);
-        report_outcome(&merged.outcomes.items[i], reports.items[i]);
+    for (size_t i = 0; i < merged.attempts.count; i++) {
+        dump_plan(options, &merged.attempts.items[i].plan);
+        report_attempt(&merged.attempts.items[i], reports.items[i]);
     }
     return merged.drafts;
 }

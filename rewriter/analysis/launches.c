@@ -94,7 +94,7 @@ static void prove(const Kernel *kernel, Launches *launches)
     }
 }
 
-Launches launches_gather(Arena *arena, const Facts *facts, bool is_closed, Shape requested)
+Launches launches_of_kernel(Arena *arena, const Facts *facts, bool is_closed, Shape requested)
 {
     const Kernel *kernel = facts->kernel;
     Launches launches = {.flat = flat_shape(facts)};

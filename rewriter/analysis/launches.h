@@ -21,7 +21,7 @@ typedef struct {
 /* True if no code that we cannot see can use the function's text. */
 bool function_is_closed(const Unit *unit, const Function *function, bool whole_program);
 /* `is_closed` is function_is_closed of the kernel. `requested` is the user's --block, or zeros. */
-Launches launches_gather(Arena *arena, const Facts *facts, bool is_closed, Shape requested);
+Launches launches_of_kernel(Arena *arena, const Facts *facts, bool is_closed, Shape requested);
 
 /* The bytes of static shared memory that the kernel declares, and the constants that decide them. */
 int64_t static_shared_bytes(const Kernel *kernel, ConstantSet *constants);
