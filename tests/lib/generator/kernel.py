@@ -1,0 +1,270 @@
+"""Puts one kernel together from its seed."""
+from collections import defaultdict
+from dataclasses import replace
+
+from . import choices
+from .choices import Dice, Sizes, atom, indented, product
+from .launches import Launches
+from .loops import Loop
+from .operands import Operand
+from .traps import TRAPS
+
+MAX_TILE_BYTES = 40 * 1024
+
+
+class Kernel:
+    """`device` and `host` are its text, `name` its name, and `features` the choices that were made."""
+
+    def __init__(self, seed):
+        self.seed, self.name, self.prefix = seed, f"kernel_{seed}", f"K{seed}"
+        self.dice = Dice(seed)
+        while not self.design():
+            pass
+        self.variants = self.choose_variants()
+        self.device = "\n".join(self.write()) + "\n"
+        self.launches = Launches(self)
+        self.host = self.launches.run_function()
+
+    # ---- Choices ----
+
+    def design(self):
+        """Returns False if the tiles came out too large."""
+        dice = self.dice
+        self.features, self.traps = set(), []
+        self.choose_style()
+        self.choose_sizes()
+        self.is_ragged = dice.chance(0.4)
+        self.is_dynamic = dice.chance(0.12)
+        self.loop = Loop(self)
+        self.has_unsigned_indices = not self.names_threads or self.loop.counter in ("unsigned", "size_t")
+        self.barrier_style = dice.weighted({"tail": 24, "head": 6, "extra": 1, "ping-pong": self.loop.exists and 1.5, "none": 1.5})
+        self.has_barriers, self.is_ping_pong = self.barrier_style != "none", self.barrier_style == "ping-pong"
+        self.declares_in_loop = self.loop.exists and not self.is_ping_pong and dice.chance(0.12)
+        self.may_keep_contents = not self.declares_in_loop and not self.is_ping_pong
+        self.repeats = None
+        if self.loop.form != "goto" and not self.is_ping_pong:
+            self.repeats = dice.weighted({None: 16, "outer loop": 1.2, "second loop": 0.8})
+        if self.repeats:
+            self.loop.may_bump = False
+        self.operands = [Operand(self, index, width == 1) for index, width in enumerate(self.sizes.widths)]
+        for operand in self.operands:
+            operand.choose()
+        if not self.fits(self.sizes):
+            return False
+        self.features.update({f"barriers:{self.barrier_style}", f"repeats:{self.repeats}", f"sizes:{self.size_style}"})
+        self.choose_traps()
+        return True
+
+    def choose_style(self):
+        dice = self.dice
+        self.size_style = dice.weighted({"literal": 3, "macro": 3, "constexpr": 2, "template": 3, "enum": 0.5})
+        self.has_type_parameter = self.size_style == "template" and dice.chance(0.5)
+        self.varies_sizes = self.size_style in ("template", "macro")
+        self.reads_block_dim = dice.chance(0.35)
+        self.names_threads = dice.chance(0.7)
+        self.omits_braces = dice.chance(0.5)
+        self.joins_lines = dice.chance(0.15)
+        self.takes_addresses = dice.chance(0.5)
+        self.uses_c_casts = dice.chance(0.5)
+        self.omits_const = dice.chance(0.3)
+        self.is_in_helper = dice.chance(0.06)
+        self.barrier_spelling = dice.weighted({"__syncthreads();": 30, "block.sync();": 1.5, "cg::sync(block);": 1.5, "BARRIER();": 1,
+                                               "barrier();": 1, "acc += __syncthreads_count(acc & 1);": 0.7})
+
+    def choose_sizes(self):
+        dice = self.dice
+        bx, by = dice.weighted(choices.BLOCKS)
+        threads, count = bx * by, dice.weighted({1: 5, 2: 5, 3: 0.7})
+        if by > 1 and dice.chance(0.7):
+            step = bx * dice.weighted({1: 6, 2: 1})
+            widths = [dice.weighted({by: 6, bx: 2, 2 * by: 2, 4 * by: 1}) for _ in range(count)]
+        elif by == 1 and dice.chance(0.55):
+            step = threads * dice.weighted({1: 8, 2: 2, 4: 1.5})
+            widths = [dice.weighted({1: 8, 2: 1, 4: 1}) for _ in range(count)]
+        else:
+            step = dice.weighted({4: 1, 8: 4, 16: 4, 32: 3, 64: 1, 12: 1, 7: 0.5, 33: 0.5})
+            widths = [dice.weighted({1: 1, 4: 1, 8: 2, 16: 3, 32: 3, 64: 2, 6: 0.5, 20: 0.5}) for _ in range(count)]
+        self.sizes = Sizes(step, tuple(widths), bx, by, dice.weighted(choices.ELEMENTS))
+        self.is_1d = by == 1
+        self.step = self.size_name("STEP")
+        self.bx, self.by = ("blockDim.x", "blockDim.y") if self.reads_block_dim else (self.size_name("BX"), self.size_name("BY"))
+        self.threads = self.bx if self.is_1d else product(self.bx, self.by)
+        self.linear_index = "threadIdx.x" if self.is_1d else f"threadIdx.y * {self.bx} + threadIdx.x"
+        self.tx, self.ty, self.tid = ("tx", "ty", "tid") if self.names_threads else ("threadIdx.x", "threadIdx.y", self.linear_index)
+        self.block_index = "(int)blockIdx.x"
+
+    def choose_traps(self):
+        self.hooks, self.roles, self.copy_conditions = defaultdict(list), {}, {}
+        self.start_needs_barrier = self.needs_whole_warps = self.has_one_block = False
+        self.takes_more_traps = True
+        wanted = self.dice.weighted({0: 9, 1: 8, 2: 3})
+        for _ in range(12):
+            trap = self.dice.weighted(TRAPS)
+            if len(self.traps) < wanted and self.takes_more_traps and trap not in self.traps and trap(self) is not False:
+                self.traps.append(trap)
+                self.features.add(f"trap:{trap.__name__}")
+
+    def add_role(self, role, declaration):
+        """Adds a parameter that the host code fills according to its role; with no declaration, only claims the role."""
+        self.roles[role] = declaration
+
+    def has_role(self, role):
+        return role in self.roles
+
+    def tile_bytes(self, operand, sizes):
+        return operand.layout.capacity(sizes) * max(operand.element_in(sizes).size, 4) * (1 + self.is_ping_pong)
+
+    def fits(self, sizes):
+        return (sum(self.tile_bytes(operand, sizes) for operand in self.operands) <= MAX_TILE_BYTES and sizes.threads <= 1024
+                and all(operand.fits(sizes) for operand in self.operands))
+
+    def choose_variants(self):
+        """Other sizes for which the same text is right: other blocks, template arguments or values of its macros."""
+        dice, base, variants = self.dice, self.sizes, [self.sizes]
+        for _ in range(30):
+            sizes = base
+            if self.varies_sizes and dice.chance(0.7):
+                scale = dice.one_of(0.5, 2, 1.5)
+                sizes = replace(sizes, step=max(1, int(base.step * scale)), bx=max(1, int(base.bx * dice.one_of(1, scale))),
+                                widths=tuple(max(2, int(width * dice.one_of(1, scale))) if width > 1 else 1 for width in base.widths))
+            if (self.varies_sizes or self.reads_block_dim) and dice.chance(0.5):
+                bx, by = dice.weighted(choices.BLOCKS)
+                sizes = replace(sizes, bx=bx, by=1 if self.is_1d else by)
+            if self.has_type_parameter and dice.chance(0.6):
+                sizes = replace(sizes, element=dice.weighted(choices.ELEMENTS))
+            if len(variants) < 3 and sizes not in variants and self.fits(sizes) and not (self.needs_whole_warps and sizes.threads % 32):
+                variants.append(sizes)
+        return variants
+
+    # ---- Spelling ----
+
+    def constants(self, sizes):
+        values = {"STEP": sizes.step, **{f"W{index}": width for index, width in enumerate(sizes.widths) if self.sizes.widths[index] > 1}}
+        return values if self.reads_block_dim else {**values, "BX": sizes.bx, "BY": sizes.by}
+
+    def size_name(self, name):
+        if self.size_style == "literal":
+            return str(self.constants(self.sizes)[name])
+        return name if self.size_style == "template" else f"{self.prefix}_{name}"
+
+    def size_definitions(self):
+        constants = {f"{self.prefix}_{name}": value for name, value in self.constants(self.sizes).items()}
+        if self.size_style == "macro":
+            return [line for name, value in constants.items() for line in (f"#ifndef {name}", f"#define {name} {value}", "#endif")]
+        listed = ", ".join(f"{name} = {value}" for name, value in constants.items())
+        return {"constexpr": [f"constexpr int {listed};"], "enum": [f"enum {{ {listed} }};"]}.get(self.size_style, [])
+
+    def template_header(self):
+        parameters = ["typename T"] * self.has_type_parameter + [f"int {name}" for name in self.constants(self.sizes)]
+        return [f"template <{', '.join(parameters)}>"] if self.size_style == "template" else []
+
+    def template_names(self):
+        return f"<{', '.join(['T'] * self.has_type_parameter + list(self.constants(self.sizes)))}>" if self.size_style == "template" else ""
+
+    def instance(self, sizes):
+        arguments = [sizes.element.name] * self.has_type_parameter + [str(value) for value in self.constants(sizes).values()]
+        return f"{self.name}<{', '.join(arguments)}>" if self.size_style == "template" else self.name
+
+    def cast(self, to, value):
+        return f"({to})({value})" if self.uses_c_casts else f"reinterpret_cast<{to}>({value})"
+
+    def under(self, header, lines):
+        is_one = sum(not line.startswith((" ", "}", "else")) for line in lines) == 1 and not lines[0].startswith(("#", "const", "auto"))
+        if header and is_one and self.omits_braces:
+            return [f"{header} {lines[0]}"] if len(lines) == 1 and self.joins_lines else [header] + indented(lines)
+        return [f"{header} {{".lstrip()] + indented(lines) + ["}"]
+
+    def branches(self, condition, then, otherwise):
+        return self.under(f"if ({condition})", then) + self.under("else", otherwise)
+
+    def contained(self, lines):
+        """The statements, in a block of their own if they declare anything."""
+        declares = any(not line.startswith((" ", "}", "{", "#", "if", "else", "for")) and " = " in line and
+                       line.split()[0].isidentifier() and line.split()[1] != "=" for line in lines)
+        return self.under("", lines) if declares or any(line.endswith(" held;") for line in lines) else lines
+
+    def unrolled(self):
+        return ["#pragma unroll"] if self.dice.chance(0.25) else []
+
+    def barrier(self):
+        return [self.barrier_spelling]
+
+    # ---- Text ----
+
+    def pool_offsets(self):
+        """Where each tile starts in dynamic shared memory, as text, with gaps that leave the least alignment allowed."""
+        offsets, end = [], "0"
+        for operand in self.operands:
+            size = f"sizeof({operand.tile_type})"
+            unit = "16" if operand.lanes > 1 else f"alignof({operand.tile_type})"
+            offsets.append(end if end == "0" else f"({end} + {unit} - 1) / {unit} * {unit}")
+            if operand.layout.home == "dynamic":
+                end = choices.total(offsets[-1], product(str(1 + self.is_ping_pong), operand.layout.spelled_capacity(), size))
+        return offsets, end
+
+    def tile_declarations(self):
+        lines = []
+        if any(operand.layout.home == "dynamic" for operand in self.operands):
+            lines = [self.dice.one_of("extern __shared__ __align__(16) char pool[];", "char *pool = DynamicShared<char>();")]
+        for operand, offset in zip(self.operands, self.pool_offsets()[0]):
+            lines += operand.layout.declarations(offset)
+        return lines
+
+    def loop_body(self, bump_place):
+        hooks, style = self.hooks, self.barrier_style
+        bumps = defaultdict(list, {bump_place: [f"{bump};" for operand in self.operands for bump in operand.bumps()]})
+        copies = []
+        for operand in self.operands:
+            condition = self.copy_conditions.get(operand.index)
+            copies += self.under(f"if ({condition})", operand.copy()) if condition else operand.copy()
+            if self.dice.chance(0.08) and not copies[-1].startswith("#"):
+                copies[-1] += self.dice.one_of("  // stage it", " /* a tile */")
+        if self.joins_lines and len(copies) == 2 and "/" not in copies[0][-12:] and not copies[0].startswith("#"):
+            copies = [f"{copies[0]} {copies[1].strip()}"]
+        uses = [line for operand in self.operands for line in operand.consume()]
+        closes = style in ("tail", "extra") and (self.loop.exists or self.repeats or hooks["finish"] or hooks["bottom"])
+        return (self.tile_declarations() * self.declares_in_loop + self.barrier() * (style in ("head", "extra")) + hooks["top"] + copies
+                + hooks["after_copy"] + bumps["copy"] + self.barrier() * self.has_barriers + hooks["after_barrier"] + bumps["barrier"]
+                + uses + hooks["after_use"] + bumps["use"] + self.barrier() * bool(closes) + hooks["bottom"] + bumps["end"]
+                + ["side ^= 1;"] * self.is_ping_pong)
+
+    def tile_loop(self):
+        bump_place = self.dice.weighted({"copy": 1, "barrier": 2, "use": 1, "end": 2, "header": self.loop.is_plain_for and 2})
+        header_bumps = [bump for operand in self.operands for bump in operand.bumps()] if bump_place == "header" else []
+        loop = self.loop.around(self.loop_body(bump_place), header_bumps)
+        if self.repeats == "outer loop":
+            return self.under("for (int pass = 0; pass < 2 + (n & 1); pass++)", loop + ["acc += pass;"])
+        return self.under("", loop) + self.under("", loop) if self.repeats else loop
+
+    def body(self):
+        lines = ["cg::thread_block block = cg::this_thread_block();"] * ("block" in self.barrier_spelling)
+        if self.names_threads:
+            lines += ["const int tx = threadIdx.x, ty = threadIdx.y;", f"const int tid = {self.linear_index};"]
+        lines += [f"const int id = (blockIdx.y * gridDim.x + blockIdx.x) * {atom(self.threads)} + {self.tid};", "unsigned acc = id;"]
+        counts = any(operand.addressing == "counting" for operand in self.operands)
+        lines += ["int reads = 0;"] * counts + ["int side = 0;"] * self.is_ping_pong
+        lines += self.tile_declarations() * (not self.declares_in_loop) + self.hooks["start"]
+        initial = [line for operand in self.operands if operand.needs_initial_contents for line in operand.initial_contents()]
+        opens_with_barrier = self.barrier_style in ("head", "extra") and not self.hooks["ready"] and self.dice.chance(0.7)
+        lines += initial + self.barrier() * bool((initial or self.start_needs_barrier) and not (opens_with_barrier and not self.hooks["finish"]))
+        lines += self.hooks["ready"] + [line for operand in self.operands for line in operand.before_loop()]
+        return lines + self.tile_loop() + self.hooks["finish"] + [f"out[id] += acc{' + reads' * counts};"]
+
+    def parameters(self):
+        listed = [pair for operand in self.operands for pair in operand.parameters()] + [("n", "int n")] + self.loop.parameters()
+        return listed + [pair for pair in self.roles.items() if pair[1]] + [("out", "unsigned *out")]
+
+    def write(self):
+        body = self.body()
+        declarations = [declaration for _, declaration in self.parameters()]
+        signature = ", ".join(declarations)
+        lines = [f"// {' '.join(sorted(feature for feature in self.features if not feature.endswith(':None')))}"] + self.size_definitions()
+        for operand in self.operands:
+            lines += operand.layout.definitions() + operand.helpers
+        if self.is_in_helper:
+            lines += self.template_header() + [f"__device__ void {self.name}_body({signature})", "{"] + indented(body) + ["}"]
+            names = ", ".join(declaration.replace("*", " ").split()[-1] for declaration in declarations)
+            body = [f"{self.name}_body{self.template_names()}({names});"]
+        most_threads = max(sizes.threads for sizes in self.variants)
+        bounds = f"__launch_bounds__({most_threads}) " if self.dice.chance(0.15) else ""
+        return lines + self.template_header() + [f"__global__ void {bounds}{self.name}({signature})", "{"] + indented(body) + ["}"]

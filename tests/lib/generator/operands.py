@@ -1,0 +1,333 @@
+"""One operand: a matrix in global memory, and the statement that copies a tile of it to shared memory.
+
+The loop moves the tile along one axis of the matrix, whose extent is `n`. blockIdx.x moves it along the other, whose
+extent is the operand's own `<name>_m`. A line is an operand whose tile has one row.
+"""
+import re
+
+from . import choices
+from .choices import atom, indented, product, total
+from .layouts import Layout
+from .mappings import MAPPINGS, Grid
+
+
+class Operand:
+    def __init__(self, kernel, index, is_line):
+        dice = kernel.dice
+        self.kernel, self.index, self.is_line = kernel, index, is_line
+        self.name = "abd"[index]
+        self.tile_name = dice.one_of(f"{self.name.upper()}s", f"tile_{self.name}", f"s{self.name}")
+        self.element = kernel.sizes.element if index == 0 or dice.chance(0.6) else dice.weighted(choices.ELEMENTS)
+        self.is_generic = index == 0 and kernel.has_type_parameter
+        self.source_type = self.tile_type = "T" if self.is_generic else self.element.name
+        self.is_simple_number = self.element.is_number and not self.is_generic
+        self.along_columns = is_line or (index % 2 == 0) != dice.chance(0.15)
+        self.is_per_block = not is_line or dice.chance(0.5)
+        self.is_ragged = not is_line and dice.chance(0.3)
+        self.halo = dice.weighted({0: 16, 1: 1, 2: 0.5, 4: 0.5})
+        self.has_row_halo = self.halo > 0 and not is_line and dice.chance(0.5)
+        self.vector, self.lanes = None, 1
+        self.helpers = []
+        self.is_written = self.needs_initial_contents = False
+
+    # ---- Choices ----
+
+    def shape(self, sizes):
+        width = sizes.widths[self.index]
+        rows, columns = (width, sizes.step) if self.along_columns else (sizes.step, width)
+        return rows + 2 * self.halo * self.has_row_halo, columns + 2 * self.halo
+
+    def fits(self, sizes):
+        rows, columns = self.shape(sizes)
+        return columns % self.lanes == 0 and self.mapping.fits(rows, columns // self.lanes, sizes)
+
+    def element_in(self, sizes):
+        return sizes.element if self.is_generic else self.element
+
+    def choose(self):
+        kernel, dice = self.kernel, self.kernel.dice
+        width = "1" if self.is_line else kernel.size_name(f"W{self.index}")
+        rows, columns = (width, kernel.step) if self.along_columns else (kernel.step, width)
+        self.width = width
+        self.rows = total(rows, str(2 * self.halo * self.has_row_halo))
+        self.columns = total(columns, str(2 * self.halo))
+        self.choose_vector()
+        self.layout = Layout(self)
+        self.choose_mapping()
+        self.choose_statement()
+        self.pitch = f"{self.name}_ld" if self.is_per_block else "0"
+        self.pitch_is_extent = self.is_per_block and dice.chance(0.2)
+        if self.pitch_is_extent:
+            self.pitch = "n" if self.along_columns else f"{self.name}_m"
+        self.is_restrict = dice.chance(0.3)
+
+    def choose_vector(self):
+        dice = self.kernel.dice
+        columns = self.shape(self.kernel.sizes)[1]
+        vectors = [vector for vector in self.element.vectors if columns % vector[1] == 0]
+        if vectors and not self.halo and not self.is_generic and dice.chance(0.14 if self.element.size >= 4 else 0.5):
+            self.vector, self.lanes = dice.one_of(*vectors)
+            self.kernel.features.add("vector")
+        self.may_scatter = self.vector in ("float4", "int4", "uint4") and self.lanes == 4
+
+    def choose_mapping(self):
+        kernel, dice = self.kernel, self.kernel.dice
+        rows, columns = self.shape(kernel.sizes)
+        columns //= self.lanes
+        self.mapping = dice.weighted({
+            mapping: mapping.fits(rows, columns, kernel.sizes) and mapping.weight for mapping in MAPPINGS
+            if (mapping.has_one_writer or kernel.has_barriers) and (mapping.covers_tile or kernel.may_keep_contents)})
+        self.needs_initial_contents = not self.mapping.covers_tile
+        shifts = columns.bit_length() - 1
+        uses_shifts = kernel.size_style == "literal" and columns == 1 << shifts and dice.chance(0.5)
+        pieces = self.columns if self.lanes == 1 else f"{atom(self.columns)} / {self.lanes}"
+        self.grid = Grid(kernel, self.rows, pieces, shifts if uses_shifts else 0, dice.chance(0.07))
+        kernel.features.add(f"mapping:{self.mapping.emit.__name__}")
+
+    def choose_statement(self):
+        kernel, dice = self.kernel, self.kernel.dice
+        scalar, alone = self.lanes == 1, self.mapping.has_one_writer
+        self.is_scattered = not scalar and self.layout.order == "transposed"
+        self.guard = None
+        if kernel.is_ragged or self.is_ragged or self.halo:
+            self.guard = dice.weighted({
+                "ternary": 10, "inverted ternary": 1, "if else": 6, "else first": 1, "temporary": 1.5, "accessor": 0.7,
+                "zero first": alone and not self.is_scattered and 1.2, "no else": kernel.may_keep_contents and 2,
+                "no else, guarded use": scalar and 2, "clamp": scalar and 2, "wrap": scalar and 0.5})
+            self.needs_initial_contents |= self.guard == "no else"
+        self.fill = self.zero()
+        if scalar and not self.is_generic and self.element.nonzero and dice.chance(0.15):
+            self.fill = dice.one_of(*self.element.nonzero)
+        number = scalar and self.is_simple_number
+        self.change = dice.weighted({None: 40, "scaled": number and 1, "negated": number and 0.4, "converted": number and 1})
+        if self.change == "converted":
+            self.tile_type = "int" if self.element in (choices.FLOAT, choices.BYTE) else "float"
+        self.load = dice.weighted({"subscript": 20, "dereference": 1.5, "__ldg": number and 1.5, "getter": 1,
+                                   "volatile": number and 0.2})
+        self.store = dice.weighted({"assignment": 20, "temporary": 2, "macro": 1, "pointers": 0.7,
+                                    "setter": not self.layout.is_volatile and 0.7, "reused": scalar and 0.7,
+                                    "chained": number and not self.layout.is_volatile and 0.3})
+        remapped = self.guard in ("clamp", "wrap")
+        self.addressing = dice.weighted({
+            "index": 10, "wide index": 2, "gather": not self.is_line and 1.2, "permuted": scalar and 0.5,
+            "offset pointer": not remapped and 4, "bumped pointer": not remapped and kernel.loop.may_bump and 5,
+            "carried index": not remapped and kernel.loop.may_bump and 2, "counting": scalar and 0.3})
+        self.names_indices = dice.chance(0.3)
+        self.compares_unsigned = dice.chance(0.25)
+        self.guards_as_difference = dice.chance(0.15)
+        self.wrapper = dice.weighted({None: 14, "lambda": 1, "function": self.may_be_in_function() and 2.5})
+        kernel.features.update({f"guard:{self.guard}", f"change:{self.change}", f"load:{self.load}", f"store:{self.store}",
+                                f"addressing:{self.addressing}", f"wrapper:{self.wrapper}", f"element:{self.element.name}"})
+
+    def may_be_in_function(self):
+        layout = self.layout
+        return (layout.spelling in ("name", "dereference") and layout.home != "member" and not layout.is_volatile
+                and not self.kernel.is_ping_pong and self.store != "reused" and self.addressing != "counting")
+
+    def zero(self):
+        if self.vector:
+            return f"{self.vector}()"
+        return "T()" if self.is_generic else self.element.zero
+
+    # ---- Addresses ----
+
+    def extents(self):
+        return (f"{self.name}_m", "n") if self.along_columns else ("n", f"{self.name}_m")
+
+    def block_origin(self):
+        return product(self.kernel.block_index, self.width) if self.is_per_block else "0"
+
+    def position(self, row, column, k=None):
+        """The matrix's row and column for an element of the tile."""
+        k = k or self.kernel.loop.k
+        first_row, first_column = (self.block_origin(), k) if self.along_columns else (k, self.block_origin())
+        return (total(first_row, row, str(-self.halo * self.has_row_halo)), total(first_column, column, str(-self.halo)))
+
+    def offset(self, row, column):
+        if self.addressing == "wide index" and row != "0":
+            row = f"(size_t){atom(row)}"
+        return total(product(row, self.pitch), column)
+
+    def block_offset(self):
+        return product(self.block_origin(), self.pitch) if self.along_columns else self.block_origin()
+
+    def loop_offset(self, k):
+        return k if self.along_columns else product(k, self.pitch)
+
+    def bounded_axes(self):
+        """For rows and for columns: whether an element can lie before the start, and after the end."""
+        rows_ragged, columns_ragged = (self.is_ragged, self.kernel.is_ragged)[::1 if self.along_columns else -1]
+        return (self.has_row_halo, rows_ragged or self.has_row_halo), (self.halo > 0, columns_ragged or self.halo > 0)
+
+    def inside(self, position):
+        tests = []
+        for value, extent, (below, above) in zip(position, self.extents(), self.bounded_axes()):
+            value = total(value)
+            if below and self.compares_unsigned:
+                tests.append(f"(unsigned)({value}) < (unsigned){extent}")
+            elif below:
+                tests += [f"(int)({value}) >= 0" if self.kernel.has_unsigned_indices else f"{value} >= 0", f"{value} < {extent}"]
+            elif above and self.guards_as_difference and not self.kernel.has_unsigned_indices:
+                tests.append(f"{extent} - {atom(value)} > 0")
+            elif above:
+                tests.append(f"{value} < {extent}")
+        return " && ".join(tests)
+
+    def brought_inside(self, position):
+        def bring(value, extent, below, above):
+            if not above:
+                return value
+            if self.guard == "wrap":
+                return f"(int)({value} + 8 * {extent}) % {extent}"
+            return f"min(max((int)({value}), 0), {extent} - 1)" if below else f"min((int)({value}), {extent} - 1)"
+        return [bring(value, extent, *bounds) for value, extent, bounds in zip(position, self.extents(), self.bounded_axes())]
+
+    def source_index(self, row, column, position):
+        if self.guard in ("clamp", "wrap"):
+            position = self.brought_inside(position)
+        if self.addressing == "gather":
+            return self.offset(f"{self.name}_map[{position[0]}]", position[1])
+        if self.addressing == "permuted":
+            return self.offset(position[0], f"{self.name}_map[{position[1]}]")
+        if self.addressing == "counting":
+            return f"(reads++, {self.offset(*position)})"
+        if self.addressing in ("index", "wide index"):
+            return self.offset(*position)
+        if self.halo and self.kernel.has_unsigned_indices:
+            row, column = (index if index == "0" else f"(int){atom(index)}" for index in (row, column))
+        within = self.offset(total(row, str(-self.halo * self.has_row_halo)), total(column, str(-self.halo)))
+        moved = {"offset pointer": self.loop_offset(f"(int){atom(self.kernel.loop.k)}" if self.halo else self.kernel.loop.k),
+                 "bumped pointer": "0", "carried index": f"{self.name}_at"}
+        return total(moved[self.addressing], within)
+
+    def moves_pointer(self):
+        return self.addressing in ("offset pointer", "bumped pointer")
+
+    def before_loop(self):
+        if self.addressing == "carried index":
+            return [f"int {self.name}_at = {self.block_offset()};"]
+        return [f"{self.name} += {self.block_offset()};"] if self.moves_pointer() and self.is_per_block else []
+
+    def bumps(self):
+        variable = {"bumped pointer": self.name, "carried index": f"{self.name}_at"}.get(self.addressing)
+        return [f"{variable} += {self.loop_offset(self.kernel.step)}"] if variable else []
+
+    # ---- The copy ----
+
+    def loaded(self, index):
+        kernel, element = self.kernel, f"{self.name}[{index}]"
+        address = f"&{element}" if kernel.takes_addresses else f"{self.name} + {atom(index)}"
+        if self.vector:
+            address = kernel.cast(f"const {self.vector} *", address)
+            element = f"({address})[0]"
+        value = {"subscript": element, "dereference": f"*({address})", "__ldg": f"__ldg({address})", "getter": f"get({address})",
+                 "volatile": f"*(const volatile {self.source_type} *)({address})"}[self.load]
+        return {"scaled": f"{value} * 3", "negated": f"-{value}"}.get(self.change, value)
+
+    def stored(self, row, column, value, is_copy=True):
+        slot, held_type = self.layout.at(row, column), self.vector or self.tile_type
+        if self.is_scattered:
+            return [f"const {self.vector} held = {value};"] + [
+                f"{self.layout.at(row, total(column, str(lane)))} = held.{field};"
+                for lane, field in enumerate("xyzw")]
+        if self.vector:
+            slot = f"*{self.kernel.cast(self.vector + ' *', '&' + slot)}"
+        return {
+            "temporary": [f"const {held_type} held = {value};", f"{slot} = held;"],
+            "reused": [f"const {held_type} held = {value};", f"{slot} = held;", "acc += bits(held);"],
+            "chained": [f"{held_type} held;", f"held = {slot} = {value};"],
+            "macro": [f"ASSIGN({slot}, ({value}));" if "," in value else f"ASSIGN({slot}, {value});"],
+            "setter": [f"put<{held_type}>({slot}, {value});"],
+            "pointers": [f"auto *to = &{slot};", f"*to = {value};"],
+        }.get(is_copy and self.store, [f"{slot} = {value};"])
+
+    def statement(self, row, column):
+        kernel = self.kernel
+        column = product(column, str(self.lanes))
+        position, lines = self.position(row, column), []
+        if self.names_indices:
+            lines = [f"const int {name} = {value};" for name, value in zip(("row", "col"), position) if value != "0"]
+            position = [name if value != "0" else value for name, value in zip(("row", "col"), position)]
+        inside, value = self.inside(position), self.loaded(self.source_index(row, column, position))
+        copy, fill = self.stored(row, column, value), self.stored(row, column, self.fill, False)
+        held_type = self.vector or self.source_type
+        if self.guard in (None, "clamp", "wrap"):
+            return lines + copy
+        return lines + {
+            "ternary": self.stored(row, column, f"{inside} ? {value} : {self.fill}"),
+            "inverted ternary": self.stored(row, column, f"!({inside}) ? {self.fill} : {value}"),
+            "if else": kernel.branches(inside, copy, fill),
+            "else first": kernel.branches(f"!({inside})", fill, copy),
+            "zero first": fill + kernel.under(f"if ({inside})", copy),
+            "temporary": [f"{held_type} value = {self.fill};", f"if ({inside}) value = {value};"] + self.stored(row, column, "value"),
+            "accessor": [f"auto fetch = [&]() -> {held_type} {{ if ({inside}) return {value}; return {self.fill}; }};"]
+                        + self.stored(row, column, "fetch()"),
+        }.get(self.guard, kernel.under(f"if ({inside})", copy))
+
+    def for_own_elements(self, body):
+        """Wraps `body(row, column)` so that each thread visits the pieces that it copies."""
+        return self.kernel.contained(self.mapping.emit(self.grid, lambda row, column: body(row, product(column, str(self.lanes)))))
+
+    def copy(self):
+        """The statements for the loop. May add to `helpers`, which go before the kernel."""
+        lines = self.mapping.emit(self.grid, self.statement)
+        if self.wrapper == "function":
+            return [self.as_function(lines)]
+        if self.wrapper == "lambda":
+            return [f"auto load_{self.name} = [&] {{"] + indented(lines) + ["};", f"load_{self.name}();"]
+        return self.kernel.contained(lines)
+
+    def as_function(self, lines):
+        kernel, layout = self.kernel, self.layout
+        tile = f"{self.tile_type} {layout.name}{layout.dimensions()}" if layout.is_2d else f"{self.tile_type} *{layout.name}"
+        parameters = {layout.name: tile, self.name: f"const {self.source_type} *{self.name}", f"{self.name}_map": f"const int *{self.name}_map"}
+        for name in ("n", f"{self.name}_m", f"{self.name}_ld", f"{self.name}_at", "k", "t", "left", "tx", "ty", "tid"):
+            parameters[name] = f"int {name}"
+        words = set(re.findall(r"(?<![.\w])\w+", "\n".join(lines)))
+        used = [name for name in parameters if name in words]
+        function = f"{kernel.name}_load_{self.name}"
+        self.helpers = kernel.template_header() + [
+            f"{kernel.dice.one_of('__device__', 'static __device__', '__device__ __forceinline__')} void "
+            f"{function}({', '.join(parameters[name] for name in used)})", "{"] + indented(lines) + ["}", ""]
+        return f"{function}{kernel.template_names()}({', '.join(used)});"
+
+    # ---- Uses ----
+
+    def use(self, row, column):
+        statement = [f"acc = acc * 31 + bits({self.layout.at(row, column)});"]
+        if self.guard == "no else, guarded use":
+            return self.kernel.under(f"if ({self.inside(self.position(row, column))})", statement)
+        return statement
+
+    def consume(self):
+        kernel, count = self.kernel, product(self.rows, self.columns)
+        whole = Grid(kernel, self.rows, self.columns, 0, False)
+        style = kernel.dice.weighted({"spread": 5, "row": 3, "column": not self.is_line and 3, "own": self.mapping.has_one_writer and 0.5})
+        if style == "own" or not kernel.has_barriers:
+            return self.for_own_elements(self.use)
+        if style == "row":
+            row = "0" if self.is_line else f"{atom(kernel.tid)} % {atom(self.rows)}"
+            return kernel.unrolled() + kernel.under(f"for (int j = 0; j < {self.columns}; j++)", self.use(row, "j"))
+        if style == "column":
+            return kernel.under(f"for (int j = 0; j < {self.rows}; j++)", self.use("j", f"{atom(kernel.tid)} % {atom(self.columns)}"))
+        index = kernel.dice.one_of(f"{count} - 1 - j", f"(j + 37) % {atom(count)}")
+        return kernel.under(f"for (int j = {kernel.tid}; j < {count}; j += {kernel.threads})", self.use(*whole.split(index)))
+
+    def initial_contents(self):
+        kernel, whole = self.kernel, Grid(self.kernel, self.rows, self.columns, 0, False)
+        value = "5" if self.is_simple_number else f"marked<{self.tile_type}>()"
+        return kernel.under(f"for (int i = {kernel.tid}; i < {whole.count}; i += {kernel.threads})",
+                            [f"{self.layout.at(*whole.split('i'))} = {value};"])
+
+    def parameters(self):
+        """Pairs of a role, which the host code fills, and a declaration."""
+        qualifier = "" if self.is_written or self.kernel.omits_const else "const "
+        restrict = "__restrict__ " if self.is_restrict else ""
+        result = [(f"data {self.index}", f"{qualifier}{self.source_type} *{restrict}{self.name}")]
+        if not self.is_line:
+            result.append((f"extent {self.index}", f"int {self.name}_m"))
+        if self.is_per_block and not self.pitch_is_extent:
+            result.append((f"pitch {self.index}", f"int {self.name}_ld"))
+        if self.addressing in ("gather", "permuted"):
+            result.append((f"map {self.index}", f"const int *{self.name}_map"))
+        return result
