@@ -76,8 +76,8 @@ Machine machine_new(Arena *arena, const Facts *facts, Guess guess)
     VEC_FOR (parameter, facts->kernel->parameters) {
         Value value = {.object = parameter->id + 1, .grade = GRADE_GUESSED};
         if (parameter->type->kind != TYPE_POINTER)
-            value =
-                is_flag(facts, parameter) ? guessed(&m, &type_bool, flags++) : guessed(&m, parameter->type, sizes++);
+            value = is_flag(facts, parameter) ? guessed(&m, &condition_type, flags++)
+                                              : guessed(&m, parameter->type, sizes++);
         for (int thread = 0; thread < m.threads; thread++)
             *machine_variable(&m, parameter, thread) = value;
     }

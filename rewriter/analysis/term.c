@@ -2,7 +2,7 @@
 
 #include "support/text.h"
 
-const Type type_bool = {.kind = TYPE_BOOL, .spelling = "bool", .size = 1, .alignment = 1, .copies_bitwise = true};
+const Type condition_type = {.kind = TYPE_BOOL, .spelling = "bool", .size = 1, .alignment = 1, .copies_bitwise = true};
 const Type type_int = {
     .kind = TYPE_INTEGER, .spelling = "int", .size = 4, .alignment = 4, .is_signed = true, .copies_bitwise = true};
 
@@ -110,15 +110,15 @@ const Term *term_integer(TermPool *pool, const Type *type, int64_t value)
 const Term *term_binary(TermPool *pool, Operator op, const Term *a, const Term *b)
 {
     const bool is_condition = op >= OP_LT && op <= OP_OR;
-    return term_new(pool,
-                    (Term){.kind = TERM_BINARY, .type = is_condition ? &type_bool : a->type, .op = op, .a = a, .b = b});
+    return term_new(
+        pool, (Term){.kind = TERM_BINARY, .type = is_condition ? &condition_type : a->type, .op = op, .a = a, .b = b});
 }
 
 const Term *term_not(TermPool *pool, const Term *condition)
 {
     if (condition->kind == TERM_UNARY && condition->op == OP_NOT)
         return condition->a;
-    return term_new(pool, (Term){.kind = TERM_UNARY, .type = &type_bool, .op = OP_NOT, .a = condition});
+    return term_new(pool, (Term){.kind = TERM_UNARY, .type = &condition_type, .op = OP_NOT, .a = condition});
 }
 
 const Term *term_cast(TermPool *pool, const Type *type, const Term *a)

@@ -76,7 +76,7 @@ typedef struct {
     VEC(Term *) terms;
 } TermPool;
 
-extern const Type type_bool, type_int;
+extern const Type condition_type, type_int;
 
 /* Adds a copy of `model`, with the properties that its operands have so far. */
 Term *term_new(TermPool *pool, Term model);

@@ -101,7 +101,7 @@ static const Term *reach_beyond(Walk *w, const Reach *reach, const Reach *base)
     const Term *all = NULL;
     for (base = reach_common(reach, base); reach != base; reach = reach->outer)
         all = all ? term_binary(w->pool, OP_AND, reach->condition, all) : reach->condition;
-    return all ? all : term_integer(w->pool, &type_bool, 1);
+    return all ? all : term_integer(w->pool, &condition_type, 1);
 }
 
 static const Term *choose(Walk *w, const Term *condition, const Term *chosen, const Term *other)
@@ -253,7 +253,7 @@ static void jump(Walk *w, StmtKind kind, const Stmt *target, State *state)
         Terms inputs = frame->exits;
         if (kind == STMT_CONTINUE)
             inputs = w->frame->exits;
-        state->reach = reach_and(w, frame->entry, summary(w, &type_bool, target, inputs), NULL);
+        state->reach = reach_and(w, frame->entry, summary(w, &condition_type, target, inputs), NULL);
         for (size_t i = 0; i < w->variable_count; i++)
             if (state->values[i] && state->values[i]->loops & ~open_loops(w))
                 state->values[i] = unknown(w, state->values[i]->type, target);
@@ -358,7 +358,7 @@ static void leave_loop(Walk *w, Frame *frame, const State *before, State *state)
     }
     state->reach = frame->entry;
     if (frame->is_jumped_past)
-        state->reach = reach_and(w, frame->entry, summary(w, &type_bool, frame->stmt, frame->exits), NULL);
+        state->reach = reach_and(w, frame->entry, summary(w, &condition_type, frame->stmt, frame->exits), NULL);
 }
 
 static const Term *count_trips(Walk *w, const Stmt *loop)
@@ -398,7 +398,7 @@ static void walk_loop(Walk *w, const Stmt *loop, State *state)
     facts->trip = count_trips(w, loop);
     const Placeholders carried = carry_assigned(w, loop, state);
     /* A thread is in this trip only if it left in no earlier one. */
-    Term *stayed = may_end_early(w, loop) ? summary(w, &type_bool, loop, (Terms){0}) : NULL;
+    Term *stayed = may_end_early(w, loop) ? summary(w, &condition_type, loop, (Terms){0}) : NULL;
     if (stayed) {
         stayed->loops = facts->loop;
         state->reach = reach_and(w, state->reach, stayed, NULL);
@@ -483,7 +483,7 @@ static void jump_anywhere(Walk *w, const Stmt *stmt, State *state)
     for (const Frame *frame = w->frame;; frame = frame->outer) {
         const bool is_loop = frame && frame->stmt->kind == STMT_LOOP;
         for (int continues = 0; continues <= is_loop; continues++) {
-            const Term *leaves = unknown(w, &type_bool, stmt);
+            const Term *leaves = unknown(w, &condition_type, stmt);
             State leaving = state_copy(w, state);
             leaving.reach = reach_and(w, state->reach, leaves, NULL);
             state->reach = reach_and(w, state->reach, term_not(w->pool, leaves), NULL);

@@ -15,6 +15,8 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"rewrite", FOR_REWRITE, command_rewrite, "FILE... [options] [-- compiler flags]",
+     "Rewrite the kernels. The new source goes to stdout, and remarks to stderr."},
     {"verify", FOR_VERIFY, command_verify, "FILE... [options] [-- compiler flags]",
      "Run a program and its rewrite on the CPU and compare them. This runs the program's host code, twice."},
     {"explain", FOR_EXPLAIN, command_explain, "[CODE...]", "Say what a reason code means, or list the codes."},
