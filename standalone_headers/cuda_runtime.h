@@ -29,7 +29,9 @@
 
 #include "vector_types.h"
 
-#include <__clang_cuda_builtin_vars.h>
+extern const __device__ uint3 threadIdx, blockIdx;
+extern const __device__ dim3 blockDim, gridDim;
+__device__ const int warpSize = 32;
 
 #include "math_functions.h"
 

@@ -47,8 +47,8 @@ __device__ void __sincosf(float, float *, float *);
 
 // Mixed arguments convert as they do in arithmetic.
 #define COPYLIFT_EXTREMES(A, B)                                                                                        \
-    __device__ decltype((A)0 + (B)0) min(A, B);                                                                        \
-    __device__ decltype((A)0 + (B)0) max(A, B);
+    __host__ __device__ decltype((A)0 + (B)0) min(A, B);                                                               \
+    __host__ __device__ decltype((A)0 + (B)0) max(A, B);
 #define COPYLIFT_PAIR(A, B)                                                                                            \
     COPYLIFT_EXTREMES(A, A) COPYLIFT_EXTREMES(A, B) COPYLIFT_EXTREMES(B, A) COPYLIFT_EXTREMES(B, B)
 COPYLIFT_PAIR(int, unsigned)

@@ -1,6 +1,8 @@
 #include "cli/includes.h"
 
+#include "frontend/flags.h"
 #include "support/files.h"
+#include "support/logical_lines.h"
 #include "support/string_set.h"
 #include "support/text.h"
 
@@ -15,58 +17,52 @@ typedef struct {
 
 static void visit(Scan *scan, const char *path);
 
-static bool visit_in(Scan *scan, const char *directory, const char *name)
+static void look_in(Arena *arena, const char *directory, const char *name, Strings *matches)
 {
-    const char *path = string_equal(directory, ".") ? name : path_join(scan->arena, directory, name);
-    if (!file_exists(path) || is_directory(path))
-        return false;
-    visit(scan, path);
-    return true;
+    const char *path = string_equal(directory, ".") ? name : path_join(arena, directory, name);
+    if (file_exists(path) && !is_directory(path))
+        VEC_PUSH(arena, *matches, path);
 }
 
-/* `beside` is NULL for a name in angle brackets. #include_next may take any of the matches. */
+Strings includes_find(Arena *arena, const Includes *includes, const char *name, const char *beside)
+{
+    Strings matches = {0};
+    if (beside) {
+        look_in(arena, beside, name, &matches);
+        VEC_FOR (directory, includes->quote_directories)
+            look_in(arena, directory, name, &matches);
+    }
+    VEC_FOR (directory, includes->directories)
+        look_in(arena, directory, name, &matches);
+    return matches;
+}
+
+/* #include_next may take any of the matches. */
 static void follow(Scan *scan, const char *name, const char *beside, bool takes_first)
 {
-    if (beside) {
-        if (visit_in(scan, beside, name) && takes_first)
-            return;
-        VEC_FOR (directory, scan->found.quote_directories)
-            if (visit_in(scan, directory, name) && takes_first)
-                return;
-    }
-    VEC_FOR (directory, scan->found.directories)
-        if (visit_in(scan, directory, name) && takes_first)
-            return;
+    const Strings matches = includes_find(scan->arena, &scan->found, name, beside);
+    for (size_t i = 0; i < matches.count && (i == 0 || !takes_first); i++)
+        visit(scan, matches.items[i]);
 }
 
-/* Skips blanks, continued lines and block comments. */
-static const char *skip_space(const char *at)
+const char *includes_name_at(Arena *arena, const char *at)
 {
-    for (;;) {
-        at += strspn(at, " \t");
-        const char *comment_end = string_starts_with(at, "/*") ? strstr(at + 2, "*/") : NULL;
-        if (comment_end)
-            at = comment_end + 2;
-        else if (at[0] == '\\' && (at[1] == '\n' || at[1] == '\r'))
-            at += 1 + strspn(at + 1, "\r\n");
-        else
-            return at;
-    }
+    return *at == '"' || *at == '<' ? string_slice(arena, at + 1, strcspn(at + 1, *at == '"' ? "\"\r\n" : ">\r\n"))
+                                    : NULL;
 }
 
 static void read_directive(Scan *scan, const char *at, const char *directory)
 {
-    at = skip_space(at);
+    at = logical_line_skip_space(at);
     if (!string_starts_with(at, "include"))
         return;
     const bool is_next = string_starts_with(at, "include_next");
-    at = skip_space(at + strlen(is_next ? "include_next" : "include"));
-    if (*at != '"' && *at != '<') {
+    at = logical_line_skip_space(at + strlen(is_next ? "include_next" : "include"));
+    const char *name = includes_name_at(scan->arena, at);
+    if (name)
+        follow(scan, name, *at == '"' ? directory : NULL, !is_next);
+    else
         scan->found.is_incomplete = true;
-        return;
-    }
-    const char *name = string_slice(scan->arena, at + 1, strcspn(at + 1, *at == '"' ? "\"\r\n" : ">\r\n"));
-    follow(scan, name, *at == '"' ? directory : NULL, !is_next);
 }
 
 static void visit(Scan *scan, const char *path)
@@ -88,22 +84,14 @@ static void visit(Scan *scan, const char *path)
         read_directive(scan, at + 1, directory);
 }
 
-static Strings values_of(Arena *arena, Strings arguments, const char *flag)
-{
-    Strings values = {0};
-    for (size_t i = 0; i + 1 < arguments.count; i++)
-        if (string_equal(arguments.items[i], flag))
-            VEC_PUSH(arena, values, arguments.items[++i]);
-    return values;
-}
-
 /* As in the compilers, -I does not stop a directory from being a system one. */
 static Strings user_directories(Arena *arena, Strings arguments, const char *toolkit)
 {
     Strings system = {0}, user = {0};
     VEC_PUSH(arena, system, "/usr/include");
     VEC_PUSH(arena, system, "/usr/local/include");
-    const Strings named_system = values_of(arena, arguments, "-isystem"), named = values_of(arena, arguments, "-I");
+    const Strings named_system = flags_values(arena, arguments, "-isystem"),
+                  named = flags_values(arena, arguments, "-I");
     VEC_FOR (directory, named_system)
         VEC_PUSH(arena, system, path_resolve(arena, directory));
     VEC_FOR (directory, named) {
@@ -114,12 +102,16 @@ static Strings user_directories(Arena *arena, Strings arguments, const char *too
     return user;
 }
 
+Includes includes_search_path(Arena *arena, Strings arguments, const char *toolkit)
+{
+    return (Includes){.directories = user_directories(arena, arguments, toolkit),
+                      .quote_directories = flags_values(arena, arguments, "-iquote")};
+}
+
 Includes includes_scan(Arena *arena, const char *path, Strings arguments, const char *toolkit)
 {
-    Scan scan = {.arena = arena, .is_forced = true};
-    scan.found.quote_directories = values_of(arena, arguments, "-iquote");
-    scan.found.directories = user_directories(arena, arguments, toolkit);
-    const Strings forced = values_of(arena, arguments, "-include");
+    Scan scan = {.arena = arena, .found = includes_search_path(arena, arguments, toolkit), .is_forced = true};
+    const Strings forced = flags_values(arena, arguments, "-include");
     VEC_FOR (name, forced)
         follow(&scan, name, ".", true);
     scan.is_forced = false;

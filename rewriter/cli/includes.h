@@ -23,3 +23,10 @@ typedef struct {
 
 /* `arguments` are clang's, from flags_translate. `toolkit` is a directory to stay out of, or NULL. */
 Includes includes_scan(Arena *arena, const char *path, Strings arguments, const char *toolkit);
+
+/* The directories alone, with no files. */
+Includes includes_search_path(Arena *arena, Strings arguments, const char *toolkit);
+/* The files that a name may mean, in the order of the search. `beside` is NULL for a name in angle brackets. */
+Strings includes_find(Arena *arena, const Includes *includes, const char *name, const char *beside);
+/* The name in the quotes or angle brackets that start at `at`; NULL if there are none. */
+const char *includes_name_at(Arena *arena, const char *at);

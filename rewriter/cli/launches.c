@@ -28,14 +28,50 @@ static bool unit_defines(const Unit *unit, const Kernel *kernel)
     return false;
 }
 
-static bool is_named_without_definition(const Unit *unit, const Kernel *kernel)
+static bool unit_mentions(const Unit *unit, const char *name)
 {
-    if (unit_defines(unit, kernel))
-        return false;
     VEC_FOR (file, unit->files)
-        if (mentions(file->bytes, file->length, kernel->function->name))
+        if (mentions(file->bytes, file->length, name))
             return true;
     return false;
+}
+
+static bool is_defined(Units units, const char *symbol)
+{
+    VEC_FOR (unit, units)
+        VEC_FOR (kernel, unit->kernels)
+            if (string_equal(kernel->symbol, symbol))
+                return true;
+    return false;
+}
+
+/* The kernel's own file cannot name that unit's constants, and that unit could not name a new entry point. */
+static Launch seen_from_afar(Launch launch)
+{
+    launch.block_constants = launch.block_constants ? CONSTANT_UNNAMED : 0;
+    launch.shared_constants = launch.shared_constants ? CONSTANT_UNNAMED : 0;
+    launch.statement = (Span){0};
+    launch.callee_span.exact = false;
+    return launch;
+}
+
+static void gather_from(Arena *arena, Units units, const Unit *other, Kernel *kernel)
+{
+    bool is_declared = false;
+    VEC_FOR (declared, other->declared_kernels) {
+        if (!string_equal(declared->name, kernel->function->name))
+            continue;
+        is_declared = true;
+        kernel->has_unseen_launches |= declared->has_unseen_launches;
+        if (string_equal(declared->symbol, kernel->symbol))
+            VEC_FOR (launch, declared->launches)
+                VEC_PUSH(arena, kernel->launches, seen_from_afar(launch));
+        else if (declared->launches.count && !is_defined(units, declared->symbol))
+            kernel->has_unseen_launches = true;
+    }
+    /* Hidden code may declare it, and so may host code, without __global__. */
+    if (!is_declared && !unit_defines(other, kernel) && unit_mentions(other, kernel->function->name))
+        kernel->has_unseen_launches = true;
 }
 
 static void note_host_source(Units units, const char *path)
@@ -52,12 +88,11 @@ static void note_host_source(Units units, const char *path)
 
 void launches_gather(Arena *arena, Units units, Strings host_sources)
 {
-    (void)arena;
     VEC_FOR (unit, units)
         VEC_FOR (kernel, unit->kernels)
             if (!kernel->function->has_internal_linkage)
                 VEC_FOR (other, units)
-                    kernel->has_unseen_launches |= is_named_without_definition(other, kernel);
+                    gather_from(arena, units, other, kernel);
     VEC_FOR (path, host_sources)
         note_host_source(units, path);
 }

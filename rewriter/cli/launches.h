@@ -1,4 +1,4 @@
-/* Launches: what the other units of a project mean for a kernel that they do not define.
+/* Launches: gives each kernel the launches that stand in units which only declare it.
  *
  * It errs towards `has_unseen_launches`, which turns a proof about the launches into a guess. */
 #pragma once

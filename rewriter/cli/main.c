@@ -15,10 +15,12 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
-    {"rewrite", FOR_REWRITE, command_rewrite, "FILE... [options] [-- compiler flags]",
+    {"rewrite", FOR_REWRITE, command_rewrite, "FILE|DIR... [options] [-- compiler flags]",
      "Rewrite the kernels. The new source goes to stdout, and remarks to stderr."},
     {"verify", FOR_VERIFY, command_verify, "FILE... [options] [-- compiler flags]",
      "Run a program and its rewrite on the CPU and compare them. This runs the program's host code, twice."},
+    {"cc", FOR_CC, command_cc, "[options] COMPILER ARGS...",
+     "Compile a rewritten copy, and leave the sources as they are."},
     {"explain", FOR_EXPLAIN, command_explain, "[CODE...]", "Say what a reason code means, or list the codes."},
 };
 

@@ -1,5 +1,6 @@
 #include "cli/project.h"
 
+#include "cli/common_headers.h"
 #include "cli/launches.h"
 #include "cli/ownership.h"
 #include "cli/workers.h"
@@ -8,6 +9,7 @@
 #include "support/text.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DEFAULT_TARGET "sm_80"
@@ -50,6 +52,13 @@ static bool make_request(Arena *arena, const Options *options, const Project *pr
     toolchain_add_arguments(arena, &toolchain, arguments);
     VEC_PUSH(arena, *arguments, "--cuda-device-only");
     VEC_PUSH(arena, *arguments, string_format(arena, "--cuda-gpu-arch=%s", project_first_target(project)->name));
+    unit->uses_cache = !options->no_cache;
+    unit->headers = (HeaderRequest){.user_arguments = unit->input.flags.arguments, .toolkit = toolchain.cuda_root};
+    strings_append(arena, &unit->headers.toolchain_arguments, *arguments);
+    /* The units of a tree would each want an entry of their own, and use it once. */
+    if (unit->uses_cache && !project->inputs.is_tree)
+        unit->headers.headers =
+            common_headers_of(arena, unit->input.path, unit->input.flags.arguments, toolchain.cuda_root);
     strings_append(arena, arguments, unit->input.flags.arguments);
     VEC_PUSH(arena, *arguments, "-isystem");
     VEC_PUSH(arena, *arguments, toolchain_runtime_include_dir(arena));
@@ -83,15 +92,38 @@ static const char *unreadable_because(Arena *arena, const char *path)
     return zeros > 2 && zeros > length / 512 ? string_format(arena, "'%s' is a binary file, not source", path) : NULL;
 }
 
+static bool has_fatal_error(const ParseResult *result)
+{
+    VEC_FOR (error, result->errors)
+        if (error.is_fatal)
+            return true;
+    return false;
+}
+
+/* The cache is never what a unit fails by. */
+static ParseResult parse_unit(Arena *arena, const LoadedUnit *unit)
+{
+    Arena scratch = {0};
+    ParseRequest request = unit->request;
+    request.precompiled = unit->uses_cache ? header_cache_get(&scratch, &unit->headers) : NULL;
+    ParseResult result = frontend_parse(arena, &request);
+    if (request.precompiled && has_fatal_error(&result))
+        result = frontend_parse(arena, &unit->request);
+    arena_release(&scratch);
+    return result;
+}
+
 static void *parse_task(Arena *arena, const void *input)
 {
-    const ParseRequest *request = input;
+    const LoadedUnit *unit = input;
+    /* A crash should end this process, where libclang would try to carry on in it. */
+    setenv("LIBCLANG_DISABLE_CRASH_RECOVERY", "1", 1);
     ParseResult *result = ARENA_NEW(arena, ParseResult);
-    const char *problem = unreadable_because(arena, request->path);
+    const char *problem = unreadable_because(arena, unit->input.path);
     if (problem)
         VEC_PUSH(arena, result->errors, (ParseError){.message = problem, .is_fatal = true});
     else
-        *result = frontend_parse(arena, request);
+        *result = parse_unit(arena, unit);
     return result;
 }
 
@@ -134,7 +166,7 @@ static bool parse_inputs(Arena *arena, const Options *options, Project *project)
         units[i].input = project->inputs.units.items[i];
         if (!make_request(arena, options, project, &units[i]))
             return false;
-        tasks[i] = (Task){.run = parse_task, .input = &units[i].request, .label = units[i].input.path};
+        tasks[i] = (Task){.run = parse_task, .input = &units[i], .label = units[i].input.path};
     }
     workers_run(arena, tasks, count, options->jobs);
     bool usable = true;
@@ -293,8 +325,9 @@ const char *project_find_new_error(Arena *arena, const Options *options, const P
     Task *tasks = ARENA_ARRAY(arena, Task, project->loaded.count);
     VEC(LoadedUnit) affected = {0};
     VEC_FOR (unit, project->loaded) {
-        ParseRequest *request = ARENA_NEW(arena, ParseRequest);
-        *request = unit.request;
+        LoadedUnit *again = ARENA_NEW(arena, LoadedUnit);
+        *again = unit;
+        ParseRequest *request = &again->request;
         request->errors_only = true;
         VEC_FOR (file, unit.parsed.unit->files) {
             const Change *change = changes_find(&changes, file);
@@ -303,7 +336,7 @@ const char *project_find_new_error(Arena *arena, const Options *options, const P
         }
         if (!request->overlays.count)
             continue;
-        tasks[affected.count] = (Task){.run = parse_task, .input = request, .label = unit.input.path};
+        tasks[affected.count] = (Task){.run = parse_task, .input = again, .label = unit.input.path};
         VEC_PUSH(arena, affected, unit);
     }
     workers_run(arena, tasks, affected.count, options->jobs);

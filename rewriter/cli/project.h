@@ -1,6 +1,7 @@
 /* Project: parses every input, in parallel, before anything is decided. */
 #pragma once
 
+#include "cli/header_cache.h"
 #include "cli/inputs.h"
 #include "frontend/frontend.h"
 #include "support/string_set.h"
@@ -8,6 +9,8 @@
 typedef struct {
     Input input;
     ParseRequest request;
+    HeaderRequest headers;
+    bool uses_cache;
     ParseResult parsed; /* its unit is never NULL */
 } LoadedUnit;
 

@@ -445,3 +445,12 @@ Language flags_language(const CompilerFlags *flags, const char *path)
         return LANGUAGE_HIP;
     return is_cuda ? LANGUAGE_CUDA : LANGUAGE_OTHER;
 }
+
+Strings flags_values(Arena *arena, Strings arguments, const char *flag)
+{
+    Strings values = {0};
+    for (size_t i = 0; i + 1 < arguments.count; i++)
+        if (string_equal(arguments.items[i], flag))
+            VEC_PUSH(arena, values, arguments.items[++i]);
+    return values;
+}

@@ -35,3 +35,5 @@ Language flags_language(const CompilerFlags *flags, const char *path);
 
 /* Splits a command as a POSIX shell would, but expands nothing. */
 Strings flags_split(Arena *arena, const char *command);
+/* The word after each `flag` in translated arguments. */
+Strings flags_values(Arena *arena, Strings arguments, const char *flag);

@@ -148,9 +148,9 @@ static void insert_in_source_order(Arena *arena, Unit *unit, Kernel *kernel)
     unit->kernels.items[at] = kernel;
 }
 
-static void lower_unit(Parser *parser, ParseResult *result)
+static void lower_unit(Parser *parser, const Precompiled *precompiled, ParseResult *result)
 {
-    Survey survey = {.parser = parser};
+    Survey survey = {.parser = parser, .order = precompiled ? precompiled_add_macros(parser, precompiled) : 0};
     clang_visitChildren(clang_getTranslationUnitCursor(parser->clang), survey_cursor, &survey);
     macros_finish(parser);
     directives_check(parser, result);
@@ -164,16 +164,17 @@ static void lower_unit(Parser *parser, ParseResult *result)
         insert_in_source_order(parser->arena, parser->unit, lowering->kernel);
     }
     references_find(parser, survey.declarations, lowered.items, lowered.count);
+    declared_kernels_find(parser, survey.declarations);
 }
 
-static bool run_clang(Parser *parser, CXIndex index, const ParseRequest *request)
+bool parser_run_clang(Parser *parser, CXIndex index, const ParseRequest *request, unsigned options)
 {
     struct CXUnsavedFile *unsaved = ARENA_ARRAY(parser->scratch, struct CXUnsavedFile, request->overlays.count + 1);
     for (size_t i = 0; i < request->overlays.count; i++) {
         const Overlay *overlay = &request->overlays.items[i];
         unsaved[i] = (struct CXUnsavedFile){overlay->path, overlay->bytes, overlay->length};
     }
-    const unsigned options = request->errors_only ? 0 : CXTranslationUnit_DetailedPreprocessingRecord;
+    options |= request->errors_only ? 0 : CXTranslationUnit_DetailedPreprocessingRecord;
     return clang_parseTranslationUnit2(index, request->path, request->arguments.items, (int)request->arguments.count,
                                        unsaved, (unsigned)request->overlays.count, options,
                                        &parser->clang) == CXError_Success;
@@ -187,13 +188,13 @@ ParseResult frontend_parse(Arena *arena, const ParseRequest *request)
     const ParseRequest full = prelude_apply(&scratch, request);
     /* Asking for local declarations only is what makes libclang list every instantiated function. */
     CXIndex index = clang_createIndex(1, 0);
-    if (run_clang(&parser, index, &full)) {
+    if (parser_run_clang(&parser, index, &full, 0)) {
         find_vendor_directories(&parser, &full.arguments);
         files_collect(&parser, request->path);
         if (collect_errors(&parser, &result) && parser.unit->main_file)
             result.unit = parser.unit;
         if (result.unit && !request->errors_only)
-            lower_unit(&parser, &result);
+            lower_unit(&parser, request->precompiled, &result);
         clang_disposeTranslationUnit(parser.clang);
     }
     if (!result.unit && !result.errors.count)

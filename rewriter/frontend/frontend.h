@@ -10,11 +10,19 @@ typedef struct {
     size_t length;
 } Overlay;
 
+/* System headers that were read ahead of time; see precompile.h. */
+typedef struct {
+    const char *path;
+    const char *macros;
+    size_t macros_length;
+} Precompiled;
+
 typedef struct {
     const char *path;
     Strings arguments; /* for clang: the user's flags, already translated, and those that locate the toolkit */
     VEC(Overlay) overlays;
-    bool errors_only; /* parse and report errors, but lower nothing */
+    bool errors_only;               /* parse and report errors, but lower nothing */
+    const Precompiled *precompiled; /* may be NULL */
 } ParseRequest;
 
 typedef struct {

@@ -152,6 +152,7 @@ Lowering *lower_kernel(Parser *parser, CXCursor definition)
 {
     Kernel *kernel = ARENA_NEW(parser->arena, Kernel);
     kernel->name = kernel_name(parser, definition);
+    kernel->symbol = kernel_symbol(parser, definition);
     kernel->function = function_of(parser, definition);
     Frame *frame = ARENA_NEW(parser->scratch, Frame);
     *frame = (Frame){.owner = frame, .definition = definition, .function = kernel->function};

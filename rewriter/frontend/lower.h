@@ -312,5 +312,11 @@ const Spans *hidden_places(const Parser *parser, const char *name);
 void references_note_hidden_names(Parser *parser);
 /* Fills every function's references and every kernel's launches, from the unit's declarations. */
 void references_find(Parser *parser, Cursors declarations, Lowering *const *kernels, size_t kernel_count);
+bool node_is_in_template(const Node *node);
+
+/* ---- declared.c ---- */
+
+const char *kernel_symbol(Parser *parser, CXCursor function);
+void declared_kernels_find(Parser *parser, Cursors declarations);
 /* Takes in a place where the kernel is named: a launch, a harmless use, or one that may hide launches. */
 void launches_add_use(Lowering *l, Node *reference);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static Macro *add_macro(Parser *parser, const char *name, File *file, unsigned order)
+Macro *macros_add(Parser *parser, const char *name, File *file, unsigned order)
 {
     Macro **slot = (Macro **)table_name_slot(parser->scratch, &parser->macros, name);
     Macro *macro = ARENA_NEW(parser->scratch, Macro);
@@ -16,7 +16,7 @@ static Macro *add_macro(Parser *parser, const char *name, File *file, unsigned o
     return *slot = macro;
 }
 
-static bool is_on_command_line(CXCursor cursor)
+bool macro_is_on_command_line(CXCursor cursor)
 {
     CXString name;
     clang_getPresumedLocation(clang_getCursorLocation(cursor), &name, NULL, NULL);
@@ -59,7 +59,7 @@ static void note_undefinitions(Parser *parser, File *file, unsigned until, unsig
     for (; i < end; i++) {
         const Token *token = &file->tokens.items[i];
         if (token->starts_directive && !token->is_skipped && token_is(token_at(&file->tokens, i + 1), "undef"))
-            add_macro(parser, token_at(&file->tokens, i + 2)->text, file, order)->is_undefinition = true;
+            macros_add(parser, token_at(&file->tokens, i + 2)->text, file, order)->is_undefinition = true;
     }
 }
 
@@ -73,9 +73,9 @@ void macros_note(Parser *parser, CXCursor cursor, unsigned order)
         VEC_PUSH(parser->scratch, file->marks, (OrderMark){begin, order});
     }
     if (cursor.kind == CXCursor_MacroDefinition) {
-        Macro *macro = add_macro(parser, take_string(parser->scratch, clang_getCursorSpelling(cursor)), file, order);
+        Macro *macro = macros_add(parser, take_string(parser->scratch, clang_getCursorSpelling(cursor)), file, order);
         macro->cursor = cursor;
-        macro->is_users = is_editable || (!file && is_on_command_line(cursor));
+        macro->is_users = is_editable || (!file && macro_is_on_command_line(cursor));
         if (is_editable)
             macro->span = file_span(parser, file, begin, end_offset(cursor), true);
     } else if (cursor.kind == CXCursor_MacroExpansion && is_editable && !is_in_directive(parser, file, begin)) {
@@ -113,7 +113,9 @@ static void read_definition(Parser *parser, Macro *macro, const Tokens *tokens, 
 const Macro *macro_read(Parser *parser, const Macro *macro)
 {
     if (!macro->is_read && !macro->is_undefinition) {
-        const Tokens tokens = tokens_in_range(parser, clang_getCursorExtent(macro->cursor), macro->file, NULL);
+        const Tokens tokens = macro->saved
+                                  ? precompiled_macro_tokens(parser, macro)
+                                  : tokens_in_range(parser, clang_getCursorExtent(macro->cursor), macro->file, NULL);
         read_definition(parser, (Macro *)macro, &tokens, 0, tokens.count);
     }
     return macro;
@@ -129,7 +131,7 @@ static void note_hidden_definitions(Parser *parser, File *file)
         const size_t end = token_after_directive(tokens, i);
         if (token->is_dead || end < i + 3)
             continue;
-        Macro *macro = add_macro(parser, token[2].text, file, 0);
+        Macro *macro = macros_add(parser, token[2].text, file, 0);
         macro->is_hidden = true;
         macro->span = file_span(parser, file, token[2].begin, tokens->items[end - 1].end, true);
         read_definition(parser, macro, tokens, i + 2, end);

@@ -44,6 +44,8 @@ struct Macro {
     bool is_hidden, is_undefinition;
     Macro *next; /* another of the same name */
 
+    const char *saved; /* instead of `cursor`, for one of a precompiled header */
+
     bool is_read; /* the rest is filled by macro_read */
     bool is_function_like, is_variadic;
     Strings parameters;
@@ -159,8 +161,20 @@ File *location_spelling(Parser *parser, CXSourceLocation location, size_t *token
 /* The text at a location, or the start of the outermost macro use that it lies in. */
 File *location_expansion(Parser *parser, CXSourceLocation location, unsigned *offset);
 
+/* ---- frontend.c ---- */
+
+bool parser_run_clang(Parser *parser, CXIndex index, const ParseRequest *request, unsigned options);
+
+/* ---- precompile.c ---- */
+
+/* Returns the order of the last. */
+unsigned precompiled_add_macros(Parser *parser, const Precompiled *precompiled);
+Tokens precompiled_macro_tokens(Parser *parser, const Macro *macro);
+
 /* ---- macros.c ---- */
 
+Macro *macros_add(Parser *parser, const char *name, File *file, unsigned order);
+bool macro_is_on_command_line(CXCursor cursor);
 /* Takes note of a definition, use or inclusion. They must come in the unit's order. */
 void macros_note(Parser *parser, CXCursor cursor, unsigned order);
 /* Adds hidden definitions and #undefs, and lists the unit's macro names. */

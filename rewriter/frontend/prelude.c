@@ -117,6 +117,12 @@ ParseRequest prelude_apply(Arena *arena, const ParseRequest *request)
         VEC_PUSH(arena, full.arguments, "-include");
         VEC_PUSH(arena, full.arguments, path);
     }
+    if (request->precompiled) {
+        /* Its owner has checked it. clang's own check would refuse the overlays. */
+        const char *words[] = {"-include-pch", request->precompiled->path, "-Xclang", "-fno-validate-pch"};
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            VEC_PUSH(arena, full.arguments, words[i]);
+    }
     VEC_FOR (argument, request->arguments)
         VEC_PUSH(arena, full.arguments, argument);
     return full;

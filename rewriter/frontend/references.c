@@ -109,7 +109,7 @@ static bool is_template(CXCursor cursor)
            cursor.kind == CXCursor_ClassTemplatePartialSpecialization;
 }
 
-static bool is_in_template(const Node *node)
+bool node_is_in_template(const Node *node)
 {
     for (; node->parent; node = node->parent)
         if (is_template(node->cursor))
@@ -149,7 +149,7 @@ static void visit_node(const Finder *finder, Node *node)
         return;
     if (is_use && cursor_is_function(target)) {
         /* A template's own text is explained by its instantiations, if it has any. */
-        if (is_in_template(node))
+        if (node_is_in_template(node))
             return;
         note_function_use(finder, node, target, name);
     }

@@ -339,7 +339,8 @@ typedef struct {
 
 /* A kernel, or one instantiation of a kernel template. */
 typedef struct {
-    const char *name; /* with template arguments */
+    const char *name;   /* with template arguments */
+    const char *symbol; /* the same in every unit that declares it */
     const Function *function;
     Stmt *body;       /* NULL if `problem` is set */
     Stmts statements; /* by id */
@@ -376,6 +377,8 @@ typedef struct {
     VEC(SourceFile *) files; /* the editable ones, in order of first inclusion */
     VEC(Kernel *) kernels;   /* those defined in editable files, in source order */
     Strings macro_names;     /* every macro defined anywhere, hidden code and the command line included; sorted */
+    /* Those that it only declares. Each has a plain `name`, `symbol`, `launches` and `has_unseen_launches`. */
+    VEC(Kernel *) declared_kernels;
     bool has_main;
     bool kernel_pointers_are_restrict; /* nvcc's -restrict */
 } Unit;

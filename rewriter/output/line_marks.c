@@ -1,5 +1,6 @@
 #include "output/line_marks.h"
 
+#include "support/logical_lines.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -35,54 +36,6 @@ static unsigned original_line(const Change *change, const Origin *origins, size_
     return source_line(change->file, origins[begin].offset);
 }
 
-/* ---- Logical lines: a directive cannot stand in a comment, a raw string or a continued line ---- */
-
-static const char *after(const char *at, const char *end, const char *closer)
-{
-    const char *found = memmem(at, (size_t)(end - at), closer, strlen(closer));
-    return found ? found + strlen(closer) : end;
-}
-
-/* Passes a backslash and what it escapes. Blanks may stand before an escaped line end. */
-static const char *after_escape(const char *at, const char *end)
-{
-    const char *next = at + 1 + strspn(at + 1, " \t\r");
-    return *next == '\n' ? next + 1 : at + 1 < end ? at + 2 : end;
-}
-
-/* Stops before `closer` or the end of the line. */
-static const char *skip_until(const char *at, const char *end, char closer)
-{
-    while (at < end && *at != closer && *at != '\n')
-        at = *at == '\\' && (closer != '\n' || at[1] != '\\') ? after_escape(at, end) : at + 1;
-    return at;
-}
-
-static const char *after_token(Arena *arena, const char *at, const char *end)
-{
-    if (string_starts_with(at, "/*"))
-        return after(at + 2, end, "*/");
-    if (string_starts_with(at, "//"))
-        return skip_until(at, end, '\n');
-    const size_t delimiter = string_starts_with(at, "R\"") ? strcspn(at + 2, "() \\\"\n") : 0;
-    if (string_starts_with(at, "R\"") && at[2 + delimiter] == '(')
-        return after(at + 2 + delimiter, end, string_format(arena, ")%.*s\"", (int)delimiter, at + 2));
-    if (isdigit((unsigned char)*at)) /* with its digit separators */
-        return at + strspn(at, "0123456789abcdefABCDEFxX'");
-    if (*at == '"' || *at == '\'') {
-        const char *close = skip_until(at + 1, end, *at);
-        return close + (*close == *at);
-    }
-    return *at == '\\' ? after_escape(at, end) : at + 1;
-}
-
-static const char *logical_line_end(Arena *arena, const char *at, const char *end)
-{
-    while (at < end && *at != '\n')
-        at = after_token(arena, at, end);
-    return at + (at < end);
-}
-
 /* Marks in an arm that the compiler skips are lost, so the count is unknown after one. */
 static bool ends_conditional_arm(const char *line)
 {
@@ -116,7 +69,7 @@ const char *line_marks_add(Arena *arena, const Change *change, const char *name,
             has_marks = true;
         }
         const char *line = at;
-        const char *line_end = logical_line_end(arena, at, end);
+        const char *line_end = logical_line_end(at, end);
         for (counted = wanted; at < line_end; at++)
             counted += *at == '\n';
         text_add_bytes(&text, line, (size_t)(line_end - line));

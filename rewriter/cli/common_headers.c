@@ -1,0 +1,137 @@
+#include "cli/common_headers.h"
+
+#include "cli/includes.h"
+#include "frontend/flags.h"
+#include "support/files.h"
+#include "support/logical_lines.h"
+#include "support/string_set.h"
+#include "support/text.h"
+
+#include <string.h>
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+typedef struct {
+    Arena *arena;
+    const char *toolkit;
+    Includes search;
+    StringSet visited;
+    Strings headers;
+    bool has_stopped;
+} Walk;
+
+/* The state of one file. */
+typedef struct {
+    const char *directory;
+    int depth; /* of conditions, an include guard aside */
+    size_t directives;
+    const char *guard; /* the macro that its first directive tests */
+} Reading;
+
+bool macro_configures_headers(const char *text)
+{
+    static const char *const prefixes[] = {"_",           "NDEBUG", "CUDA_",    "CUDART",     "CUB_",    "CUBLAS",
+                                           "CURAND",      "CUFFT",  "CUSPARSE", "CUDNN",      "THRUST_", "CCCL_",
+                                           "LIBCUDACXX_", "NV_",    "NVTX",     "QUALIFIERS", "DISABLE_"};
+    /* Programs often name their own error checks so. */
+    const char *check = strstr(text, "CHECK"), *call = strstr(text, "CALL");
+    const char *end = text + strspn(text, NAME_CHARACTERS);
+    if ((check && check < end) || (call && call < end && *end == '('))
+        return text[0] == '_';
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (string_starts_with(text, prefixes[i]))
+            return true;
+    return false;
+}
+
+static bool is_common(const Walk *walk, const char *name)
+{
+    static const char standard[] =
+        " algorithm array atomic bitset cassert cctype cerrno cfloat chrono cinttypes climits cmath complex "
+        "condition_variable cstdarg cstddef cstdint cstdio cstdlib cstring ctime deque exception filesystem fstream "
+        "functional future initializer_list iomanip ios iosfwd iostream istream iterator limits list locale map memory "
+        "mutex new numeric optional ostream queue random ratio regex set sstream stack stdexcept string string_view "
+        "thread tuple type_traits typeinfo unordered_map unordered_set utility valarray variant vector "
+        "ctype.h errno.h float.h inttypes.h limits.h math.h stdarg.h stddef.h stdint.h stdio.h stdlib.h string.h "
+        "time.h "
+        "fcntl.h pthread.h unistd.h sys/stat.h sys/time.h sys/types.h ";
+    Arena *arena = walk->arena;
+    return strstr(standard, string_format(arena, " %s ", name)) ||
+           (walk->toolkit && !string_equal(walk->toolkit, "/usr") &&
+            (file_exists(string_format(arena, "%s/include/%s", walk->toolkit, name)) ||
+             file_exists(string_format(arena, "%s/include/cccl/%s", walk->toolkit, name))));
+}
+
+static void walk_file(Walk *walk, const char *path, bool is_conditional);
+
+static void walk_include(Walk *walk, const char *name, const char *beside, bool is_conditional)
+{
+    const Strings matches = includes_find(walk->arena, &walk->search, name, beside);
+    if (matches.count)
+        walk_file(walk, matches.items[0], is_conditional);
+    else if (!is_conditional && is_common(walk, name) && !strings_contain(walk->headers, name))
+        VEC_PUSH(walk->arena, walk->headers, name);
+}
+
+static const char *word_at(Arena *arena, const char *at)
+{
+    return string_slice(arena, at, strspn(at, NAME_CHARACTERS));
+}
+
+static void walk_directive(Walk *walk, Reading *reading, const char *at)
+{
+    const char *keyword = word_at(walk->arena, at);
+    at = logical_line_skip_space(at + strlen(keyword));
+    const char *operand = word_at(walk->arena, at);
+    const size_t index = reading->directives++;
+    if (index == 0 && string_equal(keyword, "ifndef"))
+        reading->guard = operand;
+    if (index == 1 && reading->guard && string_equal(keyword, "define") && string_equal(operand, reading->guard)) {
+        reading->depth--;
+    } else if (string_starts_with(keyword, "if") || (string_starts_with(keyword, "el") && reading->depth == 0)) {
+        reading->depth++;
+    } else if (string_equal(keyword, "endif")) {
+        reading->depth -= reading->depth > 0;
+    } else if (string_equal(keyword, "define") || string_equal(keyword, "undef")) {
+        walk->has_stopped |= macro_configures_headers(at);
+    } else if (string_equal(keyword, "pragma")) {
+        walk->has_stopped |= string_equal(operand, "pack");
+    } else if (string_equal(keyword, "include")) {
+        const char *name = includes_name_at(walk->arena, at);
+        if (name)
+            walk_include(walk, name, *at == '"' ? reading->directory : NULL, reading->depth > 0);
+        else
+            walk->has_stopped = true;
+    }
+}
+
+static void walk_file(Walk *walk, const char *path, bool is_conditional)
+{
+    size_t length;
+    const bool is_new = string_set_add(walk->arena, &walk->visited, path_resolve(walk->arena, path));
+    const char *at = is_new ? file_read(walk->arena, path, &length) : NULL;
+    if (!at)
+        return;
+    const char *end = at + length;
+    Reading reading = {.directory = path_directory(walk->arena, path)};
+    const size_t known = walk->headers.count;
+    for (at += string_starts_with(at, "\xef\xbb\xbf") ? 3 : 0; at < end && !walk->has_stopped;
+         at = logical_line_end(at, end)) {
+        const char *first = logical_line_skip_space(at);
+        if (*first == '#')
+            walk_directive(walk, &reading, logical_line_skip_space(first + 1));
+    }
+    if (is_conditional) /* it was read only for its macros */
+        walk->headers.count = known;
+}
+
+Strings common_headers_of(Arena *arena, const char *path, Strings arguments, const char *toolkit)
+{
+    Walk walk = {.arena = arena, .toolkit = toolkit, .search = includes_search_path(arena, arguments, toolkit)};
+    const Strings forced = flags_values(arena, arguments, "-include");
+    VEC_FOR (name, forced)
+        if (!walk.has_stopped)
+            walk_include(&walk, name, ".", false);
+    walk_file(&walk, path, false);
+    return walk.headers;
+}
