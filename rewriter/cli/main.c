@@ -17,6 +17,8 @@ typedef struct {
 static const Command commands[] = {
     {"rewrite", FOR_REWRITE, command_rewrite, "FILE|DIR... [options] [-- compiler flags]",
      "Rewrite the kernels. The new source goes to stdout, and remarks to stderr."},
+    {"check", FOR_CHECK, command_check, "FILE... [options] [-- compiler flags]",
+     "Find races on shared memory and misplaced barriers."},
     {"verify", FOR_VERIFY, command_verify, "FILE... [options] [-- compiler flags]",
      "Run a program and its rewrite on the CPU and compare them. This runs the program's host code, twice."},
     {"cc", FOR_CC, command_cc, "[options] COMPILER ARGS...",

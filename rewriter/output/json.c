@@ -81,6 +81,16 @@ static json_t *hazard_json(Arena *arena, const HazardReport *hazard)
     return object;
 }
 
+static json_t *notes_json(Arena *arena, const KernelReport *kernel)
+{
+    json_t *array = json_array();
+    VEC_FOR (note, kernel->notes) {
+        json_array_append_new(array, json_pack("{ssso}", "kind", note.kind, "message", json_text(arena, note.message)));
+        set_place(arena, json_array_get(array, json_array_size(array) - 1), "", note.span);
+    }
+    return array;
+}
+
 static json_t *kernel_json(Arena *arena, const KernelReport *kernel)
 {
     json_t *object = json_pack("{so}", "name", json_text(arena, kernel->name));
@@ -95,6 +105,7 @@ static json_t *kernel_json(Arena *arena, const KernelReport *kernel)
     set(object, "barriers",
         json_pack("{sisi}", "inserted", kernel->barriers_inserted, "removed", kernel->barriers_removed));
     set(object, "hazards", hazards);
+    set(object, "notes", notes_json(arena, kernel));
     return object;
 }
 
