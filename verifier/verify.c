@@ -8,6 +8,15 @@
 #include <errno.h>
 #include <string.h>
 
+bool verify_is_gpu_source(const VerifyRequest *request, const char *path)
+{
+    static const char *const host_suffixes[] = {".c", ".cc", ".cpp", ".cxx"};
+    for (size_t i = 0; !request->all_gpu_sources && i < COUNT_OF(host_suffixes); i++)
+        if (string_ends_with(path, host_suffixes[i]))
+            return false;
+    return true;
+}
+
 static bool check_request(Arena *arena, const VerifyRequest *request)
 {
     const Toolchain *toolchain = &request->toolchain;

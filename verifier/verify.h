@@ -53,5 +53,8 @@ typedef struct {
 
 enum { DEFAULT_STALL_SECONDS = 60, DEFAULT_TOTAL_SECONDS = 3600 };
 
+/* Whether the file is compiled for the GPU too, and not as plain C or C++. */
+bool verify_is_gpu_source(const VerifyRequest *request, const char *path);
+
 /* Prints faults on stderr and the verdict on stdout. */
 ExitStatus verify_programs(Arena *arena, const VerifyRequest *request);

@@ -2,7 +2,9 @@
 #include "verifier/verify.h"
 #include "cli/cache.h"
 #include "cli/commands.h"
-#include "cli/inputs.h"
+#include "cli/lift.h"
+#include "output/changes.h"
+#include "output/remarks.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -74,6 +76,34 @@ static ProgramSource given_rewrite(Arena *arena, const Options *options, const P
     return rewritten;
 }
 
+/* The rewrite that `copylift rewrite -i` would make, headers included. It exists only in memory. */
+static bool own_rewrite(Arena *arena, const Options *options, VerifyRequest *request)
+{
+    Options *device_only = ARENA_NEW(arena, Options);
+    *device_only = *options;
+    device_only->operands = (Strings){0};
+    VEC_FOR (path, options->operands)
+        if (verify_is_gpu_source(request, path))
+            VEC_PUSH(arena, device_only->operands, path);
+    if (!device_only->operands.count)
+        return diagnose_error("none of the files is CUDA; pass '-- -x cu' if they are");
+
+    Project project;
+    Lifted lifted;
+    Changes changes;
+    if (!project_load(arena, device_only, &project) || !lift_project(arena, device_only, &project, &lifted))
+        return false;
+    if (!changes_from_edits(arena, &lifted.edits, &changes))
+        return diagnose_error("two of the rewrite's edits overlap");
+    project_trim_report(&project, &lifted.report);
+    remarks_print(arena, &lifted.report, options->quiet);
+    request->rewritten = request->original;
+    VEC_FOR (change, changes)
+        VEC_PUSH(arena, request->rewritten.replacements,
+                 (Replacement){change.file->real_path, change.bytes, change.length});
+    return true;
+}
+
 int command_verify(Arena *arena, const Options *options)
 {
     VerifyRequest request = {
@@ -85,10 +115,9 @@ int command_verify(Arena *arena, const Options *options)
     };
     if (!check_options(options) || !describe_original(arena, options, &request))
         return EXIT_BAD_INPUT;
-    if (!options->against.count) {
-        diagnose_error("verify needs --against");
+    if (options->against.count)
+        request.rewritten = given_rewrite(arena, options, &request.original);
+    else if (!own_rewrite(arena, options, &request))
         return EXIT_BAD_INPUT;
-    }
-    request.rewritten = given_rewrite(arena, options, &request.original);
     return (int)verify_programs(arena, &request);
 }

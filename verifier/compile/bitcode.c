@@ -18,6 +18,9 @@ static const char *const common_arguments[] = {
     "-fno-color-diagnostics",
     "-ferror-limit=5",
     "-fPIC",
+    "-Wno-c++11-narrowing",
+    "-Wno-register",
+    "-Wno-reserved-user-defined-literal",
     "-Xclang",
     "-disable-llvm-passes",
     "-Xclang",
@@ -70,6 +73,7 @@ static Strings gpu_command(const Compilation *compilation, CompilerPass pass)
     strings_append(arena, &command, compilation->source->compiler_arguments);
     add_all(arena, &command, common_arguments, COUNT_OF(common_arguments));
     ADD(arena, &command, "-isystem", toolchain_runtime_include_dir(arena));
+    ADD(arena, &command, "-idirafter", path_join(arena, toolchain_data_dir(arena, "verifier/shims"), "missing"));
     if (pass == PASS_DEVICE)
         ADD(arena, &command, "-gline-tables-only");
     return command;
@@ -120,21 +124,16 @@ static const char *compile_host_source(const Compilation *compilation, bool is_c
     Arena *arena = compilation->arena;
     const Toolchain *toolchain = &compilation->request->toolchain;
     Strings command = {0};
-    ADD(arena, &command, toolchain->clang, "-x", is_c ? "c" : "c++", "-Wno-everything");
+    ADD(arena, &command, toolchain->clang, "-x", is_c ? "c" : "c++", "-Wno-everything", "-fcommon");
     VEC_FOR (argument, compilation->source->compiler_arguments)
         if (!is_c || !string_starts_with(argument, "-std="))
             VEC_PUSH(arena, command, argument);
     add_all(arena, &command, common_arguments, COUNT_OF(common_arguments));
     ADD(arena, &command, "-isystem", path_join(arena, toolchain->cuda_root, "include"), "-isystem",
-        path_join(arena, toolchain->cuda_root, "include/cccl"));
+        path_join(arena, toolchain->cuda_root, "include/cccl"), "-idirafter",
+        path_join(arena, toolchain_data_dir(arena, "verifier/shims"), "missing"));
     strings_append(arena, &command, rest);
     return run_clang(arena, command);
-}
-
-static bool is_host_source(const char *path)
-{
-    return string_ends_with(path, ".c") || string_ends_with(path, ".cpp") || string_ends_with(path, ".cc") ||
-           string_ends_with(path, ".cxx");
 }
 
 static const char *compile_pass(const Compilation *compilation, const char *source, CompilerPass pass, size_t unit,
@@ -166,7 +165,7 @@ const char *bitcode_compile(const Compilation *compilation, Bitcode *bitcode)
     const char *errors = add_replacements(compilation, &replacements);
     for (size_t i = 0; !errors && i < compilation->source->sources.count; i++) {
         const char *source = compilation->source->sources.items[i];
-        if (is_host_source(source) && !compilation->request->all_gpu_sources) {
+        if (!verify_is_gpu_source(compilation->request, source)) {
             errors = compile_pass(compilation, source, PASS_HOST, SIZE_MAX, replacements, &bitcode->host);
             continue;
         }

@@ -1,5 +1,70 @@
-// Included ahead of every CUDA file that the verifier compiles. It holds the part of the stand-in runtime that fills
-// in the toolkit's structs, whose layout changes from version to version.
+// Included ahead of every CUDA file that the verifier compiles.
+#pragma clang system_header
+
+// ---- What nvcc declares and clang does not, and what CUDA 13 removed ----
+// Each is a template with an unused pack, so that it loses to any function that the program or the toolkit declares.
+
+namespace __copylift
+{
+template <bool, class T> struct when {
+};
+template <class T> struct when<true, T> {
+    typedef T type;
+};
+} // namespace __copylift
+
+#define COPYLIFT_EXTREME(name, compare)                                                                                \
+    template <class A, class B, class... None>                                                                         \
+    __host__ __device__ typename __copylift::when<__is_arithmetic(A) && __is_arithmetic(B), decltype(A() + B())>::type \
+    name(A a, B b, None...)                                                                                            \
+    {                                                                                                                  \
+        const decltype(a + b) x = a, y = b;                                                                            \
+        return x compare y || y != y ? x : y;                                                                          \
+    }
+COPYLIFT_EXTREME(min, <)
+COPYLIFT_EXTREME(max, >)
+#undef COPYLIFT_EXTREME
+
+#define COPYLIFT_HINTED(load, store)                                                                                   \
+    template <class T, class... None> __device__ T load(const T *from, None...)                                        \
+    {                                                                                                                  \
+        return *from;                                                                                                  \
+    }                                                                                                                  \
+    template <class T, class... None>                                                                                  \
+    __device__ void store(T *to, typename __copylift::when<true, T>::type value, None...)                              \
+    {                                                                                                                  \
+        *to = value;                                                                                                   \
+    }
+COPYLIFT_HINTED(__ldca, __stwb)
+COPYLIFT_HINTED(__ldcg, __stcg)
+COPYLIFT_HINTED(__ldcs, __stcs)
+COPYLIFT_HINTED(__ldcv, __stwt)
+#undef COPYLIFT_HINTED
+
+template <class T, class... None> __device__ T __ldlu(const T *from, None...)
+{
+    return *from;
+}
+
+#if CUDART_VERSION >= 13000
+template <class... None> cudaError_t cudaThreadSynchronize(None...)
+{
+    return cudaSuccess;
+}
+
+template <class... None> cudaError_t cudaThreadExit(None...)
+{
+    return cudaSuccess;
+}
+
+template <class... None> cudaError_t cudaMemAdvise(const void *, size_t, cudaMemoryAdvise, int, None...)
+{
+    return cudaSuccess;
+}
+#endif
+
+// ---- The part of the stand-in runtime that fills in the toolkit's structs, whose layout changes with its version ----
+
 #ifndef __CUDA_ARCH__
 
 extern "C" {

@@ -36,7 +36,7 @@ class Kernel:
         self.is_ragged = dice.chance(0.4)
         self.is_dynamic = dice.chance(0.12)
         self.loop = Loop(self)
-        self.has_unsigned_indices = not self.names_threads or self.loop.counter in ("unsigned", "size_t")
+        self.has_unsigned_indices = not self.names_threads or self.reads_block_dim or self.loop.counter in ("unsigned", "size_t")
         self.barrier_style = dice.weighted({"tail": 24, "head": 6, "extra": 1, "ping-pong": self.loop.exists and 1.5, "none": 1.5})
         self.has_barriers, self.is_ping_pong = self.barrier_style != "none", self.barrier_style == "ping-pong"
         self.declares_in_loop = self.loop.exists and not self.is_ping_pong and dice.chance(0.12)
