@@ -153,13 +153,13 @@ static const char *unknown_effects(Arena *arena, const Facts *facts, const Findi
     const Access *ends[] = {finding->first, finding->second};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         const Stmt *stmt = ends[i]->stmt;
-        if (!ends[i]->address || !ends[i]->size)
+        if (!ends[i]->address)
             return string_format(arena, "which bytes the %s at line %u touches is not known",
                                  stmt->opaque && stmt->opaque->what ? stmt->opaque->what : "operation",
                                  line_of(in_user_code(stmt)));
     }
     VEC_FOR (stmt, facts->kernel->statements)
-        if (may_synchronise_unseen(stmt) && (stmt->kind == STMT_ASYNC || stmt->id > ends[0]->stmt->id) &&
+        if (may_synchronise_unseen(facts, stmt) && (stmt->kind == STMT_ASYNC || stmt->id > ends[0]->stmt->id) &&
             stmt->id < ends[1]->stmt->id)
             return string_format(arena, "whether line %u makes threads wait is not known", line_of(in_user_code(stmt)));
     return NULL;

@@ -181,14 +181,14 @@ static void consider(void *context, const Hazard *hazard)
 }
 
 /* Membar pairs an access with those before it, which leaves the threads that make one write side by side. Library
- * calls that a warp makes together are trusted to share out their own work. */
+ * calls that a group makes together are trusted to share out their own work. */
 static void consider_own_writes(Search *search)
 {
     const Facts *facts = search->subject->facts;
     VEC_FOR (stmt, facts->kernel->statements) {
         VEC_FOR (access, facts_of(facts, stmt)->accesses) {
             const Event event = {.access = access, .stmt = stmt};
-            if (access->writes && access->spaces & SPACE_SHARED && stmt->kind != STMT_OPAQUE)
+            if (access->writes && access->spaces & SPACE_SHARED && stmt->kind != STMT_OPAQUE && !stmt->is_collective)
                 consider(search, &(Hazard){.kind = HAZARD_SHARED, .earlier.event = &event, .later = &event});
         }
     }

@@ -1,15 +1,17 @@
 #include "checker/slice.h"
 
+#include "analysis/queues.h"
+
 typedef struct {
     const Facts *facts;
     Slice slice;
     bool changed;
 } Slicer;
 
-bool may_synchronise_unseen(const Stmt *stmt)
+bool may_synchronise_unseen(const Facts *facts, const Stmt *stmt)
 {
     if (stmt->kind == STMT_ASYNC)
-        return stmt->async == ASYNC_OTHER;
+        return wait_effect(facts, stmt).is_unmodelled;
     return stmt->opaque && (stmt->opaque->touches_anything || stmt->opaque->may_jump);
 }
 
@@ -45,7 +47,7 @@ static bool always_runs(const Slicer *s, const Stmt *stmt)
         if (access->spaces & SPACE_SHARED && (access->writes || access->is_volatile))
             return true;
     return stmt->kind == STMT_BARRIER || stmt->kind == STMT_ASYNC || stmt->kind == STMT_TRAP ||
-           may_synchronise_unseen(stmt) || is_watched(s, stmt);
+           may_synchronise_unseen(s->facts, stmt) || is_watched(s, stmt);
 }
 
 static bool writes_what_matters(const Slicer *s, const Stmt *stmt)

@@ -15,4 +15,4 @@ typedef struct {
 
 Slice slice_take(Arena *arena, const Subject *subject);
 /* True for a statement that may make threads wait for each other in ways that are not modelled. */
-bool may_synchronise_unseen(const Stmt *stmt);
+bool may_synchronise_unseen(const Facts *facts, const Stmt *stmt);

@@ -1,5 +1,6 @@
 #include "checker/trial.h"
 
+#include "analysis/queues.h"
 #include "target/target.h"
 
 #include <string.h>
@@ -29,6 +30,7 @@ typedef struct {
     Shadow *shadow;
     Frame *frame;
     Mask exited;
+    int backlog[MAX_BLOCK_THREADS]; /* groups committed and not waited for */
     bool is_invalid;
     bool has_dropped_threads; /* a loop was cut short for some threads, so a barrier may seem to lack them */
 } Trial;
@@ -46,8 +48,8 @@ static Presence weaker(Presence a, Presence b)
 
 static int first_thread(const Trial *t, const Mask *mask)
 {
-    FOR_THREADS(thread, t, mask)
-    return thread;
+    FOR_THREADS (thread, t, mask)
+        return thread;
     return -1;
 }
 
@@ -114,8 +116,11 @@ static void touch_shared(Trial *t, const Access *access, const Mask *mask)
     for (int earlier = 0; index >= 0 && earlier < (int)t->slice->watched.count; earlier++)
         if (sighting_of(t, earlier, index) && (earlier == index || shadow_has_seen(t->shadow, earlier)))
             sighting_of(t, earlier, index)->had_chance = true;
-    FOR_THREADS(thread, t, mask)
-    {
+    /* One thread stands for a group that shares a copy out. */
+    const int lanes = stmt->scope != BARRIER_WARP ? MAX_BLOCK_THREADS : stmt->lanes ? stmt->lanes : WARP;
+    FOR_THREADS (thread, t, mask) {
+        if (stmt->is_collective && thread % lanes)
+            continue;
         const Value address = machine_evaluate(&t->machine, pointer, thread);
         const Value size = access->size ? (Value){.bits = access->size, .grade = GRADE_EXACT}
                                         : machine_evaluate(&t->machine, stmt->value, thread);
@@ -168,8 +173,7 @@ static void clobber_assigned(Trial *t, const Stmt *root, const Mask *doubt)
         if (!t->slice->runs[stmt->id] || !(stmt->variable || stmt->opaque || stmt->kind == STMT_STORE))
             continue;
         t->machine.steps += t->machine.threads;
-        FOR_THREADS(thread, t, doubt)
-        {
+        FOR_THREADS (thread, t, doubt) {
             const Grade grade = doubt->of[thread] == IF_DATA ? GRADE_DATA : GRADE_UNKNOWN;
             clobber(t, stmt->variable, thread, grade);
             if (stmt->opaque)
@@ -189,8 +193,7 @@ static void run_assignment(Trial *t, const Stmt *stmt, const Mask *mask)
     const bool is_uniform = term && !term->varies;
     Value value = {0};
     bool has_value = false;
-    FOR_THREADS(thread, t, mask)
-    {
+    FOR_THREADS (thread, t, mask) {
         if (!has_value || !is_uniform)
             value = stmt->kind == STMT_ASSIGN ? machine_evaluate(&t->machine, stmt->value, thread)
                                               : machine_load(&t->machine, stmt, thread);
@@ -207,23 +210,42 @@ static void run_barrier(Trial *t, const Stmt *stmt, const Mask *mask)
     } else if (stmt->scope == BARRIER_WARP && stmt->lanes > WARP) {
         shadow_block_barrier(t->shadow);
     } else if (stmt->scope != BARRIER_FENCE) {
-        FOR_THREADS(thread, t, mask)
-        shadow_warp_barrier(t->shadow, thread, stmt->lanes, stmt->scope == BARRIER_EXCHANGE);
+        FOR_THREADS (thread, t, mask)
+            shadow_warp_barrier(t->shadow, thread, stmt->lanes, stmt->scope == BARRIER_EXCHANGE);
+    }
+}
+
+static void run_wait(Trial *t, const Stmt *stmt, WaitEffect effect, int thread)
+{
+    if (effect.completes == COMPLETES_OLDEST) {
+        t->backlog[thread] -= t->backlog[thread] > 0;
+        shadow_wait(t->shadow, thread, t->backlog[thread]);
+    } else if (effect.completes != COMPLETES_NOTHING) {
+        const bool counts = effect.completes == COMPLETES_GROUPS;
+        const Value count = counts ? machine_evaluate(&t->machine, stmt->value, thread) : (Value){0};
+        const int64_t pending = count.grade >= GRADE_GUESSED ? count.bits : -1;
+        shadow_wait(t->shadow, thread, pending);
+        t->backlog[thread] = pending < t->backlog[thread] ? (int)(pending < 0 ? 0 : pending) : t->backlog[thread];
     }
 }
 
 static void run_async(Trial *t, const Stmt *stmt, const Mask *mask)
 {
-    FOR_THREADS(thread, t, mask)
-    {
+    const WaitEffect effect = wait_effect(t->subject->facts, stmt);
+    FOR_THREADS (thread, t, mask) {
         if (stmt->async == ASYNC_COMMIT) {
             shadow_commit(t->shadow, thread);
-        } else if (stmt->async == ASYNC_WAIT || stmt->async == ASYNC_WAIT_ALL) {
-            const Value count =
-                stmt->async == ASYNC_WAIT ? machine_evaluate(&t->machine, stmt->value, thread) : (Value){0};
-            shadow_wait(t->shadow, thread, count.grade >= GRADE_GUESSED ? count.bits : -1);
+            t->backlog[thread]++;
         }
+        run_wait(t, stmt, effect, thread);
     }
+    if (effect.is_unmodelled && !stmt->tracker)
+        shadow_forget(t->shadow);
+    else if (effect.is_block_barrier || effect.is_unmodelled)
+        shadow_block_barrier(t->shadow);
+    else if (effect.is_warp_barrier)
+        FOR_THREADS (thread, t, mask)
+            shadow_warp_barrier(t->shadow, thread, stmt->lanes, false);
 }
 
 static void run_operation(Trial *t, const Stmt *stmt, const Mask *mask)
@@ -232,7 +254,7 @@ static void run_operation(Trial *t, const Stmt *stmt, const Mask *mask)
     VEC_FOR (access, accesses)
         if (access->address && access->spaces & SPACE_SHARED && (access->size || stmt->kind == STMT_ASYNC))
             touch_shared(t, access, mask);
-    if (may_synchronise_unseen(stmt))
+    if (stmt->opaque && may_synchronise_unseen(t->subject->facts, stmt))
         shadow_forget(t->shadow);
     if (stmt->kind == STMT_BARRIER)
         run_barrier(t, stmt, mask);
@@ -241,8 +263,8 @@ static void run_operation(Trial *t, const Stmt *stmt, const Mask *mask)
     else if (stmt->kind == STMT_OPAQUE)
         clobber_assigned(t, stmt, mask);
     else if (stmt->kind == STMT_STORE && accesses.count && accesses.items[0]->spaces & SPACE_LOCAL)
-        FOR_THREADS(thread, t, mask)
-    machine_store(&t->machine, stmt, thread);
+        FOR_THREADS (thread, t, mask)
+            machine_store(&t->machine, stmt, thread);
     if (stmt->variable && t->slice->matters[stmt->variable->id])
         run_assignment(t, stmt, mask);
 }
@@ -256,8 +278,7 @@ static void split(Trial *t, const Stmt *stmt, Mask *mask, Mask *fails, Mask *dou
     const Term *term = facts_of(t->subject->facts, stmt)->condition;
     Value value = {0};
     bool has_value = false;
-    FOR_THREADS(thread, t, mask)
-    {
+    FOR_THREADS (thread, t, mask) {
         if (!has_value || !term || term->varies)
             value = machine_evaluate(&t->machine, stmt->condition, thread);
         has_value = true;
@@ -283,8 +304,7 @@ static void run_if(Trial *t, const Stmt *stmt, Mask *mask)
     run(t, stmt->otherwise, &other);
     if (stmt->otherwise)
         clobber_assigned(t, stmt->otherwise, &doubt);
-    FOR_THREADS(thread, t, &before)
-    {
+    FOR_THREADS (thread, t, &before) {
         const Presence a = mask->of[thread], b = other.of[thread];
         if (doubt.of[thread] && a == taken.of[thread] && b == a)
             mask->of[thread] = before.of[thread];
@@ -301,11 +321,10 @@ static void run_jump(Trial *t, const Stmt *stmt, Mask *mask)
             arrivals = stmt->kind == STMT_CONTINUE ? &frame->continued : &frame->left;
             break;
         }
-        FOR_THREADS(thread, t, mask)
-        frame->escaped.of[thread] = mask->of[thread];
+        FOR_THREADS (thread, t, mask)
+            frame->escaped.of[thread] = mask->of[thread];
     }
-    FOR_THREADS(thread, t, mask)
-    {
+    FOR_THREADS (thread, t, mask) {
         arrivals->of[thread] = arrivals->of[thread] ? IF_UNKNOWN : mask->of[thread];
         mask->of[thread] = ABSENT;
     }
@@ -315,8 +334,7 @@ static void run_jump(Trial *t, const Stmt *stmt, Mask *mask)
 static void gather(Trial *t, const Stmt *stmt, const Mask *entered, const Mask *jumped, const Mask *escaped, Mask *mask)
 {
     Mask doubt = {0};
-    FOR_THREADS(thread, t, entered)
-    {
+    FOR_THREADS (thread, t, entered) {
         const Presence a = mask->of[thread], b = jumped->of[thread];
         if (b && (a || b < entered->of[thread]))
             doubt.of[thread] = b;
@@ -354,8 +372,8 @@ static void run_trip(Trial *t, Frame *frame, Mask *mask)
     Mask gone = {0};
     frame->continued = (Mask){0};
     run(t, frame->stmt->body, mask);
-    FOR_THREADS(thread, t, &entered)
-    gone.of[thread] = frame->left.of[thread] | frame->escaped.of[thread];
+    FOR_THREADS (thread, t, &entered)
+        gone.of[thread] = frame->left.of[thread] | frame->escaped.of[thread];
     gather(t, frame->stmt->body, &entered, &frame->continued, &gone, mask);
     run(t, frame->stmt->step, mask);
 }
@@ -365,8 +383,7 @@ static void cut_short(Trial *t, Frame *frame, int trips, Mask *mask)
 {
     const bool is_enough = trips >= ENOUGH_TRIPS && t->slice->is_monotonous[frame->stmt->id];
     Mask cut = {0};
-    FOR_THREADS(thread, t, mask)
-    {
+    FOR_THREADS (thread, t, mask) {
         const bool in_doubt = frame->left.of[thread] || (!frame->stmt->condition && frame->escaped.of[thread]);
         if (!is_enough && !(in_doubt && trips >= DOUBTFUL_TRIPS))
             continue;

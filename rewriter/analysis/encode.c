@@ -299,10 +299,32 @@ static Z3_ast encode_operation(Encoder *e, const Side *side, const Term *term)
     return term->type->is_signed && term->op != OP_SHL ? exact : wrapped(e, term, exact);
 }
 
+/* The address that an integer holds, as inline PTX takes it; NULL unless it is a shared pointer plus offsets. */
+static Z3_ast encode_held_address(Encoder *e, const Side *side, const Term *term)
+{
+    term = term_strip(term);
+    if (term->type->kind == TYPE_POINTER)
+        return encode_number(e, side, term);
+    if (term->type->size < 4 || term->roots.count != 1 || !variable_is_shared(term->roots.items[0]))
+        return NULL;
+    if (term->kind == TERM_CAST)
+        return encode_held_address(e, side, term->a);
+    if (term->kind != TERM_BINARY || term->op != OP_ADD || (term->a->roots.count && term->b->roots.count))
+        return NULL;
+    const Term *offset = term->a->roots.count ? term->b : term->a;
+    Z3_ast base = encode_held_address(e, side, offset == term->a ? term->b : term->a);
+    if (!base)
+        return NULL;
+    Z3_ast bytes = encode_number(e, side, offset);
+    return math_add(e->math, base,
+                    math_wrap(e->math, bytes, range_of(e->ranges, offset), (Range){INT32_MIN, INT32_MAX}));
+}
+
 static Z3_ast encode_cast(Encoder *e, const Side *side, const Term *term)
 {
-    if (term->type->kind == TYPE_POINTER && term->a->type->kind == TYPE_POINTER)
-        return encode_number(e, side, term->a);
+    Z3_ast address = term->type->kind == TYPE_POINTER ? encode_held_address(e, side, term->a) : NULL;
+    if (address)
+        return address;
     if (!is_integral(term->type) || !is_integral(term->a->type))
         return unknown(e, term);
     if (term->type->kind == TYPE_BOOL)

@@ -1,5 +1,6 @@
 #include "analysis/facts.h"
 
+#include "analysis/enumerate.h"
 #include "analysis/values.h"
 
 static unsigned root_space(const Variable *root)
@@ -74,8 +75,9 @@ static void add_accesses(Facts *facts, const Stmt *stmt, const Handed *handed)
     if (stmt->kind == STMT_OPAQUE) {
         add_opaque_accesses(facts, stmt, handed);
     } else if (stmt->kind == STMT_ASYNC && known->address && known->source) {
-        const Term *bytes = known->value ? term_strip(known->value) : NULL;
-        const int64_t size = bytes && bytes->kind == TERM_INTEGER ? bytes->value : 0;
+        int64_t size;
+        if (!known->value || !term_constant(known->value, &size) || size < 0)
+            size = 0;
         add_access(facts, stmt, known->address, (Access){.address = known->address, .size = size, .writes = true});
         add_access(facts, stmt, known->source, (Access){.address = known->source, .size = size, .reads = true});
     } else if (stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE || stmt->kind == STMT_ATOMIC) {

@@ -100,7 +100,7 @@ const Footprint *footprint_gather(Arena *arena, const Facts *facts, Shape shape,
     Footprint *footprint = ARENA_NEW(arena, Footprint);
     for (const Stmt *loop = stmt_loop(access->stmt); loop; loop = stmt_loop(loop))
         footprint->depth++;
-    if (footprint->depth > MAX_LOOPS || !shape_is_known(shape) || !access_shared_object(access))
+    if (footprint->depth > MAX_LOOPS || !shape_is_known(shape) || !access->size || !access_shared_object(access))
         return NULL;
     size_t depth = footprint->depth;
     for (const Stmt *loop = stmt_loop(access->stmt); loop; loop = stmt_loop(loop))

@@ -1,6 +1,6 @@
 #include "analysis/membar.h"
 
-#include "analysis/enumerate.h"
+#include "analysis/queues.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -325,18 +325,32 @@ static void run_commit(const Analysis *a, const Ring *ring, State *state)
     state_tidy(state);
 }
 
+static void drop_completed_copies(const Analysis *a, State *state)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < state->count; i++)
+        if (state->entries[i].in_flight || !a->records.items[state->entries[i].event]->event.is_async)
+            state->entries[kept++] = state->entries[i];
+    state->count = kept;
+}
+
 static void run_async(Analysis *a, const Stmt *stmt, State *state)
 {
-    const Term *count = facts_of(a->facts, stmt)->value;
-    int64_t pending;
+    const WaitEffect effect = wait_effect(a->facts, stmt);
     if (stmt->async == ASYNC_COMMIT)
         run_commit(a, NULL, state);
-    else if (stmt->async == ASYNC_WAIT_ALL)
+    else if (effect.completes == COMPLETES_ALL)
         run_wait(a, (Wait){WAIT_ALL, 0}, state);
-    else if (stmt->async == ASYNC_WAIT && count && term_constant(count, &pending))
-        run_wait(a, (Wait){WAIT_GROUPS, (int)pending}, state);
+    else if (effect.completes != COMPLETES_NOTHING)
+        run_wait(a, (Wait){WAIT_GROUPS, effect.pending < 0 ? MEMBAR_MAX_COMMITS : effect.pending}, state);
     else
         run_events(a, stmt, state);
+    if (effect.publishes)
+        drop_completed_copies(a, state);
+    if (effect.is_block_barrier)
+        pass_block_barrier(stmt, state);
+    else if (effect.is_warp_barrier)
+        pass_warp_barrier(a, stmt, state);
 }
 
 /* ---- Rings ---- */

@@ -63,6 +63,24 @@ static Z3_ast assume_access(Encoder *encoder, const Side *side, const Access *ac
     return address;
 }
 
+/* A copy's size may be known only at run time. */
+static const Term *size_at_run_time(const Facts *facts, const Access *access)
+{
+    return access->stmt->kind == STMT_ASYNC ? facts_of(facts, access->stmt)->value : NULL;
+}
+
+static Z3_ast encode_end(Encoder *encoder, const Side *side, const Access *access, Z3_ast start)
+{
+    const Term *size = size_at_run_time(encoder->ranges->facts, access);
+    return math_add(encoder->math, start,
+                    access->size ? math_constant(encoder->math, access->size) : encode_number(encoder, side, size));
+}
+
+static bool is_placed(const Facts *facts, const Access *access)
+{
+    return access->address && (access->size || size_at_run_time(facts, access));
+}
+
 static void assume_threads(Encoder *encoder, const Side *first, const Side *second, const OverlapQuery *query)
 {
     Arithmetic *math = encoder->math;
@@ -97,8 +115,9 @@ static bool solver_refutes(Oracle *oracle, const OverlapQuery *query)
                          .previous = loop && query->distance == DISTANCE_NEXT ? &before_second : NULL,
                          .loop = loop};
     Z3_ast start = assume_access(&encoder, &first, query->first);
-    Z3_ast distance = math_subtract(math, assume_access(&encoder, &second, query->second), start);
-    math_assume(math, math_within(math, distance, (Range){1 - query->second->size, query->first->size - 1}));
+    Z3_ast other = assume_access(&encoder, &second, query->second);
+    math_assume(math, math_compare(math, other, OP_LT, encode_end(&encoder, &first, query->first, start)));
+    math_assume(math, math_compare(math, start, OP_LT, encode_end(&encoder, &second, query->second, other)));
     assume_threads(&encoder, &first, &second, query);
     if (loop) {
         Z3_ast trips = math_subtract(math, encode_trip(&encoder, &second, loop), encode_trip(&encoder, &first, loop));
@@ -120,7 +139,7 @@ Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
 {
     if (!may_alias_in_shared(query.first, query.second))
         return OVERLAP_NEVER;
-    if (!query.first->address || !query.second->address || !query.first->size || !query.second->size)
+    if (!is_placed(oracle->facts, query.first) || !is_placed(oracle->facts, query.second))
         return OVERLAP_MAYBE;
     Record *first = record_of(oracle, query.first);
     VEC_FOR (answer, first->answers)

@@ -1,6 +1,8 @@
 #include "analysis/premises.h"
 
-enum { MAX_BARRIERS = 24, MAX_COUNTED_TRIPS = 64, UNCOUNTED = -1 };
+#include "analysis/queues.h"
+
+enum { MAX_BARRIERS = 24, UNCOUNTED = -1 };
 
 typedef struct {
     Encoder *encoder;
@@ -83,21 +85,6 @@ static void assume_unseparated(Pair *p)
 
 /* ---- Commits between ---- */
 
-static int trip_count(const Pair *p, const Stmt *loop)
-{
-    const Term *condition = facts_of(p->facts, loop)->condition;
-    Point point = {.shape = p->encoder->ranges->shape};
-    for (int trip = 0; condition && trip < MAX_COUNTED_TRIPS; trip++) {
-        int64_t holds;
-        point_bind_trip(p->facts, &point, loop, 0, trip == 0);
-        if (!point_evaluate(&point, condition, &holds))
-            break;
-        if (!holds)
-            return trip + (loop->loop_kind == LOOP_DO);
-    }
-    return UNCOUNTED;
-}
-
 static bool has_commits(const Pair *p, const Stmt *root)
 {
     if (root)
@@ -143,7 +130,7 @@ static int commits_in(const Pair *p, const Stmt *stmt)
     const StmtFacts *known = facts_of(p->facts, stmt);
     int count = stmt->kind == STMT_ASYNC;
     if (stmt->kind == STMT_LOOP) {
-        const int trips = known->has_jumps ? UNCOUNTED : trip_count(p, stmt), each = commits_per_trip(p, stmt);
+        const int trips = loop_trip_count(p->facts, p->encoder->ranges->shape, stmt), each = commits_per_trip(p, stmt);
         return trips == UNCOUNTED || each == UNCOUNTED ? UNCOUNTED : sum(commits_in(p, stmt->init), trips * each);
     }
     if (stmt->kind == STMT_IF) {
