@@ -10,7 +10,7 @@ static const struct {
     {16, "async_16", "async 16-byte"},
     {8, "async_8", "async 8-byte"},
     {4, "async_4", "async 4-byte"},
-    {0, "synchronous", "synchronous"},
+    {0, "plain_stores", "plain stores"},
 };
 
 static void add_count(json_t *object, const char *key, long long count)

@@ -97,14 +97,16 @@ static bool blames_precompiled_header(const char *errors)
     return strstr(errors, "precompiled") || strstr(errors, "PCH") || strstr(errors, "AST file");
 }
 
-static const char *compile_gpu_source(const Compilation *compilation, CompilerPass pass, Strings rest)
+static const char *compile_gpu_source(const Compilation *compilation, const char *source, CompilerPass pass,
+                                      Strings rest)
 {
     Arena *arena = compilation->arena;
     const VerifyRequest *request = compilation->request;
     const char *prelude = path_join(arena, toolchain_data_dir(arena, "verifier/shims"), compilation->vendor->prelude);
     Strings command = gpu_command(compilation, pass);
-    const char *precompiled =
-        request->cache_directory ? precompiled_header(arena, request->cache_directory, command, prelude) : NULL;
+    const char *text = file_read(arena, source, NULL);
+    const PrecompileRequest wanted = {request->cache_directory, prelude, request->toolchain.cuda_root, text, command};
+    const char *precompiled = request->cache_directory && text ? precompiled_header(arena, &wanted) : NULL;
     strings_append(arena, &command, rest);
 
     const char *errors = compile_with(compilation, command, prelude, precompiled);
@@ -113,9 +115,10 @@ static const char *compile_gpu_source(const Compilation *compilation, CompilerPa
         precompiled = NULL;
         errors = compile_with(compilation, command, prelude, NULL);
     }
+    /* The header that it changes may be a precompiled one. */
     if (errors && compilation->vendor->work_around_errors(arena, request->toolchain.cuda_root, errors,
                                                           compilation->directory, &command))
-        errors = compile_with(compilation, command, prelude, precompiled);
+        errors = compile_with(compilation, command, prelude, NULL);
     return errors;
 }
 
@@ -156,7 +159,7 @@ static const char *compile_pass(const Compilation *compilation, const char *sour
             return string_format(arena, "cannot write '%s': %s", binary, strerror(errno));
         ADD(arena, &rest, "-Xclang", "-fcuda-include-gpubinary", "-Xclang", binary);
     }
-    return compile_gpu_source(compilation, pass, rest);
+    return compile_gpu_source(compilation, source, pass, rest);
 }
 
 const char *bitcode_compile(const Compilation *compilation, Bitcode *bitcode)

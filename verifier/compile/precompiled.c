@@ -3,8 +3,10 @@
 #include "support/files.h"
 #include "support/process.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -63,19 +65,83 @@ static void remove_unused_entries(Arena *arena, const char *directory)
     }
 }
 
-const char *precompiled_header(Arena *arena, const char *directory, Strings command, const char *prelude)
+static bool is_toolkit_header(Arena *arena, const PrecompileRequest *request, const char *name)
 {
-    Strings build = shared_part(arena, command);
-    VEC_PUSH(arena, build, prelude);
-    const char *path = string_format(arena, "%s/%016" PRIx64 ".pch", directory, hash_words(build));
-    if (file_exists(path))
-        return path;
-    remove_unused_entries(arena, directory);
+    for (size_t i = 0; i < request->command.count; i++) {
+        const char *word = request->command.items[i];
+        const bool is_separate = string_equal(word, "-I") && i + 1 < request->command.count;
+        if (string_starts_with(word, "-I") &&
+            file_exists(path_join(arena, is_separate ? request->command.items[i + 1] : word + 2, name)))
+            return false;
+    }
+    return file_exists(string_format(arena, "%s/include/%s", request->toolkit, name)) ||
+           file_exists(string_format(arena, "%s/include/cccl/%s", request->toolkit, name));
+}
 
+static const char *skip_space_and_comments(const char *at)
+{
+    for (;;) {
+        at += strspn(at, " \t\r\n");
+        if (string_starts_with(at, "//"))
+            at += strcspn(at, "\n");
+        else if (string_starts_with(at, "/*") && strstr(at + 2, "*/"))
+            at = strstr(at + 2, "*/") + 2;
+        else
+            return at;
+    }
+}
+
+/* Stops at the first line that is not an #include <...>, since anything else may define a macro that they test. */
+static void add_opening_headers(Arena *arena, const PrecompileRequest *request, Strings *build)
+{
+    static const char directive[] = "#include <";
+    if (strings_contain(request->command, "-include"))
+        return;
+    for (const char *at = skip_space_and_comments(request->source_text); string_starts_with(at, directive);) {
+        at += strlen(directive);
+        const char *name = string_slice(arena, at, strcspn(at, ">\n"));
+        /* clang has included the runtime already. */
+        if (!string_equal(name, "cuda_runtime.h") && !string_equal(name, "cuda.h") &&
+            is_toolkit_header(arena, request, name)) {
+            VEC_PUSH(arena, *build, "-include");
+            VEC_PUSH(arena, *build, name);
+        }
+        at += strlen(name);
+        at = skip_space_and_comments(at + (*at == '>'));
+    }
+}
+
+static bool build_entry(Arena *arena, Strings build, const char *path)
+{
     /* clang writes its output under another name and then renames it, so a concurrent reader is safe. */
-    const char *const words[] = {"-fsyntax-only", "-Xclang", "-emit-pch", "-Xclang", "-o", "-Xclang", path};
+    const char *const words[] = {
+        "-fsyntax-only", "-fpch-instantiate-templates", "-Xclang", "-emit-pch", "-Xclang", "-o", "-Xclang", path};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         VEC_PUSH(arena, build, words[i]);
     Text ignored = {.arena = arena};
-    return process_run(&(Process){.arguments = build, .output = &ignored, .errors = &ignored}) == 0 ? path : NULL;
+    return process_run(&(Process){.arguments = build, .output = &ignored, .errors = &ignored}) == 0;
+}
+
+const char *precompiled_header(Arena *arena, const PrecompileRequest *request)
+{
+    Strings build = shared_part(arena, request->command);
+    VEC_PUSH(arena, build, "-include");
+    VEC_PUSH(arena, build, request->prelude);
+    add_opening_headers(arena, request, &build);
+    VEC_PUSH(arena, build, path_join(arena, path_directory(arena, request->prelude), "empty.h"));
+    const char *path = string_format(arena, "%s/%016" PRIx64 ".pch", request->cache_directory, hash_words(build));
+    if (file_exists(path))
+        return path;
+    remove_unused_entries(arena, request->cache_directory);
+
+    /* The other program usually wants the same entry at the same time. */
+    const char *lock_path = string_format(arena, "%s.lock", path);
+    const int lock = open(lock_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (lock < 0)
+        return NULL;
+    flock(lock, LOCK_EX);
+    const bool is_built = file_exists(path) || build_entry(arena, build, path);
+    unlink(lock_path);
+    close(lock);
+    return is_built ? path : NULL;
 }

@@ -4,14 +4,15 @@ from pathlib import Path
 SUPPORT = (Path(__file__).parent / "support.cuh").read_text()
 
 
-def prelude(text):
+def includes(text):
     """The large headers are included only where they are used."""
-    lines = ["#include <cuda_runtime.h>", "#include <math.h>"]
-    if "__half" in text:
-        lines += ["#include <cuda_fp16.h>", "__device__ inline unsigned bits(__half v) { return __half_as_ushort(v); }"]
-    if "cg::" in text:
-        lines += ["#include <cooperative_groups.h>", "namespace cg = cooperative_groups;"]
-    return "\n".join(lines) + "\n" + SUPPORT
+    headers = ["cuda_runtime.h", "math.h"] + ["cuda_fp16.h"] * ("__half" in text) + ["cooperative_groups.h"] * ("cg::" in text)
+    return "".join(f"#include <{header}>\n" for header in headers)
+
+
+def prelude(text):
+    half_bits = "__device__ inline unsigned bits(__half v) { return __half_as_ushort(v); }\n"
+    return includes(text) + "namespace cg = cooperative_groups;\n" * ("cg::" in text) + half_bits * ("__half" in text) + SUPPORT
 
 
 def main(kernels):
@@ -39,4 +40,4 @@ def open_program(kernels, library_name="kernels.cu"):
         runs.append(kernel.launches.run_function(sizes))
     library_text, runs_text = "\n".join(library), "\n".join(runs)
     return (f"{prelude(library_text + runs_text)}\n{library_text}",
-            f"{''.join(macros)}#include \"{library_name}\"\n\n{runs_text}\n{main(kernels)}")
+            f"{includes(library_text + runs_text)}{''.join(macros)}#include \"{library_name}\"\n\n{runs_text}\n{main(kernels)}")
