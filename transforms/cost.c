@@ -75,7 +75,8 @@ const Reason *cost_check_loop(const Plan *plan, const Stmt *loop)
         return refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL, "not prefetched: one stage was asked for");
     const int trips = loop->condition ? count_trips(plan, loop) : TRIPS_COUNTED;
     if (!plan->options->all && !requested && trips < 3)
-        return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not prefetched: the loop makes only %d trip(s)", trips);
+        return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not prefetched: the loop makes only %d trip(s)",
+                       trips);
     return NULL;
 }
 
@@ -129,7 +130,11 @@ static bool wants_another_stage(const Plan *plan, Footprint f, int stages)
     VEC_FOR (pipeline, plan->pipelines)
         if (count_trips(plan, pipeline->ring.loop) < stages + 2)
             return false;
-    return stages < MOST_CHOSEN_STAGES && !f.stages_dynamic && (int64_t)blocks * (stages - 1) * f.stage < BYTES_IN_FLIGHT &&
+    /* Another stage costs registers, which an SM that is full of threads does not have. */
+    const bool has_room = 2 * blocks * block_threads(plan) <= plan->options->targets.items[0]->threads_per_sm &&
+                          least_registers(plan->subject->kernel) <= 2 * BASE_REGISTERS;
+    return has_room && stages < MOST_CHOSEN_STAGES && !f.stages_dynamic &&
+           (int64_t)blocks * (stages - 1) * f.stage < BYTES_IN_FLIGHT &&
            !loses_block(plan, bytes_with(f, 1), bytes_with(f, stages + 1));
 }
 
@@ -143,26 +148,30 @@ const Reason *cost_choose_stages(Plan *plan)
     }
     /* More static memory leaves less for what launches pass, so that must be known. */
     const Launches *launches = &plan->instance->launches;
-    if (!f.stages_dynamic && uses_dynamic_shared(plan->subject->kernel) && !(launches->all_visible && launches->dynamic_bytes >= 0))
+    if (!f.stages_dynamic && uses_dynamic_shared(plan->subject->kernel) &&
+        !(launches->all_visible && launches->dynamic_bytes >= 0))
         return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
                        "not prefetched: a launch may need the rest of the 48 KiB as dynamic shared memory");
     VEC_FOR (launch, plan->subject->kernel->launches)
-        plan->constants |= f.stages_dynamic || !uses_dynamic_shared(plan->subject->kernel) ? 0 : launch.shared_constants;
+        plan->constants |=
+            f.stages_dynamic || !uses_dynamic_shared(plan->subject->kernel) ? 0 : launch.shared_constants;
     int stages = requested ? requested : 2;
     while (!requested && wants_another_stage(plan, f, stages))
         stages++;
     while (stages > 1 && (stages > plan->premises.most_stages || bytes_with(f, stages) > STATIC_SHARED_LIMIT))
         stages--;
     if (stages < 2)
-        return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL, "not prefetched: two stages need %lld bytes of shared memory",
-                       (long long)bytes_with(f, 2));
+        return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
+                       "not prefetched: two stages need %lld bytes of shared memory", (long long)bytes_with(f, 2));
     const bool keeps_blocks = !plan->options->all && !requested;
     const Target *target = keeps_blocks ? loses_block(plan, bytes_with(f, 1), bytes_with(f, stages)) : NULL;
     if (target)
         return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
-                       "not prefetched: %lld bytes of shared memory in place of %lld leave %d resident blocks on %s in place of %d",
-                       (long long)bytes_with(f, stages), (long long)bytes_with(f, 1), resident_blocks(plan, target, bytes_with(f, stages)),
-                       target->name, resident_blocks(plan, target, bytes_with(f, 1)));
+                       "not prefetched: %lld bytes of shared memory in place of %lld leave %d resident blocks on %s in "
+                       "place of %d",
+                       (long long)bytes_with(f, stages), (long long)bytes_with(f, 1),
+                       resident_blocks(plan, target, bytes_with(f, stages)), target->name,
+                       resident_blocks(plan, target, bytes_with(f, 1)));
     plan->stages = stages;
     plan->dynamic_limit = f.stages_dynamic ? dynamic_limit(plan, f, keeps_blocks) : 0;
     return NULL;
@@ -213,11 +222,13 @@ bool cost_veto_idle_copies(Plan *plan)
         Site *site = &plan->sites.items[i];
         const Stmt *wait = next_wait(plan, site->copy->store);
         const bool rides_with_prefetch = wait && plan->schedule.steps[wait->id].wait.kind == WAIT_GROUPS;
-        if (site->rung == RUNG_NONE || (has_async_target && (site->pipeline || rides_with_prefetch || merges_loads(plan, wait))))
+        if (site->rung == RUNG_NONE ||
+            (has_async_target && (site->pipeline || rides_with_prefetch || merges_loads(plan, wait))))
             continue;
-        vetoed |= plan_veto(plan, site, VETO_ASYNC,
-                            refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "left alone: %s",
-                                    has_async_target ? "it would be waited for at once" : "no target has asynchronous copies"));
+        vetoed |= plan_veto(
+            plan, site, VETO_ASYNC,
+            refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "left alone: %s",
+                    has_async_target ? "it would be waited for at once" : "no target has asynchronous copies"));
     }
     return vetoed;
 }

@@ -58,8 +58,9 @@ static const char *shape_test(const Plan *plan)
 {
     const int64_t *size = plan->premises.tested.size;
     Text text = {.arena = plan->arena};
-    for (int d = 0; d < (size[2] != 1 ? 3 : size[1] != 1 ? 2 : 1); d++)
-        text_addf(&text, "%s%s", d ? ", " : "", size[d] ? mark_number(plan->arena, size[d], plan->constants, false) : "copylift::any_size");
+    for (int d = 0; d < (size[2] != 1 || !size[0] ? 3 : size[1] != 1 ? 2 : 1); d++)
+        text_addf(&text, "%s%s", d ? ", " : "",
+                  size[d] ? mark_number(plan->arena, size[d], plan->constants, false) : "copylift::any_size");
     return string_format(plan->arena, "copylift::block_is(%s)", text_string(&text));
 }
 
@@ -83,12 +84,14 @@ static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stage
             text_addf(&text, "constexpr int %s = %s ? %s : 1;\n", w->stages, w->proved, count);
     }
     if (sheet->uses_lifted)
-        text_addf(&text, "const bool %s = %s%s%s;\n", w->lifted, plan->constants ? w->proved : "", plan->constants ? " && " : "", shape_test(plan));
+        text_addf(&text, "const bool %s = %s%s%s;\n", w->lifted, plan->constants ? w->proved : "",
+                  plan->constants ? " && " : "", shape_test(plan));
     if (!text.length)
         return;
     const bool trusts_launches = plan->units.count && !tests_shape(plan);
-    const char *comment = trusts_launches ? "// Copies are asynchronous for these constants, and rely on the block shape in load_tiles.\n"
-                                          : "// Copies are asynchronous where this holds, and plain otherwise.\n";
+    const char *comment =
+        trusts_launches ? "// Copies are asynchronous for these constants, and rely on the block shape in load_tiles.\n"
+                        : "// Copies are asynchronous where this holds, and plain otherwise.\n";
     text.bytes[text.length - 1] = '\0';
     Page front = sheet->page;
     front.edits = (Edits){0};
@@ -109,7 +112,9 @@ static const char *gate_list(const Sheet *callee, const char *proved_type, const
 {
     const Writer *w = callee->writer;
     const char *proved = callee->uses_proved ? string_format(w->plan->arena, "%s%s", proved_type, w->proved) : "";
-    return callee->uses_stages ? string_format(w->plan->arena, "%s%s%s%s", proved, *proved ? ", " : "", stages_type, w->stages) : proved;
+    return callee->uses_stages
+               ? string_format(w->plan->arena, "%s%s%s%s", proved, *proved ? ", " : "", stages_type, w->stages)
+               : proved;
 }
 
 static void insert_at(Sheet *sheet, const SourceFile *file, unsigned offset, const char *text)
@@ -126,7 +131,8 @@ static void pass_gate(Sheet *caller, Sheet *callee)
     if (function->template_span.file)
         insert_at(callee, function->span.file, function->template_span.begin, string_format(arena, "%s, ", parameters));
     else
-        insert_at(callee, function->span.file, function->span.begin, string_format(arena, "template <%s> ", parameters));
+        insert_at(callee, function->span.file, function->span.begin,
+                  string_format(arena, "template <%s> ", parameters));
     const char *after = name.file->bytes + name.end;
     after += strspn(after, " \t\r\n");
     if (*after == '<')
@@ -153,10 +159,12 @@ static bool is_called_once(const Kernel *kernel, const Stmt *call)
 
 static void write_lambda(Sheet *sheet, Sheet *lambda)
 {
-    if (!is_called_once(sheet->writer->plan->subject->kernel, lambda->call) || !span_contains(sheet->function->span, lambda->function->span) ||
+    if (!is_called_once(sheet->writer->plan->subject->kernel, lambda->call) ||
+        !span_contains(sheet->function->span, lambda->function->span) ||
         !string_starts_with(lambda->function->span.file->bytes + lambda->function->span.begin, "[&]")) {
-        give_up(sheet->writer, lambda->call, refusal(sheet->page.arena, REASON_NOT_EDITABLE, lambda->call, "called here",
-                                                     "left alone: the lambda that holds it cannot be changed for this call"));
+        give_up(sheet->writer, lambda->call,
+                refusal(sheet->page.arena, REASON_NOT_EDITABLE, lambda->call, "called here",
+                        "left alone: the lambda that holds it cannot be changed for this call"));
         return;
     }
     sheet->uses_proved |= lambda->uses_proved;
@@ -197,9 +205,12 @@ static void write_call(Sheet *sheet, const Stmt *call)
     write_statement(sheet, call->head, NULL);
     if (!changes_within(sheet, call->body))
         return;
-    if (!can_edit(writer->plan, function) || (!function->is_lambda && (!function->can_be_copied || !span_editable(call->callee_span) ||
-                                                                       !span_editable(function->span) || !span_editable(function->name_span)))) {
-        give_up(writer, call, refusal(arena, REASON_NOT_EDITABLE, call, "called here", "left alone: '%s' cannot be changed for this call", function->name));
+    if (!can_edit(writer->plan, function) ||
+        (!function->is_lambda && (!function->can_be_copied || !span_editable(call->callee_span) ||
+                                  !span_editable(function->span) || !span_editable(function->name_span)))) {
+        give_up(writer, call,
+                refusal(arena, REASON_NOT_EDITABLE, call, "called here",
+                        "left alone: '%s' cannot be changed for this call", function->name));
         return;
     }
     Sheet callee = {.writer = writer, .call = call, .function = function, .page = page_new(arena, function)};
@@ -210,7 +221,8 @@ static void write_call(Sheet *sheet, const Stmt *call)
     }
     finish_sheet(&callee, call->body, NULL);
     const bool is_passed = inherits_gate(&callee) && (callee.uses_proved || callee.uses_stages);
-    insert_at(sheet, call->callee_span.file, call->callee_span.end, mark_text(arena, MARK_SUFFIX, (int64_t)writer->drafts->drafts.count, 0));
+    insert_at(sheet, call->callee_span.file, call->callee_span.end,
+              mark_text(arena, MARK_SUFFIX, (int64_t)writer->drafts->drafts.count, 0));
     if (is_passed) {
         pass_gate(sheet, &callee);
         sheet->uses_proved |= callee.uses_proved;
@@ -237,9 +249,11 @@ static bool write_macro_copies(Sheet *sheet, const Stmt *stmt)
     int count = 0;
     VEC_FOR (site, plan->sites)
         if (site.rung == RUNG_ELEMENT && site.copy->form == COPY_IN_MACRO && site.copy->statement == stmt)
-            text_addf(&text, "%s%s;", count++ ? "\n" : "", element_text(plan->subject, site.copy, gate_name(sheet, false)));
+            text_addf(&text, "%s%s;", count++ ? "\n" : "",
+                      element_text(plan->subject, site.copy, gate_name(sheet, false)));
     if (count)
-        lines_replace(&sheet->page, stmt->span, lines_need_braces(stmt) ? string_format(plan->arena, "{ %s }", text.bytes) : text.bytes);
+        lines_replace(&sheet->page, stmt->span,
+                      lines_need_braces(stmt) ? string_format(plan->arena, "{ %s }", text.bytes) : text.bytes);
     return count > 0;
 }
 
@@ -267,7 +281,8 @@ static TileUnits units_from(const Sheet *sheet, const Stmt *first)
     VEC_PUSH(plan->arena, units, unit_at(plan, first));
     for (const Stmt *last = first, *next; (next = next_sibling(last)) && unit_at(plan, next); last = next) {
         const Step *step = step_of(sheet, next);
-        if (step->wait.kind != WAIT_NONE || step->is_moved != step_of(sheet, first)->is_moved || step_of(sheet, last)->prefetches)
+        if (step->wait.kind != WAIT_NONE || step->is_moved != step_of(sheet, first)->is_moved ||
+            step_of(sheet, last)->prefetches)
             break;
         VEC_PUSH(plan->arena, units, unit_at(plan, next));
         if (!tiles_text(plan, units, "r", "c")) {
@@ -295,7 +310,8 @@ static void write_tiles(Sheet *sheet, const Stmt *first)
     span.end = lines_with_comments(VEC_LAST(units)->statement->span).end;
     const char *original = lines_lift(arena, span_text(arena, span), lines_indentation(arena, span));
     const char *text = string_format(arena, "if (%s) {\n\t%s\n} else {\n\t%s\n}", gate_name(sheet, true),
-                                     lines_indented(arena, tiles_text(w->plan, units, w->row, w->column)), lines_indented(arena, original));
+                                     lines_indented(arena, tiles_text(w->plan, units, w->row, w->column)),
+                                     lines_indented(arena, original));
     lines_replace(&sheet->page, span, lines_need_braces(first) ? string_format(arena, "{ %s }", text) : text);
 }
 
@@ -306,7 +322,8 @@ static bool structure_may_differ(const Plan *plan)
 {
     const Kernel *kernel = plan->subject->kernel;
     VEC_FOR (stmt, kernel->statements)
-        if (stmt->kind == STMT_CALL && plan->constants && (kernel->template_constants || stmt->function->template_span.file))
+        if (stmt->kind == STMT_CALL && plan->constants &&
+            (kernel->template_constants || stmt->function->template_span.file))
             return true;
     return false;
 }
@@ -326,7 +343,8 @@ static void write_removed_barrier(Sheet *sheet, const Stmt *stmt)
     const Span commented = lines_with_comments(stmt->span);
     if (structure_may_differ(sheet->writer->plan)) {
         sheet->uses_proved = true;
-        insert_at(sheet, stmt->span.file, stmt->span.begin, string_format(sheet->page.arena, "if (!%s) ", sheet->writer->proved));
+        insert_at(sheet, stmt->span.file, stmt->span.begin,
+                  string_format(sheet->page.arena, "if (!%s) ", sheet->writer->proved));
     } else if (span_same(commented, stmt->span) || !lines_is_alone(commented)) {
         lines_delete(&sheet->page, stmt->span);
     } else {
@@ -393,7 +411,8 @@ const char *sheet_quote(Sheet *sheet, const Stmt *stmt)
     const char *text = edits_apply(arena, &sheet->page.edits, sheet_extent(sheet, stmt), NULL);
     sheet->page.edits = before;
     if (!text)
-        give_up(sheet->writer, stmt, refusal(arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: its edits would overlap"));
+        give_up(sheet->writer, stmt,
+                refusal(arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: its edits would overlap"));
     return lines_lift(arena, text ? text : "", lines_indentation(arena, stmt->span));
 }
 
@@ -412,7 +431,9 @@ static void write_statement(Sheet *sheet, const Stmt *stmt, const Prefetch *pref
     const Step *step = step_of(sheet, stmt);
     Text before = {.arena = arena}, after = {.arena = arena};
     if (step->wait.kind != WAIT_NONE)
-        add_line(&before, step->wait.kind == WAIT_ALL ? "copylift::wait_all();" : string_format(arena, "copylift::wait_groups<%d>();", step->wait.pending));
+        add_line(&before, step->wait.kind == WAIT_ALL
+                              ? "copylift::wait_all();"
+                              : string_format(arena, "copylift::wait_groups<%d>();", step->wait.pending));
     add_line(&before, step->barrier_before ? "__syncthreads();" : NULL);
     if (step->starts) {
         prefetch = prefetch_write(sheet, step->starts);
@@ -425,10 +446,12 @@ static void write_statement(Sheet *sheet, const Stmt *stmt, const Prefetch *pref
     const bool adds_braces = (before.length || after.length) && lines_need_braces(stmt);
     if (before.length || adds_braces)
         lines_insert_before(&sheet->page, stmt, before.bytes, adds_braces);
-    if (step->is_moved || prefetch_hoists(sheet, stmt))
+    if (!step->is_moved && !prefetch_hoists(sheet, stmt))
+        write_text(sheet, stmt, prefetch);
+    else if (after.length)
         lines_delete(&sheet->page, sheet_extent(sheet, stmt));
     else
-        write_text(sheet, stmt, prefetch);
+        lines_delete_paragraph(&sheet->page, sheet_extent(sheet, stmt));
     if (after.length || adds_braces)
         lines_insert_after(&sheet->page, last, after.bytes, adds_braces);
 }
@@ -448,16 +471,23 @@ static void align_declarations(Writer *writer)
     }
 }
 
-static const char *first_free(Names *names, const char *short_name, const char *long_name)
+static void name_coordinates(Writer *writer)
 {
-    return names_claim(names, names_is_free(names, short_name) ? short_name : long_name);
+    static const char *const pairs[][2] = {{"r", "c"}, {"row", "col"}, {"i", "j"}, {"tile_row", "tile_col"}};
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(pairs) &&
+           !(names_is_free(&writer->names, pairs[i][0]) && names_is_free(&writer->names, pairs[i][1])))
+        i++;
+    writer->row = names_claim(&writer->names, pairs[i][0]);
+    writer->column = names_claim(&writer->names, pairs[i][1]);
 }
 
 static const char *clashing_macro(const Unit *unit)
 {
-    static const char *const spelled[] = {"copylift", "copy_async", "copy_async_if", "same_type", "block_is", "any_size", "load_tiles",
-                                          "make_tile", "only_where", "pipeline", "start_prefetch", "commit_stage", "current_stage",
-                                          "in_stage", "staged_bytes", "wait_all", "wait_groups"};
+    static const char *const spelled[] = {
+        "copylift",      "copy_async", "copy_async_if", "same_type", "block_is",       "any_size",
+        "load_tiles",    "make_tile",  "only_where",    "pipeline",  "start_prefetch", "commit_stage",
+        "current_stage", "in_stage",   "staged_bytes",  "wait_all",  "wait_groups"};
     for (size_t i = 0; i < COUNT_OF(spelled); i++)
         if (unit_has_macro(unit, spelled[i]))
             return spelled[i];
@@ -468,13 +498,17 @@ bool drafts_write(Plan *plan, Drafts *drafts)
 {
     const Kernel *kernel = plan->subject->kernel;
     *drafts = (Drafts){0};
-    Writer writer = {.plan = plan, .drafts = drafts, .names = names_for_kernel(plan->arena, plan->subject->unit, kernel),
+    Writer writer = {.plan = plan,
+                     .drafts = drafts,
+                     .names = names_for_kernel(plan->arena, plan->subject->unit, kernel),
                      .stage_names = ARENA_ARRAY(plan->arena, const char *, kernel->variables.count)};
     const Reason *reason = gate_settle(plan);
     if (clashing_macro(plan->subject->unit))
-        reason = refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: a macro hides the runtime's '%s'", clashing_macro(plan->subject->unit));
+        reason = refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: a macro hides the runtime's '%s'",
+                         clashing_macro(plan->subject->unit));
     if (!can_edit(plan, kernel->function))
-        reason = refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: the kernel's text is in a macro, or in a file that this output leaves out");
+        reason = refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
+                         "left alone: the kernel's text is in a macro, or in a file that this output leaves out");
     if (reason) {
         give_up(&writer, NULL, reason);
         return false;
@@ -482,14 +516,15 @@ bool drafts_write(Plan *plan, Drafts *drafts)
     writer.proved = names_claim(&writer.names, "proved");
     writer.lifted = names_claim(&writer.names, "lifted");
     writer.stages = names_claim(&writer.names, "stages");
-    writer.row = first_free(&writer.names, "r", "tile_row");
-    writer.column = first_free(&writer.names, "c", "tile_col");
+    name_coordinates(&writer);
 
     Sheet sheet = {.writer = &writer, .function = kernel->function, .page = page_new(plan->arena, kernel->function)};
     write_statement(&sheet, kernel->body, NULL);
     if (plan->schedule.waits_at_end)
         lines_append(&sheet.page, kernel->body, "copylift::wait_all();");
-    const char *entry_stages = !plan->dynamic_limit ? NULL : plan->constants ? names_claim(&writer.names, "launched_stages") : writer.stages;
+    const char *entry_stages = !plan->dynamic_limit ? NULL
+                               : plan->constants    ? names_claim(&writer.names, "launched_stages")
+                                                    : writer.stages;
     finish_sheet(&sheet, kernel->body, entry_stages);
     if (entry_stages)
         entry_write(plan, &sheet.page, entry_stages, &drafts->elsewhere);

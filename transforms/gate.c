@@ -20,13 +20,15 @@ const Reason *gate_settle(Plan *plan)
             continue;
         if (!constant->scope)
             return refusal(plan->arena, REASON_UNTESTABLE_CONSTANT, NULL, NULL,
-                           "left alone: the proof rests on '%s', which is not defined before the kernel", constant->name);
+                           "left alone: the proof rests on '%s', which is not defined before the kernel",
+                           constant->name);
         done |= bit(i);
         plan->constants = (plan->constants | constant->decided_by) & ~done;
         i = (size_t)-1;
     }
     if (plan->constants & CONSTANT_UNNAMED)
-        return refusal(plan->arena, REASON_UNTESTABLE_CONSTANT, NULL, NULL, "left alone: the proof rests on a value that another build may change");
+        return refusal(plan->arena, REASON_UNTESTABLE_CONSTANT, NULL, NULL,
+                       "left alone: the proof rests on a value that another build may change");
     return NULL;
 }
 
@@ -34,7 +36,8 @@ bool gate_is_visible(const Plan *plan, const Function *function)
 {
     const Kernel *kernel = plan->subject->kernel;
     for (size_t i = 0; i < kernel->constants.count; i++)
-        if (plan->constants & bit(i) && !constant_is_visible(plan->subject->unit, &kernel->constants.items[i], function))
+        if (plan->constants & bit(i) &&
+            !constant_is_visible(plan->subject->unit, &kernel->constants.items[i], function))
             return false;
     return true;
 }
@@ -78,8 +81,9 @@ static const char *conjunction(const Plan *plan, Strings common, bool among)
     return text_string(&text);
 }
 
-const char *gate_text(Arena *arena, Plans plans)
+const char *gate_text(Arena *arena, Plans plans, const char *line_break)
 {
+    enum { LONG_ALTERNATIVE = 30 };
     Strings common = {0}, alternatives = {0};
     const Strings first = tests_of(plans.items[0]);
     VEC_FOR (test, first) {
@@ -95,7 +99,9 @@ const char *gate_text(Arena *arena, Plans plans)
         if (strings_contain(alternatives, own))
             continue;
         VEC_PUSH(arena, alternatives, own);
-        text_addf(&any, strstr(own, "&&") ? "%s(%s)" : "%s%s", any.length ? " || " : "", own);
+        const char *separator = strlen(own) > LONG_ALTERNATIVE ? line_break : " ";
+        text_addf(&any, strstr(own, "&&") ? "%s%s(%s)" : "%s%s%s", any.length ? " ||" : "", any.length ? separator : "",
+                  own);
     }
     const char *always = conjunction(plans.items[0], common, true);
     if (strings_contain(alternatives, ""))
@@ -111,8 +117,10 @@ bool gate_admits(const Plan *plan, const Kernel *other)
         const char *test = plan->constants & bit(i) ? test_text(plan->arena, mine) : NULL;
         VEC_FOR (theirs, other->constants) {
             const char *their_test = test_text(plan->arena, &theirs);
-            const bool same_scope = !mine->scope == !theirs.scope && (!mine->scope || span_same(mine->scope->span, theirs.scope->span));
-            if (test && their_test && same_scope && string_equal(mine->name, theirs.name) && !string_equal(test, their_test))
+            const bool same_scope =
+                !mine->scope == !theirs.scope && (!mine->scope || span_same(mine->scope->span, theirs.scope->span));
+            if (test && their_test && same_scope && string_equal(mine->name, theirs.name) &&
+                !string_equal(test, their_test))
                 return false;
         }
     }
@@ -151,11 +159,13 @@ static Factors usable_constants(Arena *arena, Plans plans, const Mark *marks, co
     Factors factors = {0};
     for (size_t i = 0; i < first->subject->kernel->constants.count; i++) {
         const Constant *constant = &first->subject->kernel->constants.items[i];
-        Factor factor = {constant->type ? string_format(arena, "sizeof(%s)", constant->name) : operand_text(arena, constant),
+        Factor factor = {constant->type ? string_format(arena, "sizeof(%s)", constant->name)
+                                        : operand_text(arena, constant),
                          ARENA_ARRAY(arena, int64_t, plans.count), !constant->type && marks[0].hint & bit(i)};
         bool is_usable = constant_is_visible(first->subject->unit, constant, function);
         for (size_t p = 0; p < plans.count && is_usable; p++)
-            is_usable = find_value(plans.items[p], plans.items[p]->constants | (constant->scope ? marks[p].hint : 0), constant, &factor.values[p]);
+            is_usable = find_value(plans.items[p], plans.items[p]->constants | (constant->scope ? marks[p].hint : 0),
+                                   constant, &factor.values[p]);
         if (is_usable)
             VEC_PUSH(arena, factors, factor);
     }
@@ -184,7 +194,8 @@ static const char *search_pairs(Arena *arena, Plans plans, const Mark *marks, Fa
         const int64_t literals[] = {wanted / own, wanted - own, wanted > 0 ? own / wanted : 0};
         for (size_t k = 0; k < COUNT_OF(literals); k++) {
             const char op = "*+/"[k];
-            Factor literal = {string_format(arena, "%lld", (long long)literals[k]), ARENA_ARRAY(arena, int64_t, plans.count), false};
+            Factor literal = {string_format(arena, "%lld", (long long)literals[k]),
+                              ARENA_ARRAY(arena, int64_t, plans.count), false};
             for (size_t p = 0; p < plans.count; p++)
                 literal.values[p] = literals[k];
             VEC_FOR (b, factors)
@@ -210,7 +221,8 @@ static const char *search_cases(Arena *arena, Plans plans, const Mark *marks, Fa
                 is_new &= factor.values[q] != factor.values[p];
             }
             if (is_new)
-                text_addf(&text, "%s == %lld ? %lld : ", factor.text, (long long)factor.values[p], (long long)marks[p].value);
+                text_addf(&text, "%s == %lld ? %lld : ", factor.text, (long long)factor.values[p],
+                          (long long)marks[p].value);
         }
         if (decides)
             return string_format(arena, "(%s%lld)", text_string(&text), (long long)marks[plans.count - 1].value);

@@ -12,7 +12,7 @@ typedef VEC(const Plan *) Plans;
 const Reason *gate_settle(Plan *plan);
 bool gate_is_visible(const Plan *plan, const Function *function);
 /* Holds for the constants of any of the plans. */
-const char *gate_text(Arena *arena, Plans plans);
+const char *gate_text(Arena *arena, Plans plans, const char *line_break);
 /* True if the gate of `plan` would be open for `other`, an instantiation that may have no plan like it. */
 bool gate_admits(const Plan *plan, const Kernel *other);
 /* An expression that `function` can use, with the value of marks[i] in plans.items[i]. NULL if none is found. */

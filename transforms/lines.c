@@ -52,7 +52,8 @@ const char *lines_indentation(Arena *arena, Span span)
 Page page_like(const Page *page, const SourceFile *file)
 {
     const unsigned end = line_end(file, 0);
-    const char *newline = end < file->length ? string_slice(page->arena, file->bytes + end, next_line(file, end) - end) : "\n";
+    const char *newline =
+        end < file->length ? string_slice(page->arena, file->bytes + end, next_line(file, end) - end) : "\n";
     return (Page){.arena = page->arena, .newline = newline, .level = page->level};
 }
 
@@ -228,7 +229,8 @@ void lines_prepend(Page *page, const Stmt *block, const char *text)
     const SourceFile *file = block->span.file;
     const Span brace = {file, block->span.end - 1, block->span.end, true};
     const char *indentation = string_format(page->arena, "%s%s", lines_indentation(page->arena, brace), page->level);
-    const char *lines = string_format(page->arena, "%s%s%s", indentation, lines_format(page, text, indentation), page->newline);
+    const char *lines =
+        string_format(page->arena, "%s%s%s", indentation, lines_format(page, text, indentation), page->newline);
     const unsigned end = lines_with_comments((Span){file, block->span.begin, block->span.begin + 1, true}).end;
     if (skip_blanks(file, end) == line_end(file, end))
         insert(page, file, next_line(file, end), lines);
@@ -272,6 +274,29 @@ void lines_delete(Page *page, Span span)
         span.end = next_line(file, span.end);
     }
     VEC_PUSH(page->arena, page->edits, (Edit){span, ""});
+}
+
+/* True if the line that ends at `start` is blank or opens a block. */
+static bool follows_gap(const SourceFile *file, unsigned start)
+{
+    unsigned end = start ? line_end(file, source_line_start(file, start - 1)) : 0;
+    while (end && is_blank(file->bytes[end - 1]))
+        end--;
+    return !end || strchr("{\r\n", file->bytes[end - 1]);
+}
+
+void lines_delete_paragraph(Page *page, Span span)
+{
+    lines_delete(page, span);
+    Span *deleted = &VEC_LAST(page->edits).span;
+    const SourceFile *file = span.file;
+    unsigned start = deleted->begin;
+    for (size_t i = page->edits.count - 1;
+         i-- > 0 && !*page->edits.items[i].text && page->edits.items[i].span.end == start;)
+        start = page->edits.items[i].span.begin;
+    if (lines_is_alone(span) && follows_gap(file, start) &&
+        skip_blanks(file, deleted->end) == line_end(file, deleted->end))
+        deleted->end = next_line(file, deleted->end);
 }
 
 void lines_replace(Page *page, Span span, const char *text)

@@ -48,4 +48,6 @@ bool lines_is_alone(Span span);
 Edit lines_aligned(Span declaration);
 /* Removes the text, and its lines if nothing else is on them. */
 void lines_delete(Page *page, Span span);
+/* The same, and also a blank line after it that would be left with nothing to set apart. */
+void lines_delete_paragraph(Page *page, Span span);
 void lines_replace(Page *page, Span span, const char *text);

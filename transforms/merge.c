@@ -29,7 +29,11 @@ static bool choose_premises(const Launches *launches, int choice, Premises *prem
 
 static Attempt plan_instance(Arena *arena, const RewriteOptions *options, const Instance *instance, Premises premises)
 {
-    Attempt attempt = {.plan = {.arena = arena, .options = options, .instance = instance, .subject = &instance->subject, .premises = premises}};
+    Attempt attempt = {.plan = {.arena = arena,
+                                .options = options,
+                                .instance = instance,
+                                .subject = &instance->subject,
+                                .premises = premises}};
     Plan *plan = &attempt.plan;
     plan->oracle = oracle_new(arena, plan->subject->facts, premises.shape);
     VEC_FOR (copy, instance->copies)
@@ -37,7 +41,8 @@ static Attempt plan_instance(Arena *arena, const RewriteOptions *options, const 
     /* Each round ends in a new veto, of which there are only so many. */
     do
         plan_choose(plan);
-    while (plan_changes_anything(plan) && (!synchronise(plan) || cost_veto_idle_copies(plan) || !drafts_write(plan, &attempt.drafts)));
+    while (plan_changes_anything(plan) &&
+           (!synchronise(plan) || cost_veto_idle_copies(plan) || !drafts_write(plan, &attempt.drafts)));
     oracle_release(plan->oracle);
     return attempt;
 }
@@ -52,7 +57,8 @@ static bool same_edits(const Edits *a, const Edits *b)
 
 static bool same_drafts(const Attempt *a, const Attempt *b)
 {
-    if (!plan_changes_anything(&b->plan) || a->drafts.drafts.count != b->drafts.drafts.count || a->plan.stages != b->plan.stages)
+    if (!plan_changes_anything(&b->plan) || a->drafts.drafts.count != b->drafts.drafts.count ||
+        a->plan.stages != b->plan.stages)
         return false;
     for (size_t i = 0; i < a->drafts.drafts.count; i++)
         if (!same_edits(&a->drafts.drafts.items[i].edits, &b->drafts.drafts.items[i].edits))
@@ -69,17 +75,22 @@ static const char *fill_marks(Arena *arena, Members members, Plans plans, size_t
     Mark *marks = ARENA_ARRAY(arena, Mark, members.count);
     for (size_t i = 0; i < members.count; i++)
         rest[i] = members.items[i]->drafts.drafts.items[draft].edits.items[edit].text;
+    const Function *function = members.items[0]->drafts.drafts.items[draft].function;
+    const Page page = page_new(arena, function);
+    const char *line_break = string_format(arena, "%s%s%s%s", page.newline, lines_indentation(arena, function->span),
+                                           page.level, page.level);
     Text text = {.arena = arena};
     while (mark_find(rest[0], &marks[0])) {
-        text_add_bytes(&text, rest[0], (size_t)((marks[0].kind == MARK_SUFFIX ? marks[0].end : marks[0].begin) - rest[0]));
+        text_add_bytes(&text, rest[0],
+                       (size_t)((marks[0].kind == MARK_SUFFIX ? marks[0].end : marks[0].begin) - rest[0]));
         for (size_t i = 0; i < members.count; i++) {
             mark_find(rest[i], &marks[i]);
             rest[i] = marks[i].end;
         }
         if (marks[0].kind == MARK_SUFFIX)
             continue;
-        const char *filled = marks[0].kind == MARK_GATE ? gate_text(arena, plans)
-                                                        : gate_spell_number(arena, plans, marks, members.items[0]->drafts.drafts.items[draft].function);
+        const char *filled = marks[0].kind == MARK_GATE ? gate_text(arena, plans, line_break)
+                                                        : gate_spell_number(arena, plans, marks, function);
         if (!filled)
             return NULL;
         text_add(&text, filled);
@@ -120,7 +131,8 @@ static Members members_like(Arena *arena, const Merged *merged, const Attempt *l
     Members members = {0};
     for (size_t i = 0; i < merged->attempts.count; i++) {
         const Attempt *attempt = &merged->attempts.items[i];
-        bool joins = same_drafts(leader, attempt) && (!is_alone || gate_admits(&leader->plan, attempt->plan.subject->kernel));
+        bool joins =
+            same_drafts(leader, attempt) && (!is_alone || gate_admits(&leader->plan, attempt->plan.subject->kernel));
         for (size_t j = 0; j < merged->attempts.count && joins; j++) {
             const Attempt *other = &merged->attempts.items[j];
             joins = same_drafts(leader, other) || !gate_admits(&attempt->plan, other->plan.subject->kernel);
@@ -175,7 +187,9 @@ static bool leaves_out_a_plan(const Merged *merged)
 /* Instantiations that disagree may agree on two stages, or on the element rung. */
 static Merged merge_with_shape(Arena *arena, const RewriteOptions *options, Instances instances, int choice)
 {
-    const Premises limits[] = {{.allows_tiles = true, .most_stages = MAX_STAGES}, {.allows_tiles = true, .most_stages = 2}, {.most_stages = 2}};
+    const Premises limits[] = {{.allows_tiles = true, .most_stages = MAX_STAGES},
+                               {.allows_tiles = true, .most_stages = 2},
+                               {.most_stages = 2}};
     Merged best = merge_under(arena, options, instances, choice, limits[0]);
     for (size_t i = 1; i < COUNT_OF(limits) && leaves_out_a_plan(&best); i++) {
         const Merged merged = merge_under(arena, options, instances, choice, limits[i]);

@@ -6,27 +6,36 @@
 #include "transforms/names.h"
 #include "transforms/spell.h"
 
+#include <string.h>
+
 enum { LINE_WIDTH = 96 };
 
 bool can_align(const Variable *variable)
 {
-    return variable->storage == STORAGE_DYNAMIC_SHARED || variable->alignment >= RUN_BYTES || span_editable(variable->declaration_span);
+    return variable->storage == STORAGE_DYNAMIC_SHARED || variable->alignment >= RUN_BYTES ||
+           span_editable(variable->declaration_span);
 }
 
 static const char *lambda_text(const Speller *speller, const char *result)
 {
     const bool uses_row = text_names(result, speller->row), uses_column = text_names(result, speller->column);
     return string_format(speller->subject->arena, "[&](int%s%s, int%s%s) { return %s; }", uses_row ? " " : "",
-                         uses_row ? speller->row : "", uses_column ? " " : "", uses_column ? speller->column : "", result);
+                         uses_row ? speller->row : "", uses_column ? " " : "", uses_column ? speller->column : "",
+                         result);
 }
 
 /* The conversion to the element's type is the header's to make. */
-static const Term *plain_fill(const Term *fill)
+static const char *fill_text(Speller *speller, const Tile *tile)
 {
-    const Term *value = term_strip(fill);
+    const Term *value = term_strip(tile->fill);
     if (value->kind == TERM_CAST && value->is_implicit)
         value = value->a;
-    return value->kind == TERM_INTEGER || value->kind == TERM_LITERAL ? value : fill;
+    if (value->kind != TERM_INTEGER && value->kind != TERM_LITERAL)
+        return spell_value(speller, tile->fill);
+    /* A zero that is spelled with its type would be spelled differently in each instantiation. */
+    const bool is_typed_zero =
+        !value->value && type_is_builtin(tile->copy->store->type) && (!value->text || strchr(value->text, '('));
+    return is_typed_zero ? "0" : spell_value(speller, value);
 }
 
 static const char *tile_text(Speller *speller, const Tile *tile)
@@ -34,7 +43,8 @@ static const char *tile_text(Speller *speller, const Tile *tile)
     Arena *arena = speller->subject->arena;
     const ConstantSet hint = tile->copy->tile->constants | tile->first->constants;
     Text text = {.arena = arena};
-    text_addf(&text, "copylift::make_tile<%s, %s", mark_number(arena, tile->rows, hint, false), mark_number(arena, tile->columns, hint, false));
+    text_addf(&text, "copylift::make_tile<%s, %s", mark_number(arena, tile->rows, hint, false),
+              mark_number(arena, tile->columns, hint, false));
     if (tile->pitch != tile->columns)
         text_addf(&text, ", %s", mark_number(arena, tile->pitch, hint, false));
     speller->repeatable = tile->loads;
@@ -45,7 +55,7 @@ static const char *tile_text(Speller *speller, const Tile *tile)
         return text_string(&text);
     text_addf(&text, "\n\t\t.only_where(%s", lambda_text(speller, spell_all(speller, tile->guard)));
     if (tile->fill)
-        text_addf(&text, ", %s", spell_value(speller, plain_fill(tile->fill)));
+        text_addf(&text, ", %s", fill_text(speller, tile));
     text_add(&text, ")");
     return text_string(&text);
 }
@@ -55,9 +65,11 @@ const char *tiles_text(const Plan *plan, TileUnits units, const char *row, const
     const int64_t *size = plan->premises.shape.size;
     Text text = {.arena = plan->arena};
     text_add(&text, "copylift::load_tiles<");
+    const ConstantSet hint = plan->premises.shape_constants ? plan->premises.shape_constants
+                                                            : units.items[0]->tiles.items[0].copy->tile->constants;
     const int dimensions = size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1;
     for (int d = 0; d < dimensions; d++)
-        text_addf(&text, "%s%s", d ? ", " : "", mark_number(plan->arena, size[d], plan->premises.shape_constants, false));
+        text_addf(&text, "%s%s", d ? ", " : "", mark_number(plan->arena, size[d], hint, false));
     text_add(&text, ">(");
     Speller speller = {.subject = plan->subject, .at = units.items[0]->statement, .row = row, .column = column};
     const char *separator = "";
@@ -76,13 +88,17 @@ static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
     VEC_FOR (tile, unit->tiles) {
         const Site *site = plan_site_at(plan, tile.copy->store);
         if (site->vetoes[VETO_TILE] || site->vetoes[VETO_ASYNC] || site->unit)
-            return refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL, "not copied 16 bytes at a time: it shares its statement with a copy that is not");
+            return refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL,
+                           "not copied 16 bytes at a time: it shares its statement with a copy that is not");
         if (!can_align(tile.copy->tile))
-            return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "not copied 16 bytes at a time: the declaration of '%s' cannot be aligned", name_of(tile.copy->tile));
+            return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
+                           "not copied 16 bytes at a time: the declaration of '%s' cannot be aligned",
+                           name_of(tile.copy->tile));
     }
     const TileUnits alone = {&unit, 1, 1};
     if (!lines_can_surround(unit->statement) || !tiles_text(plan, alone, "r", "c"))
-        return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "not copied 16 bytes at a time: its addresses cannot be written for another thread");
+        return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
+                       "not copied 16 bytes at a time: its addresses cannot be written for another thread");
     return NULL;
 }
 
@@ -109,12 +125,14 @@ void choose_tiles(Plan *plan)
 {
     for (size_t i = 0; i < plan->sites.count && plan->premises.allows_tiles; i++) {
         Site *site = &plan->sites.items[i];
-        if (site->unit || site->vetoes[VETO_ASYNC] || site->vetoes[VETO_TILE] || site->copy->store->type->size >= RUN_BYTES)
+        if (site->unit || site->vetoes[VETO_ASYNC] || site->vetoes[VETO_TILE] ||
+            site->copy->store->type->size >= RUN_BYTES)
             continue;
         TileUnit *unit = site->matched ? site->matched : ARENA_NEW(plan->arena, TileUnit);
         const Reason *reason = NULL;
         if (!shape_is_known(plan->premises.shape))
-            reason = refusal(plan->arena, REASON_SHAPE_UNKNOWN, NULL, NULL, "not copied 16 bytes at a time: the block shape is not known");
+            reason = refusal(plan->arena, REASON_SHAPE_UNKNOWN, NULL, NULL,
+                             "not copied 16 bytes at a time: the block shape is not known");
         else if (!site->matched)
             reason = match_tile_unit(plan->subject, plan->instance->copies, site->copy, plan->premises.shape, unit);
         site->vetoes[VETO_TILE] = reason ? reason : check_unit(plan, unit);
