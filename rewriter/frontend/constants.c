@@ -71,11 +71,25 @@ static ConstantSet parameters_of(Lowering *l, CXCursor instance, const char *nam
     return constants;
 }
 
+/* The host's own template parameter is known only if the launch hands it to the kernel as it is. */
+static ConstantSet passed_to_kernel(Lowering *l, const char *name)
+{
+    const Strings *arguments = &l->frame->kernel_arguments,
+                  *parameters = &l->kernel->function->template_parameter_names;
+    for (size_t i = 0; i < arguments->count && i < parameters->count; i++)
+        for (size_t bit = 0; string_equal(arguments->items[i], name) && bit < l->kernel->constants.count; bit++) {
+            const Constant *constant = &l->kernel->constants.items[bit];
+            if (constant->scope == l->kernel->function && string_equal(constant->name, parameters->items[i]))
+                return (ConstantSet)1 << bit;
+        }
+    return 0;
+}
+
 static ConstantSet template_parameter(Lowering *l, const char *name)
 {
     const Frame *frame = l->frame->owner;
     if (!frame->function)
-        return 0;
+        return name && l->kernel->function ? passed_to_kernel(l, name) : 0;
     /* The vendor's templates add nothing to what their callers wrote. */
     if (!cursor_is_users(l->parser, frame->definition))
         return frame->decided_by;
@@ -129,7 +143,7 @@ static bool names_locals(Lowering *l, const Tokens *expansion)
 {
     VEC_FOR (token, *expansion)
         if (token.kind == CXToken_Identifier &&
-            (binding_named(l, token.text) || token_in(&token, "threadIdx blockIdx blockDim gridDim") ||
+            (binding_named(l, token.text) || token_in(&token, "threadIdx blockIdx blockDim gridDim warpSize") ||
              (l->frame->function && cursor_is_users(l->parser, l->frame->owner->definition) &&
               template_parameter(l, token.text))))
             return true;

@@ -68,10 +68,10 @@ Place lower_object(Lowering *l, Node *node)
     if (!node || node_unwrapped(node)->kind == CXCursor_CXXThisExpr)
         return lower_this(l, node);
     const CXType type = clang_getCanonicalType(clang_getCursorType(node->cursor));
-    if (type.kind != CXType_Pointer)
+    if (node_type(l->parser, node)->kind != TYPE_POINTER)
         return lower_place(l, node);
     Place object = place_in_memory(lower_value(l, node));
-    object.is_volatile = clang_isVolatileQualifiedType(clang_getPointeeType(type));
+    object.is_volatile = clang_isVolatileQualifiedType(type.kind == CXType_Pointer ? clang_getPointeeType(type) : type);
     return object;
 }
 
@@ -169,16 +169,29 @@ static Expr *explicit_cast(Lowering *l, Node *node, Expr *value, const Type *typ
     return cast;
 }
 
+static bool spells_reference(Lowering *l, Node *cast)
+{
+    size_t at;
+    const File *file = location_spelling(l->parser, clang_getRangeStart(clang_getCursorExtent(cast->cursor)), &at);
+    if (!file || cast->kind == CXCursor_CXXFunctionalCastExpr)
+        return false;
+    const Tokens *tokens = &file->tokens;
+    if (cast->kind == CXCursor_CStyleCastExpr)
+        return token_in(token_at(tokens, token_closing(tokens, at) - 1), "& &&");
+    for (; at < tokens->count && !(token_in(&tokens->items[at], "> >>") && token_is(token_at(tokens, at + 1), "("));
+         at++)
+        if (token_nesting(&tokens->items[at]) > 0)
+            at = token_closing(tokens, at);
+    return token_is(token_at(tokens, at), ">") && token_in(token_at(tokens, at - 1), "& &&");
+}
+
 /* A cast to a reference has the referenced type, like a cast to a value. It differs in that nothing reads its
  * operand first. */
-static bool casts_to_reference(Node *node, Node *operand, Place place, const Type *type, const char *text)
+static bool casts_to_reference(Node *node, Node *operand, Place place)
 {
-    if (text && string_ends_with(text, "&"))
-        return true;
     if (place.kind == PLACE_VALUE || node->kind == CXCursor_CXXFunctionalCastExpr)
         return false;
-    if (type == place.type)
-        return !text || type->kind == TYPE_RECORD;
+
     while (operand->kind == CXCursor_ParenExpr && operand->children.count)
         operand = operand->children.items[0];
     return operand->kind != CXCursor_UnexposedExpr;
@@ -217,10 +230,10 @@ static Place lower_cast(Lowering *l, Node *node)
         return place_void(l);
     }
     const char *text = written_type(l, node, operand);
-    const bool is_reference = text && string_ends_with(text, "&");
+    const bool is_reference = spells_reference(l, node);
     Node *source = is_reference ? operand : operand_of_cast(l, operand, type);
     const Place place = is_reference ? lower_place(l, source) : lower(l, source);
-    if (casts_to_reference(node, operand, place, type, text)) {
+    if (is_reference || casts_to_reference(node, operand, place)) {
         Place result = cast_place(l, node, place, type);
         result.node = NULL;
         return result;

@@ -1,6 +1,7 @@
 /* Parses a translation unit, collects its errors and kernels, and lowers each kernel. */
 #include "frontend/lower.h"
 #include "frontend/prelude.h"
+#include "frontend/repairs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,12 @@ static void add_vendor_directory(Parser *parser, const char *root, const char *n
 static void find_vendor_directories(Parser *parser, const Strings *arguments)
 {
     static const char flag[] = "--cuda-path=";
+    const char *resources = prelude_resource_directory(arguments);
+    if (resources) {
+        add_vendor_directory(parser, resources, "include");
+        /* The prelude is not on disk, so its path does not resolve. */
+        VEC_PUSH(parser->scratch, parser->vendor_directories, string_format(parser->scratch, "%s/include/", resources));
+    }
     VEC_FOR (argument, *arguments)
         if (string_starts_with(argument, flag)) {
             add_vendor_directory(parser, argument + strlen(flag), "include");
@@ -180,28 +187,52 @@ bool parser_run_clang(Parser *parser, CXIndex index, const ParseRequest *request
                                        &parser->clang) == CXError_Success;
 }
 
-ParseResult frontend_parse(Arena *arena, const ParseRequest *request)
+/* Leaves the unit NULL if there is nothing to trust. */
+static ParseResult parse_once(Parser *parser, CXIndex index, const ParseRequest *request)
 {
     ParseResult result = {0};
+    parser->unit = ARENA_NEW(parser->arena, Unit);
+    if (parser_run_clang(parser, index, request, 0)) {
+        find_vendor_directories(parser, &request->arguments);
+        files_collect(parser, request->path);
+        if (collect_errors(parser, &result) && parser->unit->main_file)
+            result.unit = parser->unit;
+    }
+    if (!result.unit && !result.errors.count) {
+        const char *message =
+            string_format(parser->arena, "clang could not parse '%s' with these flags", request->path);
+        VEC_PUSH(parser->arena, result.errors, (ParseError){.message = message, .is_fatal = true});
+    }
+    return result;
+}
+
+/* The repaired text is for clang alone. */
+static void restore_text(const Unit *repaired, const Unit *original)
+{
+    VEC_FOR (file, repaired->files)
+        VEC_FOR (written, original->files)
+            if (source_file_same(file, written) && file->length == written->length)
+                file->bytes = written->bytes;
+}
+
+ParseResult frontend_parse(Arena *arena, const ParseRequest *request)
+{
     Arena scratch = {0};
-    Parser parser = {.arena = arena, .scratch = &scratch, .unit = ARENA_NEW(arena, Unit)};
-    const ParseRequest full = prelude_apply(&scratch, request);
+    Parser parser = {.arena = arena, .scratch = &scratch};
+    ParseRequest full = prelude_apply(&scratch, request);
     /* Asking for local declarations only is what makes libclang list every instantiated function. */
     CXIndex index = clang_createIndex(1, 0);
-    if (parser_run_clang(&parser, index, &full, 0)) {
-        find_vendor_directories(&parser, &full.arguments);
-        files_collect(&parser, request->path);
-        if (collect_errors(&parser, &result) && parser.unit->main_file)
-            result.unit = parser.unit;
-        if (result.unit && !request->errors_only)
-            lower_unit(&parser, request->precompiled, &result);
+    ParseResult result = parse_once(&parser, index, &full);
+    if (result.unit && repairs_add(&parser, &result, &full)) {
+        const Unit *original = result.unit;
         clang_disposeTranslationUnit(parser.clang);
+        parser = (Parser){.arena = arena, .scratch = &scratch};
+        result = parse_once(&parser, index, &full);
+        restore_text(parser.unit, original);
     }
-    if (!result.unit && !result.errors.count)
-        VEC_PUSH(
-            arena, result.errors,
-            (ParseError){.message = string_format(arena, "clang could not parse '%s' with these flags", request->path),
-                         .is_fatal = true});
+    if (result.unit && !request->errors_only)
+        lower_unit(&parser, request->precompiled, &result);
+    clang_disposeTranslationUnit(parser.clang);
     clang_disposeIndex(index);
     arena_release(&scratch);
     return result;

@@ -1,7 +1,6 @@
 /* Cooperative groups, whose meaning goes by the type of the group, and the vendor's asynchronous copies. */
 #include "frontend/lower.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -144,31 +143,18 @@ static Expr *template_count(Lowering *l, const Call *call, unsigned index)
     return count;
 }
 
-/* A size may be wrapped in cuda::aligned_size_t. */
-static Node *size_operand(Lowering *l, Node *size)
-{
-    for (Node *at = node_unwrapped(size); node_type(l->parser, at)->kind == TYPE_RECORD;
-         at = node_unwrapped(node_last_child(at))) {
-        const bool wraps = at->kind == CXCursor_CXXFunctionalCastExpr ||
-                           (at->kind == CXCursor_CallExpr && node_referenced(at).kind == CXCursor_Constructor);
-        if (!wraps || !at->children.count || !clang_isExpression(node_last_child(at)->kind))
-            break;
-        size = node_last_child(at);
-    }
-    return size;
-}
-
 static Stmt *lower_async_copy(Lowering *l, const Call *call, size_t first)
 {
-    Node *operands[] = {call->arguments.items[first], call->arguments.items[first + 1],
-                        size_operand(l, call->arguments.items[first + 2])};
-    const Exprs values = lower_values(l, (Nodes){.items = operands, .count = 3});
+    const Exprs values = lower_values(l, nodes_from(call->arguments, first, 3));
     Stmt *copy = emit_async(l, ASYNC_COPY, call->name, node_span(l->parser, call->node));
     copy->address = values.items[0];
     copy->source = values.items[1];
-    copy->value = type_is_integral(values.items[2]->type)
-                      ? values.items[2]
-                      : expr_new(l, EXPR_UNKNOWN, type_integer(l->parser, 8, false));
+    const Type *size_type = type_integer(l->parser, 8, false);
+    copy->value = values.items[2];
+    if (!type_is_integral(copy->value->type))
+        copy->value = strstr(copy->value->type->spelling, "aligned_size_t<")
+                          ? place_member(l, place_of_value(copy->value), "value", 0, size_type).expr
+                          : expr_new(l, EXPR_UNKNOWN, size_type);
     return copy;
 }
 
@@ -298,7 +284,7 @@ static bool lower_tracked_copy(Lowering *l, const Call *call)
     return true;
 }
 
-bool lower_pipeline_call(Lowering *l, const Call *call, Place *result)
+bool lower_pipeline_call(Lowering *l, const Call *call, const Place *self, Place *result)
 {
     *result = place_void(l);
     if (lower_primitive(l, call))
@@ -310,6 +296,11 @@ bool lower_pipeline_call(Lowering *l, const Call *call, Place *result)
     if (string_equal(call->name, "memcpy_async")) {
         *result = place_unknown(l, type);
         return lower_tracked_copy(l, call);
+    }
+    if (self && string_equal(call->name, "aligned_size_t") && call->arguments.count == 1) {
+        Expr *size = lower_as(l, call->arguments.items[0], type_integer(l->parser, 8, false));
+        place_write(l, *self, expr_insert(l, expr_zero(l, self->type), 0, "value", size), span);
+        return true;
     }
     if (string_equal(call->name, "make_pipeline") && !call->arguments.count) {
         *result = place_of_value(expr_pure(l, type, NULL, 0));

@@ -318,23 +318,20 @@ void add_other_macro_definitions(Lowering *l, Stmt *block, File *file, Span span
 /* The body of a definition whose name is at `span`; empty if that is only a use or a declaration. */
 static Tokens hidden_definition(Lowering *l, Span span)
 {
-    VEC_FOR (file, l->parser->editable) {
-        if (file->source != span.file)
-            continue;
-        const Tokens *tokens = &file->tokens;
-        const size_t name = file_token_index(l->parser, file, span.begin);
-        size_t at = name + 1;
-        while (token_is(token_at(tokens, name + 1), "<") && at < tokens->count && !token_in(&tokens->items[at], "( ;"))
+    File *file = editable_file_of(l->parser, span.file);
+    const Tokens *tokens = &file->tokens;
+    size_t at = file_token_index(l->parser, file, span.begin) + 1;
+    if (token_is(token_at(tokens, at), "<"))
+        while (at < tokens->count && !token_in(&tokens->items[at], "( ;"))
             at++;
-        if (!token_is(token_at(tokens, at), "("))
-            break;
-        for (at = token_closing(tokens, at) + 1; at < tokens->count && !token_in(&tokens->items[at], "{ ; ) , ] }");)
-            at = token_is(&tokens->items[at], "(") ? token_closing(tokens, at) + 1 : at + 1;
-        const size_t close = token_closing(tokens, at);
-        if (token_is(token_at(tokens, at), "{") && close < tokens->count)
-            return (Tokens){.items = tokens->items + at, .count = close - at + 1};
-    }
-    return (Tokens){0};
+    if (!token_is(token_at(tokens, at), "("))
+        return (Tokens){0};
+    while (at < tokens->count && !token_in(&tokens->items[at], "{ ; ) , ] }"))
+        at = token_is(&tokens->items[at], "(") ? token_closing(tokens, at) + 1 : at + 1;
+    const size_t close = token_closing(tokens, at);
+    if (!token_is(token_at(tokens, at), "{") || close >= tokens->count)
+        return (Tokens){0};
+    return (Tokens){.items = tokens->items + at, .count = close - at + 1};
 }
 
 static bool only_computes(const Tokens *body)

@@ -48,7 +48,7 @@ void check_function(Lowering *l, Node *function)
         refuse(l, KERNEL_TOO_LARGE, name_span(l->parser, function->cursor), "its code nests too deeply");
     else if (file && file->is_included_twice)
         refuse(l, KERNEL_UNSUPPORTED, name_span(l->parser, function->cursor), "its file is included more than once");
-    if (file && file->is_runtime)
+    if ((file && file->is_runtime) || cursor_in_namespace(l->parser, function->cursor, "copylift"))
         l->kernel->uses_copylift = true;
 }
 

@@ -253,6 +253,24 @@ static bool is_partly_hidden(const Node *node)
     return false;
 }
 
+static Strings template_arguments(Parser *parser, Node *reference)
+{
+    Strings names = {0};
+    if (!node_span(parser, reference).exact || reference->first_use)
+        return names;
+    const Tokens tokens =
+        file_expanded_tokens(parser, reference->file, name_span(parser, reference->cursor).end, reference->end);
+    for (size_t i = 1, first = 1; i < tokens.count && !token_is(&tokens.items[i], "<"); i++) {
+        if (token_nesting(&tokens.items[i]) > 0) {
+            i = token_closing(&tokens, i);
+        } else if (token_in(&tokens.items[i], ", >")) {
+            VEC_PUSH(parser->scratch, names, i == first + 1 ? tokens.items[first].text : "");
+            first = i + 1;
+        }
+    }
+    return names;
+}
+
 static void add_launch(Lowering *l, Node *reference, Node *node)
 {
     Parser *parser = l->parser;
@@ -270,6 +288,7 @@ static void add_launch(Lowering *l, Node *reference, Node *node)
     describe_statement(parser, node, &launch);
     /* The host's names are not the kernel's. */
     Frame *own = l->frame, host = {.owner = &host, .definition = clang_getNullCursor()};
+    host.kernel_arguments = template_arguments(parser, reference);
     l->frame = &host;
     describe_configuration(&evaluator, &configuration, &launch);
     l->frame = own;

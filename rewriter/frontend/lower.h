@@ -68,6 +68,8 @@ typedef struct Frame {
     const Node *final_return; /* the body's last statement, if it is a return */
     bool has_early_return;
     ConstantSet decided_by;
+    /* In the frame of a launch: the name that is written for each of the kernel's template arguments, or "". */
+    Strings kernel_arguments;
 } Frame;
 
 struct Closure {
@@ -225,6 +227,9 @@ bool needs_destruction(Lowering *l, const Type *type);
 void destroy(Lowering *l, Place object, Span span);
 /* Runs the destructors of what was declared since `outer`. */
 void destroy_since(Lowering *l, const Binding *outer, Span span);
+
+/* ---- lambdas.c ---- */
+
 Place lower_lambda(Lowering *l, Node *node);
 
 /* ---- calls.c ---- */
@@ -248,7 +253,7 @@ Place lower_barrier_call(Lowering *l, const Call *call, BarrierScope scope, int 
 Stmt *emit_async(Lowering *l, AsyncKind kind, const char *name, Span span);
 /* Each returns false, having emitted nothing, if it does not know the call. */
 bool lower_group_call(Lowering *l, const Call *call, const Place *self, Place *result);
-bool lower_pipeline_call(Lowering *l, const Call *call, Place *result);
+bool lower_pipeline_call(Lowering *l, const Call *call, const Place *self, Place *result);
 void lower_assembly(Lowering *l, Node *node);
 
 /* ---- statements.c ---- */
@@ -260,6 +265,13 @@ Stmt *lower_statement(Lowering *l, Node *node);
 /* Starts and ends collecting mentions for a statement. */
 Stmt *open_statement(Lowering *l, StmtKind kind, Span span, bool is_source);
 void close_statement(Lowering *l);
+
+/* Lowers `count` nodes that end with a condition into the statement's `head`, and returns the condition. */
+Expr *lower_head(Lowering *l, Stmt *stmt, Node *const *nodes, size_t count, const Type *type);
+
+/* ---- switches.c ---- */
+
+void lower_switch(Lowering *l, Stmt *region, Node *node);
 
 /* ---- sequences.c ---- */
 

@@ -73,6 +73,7 @@ typedef struct {
 typedef struct {
     unsigned begin, end;
     VEC(Arm) arms;
+    bool has_pragma;
     bool is_harmless; /* every arm holds only pragmas, or is dead */
 } Conditional;
 

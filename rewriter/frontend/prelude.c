@@ -52,14 +52,35 @@ static const char gaps[] =
     "template <class... None> cudaError_t cudaThreadExit(None...);\n"
     "template <class... None> cudaError_t cudaMemAdvise(const void *, size_t, cudaMemoryAdvise, int, None...);\n"
     "#endif\n"
-    "#if CUDA_VERSION >= 12000\n"
+    "#define COPYLIFT_CLASSIFY(name) template <class T, class... None> bool name(T, None...);\n"
+    "COPYLIFT_CLASSIFY(isfinite) COPYLIFT_CLASSIFY(isinf) COPYLIFT_CLASSIFY(isnan) COPYLIFT_CLASSIFY(signbit)\n"
+    "#undef COPYLIFT_CLASSIFY\n";
+
+static const char texture_references[] =
     "struct textureReference {\n"
     "  int normalized;\n"
     "  cudaTextureFilterMode filterMode;\n"
     "  cudaTextureAddressMode addressMode[3];\n"
     "  cudaChannelFormatDesc channelDesc;\n"
     "};\n"
-    "#endif\n";
+    "template <class T, int = 1, cudaTextureReadMode = cudaReadModeElementType>\n"
+    "struct __attribute__((device_builtin_texture_type)) texture : textureReference {};\n"
+    "#define COPYLIFT_FETCH(name) \\\n"
+    "  template <class T, int N, class... At> __device__ T name(texture<T, N, cudaReadModeElementType>, At...); \\\n"
+    "  template <class T, int N, class... At> __device__ float name(texture<T, N, cudaReadModeNormalizedFloat>, "
+    "At...);\n"
+    "COPYLIFT_FETCH(tex1Dfetch) COPYLIFT_FETCH(tex1D) COPYLIFT_FETCH(tex2D) COPYLIFT_FETCH(tex3D)\n"
+    "#undef COPYLIFT_FETCH\n"
+    "template <class... Any> cudaError_t cudaBindTexture(Any...);\n"
+    "template <class... Any> cudaError_t cudaBindTexture2D(Any...);\n"
+    "template <class... Any> cudaError_t cudaBindTextureToArray(Any...);\n"
+    "template <class... Any> cudaError_t cudaUnbindTexture(Any...);\n";
+
+static const char device_properties[] =
+    "struct __copylift_properties : cudaDeviceProp {\n"
+    "  int clockRate, memoryClockRate, computeMode, deviceOverlap, kernelExecTimeoutEnabled;\n"
+    "};\n"
+    "#define cudaDeviceProp __copylift_properties\n";
 
 static const char openmp[] = "#pragma once\n"
                              "extern \"C\" {\n"
@@ -71,7 +92,7 @@ static const char openmp[] = "#pragma once\n"
                              "double omp_get_wtime(void);\n"
                              "}\n";
 
-static const char *resource_directory(const Strings *arguments)
+const char *prelude_resource_directory(const Strings *arguments)
 {
     static const char flag[] = "-resource-dir";
     const char *directory = NULL;
@@ -93,6 +114,19 @@ static const char *add_header(Arena *arena, ParseRequest *request, const char *d
     return path;
 }
 
+bool prelude_add_removed_api(Arena *arena, ParseRequest *request, RemovedApi api)
+{
+    const char *directory = prelude_resource_directory(&request->arguments);
+    if (!directory)
+        return false;
+    const char *path = api == REMOVED_TEXTURE_REFERENCES
+                           ? add_header(arena, request, directory, "copylift_textures.h", texture_references)
+                           : add_header(arena, request, directory, "copylift_properties.h", device_properties);
+    VEC_PUSH(arena, request->arguments, "-include");
+    VEC_PUSH(arena, request->arguments, path);
+    return true;
+}
+
 ParseRequest prelude_apply(Arena *arena, const ParseRequest *request)
 {
     static const char *const own[] = {"-x", "cuda", "--cuda-device-only", "-ferror-limit=0", "-w",
@@ -105,14 +139,16 @@ ParseRequest prelude_apply(Arena *arena, const ParseRequest *request)
         VEC_PUSH(arena, full.arguments, own[i]);
     VEC_FOR (overlay, request->overlays)
         VEC_PUSH(arena, full.overlays, overlay);
-    const char *directory = resource_directory(&request->arguments);
+    const char *directory = prelude_resource_directory(&request->arguments);
     bool has_toolkit = true;
     VEC_FOR (argument, request->arguments)
         has_toolkit = has_toolkit && !string_equal(argument, "-nocudainc");
-    if (directory && has_toolkit) {
+    if (directory) {
         add_header(arena, &full, directory, "__clang_cuda_builtin_vars.h", builtin_variables);
         if (access(string_format(arena, "%s/include/omp.h", directory), R_OK) != 0)
             add_header(arena, &full, directory, "omp.h", openmp);
+    }
+    if (directory && has_toolkit) {
         const char *path = add_header(arena, &full, directory, "copylift_prelude.h", gaps);
         VEC_PUSH(arena, full.arguments, "-include");
         VEC_PUSH(arena, full.arguments, path);

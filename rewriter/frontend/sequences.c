@@ -20,7 +20,7 @@ static void lower_empty_use(Lowering *l, const MacroUse *use)
 }
 
 /* clang silently drops a statement that names something with an error in it. */
-static void lower_gap(Lowering *l, File *file, unsigned begin, unsigned end)
+static void lower_gap(Lowering *l, File *file, unsigned begin, unsigned end, bool may_hold_rest)
 {
     const Tokens *tokens = &file->tokens;
     size_t at = file_token_index(l->parser, file, begin);
@@ -29,9 +29,10 @@ static void lower_gap(Lowering *l, File *file, unsigned begin, unsigned end)
         const MacroUse *use = file_use_at(file, token->begin);
         if (use && !use->expansion.count)
             lower_empty_use(l, use);
-        else if (l->parser->error_spans.count && !token_in(token, "; _Pragma"))
-            refuse(l, KERNEL_HAS_ERRORS, file_span(l->parser, file, token->begin, token->end, true),
-                   "clang dropped a statement because of an earlier error");
+        else if (!token_in(token, "; _Pragma") && !may_hold_rest)
+            refuse(l, l->parser->error_spans.count ? KERNEL_HAS_ERRORS : KERNEL_UNSUPPORTED,
+                   file_span(l->parser, file, token->begin, token->end, true),
+                   "clang's tree leaves out some of its text");
         at = use ? file_token_index(l->parser, file, use->end) : token_is(token, "_Pragma") ? at + 4 : at + 1;
     }
 }
@@ -212,6 +213,7 @@ void lower_sequence(Lowering *l, Nodes statements, File *file, unsigned begin, u
         return;
     if (file && !file->is_editable)
         file = NULL;
+    bool is_cut_short = false; /* the last statement's extent ends early, as that of a fold expression does */
     for (size_t i = 0; !l->kernel->problem;) {
         const size_t count = i < statements.count ? run_length(l, statements, i) : 0;
         const Span span = count ? run_span(l, statements.items + i, count) : (Span){.begin = end};
@@ -219,7 +221,7 @@ void lower_sequence(Lowering *l, Nodes statements, File *file, unsigned begin, u
             refuse_node(l, statements.items[i], "a statement comes from another file");
         const Conditional *conditional = file ? next_conditional(file, begin, span.begin) : NULL;
         if (file)
-            lower_gap(l, file, begin, conditional ? conditional->begin : span.begin);
+            lower_gap(l, file, begin, conditional ? conditional->begin : span.begin, is_cut_short);
         if (conditional) {
             Nodes inside = {.items = statements.items + i};
             for (; i < statements.count && node_locate(l->parser, statements.items[i])->begin < conditional->end; i++)
@@ -231,6 +233,7 @@ void lower_sequence(Lowering *l, Nodes statements, File *file, unsigned begin, u
         } else if (count) {
             lower_run(l, statements.items + i, count, span);
             begin = span.end > begin ? span.end : begin;
+            is_cut_short = !span.exact && !l->parser->error_spans.count;
             i += count;
         } else {
             break;

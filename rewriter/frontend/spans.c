@@ -19,6 +19,31 @@ static CXSourceLocation start_of(const Node *node)
     return clang_getRangeStart(clang_getCursorExtent(node->cursor));
 }
 
+/* In `__shared__ alignas(16) float s[4];` clang starts the declaration after the attributes. */
+static void include_attributes(Parser *parser, Node *node)
+{
+    const Node *declaration = node->kind == CXCursor_DeclStmt ? node_child(node, 0) : node;
+    for (Node *child = node_child(declaration, 0); child; child = child->sibling) {
+        if (!clang_isAttribute(child->kind) || node_locate(parser, child)->file != node->file ||
+            child->begin >= node->begin)
+            continue;
+        const Tokens *tokens = &node->file->tokens;
+        size_t first = file_token_index(parser, node->file, child->begin);
+        while (!child->first_use && token_in(token_at(tokens, first - 1), "( [ __attribute__") &&
+               !token_in(token_at(tokens, first), "alignas __attribute__"))
+            first--;
+        /* An attribute may be inherited from an earlier declaration. */
+        size_t end = first;
+        while (end < tokens->count && tokens->items[end].begin < node->begin && !token_in(&tokens->items[end], "; { }"))
+            end++;
+        if (token_at(tokens, end)->begin != node->begin)
+            continue;
+        node->begin = tokens->items[first].begin;
+        node->first_use = file_use_at(node->file, node->begin);
+        node->starts_with_attribute = true;
+    }
+}
+
 Node *node_locate(Parser *parser, Node *node)
 {
     if (node->is_located)
@@ -34,6 +59,8 @@ Node *node_locate(Parser *parser, Node *node)
     node->last_use = file_use_at(file, is_in_macro(end) || !node->end ? node->end : node->end - 1);
     if (node->last_use)
         node->end = node->last_use->end;
+    if (file->is_editable && (node->kind == CXCursor_DeclStmt || node->kind == CXCursor_VarDecl))
+        include_attributes(parser, node);
     return node;
 }
 
@@ -56,6 +83,8 @@ static bool is_closed(const MacroUse *use, bool may_end_statement)
 static bool starts_expansion(const Node *node, const MacroUse *use, Parser *parser)
 {
     const Token *first = token_at(&use->expansion, 0);
+    if (node->starts_with_attribute)
+        return token_in(first, "__attribute__ alignas [");
     CXFile handle;
     unsigned offset;
     clang_getSpellingLocation(start_of(node), &handle, NULL, NULL, &offset);
@@ -249,7 +278,7 @@ static unsigned prefix_start(Parser *parser, const Node *node, size_t index, uns
             return otherwise;
         VEC_FOR (conditional, file->conditionals)
             if (conditional->end == token->end)
-                return conditional->is_harmless ? conditional->begin : otherwise;
+                return conditional->is_harmless && conditional->has_pragma ? conditional->begin : otherwise;
         while (!token->starts_directive)
             token--;
         return token_is(token + 1, "pragma") && !string_starts_with(token[2].text, "nv_diag") ? token->begin

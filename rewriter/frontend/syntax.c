@@ -131,6 +131,11 @@ bool node_evaluate(const Node *node, int64_t *value)
 {
     if (clang_getCursorType(node->cursor).kind == CXType_Dependent)
         return false;
+    /* clang folds `(effect(), 1)` to 1. */
+    for (const Node *at = node; at; at = at->kind == CXCursor_UnaryExpr ? node_after(node, at) : node_next(node, at))
+        if (at->kind == CXCursor_StmtExpr || (at->kind == CXCursor_BinaryOperator &&
+                                              clang_getCursorBinaryOperatorKind(at->cursor) == CXBinaryOperator_Comma))
+            return false;
     CXEvalResult result = clang_Cursor_Evaluate(node->cursor);
     if (!result)
         return false;
@@ -188,6 +193,17 @@ static bool is_operator_call(const Call *call, size_t count)
     return second->kind == CXCursor_DeclRefExpr && clang_equalCursors(node_referenced(second), call->function);
 }
 
+/* The function that a template parameter stands for. Its use has no name, and holds the argument. */
+static CXCursor function_argument(Parser *parser, const Node *use, const char **name)
+{
+    for (const Node *at = *node_name(parser, use) ? NULL : use; at; at = node_next(use, at))
+        if (at->kind == CXCursor_DeclRefExpr && node_referenced(at).kind == CXCursor_FunctionDecl) {
+            *name = node_name(parser, at);
+            return node_referenced(at);
+        }
+    return clang_getNullCursor();
+}
+
 Call call_of(Parser *parser, Node *node)
 {
     Call call = {.node = node, .function = node_referenced(node), .name = node_name(parser, node)};
@@ -211,6 +227,8 @@ Call call_of(Parser *parser, Node *node)
         if (call.callee->kind != CXCursor_DeclRefExpr && call.callee->kind != CXCursor_MemberRefExpr)
             call.function = clang_getNullCursor();
     }
+    if (call.callee && call.callee->kind == CXCursor_DeclRefExpr && !cursor_is_function(call.function))
+        call.function = function_argument(parser, call.callee, &call.name);
     if (!cursor_is_function(call.function)) {
         call.function = clang_getNullCursor();
         call.object = NULL;
@@ -264,7 +282,9 @@ static enum CXChildVisitResult stop_at_kind(CXCursor cursor, CXCursor parent, CX
 
 bool cursor_has_attribute(CXCursor cursor, enum CXCursorKind attribute)
 {
-    return clang_Cursor_hasAttrs(cursor) && clang_visitChildren(cursor, stop_at_kind, &attribute);
+    /* A template lists the attributes of its function, but has none of its own. */
+    return (cursor.kind == CXCursor_FunctionTemplate || clang_Cursor_hasAttrs(cursor)) &&
+           clang_visitChildren(cursor, stop_at_kind, &attribute);
 }
 
 bool cursor_in_namespace(Parser *parser, CXCursor cursor, const char *names)

@@ -17,6 +17,7 @@ struct Node {
     bool is_located; /* the rest is filled by node_locate */
     File *file;      /* NULL for a node with no text, such as a default argument */
     unsigned begin, end;
+    bool starts_with_attribute;     /* that clang's extent leaves out */
     MacroUse *first_use, *last_use; /* those that its first and last tokens come from */
 };
 
@@ -66,6 +67,7 @@ bool cursor_is_users(Parser *parser, CXCursor cursor);
 bool cursor_is_function(CXCursor cursor);
 bool cursor_is_record(CXCursor cursor);
 bool cursor_has_attribute(CXCursor cursor, enum CXCursorKind attribute);
+
 /* Whether any namespace around it has one of these names. */
 bool cursor_in_namespace(Parser *parser, CXCursor cursor, const char *names);
 

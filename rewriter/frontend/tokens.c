@@ -63,14 +63,16 @@ Span file_span(Parser *parser, File *file, unsigned begin, unsigned end, bool ex
     return (Span){.file = source, .begin = begin, .end = end, .exact = exact && !file->is_included_twice};
 }
 
+/* Whether it lies in or below a directory copylift/ that holds async.h. */
 static bool is_runtime_header(Parser *parser, const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    if (!slash)
-        return false;
-    const char *directory = string_slice(parser->scratch, path, (size_t)(slash - path));
-    return (string_ends_with(directory, "/copylift") || string_equal(directory, "copylift")) &&
-           access(string_format(parser->scratch, "%s/async.h", directory), F_OK) == 0;
+    static const char name[] = "copylift/";
+    for (const char *at = path; (at = strstr(at, name)); at++) {
+        const char *header = string_format(parser->scratch, "%.*s%sasync.h", (int)(at - path), path, name);
+        if ((at == path || at[-1] == '/') && access(header, F_OK) == 0)
+            return true;
+    }
+    return false;
 }
 
 static bool is_vendor_path(const Parser *parser, const char *path)
@@ -234,6 +236,8 @@ static void classify_arms(File *file, Conditional *conditional)
         /* A skipped range takes in the directives around it, so an active arm may begin with a skipped one. */
         for (size_t at = arm->first; at < arm->end && !arm->is_active; at++)
             arm->is_active = !tokens->items[at].is_skipped;
+        for (size_t at = arm->first; at < arm->end && !conditional->has_pragma; at++)
+            conditional->has_pragma = directive_in(tokens, at, "pragma");
         arm->is_dead = is_decided || condition_is(tokens, arm, "0 false");
         is_decided = is_decided || condition_is(tokens, arm, "1 true");
         for (size_t at = arm->first; arm->is_dead && at < arm->end; at++)

@@ -230,9 +230,51 @@ const Type *type_of(Parser *parser, CXType written)
                       is_integer && type.kind >= CXType_Char_S);
 }
 
+static bool is_array_type(CXType type)
+{
+    return clang_getArrayElementType(clang_getCanonicalType(type)).kind != CXType_Invalid;
+}
+
+/* libclang gives a parameter written as an array, and whatever takes its type, the array type that was written. */
+static bool is_decayed(const Node *node)
+{
+    const Node *last = node_last_child(node);
+    if (!is_array_type(clang_getCursorType(node->cursor)))
+        return clang_getCanonicalType(clang_getCursorType(node->cursor)).kind == CXType_Pointer;
+    switch (node->kind) {
+    case CXCursor_ParmDecl:
+    case CXCursor_CompoundAssignOperator:
+        return true;
+    case CXCursor_VarDecl:
+        return node_initializer(node) && is_decayed(last);
+    case CXCursor_DeclRefExpr: {
+        const CXCursor declaration = node_referenced(node);
+        if (is_reference_type(clang_getCursorType(declaration)))
+            return false;
+        const CXCursor initializer = clang_Cursor_getVarDeclInitializer(declaration);
+        return declaration.kind == CXCursor_ParmDecl || initializer.kind == CXCursor_UnexposedExpr;
+    }
+    case CXCursor_UnaryOperator:
+        return clang_getCursorUnaryOperatorKind(node->cursor) != CXUnaryOperator_Deref;
+    case CXCursor_BinaryOperator:
+        return clang_getCursorBinaryOperatorKind(node->cursor) != CXBinaryOperator_Comma || (last && is_decayed(last));
+    case CXCursor_ParenExpr:
+    case CXCursor_UnexposedExpr:
+    case CXCursor_ConditionalOperator:
+        return last && clang_isExpression(last->kind) && is_decayed(last);
+    default:
+        return false;
+    }
+}
+
 const Type *node_type(Parser *parser, const Node *node)
 {
-    return type_of(parser, clang_getCursorType(node->cursor));
+    const CXType written = clang_getCursorType(node->cursor);
+    const Type *type = type_of(parser, written);
+    if (type->kind != TYPE_ARRAY || !is_decayed(node))
+        return type;
+    const CXType array = clang_getCanonicalType(written);
+    return pointer_type(parser, type->element, clang_isConstQualifiedType(array), clang_isVolatileQualifiedType(array));
 }
 
 CXType type_in_clang(const Type *type)

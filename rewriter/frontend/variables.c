@@ -1,5 +1,6 @@
 /* Variables: their declarations, what their names stand for, and which statements mention them. */
 #include "frontend/lower.h"
+#include "frontend/repairs.h"
 
 void bind_name(Lowering *l, CXCursor declaration, Place place, Variable *variable)
 {
@@ -33,7 +34,7 @@ const Binding *binding_named(const Lowering *l, const char *name)
 
 void mention(Lowering *l, Variable *variable)
 {
-    if (!variable)
+    if (!variable || !variable->name)
         return;
     /* A lambda names the variables of the function around it on behalf of the statements that call it. */
     const bool in_lambda = l->frame->owner != l->frame;
@@ -93,9 +94,11 @@ static int64_t requested_alignment(Lowering *l, Node *declaration)
     return largest;
 }
 
-static Storage storage_of(Node *declaration, Storage otherwise)
+static Storage storage_of(Lowering *l, Node *declaration, Storage otherwise)
 {
-    if (node_child_of_kind(declaration, CXCursor_CUDASharedAttr))
+    const Node *annotation = node_child_of_kind(declaration, CXCursor_AnnotateAttr);
+    if (node_child_of_kind(declaration, CXCursor_CUDASharedAttr) ||
+        (annotation && string_equal(node_name(l->parser, annotation), SHARED_ANNOTATION)))
         return clang_Cursor_hasVarDeclExternalStorage(declaration->cursor) == 1 ? STORAGE_DYNAMIC_SHARED
                                                                                 : STORAGE_SHARED;
     if (clang_Cursor_hasVarDeclGlobalStorage(declaration->cursor) != 1)
@@ -123,20 +126,20 @@ Variable *variable_declared_by(Lowering *l, Node *declaration)
     if (declaration_has_errors(l->parser, declaration->cursor, &where))
         refuse(l, KERNEL_HAS_ERRORS, where, "clang reports an error in a variable that it uses");
     const CXType declared = clang_getCanonicalType(clang_getCursorType(declaration->cursor));
-    const Type *type = type_of(l->parser, declared);
-    if (declaration->kind == CXCursor_ParmDecl && type->kind == TYPE_ARRAY)
-        type = type_pointer_to(l->parser, type->element);
+    const Type *type = node_type(l->parser, declaration);
+    /* The qualifiers of a parameter written as an array are those of its elements. */
+    const bool is_decayed = type != type_of(l->parser, declared);
     Variable *variable = variable_new(l, node_name(l->parser, declaration), type);
     const int64_t requested = requested_alignment(l, node_locate(l->parser, declaration));
-    const bool is_volatile = clang_isVolatileQualifiedType(declared);
-    variable->storage = storage_of(declaration, is_volatile ? STORAGE_LOCAL : variable->storage);
+    const bool is_volatile = !is_decayed && clang_isVolatileQualifiedType(declared);
+    variable->storage = storage_of(l, declaration, is_volatile ? STORAGE_LOCAL : variable->storage);
     variable->is_restrict = clang_isRestrictQualifiedType(declared);
     variable->is_reference = is_reference_type(declared);
     variable->alignment = requested > type->alignment ? requested : type->alignment;
     variable->constants = constants_in_type(l, declaration) | constants_of_layout(l, type);
     variable->name_span = name_span(l->parser, declaration->cursor);
     variable->declaration_span = whole_declaration_span(l, declaration);
-    local_of(variable)->is_const = clang_isConstQualifiedType(declared) && type_is_scalar(type);
+    local_of(variable)->is_const = !is_decayed && clang_isConstQualifiedType(declared) && type_is_scalar(type);
     return variable;
 }
 
@@ -266,6 +269,21 @@ static bool is_constant_scalar(const Node *declaration, const Node *initializer)
     return kind == CXEval_Int || kind == CXEval_Float;
 }
 
+/* clang folds more than C++ calls constant, and nvcc's warpSize is no constant at all. */
+static bool is_constant_expression(Lowering *l, Node *initializer)
+{
+    for (Node *at = initializer; at;
+         at = at->kind == CXCursor_UnaryExpr ? node_after(initializer, at) : node_next(initializer, at)) {
+        if (at->kind != CXCursor_DeclRefExpr || node_referenced(at).kind != CXCursor_VarDecl)
+            continue;
+        const Binding *binding = binding_of(l, node_referenced(at));
+        if (binding ? !binding->variable->is_constexpr
+                    : string_equal(node_name(l->parser, at), "warpSize") || !type_is_integral(node_type(l->parser, at)))
+            return false;
+    }
+    return true;
+}
+
 static bool spells(Lowering *l, Node *declaration, const char *words)
 {
     Node *from =
@@ -296,7 +314,8 @@ static void declare_local(Lowering *l, Node *declaration, Node *initializer, boo
     variable->declaration = current_declaration(l);
     if (is_constant) {
         variable->storage = STORAGE_REGISTER;
-        variable->is_constexpr = type_is_integral(variable->type) || spells(l, declaration, "constexpr");
+        variable->is_constexpr = spells(l, declaration, "constexpr") ||
+                                 (type_is_integral(variable->type) && is_constant_expression(l, initializer));
         local_of(variable)->value_constants = constants_in(l, initializer);
     }
     const Place place = place_of_variable(l, variable);
@@ -330,7 +349,7 @@ void lower_declaration(Lowering *l, Node *declaration)
     }
     Node *initializer = node_initializer(declaration);
     const bool is_constant = is_constant_scalar(declaration, initializer);
-    const bool is_static = storage_of(declaration, STORAGE_REGISTER) != STORAGE_REGISTER;
+    const bool is_static = storage_of(l, declaration, STORAGE_REGISTER) != STORAGE_REGISTER;
     if (is_reference_type(clang_getCursorType(declaration->cursor)) && initializer)
         declare_reference(l, declaration, initializer);
     else if (is_static && !is_constant)

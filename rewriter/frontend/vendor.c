@@ -1,5 +1,6 @@
 /* The vendor's API, known by name. A function that is not known here touches everything. */
 #include "frontend/lower.h"
+#include "support/files.h"
 
 #include <string.h>
 
@@ -186,20 +187,24 @@ static bool lower_arithmetic(Lowering *l, const Call *call, Place *result)
 /* Whether the function is declared in one of the vendor's headers of arithmetic, which keep no state. */
 static bool is_arithmetic(Lowering *l, const Call *call)
 {
-    static const char headers[] = "__clang_cuda_math __clang_cuda_cmath __clang_cuda_device_functions "
-                                  "__clang_cuda_libdevice __clang_cuda_complex "
-                                  "copylift_prelude cuda_fp16 cuda_bf16 cuda_fp8 cuda_fp6 cuda_fp4 vector_functions "
-                                  "vector_types math cmath limits "
-                                  "std_abs cuComplex sm_61_intrinsics device_double_functions numeric_limits";
-    const File *file = cursor_file(l->parser, call->function);
-    const char *slash = file ? strrchr(file->path, '/') : NULL;
-    if (has_prefix(
-            call->name,
-            "__funnelshift __builtin_huge __builtin_inf __builtin_nan __builtin_clz __builtin_ctz __builtin_popcount "
-            "__builtin_fabs __builtin_is __double2 __hiloint2 __int2 __uint2 __float2 __ll2 __ull2"))
+    static const char headers[] =
+        "__clang_cuda_math __clang_cuda_math_forward_declares __clang_cuda_cmath __clang_cuda_device_functions "
+        "__clang_cuda_libdevice_declares copylift_prelude cuda_fp16 cuda_bf16 cuda_fp8 cuda_fp6 cuda_fp4 small_floats "
+        "vector_functions vector_types math math_functions mathcalls cmath limits std_abs cuComplex sm_61_intrinsics "
+        "device_functions device_double_functions numeric_limits";
+    if (has_prefix(call->name, "__funnelshift __builtin_huge __builtin_inf __builtin_nan __builtin_clz __builtin_ctz "
+                               "__builtin_popcount __builtin_fabs"))
         return true;
-    return slash && has_prefix(slash + 1, headers) && !strstr(call->name, "Atomic") &&
-           !has_prefix(call->name, "__syncthreads __shfl __ld __st __pm __brkpt atomic __nv_atomic");
+    const File *file = cursor_file(l->parser, call->function);
+    if (!file || file->is_editable || strstr(call->name, "Atomic") ||
+        has_prefix(call->name, "__nvvm __builtin __syncthreads __barrier __shfl __ld __st atomic"))
+        return false;
+    /* A function that gives nothing and takes no pointer is called for some other effect. */
+    if (node_type(l->parser, call->node)->kind == TYPE_VOID && takes_only_values(l, call) &&
+        !has_prefix(call->name, "operator"))
+        return false;
+    const char *name = path_name(file->path);
+    return word_in(string_slice(l->parser->scratch, name, strcspn(name, ".")), headers);
 }
 
 static bool changes_argument(const Call *call, size_t index)
@@ -249,8 +254,8 @@ static Place lower_pure_call(Lowering *l, const Call *call, const Place *self)
         has_prefix(call->name, "make_ __float2half __floats2half __float2bfloat __floats2bfloat __int2half "
                                "__int2bfloat __double2half __double2bfloat __ushort_as_ __short_as_ __half2half2");
     Expr *value = assemble(l, call, type, values, keeps_zero);
-    if (value->kind == EXPR_PURE && call->callee)
-        value->constants = constants_in(l, call->callee) & (call->is_method ? 0 : ~(ConstantSet)0);
+    if (value->kind == EXPR_PURE && call->callee && !call->is_method)
+        value->constants = constants_in(l, call->callee);
     if (self)
         place_write(l, *self, value, span_of(l, call));
     return self ? place_void(l) : place_of_value(value);
@@ -291,7 +296,7 @@ static bool is_global_name(const Call *call)
 static bool is_plain_standard_helper(Lowering *l, const Call *call)
 {
     return cursor_in_namespace(l->parser, call->function, "std") &&
-           word_in(call->name, "swap operator[] size data begin end get operator() clamp");
+           word_in(call->name, "swap operator[] size data begin end get operator() clamp _S_ref _S_ptr");
 }
 
 Place lower_vendor_call(Lowering *l, const Call *call, const Place *self)
@@ -310,7 +315,7 @@ Place lower_vendor_call(Lowering *l, const Call *call, const Place *self)
         return result;
     if (is_standard && word_in(call->name, "move forward as_const") && call->arguments.count == 1)
         return lower_place(l, call->arguments.items[0]);
-    if (lower_group_call(l, call, self, &result) || lower_pipeline_call(l, call, &result) ||
+    if (lower_group_call(l, call, self, &result) || lower_pipeline_call(l, call, self, &result) ||
         lower_confined_call(l, call, self, &result))
         return result;
     if (is_arithmetic(l, call))
