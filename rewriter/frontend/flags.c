@@ -20,6 +20,7 @@ typedef enum {
     JOIN,         /* `clang` joined to the whole value */
     HOST_FLAGS,   /* a list of the host compiler's flags */
     OPTIONS_FILE, /* a list of response files */
+    STANDARD,
     ARCHITECTURE,
     LANGUAGE,
     RELOCATABLE,
@@ -58,7 +59,7 @@ static const Rule rules[] = {
     {"--sysroot -isysroot", VALUE, DIRECTORY, "--sysroot", DIALECT_GUESS},
     {"-include --include --pre-include", VALUE, PRE_INCLUDE, "-include", DIALECT_GUESS},
     {"-imacros", VALUE, PRE_INCLUDE, "-imacros", DIALECT_GUESS},
-    {"-std --std", VALUE, JOIN, "-std=", DIALECT_GUESS},
+    {"-std --std", VALUE, STANDARD, "-std=", DIALECT_GUESS},
     {"-stdlib", VALUE, JOIN, "-stdlib=", DIALECT_GUESS},
     {"--gcc-toolchain", VALUE, JOIN, "--gcc-toolchain=", DIALECT_GUESS},
     {"--gcc-install-dir", VALUE, JOIN, "--gcc-install-dir=", DIALECT_GUESS},
@@ -263,6 +264,18 @@ static void add_macros(const Reader *reader, const Rule *rule, Strings macros)
         emit(reader, string_format(reader->arena, "%s%s", rule->clang, macro));
 }
 
+/* libclang refuses a wrong one without saying why. */
+static void add_standard(const Reader *reader, const char *flag)
+{
+    const char *year = strstr(flag, "++");
+    const bool has_family = string_starts_with(flag, "-std=c++") || string_starts_with(flag, "-std=gnu++");
+    if (has_family && year && strlen(year) == 4 &&
+        strstr("++98++03++0x++11++1y++14++1z++17++2a++20++2b++23++2c++26", year))
+        emit(reader, flag);
+    else
+        VEC_PUSH(reader->arena, reader->flags->unknown, flag);
+}
+
 static bool add_host_flags(Reader *reader, const char *value)
 {
     Strings words = {0};
@@ -320,6 +333,9 @@ static bool apply_rule(Reader *reader, const Rule *rule, const char *word, const
         break;
     case JOIN:
         emit(reader, string_format(reader->arena, "%s%s", rule->clang, value));
+        break;
+    case STANDARD:
+        add_standard(reader, string_format(reader->arena, "%s%s", rule->clang, value));
         break;
     case HOST_FLAGS:
         return add_host_flags(reader, value);

@@ -1,0 +1,163 @@
+#!/usr/bin/env python3
+"""Whole projects: compilation databases, directories, and whose files may be edited."""
+import json
+import os
+import pty
+import subprocess
+
+from harness import COPYLIFT, INCLUDE, Case, kernel, kernels_of, launch, main
+
+# The loop writes through `out`, so it is prefetched only if every launch passes distinct allocations.
+SMOOTH = """__global__ void smooth(const float *in, float *out, int n)
+{
+    __shared__ float tile[128];
+    for (int base = 0; base < n; base += 128) {
+        tile[threadIdx.x] = in[base + threadIdx.x];
+        __syncthreads();
+        out[base + threadIdx.x] = tile[threadIdx.x] + tile[127 - threadIdx.x];
+        __syncthreads();
+    }
+}
+"""
+
+
+def smooth_launch(function, second):
+    return f"""void {function}(int n)
+{{
+    float *a, *b;
+    cudaMalloc(&a, 4 * n);
+    cudaMalloc(&b, 4 * n);
+    smooth<<<1, 128>>>(a, {second}, n);
+}}
+"""
+
+
+class Project(Case):
+    def database(self, *entries):
+        """Each entry is a file and its command, as a string or a list; they run in build/."""
+        self.write("build/compile_commands.json", json.dumps([
+            {"directory": str(self.dir / "build"), "file": f"../{file}",
+             "command" if isinstance(command, str) else "arguments": command} for file, command in entries]))
+
+    def nvcc_database(self, *files):
+        self.database(*[(file, f"nvcc -arch=sm_80 -c ../{file}") for file in files])
+
+
+class Databases(Project):
+    def test_each_compiler_and_a_shared_header(self):
+        self.write("my inc/shared.cuh", "#pragma once\n" + kernel("shared", "template <int N>\n"))
+        for name in "ab":
+            self.write(f"src/{name}.cu", '#include "shared.cuh"\n' + launch("shared<VALUE>", name))
+        self.write("src/c.hip", kernel("on_amd"))
+        self.write("src/host.cpp", "int main() {}\n")
+        self.write("build/includes.rsp", '-I"../my inc"')
+        self.database(
+            ("src/a.cu", "nvcc -forward-unknown-to-host-compiler -DVALUE=1,OTHER --options-file includes.rsp "
+                         "--generate-code=arch=compute_86,code=[sm_86] -Xcompiler=-fPIC -x cu -c ../src/a.cu -o a.o"),
+            ("src/b.cu", ["clang++", "@includes.rsp", "-DVALUE=2", "--cuda-gpu-arch=sm_86", "-c", "../src/b.cu"]),
+            ("src/c.hip", "hipcc --offload-arch=gfx942 -c ../src/c.hip"),
+            ("src/host.cpp", "g++ -c ../src/host.cpp"))
+        serial = self.rewrite("-p", "build", "--diff", "-j1")
+        done = self.rewrite("-p", "build", "-i", "-j", "4", "--report", "r.json")
+        self.assertEqual(done.stderr, serial.stderr)
+        self.assertIn("src/c.hip is left as it is", done.stderr)
+        self.assertRegex(done.stderr, r"units: +2 read, 1 skipped\nkernels: +1 rewritten of 1, in 1 file\ncopies: +2 tile")
+        self.assertEqual(self.rewritten_files(), ["my inc/shared.cuh"])
+        self.assertEqual(self.read("my inc/shared.cuh").count(INCLUDE), 1)
+        report = json.loads(self.read("r.json"))
+        self.assertEqual(report["target"], "sm_86")
+        self.assertEqual([entry["name"] for entry in kernels_of(report)], ["shared<1>", "shared<2>"])
+
+    def test_operands_select_entries_or_the_units_around_a_header(self):
+        self.write("h.cuh", kernel("in_header"))
+        self.write("one/a.cu", '#include "../h.cuh"\n' + kernel("a"))
+        self.write("two/b.cu", kernel("b"))
+        self.write("other.cu", "")
+        self.nvcc_database("one/a.cu", "two/b.cu")
+        for operand, names in [("two", ["b"]), ("one/a.cu", ["a", "in_header"]), ("h.cuh", ["in_header"])]:
+            self.assertEqual(sorted(entry["name"] for entry in kernels_of(self.report("-p", "build", operand))), names)
+        self.assertIn("no CUDA entry", self.rewrite("-p", "build", "other.cu", status=2).stderr)
+
+    def test_extra_arg(self):
+        self.write("a.cu", "#include <config.h>\n" + kernel())
+        self.write("extra/config.h", "")
+        self.nvcc_database("a.cu")
+        self.rewrite("-p", "build", "--dry-run", status=2)
+        self.rewrite("-p", "build", "--dry-run", "--extra-arg=-Iextra", status=1)
+
+
+class Launches(Project):
+    def stages(self, *operands):
+        (entry,) = kernels_of(self.report("-p", "build", "--all", *operands))
+        return entry["copies"][0]["stages"]
+
+    def test_a_launch_in_another_unit_proves_or_refutes(self):
+        self.write("smooth.h", "__global__ void smooth(const float *in, float *out, int n);\n")
+        self.write("kernel.cu", SMOOTH)
+        self.write("apart.cu", '#include "smooth.h"\n' + smooth_launch("apart", "b") + "int main() { apart(128); }\n")
+        self.write("same.cu", '#include "smooth.h"\n' + smooth_launch("same", "a + 128"))
+        self.nvcc_database("kernel.cu", "apart.cu")
+        self.assertGreater(self.stages(), 1)
+        self.assertEqual(self.stages("kernel.cu"), 1)
+        self.nvcc_database("kernel.cu", "apart.cu", "same.cu")
+        self.assertEqual(self.stages(), 1)
+
+    def test_what_was_not_read_may_launch_it(self):
+        self.write("kernel.cu", SMOOTH + smooth_launch("apart", "b") + "int main() { apart(128); }\n")
+        self.write("host.cpp", "void smooth(const float *, float *, int);\nvoid *entry = (void *)smooth;\n")
+        self.write("lost.cu", '#include "nowhere.h"\n')
+        self.nvcc_database("kernel.cu")
+        self.assertGreater(self.stages(), 1)
+        for other in ["host.cpp", "lost.cu"]:
+            self.nvcc_database("kernel.cu", other)
+            self.assertEqual(self.stages(), 1, other)
+
+
+class Directories(Project):
+    def test_included_sources_and_lone_headers(self):
+        self.write("src/main.cu", 'typedef float real;\n#include "part.cu"\n')
+        self.write("src/part.cu", kernel("part").replace("float", "real"))
+        self.write("src/deep/lone.cuh", kernel("lone"))
+        self.write("src/.hidden/k.cu", kernel())
+        self.assertNotIn("parse-error", self.rewrite("-i", "src").stderr)
+        self.assertEqual(self.rewritten_files(), ["src/deep/lone.cuh", "src/part.cu"])
+
+    def test_other_peoples_headers_are_never_edited(self):
+        headers = ["own.cuh", "more/own.cuh", "system/s.cuh", "third_party/t.cuh", "module/m.cuh", "../outside/o.cuh"]
+        for index, header in enumerate(headers):
+            self.write(f"repo/{header}", kernel(f"k{index}"))
+        self.write("repo/.git/HEAD", "")
+        self.write("repo/module/.git", "gitdir: ../.git/modules/module")
+        self.write("repo/main.cu", "".join(f'#include "{name.removeprefix("system/")}"\n' for name in headers))
+        flags = ["--", "-isystem", "repo/system"]
+        self.rewrite("-i", "repo/main.cu", "--header-filter", "more/|third_party", *flags)
+        self.assertEqual(self.rewritten_files(), ["repo/more/own.cuh"])
+        self.rewrite("-i", "repo/main.cu", *flags)
+        self.assertEqual(self.rewritten_files(), ["repo/more/own.cuh", "repo/own.cuh"])
+        self.rewrite("-i", "repo/third_party/t.cuh")
+        self.assertIn("repo/third_party/t.cuh", self.rewritten_files())
+
+    def test_a_unit_that_crashes_the_parser_costs_that_unit(self):
+        self.write("a.cu", kernel("a"))
+        self.write("crash.cu", "#pragma clang __debug crash\n" + kernel("crash"))
+        self.write("lost.cu", '#include "nowhere.h"\n' + kernel("lost"))
+        self.write("z.cu", kernel("z"))
+        self.rewrite("-i", ".", "--strict", status=2)
+        self.assertEqual(self.rewritten_files(), [])
+        done = self.rewrite("-i", ".")
+        self.assertIn("the parser crashed on crash.cu", done.stderr)
+        self.assertIn("2 read, 2 skipped", done.stderr)
+        self.assertEqual(self.rewritten_files(), ["a.cu", "z.cu"])
+
+    def test_progress_shows_only_on_a_terminal(self):
+        self.write("a.cu", "")
+        self.write("b.cu", "")
+        self.assertNotIn("[2/2]", self.rewrite("--dry-run", ".").stderr)
+        ours, theirs = pty.openpty()
+        subprocess.run([COPYLIFT, "rewrite", "--dry-run", "."], cwd=self.dir, stderr=theirs, check=True)
+        self.assertIn(b"[2/2] b.cu", os.read(ours, 4096))
+        os.close(ours)
+        os.close(theirs)
+
+
+main()
