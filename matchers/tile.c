@@ -204,6 +204,9 @@ static const char *try_columns(const Match *m, const Point *points, Tile *tile)
         return "the slots that it does not copy are not all filled alike";
     tile->fill = tile->guard.count > skipping ? m->fill : NULL;
     tile->loads = grid.loads;
+    STMT_WALK (stmt, m->subject->kernel, m->unit)
+        if (stmt->kind == STMT_LOAD)
+            VEC_ADD_ONCE(m->subject->arena, tile->loads, stmt);
     VEC_FOR (load, m->copy->loads)
         VEC_ADD_ONCE(m->subject->arena, tile->loads, load);
     tile->constants |= m->source->constants | m->target->constants | (tile->fill ? tile->fill->constants : 0);

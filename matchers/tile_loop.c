@@ -130,6 +130,24 @@ static bool is_written_every_trip(const Facts *facts, const Stmt *loop, const St
     return false;
 }
 
+bool is_named_only_after(const Kernel *kernel, const Stmt *loop, const Variable *tile)
+{
+    if (tile->storage != STORAGE_SHARED || stmt_loop(loop) || !tile->declaration ||
+        tile->declaration->call != loop->call)
+        return false;
+    bool is_named = false;
+    VEC_FOR (stmt, kernel->statements) {
+        if (stmt == tile->declaration || stmt_contains(loop, stmt) || stmt_contains(stmt, loop) ||
+            !VEC_HAS(stmt->mentions, tile))
+            continue;
+        if (stmt->id < loop->id || !stmt_contains(loop->parent, stmt) || !loop->parent->is_source ||
+            stmt->call != loop->call)
+            return false;
+        is_named = true;
+    }
+    return is_named && loop->parent->kind == STMT_BLOCK;
+}
+
 /* A stage may stand in for the tile if each trip writes the same slots before it reads any. */
 static const Reason *check_tile(const Subject *subject, const Stmt *loop, const Group *group, const Variable *tile)
 {
@@ -141,6 +159,8 @@ static const Reason *check_tile(const Subject *subject, const Stmt *loop, const 
     VEC_FOR (stmt, subject->kernel->statements) {
         VEC_FOR (access, facts_of(subject->facts, stmt)->accesses) {
             if (!access_may_touch(access, tile))
+                continue;
+            if (!stmt_contains(loop->body, stmt) && is_named_only_after(subject->kernel, loop, tile))
                 continue;
             if (!stmt_contains(loop->body, stmt))
                 return refusal(arena, REASON_TILE_KEEPS_STATE, stmt, "here",

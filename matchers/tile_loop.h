@@ -20,5 +20,8 @@ const Stmt *tile_loop_around(const Subject *subject, const Copy *copy);
 /* Finds which of the copies, all in `loop`, can be prefetched. `reasons` has an entry for each, and gets one for
  * each that cannot. Returns false if none can. */
 bool match_tile_loop(const Subject *subject, const Stmt *loop, Copies copies, const Reason **reasons, TileLoop *match);
+/* True if the code outside the loop that names the tile all follows it in its block, and runs once. That code sees
+ * what the original left in the tile if the name then means the last stage. */
+bool is_named_only_after(const Kernel *kernel, const Stmt *loop, const Variable *tile);
 /* The tile that a handle points into. */
 const Variable *handle_tile(const Subject *subject, const TileLoop *match, const Variable *handle);

@@ -197,6 +197,27 @@ static void finish_sheet(Sheet *sheet, const Stmt *body, const char *entry_stage
     declare_gate(sheet, body, entry_stages);
 }
 
+/* A copy of a function has variables of its own, so none that lives on may be shared with another call. */
+static bool keeps_state_between_calls(const Kernel *kernel, const Stmt *call)
+{
+    VEC_FOR (variable, kernel->variables)
+        if (span_contains(call->function->span, variable->name_span) &&
+            (variable->storage == STORAGE_GLOBAL ||
+             (variable->storage == STORAGE_SHARED && !is_called_once(kernel, call))))
+            return true;
+    return false;
+}
+
+static bool can_redirect(const Plan *plan, const Stmt *call)
+{
+    const Function *function = call->function;
+    const bool is_defined_later =
+        source_file_same(function->span.file, call->span.file) && function->span.begin > call->span.begin;
+    return function->can_be_copied && span_editable(call->callee_span) && span_editable(function->span) &&
+           span_editable(function->name_span) && !is_defined_later &&
+           !keeps_state_between_calls(plan->subject->kernel, call);
+}
+
 static void write_call(Sheet *sheet, const Stmt *call)
 {
     Writer *writer = sheet->writer;
@@ -205,9 +226,7 @@ static void write_call(Sheet *sheet, const Stmt *call)
     write_statement(sheet, call->head, NULL);
     if (!changes_within(sheet, call->body))
         return;
-    if (!can_edit(writer->plan, function) ||
-        (!function->is_lambda && (!function->can_be_copied || !span_editable(call->callee_span) ||
-                                  !span_editable(function->span) || !span_editable(function->name_span)))) {
+    if (!can_edit(writer->plan, function) || (!function->is_lambda && !can_redirect(writer->plan, call))) {
         give_up(writer, call,
                 refusal(arena, REASON_NOT_EDITABLE, call, "called here",
                         "left alone: '%s' cannot be changed for this call", function->name));
@@ -441,7 +460,7 @@ static void write_statement(Sheet *sheet, const Stmt *stmt, const Prefetch *pref
     }
     add_line(&after, step_of(sheet, last)->prefetches ? prefetch->in_loop : NULL);
     add_line(&after, step->barrier_after ? "__syncthreads();" : NULL);
-    add_line(&after, prefetch_alias_text(sheet, stmt));
+    add_line(&after, step->starts ? prefetch->after_loop : prefetch_alias_text(sheet, stmt));
 
     const bool adds_braces = (before.length || after.length) && lines_need_braces(stmt);
     if (before.length || adds_braces)

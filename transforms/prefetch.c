@@ -28,7 +28,8 @@ static const Pipeline *pipeline_staging(const Plan *plan, const Variable *variab
 static const char *stages_name(Writer *writer, const Variable *tile)
 {
     if (!writer->stage_names[tile->id])
-        writer->stage_names[tile->id] = names_claim(&writer->names, string_format(writer->plan->arena, "%s_stages", tile->name));
+        writer->stage_names[tile->id] =
+            names_claim(&writer->names, string_format(writer->plan->arena, "%s_stages", tile->name));
     return writer->stage_names[tile->id];
 }
 
@@ -62,7 +63,8 @@ void prefetch_write_declaration(Sheet *sheet, const Stmt *stmt)
     const Variables tiles = staged_by(plan, stmt);
     bool aligns = false;
     VEC_FOR (tile, tiles)
-        lines_replace(&sheet->page, tile->name_span, string_format(plan->arena, "%s[%s]", stages_name(sheet->writer, tile), sheet_stages(sheet)));
+        lines_replace(&sheet->page, tile->name_span,
+                      string_format(plan->arena, "%s[%s]", stages_name(sheet->writer, tile), sheet_stages(sheet)));
     /* A stage is picked at run time, so the compiler can widen reads only if it is told the alignment. */
     if (tiles.count)
         VEC_FOR (variable, plan->subject->kernel->variables)
@@ -71,11 +73,13 @@ void prefetch_write_declaration(Sheet *sheet, const Stmt *stmt)
         VEC_PUSH(plan->arena, sheet->page.edits, lines_aligned(stmt->span));
 }
 
-static bool is_named_outside(const Kernel *kernel, const Stmt *loop, const Variable *tile)
+static bool is_named_before(const Kernel *kernel, const Stmt *loop, const Variable *tile)
 {
+    if (is_named_only_after(kernel, loop, tile))
+        return false;
     VEC_FOR (stmt, kernel->statements)
-        if (stmt->is_source && stmt != tile->declaration && VEC_HAS(stmt->mentions, tile) && !stmt_contains(loop, stmt) &&
-            (!stmt_contains(stmt, loop) || stmt->kind == STMT_SIMPLE))
+        if (stmt->is_source && stmt != tile->declaration && VEC_HAS(stmt->mentions, tile) &&
+            !stmt_contains(loop, stmt) && (!stmt_contains(stmt, loop) || stmt->kind == STMT_SIMPLE))
             return true;
     return false;
 }
@@ -86,8 +90,9 @@ const char *prefetch_alias_text(Sheet *sheet, const Stmt *stmt)
     Text text = {.arena = plan->arena};
     const Variables tiles = staged_by(plan, stmt);
     VEC_FOR (tile, tiles)
-        if (is_named_outside(plan->subject->kernel, pipeline_staging(plan, tile)->ring.loop, tile))
-            text_addf(&text, "%sauto &%s = %s[0];", text.length ? "\n" : "", tile->name, stages_name(sheet->writer, tile));
+        if (is_named_before(plan->subject->kernel, pipeline_staging(plan, tile)->ring.loop, tile))
+            text_addf(&text, "%sauto &%s = %s[0];", text.length ? "\n" : "", tile->name,
+                      stages_name(sheet->writer, tile));
     return text.bytes;
 }
 
@@ -97,15 +102,21 @@ static const char *binding_text(Scribe *s, size_t index)
 {
     const Variable *handle = s->match->handles.items[index];
     if (handle->storage == STORAGE_SHARED)
-        return string_format(s->arena, "auto &%s = %s[%s.current_stage()];", handle->name, stages_name(s->sheet->writer, handle), s->pipe);
+        return string_format(s->arena, "auto &%s = %s[%s.current_stage()];", handle->name,
+                             stages_name(s->sheet->writer, handle), s->pipe);
     if (!s->first_names[index]) {
-        s->first_names[index] = names_claim(&s->sheet->writer->names, string_format(s->arena, "%s_first", handle->name));
-        text_addf(&s->setup, "auto *const %s = %s%s;\n", s->first_names[index], handle->is_reference ? "&" : "", handle->name);
+        s->first_names[index] =
+            names_claim(&s->sheet->writer->names, string_format(s->arena, "%s_first", handle->name));
+        text_addf(&s->setup, "auto *const %s = %s%s;\n", s->first_names[index], handle->is_reference ? "&" : "",
+                  handle->name);
     }
     const Variable *tile = handle_tile(s->subject, s->match, handle);
-    const char *stride = tile->storage == STORAGE_SHARED ? string_format(s->arena, ", %s", mark_number(s->arena, tile->type->size, 0, false)) : "";
-    return string_format(s->arena, handle->is_reference ? "auto &%s = *%s.in_stage(%s%s);" : "auto *const %s = %s.in_stage(%s%s);",
-                         handle->name, s->pipe, s->first_names[index], stride);
+    const char *stride = tile->storage == STORAGE_SHARED
+                             ? string_format(s->arena, ", %s", mark_number(s->arena, tile->type->size, 0, false))
+                             : "";
+    return string_format(
+        s->arena, handle->is_reference ? "auto &%s = *%s.in_stage(%s%s);" : "auto *const %s = %s.in_stage(%s%s);",
+        handle->name, s->pipe, s->first_names[index], stride);
 }
 
 static bool is_mentioned(const Scribe *s, const Variable *variable, bool in_prefetch)
@@ -209,11 +220,17 @@ const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring)
     text_addf(&s.setup, "copylift::pipeline<%s> %s;\n", sheet_stages(sheet), s.pipe);
     const char *variables = write_variables(&s), *statements = statements_text(&s);
     const char *body = string_format(arena, "%s%s", bindings_text(&s, statements), statements);
-    const char *lambda = string_format(arena, "%s\nif (%s) {%s\n}\n%s.commit_stage();", variables,
-                                       header_text(&s, ring->loop->condition_span), lines_indented(arena, body), s.pipe);
+    const char *lambda =
+        string_format(arena, "%s\nif (%s) {%s\n}\n%s.commit_stage();", variables,
+                      header_text(&s, ring->loop->condition_span), lines_indented(arena, body), s.pipe);
     Prefetch *prefetch = ARENA_NEW(arena, Prefetch);
+    Text after = {.arena = arena};
+    for (size_t i = 0; i < s.match->handles.count; i++)
+        if (is_named_only_after(s.subject->kernel, ring->loop, s.match->handles.items[i]))
+            text_addf(&after, "%s%s", after.length ? "\n" : "", binding_text(&s, i));
+    prefetch->after_loop = after.bytes;
     prefetch->in_loop = string_format(arena, "%s();%s", name, bindings_text(&s, NULL));
-    prefetch->before_loop = string_format(arena, "%sauto %s = [&] {%s\n};\n%s.start_prefetch(%s);", text_string(&s.setup), name,
-                                          lines_indented(arena, lambda), s.pipe, name);
+    prefetch->before_loop = string_format(arena, "%sauto %s = [&] {%s\n};\n%s.start_prefetch(%s);",
+                                          text_string(&s.setup), name, lines_indented(arena, lambda), s.pipe, name);
     return prefetch;
 }

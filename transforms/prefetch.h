@@ -8,6 +8,7 @@
 
 typedef struct {
     const char *before_loop, *in_loop;
+    const char *after_loop; /* NULL if nothing */
 } Prefetch;
 
 const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring);

@@ -47,15 +47,18 @@ static const char *tile_text(Speller *speller, const Tile *tile)
               mark_number(arena, tile->columns, hint, false));
     if (tile->pitch != tile->columns)
         text_addf(&text, ", %s", mark_number(arena, tile->pitch, hint, false));
+    /* The first element and the fill are evaluated whatever the guard says, so they may not load. */
+    speller->repeatable = (StmtList){0};
+    const char *first = spell_value(speller, tile->first), *fill = tile->fill ? fill_text(speller, tile) : NULL;
     speller->repeatable = tile->loads;
-    text_addf(&text, ">(%s,", spell_value(speller, tile->first));
+    text_addf(&text, ">(%s,", first);
     const char *source = lambda_text(speller, spell_value(speller, tile->source));
     text_addf(&text, "%s%s)", tile->guard.count || marks_width(source) > LINE_WIDTH / 2 ? "\n\t\t" : " ", source);
     if (!tile->guard.count)
         return text_string(&text);
     text_addf(&text, "\n\t\t.only_where(%s", lambda_text(speller, spell_all(speller, tile->guard)));
-    if (tile->fill)
-        text_addf(&text, ", %s", fill_text(speller, tile));
+    if (fill)
+        text_addf(&text, ", %s", fill);
     text_add(&text, ")");
     return text_string(&text);
 }

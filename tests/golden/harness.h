@@ -1,0 +1,25 @@
+// Host support for the golden programs. `copylift verify` compares device memory, so they check nothing themselves.
+#pragma once
+
+#include <cuda_runtime.h>
+#include <vector>
+
+// `count` seeded numbers from 0 to 63. They start `offset` elements into an allocation that ends where they do.
+template <class T> T *numbers(size_t count, int offset = 0)
+{
+    static unsigned state = 1;
+    std::vector<T> host(count + offset);
+    for (T &number : host) {
+        state = state * 1103515245u + 12345u;
+        number = static_cast<T>(static_cast<float>(state >> 26));
+    }
+    T *device = nullptr;
+    cudaMalloc(&device, host.size() * sizeof(T));
+    cudaMemcpy(device, host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice);
+    return device + offset;
+}
+
+inline int finish()
+{
+    return cudaDeviceSynchronize() != cudaSuccess;
+}

@@ -1,0 +1,125 @@
+// Near misses. With the cost model on, none of these is rewritten, and each says why.
+// RUN:
+__constant__ float table[64];
+
+__global__ void values(const float *a, const int *whole, const volatile float *flags, const short *narrow, float *out)
+{
+    __shared__ float s[7][64];
+    __shared__ short odd[64];
+    const int t = threadIdx.x;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [not-a-copy]
+    s[0][t] = 2 * a[t];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}}'int' is converted to 'float' [not-a-copy]
+    s[1][t] = whole[t];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [volatile]
+    s[2][t] = flags[t];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [source-not-global]
+    s[3][t] = table[t];
+    const float kept = a[t];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [value-reused]
+    s[4][t] = kept;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [narrow-element]
+    odd[t] = narrow[2 * t];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [many-writers]
+    s[5][t / 2] = a[t / 2];
+    // CHECK: :[[@LINE+2]]:5: remark: {{.*}} [turned-off]
+    // copylift: off
+    s[6][t] = a[t];
+    __syncthreads();
+    out[t] = s[t % 7][63 - t] + odd[t ^ 1] + kept;
+}
+
+__global__ void may_alias(const float *in, float *out, int n)
+{
+    __shared__ float s[64];
+    for (int k = 0; k < n; k += 64) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: the loop may write 'in' [source-may-be-written]
+        s[threadIdx.x] = in[k + threadIdx.x];
+        __syncthreads();
+        out[k + threadIdx.x] = s[63 - threadIdx.x];
+        __syncthreads();
+    }
+}
+
+__global__ void hidden_store(float *data, float *out, int n)
+{
+    __shared__ float s[64];
+    float sum = 0;
+    for (int k = 0; k < n; k += 64) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-synchronises]
+        s[threadIdx.x] = data[k + threadIdx.x];
+        __syncthreads();
+#ifdef FEED_BACK
+        data[k + 64 + threadIdx.x] = sum;
+#endif
+        sum += s[63 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+__global__ void keeps_old(const float *in, float *out, int n)
+{
+    __shared__ float s[64];
+    float sum = 0;
+    for (int k = 0; k < n; k += 64) {
+        if (k + threadIdx.x < n)
+            // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
+            s[threadIdx.x] = in[k + threadIdx.x];
+        __syncthreads();
+        sum += s[63 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+__global__ void linked(const int *pages, float *out, int n)
+{
+    __shared__ int s[64];
+    int page = 0;
+    for (int k = 0; k < n; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [address-not-ahead]
+        s[threadIdx.x] = pages[page * 64 + threadIdx.x];
+        __syncthreads();
+        page = s[63];
+        __syncthreads();
+    }
+    out[threadIdx.x] = page;
+}
+
+__global__ void stops_early(const int *in, float *out)
+{
+    __shared__ int s[64];
+    for (int k = 0; k < 1000; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
+        s[threadIdx.x] = in[k * 64 + threadIdx.x];
+        __syncthreads();
+        if (s[63] < 0)
+            break;
+        __syncthreads();
+    }
+    out[threadIdx.x] = 1;
+}
+
+__global__ void __launch_bounds__(64) costs_blocks(const float4 *in, float *out, int n)
+{
+    __shared__ float4 s[64 * 20];
+    float sum = 0;
+    for (int k = 0; k < n; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} resident blocks {{.*}} [no-gain]
+        s[threadIdx.x * 20] = in[k * 64 + threadIdx.x];
+        __syncthreads();
+        sum += s[(63 - threadIdx.x) * 20].x;
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// CHECK: :[[@LINE+1]]:36: remark: {{.*}} [not-instantiated]
+template <class T> __global__ void unused(const T *in, T *out)
+{
+    __shared__ T s[64];
+    s[threadIdx.x] = in[threadIdx.x];
+    __syncthreads();
+    out[threadIdx.x] = s[63 - threadIdx.x];
+}
