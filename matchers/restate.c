@@ -129,7 +129,11 @@ static bool expand_operation(const Grid *grid, const Term *term, const Type *rin
 static bool expand(const Grid *grid, const Term *term, const Type *ring, Polynomial *out)
 {
     const bool is_table = is_tabulated(grid, term);
-    if (!is_table && !is_steady(grid, term)) {
+    /* `4 * pitch` must meet `pitch`, though both are the same for every element. */
+    const bool is_multiple =
+        term->kind == TERM_BINARY && term->op == OP_MUL && (is_tabulated(grid, term->a) || is_tabulated(grid, term->b));
+    const bool is_converted = term->kind == TERM_CAST && term->a->kind == TERM_BINARY;
+    if (!is_table && (is_multiple || is_converted || !is_steady(grid, term))) {
         /* Arithmetic as wide as the sum wraps as the sum does. Narrower arithmetic must not wrap at all. */
         const Term *value = term_strip(term);
         const bool is_exact = value->type->size == ring->size || (value->type->size >= 4 && value->type->is_signed);

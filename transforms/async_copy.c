@@ -29,7 +29,8 @@ static const char *fill_text(Writer *w, const Choice *fill)
     if (fill->operand)
         return quoted(w, fill->operand->span);
     const Term *term = term_strip(fill->term);
-    while (term->kind == TERM_CAST && term->is_implicit && term->type == w->copy->store->type && term->a->kind != TERM_CAST)
+    while (term->kind == TERM_CAST && term->is_implicit && term->type == w->copy->store->type &&
+           term->a->kind != TERM_CAST)
         term = term->a;
     return spell_value(&w->speller, term->kind == TERM_INTEGER || term->kind == TERM_LITERAL ? term : fill->term);
 }
@@ -71,7 +72,8 @@ static const char *parenthesised(Arena *arena, const char *text)
 /* Continues on another line where the call would be long. */
 static const char *call_text(const Writer *w, const char *source, const char *rest)
 {
-    const size_t width = strlen(w->call) + marks_width(w->target) + marks_width(source) + (rest ? marks_width(rest) : 0);
+    const size_t width =
+        strlen(w->call) + marks_width(w->target) + marks_width(source) + (rest ? marks_width(rest) : 0);
     const char *gap = width > LINE_WIDTH ? "\n\t" : " ";
     Arena *arena = w->speller.subject->arena;
     return rest ? string_format(arena, "%s%s, %s,%s%s)", w->call, w->target, source, gap, rest)
@@ -85,8 +87,29 @@ static const char *choice_text(Writer *w, const Choice *choice)
         return call_text(w, source_text(w, choice, false), NULL);
     if (choice->kind == CHOICE_FILL)
         return string_format(arena, "(void)(%s = %s)", w->target, fill_text(w, choice));
-    return string_format(arena, "%s ? %s\n\t: %s", parenthesised(arena, condition_text(w, choice)), choice_text(w, choice->chosen),
-                         choice_text(w, choice->other));
+    return string_format(arena, "%s ? %s\n\t: %s", parenthesised(arena, condition_text(w, choice)),
+                         choice_text(w, choice->chosen), choice_text(w, choice->other));
+}
+
+static const char *branches_text(Writer *w, const Choice *choice)
+{
+    Arena *arena = w->speller.subject->arena;
+    if (choice->kind == CHOICE_FILL)
+        return string_format(arena, "\n\t%s = %s", w->target, fill_text(w, choice));
+    if (choice->kind == CHOICE_LOAD || choice->chosen->kind == CHOICE_SELECT)
+        return string_format(arena, "\n\t%s", lines_indented(arena, choice_text(w, choice)));
+    return string_format(arena, " if (%s)%s;\nelse%s", condition_text(w, choice), branches_text(w, choice->chosen),
+                         branches_text(w, choice->other));
+}
+
+/* True if the assignment is a whole statement in braces, so that an if can stand in its place. */
+static bool can_branch(const Copy *copy)
+{
+    const Stmt *statement = stmt_source(copy->store);
+    return copy->form != COPY_IN_MACRO && copy->value->kind == CHOICE_SELECT &&
+           copy->value->chosen->kind != CHOICE_SELECT && lines_can_surround(statement) &&
+           !lines_need_braces(statement) && statement->span.begin == copy->store->span.begin &&
+           statement->span.end == copy->store->span.end + 1;
 }
 
 static const char *guarded_text(Writer *w, const Choice *select)
@@ -97,7 +120,9 @@ static const char *guarded_text(Writer *w, const Choice *select)
     if (fills_first)
         condition = string_format(arena, "!%s", parenthesised(arena, condition));
     const char *source = source_text(w, fills_first ? select->other : select->chosen, true);
-    return call_text(w, source, string_format(arena, "%s, %s", condition, fill_text(w, fills_first ? select->chosen : select->other)));
+    return call_text(
+        w, source,
+        string_format(arena, "%s, %s", condition, fill_text(w, fills_first ? select->chosen : select->other)));
 }
 
 /* Printed text makes again the loads of the statements that it replaces, such as the index of a gather. */
@@ -109,7 +134,8 @@ static StmtList repeatable_loads(const Subject *subject, const Copy *copy)
     VEC_FOR (stmt, replaced) {
         STMT_WALK (piece, subject->kernel, stmt) {
             const Accesses accesses = facts_of(subject->facts, piece)->accesses;
-            if (piece->kind == STMT_LOAD && accesses.count && !(accesses.items[0]->spaces & ~(SPACE_GLOBAL | SPACE_CONSTANT)) &&
+            if (piece->kind == STMT_LOAD && accesses.count &&
+                !(accesses.items[0]->spaces & ~(SPACE_GLOBAL | SPACE_CONSTANT)) &&
                 !load_obstacle(subject->facts, &subject->aliasing, piece, copy->store))
                 VEC_PUSH(subject->arena, loads, piece);
         }
@@ -124,10 +150,14 @@ const char *element_text(const Subject *subject, const Copy *copy, const char *g
     if (copy->form != COPY_AS_WRITTEN)
         w.speller.repeatable = repeatable_loads(subject, copy);
     const StmtFacts *facts = facts_of(subject->facts, copy->store);
-    w.target = copy->form == COPY_IN_MACRO ? spell_object(&w.speller, facts->address) : quoted(&w, copy->store->target_span);
-    const char *text = copy->can_speculate ? guarded_text(&w, copy->value) : choice_text(&w, copy->value);
+    w.target =
+        copy->form == COPY_IN_MACRO ? spell_object(&w.speller, facts->address) : quoted(&w, copy->store->target_span);
+    const char *text = copy->can_speculate ? guarded_text(&w, copy->value)
+                       : can_branch(copy)  ? branches_text(&w, copy->value) + 1
+                                           : choice_text(&w, copy->value);
     /* Conditions inside a macro's statement go with its text. */
-    const Reach *outside = copy->form == COPY_IN_MACRO ? facts_of(subject->facts, copy->statement)->reach : facts->reach;
+    const Reach *outside =
+        copy->form == COPY_IN_MACRO ? facts_of(subject->facts, copy->statement)->reach : facts->reach;
     for (const Reach *reach = facts->reach; reach != outside; reach = reach->outer) {
         if (!reach->origin || reach->origin->kind != STMT_IF)
             return NULL;
@@ -140,12 +170,15 @@ static const Reason *check_element(Plan *plan, const Copy *copy)
 {
     const Type *type = copy->store->type;
     if (type->alignment < NARROWEST_COPY)
-        return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: '%s' is too narrow to copy by itself", type->spelling);
+        return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL,
+                       "left alone: '%s' is too narrow to copy by itself", type->spelling);
     if (!element_text(plan->subject, copy, NULL))
-        return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: its source cannot be named where it is stored");
+        return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
+                       "left alone: its source cannot be named where it is stored");
     const Access *target = facts_of(plan->subject->facts, copy->store)->accesses.items[0];
     if (plan_may_overlap(plan, (OverlapQuery){.first = target, .second = target, .threads = THREADS_DIFFERENT}))
-        return refusal(plan->arena, REASON_MANY_WRITERS, NULL, NULL, "left alone: several threads may store to one slot of '%s'", name_of(copy->tile));
+        return refusal(plan->arena, REASON_MANY_WRITERS, NULL, NULL,
+                       "left alone: several threads may store to one slot of '%s'", name_of(copy->tile));
     return NULL;
 }
 
@@ -154,7 +187,8 @@ static const Reason *check_ties(const Plan *plan, const Site *site)
 {
     VEC_FOR (other, plan->sites)
         if (other.unit && copies_are_tied(site->copy, other.copy))
-            return refusal(plan->arena, REASON_VALUE_REUSED, other.copy->store, "with this copy", "left alone: it shares a temporary");
+            return refusal(plan->arena, REASON_VALUE_REUSED, other.copy->store, "with this copy",
+                           "left alone: it shares a temporary");
     return NULL;
 }
 

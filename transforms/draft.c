@@ -90,7 +90,7 @@ static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stage
         return;
     const bool trusts_launches = plan->units.count && !tests_shape(plan);
     const char *comment =
-        trusts_launches ? "// Copies are asynchronous for these constants, and rely on the block shape in load_tiles.\n"
+        trusts_launches ? "// Copies are asynchronous where this holds. They rely on the block shape in load_tiles.\n"
                         : "// Copies are asynchronous where this holds, and plain otherwise.\n";
     text.bytes[text.length - 1] = '\0';
     Page front = sheet->page;

@@ -152,6 +152,22 @@ static bool find_value(const Plan *plan, ConstantSet among, const Constant *want
     return false;
 }
 
+/* The gate's constants, and the template parameters of helpers that have one value under them. */
+static ConstantSet pinned(const Plan *plan)
+{
+    const Kernel *kernel = plan->subject->kernel;
+    ConstantSet set = plan->constants;
+    for (size_t i = 0; i < kernel->constants.count; i++) {
+        const Constant *constant = &kernel->constants.items[i];
+        int namesakes = 0;
+        VEC_FOR (other, kernel->constants)
+            namesakes += other.scope == constant->scope && string_equal(other.name, constant->name);
+        if (constant->scope && namesakes == 1 && !(constant->decided_by & ~set))
+            set |= bit(i);
+    }
+    return set;
+}
+
 /* The constants that the gate pins, directly or as the arguments of a helper that the number stems from. */
 static Factors usable_constants(Arena *arena, Plans plans, const Mark *marks, const Function *function)
 {
@@ -164,7 +180,7 @@ static Factors usable_constants(Arena *arena, Plans plans, const Mark *marks, co
                          ARENA_ARRAY(arena, int64_t, plans.count), !constant->type && marks[0].hint & bit(i)};
         bool is_usable = constant_is_visible(first->subject->unit, constant, function);
         for (size_t p = 0; p < plans.count && is_usable; p++)
-            is_usable = find_value(plans.items[p], plans.items[p]->constants | (constant->scope ? marks[p].hint : 0),
+            is_usable = find_value(plans.items[p], pinned(plans.items[p]) | (constant->scope ? marks[p].hint : 0),
                                    constant, &factor.values[p]);
         if (is_usable)
             VEC_PUSH(arena, factors, factor);

@@ -77,7 +77,8 @@ static Piece constant(Speller *s, const Term *term)
         return fail(s);
     if (term->type->kind == TYPE_BOOL)
         return (Piece){term->value ? "true" : "false", POSTFIX};
-    const Piece number = {mark_number(s->subject->arena, term->value, term->constants, true), term->value < 0 ? SUM : POSTFIX};
+    const Piece number = {mark_number(s->subject->arena, term->value, term->constants, true),
+                          term->value < 0 ? SUM : POSTFIX};
     return string_equal(term->type->spelling, "int") ? number : converted(s, term->type, number);
 }
 
@@ -100,7 +101,8 @@ static Piece cast(Speller *s, const Term *term)
 
 static bool is_integer_conversion(const Term *term)
 {
-    return term->kind == TERM_CAST && term->is_implicit && term->type->kind == TYPE_INTEGER && term->a->type->kind == TYPE_INTEGER;
+    return term->kind == TERM_CAST && term->is_implicit && term->type->kind == TYPE_INTEGER &&
+           term->a->type->kind == TYPE_INTEGER;
 }
 
 /* True if C++'s usual arithmetic conversions bring `from` and `other` to `to`. */
@@ -165,7 +167,8 @@ static Piece binary(Speller *s, const Term *term)
                      : precedence == LOGICAL_OR                 ? COMPARISON
                                                                 : PREFIX;
     const int right = is_arithmetic ? precedence + 1 : left;
-    return PIECE(precedence, "%s %s %s", operand(s, value(s, a), left), operator_spelling(term->op), operand(s, value(s, b), right));
+    return PIECE(precedence, "%s %s %s", operand(s, value(s, a), left), operator_spelling(term->op),
+                 operand(s, value(s, b), right));
 }
 
 static Piece subscript(Speller *s, const Term *index)
@@ -173,7 +176,21 @@ static Piece subscript(Speller *s, const Term *index)
     index = resolved(s, index);
     const bool keeps_value = is_integer_conversion(index) && index->type->size > index->a->type->size &&
                              (index->type->is_signed || !index->a->type->is_signed);
-    return value(s, keeps_value ? index->a : index);
+    const bool is_coordinate = is_integer_conversion(index) && index->type->size >= index->a->type->size &&
+                               (index->a->kind == TERM_TILE_ROW || index->a->kind == TERM_TILE_COLUMN);
+    return value(s, keeps_value || is_coordinate ? index->a : index);
+}
+
+/* p + i + j reads better than &(&p[i])[j]. */
+static Piece pointer_sum(Speller *s, const Term *pointer)
+{
+    pointer = resolved(s, pointer);
+    if (pointer->kind != TERM_INDEX)
+        return value(s, pointer);
+    const Term *offset = pointer->b;
+    const bool subtracts = offset->kind == TERM_UNARY && offset->op == OP_NEGATE && offset->type->is_signed;
+    return PIECE(SUM, "%s %c %s", operand(s, pointer_sum(s, pointer->a), SUM), subtracts ? '-' : '+',
+                 operand(s, subscript(s, subtracts ? offset->a : offset), PRODUCT));
 }
 
 static Piece object(Speller *s, const Term *pointer)
@@ -181,13 +198,16 @@ static Piece object(Speller *s, const Term *pointer)
     pointer = resolved(s, pointer);
     switch (pointer->kind) {
     case TERM_ADDRESS:
-        return variable_is_visible(s->subject->facts, pointer->variable, s->at) ? (Piece){pointer->variable->name, POSTFIX} : fail(s);
+        return variable_is_visible(s->subject->facts, pointer->variable, s->at)
+                   ? (Piece){pointer->variable->name, POSTFIX}
+                   : fail(s);
     case TERM_DECAY:
         return PIECE(POSTFIX, "%s[0]", operand(s, object(s, pointer->a), POSTFIX));
     case TERM_INDEX:
-        return PIECE(POSTFIX, "%s[%s]", operand(s, value(s, pointer->a), POSTFIX), subscript(s, pointer->b).text);
+        return PIECE(POSTFIX, "%s[%s]", operand(s, pointer_sum(s, pointer->a), POSTFIX), subscript(s, pointer->b).text);
     case TERM_MEMBER:
-        return pointer->text ? PIECE(POSTFIX, "%s.%s", operand(s, object(s, pointer->a), POSTFIX), pointer->text) : fail(s);
+        return pointer->text ? PIECE(POSTFIX, "%s.%s", operand(s, object(s, pointer->a), POSTFIX), pointer->text)
+                             : fail(s);
     default:
         if (pointer->kind == TERM_NAMED && pointer->variable->is_reference)
             return (Piece){pointer->variable->name, POSTFIX};
@@ -200,7 +220,8 @@ static Piece value(Speller *s, const Term *term)
     term = resolved(s, term);
     switch (term->kind) {
     case TERM_NAMED:
-        return term->variable->is_reference ? PIECE(PREFIX, "&%s", term->variable->name) : (Piece){term->variable->name, POSTFIX};
+        return term->variable->is_reference ? PIECE(PREFIX, "&%s", term->variable->name)
+                                            : (Piece){term->variable->name, POSTFIX};
     case TERM_INTEGER:
     case TERM_LITERAL:
         return constant(s, term);
@@ -221,8 +242,11 @@ static Piece value(Speller *s, const Term *term)
         return cast(s, term);
     case TERM_DECAY:
         return object(s, term->a);
-    case TERM_ADDRESS:
     case TERM_INDEX:
+        if (resolved(s, term->a)->kind == TERM_INDEX)
+            return pointer_sum(s, term);
+        return PIECE(PREFIX, "&%s", object(s, term).text);
+    case TERM_ADDRESS:
     case TERM_MEMBER:
         return PIECE(PREFIX, "&%s", operand(s, object(s, term), PREFIX));
     case TERM_LOAD:
@@ -234,9 +258,19 @@ static Piece value(Speller *s, const Term *term)
     }
 }
 
+/* The text of a constant comes ready for use as an operand. */
+static const char *unwrapped(Arena *arena, const char *text)
+{
+    size_t end = 0;
+    for (int depth = 0; text[end] && (depth += (text[end] == '(') - (text[end] == ')'));)
+        end++;
+    return text[0] == '(' && text[end] && !text[end + 1] && !strchr(text, ',') ? string_slice(arena, text + 1, end - 1)
+                                                                               : text;
+}
+
 const char *spell_value(Speller *speller, const Term *term)
 {
-    return value(speller, term).text;
+    return unwrapped(speller->subject->arena, value(speller, term).text);
 }
 
 const char *spell_object(Speller *speller, const Term *pointer)

@@ -29,15 +29,19 @@ static Step *step_of(const Plan *plan, const Stmt *stmt)
     return &plan->schedule.steps[stmt->id];
 }
 
-static Fix veto_copy(const Plan *plan, const Event *event, Veto veto, ReasonCode code, const Stmt *obstacle, const char *message)
+static Fix veto_copy(const Plan *plan, const Event *event, Veto veto, ReasonCode code, const Stmt *obstacle,
+                     const char *message)
 {
-    return (Fix){.kind = FIX_VETO, .site = plan_site_at(plan, event->stmt), .veto = veto,
+    return (Fix){.kind = FIX_VETO,
+                 .site = plan_site_at(plan, event->stmt),
+                 .veto = veto,
                  .reason = refusal(plan->arena, code, obstacle, "this one", "%s", message)};
 }
 
 static Fix veto_ring(const Plan *plan, const Ring *ring, ReasonCode code, const Stmt *obstacle, const char *message)
 {
-    return (Fix){.kind = FIX_VETO, .ring = ring, .reason = refusal(plan->arena, code, obstacle, "this one", "%s", message)};
+    return (Fix){
+        .kind = FIX_VETO, .ring = ring, .reason = refusal(plan->arena, code, obstacle, "this one", "%s", message)};
 }
 
 /* ---- Waits ---- */
@@ -61,7 +65,8 @@ static Fix wait_before(const Plan *plan, const Trace *copy, const Stmt *target, 
     const Stmt *place = in_ring ? child_holding(event->ring->loop->body, target) : wait_place(event->stmt, target);
     const Wait wait = in_ring && commits ? (Wait){WAIT_GROUPS, commits - 1} : (Wait){WAIT_ALL, 0};
     const Step *step = place ? step_of(plan, place) : NULL;
-    const bool is_new = step && (step->wait.kind < wait.kind || (step->wait.kind == wait.kind && step->wait.pending > wait.pending));
+    const bool is_new =
+        step && (step->wait.kind < wait.kind || (step->wait.kind == wait.kind && step->wait.pending > wait.pending));
     bool is_moved = false;
     for (const Stmt *stmt = place; stmt; stmt = stmt->parent)
         is_moved |= step_of(plan, stmt)->is_moved || (stmt != place && step_of(plan, stmt)->is_redealt);
@@ -133,8 +138,10 @@ static void remove_barriers(const Plan *plan, const Ring *ring)
 static bool may_overlap(Plan *plan, const Hazard *hazard, ThreadPair threads)
 {
     const Stmt *trip = hazard->earlier.earlier_trip;
-    return plan_may_overlap(plan, (OverlapQuery){.first = hazard->earlier.event->access, .second = hazard->later->access,
-                                                 .threads = threads, .earlier_trip = stmt_contains(trip, hazard->at) ? trip : NULL});
+    return plan_may_overlap(plan, (OverlapQuery){.first = hazard->earlier.event->access,
+                                                 .second = hazard->later->access,
+                                                 .threads = threads,
+                                                 .earlier_trip = stmt_contains(trip, hazard->at) ? trip : NULL});
 }
 
 /* The tile matcher has shown that one execution of a unit stores each slot of a tile once. */
@@ -145,7 +152,8 @@ static bool are_one_tile(const Plan *plan, const Hazard *hazard)
     VEC_FOR (unit, plan->units)
         VEC_FOR (tile, unit->tiles)
             if (stmt_contains(tile.extent, earlier->stmt) && stmt_contains(tile.extent, later->stmt) &&
-                (!trip || stmt_contains(unit->statement, trip)) && term_equal(earlier->access->address, later->access->address))
+                (!trip || stmt_contains(unit->statement, trip)) &&
+                term_equal(earlier->access->address, later->access->address))
                 return true;
     return false;
 }
@@ -173,8 +181,10 @@ static Fix judge_unseparated(Plan *plan, const Hazard *hazard)
     }
     if (trace->crossed)
         return wait_before(plan, trace, trace->crossed, trace->commits_at_crossing);
-    if (by_index && earlier->access->writes && later->access->writes && !trace->synced_lanes && may_overlap(plan, hazard, THREADS_DIFFERENT))
-        return veto_copy(plan, later->is_async ? later : earlier, VETO_ASYNC, REASON_SLOT_STORED_TWICE, later->is_async ? earlier->stmt : later->stmt,
+    if (by_index && earlier->access->writes && later->access->writes && !trace->synced_lanes &&
+        may_overlap(plan, hazard, THREADS_DIFFERENT))
+        return veto_copy(plan, later->is_async ? later : earlier, VETO_ASYNC, REASON_SLOT_STORED_TWICE,
+                         later->is_async ? earlier->stmt : later->stmt,
                          "left alone: another thread's store may hit the same slot");
     if (trace->in_flight && (!by_index || may_overlap(plan, hazard, THREADS_ANY)))
         return wait_before(plan, trace, hazard->at, trace->commits);
@@ -185,7 +195,8 @@ static Fix judge_pair(Plan *plan, const Hazard *hazard)
 {
     const Trace *trace = &hazard->earlier;
     const Event *earlier = trace->event, *later = hazard->later;
-    const bool crossed_block = trace->crossed && !(trace->crossed->kind == STMT_BARRIER && trace->crossed->scope == BARRIER_WARP);
+    const bool crossed_block =
+        trace->crossed && !(trace->crossed->kind == STMT_BARRIER && trace->crossed->scope == BARRIER_WARP);
     if (crossed_block)
         return wait_before(plan, trace, trace->crossed, trace->commits_at_crossing);
     if (trace->unguarded)
@@ -200,13 +211,15 @@ static Fix judge_pair(Plan *plan, const Hazard *hazard)
 static Fix judge(Plan *plan, const Hazard *hazard)
 {
     const Trace *trace = &hazard->earlier;
-    if (hazard->kind == HAZARD_EXIT)
-        return wait_before(plan, trace, hazard->at, 0);
-    if (hazard->kind != HAZARD_MEETING)
+    if (hazard->kind == HAZARD_SHARED || hazard->kind == HAZARD_GLOBAL)
         return judge_pair(plan, hazard);
     /* Where only some threads meet, the reader may be on a path that the issuer never takes. */
-    const bool all_meet = hazard->at->kind == STMT_BARRIER && hazard->at->scope == BARRIER_BLOCK && facts_all_reach(plan->subject->facts, hazard->at);
-    return trace->event->ring || all_meet ? (Fix){0} : wait_before(plan, trace, hazard->at, 0);
+    const bool all_meet = hazard->kind == HAZARD_MEETING && hazard->at->kind == STMT_BARRIER &&
+                          hazard->at->scope == BARRIER_BLOCK && facts_all_reach(plan->subject->facts, hazard->at);
+    if (all_meet || (hazard->kind == HAZARD_MEETING && trace->event->ring))
+        return (Fix){0};
+    const Fix fix = wait_before(plan, trace, hazard->at, 0);
+    return fix.kind == FIX_VETO && trace->crossed ? wait_before(plan, trace, trace->crossed, 0) : fix;
 }
 
 static void consider(void *context, const Hazard *hazard)
