@@ -221,7 +221,7 @@ static void emit_unknown_effects(Lowering *l, const Assembly *assembly, bool tou
     VEC_FOR (output, assembly->outputs)
         VEC_PUSH(l->arena, opaque.clobbers, variable_new(l, NULL, output.type));
     emit_opaque(l, &opaque, assembly->span);
-    for (size_t i = 0; i < assembly->outputs.count; i++)
+    for (size_t i = 0; i < opaque.clobbers.count; i++)
         place_write(l, assembly->outputs.items[i], expr_variable(l, opaque.clobbers.items[i]), assembly->span);
 }
 

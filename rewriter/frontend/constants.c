@@ -231,7 +231,9 @@ static ConstantSet enclosing_macros(Lowering *l, Node *node)
     const MacroUse *use = node_locate(l->parser, node)->first_use;
     const Tokens tokens = first_tokens(l, node);
     ConstantSet constants = 0;
-    if (use && (!tokens.count || !use->is_understood))
+    if (!use)
+        return 0;
+    if (!tokens.count || !use->is_understood)
         VEC_FOR (macro, use->macros)
             constants |= macro->is_users && (!macro->is_function_like || !use->is_understood) ? CONSTANT_UNNAMED : 0;
     VEC_FOR (token, tokens) {
@@ -406,7 +408,7 @@ ConstantSet constants_of_layout(Lowering *l, const Type *type)
     if (clang_isInvalidDeclaration(declaration) && l->frame->function)
         refuse(l, KERNEL_HAS_ERRORS, name_span(l->parser, declaration),
                "clang reports an error in a type that it uses");
-    Node outline = {.cursor = declaration};
+    Node outline = {.cursor = declaration, .kind = declaration.kind};
     ConstantSet constants =
         has_hidden_definition(l, declaration) || has_conditional(l, &outline) ? CONSTANT_UNNAMED : 0;
     const Cursors parts[] = {record_fields(l->parser, type), record_bases(l->parser, type)};

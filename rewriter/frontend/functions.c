@@ -26,7 +26,7 @@ bool declaration_has_errors(Parser *parser, CXCursor declaration, Span *where)
 {
     if (!parser->error_spans.count)
         return false;
-    Node node = {.cursor = declaration};
+    Node node = {.cursor = declaration, .kind = declaration.kind};
     node_locate(parser, &node);
     const Span span = file_span(parser, node.file, node.begin, node.end, false);
     *where = span;
@@ -51,8 +51,9 @@ static unsigned definition_start(Parser *parser, File *file, unsigned begin)
         } else if (index > 1 && token->kind == CXToken_Literal && token_is(token - 1, "extern")) {
             begin = token[-1].begin;
         } else if (!use && token_is(token, "]")) {
-            for (int depth = 0; index > 0 && (depth += token_nesting(&file->tokens.items[--index])) < 0;)
-                continue;
+            index--;
+            for (int depth = -1; index > 0 && depth < 0; index--)
+                depth += token_nesting(&file->tokens.items[index - 1]);
             begin = file->tokens.items[index].begin;
         } else {
             break;
@@ -124,7 +125,7 @@ static void name_parameters(Parser *parser, Function *function, const Node *patt
 static bool is_in_linkage_block(Parser *parser, CXCursor pattern, const Function *function)
 {
     for (CXCursor at = pattern; clang_isDeclaration(at.kind); at = clang_getCursorLexicalParent(at)) {
-        Node linkage = {.cursor = at};
+        Node linkage = {.cursor = at, .kind = at.kind};
         if (at.kind == CXCursor_LinkageSpec && node_locate(parser, &linkage)->end != function->span.end)
             return true;
     }

@@ -284,7 +284,7 @@ void check_conditionals(Lowering *l, Node *function);
 /* ---- hidden.c ---- */
 
 /* What text that was not compiled may do in the current scope. `kind` is that of an Opaque. */
-Opaque *opaque_of_text(Lowering *l, Tokens tokens, int kind, Span span);
+Opaque *opaque_of_text(Lowering *l, Tokens text, int kind, Span span);
 /* An IF that the build decides. */
 void configure(Lowering *l, Stmt *branch, Stmt *active, const Opaque *other);
 bool has_other_macro_definitions(Lowering *l, File *file, Span span);

@@ -159,7 +159,7 @@ static void visit_node(const Finder *finder, Node *node)
 /* `template __global__ void name<...>(...);` */
 static bool is_explicit_instantiation(const Tokens *tokens, size_t index)
 {
-    while (index-- > 0 && !token_in(&tokens->items[index], "; { } = ."))
+    for (index--; index < tokens->count && !token_in(&tokens->items[index], "; { } = ."); index--)
         if (token_is(&tokens->items[index], "template"))
             return !token_is(&tokens->items[index + 1], "<") && !token_in(token_at(tokens, index - 1), ". -> ::");
     return false;

@@ -40,7 +40,8 @@ static bool repair_launches(const Tokens *tokens, char *bytes)
 static bool repair_shared_variable(Parser *parser, File *file, unsigned name, char *bytes)
 {
     const Tokens *tokens = &file->tokens;
-    for (size_t i = file_token_index(parser, file, name); i-- > 0 && !token_in(&tokens->items[i], "; { }");) {
+    for (size_t i = file_token_index(parser, file, name) - 1;
+         i < tokens->count && !token_in(&tokens->items[i], "; { }"); i--) {
         const Token *token = &tokens->items[i];
         if (token_is(token, "__shared__") && token->end - token->begin == strlen(SHARED_STAND_IN)) {
             memcpy(bytes + token->begin, SHARED_STAND_IN, token->end - token->begin);

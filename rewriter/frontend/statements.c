@@ -329,7 +329,7 @@ static void lower_range_for(Lowering *l, Stmt *loop, Node *node)
 {
     Node *range = node_child(node, 1);
     const Type *type = range ? node_type(l->parser, range) : NULL;
-    if (node->children.count != 3 || type->kind != TYPE_ARRAY || !type->element->size ||
+    if (node->children.count != 3 || !type || type->kind != TYPE_ARRAY || !type->element->size ||
         node->children.items[0]->kind != CXCursor_VarDecl || read_header(l, node).semicolons) {
         refuse_node(l, node, "a range-based for over anything but an array is not modelled");
         return;

@@ -90,7 +90,7 @@ bool use_is_only_pragmas(Parser *parser, const MacroUse *use);
 
 /* ---- types.c ---- */
 
-const Type *type_of(Parser *parser, CXType type);
+const Type *type_of(Parser *parser, CXType written);
 const Type *node_type(Parser *parser, const Node *node);
 const Type *type_pointer_to(Parser *parser, const Type *element);
 const Type *type_void(Parser *parser);

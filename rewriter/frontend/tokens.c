@@ -167,12 +167,10 @@ static bool line_ends_in(const char *bytes, unsigned begin, unsigned end)
         if (bytes[i] == '/' && bytes[i + 1] == '*') {
             const char *close = strstr(bytes + i + 2, "*/");
             i = close ? (unsigned)(close - bytes) + 1 : end;
-        } else if (bytes[i] == '/' && bytes[i + 1] == '/') {
-            return true;
         } else if (bytes[i] == '\\') {
             i += (unsigned)strspn(bytes + i + 1, " \t");
             i += bytes[i + 1] == '\r' && bytes[i + 2] == '\n' ? 2 : 1;
-        } else if (bytes[i] == '\n' || bytes[i] == '\r') {
+        } else if (bytes[i] == '\n' || bytes[i] == '\r' || (bytes[i] == '/' && bytes[i + 1] == '/')) {
             return true;
         }
     }

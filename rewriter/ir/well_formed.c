@@ -6,10 +6,16 @@ typedef struct {
     Malformation found;
 } Checker;
 
+static void broken(Checker *checker, const char *rule)
+{
+    if (!checker->found.rule)
+        checker->found = (Malformation){rule, checker->stmt};
+}
+
 static bool require(Checker *checker, bool holds, const char *rule)
 {
-    if (!holds && !checker->found.rule)
-        checker->found = (Malformation){rule, checker->stmt};
+    if (!holds)
+        broken(checker, rule);
     return holds;
 }
 
@@ -112,9 +118,10 @@ static void check_expr(Checker *checker, const Expr *expr)
 
 static void check_access(Checker *checker, const Stmt *stmt)
 {
-    if (!require(checker, stmt->address && stmt->type && is_pointer(stmt->address),
-                 "an access has an address and a type"))
+    if (!stmt->address || !stmt->type || !is_pointer(stmt->address)) {
+        broken(checker, "an access has an address and a type");
         return;
+    }
     require(checker, stmt->address->type->element == stmt->type, "an access has the type that its address points to");
     require(checker, stmt->alignment > 0 && stmt->alignment <= stmt->type->alignment, "an access has an alignment");
     if (stmt->kind == STMT_LOAD)
@@ -139,8 +146,10 @@ static void check_jump(Checker *checker, const Stmt *stmt)
 
 static void check_opaque(Checker *checker, const Opaque *opaque)
 {
-    if (!require(checker, opaque && opaque->what, "an opaque statement is described"))
+    if (!opaque || !opaque->what) {
+        broken(checker, "an opaque statement is described");
         return;
+    }
     VEC_FOR (expr, opaque->reads)
         check_expr(checker, expr), require(checker, is_pointer(expr), "an opaque statement reads through pointers");
     VEC_FOR (expr, opaque->writes)
