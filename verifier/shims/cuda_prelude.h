@@ -1,6 +1,11 @@
 // Included ahead of every CUDA file that the verifier compiles.
 #pragma clang system_header
 
+// nvcc includes these in every file.
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
 // ---- What nvcc declares and clang does not, and what CUDA 13 removed ----
 // Each is a template with an unused pack, so that it loses to any function that the program or the toolkit declares.
 

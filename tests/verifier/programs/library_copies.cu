@@ -1,5 +1,19 @@
-// One tile loop, written with plain copies or, with -DASYNC, with each of the toolkit's async copy interfaces.
-// -DBROKEN then leaves out one step in each.
+// One tile loop, written with plain copies or, with ASYNC defined, with each of the toolkit's async copy interfaces.
+// Each kernel then has an instantiation that leaves out or misplaces one step.
+constexpr int tile = 64, trips = 5;
+
+#define UNLESS_BROKEN(step) if (!Broken) step
+#define KERNEL(name) template <bool Broken> __global__ void name(const int *in, int *out)
+#define TILES __shared__ alignas(16) int s[2][tile]; const int t = threadIdx.x
+#define USE(stage) out[t] = out[t] * 3 + s[stage][tile - 1 - t]
+
+#ifndef ASYNC
+
+#define PLAIN(name) KERNEL(name) { TILES; for (int k = 0; k < trips; k++) { s[0][t] = in[k * tile + t]; __syncthreads(); USE(0); __syncthreads(); } }
+PLAIN(primitives) PLAIN(thread_pipeline) PLAIN(block_pipeline) PLAIN(block_pipeline_release) PLAIN(barrier) PLAIN(group)
+
+#else
+
 #include <cooperative_groups.h>
 #include <cooperative_groups/memcpy_async.h>
 #include <cuda/barrier>
@@ -7,23 +21,7 @@
 #include <cuda_pipeline.h>
 
 namespace cg = cooperative_groups;
-constexpr int tile = 64, trips = 5;
-
-#ifdef BROKEN
-#define UNLESS_BROKEN(step)
-#else
-#define UNLESS_BROKEN(step) step
-#endif
-#define KERNEL(name) __global__ void name(const int *in, int *out)
-#define START __shared__ alignas(16) int s[2][tile]; const int t = threadIdx.x; auto block = cg::this_thread_block()
-#define USE(stage) out[t] = out[t] * 3 + s[stage][tile - 1 - t]
-
-#ifndef ASYNC
-
-#define PLAIN(name) KERNEL(name) { START; for (int k = 0; k < trips; k++) { s[0][t] = in[k * tile + t]; block.sync(); USE(0); block.sync(); } }
-PLAIN(primitives) PLAIN(thread_pipeline) PLAIN(block_pipeline) PLAIN(block_pipeline_release) PLAIN(barrier) PLAIN(group)
-
-#else
+#define START TILES; auto block = cg::this_thread_block()
 
 KERNEL(primitives) { START;
     for (int k = 0; k < trips; k++) {
@@ -64,8 +62,8 @@ template <bool Waits, bool ReleasesLate> __device__ void two_stages(const int *i
     }
 }
 
-KERNEL(block_pipeline) { two_stages<false UNLESS_BROKEN(|| true), true>(in, out); }
-KERNEL(block_pipeline_release) { two_stages<true, false UNLESS_BROKEN(|| true)>(in, out); }
+KERNEL(block_pipeline) { two_stages<!Broken, true>(in, out); }
+KERNEL(block_pipeline_release) { two_stages<true, !Broken>(in, out); }
 
 KERNEL(barrier) { START;
     __shared__ cuda::barrier<cuda::thread_scope_block> filled;
@@ -93,7 +91,10 @@ int main()
 {
     int values[tile * trips], *in, *out;
     for (int i = 0; i < tile * trips; i++) values[i] = i * i;
-    for (auto kernel : {primitives, thread_pipeline, block_pipeline, block_pipeline_release, barrier, group}) {
+#define BOTH(name) name<false>, name<true>
+    void (*const kernels[])(const int *, int *) = {BOTH(primitives), BOTH(thread_pipeline), BOTH(block_pipeline),
+                                                   BOTH(block_pipeline_release), BOTH(barrier), BOTH(group)};
+    for (auto kernel : kernels) {
         cudaMalloc(&in, sizeof values);
         cudaMalloc(&out, tile * sizeof(int));
         cudaMemcpy(in, values, sizeof values, cudaMemcpyHostToDevice);

@@ -1,0 +1,17 @@
+"""Mutants of rewritten source, each of which lacks one wait or one barrier."""
+import re
+from dataclasses import dataclass
+
+SYNCHRONISATION = re.compile(r"copylift::wait_\w+(<[^;]*>)?\(\);|__syncthreads\(\);|\b\w+\.sync\(\);|\bcg::sync\(\w+\);")
+
+
+@dataclass(frozen=True)
+class Mutant:
+    line: int
+    deleted: str
+    text: str
+
+
+def mutants_of(text):
+    return [Mutant(text.count("\n", 0, found.start()) + 1, found.group(), f"{text[:found.start()]};{text[found.end():]}")
+            for found in SYNCHRONISATION.finditer(text)]
