@@ -352,6 +352,9 @@ void lower_return(Lowering *l, Node *node)
 
 static Place lower_named_call(Lowering *l, const Call *call)
 {
+    Place result;
+    if (lower_runtime_call(l, call, &result))
+        return result;
     if (is_vendor_function(l, call->function))
         return lower_vendor_call(l, call, NULL);
     if (call->is_method && clang_CXXMethod_isDefaulted(call->function))
