@@ -15,34 +15,51 @@ template <bool Value> struct flag {
     static constexpr bool value = Value;
 };
 
-template <class First, class Second> struct same : flag<false> {};
-template <class First> struct same<First, First> : flag<true> {};
+template <class First, class Second> struct same : flag<false> {
+};
+template <class First> struct same<First, First> : flag<true> {
+};
 
 // Types that differ only in qualifiers or sign assign their bits unchanged.
 template <class Element> struct bits_of {
     typedef Element type;
 };
-template <class Element> struct bits_of<const Element> : bits_of<Element> {};
-template <> struct bits_of<signed char> : bits_of<char> {};
-template <> struct bits_of<unsigned char> : bits_of<char> {};
-template <> struct bits_of<unsigned short> : bits_of<short> {};
-template <> struct bits_of<unsigned> : bits_of<int> {};
-template <> struct bits_of<unsigned long> : bits_of<long> {};
-template <> struct bits_of<unsigned long long> : bits_of<long long> {};
+template <class Element> struct bits_of<const Element> : bits_of<Element> {
+};
+template <> struct bits_of<signed char> : bits_of<char> {
+};
+template <> struct bits_of<unsigned char> : bits_of<char> {
+};
+template <> struct bits_of<unsigned short> : bits_of<short> {
+};
+template <> struct bits_of<unsigned> : bits_of<int> {
+};
+template <> struct bits_of<unsigned long> : bits_of<long> {
+};
+template <> struct bits_of<unsigned long long> : bits_of<long long> {
+};
 
-template <class Element> struct is_plain : flag<__is_trivially_copyable(Element)> {};
-template <class Element> struct is_plain<volatile Element> : flag<false> {};
-template <> struct is_plain<__half> : flag<true> {};
-template <> struct is_plain<__half2> : flag<true> {};
-template <> struct is_plain<__nv_bfloat16> : flag<true> {};
-template <> struct is_plain<__nv_bfloat162> : flag<true> {};
+template <class Element> struct is_plain : flag<__is_trivially_copyable(Element)> {
+};
+template <class Element> struct is_plain<volatile Element> : flag<false> {
+};
+template <> struct is_plain<__half> : flag<true> {
+};
+template <> struct is_plain<__half2> : flag<true> {
+};
+template <> struct is_plain<__nv_bfloat16> : flag<true> {
+};
+template <> struct is_plain<__nv_bfloat162> : flag<true> {
+};
 
 // Whether assigning a From to a To is a copy of bytes that this architecture can make asynchronously.
 template <class To, class From>
 struct is_byte_copy : flag<COPYLIFT_HAS_ASYNC && is_plain<To>::value &&
-                           same<typename bits_of<To>::type, typename bits_of<From>::type>::value> {};
+                           same<typename bits_of<To>::type, typename bits_of<From>::type>::value> {
+};
 
-template <class To, class From> struct is_async_copy : flag<is_byte_copy<To, From>::value && alignof(To) >= 4> {};
+template <class To, class From> struct is_async_copy : flag<is_byte_copy<To, From>::value && alignof(To) >= 4> {
+};
 
 template <class Element> COPYLIFT_DEVICE void start_element(Element *to, const void *from, bool wanted)
 {

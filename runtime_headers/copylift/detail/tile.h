@@ -21,8 +21,8 @@ template <class Element> struct pointee<Element *> {
     typedef Element type;
 };
 
-struct no_fill {};
-
+struct no_fill {
+};
 
 template <class Element> COPYLIFT_DEVICE void fill_element(Element &, no_fill)
 {

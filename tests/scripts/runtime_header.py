@@ -1,0 +1,111 @@
+#!/usr/bin/env python3
+"""The runtime header builds cleanly everywhere, and a rewrite holds in builds other than the one that it saw."""
+import os
+import re
+import shutil
+from pathlib import Path
+
+from harness import COPYLIFT, SOURCE_DIR, Case, main
+
+HEADERS = SOURCE_DIR / "runtime_headers"
+
+# Everything that a rewrite can spell, in names that the header does not use.
+USES = """#include <copylift/async.h>
+struct Odd { float p, q, s; };
+__global__ void uses(const float *g, const Odd *h, const char *m, int n, float *o)
+{
+    __shared__ __align__(16) float u[2][4][8];
+    __shared__ __align__(16) char w[32];
+    __shared__ Odd v[32];
+    extern __shared__ float d[];
+    const bool ok = copylift::same_type<float, float>() && copylift::block_is(copylift::any_size, 1, 1);
+    copylift::pipeline<2> ring;
+    auto fetch = [&] {
+        copylift::load_tiles<32>(
+            copylift::make_tile<4, 8>(&u[ring.current_stage()][0][0], [&](int r, int c) { return &g[r * n + c]; })
+                .only_where([&](int, int c) { return c < n; }, 0),
+            copylift::make_tile<1, 32>(w, [&](int, int c) { return m + c; }).only_where([&](int, int c) { return c < n; }));
+        ring.commit_stage();
+    };
+    ring.start_prefetch(fetch);
+    copylift::copy_async(v[n], h[n]);
+    copylift::copy_async_if(ok, *ring.in_stage(d), &g[n], n > 0, -1.0f);
+    copylift::wait_groups<0>();
+    copylift::wait_all();
+    __syncthreads();
+    *o = u[0][1][n] + v[n].q + w[n] + d[n] + float(copylift::staged_bytes(2, 4));
+}
+"""
+
+CONFIGURABLE = """#include "harness.h"
+#ifndef WIDTH
+#define WIDTH 32
+#define REAL float
+#endif
+typedef REAL real;
+template <class Element> __global__ void mirror(const Element *in, real *out, int trips)
+{
+    __shared__ real line[WIDTH];
+    real sum = 0;
+    for (int k = 0; k < trips; k++) {
+        line[threadIdx.x] = in[k * WIDTH + threadIdx.x];
+        __syncthreads();
+        sum += line[WIDTH - 1 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+int main()
+{
+    mirror<<<1, WIDTH>>>(numbers<real>(5 * WIDTH), numbers<real>(WIDTH), 5);
+#ifdef UNSEEN
+    mirror<<<1, WIDTH>>>(numbers<short>(5 * WIDTH), numbers<real>(WIDTH), 5);
+#endif
+    return finish();
+}
+"""
+
+
+class RuntimeHeader(Case):
+    def setUp(self):
+        super().setUp()
+        self.write("uses.cu", USES)
+
+    def nvcc_ptx(self, *flags):
+        done = self.call("nvcc", "-ptx", "-Werror", "all-warnings", f"-I{HEADERS}", *flags, "-o", "uses.ptx")
+        self.assertEqual(done.stderr, "")
+        return self.read("uses.ptx")
+
+    def test_nvcc_picks_the_instruction_by_architecture(self):
+        self.assertIn("cp.async.cg", self.nvcc_ptx("-arch=sm_80", "-std=c++11", "uses.cu"))
+        self.assertNotIn("cp.async", self.nvcc_ptx("-arch=sm_75", "-std=c++20", "uses.cu"))
+
+    def test_clang_has_no_warning(self):
+        toolkit = Path(os.path.realpath(shutil.which("nvcc"))).parents[1]
+        includes = [f"-isystem{path}" for path in toolkit.glob("targets/*/include")]
+        for side in ("--cuda-device-only", "--cuda-host-only"):
+            self.call("clang++-22", "-x", "cuda", side, "--cuda-gpu-arch=sm_80", f"--cuda-path={toolkit}", *includes,
+                      "-Wno-unknown-cuda-version", "-std=c++11", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-O2", "-S",
+                      f"-I{HEADERS}", "uses.cu", "-o", "uses.s")
+
+    def test_no_macro_of_the_users_reaches_into_it(self):
+        code = "".join(path.read_text() for path in HEADERS.rglob("*.h") if not path.name.endswith("_macros.h"))
+        words = set(re.findall(r"\b[A-Za-z]\w*", re.sub(r'//.*|"[^"\n]*"|(?m:^#.*)', "", code)))
+        script = (SOURCE_DIR / "scripts/refresh-hidden-macros").read_text()
+        reserved = "|".join(re.findall(r"reserved=.(?:\$reserved\|)?(.*).", script))
+        names = sorted(word for word in words if not re.fullmatch(reserved, word))
+        self.assertIn("Stages", names)
+        self.write("macros.cu", "".join(f"#define {name} 4 +\n" for name in names) + "#include <copylift/async.h>\n" +
+                   "".join(f'static_assert({name} 1 == 5, "");\n#undef {name}\n' for name in names) + USES)
+        self.assertIn("cp.async", self.nvcc_ptx("-arch=sm_80", "macros.cu"))
+
+    def test_a_rewrite_holds_for_other_macros_and_instantiations(self):
+        self.write("seen.cu", CONFIGURABLE)
+        flags = ["--", f"-I{SOURCE_DIR}/tests/golden"]
+        self.rewrite("seen.cu", "-o", "ours.cu", *flags)
+        self.assertIn("load_tiles", self.read("ours.cu"))
+        for more in (["-DUNSEEN"], ["-DWIDTH=7", "-DREAL=double"]):
+            self.call(COPYLIFT, "verify", "seen.cu", "--against", "ours.cu", *flags, *more)
+
+
+main()
