@@ -1,4 +1,5 @@
 """Puts one kernel together from its seed."""
+import itertools
 from collections import defaultdict
 from dataclasses import replace
 
@@ -18,8 +19,13 @@ class Kernel:
     def __init__(self, seed):
         self.seed, self.name, self.prefix = seed, f"kernel_{seed}", f"K{seed}"
         self.dice = Dice(seed)
-        while not self.design():
-            pass
+        # The traps are drawn first, so that one which suits few kernels still gets its share.
+        wanted = list(dict.fromkeys(self.dice.weighted(TRAPS) for _ in range(self.dice.weighted({0: 8, 1: 9, 2: 3}))))
+        for attempt in itertools.count(1):
+            if self.design(wanted):
+                break
+            if attempt % 200 == 0:
+                wanted = wanted[:-1]
         self.variants = self.choose_variants()
         self.device = "\n".join(self.write()) + "\n"
         self.launches = Launches(self)
@@ -27,10 +33,10 @@ class Kernel:
 
     # ---- Choices ----
 
-    def design(self):
-        """Returns False if the tiles came out too large."""
+    def design(self, traps):
+        """Returns False if the tiles came out too large, or a trap does not suit the result."""
         dice = self.dice
-        self.features, self.traps = set(), []
+        self.features, self.traps, self.roles = set(), [], {}
         self.choose_style()
         self.choose_sizes()
         self.is_ragged = dice.chance(0.4)
@@ -44,16 +50,17 @@ class Kernel:
         self.repeats = None
         if self.loop.form != "goto" and not self.is_ping_pong:
             self.repeats = dice.weighted({None: 16, "outer loop": 1.2, "second loop": 0.8})
-        if self.repeats:
+        self.is_rotated = (not traps and not self.repeats and self.loop.form in ("offset", "while") and self.barrier_style == "tail"
+                           and self.may_keep_contents and dice.chance(0.2))
+        if self.repeats or self.is_rotated:
             self.loop.may_bump = False
         self.operands = [Operand(self, index, width == 1) for index, width in enumerate(self.sizes.widths)]
         for operand in self.operands:
             operand.choose()
         if not self.fits(self.sizes):
             return False
-        self.features.update({f"barriers:{self.barrier_style}", f"repeats:{self.repeats}", f"sizes:{self.size_style}"})
-        self.choose_traps()
-        return True
+        self.features.update({f"barriers:{self.barrier_style}", f"repeats:{'rotated' if self.is_rotated else self.repeats}", f"sizes:{self.size_style}"})
+        return self.set_traps(traps)
 
     def choose_style(self):
         dice = self.dice
@@ -87,22 +94,28 @@ class Kernel:
         self.sizes = Sizes(step, tuple(widths), bx, by, dice.weighted(choices.ELEMENTS))
         self.is_1d = by == 1
         self.step = self.size_name("STEP")
+        self.depth = dice.weighted({1: 30, 2: by > 1 and by % 2 == 0 and 3})  # the block's rows are split over y and z
         self.bx, self.by = ("blockDim.x", "blockDim.y") if self.reads_block_dim else (self.size_name("BX"), self.size_name("BY"))
         self.threads = self.bx if self.is_1d else product(self.bx, self.by)
         self.linear_index = "threadIdx.x" if self.is_1d else f"threadIdx.y * {self.bx} + threadIdx.x"
-        self.tx, self.ty, self.tid = ("tx", "ty", "tid") if self.names_threads else ("threadIdx.x", "threadIdx.y", self.linear_index)
+        self.row_index = "threadIdx.y"
+        if self.depth > 1:
+            self.row_index = "(threadIdx.z * blockDim.y + threadIdx.y)"
+            self.by = "(blockDim.y * blockDim.z)" if self.reads_block_dim else self.by
+            self.threads, self.linear_index = product(self.bx, self.by), f"{self.row_index} * {self.bx} + threadIdx.x"
+        self.tx, self.ty, self.tid = ("tx", "ty", "tid") if self.names_threads else ("threadIdx.x", self.row_index, self.linear_index)
         self.block_index = "(int)blockIdx.x"
 
-    def choose_traps(self):
-        self.hooks, self.roles, self.copy_conditions = defaultdict(list), {}, {}
+    def set_traps(self, traps):
+        self.hooks, self.copy_conditions = defaultdict(list), {}
         self.start_needs_barrier = self.needs_whole_warps = self.has_one_block = False
         self.takes_more_traps = True
-        wanted = self.dice.weighted({0: 9, 1: 8, 2: 3})
-        for _ in range(12):
-            trap = self.dice.weighted(TRAPS)
-            if len(self.traps) < wanted and self.takes_more_traps and trap not in self.traps and trap(self) is not False:
-                self.traps.append(trap)
-                self.features.add(f"trap:{trap.__name__}")
+        for trap in traps:
+            if not self.takes_more_traps or trap(self) is False:
+                return False
+            self.traps.append(trap)
+            self.features.add(f"trap:{trap.__name__}")
+        return True
 
     def add_role(self, role, declaration):
         """Adds a parameter that the host code fills according to its role; with no declaration, only claims the role."""
@@ -116,7 +129,7 @@ class Kernel:
 
     def fits(self, sizes):
         return (sum(self.tile_bytes(operand, sizes) for operand in self.operands) <= MAX_TILE_BYTES and sizes.threads <= 1024
-                and all(operand.fits(sizes) for operand in self.operands))
+                and sizes.by % self.depth == 0                 and all(operand.fits(sizes) for operand in self.operands))
 
     def choose_variants(self):
         """Other sizes for which the same text is right: other blocks, template arguments or values of its macros."""
@@ -212,7 +225,7 @@ class Kernel:
 
     def loop_body(self, bump_place):
         hooks, style = self.hooks, self.barrier_style
-        bumps = defaultdict(list, {bump_place: [f"{bump};" for operand in self.operands for bump in operand.bumps()]})
+        bumps = defaultdict(list, {bump_place: [line for operand in self.operands for line in operand.bump_statements()]})
         copies = []
         for operand in self.operands:
             condition = self.copy_conditions.get(operand.index)
@@ -228,10 +241,21 @@ class Kernel:
                 + uses + hooks["after_use"] + bumps["use"] + self.barrier() * bool(closes) + hooks["bottom"] + bumps["end"]
                 + ["side ^= 1;"] * self.is_ping_pong)
 
+    def copies_at(self, k):
+        """The copy statements again, for the tile at another offset."""
+        copies = [line for operand in self.operands for line in operand.copy()]
+        return self.under("", [f"const int at = {k};"] + self.under("", ["const int k = at;"] + copies))
+
+    def rotated_loop(self):
+        """The first tile is copied before the loop, and each trip ends by copying the next."""
+        uses = [line for operand in self.operands for line in operand.consume()]
+        body = self.barrier() + uses + self.barrier() + self.under(f"if (k + {self.step} < n)", self.copies_at(f"k + {self.step}"))
+        return self.under("if (n > 0)", self.copies_at("0")) + self.loop.around(body, [])
+
     def tile_loop(self):
         bump_place = self.dice.weighted({"copy": 1, "barrier": 2, "use": 1, "end": 2, "header": self.loop.is_plain_for and 2})
         header_bumps = [bump for operand in self.operands for bump in operand.bumps()] if bump_place == "header" else []
-        loop = self.loop.around(self.loop_body(bump_place), header_bumps)
+        loop = self.rotated_loop() if self.is_rotated else self.loop.around(self.loop_body(bump_place), header_bumps)
         if self.repeats == "outer loop":
             return self.under("for (int pass = 0; pass < 2 + (n & 1); pass++)", loop + ["acc += pass;"])
         return self.under("", loop) + self.under("", loop) if self.repeats else loop
@@ -239,7 +263,7 @@ class Kernel:
     def body(self):
         lines = ["cg::thread_block block = cg::this_thread_block();"] * ("block" in self.barrier_spelling)
         if self.names_threads:
-            lines += ["const int tx = threadIdx.x, ty = threadIdx.y;", f"const int tid = {self.linear_index};"]
+            lines += [f"const int tx = threadIdx.x, ty = {self.row_index};", f"const int tid = {self.linear_index};"]
         lines += [f"const int id = (blockIdx.y * gridDim.x + blockIdx.x) * {atom(self.threads)} + {self.tid};", "unsigned acc = id;"]
         counts = any(operand.addressing == "counting" for operand in self.operands)
         lines += ["int reads = 0;"] * counts + ["int side = 0;"] * self.is_ping_pong

@@ -35,6 +35,8 @@ class Problem:
         extent = self.blocks * width if operand.is_per_block else 1
         extent = self.shortened(extent, width, 1 if operand.along_columns else lanes, operand.is_ragged and dice.chance(0.8))
         rows, columns = (extent, self.n) if operand.along_columns else (self.n, extent)
+        if operand.addressing == "strided":
+            columns = max(0, 2 * columns - 1)
         pitch = columns
         if not operand.pitch_is_extent:
             pitch += -columns % 16 if self.is_tidy else lanes * dice.one_of(0, 0, 1, 2, 3, 4)
@@ -94,6 +96,10 @@ class Launches:
             return "table"
         if role == "length":
             return self.integers(lines, role, problem.blocks, f"{problem.n} - i * {sizes.step}")
+        if role == "mask":
+            return self.integers(lines, role, 64, "int(i * i % 5 < 3)")
+        if role == "knob":
+            return str(self.kernel.dice.one_of(0, 1, 2, 3, 5))
         if role == "stops":
             return self.integers(lines, role, problem.trips, f"int(i == {problem.trips - 1})")
         return {"n": str(problem.n), "first": str(sizes.step * (problem.trips % 2)), "map alias": "a_map",
@@ -113,10 +119,11 @@ class Launches:
         lines, dynamic_bytes = self.dynamic_bytes(sizes)
         for role, _ in kernel.parameters():
             arguments[role] = self.argument(lines, problem, role, arguments, may_alias)
-        block = str(sizes.bx) if kernel.is_1d else f"dim3({sizes.bx}, {sizes.by})"
+        rows = f"{sizes.by // kernel.depth}, {kernel.depth}" if kernel.depth > 1 else sizes.by
+        block = str(sizes.bx) if kernel.is_1d else f"dim3({sizes.bx}, {rows})"
         if self.shape_style != "constant":
             bx = sizes.bx if self.shape_style == "variable" else f"at_run_time({sizes.bx})"
-            lines.append(f"dim3 block({bx}, {sizes.by});")
+            lines.append(f"dim3 block({bx}, {rows});")
             block = "block"
         callee = kernel.instance(sizes)
         if self.call_style == "pointer":

@@ -11,6 +11,12 @@ from .layouts import Layout
 from .mappings import MAPPINGS, Grid
 
 
+# Guards that do not describe a box.
+ODD_TESTS = ("{column} % 3 != 0", "{column} != 5", "({column} < 2 || {column} > 5)", "{column} <= {row}", "{column} >= knob", "{column} != knob",
+             "({row} + {column}) % 4 != 1", "mask[{column} & 63]", "mask[{row} & 63]", "knob > 1", "{tid} % 7 != 3", "{column} * knob < 9",
+             "(unsigned char)({column} * 50) < 128", "{column} * {column} - 6 * {column} + 5 != 0")
+
+
 class Operand:
     def __init__(self, kernel, index, is_line):
         dice = kernel.dice
@@ -56,10 +62,10 @@ class Operand:
         self.choose_mapping()
         self.choose_statement()
         self.pitch = f"{self.name}_ld" if self.is_per_block else "0"
-        self.pitch_is_extent = self.is_per_block and dice.chance(0.2)
+        self.pitch_is_extent = self.is_per_block and self.addressing != "strided" and dice.chance(0.2)
         if self.pitch_is_extent:
             self.pitch = "n" if self.along_columns else f"{self.name}_m"
-        self.is_restrict = dice.chance(0.3)
+        self.is_restrict = dice.chance(0.3) and not (self.addressing == "bumped pointer" and self.advance in ("helper", "through pointer"))
 
     def choose_vector(self):
         dice = self.kernel.dice
@@ -89,16 +95,29 @@ class Operand:
         scalar, alone = self.lanes == 1, self.mapping.has_one_writer
         self.is_scattered = not scalar and self.layout.order == "transposed"
         self.guard = None
-        if kernel.is_ragged or self.is_ragged or self.halo:
+        self.odd_test = dice.weighted({None: 60, **dict.fromkeys(ODD_TESTS, 1)})
+        if self.odd_test and "knob" in self.odd_test:
+            kernel.add_role("knob", "int knob")
+        if self.odd_test and "mask" in self.odd_test:
+            kernel.add_role("mask", "const int *mask")
+        by_thread = self.odd_test and "{tid}" in self.odd_test
+        if by_thread and not alone:
+            self.odd_test = None
+        if kernel.is_ragged or self.is_ragged or self.halo or self.odd_test:
             self.guard = dice.weighted({
                 "ternary": 10, "inverted ternary": 1, "if else": 6, "else first": 1, "temporary": 1.5, "accessor": 0.7,
                 "zero first": alone and not self.is_scattered and 1.2, "no else": kernel.may_keep_contents and 2,
-                "no else, guarded use": scalar and 2, "clamp": scalar and 2, "wrap": scalar and 0.5})
+                "no else, guarded use": scalar and not by_thread and 2, "clamp": scalar and not self.odd_test and 2,
+                "wrap": scalar and not self.odd_test and 0.5})
             self.needs_initial_contents |= self.guard == "no else"
         self.fill = self.zero()
         if scalar and not self.is_generic and self.element.nonzero and dice.chance(0.15):
             self.fill = dice.one_of(*self.element.nonzero)
         number = scalar and self.is_simple_number
+        if number and dice.chance(0.12):
+            # A fill of another type promotes the element in a ternary, which may lose bits.
+            self.fill = dice.one_of("0", "0.0f", "0.0", "0.5", "n", "(n & 1)", "{column}", *["{tid}", "acc"] * alone)
+            kernel.features.add("odd fill")
         self.change = dice.weighted({None: 40, "scaled": number and 1, "negated": number and 0.4, "converted": number and 1})
         if self.change == "converted":
             self.tile_type = "int" if self.element in (choices.FLOAT, choices.BYTE) else "float"
@@ -111,13 +130,17 @@ class Operand:
         self.addressing = dice.weighted({
             "index": 10, "wide index": 2, "gather": not self.is_line and 1.2, "permuted": scalar and 0.5,
             "offset pointer": not remapped and 4, "bumped pointer": not remapped and kernel.loop.may_bump and 5,
-            "carried index": not remapped and kernel.loop.may_bump and 2, "counting": scalar and 0.3})
+            "carried index": not remapped and kernel.loop.may_bump and 2, "counting": scalar and 0.3,
+            "strided": scalar and 0.5, "mirrored": scalar and 0.6, "rows mirrored": not self.is_line and 0.5, "halved": scalar and 0.3,
+            "rotated": scalar and 0.5, "narrowed": scalar and 0.4, "flipped bit": scalar and not self.guard and 0.3})
+        self.advance = dice.weighted({"plain": 12, "sum": 1, "helper": 1, "through pointer": 1, "in two steps": 1, "both branches": 1,
+                                      "lambda": 0.7, "in a loop": 0.5})
         self.names_indices = dice.chance(0.3)
         self.compares_unsigned = dice.chance(0.25)
         self.guards_as_difference = dice.chance(0.15)
         self.wrapper = dice.weighted({None: 14, "lambda": 1, "function": self.may_be_in_function() and 2.5})
         kernel.features.update({f"guard:{self.guard}", f"change:{self.change}", f"load:{self.load}", f"store:{self.store}",
-                                f"addressing:{self.addressing}", f"wrapper:{self.wrapper}", f"element:{self.element.name}"})
+                                f"odd test:{self.odd_test}", f"addressing:{self.addressing}", f"wrapper:{self.wrapper}", f"element:{self.element.name}"})
 
     def may_be_in_function(self):
         layout = self.layout
@@ -171,7 +194,12 @@ class Operand:
                 tests.append(f"{extent} - {atom(value)} > 0")
             elif above:
                 tests.append(f"{value} < {extent}")
+        if self.odd_test:
+            tests.append(self.filled_in(self.odd_test, position))
         return " && ".join(tests)
+
+    def filled_in(self, template, position):
+        return template.format(row=atom(position[0]), column=atom(position[1]), tid=atom(self.kernel.tid))
 
     def brought_inside(self, position):
         def bring(value, extent, below, above):
@@ -191,6 +219,14 @@ class Operand:
             return self.offset(position[0], f"{self.name}_map[{position[1]}]")
         if self.addressing == "counting":
             return f"(reads++, {self.offset(*position)})"
+        rows, columns = self.extents()
+        moved_column = {"strided": f"{atom(position[1])} * 2", "mirrored": f"{columns} - 1 - {atom(position[1])}",
+                        "halved": f"{atom(position[1])} / 2", "rotated": f"({position[1]} + 5) % {columns}",
+                        "narrowed": f"(unsigned char)({position[1]} + 250) % {columns}", "flipped bit": f"{atom(position[1])} & ~2"}
+        if self.addressing in moved_column:
+            return self.offset(position[0], moved_column[self.addressing])
+        if self.addressing == "rows mirrored":
+            return self.offset(f"{rows} - 1 - {atom(position[0])}", position[1])
         if self.addressing in ("index", "wide index"):
             return self.offset(*position)
         if self.halo and self.kernel.has_unsigned_indices:
@@ -199,6 +235,10 @@ class Operand:
         moved = {"offset pointer": self.loop_offset(f"(int){atom(self.kernel.loop.k)}" if self.halo else self.kernel.loop.k),
                  "bumped pointer": "0", "carried index": f"{self.name}_at"}
         return total(moved[self.addressing], within)
+
+    def reads_in_place(self):
+        """Whether an element of the tile comes from the matching element of the matrix."""
+        return self.addressing in ("index", "wide index", "offset pointer", "bumped pointer", "carried index", "counting")
 
     def moves_pointer(self):
         return self.addressing in ("offset pointer", "bumped pointer")
@@ -211,6 +251,22 @@ class Operand:
     def bumps(self):
         variable = {"bumped pointer": self.name, "carried index": f"{self.name}_at"}.get(self.addressing)
         return [f"{variable} += {self.loop_offset(self.kernel.step)}"] if variable else []
+
+    def bump_statements(self):
+        if not self.bumps():
+            return []
+        kernel, (variable, amount) = self.kernel, self.bumps()[0].split(" += ")
+        kernel.features.add(f"advance:{self.advance}")
+        return {
+            "plain": [f"{variable} += {amount};"],
+            "sum": [f"{variable} = {variable} + {amount};"],
+            "helper": [f"advance({variable}, {amount});"],
+            "through pointer": kernel.under("", [f"auto *moving = &{variable};", f"*moving += {amount};"]),
+            "in two steps": [f"{variable}++;", f"{variable} += {amount} - 1;"],
+            "both branches": kernel.branches("acc & 1", [f"{variable} += {amount};"], [f"{variable} += {amount};"]),
+            "lambda": [f"[&] {{ {variable} += {amount}; }}();"],
+            "in a loop": kernel.under(f"for (int j = 0; j < {kernel.step}; j++)", [f"{variable} += {self.loop_offset('1')};"]),
+        }[self.advance]
 
     # ---- The copy ----
 
@@ -249,18 +305,19 @@ class Operand:
             lines = [f"const int {name} = {value};" for name, value in zip(("row", "col"), position) if value != "0"]
             position = [name if value != "0" else value for name, value in zip(("row", "col"), position)]
         inside, value = self.inside(position), self.loaded(self.source_index(row, column, position))
-        copy, fill = self.stored(row, column, value), self.stored(row, column, self.fill, False)
+        filler = self.filled_in(self.fill, position)
+        copy, fill = self.stored(row, column, value), self.stored(row, column, filler, False)
         held_type = self.vector or self.source_type
         if self.guard in (None, "clamp", "wrap"):
             return lines + copy
         return lines + {
-            "ternary": self.stored(row, column, f"{inside} ? {value} : {self.fill}"),
-            "inverted ternary": self.stored(row, column, f"!({inside}) ? {self.fill} : {value}"),
+            "ternary": self.stored(row, column, f"{inside} ? {value} : {filler}"),
+            "inverted ternary": self.stored(row, column, f"!({inside}) ? {filler} : {value}"),
             "if else": kernel.branches(inside, copy, fill),
             "else first": kernel.branches(f"!({inside})", fill, copy),
             "zero first": fill + kernel.under(f"if ({inside})", copy),
-            "temporary": [f"{held_type} value = {self.fill};", f"if ({inside}) value = {value};"] + self.stored(row, column, "value"),
-            "accessor": [f"auto fetch = [&]() -> {held_type} {{ if ({inside}) return {value}; return {self.fill}; }};"]
+            "temporary": [f"{held_type} value = {filler};", f"if ({inside}) value = {value};"] + self.stored(row, column, "value"),
+            "accessor": [f"auto fetch = [&]() -> {held_type} {{ if ({inside}) return {value}; return {filler}; }};"]
                         + self.stored(row, column, "fetch()"),
         }.get(self.guard, kernel.under(f"if ({inside})", copy))
 
@@ -280,16 +337,20 @@ class Operand:
     def as_function(self, lines):
         kernel, layout = self.kernel, self.layout
         tile = f"{self.tile_type} {layout.name}{layout.dimensions()}" if layout.is_2d else f"{self.tile_type} *{layout.name}"
-        parameters = {layout.name: tile, self.name: f"const {self.source_type} *{self.name}", f"{self.name}_map": f"const int *{self.name}_map"}
-        for name in ("n", f"{self.name}_m", f"{self.name}_ld", f"{self.name}_at", "k", "t", "left", "tx", "ty", "tid"):
+        parameters = {layout.name: tile, self.name: f"const {self.source_type} *{self.name}", f"{self.name}_map": f"const int *{self.name}_map",
+                      "mask": "const int *mask", "acc": "unsigned acc"}
+        for name in ("n", "knob", f"{self.name}_m", f"{self.name}_ld", f"{self.name}_at", "k", "t", "left", "tx", "ty", "tid"):
             parameters[name] = f"int {name}"
         words = set(re.findall(r"(?<![.\w])\w+", "\n".join(lines)))
         used = [name for name in parameters if name in words]
         function = f"{kernel.name}_load_{self.name}"
+        if self.helpers:
+            return self.call
         self.helpers = kernel.template_header() + [
             f"{kernel.dice.one_of('__device__', 'static __device__', '__device__ __forceinline__')} void "
             f"{function}({', '.join(parameters[name] for name in used)})", "{"] + indented(lines) + ["}", ""]
-        return f"{function}{kernel.template_names()}({', '.join(used)});"
+        self.call = f"{function}{kernel.template_names()}({', '.join(used)});"
+        return self.call
 
     # ---- Uses ----
 

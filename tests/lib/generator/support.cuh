@@ -34,6 +34,7 @@ template <class T> __device__ T marked()
 
 template <class T> __device__ T get(const T *from) { return *from; }
 template <class T> __device__ void put(T &to, const T &value) { to = value; }
+template <class T> __device__ void advance(T &position, int amount) { position += amount; }
 __device__ inline void barrier() { __syncthreads(); }
 #define BARRIER() __syncthreads()
 #define ASSIGN(to, value) to = value

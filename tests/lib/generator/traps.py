@@ -27,7 +27,7 @@ def may_write_source(kernel):
     operand = kernel.operands[0]
     shares_edges = operand.halo and (operand.has_row_halo or not operand.along_columns)
     return (has_both_barriers(kernel) and operand.is_per_block and not shares_edges and not kernel.loop.uses_grid_rows
-            and operand.addressing not in ("gather", "permuted") and operand.guard != "wrap"
+            and operand.reads_in_place() and operand.guard != "wrap"
             and operand.load != "__ldg" and not kernel.has_role("alias"))
 
 
@@ -86,7 +86,7 @@ def writes_source_before_loop(kernel):
 def clears_what_it_copied(kernel):
     operand = kernel.operands[0]
     if (not operand.is_per_block or operand.guard or not operand.mapping.has_one_writer or operand.load == "__ldg"
-            or operand.addressing in ("gather", "permuted") or kernel.has_role("alias") or kernel.repeats):
+            or not operand.reads_in_place() or kernel.has_role("alias") or kernel.repeats):
         return False
     operand.is_restrict = False
     kernel.add_role("alias", f"{operand.source_type} *other")
@@ -98,7 +98,7 @@ def clears_what_it_copied(kernel):
 def writes_its_source_first(kernel):
     operand = kernel.operands[0]
     if (not operand.is_per_block or operand.guard or not operand.mapping.has_one_writer or operand.load == "__ldg"
-            or operand.addressing in ("gather", "permuted") or kernel.has_role("alias")):
+            or not operand.reads_in_place() or kernel.has_role("alias")):
         return False
     operand.is_restrict = False
     kernel.add_role("alias", f"{operand.source_type} *other")
@@ -167,10 +167,10 @@ def modifies_own_element(kernel):
 @trap(2)
 def stores_a_slot_twice(kernel):
     operand = kernel.dice.one_of(*kernel.operands)
-    if not operand.mapping.has_one_writer or operand.guard or operand.lanes > 1 or operand.addressing in ("gather", "permuted"):
+    if not operand.mapping.has_one_writer or operand.guard or operand.lanes > 1 or not operand.reads_in_place():
         return False
     again = operand.loaded(operand.source_index("0", "0", operand.position("0", "0")))
-    value = kernel.dice.one_of(again, again, operand.fill)
+    value = kernel.dice.one_of(again, again, operand.zero())
     if kernel.has_role("alias"):
         return False
     kernel.add_role("alias", None)
@@ -226,6 +226,64 @@ def reuses_tile_after_loop(kernel):
                                + read_somewhere(kernel, operand))
 
 
+@trap(2)
+def copies_again_after_loop(kernel):
+    bumps = any(operand.bumps() for operand in kernel.operands)
+    if (not kernel.may_keep_contents or not has_both_barriers(kernel) or kernel.loop.k != "k" or bumps or kernel.hooks["finish"]
+            or kernel.traps):
+        return False
+    kernel.takes_more_traps = False
+    uses = [line for operand in kernel.operands for line in operand.consume()]
+    again = kernel.copies_at("0") + kernel.barrier() + kernel.under("", ["const int k = 0;"] + uses)
+    kernel.hooks["finish"] += kernel.barrier() * (kernel.barrier_style == "head") + kernel.under("if (n > 0)", again)
+
+
+@trap(2)
+def carries_state_through_the_copy(kernel):
+    """A variable that steers the copy's address and that the rest of the trip also changes or reads."""
+    operand, dice = kernel.operands[0], kernel.dice
+    if operand.addressing != "index" or operand.guard or operand.lanes > 1 or operand.wrapper == "function" or kernel.has_role("alias"):
+        return False
+    kernel.add_role("alias", None)
+    declaration, turn = dice.one_of(("int turn = 0;", "turn"), ("int turn[2] = {0, 0};", "turn[1]"), ("Pair turn = {0, 0};", "turn.key"),
+                                    ("int turn = 0; int &also = turn;", "turn"), ("unsigned char turn = 250;", "turn"))
+    changed = "also" if "also" in declaration else turn
+    kernel.hooks["start"] += [declaration]
+    change = dice.one_of(f"{changed} += 3;", f"{changed} = {changed} * 2 % 11 + 1;", f"if ({kernel.loop.k} > 0) {changed}++;",
+                         f"acc += {changed}++;", f"advance({changed}, 2);", f"{changed} = {kernel.loop.k} + 1;")
+    for _ in range(dice.one_of(1, 1, 2)):
+        kernel.hooks[dice.one_of("top", "after_copy", "after_barrier", "after_use", "bottom")] += [change]
+    kernel.hooks[dice.one_of("top", "after_use", "bottom", "finish")] += [f"acc += {turn};"]
+    plain = operand.source_index
+    operand.source_index = lambda row, column, position: plain(
+        row, column, operand.position(row, f"({column} + {turn}) % {atom(operand.columns)}"))
+
+
+@trap(1.5)
+def computes_before_the_copy(kernel):
+    """Statements among the copies, whose effects must happen once a trip and in step with it."""
+    dice = kernel.dice
+    kernel.hooks["start"] += ["int trips_seen = 0;"]
+    kernel.hooks["top"] += [dice.one_of("const int seen = trips_seen++;", "const int seen = ++trips_seen + acc % 3;",
+                                        f"const int seen = {kernel.loop.k} + out[id] % 5;", "int seen = atomicAdd(out + id, 1) % 4;")]
+    kernel.hooks["after_use"] += ["acc = acc * 3 + seen + trips_seen;"]
+
+
+@trap(1.5)
+def reads_padding(kernel):
+    operand = keeps_contents(kernel)
+    if not operand or not operand.layout.pad or operand.layout.order != "rows":
+        return False
+    operand.needs_initial_contents = not operand.mapping.covers_tile or operand.guard == "no else"
+    pad = operand.layout.at("0", operand.columns)
+    value = "9" if operand.is_simple_number else f"marked<{operand.tile_type}>()"
+    kernel.hooks["start"] += [f"if ({kernel.tid} == 0) {pad} = {value};"]
+    kernel.start_needs_barrier = True
+    kernel.hooks["after_use"] += [f"acc += bits({pad});"]
+    kernel.takes_more_traps = False
+    return not kernel.traps
+
+
 @trap(1.5)
 def copies_on_some_trips(kernel):
     operand = keeps_contents(kernel)
@@ -243,6 +301,9 @@ def may_leave_loop(kernel):
 def breaks_where_the_data_ends(kernel):
     if kernel.loop.form not in ("offset", "trips", "while", "at most", "endless") or kernel.repeats:
         return False
+    if kernel.traps:  # another trap might step over the last tile
+        return False
+    kernel.takes_more_traps = False
     kernel.loop.bound, kernel.loop.may_be_empty = "cap", False
     kernel.add_role("cap", "int cap")
     test = f"{kernel.loop.k} + {kernel.step} >= n"
@@ -326,7 +387,7 @@ def uses_pointer_after_bump(kernel):
 def source_may_not_be_global(kernel):
     operand = kernel.operands[0]
     if (not operand.is_line or operand.is_per_block or not operand.is_simple_number or operand.lanes > 1 or operand.is_written
-            or operand.load == "__ldg" or operand.source_type != "float" or kernel.sizes.step > 128 or kernel.varies_sizes):
+            or operand.addressing == "strided" or operand.load == "__ldg" or operand.source_type != "float" or kernel.sizes.step > 128 or kernel.varies_sizes):
         return False
     operand.is_restrict = kernel.omits_const = False
     place = kernel.dice.one_of("constant_table", "device_table")
