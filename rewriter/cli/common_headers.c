@@ -8,6 +8,7 @@
 #include "support/text.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
@@ -108,7 +109,9 @@ static void walk_directive(Walk *walk, Reading *reading, const char *at)
 static void walk_file(Walk *walk, const char *path, bool is_conditional)
 {
     size_t length;
-    const bool is_new = string_set_add(walk->arena, &walk->visited, path_resolve(walk->arena, path));
+    struct stat status; /* a pipe can be read only once */
+    const bool is_new = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+                        string_set_add(walk->arena, &walk->visited, path_resolve(walk->arena, path));
     const char *at = is_new ? file_read(walk->arena, path, &length) : NULL;
     if (!at)
         return;

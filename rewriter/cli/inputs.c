@@ -62,6 +62,11 @@ bool input_find_toolchain(Arena *arena, const Options *options, const Input *inp
     /* A database may come from another machine, whose toolkit is not here. */
     if (!hints.cuda_path && input->flags.cuda_path && is_directory(input->flags.cuda_path))
         hints.cuda_path = input->flags.cuda_path;
+    Strings directories = flags_values(arena, input->flags.arguments, "-I");
+    strings_append(arena, &directories, flags_values(arena, input->flags.arguments, "-isystem"));
+    VEC_FOR (directory, directories)
+        if (!hints.cuda_path)
+            hints.cuda_path = toolchain_root_of_headers(arena, directory);
     return toolchain_find(arena, &hints, toolchain);
 }
 
@@ -95,7 +100,7 @@ static bool find_files(Arena *arena, const char *directory, Strings *found)
     if (!directory_list(arena, directory, &names))
         return diagnose_error("cannot read '%s': %s", directory, strerror(errno));
     VEC_FOR (name, names) {
-        const char *path = string_equal(directory, ".") ? name : path_join(arena, directory, name);
+        const char *path = string_equal(directory, ".") && name[0] != '-' ? name : path_join(arena, directory, name);
         struct stat status;
         if (name[0] == '.' || string_equal(name, "CMakeFiles") || lstat(path, &status) != 0)
             continue;
@@ -207,7 +212,7 @@ static const char *shortened(Arena *arena, const char *path)
 {
     path = path_join(arena, path_resolve(arena, path_directory(arena, path)), path_name(path));
     const char *relative = path_within(path_resolve(arena, "."), path);
-    return relative ? relative : path;
+    return relative && relative[0] != '-' ? relative : path;
 }
 
 static bool add_database(Arena *arena, const Options *options, Inputs *inputs)

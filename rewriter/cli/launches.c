@@ -96,3 +96,18 @@ void launches_gather(Arena *arena, Units units, Strings host_sources)
     VEC_FOR (path, host_sources)
         note_host_source(units, path);
 }
+
+bool launches_have_main(Units units, Strings host_sources)
+{
+    bool found = false;
+    VEC_FOR (unit, units)
+        found |= unit->has_main;
+    for (size_t i = 0; i < host_sources.count && !found; i++) {
+        Arena scratch = {0};
+        size_t length;
+        const char *bytes = file_read(&scratch, host_sources.items[i], &length);
+        found = bytes && (mentions(bytes, length, "int main") || mentions(bytes, length, "int\nmain"));
+        arena_release(&scratch);
+    }
+    return found;
+}

@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define DEFAULT_TARGET "sm_80"
 
@@ -42,11 +43,28 @@ const Target *project_first_target(const Project *project)
     return project->rewrite.targets.items[0];
 }
 
+/* A toolkit's headers do not mix with the declarations that stand in for one. */
+static Strings without_toolkits(Arena *arena, Strings arguments)
+{
+    Strings kept = {0};
+    for (size_t i = 0; i < arguments.count; i++) {
+        const char *word = arguments.items[i];
+        if ((string_equal(word, "-I") || string_equal(word, "-isystem")) && i + 1 < arguments.count &&
+            toolchain_root_of_headers(arena, arguments.items[i + 1]))
+            i++;
+        else
+            VEC_PUSH(arena, kept, word);
+    }
+    return kept;
+}
+
 static bool make_request(Arena *arena, const Options *options, const Project *project, LoadedUnit *unit)
 {
     Toolchain toolchain;
     if (!input_find_toolchain(arena, options, &unit->input, &toolchain))
         return false;
+    if (!toolchain.cuda_root)
+        unit->input.flags.arguments = without_toolkits(arena, unit->input.flags.arguments);
     Strings *arguments = &unit->request.arguments;
     unit->request.path = unit->input.path;
     toolchain_add_arguments(arena, &toolchain, arguments);
@@ -79,6 +97,9 @@ static const char *wide_encoding(const char *bytes, size_t length)
 /* Why the file cannot be source text; NULL if it can. */
 static const char *unreadable_because(Arena *arena, const char *path)
 {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return string_format(arena, "'%s' is not a regular file, and a source is read more than once", path);
     size_t length;
     const char *bytes = file_read(arena, path, &length);
     if (!bytes)
@@ -127,12 +148,13 @@ static void *parse_task(Arena *arena, const void *input)
     return result;
 }
 
-static void show_error(Level level, const ParseError *error)
+static void show_error(Level level, const LoadedUnit *unit, const ParseError *error)
 {
     diagnose(level, error->span, "%s", error->message);
     diagnose_show_line(error->span);
     if (strstr(error->message, "file not found"))
-        diagnose(LEVEL_HINT, error->span, "pass the build's -I flags after '--', or -p BUILD_DIR");
+        diagnose(LEVEL_HINT, error->span, "pass the build's -I flags after '--', or -p BUILD_DIR%s",
+                 unit->headers.toolkit ? "" : "; if the header is the CUDA toolkit's, install one or pass --cuda-path");
 }
 
 /* Says why a unit cannot be used. A comment that is not understood counts: it may have meant `off`. */
@@ -144,12 +166,12 @@ static void explain_failure(Level level, const LoadedUnit *unit, const Task *tas
         return;
     }
     VEC_FOR (error, result->bad_directives)
-        show_error(level, &error);
+        show_error(level, unit, &error);
     if (result->unit)
         return;
     VEC_FOR (error, result->errors) {
         if (error.is_fatal) {
-            show_error(level, &error);
+            show_error(level, unit, &error);
             return;
         }
     }
@@ -251,7 +273,7 @@ static bool is_whole_program(const Options *options, const Project *project)
     if (options->command == FOR_CC || project->skipped)
         return false;
     if (project->inputs.build_dir)
-        return project->inputs.is_whole_build;
+        return project->inputs.is_whole_build && launches_have_main(project->units, project->inputs.host_sources);
     return project->units.count == 1 && project->units.items[0]->has_main;
 }
 

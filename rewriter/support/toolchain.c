@@ -26,6 +26,12 @@ static const char *toolkit_under(Arena *arena, const char *prefix)
     return NULL;
 }
 
+const char *toolchain_root_of_headers(Arena *arena, const char *directory)
+{
+    const char *resolved = path_resolve(arena, directory);
+    return string_equal(path_name(resolved), "include") ? toolkit_under(arena, path_directory(arena, resolved)) : NULL;
+}
+
 static const char *prefix_of_program(Arena *arena, const char *name)
 {
     const char *path = name ? program_find(arena, name) : NULL;
@@ -102,15 +108,14 @@ bool toolchain_find(Arena *arena, const ToolchainHints *hints, Toolchain *toolch
     return find_clang(arena, hints->resource_dir, toolchain);
 }
 
-/* copylift's own declarations stand in for the toolkit. clang picks its launch API by the SDK's version. */
+/* copylift's own declarations stand in for the toolkit. */
 static void add_standalone_arguments(Arena *arena, Strings *arguments)
 {
     const char *directory = toolchain_data_dir(arena, "standalone_headers");
     const char *words[] = {"-nocudainc",
                            "--cuda-path-ignore-env",
                            string_format(arena, "--cuda-path=%s", directory),
-                           "-Xclang",
-                           "-target-sdk-version=12.0",
+
                            "-isystem",
                            directory,
                            "-include",

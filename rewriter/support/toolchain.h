@@ -21,6 +21,9 @@ typedef struct {
  * places. Prints an error and returns false if an override is wrong or clang's headers are missing. */
 bool toolchain_find(Arena *arena, const ToolchainHints *hints, Toolchain *toolchain);
 
+/* The toolkit whose include/ this is; NULL if it is any other directory. */
+const char *toolchain_root_of_headers(Arena *arena, const char *directory);
+
 /* Appends what clang needs to read CUDA as nvcc does: the language, the toolkit and its version. The caller adds
  * the pass (--cuda-device-only) and the architecture. */
 void toolchain_add_arguments(Arena *arena, const Toolchain *toolchain, Strings *arguments);

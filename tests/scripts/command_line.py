@@ -123,6 +123,7 @@ class BadInput(Case):
             (["-i", "k.cu", "lost.cu"], "lost.cu:2:10: error: 'nowhere.h' file not found"),
             (["-i", "typo.cu"], "typo.cu:1:"),
             (["-i", "binary.cu"], "binary file"),
+            (["/dev/null"], "not a regular file"),
             (["-i", "k.hip"], "this is HIP"),
             (["-i", "k.cu", "--fast"], "unknown option '--fast'"),
             (["-i", "k.cu", "-DN=4"], "compiler flags go after '--'"),

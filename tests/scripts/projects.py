@@ -112,6 +112,23 @@ class Launches(Project):
             self.nvcc_database("kernel.cu", other)
             self.assertEqual(self.stages(), 1, other)
 
+    def test_a_library_has_callers_outside(self):
+        self.write("kernel.cu", SMOOTH + smooth_launch("apart", "b"))
+        self.write("host.cpp", "void apart(int);\nint main() { apart(128); }\n")
+        self.nvcc_database("kernel.cu")
+        self.assertEqual(self.stages(), 1)
+        self.nvcc_database("kernel.cu", "host.cpp")
+        self.assertGreater(self.stages(), 1)
+
+    def test_uses_of_a_declaration_that_are_not_plain_launches(self):
+        self.write("kernel.cu", SMOOTH + smooth_launch("apart", "b") + "int main() { apart(128); }\n")
+        self.nvcc_database("kernel.cu", "other.cu")
+        for use, is_proved in [("", True), ("void *entry = (void *)smooth;", False),
+                               ("#ifdef OTHER\n" + smooth_launch("same", "a") + "#endif", False),
+                               ("template <class T>\n" + smooth_launch("same", "(T)a"), False)]:
+            self.write("other.cu", "__global__ void smooth(const float *, float *, int);\n" + use + "\n")
+            self.assertEqual(self.stages() > 1, is_proved, use)
+
 
 class Directories(Project):
     def test_included_sources_and_lone_headers(self):
