@@ -8,11 +8,19 @@
 
 #include <fnmatch.h>
 
+static const Facts *as_built(Arena *arena, const Facts *facts)
+{
+    VEC_FOR (stmt, facts->kernel->statements)
+        if (stmt->is_configured)
+            return facts_gather_as_built(arena, facts->kernel);
+    return facts;
+}
+
 static const Subject *examine(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts)
 {
     const Shape requested = {{options->block[0], options->block[1], options->block[2]}};
-    return findings_gather(arena, facts, function_is_closed(unit, facts->kernel->function, options->whole_program),
-                           requested);
+    return findings_gather(arena, as_built(arena, facts),
+                           function_is_closed(unit, facts->kernel->function, options->whole_program), requested);
 }
 
 bool check_definite_hazards(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts,
@@ -75,7 +83,7 @@ static void check_kernel(Survey *survey, const RewriteOptions *options, const Un
         return;
     }
     Checked *checked = ARENA_NEW(arena, Checked);
-    *checked = (Checked){unit, examine(arena, options, unit, facts), report, schedule_empty(arena, kernel)};
+    *checked = (Checked){unit, examine(arena, options, unit, facts), facts, report, schedule_empty(arena, kernel)};
     VEC_PUSH(arena, survey->kernels, checked);
     describe_findings(arena, checked->subject, false, report);
     note_early_exit(arena, checked);

@@ -154,9 +154,8 @@ static const char *unknown_effects(Arena *arena, const Facts *facts, const Findi
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         const Stmt *stmt = ends[i]->stmt;
         if (!ends[i]->address)
-            return string_format(arena, "which bytes the %s at line %u touches is not known",
-                                 stmt->opaque && stmt->opaque->what ? stmt->opaque->what : "operation",
-                                 line_of(in_user_code(stmt)));
+            return string_format(arena, "it is not known which bytes line %u touches (%s)", line_of(in_user_code(stmt)),
+                                 stmt->opaque && stmt->opaque->what ? stmt->opaque->what : "code that is not modelled");
     }
     VEC_FOR (stmt, facts->kernel->statements)
         if (may_synchronise_unseen(facts, stmt) && (stmt->kind == STMT_ASYNC || stmt->id > ends[0]->stmt->id) &&

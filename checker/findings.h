@@ -39,7 +39,8 @@ typedef struct {
     Findings findings;
 } Subject;
 
-/* `is_closed` is function_is_closed of the kernel. `requested` is the user's --block, or zeros. */
+/* The facts are those of the kernel as built. `is_closed` is function_is_closed of the kernel. `requested` is the
+ * user's --block, or zeros. */
 Subject *findings_gather(Arena *arena, const Facts *facts, bool is_closed, Shape requested);
 
 /* The query that asks whether the hazard can happen. */

@@ -35,6 +35,7 @@ static void consider(void *context, const Hazard *hazard)
     if (review->is_needed || !hazard->earlier.unguarded || !hazard->later)
         return;
     const Subject *subject = review->kernel->subject;
+    const Facts *facts = review->kernel->in_any_build;
     OverlapQuery query = hazard_query(hazard);
     /* A warp barrier with a partial mask need not cover the pair. */
     query.apart_lanes = 0;
@@ -42,11 +43,10 @@ static void consider(void *context, const Hazard *hazard)
     if (review->is_needed)
         return;
     if (!review->oracle)
-        review->oracle = oracle_new(&review->scratch, subject->facts, subject->launches.proved);
+        review->oracle = oracle_new(&review->scratch, facts, subject->launches.proved);
     review->is_needed = oracle_overlap(review->oracle, query) != OVERLAP_NEVER;
-    review->rests_on_constants |= subject->launches.proved_constants ||
-                                  depends_on_constants(subject->facts, query.first) ||
-                                  depends_on_constants(subject->facts, query.second);
+    review->rests_on_constants |= subject->launches.proved_constants || depends_on_constants(facts, query.first) ||
+                                  depends_on_constants(facts, query.second);
 }
 
 /* Shared memory goes first, since it is cheaper and nearly always settles the matter. */
@@ -62,7 +62,7 @@ static void review_kernel(Review *review, const Checked *kernel)
                                .trust_launches = subject->launches.all_visible};
     review->is_needed |= subject->findings.count > 0;
     for (int pass = 0; pass < 2 && !review->is_needed; pass++)
-        membar_analyse_races(subject->facts, &aliasing, &kernel->schedule, (RaceScope){.is_shared_only = !pass},
+        membar_analyse_races(kernel->in_any_build, &aliasing, &kernel->schedule, (RaceScope){.is_shared_only = !pass},
                              consider, review);
 }
 

@@ -6,7 +6,7 @@ Uses site_uses(const Survey *survey, const Stmt *stmt)
     VEC_FOR (kernel, survey->kernels)
         VEC_FOR (other, kernel->subject->facts->kernel->statements)
             if (other->is_source && other->span.begin == stmt->span.begin && span_same(other->span, stmt->span) &&
-                facts_of(kernel->subject->facts, other)->is_reachable)
+                facts_of(kernel->in_any_build, other)->is_reachable)
                 VEC_PUSH(survey->arena, uses, (Use){kernel, other});
     return uses;
 }

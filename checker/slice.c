@@ -10,6 +10,8 @@ typedef struct {
 
 bool may_synchronise_unseen(const Facts *facts, const Stmt *stmt)
 {
+    if (!facts_of(facts, stmt)->is_reachable)
+        return false;
     if (stmt->kind == STMT_ASYNC)
         return wait_effect(facts, stmt).is_unmodelled;
     return stmt->opaque && (stmt->opaque->touches_anything || stmt->opaque->may_jump);
@@ -81,6 +83,8 @@ static void grow(Slicer *s, const Stmt *stmt)
 {
     bool *runs = s->slice.runs;
     const bool jumps = stmt->kind == STMT_BREAK || stmt->kind == STMT_CONTINUE || stmt->kind == STMT_RETURN;
+    if (!facts_of(s->facts, stmt)->is_reachable)
+        return;
     if (!runs[stmt->id] && !writes_what_matters(s, stmt) && !(jumps && (!stmt->target || runs[stmt->target->id])))
         return;
     mark(s, &runs[stmt->id]);
@@ -122,7 +126,7 @@ Slice slice_take(Arena *arena, const Subject *subject)
         }
     }
     VEC_FOR (stmt, kernel->statements)
-        s.slice.runs[stmt->id] = always_runs(&s, stmt);
+        s.slice.runs[stmt->id] = facts_of(s.facts, stmt)->is_reachable && always_runs(&s, stmt);
     do {
         s.changed = false;
         for (size_t id = kernel->statements.count; id-- > 0;)

@@ -295,6 +295,10 @@ static void split(Trial *t, const Stmt *stmt, Mask *mask, Mask *fails, Mask *dou
 static void run_if(Trial *t, const Stmt *stmt, Mask *mask)
 {
     run(t, stmt->head, mask);
+    if (stmt->is_configured) {
+        run(t, stmt->body, mask);
+        return;
+    }
     const Mask before = *mask;
     Mask other = {0}, doubt = {0};
     split(t, stmt, mask, &other, &doubt);

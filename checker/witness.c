@@ -50,7 +50,8 @@ static bool has_spare_threads(const Search *search)
 /* Small sizes leave few threads at work, so missing a race there says nothing. */
 static bool try_guess(Search *search, Guess guess, bool is_shape_known)
 {
-    if (search->trials_left-- < 1 || !trial_run(search->subject, &search->slice, guess, search->sightings) || (!is_shape_known && has_spare_threads(search)))
+    if (search->trials_left-- < 1 || !trial_run(search->subject, &search->slice, guess, search->sightings) ||
+        (!is_shape_known && has_spare_threads(search)))
         return false;
     for (size_t i = 0; i < search->subject->findings.count; i++) {
         const Sighting *sighting = &search->sightings[i];
@@ -74,7 +75,8 @@ static int try_shape(Search *search, Shape shape, bool is_shape_known)
         {shape, 64, 0, 0xaaaaaaaaU, false}, {shape, SMALL, 0, 0, false},
     };
     int valid = 0;
-    for (size_t i = 0; i < COUNT_OF(guesses) && !(valid && is_settled(search)) && (valid || is_shape_known || i < AGREEMENT); i++)
+    for (size_t i = 0;
+         i < COUNT_OF(guesses) && !(valid && is_settled(search)) && (valid || is_shape_known || i < AGREEMENT); i++)
         valid += try_guess(search, guesses[i], is_shape_known);
     return valid;
 }

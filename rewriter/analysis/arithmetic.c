@@ -2,7 +2,14 @@
 
 #include "support/text.h"
 
-enum { STEP_LIMIT = 150000, TOTAL_STEP_LIMIT = 4000000, MAX_PRODUCTS = 40, MAX_BITS = 12, MAX_EXPONENT = 31 };
+enum {
+    STEP_LIMIT = 150000,
+    TOTAL_STEP_LIMIT = 4000000,
+    MAX_PRODUCTS = 40,
+    SMALL_FACTOR = 4096,
+    MAX_BITS = 12,
+    MAX_EXPONENT = 31
+};
 
 static void set_option(Z3_context z3, Z3_params options, const char *name, unsigned value)
 {
@@ -161,6 +168,11 @@ static void assume_product_lemmas(Arithmetic *math)
         const Product *p = &math->products.items[i];
         assume_ordered(math, p->left, p->right, p->value, math_constant(math, 0), math_constant(math, 0));
         assume_ordered(math, p->left, p->right, p->value, math_constant(math, 1), p->left);
+        /* A bound from above shows that a product with a thread index does not wrap. */
+        assume_if(math,
+                  math_and(math, math_compare_to(math, p->left, OP_GE, 0),
+                           math_compare_to(math, p->right, OP_LE, SMALL_FACTOR)),
+                  math_compare(math, p->value, OP_LE, math_scale(math, p->left, SMALL_FACTOR)));
         for (const Product *q = math->products.items; q != p; q++)
             if (q->left == p->left && q->value != p->value)
                 assume_ordered(math, p->left, p->right, p->value, q->right, q->value);

@@ -217,6 +217,43 @@ static Z3_ast encode_carried(Encoder *e, const Side *side, const Term *term)
 
 /* ---- Operations ---- */
 
+/* True if the value is a power of two whenever it is positive. */
+static bool is_power_of_two(Encoder *e, const Term *term, const Term *assumed)
+{
+    term = term_strip(term);
+    const Range range = range_of(e->ranges, term);
+    if (term == assumed || range.low == range.high)
+        return term == assumed || (range.low > 0 && !(range.low & (range.low - 1)));
+    if (term->kind == TERM_CARRIED)
+        return term->next && is_power_of_two(e, term->a, assumed) && term_strip(term->next)->kind == TERM_BINARY &&
+               term_strip(term_strip(term->next)->a) == term && is_power_of_two(e, term->next, term);
+    if (term->kind == TERM_CAST)
+        return is_integral(term->a->type) && term->type->size == term->a->type->size &&
+               is_power_of_two(e, term->a, assumed);
+    if (term->kind != TERM_BINARY)
+        return false;
+    const Range factor = range_of(e->ranges, term->b);
+    const bool scales =
+        (term->op == OP_MUL || term->op == OP_DIV) && factor.low == factor.high && is_power_of_two(e, term->b, NULL);
+    return (scales || term->op == OP_SHL || term->op == OP_SHR) && is_power_of_two(e, term->a, assumed);
+}
+
+/* `a & (stride - 1)` is a remainder, which the solver finds far easier than bits. NULL for any other term. */
+static Z3_ast encode_low_bits(Encoder *e, const Side *side, const Term *term, Z3_ast a, Z3_ast b)
+{
+    Arithmetic *math = e->math;
+    const Term *mask = behind_casts(term->b);
+    const Range range = range_of(e->ranges, term->b);
+    if (term->op != OP_BIT_AND || range.low == range.high || mask->kind != TERM_BINARY || mask->op != OP_SUB ||
+        mask->type->size != term->type->size || range_of(e->ranges, mask->b).low != 1 ||
+        range_of(e->ranges, mask->b).high != 1 || !is_power_of_two(e, mask->a, NULL))
+        return NULL;
+    Z3_ast stride = encode_number(e, side, mask->a);
+    Z3_ast rest = math_subtract(math, a, math_multiply(math, math_divide(math, a, stride, false), stride));
+    Z3_ast applies = math_and(math, math_compare_to(math, stride, OP_GT, 0), math_compare_to(math, a, OP_GE, 0));
+    return Z3_mk_ite(math->z3, applies, rest, math_apply(math, "and", a, b));
+}
+
 static Z3_ast encode_bits(Encoder *e, const Term *term, Z3_ast a, Z3_ast b)
 {
     Z3_ast both = math_bit_and(e->math, a, range_of(e->ranges, term->a), b, range_of(e->ranges, term->b));
@@ -295,7 +332,9 @@ static Z3_ast encode_operation(Encoder *e, const Side *side, const Term *term)
     if (term->type->kind != TYPE_INTEGER || !is_integral(term->type) || !is_integral(term->a->type))
         return unknown(e, term);
     Z3_ast a = encode_number(e, side, term->a);
-    Z3_ast exact = encode_exact(e, term, a, term->b ? encode_number(e, side, term->b) : NULL);
+    Z3_ast b = term->b ? encode_number(e, side, term->b) : NULL;
+    Z3_ast exact = b ? encode_low_bits(e, side, term, a, b) : NULL;
+    exact = exact ? exact : encode_exact(e, term, a, b);
     return term->type->is_signed && term->op != OP_SHL ? exact : wrapped(e, term, exact);
 }
 

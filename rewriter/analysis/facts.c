@@ -91,10 +91,11 @@ static void add_accesses(Facts *facts, const Stmt *stmt, const Handed *handed)
     }
 }
 
-const Facts *facts_gather(Arena *arena, const Kernel *kernel)
+static const Facts *gather(Arena *arena, const Kernel *kernel, bool is_as_built)
 {
     Facts *facts = ARENA_NEW(arena, Facts);
     facts->kernel = kernel;
+    facts->is_as_built = is_as_built;
     facts->pool = ARENA_NEW(arena, TermPool);
     facts->pool->arena = arena;
     facts->statements = ARENA_ARRAY(arena, StmtFacts, kernel->statements.count);
@@ -108,6 +109,16 @@ const Facts *facts_gather(Arena *arena, const Kernel *kernel)
     VEC_FOR (stmt, kernel->statements)
         add_accesses(facts, stmt, &handed[stmt->id]);
     return facts;
+}
+
+const Facts *facts_gather(Arena *arena, const Kernel *kernel)
+{
+    return gather(arena, kernel, false);
+}
+
+const Facts *facts_gather_as_built(Arena *arena, const Kernel *kernel)
+{
+    return gather(arena, kernel, true);
 }
 
 const StmtFacts *facts_of(const Facts *facts, const Stmt *stmt)

@@ -48,10 +48,13 @@ typedef struct {
     TermPool *pool;
     StmtFacts *statements; /* by id */
     Variables escaped;     /* objects and parameters whose address is stored, or seen by opaque code */
+    bool is_as_built;
 } Facts;
 
 /* NULL if loops are nested too deeply. */
 const Facts *facts_gather(Arena *arena, const Kernel *kernel);
+/* The same for this parse alone: what #if and `if constexpr` leave out is unreachable. */
+const Facts *facts_gather_as_built(Arena *arena, const Kernel *kernel);
 
 const StmtFacts *facts_of(const Facts *facts, const Stmt *stmt);
 /* True if all threads of a block reach the statement equally often, or none does. */

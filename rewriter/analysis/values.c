@@ -281,6 +281,11 @@ static void walk_if(Walk *w, const Stmt *stmt, State *state)
     walk(w, stmt->head, state);
     if (!state->values)
         return;
+    if (stmt->is_configured && w->facts->is_as_built) {
+        w->facts->statements[stmt->id].condition = term_integer(w->pool, &condition_type, 1);
+        walk(w, stmt->body, state);
+        return;
+    }
     const Term *condition = evaluate(w, stmt->condition, stmt, state);
     w->facts->statements[stmt->id].condition = condition;
     State other = state_copy(w, state);
@@ -378,7 +383,8 @@ static bool may_end_early(const Walk *w, const Stmt *loop)
     STMT_WALK (stmt, w->facts->kernel, loop) {
         const bool jumps = stmt->kind == STMT_BREAK || stmt->kind == STMT_RETURN || stmt->kind == STMT_CONTINUE;
         const bool stays = stmt_contains(loop, stmt->target) && (stmt->target != loop || stmt->kind == STMT_CONTINUE);
-        if ((jumps && !stays) || (stmt->opaque && stmt->opaque->may_jump))
+        const bool is_left_out = w->facts->is_as_built && stmt->parent->is_configured && stmt != stmt->parent->body;
+        if ((jumps && !stays) || (stmt->opaque && stmt->opaque->may_jump && !is_left_out))
             return true;
     }
     return loop->loop_kind == LOOP_DO;

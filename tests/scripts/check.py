@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "lib"))
-from harness import COPYLIFT, SOURCE_DIR, Case, kernels_of, main  # noqa: E402
+from harness import COPYLIFT, SOURCE_DIR, Case, kernel, kernels_of, launch, main  # noqa: E402
 
 CASES = SOURCE_DIR / "tests" / "check"
 
@@ -26,10 +26,142 @@ class Findings(Case):
                 done = self.call(COPYLIFT, "check", "--format", "json", path, status=status)
                 kernels = kernels_of(json.loads(done.stdout))
                 self.assertTrue(kernels)
-                self.assertEqual([reason for kernel in kernels for reason in kernel["reasons"]], [])
+                self.assertEqual([reason for k in kernels for reason in k["reasons"]], [])
                 found = {(each["line"], each["certainty"], each["kind"]) for k in kernels for each in k["hazards"]}
                 found |= {(each["line"], "note", each["kind"]) for k in kernels for each in k["notes"]}
                 self.assertEqual(found, expected)
+
+    def test_a_witness_names_two_threads_and_the_element(self):
+        said = self.call(COPYLIFT, "check", "--kernel", "no_barrier", CASES / "races.cu", status=1).stderr
+        reader, element, writer = map(int, re.search(r"thread (\d+) reads s\[(\d+)\], which thread (\d+) writes", said).groups())
+        self.assertEqual((127 - reader, writer), (element, element))
+        self.assertRegex(said, r"races.cu:7:\d+: note: thread \d+ writes")
+
+    def test_possible_hazards_fail_only_under_strict(self):
+        command = [COPYLIFT, "check", "--kernel", "scatter", CASES / "races.cu"]
+        self.assertIn("an address depends on what is loaded at line", self.call(*command).stderr)
+        self.call(*command, "--strict", status=1)
+
+    def test_a_kernel_that_is_not_analysed_is_listed(self):
+        self.write("a.cu", "template <class T> __global__ void unused(T *p) { __shared__ T s; s = *p; }\n")
+        self.assertIn("'unused' is not checked", self.call(COPYLIFT, "check", "a.cu").stderr)
+        self.call(COPYLIFT, "check", "--strict", "a.cu", status=1)
+
+    def test_block_gives_the_shape_that_no_launch_shows(self):
+        self.write("a.cu", "__global__ void k(float *p) { __shared__ float s[64]; s[threadIdx.x % 64] = p[threadIdx.x]; }\n")
+        self.assertIn("--block gives it", self.call(COPYLIFT, "check", "a.cu").stderr)
+        self.call(COPYLIFT, "check", "--strict", "--block", "64", "a.cu")
+        self.call(COPYLIFT, "check", "--block", "128", "a.cu", status=1)
+
+    def test_outputs_need_a_flag_that_edits(self):
+        self.call(COPYLIFT, "check", "-i", CASES / "races.cu", status=2)
+
+
+def without_line(text, pattern, occurrence=0):
+    lines = text.splitlines(keepends=True)
+    del lines[[number for number, line in enumerate(lines) if pattern in line][occurrence]]
+    return "".join(lines)
+
+
+class Edits(Case):
+    def edit(self, source, *options, status=0):
+        self.write("a.cu", source)
+        return self.call(COPYLIFT, "check", *options, "a.cu", status=status)
+
+    def test_fix_restores_both_barriers_of_a_tile_loop(self):
+        whole = kernel() + launch()
+        self.assertEqual(self.edit(without_line(without_line(whole, "__sync"), "__sync"), "--fix").stdout, whole)
+
+    def test_fix_writes_a_patch_or_the_file(self):
+        whole = kernel() + launch()
+        self.assertIn("\n+        __syncthreads();\n", self.edit(without_line(whole, "__sync"), "--fix", "--diff").stdout)
+        self.edit(without_line(whole, "__sync"), "--fix", "--dry-run", status=1)
+        self.edit(without_line(whole, "__sync"), "--fix", "-i")
+        self.assertEqual(self.read("a.cu"), whole)
+
+    def test_one_barrier_serves_both_branches_and_stays_out_of_the_guard(self):
+        whole = """__global__ void k(float *p, int flag)
+{
+    __shared__ float s[128];
+    if (flag)
+        s[threadIdx.x] = p[threadIdx.x];
+    else
+        s[threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    if (threadIdx.x < 64)
+        p[threadIdx.x] = s[2 * threadIdx.x];
+}
+"""
+        self.assertEqual(self.edit(without_line(whole, "__sync"), "--fix", "--block", "128").stdout, whole)
+
+    def test_fixed_races_are_gone_and_the_rest_have_no_place(self):
+        fixed = self.edit((CASES / "races.cu").read_text(), "--fix", status=1)
+        self.assertIn("no place between the two accesses is reached by all threads", fixed.stderr)
+        left = kernels_of(json.loads(self.edit(fixed.stdout, "--format", "json", status=1).stdout))
+        racy = {k["name"] for k in left if any(hazard["certainty"] == "definite" for hazard in k["hazards"])}
+        self.assertEqual(racy, {"two_writers", "opposite_arms", "writer_returns"})
+
+    def test_a_helper_that_part_of_a_block_calls_gets_no_barrier(self):
+        source = """static __device__ float swap(float *s, float value)
+{
+    s[threadIdx.x] = value;
+    return s[threadIdx.x ^ 32];
+}
+__global__ void all(float *p) { __shared__ float s[128]; p[threadIdx.x] = swap(s, p[threadIdx.x]); }
+"""
+        self.assertIn("value;\n    __syncthreads();\n", self.edit(source, "--fix", "--block", "128").stdout)
+        source += "__global__ void some(float *p) { __shared__ float s[128]; if (threadIdx.x < 8) swap(s, 1); }\n"
+        self.assertEqual(self.edit(source, "--fix", "--block", "128", status=1).stdout, source)
+
+    def test_remove_redundant_deletes_the_noted_barriers(self):
+        source = (CASES / "redundant.cu").read_text()
+        self.assertEqual(self.edit(source, "--remove-redundant").stdout, source.replace("__syncthreads(); // note", "// note"))
+
+    def test_a_barrier_that_another_macro_value_needs_stays(self):
+        source = """#define SHIFT 0
+static __global__ void k(float *__restrict__ p)
+{
+    __shared__ float s[256];
+    s[threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    p[threadIdx.x] = s[threadIdx.x + SHIFT];
+}
+void run(float *p) { k<<<1, 128>>>(p); }
+"""
+        done = self.edit(source, "--remove-redundant")
+        self.assertEqual(done.stdout, source)
+        self.assertIn("may change with the values of macros", done.stderr)
+
+
+class Rewrites(Case):
+    def rewritten(self, *options):
+        self.write("a.cu", kernel(prefix="static ") + launch())
+        return self.rewrite("--all", *options, "a.cu").stdout
+
+    def kinds(self, source, status):
+        self.write("b.cu", source)
+        kernels = kernels_of(json.loads(self.call(COPYLIFT, "check", "--strict", "--format", "json", "b.cu", status=status).stdout))
+        return {hazard["kind"] for k in kernels for hazard in k["hazards"] if hazard["certainty"] == "definite"}
+
+    def test_a_rewrite_is_clean_until_its_wait_is_spoilt(self):
+        source = self.rewritten("--stages", "3")
+        wait, barrier = "copylift::wait_groups<1>();", "__syncthreads();"
+        self.assertEqual(self.kinds(source, 0), set())
+        self.assertIn("missing-wait", self.kinds(source.replace(wait, ""), 1))
+        self.assertIn("wait-count", self.kinds(source.replace(wait, "copylift::wait_groups<2>();"), 1))
+        self.assertIn("wait-after-barrier", self.kinds(source.replace(wait, "").replace(barrier, barrier + wait), 1))
+
+    def test_rewrite_warns_of_a_race_and_leaves_it_as_it_is(self):
+        source = without_line(kernel() + launch(), "__sync", 1)
+        self.write("a.cu", source)
+        done = self.rewrite("--all", "a.cu")
+        self.assertIn("warning: definite race", done.stderr)
+        self.assertEqual(done.stdout, source)
+
+
+class Mutants(Case):
+    def test_deleted_barriers_are_found_and_restored(self):
+        self.call(SOURCE_DIR / "scripts/mutate-barriers", "--first", "1", "--count", "3", SOURCE_DIR / "examples/blur.cu")
 
 
 if __name__ == "__main__":
