@@ -167,7 +167,7 @@ class WithoutToolkit(Case):
 
     def test_check_finds_a_race(self):
         self.write("k.cu", LONE_COPY.replace("    __syncthreads();\n", ""))
-        self.assertIn("k.cu:", self.call(COPYLIFT, "check", "k.cu", "--cuda-path", "none", status=1).stderr)
+        self.assertIn("k.cu:", self.call(COPYLIFT, "check", "k.cu", "--block", "64", "--cuda-path", "none", status=1).stderr)
 
 
 main()
