@@ -1,6 +1,8 @@
 #include "matchers/carriers.h"
 
 #include "analysis/effects.h"
+#include "analysis/scope.h"
+#include "support/text.h"
 
 static bool holds_load(const Term *term, const Copy *copy)
 {
@@ -72,6 +74,24 @@ static bool expr_reads(const Expr *expr, Variables variables)
                     expr_reads(expr->a, variables) || expr_reads(expr->b, variables) || expr_reads(expr->c, variables));
 }
 
+/* True if the term, printed at `stmt`, may name one of the variables. */
+static bool may_name(const Facts *facts, const Term *term, const Stmt *stmt, Variables variables)
+{
+    if (!term || term->kind == TERM_CARRIED)
+        return false;
+    if (term->kind == TERM_NAMED && value_is_held(facts, term, stmt))
+        return VEC_HAS(variables, term->variable);
+    return may_name(facts, term->a, stmt, variables) || may_name(facts, term->b, stmt, variables) ||
+           may_name(facts, term->c, stmt, variables);
+}
+
+static bool choice_may_name(const Facts *facts, const Choice *choice, const Stmt *stmt, Variables variables)
+{
+    return choice &&
+           (may_name(facts, choice->term, stmt, variables) || choice_may_name(facts, choice->chosen, stmt, variables) ||
+            choice_may_name(facts, choice->other, stmt, variables));
+}
+
 static bool is_printed_store(const Subject *subject, Copies copies, const Stmt *stmt, Variables holders)
 {
     bool stores = false;
@@ -79,7 +99,9 @@ static bool is_printed_store(const Subject *subject, Copies copies, const Stmt *
         if (piece->kind != STMT_STORE)
             continue;
         const Copy *copy = copy_at(copies, piece);
-        if (!is_printed(copy) || replaced_statement(copy) != stmt || expr_reads(piece->address, holders))
+        if (!is_printed(copy) || replaced_statement(copy) != stmt || expr_reads(piece->address, holders) ||
+            may_name(subject->facts, facts_of(subject->facts, piece)->address, stmt, holders) ||
+            choice_may_name(subject->facts, copy->value, stmt, holders))
             return false;
         stores = true;
     }
@@ -131,6 +153,46 @@ static bool may_convert(const Kernel *kernel, const Copy *copy, const Variable *
     const ConstantSet stored = type_constants(kernel, copy->tile->constants);
     /* A helper's type parameter is taken to follow its arguments. */
     return holder->type->kind != TYPE_RECORD && own != stored && !(own && holder->call != copy->tile->call);
+}
+
+/* True if the cast is to the stored type in every build, so that the store would convert alike without it. */
+static bool casts_to_stored_type(const Kernel *kernel, const Copy *copy, const Term *cast)
+{
+    const ConstantSet stored = type_constants(kernel, copy->tile->constants);
+    for (size_t i = 0; i < kernel->constants.count && cast->text; i++)
+        if (stored == (ConstantSet)1 << i)
+            return string_equal(cast->text, kernel->constants.items[i].name);
+    return !stored && cast->text && string_equal(cast->text, copy->store->type->spelling);
+}
+
+static bool cast_may_convert(const Kernel *kernel, const Copy *copy, const Term *term)
+{
+    if (!holds_load(term, copy) || term->kind == TERM_LOAD)
+        return false;
+    if (term->kind == TERM_CAST && !term->is_implicit &&
+        type_constants(kernel, term->constants | copy->tile->constants) && !casts_to_stored_type(kernel, copy, term))
+        return true;
+    return cast_may_convert(kernel, copy, term->a) || cast_may_convert(kernel, copy, term->b) ||
+           cast_may_convert(kernel, copy, term->c);
+}
+
+static bool has_varying_call(const Kernel *kernel, const Stmt *stmt)
+{
+    STMT_WALK (piece, kernel, stmt)
+        if (piece->kind == STMT_CALL && (kernel->has_class_argument || call_may_vary(kernel, piece)))
+            return true;
+    return false;
+}
+
+bool printing_may_lose_work(const Subject *subject, const Copy *copy)
+{
+    if (copy->form == COPY_AS_WRITTEN)
+        return false;
+    VEC_FOR (carrier, copy->carriers)
+        if (has_varying_call(subject->kernel, carrier))
+            return true;
+    return has_varying_call(subject->kernel, copy->statement) ||
+           cast_may_convert(subject->kernel, copy, facts_of(subject->facts, copy->store)->value);
 }
 
 static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy)

@@ -10,5 +10,7 @@
 
 /* Fills in the carriers of each copy that is not written directly, or refuses it if its value has another use. */
 void match_carriers(const Subject *subject, Copies copies);
+/* True if printing the copy would drop a call or a cast that does something in another instantiation or build. */
+bool printing_may_lose_work(const Subject *subject, const Copy *copy);
 /* True if the two copies can only be rewritten together. */
 bool copies_are_tied(const Copy *a, const Copy *b);

@@ -69,10 +69,36 @@ static const Choice *match_load(const Subject *subject, const Term *value, const
     return choice_new(subject, (Choice){.kind = CHOICE_LOAD, .term = address, .load = load->stmt});
 }
 
+static const Term *field_of(const Subject *subject, const Term *field, const Term *record)
+{
+    const Term *whole = term_strip(record);
+    if (whole->kind == TERM_LITERAL && !whole->value && type_is_builtin(field->type))
+        return term_cast(subject->facts->pool, field->type, term_integer(subject->facts->pool, &type_int, 0));
+    return term_new(subject->facts->pool, (Term){.kind = TERM_EXTRACT,
+                                                 .type = field->type,
+                                                 .a = record,
+                                                 .value = field->value,
+                                                 .text = field->text,
+                                                 .constants = field->constants});
+}
+
+/* A field of one of two records is one of two fields. */
+static const Term *choice_outermost(const Subject *subject, const Term *value)
+{
+    const Term *select = value->kind == TERM_EXTRACT ? term_strip(value->a) : NULL;
+    if (!select || select->kind != TERM_SELECT)
+        return value;
+    return term_new(subject->facts->pool, (Term){.kind = TERM_SELECT,
+                                                 .type = value->type,
+                                                 .a = select->a,
+                                                 .b = field_of(subject, value, select->b),
+                                                 .c = field_of(subject, value, select->c)});
+}
+
 /* Follows the value as far as `operand` spells it out, or all the way if that is NULL. */
 static const Choice *match_choice(const Subject *subject, const Term *term, const Type *stored, const Operand *operand)
 {
-    const Term *value = skip_harmless(term, stored);
+    const Term *value = choice_outermost(subject, skip_harmless(term, stored));
     if (value->kind == TERM_SELECT && (!operand || operand->kind == OPERAND_CHOICE)) {
         const Choice *chosen = match_choice(subject, value->b, stored, operand ? operand->chosen : NULL);
         const Choice *other = match_choice(subject, value->c, stored, operand ? operand->other : NULL);
@@ -125,6 +151,15 @@ static unsigned first_piece(const Subject *subject, const Stmt *store)
     return store->id;
 }
 
+/* In `a[i] = b[i] = g[i]`, neither assignment can be replaced without the other. */
+static bool is_chained(const Subject *subject, const Stmt *store)
+{
+    STMT_WALK (piece, subject->kernel, stmt_source(store))
+        if (piece->kind == STMT_STORE && piece != store && span_contains(store->span, piece->span))
+            return true;
+    return false;
+}
+
 /* An assignment orders its two sides. The arguments of a call have no order. */
 static const Stmt *ordered_effect(const Subject *subject, const Stmt *store)
 {
@@ -157,7 +192,18 @@ static bool is_total(const Term *term, unsigned first)
     return is_total(term->a, first) && is_total(term->b, first) && is_total(term->c, first);
 }
 
-/* True if the arms of the guard do nothing but the copy's load and arithmetic that cannot fail. */
+static bool assigns_on_right(const Subject *subject, const Stmt *store)
+{
+    for (unsigned id = first_piece(subject, store); id < store->id; id++) {
+        const Stmt *piece = subject->kernel->statements.items[id];
+        if (piece->kind == STMT_ASSIGN && !is_declared_within(stmt_source(store), piece->variable) &&
+            !span_contains(store->target_span, piece->span))
+            return true;
+    }
+    return false;
+}
+
+/* True if the guard sets nothing for its arms, and they do only the copy's load and arithmetic that cannot fail. */
 static bool arms_are_harmless(const Subject *subject, const Copy *copy)
 {
     const Choice *value = copy->value;
@@ -168,24 +214,41 @@ static bool arms_are_harmless(const Subject *subject, const Copy *copy)
     const Stmt *guard = load;
     while (guard && (guard->kind != STMT_IF || stmt_contains(guard, copy->store)))
         guard = guard->parent;
-    if (!guard)
+    if (!guard || (copy->form == COPY_AS_WRITTEN && assigns_on_right(subject, copy->store)))
         return false;
     while (guard->parent && !stmt_contains(guard->parent, copy->store))
         guard = guard->parent;
     STMT_WALK (piece, subject->kernel, guard) {
-        const bool assigns_outside =
-            piece->kind == STMT_ASSIGN && copy->form == COPY_AS_WRITTEN && !is_declared_within(guard, piece->variable);
-        if (!stmt_contains(guard->head, piece) &&
-            (assigns_outside || (piece->kind == STMT_LOAD && piece != load) || piece->kind == STMT_TRAP ||
-             piece->kind == STMT_LOOP || piece->kind == STMT_ATOMIC))
+        const bool may_fail = (piece->kind == STMT_LOAD && piece != load) || piece->kind == STMT_TRAP ||
+                              piece->kind == STMT_LOOP || piece->kind == STMT_ATOMIC;
+        if (may_fail && !stmt_contains(guard->head, piece))
             return false;
     }
     return is_total(value->chosen->term, guard->id) && is_total(value->other->term, guard->id);
 }
 
+static bool loads_from(const Term *term, const Term *address)
+{
+    if (!term || term->kind == TERM_CARRIED)
+        return false;
+    if (term->kind == TERM_LOAD)
+        return term_equal(term->a, address);
+    return loads_from(term->a, address) || loads_from(term->b, address) || loads_from(term->c, address);
+}
+
+/* A clamp looks at the value to choose what to store, so the thread has to wait for it anyway. */
+static bool inspects(const Choice *choice, const Term *address)
+{
+    return choice->kind != CHOICE_LOAD &&
+           (loads_from(choice->term, address) ||
+            (choice->kind == CHOICE_SELECT && (inspects(choice->chosen, address) || inspects(choice->other, address))));
+}
+
 static const Reason *check_load(const Subject *subject, const Copy *copy, const Stmt *load)
 {
     Arena *arena = subject->arena;
+    if (inspects(copy->value, facts_of(subject->facts, load)->address))
+        return refusal(arena, REASON_NOT_A_COPY, NULL, NULL, "left alone: what is stored depends on the value");
     if (load->is_volatile)
         return refusal(arena, REASON_VOLATILE, NULL, NULL, "left alone: the source is volatile");
     if (access_of(subject, load)->spaces != SPACE_GLOBAL)
@@ -207,7 +270,8 @@ static const Reason *match_value(const Subject *subject, Copy *copy)
 {
     const Stmt *store = copy->store;
     const Term *value = facts_of(subject->facts, store)->value;
-    const bool has_text = store->operand && span_editable(store->span) && store->target_span.exact;
+    const bool has_text =
+        store->operand && span_editable(store->span) && store->target_span.exact && !is_chained(subject, store);
     if (has_text) {
         copy->value = match_choice(subject, value, store->type, store->operand);
         if (copy->value->kind != CHOICE_FILL && has_exact_text(copy->value))

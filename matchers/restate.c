@@ -27,7 +27,7 @@ static TermPool *pool_of(const Grid *grid)
 bool is_steady(const Grid *grid, const Term *term)
 {
     const Stmt *around = stmt_loop(grid->unit);
-    const LoopSet outside = around ? 2 * facts_of(grid->subject->facts, around)->loop - 1 : 0;
+    const LoopSet outside = around ? facts_loops_outwards(grid->subject->facts, around) : 0;
     return !term->varies && !(term->loops & ~outside);
 }
 

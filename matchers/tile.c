@@ -49,11 +49,18 @@ static bool same_fill(const Term *a, const Term *b)
     return a->type == b->type && a->text && b->text && string_equal(a->text, b->text);
 }
 
+static bool loads(const Term *term)
+{
+    return term && term->kind != TERM_NAMED && term->kind != TERM_CARRIED &&
+           (term->kind == TERM_LOAD || loads(term->a) || loads(term->b) || loads(term->c));
+}
+
+/* The fill is evaluated whatever the guard says, so it may not read memory. */
 static bool add_fill(Match *m, const Term *fill)
 {
     const bool agrees = !m->fill || same_fill(m->fill, fill);
     m->fill = fill;
-    return agrees;
+    return agrees && !loads(fill);
 }
 
 static bool are_exclusive(const Stmt *a, const Stmt *b)
@@ -100,19 +107,6 @@ static bool split_value(Match *m)
     return true;
 }
 
-/* A loop whose bound is known only at run time acts as a guard, if its test, once false, stays false. */
-static bool counts_up_to_bound(const Facts *facts, const Stmt *loop)
-{
-    const StmtFacts *known = facts_of(facts, loop);
-    const Term *test = known->condition ? term_strip(known->condition) : NULL;
-    if (!test || test->kind != TERM_BINARY || (test->op != OP_LT && test->op != OP_LE) || test->b->loops & known->loop)
-        return false;
-    const Term *counter = test->a;
-    while (counter->kind == TERM_NAMED || (counter->kind == TERM_CAST && counter->type->size >= counter->a->type->size))
-        counter = counter->a;
-    return counter->kind == TERM_CARRIED && counter->stmt == loop && counter->step;
-}
-
 /* ---- The box ---- */
 
 static Visit visit_slot(void *context, const Point *point)
@@ -129,7 +123,8 @@ static Visit visit_slot(void *context, const Point *point)
         const Term *test = facts_of(m->subject->facts, loop)->condition;
         if (test && point_evaluate(point, test, &value))
             continue;
-        if (!counts_up_to_bound(m->subject->facts, loop) || m->copy->tile->storage != STORAGE_SHARED ||
+        /* A bound that is known only at run time acts as a guard, if the test, once false, stays false. */
+        if (!loop_counter(m->subject->facts, loop) || m->copy->tile->storage != STORAGE_SHARED ||
             !point_evaluate(point, term_strip(test)->a, &value) || value < 0)
             return VISIT_FAIL;
         if (slot.offset >= capacity)

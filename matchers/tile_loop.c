@@ -1,6 +1,7 @@
 #include "matchers/tile_loop.h"
 
 #include "analysis/effects.h"
+#include "analysis/overlap.h"
 #include "analysis/scope.h"
 
 #include <string.h>
@@ -105,12 +106,12 @@ static void add_tile(const Subject *subject, const Stmt *loop, Group *group, con
     }
 }
 
-/* The outermost condition around the store that can change from trip to trip. */
+/* The outermost condition around the store that can change from trip to trip, of this loop or one around it. */
 static const Reach *changing_condition(const Facts *facts, const Stmt *loop, const Stmt *store)
 {
     const Reach *changing = NULL, *body = facts_of(facts, loop->body)->reach;
     for (const Reach *reach = facts_of(facts, store)->reach; reach && reach != body; reach = reach->outer)
-        if (reach->condition->loops & facts_of(facts, loop)->loop)
+        if (reach->condition->loops & facts_loops_outwards(facts, loop))
             changing = reach;
     return changing;
 }
@@ -120,8 +121,6 @@ static bool is_written_every_trip(const Facts *facts, const Stmt *loop, const St
 {
     const Term *address = facts_of(facts, store)->address;
     const Reach *changing = changing_condition(facts, loop, store);
-    if (!address || address->loops & facts_of(facts, loop)->loop)
-        return false;
     if (!changing)
         return true;
     for (const Stmt *around = store->parent; around != loop; around = around->parent)
@@ -148,9 +147,39 @@ bool is_named_only_after(const Kernel *kernel, const Stmt *loop, const Variable 
     return is_named && loop->parent->kind == STMT_BLOCK;
 }
 
-/* A stage may stand in for the tile if each trip writes the same slots before it reads any. */
-static const Reason *check_tile(const Subject *subject, const Stmt *loop, const Group *group, const Variable *tile)
+/* A ragged last tile leaves old contents behind, which does no harm if the reads stop where the writes do. */
+static bool reads_stay_within(const Subject *subject, TileLoop *match, const Access *write, const Variable *tile)
 {
+    if (is_named_only_after(subject->kernel, match->loop, tile))
+        return false;
+    const Facts *facts = subject->facts;
+    Oracle *oracle = oracle_new(subject->arena, facts, match->shape);
+    bool is_proved = true;
+    match->constants |= access_constants(facts, write);
+    STMT_WALK (stmt, subject->kernel, match->loop) {
+        VEC_FOR (read, facts_of(facts, stmt)->accesses) {
+            if (!is_proved || !read->reads || !access_may_touch(read, tile))
+                continue;
+            is_proved = !oracle_may_read_stale(oracle, read, write, match->loop);
+            match->constants |= access_constants(facts, read);
+        }
+    }
+    oracle_release(oracle);
+    return is_proved && !(match->constants & CONSTANT_UNNAMED);
+}
+
+static bool leaves_nothing_stale(const Subject *subject, TileLoop *match, const Access *write, const Variable *tile)
+{
+    if (!write->address || write->address->loops & facts_loops_outwards(subject->facts, match->loop))
+        return false;
+    return is_written_every_trip(subject->facts, match->loop, write->stmt) ||
+           reads_stay_within(subject, match, write, tile);
+}
+
+/* A stage may stand in for the tile if each trip writes all that it reads, and does so first. */
+static const Reason *check_tile(const Subject *subject, TileLoop *match, const Group *group, const Variable *tile)
+{
+    const Stmt *loop = match->loop;
     Arena *arena = subject->arena;
     if (VEC_HAS(subject->facts->escaped, tile))
         return refusal(arena, REASON_TILE_ESCAPES, NULL, NULL,
@@ -169,7 +198,7 @@ static const Reason *check_tile(const Subject *subject, const Stmt *loop, const 
             if (access->writes && (first_read || access->reads))
                 return refusal(arena, REASON_TILE_KEEPS_STATE, stmt, "here",
                                "not prefetched: '%s' is written again after it is read", name_of(tile));
-            if (access->writes && !is_written_every_trip(subject->facts, loop, stmt))
+            if (access->writes && !leaves_nothing_stale(subject, match, access, tile))
                 return refusal(arena, REASON_TILE_KEEPS_STATE, stmt, "this store is not the same on every trip",
                                "not prefetched: a slot of '%s' may keep its value from an earlier trip", name_of(tile));
             first_read = !first_read && (!is_filling || access->reads) ? stmt : first_read;
@@ -220,6 +249,16 @@ static bool can_redirect_tile(const Subject *subject, const Stmt *loop, const Va
     return !is_inside || tile->declaration->parent == loop->body;
 }
 
+/* True if the pointer is made from its one object on every path, so it is never null. */
+static bool always_points(const Term *term)
+{
+    if (term->kind == TERM_SELECT)
+        return always_points(term->b) && always_points(term->c);
+    if (term->kind == TERM_CARRIED || term->kind == TERM_SUMMARY)
+        return term->step && always_points(term->a);
+    return term->kind == TERM_ADDRESS || (term->a && always_points(term->a));
+}
+
 static const Reason *find_handles(const Subject *subject, const Stmt *loop, const Group *group, Variables *handles)
 {
     const Variable *lost = NULL;
@@ -235,7 +274,7 @@ static const Reason *find_handles(const Subject *subject, const Stmt *loop, cons
         if (term->kind != TERM_NAMED || !points_into(term, group) || is_declared_within(loop->body, term->variable))
             continue;
         const Variable *pointer = term->variable;
-        const bool is_plain = pointer->type->kind == TYPE_POINTER && term->roots.count == 1 &&
+        const bool is_plain = pointer->type->kind == TYPE_POINTER && term->roots.count == 1 && always_points(term) &&
                               !term->has_unknown_root && !variable_set_has(written, pointer) &&
                               variable_is_visible(subject->facts, pointer, loop) &&
                               !is_bound_outside(subject, loop, pointer);
@@ -329,18 +368,37 @@ static const Reason *place_prefetch(const Subject *subject, TileLoop *match, con
     return barrier ? NULL : check_without_barrier(subject, match, group);
 }
 
-static const Reason *match_group(const Subject *subject, const Stmt *loop, const Group *group, TileLoop *match)
+/* Before the loop, the prefetch cannot name a shared variable that is declared in it, unless that moves out. */
+static const Reason *check_names(const Subject *subject, const TileLoop *match)
 {
-    *match = (TileLoop){.loop = loop, .tiles = group->tiles};
+    VEC_FOR (stmt, match->slice.statements) {
+        VEC_FOR (used, stmt->mentions) {
+            bool is_out_of_scope = variable_is_shared(used) && stmt_contains(match->loop, used->declaration) &&
+                                   !stmt_contains(stmt, used->declaration);
+            VEC_FOR (tile, match->tiles)
+                is_out_of_scope &= tile->declaration != used->declaration;
+            if (is_out_of_scope)
+                return refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, stmt, "this statement names it",
+                               "not prefetched: '%s' is declared in the loop", name_of(used));
+        }
+    }
+    return NULL;
+}
+
+static const Reason *match_group(const Subject *subject, const Group *group, TileLoop *match)
+{
+    const Stmt *loop = match->loop;
     const Reason *reason = NULL;
     VEC_FOR (tile, group->tiles)
-        reason = reason ? reason : check_tile(subject, loop, group, tile);
+        reason = reason ? reason : check_tile(subject, match, group, tile);
     reason = reason ? reason : match_slice(subject, loop, group->fillers, &match->slice);
+    reason = reason ? reason : check_names(subject, match);
     reason = reason ? reason : find_handles(subject, loop, group, &match->handles);
     return reason ? reason : place_prefetch(subject, match, group);
 }
 
-bool match_tile_loop(const Subject *subject, const Stmt *loop, Copies copies, const Reason **reasons, TileLoop *match)
+bool match_tile_loop(const Subject *subject, const Stmt *loop, Shape shape, Copies copies, const Reason **reasons,
+                     TileLoop *match)
 {
     const Reason *common = check_form(subject, loop);
     common = common ? common : check_signals(subject, loop);
@@ -353,8 +411,8 @@ bool match_tile_loop(const Subject *subject, const Stmt *loop, Copies copies, co
         tried.fillers.capacity = tried.fillers.count;
         tried.tiles.capacity = tried.tiles.count;
         add_tile(subject, loop, &tried, copies.items[i]->tile);
-        TileLoop attempt;
-        reasons[i] = match_group(subject, loop, &tried, &attempt);
+        TileLoop attempt = {.loop = loop, .shape = shape, .tiles = tried.tiles};
+        reasons[i] = match_group(subject, &tried, &attempt);
         if (!reasons[i]) {
             accepted = tried;
             *match = attempt;

@@ -1,13 +1,17 @@
 /* Tile loops: loops that refill shared tiles on every trip, where the next trip's copies can start early.
  *
- * The proof is structural. It holds for any block shape and any values of the named constants. */
+ * The proof is structural. It holds for any block shape and any values of the named constants, except where
+ * a trip fills only part of a tile: then the indices must show that it reads no more. */
 #pragma once
 
+#include "analysis/enumerate.h"
 #include "matchers/copy.h"
 #include "matchers/slice.h"
 
 typedef struct {
     const Stmt *loop;
+    Shape shape;           /* as far as it is proved */
+    ConstantSet constants; /* that the proof for a ragged tile rests on */
     Slice slice;
     Variables tiles;
     /* The names through which the loop reaches the tiles: the arrays themselves, and pointers made before it. */
@@ -19,7 +23,8 @@ typedef struct {
 const Stmt *tile_loop_around(const Subject *subject, const Copy *copy);
 /* Finds which of the copies, all in `loop`, can be prefetched. `reasons` has an entry for each, and gets one for
  * each that cannot. Returns false if none can. */
-bool match_tile_loop(const Subject *subject, const Stmt *loop, Copies copies, const Reason **reasons, TileLoop *match);
+bool match_tile_loop(const Subject *subject, const Stmt *loop, Shape shape, Copies copies, const Reason **reasons,
+                     TileLoop *match);
 /* True if the code outside the loop that names the tile all follows it in its block, and runs once. That code sees
  * what the original left in the tile if the name then means the last stage. */
 bool is_named_only_after(const Kernel *kernel, const Stmt *loop, const Variable *tile);

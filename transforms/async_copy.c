@@ -172,6 +172,9 @@ static const Reason *check_element(Plan *plan, const Copy *copy)
     if (type->alignment < NARROWEST_COPY)
         return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL,
                        "left alone: '%s' is too narrow to copy by itself", type->spelling);
+    if (printing_may_lose_work(plan->subject, copy))
+        return refusal(plan->arena, REASON_NOT_A_COPY, NULL, NULL,
+                       "left alone: for other types or constants, a call or a cast on the way may change the value");
     if (!element_text(plan->subject, copy, NULL))
         return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
                        "left alone: its source cannot be named where it is stored");

@@ -214,7 +214,7 @@ static bool can_redirect(const Plan *plan, const Stmt *call)
     const bool is_defined_later =
         source_file_same(function->span.file, call->span.file) && function->span.begin > call->span.begin;
     return function->can_be_copied && span_editable(call->callee_span) && span_editable(function->span) &&
-           span_editable(function->name_span) && !is_defined_later &&
+           span_editable(function->name_span) && !is_defined_later && !call_may_vary(plan->subject->kernel, call) &&
            !keeps_state_between_calls(plan->subject->kernel, call);
 }
 

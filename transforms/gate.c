@@ -44,17 +44,43 @@ bool gate_is_visible(const Plan *plan, const Function *function)
 
 static const char *operand_text(Arena *arena, const Constant *constant)
 {
+    if (constant->is_enumeration)
+        return string_format(arena, "int(%s)", constant->name);
     return constant->needs_parentheses ? string_format(arena, "(%s)", constant->name) : constant->name;
 }
 
-/* A class may not be declared where the gate is, so its size stands for it; the header checks the rest. */
-static const char *test_text(Arena *arena, const Constant *constant)
+/* True for a tag, traits or a functor, which matters for more than the bytes that it holds. */
+static bool decides_code(const Kernel *kernel, const Constant *constant)
+{
+    return constant->type && constant->type->kind == TYPE_RECORD &&
+           (constant->type->size <= 1 || kernel->has_class_argument);
+}
+
+static const char *exact_type(const Kernel *kernel, const Constant *constant)
+{
+    return type_is_builtin(constant->type)  ? constant->type->spelling
+           : decides_code(kernel, constant) ? constant->class_name
+                                            : NULL;
+}
+
+bool gate_may_miss_class(const Kernel *kernel)
+{
+    for (size_t i = 0; i < kernel->constants.count; i++) {
+        const Constant *constant = &kernel->constants.items[i];
+        if (kernel->template_constants & bit(i) && decides_code(kernel, constant) && !constant->class_name)
+            return true;
+    }
+    return false;
+}
+
+/* For any other class its size stands, and the header checks the rest. */
+static const char *test_text(Arena *arena, const Kernel *kernel, const Constant *constant)
 {
     const Type *type = constant->type;
     if (!type)
         return string_format(arena, "%s == %lld", operand_text(arena, constant), (long long)constant->value);
-    if (type_is_builtin(type))
-        return string_format(arena, "copylift::same_type<%s, %s>()", constant->name, type->spelling);
+    if (exact_type(kernel, constant))
+        return string_format(arena, "copylift::same_type<%s, %s>()", constant->name, exact_type(kernel, constant));
     return type->size ? string_format(arena, "sizeof(%s) == %lld", constant->name, (long long)type->size) : NULL;
 }
 
@@ -63,7 +89,8 @@ static Strings tests_of(const Plan *plan)
     const Kernel *kernel = plan->subject->kernel;
     Strings tests = {0};
     for (size_t i = 0; i < kernel->constants.count; i++) {
-        const char *test = plan->constants & bit(i) ? test_text(plan->arena, &kernel->constants.items[i]) : NULL;
+        const char *test =
+            plan->constants & bit(i) ? test_text(plan->arena, kernel, &kernel->constants.items[i]) : NULL;
         if (test && !strings_contain(tests, test))
             VEC_PUSH(plan->arena, tests, test);
     }
@@ -109,18 +136,24 @@ const char *gate_text(Arena *arena, Plans plans, const char *line_break)
     return *always ? string_format(arena, "%s && (%s)", always, text_string(&any)) : text_string(&any);
 }
 
+static bool passes_test(const Kernel *kernel, const Constant *tested, const Constant *other)
+{
+    if (!tested->type || !other->type)
+        return tested->value == other->value;
+    return exact_type(kernel, tested) ? string_equal(tested->type->spelling, other->type->spelling)
+                                      : !tested->type->size || tested->type->size == other->type->size;
+}
+
 bool gate_admits(const Plan *plan, const Kernel *other)
 {
     const Kernel *kernel = plan->subject->kernel;
     for (size_t i = 0; i < kernel->constants.count; i++) {
         const Constant *mine = &kernel->constants.items[i];
-        const char *test = plan->constants & bit(i) ? test_text(plan->arena, mine) : NULL;
         VEC_FOR (theirs, other->constants) {
-            const char *their_test = test_text(plan->arena, &theirs);
             const bool same_scope =
                 !mine->scope == !theirs.scope && (!mine->scope || span_same(mine->scope->span, theirs.scope->span));
-            if (test && their_test && same_scope && string_equal(mine->name, theirs.name) &&
-                !string_equal(test, their_test))
+            if (plan->constants & bit(i) && same_scope && string_equal(mine->name, theirs.name) &&
+                !passes_test(kernel, mine, &theirs))
                 return false;
         }
     }

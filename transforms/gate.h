@@ -10,6 +10,8 @@ typedef VEC(const Plan *) Plans;
 
 /* Puts the plan's constants in terms that the kernel can name. Returns why it cannot, or NULL. */
 const Reason *gate_settle(Plan *plan);
+/* True if a class among the template arguments decides what the kernel does, and the gate can test only its size. */
+bool gate_may_miss_class(const Kernel *kernel);
 bool gate_is_visible(const Plan *plan, const Function *function);
 /* Holds for the constants of any of the plans. */
 const char *gate_text(Arena *arena, Plans plans, const char *line_break);

@@ -35,7 +35,8 @@ static bool can_repeat_init(const Subject *subject, const TileLoop *match)
 static bool has_namesake(const Kernel *kernel, const Variable *variable)
 {
     VEC_FOR (other, kernel->variables)
-        if (other != variable && other->name && other->call == variable->call && string_equal(other->name, variable->name))
+        if (other != variable && other->name && other->call == variable->call &&
+            string_equal(other->name, variable->name))
             return true;
     return false;
 }
@@ -45,12 +46,14 @@ static const Reason *check_tile(const Plan *plan, const TileLoop *match, const V
     if (tile->storage == STORAGE_DYNAMIC_SHARED)
         return entry_check(plan);
     if (tile->type->size % needed_alignment(plan, tile))
-        return refusal(plan->arena, REASON_TILE_ESCAPES, NULL, NULL, "not prefetched: a second stage of '%s' would be misaligned", tile->name);
+        return refusal(plan->arena, REASON_TILE_ESCAPES, NULL, NULL,
+                       "not prefetched: a second stage of '%s' would be misaligned", tile->name);
     /* A declaration that leaves the loop takes its other names along. */
     VEC_FOR (other, plan->subject->kernel->variables)
         if (other->declaration == tile->declaration && stmt_contains(match->loop, other->declaration) &&
             !VEC_HAS(match->tiles, other) && has_namesake(plan->subject->kernel, other))
-            return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "not prefetched: '%s' cannot be declared before the loop", other->name);
+            return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
+                           "not prefetched: '%s' cannot be declared before the loop", other->name);
     return NULL;
 }
 
@@ -61,7 +64,8 @@ static bool may_call_unseen_code(const Plan *plan, const TileLoop *match)
         return false;
     STMT_WALK (stmt, plan->subject->kernel, match->loop) {
         const Stmt *top = child_holding(match->loop->body, stmt);
-        if (stmt->kind == STMT_CALL && (!top || top->id <= match->issued_after->id || VEC_HAS(match->slice.statements, top)))
+        if (stmt->kind == STMT_CALL &&
+            (!top || top->id <= match->issued_after->id || VEC_HAS(match->slice.statements, top)))
             return true;
     }
     return false;
@@ -71,12 +75,15 @@ static const Reason *check_match(const Plan *plan, const TileLoop *match)
 {
     const Stmt *loop = match->loop;
     if (!lines_can_surround(loop) || !lines_can_surround(match->issued_after) || !can_repeat_init(plan->subject, match))
-        return refusal(plan->arena, REASON_NOT_EDITABLE, loop, "this loop", "not prefetched: the loop's text cannot be rearranged");
+        return refusal(plan->arena, REASON_NOT_EDITABLE, loop, "this loop",
+                       "not prefetched: the loop's text cannot be rearranged");
     if (may_call_unseen_code(plan, match))
-        return refusal(plan->arena, REASON_ADDRESS_NOT_AHEAD, NULL, NULL, "not prefetched: it calls code that a template argument chooses");
+        return refusal(plan->arena, REASON_ADDRESS_NOT_AHEAD, NULL, NULL,
+                       "not prefetched: it calls code that a template argument chooses");
     VEC_FOR (other, plan->pipelines)
         if (stmt_contains(loop, other->ring.loop))
-            return refusal(plan->arena, REASON_LOOP_FORM, other->ring.loop, "this one", "not prefetched: an inner loop has the pipeline");
+            return refusal(plan->arena, REASON_LOOP_FORM, other->ring.loop, "this one",
+                           "not prefetched: an inner loop has the pipeline");
     const Reason *reason = NULL;
     VEC_FOR (tile, match->tiles)
         reason = reason ? reason : check_tile(plan, match, tile);
@@ -85,7 +92,8 @@ static const Reason *check_match(const Plan *plan, const TileLoop *match)
 
 static bool wants_prefetch(const Plan *plan, const Site *site, const Stmt *loop)
 {
-    return site->rung != RUNG_NONE && !site->vetoes[VETO_PREFETCH] && tile_loop_around(plan->subject, site->copy) == loop;
+    return site->rung != RUNG_NONE && !site->vetoes[VETO_PREFETCH] &&
+           tile_loop_around(plan->subject, site->copy) == loop;
 }
 
 static void choose_for_loop(Plan *plan, const Stmt *loop)
@@ -99,15 +107,19 @@ static void choose_for_loop(Plan *plan, const Stmt *loop)
     const Reason **reasons = ARENA_ARRAY(plan->arena, const Reason *, copies.count);
     Pipeline *pipeline = ARENA_NEW(plan->arena, Pipeline);
     const Reason *common = cost_check_loop(plan, loop);
-    const bool is_matched = !common && match_tile_loop(plan->subject, loop, copies, reasons, &pipeline->match);
+    /* A block that fails the test of its shape still has the stages. */
+    const Shape shape = shape_equal(plan->premises.tested, (Shape){0}) ? plan->premises.shape : (Shape){0};
+    const bool is_matched = !common && match_tile_loop(plan->subject, loop, shape, copies, reasons, &pipeline->match);
     common = is_matched ? check_match(plan, &pipeline->match) : common;
     for (size_t i = 0; i < copies.count; i++)
         plan_site_at(plan, copies.items[i]->store)->vetoes[VETO_PREFETCH] = reasons[i] ? reasons[i] : common;
     if (!is_matched || common)
         return;
     const TileLoop *match = &pipeline->match;
-    pipeline->ring = (Ring){.loop = loop, .prefetch = match->slice.statements, .tiles = match->tiles, .issued_after = match->issued_after};
+    pipeline->ring = (Ring){
+        .loop = loop, .prefetch = match->slice.statements, .tiles = match->tiles, .issued_after = match->issued_after};
     VEC_PUSH(plan->arena, plan->pipelines, pipeline);
+    plan->constants |= match->constants;
     for (size_t i = 0; i < plan->sites.count; i++)
         if (VEC_HAS(match->slice.moved, child_holding(loop->body, plan->sites.items[i].copy->store)))
             plan->sites.items[i].pipeline = pipeline;
@@ -131,7 +143,8 @@ void choose_pipelines(Plan *plan)
         if (statements.items[i]->kind == STMT_LOOP)
             choose_for_loop(plan, statements.items[i]);
     const ConstantSet without_stages = plan->constants;
-    for (const Reason *reason; plan->pipelines.count && (reason = cost_choose_stages(plan)); plan->constants = without_stages)
+    for (const Reason *reason; plan->pipelines.count && (reason = cost_choose_stages(plan));
+         plan->constants = without_stages)
         drop_last_pipeline(plan, reason);
     VEC_FOR (pipeline, plan->pipelines) {
         pipeline->ring.stages = plan->stages;

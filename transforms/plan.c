@@ -15,7 +15,8 @@ bool plan_veto(Plan *plan, Site *site, Veto veto, const Reason *reason)
         const bool shares_unit = site->unit && other->unit == site->unit;
         if (veto != VETO_PREFETCH && shares_unit && !other->vetoes[VETO_TILE])
             other->vetoes[VETO_TILE] = reason;
-        if (veto == VETO_ASYNC && !other->copy->refusal && !site->copy->refusal && copies_are_tied(site->copy, other->copy))
+        if (veto == VETO_ASYNC && !other->copy->refusal && !site->copy->refusal &&
+            copies_are_tied(site->copy, other->copy))
             plan_veto(plan, other, veto, reason);
     }
     return true;
@@ -39,14 +40,6 @@ Site *plan_site_at(const Plan *plan, const Stmt *stmt)
             found = site;
     }
     return found;
-}
-
-static ConstantSet access_constants(const Facts *facts, const Access *access)
-{
-    ConstantSet constants = access->address ? access->address->constants : 0;
-    for (const Reach *reach = facts_of(facts, access->stmt)->reach; reach; reach = reach->outer)
-        constants |= reach->condition->constants;
-    return constants;
 }
 
 bool plan_may_overlap(Plan *plan, OverlapQuery query)

@@ -193,6 +193,14 @@ static Piece pointer_sum(Speller *s, const Term *pointer)
                  operand(s, subscript(s, subtracts ? offset->a : offset), PRODUCT));
 }
 
+/* A base or an anonymous member has an empty path. */
+static Piece field(Speller *s, Piece record, const Type *type, const char *path)
+{
+    if (!path || type->has_private_part)
+        return fail(s);
+    return *path ? PIECE(POSTFIX, "%s.%s", operand(s, record, POSTFIX), path) : record;
+}
+
 static Piece object(Speller *s, const Term *pointer)
 {
     pointer = resolved(s, pointer);
@@ -206,8 +214,7 @@ static Piece object(Speller *s, const Term *pointer)
     case TERM_INDEX:
         return PIECE(POSTFIX, "%s[%s]", operand(s, pointer_sum(s, pointer->a), POSTFIX), subscript(s, pointer->b).text);
     case TERM_MEMBER:
-        return pointer->text ? PIECE(POSTFIX, "%s.%s", operand(s, object(s, pointer->a), POSTFIX), pointer->text)
-                             : fail(s);
+        return field(s, object(s, pointer->a), pointer->a->type->element, pointer->text);
     default:
         if (pointer->kind == TERM_NAMED && pointer->variable->is_reference)
             return (Piece){pointer->variable->name, POSTFIX};
@@ -250,9 +257,11 @@ static Piece value(Speller *s, const Term *term)
     case TERM_MEMBER:
         return PIECE(PREFIX, "&%s", operand(s, object(s, term), PREFIX));
     case TERM_LOAD:
-        return VEC_HAS(s->repeatable, term->stmt) ? object(s, term->a) : fail(s);
+        return VEC_HAS(s->repeatable, term->stmt) || facts_of(s->subject->facts, term->stmt)->loads_fixed
+                   ? object(s, term->a)
+                   : fail(s);
     case TERM_EXTRACT:
-        return term->text ? PIECE(POSTFIX, "%s.%s", operand(s, value(s, term->a), POSTFIX), term->text) : fail(s);
+        return field(s, value(s, term->a), term->a->type, term->text);
     default:
         return fail(s);
     }

@@ -1,6 +1,7 @@
 #include "transforms/tile.h"
 
 #include "support/text.h"
+#include "transforms/gate.h"
 #include "transforms/lines.h"
 #include "transforms/marks.h"
 #include "transforms/names.h"
@@ -86,8 +87,28 @@ const char *tiles_text(const Plan *plan, TileUnits units, const char *row, const
     return speller.failed ? NULL : text_string(&text);
 }
 
+/* An unseen instantiation could pass the gate with other addresses, from a class's constants or from a call. */
+static bool may_rest_on_untested_class(const Plan *plan, const TileUnit *unit)
+{
+    const Kernel *kernel = plan->subject->kernel;
+    if (plan->instance->is_closed || !gate_may_miss_class(kernel))
+        return false;
+    VEC_FOR (tile, unit->tiles)
+        for (size_t i = 0; i < kernel->constants.count; i++)
+            if (tile.constants >> i & 1 && kernel->constants.items[i].type &&
+                kernel->constants.items[i].type->kind == TYPE_RECORD)
+                return true;
+    VEC_FOR (stmt, kernel->statements)
+        if (stmt->kind == STMT_CALL && stmt->id <= unit->statement->last_id)
+            return true;
+    return false;
+}
+
 static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
 {
+    if (may_rest_on_untested_class(plan, unit))
+        return refusal(plan->arena, REASON_UNTESTABLE_CONSTANT, NULL, NULL,
+                       "not copied 16 bytes at a time: a class that the kernel cannot name may decide the addresses");
     VEC_FOR (tile, unit->tiles) {
         const Site *site = plan_site_at(plan, tile.copy->store);
         if (site->vetoes[VETO_TILE] || site->vetoes[VETO_ASYNC] || site->unit)

@@ -152,7 +152,11 @@ bool point_evaluate(const Point *point, const Term *term, int64_t *value)
 
 bool term_constant(const Term *term, int64_t *value)
 {
-    return term->type->kind != TYPE_POINTER && point_evaluate(&(Point){0}, term, value);
+    int64_t found;
+    if (term->type->kind == TYPE_POINTER || !point_evaluate(&(Point){0}, term, &found))
+        return false;
+    *value = found;
+    return true;
 }
 
 typedef struct {

@@ -35,7 +35,7 @@ typedef struct {
 bool point_evaluate(const Point *point, const Term *term, int64_t *value);
 /* Replaces the loop's bindings, which start at `base`, by those of its first or its next trip. */
 void point_bind_trip(const Facts *facts, Point *point, const Stmt *loop, size_t base, bool is_first);
-/* The value of a term that depends on named constants at most. */
+/* The value of a term that depends on named constants at most. If there is none, `value` is left as it was. */
 bool term_constant(const Term *term, int64_t *value);
 
 typedef enum { VISIT_GO_ON, VISIT_LEAVE_LOOP, VISIT_FAIL } Visit;

@@ -91,9 +91,10 @@ static void add_accesses(Facts *facts, const Stmt *stmt, const Handed *handed)
     }
 }
 
-static const Facts *gather(Arena *arena, const Kernel *kernel, bool is_as_built)
+static const Facts *gather_with(Arena *arena, const Kernel *kernel, bool is_as_built, Variables fixed)
 {
     Facts *facts = ARENA_NEW(arena, Facts);
+    facts->fixed = fixed;
     facts->kernel = kernel;
     facts->is_as_built = is_as_built;
     facts->pool = ARENA_NEW(arena, TermPool);
@@ -109,6 +110,28 @@ static const Facts *gather(Arena *arena, const Kernel *kernel, bool is_as_built)
     VEC_FOR (stmt, kernel->statements)
         add_accesses(facts, stmt, &handed[stmt->id]);
     return facts;
+}
+
+static bool may_be_written(const Facts *facts, const Variable *variable)
+{
+    VEC_FOR (stmt, facts->kernel->statements) {
+        if (stmt->variable == variable || (stmt->opaque && VEC_HAS(stmt->opaque->clobbers, variable)))
+            return true;
+        VEC_FOR (access, facts_of(facts, stmt)->accesses)
+            if (access->writes && VEC_HAS(access->roots, variable))
+                return true;
+    }
+    return false;
+}
+
+static const Facts *gather(Arena *arena, const Kernel *kernel, bool is_as_built)
+{
+    const Facts *facts = gather_with(arena, kernel, is_as_built, (Variables){0});
+    Variables fixed = {0};
+    VEC_FOR (parameter, kernel->parameters)
+        if (facts && parameter->storage == STORAGE_LOCAL && !may_be_written(facts, parameter))
+            VEC_PUSH(arena, fixed, parameter);
+    return fixed.count ? gather_with(arena, kernel, is_as_built, fixed) : facts;
 }
 
 const Facts *facts_gather(Arena *arena, const Kernel *kernel)
@@ -132,6 +155,31 @@ bool facts_all_reach(const Facts *facts, const Stmt *stmt)
         if (reach->condition->varies)
             return false;
     return true;
+}
+
+LoopSet facts_loops_outwards(const Facts *facts, const Stmt *loop)
+{
+    return 2 * facts_of(facts, loop)->loop - 1;
+}
+
+const Term *loop_counter(const Facts *facts, const Stmt *loop)
+{
+    const StmtFacts *known = facts_of(facts, loop);
+    const Term *test = known->condition ? term_strip(known->condition) : NULL;
+    if (!test || test->kind != TERM_BINARY || (test->op != OP_LT && test->op != OP_LE) || test->b->loops & known->loop)
+        return NULL;
+    const Term *counter = test->a;
+    while (counter->kind == TERM_NAMED || (counter->kind == TERM_CAST && counter->type->size >= counter->a->type->size))
+        counter = counter->a;
+    return counter->kind == TERM_CARRIED && counter->stmt == loop && counter->step ? counter : NULL;
+}
+
+ConstantSet access_constants(const Facts *facts, const Access *access)
+{
+    ConstantSet constants = access->address ? access->address->constants : 0;
+    for (const Reach *reach = facts_of(facts, access->stmt)->reach; reach; reach = reach->outer)
+        constants |= reach->condition->constants;
+    return constants;
 }
 
 const Variable *access_shared_object(const Access *access)

@@ -35,6 +35,7 @@ typedef struct {
     bool is_reachable;
     const Term *condition, *address, *value, *source; /* the statement's expressions */
     const Term *result;                               /* of a load */
+    bool loads_fixed;                                 /* it reads one of Facts.fixed */
     Accesses accesses;
     /* Loops */
     LoopSet loop;
@@ -48,6 +49,7 @@ typedef struct {
     TermPool *pool;
     StmtFacts *statements; /* by id */
     Variables escaped;     /* objects and parameters whose address is stored, or seen by opaque code */
+    Variables fixed;       /* kernel parameters in local memory that nothing writes, such as records with arrays */
     bool is_as_built;
 } Facts;
 
@@ -59,5 +61,11 @@ const Facts *facts_gather_as_built(Arena *arena, const Kernel *kernel);
 const StmtFacts *facts_of(const Facts *facts, const Stmt *stmt);
 /* True if all threads of a block reach the statement equally often, or none does. */
 bool facts_all_reach(const Facts *facts, const Stmt *stmt);
+/* The loop and all those around it. */
+LoopSet facts_loops_outwards(const Facts *facts, const Stmt *loop);
+/* The carried value, with a step, that the loop tests to be below a bound which stays as it is. NULL if none is. */
+const Term *loop_counter(const Facts *facts, const Stmt *loop);
+/* The named constants that decide where the access is, and who makes it. */
+ConstantSet access_constants(const Facts *facts, const Access *access);
 /* The one shared object that the access touches; NULL if it may touch anything else. */
 const Variable *access_shared_object(const Access *access);

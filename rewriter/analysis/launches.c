@@ -60,6 +60,33 @@ static void guess_from_comparisons(Arena *arena, const Facts *facts, Launches *l
     guess(arena, launches, shape);
 }
 
+/* A counter that starts at a thread index steps by the block's size. */
+static Shape shape_from_strides(const Facts *facts, Shape shape)
+{
+    VEC_FOR (term, facts->pool->terms) {
+        if (term->kind != TERM_CARRIED || !term->step)
+            continue;
+        const Term *first = term->a;
+        while (first->kind == TERM_NAMED || first->kind == TERM_CAST)
+            first = first->a;
+        if (first->kind == TERM_BUILTIN && first->builtin <= BUILTIN_THREAD_Z && !shape.size[first->builtin])
+            term_constant(term->step, &shape.size[first->builtin]);
+    }
+    return shape;
+}
+
+/* Completes what the launches say in part. */
+static void guess_from_strides(Arena *arena, const Facts *facts, Launches *launches)
+{
+    VEC_FOR (launch, facts->kernel->launches) {
+        Shape shape = launch_shape(&launch);
+        for (int d = 0; d < 3; d++)
+            shape.size[d] = shape.size[d] ? shape.size[d] : launches->flat.size[d];
+        guess(arena, launches, shape_from_strides(facts, shape));
+    }
+    guess(arena, launches, shape_from_strides(facts, launches->flat));
+}
+
 /* Most tiles have one element for each thread. */
 static void guess_from_tiles(Arena *arena, const Kernel *kernel, Launches *launches)
 {
@@ -112,6 +139,8 @@ Launches launches_of_kernel(Arena *arena, const Facts *facts, bool is_closed, Sh
     }
     if (!launches.guesses.count)
         guess_from_comparisons(arena, facts, &launches);
+    if (!launches.guesses.count)
+        guess_from_strides(arena, facts, &launches);
     if (!launches.guesses.count && launches.flat.size[1] == 1)
         guess(arena, &launches, (Shape){{kernel->max_threads, 1, 1}});
     if (!launches.guesses.count)

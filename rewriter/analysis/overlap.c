@@ -155,6 +155,48 @@ Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
     return overlap;
 }
 
+/* True if the loop's test, where it holds, also held in all earlier trips. */
+static bool test_only_tightens(Oracle *oracle, const Stmt *loop)
+{
+    const Term *counter = loop_counter(oracle->facts, loop);
+    return counter && range_of(&oracle->ranges, counter->step).low > 0;
+}
+
+/* Assumes that the side has its own slot for the write, but leaves it out in this trip. False if that cannot be said.
+ */
+static bool assume_left_out(Oracle *oracle, Encoder *encoder, const Side *side, const Stmt *store, const Stmt *loop)
+{
+    Arithmetic *math = &oracle->math;
+    const Reach *body = facts_of(oracle->facts, loop->body)->reach;
+    Z3_ast is_made = Z3_mk_true(math->z3);
+    for (const Reach *reach = facts_of(oracle->facts, store)->reach; reach && reach != body; reach = reach->outer) {
+        Z3_ast holds = encode_truth(encoder, side, reach->condition);
+        if (!(reach->condition->loops & facts_loops_outwards(oracle->facts, loop)))
+            math_assume(math, holds);
+        else if (reach->origin && reach->origin->kind == STMT_LOOP && !test_only_tightens(oracle, reach->origin))
+            return false;
+        else
+            is_made = math_and(math, is_made, holds);
+    }
+    math_assume(math, Z3_mk_not(math->z3, is_made));
+    return true;
+}
+
+bool oracle_may_read_stale(Oracle *oracle, const Access *read, const Access *write, const Stmt *loop)
+{
+    Arithmetic *math = &oracle->math;
+    if (!is_placed(oracle->facts, read) || !is_placed(oracle->facts, write) || !arithmetic_begin(math))
+        return true;
+    Encoder encoder = {.math = math, .ranges = &oracle->ranges};
+    const Side reader = {0};
+    const Side writer = {.thread = 1, .base = &reader, .own_trips = ~facts_loops_outwards(oracle->facts, loop)};
+    Z3_ast start = assume_access(&encoder, &reader, read), slot = encode_number(&encoder, &writer, write->address);
+    math_assume(math, math_compare(math, slot, OP_LT, encode_end(&encoder, &reader, read, start)));
+    math_assume(math, math_compare(math, start, OP_LT, encode_end(&encoder, &writer, write, slot)));
+    const bool is_stated = assume_left_out(oracle, &encoder, &writer, write->stmt, loop);
+    return !arithmetic_refute(math) || !is_stated;
+}
+
 bool oracle_may_disagree(Oracle *oracle, const Stmt *stmt)
 {
     const StmtFacts *known = facts_of(oracle->facts, stmt);

@@ -67,6 +67,9 @@ static bool points_anywhere(const Term *term)
 {
     if (!term->type->holds_pointer)
         return false;
+    /* As a root, a parameter in local memory stands for its own bytes, not for what they point to. */
+    if (term->kind == TERM_PARAMETER)
+        return term->variable->storage == STORAGE_LOCAL;
     const bool from_plain_integer = term->kind == TERM_CAST && !term->a->type->holds_pointer && !term->a->roots.count &&
                                     term_strip(term->a)->kind != TERM_INTEGER;
     return term->kind == TERM_LOAD || term->kind == TERM_UNKNOWN || term->kind == TERM_PURE || from_plain_integer;
@@ -81,7 +84,8 @@ Term *term_new(TermPool *pool, Term model)
     term->roots = (Variables){0};
     if (term->kind != TERM_SUMMARY && term->kind != TERM_CARRIED)
         term->visible_loops = ~(LoopSet)0;
-    if (term->kind == TERM_ADDRESS || (term->kind == TERM_PARAMETER && term->type->holds_pointer))
+    if (term->kind == TERM_ADDRESS ||
+        (term->kind == TERM_PARAMETER && term->type->holds_pointer && !points_anywhere(term)))
         VEC_PUSH(pool->arena, term->roots, (Variable *)term->variable);
     term->has_unknown_root |= points_anywhere(term);
     absorb_operands(pool->arena, term);

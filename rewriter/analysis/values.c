@@ -138,9 +138,14 @@ static void state_join(Walk *w, State *state, State *other)
 
 /* ---- Expressions ---- */
 
+static bool has_known_value(const Walk *w, const Variable *variable)
+{
+    return variable->storage == STORAGE_REGISTER || VEC_HAS(w->facts->fixed, variable);
+}
+
 static const Term *read_variable(Walk *w, const Variable *variable, const Stmt *stmt, const State *state)
 {
-    if (variable->storage != STORAGE_REGISTER)
+    if (!has_known_value(w, variable))
         return unknown(w, variable->type, stmt);
     const Term *value = state->values[variable->id];
     if (!value)
@@ -201,7 +206,7 @@ static const Term *evaluate(Walk *w, const Expr *expr, const Stmt *stmt, const S
     term.varies = expr->kind == EXPR_BUILTIN && expr->builtin <= BUILTIN_THREAD_Z;
     if (expr->kind == EXPR_ADDRESS) {
         term.constants |= expr->variable->constants;
-        term.varies = expr->variable->storage == STORAGE_LOCAL;
+        term.varies = expr->variable->storage == STORAGE_LOCAL && !has_known_value(w, expr->variable);
     }
     const Term *field = expr->kind == EXPR_EXTRACT ? inserted_field(term.a, term.value, term.type) : NULL;
     return field ? field : term_new(w->pool, term);
@@ -211,7 +216,7 @@ static void assign(Walk *w, const Variable *variable, const Term *value, const S
 {
     if (!variable)
         return;
-    if (variable->storage == STORAGE_REGISTER)
+    if (has_known_value(w, variable))
         state->values[variable->id] = value;
     else
         VEC_PUSH(w->pool->arena, w->handed[stmt->id].escapes, value);
@@ -527,7 +532,7 @@ static const Term *result_of(Walk *w, const Stmt *stmt, const StmtFacts *facts)
                                         .a = facts->address,
                                         .stmt = stmt,
                                         .varies = stmt->is_volatile,
-                                        .loops = open_loops(w)});
+                                        .loops = facts->loads_fixed ? 0 : open_loops(w)});
     if (stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_BLOCK) {
         /* A counting barrier gives every thread the same answer. */
         Term *count = summary(w, stmt->variable->type, stmt, (Terms){0});
@@ -537,12 +542,21 @@ static const Term *result_of(Walk *w, const Stmt *stmt, const StmtFacts *facts)
     return unknown(w, stmt->variable->type, stmt);
 }
 
+static bool points_into_fixed(const Walk *w, const Term *address)
+{
+    while (address->kind == TERM_NAMED || address->kind == TERM_INDEX || address->kind == TERM_MEMBER ||
+           address->kind == TERM_DECAY || address->kind == TERM_CAST)
+        address = address->a;
+    return address->kind == TERM_ADDRESS && VEC_HAS(w->facts->fixed, address->variable);
+}
+
 static void walk_operation(Walk *w, const Stmt *stmt, State *state)
 {
     StmtFacts *facts = &w->facts->statements[stmt->id];
     facts->address = evaluate(w, stmt->address, stmt, state);
     facts->value = evaluate(w, stmt->value, stmt, state);
     facts->source = evaluate(w, stmt->source, stmt, state);
+    facts->loads_fixed = stmt->kind == STMT_LOAD && points_into_fixed(w, facts->address);
     if (facts->value && stmt->kind != STMT_ASSIGN)
         VEC_PUSH(w->pool->arena, w->handed[stmt->id].escapes, facts->value);
     if (stmt->variable) {

@@ -26,7 +26,29 @@ static ConstantSet add_constant(Lowering *l, Constant constant)
     return (ConstantSet)1 << i;
 }
 
+static bool is_scoped_enumeration(CXType type)
+{
+    return clang_EnumDecl_isScoped(clang_getTypeDeclaration(clang_getCanonicalType(type)));
+}
+
 /* ---- Template parameters ---- */
+
+static const char *qualified_name(Lowering *l, CXCursor declaration);
+
+static const char *class_name(Lowering *l, CXType type)
+{
+    const CXCursor declaration = clang_getTypeDeclaration(clang_getCanonicalType(type));
+    if (!cursor_is_record(declaration) || !cursor_is_users(l->parser, declaration) ||
+        clang_Cursor_isAnonymous(declaration))
+        return NULL;
+    const Span declared = name_span(l->parser, declaration), kernel = l->kernel->function->span;
+    const char *name = declared.file ? qualified_name(l, declaration) : NULL;
+    const bool is_earlier =
+        name && (source_file_same(declared.file, kernel.file)
+                     ? declared.begin < kernel.begin
+                     : file_order_at(cursor_file(l->parser, declaration), declared.begin) < l->end_order);
+    return is_earlier ? string_format(l->arena, "::%s", name) : NULL;
+}
 
 static ConstantSet template_argument(Lowering *l, CXCursor instance, unsigned index, const Node *parameter)
 {
@@ -38,6 +60,7 @@ static ConstantSet template_argument(Lowering *l, CXCursor instance, unsigned in
     if (kind == CXTemplateArgumentKind_Type) {
         const CXType type = clang_Cursor_getTemplateArgumentType(instance, index);
         constant.type = type_of(l->parser, type);
+        constant.class_name = class_name(l, type);
         const ConstantSet layout = constants_of_layout(l, constant.type);
         return (*constant.name ? add_constant(l, constant) : CONSTANT_UNNAMED) | layout;
     }
@@ -45,6 +68,7 @@ static ConstantSet template_argument(Lowering *l, CXCursor instance, unsigned in
         return CONSTANT_UNNAMED;
     const Type *type = node_type(l->parser, parameter);
     constant.value = clang_Cursor_getTemplateArgumentValue(instance, index);
+    constant.is_enumeration = is_scoped_enumeration(clang_getCursorType(parameter->cursor));
     constant.value = type_is_integral(type) ? type_wrap(type, constant.value) : constant.value;
     return add_constant(l, constant);
 }
@@ -485,7 +509,8 @@ static ConstantSet constants_of_name(Lowering *l, Node *node)
     const char *name = qualified_name(l, declaration);
     int64_t value;
     if (name && type_is_integral(node_type(l->parser, node)) && node_evaluate(node, &value))
-        return add_constant(l, (Constant){name, NULL, value, .declared = name_span(l->parser, declaration)});
+        return add_constant(l, (Constant){name, NULL, value, .declared = name_span(l->parser, declaration),
+                                          .is_enumeration = is_scoped_enumeration(clang_getCursorType(node->cursor))});
     return constants_behind(
         l, declaration.kind == CXCursor_EnumConstantDecl ? clang_getCursorSemanticParent(declaration) : declaration);
 }

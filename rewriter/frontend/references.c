@@ -134,6 +134,15 @@ static void note_lambda_use(const Finder *finder, Node *node)
             add_reference(parser, lambda, span);
 }
 
+static void note_declaration(Parser *parser, CXCursor declaration, const char *name)
+{
+    const CXCursor definition = clang_getCursorDefinition(declaration);
+    const Span span = name_span(parser, clang_Cursor_isNull(definition) ? declaration : definition);
+    VEC_FOR (described, parser->described)
+        if (string_equal(described.function->name, name) && !span_same(described.function->name_span, span))
+            described.function->has_namesake = true;
+}
+
 static void visit_node(const Finder *finder, Node *node)
 {
     const bool is_use = node->kind == CXCursor_DeclRefExpr || node->kind == CXCursor_MemberRefExpr;
@@ -147,6 +156,8 @@ static void visit_node(const Finder *finder, Node *node)
     if (!table_find_name(&finder->names, name) || node->kind == CXCursor_UsingDeclaration ||
         !clang_isDeclaration(target.kind))
         return;
+    if (cursor_is_function(node->cursor) || node->kind == CXCursor_FunctionTemplate)
+        note_declaration(finder->parser, node->cursor, name);
     if (is_use && cursor_is_function(target)) {
         /* A template's own text is explained by its instantiations, if it has any. */
         if (node_is_in_template(node))

@@ -159,6 +159,7 @@ static void describe_members(Parser *parser, Type *record)
             const Type *type = type_of(parser, clang_getCursorType(part));
             record->copies_bitwise = record->copies_bitwise && type->copies_bitwise;
             record->holds_pointer = record->holds_pointer || type->holds_pointer;
+            record->has_private_part |= type->has_private_part || clang_getCXXAccessSpecifier(part) > CX_CXXPublic;
         }
     const Cursors methods = record_methods(parser, record);
     VEC_FOR (method, methods)

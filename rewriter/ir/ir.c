@@ -48,9 +48,18 @@ const Function *stmt_function(const Kernel *kernel, const Stmt *stmt)
     return stmt->call ? stmt->call->function : kernel->function;
 }
 
+bool call_may_vary(const Kernel *kernel, const Stmt *call)
+{
+    bool is_generic = kernel->template_constants || call->function->template_span.file;
+    VEC_FOR (constant, kernel->constants)
+        is_generic |= constant.type || constant.scope;
+    return is_generic && call->function->has_namesake;
+}
+
 bool type_is_builtin(const Type *type)
 {
-    static const char *const words[] = {"unsigned", "signed", "char", "short", "int", "long", "bool", "float", "double"};
+    static const char *const words[] = {"unsigned", "signed", "char",  "short", "int",
+                                        "long",     "bool",   "float", "double"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         const size_t length = strlen(words[i]);
         if (!strncmp(type->spelling, words[i], length) && (!type->spelling[length] || type->spelling[length] == ' '))

@@ -45,6 +45,7 @@ typedef struct Type {
     bool is_signed;
     bool copies_bitwise;        /* assignment copies the bytes: trivially copyable, or a vendor type such as __half2 */
     bool holds_pointer;         /* is a pointer, or has one inside */
+    bool has_private_part;      /* a field or base, at any depth, that other code may not name */
     const struct Type *element; /* of a pointer or array */
 } Type;
 
@@ -63,6 +64,9 @@ typedef struct {
     const Function *scope; /* whose template parameter it is; NULL if it is visible from `declared` onwards */
     Span declared;
     bool needs_parentheses; /* a macro such as `#define N 4 + 4` */
+    bool is_enumeration;    /* a value of an enum class, which does not convert to an integer by itself */
+    /* For a type parameter that stands for a class: a name for the class that the kernel can use, or NULL. */
+    const char *class_name;
     /* For a helper's template parameter: the constants in its caller that can decide it. */
     ConstantSet decided_by;
 } Constant;
@@ -319,6 +323,7 @@ struct Function {
     /* It has an ordinary name, and a renamed copy may stand right after it: it is not an operator, constructor,
      * specialisation or out-of-line member, and no `extern "C" {}` surrounds it. */
     bool can_be_copied;
+    bool has_namesake;    /* an overload, a specialisation, or a member of another class */
     VEC(Span) references; /* every place in the unit that names it, declarations aside */
 };
 
@@ -402,6 +407,9 @@ Stmt *stmt_source(const Stmt *stmt);
 Stmt *stmt_loop(const Stmt *stmt);
 /* The function whose text holds `stmt`. */
 const Function *stmt_function(const Kernel *kernel, const Stmt *stmt);
+
+/* True if the text of this call may mean another function in another instantiation or build. */
+bool call_may_vary(const Kernel *kernel, const Stmt *call);
 
 /* True for an arithmetic type, whose spelling means the same everywhere. */
 bool type_is_builtin(const Type *type);

@@ -24,13 +24,29 @@ template <class Element> struct pointee<Element *> {
 struct no_fill {
 };
 
-template <class Element> COPYLIFT_DEVICE void fill_element(Element &, no_fill)
+// The overloads that take a long let a call compile for types that do not convert, which a closed gate keeps out.
+template <class Element, class Fill>
+COPYLIFT_DEVICE auto fill_element(Element &to, const Fill &fill, int) -> decltype(void(static_cast<Element>(fill)))
+{
+    to = static_cast<Element>(fill);
+}
+
+template <class Element> COPYLIFT_DEVICE void fill_element(Element &, no_fill, int)
 {
 }
 
-template <class Element, class Fill> COPYLIFT_DEVICE void fill_element(Element &to, const Fill &fill)
+template <class Element, class Fill> COPYLIFT_DEVICE void fill_element(Element &, const Fill &, long)
 {
-    to = static_cast<Element>(fill);
+}
+
+template <class To, class From>
+COPYLIFT_DEVICE auto assign_element(To &to, From &from, int) -> decltype(void(to = from))
+{
+    copy_async(to, from);
+}
+
+template <class To, class From> COPYLIFT_DEVICE void assign_element(To &, From &, long)
+{
 }
 
 template <int Rows, int Columns, int Pitch, class Element, class Source, class Guard, class Fill> struct tile_copy {
@@ -79,9 +95,9 @@ template <int Rows, int Columns, int Pitch, class Element, class Source, class G
 #pragma unroll unrolled
         for (int offset = 0; offset < run; offset++) {
             if (guard(row, column + offset))
-                copy_async(to[offset], *source(row, column + offset));
+                assign_element(to[offset], *source(row, column + offset), 0);
             else
-                fill_element(to[offset], fill);
+                fill_element(to[offset], fill, 0);
         }
     }
 };

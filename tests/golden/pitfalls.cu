@@ -1,0 +1,132 @@
+// Copies that look simpler than they are.
+// RUN: --all
+#include "harness.h"
+
+// The stride is a size of the grid, not a constant.
+__global__ void interleaved(const float *in, float *out)
+{
+    __shared__ float s[32];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    s[threadIdx.x] = in[threadIdx.x * gridDim.x + blockIdx.x];
+    __syncthreads();
+    out[blockIdx.x * 32 + threadIdx.x] = s[31 - threadIdx.x];
+}
+
+__device__ float fetch(const float *in, int index)
+{
+    return in[index];
+}
+
+__global__ void entangled(const float *in, const int *indices, float *out)
+{
+    __shared__ float guarded[32], first[32], second[32], clamped[32], gathered[32];
+    __shared__ int kept[32];
+    const int t = threadIdx.x;
+    int j = 0;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    guarded[t] = (j = indices[t]) >= 8 ? in[j] : 0;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    first[t] = second[t] = in[2 * t];
+    const float value = in[2 * t + 1];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} depends on the value [not-a-copy]
+    clamped[t] = value > 8 ? value : 0;
+    const int index = indices[31 - t];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [value-reused]
+    kept[t] = index;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    gathered[t] = fetch(in, index);
+    __syncthreads();
+    out[t] = guarded[t ^ 1] + first[t ^ 2] + second[t ^ 3] + clamped[t ^ 4] + gathered[t ^ 5] + kept[t ^ 6];
+}
+
+__global__ void unpacked(const float4 *in, float *out, int n)
+{
+    __shared__ float s[2][32];
+    float4 v = make_float4(0, 0, 0, 0);
+    if (threadIdx.x < n)
+        v = in[threadIdx.x];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    s[0][threadIdx.x] = v.x;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    s[1][threadIdx.x] = v.w;
+    __syncthreads();
+    out[threadIdx.x] = s[0][31 - threadIdx.x] - s[1][threadIdx.x ^ 1];
+}
+
+// A stage's offset would make a null pointer look valid.
+__global__ void maybe_null(const float *in, float *out, int n)
+{
+    __shared__ float s[32];
+    const float *mine = threadIdx.x < 16 ? &s[31 - threadIdx.x] : nullptr;
+    float sum = 0;
+    for (int k = 0; k < n; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: 'mine' {{.*}} [tile-escapes]
+        s[threadIdx.x] = in[k * 32 + threadIdx.x];
+        __syncthreads();
+        if (mine)
+            sum += *mine;
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+class View
+{
+  public:
+    View(const float *data, int pitch) : data(data), pitch(pitch) {}
+    __device__ const float &operator()(int row, int column) const { return data[row * pitch + column]; }
+
+  private:
+    const float *data;
+    int pitch;
+};
+
+struct Shaped {
+    const float *data;
+    int sizes[2];
+};
+
+// New text cannot name private fields. A parameter with an array in it is still the same in all threads.
+__global__ void records(View view, Shaped shaped, float *out)
+{
+    __shared__ float a[32], b[32];
+    float sum = 0;
+    for (int k = 0; k < shaped.sizes[0]; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-element]
+        a[threadIdx.x] = view(k, threadIdx.x);
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+        b[threadIdx.x] = shaped.data[k * shaped.sizes[1] + threadIdx.x];
+        __syncthreads();
+        sum += a[31 - threadIdx.x] * b[threadIdx.x ^ 1];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+__global__ void declared_in_loop(const float *in, float *out, int n)
+{
+    float sum = 0;
+    for (int k = 0; k < n; k++) {
+        __shared__ float squares[32];
+        __shared__ float plain[32];
+        auto square = [&] { squares[threadIdx.x] = sum * sum; };
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: 'squares' is declared in the loop
+        plain[threadIdx.x] = in[k * 32 + threadIdx.x];
+        square();
+        __syncthreads();
+        sum += plain[31 - threadIdx.x] + squares[31 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+int main()
+{
+    interleaved<<<2, 32>>>(numbers<float>(64), numbers<float>(64));
+    entangled<<<1, 32>>>(numbers<float>(64), numbers<int>(32), numbers<float>(32));
+    unpacked<<<1, 32>>>(reinterpret_cast<float4 *>(numbers<float>(80)), numbers<float>(32), 20);
+    maybe_null<<<1, 32>>>(numbers<float>(96), numbers<float>(32), 3);
+    records<<<1, 32>>>(View(numbers<float>(96), 32), Shaped{numbers<float>(98), {3, 33}}, numbers<float>(32));
+    declared_in_loop<<<1, 32>>>(numbers<float>(96), numbers<float>(32), 3);
+    return finish();
+}

@@ -1,0 +1,80 @@
+// A guard with no else leaves old contents in a tile. Stages change those, so no read may reach them.
+// RUN: --all
+#include "harness.h"
+
+__global__ void bounded_reads(const float *in, float *out, int n)
+{
+    __shared__ float s[32];
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        if (k + threadIdx.x < n)
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
+            s[threadIdx.x] = in[k + threadIdx.x];
+        __syncthreads();
+        for (int j = 0; j < 32 && k + j < n; j++)
+            sum += s[j] * (j + threadIdx.x);
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// Its block size is known only at run time, and the stride gives a guess.
+__global__ void short_last_trip(const float *in, float *out, int n)
+{
+    __shared__ float s[64];
+    float sum = 0;
+    for (int k = 0; k < n; k += 64) {
+        const int count = min(64, n - k);
+        for (int i = threadIdx.x; i < count; i += 32)
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
+            s[i] = in[k + i];
+        __syncthreads();
+        for (int j = 0; j < count; j++)
+            sum += s[j] * (j + threadIdx.x);
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+__global__ void reads_one_more(const float *in, float *out, int n)
+{
+    __shared__ float s[32];
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        if (k + threadIdx.x < n)
+            // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
+            s[threadIdx.x] = in[k + threadIdx.x];
+        __syncthreads();
+        for (int j = 0; j < 32 && k + j <= n; j++)
+            sum += s[j];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// The guard is the same in all trips of the inner loop, but an earlier pass has filled more.
+__global__ void earlier_pass(const float *in, float *out, int n)
+{
+    __shared__ float s[32];
+    float sum = 0;
+    for (int width = 32; width > 8; width /= 2) {
+        for (int k = 0; k < n; k++) {
+            if (threadIdx.x < width)
+                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                s[threadIdx.x] = in[k * 32 + threadIdx.x];
+            __syncthreads();
+            sum += s[31 - threadIdx.x];
+            __syncthreads();
+        }
+    }
+    out[threadIdx.x] = sum;
+}
+
+int main(int count, char **)
+{
+    bounded_reads<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);
+    short_last_trip<<<1, 32 * count>>>(numbers<float>(141), numbers<float>(32), 141);
+    reads_one_more<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);
+    earlier_pass<<<1, 32>>>(numbers<float>(96), numbers<float>(32), 3);
+    return finish();
+}

@@ -1,0 +1,148 @@
+// A guard with no else leaves old contents in a tile. Stages change those, so no read may reach them.
+// RUN: --all
+#include "harness.h"
+#include <copylift/async.h>
+
+__global__ void bounded_reads(const float *in, float *out, int n)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float s_stages[3][32];
+    float sum = 0;
+    copylift::pipeline<3> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            if (proved) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0],
+                        [&](int, int c) { return &in[unsigned(k) + c]; })
+                        .only_where([&](int, int c) { return unsigned(k) + c < n; }));
+            } else {
+                if (k + threadIdx.x < n)
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
+                    s[threadIdx.x] = in[k + threadIdx.x];
+            }
+            k += 32;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < n; k += 32) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        for (int j = 0; j < 32 && k + j < n; j++)
+            sum += s[j] * (j + threadIdx.x);
+    }
+    out[threadIdx.x] = sum;
+}
+
+// Its block size is known only at run time, and the stride gives a guess.
+__global__ void short_last_trip(const float *in, float *out, int n)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
+    __shared__ __align__(16) float s_stages[3][64];
+    float sum = 0;
+    copylift::pipeline<3> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            const int count = min(64, n - k);
+            if (lifted) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 64>(&s[0],
+                        [&](int, int c) { return &in[k + c]; })
+                        .only_where([&](int, int c) { return c < count; }));
+            } else {
+                for (int i = threadIdx.x; i < count; i += 32)
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
+                    s[i] = in[k + i];
+            }
+            k += 64;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < n; k += 64) {
+        const int count = min(64, n - k);
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        for (int j = 0; j < count; j++)
+            sum += s[j] * (j + threadIdx.x);
+    }
+    out[threadIdx.x] = sum;
+}
+
+__global__ void reads_one_more(const float *in, float *out, int n)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float s[32];
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        if (proved) {
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0],
+                    [&](int, int c) { return &in[unsigned(k) + c]; })
+                    .only_where([&](int, int c) { return unsigned(k) + c < n; }));
+        } else {
+            if (k + threadIdx.x < n)
+                // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
+                s[threadIdx.x] = in[k + threadIdx.x];
+        }
+        copylift::wait_all();
+        __syncthreads();
+        for (int j = 0; j < 32 && k + j <= n; j++)
+            sum += s[j];
+        copylift::wait_all();
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// The guard is the same in all trips of the inner loop, but an earlier pass has filled more.
+__global__ void earlier_pass(const float *in, float *out, int n)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float s[32];
+    float sum = 0;
+    for (int width = 32; width > 8; width /= 2) {
+        for (int k = 0; k < n; k++) {
+            if (proved) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0],
+                        [&](int, int c) { return &in[unsigned(k * 32) + c]; })
+                        .only_where([&](int, int c) { return unsigned(c) < width; }));
+            } else {
+                if (threadIdx.x < width)
+                    // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                    s[threadIdx.x] = in[k * 32 + threadIdx.x];
+            }
+            copylift::wait_all();
+            __syncthreads();
+            sum += s[31 - threadIdx.x];
+            copylift::wait_all();
+            __syncthreads();
+        }
+    }
+    out[threadIdx.x] = sum;
+}
+
+int main(int count, char **)
+{
+    bounded_reads<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);
+    short_last_trip<<<1, 32 * count>>>(numbers<float>(141), numbers<float>(32), 141);
+    reads_one_more<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);
+    earlier_pass<<<1, 32>>>(numbers<float>(96), numbers<float>(32), 3);
+    return finish();
+}
