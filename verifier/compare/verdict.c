@@ -103,6 +103,10 @@ static void add_fault(Verdict *verdict, const LaunchRecord *launch, SideName sid
         side == SIDE_ORIGINAL && string_equal(event_text(fault, "code"), fault_code(FAULT_GLOBAL_RACE));
     if (!is_first_sighting(verdict, launch, side, fault))
         return;
+    if (is_warning)
+        verdict_note(verdict,
+                     "%s races on global memory in the original, so such races in its rewrite are not reported",
+                     launch->kernels[side]);
     verdict->original_is_faulty |= side == SIDE_ORIGINAL && !is_warning;
     verdict->rewrite_is_faulty |= side == SIDE_REWRITTEN;
     side_clear_progress();
@@ -144,7 +148,10 @@ static void print_outcome(const Verdict *verdict)
 {
     const CoverageTotals totals = coverage_totals(verdict->kernels);
     if (verdict->original_is_faulty)
-        puts("FAILED: the original already has a fault, so its results prove nothing about the rewrite");
+        printf("FAILED: the original already has a fault; as far as the programs ran, the rewrite %s\n",
+               verdict->rewrite_is_faulty || json_array_size(verdict->differences)
+                   ? "also differs from it"
+                   : "adds no other kind and gives the same results");
     else if (verdict_has_failed(verdict))
         printf("FAILED: the rewrite %s\n", verdict->rewrite_is_faulty ? "has a fault that the original does not"
                                                                       : "does not give the original's results");

@@ -56,6 +56,9 @@ static const uint32_t *find_register(const char *intrinsic)
 
 static const Operation *decode_intrinsic(const char *name, unsigned result_count, unsigned argument_count)
 {
+    static const char matrix_prefix[] = "llvm.nvvm.wmma.";
+    if (string_starts_with(name, matrix_prefix))
+        return wmma_decode(name + strlen(matrix_prefix), result_count + argument_count);
     const char *text = ptx_for_intrinsic(&machine_arena, name, result_count, argument_count), *unknown;
     return text ? ptx_decode(text, result_count + argument_count, &unknown) : NULL;
 }

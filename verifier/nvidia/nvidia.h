@@ -35,6 +35,9 @@ CudaLimits cuda_limits(void);
 /* The variable that the host knows by this address, or NULL. */
 DeviceObject *cuda_find_symbol(const void *host_address);
 
+/* `name` is what follows "llvm.nvvm.wmma." in an intrinsic's name. NULL if it is not modelled. */
+const Operation *wmma_decode(const char *name, unsigned operand_count);
+
 void cuda_add_device_api(Arena *arena, NativeFunctions *functions);
 void cuda_add_memory_api(Arena *arena, NativeFunctions *functions);
 void cuda_add_launch_api(Arena *arena, NativeFunctions *functions);

@@ -95,6 +95,7 @@ struct PtxFrame {
 const Operation *ptx_decode(const char *text, unsigned operand_count, const char **unknown);
 /* Fills in an instruction's opcode, types and modifiers from a word such as "add.rn.f32". */
 bool ptx_decode_opcode(const char *word, PtxInstruction *instruction);
+bool ptx_find_type(const char *name, PtxType *type);
 /* The PTX for an LLVM intrinsic, or NULL. */
 const char *ptx_for_intrinsic(Arena *arena, const char *name, unsigned result_count, unsigned argument_count);
 

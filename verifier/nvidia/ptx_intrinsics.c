@@ -69,6 +69,7 @@ static const Spelling spellings[] = {
     {"lohi.i2d", "mov.b64", "$0, {$1, $2}", true},
     {"d2i.lo", "mov.b64", "{$0, _}, $1", true},
     {"d2i.hi", "mov.b64", "{_, $0}, $1", true},
+    {"f2tf32.rna", "cvt.rna.tf32.f32", NULL, true},
     {"reflect", "mov.u32", "$0, 0", true},
 };
 

@@ -335,6 +335,14 @@ static uint64_t convert(const PtxInstruction *instruction, const PtxFrame *frame
     return instruction->modifiers & PTX_SAT ? saturate(value, to) : ptx_extend((uint64_t)value, to);
 }
 
+/* To the nearest, with ties away from zero. */
+static void run_convert_to_tf32(const PtxInstruction *instruction, PtxFrame *frame)
+{
+    const uint32_t bits = (uint32_t)ptx_read(instruction, frame, 1);
+    ptx_write(instruction, frame,
+              isfinite(ptx_unpack(bits, instruction->source_type)) ? (bits + 0x1000) & ~0x1FFFU : bits);
+}
+
 static void run_convert(const PtxInstruction *instruction, PtxFrame *frame)
 {
     begin_rounding(instruction);
@@ -399,6 +407,7 @@ static const PtxOpcode rows[] = {
     COMPARISON("geu", UNORDERED | GREATER | EQUAL),
     COMPARISON("num", LESS | EQUAL | GREATER),
     COMPARISON("nan", UNORDERED),
+    {"cvt.rna.tf32", run_convert_to_tf32, 0, 0, 0},
     {"cvt", run_convert, 0, FLOAT_MODIFIERS | PTX_TO_INTEGER, 0},
 };
 

@@ -64,15 +64,23 @@ static bool apply_rounding(const char *part, PtxInstruction *instruction)
     return false;
 }
 
-static bool apply_part(const char *part, PtxInstruction *instruction)
+bool ptx_find_type(const char *name, PtxType *type)
 {
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (string_equal(part, types[i].name)) {
-            if (instruction->type.bits == 0)
-                instruction->type = types[i].type;
-            instruction->source_type = types[i].type;
+        if (string_equal(name, types[i].name)) {
+            *type = types[i].type;
             return true;
         }
+    }
+    return false;
+}
+
+static bool apply_part(const char *part, PtxInstruction *instruction)
+{
+    if (ptx_find_type(part, &instruction->source_type)) {
+        if (instruction->type.bits == 0)
+            instruction->type = instruction->source_type;
+        return true;
     }
     for (size_t i = 0; i < COUNT_OF(modifiers); i++) {
         if (string_equal(part, modifiers[i].name)) {

@@ -3,6 +3,7 @@
 #include <cooperative_groups/reduce.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <mma.h>
 
 #include <cmath>
 #include <cstdio>
@@ -94,6 +95,41 @@ __global__ void numbers(float one, int seven, bool yes, Mixed mixed)
     printf("%s %d %.1f %lld %c\n", "printed", seven, one, 1LL << 40, 'x');
 }
 
+// D = A B + C for A(i, k) = i + 2 k - 9 by rows, B(k, j) = k - j by columns and C(i, j) = 1, with D stored by columns.
+template <class Use, class Input, class Sum, int M, int N, int K> __device__ void multiply_matrices()
+{
+    using namespace nvcuda::wmma;
+    __shared__ __align__(32) Input a[M][K], b[N][K];
+    __shared__ __align__(32) Sum d[N][M];
+    for (int i = threadIdx.x; i < M * K; i += 32) a[i / K][i % K] = Input(float(i / K + i % K * 2 - 9));
+    for (int i = threadIdx.x; i < N * K; i += 32) b[i / K][i % K] = Input(float(i % K - i / K));
+    __syncwarp();
+    fragment<matrix_a, M, N, K, Use, row_major> left;
+    fragment<matrix_b, M, N, K, Use, col_major> right;
+    fragment<accumulator, M, N, K, Sum> sum;
+    fill_fragment(sum, Sum(1));
+    load_matrix_sync(left, a[0], K);
+    load_matrix_sync(right, b[0], K);
+    mma_sync(sum, left, right, sum);
+    store_matrix_sync(d[0], sum, M, mem_col_major);
+    __syncwarp();
+    for (int at = threadIdx.x; at < M * N; at += 32) {
+        int wanted = 1;
+        for (int k = 0; k < K; k++) wanted += (at % M + 2 * k - 9) * (k - at / M);
+        EXPECT(d[at / M][at % M] == wanted);
+    }
+}
+
+__global__ void matrices()
+{
+    multiply_matrices<__half, __half, float, 32, 8, 16>();
+    multiply_matrices<__nv_bfloat16, __nv_bfloat16, float, 16, 16, 16>();
+    multiply_matrices<nvcuda::wmma::precision::tf32, float, float, 16, 16, 8>();
+    multiply_matrices<double, double, double, 8, 8, 4>();
+    multiply_matrices<signed char, signed char, int, 8, 32, 16>();
+    EXPECT(nvcuda::wmma::__float_to_tf32(1.0005f + threadIdx.x / 32) == 1 + 1 / 1024.0f);
+}
+
 __global__ void scale(int *values, size_t pitch) { ((int *)((char *)values + blockIdx.x * pitch))[threadIdx.x] *= 2; }
 __global__ void __launch_bounds__(32) bounded() {}
 
@@ -145,6 +181,7 @@ int main()
     cudaMemcpyToSymbol(weights, &heavier, sizeof heavier, 3 * sizeof(int));
 
     warps<<<1, 64>>>();
+    matrices<<<1, 32>>>();
     atomics<<<2, 64>>>(sum, half_sum);
     numbers<<<1, 1>>>(1, 7, true, Mixed{'x', 2.5, {7, 8, 9}});
 
