@@ -47,7 +47,7 @@ static int measure(Arena *arena, const Project *project)
     size_t unstable = 0;
     VEC_FOR (unit, project->units) {
         VEC_FOR (kernel, unit->kernels) {
-            if (!kernel->body || kernel->is_off)
+            if (!(kernel->body || kernel->body_as_built) || kernel->is_off)
                 continue;
             double first, second;
             const char *said = check_alone(arena, project, unit, kernel, &first);

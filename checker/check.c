@@ -69,8 +69,14 @@ static void check_kernel(Survey *survey, const RewriteOptions *options, const Un
 {
     Arena *arena = survey->arena;
     const bool is_wanted = is_selected(options, kernel);
+    if (kernel->body_as_built) {
+        Kernel *built = ARENA_NEW(arena, Kernel);
+        *built = *kernel;
+        built->body = kernel->body_as_built;
+        kernel = built;
+    }
     const Facts *facts = is_wanted && kernel->body && !kernel->is_off ? facts_gather(arena, kernel) : NULL;
-    if (!facts)
+    if (!facts || kernel->body_as_built)
         VEC_PUSH(arena, survey->unanalysed, kernel->function);
     if (!is_wanted)
         return;

@@ -174,6 +174,9 @@ static const char *missing_fact(Arena *arena, const Subject *subject, const Find
         fact = fact ? fact : unknown_in(arena, finding->second->address, "an address");
         fact = fact ? fact : unknown_in(arena, finding->first->address, "an address");
     }
+    if (!fact && finding->first && finding->first == finding->second &&
+        origin_is_unmodelled(facts_of(facts, finding->first->stmt)->value))
+        return "the threads are not proved to write different places or one value";
     VEC_FOR (shape, subject->shapes)
         if (!fact && !shape_is_known(shape))
             fact = "the block shape is not known; --block gives it";
@@ -181,9 +184,7 @@ static const char *missing_fact(Arena *arena, const Subject *subject, const Find
         fact = fact ? fact : unknown_in_guards(arena, facts, finding->second->stmt);
         fact = fact ? fact : unknown_in_guards(arena, facts, finding->first->stmt);
     }
-    if (!fact && finding->first && finding->first == finding->second)
-        return "the threads are not proved to write different places or one value";
-    return fact ? fact : "no proof was found within the solver's limits";
+    return fact ? fact : "neither a proof nor a witness was found within the limits on work";
 }
 
 static void describe_possible_race(const Subject *subject, const Finding *finding, Text *text, Text *note)

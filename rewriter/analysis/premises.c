@@ -219,6 +219,11 @@ static Z3_ast may_differ(Pair *p, const Term *a, const Term *b)
     Z3_ast differs = math_compare(math, mine, OP_NE, encode_number(p->encoder, p->second, b));
     if (a->type != b->type)
         return Z3_mk_true(math->z3);
+    if (a == b && a->kind == TERM_UNKNOWN && a->stmt && a->stmt->agreeing_lanes && !p->query->earlier_trip) {
+        Z3_ast lanes = math_constant(math, a->stmt->agreeing_lanes);
+        Z3_ast group = math_divide(math, encode_rank(p->encoder, p->first), lanes, false);
+        return math_compare(math, group, OP_NE, math_divide(math, encode_rank(p->encoder, p->second), lanes, false));
+    }
     if (!computed_alike(p, a, b) || ++p->nodes > TERM_SIZE_LIMIT)
         return differs;
     Z3_ast inputs = may_differ(p, a->a, b->a);

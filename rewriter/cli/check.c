@@ -36,7 +36,7 @@ static void set_aside_crashing_kernels(Arena *arena, const Request *request)
             const Task task = run_check(arena, &(Request){request->options, {&pointer, 1, 1}});
             if (task.result)
                 continue;
-            kernel->body = NULL;
+            kernel->body = kernel->body_as_built = NULL;
             kernel->problem = KERNEL_UNSUPPORTED;
             kernel->problem_text = string_format(arena, "copylift crashed (%s)", task.failure);
         }

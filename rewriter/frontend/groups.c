@@ -28,7 +28,7 @@ static Group group_of_type(Lowering *l, const Type *type)
     if (!string_equal(name, "thread_block_tile"))
         return (Group){.kind = GROUP_ANY};
     return (Group){GROUP_TILE, (int)clang_Cursor_getTemplateArgumentValue(declaration, 0),
-                   string_ends_with(type->spelling, "thread_block>"), 0};
+                   string_ends_with(type->spelling, "thread_block>") || !l->has_nested_tiles, 0};
 }
 
 /* Evaluates an expression that yields a group. Nothing is read, since its type says all. */
@@ -111,6 +111,8 @@ static Place lower_group_value(Lowering *l, const Call *call, const Place *self)
 {
     const Type *type = self ? self->type : node_type(l->parser, call->node);
     Expr *value = expr_pure(l, type, NULL, 0);
+    if (string_equal(call->name, "tiled_partition") && call->arguments.count)
+        l->has_nested_tiles |= peek_group(l, call->arguments.items[0]).kind != GROUP_BLOCK;
     if (call->object)
         value->constants |= lower_group(l, call->object).constants;
     VEC_FOR (argument, call->arguments)
@@ -204,6 +206,8 @@ static bool lower_group_operation(Lowering *l, const Call *call, Node *operand, 
         Call exchange = *call;
         exchange.arguments = others;
         *result = lower_barrier_call(l, &exchange, BARRIER_EXCHANGE, 0);
+        if (word_in(call->name, "any all ballot reduce"))
+            VEC_LAST(l->block->children)->agreeing_lanes = shape.size;
     } else {
         return false;
     }

@@ -14,6 +14,14 @@ void refuse(Lowering *l, int problem, Span span, const char *text)
                                               : l->kernel->function->name_span;
 }
 
+void refuse_for_other_builds(Lowering *l, Span span, const char *text)
+{
+    if (l->other_builds_problem)
+        return;
+    l->other_builds_problem = text;
+    l->other_builds_span = span;
+}
+
 void refuse_node(Lowering *l, Node *node, const char *text)
 {
     refuse(l, KERNEL_UNSUPPORTED, node_span(l->parser, node), text);
@@ -146,6 +154,11 @@ static void lower_definition(Lowering *l, Node *function)
         return;
     kernel->body = body;
     kernel_number(l->arena, kernel);
+    if (!l->other_builds_problem)
+        return;
+    refuse(l, KERNEL_UNSUPPORTED, l->other_builds_span, l->other_builds_problem);
+    kernel->body_as_built = body;
+    kernel->body = NULL;
 }
 
 Lowering *lower_kernel(Parser *parser, CXCursor definition)

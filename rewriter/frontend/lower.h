@@ -98,6 +98,9 @@ typedef struct {
     VEC(const Closure *) closures;
     VEC(const Type *) called_classes; /* those whose members were inlined */
     bool has_inlined;
+    bool has_nested_tiles; /* a group other than the block has been partitioned */
+    const char *other_builds_problem;
+    Span other_builds_span;
     VEC(const Conditional *) lowered_conditionals;
 } Lowering;
 
@@ -112,6 +115,8 @@ typedef struct {
 /* Starts a kernel. Its constants are also those of its launches, so the result is kept for them. */
 Lowering *lower_kernel(Parser *parser, CXCursor definition);
 void refuse(Lowering *l, int problem, Span span, const char *text);
+/* Refuses the kernel once it is lowered, for a fault that leaves this parse intact. */
+void refuse_for_other_builds(Lowering *l, Span span, const char *text);
 void refuse_node(Lowering *l, Node *node, const char *text);
 /* Refuses the kernel if the function has errors or text that the IR cannot show. */
 void check_function(Lowering *l, Node *function);

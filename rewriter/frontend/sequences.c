@@ -135,8 +135,8 @@ static void check_shared_names(Lowering *l, const Stmt *active, const Binding *o
         if (!has_name(hidden, binding->name))
             continue;
         if (!variable->is_constexpr || !type_is_integral(variable->type)) {
-            refuse(l, KERNEL_UNSUPPORTED, span,
-                   string_format(l->arena, "the arms of an #if each declare '%s'", binding->name));
+            refuse_for_other_builds(l, span,
+                                    string_format(l->arena, "the arms of an #if each declare '%s'", binding->name));
             continue;
         }
         local_of(variable)->value_constants |= CONSTANT_UNNAMED;
@@ -147,7 +147,7 @@ static void check_shared_names(Lowering *l, const Stmt *active, const Binding *o
     VEC_FOR (stmt, active->children)
         if (stmt->declares_other && (has_name(hidden, "typedef") || has_name(hidden, "using") ||
                                      has_name(hidden, "struct") || has_name(hidden, "enum")))
-            refuse(l, KERNEL_UNSUPPORTED, span, "the arms of an #if each declare a type");
+            refuse_for_other_builds(l, span, "the arms of an #if each declare a type");
 }
 
 /* `#if 1`, or `#else` after `#if 0`. */
@@ -267,7 +267,7 @@ void check_conditionals(Lowering *l, Node *function)
         if (!overlaps || surrounds || conditional->is_harmless || VEC_HAS(l->lowered_conditionals, conditional) ||
             is_in_inner_function(l, function, conditional))
             continue;
-        refuse(l, KERNEL_UNSUPPORTED, file_span(l->parser, file, conditional->begin, conditional->end, true),
-               "#if stands around less than whole statements");
+        refuse_for_other_builds(l, file_span(l->parser, file, conditional->begin, conditional->end, true),
+                                "#if stands around less than whole statements");
     }
 }

@@ -156,6 +156,17 @@ static Expr *assemble(Lowering *l, const Call *call, const Type *type, Exprs par
     return record;
 }
 
+/* The low 24 bits of an operand of __mul24 or __umul24, extended to 32. */
+static Expr *low_24_bits(Lowering *l, Expr *value)
+{
+    const Type *type = value->type, *word = type_integer(l->parser, 4, false);
+    if (!type->is_signed)
+        return expr_binary(l, OP_BIT_AND, value, expr_integer(l, word, 0xffffff));
+    Expr *raised =
+        expr_convert(l, expr_binary(l, OP_SHL, expr_convert(l, value, word), expr_integer(l, word, 8)), type);
+    return expr_convert(l, expr_binary(l, OP_SHR, raised, expr_integer(l, word, 8)), word);
+}
+
 static bool lower_arithmetic(Lowering *l, const Call *call, Place *result)
 {
     const Type *type = node_type(l->parser, call->node);
@@ -167,6 +178,11 @@ static bool lower_arithmetic(Lowering *l, const Call *call, Place *result)
             type->kind == TYPE_INTEGER
                 ? expr_binary(l, is_min ? OP_MIN : OP_MAX, expr_convert(l, values.items[0], type), values.items[1])
                 : expr_pure(l, type, values.items, 2));
+    } else if (word_in(call->name, "__mul24 __umul24") && call->arguments.count == 2) {
+        const Exprs values = lower_values(l, call->arguments);
+        Expr *left = low_24_bits(l, expr_convert(l, values.items[0], type));
+        Expr *product = expr_binary(l, OP_MUL, left, low_24_bits(l, expr_convert(l, values.items[1], type)));
+        *result = place_of_value(expr_convert(l, product, type));
     } else if ((has_prefix(call->name, "__cvta_") ||
                 word_in(call->name, "__nvvm_get_smem_pointer __builtin_assume_aligned __builtin_expect")) &&
                call->arguments.count) {

@@ -294,6 +294,7 @@ struct Stmt {
     /* Barriers. A counting barrier, shuffle or vote reads `value` and gives `variable` its result. */
     BarrierScope scope;
     int lanes;
+    int agreeing_lanes; /* of an exchange: each group of so many neighbours gets one result; 0 if not known */
 
     AsyncKind async;
     const char *async_name; /* the operation as the source spells it: "consumer_wait", "cp.async.wait_group" */
@@ -363,6 +364,8 @@ typedef struct {
     } problem;
     const char *problem_text;
     Span problem_span;
+    /* If the problem is only with what #if leaves out: the body in this parse. It is no ground for an edit. */
+    Stmt *body_as_built;
 
     bool uses_copylift;      /* it calls the runtime header, so it is a rewrite's output */
     bool has_class_argument; /* a template argument is a class of the user's, whose members it calls */

@@ -220,3 +220,43 @@ void launch(float *f, int *i)
     bitonic<<<1, 128>>>(i);
     equal_trip_counts<<<1, 64>>>(f, f);
 }
+
+__global__ void one_result_for_each_warp(const float *in, float *out)
+{
+    __shared__ float sums[32];
+    const cg::thread_block_tile<32> warp = cg::tiled_partition<32>(cg::this_thread_block());
+    sums[warp.meta_group_rank()] = warp.any(in[threadIdx.x] > 0);
+    __syncthreads();
+    out[threadIdx.x] = sums[0];
+}
+
+__global__ void short_products(float *data)
+{
+    extern __shared__ float s[];
+    s[__mul24(threadIdx.x, 3)] = data[threadIdx.x];
+    data[threadIdx.x] = s[__umul24(threadIdx.x, 3) + 1];
+}
+
+__global__ void strided_pairs(int *data)
+{
+    __shared__ int s[2048];
+    for (unsigned stride = 1024; stride > 0; stride >>= 1) {
+        const unsigned at = 2 * threadIdx.x - (threadIdx.x & (stride - 1));
+        s[at] += s[at + stride];
+        __syncthreads();
+    }
+    data[threadIdx.x] = s[0];
+}
+
+// Only the arm that is compiled counts.
+__global__ void configured(float *data)
+{
+    __shared__ float s[1024];
+#ifdef MIRROR
+    int at = 1023 - threadIdx.x;
+#else
+    int at = threadIdx.x;
+#endif
+    s[threadIdx.x] = data[threadIdx.x];
+    data[threadIdx.x] = s[at];
+}
