@@ -60,6 +60,8 @@ typedef struct {
     const Operation *(*decode_assembly)(const char *text, unsigned operand_count, const char **unknown);
     /* The attribute of a kernel that holds its launch bounds, as a list of extents. */
     const char *launch_bounds_attribute;
+    /* The attribute of a parameter that all threads read in one place, instead of each from a copy of its own. */
+    const char *constant_parameter_attribute;
 
     void (*add_device_functions)(Arena *arena, NativeFunctions *functions);
     void (*add_host_functions)(Arena *arena, NativeFunctions *functions);

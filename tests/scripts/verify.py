@@ -44,7 +44,7 @@ def marked_faults(path):
     for number, line in enumerate(path.read_text().splitlines(), 1):
         if start := re.match(r"KERNEL\((\w+)\)", line):
             name, lines = start.group(1), set()
-        if mark := re.search(r"; // (other|fault: (\S+))$", line):
+        if mark := re.search(r"[;}] // (other|fault: (\S+))$", line):
             lines.add(number)
             if mark.group(2):
                 expected[name] = (mark.group(2), lines)

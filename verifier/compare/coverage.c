@@ -36,11 +36,23 @@ static json_t *entry_for_line(json_t *lines, const json_t *copy)
     return entry;
 }
 
+static void add_bulk_copies(json_t *kernel, json_t *line, const char *form, long long count)
+{
+    if (!json_object_get(line, "bulk"))
+        json_object_set_new(line, "bulk", json_object());
+    add_count(json_object_get(line, "bulk"), form, count);
+    add_count(kernel, "bulk_copies", count);
+    add_count(kernel, "async_copies", count);
+}
+
 static void add_copy(json_t *kernel, const json_t *copy)
 {
     json_t *line = entry_for_line(json_object_get(kernel, "copies"), copy);
     const long long bytes = event_number(copy, "bytes"), count = event_number(copy, "count");
-    for (size_t i = 0; count && i < COUNT_OF(paths); i++)
+    const char *bulk_form = event_text(copy, "bulk_form");
+    if (count && bulk_form)
+        add_bulk_copies(kernel, line, bulk_form, count);
+    for (size_t i = 0; count && !bulk_form && i < COUNT_OF(paths); i++)
         if (paths[i].bytes == bytes)
             add_count(line, paths[i].key, count);
     add_count(line, "zero_filled", event_number(copy, "zero_filled"));
@@ -61,8 +73,9 @@ void coverage_add(json_t *kernels, const LaunchRecord *launch, const json_t *res
     const char *name = launch->kernels[SIDE_ORIGINAL];
     json_t *kernel = json_object_get(kernels, name);
     if (!kernel)
-        json_object_set_new(kernels, name,
-                            kernel = json_pack("{s:s, s:i, s:[]}", "name", name, "async_copies", 0, "copies"));
+        json_object_set_new(
+            kernels, name,
+            kernel = json_pack("{s:s, s:i, s:i, s:[]}", "name", name, "async_copies", 0, "bulk_copies", 0, "copies"));
     add_count(kernel, "launches", 1);
     add_count(kernel, "blocks", event_number(result, "blocks"));
     add_count(kernel, "blocks_run", event_number(result, "blocks_run"));
@@ -84,6 +97,7 @@ CoverageTotals coverage_totals(json_t *kernels)
         totals.blocks += event_number(kernel, "blocks");
         totals.blocks_run += event_number(kernel, "blocks_run");
         totals.async_copies += event_number(kernel, "async_copies");
+        totals.bulk_copies += event_number(kernel, "bulk_copies");
     }
     return totals;
 }
@@ -100,6 +114,13 @@ static long long count_unreached(const json_t *line)
 static void print_line(Arena *arena, const json_t *line)
 {
     Text ran = {.arena = arena};
+    json_t *bulk = json_object_get(line, "bulk");
+    for (void *at = json_object_iter(bulk); at; at = json_object_iter_next(bulk, at)) {
+        text_addf(&ran, "%s%lld", ran.length ? ", " : "", json_integer_value(json_object_iter_value(at)));
+        const Strings words = string_split(arena, json_object_iter_key(at), '_');
+        VEC_FOR (word, words)
+            text_addf(&ran, " %s", word);
+    }
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (event_number(line, paths[i].key))
             text_addf(&ran, "%s%lld %s", ran.length ? ", " : "", event_number(line, paths[i].key), paths[i].label);

@@ -4,7 +4,7 @@
 #include "verifier/compare/verdict.h"
 
 typedef struct {
-    long long launches, blocks, blocks_run, async_copies;
+    long long launches, blocks, blocks_run, async_copies, bulk_copies;
 } CoverageTotals;
 
 /* `kernels` is an object that only these functions use; `result` is the rewrite's "done" event. */

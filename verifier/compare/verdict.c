@@ -158,9 +158,11 @@ static void print_outcome(const Verdict *verdict)
     else if (verdict->cannot_tell)
         printf("NOT VERIFIED: %s\n", verdict->cannot_tell);
     else
-        printf("VERIFIED: the same results and no fault in %lld launch%s, %lld of %lld block%s and %lld async copies\n",
-               totals.launches, totals.launches == 1 ? "" : "es", totals.blocks_run, totals.blocks,
-               totals.blocks == 1 ? "" : "s", totals.async_copies);
+        printf(
+            "VERIFIED: the same results and no fault in %lld launch%s, %lld of %lld block%s and %lld async copies%s\n",
+            totals.launches, totals.launches == 1 ? "" : "es", totals.blocks_run, totals.blocks,
+            totals.blocks == 1 ? "" : "s", totals.async_copies,
+            totals.bulk_copies ? string_format(verdict->arena, " (%lld tensor or bulk)", totals.bulk_copies) : "");
 }
 
 static bool write_reports(const Verdict *verdict)

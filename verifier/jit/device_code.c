@@ -150,6 +150,27 @@ static LLVMValueRef build_argument(LLVMBuilderRef builder, LLVMValueRef kernel, 
     return value;
 }
 
+/* Gives the parameter an object of its own, which the entry fills. A tensor map may be read from there. */
+static void place_constant_parameter(const Loader *loader, LLVMBuilderRef builder, LLVMValueRef kernel, unsigned index,
+                                     LLVMValueRef argument)
+{
+    const char *name = loader->jit->vendor->constant_parameter_attribute;
+    LLVMAttributeRef by_value = LLVMGetEnumAttributeAtIndex(kernel, index + 1, attribute_kind("byval"));
+    if (!by_value || !LLVMGetStringAttributeAtIndex(kernel, index + 1, name, (unsigned)strlen(name)))
+        return;
+    LLVMAttributeRef aligned = LLVMGetEnumAttributeAtIndex(kernel, index + 1, attribute_kind("align"));
+    const uint64_t size =
+        LLVMABISizeOfType(LLVMGetModuleDataLayout(loader->module), LLVMGetTypeAttributeValue(by_value));
+    const DeviceObject *object =
+        space_allocate(OBJECT_LITERAL, size, aligned ? LLVMGetEnumAttributeValue(aligned) : 1, "a kernel parameter");
+    if (!object)
+        machine_give_up("the program has too many kernel parameters");
+    LLVMValueRef address = constant_address(LLVMTypeOf(argument), object->base);
+    LLVMReplaceAllUsesWith(LLVMGetParam(kernel, index), address);
+    LLVMBuildMemCpy(builder, address, 1, argument, 1,
+                    LLVMConstInt(LLVMInt64TypeInContext(loader->jit->context), size, false));
+}
+
 static void add_entry(const Loader *loader, LoadedKernel *loaded, size_t index)
 {
     LLVMContextRef context = loader->jit->context;
@@ -163,8 +184,10 @@ static void add_entry(const Loader *loader, LoadedKernel *loaded, size_t index)
     LLVMValueRef kernel = loaded->function;
     const unsigned count = LLVMCountParams(kernel);
     LLVMValueRef *arguments = ARENA_ARRAY(&machine_arena, LLVMValueRef, count + 1);
-    for (unsigned i = 0; i < count; i++)
+    for (unsigned i = 0; i < count; i++) {
         arguments[i] = build_argument(builder, kernel, i, LLVMGetParam(entry, 0));
+        place_constant_parameter(loader, builder, kernel, i, arguments[i]);
+    }
     LLVMValueRef call = LLVMBuildCall2(builder, LLVMGlobalGetValueType(kernel), kernel, arguments, count, "");
     static const char *const passing[] = {"byval", "align", "signext", "zeroext"};
     for (unsigned i = 1; i <= count; i++) {

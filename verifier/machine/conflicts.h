@@ -21,3 +21,6 @@ static inline bool shadow_access_is_copy(ShadowAccess access)
 void conflict_report(const DeviceObject *object, uint64_t address, ShadowAccess access, bool writes,
                      ShadowAccess earlier, bool earlier_writes) __attribute__((cold));
 void conflict_report_source_in_flight(const DeviceObject *object, uint64_t address, SiteId site) __attribute__((cold));
+/* The bulk copy at `site` follows a plain access, but no proxy fence does. */
+void conflict_report_no_proxy_fence(const DeviceObject *object, uint64_t address, SiteId site, bool writes,
+                                    ShadowAccess earlier, bool earlier_writes) __attribute__((cold));

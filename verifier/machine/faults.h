@@ -11,6 +11,7 @@
     X(FAULT_REFILL_IN_USE, "refill-in-use")                                                                            \
     X(FAULT_COPIES_OVERLAP, "copies-overlap")                                                                          \
     X(FAULT_SOURCE_WRITTEN, "source-written")                                                                          \
+    X(FAULT_NO_PROXY_FENCE, "no-proxy-fence")                                                                          \
     X(FAULT_PENDING_AT_EXIT, "pending-at-exit")                                                                        \
     X(FAULT_BAD_COPY, "bad-copy")                                                                                      \
     X(FAULT_SHARED_RACE, "shared-race")                                                                                \

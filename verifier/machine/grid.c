@@ -1,5 +1,6 @@
 #include "verifier/machine/grid.h"
 
+#include "verifier/machine/bulk.h"
 #include "verifier/machine/faults.h"
 #include "verifier/machine/inflight.h"
 #include "verifier/machine/mbarrier.h"
@@ -19,9 +20,11 @@ static bool run_block(const GridLaunch *launch, uint64_t index)
     shadow_begin_block(launch->kernel->partial_sync);
     inflight_begin_block();
     mbarrier_begin_block();
+    bulk_begin_block();
     if (!threads_run_block(launch->kernel->entry, launch->arguments))
         return false;
     inflight_end_block();
+    bulk_end_block();
     return true;
 }
 

@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-enum { MAX_THREADS = 1024, WARP_LANES = 32, SITE_BITS = 20 };
+enum { MAX_THREADS = 1024, WARP_LANES = 32, SITE_BITS = 19 };
 
 typedef struct {
     uint32_t x, y, z;

@@ -1,17 +1,27 @@
 #include "verifier/machine/mbarrier.h"
 
+#include "verifier/machine/bulk.h"
 #include "verifier/machine/checked.h"
 #include "verifier/machine/faults.h"
 #include "verifier/machine/inflight.h"
 #include "verifier/machine/shadow.h"
 #include "verifier/machine/threads.h"
 
-enum { MBARRIER_BYTES = 8 };
+#include <inttypes.h>
+#include <string.h>
+
+enum { MBARRIER_BYTES = 8, MAX_COUNT = (1 << 20) - 1 };
+
+/* What a live mbarrier's memory holds, so that a store onto it shows. */
+static const char live_mark[MBARRIER_BYTES] = {0x5A, 0x17, 0x3C, 0x69, 0x0F, 0x42, 0x7E, 0x21};
 
 typedef struct {
     uint64_t address; /* zero once invalidated */
     uint64_t phase;
     uint32_t expected, pending;
+    uint64_t bytes_expected, bytes_in_flight;
+    uint32_t channel; /* of the bulk copies that signal it; zero until one does */
+    SiteId copy_site;
     Clock arrived, completed;
 } Mbarrier;
 
@@ -50,20 +60,28 @@ static Mbarrier *use(uint64_t address, SiteId site)
         threads_abort();
     }
     shadow_read(object, address, MBARRIER_BYTES, site, true);
+    if (memcmp(address_to_pointer(address), live_mark, MBARRIER_BYTES) != 0)
+        fault_report(FAULT_BAD_SYNC, site, NULL, "uses an mbarrier in %s that has been overwritten", object->name);
     return mbarrier;
 }
 
 void mbarrier_init(uint64_t address, uint32_t count, SiteId site)
 {
     shadow_write(object_at(address, site), address, MBARRIER_BYTES, NULL, site, false);
+    memcpy(address_to_pointer(address), live_mark, MBARRIER_BYTES);
+    if (count == 0 || count > MAX_COUNT)
+        fault_report(FAULT_BAD_SYNC, site, NULL, "gives an mbarrier a count of %u, outside 1 to %d", count, MAX_COUNT);
     Mbarrier *mbarrier = find(address);
+    if (mbarrier && mbarrier->channel)
+        fault_report(FAULT_BAD_SYNC, site, NULL, "initialises an mbarrier again without invalidating it first");
     if (!mbarrier) {
         if (live_count == mbarriers.count)
             VEC_PUSH(&machine_arena, mbarriers, ARENA_NEW(&machine_arena, Mbarrier));
         mbarrier = mbarriers.items[live_count++];
     }
     mbarrier->address = address;
-    mbarrier->phase = 0;
+    mbarrier->phase = mbarrier->bytes_expected = mbarrier->bytes_in_flight = 0;
+    mbarrier->channel = 0;
     mbarrier->expected = mbarrier->pending = count;
     clock_clear(&mbarrier->arrived);
     clock_clear(&mbarrier->completed);
@@ -71,7 +89,36 @@ void mbarrier_init(uint64_t address, uint32_t count, SiteId site)
 
 void mbarrier_invalidate(uint64_t address, SiteId site)
 {
-    use(address, site)->address = 0;
+    Mbarrier *mbarrier = use(address, site);
+    shadow_write(object_at(address, site), address, MBARRIER_BYTES, NULL, site, false);
+    if (mbarrier->bytes_in_flight)
+        fault_report(FAULT_BAD_SYNC, site, NULL, "invalidates an mbarrier that a copy has yet to signal");
+    mbarrier->address = 0;
+}
+
+static void end_phase(Mbarrier *mbarrier)
+{
+    clock_join(&mbarrier->completed, &mbarrier->arrived);
+    clock_clear(&mbarrier->arrived);
+    mbarrier->pending = mbarrier->expected;
+    mbarrier->phase++;
+}
+
+/* Ends the phase if only bytes in flight hold it up. */
+static void deliver_bytes(Mbarrier *mbarrier, SiteId site)
+{
+    if (mbarrier->pending || !mbarrier->bytes_in_flight || mbarrier->bytes_in_flight < mbarrier->bytes_expected)
+        return;
+    if (mbarrier->bytes_in_flight > mbarrier->bytes_expected) {
+        const FaultParty other = {mbarrier->copy_site, bulk_issuer(mbarrier->channel), "starts the last of them"};
+        fault_report(FAULT_BAD_SYNC, site, &other,
+                     "waits for a phase that expects %" PRIu64 " bytes, but its copies bring %" PRIu64,
+                     mbarrier->bytes_expected, mbarrier->bytes_in_flight);
+    }
+    mbarrier->bytes_expected = mbarrier->bytes_in_flight = 0;
+    clock_cover(&mbarrier->arrived, mbarrier->channel);
+    threads_note_progress();
+    end_phase(mbarrier);
 }
 
 static void count_arrivals(Mbarrier *mbarrier, uint32_t count, SiteId site)
@@ -82,12 +129,8 @@ static void count_arrivals(Mbarrier *mbarrier, uint32_t count, SiteId site)
     }
     threads_note_progress();
     mbarrier->pending -= count;
-    if (mbarrier->pending)
-        return;
-    clock_join(&mbarrier->completed, &mbarrier->arrived);
-    clock_clear(&mbarrier->arrived);
-    mbarrier->pending = mbarrier->expected;
-    mbarrier->phase++;
+    if (!mbarrier->pending && !mbarrier->bytes_expected && !mbarrier->bytes_in_flight)
+        end_phase(mbarrier);
 }
 
 uint64_t mbarrier_arrive(uint64_t address, uint32_t count, bool drop, SiteId site)
@@ -109,10 +152,34 @@ void mbarrier_track_copies(uint64_t address, bool arrives, SiteId site)
         count_arrivals(mbarrier, 1, site);
 }
 
+void mbarrier_expect_bytes(uint64_t address, uint32_t bytes, SiteId site)
+{
+    Mbarrier *mbarrier = use(address, site);
+    mbarrier->bytes_expected += bytes;
+    if (mbarrier->bytes_expected > MAX_COUNT)
+        fault_report(FAULT_BAD_SYNC, site, NULL, "makes an mbarrier expect more than %d bytes", MAX_COUNT);
+}
+
+void mbarrier_track_bytes(uint64_t address, uint64_t bytes, uint32_t channel, SiteId site)
+{
+    Mbarrier *mbarrier = use(address, site);
+    mbarrier->bytes_in_flight += bytes;
+    mbarrier->channel = channel;
+    mbarrier->copy_site = site;
+    threads_note_progress();
+}
+
+static bool has_ended(const Mbarrier *mbarrier, uint64_t phase, bool by_parity)
+{
+    return by_parity ? (mbarrier->phase ^ phase) & 1 : mbarrier->phase > phase;
+}
+
 bool mbarrier_test(uint64_t address, uint64_t phase, bool by_parity, SiteId site)
 {
-    const Mbarrier *mbarrier = use(address, site);
-    const bool ended = by_parity ? (mbarrier->phase ^ phase) & 1 : mbarrier->phase > phase;
+    Mbarrier *mbarrier = use(address, site);
+    if (!has_ended(mbarrier, phase, by_parity))
+        deliver_bytes(mbarrier, site);
+    const bool ended = has_ended(mbarrier, phase, by_parity);
     if (ended)
         order_acquire(running.thread, &mbarrier->completed);
     else

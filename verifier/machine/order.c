@@ -23,20 +23,22 @@ static size_t flags_made;
 
 static bool clock_covers(const Clock *clock, uint32_t agent, Time time)
 {
-    return agent >= clock->low && agent < clock->high && time < clock->times[agent];
+    const struct ClockRange part = clock->parts[agent / MAX_THREADS];
+    return agent >= part.low && agent < part.high && time < clock->times[agent];
 }
 
 static void clock_widen(Clock *clock, uint32_t low, uint32_t high)
 {
-    if (clock->low == clock->high)
-        clock->low = clock->high = low;
-    if (low < clock->low) {
-        memset(&clock->times[low], 0, (clock->low - low) * sizeof(Time));
-        clock->low = low;
+    struct ClockRange *part = &clock->parts[low / MAX_THREADS];
+    if (part->low == part->high)
+        part->low = part->high = low;
+    if (low < part->low) {
+        memset(&clock->times[low], 0, (part->low - low) * sizeof(Time));
+        part->low = low;
     }
-    if (high > clock->high) {
-        memset(&clock->times[clock->high], 0, (high - clock->high) * sizeof(Time));
-        clock->high = high;
+    if (high > part->high) {
+        memset(&clock->times[part->high], 0, (high - part->high) * sizeof(Time));
+        part->high = high;
     }
 }
 
@@ -49,17 +51,23 @@ static void clock_raise(Clock *clock, uint32_t agent, Time time)
 
 void clock_clear(Clock *clock)
 {
-    clock->low = clock->high = 0;
+    memset(clock->parts, 0, sizeof clock->parts);
 }
 
-void clock_join(Clock *clock, const Clock *other)
+static void join_part(Clock *clock, const Clock *other, unsigned part)
 {
-    const uint32_t low = other->low, high = other->high;
+    const uint32_t low = other->parts[part].low, high = other->parts[part].high;
     if (low == high)
         return;
     clock_widen(clock, low, high);
     for (uint32_t agent = low; agent < high; agent++)
         clock->times[agent] = clock->times[agent] > other->times[agent] ? clock->times[agent] : other->times[agent];
+}
+
+void clock_join(Clock *clock, const Clock *other)
+{
+    for (unsigned part = 0; part < CLOCK_PARTS; part++)
+        join_part(clock, other, part);
 }
 
 void clock_cover(Clock *clock, uint32_t agent)
@@ -86,8 +94,8 @@ void order_block_barrier(void)
     if (!thread_clocks_used)
         return;
     for (uint64_t thread = 0; thread < dim3_volume(running.block_shape); thread++) {
-        if (thread_clocks[thread].high > MAX_THREADS)
-            clock_join(&block_clock, &thread_clocks[thread]);
+        for (unsigned part = 1; part < CLOCK_PARTS; part++) /* the barrier itself covers the threads */
+            join_part(&block_clock, &thread_clocks[thread], part);
         clock_clear(&thread_clocks[thread]);
     }
     thread_clocks_used = false;
@@ -121,6 +129,26 @@ void order_learn(uint32_t agent, Time time)
 {
     clock_raise(&thread_clocks[running.thread], agent, time);
     thread_clocks_used = true;
+}
+
+static uint32_t fenced_entry(ProxySpace space, uint32_t agent)
+{
+    return FENCED_THREADS + space * MAX_THREADS + thread_of(agent);
+}
+
+void order_proxy_fence(ProxySpace space)
+{
+    const Clock *known = &thread_clocks[running.thread];
+    for (unsigned part = 0; part < FIRST_CHANNEL / MAX_THREADS; part++)
+        for (uint32_t agent = known->parts[part].low; agent < known->parts[part].high; agent++)
+            order_learn(fenced_entry(space, agent), known->times[agent]);
+    order_learn(fenced_entry(space, running.thread), order_tick());
+    order_learn(FENCED_BLOCK + space, order_last_barrier);
+}
+
+bool order_is_fenced(ProxySpace space, uint32_t agent, Time time)
+{
+    return order_acquired(FENCED_BLOCK + space, time) || order_acquired(fenced_entry(space, agent), time);
 }
 
 void order_fence(void)

@@ -1,7 +1,8 @@
 /* Happens-before within a block.
  *
- * An event is an agent and a time. Agents are the threads, and one copy engine per thread for the copies that signal
- * an mbarrier. Only one fiber runs at once, so one counter serves as everybody's time; it ticks at each release.
+ * An event is an agent and a time. Agents are the threads, one copy engine per thread for the copies that signal an
+ * mbarrier, and the channels of bulk copies. Only one fiber runs at once, so one counter serves as everybody's time;
+ * it ticks at each release.
  *
  *   an event precedes the running thread if   it is that thread's own,
  *                                        or   it is a thread's and is older than the last block barrier,
@@ -18,12 +19,24 @@ typedef uint32_t Time;
 /* The time of a copy in flight, which precedes nothing. */
 #define TIME_PENDING UINT32_MAX
 
-enum { AGENT_BITS = 11, AGENT_COUNT = 1 << AGENT_BITS };
+enum { AGENT_BITS = 12, AGENT_COUNT = 1 << AGENT_BITS, FIRST_CHANNEL = 2 * MAX_THREADS };
 
-/* Covers each agent's events before times[agent]. Entries outside [low, high) count as zero. */
+typedef enum { PROXY_SHARED, PROXY_GLOBAL, PROXY_SPACES } ProxySpace;
+
+/* After the agents, a clock says for each space how far proxy fences reach: thread by thread, and for all at once. */
+enum {
+    FENCED_THREADS = AGENT_COUNT,
+    FENCED_BLOCK = FENCED_THREADS + PROXY_SPACES * MAX_THREADS,
+    CLOCK_ENTRIES = FENCED_BLOCK + PROXY_SPACES,
+    CLOCK_PARTS = CLOCK_ENTRIES / MAX_THREADS + 1,
+};
+
+/* Covers each agent's events before times[agent]. Entries outside their part's [low, high) count as zero. */
 typedef struct {
-    uint32_t low, high;
-    Time times[AGENT_COUNT];
+    struct ClockRange {
+        uint32_t low, high;
+    } parts[CLOCK_PARTS];
+    Time times[CLOCK_ENTRIES];
 } Clock;
 
 extern Time order_now, order_last_barrier;
@@ -61,6 +74,10 @@ void order_acquire(uint32_t thread, const Clock *clock);
 /* Orders one agent's events before `time` ahead of the running thread. */
 void order_learn(uint32_t agent, Time time);
 Time order_tick(void);
+
+/* A bulk copy is ordered after a plain access only if a proxy fence lies between them, in any thread on the way. */
+void order_proxy_fence(ProxySpace space);
+bool order_is_fenced(ProxySpace space, uint32_t agent, Time time);
 
 /* Flags: a fence and then an atomic or volatile write releases, and an atomic or volatile read of it acquires. */
 void order_fence(void);

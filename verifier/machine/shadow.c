@@ -271,6 +271,32 @@ static inline void land_destination_cell(Cell *cell, uint64_t address, unsigned 
     cell->write = visit->access;
 }
 
+static void check_fence(ShadowAccess earlier, bool earlier_writes, uint64_t address, bool writes, const Visit *visit)
+{
+    const ProxySpace space = visit->object->kind == OBJECT_SHARED ? PROXY_SHARED : PROXY_GLOBAL;
+    if (earlier.time && earlier.agent < FIRST_CHANNEL && !order_is_fenced(space, earlier.agent, earlier.time) &&
+        precedes(earlier))
+        conflict_report_no_proxy_fence(visit->object, address, visit->access.site, writes, earlier, earlier_writes);
+}
+
+static inline void bulk_read_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
+{
+    check_fence(cell->write, true, address, false, visit);
+    read_cell(cell, address, bytes, visit);
+}
+
+/* NVIDIA's guidance asks for a fence after plain reads in shared memory alone. */
+static inline void bulk_write_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
+{
+    check_fence(cell->write, true, address, true, visit);
+    for (unsigned i = 0; visit->object->kind == OBJECT_SHARED && i < COUNT_OF(cell->reads); i++)
+        check_fence(cell->reads[i], false, address, true, visit);
+    for (const WarpReads *node = warp_reads_at(cell->more_reads); node; node = warp_reads_at(node->next))
+        for (uint32_t lanes = node->lanes; lanes; lanes &= lanes - 1)
+            check_fence(node->reads[__builtin_ctz(lanes)], false, address, true, visit);
+    write_cell(cell, address, bytes, visit);
+}
+
 static inline ShadowAccess access_by(uint32_t agent, Time time, SiteId site, bool relaxed)
 {
     return (ShadowAccess){.time = time, .site = site, .agent = agent, .relaxed = relaxed};
@@ -310,4 +336,14 @@ void shadow_land_source(DeviceObject *object, uint64_t address, uint64_t size, S
 {
     const Visit visit = {object, access_by(agent, order_now, site, false), NULL, address};
     visit_cells(&visit, size, true, land_source_cell);
+}
+
+void shadow_bulk_access(DeviceObject *object, uint64_t address, uint64_t size, bool writes, SiteId site,
+                        uint32_t channel)
+{
+    const Visit visit = {object, access_by(channel, order_now, site, false), NULL, address};
+    if (writes)
+        visit_cells(&visit, size, false, bulk_write_cell);
+    else
+        visit_cells(&visit, size, false, bulk_read_cell);
 }

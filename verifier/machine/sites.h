@@ -21,6 +21,7 @@ typedef struct {
     SourceLine caller; /* the outermost line, where that is a different one */
     /* Coverage, since the launch began. */
     uint32_t copy_bytes;
+    const char *bulk_form; /* such as "tensor_load_2d"; NULL unless it has run as a bulk copy */
     uint64_t copies, zero_filled;
 } CodeSite;
 

@@ -68,6 +68,7 @@ static void add_host_functions(Arena *arena, NativeFunctions *functions)
     cuda_add_device_api(arena, functions);
     cuda_add_memory_api(arena, functions);
     cuda_add_launch_api(arena, functions);
+    cuda_add_driver_api(arena, functions);
 }
 
 const HostContext *cuda_context;
@@ -89,6 +90,7 @@ const Vendor nvidia_vendor = {
     .decode_intrinsic = decode_intrinsic,
     .decode_assembly = ptx_decode,
     .launch_bounds_attribute = "nvvm.maxntid",
+    .constant_parameter_attribute = "nvvm.grid_constant",
     .add_device_functions = cuda_add_device_library,
     .add_host_functions = add_host_functions,
     .start_host = start_host,

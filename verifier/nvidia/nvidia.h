@@ -41,4 +41,5 @@ const Operation *wmma_decode(const char *name, unsigned operand_count);
 void cuda_add_device_api(Arena *arena, NativeFunctions *functions);
 void cuda_add_memory_api(Arena *arena, NativeFunctions *functions);
 void cuda_add_launch_api(Arena *arena, NativeFunctions *functions);
+void cuda_add_driver_api(Arena *arena, NativeFunctions *functions);
 void cuda_add_device_library(Arena *arena, NativeFunctions *functions);

@@ -6,7 +6,7 @@
 
 #include "verifier/vendor.h"
 
-enum { PTX_MAX_REGISTERS = 256, PTX_MAX_OPERANDS = 6, PTX_MAX_ELEMENTS = 4 };
+enum { PTX_MAX_REGISTERS = 256, PTX_MAX_OPERANDS = 6, PTX_MAX_ELEMENTS = 6 };
 
 typedef enum { PTX_BITS, PTX_UNSIGNED, PTX_SIGNED, PTX_FLOAT, PTX_BFLOAT } PtxTypeKind;
 
@@ -56,7 +56,7 @@ typedef struct {
     size_t count;
 } PtxOpcodes;
 
-extern const PtxOpcodes ptx_number_opcodes, ptx_bit_opcodes, ptx_memory_opcodes, ptx_sync_opcodes;
+extern const PtxOpcodes ptx_number_opcodes, ptx_bit_opcodes, ptx_memory_opcodes, ptx_sync_opcodes, ptx_bulk_opcodes;
 
 /* A register, a special register or a constant. */
 typedef struct {
@@ -67,7 +67,7 @@ typedef struct {
     bool negated, is_predicate;
 } PtxValue;
 
-/* Several values stand for `{a, b}`, `a|b` or `[a + b]`. */
+/* Several values stand for `{a, b}`, `a|b`, `[a + b]` or `[map, {x, y}]`. */
 typedef struct {
     PtxValue values[PTX_MAX_ELEMENTS];
     unsigned count;

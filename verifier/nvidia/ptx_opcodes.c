@@ -47,9 +47,9 @@ static const struct {
 
 /* Hints, defaults, and things that the operands or the addresses say anyway. Approximate results are exact here. */
 static const char *const ignored[] = {
-    "approx", "full",  "noftz", "lo",  "wrap", "uni", "to", "global", "shared",     "shared::cta",
-    "local",  "const", "cta",   "gpu", "sys",  "gl",  "sc", "weak",   "v2",         "v4",
-    "ca",     "cg",    "cs",    "lu",  "cv",   "wb",  "wt", "nc",     "noComplete",
+    "approx", "full", "noftz", "lo",  "wrap", "uni", "to",   "global",     "shared", "local",
+    "const",  "cta",  "gpu",   "sys", "gl",   "sc",  "weak", "v2",         "v4",     "ca",
+    "cg",     "cs",   "lu",    "cv",  "wb",   "wt",  "nc",   "noComplete", "tile",
 };
 
 static bool apply_rounding(const char *part, PtxInstruction *instruction)
@@ -91,7 +91,8 @@ static bool apply_part(const char *part, PtxInstruction *instruction)
     for (size_t i = 0; i < COUNT_OF(ignored); i++)
         if (string_equal(part, ignored[i]))
             return true;
-    return string_starts_with(part, "L1::") || string_starts_with(part, "L2::") || apply_rounding(part, instruction);
+    return string_starts_with(part, "shared::") || string_starts_with(part, "L1::") ||
+           string_starts_with(part, "L2::") || apply_rounding(part, instruction);
 }
 
 /* A mask of the parts that the row's name accounts for, or zero if it does not match. */
@@ -112,7 +113,8 @@ static uint64_t match_row(const char *name, Strings parts)
 
 static uint64_t find_row(Strings parts, const PtxOpcode **found)
 {
-    const PtxOpcodes tables[] = {ptx_number_opcodes, ptx_bit_opcodes, ptx_memory_opcodes, ptx_sync_opcodes};
+    const PtxOpcodes tables[] = {ptx_number_opcodes, ptx_bit_opcodes, ptx_memory_opcodes, ptx_sync_opcodes,
+                                 ptx_bulk_opcodes};
     uint64_t best = 0;
     for (size_t table = 0; table < COUNT_OF(tables); table++) {
         for (const PtxOpcode *row = tables[table].rows; row < tables[table].rows + tables[table].count; row++) {

@@ -119,6 +119,17 @@ static bool parse_value(Parser *parser, PtxType type, PtxValue *value)
     return (!negative && find_register(parser, word, value)) || fail(parser, word);
 }
 
+static bool parse_coordinates(Parser *parser, PtxOperand *operand)
+{
+    if (!accept(parser, "{"))
+        return fail(parser, "");
+    do {
+        if (!parse_value(parser, (PtxType){0}, &operand->values[operand->count++]))
+            return false;
+    } while (operand->count < PTX_MAX_ELEMENTS && accept(parser, ","));
+    return accept(parser, "}") || fail(parser, "");
+}
+
 static bool parse_operand(Parser *parser, PtxType type, PtxOperand *operand)
 {
     operand->count = 1;
@@ -129,6 +140,8 @@ static bool parse_operand(Parser *parser, PtxType type, PtxOperand *operand)
     while (operand->count < PTX_MAX_ELEMENTS && accept(parser, separator))
         if (!parse_value(parser, type, &operand->values[operand->count++]))
             return false;
+    if (is_address && operand->count == 1 && accept(parser, ",") && !parse_coordinates(parser, operand))
+        return false;
     return !(is_address || is_vector) || accept(parser, is_address ? "]" : "}") || fail(parser, "");
 }
 

@@ -142,6 +142,15 @@ static void run_mbarrier_arrive(const PtxInstruction *instruction, PtxFrame *fra
     ptx_write(instruction, frame, mbarrier_arrive(ptx_address(instruction, frame, 1), count, drop, frame->site));
 }
 
+static void run_mbarrier_expect(const PtxInstruction *instruction, PtxFrame *frame)
+{
+    const unsigned arrives = (unsigned)instruction->opcode->variant;
+    const uint64_t address = ptx_address(instruction, frame, arrives);
+    mbarrier_expect_bytes(address, (uint32_t)ptx_read(instruction, frame, arrives + 1), frame->site);
+    if (arrives)
+        ptx_write(instruction, frame, mbarrier_arrive(address, 1, false, frame->site));
+}
+
 static void run_mbarrier_test(const PtxInstruction *instruction, PtxFrame *frame)
 {
     const bool by_parity = instruction->opcode->variant;
@@ -213,6 +222,8 @@ static const PtxOpcode rows[] = {
     {"mbarrier.inval", run_mbarrier_invalidate, 0, 0, 0},
     {"mbarrier.arrive", run_mbarrier_arrive, false, ORDERS, PTX_PARTIAL_SYNC},
     {"mbarrier.arrive_drop", run_mbarrier_arrive, true, ORDERS, PTX_PARTIAL_SYNC},
+    {"mbarrier.expect_tx", run_mbarrier_expect, false, ORDERS, 0},
+    {"mbarrier.arrive.expect_tx", run_mbarrier_expect, true, ORDERS, PTX_PARTIAL_SYNC},
     {"mbarrier.test_wait", run_mbarrier_test, false, ORDERS, 0},
     {"mbarrier.try_wait", run_mbarrier_test, false, ORDERS, 0},
     {"mbarrier.test_wait.parity", run_mbarrier_test, true, ORDERS, 0},
