@@ -51,7 +51,6 @@ static void scan_includes(Arena *arena, Compilation *compilation, const char *pa
     const Includes found = includes_scan(arena, path, compilation->command.flags.arguments, compilation->toolkit);
     compilation->includes.directories = found.directories;
     compilation->includes.quote_directories = found.quote_directories;
-    compilation->includes.is_incomplete |= found.is_incomplete;
     VEC_FOR (file, found.files)
         VEC_PUSH(arena, compilation->includes.files, file);
 }
@@ -79,11 +78,11 @@ static bool may_use_shared_memory(const Compilation *compilation, const Ownershi
         if (strstr(argument, keyword))
             return true;
     VEC_FOR (file, compilation->includes.files)
-        if (memmem(file.bytes, file.length, keyword, strlen(keyword)))
+        if (file.has_computed_include || memmem(file.bytes, file.length, keyword, strlen(keyword)))
             VEC_FOR (input, compilation->inputs.units)
                 if (ownership_allows(ownership, &input, file.real_path))
                     return true;
-    return compilation->includes.is_incomplete;
+    return false;
 }
 
 /* ---- Rewriting ---- */

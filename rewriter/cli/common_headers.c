@@ -118,12 +118,8 @@ static void walk_file(Walk *walk, const char *path, bool is_conditional)
     const char *end = at + length;
     Reading reading = {.directory = path_directory(walk->arena, path)};
     const size_t known = walk->headers.count;
-    for (at += string_starts_with(at, "\xef\xbb\xbf") ? 3 : 0; at < end && !walk->has_stopped;
-         at = logical_line_end(at, end)) {
-        const char *first = logical_line_skip_space(at);
-        if (*first == '#')
-            walk_directive(walk, &reading, logical_line_skip_space(first + 1));
-    }
+    for (; !walk->has_stopped && (at = logical_line_next_directive(at, end)); at = logical_line_end(at, end))
+        walk_directive(walk, &reading, logical_line_skip_space(at + 1));
     if (is_conditional) /* it was read only for its macros */
         walk->headers.count = known;
 }

@@ -51,18 +51,18 @@ const char *includes_name_at(Arena *arena, const char *at)
                                     : NULL;
 }
 
-static void read_directive(Scan *scan, const char *at, const char *directory)
+/* Returns false for an #include that it cannot follow. */
+static bool read_directive(Scan *scan, const char *at, const char *directory)
 {
     at = logical_line_skip_space(at);
     if (!string_starts_with(at, "include"))
-        return;
+        return true;
     const bool is_next = string_starts_with(at, "include_next");
     at = logical_line_skip_space(at + strlen(is_next ? "include_next" : "include"));
     const char *name = includes_name_at(scan->arena, at);
     if (name)
         follow(scan, name, *at == '"' ? directory : NULL, !is_next);
-    else
-        scan->found.is_incomplete = true;
+    return name;
 }
 
 static void visit(Scan *scan, const char *path)
@@ -73,6 +73,7 @@ static void visit(Scan *scan, const char *path)
     file.bytes = file_read(scan->arena, path, &file.length);
     if (!file.bytes)
         return;
+    const size_t index = scan->found.files.count;
     VEC_PUSH(scan->arena, scan->found.files, file);
     /* Quoted names start from the directory of a link, not of its target. */
     const char *directory = path_directory(scan->arena, path);
@@ -80,8 +81,9 @@ static void visit(Scan *scan, const char *path)
     if (!string_set_add(scan->arena, &scan->visited, place))
         return;
     const char *end = file.bytes + file.length;
-    for (const char *at = file.bytes; (at = memchr(at, '#', (size_t)(end - at))); at++)
-        read_directive(scan, at + 1, directory);
+    for (const char *at = file.bytes; (at = logical_line_next_directive(at, end)); at = logical_line_end(at, end))
+        if (!read_directive(scan, at + 1, directory))
+            scan->found.files.items[index].has_computed_include = true;
 }
 
 /* As in the compilers, -I does not stop a directory from being a system one. */

@@ -11,14 +11,15 @@ typedef struct {
     const char *real_path;
     const char *bytes;
     size_t length;
-    bool is_forced; /* reached from -include */
+    bool is_forced;            /* reached from -include */
+    bool has_computed_include; /* a macro names a file, which is not followed */
 } IncludedFile;
 
 typedef struct {
     VEC(IncludedFile) files; /* the main file among them */
     Strings directories;     /* the -I directories that were searched */
     Strings quote_directories;
-    bool is_incomplete; /* a macro names a file, so some may be missing */
+
 } Includes;
 
 /* `arguments` are clang's, from flags_translate. `toolkit` is a directory to stay out of, or NULL. */

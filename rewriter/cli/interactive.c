@@ -41,7 +41,7 @@ static bool show_rewrite(Arena *arena, const Project *project, Span name)
     return true;
 }
 
-void interactive_choose(Arena *arena, const Project *project)
+void interactive_choose(Arena *arena, Project *project)
 {
     const KernelNames names = lift_list_kernels(arena, project);
     Choice choice = ACCEPT;
@@ -54,6 +54,6 @@ void interactive_choose(Arena *arena, const Project *project)
             choice = ask(span_text(arena, name));
         }
         if (choice == SKIP || choice == SKIP_REST)
-            lift_turn_off(project, name);
+            lift_turn_off(arena, project, (LeftOut){name, "it was skipped under --interactive"});
     }
 }

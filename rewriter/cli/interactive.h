@@ -4,4 +4,4 @@
 #include "cli/project.h"
 
 /* Turns off the kernels that the user skips. The end of input skips the rest. */
-void interactive_choose(Arena *arena, const Project *project);
+void interactive_choose(Arena *arena, Project *project);

@@ -46,11 +46,12 @@ const Lifted *lift_one_kernel(Arena *arena, const Project *project, Span name)
     return run_passes_on_one(arena, project, name).result;
 }
 
-void lift_turn_off(const Project *project, Span name)
+void lift_turn_off(Arena *arena, Project *project, LeftOut left_out)
 {
+    VEC_PUSH(arena, project->left_out, left_out);
     VEC_FOR (unit, project->units)
         VEC_FOR (kernel, unit->kernels)
-            kernel->is_off |= span_same(kernel->function->name_span, name);
+            kernel->is_off |= span_same(kernel->function->name_span, left_out.name);
 }
 
 KernelNames lift_list_kernels(Arena *arena, const Project *project)
@@ -91,7 +92,21 @@ static void reject_faulty_kernels(Arena *arena, const Options *options, Project 
         diagnose(LEVEL_WARNING, name, "'%s' is left alone: %s", span_text(arena, name), fault);
         VEC_PUSH(arena, project->rewrite.rejected, name);
         if (!task.result)
-            lift_turn_off(project, name);
+            lift_turn_off(arena, project, (LeftOut){name, fault});
+    }
+}
+
+static void explain_left_out(Arena *arena, const Project *project, Report *report)
+{
+    VEC_FOR (left_out, project->left_out) {
+        VEC_FOR (kernel, report->kernels) {
+            if (!span_same(kernel->span, left_out.name))
+                continue;
+            kernel->reasons.count = kernel->copies.count = 0;
+            VEC_PUSH(
+                arena, kernel->reasons,
+                (Reason){.code = REASON_TURNED_OFF, .message = string_format(arena, "left alone: %s", left_out.why)});
+        }
     }
 }
 
@@ -107,6 +122,7 @@ bool lift_project(Arena *arena, const Options *options, Project *project, Lifted
     if (fault || !task.result)
         return diagnose_error("%s; this is a bug in copylift", fault);
     *lifted = *(const Lifted *)task.result;
+    explain_left_out(arena, project, &lifted->report);
     project_trim_report(project, &lifted->report);
     return true;
 }

@@ -14,12 +14,19 @@ typedef struct {
     ParseResult parsed; /* its unit is never NULL */
 } LoadedUnit;
 
+/* A kernel that the run turned off, and not a comment. */
+typedef struct {
+    Span name;
+    const char *why;
+} LeftOut;
+
 typedef struct {
     Inputs inputs;
     VEC(LoadedUnit) loaded;
     Units units;        /* the same, as the passes take them */
     StringSet selected; /* real paths of the files whose kernels were asked for; other kernels are turned off */
     size_t skipped;     /* units that could not be read */
+    VEC(LeftOut) left_out;
     /* The user's options, with the targets, `whole_program` and `only_file` settled. */
     RewriteOptions rewrite;
 } Project;

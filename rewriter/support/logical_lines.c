@@ -32,6 +32,9 @@ static const char *skip_until(const char *at, const char *end, char closer)
 
 static const char *after_token(const char *at, const char *end)
 {
+    const size_t plain = strcspn(at, "\n/R\"'\\0123456789");
+    if (plain)
+        return at + plain;
     if (string_starts_with(at, "/*"))
         return after(at + 2, end, "*/");
     if (string_starts_with(at, "//"))
@@ -70,4 +73,14 @@ const char *logical_line_skip_space(const char *at)
         else
             return at;
     }
+}
+
+const char *logical_line_next_directive(const char *at, const char *end)
+{
+    for (at += string_starts_with(at, "\xef\xbb\xbf") ? 3 : 0; at < end; at = logical_line_end(at, end)) {
+        const char *first = logical_line_skip_space(at);
+        if (*first == '#')
+            return first;
+    }
+    return NULL;
 }

@@ -6,3 +6,5 @@
 const char *logical_line_end(const char *at, const char *end);
 /* Skips blanks, continued lines and block comments. */
 const char *logical_line_skip_space(const char *at);
+/* The `#` of the first directive on or after the line that starts at `at`; NULL if there is none. */
+const char *logical_line_next_directive(const char *at, const char *end);

@@ -70,7 +70,7 @@ class Launcher(Case):
 
     def test_commands_with_nothing_to_rewrite_pass_through_word_for_word(self):
         compiler = self.fake_compiler('printf "[%s]" "$@"; exit 7')
-        self.write("plain.cu", "#pragma clang __debug crash\n")  # it is not even parsed
+        self.write("plain.cu", "/*\n#include \"src/tile.cuh\"\n*/ // #include it\n#pragma clang __debug crash\n")  # it is not even parsed
         for words in [["-c", "plain.cu", "-DA=\"it's $HOME\"", "a b"], ["-E", "src/k.cu"], ["a.o", "-o", "app"], ["--version"]]:
             done = self.cc(compiler, *words, status=7)
             self.assertEqual((done.stdout, done.stderr), ("".join(f"[{word}]" for word in words), ""))

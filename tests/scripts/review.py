@@ -99,6 +99,7 @@ class Review(Case):
             done = self.rewrite("k.cu", "--interactive", input=answers)
             self.assertEqual([kernel(name) not in done.stdout for name in ["first", "second"]], accepted, answers)
             self.assertIn("Rewrite 'first'?", done.stderr)
+            self.assertEqual("skipped under --interactive" in done.stderr, not all(accepted))
             self.assertNotIn("Rewrite 'reverse'?", done.stderr)
 
     def test_explain(self):
