@@ -117,6 +117,14 @@ static StmtList marked(const Slicer *s, const bool *marks)
     return list;
 }
 
+static bool is_named_in_place(const Slicer *s, const Variable *variable)
+{
+    for (size_t i = 0; i < s->body.count; i++)
+        if (!s->is_moved[i] && VEC_HAS(s->body.items[i]->mentions, variable))
+            return true;
+    return false;
+}
+
 static bool is_needed_in_place(const Slicer *s, size_t i)
 {
     const Subject *subject = s->subject;
@@ -126,7 +134,10 @@ static bool is_needed_in_place(const Slicer *s, size_t i)
         const bool is_loop_local = variable->storage == STORAGE_LOCAL && is_declared_within(s->loop->body, variable);
         if (!variable->name || !variable_set_has(s->effects[i].writes, variable))
             continue;
-        if (!is_loop_local && variable_set_has(live, variable))
+        /* The prefetch will work on a copy, which it takes again when an outer loop comes back. */
+        const bool is_copied_again =
+            stmt_loop(s->loop) && variable_set_has(s->live_in, variable) && is_named_in_place(s, variable);
+        if (is_copied_again || (!is_loop_local && variable_set_has(live, variable)))
             return true;
         for (size_t j = 0; is_loop_local && j < s->body.count; j++)
             if (!s->is_moved[j] && variable_set_has(s->effects[j].reads, variable))
@@ -163,14 +174,6 @@ bool is_bound_outside(const Subject *subject, const Stmt *loop, const Variable *
     return false;
 }
 
-static bool is_used_in_place(const Slicer *s, const Variable *variable, VariableSet header)
-{
-    for (size_t i = 0; i < s->body.count; i++)
-        if (!s->is_moved[i] && VEC_HAS(s->body.items[i]->mentions, variable))
-            return true;
-    return variable_set_has(header, variable);
-}
-
 static const Reason *sort_variables(const Slicer *s, Slice *slice)
 {
     const Subject *subject = s->subject;
@@ -194,7 +197,7 @@ static const Reason *sort_variables(const Slicer *s, Slice *slice)
             is_bound_outside(subject, s->loop, variable))
             return refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, NULL, NULL,
                            "not prefetched: '%s' changes in the loop and is known by other names", variable->name);
-        if (!is_used_in_place(s, variable, header))
+        if (!is_named_in_place(s, variable) && !variable_set_has(header, variable))
             continue;
         if (variable_set_has(s->live_in, variable) || variable_set_has(started, variable))
             VEC_PUSH(subject->arena, slice->ahead, variable);

@@ -70,19 +70,26 @@ static void take_macro_bodies(Names *names, const SourceFile *file)
     }
 }
 
-Names names_for_kernel(Arena *arena, const Unit *unit, const Kernel *kernel)
+Names names_in_macros(Arena *arena, const Unit *unit)
 {
     Names names = {.arena = arena, .unit = unit};
+    VEC_FOR (file, unit->files)
+        take_macro_bodies(&names, file);
+    return names;
+}
+
+Names names_for_kernel(Arena *arena, const Unit *unit, const Kernel *kernel)
+{
+    Names names = names_in_macros(arena, unit);
     VEC(const Function *) seen = {0};
     take_span(&names, kernel->function->span);
     VEC_FOR (stmt, kernel->statements) {
-        if (stmt->kind != STMT_CALL || !stmt->function->span.file || !stmt->function->span.file->editable || VEC_HAS(seen, stmt->function))
+        if (stmt->kind != STMT_CALL || !stmt->function->span.file || !stmt->function->span.file->editable ||
+            VEC_HAS(seen, stmt->function))
             continue;
         VEC_PUSH(arena, seen, stmt->function);
         take_span(&names, stmt->function->span);
     }
-    VEC_FOR (file, unit->files)
-        take_macro_bodies(&names, file);
     for (size_t i = 0; i < kernel->constants.count; i++)
         string_set_add(arena, &names.taken, kernel->constants.items[i].name);
     return names;
@@ -130,7 +137,9 @@ static const char *find_name(const char *text, const char *from, const char *nam
 {
     const char *end = from + strlen(from);
     for (size_t length; (length = next_identifier(&from, end)); from += length) {
-        const bool is_member = from > text && (from[-1] == '.' || (from - text > 1 && (!strncmp(from - 2, "->", 2) || !strncmp(from - 2, "::", 2))));
+        const bool is_member =
+            from > text &&
+            (from[-1] == '.' || (from - text > 1 && (!strncmp(from - 2, "->", 2) || !strncmp(from - 2, "::", 2))));
         if (length == strlen(name) && !strncmp(from, name, length) && !is_member)
             return from;
     }

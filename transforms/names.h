@@ -10,6 +10,8 @@ typedef struct {
     StringSet taken;
 } Names;
 
+/* What the project's macro definitions spell. */
+Names names_in_macros(Arena *arena, const Unit *unit);
 /* For locals: avoids what the kernel, its helpers and the project's macro definitions spell. */
 Names names_for_kernel(Arena *arena, const Unit *unit, const Kernel *kernel);
 /* For functions: avoids everything in the unit's own files. */

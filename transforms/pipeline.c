@@ -1,9 +1,12 @@
 #include "transforms/pipeline.h"
 
+#include "analysis/effects.h"
 #include "support/text.h"
 #include "transforms/cost.h"
 #include "transforms/entry.h"
 #include "transforms/lines.h"
+
+#include <string.h>
 
 int64_t needed_alignment(const Plan *plan, const Variable *variable)
 {
@@ -18,6 +21,27 @@ int64_t needed_alignment(const Plan *plan, const Variable *variable)
     return needed;
 }
 
+static bool macro_may_name(const Subject *subject, const char *text, const Variable *variable)
+{
+    const Names in_macros = names_in_macros(subject->arena, subject->unit);
+    const char *end = text + strlen(text);
+    for (size_t length; (length = next_identifier(&text, end)); text += length)
+        if (unit_has_macro(subject->unit, string_slice(subject->arena, text, length)))
+            return !names_is_free(&in_macros, variable->name);
+    return false;
+}
+
+static bool reads_after_assigning(const Subject *subject, const Stmt *stmt, const Variable *variable)
+{
+    bool is_assigned = false;
+    STMT_WALK (piece, subject->kernel, stmt) {
+        if (is_assigned && variable_set_has(effects_of(subject->arena, subject->facts, piece).reads, variable))
+            return true;
+        is_assigned |= piece->variable == variable;
+    }
+    return false;
+}
+
 /* The prefetch repeats the loop's first clause with its variables renamed, so that must spell them out. */
 static bool can_repeat_init(const Subject *subject, const TileLoop *match)
 {
@@ -27,6 +51,8 @@ static bool can_repeat_init(const Subject *subject, const TileLoop *match)
     const char *text = span_text(subject->arena, match->loop->init_span);
     VEC_FOR (variable, match->slice.ahead) {
         if (VEC_HAS(init->mentions, variable) && !text_names(text, variable->name))
+            return false;
+        if (reads_after_assigning(subject, init, variable) && macro_may_name(subject, text, variable))
             return false;
     }
     return true;

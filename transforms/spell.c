@@ -3,6 +3,7 @@
 #include "analysis/scope.h"
 #include "support/text.h"
 #include "transforms/marks.h"
+#include "transforms/names.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -44,8 +45,23 @@ static const Term *resolved(const Speller *s, const Term *term)
 
 /* ---- Constants and casts ---- */
 
+/* True if a local name, or a macro that is defined anew, may have changed what the constant's text means. */
+static bool may_mean_otherwise(const Speller *s, const Term *term)
+{
+    const Kernel *kernel = s->subject->kernel;
+    for (size_t i = 0; i < kernel->constants.count; i++)
+        if (term->constants >> i & 1 && name_is_hidden(s->subject->facts, kernel->constants.items[i].name, s->at))
+            return true;
+    const Span body = stmt_function(kernel, s->at)->body_span;
+    const char *rest = term->text;
+    return term->kind == TERM_LITERAL && body.file && next_identifier(&rest, rest + strlen(rest)) &&
+           text_names(span_text(s->subject->arena, body), "undef");
+}
+
 static bool text_is_valid(const Speller *s, const Term *term)
 {
+    if (term->text && may_mean_otherwise(s, term))
+        return false;
     if (!term->text || term->call == s->at->call)
         return term->text != NULL;
     /* Text from another function may name what is local to it. A number, or a constant from outside, does not. */

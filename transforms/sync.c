@@ -259,21 +259,40 @@ static void record_veto(Plan *plan, const Fix *fix)
     plan_veto(plan, fix->site, fix->veto, fix->reason);
 }
 
+static Fix most_urgent_fix(Plan *plan)
+{
+    Search search = {.plan = plan};
+    membar_analyse(plan->subject->facts, &plan->subject->aliasing, &plan->schedule, consider, &search);
+    return search.fix;
+}
+
+/* A wait may have been placed before an earlier one that does its work. */
+static void drop_needless_waits(Plan *plan)
+{
+    bool follows_wait = false;
+    VEC_FOR (stmt, plan->subject->kernel->statements) {
+        Step *step = step_of(plan, stmt);
+        const Wait wait = step->wait;
+        if (wait.kind != WAIT_NONE && follows_wait) {
+            step->wait = (Wait){0};
+            if (most_urgent_fix(plan).kind != FIX_NONE)
+                step->wait = wait;
+        }
+        follows_wait |= wait.kind != WAIT_NONE;
+    }
+}
+
 bool synchronise(Plan *plan)
 {
     VEC_FOR (pipeline, plan->pipelines)
         remove_barriers(plan, &pipeline->ring);
-    for (;;) {
-        Search search = {.plan = plan};
-        membar_analyse(plan->subject->facts, &plan->subject->aliasing, &plan->schedule, consider, &search);
-        if (search.fix.kind == FIX_NONE)
-            break;
-        if (search.fix.kind == FIX_VETO) {
-            record_veto(plan, &search.fix);
+    for (Fix fix; (fix = most_urgent_fix(plan)).kind != FIX_NONE; apply(plan, &fix)) {
+        if (fix.kind == FIX_VETO) {
+            record_veto(plan, &fix);
             return false;
         }
-        apply(plan, &search.fix);
     }
+    drop_needless_waits(plan);
     VEC_FOR (stmt, plan->subject->kernel->statements) {
         const Step *step = step_of(plan, stmt);
         plan->barriers_inserted += step->barrier_before + step->barrier_after;

@@ -15,14 +15,18 @@ static bool is_at_namespace_scope(const Variable *variable)
     return !variable->declaration && !variable->call && !variable->is_kernel_parameter;
 }
 
+static bool declares_for(const Stmt *declaration, const Stmt *at)
+{
+    return declaration->call == at->call && declaration->last_id < at->id && stmt_contains(scope_of(declaration), at);
+}
+
 static bool is_in_scope(const Variable *variable, const Stmt *at)
 {
     if (is_at_namespace_scope(variable))
         return true;
     if (!variable->declaration)
         return variable->call == at->call;
-    return variable->declaration->call == at->call && variable->declaration->last_id < at->id &&
-           stmt_contains(scope_of(variable->declaration), at);
+    return declares_for(variable->declaration, at);
 }
 
 static unsigned nesting_order(const Variable *variable)
@@ -30,9 +34,26 @@ static unsigned nesting_order(const Variable *variable)
     return variable->declaration ? variable->declaration->id + 2 : !is_at_namespace_scope(variable);
 }
 
+static bool names_no_variable(const Facts *facts, const char *name, const Stmt *at)
+{
+    VEC_FOR (stmt, facts->kernel->statements)
+        if (strings_contain(stmt->other_names, name) && declares_for(stmt, at))
+            return true;
+    return false;
+}
+
+bool name_is_hidden(const Facts *facts, const char *name, const Stmt *at)
+{
+    VEC_FOR (variable, facts->kernel->variables)
+        if (variable->name && string_equal(variable->name, name) && !is_at_namespace_scope(variable) &&
+            is_in_scope(variable, at))
+            return true;
+    return names_no_variable(facts, name, at);
+}
+
 bool variable_is_visible(const Facts *facts, const Variable *variable, const Stmt *at)
 {
-    if (!variable->name || !is_in_scope(variable, at))
+    if (!variable->name || !is_in_scope(variable, at) || names_no_variable(facts, variable->name, at))
         return false;
     VEC_FOR (other, facts->kernel->variables)
         if (other != variable && other->name && string_equal(other->name, variable->name) && is_in_scope(other, at) &&

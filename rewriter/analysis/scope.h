@@ -5,6 +5,8 @@
 
 /* True if the variable's name means that variable just before the source statement `at`. */
 bool variable_is_visible(const Facts *facts, const Variable *variable, const Stmt *at);
+/* True if the function that holds `at` has declared the name by then, which hides any from outside. */
+bool name_is_hidden(const Facts *facts, const char *name, const Stmt *at);
 /* True if the variable of a TERM_NAMED is visible at `at`, and holds that value there. */
 bool value_is_held(const Facts *facts, const Term *named, const Stmt *at);
 /* True if the constant can be named anywhere in the function's body. */

@@ -6,7 +6,9 @@ static const char assigning[] = "= += -= *= /= %= &= |= ^= <<= >>= ++ --";
 static const char arithmetic[] = "+ - / % << >> < <= > >= == != | ^ || ! ~";
 static const char type_words[] = "void bool char short int long float double signed unsigned const constexpr auto";
 static const char quiet_names[] = "printf assert static_assert threadIdx blockIdx blockDim gridDim warpSize min max "
-                                  "size_t __FILE__ __LINE__ __func__";
+                                  "size_t __FILE__ __LINE__ __func__ abs fabs fabsf fma fmaf fmax fmaxf fmin fminf "
+                                  "sqrt sqrtf rsqrt rsqrtf exp expf exp2f __expf log logf log2f __logf pow powf "
+                                  "sin sinf cos cosf tanh tanhf __fdividef __fmaf_rn __fmul_rn __fadd_rn";
 
 /* Leaves out directives and _Pragma operators. */
 static Tokens code_in(Lowering *l, const Tokens *tokens)
@@ -83,7 +85,9 @@ static bool redeclares(const Tokens *tokens, size_t index)
 
 typedef struct {
     Opaque *opaque;
-    bool is_quiet; /* it at most prints, asserts and jumps */
+    bool is_quiet; /* it at most prints, asserts, jumps, and assigns numbers that the thread has to itself */
+    VEC(Place) assigned;
+    size_t written; /* how many tokens are the text's own, ahead of the bodies of its macros */
     bool names_unknown;
 } Reading;
 
@@ -103,6 +107,51 @@ static bool is_declared_here(const Tokens *tokens, const char *name)
     return false;
 }
 
+static bool is_named_constant(const Lowering *l, const Token *token)
+{
+    VEC_FOR (constant, l->kernel->constants)
+        if (!constant.type && token_is(token, constant.name))
+            return true;
+    return false;
+}
+
+/* A number that the text itself declares. */
+static bool is_own_number(const Tokens *tokens, const char *name)
+{
+    return is_declared_here(tokens, name) && !has_token(tokens, "auto");
+}
+
+/* The name of the variable that the operator at `index` assigns, and how many subscripts follow that name. */
+static size_t assigned_name(const Tokens *tokens, size_t index, int *subscripts)
+{
+    if (token_in(&tokens->items[index], "++ --") && token_at(tokens, index + 1)->kind == CXToken_Identifier)
+        return token_in(token_at(tokens, index + 2), "[ ( . -> ::") ? tokens->count : index + 1;
+    for (; index > 0 && token_is(&tokens->items[index - 1], "]"); ++*subscripts)
+        for (int depth = 0; index > 0 && (depth += token_nesting(&tokens->items[--index])) < 0;)
+            continue;
+    return token_in(token_at(tokens, index - 2), "* & . -> ::") ? tokens->count : index - 1;
+}
+
+/* True if the operator assigns a number in a register or a local array, which is then noted. */
+static bool assigns_own_number(Lowering *l, Reading *reading, const Tokens *tokens, size_t index)
+{
+    int subscripts = 0;
+    const size_t at = assigned_name(tokens, index, &subscripts);
+    if (at >= reading->written || tokens->items[at].kind != CXToken_Identifier || is_users_macro(l, &tokens->items[at]))
+        return false;
+    const Binding *binding = binding_named(l, tokens->items[at].text);
+    if (!binding)
+        return !subscripts && is_own_number(tokens, tokens->items[at].text);
+    const Place place = binding->place;
+    const Type *type = place.type;
+    for (; subscripts && type->kind == TYPE_ARRAY; subscripts--)
+        type = type->element;
+    const bool is_local = place.kind == PLACE_REGISTER ||
+                          (place.expr->kind == EXPR_ADDRESS && place.expr->variable->storage == STORAGE_LOCAL);
+    VEC_PUSH(l->parser->scratch, reading->assigned, place);
+    return is_local && !subscripts && type_is_scalar(type) && type->kind != TYPE_POINTER;
+}
+
 static void read_word(Lowering *l, Reading *reading, const Tokens *tokens, size_t index)
 {
     const Token *token = &tokens->items[index];
@@ -112,9 +161,9 @@ static void read_word(Lowering *l, Reading *reading, const Tokens *tokens, size_
     else if (token->kind == CXToken_Keyword)
         reading->is_quiet =
             reading->is_quiet && (token_in(token, type_words) || token_in(token, quiet_names) ||
-                                  token_in(token, "if else sizeof true false nullptr do while static_cast"));
+                                  token_in(token, "if else sizeof true false nullptr do while for static_cast"));
     else if (token_in(token, assigning))
-        reading->is_quiet = false;
+        reading->is_quiet = reading->is_quiet && assigns_own_number(l, reading, tokens, index);
     if (token->kind != CXToken_Identifier || token_in(token, quiet_names) || is_users_macro(l, token) ||
         is_template_parameter(l, token))
         return;
@@ -122,7 +171,8 @@ static void read_word(Lowering *l, Reading *reading, const Tokens *tokens, size_
         reading->is_quiet = reading->is_quiet && !is_called && !token_is(token_at(tokens, index - 1), "::");
         return;
     }
-    reading->is_quiet = false;
+    reading->is_quiet =
+        reading->is_quiet && !is_called && (is_own_number(tokens, token->text) || is_named_constant(l, token));
     /* It may be a macro of another configuration, unless the unit has it in compiled code or it is the vendor's. */
     if (!string_starts_with(token->text, "__") && !is_declared_here(tokens, token->text) &&
         !table_find_name(&l->parser->compiled_names, token->text))
@@ -176,7 +226,7 @@ Opaque *opaque_of_text(Lowering *l, Tokens text, int kind, Span span)
         return NULL;
     tokens_add_macro_bodies(l->parser, &tokens);
     tokens = code_in(l, &tokens);
-    Reading reading = {.opaque = ARENA_NEW(l->arena, Opaque), .is_quiet = true};
+    Reading reading = {.opaque = ARENA_NEW(l->arena, Opaque), .is_quiet = true, .written = written};
     reading.opaque->kind = kind;
     reading.opaque->what = kind == OPAQUE_DISCARDED ? "a discarded branch" : "code hidden by #if";
     if (has_token(&tokens, "goto"))
@@ -186,6 +236,12 @@ Opaque *opaque_of_text(Lowering *l, Tokens text, int kind, Span span)
     reading.opaque->touches_anything = !reading.is_quiet;
     reading.opaque->may_jump = reading.opaque->may_jump || reading.names_unknown;
     use_variables(l, &reading, &tokens, written, span);
+    VEC_FOR (place, reading.assigned) {
+        if (reading.is_quiet && place.kind == PLACE_REGISTER)
+            VEC_ADD_ONCE(l->arena, reading.opaque->clobbers, place.variable);
+        else if (reading.is_quiet)
+            VEC_PUSH(l->arena, reading.opaque->writes, place.expr);
+    }
     const Place result = l->frame->result;
     if (has_token(&tokens, "return") && l->frame->call) {
         l->frame->has_early_return = true;

@@ -244,12 +244,19 @@ Place bind_reference(Lowering *l, Node *declaration, Place place, Span span)
     return bound;
 }
 
+static void declare_other_name(Lowering *l, Node *declaration)
+{
+    const char *name = string_copy(l->arena, node_name(l->parser, declaration));
+    VEC_PUSH(l->arena, current_declaration(l)->other_names, name);
+}
+
 static void declare_reference(Lowering *l, Node *declaration, Node *initializer)
 {
     const Place place = lower_place(l, initializer);
     bind_reference(l, declaration, place, node_span(l->parser, declaration));
     if (place.kind == PLACE_REGISTER) {
         current_declaration(l)->declares_other = true;
+        declare_other_name(l, declaration);
         return;
     }
     l->frame->bindings->variable->declaration = current_declaration(l);
@@ -345,6 +352,9 @@ void lower_declaration(Lowering *l, Node *declaration)
     if (declaration->kind != CXCursor_VarDecl) {
         if (declaration->kind != CXCursor_StaticAssert)
             current_declaration(l)->declares_other = true;
+        VEC_FOR (child, declaration->children)
+            if (child->kind == CXCursor_EnumConstantDecl)
+                declare_other_name(l, child);
         return;
     }
     Node *initializer = node_initializer(declaration);

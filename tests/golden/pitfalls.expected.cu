@@ -79,7 +79,6 @@ __global__ void maybe_null(const float *in, float *out, int n)
         __syncthreads();
         if (mine)
             sum += *mine;
-        copylift::wait_all();
         __syncthreads();
     }
     out[threadIdx.x] = sum;
@@ -162,7 +161,6 @@ __global__ void declared_in_loop(const float *in, float *out, int n)
         copylift::wait_all();
         __syncthreads();
         sum += plain[31 - threadIdx.x] + squares[31 - threadIdx.x];
-        copylift::wait_all();
         __syncthreads();
     }
     out[threadIdx.x] = sum;

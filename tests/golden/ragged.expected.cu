@@ -103,7 +103,6 @@ __global__ void reads_one_more(const float *in, float *out, int n)
         __syncthreads();
         for (int j = 0; j < 32 && k + j <= n; j++)
             sum += s[j];
-        copylift::wait_all();
         __syncthreads();
     }
     out[threadIdx.x] = sum;
@@ -131,7 +130,6 @@ __global__ void earlier_pass(const float *in, float *out, int n)
             copylift::wait_all();
             __syncthreads();
             sum += s[31 - threadIdx.x];
-            copylift::wait_all();
             __syncthreads();
         }
     }
