@@ -15,6 +15,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -248,6 +249,22 @@ static void build_entry(const Entry *entry)
     arena_release(arena);
 }
 
+/* LLVM ends the process when it cannot write, as on a full disk. That must cost only the entry. */
+static void build_entry_apart(Arena *arena, const Entry *entry)
+{
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+        build_entry(entry);
+        _exit(0);
+    }
+    if (child > 0)
+        process_wait(child);
+    unlink(entry_file(arena, entry, "new"));
+}
+
 /* Of the jobs that want one entry, the first builds it and the rest wait. */
 static bool read_or_build(Arena *arena, Entry *entry)
 {
@@ -258,7 +275,7 @@ static bool read_or_build(Arena *arena, Entry *entry)
         return false;
     bool is_read = flock(lock, LOCK_EX) == 0 && read_entry(arena, entry);
     if (!is_read) {
-        build_entry(entry);
+        build_entry_apart(arena, entry);
         is_read = read_entry(arena, entry);
     }
     close(lock);

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """The header cache changes no result, and is rebuilt when it is stale or corrupt."""
 import os
+import resource
 import shutil
 
 from harness import INCLUDE, SOURCE_DIR, Case, kernel, main
@@ -18,9 +19,9 @@ class Cache(Case):
         self.header.write_text(self.header.read_text() + "#define FROM_HEADER 1\n")
         self.write("k.cu", NEEDS_ONE + kernel())
 
-    def run_it(self, *flags, options=()):
+    def run_it(self, *flags, options=(), **keywords):
         return self.call(self.dir / "bin/copylift", "rewrite", "k.cu", "--cuda-path", "none", *options, "--", *flags,
-                         env={"COPYLIFT_CACHE_DIR": self.dir / "cache"})
+                         env={"COPYLIFT_CACHE_DIR": self.dir / "cache"}, **keywords)
 
     def entry(self, extension):
         (path,) = (self.dir / "cache/headers").glob(f"*.{extension}")
@@ -40,6 +41,12 @@ class Cache(Case):
         self.header.write_text(self.header.read_text().replace("FROM_HEADER 1", "FROM_HEADER 2"))
         os.utime(self.header, ns=(before.st_atime_ns, before.st_mtime_ns))
         self.assertIn("parse-error", self.run_it().stderr)
+
+    def test_no_room_costs_only_the_entry(self):
+        done = self.run_it(options=["-q"], preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192)))
+        self.assertIn(INCLUDE, done.stdout)
+        self.assertEqual(done.stderr, "")
+        self.assertEqual(set(self.snapshot("cache").values()), {b""})
 
     def test_damage_is_repaired(self):
         expected = self.run_it().stdout
