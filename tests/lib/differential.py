@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from generator import Kernel, closed_program, open_program
+from generator import closed_program, make_kernel, open_program
 
 # Batches take these in turn. Five plans and two kinds of program give every pairing in ten batches.
 PLANS = (["--all"], ["--all", "--stages", "3"], ["--all"], [], ["--all", "--stages", "1"])
@@ -22,6 +22,7 @@ class Outcome:
     is_rewritten: bool = False  # the rewrite really ran async copies
     is_wide: bool = False
     is_pipelined: bool = False
+    bulk_forms: set = field(default_factory=set)  # of the tensor and bulk copies that ran
     reasons: set = field(default_factory=set)
     failures: list = field(default_factory=list)
 
@@ -31,13 +32,14 @@ class Batch:
     seeds: tuple
     is_open: bool  # the rewriter does not see the launches that run
     plan: int
+    target: str = "sm_80"
 
     @classmethod
     def numbered(cls, number, seeds):
         return cls(tuple(seeds), number % 2 == 1, number % len(PLANS))
 
     def command(self, seed):
-        return f"scripts/fuzz --first {seed} --count 1 --plan {self.plan} --world {'open' if self.is_open else 'closed'}"
+        return f"scripts/fuzz --first {seed} --count 1 --plan {self.plan} --world {'open' if self.is_open else 'closed'} --target {self.target}"
 
 
 class BatchFailed(Exception):
@@ -89,6 +91,7 @@ def read_verdict(report, outcomes):
         outcome = outcomes[seed_of(kernel["name"])]
         outcome.is_rewritten |= kernel["async_copies"] > 0
         outcome.is_wide |= any(copy.get("async_16") for copy in kernel["copies"])
+        outcome.bulk_forms.update(form for copy in kernel["copies"] for form in copy.get("bulk", ()))
     for fault in report["faults"]:
         outcomes[seed_of(fault["kernel"])].failures.append(f"{fault['code']} in the {fault['program']}")
     for difference in report["differences"]:
@@ -101,13 +104,14 @@ def read_verdict(report, outcomes):
 
 
 def run_in(directory, copylift, batch):
-    kernels = [Kernel(seed) for seed in batch.seeds]
+    kernels = [make_kernel(seed) for seed in batch.seeds]
     outcomes = {kernel.seed: Outcome(kernel.seed, kernel.features, batch.command(kernel.seed)) for kernel in kernels}
     source = write_sources(directory, kernels, batch.is_open)
     # --strict makes a pass that crashes, or output that does not parse, an error instead of a kernel left alone.
-    rewrite = [copylift, "rewrite", source, "-o", f"new/{source}", "--strict", "-j", "1", *PLANS[batch.plan]]
+    rewrite = [copylift, "rewrite", source, "-o", f"new/{source}", "--strict", "-j", "1", "--target", batch.target, *PLANS[batch.plan]]
     read_rewrite(run_for_report(directory, rewrite, {0}), outcomes)
-    verify = [copylift, "verify", "main.cu", "--against", "new/main.cu", "--keep-going", "--quiet", "--timeout", "30"]
+    verify = [copylift, "verify", "main.cu", "--against", "new/main.cu", "--keep-going", "--quiet", "--timeout", "30",
+              "--target", batch.target]
     read_verdict(run_for_report(directory, verify, {0, 1}), outcomes)
     return list(outcomes.values())
 
@@ -120,10 +124,10 @@ def run_batch(copylift, batch, keep=None):
     except BatchFailed as failure:
         if len(batch.seeds) == 1:
             seed = batch.seeds[0]
-            return [Outcome(seed, Kernel(seed).features, batch.command(seed), failures=[str(failure)])]
+            return [Outcome(seed, make_kernel(seed).features, batch.command(seed), failures=[str(failure)])]
         half = len(batch.seeds) // 2
         outcomes = [outcome for seeds in (batch.seeds[:half], batch.seeds[half:])
-                    for outcome in run_batch(copylift, Batch(seeds, batch.is_open, batch.plan), keep)]
+                    for outcome in run_batch(copylift, Batch(seeds, batch.is_open, batch.plan, batch.target), keep)]
         if not any(outcome.failures for outcome in outcomes):
             outcomes[0].failures.append(f"only together with the other kernels up to {batch.seeds[-1]}: {failure}")
         return outcomes
