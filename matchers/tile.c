@@ -17,6 +17,7 @@ typedef struct {
     const Stmt *unit;
     const Copy *copy;
     const Term *target;
+    const Term *placed; /* the target, in the first of several buffers if it picks one at run time */
     const Stmt *extent; /* the store, or the if that stores either the copy or a fill */
     const Term *source, *fill;
     Terms guard, cover; /* conditions for copy rather than fill, and for storing at all */
@@ -109,13 +110,29 @@ static bool split_value(Match *m)
 
 /* ---- The box ---- */
 
+/* In `tile[turn][i]` the first subscript moves all slots alike, and keeps their alignment. */
+static const Term *in_first_buffer(const Match *m, const Term *address)
+{
+    address = term_strip(address);
+    if (address->kind != TERM_INDEX && address->kind != TERM_DECAY && address->kind != TERM_MEMBER &&
+        (address->kind != TERM_CAST || address->a->type->kind != TYPE_POINTER))
+        return address;
+    Term model = *address;
+    model.a = in_first_buffer(m, address->a);
+    if (address->kind == TERM_INDEX && address->type->element->size % RUN_BYTES == 0 &&
+        is_steady(&(Grid){.subject = m->subject, .unit = m->unit}, address->b) &&
+        !term_constant(address->b, &(int64_t){0}))
+        model.b = term_integer(m->subject->facts->pool, &type_int, 0);
+    return term_new(m->subject->facts->pool, model);
+}
+
 static Visit visit_slot(void *context, const Point *point)
 {
     Match *m = context;
     Arena *arena = m->subject->arena;
     const int64_t capacity = m->copy->tile->storage == STORAGE_SHARED ? m->copy->tile->type->size : 64 * 1024;
     Slot slot = {.point = *point};
-    if (!point_evaluate(point, m->target, &slot.offset) || slot.offset < 0 ||
+    if (!point_evaluate(point, m->placed, &slot.offset) || slot.offset < 0 ||
         (int64_t)m->slots.count * m->copy->store->type->size > capacity)
         return VISIT_FAIL;
     for (const Stmt *loop = stmt_loop(m->extent); stmt_contains(m->unit, loop); loop = stmt_loop(loop)) {
@@ -215,6 +232,7 @@ static const Reason *match_tile(Match *m, Shape shape, Tile *tile, StmtList *exp
         return not_a_tile(m, "its elements do not divide 16 bytes");
     if (!pair_fills(m, explained) || !split_value(m))
         return not_a_tile(m, "it has more than one source or fill");
+    m->placed = in_first_buffer(m, m->target);
     if (!enumerate_points(m->subject->facts, shape, m->unit, m->extent, visit_slot, m) || !m->slots.count)
         return not_a_tile(m, "the slots that it fills are known only at run time");
     qsort(m->slots.items, m->slots.count, sizeof(Slot), by_offset);

@@ -24,15 +24,23 @@ static const char *quoted(const Writer *w, Span span)
     return lines_lift(arena, span_text(arena, span), lines_indentation(arena, w->copy->store->span));
 }
 
+/* Beside a floating-point fill, the plain form of a guarded copy would round an integer source. */
 static const char *fill_text(Writer *w, const Choice *fill)
 {
     if (fill->operand)
         return quoted(w, fill->operand->span);
+    const Type *stored = w->copy->store->type;
     const Term *term = term_strip(fill->term);
-    while (term->kind == TERM_CAST && term->is_implicit && term->type == w->copy->store->type &&
-           term->a->kind != TERM_CAST)
+    while (term->kind == TERM_CAST && term->is_implicit && term->type == stored && term->a->kind != TERM_CAST &&
+           (stored->kind != TYPE_INTEGER || term->a->type->kind != TYPE_FLOAT))
         term = term->a;
-    return spell_value(&w->speller, term->kind == TERM_INTEGER || term->kind == TERM_LITERAL ? term : fill->term);
+    const char *text =
+        spell_value(&w->speller, term->kind == TERM_INTEGER || term->kind == TERM_LITERAL ? term : fill->term);
+    if (term->kind != TERM_LITERAL || term->type != stored || w->speller.failed)
+        return text;
+    /* The conversion is the header's to make, to whatever type the instantiation stores. */
+    text = term->is_implicit && text[0] == '(' ? strchr(text, ')') + 1 : text;
+    return !term->value && text[0] == '0' ? "0" : text;
 }
 
 static const char *condition_text(Writer *w, const Choice *select)

@@ -131,6 +131,7 @@ Expr *expr_convert(Lowering *l, Expr *expr, const Type *type)
         return expr_zero(l, type);
     if (type->kind == TYPE_FLOAT && expr_is_constant(expr)) {
         Expr *literal = expr_literal(l, type, expr_is_zero(expr));
+        literal->is_implicit = true;
         if (expr->text && expr->call == literal->call)
             literal->text = string_format(l->arena, "((%s)%s)", type->spelling, expr->text);
         return literal;

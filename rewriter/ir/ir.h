@@ -183,7 +183,7 @@ struct Expr {
      * NULL. For a cast that the user wrote: the type as written, or NULL. */
     const char *text;
     const Stmt *call;      /* the inlined call in whose function `text` is valid; NULL for the kernel */
-    bool is_implicit;      /* a cast that the user did not write */
+    bool is_implicit;      /* a cast that the user did not write, or a literal whose text is one: "((float)1)" */
     ConstantSet constants; /* those that this node's own value, type or offset depends on */
 };
 

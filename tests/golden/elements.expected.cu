@@ -55,7 +55,7 @@ __global__ void indirect(const float *a, const int *order, const Point *points, 
     if (t < n)
         copylift::copy_async(gathered[t], a[order[t]]);
     else
-        gathered[t] = (float)0;
+        gathered[t] = 0;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 4 bytes at a time [async-element]
     copylift::copy_async(nearby[t], points[t]);
     copylift::wait_all();

@@ -1,6 +1,7 @@
 // One text serves all instantiations, so it must keep what any of them does.
 // RUN: --all
 #include "harness.h"
+#include <cuda_fp16.h>
 
 __device__ float widen(float value) { return value; }
 __device__ float widen(int value) { return value / 256.0f; }
@@ -70,6 +71,19 @@ template <class T> __global__ void filled(const T *in, T *out, int n)
     out[threadIdx.x] = s[31 - threadIdx.x];
 }
 
+// Behind the closed gate, the default still converts straight to the stored type.
+template <class T> __global__ void defaulted(const T *in, T *out, int n)
+{
+    __shared__ T s[32];
+    T value = 0.1;
+    if (threadIdx.x < n)
+        value = in[2 * threadIdx.x];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    s[threadIdx.x] = value;
+    __syncthreads();
+    out[threadIdx.x] = s[31 - threadIdx.x];
+}
+
 struct Bytes {
     char bytes[3];
 };
@@ -84,5 +98,8 @@ int main()
     tagged<Dense, Half::high><<<1, 32>>>(numbers<float>(64), numbers<float>(32));
     filled<<<1, 32>>>(numbers<float>(20), numbers<float>(32), 20);
     filled<<<1, 32>>>(reinterpret_cast<Bytes *>(numbers<char>(60)), reinterpret_cast<Bytes *>(numbers<char>(96)), 20);
+    defaulted<<<1, 32>>>(numbers<float>(40), numbers<float>(32), 20);
+    defaulted<<<1, 32>>>(numbers<double>(40), numbers<double>(32), 20);
+    defaulted<<<1, 32>>>(numbers<__half>(40), numbers<__half>(32), 20);
     return finish();
 }

@@ -1,6 +1,7 @@
 // One text serves all instantiations, so it must keep what any of them does.
 // RUN: --all
 #include "harness.h"
+#include <cuda_fp16.h>
 #include <copylift/async.h>
 
 __device__ float widen(float value) { return value; }
@@ -93,6 +94,20 @@ template <class T> __global__ void filled(const T *in, T *out, int n)
     out[threadIdx.x] = s[31 - threadIdx.x];
 }
 
+// Behind the closed gate, the default still converts straight to the stored type.
+template <class T> __global__ void defaulted(const T *in, T *out, int n)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    constexpr bool proved = copylift::same_type<T, float>() ||
+        copylift::same_type<T, double>();
+    __shared__ T s[32];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    copylift::copy_async_if(proved, s[threadIdx.x], &in[2 * threadIdx.x], threadIdx.x < n, 0.1);
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[31 - threadIdx.x];
+}
+
 struct Bytes {
     char bytes[3];
 };
@@ -107,5 +122,8 @@ int main()
     tagged<Dense, Half::high><<<1, 32>>>(numbers<float>(64), numbers<float>(32));
     filled<<<1, 32>>>(numbers<float>(20), numbers<float>(32), 20);
     filled<<<1, 32>>>(reinterpret_cast<Bytes *>(numbers<char>(60)), reinterpret_cast<Bytes *>(numbers<char>(96)), 20);
+    defaulted<<<1, 32>>>(numbers<float>(40), numbers<float>(32), 20);
+    defaulted<<<1, 32>>>(numbers<double>(40), numbers<double>(32), 20);
+    defaulted<<<1, 32>>>(numbers<__half>(40), numbers<__half>(32), 20);
     return finish();
 }

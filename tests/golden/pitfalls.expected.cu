@@ -166,8 +166,42 @@ __global__ void declared_in_loop(const float *in, float *out, int n)
     out[threadIdx.x] = sum;
 }
 
+// It has two buffers of its own, and picks one at run time.
+__global__ void own_buffers(const float *in, float *out, int n)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float s[2][32];
+    float sum = 0;
+    if (proved) {
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0][0], [&](int, int c) { return &in[c]; }));
+    } else {
+        s[0][threadIdx.x] = in[threadIdx.x];
+    }
+    copylift::wait_all();
+    __syncthreads();
+    for (int k = 0; k < n; k++) {
+        if (proved) {
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[(k + 1) & 1][0],
+                    [&](int, int c) { return &in[unsigned((k + 1) * 32) + c]; })
+                    .only_where([&](int, int) { return k + 1 < n; }));
+        } else {
+            if (k + 1 < n)
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
+                s[(k + 1) & 1][threadIdx.x] = in[(k + 1) * 32 + threadIdx.x];
+        }
+        sum += s[k & 1][31 - threadIdx.x];
+        copylift::wait_all();
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main()
 {
+    own_buffers<<<1, 32>>>(numbers<float>(96), numbers<float>(32), 3);
     interleaved<<<2, 32>>>(numbers<float>(64), numbers<float>(64));
     entangled<<<1, 32>>>(numbers<float>(64), numbers<int>(32), numbers<float>(32));
     unpacked<<<1, 32>>>(reinterpret_cast<float4 *>(numbers<float>(80)), numbers<float>(32), 20);

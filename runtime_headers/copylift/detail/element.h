@@ -101,9 +101,26 @@ COPYLIFT_DEVICE void copy_element(flag<true>, To &to, From *from, bool wanted, c
 }
 
 template <class To, class From, class Fill>
-COPYLIFT_DEVICE void copy_element(flag<false>, To &to, From *from, bool wanted, const Fill &fill)
+COPYLIFT_DEVICE auto assign_either(To &to, From *from, bool wanted, const Fill &fill, int)
+    -> decltype(void(wanted ? *from : fill))
 {
     to = wanted ? *from : fill;
+}
+
+// For types such as __half and int, which have no common type. The source then had an if.
+template <class To, class From, class Fill>
+COPYLIFT_DEVICE void assign_either(To &to, From *from, bool wanted, const Fill &fill, long)
+{
+    if (wanted)
+        to = *from;
+    else
+        to = static_cast<To>(fill);
+}
+
+template <class To, class From, class Fill>
+COPYLIFT_DEVICE void copy_element(flag<false>, To &to, From *from, bool wanted, const Fill &fill)
+{
+    assign_either(to, from, wanted, fill, 0);
 }
 
 } // namespace detail
@@ -136,7 +153,7 @@ COPYLIFT_DEVICE void copy_async_if(bool proved, To &to, From *from, bool wanted,
     if (proved)
         copy_async(to, from, wanted, fill);
     else
-        to = wanted ? *from : fill;
+        detail::assign_either(to, from, wanted, fill, 0);
 }
 
 // Parts of such conditions.

@@ -53,6 +53,8 @@
 #undef any
 #pragma push_macro("any_size")
 #undef any_size
+#pragma push_macro("assign_either")
+#undef assign_either
 #pragma push_macro("assign_element")
 #undef assign_element
 #pragma push_macro("bits_of")

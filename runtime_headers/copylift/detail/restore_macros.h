@@ -26,6 +26,7 @@
 #pragma pop_macro("ahead")
 #pragma pop_macro("any")
 #pragma pop_macro("any_size")
+#pragma pop_macro("assign_either")
 #pragma pop_macro("assign_element")
 #pragma pop_macro("bits_of")
 #pragma pop_macro("block_is")
