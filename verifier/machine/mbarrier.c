@@ -16,12 +16,19 @@ enum { MBARRIER_BYTES = 8, MAX_COUNT = (1 << 20) - 1 };
 static const char live_mark[MBARRIER_BYTES] = {0x5A, 0x17, 0x3C, 0x69, 0x0F, 0x42, 0x7E, 0x21};
 
 typedef struct {
+    uint32_t thread;
+    Time time;
+    SiteId site;
+} ParityWait;
+
+typedef struct {
     uint64_t address; /* zero once invalidated */
     uint64_t phase;
     uint32_t expected, pending;
     uint64_t bytes_expected, bytes_in_flight;
     uint32_t channel; /* of the bulk copies that signal it; zero until one does */
     SiteId copy_site;
+    VEC(ParityWait) waits; /* those that have seen the last phase end */
     Clock arrived, completed;
 } Mbarrier;
 
@@ -82,6 +89,7 @@ void mbarrier_init(uint64_t address, uint32_t count, SiteId site)
     mbarrier->address = address;
     mbarrier->phase = mbarrier->bytes_expected = mbarrier->bytes_in_flight = 0;
     mbarrier->channel = 0;
+    mbarrier->waits.count = 0;
     mbarrier->expected = mbarrier->pending = count;
     clock_clear(&mbarrier->arrived);
     clock_clear(&mbarrier->completed);
@@ -121,6 +129,25 @@ static void deliver_bytes(Mbarrier *mbarrier, SiteId site)
     end_phase(mbarrier);
 }
 
+/* A parity names only the last phase, so a thread that may still be waiting for it when the next one ends can hang. */
+static void check_waits_are_over(Mbarrier *mbarrier, SiteId site)
+{
+    VEC_FOR (wait, mbarrier->waits)
+        if (!order_precedes(wait.thread, wait.time))
+            fault_report(FAULT_BAD_SYNC, site,
+                         &(FaultParty){wait.site, wait.thread, "may still be waiting for the one before"},
+                         "lets a phase of an mbarrier end");
+    mbarrier->waits.count = 0;
+}
+
+static void note_parity_wait(Mbarrier *mbarrier, SiteId site)
+{
+    if (mbarrier->pending)
+        VEC_PUSH(&machine_arena, mbarrier->waits, (ParityWait){running.thread, order_now, site});
+    else
+        fault_report(FAULT_BAD_SYNC, site, NULL, "waits for a phase of an mbarrier when the next one may have ended");
+}
+
 static void count_arrivals(Mbarrier *mbarrier, uint32_t count, SiteId site)
 {
     if (count > mbarrier->pending) {
@@ -129,6 +156,7 @@ static void count_arrivals(Mbarrier *mbarrier, uint32_t count, SiteId site)
     }
     threads_note_progress();
     mbarrier->pending -= count;
+    check_waits_are_over(mbarrier, site);
     if (!mbarrier->pending && !mbarrier->bytes_expected && !mbarrier->bytes_in_flight)
         end_phase(mbarrier);
 }
@@ -180,6 +208,9 @@ bool mbarrier_test(uint64_t address, uint64_t phase, bool by_parity, SiteId site
     if (!has_ended(mbarrier, phase, by_parity))
         deliver_bytes(mbarrier, site);
     const bool ended = has_ended(mbarrier, phase, by_parity);
+    /* Where many threads arrive, the waiters are usually among them and so hold the next phase up. */
+    if (ended && by_parity && mbarrier->channel && mbarrier->expected == 1)
+        note_parity_wait(mbarrier, site);
     if (ended)
         order_acquire(running.thread, &mbarrier->completed);
     else

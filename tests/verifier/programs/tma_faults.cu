@@ -244,6 +244,15 @@ KERNEL(parity_restarts) { START;
     }
 }
 
+KERNEL(waiter_two_phases_behind) { START;
+    if (t == 63) FETCH(0, 0);
+    WAIT(&full[0], 0); // other
+    if (broken) __shfl_sync(~0u, t, 0); else __syncthreads();
+    if (t == 0) FETCH(0, 2); // fault: bad-sync
+    __syncthreads();
+    WAIT(&full[0], 1);
+}
+
 KERNEL(bytes_expected_with_no_arrival) { START;
     if (t == 0) { EXPECT(&full[0], 256); LOAD_2D(s[0], &m.in, 0, 0, &full[0]); }
     if (t == 0 && !broken) ARRIVE(&full[0]);
@@ -311,7 +320,8 @@ int main()
         skipped_where_zeros_were_written, refill_with_one_reader_unfenced, issuer_fences_before_the_barrier,
         fence_in_a_thread_on_the_way, store_with_no_fence, fence_for_the_wrong_space, fence_is_not_a_barrier,
         only_the_issuer_has_waited, wait_for_the_wrong_group, read_is_not_written, exit_while_storing,
-        store_clips_at_16_bytes, store_at_a_negative_coordinate, parity_restarts, bytes_expected_with_no_arrival,
+        store_clips_at_16_bytes, store_at_a_negative_coordinate, parity_restarts,
+        waiter_two_phases_behind, bytes_expected_with_no_arrival,
         too_many_bytes_expected, clipped_bytes_still_count, initialised_twice, mbarrier_overwritten, bulk_size,
         bulk_address, innermost_coordinate, stage_address, map_on_the_stack};
     float values[512];
