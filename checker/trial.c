@@ -53,6 +53,12 @@ static int first_thread(const Trial *t, const Mask *mask)
     return -1;
 }
 
+/* The width of a warp barrier, or of the group that shares a copy out. */
+static int lanes_of(const Stmt *stmt)
+{
+    return stmt->lanes_as_built ? stmt->lanes_as_built : stmt->lanes ? stmt->lanes : WARP;
+}
+
 static bool is_over(const Trial *t)
 {
     return t->is_invalid || t->machine.steps > STEP_BUDGET;
@@ -76,7 +82,7 @@ static Sighting *sighting_of(const Trial *t, int first, int second)
 
 static HazardKind collision_kind(const Collision *c)
 {
-    if (c->in_flight && c->first->access != c->second->access)
+    if (c->in_flight && (c->first->access != c->second->access || c->first->thread == c->second->thread))
         return c->passed_wait ? KIND_WAIT_COUNT : KIND_MISSING_WAIT;
     if (c->passed_barrier && !c->second->access->writes)
         return KIND_WAIT_AFTER_BARRIER;
@@ -117,7 +123,7 @@ static void touch_shared(Trial *t, const Access *access, const Mask *mask)
         if (sighting_of(t, earlier, index) && (earlier == index || shadow_has_seen(t->shadow, earlier)))
             sighting_of(t, earlier, index)->had_chance = true;
     /* One thread stands for a group that shares a copy out. */
-    const int lanes = stmt->scope != BARRIER_WARP ? MAX_BLOCK_THREADS : stmt->lanes ? stmt->lanes : WARP;
+    const int lanes = stmt->scope != BARRIER_WARP ? MAX_BLOCK_THREADS : lanes_of(stmt);
     FOR_THREADS (thread, t, mask) {
         if (stmt->is_collective && thread % lanes)
             continue;
@@ -207,11 +213,11 @@ static void run_barrier(Trial *t, const Stmt *stmt, const Mask *mask)
     if (is_block_barrier(stmt)) {
         watch_arrivals(t, stmt, mask);
         shadow_block_barrier(t->shadow);
-    } else if (stmt->scope == BARRIER_WARP && stmt->lanes > WARP) {
+    } else if (stmt->scope == BARRIER_WARP && lanes_of(stmt) > WARP) {
         shadow_block_barrier(t->shadow);
     } else if (stmt->scope != BARRIER_FENCE) {
         FOR_THREADS (thread, t, mask)
-            shadow_warp_barrier(t->shadow, thread, stmt->lanes, stmt->scope == BARRIER_EXCHANGE);
+            shadow_warp_barrier(t->shadow, thread, lanes_of(stmt), stmt->scope == BARRIER_EXCHANGE);
     }
 }
 
@@ -239,13 +245,14 @@ static void run_async(Trial *t, const Stmt *stmt, const Mask *mask)
         }
         run_wait(t, stmt, effect, thread);
     }
-    if (effect.is_unmodelled && !stmt->tracker)
+    /* Acquiring a stage of a block's pipeline may wait until others have finished with its copies. */
+    if (effect.is_unmodelled && effect.completes == COMPLETES_NOTHING)
         shadow_forget(t->shadow);
     else if (effect.is_block_barrier || effect.is_unmodelled)
         shadow_block_barrier(t->shadow);
     else if (effect.is_warp_barrier)
         FOR_THREADS (thread, t, mask)
-            shadow_warp_barrier(t->shadow, thread, stmt->lanes, false);
+            shadow_warp_barrier(t->shadow, thread, lanes_of(stmt), false);
 }
 
 static void run_operation(Trial *t, const Stmt *stmt, const Mask *mask)

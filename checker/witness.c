@@ -22,6 +22,9 @@ typedef struct {
 
 static bool is_definite(const Tally *tally)
 {
+    /* Regions that a made-up size lays over each other collide on every trial. */
+    if (tally->rests_on_guess && tally->first.kind == KIND_WRITE_AFTER_WRITE)
+        return false;
     return tally->rests_on_guess ? tally->seen && !tally->missed : tally->seen > tally->missed;
 }
 
@@ -36,12 +39,14 @@ static bool is_settled(const Search *search)
     return true;
 }
 
-/* In a block larger than the kernel was written for, the extra threads repeat the writes of others. */
-static bool has_spare_threads(const Search *search)
+/* With a block larger than the kernel was written for, or a pitch smaller, threads repeat each other's writes. */
+static bool is_crowded(const Search *search, bool is_shape_known)
 {
     for (size_t i = 0; i < search->subject->findings.count; i++) {
         const Finding *finding = search->subject->findings.items[i];
-        if (finding->first && finding->first == finding->second && search->sightings[i].happened)
+        const Sighting *sighting = &search->sightings[i];
+        if (finding->first && finding->first == finding->second && sighting->happened &&
+            !(is_shape_known && sighting->has_exact_address))
             return true;
     }
     return false;
@@ -51,7 +56,7 @@ static bool has_spare_threads(const Search *search)
 static bool try_guess(Search *search, Guess guess, bool is_shape_known)
 {
     if (search->trials_left-- < 1 || !trial_run(search->subject, &search->slice, guess, search->sightings) ||
-        (!is_shape_known && has_spare_threads(search)))
+        is_crowded(search, is_shape_known))
         return false;
     for (size_t i = 0; i < search->subject->findings.count; i++) {
         const Sighting *sighting = &search->sightings[i];

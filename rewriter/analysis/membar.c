@@ -253,7 +253,8 @@ static void pass_block_barrier(const Stmt *barrier, State *state)
 
 static void pass_warp_barrier(const Analysis *a, const Stmt *barrier, State *state)
 {
-    const uint8_t lanes = barrier->lanes > 0 && barrier->lanes <= WARP ? (uint8_t)barrier->lanes : WARP;
+    const int width = a->races && barrier->lanes_as_built ? barrier->lanes_as_built : barrier->lanes;
+    const uint8_t lanes = width > 0 && width <= WARP ? (uint8_t)width : WARP;
     for (size_t i = 0; i < state->count; i++) {
         Entry *entry = &state->entries[i];
         const Stmt *crossed = stmt_of(a, entry->crossed);

@@ -49,6 +49,7 @@ static void set_scope(Stmt *stmt, Group group)
 {
     stmt->scope = group.kind == GROUP_BLOCK ? BARRIER_BLOCK : group.kind == GROUP_GRID ? BARRIER_GRID : BARRIER_WARP;
     stmt->lanes = group.kind == GROUP_TILE && !group.constants ? group.size : 0;
+    stmt->lanes_as_built = group.kind == GROUP_TILE ? group.size : 0;
 }
 
 static Expr *block_rank(Lowering *l)

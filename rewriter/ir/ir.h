@@ -295,6 +295,7 @@ struct Stmt {
     /* Barriers. A counting barrier, shuffle or vote reads `value` and gives `variable` its result. */
     BarrierScope scope;
     int lanes;
+    int lanes_as_built; /* of a tile whose size a named constant decides, so that `lanes` is 0 */
     int agreeing_lanes; /* of an exchange: each group of so many neighbours gets one result; 0 if not known */
 
     AsyncKind async;

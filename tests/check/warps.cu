@@ -75,11 +75,13 @@ __global__ void warp_barrier_too_narrow(const float *in, float *out)
     out[threadIdx.x] = s[threadIdx.x ^ 32]; // definite read-after-write
 }
 
+constexpr int QUAD = 4;
+
 __global__ void tile_too_narrow(const float *in, float *out)
 {
     __shared__ float s[128];
     s[threadIdx.x] = in[threadIdx.x];
-    cg::tiled_partition<4>(cg::this_thread_block()).sync();
+    cg::tiled_partition<QUAD>(cg::this_thread_block()).sync();
     out[threadIdx.x] = s[threadIdx.x ^ 4]; // definite warp-synchronous
 }
 
