@@ -21,6 +21,7 @@ typedef enum {
 typedef struct {
     const Stmt *store;
     const Variable *tile;
+    bool is_write_back; /* from shared to global memory: `value` is one load of the tile */
     const Reason *refusal; /* if set, the rest is not */
     const Choice *value;
     StmtList loads;
@@ -36,5 +37,7 @@ typedef VEC(Copy *) Copies;
 
 /* Every store that stages global or texture data in shared memory, in order; those that are no copies say why. */
 Copies match_copies(const Subject *subject);
+/* Adds the stores to global memory whose value is an element of a shared array, as written. */
+void match_write_backs(const Subject *subject, Copies *copies);
 /* NULL if the statement is not the store of one of them. */
 Copy *copy_at(Copies copies, const Stmt *store);

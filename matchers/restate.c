@@ -4,7 +4,7 @@
 
 enum { MAX_MONOMIALS = 64 };
 
-static const Type type_offset = {.kind = TYPE_INTEGER,
+const Type offset_type = {.kind = TYPE_INTEGER,
                                  .spelling = "long long",
                                  .size = 8,
                                  .alignment = 8,
@@ -54,22 +54,30 @@ static bool is_small(int64_t value)
     return value > -(1 << 30) && value < 1 << 30;
 }
 
+static const Term *row_part(const Grid *grid, Operator op)
+{
+    const Term *row = term_new(pool_of(grid), (Term){.kind = TERM_TILE_ROW, .type = &type_int, .varies = true});
+    return grid->rows_in_plane == grid->rows ? row : term_binary(pool_of(grid), op, row, derived(grid, grid->rows_in_plane, 0));
+}
+
 /* The int that equals the term at every point. NULL if there is none that is linear. */
 static const Term *fit(const Grid *grid, const Term *term)
 {
-    int64_t origin = 0, per_row = 0, per_column = 0, value = 0;
+    const int64_t plane = grid->rows_in_plane * grid->columns;
+    int64_t origin = 0, per_plane = 0, per_row = 0, per_column = 0, value = 0;
     for (int64_t i = 0; i < grid->rows * grid->columns; i++) {
         if (!point_evaluate(&grid->points[i], term, &value) || !is_small(value))
             return NULL;
         origin = i == 0 ? value : origin;
+        per_plane = i == plane ? value - origin : per_plane;
         per_row = i == grid->columns ? value - origin : per_row;
         per_column = i == 1 && grid->columns > 1 ? value - origin : per_column;
-        if (value != origin + i / grid->columns * per_row + i % grid->columns * per_column)
+        if (value != origin + i / plane * per_plane + i % plane / grid->columns * per_row + i % grid->columns * per_column)
             return NULL;
     }
-    const Term *row = term_new(pool_of(grid), (Term){.kind = TERM_TILE_ROW, .type = &type_int, .varies = true});
     const Term *column = term_new(pool_of(grid), (Term){.kind = TERM_TILE_COLUMN, .type = &type_int, .varies = true});
-    const Term *sum = add_scaled(grid, NULL, row, per_row, term->constants);
+    const Term *sum = add_scaled(grid, NULL, row_part(grid, OP_DIV), per_plane, term->constants);
+    sum = add_scaled(grid, sum, row_part(grid, OP_REM), per_row, term->constants);
     sum = add_scaled(grid, add_scaled(grid, sum, column, per_column, term->constants), NULL, origin, term->constants);
     return sum ? sum : derived(grid, 0, 0);
 }
@@ -171,7 +179,7 @@ static bool same_factors(Terms a, Terms b)
 static const Term *gather_tables(const Grid *grid, Polynomial *polynomial, size_t first, const Type *ring, bool *done)
 {
     TermPool *pool = pool_of(grid);
-    const Type *signed_ring = ring->size == type_int.size ? &type_int : &type_offset;
+    const Type *signed_ring = ring->size == type_int.size ? &type_int : &offset_type;
     const Term *sum = term_integer(pool, signed_ring, 0);
     for (size_t i = first; i < polynomial->count; i++) {
         const Monomial *monomial = &polynomial->items[i];
@@ -239,7 +247,7 @@ static const Term *restate_cursor(Grid *grid, const Term *named, const Term *car
     const Term *moved =
         same_in_all_threads(term_new(pool_of(grid), (Term){.kind = TERM_BINARY,
                                                            .op = OP_SUB,
-                                                           .type = is_pointer ? &type_offset : carried->type,
+                                                           .type = is_pointer ? &offset_type : carried->type,
                                                            .a = named,
                                                            .b = carried->a}));
     return is_pointer ? offset_by(grid, first, moved) : term_binary(pool_of(grid), OP_ADD, first, moved);
@@ -256,7 +264,7 @@ static const Term *restate_bumped(Grid *grid, const Term *named, const Term *bum
     const Term *offset = restate(grid, bump->b);
     const Term *back = term_new(
         pool,
-        (Term){.kind = TERM_UNARY, .op = OP_NEGATE, .type = &type_offset, .a = term_cast(pool, &type_offset, bump->b)});
+        (Term){.kind = TERM_UNARY, .op = OP_NEGATE, .type = &offset_type, .a = term_cast(pool, &offset_type, bump->b)});
     return offset ? offset_by(grid, same_in_all_threads(offset_by(grid, named, back)), offset) : NULL;
 }
 
@@ -270,7 +278,7 @@ static const Term *merge_offsets(Grid *grid, const Term *index)
         return NULL;
     TermPool *pool = pool_of(grid);
     const Term *sum =
-        term_binary(pool, OP_ADD, term_cast(pool, &type_offset, inner->b), term_cast(pool, &type_offset, index->b));
+        term_binary(pool, OP_ADD, term_cast(pool, &offset_type, inner->b), term_cast(pool, &offset_type, index->b));
     return restate(grid, offset_by(grid, inner->a, sum));
 }
 

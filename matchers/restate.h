@@ -12,8 +12,12 @@ typedef struct {
     const Stmt *unit;    /* the statement that the tile replaces */
     const Point *points; /* who copies each element, row by row */
     int64_t rows, columns;
+    int64_t rows_in_plane; /* divides `rows`; a smaller value lets terms speak of planes as well */
     StmtList loads; /* gathered: those that the restated terms repeat */
 } Grid;
+
+/* The signed type that is wide enough for any difference of pointers or indices. */
+extern const Type offset_type;
 
 /* NULL if the term is no function of row and column that can be written down. */
 const Term *restate(Grid *grid, const Term *term);

@@ -104,7 +104,7 @@ static bool split_value(Match *m)
         term_conjuncts(pool, fills_first ? term_not(pool, value->term) : value->term, &m->guard);
         value = fills_first ? value->other : value->chosen;
     }
-    m->source = value->term;
+    m->source = m->copy->is_write_back ? facts_of(m->subject->facts, m->copy->store)->address : value->term;
     return true;
 }
 
@@ -201,7 +201,8 @@ static const char *try_columns(const Match *m, const Point *points, Tile *tile)
     if (!is_box(m, tile, size) || m->slots.items[0].offset % RUN_BYTES)
         return "its rows in shared memory are not aligned runs of 16 bytes";
     Grid grid = {
-        .subject = m->subject, .unit = m->unit, .points = points, .rows = tile->rows, .columns = tile->columns};
+        .subject = m->subject, .unit = m->unit, .points = points, .rows = tile->rows, .columns = tile->columns, .rows_in_plane = tile->rows_in_plane};
+    tile->offset = m->slots.items[0].offset;
     int64_t stride;
     tile->source = restate(&grid, m->source);
     tile->first = restate_origin(&grid, m->target);
@@ -228,7 +229,7 @@ static const char *try_columns(const Match *m, const Point *points, Tile *tile)
 static const Reason *match_tile(Match *m, Shape shape, Tile *tile, StmtList *explained)
 {
     const int64_t size = m->copy->store->type->size;
-    if (size >= RUN_BYTES || RUN_BYTES % size || m->target->roots.count != 1)
+    if (RUN_BYTES % size || m->target->roots.count != 1)
         return not_a_tile(m, "its elements do not divide 16 bytes");
     if (!pair_fills(m, explained) || !split_value(m))
         return not_a_tile(m, "it has more than one source or fill");
@@ -243,28 +244,36 @@ static const Reason *match_tile(Match *m, Shape shape, Tile *tile, StmtList *exp
         dense += dense == (int64_t)i && m->slots.items[i].offset == m->slots.items[0].offset + dense * size;
     }
     const char *why = "its rows in shared memory are not aligned runs of 16 bytes";
-    for (int64_t columns = dense; columns > 0; columns--) {
-        if (dense % columns || (int64_t)m->slots.count % columns || columns * size % RUN_BYTES)
-            continue;
-        *tile = (Tile){.copy = m->copy, .extent = m->extent, .columns = columns};
-        why = try_columns(m, points, tile);
-        if (!why)
-            return NULL;
+    /* Flat boxes first, then those whose rows come in planes. */
+    for (int has_planes = 0; has_planes < 2; has_planes++) {
+        for (int64_t columns = dense; columns > 0; columns--) {
+            if (dense % columns || (int64_t)m->slots.count % columns || columns * size % RUN_BYTES)
+                continue;
+            const int64_t rows = (int64_t)m->slots.count / columns;
+            for (int64_t in_plane = has_planes ? rows / 2 : rows; in_plane > (has_planes ? 1 : rows - 1); in_plane--) {
+                *tile = (Tile){.copy = m->copy, .extent = m->extent, .columns = columns, .rows_in_plane = in_plane};
+                if (rows % in_plane == 0 && !(why = try_columns(m, points, tile)))
+                    return NULL;
+            }
+        }
     }
     return not_a_tile(m, why);
 }
 
 /* ---- Units ---- */
 
-/* True if the statement could be replaced by its stores to shared memory. */
-static bool only_stages(const Subject *subject, const Stmt *unit)
+/* True if the statement could be replaced by its stores: those to shared memory, or one write-back. */
+static bool only_stages(const Subject *subject, const Stmt *unit, const Copy *copy)
 {
     Variables written = {0};
     STMT_WALK (stmt, subject->kernel, unit) {
         VEC_FOR (access, facts_of(subject->facts, stmt)->accesses) {
-            if (access->writes && !access_shared_object(access))
+            if (access->writes && (copy->is_write_back ? stmt != copy->store : !access_shared_object(access)))
                 return false;
-            if (access->writes)
+            /* Nothing that decides where a write-back goes may be what it writes. */
+            if (copy->is_write_back && access->reads && access->spaces & SPACE_GLOBAL)
+                return false;
+            if (access->writes && !copy->is_write_back)
                 VEC_ADD_ONCE(subject->arena, written, access->roots.items[0]);
         }
         if (stmt->kind == STMT_TRAP || stmt->is_off)
@@ -297,7 +306,7 @@ static const Reason *match_unit(const Subject *subject, Copies copies, Shape sha
                     .unit = unit->statement,
                     .copy = copy,
                     .extent = copy->store,
-                    .target = facts_of(subject->facts, copy->store)->address};
+                    .target = copy->is_write_back ? copy->value->term : facts_of(subject->facts, copy->store)->address};
         Tile tile;
         const Reason *reason = match_tile(&m, shape, &tile, &explained);
         if (reason)
@@ -322,7 +331,7 @@ const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy 
     for (const Stmt *stmt = copy->store; stmt->parent; stmt = stmt->parent) {
         if (!is_candidate(stmt))
             continue;
-        if (!only_stages(subject, stmt))
+        if (!only_stages(subject, stmt, copy))
             break;
         VEC_PUSH(subject->arena, candidates, stmt);
     }

@@ -13,8 +13,10 @@ typedef struct {
     const Copy *copy;
     const Stmt *extent; /* the store, or the if that stores either the copy or its fill */
     int64_t rows, columns, pitch; /* in elements */
+    int64_t rows_in_plane;
+    int64_t offset; /* of its first element in its shared object, in bytes */
     const Term *first;            /* its first element in shared memory */
-    const Term *source;
+    const Term *source; /* in global memory, also for a write-back */
     Terms guard;      /* where all hold, the element is copied */
     const Term *fill; /* stored elsewhere; NULL if those slots are left as they are */
     StmtList loads;   /* the copy's own, and those of its addresses and guards */

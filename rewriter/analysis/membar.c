@@ -198,7 +198,7 @@ static void record_event(Analysis *a, const Stmt *stmt, const Access *access, bo
                             .stmt = stmt,
                             .ring = a->role == IN_PLACE ? NULL : a->ring,
                             .is_async = is_async,
-                            .is_redealt = a->is_redealt,
+                            .is_redealt = a->is_redealt, .is_write_back = is_async && a->schedule->steps[stmt->id].is_write_back,
                             .is_hoisted = a->role == IN_PROLOGUE};
     record->turns_with = a->role != IN_PLACE || touches_tile(a->ring, access) ? a->ring : NULL;
     VEC_PUSH(&a->arena, a->records_of[slot(a, stmt)], (uint32_t)a->records.count);
@@ -304,11 +304,25 @@ static void run_wait(const Analysis *a, Wait wait, State *state)
         return;
     for (size_t i = 0; i < state->count; i++) {
         Entry *entry = &state->entries[i];
+        if (a->records.items[entry->event]->event.is_write_back)
+            continue;
         if (wait.kind == WAIT_ALL || entry->commits > wait.pending)
             entry->in_flight = 0;
         if (!entry->in_flight && !a->races)
             entry->commits = 0;
         entry->passed_wait = entry->in_flight && a->races;
+    }
+    state_tidy(state);
+}
+
+static void run_store_wait(const Analysis *a, StoreWait wait, State *state)
+{
+    if (wait == STORES_ANY)
+        return;
+    for (size_t i = 0; i < state->count; i++) {
+        const Event *event = &a->records.items[state->entries[i].event]->event;
+        if (event->is_write_back && (wait == STORES_WRITTEN || !event->access->writes))
+            state->entries[i].in_flight = state->entries[i].commits = 0;
     }
     state_tidy(state);
 }
@@ -591,6 +605,7 @@ static void run(Analysis *a, const Stmt *stmt, State *state)
     const bool in_place = a->role == IN_PLACE;
     if (in_place) {
         run_wait(a, step->wait, state);
+        run_store_wait(a, step->store_wait, state);
         if (step->barrier_before)
             pass_block_barrier(stmt, state);
     }
@@ -610,8 +625,9 @@ static void run_kernel(Analysis *a)
 {
     State state = {.is_reached = true};
     run(a, a->facts->kernel->body, &state);
-    if (!a->schedule->waits_at_end)
-        tell_in_flight(a, &state, (Hazard){.kind = HAZARD_EXIT});
+    run_wait(a, (Wait){a->schedule->waits_at_end ? WAIT_ALL : WAIT_NONE, 0}, &state);
+    run_store_wait(a, a->schedule->waits_for_stores_at_end ? STORES_READ : STORES_ANY, &state);
+    tell_in_flight(a, &state, (Hazard){.kind = HAZARD_EXIT});
     state_clear(&state);
 }
 

@@ -19,7 +19,7 @@ typedef struct {
     const Access *access; /* NULL for a fence */
     const Stmt *stmt;     /* for both ends of an asynchronous copy, the store */
     const Ring *ring;     /* whose prefetch makes it */
-    bool is_async, is_redealt;
+    bool is_async, is_redealt, is_write_back;
     bool is_hoisted; /* made by a prologue, ahead of its loop */
 } Event;
 

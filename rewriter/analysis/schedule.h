@@ -26,9 +26,13 @@ typedef struct {
     int pending; /* WAIT_GROUPS: how many committed groups may stay in flight */
 } Wait;
 
+/* Bulk stores have groups of their own. They finish reading their tiles before they finish writing. */
+typedef enum { STORES_ANY, STORES_READ, STORES_WRITTEN } StoreWait;
+
 typedef struct {
     /* Before the statement, in this order. */
     Wait wait;
+    StoreWait store_wait;
     bool barrier_before;
     const Ring *starts; /* on its loop: the prologue */
 
@@ -38,6 +42,8 @@ typedef struct {
     bool is_absorbed; /* a load that an asynchronous store makes instead */
     StmtList loads;   /* of a store: if there are any, it is asynchronous */
 
+    bool is_write_back; /* that store goes from shared to global memory */
+
     /* After the statement. */
     const Ring *prefetches;
     bool barrier_after;
@@ -45,7 +51,7 @@ typedef struct {
 
 typedef struct {
     Step *steps; /* by statement id */
-    bool waits_at_end;
+    bool waits_at_end, waits_for_stores_at_end;
 } Schedule;
 
 Schedule schedule_empty(Arena *arena, const Kernel *kernel);

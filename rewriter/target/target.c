@@ -27,6 +27,11 @@ const Target *target_table(size_t *count)
     return targets;
 }
 
+bool target_has_tensor_copy(const Target *target)
+{
+    return target >= target_find("sm_90");
+}
+
 const Target *target_find(const char *name)
 {
     if (!string_starts_with(name, "sm_") && !string_starts_with(name, "compute_"))

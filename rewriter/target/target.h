@@ -13,6 +13,8 @@ typedef struct {
 
 enum { STATIC_SHARED_LIMIT = 48 * 1024, MAX_BLOCK_THREADS = 1024, WARP_LANES = 32 };
 
+/* True from sm_90 on. */
+bool target_has_tensor_copy(const Target *target);
 /* Takes sm_90, sm_90a, sm_100f and compute_90 alike. NULL if the name is unknown. */
 const Target *target_find(const char *name);
 /* All of them, oldest first. */

@@ -34,8 +34,20 @@ template <int Stages> class pipeline
             __syncthreads();
         } else {
             detail::commit_group();
-            turn = Stages == 2 ? 1 - turn : turn + 1 == Stages ? 0 : turn + 1;
+            turn = next_stage();
         }
+        commits++;
+    }
+
+    COPYLIFT_DEVICE int next_stage() const
+    {
+        return Stages == 2 ? 1 - turn : turn + 1 == Stages ? 0 : turn + 1;
+    }
+
+    // In a prefetch: the trip that it is for, counted from 0.
+    COPYLIFT_DEVICE int prefetched_trip() const
+    {
+        return commits;
     }
 
     COPYLIFT_DEVICE int current_stage() const
@@ -51,7 +63,7 @@ template <int Stages> class pipeline
     }
 
   private:
-    int turn = 0;
+    int turn = 0, commits = 0;
 };
 
 // The dynamic shared memory that a launch passes for several stages of `bytes` each. Each keeps the alignment and

@@ -50,6 +50,7 @@ template <class To, class From> COPYLIFT_DEVICE void assign_element(To &, From &
 }
 
 template <int Rows, int Columns, int Pitch, class Element, class Source, class Guard, class Fill> struct tile_copy {
+    static constexpr int row_count = Rows, column_count = Columns;
     static constexpr int run = sizeof(Element) < 16 ? 16 / sizeof(Element) : 1;
     static constexpr int runs_in_row = (Columns + run - 1) / run;
     static constexpr int runs = Rows * runs_in_row;
@@ -102,6 +103,11 @@ template <int Rows, int Columns, int Pitch, class Element, class Source, class G
     }
 };
 
+template <int Width, int Height, int Depth> COPYLIFT_DEVICE unsigned thread_rank()
+{
+    return threadIdx.x + Width * ((Height > 1 ? threadIdx.y : 0) + Height * (Depth > 1 ? threadIdx.z : 0));
+}
+
 template <class... Tiles> struct run_count {
     static constexpr int value = 0;
 };
@@ -140,8 +146,7 @@ make_tile(Element *first, Source source)
 template <int Width, int Height = 1, int Depth = 1, class... Tiles>
 COPYLIFT_DEVICE void load_tiles(const Tiles &...tiles)
 {
-    const unsigned rank =
-        threadIdx.x + Width * ((Height > 1 ? threadIdx.y : 0) + Height * (Depth > 1 ? threadIdx.z : 0));
+    const unsigned rank = detail::thread_rank<Width, Height, Depth>();
     constexpr int threads = Width * Height * Depth, total = detail::run_count<Tiles...>::value;
     __builtin_assume(rank < threads);
 #pragma unroll

@@ -1,0 +1,112 @@
+// Ranges: the values that an integer takes in one launch, worked out on the host. They err towards wider.
+#pragma once
+
+namespace copylift
+{
+
+// Doubles are exact far beyond any size that a descriptor accepts, and do not overflow.
+struct range {
+    double lowest, highest;
+
+    range(double lowest_value, double highest_value) : lowest(lowest_value), highest(highest_value)
+    {
+    }
+
+    template <class Integer> range(Integer value) : range(static_cast<double>(value), static_cast<double>(value))
+    {
+    }
+};
+
+namespace detail
+{
+
+constexpr double unbounded = 1e30;
+
+inline double lesser(double first, double second)
+{
+    return first < second ? first : second;
+}
+
+inline double greater(double first, double second)
+{
+    return first < second ? second : first;
+}
+
+inline double rounded_down(double value)
+{
+    return value > 1e18 ? value : static_cast<double>(static_cast<long long>(value));
+}
+
+} // namespace detail
+
+inline range operator+(range first, range second)
+{
+    return {first.lowest + second.lowest, first.highest + second.highest};
+}
+
+inline range operator-(range first, range second)
+{
+    return {first.lowest - second.highest, first.highest - second.lowest};
+}
+
+inline range operator|(range first, range second)
+{
+    return {detail::lesser(first.lowest, second.lowest), detail::greater(first.highest, second.highest)};
+}
+
+inline range operator*(range first, range second)
+{
+    return range(first.lowest * second.lowest) | range(first.lowest * second.highest) |
+           range(first.highest * second.lowest) | range(first.highest * second.highest);
+}
+
+// Signed and unsigned division agree only on natural numbers, so any other operand gives any result.
+inline range quotient_of(range first, range second)
+{
+    if (first.lowest < 0 || second.lowest < 1)
+        return {-detail::unbounded, detail::unbounded};
+    return {detail::rounded_down(first.lowest / second.highest), detail::rounded_down(first.highest / second.lowest)};
+}
+
+inline range remainder_of(range first, range second)
+{
+    if (first.lowest < 0 || second.lowest < 1)
+        return {-detail::unbounded, detail::unbounded};
+    if (first.lowest == first.highest && second.lowest == second.highest)
+        return first - quotient_of(first, second) * second;
+    return {0, detail::lesser(first.highest, second.highest - 1)};
+}
+
+inline range least_of(range first, range second)
+{
+    if (first.lowest < 0 || second.lowest < 0)
+        return first | second;
+    return {detail::lesser(first.lowest, second.lowest), detail::lesser(first.highest, second.highest)};
+}
+
+inline range greatest_of(range first, range second)
+{
+    if (first.lowest < 0 || second.lowest < 0)
+        return first | second;
+    return {detail::greater(first.lowest, second.lowest), detail::greater(first.highest, second.highest)};
+}
+
+// 0 to count - 1.
+inline range indices_below(range count)
+{
+    return {0, detail::greater(count.highest - 1, 0)};
+}
+
+// The trips of a loop, counted from 0, that covers `distance` by `step`.
+inline range trips_over(range distance, range step)
+{
+    return step.lowest < 1 ? range(0, detail::unbounded)
+                           : indices_below(quotient_of(range(detail::greater(distance.highest, 0)) + step.lowest - 1, step.lowest));
+}
+
+inline range any_trip()
+{
+    return {0, detail::unbounded};
+}
+
+} // namespace copylift

@@ -1,0 +1,153 @@
+// Descriptors (tensor maps), built on the host from a launch's own arguments and passed to the kernel by value.
+#pragma once
+
+namespace copylift
+{
+
+// What stood between <<< and >>>.
+struct launch_config {
+    dim3 grid_size, block_size;
+    size_t shared_size;
+    cudaStream_t in_stream;
+
+    launch_config(dim3 grid, dim3 block, size_t bytes = 0, cudaStream_t stream = 0)
+        : grid_size(grid), block_size(block), shared_size(bytes), in_stream(stream)
+    {
+    }
+
+    bool block_is(unsigned width, unsigned height = 1, unsigned depth = 1) const
+    {
+        return block_size.x == width && block_size.y == height && block_size.z == depth;
+    }
+};
+
+// One dimension of a tensor: the bytes between neighbours, and the coordinates at which boxes start.
+struct axis {
+    range stride, starts;
+    bool is_bounded = false, clips_below = false;
+    range extent = 0;
+
+    axis(range stride_bytes, range box_starts) : stride(stride_bytes), starts(box_starts)
+    {
+    }
+
+    // The kernel's guard stops at this coordinate.
+    axis ending_at(range bound) const
+    {
+        axis bounded = *this;
+        bounded.is_bounded = true;
+        bounded.extent = bound;
+        return bounded;
+    }
+
+    // And it keeps out negative ones.
+    axis starting_at_zero() const
+    {
+        axis bounded = *this;
+        bounded.clips_below = true;
+        return bounded;
+    }
+};
+
+enum tensor_use { for_loads, for_stores };
+
+namespace detail
+{
+
+constexpr int product()
+{
+    return 1;
+}
+
+template <class... Rest> constexpr int product(int first, Rest... rest)
+{
+    return first * product(rest...);
+}
+
+typedef decltype(&cuTensorMapEncodeTiled) encoder;
+
+// Found through the runtime, so that no program has to link with the driver.
+inline encoder find_encoder()
+{
+    void *function = nullptr;
+    cudaDriverEntryPointQueryResult found;
+#if CUDART_VERSION >= 13000
+    const cudaError_t status = cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault, &found);
+#else
+    const cudaError_t status = cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &function, cudaEnableDefault, &found);
+#endif
+    return status == cudaSuccess ? reinterpret_cast<encoder>(function) : nullptr;
+}
+
+inline int device_generation()
+{
+    int device = 0, generation = 0;
+    const bool is_known = cudaGetDevice(&device) == cudaSuccess &&
+                          cudaDeviceGetAttribute(&generation, cudaDevAttrComputeCapabilityMajor, device) == cudaSuccess;
+    return is_known ? generation : 0;
+}
+
+// False unless the copy engine would touch exactly the elements that the kernel's own addresses and guards do.
+inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use use, const axis *axes, const cuuint32_t *box, int rank)
+{
+    constexpr double index_limit = 2147483647, driver_bug_limit = 128 * 1024;
+    cuuint64_t extents[5], strides[5];
+    const cuuint32_t steps[5] = {1, 1, 1, 1, 1};
+    const double element_bytes = axes[0].stride.lowest;
+    double spanned = element_bytes;
+    for (int index = 0; index < rank; index++) {
+        const axis &current = axes[index];
+        const double extent = current.is_bounded ? current.extent.lowest : current.starts.highest + box[index];
+        // With one coordinate, the stride is never used.
+        const double stride = index && extent == 1 ? 16 * rounded_down((spanned + 15) / 16) : current.stride.lowest;
+        const bool may_be_negative = current.starts.lowest < 0 && (use == for_stores || !current.clips_below);
+        const bool is_vague = current.stride.lowest != current.stride.highest || current.extent.lowest != current.extent.highest;
+        // A row that overran its pitch would read zeros in place of the next row.
+        if (may_be_negative || is_vague || extent < 1 || stride < spanned || stride * extent > index_limit * element_bytes)
+            return false;
+        extents[index] = static_cast<cuuint64_t>(extent);
+        strides[index] = static_cast<cuuint64_t>(stride);
+        spanned = stride * extent;
+    }
+    const int generation = device_generation();
+    // A store clips at 16 bytes. From sm_100, small tensors can fault under some drivers.
+    if (generation < 9 || (use == for_stores && extents[0] * strides[0] % 16) || (generation > 9 && spanned < driver_bug_limit) ||
+        offset.lowest != offset.highest || greater(offset.highest, -offset.lowest) + spanned > index_limit * element_bytes)
+        return false;
+    static const encoder encode_tiled = find_encoder();
+    const size_t address = reinterpret_cast<size_t>(base) + static_cast<size_t>(static_cast<long long>(offset.lowest));
+    const CUtensorMapDataType type = element_bytes == 1   ? CU_TENSOR_MAP_DATA_TYPE_UINT8
+                                     : element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                                     : element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
+                                                          : CU_TENSOR_MAP_DATA_TYPE_UINT64;
+    return encode_tiled && encode_tiled(map, type, static_cast<cuuint32_t>(rank), reinterpret_cast<void *>(address), extents, strides + 1, box, steps,
+                        CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_L2_PROMOTION_NONE,
+                        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
+}
+
+} // namespace detail
+
+// A tensor that is copied in boxes of this size, innermost dimension first. Pass it as a __grid_constant__.
+template <int Inner, int... Outer> struct tensor_map {
+    static constexpr int rank = 1 + sizeof...(Outer), inner = Inner, volume = detail::product(Inner, Outer...);
+    static_assert(rank <= 5, "copylift: a tensor has at most 5 dimensions");
+
+    CUtensorMap encoded;
+
+    // The tensor starts `offset` bytes after `base`. The first axis's stride is the element's size.
+    template <class... Axes> bool describe_tensor(tensor_use use, const void *base, range offset, const Axes &...axes)
+    {
+        static_assert(sizeof...(Axes) == rank, "copylift: describe_tensor takes one axis for each dimension of the box");
+        const axis listed[] = {axes...};
+        const cuuint32_t box[] = {static_cast<cuuint32_t>(Inner), static_cast<cuuint32_t>(Outer)...};
+        return detail::encode(&encoded, base, offset, use, listed, box, rank);
+    }
+};
+
+// Stands for a descriptor in the entry point that has none.
+struct no_map {};
+
+// Stands for the descriptors of a kernel that makes only bulk copies, which need none.
+struct bulk_only {};
+
+} // namespace copylift
