@@ -207,7 +207,7 @@ void choose_elements(Plan *plan)
 {
     for (size_t i = 0; i < plan->sites.count; i++) {
         Site *site = &plan->sites.items[i];
-        if (site->unit || site->vetoes[VETO_ASYNC])
+        if (site->unit || site->vetoes[VETO_ASYNC] || site->copy->is_write_back)
             continue;
         const Reason *reason = check_ties(plan, site);
         reason = reason ? reason : check_element(plan, site->copy);
@@ -216,7 +216,7 @@ void choose_elements(Plan *plan)
     }
     for (size_t i = 0; i < plan->sites.count; i++) {
         Site *site = &plan->sites.items[i];
-        if (site->unit || site->vetoes[VETO_ASYNC])
+        if (site->unit || site->vetoes[VETO_ASYNC] || site->copy->is_write_back)
             continue;
         site->rung = RUNG_ELEMENT;
         plan->schedule.steps[site->copy->store->id].loads = site->copy->loads;

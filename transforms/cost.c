@@ -195,7 +195,7 @@ static bool merges_loads(const Plan *plan, const Stmt *wait)
     const Facts *facts = plan->subject->facts;
     VEC_FOR (site, plan->sites) {
         const Stmt *store = site.copy->store;
-        if (site.rung == RUNG_NONE || site.pipeline || next_wait(plan, store) != wait)
+        if (site.rung == RUNG_NONE || site.pipeline || site.copy->is_write_back || next_wait(plan, store) != wait)
             continue;
         copies++;
         for (const Stmt *around = store->parent; around && !stmt_contains(around, wait); around = around->parent) {
@@ -222,7 +222,7 @@ bool cost_veto_idle_copies(Plan *plan)
         Site *site = &plan->sites.items[i];
         const Stmt *wait = next_wait(plan, site->copy->store);
         const bool rides_with_prefetch = wait && plan->schedule.steps[wait->id].wait.kind == WAIT_GROUPS;
-        if (site->rung == RUNG_NONE ||
+        if (site->rung == RUNG_NONE || site->copy->is_write_back ||
             (has_async_target && (site->pipeline || rides_with_prefetch || merges_loads(plan, wait))))
             continue;
         vetoed |= plan_veto(

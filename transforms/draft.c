@@ -2,11 +2,14 @@
 
 #include "support/text.h"
 #include "transforms/async_copy.h"
+#include "transforms/engine.h"
 #include "transforms/entry.h"
 #include "transforms/gate.h"
+#include "transforms/launcher.h"
 #include "transforms/pipeline.h"
 #include "transforms/prefetch.h"
 #include "transforms/tile.h"
+#include "transforms/transfer.h"
 
 #include <string.h>
 
@@ -54,14 +57,17 @@ const char *sheet_stages(Sheet *sheet)
     return sheet->uses_stages ? sheet->writer->stages : string_format(plan->arena, "%d", plan->stages);
 }
 
-static const char *shape_test(const Plan *plan)
+static const char *shape_test(const Sheet *sheet)
 {
+    const Plan *plan = sheet->writer->plan;
+    const bool has_map = plan->map_count && !sheet->call;
     const int64_t *size = plan->premises.tested.size;
     Text text = {.arena = plan->arena};
-    for (int d = 0; d < (size[2] != 1 || !size[0] ? 3 : size[1] != 1 ? 2 : 1); d++)
+    for (int d = 0; d < (size[2] != 1 || !size[0] || has_map ? 3 : size[1] != 1 ? 2 : 1); d++)
         text_addf(&text, "%s%s", d ? ", " : "",
                   size[d] ? mark_number(plan->arena, size[d], plan->constants, false) : "copylift::any_size");
-    return string_format(plan->arena, "copylift::block_is(%s)", text_string(&text));
+    return string_format(plan->arena, "copylift::block_is(%s%s%s)", has_map ? sheet->writer->map_names[0] : "",
+                         has_map ? ", " : "", text_string(&text));
 }
 
 /* A helper that cannot test the constants, or know the entry's stages, gets them as template arguments. */
@@ -85,7 +91,9 @@ static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stage
     }
     if (sheet->uses_lifted)
         text_addf(&text, "const bool %s = %s%s%s;\n", w->lifted, plan->constants ? w->proved : "",
-                  plan->constants ? " && " : "", shape_test(plan));
+                  plan->constants ? " && " : "", shape_test(sheet));
+    if (plan->transfers.count && !sheet->call)
+        text_addf(&text, "%s\n", engine_declaration(sheet, gate_name(sheet, true)));
     if (!text.length)
         return;
     const bool trusts_launches = plan->units.count && !tests_shape(plan);
@@ -179,7 +187,7 @@ static bool changes_within(const Sheet *sheet, const Stmt *root)
     const Plan *plan = sheet->writer->plan;
     STMT_WALK (stmt, plan->subject->kernel, root) {
         const Step *step = step_of(sheet, stmt);
-        if (step->wait.kind != WAIT_NONE || step->loads.count || step->starts || step->is_redealt)
+        if (step->wait.kind != WAIT_NONE || step->store_wait || step->loads.count || step->starts || step->is_redealt)
             return true;
     }
     VEC_FOR (pipeline, plan->pipelines)
@@ -300,7 +308,10 @@ static TileUnits units_from(const Sheet *sheet, const Stmt *first)
     VEC_PUSH(plan->arena, units, unit_at(plan, first));
     for (const Stmt *last = first, *next; (next = next_sibling(last)) && unit_at(plan, next); last = next) {
         const Step *step = step_of(sheet, next);
-        if (step->wait.kind != WAIT_NONE || step->is_moved != step_of(sheet, first)->is_moved ||
+        const Copy *mine = units.items[0]->tiles.items[0].copy, *theirs = unit_at(plan, next)->tiles.items[0].copy;
+        if (mine->is_write_back || theirs->is_write_back || !transfer_of(plan, mine) != !transfer_of(plan, theirs))
+            break;
+        if (step->wait.kind != WAIT_NONE || step->store_wait || step->is_moved != step_of(sheet, first)->is_moved ||
             step_of(sheet, last)->prefetches)
             break;
         VEC_PUSH(plan->arena, units, unit_at(plan, next));
@@ -328,9 +339,13 @@ static void write_tiles(Sheet *sheet, const Stmt *first)
     Span span = first->span;
     span.end = lines_with_comments(VEC_LAST(units)->statement->span).end;
     const char *original = lines_lift(arena, span_text(arena, span), lines_indentation(arena, span));
-    const char *text = string_format(arena, "if (%s) {\n\t%s\n} else {\n\t%s\n}", gate_name(sheet, true),
-                                     lines_indented(arena, tiles_text(w->plan, units, w->row, w->column)),
-                                     lines_indented(arena, original));
+    const Copy *copy = units.items[0]->tiles.items[0].copy;
+    const char *gate = gate_name(sheet, true);
+    const char *call =
+        transfer_of(w->plan, copy) ? engine_call_text(sheet, units) : tiles_text(w->plan, units, w->row, w->column);
+    const char *text = string_format(arena, "if (%s) {\n\t%s\n} else {\n\t%s\n}",
+                                     copy->is_write_back ? string_format(arena, "%s.is_on()", w->engine) : gate,
+                                     lines_indented(arena, call), lines_indented(arena, original));
     lines_replace(&sheet->page, span, lines_need_braces(first) ? string_format(arena, "{ %s }", text) : text);
 }
 
@@ -453,6 +468,10 @@ static void write_statement(Sheet *sheet, const Stmt *stmt, const Prefetch *pref
         add_line(&before, step->wait.kind == WAIT_ALL
                               ? "copylift::wait_all();"
                               : string_format(arena, "copylift::wait_groups<%d>();", step->wait.pending));
+    add_line(&before, step->wait.kind != WAIT_NONE ? engine_wait_text(sheet, stmt) : NULL);
+    if (step->store_wait)
+        add_line(&before, step->store_wait == STORES_READ ? "copylift::wait_stores_read();"
+                                                          : "copylift::wait_stores_written();");
     add_line(&before, step->barrier_before ? "__syncthreads();" : NULL);
     if (step->starts) {
         prefetch = prefetch_write(sheet, step->starts);
@@ -483,10 +502,11 @@ static void align_declarations(Writer *writer)
 {
     const Plan *plan = writer->plan;
     VEC_FOR (variable, plan->subject->kernel->variables) {
-        if (variable->storage != STORAGE_SHARED || needed_alignment(plan, variable) <= variable->alignment ||
-            !span_editable(variable->declaration_span) || prefetch_declares(plan, variable->declaration))
-            continue;
-        VEC_PUSH(plan->arena, writer->drafts->elsewhere, lines_aligned(variable->declaration_span));
+        const int64_t alignment =
+            variable->storage == STORAGE_SHARED ? declaration_alignment(plan, variable->declaration_span, 0) : 0;
+        if (alignment && span_editable(variable->declaration_span) && !prefetch_declares(plan, variable->declaration))
+            VEC_PUSH(plan->arena, writer->drafts->elsewhere,
+                     lines_aligned(plan->arena, variable->declaration_span, alignment));
     }
 }
 
@@ -504,13 +524,27 @@ static void name_coordinates(Writer *writer)
 static const char *clashing_macro(const Unit *unit)
 {
     static const char *const spelled[] = {
-        "copylift",      "copy_async", "copy_async_if", "same_type", "block_is",       "any_size",
-        "load_tiles",    "make_tile",  "only_where",    "pipeline",  "start_prefetch", "commit_stage",
-        "current_stage", "in_stage",   "staged_bytes",  "wait_all",  "wait_groups"};
+        "copylift",      "copy_async", "copy_async_if", "same_type",       "block_is",       "any_size",
+        "load_tiles",    "make_tile",  "only_where",    "pipeline",        "start_prefetch", "commit_stage",
+        "current_stage", "in_stage",   "staged_bytes",  "wait_all",        "wait_groups",    "make_engine",
+        "bulk_only",     "no_map",     "load_stage",    "load_stage_part", "load_single",    "wait_stage",
+        "wait_singles",  "in_tensor",  "in_bulk",       "is_on",           "stored_tile",    "store_tensor",
+        "store_run",     "tensor_map", "launch_config", "describe_tensor"};
     for (size_t i = 0; i < COUNT_OF(spelled); i++)
         if (unit_has_macro(unit, spelled[i]))
             return spelled[i];
     return NULL;
+}
+
+static void write_final_waits(Sheet *sheet)
+{
+    const Plan *plan = sheet->writer->plan;
+    Text text = {.arena = plan->arena};
+    add_line(&text, plan->schedule.waits_at_end ? "copylift::wait_all();" : NULL);
+    add_line(&text, plan->schedule.waits_at_end ? engine_wait_text(sheet, NULL) : NULL);
+    add_line(&text, plan->schedule.waits_for_stores_at_end ? "copylift::wait_stores_read();" : NULL);
+    if (text.length)
+        lines_append(&sheet->page, plan->subject->kernel->body, text.bytes);
 }
 
 bool drafts_write(Plan *plan, Drafts *drafts)
@@ -536,17 +570,20 @@ bool drafts_write(Plan *plan, Drafts *drafts)
     writer.lifted = names_claim(&writer.names, "lifted");
     writer.stages = names_claim(&writer.names, "stages");
     name_coordinates(&writer);
+    if (plan->transfers.count)
+        engine_claim_names(&writer);
 
     Sheet sheet = {.writer = &writer, .function = kernel->function, .page = page_new(plan->arena, kernel->function)};
     write_statement(&sheet, kernel->body, NULL);
-    if (plan->schedule.waits_at_end)
-        lines_append(&sheet.page, kernel->body, "copylift::wait_all();");
+    write_final_waits(&sheet);
     const char *entry_stages = !plan->dynamic_limit ? NULL
                                : plan->constants    ? names_claim(&writer.names, "launched_stages")
                                                     : writer.stages;
     finish_sheet(&sheet, kernel->body, entry_stages);
     if (entry_stages)
         entry_write(plan, &sheet.page, entry_stages, &drafts->elsewhere);
+    if (plan->map_count)
+        launcher_write(&sheet);
     align_declarations(&writer);
     VEC_PUSH(plan->arena, drafts->drafts, (Draft){.function = kernel->function, .edits = sheet.page.edits});
     return !writer.failed;

@@ -30,6 +30,9 @@ typedef struct {
     Names names;
     const char *proved, *lifted, *stages, *row, *column;
     const char **stage_names; /* by variable id */
+    const char *pipe;         /* of the pipeline being written */
+    const char *engine, **map_names;
+    int single_count; /* the engine's loads outside pipelines, so far */
     bool failed;
 } Writer;
 

@@ -28,12 +28,15 @@ static void print_schedule(FILE *stream, const Plan *plan)
     VEC_FOR (stmt, plan->subject->kernel->statements) {
         const Step *step = &plan->schedule.steps[stmt->id];
         if (step->wait.kind == WAIT_GROUPS)
-            fprintf(stream, "  line %u: before it, wait until %d group(s) are pending\n", line_of(stmt), step->wait.pending);
+            fprintf(stream, "  line %u: before it, wait until %d group(s) are pending\n", line_of(stmt),
+                    step->wait.pending);
         const struct {
             bool holds;
             const char *text;
         } changes[] = {
             {step->wait.kind == WAIT_ALL, "before it, wait for all"},
+            {step->store_wait == STORES_READ, "before it, wait until stores have read their tiles"},
+            {step->store_wait == STORES_WRITTEN, "before it, wait until stores are written"},
             {step->barrier_before, "before it, a barrier"},
             {step->starts != NULL, "before it, the prologue"},
             {step->is_moved, "moved into the prefetch"},
@@ -52,17 +55,21 @@ static void print_schedule(FILE *stream, const Plan *plan)
 static void print_facts(FILE *stream, const Instance *instance)
 {
     const Facts *facts = instance->subject.facts;
-    fprintf(stream, "facts of %s: %s launches are visible\n", facts->kernel->name, instance->launches.all_visible ? "all" : "not all");
+    fprintf(stream, "facts of %s: %s launches are visible\n", facts->kernel->name,
+            instance->launches.all_visible ? "all" : "not all");
     VEC_FOR (shape, instance->launches.guesses)
-        fprintf(stream, "  block %lld x %lld x %lld, %s\n", (long long)shape.size[0], (long long)shape.size[1], (long long)shape.size[2],
-                shape_equal(shape, instance->launches.proved) ? "proved" : "guessed");
+        fprintf(stream, "  block %lld x %lld x %lld, %s\n", (long long)shape.size[0], (long long)shape.size[1],
+                (long long)shape.size[2], shape_equal(shape, instance->launches.proved) ? "proved" : "guessed");
     VEC_FOR (stmt, facts->kernel->statements) {
         VEC_FOR (access, facts_of(facts, stmt)->accesses) {
             fprintf(stream, "  line %u: %s", line_of(stmt), access->writes ? "writes" : "reads");
             VEC_FOR (root, access->roots)
                 fprintf(stream, " %s", name_of(root));
             fprintf(stream, "%s, %s threads, %s address\n", access->any_global ? " (or any global memory)" : "",
-                    facts_all_reach(facts, stmt) ? "all" : "some", !access->address ? "any" : access->address->varies ? "varying" : "uniform");
+                    facts_all_reach(facts, stmt) ? "all" : "some",
+                    !access->address          ? "any"
+                    : access->address->varies ? "varying"
+                                              : "uniform");
         }
     }
 }
@@ -73,7 +80,8 @@ static void print_matches(FILE *stream, const Instance *instance)
     fprintf(stream, "matches in %s\n", instance->subject.kernel->name);
     VEC_FOR (copy, instance->copies) {
         const Stmt *loop = tile_loop_around(&instance->subject, copy);
-        fprintf(stream, "  line %u: store to %s, %s", line_of(copy->store), name_of(copy->tile), copy->refusal ? copy->refusal->message : forms[copy->form]);
+        fprintf(stream, "  line %u: store to %s, %s", line_of(copy->store), name_of(copy->tile),
+                copy->refusal ? copy->refusal->message : forms[copy->form]);
         if (loop)
             fprintf(stream, ", in the tile loop of line %u", line_of(loop));
         fputc('\n', stream);

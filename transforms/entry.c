@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static bool can_edit_launch(const Plan *plan, const Launch *launch)
+bool entry_reaches(const Plan *plan, const Launch *launch)
 {
     const Span definition = plan->subject->kernel->function->span;
     const SourceFile *only = plan->options->only_file;
@@ -12,8 +12,13 @@ static bool can_edit_launch(const Plan *plan, const Launch *launch)
     const bool follows = source_file_same(launch->span.file, definition.file)
                              ? launch->span.begin > definition.end
                              : !source_file_same(definition.file, plan->subject->unit->main_file);
-    return span_editable(launch->statement) && launch->callee_span.exact && launch->shared_span.exact &&
-           launch->shared_is_pure && follows && (!only || source_file_same(only, launch->span.file));
+    return launch->callee_span.exact && follows && (!only || source_file_same(only, launch->span.file));
+}
+
+static bool can_edit_launch(const Plan *plan, const Launch *launch)
+{
+    return span_editable(launch->statement) && launch->shared_span.exact && launch->shared_is_pure &&
+           entry_reaches(plan, launch);
 }
 
 static bool all_named(Strings names)
@@ -24,17 +29,22 @@ static bool all_named(Strings names)
     return true;
 }
 
-const Reason *entry_check(const Plan *plan)
+const char *entry_obstacle(const Plan *plan)
 {
     const Function *function = plan->subject->kernel->function;
     if (!function->can_be_copied || !span_editable(function->span) || !span_editable(function->name_span) ||
         !all_named(function->parameter_names) || !all_named(function->template_parameter_names))
-        return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
-                       "not prefetched: the kernel cannot be given a second entry point");
+        return "the kernel cannot be given a second entry point";
     VEC_FOR (variable, plan->subject->kernel->variables)
         if (variable->storage == STORAGE_GLOBAL && span_contains(function->span, variable->name_span))
-            return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
-                           "not prefetched: two entry points would not share '%s'", variable->name);
+            return string_format(plan->arena, "two entry points would not share '%s'", variable->name);
+    return NULL;
+}
+
+const Reason *entry_check(const Plan *plan)
+{
+    if (entry_obstacle(plan))
+        return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "not prefetched: %s", entry_obstacle(plan));
     VEC_FOR (launch, plan->subject->kernel->launches)
         if (can_edit_launch(plan, &launch))
             return NULL;
@@ -52,22 +62,54 @@ static const char *listed(Arena *arena, const char *first, Strings names)
     Text text = {.arena = arena};
     text_add(&text, first);
     VEC_FOR (name, names)
-        text_addf(&text, "%s%s", text.length ? ", " : "", name);
+        text_addf(&text, "%s%s", text.length && *name ? ", " : "", name);
     return text_string(&text);
 }
 
-static const char *entry_text(const Page *page, const Function *function, const char *name, const char *body,
-                              int stages)
+const char *entry_instance(Arena *arena, const Function *function, const char *name, const char *first)
+{
+    const char *arguments = listed(arena, first, function->template_parameter_names);
+    return *arguments ? string_format(arena, "%s<%s>", name, arguments) : name;
+}
+
+const char *entry_arguments(Arena *arena, const Function *function, const char *first)
+{
+    return listed(arena, first, function->parameter_names);
+}
+
+const char *entry_text(Arena *arena, const Function *function, const char *name, const char *parameters,
+                       const char *body, const char *arguments)
+{
+    const SourceFile *file = function->span.file;
+    const char *indentation = lines_indentation(arena, function->span);
+    const unsigned split = *parameters ? function->parameters_span.begin : function->name_span.end;
+    const char *before =
+        string_format(arena, "%s%s%s", between(arena, file, function->span.begin, function->name_span.begin), name,
+                      between(arena, file, function->name_span.end, split));
+    return string_format(arena, "%s%s%s{\n\t%s(%s);\n}", lines_lift(arena, before, indentation), parameters,
+                         lines_lift(arena, between(arena, file, split, function->body_span.begin), indentation), body,
+                         entry_arguments(arena, function, arguments));
+}
+
+void entry_make_body(Page *page, const Function *function, const char *name, const char *first_types,
+                     const char *last_types, const char *parameters)
 {
     Arena *arena = page->arena;
     const SourceFile *file = function->span.file;
-    const char *indentation = lines_indentation(arena, function->span);
-    const char *signature =
-        string_format(arena, "%s%s%s", between(arena, file, function->span.begin, function->name_span.begin), name,
-                      between(arena, file, function->name_span.end, function->body_span.begin));
-    return string_format(arena, "%s{\n\t%s<%s>(%s);\n}", lines_lift(arena, signature, indentation), body,
-                         listed(arena, string_format(arena, "%d", stages), function->template_parameter_names),
-                         listed(arena, "", function->parameter_names));
+    const char *types[] = {lines_lift(arena, span_text(arena, function->template_span), ""), last_types};
+    lines_replace(page, (Span){file, function->span.begin, function->name_span.end, true},
+                  string_format(arena, "template <%s>\n%s__device__ __forceinline__ void %s",
+                                listed(arena, first_types, (Strings){types, 2, 2}),
+                                function->has_internal_linkage ? "static " : "", name));
+    if (*parameters)
+        VEC_PUSH(arena, page->edits,
+                 (Edit){{file, function->parameters_span.begin, function->parameters_span.begin, true}, parameters});
+}
+
+Edit entry_after(const Page *page, const Function *function, const char *text)
+{
+    return (Edit){{function->span.file, function->span.end, function->span.end, true},
+                  lines_format(page, text, lines_indentation(page->arena, function->span))};
 }
 
 static void write_launch(const Plan *plan, const Page *style, const Launch *launch, const char *staged,
@@ -97,22 +139,16 @@ void entry_write(const Plan *plan, Page *page, const char *parameter, Edits *els
 {
     Arena *arena = plan->arena;
     const Function *function = plan->subject->kernel->function;
-    const SourceFile *file = function->span.file;
     Names names = names_for_unit(arena, plan->subject->unit);
     const char *body = names_claim(&names, string_format(arena, "%s_body", function->name));
     const char *staged = names_claim(&names, string_format(arena, "%s_staged", function->name));
-    const char *own_parameters = span_text(arena, function->template_span);
-    lines_replace(page, (Span){file, function->span.begin, function->name_span.end, true},
-                  string_format(arena, "template <int %s%s%s>\n%s__device__ __forceinline__ void %s", parameter,
-                                *own_parameters ? ", " : "", lines_lift(arena, own_parameters, ""),
-                                function->has_internal_linkage ? "static " : "", body));
+    const char *with_stages = entry_instance(arena, function, body, string_format(arena, "%d", plan->stages));
+    entry_make_body(page, function, body, string_format(arena, "int %s", parameter), "", "");
     const char *entries = string_format(
         arena, "\n\n%s\n\n// For launches that pass copylift::staged_bytes(%d, ...) of shared memory.\n%s",
-        entry_text(page, function, function->name, body, 1), plan->stages,
-        entry_text(page, function, staged, body, plan->stages));
-    VEC_PUSH(arena, *elsewhere,
-             (Edit){{file, function->span.end, function->span.end, true},
-                    lines_format(page, entries, lines_indentation(arena, function->span))});
+        entry_text(arena, function, function->name, "", entry_instance(arena, function, body, "1"), ""), plan->stages,
+        entry_text(arena, function, staged, "", with_stages, ""));
+    VEC_PUSH(arena, *elsewhere, entry_after(page, function, entries));
     VEC_FOR (launch, plan->subject->kernel->launches)
         if (can_edit_launch(plan, &launch))
             write_launch(plan, page, &launch, staged, elsewhere);

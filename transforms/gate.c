@@ -250,6 +250,8 @@ static const char *search_pairs(Arena *arena, Plans plans, const Mark *marks, Fa
             VEC_FOR (b, factors)
                 if (matches(plans, marks, &a, op, &b))
                     return string_format(arena, "%s %c %s", a.text, op, b.text);
+            if (matches(plans, marks, &a, op, &literal) && literals[k] < 0 && op == '+')
+                return string_format(arena, "%s - %s", a.text, literal.text + 1);
             if (matches(plans, marks, &a, op, &literal))
                 return string_format(arena, "%s %c %s", a.text, op, literal.text);
         }

@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-static const char HEADER[] = "<copylift/async.h>";
-
 enum { MAX_NESTING = 64 };
 
 /* The best place so far at each depth of #if. One inside a conditional that has ended is no place. */
@@ -15,6 +13,7 @@ typedef struct {
     unsigned places[MAX_NESTING];
     bool is_included[MAX_NESTING];
     int depth;
+    const char *header;
 } Places;
 
 static const char *end_of_line(const char *c)
@@ -32,17 +31,19 @@ static bool is_word(const char *at, size_t length, const char *word)
 static void note_directive(Places *p, const SourceFile *file, const char *word, size_t length, bool is_at_top)
 {
     const char *next = end_of_line(word), *rest = word + length + strspn(word + length, " \t");
-    const bool opens = !strncmp(word, "if", 2) && p->depth + 1 < MAX_NESTING, switches = !strncmp(word, "el", 2) && p->depth;
+    const bool opens = !strncmp(word, "if", 2) && p->depth + 1 < MAX_NESTING,
+               switches = !strncmp(word, "el", 2) && p->depth;
     p->depth += opens - (is_word(word, length, "endif") && p->depth);
     if (opens || switches) {
         p->places[p->depth] = p->places[p->depth - 1];
         p->is_included[p->depth] = p->is_included[p->depth - 1];
     }
     const bool is_once = is_word(word, length, "pragma") && string_starts_with(rest, "once");
-    const bool opens_comment = memmem(word, (size_t)(next - word), "/*", 2) && !memmem(word, (size_t)(next - word), "*/", 2);
+    const bool opens_comment =
+        memmem(word, (size_t)(next - word), "/*", 2) && !memmem(word, (size_t)(next - word), "*/", 2);
     if ((is_word(word, length, "include") || is_once) && is_at_top && !opens_comment) {
         p->places[p->depth] = (unsigned)(next - file->bytes);
-        p->is_included[p->depth] |= string_starts_with(rest, HEADER);
+        p->is_included[p->depth] |= string_starts_with(rest, p->header);
     }
 }
 
@@ -57,9 +58,9 @@ static unsigned after_preamble(const SourceFile *file)
 }
 
 /* After the last #include before the first code, or failing that, before that code. */
-static bool find_place(const SourceFile *file, unsigned first_edit, unsigned *place)
+static bool find_place(const SourceFile *file, unsigned first_edit, const char *header, unsigned *place)
 {
-    Places p = {.places = {after_preamble(file)}};
+    Places p = {.places = {after_preamble(file)}, .header = header};
     bool is_at_top = true;
     const char *at = file->bytes;
     for (size_t length; (length = next_identifier(&at, file->bytes + first_edit)); at += length) {
@@ -72,6 +73,15 @@ static bool find_place(const SourceFile *file, unsigned first_edit, unsigned *pl
     }
     *place = p.places[p.depth];
     return !p.is_included[p.depth];
+}
+
+static const char *header_for(Edits made, const SourceFile *file)
+{
+    VEC_FOR (edit, made)
+        if (source_file_same(edit.span.file, file) &&
+            (strstr(edit.text, "copylift::make_engine") || strstr(edit.text, "copylift::wait_stores")))
+            return "<copylift/tensor.h>";
+    return "<copylift/async.h>";
 }
 
 void add_include_lines(Arena *arena, Edits made, Edits *edits)
@@ -91,8 +101,11 @@ void add_include_lines(Arena *arena, Edits made, Edits *edits)
     VEC_FOR (first, firsts) {
         const SourceFile *file = first.span.file;
         unsigned place;
-        if (find_place(file, first.span.begin, &place))
-            VEC_PUSH(arena, *edits, (Edit){{file, place, place, true},
-                                           string_format(arena, "#include %s%s", HEADER, page_like(&(Page){.arena = arena}, file).newline)});
+        const char *header = header_for(made, file);
+        if (find_place(file, first.span.begin, header, &place))
+            VEC_PUSH(arena, *edits,
+                     (Edit){{file, place, place, true},
+                            string_format(arena, "#include %s%s", header,
+                                          page_like(&(Page){.arena = arena}, file).newline)});
     }
 }

@@ -256,13 +256,13 @@ bool lines_is_alone(Span span)
     return starts_line(span.file, span.begin) && skip_blanks(span.file, span.end) == line_end(span.file, span.end);
 }
 
-Edit lines_aligned(Span declaration)
+Edit lines_aligned(Arena *arena, Span declaration, int64_t bytes)
 {
     static const char keyword[] = "__shared__ ";
     const char *text = declaration.file->bytes + declaration.begin;
     const char *found = memmem(text, declaration.end - declaration.begin, keyword, strlen(keyword));
     const unsigned offset = declaration.begin + (found ? (unsigned)(found - text + strlen(keyword)) : 0);
-    return (Edit){{declaration.file, offset, offset, true}, "__align__(16) "};
+    return (Edit){{declaration.file, offset, offset, true}, string_format(arena, "__align__(%lld) ", (long long)bytes)};
 }
 
 void lines_delete(Page *page, Span span)

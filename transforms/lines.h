@@ -44,8 +44,8 @@ void lines_append(Page *page, const Stmt *block, const char *text);
 Span lines_with_comments(Span statement);
 /* True if nothing else is on its lines. */
 bool lines_is_alone(Span span);
-/* The edit that aligns a __shared__ declaration to 16 bytes. */
-Edit lines_aligned(Span declaration);
+/* The edit that aligns a __shared__ declaration. */
+Edit lines_aligned(Arena *arena, Span declaration, int64_t bytes);
 /* Removes the text, and its lines if nothing else is on them. */
 void lines_delete(Page *page, Span span);
 /* The same, and also a blank line after it that would be left with nothing to set apart. */

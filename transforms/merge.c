@@ -3,6 +3,7 @@
 #include "support/text.h"
 #include "transforms/cost.h"
 #include "transforms/sync.h"
+#include "transforms/transfer.h"
 
 /* The shapes to assume, from the one that needs the least testing. */
 enum { SHAPE_PROVED, SHAPE_FLAT, SHAPE_FIRST_GUESS, SHAPE_CHOICES = SHAPE_FIRST_GUESS + 4 };
@@ -41,8 +42,8 @@ static Attempt plan_instance(Arena *arena, const RewriteOptions *options, const 
     /* Each round ends in a new veto, of which there are only so many. */
     do
         plan_choose(plan);
-    while (plan_changes_anything(plan) &&
-           (!synchronise(plan) || cost_veto_idle_copies(plan) || !drafts_write(plan, &attempt.drafts)));
+    while (plan_changes_anything(plan) && (!synchronise(plan) || !transfers_fit_waits(plan) ||
+                                           cost_veto_idle_copies(plan) || !drafts_write(plan, &attempt.drafts)));
     oracle_release(plan->oracle);
     return attempt;
 }
@@ -187,11 +188,17 @@ static bool leaves_out_a_plan(const Merged *merged)
 /* Instantiations that disagree may agree on two stages, or on the element rung. */
 static Merged merge_with_shape(Arena *arena, const RewriteOptions *options, Instances instances, int choice)
 {
-    const Premises limits[] = {{.allows_tiles = true, .most_stages = MAX_STAGES},
-                               {.allows_tiles = true, .most_stages = 2},
-                               {.most_stages = 2}};
+    const bool engine = options_want_transfers(options);
+    const Premises limits[] = {
+        {.allows_tiles = true, .most_stages = MAX_STAGES, .allows_transfers = engine},
+        {.allows_tiles = true, .most_stages = 2, .allows_transfers = engine, .allows_small_transfers = true},
+        {.allows_tiles = true, .most_stages = 2},
+        {.most_stages = 2},
+    };
     Merged best = merge_under(arena, options, instances, choice, limits[0]);
     for (size_t i = 1; i < COUNT_OF(limits) && leaves_out_a_plan(&best); i++) {
+        if (!engine && limits[i].allows_small_transfers)
+            continue;
         const Merged merged = merge_under(arena, options, instances, choice, limits[i]);
         best = merged.score > best.score ? merged : best;
     }

@@ -18,6 +18,9 @@ int64_t needed_alignment(const Plan *plan, const Variable *variable)
     VEC_FOR (site, plan->sites)
         if (site.unit && site.copy->tile == variable && needed < RUN_BYTES)
             needed = RUN_BYTES;
+    VEC_FOR (transfer, plan->transfers)
+        if (!transfer.is_bulk && transfer.tile->copy->tile == variable && needed < TENSOR_ALIGNMENT)
+            needed = TENSOR_ALIGNMENT;
     return needed;
 }
 
@@ -40,6 +43,18 @@ static bool reads_after_assigning(const Subject *subject, const Stmt *stmt, cons
         is_assigned |= piece->variable == variable;
     }
     return false;
+}
+
+int64_t declaration_alignment(const Plan *plan, Span declaration, int64_t least)
+{
+    int64_t needed = 0;
+    VEC_FOR (variable, plan->subject->kernel->variables) {
+        if (variable->storage != STORAGE_SHARED || !span_same(variable->declaration_span, declaration))
+            continue;
+        const int64_t own = needed_alignment(plan, variable) > least ? needed_alignment(plan, variable) : least;
+        needed = own > variable->alignment && own > needed ? own : needed;
+    }
+    return needed && needed < RUN_BYTES ? RUN_BYTES : needed;
 }
 
 /* The prefetch repeats the loop's first clause with its variables renamed, so that must spell them out. */
@@ -118,7 +133,7 @@ static const Reason *check_match(const Plan *plan, const TileLoop *match)
 
 static bool wants_prefetch(const Plan *plan, const Site *site, const Stmt *loop)
 {
-    return site->rung != RUNG_NONE && !site->vetoes[VETO_PREFETCH] &&
+    return site->rung != RUNG_NONE && !site->copy->is_write_back && !site->vetoes[VETO_PREFETCH] &&
            tile_loop_around(plan->subject, site->copy) == loop;
 }
 

@@ -9,3 +9,5 @@
 void choose_pipelines(Plan *plan);
 /* The alignment that the kernel's accesses, and the plan's, need of a shared variable. */
 int64_t needed_alignment(const Plan *plan, const Variable *variable);
+/* What the declaration must be aligned to, for those needs and for `least`; 0 if it already is. */
+int64_t declaration_alignment(const Plan *plan, Span declaration, int64_t least);

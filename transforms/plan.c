@@ -4,6 +4,7 @@
 #include "transforms/async_copy.h"
 #include "transforms/pipeline.h"
 #include "transforms/tile.h"
+#include "transforms/transfer.h"
 
 bool plan_veto(Plan *plan, Site *site, Veto veto, const Reason *reason)
 {
@@ -51,9 +52,10 @@ bool plan_may_overlap(Plan *plan, OverlapQuery query)
     return false;
 }
 
-void plan_choose(Plan *plan)
+static void choose_rungs(Plan *plan)
 {
-    plan->units.count = plan->pipelines.count = 0;
+    plan->map_count = 0;
+    plan->transfers.count = plan->units.count = plan->pipelines.count = 0;
     plan->stages = plan->barriers_inserted = plan->barriers_removed = 0;
     plan->dynamic_limit = 0;
     plan->constants = plan->premises.shape_constants | plan->subject->kernel->template_constants;
@@ -69,6 +71,13 @@ void plan_choose(Plan *plan)
     choose_pipelines(plan);
 }
 
+void plan_choose(Plan *plan)
+{
+    do
+        choose_rungs(plan);
+    while (!choose_transfers(plan));
+}
+
 bool plan_changes_anything(const Plan *plan)
 {
     return plan_score(plan) > 0;
@@ -79,6 +88,7 @@ int plan_score(const Plan *plan)
     int score = 0;
     VEC_FOR (site, plan->sites)
         if (site.rung != RUNG_NONE)
-            score += 2 + (site.rung == RUNG_TILE) + 4 * (site.pipeline != NULL);
+            score += 2 + (site.unit != NULL) + (transfer_of(plan, site.copy) != NULL) + (site.rung == RUNG_TENSOR) +
+                     4 * (site.pipeline != NULL);
     return score;
 }

@@ -6,7 +6,7 @@
 
 #include "analysis/launches.h"
 #include "analysis/overlap.h"
-#include "matchers/tile.h"
+#include "matchers/tensor.h"
 #include "matchers/tile_loop.h"
 #include "transforms/rewrite.h"
 
@@ -15,7 +15,7 @@ typedef struct {
     Ring ring;
 } Pipeline;
 
-typedef enum { VETO_ASYNC, VETO_TILE, VETO_PREFETCH, VETO_COUNT } Veto;
+typedef enum { VETO_ASYNC, VETO_TILE, VETO_PREFETCH, VETO_TENSOR, VETO_COUNT } Veto;
 
 typedef struct {
     const Copy *copy;
@@ -26,6 +26,17 @@ typedef struct {
     const Pipeline *pipeline; /* if it is prefetched */
 } Site;
 
+/* A tile that the copy engine moves. */
+typedef struct {
+    const TileUnit *unit;
+    const Tile *tile;
+    bool is_bulk;
+    const Term *first, *length; /* of a bulk run: see match_run */
+    Tensor tensor;
+    int map; /* the index of its descriptor; -1 for a bulk run */
+    bool follows_global;
+} Transfer;
+
 /* What a plan may take for granted, and may use. */
 typedef struct {
     Shape shape;  /* of the block, as far as it is assumed */
@@ -33,6 +44,8 @@ typedef struct {
     ConstantSet shape_constants;
     bool allows_tiles;
     int most_stages;
+    bool allows_transfers;
+    bool allows_small_transfers; /* so that instantiations agree; the launch then tests the size */
 } Premises;
 
 /* One instantiation, with what all of its plans have in common. */
@@ -54,10 +67,14 @@ typedef struct {
 
     VEC(const TileUnit *) units;
     VEC(Pipeline *) pipelines;
-    int stages;             /* of every pipeline */
-    int64_t dynamic_limit;  /* the most dynamic bytes that a staged launch may pass; 0 if no tile is dynamic */
+    int stages;            /* of every pipeline */
+    int64_t dynamic_limit; /* the most dynamic bytes that a staged launch may pass; 0 if no tile is dynamic */
+    VEC(Transfer) transfers;
+    int map_count;
+    int64_t engine_room; /* the dynamic bytes that a launch with descriptors may pass */
+    Algebra algebra;
     Schedule schedule;
-    ConstantSet constants;  /* that the proofs rest on */
+    ConstantSet constants; /* that the proofs rest on */
     int barriers_inserted, barriers_removed;
 } Plan;
 

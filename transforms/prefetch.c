@@ -3,6 +3,7 @@
 #include "analysis/effects.h"
 #include "support/text.h"
 #include "transforms/marks.h"
+#include "transforms/pipeline.h"
 
 #include <assert.h>
 
@@ -61,16 +62,14 @@ void prefetch_write_declaration(Sheet *sheet, const Stmt *stmt)
 {
     const Plan *plan = sheet->writer->plan;
     const Variables tiles = staged_by(plan, stmt);
-    bool aligns = false;
     VEC_FOR (tile, tiles)
         lines_replace(&sheet->page, tile->name_span,
                       string_format(plan->arena, "%s[%s]", stages_name(sheet->writer, tile), sheet_stages(sheet)));
     /* A stage is picked at run time, so the compiler can widen reads only if it is told the alignment. */
-    if (tiles.count)
-        VEC_FOR (variable, plan->subject->kernel->variables)
-            aligns |= variable->declaration == stmt && variable->alignment < RUN_BYTES;
-    if (aligns)
-        VEC_PUSH(plan->arena, sheet->page.edits, lines_aligned(stmt->span));
+    const int64_t alignment =
+        tiles.count ? declaration_alignment(plan, tiles.items[0]->declaration_span, RUN_BYTES) : 0;
+    if (alignment)
+        VEC_PUSH(plan->arena, sheet->page.edits, lines_aligned(plan->arena, stmt->span, alignment));
 }
 
 static bool is_named_before(const Kernel *kernel, const Stmt *loop, const Variable *tile)
@@ -211,7 +210,7 @@ const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring)
         s.match = &pipeline->ring == ring ? &pipeline->match : s.match;
     assert(s.match);
     s.first_names = ARENA_ARRAY(arena, const char *, s.match->handles.count + 1);
-    s.pipe = names_claim(&writer->names, "pipe");
+    writer->pipe = s.pipe = names_claim(&writer->names, "pipe");
     const char *name = names_claim(&writer->names, "prefetch");
 
     VEC_FOR (stmt, ring->loop->body->children)

@@ -5,6 +5,7 @@
 #include "transforms/assemble.h"
 #include "transforms/dump.h"
 #include "transforms/merge.h"
+#include "transforms/transfer.h"
 
 #include <fnmatch.h>
 
@@ -31,7 +32,8 @@ static Families gather_families(Arena *arena, const RewriteOptions *options, Uni
     VEC_FOR (unit, units) {
         VEC_FOR (kernel, unit->kernels) {
             size_t i = 0;
-            while (i < families.count && !span_same(families.items[i].items[0].kernel->function->name_span, kernel->function->name_span))
+            while (i < families.count &&
+                   !span_same(families.items[i].items[0].kernel->function->name_span, kernel->function->name_span))
                 i++;
             if (i == families.count)
                 VEC_PUSH(arena, families, (Family){0});
@@ -51,8 +53,10 @@ static Families gather_families(Arena *arena, const RewriteOptions *options, Uni
 
 static const Reason *check_kernel(Arena *arena, const RewriteOptions *options, const Kernel *kernel)
 {
-    static const ReasonCode codes[] = {[KERNEL_HAS_ERRORS] = REASON_PARSE_ERROR, [KERNEL_NOT_INSTANTIATED] = REASON_NOT_INSTANTIATED,
-                                       [KERNEL_UNSUPPORTED] = REASON_UNSUPPORTED, [KERNEL_TOO_LARGE] = REASON_TOO_LARGE};
+    static const ReasonCode codes[] = {[KERNEL_HAS_ERRORS] = REASON_PARSE_ERROR,
+                                       [KERNEL_NOT_INSTANTIATED] = REASON_NOT_INSTANTIATED,
+                                       [KERNEL_UNSUPPORTED] = REASON_UNSUPPORTED,
+                                       [KERNEL_TOO_LARGE] = REASON_TOO_LARGE};
     VEC_FOR (rejected, options->rejected)
         if (span_same(rejected, kernel->function->name_span))
             return refusal(arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: its rewrite did not compile");
@@ -66,7 +70,8 @@ static const Reason *check_kernel(Arena *arena, const RewriteOptions *options, c
     bool is_async = kernel->uses_copylift;
     VEC_FOR (stmt, kernel->statements)
         is_async |= stmt->kind == STMT_ASYNC;
-    return is_async ? refusal(arena, REASON_ALREADY_ASYNC, NULL, NULL, "left alone: it already copies asynchronously") : NULL;
+    return is_async ? refusal(arena, REASON_ALREADY_ASYNC, NULL, NULL, "left alone: it already copies asynchronously")
+                    : NULL;
 }
 
 /* Each unit knows only its own launches of an instantiation that several hold. */
@@ -84,12 +89,16 @@ static Instance *instance_new(Arena *arena, const RewriteOptions *options, Famil
     if (!facts)
         return NULL;
     Instance *instance = ARENA_NEW(arena, Instance);
-    instance->is_closed = function_is_closed(member.unit, member.kernel->function, options->whole_program) && is_in_one_unit(family, member.kernel);
+    instance->is_closed = function_is_closed(member.unit, member.kernel->function, options->whole_program) &&
+                          is_in_one_unit(family, member.kernel);
     const Shape requested = {{options->block[0], options->block[1], options->block[2]}};
     instance->launches = launches_of_kernel(arena, facts, instance->is_closed, requested);
-    const Aliasing aliasing = {member.kernel, options->assume_no_alias || member.unit->kernel_pointers_are_restrict, instance->launches.all_visible};
+    const Aliasing aliasing = {member.kernel, options->assume_no_alias || member.unit->kernel_pointers_are_restrict,
+                               instance->launches.all_visible};
     instance->subject = (Subject){arena, member.unit, member.kernel, facts, aliasing};
     instance->copies = match_copies(&instance->subject);
+    if (options_want_transfers(options))
+        match_write_backs(&instance->subject, &instance->copies);
     return instance;
 }
 
@@ -111,16 +120,30 @@ static CopyReport report_site(const Attempt *attempt, const Site *site)
 {
     const Plan *plan = &attempt->plan;
     const Type *type = site->copy->store->type;
-    CopyReport report = {.span = site->copy->store->span, .tile = name_of(site->copy->tile), .stages = 1};
+    CopyReport report = {.span = site->copy->store->span,
+                         .tile = name_of(site->copy->tile),
+                         .stages = 1,
+                         .is_store = site->copy->is_write_back};
     if (site->rung != RUNG_NONE && !attempt->is_included) {
-        VEC_PUSH(plan->arena, report.reasons, *refusal(plan->arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
-                                                       "left alone in '%s': no one text suits all instantiations", plan->subject->kernel->name));
+        VEC_PUSH(plan->arena, report.reasons,
+                 *refusal(plan->arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
+                          "left alone in '%s': no one text suits all instantiations", plan->subject->kernel->name));
         return report;
     }
     report.rung = site->rung;
+    if (plan->map_count && transfer_of(plan, site->copy) && !transfers_pay(plan)) {
+        report.rung = site->copy->is_write_back ? RUNG_NONE : RUNG_TILE;
+        VEC_PUSH(plan->arena, report.reasons,
+                 *refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                          "not moved by the copy engine in '%s': the tile is under 2 KiB",
+                          plan->subject->kernel->name));
+    }
     report.stages = site->pipeline && site->rung != RUNG_NONE ? plan->stages : 1;
     if (site->rung != RUNG_NONE)
         report.bytes = site->unit || type->alignment > RUN_BYTES ? RUN_BYTES : (int)type->alignment;
+    const Transfer *transfer = report.reasons.count ? NULL : transfer_of(plan, site->copy);
+    if (transfer)
+        report.bytes = (int)(transfer->tile->rows * transfer->tile->columns * type->size);
     const Reason *refused = site->vetoes[VETO_ASYNC];
     for (int veto = 0; veto < VETO_COUNT; veto++) {
         const Reason *reason = site->vetoes[veto];
@@ -171,7 +194,9 @@ static Drafts rewrite_family(Arena *arena, const RewriteOptions *options, Family
     }
     if (is_refused || !instances.count) {
         VEC_FOR (entry, reports)
-            VEC_PUSH(arena, entry->reasons, *refusal(arena, REASON_OTHER_INSTANTIATION, NULL, NULL, "left alone: another instantiation could not be analysed"));
+            VEC_PUSH(arena, entry->reasons,
+                     *refusal(arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
+                              "left alone: another instantiation could not be analysed"));
         return (Drafts){0};
     }
     share_guesses(instances);

@@ -2,6 +2,7 @@
 
 #include "analysis/membar.h"
 #include "transforms/lines.h"
+#include "transforms/transfer.h"
 
 #include <assert.h>
 
@@ -12,6 +13,7 @@ typedef struct {
     FixKind kind;
     const Stmt *at; /* NULL: the end of the kernel */
     Wait wait;
+    StoreWait store_wait;
     enum { BARRIER_BEFORE, BARRIER_AFTER, BARRIER_RESTORED } barrier;
     Site *site; /* a veto on it, or else on `ring` */
     const Ring *ring;
@@ -56,9 +58,30 @@ static const Stmt *wait_place(const Stmt *copy, const Stmt *target)
     return place;
 }
 
+static bool can_wait_before(const Plan *plan, const Stmt *place)
+{
+    for (const Stmt *stmt = place; stmt; stmt = stmt->parent)
+        if (step_of(plan, stmt)->is_moved || (stmt != place && step_of(plan, stmt)->is_redealt))
+            return false;
+    return place && lines_can_surround(place);
+}
+
+/* The weakest wait that completes this end of a write-back. */
+static Fix wait_for_store(const Plan *plan, const Event *event, const Stmt *target)
+{
+    const StoreWait wait = event->access->writes ? STORES_WRITTEN : STORES_READ;
+    const Stmt *place = target ? wait_place(plan_site_at(plan, event->stmt)->unit->statement, target) : NULL;
+    if (!target || (can_wait_before(plan, place) && step_of(plan, place)->store_wait < wait))
+        return (Fix){.kind = FIX_WAIT, .at = place, .store_wait = wait};
+    return veto_copy(plan, event, VETO_ASYNC, REASON_USED_BEFORE_BARRIER, target,
+                     "left alone: there is no place for a wait between it and an access that depends on it");
+}
+
 static Fix wait_before(const Plan *plan, const Trace *copy, const Stmt *target, int commits)
 {
     const Event *event = copy->event;
+    if (event->is_write_back)
+        return wait_for_store(plan, event, target);
     if (!target)
         return (Fix){.kind = FIX_WAIT};
     const bool in_ring = event->ring && stmt_contains(event->ring->loop->body, target);
@@ -67,10 +90,7 @@ static Fix wait_before(const Plan *plan, const Trace *copy, const Stmt *target, 
     const Step *step = place ? step_of(plan, place) : NULL;
     const bool is_new =
         step && (step->wait.kind < wait.kind || (step->wait.kind == wait.kind && step->wait.pending > wait.pending));
-    bool is_moved = false;
-    for (const Stmt *stmt = place; stmt; stmt = stmt->parent)
-        is_moved |= step_of(plan, stmt)->is_moved || (stmt != place && step_of(plan, stmt)->is_redealt);
-    if (is_new && !is_moved && lines_can_surround(place))
+    if (is_new && can_wait_before(plan, place))
         return (Fix){.kind = in_ring ? FIX_RING_WAIT : FIX_WAIT, .at = place, .wait = wait};
     return veto_copy(plan, event, VETO_ASYNC, REASON_SLOT_STORED_TWICE, target,
                      "left alone: there is no place for a wait between it and an access that depends on it");
@@ -208,9 +228,23 @@ static Fix judge_pair(Plan *plan, const Hazard *hazard)
     return (Fix){0};
 }
 
+/* A write-back may still be writing when its block ends, or when it starts again on another box. Who else could
+ * learn of it is a matter for the pairs that it is in. */
+static bool needs_no_order(Plan *plan, const Hazard *hazard)
+{
+    const Event *event = hazard->earlier.event;
+    const Stmt *loop = hazard->earlier.earlier_trip;
+    if (hazard->kind == HAZARD_MEETING || hazard->kind == HAZARD_EXIT)
+        return hazard->kind == HAZARD_MEETING || event->access->writes;
+    return hazard->later->access == event->access && loop &&
+           transfer_moves_in(plan, plan_site_at(plan, event->stmt)->copy, loop);
+}
+
 static Fix judge(Plan *plan, const Hazard *hazard)
 {
     const Trace *trace = &hazard->earlier;
+    if (trace->event->is_write_back && needs_no_order(plan, hazard))
+        return (Fix){0};
     if (hazard->kind == HAZARD_SHARED || hazard->kind == HAZARD_GLOBAL)
         return judge_pair(plan, hazard);
     /* Where only some threads meet, the reader may be on a path that the issuer never takes. */
@@ -235,11 +269,13 @@ static void consider(void *context, const Hazard *hazard)
 static void apply(Plan *plan, const Fix *fix)
 {
     if (!fix->at) {
-        plan->schedule.waits_at_end = true;
+        *(fix->store_wait ? &plan->schedule.waits_for_stores_at_end : &plan->schedule.waits_at_end) = true;
         return;
     }
     Step *step = step_of(plan, fix->at);
-    if (fix->kind != FIX_BARRIER)
+    if (fix->store_wait)
+        step->store_wait = fix->store_wait;
+    else if (fix->kind != FIX_BARRIER)
         step->wait = fix->wait;
     else if (fix->barrier == BARRIER_RESTORED)
         step->is_removed = false;

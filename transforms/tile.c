@@ -39,7 +39,7 @@ static const char *fill_text(Speller *speller, const Tile *tile)
     return is_typed_zero ? "0" : spell_value(speller, value);
 }
 
-static const char *tile_text(Speller *speller, const Tile *tile)
+const char *tile_text(Speller *speller, const Tile *tile)
 {
     Arena *arena = speller->subject->arena;
     const ConstantSet hint = tile->copy->tile->constants | tile->first->constants;
@@ -64,17 +64,21 @@ static const char *tile_text(Speller *speller, const Tile *tile)
     return text_string(&text);
 }
 
-const char *tiles_text(const Plan *plan, TileUnits units, const char *row, const char *column)
+const char *tile_block_text(const Plan *plan, const Tile *tile)
 {
     const int64_t *size = plan->premises.shape.size;
+    const ConstantSet hint =
+        plan->premises.shape_constants ? plan->premises.shape_constants : tile->copy->tile->constants;
     Text text = {.arena = plan->arena};
-    text_add(&text, "copylift::load_tiles<");
-    const ConstantSet hint = plan->premises.shape_constants ? plan->premises.shape_constants
-                                                            : units.items[0]->tiles.items[0].copy->tile->constants;
-    const int dimensions = size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1;
-    for (int d = 0; d < dimensions; d++)
+    for (int d = 0; d < (size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1); d++)
         text_addf(&text, "%s%s", d ? ", " : "", mark_number(plan->arena, size[d], hint, false));
-    text_add(&text, ">(");
+    return text_string(&text);
+}
+
+const char *tiles_text(const Plan *plan, TileUnits units, const char *row, const char *column)
+{
+    Text text = {.arena = plan->arena};
+    text_addf(&text, "copylift::load_tiles<%s>(", tile_block_text(plan, &units.items[0]->tiles.items[0]));
     Speller speller = {.subject = plan->subject, .at = units.items[0]->statement, .row = row, .column = column};
     const char *separator = "";
     VEC_FOR (unit, units) {
@@ -135,6 +139,7 @@ static void take_unit(Plan *plan, const TileUnit *unit)
         site->rung = RUNG_TILE;
         site->unit = unit;
         plan->constants |= tile.constants;
+        plan->schedule.steps[tile.copy->store->id].is_write_back = tile.copy->is_write_back;
         plan->schedule.steps[tile.copy->store->id].loads = tile.copy->loads;
         /* A load from before the unit is made again in it, by another thread. */
         StmtList *loads = &plan->schedule.steps[tile.copy->store->id].loads;
@@ -149,8 +154,9 @@ void choose_tiles(Plan *plan)
 {
     for (size_t i = 0; i < plan->sites.count && plan->premises.allows_tiles; i++) {
         Site *site = &plan->sites.items[i];
+        const bool is_for_engine = site->copy->is_write_back || site->copy->store->type->size >= RUN_BYTES;
         if (site->unit || site->vetoes[VETO_ASYNC] || site->vetoes[VETO_TILE] ||
-            site->copy->store->type->size >= RUN_BYTES)
+            (is_for_engine && (!plan->premises.allows_transfers || site->vetoes[VETO_TENSOR])))
             continue;
         TileUnit *unit = site->matched ? site->matched : ARENA_NEW(plan->arena, TileUnit);
         const Reason *reason = NULL;

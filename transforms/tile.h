@@ -2,6 +2,7 @@
 #pragma once
 
 #include "transforms/plan.h"
+#include "transforms/spell.h"
 
 typedef VEC(const TileUnit *) TileUnits;
 
@@ -9,5 +10,8 @@ typedef VEC(const TileUnit *) TileUnits;
 void choose_tiles(Plan *plan);
 /* One call that loads the tiles of all the units, which are neighbours. NULL if it cannot be printed. */
 const char *tiles_text(const Plan *plan, TileUnits units, const char *row, const char *column);
+/* Its parts: the description of one tile, and the block shape as template arguments. */
+const char *tile_text(Speller *speller, const Tile *tile);
+const char *tile_block_text(const Plan *plan, const Tile *tile);
 /* True if the variable is, or can be made, aligned to 16 bytes. */
 bool can_align(const Variable *variable);

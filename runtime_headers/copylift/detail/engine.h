@@ -46,9 +46,9 @@ template <class Tile, class Map, int Rank> struct tensor_tile {
 
     COPYLIFT_DEVICE void issue(unsigned barrier) const
     {
-        for_each_box<Tile::row_count, Tile::column_count>(whole.first, map, origin, [&](unsigned to, const int (&at)[Rank]) {
-            tensor_load(to, &map.encoded, at, barrier);
-        });
+        for_each_box<Tile::row_count, Tile::column_count>(
+            whole.first, map, origin,
+            [&](unsigned to, const int (&at)[Rank]) { tensor_load(to, &map.encoded, at, barrier); });
     }
 
     template <int Threads> COPYLIFT_DEVICE void copy_rest(unsigned) const
@@ -89,7 +89,8 @@ template <class Tile> struct bulk_tile {
     }
 };
 
-template <class Maps> struct turns_on : flag<COPYLIFT_HAS_BULK && !same<Maps, no_map>::value> {};
+template <class Maps> struct turns_on : flag<COPYLIFT_HAS_BULK && !same<Maps, no_map>::value> {
+};
 
 template <class... Values> COPYLIFT_DEVICE void in_any_order(const Values &...)
 {
@@ -122,12 +123,14 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
     }
 
     // Starts the tiles of the pipeline's next stage. A stage takes any number of parts, and then one load_stage.
-    template <class Pipeline, class... Tiles> COPYLIFT_DEVICE void load_stage(const Pipeline &pipe, const Tiles &...tiles)
+    template <class Pipeline, class... Tiles>
+    COPYLIFT_DEVICE void load_stage(const Pipeline &pipe, const Tiles &...tiles)
     {
         load(flag<On>(), pipe.current_stage(), true, tiles...);
     }
 
-    template <class Pipeline, class... Tiles> COPYLIFT_DEVICE void load_stage_part(const Pipeline &pipe, const Tiles &...tiles)
+    template <class Pipeline, class... Tiles>
+    COPYLIFT_DEVICE void load_stage_part(const Pipeline &pipe, const Tiles &...tiles)
     {
         load(flag<On>(), pipe.current_stage(), false, tiles...);
     }
@@ -157,18 +160,23 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
 
     // Starts a store of the dense tile at `first`. Whatever lies beyond the tensor's extents is left as it is.
     template <int Rows, int Columns, class Element, class Map, class... Coordinates>
-    COPYLIFT_DEVICE void store_tensor(dense_tile<Rows, Columns, Element> tile, const Map &map, Coordinates... coordinates)
+    COPYLIFT_DEVICE void store_tensor(dense_tile<Rows, Columns, Element> tile, const Map &map,
+                                      Coordinates... coordinates)
     {
-        static_assert(Map::rank == sizeof...(Coordinates), "copylift: a tensor copy takes one coordinate for each dimension of its map");
+        static_assert(Map::rank == sizeof...(Coordinates),
+                      "copylift: a tensor copy takes one coordinate for each dimension of its map");
         const int origin[] = {static_cast<int>(coordinates)...};
         if (!issues())
             return;
         fence_store(tile.follows_global);
-        for_each_box<Rows, Columns>(tile.first, map, origin, [&](unsigned from, const int (&at)[Map::rank]) { tensor_store(&map.encoded, at, from); });
+        for_each_box<Rows, Columns>(tile.first, map, origin, [&](unsigned from, const int (&at)[Map::rank]) {
+            tensor_store(&map.encoded, at, from);
+        });
         bulk_commit();
     }
 
-    template <class Tile, class... Coordinates> COPYLIFT_DEVICE void store_tensor(Tile, const no_map &, Coordinates...)
+    template <int Rows, int Columns, class Element, class... Coordinates>
+    COPYLIFT_DEVICE void store_tensor(dense_tile<Rows, Columns, Element>, const no_map &, Coordinates...)
     {
     }
 
@@ -177,7 +185,8 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
     COPYLIFT_DEVICE void store_run(dense_tile<1, Columns, Element> tile, To *to, long long length = Columns)
     {
         const unsigned count = length < 0 ? 0 : length < Columns ? static_cast<unsigned>(length) : Columns;
-        const unsigned bytes = reinterpret_cast<size_t>(to) % 16 ? 0 : count * static_cast<unsigned>(sizeof(Element)) / 16 * 16;
+        const unsigned bytes =
+            reinterpret_cast<size_t>(to) % 16 ? 0 : count * static_cast<unsigned>(sizeof(Element)) / 16 * 16;
         if (bytes && issues()) {
             fence_store(tile.follows_global);
             bulk_store(to, address_in_shared(tile.first), bytes);
@@ -246,7 +255,8 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
 // Call it at the top of a kernel, from all threads: it may hold a barrier. It is off where `proved` is false, and
 // where `any_map`, one of the kernel's descriptors, is a no_map.
 template <int Stages, int Singles, int Width, int Height = 1, int Depth = 1, class Map>
-COPYLIFT_DEVICE detail::copy_engine<detail::turns_on<Map>::value, Stages, Singles, Width, Height, Depth> make_engine(const Map &any_map, bool proved)
+COPYLIFT_DEVICE detail::copy_engine<detail::turns_on<Map>::value, Stages, Singles, Width, Height, Depth>
+make_engine(const Map &any_map, bool proved)
 {
     (void)any_map;
     return detail::copy_engine<detail::turns_on<Map>::value, Stages, Singles, Width, Height, Depth>(proved);
@@ -254,20 +264,23 @@ COPYLIFT_DEVICE detail::copy_engine<detail::turns_on<Map>::value, Stages, Single
 
 // The tile is the box of the map's tensor that starts at these coordinates, innermost first.
 template <class Tile, class Map, class... Coordinates>
-COPYLIFT_DEVICE detail::tensor_tile<Tile, Map, sizeof...(Coordinates)> in_tensor(const Tile &whole, const Map &map, Coordinates... coordinates)
+COPYLIFT_DEVICE detail::tensor_tile<Tile, Map, sizeof...(Coordinates)> in_tensor(const Tile &whole, const Map &map,
+                                                                                 Coordinates... coordinates)
 {
     return {whole, map, {static_cast<int>(coordinates)...}};
 }
 
 // The tile is one row, whose guard holds for its first `length` elements.
-template <class Tile> COPYLIFT_DEVICE detail::bulk_tile<Tile> in_bulk(const Tile &whole, long long length = Tile::column_count)
+template <class Tile>
+COPYLIFT_DEVICE detail::bulk_tile<Tile> in_bulk(const Tile &whole, long long length = Tile::column_count)
 {
     return {whole, length};
 }
 
 // A dense tile to store. `follows_global` says that the kernel has touched its destination before.
 template <int Rows, int Columns, class Element>
-COPYLIFT_DEVICE detail::dense_tile<Rows, Columns, Element> stored_tile(const Element *first, bool follows_global = false)
+COPYLIFT_DEVICE detail::dense_tile<Rows, Columns, Element> stored_tile(const Element *first,
+                                                                       bool follows_global = false)
 {
     return {first, follows_global};
 }

@@ -68,7 +68,9 @@ COPYLIFT_DEVICE void barrier_wait(unsigned barrier, unsigned parity)
     unsigned done = 1;
     do {
         COPYLIFT_BULK_ASM(
-            "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }" : "=r"(done) : "r"(barrier), "r"(parity));
+            "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }" : "=r"(
+                done) : "r"(barrier),
+            "r"(parity));
     } while (!done);
 }
 
@@ -76,14 +78,16 @@ COPYLIFT_DEVICE void barrier_wait(unsigned barrier, unsigned parity)
 COPYLIFT_DEVICE void bulk_load(unsigned to, const void *from, unsigned bytes, unsigned barrier)
 {
     (void)to, (void)from, (void)bytes, (void)barrier;
-    COPYLIFT_BULK_ASM("cp.async.bulk" COPYLIFT_BULK_TARGET ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to),
+    COPYLIFT_BULK_ASM("cp.async.bulk" COPYLIFT_BULK_TARGET
+                      ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to),
                       "l"(__cvta_generic_to_global(from)), "r"(bytes), "r"(barrier));
 }
 
 COPYLIFT_DEVICE void bulk_store(void *to, unsigned from, unsigned bytes)
 {
     (void)to, (void)from, (void)bytes;
-    COPYLIFT_BULK_ASM("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(__cvta_generic_to_global(to)), "r"(from), "r"(bytes));
+    COPYLIFT_BULK_ASM("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(__cvta_generic_to_global(to)),
+                      "r"(from), "r"(bytes));
 }
 
 COPYLIFT_DEVICE void bulk_commit()
@@ -92,20 +96,20 @@ COPYLIFT_DEVICE void bulk_commit()
 }
 
 // Coordinates count elements, innermost first. The shared address is a multiple of 128.
-#define COPYLIFT_TENSOR_COPIES(RANK, LIST, ...) \
-    COPYLIFT_DEVICE void tensor_load(unsigned to, const void *map, const int (&at)[RANK], unsigned barrier) \
-    { \
-        (void)to, (void)map, (void)at, (void)barrier; \
-        COPYLIFT_BULK_ASM("cp.async.bulk.tensor." #RANK "d" COPYLIFT_BULK_TARGET \
-                          ".global.tile.mbarrier::complete_tx::bytes [%0], [%1, {" LIST "}], [%2];" ::"r"(to), \
-                          "l"(map), "r"(barrier), __VA_ARGS__); \
-    } \
-    COPYLIFT_DEVICE void tensor_store(const void *map, const int (&at)[RANK], unsigned from) \
-    { \
-        (void)map, (void)at, (void)from; \
-        COPYLIFT_BULK_ASM("cp.async.bulk.tensor." #RANK "d.global.shared::cta.tile.bulk_group [%1, {" LIST \
-                          "}], [%0];" ::"r"(from), \
-                          "l"(map), "n"(0), __VA_ARGS__); \
+#define COPYLIFT_TENSOR_COPIES(RANK, LIST, ...)                                                                        \
+    COPYLIFT_DEVICE void tensor_load(unsigned to, const void *map, const int (&at)[RANK], unsigned barrier)            \
+    {                                                                                                                  \
+        (void)to, (void)map, (void)at, (void)barrier;                                                                  \
+        COPYLIFT_BULK_ASM("cp.async.bulk.tensor." #RANK "d" COPYLIFT_BULK_TARGET                                       \
+                          ".global.tile.mbarrier::complete_tx::bytes [%0], [%1, {" LIST "}], [%2];" ::"r"(to),         \
+                          "l"(map), "r"(barrier), __VA_ARGS__);                                                        \
+    }                                                                                                                  \
+    COPYLIFT_DEVICE void tensor_store(const void *map, const int (&at)[RANK], unsigned from)                           \
+    {                                                                                                                  \
+        (void)map, (void)at, (void)from;                                                                               \
+        COPYLIFT_BULK_ASM("cp.async.bulk.tensor." #RANK "d.global.shared::cta.tile.bulk_group [%1, {" LIST             \
+                          "}], [%0];" ::"r"(from),                                                                     \
+                          "l"(map), "n"(0), __VA_ARGS__);                                                              \
     }
 
 COPYLIFT_TENSOR_COPIES(1, "%3", "r"(at[0]))

@@ -100,8 +100,9 @@ inline range indices_below(range count)
 // The trips of a loop, counted from 0, that covers `distance` by `step`.
 inline range trips_over(range distance, range step)
 {
-    return step.lowest < 1 ? range(0, detail::unbounded)
-                           : indices_below(quotient_of(range(detail::greater(distance.highest, 0)) + step.lowest - 1, step.lowest));
+    return step.lowest < 1
+               ? range(0, detail::unbounded)
+               : indices_below(quotient_of(range(detail::greater(distance.highest, 0)) + step.lowest - 1, step.lowest));
 }
 
 inline range any_trip()

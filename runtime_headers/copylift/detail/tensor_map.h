@@ -72,7 +72,8 @@ inline encoder find_encoder()
     void *function = nullptr;
     cudaDriverEntryPointQueryResult found;
 #if CUDART_VERSION >= 13000
-    const cudaError_t status = cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault, &found);
+    const cudaError_t status =
+        cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault, &found);
 #else
     const cudaError_t status = cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &function, cudaEnableDefault, &found);
 #endif
@@ -88,7 +89,8 @@ inline int device_generation()
 }
 
 // False unless the copy engine would touch exactly the elements that the kernel's own addresses and guards do.
-inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use use, const axis *axes, const cuuint32_t *box, int rank)
+inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use use, const axis *axes,
+                   const cuuint32_t *box, int rank)
 {
     constexpr double index_limit = 2147483647, driver_bug_limit = 128 * 1024;
     cuuint64_t extents[5], strides[5];
@@ -101,9 +103,11 @@ inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use 
         // With one coordinate, the stride is never used.
         const double stride = index && extent == 1 ? 16 * rounded_down((spanned + 15) / 16) : current.stride.lowest;
         const bool may_be_negative = current.starts.lowest < 0 && (use == for_stores || !current.clips_below);
-        const bool is_vague = current.stride.lowest != current.stride.highest || current.extent.lowest != current.extent.highest;
+        const bool is_vague =
+            current.stride.lowest != current.stride.highest || current.extent.lowest != current.extent.highest;
         // A row that overran its pitch would read zeros in place of the next row.
-        if (may_be_negative || is_vague || extent < 1 || stride < spanned || stride * extent > index_limit * element_bytes)
+        if (may_be_negative || is_vague || extent < 1 || stride < spanned ||
+            stride * extent > index_limit * element_bytes)
             return false;
         extents[index] = static_cast<cuuint64_t>(extent);
         strides[index] = static_cast<cuuint64_t>(stride);
@@ -111,8 +115,9 @@ inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use 
     }
     const int generation = device_generation();
     // A store clips at 16 bytes. From sm_100, small tensors can fault under some drivers.
-    if (generation < 9 || (use == for_stores && extents[0] * strides[0] % 16) || (generation > 9 && spanned < driver_bug_limit) ||
-        offset.lowest != offset.highest || greater(offset.highest, -offset.lowest) + spanned > index_limit * element_bytes)
+    if (generation < 9 || (use == for_stores && extents[0] * strides[0] % 16) ||
+        (generation > 9 && spanned < driver_bug_limit) || offset.lowest != offset.highest ||
+        greater(offset.highest, -offset.lowest) + spanned > index_limit * element_bytes)
         return false;
     static const encoder encode_tiled = find_encoder();
     const size_t address = reinterpret_cast<size_t>(base) + static_cast<size_t>(static_cast<long long>(offset.lowest));
@@ -120,9 +125,10 @@ inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use 
                                      : element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                      : element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
                                                           : CU_TENSOR_MAP_DATA_TYPE_UINT64;
-    return encode_tiled && encode_tiled(map, type, static_cast<cuuint32_t>(rank), reinterpret_cast<void *>(address), extents, strides + 1, box, steps,
-                        CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_L2_PROMOTION_NONE,
-                        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
+    return encode_tiled &&
+           encode_tiled(map, type, static_cast<cuuint32_t>(rank), reinterpret_cast<void *>(address), extents,
+                        strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
+                        CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
 }
 
 } // namespace detail
@@ -137,7 +143,8 @@ template <int Inner, int... Outer> struct tensor_map {
     // The tensor starts `offset` bytes after `base`. The first axis's stride is the element's size.
     template <class... Axes> bool describe_tensor(tensor_use use, const void *base, range offset, const Axes &...axes)
     {
-        static_assert(sizeof...(Axes) == rank, "copylift: describe_tensor takes one axis for each dimension of the box");
+        static_assert(sizeof...(Axes) == rank,
+                      "copylift: describe_tensor takes one axis for each dimension of the box");
         const axis listed[] = {axes...};
         const cuuint32_t box[] = {static_cast<cuuint32_t>(Inner), static_cast<cuuint32_t>(Outer)...};
         return detail::encode(&encoded, base, offset, use, listed, box, rank);
@@ -145,9 +152,11 @@ template <int Inner, int... Outer> struct tensor_map {
 };
 
 // Stands for a descriptor in the entry point that has none.
-struct no_map {};
+struct no_map {
+};
 
 // Stands for the descriptors of a kernel that makes only bulk copies, which need none.
-struct bulk_only {};
+struct bulk_only {
+};
 
 } // namespace copylift
