@@ -13,6 +13,24 @@ static const Access *access_of(const Subject *subject, const Stmt *stmt)
     return facts_of(subject->facts, stmt)->accesses.items[0];
 }
 
+/* True if the load reads a local array that some store fills straight from global memory. */
+static bool reads_staging_array(const Subject *subject, const Stmt *load)
+{
+    const Access *read = access_of(subject, load);
+    if (read->spaces != SPACE_LOCAL)
+        return false;
+    VEC_FOR (stmt, subject->kernel->statements) {
+        const StmtFacts *facts = facts_of(subject->facts, stmt);
+        if (stmt->kind != STMT_STORE || !facts->is_reachable || !VEC_HAS(facts->address->roots, read->roots.items[0]))
+            continue;
+        const Term *value = term_strip(facts->value);
+        value = value->kind == TERM_SELECT ? term_strip(value->b) : value;
+        if (value->kind == TERM_LOAD && access_of(subject, value->stmt)->spaces == SPACE_GLOBAL)
+            return true;
+    }
+    return false;
+}
+
 /* Where the data in a value was read from; conditions and addresses do not count. */
 static unsigned origins(const Subject *subject, const Term *term)
 {
@@ -20,7 +38,8 @@ static unsigned origins(const Subject *subject, const Term *term)
         return 0;
     if (term->kind == TERM_LOAD) {
         const unsigned spaces = access_of(subject, term->stmt)->spaces;
-        return spaces & (SPACE_GLOBAL | SPACE_CONSTANT) ? FROM_OUTSIDE : spaces & SPACE_SHARED ? FROM_SHARED : 0;
+        const bool is_outside = spaces & (SPACE_GLOBAL | SPACE_CONSTANT) || reads_staging_array(subject, term->stmt);
+        return is_outside ? FROM_OUTSIDE : spaces & SPACE_SHARED ? FROM_SHARED : 0;
     }
     if (term->kind == TERM_UNKNOWN)
         return term->stmt->opaque && term->stmt->opaque->kind == OPAQUE_TEXTURE ? FROM_TEXTURE : 0;
@@ -249,6 +268,9 @@ static const Reason *check_load(const Subject *subject, const Copy *copy, const 
     Arena *arena = subject->arena;
     if (inspects(copy->value, facts_of(subject->facts, load)->address))
         return refusal(arena, REASON_NOT_A_COPY, NULL, NULL, "left alone: what is stored depends on the value");
+    if (reads_staging_array(subject, load))
+        return refusal(arena, REASON_VALUE_REUSED, NULL, NULL, "left alone: the value waits in the local array '%s'",
+                       name_of(access_of(subject, load)->roots.items[0]));
     if (load->is_volatile)
         return refusal(arena, REASON_VOLATILE, NULL, NULL, "left alone: the source is volatile");
     if (access_of(subject, load)->spaces != SPACE_GLOBAL)

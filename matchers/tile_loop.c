@@ -168,9 +168,19 @@ static bool reads_stay_within(const Subject *subject, TileLoop *match, const Acc
     return is_proved && !(match->constants & CONSTANT_UNNAMED);
 }
 
+/* True if a thread may run the loop in one trip of an outer loop, and stay away in another. */
+static bool may_lose_threads(const Facts *facts, const Stmt *loop)
+{
+    for (const Reach *reach = facts_of(facts, loop)->reach; reach; reach = reach->outer)
+        if (reach->condition->varies && reach->condition->loops)
+            return true;
+    return false;
+}
+
 static bool leaves_nothing_stale(const Subject *subject, TileLoop *match, const Access *write, const Variable *tile)
 {
-    if (!write->address || write->address->loops & facts_loops_outwards(subject->facts, match->loop))
+    if (!write->address || write->address->loops & facts_loops_outwards(subject->facts, match->loop) ||
+        may_lose_threads(subject->facts, match->loop))
         return false;
     return is_written_every_trip(subject->facts, match->loop, write->stmt) ||
            reads_stay_within(subject, match, write, tile);
@@ -228,7 +238,7 @@ static bool is_named_in_callee(const Subject *subject, const Stmt *loop, const V
 {
     STMT_WALK (stmt, subject->kernel, loop)
         if (!span_contains(loop->span, stmt_source(stmt)->span) &&
-            (takes_address(stmt->address, tile) || takes_address(stmt->value, tile)))
+            (VEC_HAS(stmt->mentions, tile) || takes_address(stmt->address, tile) || takes_address(stmt->value, tile)))
             return true;
     return false;
 }

@@ -182,6 +182,24 @@ static bool assume_left_out(Oracle *oracle, Encoder *encoder, const Side *side, 
     return true;
 }
 
+/* Nor does the side fill the slot by another store, such as the fill before a `continue`. */
+static void assume_not_made_up(Oracle *oracle, Encoder *encoder, const Side *side, const Access *write,
+                               const Stmt *loop)
+{
+    Arithmetic *math = &oracle->math;
+    const Reach *body = facts_of(oracle->facts, loop->body)->reach;
+    STMT_WALK (other, oracle->facts->kernel, loop->body) {
+        const StmtFacts *known = facts_of(oracle->facts, other);
+        if (other->kind != STMT_STORE || stmt_loop(other) != stmt_loop(write->stmt) ||
+            !term_equal(known->address, write->address))
+            continue;
+        Z3_ast is_made = Z3_mk_true(math->z3);
+        for (const Reach *reach = known->reach; reach && reach != body; reach = reach->outer)
+            is_made = math_and(math, is_made, encode_truth(encoder, side, reach->condition));
+        math_assume(math, Z3_mk_not(math->z3, is_made));
+    }
+}
+
 bool oracle_may_read_stale(Oracle *oracle, const Access *read, const Access *write, const Stmt *loop)
 {
     Arithmetic *math = &oracle->math;
@@ -193,6 +211,7 @@ bool oracle_may_read_stale(Oracle *oracle, const Access *read, const Access *wri
     Z3_ast start = assume_access(&encoder, &reader, read), slot = encode_number(&encoder, &writer, write->address);
     math_assume(math, math_compare(math, slot, OP_LT, encode_end(&encoder, &reader, read, start)));
     math_assume(math, math_compare(math, start, OP_LT, encode_end(&encoder, &writer, write, slot)));
+    assume_not_made_up(oracle, &encoder, &writer, write, loop);
     const bool is_stated = assume_left_out(oracle, &encoder, &writer, write->stmt, loop);
     return !arithmetic_refute(math) || !is_stated;
 }

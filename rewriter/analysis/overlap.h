@@ -35,7 +35,7 @@ typedef struct Oracle Oracle;
 Oracle *oracle_new(Arena *arena, const Facts *facts, Shape shape);
 void oracle_release(Oracle *oracle);
 Overlap oracle_overlap(Oracle *oracle, OverlapQuery query);
-/* False if, in each trip of `loop`, all that `read` reads of the slots that `write` ever fills is filled by it in that
+/* False if, in each trip of `loop`, all that `read` reads of the slots that `write` ever fills is filled again in that
  * same trip. The write's address may not depend on the trips of `loop` or of any loop around it. */
 bool oracle_may_read_stale(Oracle *oracle, const Access *read, const Access *write, const Stmt *loop);
 /* False if all threads that test the condition of this if or loop in the same trips are proved to agree on it. */

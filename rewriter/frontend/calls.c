@@ -343,6 +343,7 @@ void lower_return(Lowering *l, Node *node)
         return_reference(l, node, value);
     else if (value)
         initialise(l, frame->result, value);
+    VEC_LAST(l->open)->gives_result = value != NULL;
     if (node == frame->final_return)
         return;
     frame->has_early_return = true;

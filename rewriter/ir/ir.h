@@ -269,6 +269,7 @@ struct Stmt {
     /* Source statements */
     Variables mentions;  /* named in its text or its macros, nested statements and called lambdas included */
     bool declares_other; /* declares a type, an alias, a lambda or a reference to a register */
+    bool gives_result;   /* a return with a value; one that ends its function holds no STMT_RETURN */
     Strings other_names; /* the references to registers and the enumerators that it declares */
     bool is_off;         /* `// copylift: off` stands before it */
     int stages;          /* from `// copylift: stages=N`; 0 if none */

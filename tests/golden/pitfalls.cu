@@ -137,8 +137,47 @@ __global__ void own_buffers(const float *in, float *out, int n)
     out[threadIdx.x] = sum;
 }
 
+__device__ float stage_and_return(float *s, const float *in)
+{
+    // CHECK: :[[@LINE+1]]:12: remark: left alone: {{.*}} [side-effect]
+    return s[threadIdx.x] = in[threadIdx.x];
+}
+
+__global__ void returned(const float *in, float *out)
+{
+    __shared__ float s[32];
+    const float mine = stage_and_return(s, in);
+    __syncthreads();
+    out[threadIdx.x] = mine - s[31 - threadIdx.x];
+}
+
+extern __shared__ float pool[];
+
+__device__ float first_in_pool()
+{
+    float value;
+    memcpy(&value, pool, sizeof value);
+    return value;
+}
+
+// No declaration in the loop can redirect the helper to a stage.
+__global__ void named_in_helper(const float *in, float *out, int n)
+{
+    float sum = 0;
+    for (int k = 0; k < n; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
+        pool[threadIdx.x] = in[k * 32 + threadIdx.x];
+        __syncthreads();
+        sum += first_in_pool();
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main()
 {
+    returned<<<1, 32>>>(numbers<float>(32), numbers<float>(32));
+    named_in_helper<<<1, 32, 128>>>(numbers<float>(96), numbers<float>(32), 3);
     own_buffers<<<1, 32>>>(numbers<float>(96), numbers<float>(32), 3);
     interleaved<<<2, 32>>>(numbers<float>(64), numbers<float>(64));
     entangled<<<1, 32>>>(numbers<float>(64), numbers<int>(32), numbers<float>(32));

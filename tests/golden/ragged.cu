@@ -70,8 +70,30 @@ __global__ void earlier_pass(const float *in, float *out, int n)
     out[threadIdx.x] = sum;
 }
 
+// Two stores share the slots between them, with no else.
+__global__ void filled_then_skipped(const float *in, float *out, int n)
+{
+    __shared__ float s[64];
+    float sum = 0;
+    for (int k = 0; k < n; k += 64) {
+        for (int i = threadIdx.x; i < 64; i += 32) {
+            if (k + i >= n) {
+                s[i] = 0;
+                continue;
+            }
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-element]
+            s[i] = in[k + i];
+        }
+        __syncthreads();
+        sum += s[63 - threadIdx.x] - s[threadIdx.x ^ 1];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main(int count, char **)
 {
+    filled_then_skipped<<<1, 32>>>(numbers<float>(141), numbers<float>(32), 141);
     bounded_reads<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);
     short_last_trip<<<1, 32 * count>>>(numbers<float>(141), numbers<float>(32), 141);
     reads_one_more<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);

@@ -136,8 +136,43 @@ __global__ void earlier_pass(const float *in, float *out, int n)
     out[threadIdx.x] = sum;
 }
 
+// Two stores share the slots between them, with no else.
+__global__ void filled_then_skipped(const float *in, float *out, int n)
+{
+    __shared__ __align__(16) float s_stages[3][64];
+    float sum = 0;
+    copylift::pipeline<3> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            for (int i = threadIdx.x; i < 64; i += 32) {
+                if (k + i >= n) {
+                    s[i] = 0;
+                    continue;
+                }
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-element]
+                copylift::copy_async(s[i], in[k + i]);
+            }
+            k += 64;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < n; k += 64) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum += s[63 - threadIdx.x] - s[threadIdx.x ^ 1];
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main(int count, char **)
 {
+    filled_then_skipped<<<1, 32>>>(numbers<float>(141), numbers<float>(32), 141);
     bounded_reads<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);
     short_last_trip<<<1, 32 * count>>>(numbers<float>(141), numbers<float>(32), 141);
     reads_one_more<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);

@@ -123,3 +123,16 @@ template <class T> __global__ void unused(const T *in, T *out)
     __syncthreads();
     out[threadIdx.x] = s[63 - threadIdx.x];
 }
+
+__global__ void staged_in_registers(const float *in, float *out)
+{
+    __shared__ float s[128];
+    float held[2];
+    for (int i = 0; i < 2; i++)
+        held[i] = in[i * 64 + threadIdx.x];
+    for (int i = 0; i < 2; i++)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} local array 'held' [value-reused]
+        s[i * 64 + threadIdx.x] = held[i];
+    __syncthreads();
+    out[threadIdx.x] = s[127 - threadIdx.x];
+}
