@@ -331,6 +331,28 @@ const Stmt *sheet_last_of_run(const Sheet *sheet, const Stmt *stmt)
     return VEC_LAST(units)->statement;
 }
 
+/* Elements of 16 bytes gain nothing from being redealt, so where the engine is off each thread copies its own. That
+ * is sound wherever a redealt copy is. Returns false, with no edits, for any other units. */
+static bool copy_own_elements(Sheet *sheet, TileUnits units, Edits *edits)
+{
+    Page page = sheet->page;
+    page.edits = (Edits){0};
+    VEC_FOR (unit, units) {
+        VEC_FOR (tile, unit->tiles) {
+            const Copy *copy = tile.copy;
+            if (copy->is_write_back || copy->store->type->alignment < RUN_BYTES || copy->form != COPY_AS_WRITTEN ||
+                copy->store->call != sheet->call)
+                return false;
+            const char *text = element_text(sheet->writer->plan->subject, copy, gate_name(sheet, false));
+            if (!text)
+                return false;
+            lines_replace(&page, copy->store->span, text);
+        }
+    }
+    *edits = page.edits;
+    return true;
+}
+
 static void write_tiles(Sheet *sheet, const Stmt *first)
 {
     const Writer *w = sheet->writer;
@@ -338,14 +360,17 @@ static void write_tiles(Sheet *sheet, const Stmt *first)
     const TileUnits units = units_from(sheet, first);
     Span span = first->span;
     span.end = lines_with_comments(VEC_LAST(units)->statement->span).end;
-    const char *original = lines_lift(arena, span_text(arena, span), lines_indentation(arena, span));
+    Edits own = {0};
+    const bool copies_own = copy_own_elements(sheet, units, &own);
+    const char *original = lines_lift(arena, edits_apply(arena, &own, span, NULL), lines_indentation(arena, span));
     const Copy *copy = units.items[0]->tiles.items[0].copy;
     const char *gate = gate_name(sheet, true);
     const char *call =
         transfer_of(w->plan, copy) ? engine_call_text(sheet, units) : tiles_text(w->plan, units, w->row, w->column);
-    const char *text = string_format(arena, "if (%s) {\n\t%s\n} else {\n\t%s\n}",
-                                     copy->is_write_back ? string_format(arena, "%s.is_on()", w->engine) : gate,
-                                     lines_indented(arena, call), lines_indented(arena, original));
+    const char *text =
+        string_format(arena, "if (%s) {\n\t%s\n} else {\n\t%s\n}",
+                      copy->is_write_back || copies_own ? string_format(arena, "%s.is_on()", w->engine) : gate,
+                      lines_indented(arena, call), lines_indented(arena, original));
     lines_replace(&sheet->page, span, lines_need_braces(first) ? string_format(arena, "{ %s }", text) : text);
 }
 

@@ -16,7 +16,9 @@ def tile_loop(code):
         branch = BRANCH.search(text)
         if branch and int(branch[1], 16) < address:
             loops.append([line for line in code if int(branch[1], 16) <= line[0] <= address])
-    return max((loop for loop in loops if any("BAR.SYNC" in text for _, text in loop)), key=len)
+    # A spin on an mbarrier lies after the kernel's end, and jumps back into the loop.
+    return max((loop for loop in loops if any("BAR.SYNC" in text for _, text in loop) and
+                all(text != "EXIT" for _, text in loop)), key=len)
 
 
 def aligned_path(loop):
@@ -36,8 +38,8 @@ def aligned_path(loop):
     return best[loop[-1][0]][1] + 1
 
 
-def resident_blocks(threads, registers, shared_bytes):
-    """On sm_80."""
+def resident_blocks(threads, registers, shared_bytes, kib_per_sm=164):
+    """On sm_80, or with 228 KiB on sm_90."""
     warps = -(-threads // 32)
     registers_per_warp = -(-32 * registers // 256) * 256
-    return min(32, 64 // warps, 4 * (16384 // registers_per_warp) // warps, 164 * 1024 // (shared_bytes + 1024))
+    return min(32, 64 // warps, 4 * (16384 // registers_per_warp) // warps, kib_per_sm * 1024 // (shared_bytes + 1024))

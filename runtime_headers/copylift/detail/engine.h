@@ -107,16 +107,16 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
         may_issue = threads % 32 ? rank() == 0 : __shfl_sync(0xffffffffu, rank() / 32, 0) == 0;
         if (Stages + Singles == 0)
             return;
-        if (issues()) {
+        as_issuer([] {
 #pragma unroll
             for (int index = 0; index < Stages + Singles; index++)
                 barrier_init(barrier(index));
             fence_shared();
-        }
+        });
         __syncthreads();
     }
 
-    // Whether stores may go through the engine. Loads always may.
+    // Stores may go through the engine only if it is on. Loads then fall back on load_tiles.
     COPYLIFT_DEVICE bool is_on() const
     {
         return is_active;
@@ -166,13 +166,13 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
         static_assert(Map::rank == sizeof...(Coordinates),
                       "copylift: a tensor copy takes one coordinate for each dimension of its map");
         const int origin[] = {static_cast<int>(coordinates)...};
-        if (!issues())
-            return;
-        fence_store(tile.follows_global);
-        for_each_box<Rows, Columns>(tile.first, map, origin, [&](unsigned from, const int (&at)[Map::rank]) {
-            tensor_store(&map.encoded, at, from);
+        as_issuer([&] {
+            fence_store(tile.follows_global);
+            for_each_box<Rows, Columns>(tile.first, map, origin, [&](unsigned from, const int (&at)[Map::rank]) {
+                tensor_store(&map.encoded, at, from);
+            });
+            bulk_commit();
         });
-        bulk_commit();
     }
 
     template <int Rows, int Columns, class Element, class... Coordinates>
@@ -187,11 +187,12 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
         const unsigned count = length < 0 ? 0 : length < Columns ? static_cast<unsigned>(length) : Columns;
         const unsigned bytes =
             reinterpret_cast<size_t>(to) % 16 ? 0 : count * static_cast<unsigned>(sizeof(Element)) / 16 * 16;
-        if (bytes && issues()) {
-            fence_store(tile.follows_global);
-            bulk_store(to, address_in_shared(tile.first), bytes);
-            bulk_commit();
-        }
+        if (bytes)
+            as_issuer([&] {
+                fence_store(tile.follows_global);
+                bulk_store(to, address_in_shared(tile.first), bytes);
+                bulk_commit();
+            });
         for (unsigned index = bytes / sizeof(Element) + rank(); index < count; index += threads)
             to[index] = tile.first[index];
     }
@@ -212,9 +213,12 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
         return address_in_shared(barriers + index);
     }
 
-    COPYLIFT_DEVICE bool issues() const
+    // Only with the election right at the branch does the compiler see that one lane runs it.
+    template <class Action> COPYLIFT_DEVICE void as_issuer(Action action) const
     {
-        return may_issue && (threads % 32 || elect_one());
+        if (may_issue)
+            if (threads % 32 || elect_one())
+                action();
     }
 
     static COPYLIFT_DEVICE void fence_store(bool follows_global)
@@ -232,7 +236,7 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
 
     template <class... Tiles> COPYLIFT_DEVICE void load(flag<true>, int index, bool is_last, const Tiles &...tiles)
     {
-        if (issues()) {
+        as_issuer([&] {
             unsigned bytes = 0;
             const unsigned each[] = {tiles.bulk_bytes()...};
             for (unsigned part : each)
@@ -240,7 +244,7 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
             fence_shared();
             barrier_expect(barrier(index), bytes, is_last);
             in_any_order((tiles.issue(barrier(index)), 0)...);
-        }
+        });
         in_any_order((tiles.template copy_rest<threads>(rank()), 0)...);
     }
 

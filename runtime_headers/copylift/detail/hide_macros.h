@@ -1,4 +1,6 @@
 // Sets aside the user's macros for the names that the runtime uses. Made by scripts/refresh-hidden-macros.
+#pragma push_macro("Action")
+#undef Action
 #pragma push_macro("Axes")
 #undef Axes
 #pragma push_macro("Bytes")
@@ -79,6 +81,8 @@
 #undef Where
 #pragma push_macro("Width")
 #undef Width
+#pragma push_macro("action")
+#undef action
 #pragma push_macro("address")
 #undef address
 #pragma push_macro("address_in_shared")
@@ -95,6 +99,8 @@
 #undef any_trip
 #pragma push_macro("arrives")
 #undef arrives
+#pragma push_macro("as_issuer")
+#undef as_issuer
 #pragma push_macro("assign_either")
 #undef assign_either
 #pragma push_macro("assign_element")
@@ -333,8 +339,6 @@
 #undef is_wide
 #pragma push_macro("issue")
 #undef issue
-#pragma push_macro("issues")
-#undef issues
 #pragma push_macro("launch_config")
 #undef launch_config
 #pragma push_macro("least_of")
