@@ -6,6 +6,7 @@
 #include "verifier/compare/fault_text.h"
 #include "verifier/machine/faults.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,6 +99,7 @@ static bool is_first_sighting(Verdict *verdict, const LaunchRecord *launch, Side
 
 static void add_fault(Verdict *verdict, const LaunchRecord *launch, SideName side, json_t *fault)
 {
+    assert(side < SIDE_COUNT);
     /* Programs often race on global memory on purpose, and that does not stand in the way of a comparison. */
     const bool is_warning =
         side == SIDE_ORIGINAL && string_equal(event_text(fault, "code"), fault_code(FAULT_GLOBAL_RACE));
@@ -119,13 +121,13 @@ static void add_fault(Verdict *verdict, const LaunchRecord *launch, SideName sid
 
 void verdict_add_launch(Verdict *verdict, const LaunchRecord *launch, json_t *const results[SIDE_COUNT])
 {
-    for (int side = 0; side < SIDE_COUNT; side++) {
+    for (SideName side = SIDE_ORIGINAL; side < SIDE_COUNT; side++) {
         const json_t *faults = json_object_get(results[side], "faults");
         for (size_t i = 0; i < json_array_size(faults); i++) {
             json_t *fault = json_array_get(faults, i);
             /* The rewrite inherits the original's faults, on other lines. */
             if (side == SIDE_ORIGINAL || !has_fault(results[SIDE_ORIGINAL], event_text(fault, "code")))
-                add_fault(verdict, launch, (SideName)side, fault);
+                add_fault(verdict, launch, side, fault);
         }
         if (json_is_true(json_object_get(results[side], "untracked")))
             verdict_note(verdict,

@@ -39,8 +39,11 @@ static bool parse_buffer(const char *at, Buffer *buffer)
 {
     if (!read_count(&at, &buffer->count))
         return false;
-    if (*at == '+' && (at++, !read_count(&at, &buffer->offset)))
-        return false;
+    if (*at == '+') {
+        at++;
+        if (!read_count(&at, &buffer->offset))
+            return false;
+    }
     if (*at == ':' && !(read_bound(&at, &buffer->low) && read_bound(&at, &buffer->high) && buffer->low < buffer->high))
         return false;
     return *at == '\0';

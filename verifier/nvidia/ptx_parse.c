@@ -222,8 +222,9 @@ static bool parse_statement(Parser *parser)
     if (accept(parser, "{")) {
         VEC_PUSH(&machine_arena, parser->registers, (Name){0});
     } else if (accept(parser, "}")) {
-        while (parser->registers.count && parser->registers.items[--parser->registers.count].name)
-            continue;
+        while (parser->registers.count && VEC_LAST(parser->registers).name)
+            parser->registers.count--;
+        parser->registers.count -= parser->registers.count > 0;
     } else if (accept(parser, ".reg")) {
         return parse_declaration(parser);
     } else if (accept(parser, ".pragma")) {
