@@ -60,8 +60,22 @@ void machine_give_up(const char *format, ...)
     stop(text_string(&reason), "");
 }
 
+static void attach_changes(void)
+{
+    const DeviceObjects objects = space_changes();
+    uint64_t total = 0;
+    VEC_FOR (object, objects)
+        total += object->freed ? 0 : object->changed_high - object->changed_low;
+    total = total <= MAX_ATTACHED_BYTES ? total : 0;
+    send_bytes(&total, sizeof total);
+    VEC_FOR (object, objects)
+        if (total && !object->freed)
+            send_bytes(address_to_pointer(object->changed_low), object->changed_high - object->changed_low);
+}
+
 static void serve_memory(void)
 {
+    attach_changes();
     for (;;) {
         MemoryRequest request;
         if (recv(child.channel, &request, sizeof request, MSG_WAITALL) != (ssize_t)sizeof request)

@@ -69,6 +69,14 @@ static const char *compare_range(Arena *arena, Side sides[SIDE_COUNT], const Cha
 
 const char *memory_diff(Arena *arena, Side sides[SIDE_COUNT], json_t *const events[SIDE_COUNT], uint64_t *compared)
 {
+    const Side *original = &sides[SIDE_ORIGINAL], *rewritten = &sides[SIDE_REWRITTEN];
+    if (original->attached_size && original->attached_size == rewritten->attached_size &&
+        json_equal(json_object_get(events[SIDE_ORIGINAL], "changes"),
+                   json_object_get(events[SIDE_REWRITTEN], "changes")) &&
+        memcmp(original->attached, rewritten->attached, original->attached_size) == 0) {
+        *compared += original->attached_size;
+        return NULL;
+    }
     ChangedRanges ranges = {0};
     for (int side = 0; side < SIDE_COUNT; side++) {
         const json_t *changes = json_object_get(events[side], "changes");

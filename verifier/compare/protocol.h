@@ -8,7 +8,8 @@
  *                                                  the same again
  *   {"event": "stop", "reason"}                    at any time, and then the child exits
  *
- * Events are JSON, preceded by their length. "changes" lists the device memory written since the last event. */
+ * Events are JSON, preceded by their length. "changes" lists the device memory written since the last event.
+ * If that is little, its bytes follow the event, also preceded by their length, which spares the requests. */
 #pragma once
 
 #include "verifier/machine/grid.h"
@@ -23,7 +24,7 @@ typedef struct {
     const char *directory; /* its own scratch space */
 } SideSetup;
 
-enum { MAX_REQUEST_BYTES = 1 << 20 };
+enum { MAX_REQUEST_BYTES = 1 << 20, MAX_ATTACHED_BYTES = 1 << 18 };
 
 /* The answer is one byte, which is zero if no object holds the range, and then the range if one does. */
 typedef struct {

@@ -197,6 +197,14 @@ static bool receive(Side *side, void *bytes, size_t size)
     return side->state == SIDE_RUNNING;
 }
 
+static bool receive_attachment(Side *side)
+{
+    if (!side->attached)
+        side->attached = arena_alloc(side->arena, MAX_ATTACHED_BYTES);
+    return receive(side, &side->attached_size, sizeof side->attached_size) &&
+           side->attached_size <= MAX_ATTACHED_BYTES && receive(side, side->attached, side->attached_size);
+}
+
 json_t *side_next_event(Side *side)
 {
     uint64_t length = 0;
@@ -207,7 +215,8 @@ json_t *side_next_event(Side *side)
     json_t *event = text && receive(side, text, length) ? json_loads(text, 0, NULL) : NULL;
     arena_release(&arena);
     const char *reason = NULL, *details = "";
-    if (event && json_unpack(event, "{s:s, s:s}", "reason", &reason, "details", &details) != 0)
+    if (event && json_unpack(event, "{s:s, s:s}", "reason", &reason, "details", &details) != 0 &&
+        receive_attachment(side))
         return event;
     if (side->state == SIDE_RUNNING)
         end_side(side, SIDE_CANNOT_TELL,

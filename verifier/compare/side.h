@@ -20,6 +20,9 @@ typedef struct {
     double start_seconds;
     const char *activity; /* what the program is doing, for messages; NULL in host code */
 
+    char *attached; /* the bytes that came with the last event */
+    uint64_t attached_size;
+
     SideState state;
     int exit_status;
     const char *reason, *details; /* once it has crashed or cannot tell */
