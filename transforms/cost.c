@@ -1,5 +1,8 @@
 #include "transforms/cost.h"
 
+#include "transforms/launcher.h"
+#include "transforms/pipeline.h"
+
 enum {
     USUAL_THREADS = 256,
     BASE_REGISTERS = 24,
@@ -138,6 +141,24 @@ static bool wants_another_stage(const Plan *plan, Footprint f, int stages)
            !loses_block(plan, bytes_with(f, 1), bytes_with(f, stages + 1));
 }
 
+/* Whether all stages but the first can move to the dynamic shared memory of a second entry point. */
+static bool can_spill(const Plan *plan, int stages)
+{
+    VEC_FOR (pipeline, plan->pipelines) {
+        VEC_FOR (handle, pipeline->match.handles)
+            if (handle->storage != STORAGE_SHARED || handle->call || handle->alignment > TENSOR_ALIGNMENT)
+                return false;
+        if (pipeline->match.handles.count != pipeline->ring.tiles.count)
+            return false;
+    }
+    /* The launcher asks the device for room beside the largest static size. */
+    VEC_FOR (target, plan->options->targets)
+        if (target->has_async_copy && STATIC_SHARED_LIMIT + (stages - 1) * spilled_offset(plan, NULL) + TENSOR_ALIGNMENT >
+                                          target->shared_per_sm - target->shared_reserved_per_block)
+            return false;
+    return !uses_dynamic_shared(plan->subject->kernel) && !launcher_check(plan, "");
+}
+
 const Reason *cost_choose_stages(Plan *plan)
 {
     const Footprint f = footprint(plan);
@@ -158,7 +179,13 @@ const Reason *cost_choose_stages(Plan *plan)
     int stages = requested ? requested : 2;
     while (!requested && wants_another_stage(plan, f, stages))
         stages++;
-    while (stages > 1 && (stages > plan->premises.most_stages || bytes_with(f, stages) > STATIC_SHARED_LIMIT))
+    stages = stages < plan->premises.most_stages ? stages : plan->premises.most_stages;
+    /* A stage that was not asked for is not worth a second entry point. */
+    const int least = requested ? stages : 2;
+    const bool spills = bytes_with(f, least) > STATIC_SHARED_LIMIT && can_spill(plan, least);
+    if (spills)
+        stages = least;
+    while (!spills && stages > 1 && bytes_with(f, stages) > STATIC_SHARED_LIMIT)
         stages--;
     if (stages < 2)
         return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
@@ -173,6 +200,7 @@ const Reason *cost_choose_stages(Plan *plan)
                        resident_blocks(plan, target, bytes_with(f, stages)), target->name,
                        resident_blocks(plan, target, bytes_with(f, 1)));
     plan->stages = stages;
+    plan->spilled_stage_bytes = spills ? spilled_offset(plan, NULL) : 0;
     plan->dynamic_limit = f.stages_dynamic ? dynamic_limit(plan, f, keeps_blocks) : 0;
     return NULL;
 }

@@ -53,7 +53,7 @@ static const char *gate_name(Sheet *sheet, bool is_needed)
 const char *sheet_stages(Sheet *sheet)
 {
     const Plan *plan = sheet->writer->plan;
-    sheet->uses_stages |= plan->constants || plan->dynamic_limit;
+    sheet->uses_stages |= plan->constants || plan_stages_by_entry(plan);
     return sheet->uses_stages ? sheet->writer->stages : string_format(plan->arena, "%d", plan->stages);
 }
 
@@ -74,7 +74,7 @@ static const char *shape_test(const Sheet *sheet)
 static bool inherits_gate(const Sheet *sheet)
 {
     const Plan *plan = sheet->writer->plan;
-    return sheet->call && (!gate_is_visible(plan, sheet->function) || (sheet->uses_stages && plan->dynamic_limit));
+    return sheet->call && (!gate_is_visible(plan, sheet->function) || (sheet->uses_stages && plan_stages_by_entry(plan)));
 }
 
 static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stages)
@@ -389,10 +389,11 @@ static bool structure_may_differ(const Plan *plan)
 
 static bool is_removed_barrier(const Sheet *sheet, const Stmt *stmt)
 {
-    if (!stmt->parent->parent || !step_of(sheet, stmt->parent->parent)->starts)
+    const Stmt *loop = stmt_loop(stmt);
+    if (!loop || stmt->parent != loop->body)
         return false;
     STMT_WALK (piece, sheet->writer->plan->subject->kernel, stmt)
-        if (step_of(sheet, piece)->is_removed)
+        if (step_of(sheet, piece)->is_removed && stmt_loop(piece) == loop)
             return true;
     return false;
 }
@@ -407,7 +408,7 @@ static void write_removed_barrier(Sheet *sheet, const Stmt *stmt)
     } else if (span_same(commented, stmt->span) || !lines_is_alone(commented)) {
         lines_delete(&sheet->page, stmt->span);
     } else {
-        lines_replace(&sheet->page, stmt->span, "// (The barrier before the prefetch now does this.)");
+        lines_replace(&sheet->page, stmt->span, step_of(sheet, stmt_loop(stmt))->starts ? "// (The barrier before the prefetch now does this.)" : "// (A barrier of the next trip now does this.)");
     }
 }
 
@@ -554,7 +555,7 @@ static const char *clashing_macro(const Unit *unit)
         "current_stage", "in_stage",   "staged_bytes",  "wait_all",        "wait_groups",    "make_engine",
         "bulk_only",     "no_map",     "load_stage",    "load_stage_part", "load_single",    "wait_stage",
         "wait_singles",  "in_tensor",  "in_bulk",       "is_on",           "stored_tile",    "store_tensor",
-        "store_run",     "tensor_map", "launch_config", "describe_tensor"};
+        "store_run",     "tensor_map", "launch_config", "describe_tensor", "spilled_stage", "spilled_bytes", "allow_shared", "launch_kernel"};
     for (size_t i = 0; i < COUNT_OF(spelled); i++)
         if (unit_has_macro(unit, spelled[i]))
             return spelled[i];
@@ -601,14 +602,14 @@ bool drafts_write(Plan *plan, Drafts *drafts)
     Sheet sheet = {.writer = &writer, .function = kernel->function, .page = page_new(plan->arena, kernel->function)};
     write_statement(&sheet, kernel->body, NULL);
     write_final_waits(&sheet);
-    const char *entry_stages = !plan->dynamic_limit ? NULL
+    const char *entry_stages = !plan_stages_by_entry(plan) ? NULL
                                : plan->constants    ? names_claim(&writer.names, "launched_stages")
                                                     : writer.stages;
     finish_sheet(&sheet, kernel->body, entry_stages);
-    if (entry_stages)
+    if (plan->dynamic_limit)
         entry_write(plan, &sheet.page, entry_stages, &drafts->elsewhere);
-    if (plan->map_count)
-        launcher_write(&sheet);
+    if (plan->map_count || plan->spilled_stage_bytes)
+        launcher_write(&sheet, entry_stages);
     align_declarations(&writer);
     VEC_PUSH(plan->arena, drafts->drafts, (Draft){.function = kernel->function, .edits = sheet.page.edits});
     return !writer.failed;

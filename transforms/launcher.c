@@ -13,6 +13,8 @@
 static bool find_brackets(const Launch *launch, Span *open, Span *close)
 {
     const SourceFile *file = launch->span.file;
+    if (!span_contains(launch->span, launch->callee_span))
+        return false;
     const char *text = file->bytes, *end = text + launch->span.end;
     const char *at = memmem(text + launch->callee_span.end, launch->span.end - launch->callee_span.end, "<<<", 3);
     if (!at)
@@ -32,28 +34,92 @@ static bool find_brackets(const Launch *launch, Span *open, Span *close)
     return false;
 }
 
+/* The parameters of the prototype that a launch sees, and the place after its semicolon. */
+static bool find_prototype(const Launch *launch, Span *parameters, Span *after)
+{
+    const SourceFile *file = launch->declared_name.file;
+    const char *open = file->bytes + launch->declared_name.end, *close = open += strspn(open, " \t\r\n");
+    for (int depth = 0; *close && (depth += (*close == '(') - (*close == ')'));)
+        close++;
+    const char *end = *open == '(' && *close ? close + 1 + strspn(close + 1, " \t\r\n") : "";
+    if (*end != ';')
+        return false;
+    *parameters = (Span){file, (unsigned)(open + 1 - file->bytes), (unsigned)(close - file->bytes), true};
+    *after = lines_with_comments((Span){file, launch->declared_name.begin, (unsigned)(end + 1 - file->bytes), true});
+    after->begin = after->end;
+    return true;
+}
+
+/* Another unit can call the launcher if it has one definition, and a declaration beside the kernel's. */
+static bool reaches_from_afar(const Plan *plan, const Launch *launch)
+{
+    const Function *function = plan->subject->kernel->function;
+    Span parameters, after;
+    return launch->is_remote && launch->callee_span.exact && !plan->options->only_file && !function->template_span.file &&
+           source_file_same(function->span.file, plan->subject->unit->main_file) && span_editable(launch->declared_name) &&
+           find_prototype(launch, &parameters, &after);
+}
+
 static bool can_redirect(const Plan *plan, const Launch *launch)
 {
     Span open, close;
-    return span_editable(launch->span) && entry_reaches(plan, launch) && find_brackets(launch, &open, &close);
+    const bool has_text = launch->api_span.file ? launch->api_span.exact && launch->reference_span.exact && launch->api_span.file->bytes[launch->api_span.end] == '('
+                                                : find_brackets(launch, &open, &close);
+    return span_editable(launch->span) && (entry_reaches(plan, launch) || reaches_from_afar(plan, launch)) && has_text;
 }
 
-const Reason *launcher_check(const Plan *plan)
+static bool is_called_from_afar(const Plan *plan)
+{
+    VEC_FOR (launch, plan->subject->kernel->launches)
+        if (launch.is_remote && can_redirect(plan, &launch))
+            return true;
+    return false;
+}
+
+const Reason *launcher_check(const Plan *plan, const char *outcome)
 {
     if (entry_obstacle(plan))
-        return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "not moved by the copy engine: %s",
-                       entry_obstacle(plan));
+        return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "%s: %s", outcome, entry_obstacle(plan));
     VEC_FOR (launch, plan->subject->kernel->launches)
         if (can_redirect(plan, &launch))
             return NULL;
     return refusal(plan->arena, REASON_LAUNCH_NOT_VISIBLE, NULL, NULL,
-                   "not moved by the copy engine: no launch can be made to build a descriptor");
+                   "%s: no launch can be sent to a second entry point", outcome);
 }
 
-static void redirect(const Plan *plan, const Launch *launch, const char *launcher, Edits *edits)
+/* The prototype may be in a header that a host compiler also reads, or inside extern "C". */
+static void declare_from_afar(const Page *style, const Launch *launch, const char *launcher, Edits *edits)
+{
+    Span parameters, after;
+    if (!find_prototype(launch, &parameters, &after))
+        return;
+    const Page page = page_like(style, after.file);
+    const char *text = string_format(page.arena, "\n#ifdef __CUDACC__\nextern \"C++\" void %s(copylift::launch_config, %s);\n#endif\n", launcher,
+                                     lines_lift(page.arena, span_text(page.arena, parameters), ""));
+    VEC_PUSH(page.arena, *edits, (Edit){after, lines_format(&page, text, "")});
+}
+
+static void redirect_api_call(Arena *arena, const Launch *launch, const char *launcher, Edits *edits)
+{
+    Edits renamed = {0};
+    VEC_PUSH(arena, renamed, (Edit){launch->callee_span, launcher});
+    Span opening = launch->api_span;
+    opening.end++;
+    VEC_PUSH(arena, *edits, (Edit){opening, string_format(arena, "copylift::launch_kernel(%s, ", edits_apply(arena, &renamed, launch->reference_span, NULL))});
+}
+
+static void redirect(const Plan *plan, const Page *style, const Launch *launch, const char *launcher, Edits *edits)
 {
     Span open, close;
-    if (!can_redirect(plan, launch) || !find_brackets(launch, &open, &close))
+    if (!can_redirect(plan, launch))
+        return;
+    if (launch->is_remote)
+        declare_from_afar(style, launch, launcher, edits);
+    if (launch->api_span.file) {
+        redirect_api_call(plan->arena, launch, launcher, edits);
+        return;
+    }
+    if (!find_brackets(launch, &open, &close))
         return;
     const char *arguments = close.file->bytes + close.end;
     const size_t blanks = strspn(arguments, " \t\r\n");
@@ -129,56 +195,60 @@ static const char *description_text(const Writer *writer, int map, const char *l
     return text_string(&text);
 }
 
-static const char *condition_text(const Writer *writer, const char *launch)
+/* The dynamic shared memory of the second entry. */
+static const char *shared_text(const Plan *plan, const char *launch)
+{
+    if (!plan->spilled_stage_bytes)
+        return string_format(plan->arena, "%s.shared_size", launch);
+    return string_format(plan->arena, "copylift::spilled_bytes(%d, %s)", plan->stages, mark_number(plan->arena, plan->spilled_stage_bytes, 0, true));
+}
+
+static const char *condition_text(const Writer *writer, const char *launch, const char *entry)
 {
     const Plan *plan = writer->plan;
     Text text = {.arena = plan->arena};
-    text_addf(&text, "%s && %s.block_is(%s)", writer->proved, launch,
-              tile_block_text(plan, plan->transfers.items[0].tile));
-    text_addf(&text, " && %s.shared_size %s %s", launch,
-              plan->engine_room ? "<=" : "==", mark_number(plan->arena, plan->engine_room, 0, false));
-    if (plan->premises.allows_small_transfers && !plan->options->all) {
+    text_addf(&text, "%s && %s.shared_size %s %s", writer->proved, launch, plan->engine_room ? "<=" : "==", mark_number(plan->arena, plan->engine_room, 0, false));
+    if (plan->map_count)
+        text_addf(&text, " && %s.block_is(%s)", launch, tile_block_text(plan, plan->transfers.items[0].tile));
+    if (plan->map_count && plan->premises.allows_small_transfers && !plan->options->all) {
         const Transfer *user = first_user(plan, 0);
         const int64_t bytes = user->tile->rows * user->tile->columns * user->tile->copy->store->type->size;
-        text_addf(&text, " &&\n\t%s >= %d /* bytes in a tile */", mark_number(plan->arena, bytes, 0, true),
-                  PAYING_TRANSFER_BYTES);
+        text_addf(&text, " &&\n\t%s >= %d /* bytes in a tile */", mark_number(plan->arena, bytes, 0, true), PAYING_TRANSFER_BYTES);
     }
     for (int map = 0; map < plan->map_count; map++)
         text_addf(&text, " &&\n\t%s", description_text(writer, map, launch));
+    if (plan->spilled_stage_bytes)
+        text_addf(&text, " &&\n\tcopylift::allow_shared(%s, %d, %s)", entry, STATIC_SHARED_LIMIT, shared_text(plan, launch));
     return text_string(&text);
 }
 
 /* ---- Functions ---- */
 
-static const char *launcher_text(Writer *writer, const char *name, const char *with_maps)
+static const char *launcher_text(Writer *writer, const char *name, const char *second, const char *maps)
 {
     const Plan *plan = writer->plan;
     Arena *arena = plan->arena;
     const Function *function = plan->subject->kernel->function;
-    const char *launch = names_claim(&writer->names, "launch");
-    Text maps = {.arena = arena}, text = {.arena = arena};
-    text_addf(&text, "// Launches %s, with descriptors where the device and the arguments allow them.\n",
-              function->name);
+    const char *launch = names_claim(&writer->names, "launch"), *entry = entry_instance(arena, function, second, "");
+    const char *linkage = function->has_internal_linkage ? "static " : is_called_from_afar(plan) ? "" : "inline ";
+    Text text = {.arena = arena};
+    text_addf(&text, "// Launches %s, or %s where the device and the arguments allow it.\n", function->name, second);
     if (function->template_span.file)
         text_addf(&text, "template <%s>\n", lines_lift(arena, span_text(arena, function->template_span), ""));
-    text_addf(&text, "%s void %s(copylift::launch_config %s, %s)\n{",
-              function->has_internal_linkage ? "static" : "inline", name, launch,
-              lines_lift(arena, span_text(arena, function->parameters_span), lines_indentation(arena, function->span)));
+    text_addf(&text, "%svoid %s(copylift::launch_config %s%s%s)\n{", linkage, name, launch, function->parameter_names.count ? ", " : "",
+              function->parameter_names.count ? lines_lift(arena, span_text(arena, function->parameters_span), lines_indentation(arena, function->span)) : "");
     text_addf(&text, "\n\tconstexpr bool %s = %s;", writer->proved, mark_text(arena, MARK_GATE, 0, 0));
-    for (int map = 0; map < plan->map_count; map++) {
+    for (int map = 0; map < plan->map_count; map++)
         text_addf(&text, "\n\t%s %s;", map_type(plan, map), writer->map_names[map]);
-        text_addf(&maps, "%s%s", map ? ", " : "", writer->map_names[map]);
-    }
-    const char *configuration = string_format(arena, "<<<%s.grid_size, %s.block_size, %s.shared_size, %s.in_stream>>>",
-                                              launch, launch, launch, launch);
-    text_addf(&text, "\n\tif (%s)\n\t\t%s%s(%s);\n\telse\n\t\t%s%s(%s);\n}",
-              lines_indented(arena, condition_text(writer, launch)), entry_instance(arena, function, with_maps, ""),
-              configuration, entry_arguments(arena, function, text_string(&maps)),
-              entry_instance(arena, function, function->name, ""), configuration, entry_arguments(arena, function, ""));
+    text_addf(&text, "\n\tif (%s)", lines_indented(arena, condition_text(writer, launch, entry)));
+    text_addf(&text, "\n\t\t%s<<<%s.grid_size, %s.block_size, %s, %s.in_stream>>>(%s);", entry, launch, launch, shared_text(plan, launch), launch,
+              entry_arguments(arena, function, maps));
+    text_addf(&text, "\n\telse\n\t\t%s<<<%s.grid_size, %s.block_size, %s.shared_size, %s.in_stream>>>(%s);\n}",
+              entry_instance(arena, function, function->name, ""), launch, launch, launch, launch, entry_arguments(arena, function, ""));
     return text_string(&text);
 }
 
-void launcher_write(Sheet *sheet)
+void launcher_write(Sheet *sheet, const char *stages)
 {
     Writer *writer = sheet->writer;
     const Plan *plan = writer->plan;
@@ -186,27 +256,25 @@ void launcher_write(Sheet *sheet)
     const Function *function = plan->subject->kernel->function;
     Names names = names_for_unit(arena, plan->subject->unit);
     const char *body = names_claim(&names, string_format(arena, "%s_body", function->name));
-    const char *with_maps = names_claim(&names, string_format(arena, "%s_tensor", function->name));
+    const char *second = names_claim(&names, string_format(arena, "%s_%s", function->name, plan->map_count ? "tensor" : "staged"));
     const char *launcher = names_claim(&names, string_format(arena, "%s_launch", function->name));
 
-    Text types = {.arena = arena}, generic = {.arena = arena}, concrete = {.arena = arena}, passed = {.arena = arena},
-         absent = {.arena = arena};
+    Text types = {.arena = arena}, generic = {.arena = arena}, concrete = {.arena = arena}, passed = {.arena = arena}, absent = {.arena = arena};
     for (int map = 0; map < plan->map_count; map++) {
-        const char *type = names_claim(&writer->names, string_format(arena, "Map%d", map + 1)),
-                   *comma = map ? ", " : "";
+        const char *type = names_claim(&writer->names, string_format(arena, "Map%d", map + 1)), *comma = map ? ", " : "";
         text_addf(&types, "%sclass %s", comma, type);
         text_addf(&generic, "const %s &%s, ", type, writer->map_names[map]);
         text_addf(&concrete, "const __grid_constant__ %s %s,\n\t", map_type(plan, map), writer->map_names[map]);
         text_addf(&passed, "%s%s", comma, writer->map_names[map]);
         text_addf(&absent, "%scopylift::no_map()", comma);
     }
-    entry_make_body(&sheet->page, function, body, "", text_string(&types), text_string(&generic));
-    const char *called = entry_instance(arena, function, body, "");
-    const char *text = string_format(
-        arena, "\n\n%s\n\n%s\n\n%s", entry_text(arena, function, function->name, "", called, text_string(&absent)),
-        entry_text(arena, function, with_maps, text_string(&concrete), called, text_string(&passed)),
-        launcher_text(writer, launcher, with_maps));
+    entry_make_body(&sheet->page, function, body, stages ? string_format(arena, "int %s", stages) : "", text_string(&types), text_string(&generic));
+    const char *first_body = entry_instance(arena, function, body, stages ? "1" : "");
+    const char *second_body = entry_instance(arena, function, body, stages ? string_format(arena, "%d", plan->stages) : "");
+    const char *text = string_format(arena, "\n\n%s\n\n%s\n\n%s", entry_text(arena, function, function->name, "", first_body, text_string(&absent)),
+                                     entry_text(arena, function, second, text_string(&concrete), second_body, text_string(&passed)),
+                                     launcher_text(writer, launcher, second, text_string(&passed)));
     VEC_PUSH(arena, sheet->page.edits, entry_after(&sheet->page, function, text));
     VEC_FOR (launch, plan->subject->kernel->launches)
-        redirect(plan, &launch, launcher, &writer->drafts->elsewhere);
+        redirect(plan, &sheet->page, &launch, launcher, &writer->drafts->elsewhere);
 }

@@ -45,6 +45,19 @@ static bool reads_after_assigning(const Subject *subject, const Stmt *stmt, cons
     return false;
 }
 
+int64_t spilled_offset(const Plan *plan, const Variable *tile)
+{
+    int64_t offset = 0;
+    VEC_FOR (pipeline, plan->pipelines) {
+        VEC_FOR (earlier, pipeline->ring.tiles) {
+            if (earlier == tile)
+                return offset;
+            offset += (earlier->type->size + TENSOR_ALIGNMENT - 1) / TENSOR_ALIGNMENT * TENSOR_ALIGNMENT;
+        }
+    }
+    return offset;
+}
+
 int64_t declaration_alignment(const Plan *plan, Span declaration, int64_t least)
 {
     int64_t needed = 0;

@@ -11,3 +11,5 @@ void choose_pipelines(Plan *plan);
 int64_t needed_alignment(const Plan *plan, const Variable *variable);
 /* What the declaration must be aligned to, for those needs and for `least`; 0 if it already is. */
 int64_t declaration_alignment(const Plan *plan, Span declaration, int64_t least);
+/* Where the tile lies in a stage that is spilled to dynamic shared memory. For NULL, the size of such a stage. */
+int64_t spilled_offset(const Plan *plan, const Variable *tile);

@@ -57,7 +57,7 @@ static void choose_rungs(Plan *plan)
     plan->map_count = 0;
     plan->transfers.count = plan->units.count = plan->pipelines.count = 0;
     plan->stages = plan->barriers_inserted = plan->barriers_removed = 0;
-    plan->dynamic_limit = 0;
+    plan->dynamic_limit = plan->spilled_stage_bytes = plan->engine_room = 0;
     plan->constants = plan->premises.shape_constants | plan->subject->kernel->template_constants;
     plan->schedule = schedule_empty(plan->arena, plan->subject->kernel);
     for (size_t i = 0; i < plan->sites.count; i++) {
@@ -76,6 +76,11 @@ void plan_choose(Plan *plan)
     do
         choose_rungs(plan);
     while (!choose_transfers(plan));
+}
+
+bool plan_stages_by_entry(const Plan *plan)
+{
+    return plan->dynamic_limit || plan->spilled_stage_bytes;
 }
 
 bool plan_changes_anything(const Plan *plan)

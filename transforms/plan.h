@@ -69,6 +69,8 @@ typedef struct {
     VEC(Pipeline *) pipelines;
     int stages;            /* of every pipeline */
     int64_t dynamic_limit; /* the most dynamic bytes that a staged launch may pass; 0 if no tile is dynamic */
+    /* If not 0, stages after the first would pass 48 KiB, and each takes this many dynamic bytes of a second entry. */
+    int64_t spilled_stage_bytes;
     VEC(Transfer) transfers;
     int map_count;
     int64_t engine_room; /* the dynamic bytes that a launch with descriptors may pass */
@@ -87,6 +89,8 @@ void plan_veto_pipeline(Plan *plan, const Ring *ring, const Reason *reason);
 Site *plan_site_at(const Plan *plan, const Stmt *stmt);
 /* False only with a proof, whose constants are added to the plan's. */
 bool plan_may_overlap(Plan *plan, OverlapQuery query);
+/* True if the original entry runs one stage, and a second entry runs the plan's. */
+bool plan_stages_by_entry(const Plan *plan);
 bool plan_changes_anything(const Plan *plan);
 /* Larger is better. */
 int plan_score(const Plan *plan);

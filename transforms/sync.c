@@ -98,20 +98,18 @@ static Fix wait_before(const Plan *plan, const Trace *copy, const Stmt *target, 
 
 /* ---- Barriers ---- */
 
-static const Stmt *ring_loop_around(const Plan *plan, const Stmt *stmt)
-{
-    while (!step_of(plan, stmt)->starts)
-        stmt = stmt->parent;
-    return stmt;
-}
-
 /* A barrier that only ordered the loop against what follows it can follow the loop, and run once. */
 static Fix replace_removed(const Plan *plan, const Hazard *hazard)
 {
-    const Stmt *removed = hazard->earlier.unguarded, *loop = ring_loop_around(plan, removed);
+    const Stmt *removed = hazard->earlier.unguarded, *loop = stmt_loop(removed);
     const bool leaves_loop = (hazard->later->is_hoisted || !stmt_contains(loop, hazard->at));
     if (leaves_loop && !step_of(plan, loop)->barrier_after && facts_all_reach(plan->subject->facts, loop))
         return (Fix){.kind = FIX_BARRIER, .at = loop, .barrier = BARRIER_AFTER};
+    /* Around a write-back it can wait for the next trip's first conflict, so that the store overlaps what is before. */
+    const Stmt *place = child_holding(loop->body, hazard->at);
+    if (!step_of(plan, loop)->starts && hazard->earlier.earlier_trip == loop && place && place != loop->body->children.items[0] &&
+        place->id < removed->id && !step_of(plan, place)->barrier_before && lines_can_surround(place) && facts_all_reach(plan->subject->facts, place))
+        return (Fix){.kind = FIX_BARRIER, .at = place, .barrier = BARRIER_BEFORE};
     return (Fix){.kind = FIX_BARRIER, .at = removed, .barrier = BARRIER_RESTORED};
 }
 
@@ -151,6 +149,17 @@ static void remove_barriers(const Plan *plan, const Ring *ring)
     }
     if (last)
         step_of(plan, last)->is_removed = true;
+}
+
+/* The barrier that ends a trip right after its write-back would have to wait for it at once. */
+static void remove_barrier_after(const Plan *plan, const Stmt *unit)
+{
+    const Stmt *loop = stmt_loop(unit), *barrier = NULL;
+    if (!loop || unit->parent != loop->body || step_of(plan, loop)->starts || facts_of(plan->subject->facts, loop)->has_jumps ||
+        !lines_can_surround(loop) || VEC_LAST(loop->body->children)->id != unit->last_id + 1)
+        return;
+    if (is_plain_barrier(plan, VEC_LAST(loop->body->children), &barrier))
+        step_of(plan, barrier)->is_removed = true;
 }
 
 /* ---- Hazards ---- */
@@ -266,6 +275,16 @@ static void consider(void *context, const Hazard *hazard)
         search->fix = fix;
 }
 
+/* Whatever stood in for the barrier around its loop is needless again, or will be found again. */
+static void restore(const Plan *plan, const Stmt *barrier)
+{
+    const Stmt *loop = stmt_loop(barrier);
+    step_of(plan, barrier)->is_removed = false;
+    step_of(plan, loop)->barrier_after = false;
+    VEC_FOR (stmt, loop->body->children)
+        step_of(plan, stmt)->barrier_before = false;
+}
+
 static void apply(Plan *plan, const Fix *fix)
 {
     if (!fix->at) {
@@ -278,7 +297,7 @@ static void apply(Plan *plan, const Fix *fix)
     else if (fix->kind != FIX_BARRIER)
         step->wait = fix->wait;
     else if (fix->barrier == BARRIER_RESTORED)
-        step->is_removed = false;
+        restore(plan, fix->at);
     else if (fix->barrier == BARRIER_AFTER)
         step->barrier_after = true;
     else
@@ -322,6 +341,9 @@ bool synchronise(Plan *plan)
 {
     VEC_FOR (pipeline, plan->pipelines)
         remove_barriers(plan, &pipeline->ring);
+    VEC_FOR (transfer, plan->transfers)
+        if (transfer.tile->copy->is_write_back)
+            remove_barrier_after(plan, transfer.unit->statement);
     for (Fix fix; (fix = most_urgent_fix(plan)).kind != FIX_NONE; apply(plan, &fix)) {
         if (fix.kind == FIX_VETO) {
             record_veto(plan, &fix);

@@ -45,7 +45,7 @@ static bool has_room(Plan *plan)
     }
     VEC_FOR (pipeline, plan->pipelines)
         VEC_FOR (tile, pipeline->ring.tiles)
-            bytes += tile->type->size * (plan->stages - 1);
+            bytes += plan->spilled_stage_bytes ? 0 : tile->type->size * (plan->stages - 1);
     const int64_t dynamic = launches->dynamic_bytes > 0 ? launches->dynamic_bytes : 0;
     plan->engine_room = dynamic;
     return !plan->dynamic_limit && bytes + dynamic <= STATIC_SHARED_LIMIT;
@@ -109,7 +109,7 @@ static const Reason *try_tensor(Plan *plan, const Site *site, Transfer *transfer
         why = "the launch cannot tell how far its coordinates go";
     if (!why && plan->map_count == MAX_MAPS)
         why = "the kernel has too many descriptors";
-    return why ? not_a_tensor(plan, why) : launcher_check(plan);
+    return why ? not_a_tensor(plan, why) : launcher_check(plan, "not moved by the copy engine");
 }
 
 static bool try_run(const Plan *plan, const Site *site, Transfer *transfer)

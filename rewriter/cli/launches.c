@@ -45,13 +45,13 @@ static bool is_defined(Units units, const char *symbol)
     return false;
 }
 
-/* The kernel's own file cannot name that unit's constants, and that unit could not name a new entry point. */
+/* The kernel's own file cannot name that unit's constants. */
 static Launch seen_from_afar(Launch launch)
 {
     launch.block_constants = launch.block_constants ? CONSTANT_UNNAMED : 0;
     launch.shared_constants = launch.shared_constants ? CONSTANT_UNNAMED : 0;
     launch.statement = (Span){0};
-    launch.callee_span.exact = false;
+    launch.is_remote = true;
     return launch;
 }
 

@@ -271,6 +271,17 @@ static Strings template_arguments(Parser *parser, Node *reference)
     return names;
 }
 
+/* The grid, block and shared size of a call of cudaLaunchKernel, in the order of <<<>>>. */
+static Call api_configuration(Parser *parser, Node *node)
+{
+    static const size_t places[] = {1, 2, 4};
+    const Nodes arguments = call_of(parser, node).arguments;
+    Call configuration = {.node = node};
+    for (size_t i = 0; i < COUNT_OF(places) && places[i] < arguments.count; i++)
+        VEC_PUSH(parser->scratch, configuration.arguments, arguments.items[places[i]]);
+    return configuration;
+}
+
 static void add_launch(Lowering *l, Node *reference, Node *node)
 {
     Parser *parser = l->parser;
@@ -278,21 +289,28 @@ static void add_launch(Lowering *l, Node *reference, Node *node)
     while (evaluator.function->parent)
         evaluator.function = evaluator.function->parent;
     Launch launch = {.span = node_span(parser, node), .callee_span = name_span(parser, reference->cursor)};
-    const Call configuration = call_of(parser, node->children.items[1]);
+    launch.declared_name = name_span(parser, node_referenced(reference));
+    const bool is_by_api = !node_is_launch(parser, node);
+    const Call configuration = is_by_api ? api_configuration(parser, node) : call_of(parser, node->children.items[1]);
     Span where;
     if (configuration.arguments.count < 3 || is_partly_hidden(node) ||
         declaration_has_errors(parser, evaluator.function->cursor, &where))
         l->kernel->has_unseen_launches = true;
     if (configuration.arguments.count < 3)
         return;
-    describe_statement(parser, node, &launch);
+    if (is_by_api) {
+        launch.api_span = node_span(parser, call_of(parser, node).callee);
+        launch.reference_span = node_span(parser, reference);
+    } else {
+        describe_statement(parser, node, &launch);
+    }
     /* The host's names are not the kernel's. */
     Frame *own = l->frame, host = {.owner = &host, .definition = clang_getNullCursor()};
     host.kernel_arguments = template_arguments(parser, reference);
     l->frame = &host;
     describe_configuration(&evaluator, &configuration, &launch);
     l->frame = own;
-    launch.allocations = find_allocations(&evaluator, call_of(parser, node).arguments);
+    launch.allocations = is_by_api ? NULL : find_allocations(&evaluator, call_of(parser, node).arguments);
     VEC_PUSH(l->arena, l->kernel->launches, launch);
 }
 
@@ -304,6 +322,10 @@ void launches_add_use(Lowering *l, Node *reference)
         return;
     }
     const char *name = call && call->kind == CXCursor_CallExpr ? node_name(l->parser, call) : "";
+    if (string_equal(name, "cudaLaunchKernel") && !cursor_is_users(l->parser, node_referenced(call))) {
+        add_launch(l, reference, call);
+        return;
+    }
     const bool asks_or_sets = string_starts_with(name, "cudaFuncSet") || string_starts_with(name, "cudaOccupancy") ||
                               string_equal(name, "cudaFuncGetAttributes");
     if (!asks_or_sets || cursor_is_users(l->parser, node_referenced(call)))

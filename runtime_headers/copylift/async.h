@@ -10,6 +10,7 @@
 #include "detail/nvidia.h"
 
 #include "detail/element.h"
+#include "detail/launch.h"
 #include "detail/pipeline.h"
 #include "detail/tile.h"
 

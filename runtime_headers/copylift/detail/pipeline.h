@@ -62,6 +62,16 @@ template <int Stages> class pipeline
         return (Element *)((const volatile char *)first + turn * bytes);
     }
 
+    // The current stage of a tile whose first stage is static, and whose others lie `offset` bytes into each
+    // `bytes` of dynamic shared memory. The launch passes spilled_bytes(Stages, bytes).
+    template <class Tile> COPYLIFT_DEVICE Tile &spilled_stage(Tile (&first)[1], unsigned offset, unsigned bytes) const
+    {
+        extern __shared__ __align__(16) char copylift_spilled_stages[];
+        const unsigned slack = 0u - static_cast<unsigned>(__cvta_generic_to_shared(copylift_spilled_stages));
+        char *const spilled = copylift_spilled_stages + slack % 128 + (turn - 1) * bytes + offset;
+        return *(Stages == 1 || turn == 0 ? first : reinterpret_cast<Tile *>(spilled));
+    }
+
   private:
     int turn = 0, commits = 0;
 };
@@ -71,6 +81,12 @@ template <int Stages> class pipeline
 __host__ __device__ constexpr size_t staged_bytes(int stages, size_t bytes)
 {
     return stages * ((bytes + 127) / 128 * 128);
+}
+
+// The same for all stages but the first, with room to align them to 128 bytes.
+__host__ __device__ constexpr int spilled_bytes(int stages, int bytes)
+{
+    return (stages - 1) * bytes + 128;
 }
 
 } // namespace copylift

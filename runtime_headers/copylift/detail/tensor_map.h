@@ -4,23 +4,6 @@
 namespace copylift
 {
 
-// What stood between <<< and >>>.
-struct launch_config {
-    dim3 grid_size, block_size;
-    size_t shared_size;
-    cudaStream_t in_stream;
-
-    launch_config(dim3 grid, dim3 block, size_t bytes = 0, cudaStream_t stream = 0)
-        : grid_size(grid), block_size(block), shared_size(bytes), in_stream(stream)
-    {
-    }
-
-    bool block_is(unsigned width, unsigned height = 1, unsigned depth = 1) const
-    {
-        return block_size.x == width && block_size.y == height && block_size.z == depth;
-    }
-};
-
 // One dimension of a tensor: the bytes between neighbours, and the coordinates at which boxes start.
 struct axis {
     range stride, starts;
@@ -80,14 +63,6 @@ inline encoder find_encoder()
     return status == cudaSuccess ? reinterpret_cast<encoder>(function) : nullptr;
 }
 
-inline int device_generation()
-{
-    int device = 0, generation = 0;
-    const bool is_known = cudaGetDevice(&device) == cudaSuccess &&
-                          cudaDeviceGetAttribute(&generation, cudaDevAttrComputeCapabilityMajor, device) == cudaSuccess;
-    return is_known ? generation : 0;
-}
-
 // False unless the copy engine would touch exactly the elements that the kernel's own addresses and guards do.
 inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use use, const axis *axes,
                    const cuuint32_t *box, int rank)
@@ -113,7 +88,7 @@ inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use 
         strides[index] = static_cast<cuuint64_t>(stride);
         spanned = stride * extent;
     }
-    const int generation = device_generation();
+    const int generation = device_attribute(cudaDevAttrComputeCapabilityMajor);
     // A store clips at 16 bytes. From sm_100, small tensors can fault under some drivers.
     if (generation < 9 || (use == for_stores && extents[0] * strides[0] % 16) ||
         (generation > 9 && spanned < driver_bug_limit) || offset.lowest != offset.highest ||

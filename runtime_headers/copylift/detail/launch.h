@@ -1,0 +1,75 @@
+// What a launcher needs on the host, descriptors aside.
+#pragma once
+
+namespace copylift
+{
+
+// What stood between <<< and >>>.
+struct launch_config {
+    dim3 grid_size, block_size;
+    size_t shared_size;
+    cudaStream_t in_stream;
+
+    launch_config(dim3 grid, dim3 block, size_t bytes = 0, cudaStream_t stream = 0)
+        : grid_size(grid), block_size(block), shared_size(bytes), in_stream(stream)
+    {
+    }
+
+    // A size of any_size matches any.
+    bool block_is(unsigned width, unsigned height = 1, unsigned depth = 1) const
+    {
+        return (!width || block_size.x == width) && (!height || block_size.y == height) &&
+               (!depth || block_size.z == depth);
+    }
+};
+
+namespace detail
+{
+
+// 0 if there is no device to ask.
+inline int device_attribute(cudaDeviceAttr attribute)
+{
+    int device = 0, value = 0;
+    const bool is_known =
+        cudaGetDevice(&device) == cudaSuccess && cudaDeviceGetAttribute(&value, attribute, device) == cudaSuccess;
+    return is_known ? value : 0;
+}
+
+template <class... Pending> struct unpacker {
+    template <class Launcher, class... Done>
+    static void call(Launcher launcher, const launch_config &config, void **, Done &...done)
+    {
+        launcher(config, done...);
+    }
+};
+
+template <class Next, class... Pending> struct unpacker<Next, Pending...> {
+    template <class Launcher, class... Done>
+    static void call(Launcher launcher, const launch_config &config, void **arguments, Done &...done)
+    {
+        unpacker<Pending...>::call(launcher, config, arguments + 1, done..., *static_cast<Next *>(*arguments));
+    }
+};
+
+} // namespace detail
+
+// Lets the kernel be launched with this much dynamic shared memory beside its static, if the device has the room.
+template <class Kernel> bool allow_shared(Kernel *kernel, int static_bytes, int bytes)
+{
+    return static_bytes + bytes <= detail::device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) &&
+           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes) == cudaSuccess;
+}
+
+// cudaLaunchKernel, by way of the kernel's launcher.
+template <class... Parameters, class Kernel>
+cudaError_t launch_kernel(void (*launcher)(launch_config, Parameters...), Kernel kernel, dim3 grid, dim3 block,
+                          void **arguments, size_t bytes = 0, cudaStream_t stream = 0)
+{
+    // An error from before would be taken for this launch's.
+    if (cudaPeekAtLastError() != cudaSuccess)
+        return cudaLaunchKernel((const void *)kernel, grid, block, arguments, bytes, stream);
+    detail::unpacker<Parameters...>::call(launcher, launch_config(grid, block, bytes, stream), arguments);
+    return cudaPeekAtLastError();
+}
+
+} // namespace copylift
