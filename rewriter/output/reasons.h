@@ -10,34 +10,52 @@
     X(REASON_UNSUPPORTED, "unsupported", "The kernel uses a construct that copylift does not model.", NULL)            \
     X(REASON_TOO_LARGE, "too-large", "The kernel is beyond a limit on size or depth.", NULL)                           \
     X(REASON_ALREADY_ASYNC, "already-async", "The kernel already uses asynchronous copies.", NULL)                     \
-    X(REASON_HAS_RACE, "has-race", "The kernel has a race of its own, which a rewrite could hide or worsen.", "mend it first; `copylift check --fix` may be able to") \
+    X(REASON_HAS_RACE, "has-race", "The kernel has a race of its own, which a rewrite could hide or worsen.",          \
+      "mend it first; `copylift check --fix` may be able to")                                                          \
     X(REASON_TURNED_OFF, "turned-off", "A `// copylift: off` comment applies.", NULL)                                  \
-    X(REASON_NOT_A_COPY, "not-a-copy", "The value is converted or computed on its way, so its bits change.", NULL) \
-    X(REASON_TEXTURE, "texture", "A texture fetch filters and clamps, and has no address to copy from.", NULL) \
-    X(REASON_VOLATILE, "volatile", "The source or the destination is volatile.", NULL) \
-    X(REASON_SOURCE_NOT_GLOBAL, "source-not-global", "The source is not provably global memory.", NULL) \
-    X(REASON_TARGET_NOT_SHARED, "target-not-shared", "The destination is not provably shared memory.", NULL) \
-    X(REASON_NARROW_ELEMENT, "narrow-element", "The element is aligned to less than 4 bytes, and is not part of a tile.", NULL) \
-    X(REASON_VALUE_REUSED, "value-reused", "The loaded value is also used from its register.", "store straight from the load, and read the value back from shared memory") \
-    X(REASON_SIDE_EFFECT, "side-effect", "The statement has effects whose order or number would change.", "compute the indices in statements of their own") \
-    X(REASON_NOT_EDITABLE, "not-editable", "The text to change is in a macro, a system header or a function that cannot be copied.", NULL) \
-    X(REASON_MANY_WRITERS, "many-writers", "More than one thread may store to the same slot.", "guard the store so that one thread makes it, or give the block shape with --block") \
-    X(REASON_SLOT_STORED_TWICE, "slot-stored-twice", "Another store may hit the same slot while the copy is in flight.", "select the value first, and store it once") \
-    X(REASON_UNTESTABLE_CONSTANT, "untestable-constant", "The proof rests on a constant that the output cannot test.", "define the constant once, before the kernel") \
-    X(REASON_SHAPE_UNKNOWN, "shape-unknown", "No block shape could be proved or guessed.", "give it with --block") \
-    X(REASON_NOT_A_TILE, "not-a-tile", "The addresses do not form rows of whole, aligned 16-byte runs.", NULL) \
-    X(REASON_NOT_ALL_THREADS, "not-all-threads", "Some threads of the block may not get this far.", "replace the early return by a guard") \
-    X(REASON_USED_BEFORE_BARRIER, "used-before-barrier", "An access with no barrier in between relies on which thread makes the copy.", NULL) \
-    X(REASON_SOURCE_MAY_BE_WRITTEN, "source-may-be-written", "A store on the way may change the source.", "declare the pointers __restrict__ if they never overlap, or pass --assume-no-alias") \
-    X(REASON_LOOP_SYNCHRONISES, "loop-synchronises", "The loop has an atomic, a fence, a volatile access or code that copylift cannot see.", NULL) \
-    X(REASON_LOOP_FORM, "loop-form", "The trips of the loop cannot be known ahead of time.", NULL) \
-    X(REASON_TILE_KEEPS_STATE, "tile-keeps-state", "The contents of the tile outlive one trip of the loop.", "give a guarded copy an else branch, and use the tile only inside the loop") \
-    X(REASON_TILE_ESCAPES, "tile-escapes", "The tile is reached by a name or pointer that cannot be redirected to a stage.", NULL) \
-    X(REASON_ADDRESS_NOT_AHEAD, "address-not-ahead", "The address or guard depends on work that cannot run a trip early.", NULL) \
-    X(REASON_SHARED_MEMORY_FULL, "shared-memory-full", "A second stage would pass the limit of 48 KiB.", NULL) \
-    X(REASON_LAUNCH_NOT_VISIBLE, "launch-not-visible", "Stages in dynamic shared memory need a launch that can be edited.", "launch the kernel after its definition, in a file that copylift may edit") \
-    X(REASON_OTHER_INSTANTIATION, "other-instantiation", "The text was rewritten for other instantiations, and this one takes the plain path.", NULL) \
-    X(REASON_NOT_A_TENSOR, "not-a-tensor", "The tile is not a box that a descriptor or a bulk copy can move.", NULL) \
+    X(REASON_NOT_A_COPY, "not-a-copy", "The value is converted or computed on its way, so its bits change.", NULL)     \
+    X(REASON_TEXTURE, "texture", "A texture fetch filters and clamps, and has no address to copy from.", NULL)         \
+    X(REASON_VOLATILE, "volatile", "The source or the destination is volatile.", NULL)                                 \
+    X(REASON_SOURCE_NOT_GLOBAL, "source-not-global", "The source is not provably global memory.", NULL)                \
+    X(REASON_TARGET_NOT_SHARED, "target-not-shared", "The destination is not provably shared memory.", NULL)           \
+    X(REASON_NARROW_ELEMENT, "narrow-element",                                                                         \
+      "The element is aligned to less than 4 bytes, and is not part of a tile.", NULL)                                 \
+    X(REASON_VALUE_REUSED, "value-reused", "The loaded value is also used from its register.",                         \
+      "store straight from the load, and read the value back from shared memory")                                      \
+    X(REASON_SIDE_EFFECT, "side-effect", "The statement has effects whose order or number would change.",              \
+      "compute the indices in statements of their own")                                                                \
+    X(REASON_NOT_EDITABLE, "not-editable",                                                                             \
+      "The text to change is in a macro, a system header or a function that cannot be copied.", NULL)                  \
+    X(REASON_MANY_WRITERS, "many-writers", "More than one thread may store to the same slot.",                         \
+      "guard the store so that one thread makes it, or give the block shape with --block")                             \
+    X(REASON_SLOT_STORED_TWICE, "slot-stored-twice",                                                                   \
+      "Another store may hit the same slot while the copy is in flight.", "select the value first, and store it once") \
+    X(REASON_UNTESTABLE_CONSTANT, "untestable-constant", "The proof rests on a constant that the output cannot test.", \
+      "define the constant once, before the kernel")                                                                   \
+    X(REASON_SHAPE_UNKNOWN, "shape-unknown", "No block shape could be proved or guessed.", "give it with --block")     \
+    X(REASON_NOT_A_TILE, "not-a-tile", "The addresses do not form rows of whole, aligned 16-byte runs.", NULL)         \
+    X(REASON_NOT_ALL_THREADS, "not-all-threads", "Some threads of the block may not get this far.",                    \
+      "replace the early return by a guard")                                                                           \
+    X(REASON_USED_BEFORE_BARRIER, "used-before-barrier",                                                               \
+      "An access with no barrier in between relies on which thread makes the copy.", NULL)                             \
+    X(REASON_SOURCE_MAY_BE_WRITTEN, "source-may-be-written", "A store on the way may change the source.",              \
+      "declare the pointers __restrict__ if they never overlap, or pass --assume-no-alias")                            \
+    X(REASON_LOOP_SYNCHRONISES, "loop-synchronises",                                                                   \
+      "The loop has an atomic, a fence, a volatile access or code that copylift cannot see.", NULL)                    \
+    X(REASON_LOOP_FORM, "loop-form", "The trips of the loop cannot be known ahead of time.", NULL)                     \
+    X(REASON_TILE_KEEPS_STATE, "tile-keeps-state", "The contents of the tile outlive one trip of the loop.",           \
+      "give a guarded copy an else branch, and use the tile only inside the loop")                                     \
+    X(REASON_TILE_ESCAPES, "tile-escapes",                                                                             \
+      "The tile is reached by a name or pointer that cannot be redirected to a stage.", NULL)                          \
+    X(REASON_ADDRESS_NOT_AHEAD, "address-not-ahead",                                                                   \
+      "The address or guard depends on work that cannot run a trip early.", NULL)                                      \
+    X(REASON_SHARED_MEMORY_FULL, "shared-memory-full", "A second stage would pass the limit of 48 KiB.", NULL)         \
+    X(REASON_LAUNCH_NOT_VISIBLE, "launch-not-visible",                                                                 \
+      "Descriptors, and stages in dynamic shared memory, need a launch that can be edited.",                           \
+      "launch the kernel after its definition, in a file that copylift may edit")                                      \
+    X(REASON_OTHER_INSTANTIATION, "other-instantiation",                                                               \
+      "The text was rewritten for other instantiations, and this one takes the plain path.", NULL)                     \
+    X(REASON_NOT_A_TENSOR, "not-a-tensor", "The tile is not a box that a descriptor or a bulk copy can move.", NULL)   \
     X(REASON_NO_GAIN, "no-gain", "The cost model expects no gain.", "--all turns the cost model off")
 
 typedef enum {
