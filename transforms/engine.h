@@ -1,7 +1,7 @@
 /* The text of transfers in the kernel: the engine, its loads and stores, and its waits. */
 #pragma once
 
-#include "transforms/draft.h"
+#include "transforms/sheet.h"
 #include "transforms/tile.h"
 
 /* Claims the names of the engine and the descriptors. */

@@ -55,15 +55,16 @@ static bool reaches_from_afar(const Plan *plan, const Launch *launch)
 {
     const Function *function = plan->subject->kernel->function;
     Span parameters, after;
-    return launch->is_remote && launch->callee_span.exact && !plan->options->only_file && !function->template_span.file &&
-           source_file_same(function->span.file, plan->subject->unit->main_file) && span_editable(launch->declared_name) &&
-           find_prototype(launch, &parameters, &after);
+    return launch->is_remote && launch->callee_span.exact && !plan->options->only_file &&
+           !function->template_span.file && source_file_same(function->span.file, plan->subject->unit->main_file) &&
+           span_editable(launch->declared_name) && find_prototype(launch, &parameters, &after);
 }
 
 static bool can_redirect(const Plan *plan, const Launch *launch)
 {
     Span open, close;
-    const bool has_text = launch->api_span.file ? launch->api_span.exact && launch->reference_span.exact && launch->api_span.file->bytes[launch->api_span.end] == '('
+    const bool has_text = launch->api_span.file ? launch->api_span.exact && launch->reference_span.exact &&
+                                                      launch->api_span.file->bytes[launch->api_span.end] == '('
                                                 : find_brackets(launch, &open, &close);
     return span_editable(launch->span) && (entry_reaches(plan, launch) || reaches_from_afar(plan, launch)) && has_text;
 }
@@ -94,8 +95,9 @@ static void declare_from_afar(const Page *style, const Launch *launch, const cha
     if (!find_prototype(launch, &parameters, &after))
         return;
     const Page page = page_like(style, after.file);
-    const char *text = string_format(page.arena, "\n#ifdef __CUDACC__\nextern \"C++\" void %s(copylift::launch_config, %s);\n#endif\n", launcher,
-                                     lines_lift(page.arena, span_text(page.arena, parameters), ""));
+    const char *text =
+        string_format(page.arena, "\n#ifdef __CUDACC__\nextern \"C++\" void %s(copylift::launch_config, %s);\n#endif\n",
+                      launcher, lines_lift(page.arena, span_text(page.arena, parameters), ""));
     VEC_PUSH(page.arena, *edits, (Edit){after, lines_format(&page, text, "")});
 }
 
@@ -105,7 +107,9 @@ static void redirect_api_call(Arena *arena, const Launch *launch, const char *la
     VEC_PUSH(arena, renamed, (Edit){launch->callee_span, launcher});
     Span opening = launch->api_span;
     opening.end++;
-    VEC_PUSH(arena, *edits, (Edit){opening, string_format(arena, "copylift::launch_kernel(%s, ", edits_apply(arena, &renamed, launch->reference_span, NULL))});
+    VEC_PUSH(arena, *edits,
+             (Edit){opening, string_format(arena, "copylift::launch_kernel(%s, ",
+                                           edits_apply(arena, &renamed, launch->reference_span, NULL))});
 }
 
 static void redirect(const Plan *plan, const Page *style, const Launch *launch, const char *launcher, Edits *edits)
@@ -200,25 +204,31 @@ static const char *shared_text(const Plan *plan, const char *launch)
 {
     if (!plan->spilled_stage_bytes)
         return string_format(plan->arena, "%s.shared_size", launch);
-    return string_format(plan->arena, "copylift::spilled_bytes(%d, %s)", plan->stages, mark_number(plan->arena, plan->spilled_stage_bytes, 0, true));
+    return string_format(plan->arena, "copylift::spilled_bytes(%d, %s)", plan->stages,
+                         mark_number(plan->arena, plan->spilled_stage_bytes, 0, true));
 }
 
 static const char *condition_text(const Writer *writer, const char *launch, const char *entry)
 {
     const Plan *plan = writer->plan;
     Text text = {.arena = plan->arena};
-    text_addf(&text, "%s && %s.shared_size %s %s", writer->proved, launch, plan->engine_room ? "<=" : "==", mark_number(plan->arena, plan->engine_room, 0, false));
+    text_addf(&text, "%s && %s.shared_size %s %s", writer->proved, launch,
+              plan->engine_room ? "<=" : "==", mark_number(plan->arena, plan->engine_room, 0, false));
     if (plan->map_count)
         text_addf(&text, " && %s.block_is(%s)", launch, tile_block_text(plan, plan->transfers.items[0].tile));
     if (plan->map_count && plan->premises.allows_small_transfers && !plan->options->all) {
-        const Transfer *user = first_user(plan, 0);
-        const int64_t bytes = user->tile->rows * user->tile->columns * user->tile->copy->store->type->size;
-        text_addf(&text, " &&\n\t%s >= %d /* bytes in a tile */", mark_number(plan->arena, bytes, 0, true), PAYING_TRANSFER_BYTES);
+        const Tile *tile = first_user(plan, 0)->tile;
+        const ConstantSet hint = tile->copy->tile->constants;
+        text_addf(&text, " &&\n\t(%s) * (%s) * %s >= %d /* bytes in a tile */",
+                  mark_number(plan->arena, tile->rows, hint, false),
+                  mark_number(plan->arena, tile->columns, hint, false),
+                  mark_number(plan->arena, tile->copy->store->type->size, 0, true), PAYING_TRANSFER_BYTES);
     }
     for (int map = 0; map < plan->map_count; map++)
         text_addf(&text, " &&\n\t%s", description_text(writer, map, launch));
     if (plan->spilled_stage_bytes)
-        text_addf(&text, " &&\n\tcopylift::allow_shared(%s, %d, %s)", entry, STATIC_SHARED_LIMIT, shared_text(plan, launch));
+        text_addf(&text, " &&\n\tcopylift::allow_shared(%s, %d, %s)", entry, STATIC_SHARED_LIMIT,
+                  shared_text(plan, launch));
     return text_string(&text);
 }
 
@@ -235,16 +245,20 @@ static const char *launcher_text(Writer *writer, const char *name, const char *s
     text_addf(&text, "// Launches %s, or %s where the device and the arguments allow it.\n", function->name, second);
     if (function->template_span.file)
         text_addf(&text, "template <%s>\n", lines_lift(arena, span_text(arena, function->template_span), ""));
-    text_addf(&text, "%svoid %s(copylift::launch_config %s%s%s)\n{", linkage, name, launch, function->parameter_names.count ? ", " : "",
-              function->parameter_names.count ? lines_lift(arena, span_text(arena, function->parameters_span), lines_indentation(arena, function->span)) : "");
+    text_addf(&text, "%svoid %s(copylift::launch_config %s%s%s)\n{", linkage, name, launch,
+              function->parameter_names.count ? ", " : "",
+              function->parameter_names.count ? lines_lift(arena, span_text(arena, function->parameters_span),
+                                                           lines_indentation(arena, function->span))
+                                              : "");
     text_addf(&text, "\n\tconstexpr bool %s = %s;", writer->proved, mark_text(arena, MARK_GATE, 0, 0));
     for (int map = 0; map < plan->map_count; map++)
         text_addf(&text, "\n\t%s %s;", map_type(plan, map), writer->map_names[map]);
     text_addf(&text, "\n\tif (%s)", lines_indented(arena, condition_text(writer, launch, entry)));
-    text_addf(&text, "\n\t\t%s<<<%s.grid_size, %s.block_size, %s, %s.in_stream>>>(%s);", entry, launch, launch, shared_text(plan, launch), launch,
-              entry_arguments(arena, function, maps));
+    text_addf(&text, "\n\t\t%s<<<%s.grid_size, %s.block_size, %s, %s.in_stream>>>(%s);", entry, launch, launch,
+              shared_text(plan, launch), launch, entry_arguments(arena, function, maps));
     text_addf(&text, "\n\telse\n\t\t%s<<<%s.grid_size, %s.block_size, %s.shared_size, %s.in_stream>>>(%s);\n}",
-              entry_instance(arena, function, function->name, ""), launch, launch, launch, launch, entry_arguments(arena, function, ""));
+              entry_instance(arena, function, function->name, ""), launch, launch, launch, launch,
+              entry_arguments(arena, function, ""));
     return text_string(&text);
 }
 
@@ -256,24 +270,30 @@ void launcher_write(Sheet *sheet, const char *stages)
     const Function *function = plan->subject->kernel->function;
     Names names = names_for_unit(arena, plan->subject->unit);
     const char *body = names_claim(&names, string_format(arena, "%s_body", function->name));
-    const char *second = names_claim(&names, string_format(arena, "%s_%s", function->name, plan->map_count ? "tensor" : "staged"));
+    const char *second =
+        names_claim(&names, string_format(arena, "%s_%s", function->name, plan->map_count ? "tensor" : "staged"));
     const char *launcher = names_claim(&names, string_format(arena, "%s_launch", function->name));
 
-    Text types = {.arena = arena}, generic = {.arena = arena}, concrete = {.arena = arena}, passed = {.arena = arena}, absent = {.arena = arena};
+    Text types = {.arena = arena}, generic = {.arena = arena}, concrete = {.arena = arena}, passed = {.arena = arena},
+         absent = {.arena = arena};
     for (int map = 0; map < plan->map_count; map++) {
-        const char *type = names_claim(&writer->names, string_format(arena, "Map%d", map + 1)), *comma = map ? ", " : "";
+        const char *type = names_claim(&writer->names, string_format(arena, "Map%d", map + 1)),
+                   *comma = map ? ", " : "";
         text_addf(&types, "%sclass %s", comma, type);
         text_addf(&generic, "const %s &%s, ", type, writer->map_names[map]);
         text_addf(&concrete, "const __grid_constant__ %s %s,\n\t", map_type(plan, map), writer->map_names[map]);
         text_addf(&passed, "%s%s", comma, writer->map_names[map]);
         text_addf(&absent, "%scopylift::no_map()", comma);
     }
-    entry_make_body(&sheet->page, function, body, stages ? string_format(arena, "int %s", stages) : "", text_string(&types), text_string(&generic));
+    entry_make_body(&sheet->page, function, body, stages ? string_format(arena, "int %s", stages) : "",
+                    text_string(&types), text_string(&generic));
     const char *first_body = entry_instance(arena, function, body, stages ? "1" : "");
-    const char *second_body = entry_instance(arena, function, body, stages ? string_format(arena, "%d", plan->stages) : "");
-    const char *text = string_format(arena, "\n\n%s\n\n%s\n\n%s", entry_text(arena, function, function->name, "", first_body, text_string(&absent)),
-                                     entry_text(arena, function, second, text_string(&concrete), second_body, text_string(&passed)),
-                                     launcher_text(writer, launcher, second, text_string(&passed)));
+    const char *second_body =
+        entry_instance(arena, function, body, stages ? string_format(arena, "%d", plan->stages) : "");
+    const char *text = string_format(
+        arena, "\n\n%s\n\n%s\n\n%s", entry_text(arena, function, function->name, "", first_body, text_string(&absent)),
+        entry_text(arena, function, second, text_string(&concrete), second_body, text_string(&passed)),
+        launcher_text(writer, launcher, second, text_string(&passed)));
     VEC_PUSH(arena, sheet->page.edits, entry_after(&sheet->page, function, text));
     VEC_FOR (launch, plan->subject->kernel->launches)
         redirect(plan, &sheet->page, &launch, launcher, &writer->drafts->elsewhere);

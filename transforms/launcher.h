@@ -1,11 +1,12 @@
 /* The launcher: a host function with the kernel's parameters, which builds the descriptors, asks for more
  * than 48 KiB, and picks an entry.
  *
- * The kernel's body becomes a template on its descriptors and its stages. The original entry keeps its name and signature, and
- * passes none. A launch becomes a call of the launcher, so each of its arguments is still evaluated once. */
+ * The kernel's body becomes a template on its descriptors and its stages. The original entry keeps its name and
+ * signature, and passes none. A launch becomes a call of the launcher, so each of its arguments is still evaluated
+ * once. */
 #pragma once
 
-#include "transforms/draft.h"
+#include "transforms/sheet.h"
 
 /* Why the kernel cannot have one, in a message that starts with `outcome`, or NULL. */
 const Reason *launcher_check(const Plan *plan, const char *outcome);

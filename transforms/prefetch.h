@@ -4,12 +4,7 @@
  * copies of the loop's variables. */
 #pragma once
 
-#include "transforms/draft.h"
-
-typedef struct {
-    const char *before_loop, *in_loop;
-    const char *after_loop; /* NULL if nothing */
-} Prefetch;
+#include "transforms/sheet.h"
 
 const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring);
 /* True if the statement declares a tile that has stages. */

@@ -89,7 +89,8 @@ template <class Tile> struct bulk_tile {
     }
 };
 
-template <class Maps> struct turns_on : flag<COPYLIFT_HAS_BULK && !same<Maps, no_map>::value> {
+// A pipeline of one stage waits inside its commit, which knows of no mbarrier.
+template <class Map, int Stages> struct turns_on : flag<COPYLIFT_HAS_BULK && !same<Map, no_map>::value && Stages != 1> {
 };
 
 template <class... Values> COPYLIFT_DEVICE void in_any_order(const Values &...)
@@ -259,11 +260,11 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
 // Call it at the top of a kernel, from all threads: it may hold a barrier. It is off where `proved` is false, and
 // where `any_map`, one of the kernel's descriptors, is a no_map.
 template <int Stages, int Singles, int Width, int Height = 1, int Depth = 1, class Map>
-COPYLIFT_DEVICE detail::copy_engine<detail::turns_on<Map>::value, Stages, Singles, Width, Height, Depth>
+COPYLIFT_DEVICE detail::copy_engine<detail::turns_on<Map, Stages>::value, Stages, Singles, Width, Height, Depth>
 make_engine(const Map &any_map, bool proved)
 {
     (void)any_map;
-    return detail::copy_engine<detail::turns_on<Map>::value, Stages, Singles, Width, Height, Depth>(proved);
+    return detail::copy_engine<detail::turns_on<Map, Stages>::value, Stages, Singles, Width, Height, Depth>(proved);
 }
 
 // The tile is the box of the map's tensor that starts at these coordinates, innermost first.

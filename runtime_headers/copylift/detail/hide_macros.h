@@ -39,8 +39,6 @@
 #undef Launcher
 #pragma push_macro("Map")
 #undef Map
-#pragma push_macro("Maps")
-#undef Maps
 #pragma push_macro("Next")
 #undef Next
 #pragma push_macro("On")

@@ -19,7 +19,6 @@
 #pragma pop_macro("LIST")
 #pragma pop_macro("Launcher")
 #pragma pop_macro("Map")
-#pragma pop_macro("Maps")
 #pragma pop_macro("Next")
 #pragma pop_macro("On")
 #pragma pop_macro("Outer")

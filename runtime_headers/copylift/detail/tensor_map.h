@@ -86,6 +86,8 @@ inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use 
             return false;
         extents[index] = static_cast<cuuint64_t>(extent);
         strides[index] = static_cast<cuuint64_t>(stride);
+        if (index && strides[index] % 16)
+            return false;
         spanned = stride * extent;
     }
     const int generation = device_attribute(cudaDevAttrComputeCapabilityMajor);
@@ -100,7 +102,7 @@ inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use 
                                      : element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                      : element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
                                                           : CU_TENSOR_MAP_DATA_TYPE_UINT64;
-    return encode_tiled &&
+    return encode_tiled && address % 16 == 0 &&
            encode_tiled(map, type, static_cast<cuuint32_t>(rank), reinterpret_cast<void *>(address), extents,
                         strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
                         CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;

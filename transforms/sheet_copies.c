@@ -1,0 +1,121 @@
+/* Statements that are replaced whole: runs of tile units, and macros that copy. */
+#include "transforms/sheet.h"
+
+#include "support/text.h"
+#include "transforms/async_copy.h"
+#include "transforms/engine.h"
+#include "transforms/tile.h"
+#include "transforms/transfer.h"
+
+bool plan_drops(const Plan *plan, const Stmt *stmt)
+{
+    VEC_FOR (site, plan->sites)
+        if (site.rung == RUNG_ELEMENT && VEC_HAS(site.copy->carriers, stmt))
+            return true;
+    return false;
+}
+
+bool sheet_write_macro_copies(Sheet *sheet, const Stmt *stmt)
+{
+    const Plan *plan = sheet->writer->plan;
+    Text text = {.arena = plan->arena};
+    int count = 0;
+    VEC_FOR (site, plan->sites)
+        if (site.rung == RUNG_ELEMENT && site.copy->form == COPY_IN_MACRO && site.copy->statement == stmt)
+            text_addf(&text, "%s%s;", count++ ? "\n" : "",
+                      element_text(plan->subject, site.copy, sheet_gate(sheet, false)));
+    if (count)
+        lines_replace(&sheet->page, stmt->span,
+                      lines_need_braces(stmt) ? string_format(plan->arena, "{ %s }", text.bytes) : text.bytes);
+    return count > 0;
+}
+
+const TileUnit *plan_unit_at(const Plan *plan, const Stmt *stmt)
+{
+    VEC_FOR (unit, plan->units)
+        if (unit->statement == stmt)
+            return unit;
+    return NULL;
+}
+
+static const Stmt *next_sibling(const Stmt *stmt)
+{
+    VEC_FOR (sibling, stmt->parent->children)
+        if (sibling->id > stmt->id)
+            return sibling;
+    return NULL;
+}
+
+/* Neighbouring units share one call, so that their runs are dealt together. */
+static TileUnits units_from(const Sheet *sheet, const Stmt *first)
+{
+    const Plan *plan = sheet->writer->plan;
+    TileUnits units = {0};
+    VEC_PUSH(plan->arena, units, plan_unit_at(plan, first));
+    for (const Stmt *last = first, *next; (next = next_sibling(last)) && plan_unit_at(plan, next); last = next) {
+        const Step *step = sheet_step(sheet, next);
+        const Copy *mine = units.items[0]->tiles.items[0].copy, *theirs = plan_unit_at(plan, next)->tiles.items[0].copy;
+        if (mine->is_write_back || theirs->is_write_back || !transfer_of(plan, mine) != !transfer_of(plan, theirs))
+            break;
+        if (step->wait.kind != WAIT_NONE || step->store_wait || step->is_moved != sheet_step(sheet, first)->is_moved ||
+            sheet_step(sheet, last)->prefetches)
+            break;
+        VEC_PUSH(plan->arena, units, plan_unit_at(plan, next));
+        if (!tiles_text(plan, units, "r", "c")) {
+            units.count--;
+            break;
+        }
+    }
+    return units;
+}
+
+const Stmt *sheet_last_of_run(const Sheet *sheet, const Stmt *stmt)
+{
+    if (!plan_unit_at(sheet->writer->plan, stmt))
+        return stmt;
+    const TileUnits units = units_from(sheet, stmt);
+    return VEC_LAST(units)->statement;
+}
+
+/* Elements of 16 bytes gain nothing from being redealt, so where the engine is off each thread copies its own. That
+ * is sound wherever a redealt copy is. Returns false, with no edits, for any other units. */
+static bool copy_own_elements(Sheet *sheet, TileUnits units, Edits *edits)
+{
+    Page page = sheet->page;
+    page.edits = (Edits){0};
+    VEC_FOR (unit, units) {
+        VEC_FOR (tile, unit->tiles) {
+            const Copy *copy = tile.copy;
+            if (copy->is_write_back || copy->store->type->alignment < RUN_BYTES || copy->form != COPY_AS_WRITTEN ||
+                copy->store->call != sheet->call)
+                return false;
+            const char *text = element_text(sheet->writer->plan->subject, copy, sheet_gate(sheet, false));
+            if (!text)
+                return false;
+            lines_replace(&page, copy->store->span, text);
+        }
+    }
+    *edits = page.edits;
+    return true;
+}
+
+void sheet_write_tiles(Sheet *sheet, const Stmt *first)
+{
+    const Writer *w = sheet->writer;
+    Arena *arena = w->plan->arena;
+    const TileUnits units = units_from(sheet, first);
+    Span span = first->span;
+    span.end = lines_with_comments(VEC_LAST(units)->statement->span).end;
+    Edits own = {0};
+    const bool copies_own = copy_own_elements(sheet, units, &own);
+    const char *original = lines_lift(arena, edits_apply(arena, &own, span, NULL), lines_indentation(arena, span));
+    const Copy *copy = units.items[0]->tiles.items[0].copy;
+    const char *gate = sheet_gate(sheet, true);
+    const char *call =
+        transfer_of(w->plan, copy) ? engine_call_text(sheet, units) : tiles_text(w->plan, units, w->row, w->column);
+    const char *text =
+        string_format(arena, "if (%s) {\n\t%s\n} else {\n\t%s\n}",
+                      copy->is_write_back || copies_own ? string_format(arena, "%s.is_on()", w->engine) : gate,
+                      lines_indented(arena, call), lines_indented(arena, original));
+    lines_replace(&sheet->page, span, lines_need_braces(first) ? string_format(arena, "{ %s }", text) : text);
+}

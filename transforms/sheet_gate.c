@@ -1,0 +1,94 @@
+/* The declarations at the top of a function: its gate, its stage count and its engine. */
+#include "transforms/sheet.h"
+
+#include "support/text.h"
+#include "transforms/engine.h"
+#include "transforms/gate.h"
+
+static bool tests_shape(const Plan *plan)
+{
+    return !shape_equal(plan->premises.tested, (Shape){0});
+}
+
+const char *sheet_gate(Sheet *sheet, bool is_needed)
+{
+    const Plan *plan = sheet->writer->plan;
+    if (tests_shape(plan)) {
+        sheet->uses_lifted = true;
+        return sheet->writer->lifted;
+    }
+    sheet->uses_proved |= is_needed || plan->constants;
+    return is_needed || plan->constants ? sheet->writer->proved : NULL;
+}
+
+const char *sheet_stages(Sheet *sheet)
+{
+    const Plan *plan = sheet->writer->plan;
+    sheet->uses_stages |= plan->constants || plan_stages_by_entry(plan);
+    return sheet->uses_stages ? sheet->writer->stages : string_format(plan->arena, "%d", plan->stages);
+}
+
+static const char *shape_test(const Sheet *sheet)
+{
+    const Plan *plan = sheet->writer->plan;
+    const bool has_map = plan->map_count && !sheet->call;
+    const int64_t *size = plan->premises.tested.size;
+    Text text = {.arena = plan->arena};
+    for (int d = 0; d < (size[2] != 1 || !size[0] || has_map ? 3 : size[1] != 1 ? 2 : 1); d++)
+        text_addf(&text, "%s%s", d ? ", " : "",
+                  size[d] ? mark_number(plan->arena, size[d], plan->constants, false) : "copylift::any_size");
+    return string_format(plan->arena, "copylift::block_is(%s%s%s)", has_map ? sheet->writer->map_names[0] : "",
+                         has_map ? ", " : "", text_string(&text));
+}
+
+bool sheet_inherits_gate(const Sheet *sheet)
+{
+    const Plan *plan = sheet->writer->plan;
+    return sheet->call &&
+           (!gate_is_visible(plan, sheet->function) || (sheet->uses_stages && plan_stages_by_entry(plan)));
+}
+
+static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stages)
+{
+    const Writer *w = sheet->writer;
+    const Plan *plan = w->plan;
+    Text text = {.arena = plan->arena};
+    if (sheet->uses_proved && !sheet_inherits_gate(sheet))
+        text_addf(&text, "constexpr bool %s = %s;\n", w->proved, mark_text(plan->arena, MARK_GATE, 0, 0));
+    if (sheet->uses_stages && !sheet_inherits_gate(sheet)) {
+        const char *count = entry_stages ? entry_stages : string_format(plan->arena, "%d", plan->stages);
+        if (plan->constants)
+            text_addf(&text, "constexpr int %s = %s ? %s : 1;\n", w->stages, w->proved, count);
+    }
+    if (sheet->uses_lifted)
+        text_addf(&text, "const bool %s = %s%s%s;\n", w->lifted, plan->constants ? w->proved : "",
+                  plan->constants ? " && " : "", shape_test(sheet));
+    if (plan->transfers.count && !sheet->call)
+        text_addf(&text, "%s\n", engine_declaration(sheet, sheet_gate(sheet, true)));
+    if (!text.length)
+        return;
+    const bool trusts_launches = plan->units.count && !tests_shape(plan);
+    const char *comment =
+        trusts_launches ? "// Copies are asynchronous where this holds. They rely on the block shape in load_tiles.\n"
+                        : "// Copies are asynchronous where this holds, and plain otherwise.\n";
+    text.bytes[text.length - 1] = '\0';
+    Page front = sheet->page;
+    front.edits = (Edits){0};
+    lines_prepend(&front, body, string_format(plan->arena, "%s%s", comment, text.bytes));
+    VEC_FOR (edit, sheet->page.edits)
+        VEC_PUSH(plan->arena, front.edits, edit);
+    sheet->page = front;
+}
+
+static void settle_uses(Sheet *sheet)
+{
+    sheet->uses_proved |= (sheet->uses_lifted || sheet->uses_stages) && sheet->writer->plan->constants;
+}
+
+void sheet_finish(Sheet *sheet, const Stmt *body, const char *entry_stages)
+{
+    VEC_FOR (edit, sheet->lambda_edits)
+        VEC_PUSH(sheet->page.arena, sheet->page.edits, edit);
+    settle_uses(sheet);
+    declare_gate(sheet, body, entry_stages);
+}
