@@ -61,7 +61,8 @@ static bool jumps_over(const Stmt *jump, const Stmt *barrier)
         if (is_left && stmt_contains(loop, barrier))
             return true;
     }
-    return jump->id < barrier->id && !(jump->kind == STMT_CONTINUE && !stmt_contains(jump->target->body, barrier));
+    return jump->id < barrier->id &&
+           (jump->kind != STMT_CONTINUE || !jump->target || stmt_contains(jump->target->body, barrier));
 }
 
 static const Stmt *parting_before(const Divergence *d, const Stmt *barrier)

@@ -243,8 +243,11 @@ static void run_async(Trial *t, const Stmt *stmt, const Mask *mask)
             shadow_commit(t->shadow, thread);
             t->backlog[thread]++;
         }
-        run_wait(t, stmt, effect, thread);
     }
+    /* A wait on a block's pipeline completes the copies of its producers, which may be other threads. */
+    for (int thread = 0; thread < t->machine.threads; thread++)
+        if (mask->of[thread] || effect.publishes)
+            run_wait(t, stmt, effect, thread);
     /* Acquiring a stage of a block's pipeline may wait until others have finished with its copies. */
     if (effect.is_unmodelled && effect.completes == COMPLETES_NOTHING)
         shadow_forget(t->shadow);

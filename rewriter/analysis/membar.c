@@ -333,9 +333,8 @@ static void run_commit(const Analysis *a, const Ring *ring, State *state)
         Entry *entry = &state->entries[i];
         const bool counts = entry->in_flight || (a->races && a->records.items[entry->event]->event.is_async);
         entry->commits += counts && entry->commits < MEMBAR_MAX_COMMITS;
-        if (ring && a->records.items[entry->event]->turns_with == ring && entry->turns != ANY_TURN &&
-            ++entry->turns == 2 * (uint32_t)ring->stages)
-            entry->turns = (uint32_t)ring->stages;
+        if (ring && a->records.items[entry->event]->turns_with == ring && entry->turns != ANY_TURN)
+            entry->turns = entry->turns + 1 == 2 * (uint32_t)ring->stages ? (uint32_t)ring->stages : entry->turns + 1;
     }
     state_tidy(state);
 }

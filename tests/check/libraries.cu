@@ -68,9 +68,29 @@ __global__ void thread_wait_is_no_barrier(const float *in, float *out)
     out[threadIdx.x] = s[N - 1 - threadIdx.x]; // definite read-after-write
 }
 
+// The second warp copies and the first reads: a wait on a block's pipeline covers other threads' copies.
+__global__ void producer_and_consumer(const float *in, float *out)
+{
+    __shared__ float s[32];
+    __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 1> state;
+    const bool produces = threadIdx.x >= 32;
+    auto pipe = cuda::make_pipeline(cg::this_thread_block(), &state,
+                                    produces ? cuda::pipeline_role::producer : cuda::pipeline_role::consumer);
+    if (produces) {
+        pipe.producer_acquire();
+        cuda::memcpy_async(&s[threadIdx.x - 32], &in[threadIdx.x], sizeof(float), pipe);
+        pipe.producer_commit();
+    } else {
+        pipe.consumer_wait();
+        out[threadIdx.x] = s[threadIdx.x];
+        pipe.consumer_release();
+    }
+}
+
 void launch(float *f)
 {
     group_copy_no_wait<<<1, N>>>(f, f);
+    producer_and_consumer<<<1, N>>>(f, f);
     thread_pipeline<<<1, N>>>(f, f, 8);
     wait_takes_oldest<<<1, N>>>(f, f);
     thread_wait_is_no_barrier<<<1, N>>>(f, f);

@@ -134,6 +134,17 @@ __global__ void unstated_precondition(const float *in, float *out, int width)
     out[threadIdx.x] = rows[0];
 }
 
+// The same, where no made-up pitch is large enough.
+__global__ void unstated_pitch(const float *in, float *out, int pitch, int width)
+{
+    extern __shared__ float rows[];
+    for (int i = threadIdx.x; i < 64 * width; i += blockDim.x)
+        rows[i] = in[i];
+    rows[pitch + threadIdx.x + 1] = 1; // possible write-after-write
+    __syncthreads();
+    out[threadIdx.x] = rows[0];
+}
+
 // Only one thread holds the key, but that is a fact about the data.
 __global__ void one_match(const int *keys, int *out, int key)
 {
