@@ -243,15 +243,12 @@ static void run_async(Trial *t, const Stmt *stmt, const Mask *mask)
             shadow_commit(t->shadow, thread);
             t->backlog[thread]++;
         }
+        run_wait(t, stmt, effect, thread);
     }
-    /* A wait on a block's pipeline completes the copies of its producers, which may be other threads. */
-    for (int thread = 0; thread < t->machine.threads; thread++)
-        if (mask->of[thread] || effect.publishes)
-            run_wait(t, stmt, effect, thread);
-    /* Acquiring a stage of a block's pipeline may wait until others have finished with its copies. */
-    if (effect.is_unmodelled && effect.completes == COMPLETES_NOTHING)
+    /* A block's pipeline holds some threads back while others run on, which lock step cannot show. */
+    if (effect.is_unmodelled)
         shadow_forget(t->shadow);
-    else if (effect.is_block_barrier || effect.is_unmodelled)
+    else if (effect.is_block_barrier)
         shadow_block_barrier(t->shadow);
     else if (effect.is_warp_barrier)
         FOR_THREADS (thread, t, mask)
