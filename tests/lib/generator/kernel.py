@@ -125,7 +125,8 @@ class Kernel:
         return role in self.roles
 
     def tile_bytes(self, operand, sizes):
-        return operand.layout.capacity(sizes) * max(operand.element_in(sizes).size, 4) * (1 + self.is_ping_pong)
+        is_doubled = self.is_ping_pong or (self.declares_in_loop and self.repeats == "second loop")
+        return operand.layout.capacity(sizes) * max(operand.element_in(sizes).size, 4) * (1 + is_doubled)
 
     def fits(self, sizes):
         return (sum(self.tile_bytes(operand, sizes) for operand in self.operands) <= MAX_TILE_BYTES and sizes.threads <= 1024
