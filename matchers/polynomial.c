@@ -14,7 +14,8 @@ AtomKind atom_kind(const Term *atom)
         return ATOM_HOST;
     if (atom->kind == TERM_TILE_ROW || atom->kind == TERM_TILE_COLUMN)
         return ATOM_IN_TILE;
-    if (atom->kind == TERM_CARRIED || (atom->kind == TERM_BUILTIN && atom->builtin >= BUILTIN_BLOCK_X && atom->builtin <= BUILTIN_BLOCK_Z))
+    if (atom->kind == TERM_CARRIED ||
+        (atom->kind == TERM_BUILTIN && atom->builtin >= BUILTIN_BLOCK_X && atom->builtin <= BUILTIN_BLOCK_Z))
         return ATOM_MOVING;
     const AtomKind a = atom_kind(atom->a), b = atom_kind(atom->b);
     return a > b ? a : b;
@@ -73,7 +74,8 @@ Sum sum_add(Algebra *algebra, Sum a, int64_t scale, Sum b)
         if (i == all.count)
             VEC_PUSH(algebra->arena, all, (Product){0, product.atoms});
         int64_t added;
-        if (__builtin_mul_overflow(product.scale, scale, &added) || __builtin_add_overflow(all.items[i].scale, added, &all.items[i].scale))
+        if (__builtin_mul_overflow(product.scale, scale, &added) ||
+            __builtin_add_overflow(all.items[i].scale, added, &all.items[i].scale))
             return fail(algebra);
     }
     VEC_FOR (product, all)
@@ -86,7 +88,8 @@ static Terms merged_atoms(Algebra *algebra, Terms a, Terms b)
 {
     Terms atoms = {0};
     for (size_t i = 0, j = 0; i < a.count || j < b.count;) {
-        const bool takes_a = j == b.count || (i < a.count && atom_order(algebra, a.items[i]) <= atom_order(algebra, b.items[j]));
+        const bool takes_a =
+            j == b.count || (i < a.count && atom_order(algebra, a.items[i]) <= atom_order(algebra, b.items[j]));
         const Term *atom = takes_a ? a.items[i++] : b.items[j++];
         VEC_PUSH(algebra->arena, atoms, atom);
     }
@@ -175,13 +178,15 @@ Sum sum_coefficient(Algebra *algebra, Sum sum, Sum variable)
 
 static bool is_argument(const Term *term)
 {
-    return term->kind == TERM_PARAMETER || (term->kind == TERM_EXTRACT && term->text && is_argument(term_strip(term->a)));
+    return term->kind == TERM_PARAMETER ||
+           (term->kind == TERM_EXTRACT && term->text && *term->text && is_argument(term_strip(term->a)));
 }
 
 static Sum travelled(Algebra *algebra, const Term *carried)
 {
     const Term *trip = facts_of(algebra->facts, carried->stmt)->trip;
-    return carried->step ? sum_multiply(algebra, sum_of_atom(algebra, trip), sum_of(algebra, carried->step)) : fail(algebra);
+    return carried->step ? sum_multiply(algebra, sum_of_atom(algebra, trip), sum_of(algebra, carried->step))
+                         : fail(algebra);
 }
 
 static Sum sum_of_binary(Algebra *algebra, const Term *term)
@@ -195,7 +200,8 @@ static Sum sum_of_binary(Algebra *algebra, const Term *term)
     case OP_MUL:
         return sum_multiply(algebra, a, b);
     case OP_SHL:
-        return sum_is_constant(b, &bits) && bits >= 0 && bits < 31 ? sum_add(algebra, (Sum){0}, (int64_t)1 << bits, a) : fail(algebra);
+        return sum_is_constant(b, &bits) && bits >= 0 && bits < 31 ? sum_add(algebra, (Sum){0}, (int64_t)1 << bits, a)
+                                                                   : fail(algebra);
     case OP_DIV:
     case OP_REM:
     case OP_MIN:
@@ -224,7 +230,8 @@ Sum sum_of(Algebra *algebra, const Term *term)
     case TERM_TILE_COLUMN:
         return sum_of_atom(algebra, term);
     case TERM_CARRIED:
-        return term->variable ? sum_add(algebra, sum_of(algebra, term->a), 1, travelled(algebra, term)) : sum_of_atom(algebra, term);
+        return term->variable ? sum_add(algebra, sum_of(algebra, term->a), 1, travelled(algebra, term))
+                              : sum_of_atom(algebra, term);
     case TERM_CAST:
         return term->type->size >= 4 ? sum_of(algebra, term->a) : fail(algebra);
     case TERM_UNARY:

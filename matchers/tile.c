@@ -111,17 +111,17 @@ static bool split_value(Match *m)
 /* ---- The box ---- */
 
 /* In `tile[turn][i]` the first subscript moves all slots alike, and keeps their alignment. */
-static const Term *in_first_buffer(const Match *m, const Term *address)
+static const Term *in_first_buffer(const Match *m, Shape shape, const Term *address)
 {
     address = term_strip(address);
     if (address->kind != TERM_INDEX && address->kind != TERM_DECAY && address->kind != TERM_MEMBER &&
         (address->kind != TERM_CAST || address->a->type->kind != TYPE_POINTER))
         return address;
     Term model = *address;
-    model.a = in_first_buffer(m, address->a);
+    model.a = in_first_buffer(m, shape, address->a);
     if (address->kind == TERM_INDEX && address->type->element->size % RUN_BYTES == 0 &&
         is_steady(&(Grid){.subject = m->subject, .unit = m->unit}, address->b) &&
-        !term_constant(address->b, &(int64_t){0}))
+        !point_evaluate(&(Point){.shape = shape}, address->b, &(int64_t){0}))
         model.b = term_integer(m->subject->facts->pool, &type_int, 0);
     return term_new(m->subject->facts->pool, model);
 }
@@ -200,9 +200,14 @@ static const char *try_columns(const Match *m, const Point *points, Tile *tile)
         tile->rows > 1 ? (m->slots.items[tile->columns].offset - m->slots.items[0].offset) / size : tile->columns;
     if (!is_box(m, tile, size) || m->slots.items[0].offset % RUN_BYTES)
         return "its rows in shared memory are not aligned runs of 16 bytes";
-    Grid grid = {
-        .subject = m->subject, .unit = m->unit, .points = points, .rows = tile->rows, .columns = tile->columns, .rows_in_plane = tile->rows_in_plane};
+    Grid grid = {.subject = m->subject,
+                 .unit = m->unit,
+                 .points = points,
+                 .rows = tile->rows,
+                 .columns = tile->columns,
+                 .rows_in_plane = tile->rows_in_plane};
     tile->offset = m->slots.items[0].offset;
+    tile->picks_buffer = !point_evaluate(&points[0], m->target, &(int64_t){0});
     int64_t stride;
     tile->source = restate(&grid, m->source);
     tile->first = restate_origin(&grid, m->target);
@@ -233,7 +238,7 @@ static const Reason *match_tile(Match *m, Shape shape, Tile *tile, StmtList *exp
         return not_a_tile(m, "its elements do not divide 16 bytes");
     if (!pair_fills(m, explained) || !split_value(m))
         return not_a_tile(m, "it has more than one source or fill");
-    m->placed = in_first_buffer(m, m->target);
+    m->placed = in_first_buffer(m, shape, m->target);
     if (!enumerate_points(m->subject->facts, shape, m->unit, m->extent, visit_slot, m) || !m->slots.count)
         return not_a_tile(m, "the slots that it fills are known only at run time");
     qsort(m->slots.items, m->slots.count, sizeof(Slot), by_offset);

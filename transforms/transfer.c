@@ -59,15 +59,17 @@ static bool share_a_loop(const Stmt *a, const Stmt *b)
     return false;
 }
 
-/* The engine reaches global memory by another path than ordinary accesses, which needs a fence between them. */
+/* The engine reaches global memory by another path than ordinary accesses, which needs a fence between them. After a
+ * signal, those may be another block's. */
 static bool follows_global_access(const Subject *subject, const Copy *copy)
 {
     const Stmt *own = copy->is_write_back ? copy->store : copy->loads.items[0];
     const Access *mine = facts_of(subject->facts, own)->accesses.items[0];
     VEC_FOR (stmt, subject->kernel->statements)
         VEC_FOR (access, facts_of(subject->facts, stmt)->accesses)
-            if (stmt != own && (stmt->id < own->id || share_a_loop(own, stmt)) && (access->writes || mine->writes) &&
-                may_alias_in_global(&subject->aliasing, access, mine))
+            if (stmt != own && (stmt->id < own->id || share_a_loop(own, stmt)) &&
+                ((access_may_signal(access) && access->spaces & SPACE_GLOBAL) ||
+                 ((access->writes || mine->writes) && may_alias_in_global(&subject->aliasing, access, mine))))
                 return true;
     return false;
 }
@@ -139,7 +141,7 @@ static int map_for(Plan *plan, const Transfer *transfer)
 static const Reason *add_transfer(Plan *plan, const Tile *tile)
 {
     const Site *site = plan_site_at(plan, tile->copy->store);
-    const char *why = check_place(plan, site);
+    const char *why = tile->picks_buffer ? "its buffer is chosen at run time" : check_place(plan, site);
     const Reason *reason = site->vetoes[VETO_TENSOR] ? site->vetoes[VETO_TENSOR]
                            : why                     ? not_a_tensor(plan, why)
                                                      : check_profit(plan, site, tile);
