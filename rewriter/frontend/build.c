@@ -129,7 +129,8 @@ Expr *expr_convert(Lowering *l, Expr *expr, const Type *type)
                                                               : expr_binary(l, OP_NE, expr, expr_zero(l, expr->type));
     if (type->kind == TYPE_POINTER && expr->kind == EXPR_INTEGER && expr_is_zero(expr))
         return expr_zero(l, type);
-    if (type->kind == TYPE_FLOAT && expr_is_constant(expr)) {
+    /* A negated integer has no text to give a literal. */
+    if (type->kind == TYPE_FLOAT && expr_is_constant(expr) && expr->kind != EXPR_UNARY) {
         Expr *literal = expr_literal(l, type, expr_is_zero(expr));
         literal->is_implicit = true;
         if (expr->text && expr->call == literal->call)

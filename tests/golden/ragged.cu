@@ -91,8 +91,21 @@ __global__ void filled_then_skipped(const float *in, float *out, int n)
     out[threadIdx.x] = sum;
 }
 
+__global__ void negative_fill(const float *in, float *out, int n)
+{
+    __shared__ float s[32];
+    if (threadIdx.x < n)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+        s[threadIdx.x] = in[threadIdx.x];
+    else
+        s[threadIdx.x] = -1;
+    __syncthreads();
+    out[threadIdx.x] = s[31 - threadIdx.x];
+}
+
 int main(int count, char **)
 {
+    negative_fill<<<1, 32>>>(numbers<float>(13), numbers<float>(32), 13);
     filled_then_skipped<<<1, 32>>>(numbers<float>(141), numbers<float>(32), 141);
     bounded_reads<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);
     short_last_trip<<<1, 32 * count>>>(numbers<float>(141), numbers<float>(32), 141);

@@ -170,8 +170,31 @@ __global__ void filled_then_skipped(const float *in, float *out, int n)
     out[threadIdx.x] = sum;
 }
 
+__global__ void negative_fill(const float *in, float *out, int n)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float s[32];
+    if (proved) {
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0],
+                [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return unsigned(c) < n; }, float(-1)));
+    } else {
+        if (threadIdx.x < n)
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+            s[threadIdx.x] = in[threadIdx.x];
+        else
+            s[threadIdx.x] = -1;
+    }
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[31 - threadIdx.x];
+}
+
 int main(int count, char **)
 {
+    negative_fill<<<1, 32>>>(numbers<float>(13), numbers<float>(32), 13);
     filled_then_skipped<<<1, 32>>>(numbers<float>(141), numbers<float>(32), 141);
     bounded_reads<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);
     short_last_trip<<<1, 32 * count>>>(numbers<float>(141), numbers<float>(32), 141);
