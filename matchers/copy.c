@@ -368,14 +368,16 @@ void match_write_backs(const Subject *subject, Copies *copies)
             !stmt->type->copies_bitwise || access_of(subject, stmt)->spaces != SPACE_GLOBAL)
             continue;
         const Choice *value = match_choice(subject, facts->value, stmt->type, stmt->operand);
-        const Variable *tile = value->kind == CHOICE_LOAD ? access_shared_object(access_of(subject, value->load)) : NULL;
+        const Variable *tile =
+            value->kind == CHOICE_LOAD ? access_shared_object(access_of(subject, value->load)) : NULL;
         if (!tile || value->load->is_volatile || !value->term->varies)
             continue;
         Copy *copy = ARENA_NEW(subject->arena, Copy);
         *copy = (Copy){.store = stmt, .tile = tile, .is_write_back = true, .value = value};
         VEC_PUSH(subject->arena, copy->loads, value->load);
         if (is_turned_off(stmt))
-            copy->refusal = refusal(subject->arena, REASON_TURNED_OFF, NULL, NULL, "left alone: a comment turns copylift off");
+            copy->refusal =
+                refusal(subject->arena, REASON_TURNED_OFF, NULL, NULL, "left alone: a comment turns copylift off");
         VEC_PUSH(subject->arena, *copies, copy);
     }
 }

@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
     const Stmt *store;
     const Variable *tile;
-    bool is_write_back; /* from shared to global memory: `value` is one load of the tile */
+    bool is_write_back;    /* from shared to global memory: `value` is one load of the tile */
     const Reason *refusal; /* if set, the rest is not */
     const Choice *value;
     StmtList loads;

@@ -2,14 +2,16 @@
 
 #include "analysis/scope.h"
 
+#include <assert.h>
+
 enum { MAX_MONOMIALS = 64 };
 
 const Type offset_type = {.kind = TYPE_INTEGER,
-                                 .spelling = "long long",
-                                 .size = 8,
-                                 .alignment = 8,
-                                 .is_signed = true,
-                                 .copies_bitwise = true};
+                          .spelling = "long long",
+                          .size = 8,
+                          .alignment = 8,
+                          .is_signed = true,
+                          .copies_bitwise = true};
 
 /* sign * table * factors, where `table` can be evaluated at every point. */
 typedef struct {
@@ -57,13 +59,16 @@ static bool is_small(int64_t value)
 static const Term *row_part(const Grid *grid, Operator op)
 {
     const Term *row = term_new(pool_of(grid), (Term){.kind = TERM_TILE_ROW, .type = &type_int, .varies = true});
-    return grid->rows_in_plane == grid->rows ? row : term_binary(pool_of(grid), op, row, derived(grid, grid->rows_in_plane, 0));
+    return grid->rows_in_plane == grid->rows
+               ? row
+               : term_binary(pool_of(grid), op, row, derived(grid, grid->rows_in_plane, 0));
 }
 
 /* The int that equals the term at every point. NULL if there is none that is linear. */
 static const Term *fit(const Grid *grid, const Term *term)
 {
     const int64_t plane = grid->rows_in_plane * grid->columns;
+    assert(plane > 0 && grid->columns > 0);
     int64_t origin = 0, per_plane = 0, per_row = 0, per_column = 0, value = 0;
     for (int64_t i = 0; i < grid->rows * grid->columns; i++) {
         if (!point_evaluate(&grid->points[i], term, &value) || !is_small(value))
@@ -72,7 +77,8 @@ static const Term *fit(const Grid *grid, const Term *term)
         per_plane = i == plane ? value - origin : per_plane;
         per_row = i == grid->columns ? value - origin : per_row;
         per_column = i == 1 && grid->columns > 1 ? value - origin : per_column;
-        if (value != origin + i / plane * per_plane + i % plane / grid->columns * per_row + i % grid->columns * per_column)
+        if (value !=
+            origin + i / plane * per_plane + i % plane / grid->columns * per_row + i % grid->columns * per_column)
             return NULL;
     }
     const Term *column = term_new(pool_of(grid), (Term){.kind = TERM_TILE_COLUMN, .type = &type_int, .varies = true});

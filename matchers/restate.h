@@ -13,7 +13,7 @@ typedef struct {
     const Point *points; /* who copies each element, row by row */
     int64_t rows, columns;
     int64_t rows_in_plane; /* divides `rows`; a smaller value lets terms speak of planes as well */
-    StmtList loads; /* gathered: those that the restated terms repeat */
+    StmtList loads;        /* gathered: those that the restated terms repeat */
 } Grid;
 
 /* The signed type that is wide enough for any difference of pointers or indices. */

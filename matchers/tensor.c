@@ -20,7 +20,8 @@ static int64_t size_along(const Tile *tile, const Term *atom)
     int64_t rows_in_plane = 0;
     if (atom->kind != TERM_BINARY)
         return atom->kind == TERM_TILE_ROW ? tile->rows : tile->columns;
-    if (atom->a->kind != TERM_TILE_ROW || !term_constant(atom->b, &rows_in_plane) || rows_in_plane != tile->rows_in_plane)
+    if (atom->a->kind != TERM_TILE_ROW || !term_constant(atom->b, &rows_in_plane) ||
+        rows_in_plane != tile->rows_in_plane)
         return 0;
     return atom->op == OP_REM ? rows_in_plane : atom->op == OP_DIV ? tile->rows / rows_in_plane : 0;
 }
@@ -42,7 +43,8 @@ static bool find_box(Decomposer *d, const Tile *tile)
             if (variable.items[0].atoms.count != 1 || depth_of(VEC_LAST(product.atoms)) != depth)
                 continue;
             Axis *axis = &d->tensor->axes[d->tensor->rank];
-            *axis = (Axis){.size = size_along(tile, VEC_LAST(product.atoms)), .stride = sum_coefficient(algebra, d->rest, variable)};
+            *axis = (Axis){.size = size_along(tile, VEC_LAST(product.atoms)),
+                           .stride = sum_coefficient(algebra, d->rest, variable)};
             d->inside[d->tensor->rank++] = variable;
             d->rest = sum_add(algebra, d->rest, -1, sum_multiply(algebra, variable, axis->stride));
             volume *= axis->size;
@@ -68,7 +70,8 @@ static bool inequality_of(Algebra *algebra, const Term *condition, Inequality *i
     const bool is_reversed = condition->op >= OP_GT;
     const bool allows_equal = condition->op == OP_LE || condition->op == OP_GE;
     *inequality = (Inequality){sum_of(algebra, is_reversed ? condition->b : condition->a),
-                               sum_add(algebra, sum_of(algebra, is_reversed ? condition->a : condition->b), allows_equal, sum_constant(algebra, 1)),
+                               sum_add(algebra, sum_of(algebra, is_reversed ? condition->a : condition->b),
+                                       allows_equal, sum_constant(algebra, 1)),
                                condition->a->type->is_signed};
     return !algebra->failed;
 }
@@ -87,7 +90,8 @@ static int axis_within(const Decomposer *d, Sum sum)
 static bool take_lower_bound(Decomposer *d, Inequality inequality)
 {
     Algebra *algebra = d->algebra;
-    const Sum gap = sum_add(algebra, sum_add(algebra, inequality.upper, -1, inequality.lower), -1, sum_constant(algebra, 1));
+    const Sum gap =
+        sum_add(algebra, sum_add(algebra, inequality.upper, -1, inequality.lower), -1, sum_constant(algebra, 1));
     const int i = axis_within(d, gap);
     if (i < 0 || !inequality.is_signed || d->tensor->axes[i].clips_below)
         return false;
@@ -104,7 +108,8 @@ static bool take_upper_bound(Decomposer *d, Inequality inequality)
     if (i < 0 || d->tensor->axes[i].is_bounded)
         return false;
     Axis *axis = &d->tensor->axes[i];
-    const Sum moving = sum_part(algebra, inequality.upper, ATOM_MOVING), own = sum_add(algebra, inequality.lower, -1, d->inside[i]);
+    const Sum moving = sum_part(algebra, inequality.upper, ATOM_MOVING),
+              own = sum_add(algebra, inequality.lower, -1, d->inside[i]);
     /* An unsigned comparison fails for a negative left side, and is not the same with its terms moved. */
     if (!inequality.is_signed && (moving.count || (axis->clips_below && !sum_equal(algebra, own, axis->start))))
         return false;
@@ -142,7 +147,9 @@ static bool take_bounds(Decomposer *d, const Tile *tile, BoundKind wanted)
         const BoundKind kind = sum_part(d->algebra, inequality.upper, ATOM_IN_TILE).count   ? LOWER_BOUND
                                : sum_part(d->algebra, inequality.lower, ATOM_IN_TILE).count ? UPPER_BOUND
                                                                                             : OUTER_BOUND;
-        if (kind == wanted && !(kind == LOWER_BOUND ? take_lower_bound : kind == UPPER_BOUND ? take_upper_bound : take_outer_bound)(d, inequality))
+        if (kind == wanted && !(kind == LOWER_BOUND   ? take_lower_bound
+                                : kind == UPPER_BOUND ? take_upper_bound
+                                                      : take_outer_bound)(d, inequality))
             return false;
     }
     return true;
@@ -163,7 +170,8 @@ static bool absorb(Decomposer *d, Sum variable, Sum coefficient)
         Sum quotient;
         int64_t number;
         /* A run-time stride is no distance along a row. */
-        if (is_pinned(axis) || !sum_divide(d->algebra, coefficient, axis->stride, &quotient) || (i == 0 && !sum_is_constant(quotient, &number)))
+        if (is_pinned(axis) || !sum_divide(d->algebra, coefficient, axis->stride, &quotient) ||
+            (i == 0 && !sum_is_constant(quotient, &number)))
             continue;
         axis->start = sum_add(d->algebra, axis->start, 1, sum_multiply(d->algebra, variable, quotient));
         return true;
@@ -187,7 +195,8 @@ static bool add_axis(Decomposer *d, Sum variable, Sum coefficient)
         return false;
     int place = tensor->rank++;
     for (Sum quotient; place > 1 && sum_divide(d->algebra, tensor->axes[place - 1].stride, coefficient, &quotient) &&
-                       !sum_equal(d->algebra, tensor->axes[place - 1].stride, coefficient); place--) {
+                       !sum_equal(d->algebra, tensor->axes[place - 1].stride, coefficient);
+         place--) {
         tensor->axes[place] = tensor->axes[place - 1];
         d->inside[place] = d->inside[place - 1];
     }
@@ -200,12 +209,14 @@ static bool share_out_rest(Decomposer *d)
 {
     Algebra *algebra = d->algebra;
     for (int i = 0; i < d->tensor->rank; i++)
-        d->rest = sum_add(algebra, d->rest, -1, sum_multiply(algebra, d->tensor->axes[i].start, d->tensor->axes[i].stride));
+        d->rest =
+            sum_add(algebra, d->rest, -1, sum_multiply(algebra, d->tensor->axes[i].start, d->tensor->axes[i].stride));
     for (Sum moving; (moving = sum_part(algebra, d->rest, ATOM_MOVING)).count && !algebra->failed;) {
         /* The smallest strides first, so that larger ones can be multiples of them. */
         Sum variable = {0}, coefficient = {0};
         VEC_FOR (product, moving) {
-            const Sum its_variable = product_variable(algebra, product), its_coefficient = sum_coefficient(algebra, moving, its_variable);
+            const Sum its_variable = product_variable(algebra, product),
+                      its_coefficient = sum_coefficient(algebra, moving, its_variable);
             if (!variable.count || degree_of(its_coefficient) < degree_of(coefficient)) {
                 variable = its_variable;
                 coefficient = its_coefficient;
@@ -285,8 +296,9 @@ bool tensors_agree(Algebra *algebra, const Tensor *a, const Tensor *b)
     bool agree = a->rank == b->rank && term_equal(a->base, b->base) && sum_equal(algebra, a->offset, b->offset);
     for (int i = 0; i < a->rank && agree; i++) {
         const Axis *x = &a->axes[i], *y = &b->axes[i];
-        agree = x->box == y->box && x->size == y->size && x->is_bounded == y->is_bounded && x->clips_below == y->clips_below &&
-                sum_equal(algebra, x->stride, y->stride) && sum_equal(algebra, x->extent, y->extent);
+        agree = x->box == y->box && x->size == y->size && x->is_bounded == y->is_bounded &&
+                x->clips_below == y->clips_below && sum_equal(algebra, x->stride, y->stride) &&
+                sum_equal(algebra, x->extent, y->extent);
     }
     return agree;
 }
@@ -302,7 +314,8 @@ bool tensor_moves_in(Algebra *algebra, const Tensor *tensor, const Stmt *loop)
             VEC_FOR (atom, product.atoms)
                 changes |= atom->loops >= facts->loop; /* this loop, or one inside it */
             changing += changes;
-            clears_box |= product.atoms.count == 1 && product.atoms.items[0] == facts->trip && llabs(product.scale) >= tensor->axes[i].size;
+            clears_box |= product.atoms.count == 1 && product.atoms.items[0] == facts->trip &&
+                          llabs(product.scale) >= tensor->axes[i].size;
         }
         if (changing == 1 && clears_box)
             return true;
@@ -320,7 +333,8 @@ static const Term *at_first_column(TermPool *pool, const Term *term)
     model.a = at_first_column(pool, term->a);
     model.b = term->b ? at_first_column(pool, term->b) : NULL;
     model.c = term->c ? at_first_column(pool, term->c) : NULL;
-    const bool adds_nothing = term->kind == TERM_BINARY && term->op == OP_ADD && term_is_literal(model.b->kind == TERM_CAST ? model.b->a : model.b, 0);
+    const bool adds_nothing = model.b && term->kind == TERM_BINARY && term->op == OP_ADD &&
+                              term_is_literal(model.b->kind == TERM_CAST ? model.b->a : model.b, 0);
     return adds_nothing ? model.a : term_new(pool, model);
 }
 
@@ -335,7 +349,8 @@ static bool is_natural(const Term *term)
         return term->step && is_natural(term->a) && is_natural(term->step);
     if (term->kind == TERM_BINARY)
         return (term->op == OP_ADD || term->op == OP_MUL) && is_natural(term->a) && is_natural(term->b);
-    return term->kind == TERM_BUILTIN || term->kind == TERM_TILE_COLUMN || (term->kind == TERM_CAST && term->type->size >= 4 && is_natural(term->a));
+    return term->kind == TERM_BUILTIN || term->kind == TERM_TILE_COLUMN ||
+           (term->kind == TERM_CAST && term->type->size >= 4 && is_natural(term->a));
 }
 
 bool match_run(const Subject *subject, const Tile *tile, const Term **first, const Term **length)
@@ -347,12 +362,14 @@ bool match_run(const Subject *subject, const Tile *tile, const Term **first, con
         return tile->rows == 1;
     const Term *guard = term_strip(tile->guard.items[0]);
     int64_t stride, bound_stride;
-    if (tile->guard.count > 1 || guard->kind != TERM_BINARY || guard->op != OP_LT || !column_stride(guard->a, &stride) ||
-        !column_stride(guard->b, &bound_stride) || stride != 1 || bound_stride || guard->a->type->kind != TYPE_INTEGER)
+    if (tile->guard.count > 1 || guard->kind != TERM_BINARY || guard->op != OP_LT ||
+        !column_stride(guard->a, &stride) || !column_stride(guard->b, &bound_stride) || stride != 1 || bound_stride ||
+        guard->a->type->kind != TYPE_INTEGER)
         return false;
     /* An unsigned index may start just below zero and wrap into the bound. A load's threads would still copy that. */
     if (!guard->a->type->is_signed && (tile->copy->is_write_back || guard->a->type->size > 4) && !is_natural(guard->a))
         return false;
-    *length = term_binary(pool, OP_SUB, term_cast(pool, &offset_type, guard->b), term_cast(pool, &offset_type, at_first_column(pool, guard->a)));
+    *length = term_binary(pool, OP_SUB, term_cast(pool, &offset_type, guard->b),
+                          term_cast(pool, &offset_type, at_first_column(pool, guard->a)));
     return true;
 }

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     const Term *base;
-    Sum offset; /* bytes */
+    Sum offset;          /* bytes */
     Axis axes[MAX_RANK]; /* innermost first; the first has the stride of an element */
     int rank;
 } Tensor;

@@ -33,7 +33,8 @@ static Edits with_suffixes(const Assembly *a, Edits edits, const size_t *renumbe
         const char *rest = edit.text;
         for (Mark mark; mark_find(rest, &mark); rest = mark.end) {
             text_add_bytes(&text, rest, (size_t)(mark.begin - rest));
-            text_add(&text, renumbered ? mark_text(a->arena, MARK_SUFFIX, (int64_t)renumbered[mark.value], 0) : a->variants.items[mark.value].suffix);
+            text_add(&text, renumbered ? mark_text(a->arena, MARK_SUFFIX, (int64_t)renumbered[mark.value], 0)
+                                       : a->variants.items[mark.value].suffix);
         }
         text_add(&text, rest);
         if (text.length || edit.span.begin != edit.span.end)
@@ -59,7 +60,11 @@ static size_t intern_variant(Assembly *a, const Unit *unit, const Draft *draft, 
             break;
     }
     if (index == a->variants.count)
-        VEC_PUSH(a->arena, a->variants, (Variant){.unit = unit, .function = draft->function, .edits = edits, .changes_signature = draft->changes_signature});
+        VEC_PUSH(a->arena, a->variants,
+                 (Variant){.unit = unit,
+                           .function = draft->function,
+                           .edits = edits,
+                           .changes_signature = draft->changes_signature});
     VEC_PUSH(a->arena, a->variants.items[index].calls, draft->call);
     return index;
 }
@@ -90,7 +95,8 @@ static bool can_edit_in_place(const Assembly *a, const Variant *variant)
     for (size_t i = 0; i < a->variants.count; i++)
         if (&a->variants.items[i] != variant && span_same(a->variants.items[i].function->span, variant->function->span))
             return false;
-    const bool is_closed = function_is_closed(variant->unit, variant->function, a->options->whole_program && a->units.count == 1);
+    const bool is_closed =
+        function_is_closed(variant->unit, variant->function, a->options->whole_program && a->units.count == 1);
     return is_closed && !variant->changes_signature && has_only_these_callers(a, variant);
 }
 
@@ -120,9 +126,11 @@ static void write_copy(const Assembly *a, const Variant *variant, Edits own, Edi
         if (span_contains(function->body_span, edit.span))
             VEC_PUSH(a->arena, own, edit);
     const Page page = page_new(a->arena, function);
-    const char *comment = string_format(a->arena, "\n\n// %s, with asynchronous copies that its callers may have to wait for.\n", function->name);
-    const char *text = string_format(a->arena, "%s%s", lines_format(&page, comment, lines_indentation(a->arena, function->span)),
-                                     edits_apply(a->arena, &own, function->span, NULL));
+    const char *comment = string_format(
+        a->arena, "\n\n// %s, with asynchronous copies that its callers may have to wait for.\n", function->name);
+    const char *text =
+        string_format(a->arena, "%s%s", lines_format(&page, comment, lines_indentation(a->arena, function->span)),
+                      edits_apply(a->arena, &own, function->span, NULL));
     const unsigned end = lines_with_comments(function->span).end;
     VEC_PUSH(a->arena, *edits, (Edit){{function->span.file, end, end, true}, text});
 }

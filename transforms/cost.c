@@ -153,8 +153,9 @@ static bool can_spill(const Plan *plan, int stages)
     }
     /* The launcher asks the device for room beside the largest static size. */
     VEC_FOR (target, plan->options->targets)
-        if (target->has_async_copy && STATIC_SHARED_LIMIT + (stages - 1) * spilled_offset(plan, NULL) + TENSOR_ALIGNMENT >
-                                          target->shared_per_sm - target->shared_reserved_per_block)
+        if (target->has_async_copy &&
+            STATIC_SHARED_LIMIT + (stages - 1) * spilled_offset(plan, NULL) + TENSOR_ALIGNMENT >
+                target->shared_per_sm - target->shared_reserved_per_block)
             return false;
     return !uses_dynamic_shared(plan->subject->kernel) && !launcher_check(plan, "");
 }

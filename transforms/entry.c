@@ -12,7 +12,8 @@ bool entry_reaches(const Plan *plan, const Launch *launch)
     const bool follows = source_file_same(launch->span.file, definition.file)
                              ? launch->span.begin > definition.end
                              : !source_file_same(definition.file, plan->subject->unit->main_file);
-    return launch->callee_span.exact && follows && !launch->is_remote && (!only || source_file_same(only, launch->span.file));
+    return launch->callee_span.exact && follows && !launch->is_remote &&
+           (!only || source_file_same(only, launch->span.file));
 }
 
 static bool can_edit_launch(const Plan *plan, const Launch *launch)

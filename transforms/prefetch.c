@@ -64,7 +64,8 @@ void prefetch_write_declaration(Sheet *sheet, const Stmt *stmt)
     const Variables tiles = staged_by(plan, stmt);
     VEC_FOR (tile, tiles)
         lines_replace(&sheet->page, tile->name_span,
-                      string_format(plan->arena, "%s[%s]", stages_name(sheet->writer, tile), plan->spilled_stage_bytes ? "1" : sheet_stages(sheet)));
+                      string_format(plan->arena, "%s[%s]", stages_name(sheet->writer, tile),
+                                    plan->spilled_stage_bytes ? "1" : sheet_stages(sheet)));
     /* A stage is picked at run time, so the compiler can widen reads only if it is told the alignment. */
     const int64_t alignment =
         tiles.count ? declaration_alignment(plan, tiles.items[0]->declaration_span, RUN_BYTES) : 0;
@@ -102,8 +103,10 @@ static const char *binding_text(Scribe *s, size_t index)
     const Variable *handle = s->match->handles.items[index];
     const Plan *plan = s->sheet->writer->plan;
     if (handle->storage == STORAGE_SHARED && plan->spilled_stage_bytes)
-        return string_format(s->arena, "auto &%s = %s.spilled_stage(%s, %s, %s);", handle->name, s->pipe, stages_name(s->sheet->writer, handle),
-                             mark_number(s->arena, spilled_offset(plan, handle), 0, true), mark_number(s->arena, plan->spilled_stage_bytes, 0, true));
+        return string_format(s->arena, "auto &%s = %s.spilled_stage(%s, %s, %s);", handle->name, s->pipe,
+                             stages_name(s->sheet->writer, handle),
+                             mark_number(s->arena, spilled_offset(plan, handle), 0, true),
+                             mark_number(s->arena, plan->spilled_stage_bytes, 0, true));
     if (handle->storage == STORAGE_SHARED)
         return string_format(s->arena, "auto &%s = %s[%s.current_stage()];", handle->name,
                              stages_name(s->sheet->writer, handle), s->pipe);

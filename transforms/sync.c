@@ -107,8 +107,9 @@ static Fix replace_removed(const Plan *plan, const Hazard *hazard)
         return (Fix){.kind = FIX_BARRIER, .at = loop, .barrier = BARRIER_AFTER};
     /* Around a write-back it can wait for the next trip's first conflict, so that the store overlaps what is before. */
     const Stmt *place = child_holding(loop->body, hazard->at);
-    if (!step_of(plan, loop)->starts && hazard->earlier.earlier_trip == loop && place && place != loop->body->children.items[0] &&
-        place->id < removed->id && !step_of(plan, place)->barrier_before && lines_can_surround(place) && facts_all_reach(plan->subject->facts, place))
+    if (!step_of(plan, loop)->starts && hazard->earlier.earlier_trip == loop && place &&
+        place != loop->body->children.items[0] && place->id < removed->id && !step_of(plan, place)->barrier_before &&
+        lines_can_surround(place) && facts_all_reach(plan->subject->facts, place))
         return (Fix){.kind = FIX_BARRIER, .at = place, .barrier = BARRIER_BEFORE};
     return (Fix){.kind = FIX_BARRIER, .at = removed, .barrier = BARRIER_RESTORED};
 }
@@ -155,8 +156,9 @@ static void remove_barriers(const Plan *plan, const Ring *ring)
 static void remove_barrier_after(const Plan *plan, const Stmt *unit)
 {
     const Stmt *loop = stmt_loop(unit), *barrier = NULL;
-    if (!loop || unit->parent != loop->body || step_of(plan, loop)->starts || facts_of(plan->subject->facts, loop)->has_jumps ||
-        !lines_can_surround(loop) || VEC_LAST(loop->body->children)->id != unit->last_id + 1)
+    if (!loop || unit->parent != loop->body || step_of(plan, loop)->starts ||
+        facts_of(plan->subject->facts, loop)->has_jumps || !lines_can_surround(loop) ||
+        VEC_LAST(loop->body->children)->id != unit->last_id + 1)
         return;
     if (is_plain_barrier(plan, VEC_LAST(loop->body->children), &barrier))
         step_of(plan, barrier)->is_removed = true;

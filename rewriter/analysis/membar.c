@@ -198,7 +198,8 @@ static void record_event(Analysis *a, const Stmt *stmt, const Access *access, bo
                             .stmt = stmt,
                             .ring = a->role == IN_PLACE ? NULL : a->ring,
                             .is_async = is_async,
-                            .is_redealt = a->is_redealt, .is_write_back = is_async && a->schedule->steps[stmt->id].is_write_back,
+                            .is_redealt = a->is_redealt,
+                            .is_write_back = is_async && a->schedule->steps[stmt->id].is_write_back,
                             .is_hoisted = a->role == IN_PROLOGUE};
     record->turns_with = a->role != IN_PLACE || touches_tile(a->ring, access) ? a->ring : NULL;
     VEC_PUSH(&a->arena, a->records_of[slot(a, stmt)], (uint32_t)a->records.count);

@@ -332,14 +332,14 @@ struct Function {
 };
 
 typedef struct {
-    Span span;            /* the launch expression */
-    Span statement;       /* the statement, if it is this launch alone; else no file */
-    bool in_braces;       /* that statement's parent is a compound statement */
-    Span callee_span;     /* the kernel's name, without qualifiers or template arguments */
+    Span span;        /* the launch expression */
+    Span statement;   /* the statement, if it is this launch alone; else no file */
+    bool in_braces;   /* that statement's parent is a compound statement */
+    Span callee_span; /* the kernel's name, without qualifiers or template arguments */
     /* A launch by cudaLaunchKernel: that function's name, and the kernel with its qualifiers and template arguments. */
     Span api_span, reference_span;
-    Span declared_name; /* in the declaration that the launch sees */
-    bool is_remote;     /* in a unit that only declares the kernel */
+    Span declared_name;   /* in the declaration that the launch sees */
+    bool is_remote;       /* in a unit that only declares the kernel */
     Span shared_span;     /* the dynamic shared size; no file if it is absent */
     bool shared_is_pure;  /* evaluating it twice is harmless */
     int64_t shared_bytes; /* -1 if it is not constant */
