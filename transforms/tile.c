@@ -34,8 +34,8 @@ static const char *fill_text(Speller *speller, const Tile *tile)
     if (value->kind != TERM_INTEGER && value->kind != TERM_LITERAL)
         return spell_value(speller, tile->fill);
     /* A zero that is spelled with its type would be spelled differently in each instantiation. */
-    const bool is_typed_zero =
-        !value->value && type_is_builtin(tile->copy->store->type) && (!value->text || strchr(value->text, '('));
+    const bool is_typed_zero = !value->value && (type_is_builtin(tile->copy->store->type) || value->is_implicit) &&
+                               (!value->text || strchr(value->text, '('));
     return is_typed_zero ? "0" : spell_value(speller, value);
 }
 

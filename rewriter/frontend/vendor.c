@@ -129,18 +129,33 @@ static bool lower_memory_access(Lowering *l, const Call *call, Place *result)
     return true;
 }
 
-/* A vector or a small floating-point value from its parts. */
+static const char *literal_text(Lowering *l, const Call *call, const Expr *literal, Exprs parts)
+{
+    /* Neither an assignment nor a constructor's call has text that stands for the value alone. */
+    if (!call->callee || string_equal(call->name, "operator=")) {
+        const Expr *part = parts.count == 1 ? parts.items[0] : NULL;
+        return part && part->text && part->call == literal->call && part->kind != EXPR_CAST
+                   ? string_format(l->arena, "((%s)%s)", literal->type->spelling, part->text)
+                   : NULL;
+    }
+    const Span span = span_of(l, call);
+    if (!span.exact)
+        return string_equal(call->name, "__builtin_inff") ? "INFINITY" : NULL;
+    return string_format(l->arena, has_prefix(call->name, "operator") ? "(%s)" : "%s", span_text(l->arena, span));
+}
+
+/* A vector or a small floating-point value from its parts, or a limit such as infinity. */
 static Expr *assemble(Lowering *l, const Call *call, const Type *type, Exprs parts, bool keeps_zero)
 {
-    bool is_constant = parts.count > 0, is_zero = keeps_zero;
+    bool is_constant = parts.count > 0 || type->kind == TYPE_FLOAT, is_zero = keeps_zero && parts.count;
     VEC_FOR (part, parts) {
         is_constant = is_constant && expr_is_constant(part) && !part->constants;
         is_zero = is_zero && expr_is_zero(part);
     }
     if (is_constant && !type_is_integral(type)) {
         Expr *literal = expr_literal(l, type, is_zero);
-        const Span span = span_of(l, call);
-        literal->text = span.exact && call->callee ? span_text(l->arena, span) : NULL;
+        literal->text = literal_text(l, call, literal, parts);
+        literal->is_implicit = is_zero && parts.count == 1 && (!call->callee || string_equal(call->name, "operator="));
         return literal;
     }
     const Cursors fields = record_fields(l->parser, type);

@@ -1,6 +1,7 @@
 // A guard with no else leaves old contents in a tile. Stages change those, so no read may reach them.
 // RUN: --all
 #include "harness.h"
+#include <cuda_fp16.h>
 #include <copylift/async.h>
 
 __global__ void bounded_reads(const float *in, float *out, int n)
@@ -170,17 +171,36 @@ __global__ void filled_then_skipped(const float *in, float *out, int n)
     out[threadIdx.x] = sum;
 }
 
-__global__ void negative_fill(const float *in, float *out, int n)
+__global__ void other_fills(const float *in, const __half *narrow, float *out, int n)
 {
     // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
     constexpr bool proved = true;
-    __shared__ __align__(16) float s[32];
+    __shared__ __align__(16) float s[32], scores[32];
+    __shared__ __align__(16) __half zeros[32], ones[32];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
     if (proved) {
         copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&scores[0],
+                [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return unsigned(c) < n; }, -INFINITY),
+            copylift::make_tile<1, 32>(&zeros[0],
+                [&](int, int c) { return &narrow[c]; })
+                .only_where([&](int, int c) { return unsigned(c) < n; }, 0),
+            copylift::make_tile<1, 32>(&ones[0],
+                [&](int, int c) { return &narrow[c]; })
+                .only_where([&](int, int c) { return unsigned(c) < n; }, (__half)1.0f),
             copylift::make_tile<1, 32>(&s[0],
                 [&](int, int c) { return &in[c]; })
                 .only_where([&](int, int c) { return unsigned(c) < n; }, float(-1)));
     } else {
+        scores[threadIdx.x] = threadIdx.x < n ? in[threadIdx.x] : -INFINITY;
+        // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
+        zeros[threadIdx.x] = threadIdx.x < n ? narrow[threadIdx.x] : __half(0);
+        if (threadIdx.x < n)
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+            ones[threadIdx.x] = narrow[threadIdx.x];
+        else
+            ones[threadIdx.x] = 1.0f;
         if (threadIdx.x < n)
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
             s[threadIdx.x] = in[threadIdx.x];
@@ -189,12 +209,13 @@ __global__ void negative_fill(const float *in, float *out, int n)
     }
     copylift::wait_all();
     __syncthreads();
-    out[threadIdx.x] = s[31 - threadIdx.x];
+    const int other = 31 - threadIdx.x;
+    out[threadIdx.x] = s[other] + fmaxf(scores[other], -7) + float(zeros[other]) + float(ones[other]);
 }
 
 int main(int count, char **)
 {
-    negative_fill<<<1, 32>>>(numbers<float>(13), numbers<float>(32), 13);
+    other_fills<<<1, 32>>>(numbers<float>(13), numbers<__half>(13), numbers<float>(32), 13);
     filled_then_skipped<<<1, 32>>>(numbers<float>(141), numbers<float>(32), 141);
     bounded_reads<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);
     short_last_trip<<<1, 32 * count>>>(numbers<float>(141), numbers<float>(32), 141);
