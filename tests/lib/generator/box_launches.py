@@ -41,7 +41,7 @@ class BoxLaunches:
     def launch(self, problem, trips):
         kernel, dice, element = self.kernel, self.kernel.dice, self.kernel.element.name
         tiles, extents = self.extents(problem, trips)
-        lines, arguments, buffers = [], [], ["out"]
+        lines, arguments, buffers = [], [], []
         is_aliased = kernel.trap in ("in place", "feeds next trip")
         for operand in kernel.operands():
             if operand is kernel.store and is_aliased:
@@ -62,9 +62,12 @@ class BoxLaunches:
             arguments += [pointer] + [strides[number] for number in kernel.strided_axes(operand)]
         grid = [math.prod(count for count, axis in zip(tiles, kernel.axes) if axis.walker == "grid" and axis.grid_axis == i) for i in range(3)]
         lines.append(f"unsigned *out = random_buffer<unsigned>({math.prod(grid) * kernel.threads}, 1);")
-        listed = ", ".join(str(argument) for argument in arguments + extents + [dice.one_of(0, 1, 2, 3), "out"])
+        if kernel.reads_start:
+            lines.append("int *starts = integer_buffer(1, [](int) { return 0; });")
+        names = ["out"] + ["starts"] * kernel.reads_start
+        listed = ", ".join(str(argument) for argument in arguments + extents + [dice.one_of(0, 1, 2, 3)] + names)
         lines.append(f"{kernel.name}<<<dim3{tuple(grid)}, dim3{tuple(kernel.block)}>>>({listed});")
-        return ["{"] + indented(lines + [f"cudaFree({name});" for name in buffers]) + ["}"]
+        return ["{"] + indented(lines + [f"cudaFree({name});" for name in buffers + names]) + ["}"]
 
     def function(self, name, problems):
         self.kernel.dice.seed(self.state)

@@ -44,7 +44,8 @@ class BoxKernel:
         self.choose_trap()
         self.features = {f"box-{key}:{value}" for key, value in (
             ("rank", len(self.axes)), ("mapping", self.mapping), ("loop", self.loop_axis), ("loads", len(self.loads)),
-            ("store", self.store_place), ("trap", self.trap), ("element", self.element.name), ("repeats", self.repeats))}
+            ("store", self.store_place), ("trap", self.trap), ("element", self.element.name), ("repeats", self.repeats),
+            ("reads-start", self.reads_start))}
         self.device = "\n".join(self.write()) + "\n"
         self.launches = BoxLaunches(self)
         self.host = self.launches.run_function()
@@ -77,6 +78,8 @@ class BoxKernel:
                       "linear": [dice.weighted({32: 3, 64: 4, 128: 1, 48: 0.5}), 1, 1]}[self.mapping]
         self.threads = math.prod(self.block)
         self.repeats = self.loop_axis is not None and dice.chance(0.2)
+        # A start that is read from memory rules out a descriptor, and leaves bulk copies.
+        self.reads_start = math.prod(box) == box[0] and dice.chance(0.4)
         self.counts_tiles, self.is_restricted = dice.chance(0.4), dice.chance(0.6)
 
     def choose_operand(self, name, may_drop_axes):
@@ -281,6 +284,8 @@ class BoxKernel:
                   f"const int tid = (tz * {self.block[1]} + ty) * {self.block[0]} + tx;" if self.threads > self.block[0] else "const int tid = tx;",
                   f"const int id = ((blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x) * {self.threads} + tid;", "unsigned acc = id;"]
         lines += self.origins() + [f"{operand.name} += {self.base(operand)};" for operand in self.operands() if self.base(operand) != "0"]
+        if self.reads_start:
+            lines += ["const int start = starts[0];"] + [f"{operand.name} += start;" for operand in self.operands()]
         if self.trap == "no fill":
             lines += [line for load in self.loads for line in self.fill_tile(load, self.for_each_cell)]
         lines += self.loop()
@@ -299,5 +304,6 @@ class BoxKernel:
             parameters += [f"{'const ' * (operand is not self.store)}{self.element.name} *{restrict}{operand.name}"]
             parameters += [f"int {operand.name}_stride{number}" for number in self.strided_axes(operand)]
         parameters += [f"int n{number}" for number in range(len(self.axes))] + ["int knob", f"unsigned *{restrict}out"]
+        parameters += [f"const int *{restrict}starts"] * self.reads_start
         comment = " ".join(sorted(feature for feature in self.features if not feature.endswith((":None", ":False"))))
         return [f"// {comment}", f"__global__ void {self.name}({', '.join(parameters)})", "{"] + indented(self.body()) + ["}"]

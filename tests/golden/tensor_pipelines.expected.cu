@@ -1,0 +1,300 @@
+// A tile wider than a box may be, an outer loop that enters the pipeline again, and runs whose length is an argument.
+// RUN: --target sm_90 --all
+// EXECUTES: wide tensor_load_2d tensor_store_2d
+// EXECUTES: passes tensor_load_2d
+// EXECUTES: line tensor_load_1d tensor_store_1d
+// EXECUTES: runs bulk_load bulk_store
+#include "harness.h"
+#include <copylift/tensor.h>
+
+template <class Map1, class Map2>
+__device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<2, 0, 1024>(in_map, proved);
+    __shared__ __align__(128) float from_stages[2][2][512], to[2][512];
+    const int left = blockIdx.x * 512;
+    copylift::pipeline<2> pipe;
+    int top_ahead = 0;
+    auto prefetch = [&] {
+        auto &top = top_ahead;
+        if (top < height) {
+            auto &from = from_stages[pipe.current_stage()];
+            if (proved) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<2, 512>(&from[0][0],
+                        [&](int r, int c) { return &in[(top + r) * width + left + c]; })
+                        .only_where([&](int r, int c) { return left + c < width && top + r < height; }, 0.0f),
+                        in_map, blockIdx.x * 512, top));
+            } else {
+                for (int i = threadIdx.x; i < 1024; i += 1024) {
+                    const int y = i / 512, x = i % 512;
+                    from[y][x] = left + x < width && top + y < height ? in[(top + y) * width + left + x] : 0.0f;
+                }
+            }
+            top += 2;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int top = 0; top < height; top += 2) {
+        copylift::wait_groups<0>();
+        engine.wait_stage(pipe);
+        copylift::wait_stores_read();
+        __syncthreads();
+        prefetch();
+        auto &from = from_stages[pipe.current_stage()];
+        for (int i = threadIdx.x; i < 1024; i += 1024)
+            to[i % 2][i / 2] = from[i / 512][511 - i % 512];
+        __syncthreads();
+        const int y = threadIdx.x / 512, x = threadIdx.x % 512;
+        if (engine.is_on()) {
+            engine.store_tensor(copylift::stored_tile<2, 512>(&to[0][0]),
+                out_map, blockIdx.x * 512, top);
+        } else {
+            if (left + x < width && top + y < height)
+                out[(top + y) * width + left + x] = to[y][x];
+        }
+    }
+    copylift::wait_stores_read();
+}
+
+__global__ void wide(const float *__restrict__ in, float *__restrict__ out, int width, int height)
+{
+    wide_body(copylift::no_map(), copylift::no_map(), in, out, width, height);
+}
+
+__global__ void wide_tensor(const __grid_constant__ copylift::tensor_map<256, 1> in_map,
+    const __grid_constant__ copylift::tensor_map<256, 1> out_map,
+    const float *__restrict__ in, float *__restrict__ out, int width, int height)
+{
+    wide_body(in_map, out_map, in, out, width, height);
+}
+
+// Launches wide, or wide_tensor where the device and the arguments allow it.
+inline void wide_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int width, int height)
+{
+    constexpr bool proved = true;
+    copylift::tensor_map<256, 1> in_map;
+    copylift::tensor_map<256, 1> out_map;
+    if (proved && launch.shared_size == 0 && launch.block_is(1024) &&
+        in_map.describe_tensor(copylift::for_loads, in, 0,
+            copylift::axis(4, copylift::range(copylift::indices_below(launch.grid_size.x) * 512) | copylift::range(copylift::indices_below(launch.grid_size.x) * 512 + 256)).ending_at(width),
+            copylift::axis(copylift::range(width) * 4, copylift::range(copylift::trips_over(height, 2) * 2) | copylift::range(copylift::trips_over(height, 2) * 2 + 1)).ending_at(height)) &&
+        out_map.describe_tensor(copylift::for_stores, out, 0,
+            copylift::axis(4, copylift::range(copylift::indices_below(launch.grid_size.x) * 512) | copylift::range(copylift::indices_below(launch.grid_size.x) * 512 + 256)).ending_at(width),
+            copylift::axis(copylift::range(width) * 4, copylift::range(copylift::trips_over(height, 2) * 2) | copylift::range(copylift::trips_over(height, 2) * 2 + 1)).ending_at(height)))
+        wide_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, out_map, in, out, width, height);
+    else
+        wide<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, width, height);
+}
+
+// With an odd number of trips, each pass leaves the stages' mbarriers in different phases.
+template <class Map1>
+__device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__restrict__ in, float *__restrict__ out, int width, int height)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, proved);
+    __shared__ __align__(128) float tile_stages[2][8][16];
+    const int tx = threadIdx.x, ty = threadIdx.y;
+    for (int top = 0; top < height; top += 8) {
+        float sum = 0;
+        copylift::pipeline<2> pipe;
+        int left_ahead = 0;
+        auto prefetch = [&] {
+            auto &left = left_ahead;
+            if (left < width) {
+                auto &tile = tile_stages[pipe.current_stage()];
+                if (proved) {
+                    engine.load_stage(pipe,
+                        copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
+                            [&](int r, int c) { return &in[(top + r) * width + left + c]; }),
+                            in_map, left, top));
+                } else {
+                    tile[ty][tx] = in[(top + ty) * width + left + tx];
+                }
+                left += 16;
+            }
+            pipe.commit_stage();
+        };
+        pipe.start_prefetch(prefetch);
+        for (int left = 0; left < width; left += 16) {
+            copylift::wait_groups<0>();
+            engine.wait_stage(pipe);
+            __syncthreads();
+            prefetch();
+            auto &tile = tile_stages[pipe.current_stage()];
+            sum = sum * 0.5f + tile[7 - ty][15 - tx];
+        }
+        __syncthreads();
+        out[(top + ty) * 16 + tx] = sum;
+    }
+}
+
+__global__ void passes(const float *__restrict__ in, float *__restrict__ out, int width, int height)
+{
+    passes_body(copylift::no_map(), in, out, width, height);
+}
+
+__global__ void passes_tensor(const __grid_constant__ copylift::tensor_map<16, 8> in_map,
+    const float *__restrict__ in, float *__restrict__ out, int width, int height)
+{
+    passes_body(in_map, in, out, width, height);
+}
+
+// Launches passes, or passes_tensor where the device and the arguments allow it.
+inline void passes_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int width, int height)
+{
+    constexpr bool proved = true;
+    copylift::tensor_map<16, 8> in_map;
+    if (proved && launch.shared_size == 0 && launch.block_is(16, 8) &&
+        in_map.describe_tensor(copylift::for_loads, in, 0,
+            copylift::axis(4, copylift::trips_over(width, 16) * 16),
+            copylift::axis(copylift::range(width) * 4, copylift::trips_over(height, 8) * 8)))
+        passes_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, out, width, height);
+    else
+        passes<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, width, height);
+}
+
+template <class Map1, class Map2>
+__device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int length)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<2, 0, 128>(in_map, proved);
+    __shared__ __align__(128) float from_stages[2][128], to[128];
+    const int t = threadIdx.x;
+    copylift::pipeline<2> pipe;
+    int start_ahead = 0;
+    auto prefetch = [&] {
+        auto &start = start_ahead;
+        if (start < length) {
+            auto &from = from_stages[pipe.current_stage()];
+            if (proved) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<1, 128>(&from[0],
+                        [&](int, int c) { return &in[start + c]; })
+                        .only_where([&](int, int c) { return start + c < length; }, 0.0f),
+                        in_map, start));
+            } else {
+                from[t] = start + t < length ? in[start + t] : 0.0f;
+            }
+            start += 128;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int start = 0; start < length; start += 128) {
+        copylift::wait_groups<0>();
+        engine.wait_stage(pipe);
+        copylift::wait_stores_read();
+        __syncthreads();
+        prefetch();
+        auto &from = from_stages[pipe.current_stage()];
+        to[127 - t] = from[t ^ 1] + 1;
+        __syncthreads();
+        if (engine.is_on()) {
+            engine.store_tensor(copylift::stored_tile<1, 128>(&to[0]),
+                out_map, start);
+        } else {
+            if (start + t < length)
+                out[start + t] = to[t];
+        }
+    }
+    copylift::wait_stores_read();
+}
+
+__global__ void line(const float *__restrict__ in, float *__restrict__ out, int length)
+{
+    line_body(copylift::no_map(), copylift::no_map(), in, out, length);
+}
+
+__global__ void line_tensor(const __grid_constant__ copylift::tensor_map<128> in_map,
+    const __grid_constant__ copylift::tensor_map<128> out_map,
+    const float *__restrict__ in, float *__restrict__ out, int length)
+{
+    line_body(in_map, out_map, in, out, length);
+}
+
+// Launches line, or line_tensor where the device and the arguments allow it.
+inline void line_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int length)
+{
+    constexpr bool proved = true;
+    copylift::tensor_map<128> in_map;
+    copylift::tensor_map<128> out_map;
+    if (proved && launch.shared_size == 0 && launch.block_is(128) &&
+        in_map.describe_tensor(copylift::for_loads, in, 0,
+            copylift::axis(4, copylift::trips_over(length, 128) * 128).ending_at(length)) &&
+        out_map.describe_tensor(copylift::for_stores, out, 0,
+            copylift::axis(4, copylift::trips_over(length, 128) * 128).ending_at(length)))
+        line_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, out_map, in, out, length);
+    else
+        line<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, length);
+}
+
+// The host cannot know where a run starts, so there is no descriptor.
+__global__ void runs(const float *__restrict__ in, float *__restrict__ out, const int *__restrict__ bounds)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<2, 0, 128>(copylift::bulk_only(), proved);
+    __shared__ __align__(16) float from_stages[2][128], to[128];
+    const int t = threadIdx.x, first = bounds[blockIdx.x], end = bounds[blockIdx.x + 1];
+    copylift::pipeline<2> pipe;
+    int start_ahead = first;
+    auto prefetch = [&] {
+        auto &start = start_ahead;
+        if (start < end) {
+            auto &from = from_stages[pipe.current_stage()];
+            if (proved) {
+                engine.load_stage(pipe,
+                    copylift::in_bulk(copylift::make_tile<1, 128>(&from[0],
+                        [&](int, int c) { return &in[start + c]; })
+                        .only_where([&](int, int c) { return start + c < end; }, 0.0f),
+                        (long long)end - start));
+            } else {
+                from[t] = start + t < end ? in[start + t] : 0.0f;
+            }
+            start += 128;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int start = first; start < end; start += 128) {
+        copylift::wait_groups<0>();
+        engine.wait_stage(pipe);
+        copylift::wait_stores_read();
+        __syncthreads();
+        prefetch();
+        auto &from = from_stages[pipe.current_stage()];
+        to[127 - t] = from[t ^ 1] + 1;
+        copylift::wait_stores_written();
+        __syncthreads();
+        if (engine.is_on()) {
+            engine.store_run(copylift::stored_tile<1, 128>(&to[0]),
+                &out[start], (long long)end - start);
+        } else {
+            if (start + t < end)
+                out[start + t] = to[t];
+        }
+    }
+    copylift::wait_stores_read();
+}
+
+int main()
+{
+    wide_launch(copylift::launch_config(2, 1024), numbers<float>(5 * 800), numbers<float>(5 * 800), 800, 5);
+    for (int width = 0; width <= 48; width += 16)
+        passes_launch(copylift::launch_config(1, dim3(16, 8)), numbers<float>(24 * width), numbers<float>(24 * 16), width, 24);
+    line_launch(copylift::launch_config(1, 128), numbers<float>(260), numbers<float>(260), 260);
+    line_launch(copylift::launch_config(1, 128), numbers<float>(391), numbers<float>(391), 391);
+
+    // Whole tiles, an empty run, tails of 4 and 7 elements, a misaligned start, and less than 16 bytes.
+    const int ends[] = {0, 256, 256, 516, 907, 1200, 1203};
+    int *bounds = numbers<int>(7);
+    cudaMemcpy(bounds, ends, sizeof ends, cudaMemcpyHostToDevice);
+    runs<<<6, 128>>>(numbers<float>(1203), numbers<float>(1203), bounds);
+    return finish();
+}
