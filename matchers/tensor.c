@@ -212,12 +212,13 @@ static bool share_out_rest(Decomposer *d)
         d->rest =
             sum_add(algebra, d->rest, -1, sum_multiply(algebra, d->tensor->axes[i].start, d->tensor->axes[i].stride));
     for (Sum moving; (moving = sum_part(algebra, d->rest, ATOM_MOVING)).count && !algebra->failed;) {
-        /* The smallest strides first, so that larger ones can be multiples of them. */
+        /* The smallest strides first, so that larger ones can be multiples of them. Where nothing
+         * tells them apart, addresses are usually written from the outermost in. */
         Sum variable = {0}, coefficient = {0};
         VEC_FOR (product, moving) {
             const Sum its_variable = product_variable(algebra, product),
                       its_coefficient = sum_coefficient(algebra, moving, its_variable);
-            if (!variable.count || degree_of(its_coefficient) < degree_of(coefficient)) {
+            if (!variable.count || degree_of(its_coefficient) <= degree_of(coefficient)) {
                 variable = its_variable;
                 coefficient = its_coefficient;
             }

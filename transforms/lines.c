@@ -292,8 +292,8 @@ void lines_delete_paragraph(Page *page, Span span)
     const SourceFile *file = span.file;
     unsigned start = deleted->begin;
     for (size_t i = page->edits.count - 1;
-         i-- > 0 && !*page->edits.items[i].text && page->edits.items[i].span.end == start;)
-        start = page->edits.items[i].span.begin;
+         i && !*page->edits.items[i - 1].text && page->edits.items[i - 1].span.end == start; i--)
+        start = page->edits.items[i - 1].span.begin;
     if (lines_is_alone(span) && follows_gap(file, start) &&
         skip_blanks(file, deleted->end) == line_end(file, deleted->end))
         deleted->end = next_line(file, deleted->end);

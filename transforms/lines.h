@@ -41,7 +41,7 @@ void lines_prepend(Page *page, const Stmt *block, const char *text);
 void lines_append(Page *page, const Stmt *block, const char *text);
 
 /* The statement with the comment lines right above it and the comment that ends its last line. */
-Span lines_with_comments(Span statement);
+Span lines_with_comments(Span span);
 /* True if nothing else is on its lines. */
 bool lines_is_alone(Span span);
 /* The edit that aligns a __shared__ declaration. */

@@ -247,8 +247,10 @@ static bool needs_no_order(Plan *plan, const Hazard *hazard)
     const Stmt *loop = hazard->earlier.earlier_trip;
     if (hazard->kind == HAZARD_MEETING || hazard->kind == HAZARD_EXIT)
         return hazard->kind == HAZARD_MEETING || event->access->writes;
+    const Site *site = plan_site_at(plan, event->stmt);
+    /* The trips of a loop inside the unit are all one store. */
     return hazard->later->access == event->access && loop &&
-           transfer_moves_in(plan, plan_site_at(plan, event->stmt)->copy, loop);
+           (stmt_contains(site->unit->statement, loop) || transfer_moves_in(plan, site->copy, loop));
 }
 
 static Fix judge(Plan *plan, const Hazard *hazard)
