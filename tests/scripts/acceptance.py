@@ -50,8 +50,18 @@ class Acceptance(Case):
                     refused = [reason for copy in copies for reason in copy["reasons"] if "prefetched" in reason["message"]]
                     self.assertEqual(refused, [])
 
+    def test_tiles_reach_the_tensor_rung(self):
+        report = self.report("--all", "--strict", "--target", "sm_90", "all.cu", "--", f"-I{CASES}")
+        every_copy = [copy for kernel in kernels_of(report) for copy in kernel["copies"]]
+        for name, (words, lines) in self.cases.items():
+            for word, direction in (("tma", "load"), ("tma-store", "store")):
+                if word in words:
+                    with self.subTest(case=name, word=word):
+                        self.assertIn(("tensor", direction), [(copy["rung"], copy["direction"])
+                                                              for copy in every_copy if copy["line"] in lines])
+
     def test_results_are_the_same(self):
-        for options in (["--all"], []):
+        for options in (["--all"], [], ["--all", "--target", "sm_90"]):
             with self.subTest(options=options):
                 done = self.call(COPYLIFT, "verify", "-q", "--show-output", *options, "all.cu", "--", f"-I{CASES}")
                 self.assertIn("VERIFIED", done.stdout)

@@ -1,0 +1,195 @@
+// Launchers: stages beyond 48 KiB, cudaLaunchKernel, and a store that overlaps the next trip.
+// RUN: --all --target sm_90
+#include "harness.h"
+#include <copylift/tensor.h>
+
+// Two stages need 64 KiB. The gather has no descriptor, so it is copied 16 bytes at a time.
+template <int stages>
+__device__ __forceinline__ void large_gather_body(const float *table, const int *rows, int trips, float *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float tile_stages[1][32][256];
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < trips) {
+            auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
+            if (proved) {
+                copylift::load_tiles<256>(
+                    copylift::make_tile<32, 256>(&tile[0][0],
+                        [&](int row, int col) { return &table[unsigned(rows[k * 32 + row] * 256) + col]; }));
+            } else {
+                for (int r = 0; r < 32; r++)
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tile]
+                    tile[r][threadIdx.x] = table[rows[k * 32 + r] * 256 + threadIdx.x];
+            }
+            k++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < trips; k++) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
+        sum += tile[k][255 - threadIdx.x] + tile[31 - k][threadIdx.x ^ 1];
+    }
+    out[threadIdx.x] = sum;
+}
+
+__global__ void large_gather(const float *table, const int *rows, int trips, float *out)
+{
+    large_gather_body<1>(table, rows, trips, out);
+}
+
+__global__ void large_gather_staged(const float *table, const int *rows, int trips, float *out)
+{
+    large_gather_body<2>(table, rows, trips, out);
+}
+
+// Launches large_gather, or large_gather_staged where the device and the arguments allow it.
+inline void large_gather_launch(copylift::launch_config launch, const float *table, const int *rows, int trips, float *out)
+{
+    constexpr bool proved = true;
+    if (proved && launch.shared_size == 0 &&
+        copylift::allow_shared(large_gather_staged, 49152, copylift::spilled_bytes(2, 32768)))
+        large_gather_staged<<<launch.grid_size, launch.block_size, copylift::spilled_bytes(2, 32768), launch.in_stream>>>(table, rows, trips, out);
+    else
+        large_gather<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(table, rows, trips, out);
+}
+
+template <int launched_stages, class T, class Map1>
+__device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const T *matrix, int pitch, int trips, T *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = copylift::same_type<T, float>();
+    constexpr int stages = proved ? launched_stages : 1;
+    auto engine = copylift::make_engine<stages, 0, 256>(matrix_map, proved);
+    __shared__ __align__(128) T tile_stages[1][32][256];
+    T sum = 0;
+    copylift::pipeline<stages> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < trips) {
+            auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
+            if (proved) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<32, 256>(&tile[0][0],
+                        [&](int row, int col) { return &matrix[unsigned((k * 32 + row) * pitch) + col]; }),
+                        matrix_map, 0, k * 32));
+            } else {
+                for (int r = 0; r < 32; r++)
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tensor]
+                    tile[r][threadIdx.x] = matrix[(k * 32 + r) * pitch + threadIdx.x];
+            }
+            k++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < trips; k++) {
+        copylift::wait_groups<0>();
+        engine.wait_stage(pipe);
+        __syncthreads();
+        prefetch();
+        auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
+        sum += tile[k][255 - threadIdx.x] + tile[31 - k][threadIdx.x ^ 1];
+    }
+    out[threadIdx.x] = sum;
+}
+
+template <class T> __global__ void large_tensor(const T *matrix, int pitch, int trips, T *out)
+{
+    large_tensor_body<1, T>(copylift::no_map(), matrix, pitch, trips, out);
+}
+
+template <class T> __global__ void large_tensor_tensor(const __grid_constant__ copylift::tensor_map<256, 32> matrix_map,
+    const T *matrix, int pitch, int trips, T *out)
+{
+    large_tensor_body<2, T>(matrix_map, matrix, pitch, trips, out);
+}
+
+// Launches large_tensor, or large_tensor_tensor where the device and the arguments allow it.
+template <class T>
+inline void large_tensor_launch(copylift::launch_config launch, const T *matrix, int pitch, int trips, T *out)
+{
+    constexpr bool proved = copylift::same_type<T, float>();
+    copylift::tensor_map<256, 32> matrix_map;
+    if (proved && launch.shared_size == 0 && launch.block_is(256) &&
+        matrix_map.describe_tensor(copylift::for_loads, matrix, 0,
+            copylift::axis(4, 0),
+            copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(trips, 1) * 32)) &&
+        copylift::allow_shared(large_tensor_tensor<T>, 49152, copylift::spilled_bytes(2, 32768)))
+        large_tensor_tensor<T><<<launch.grid_size, launch.block_size, copylift::spilled_bytes(2, 32768), launch.in_stream>>>(matrix_map, matrix, pitch, trips, out);
+    else
+        large_tensor<T><<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(matrix, pitch, trips, out);
+}
+
+template <class Map1>
+__device__ __forceinline__ void powers_body(const Map1 &out_map, float *__restrict__ out, int pitch, int planes)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<0, 0, 32, 4>(out_map, proved);
+    __shared__ __align__(128) float tile[4][32];
+    float value = threadIdx.x + threadIdx.y;
+    for (int plane = 0; plane < planes; plane++) {
+        value = value * 0.5f + plane;
+        copylift::wait_stores_read();
+        __syncthreads();
+        tile[3 - threadIdx.y][31 - threadIdx.x] = value;
+        __syncthreads();
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tensor]
+        if (engine.is_on()) {
+            engine.store_tensor(copylift::stored_tile<4, 32>(&tile[0][0]),
+                out_map, 0, plane * 4);
+        } else {
+            out[(plane * 4 + threadIdx.y) * pitch + threadIdx.x] = tile[threadIdx.y][threadIdx.x];
+        }
+    }
+    copylift::wait_stores_read();
+}
+
+__global__ void powers(float *__restrict__ out, int pitch, int planes)
+{
+    powers_body(copylift::no_map(), out, pitch, planes);
+}
+
+__global__ void powers_tensor(const __grid_constant__ copylift::tensor_map<32, 4> out_map,
+    float *__restrict__ out, int pitch, int planes)
+{
+    powers_body(out_map, out, pitch, planes);
+}
+
+// Launches powers, or powers_tensor where the device and the arguments allow it.
+inline void powers_launch(copylift::launch_config launch, float *__restrict__ out, int pitch, int planes)
+{
+    constexpr bool proved = true;
+    copylift::tensor_map<32, 4> out_map;
+    if (proved && launch.shared_size == 0 && launch.block_is(32, 4) &&
+        out_map.describe_tensor(copylift::for_stores, out, 0,
+            copylift::axis(4, 0),
+            copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(planes, 1) * 4)))
+        powers_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(out_map, out, pitch, planes);
+    else
+        powers<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(out, pitch, planes);
+}
+
+int main()
+{
+    large_gather_launch(copylift::launch_config(1, 256), numbers<float>(64 * 256), numbers<int>(3 * 32), 3, numbers<float>(256));
+    for (int pitch : {260, 257}) {
+        int trips = 3;
+        float *matrix = numbers<float>(95 * pitch + 256), *out = numbers<float>(256);
+        void *arguments[] = {&matrix, &pitch, &trips, &out};
+        if (copylift::launch_kernel(large_tensor_launch<float>, (void *)large_tensor<float>, dim3(1), dim3(256), arguments, 0, 0) != cudaSuccess)
+            return 1;
+        powers_launch(copylift::launch_config(1, dim3(32, 4)), numbers<float>(11 * pitch + 32), pitch, 3);
+    }
+    return finish();
+}
