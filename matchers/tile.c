@@ -47,7 +47,7 @@ static bool same_fill(const Term *a, const Term *b)
     }
     if (a->kind != TERM_LITERAL || b->kind != TERM_LITERAL)
         return term_equal(a, b);
-    return a->type == b->type && a->text && b->text && string_equal(a->text, b->text);
+    return a->type == b->type && ((!a->value && !b->value) || (a->text && b->text && string_equal(a->text, b->text)));
 }
 
 static bool loads(const Term *term)

@@ -192,9 +192,27 @@ static const Term *negated(TermPool *pool, const Term *condition)
     return term_not(pool, condition);
 }
 
+/* The condition that an integer made of conditions by & and | stands for. NULL for any other integer. */
+static const Term *as_logic(TermPool *pool, const Term *bits)
+{
+    bits = term_strip(bits);
+    if (bits->kind == TERM_CAST)
+        return bits->a->type->kind == TYPE_BOOL ? bits->a : NULL;
+    if (bits->kind != TERM_BINARY || (bits->op != OP_BIT_AND && bits->op != OP_BIT_OR))
+        return NULL;
+    const Term *a = as_logic(pool, bits->a), *b = a ? as_logic(pool, bits->b) : NULL;
+    return b ? term_binary(pool, bits->op == OP_BIT_AND ? OP_AND : OP_OR, a, b) : NULL;
+}
+
 static void split(TermPool *pool, const Term *condition, bool holds, Terms *conjuncts)
 {
     const Term *value = term_strip(condition);
+    const bool tests_bits = value->kind == TERM_BINARY && value->op == OP_NE && term_is_literal(value->b, 0);
+    const Term *logic = tests_bits ? as_logic(pool, value->a) : NULL;
+    if (logic) {
+        split(pool, logic, holds, conjuncts);
+        return;
+    }
     if (value->kind == TERM_UNARY && value->op == OP_NOT) {
         split(pool, value->a, !holds, conjuncts);
     } else if (value->kind == TERM_BINARY && value->op == (holds ? OP_AND : OP_OR)) {

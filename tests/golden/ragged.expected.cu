@@ -213,8 +213,41 @@ __global__ void other_fills(const float *in, const __half *narrow, float *out, i
     out[threadIdx.x] = s[other] + fmaxf(scores[other], -7) + float(zeros[other]) + float(ones[other]);
 }
 
+__global__ void other_guards(const float *in, float *out, int rows, int columns)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float nested[4][8], masked[4][8];
+    const int y = threadIdx.x / 8, x = threadIdx.x % 8;
+    if (proved) {
+        copylift::load_tiles<32>(
+            copylift::make_tile<4, 8>(&nested[0][0],
+                [&](int r, int c) { return &in[r * 8 + c]; })
+                .only_where([&](int r, int c) { return r < rows && c < columns; }, 0.0f),
+            copylift::make_tile<4, 8>(&masked[0][0],
+                [&](int r, int c) { return &in[r * 8 + c]; })
+                .only_where([&](int r, int c) { return r < rows && c < columns; }, (float)2));
+    } else {
+        if (y < rows) {
+            if (x < columns)
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
+                nested[y][x] = in[y * 8 + x];
+            else
+                nested[y][x] = 0;
+        } else {
+            nested[y][x] = 0.0f;
+        }
+        // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
+        masked[y][x] = (y < rows) & (x < columns) ? in[y * 8 + x] : 2;
+    }
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = nested[3 - y][7 - x] + masked[y ^ 1][x];
+}
+
 int main(int count, char **)
 {
+    other_guards<<<1, 32>>>(numbers<float>(22), numbers<float>(32), 3, 6);
     other_fills<<<1, 32>>>(numbers<float>(13), numbers<__half>(13), numbers<float>(32), 13);
     filled_then_skipped<<<1, 32>>>(numbers<float>(141), numbers<float>(32), 141);
     bounded_reads<<<1, 32>>>(numbers<float>(77), numbers<float>(32), 77);
