@@ -126,9 +126,12 @@ static size_t assigned_name(const Tokens *tokens, size_t index, int *subscripts)
 {
     if (token_in(&tokens->items[index], "++ --") && token_at(tokens, index + 1)->kind == CXToken_Identifier)
         return token_in(token_at(tokens, index + 2), "[ ( . -> ::") ? tokens->count : index + 1;
-    for (; index > 0 && token_is(&tokens->items[index - 1], "]"); ++*subscripts)
-        for (int depth = 0; index > 0 && (depth += token_nesting(&tokens->items[--index])) < 0;)
-            continue;
+    for (; index > 0 && token_is(&tokens->items[index - 1], "]"); ++*subscripts) {
+        int depth = 0;
+        do
+            depth += token_nesting(&tokens->items[--index]);
+        while (index > 0 && depth < 0);
+    }
     return token_in(token_at(tokens, index - 2), "* & . -> ::") ? tokens->count : index - 1;
 }
 
