@@ -42,6 +42,7 @@ class BoxLaunches:
         kernel, dice, element = self.kernel, self.kernel.dice, self.kernel.element.name
         tiles, extents = self.extents(problem, trips)
         lines, arguments, buffers = [], [], []
+        alias = None
         is_aliased = kernel.trap in ("in place", "feeds next trip")
         for operand in kernel.operands():
             if operand is kernel.store and is_aliased:
