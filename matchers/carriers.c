@@ -138,7 +138,7 @@ static const Stmt *find_other_use(const Subject *subject, Copies copies, Copy *c
     return use;
 }
 
-static ConstantSet type_constants(const Kernel *kernel, ConstantSet set)
+ConstantSet type_constants(const Kernel *kernel, ConstantSet set)
 {
     for (size_t i = 0; i < kernel->constants.count; i++)
         if (!kernel->constants.items[i].type)

@@ -104,6 +104,12 @@ static bool fill_drafts(Arena *arena, Members members, Drafts *filled)
 {
     Plans plans = {0};
     *filled = (Drafts){0};
+    /* The first edit of a launch wins, and a launch in a template must suit the instance with the least room. */
+    const Attempt *tightest = members.items[0];
+    VEC_FOR (member, members)
+        tightest = member->plan.dynamic_limit < tightest->plan.dynamic_limit ? member : tightest;
+    VEC_FOR (edit, tightest->drafts.elsewhere)
+        VEC_PUSH(arena, filled->elsewhere, edit);
     VEC_FOR (member, members) {
         VEC_PUSH(arena, plans, &member->plan);
         VEC_FOR (edit, member->drafts.elsewhere)

@@ -84,6 +84,31 @@ template <class T> __global__ void defaulted(const T *in, T *out, int n)
     out[threadIdx.x] = s[31 - threadIdx.x];
 }
 
+// One launch serves both, so its limit is that of the instance with more static shared memory.
+template <int Kept> __global__ void both_kinds(const float4 *in, float *out, int n)
+{
+    __shared__ float kept[Kept];
+    extern __shared__ float4 quads[];
+    kept[threadIdx.x] = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        float4 quad = {0, 0, 0, 0};
+        if (k + threadIdx.x < n)
+            quad = in[k + threadIdx.x];
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-element]
+        quads[threadIdx.x] = quad;
+        __syncthreads();
+        sum += quads[31 - threadIdx.x].w + kept[threadIdx.x ^ 1];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+template <int Kept> void launch_both_kinds(size_t bytes)
+{
+    both_kinds<Kept><<<1, 32, bytes>>>(reinterpret_cast<float4 *>(numbers<float>(280)), numbers<float>(32), 70);
+}
+
 struct Bytes {
     char bytes[3];
 };
@@ -101,5 +126,7 @@ int main()
     defaulted<<<1, 32>>>(numbers<float>(40), numbers<float>(32), 20);
     defaulted<<<1, 32>>>(numbers<double>(40), numbers<double>(32), 20);
     defaulted<<<1, 32>>>(numbers<__half>(40), numbers<__half>(32), 20);
+    launch_both_kinds<32>(512);
+    launch_both_kinds<8192>(12000);
     return finish();
 }
