@@ -9,6 +9,9 @@ enum cudaMemcpyKind {
     cudaMemcpyDeviceToDevice,
     cudaMemcpyDefault
 };
+enum cudaDeviceAttr { cudaDevAttrComputeCapabilityMajor = 75, cudaDevAttrMaxSharedMemoryPerBlockOptin = 97 };
+enum cudaDriverEntryPointQueryResult { cudaDriverEntryPointSuccess };
+enum { cudaEnableDefault };
 enum cudaFuncAttribute {
     cudaFuncAttributeMaxDynamicSharedMemorySize = 8,
     cudaFuncAttributePreferredSharedMemoryCarveout
@@ -48,6 +51,10 @@ cudaError_t cudaDeviceReset();
 cudaError_t cudaSetDevice(int);
 cudaError_t cudaGetDevice(int *);
 cudaError_t cudaGetDeviceCount(int *);
+cudaError_t cudaDeviceGetAttribute(int *, cudaDeviceAttr, int device);
+cudaError_t cudaGetDriverEntryPoint(const char *, void **, unsigned long long flags, cudaDriverEntryPointQueryResult *);
+cudaError_t cudaGetDriverEntryPointByVersion(const char *, void **, unsigned version, unsigned long long flags,
+                                             cudaDriverEntryPointQueryResult *);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *, int);
 
 cudaError_t cudaStreamCreate(cudaStream_t *);

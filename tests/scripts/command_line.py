@@ -160,6 +160,8 @@ class WithoutToolkit(Case):
         body = body.replace("= sum;", "= fmaxf(sqrtf(sum), __shfl_down_sync(~0u, sum, 1)) + __half2float(half(1.0f));")
         self.write("k.cu", "#include <cooperative_groups.h>\n#include <cuda_fp16.h>\n#include <cuda_runtime.h>\n"
                    "#include <cstdio>\n#include <vector>\n" + body + launch())
+        tensors = ["k.cu", "--strict", "--all", "--target", "sm_90"]
+        self.assertEqual(self.rewrite(*tensors, "--cuda-path", "none").stdout, self.rewrite(*tensors).stdout)
         done = self.rewrite("k.cu", "--strict", "--cuda-path", "none")
         self.assertNotIn("parse-error", done.stderr)
         self.assertIn(INCLUDE, done.stdout)
