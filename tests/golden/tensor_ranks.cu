@@ -44,12 +44,12 @@ __global__ void channels(const float *__restrict__ in, float *__restrict__ out, 
     __shared__ float from[H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx, y = blockIdx.y * H + ty, n = blockIdx.z;
     for (int c = 0; c < count; c++) {
-        from[ty][tx] = x < width && y < height ? in[x + y * width + c * plane + n * batch] : 0.0f;
+        from[ty][tx] = x < width && y < height ? in[n * batch + c * plane + y * width + x] : 0.0f;
         __syncthreads();
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + c;
         __syncthreads();
         if (x < width && y < height)
-            out[x + y * width + c * plane + n * batch] = to[ty][tx];
+            out[n * batch + c * plane + y * width + x] = to[ty][tx];
     }
 }
 
@@ -60,12 +60,12 @@ __global__ void volumes(const float *__restrict__ in, float *__restrict__ out, i
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx, y = blockIdx.y * H + ty;
     const int z = blockIdx.z % depth, n = blockIdx.z / depth;
     for (int c = 0; c < count; c++) {
-        from[ty][tx] = x < width && y < height ? in[x + y * width + z * plane + c * volume + n * batch] : 0.0f;
+        from[ty][tx] = x < width && y < height ? in[n * batch + c * volume + z * plane + y * width + x] : 0.0f;
         __syncthreads();
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + c;
         __syncthreads();
         if (x < width && y < height)
-            out[x + y * width + z * plane + c * volume + n * batch] = to[ty][tx];
+            out[n * batch + c * volume + z * plane + y * width + x] = to[ty][tx];
     }
 }
 

@@ -191,11 +191,11 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
             if (proved) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
-                        [&](int row, int col) { return &in[int(blockIdx.x * W + col) + int(blockIdx.y * H + row) * width + c * plane + n * batch]; })
+                        [&](int row, int col) { return &in[n * batch + c * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })
                         .only_where([&](int row, int col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f),
                         in_map, blockIdx.x * 16, blockIdx.y * 8, c, blockIdx.z));
             } else {
-                from[ty][tx] = x < width && y < height ? in[x + y * width + c * plane + n * batch] : 0.0f;
+                from[ty][tx] = x < width && y < height ? in[n * batch + c * plane + y * width + x] : 0.0f;
             }
             c++;
         }
@@ -216,7 +216,7 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
                 out_map, blockIdx.x * 16, blockIdx.y * 8, c, blockIdx.z);
         } else {
             if (x < width && y < height)
-                out[x + y * width + c * plane + n * batch] = to[ty][tx];
+                out[n * batch + c * plane + y * width + x] = to[ty][tx];
         }
     }
     copylift::wait_stores_read();
@@ -279,11 +279,11 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
             if (proved) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
-                        [&](int row, int col) { return &in[int(blockIdx.x * W + col) + int(blockIdx.y * H + row) * width + z * plane + c * volume + n * batch]; })
+                        [&](int row, int col) { return &in[n * batch + c * volume + z * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })
                         .only_where([&](int row, int col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f),
                         in_map, blockIdx.x * 16, blockIdx.y * 8, (blockIdx.z % depth), c, (blockIdx.z / depth)));
             } else {
-                from[ty][tx] = x < width && y < height ? in[x + y * width + z * plane + c * volume + n * batch] : 0.0f;
+                from[ty][tx] = x < width && y < height ? in[n * batch + c * volume + z * plane + y * width + x] : 0.0f;
             }
             c++;
         }
@@ -304,7 +304,7 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
                 out_map, blockIdx.x * 16, blockIdx.y * 8, (blockIdx.z % depth), c, (blockIdx.z / depth));
         } else {
             if (x < width && y < height)
-                out[x + y * width + z * plane + c * volume + n * batch] = to[ty][tx];
+                out[n * batch + c * volume + z * plane + y * width + x] = to[ty][tx];
         }
     }
     copylift::wait_stores_read();
