@@ -114,12 +114,17 @@ static const Reason *check_tile(const Plan *plan, const TileLoop *match, const V
 /* Another instantiation could call other code there, which the prefetch would run early or twice. */
 static bool may_call_unseen_code(const Plan *plan, const TileLoop *match)
 {
-    if (plan->instance->is_closed || !plan->subject->kernel->has_class_argument)
+    const Kernel *kernel = plan->subject->kernel;
+    if (!kernel->template_constants || (plan->instance->is_closed && !plan->subject->aliasing.siblings.count))
         return false;
-    STMT_WALK (stmt, plan->subject->kernel, match->loop) {
+    STMT_WALK (stmt, kernel, match->loop) {
         const Stmt *top = child_holding(match->loop->body, stmt);
+        const bool is_in_slice = !top || VEC_HAS(match->slice.statements, top);
+        /* With one stage, the copies sink below these statements. */
+        const bool is_passed =
+            !is_in_slice && top->id < match->issued_after->id && top->id > match->slice.statements.items[0]->id;
         if (stmt->kind == STMT_CALL &&
-            (!top || top->id <= match->issued_after->id || VEC_HAS(match->slice.statements, top)))
+            (is_passed || (kernel->has_class_argument && (is_in_slice || top->id <= match->issued_after->id))))
             return true;
     }
     return false;

@@ -93,8 +93,13 @@ static Instance *instance_new(Arena *arena, const RewriteOptions *options, Famil
                           is_in_one_unit(family, member.kernel);
     const Shape requested = {{options->block[0], options->block[1], options->block[2]}};
     instance->launches = launches_of_kernel(arena, facts, instance->is_closed, requested);
-    const Aliasing aliasing = {member.kernel, options->assume_no_alias || member.unit->kernel_pointers_are_restrict,
-                               instance->launches.all_visible};
+    Aliasing aliasing = {.kernel = member.kernel,
+                         .parameters_are_distinct =
+                             options->assume_no_alias || member.unit->kernel_pointers_are_restrict,
+                         .trust_launches = instance->launches.all_visible};
+    VEC_FOR (other, family)
+        if (other.kernel != member.kernel && other.kernel->problem != KERNEL_NOT_INSTANTIATED)
+            VEC_PUSH(arena, aliasing.siblings, other.kernel);
     instance->subject = (Subject){arena, member.unit, member.kernel, facts, aliasing};
     instance->copies = match_copies(&instance->subject);
     if (options_want_transfers(options))

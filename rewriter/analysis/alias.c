@@ -8,14 +8,24 @@ static size_t parameter_index(const Kernel *kernel, const Variable *parameter)
     return index;
 }
 
-static bool launched_apart(const Kernel *kernel, const Variable *a, const Variable *b)
+static bool always_apart(const Kernel *kernel, size_t i, size_t j)
 {
-    const size_t i = parameter_index(kernel, a), j = parameter_index(kernel, b);
     VEC_FOR (launch, kernel->launches)
         if (!launch.allocations || !launch.allocations[i] || !launch.allocations[j] ||
             launch.allocations[i] == launch.allocations[j])
             return false;
     return true;
+}
+
+static bool launched_apart(const Aliasing *aliasing, const Variable *a, const Variable *b)
+{
+    const Kernel *kernel = aliasing->kernel;
+    const size_t i = parameter_index(kernel, a), j = parameter_index(kernel, b);
+    VEC_FOR (sibling, aliasing->siblings)
+        if (sibling->has_unseen_launches || sibling->parameters.count != kernel->parameters.count ||
+            !always_apart(sibling, i, j))
+            return false;
+    return always_apart(kernel, i, j);
 }
 
 static bool is_global_root(const Variable *root)
@@ -32,7 +42,7 @@ static bool roots_alias(const Aliasing *aliasing, const Variable *a, const Varia
     if (a->is_restrict || b->is_restrict || aliasing->parameters_are_distinct)
         return false;
     const bool both_passed = a->is_kernel_parameter && b->is_kernel_parameter;
-    return !(both_passed && aliasing->trust_launches && launched_apart(aliasing->kernel, a, b));
+    return !(both_passed && aliasing->trust_launches && launched_apart(aliasing, a, b));
 }
 
 /* A pointer of unknown origin is not derived from a __restrict__ parameter, unless that is among its roots. */

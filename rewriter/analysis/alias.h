@@ -7,6 +7,8 @@ typedef struct {
     const Kernel *kernel;
     bool parameters_are_distinct; /* --assume-no-alias, or nvcc's -restrict */
     bool trust_launches;          /* all launches are visible, so what they pass is proof */
+    /* The other instantiations. They run the same text, so their launches must keep the pointers apart too. */
+    VEC(const Kernel *) siblings;
 } Aliasing;
 
 bool may_alias_in_global(const Aliasing *aliasing, const Access *a, const Access *b);

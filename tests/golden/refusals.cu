@@ -115,6 +115,32 @@ __global__ void __launch_bounds__(64) costs_blocks(const float4 *in, float *out,
     out[threadIdx.x] = sum;
 }
 
+// Only one instantiation is launched in place, but both run one text.
+template <int Step> static __global__ void clears(const float *in, float *cleared, float *out, int n)
+{
+    __shared__ float s[Step];
+    float sum = 0;
+    for (int k = 0; k < n; k += Step) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: the loop may write 'in' [source-may-be-written]
+        s[threadIdx.x] = in[k + threadIdx.x];
+        cleared[k + threadIdx.x] = 0;
+        __syncthreads();
+        sum += s[Step - 1 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+void clear_twice()
+{
+    float *a, *b, *out;
+    cudaMalloc(&a, 4096);
+    cudaMalloc(&b, 4096);
+    cudaMalloc(&out, 512);
+    clears<128><<<1, 128>>>(a, b, out, 512);
+    clears<64><<<1, 64>>>(a, a, out, 512);
+}
+
 // CHECK: :[[@LINE+1]]:36: remark: {{.*}} [not-instantiated]
 template <class T> __global__ void unused(const T *in, T *out)
 {
