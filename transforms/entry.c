@@ -46,6 +46,12 @@ const Reason *entry_check(const Plan *plan)
 {
     if (entry_obstacle(plan))
         return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "not prefetched: %s", entry_obstacle(plan));
+    /* The launch tests its size against a number, and cannot see the gate. */
+    ConstantSet deciding = 0;
+    static_shared_bytes(plan->subject->kernel, &deciding);
+    if (deciding)
+        return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
+                       "not prefetched: in another build its static shared memory may leave no room for the stages");
     VEC_FOR (launch, plan->subject->kernel->launches)
         if (can_edit_launch(plan, &launch))
             return NULL;

@@ -108,58 +108,29 @@ template <class T> __global__ void defaulted(const T *in, T *out, int n)
     out[threadIdx.x] = s[31 - threadIdx.x];
 }
 
-// One launch serves both, so its limit is that of the instance with more static shared memory.
-template <int launched_stages, int Kept>
-__device__ __forceinline__ void both_kinds_body(const float4 *in, float *out, int n)
+// One launch serves every instantiation, so it cannot know how much room the static array leaves for stages.
+template <int Kept> __global__ void both_kinds(const float4 *in, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
     constexpr bool proved = Kept == 32 || Kept == 8192;
-    constexpr int stages = proved ? launched_stages : 1;
     __shared__ float kept[Kept];
     extern __shared__ float4 quads[];
     kept[threadIdx.x] = threadIdx.x;
     float sum = 0;
-    copylift::pipeline<stages> pipe;
-    int k_ahead = 0;
-    auto *const quads_first = quads;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (k < n) {
-            auto *const quads = pipe.in_stage(quads_first);
-            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-element]
-            copylift::copy_async_if(proved, quads[threadIdx.x], &in[k + threadIdx.x], k + threadIdx.x < n, float4());
-            k += 32;
-        }
-        pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
     for (int k = 0; k < n; k += 32) {
-        copylift::wait_groups<0>();
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [shared-memory-full]
+        copylift::copy_async_if(proved, quads[threadIdx.x], &in[k + threadIdx.x], k + threadIdx.x < n, float4());
+        copylift::wait_all();
         __syncthreads();
-        prefetch();
-        auto *const quads = pipe.in_stage(quads_first);
         sum += quads[31 - threadIdx.x].w + kept[threadIdx.x ^ 1];
+        __syncthreads();
     }
     out[threadIdx.x] = sum;
 }
 
-template <int Kept> __global__ void both_kinds(const float4 *in, float *out, int n)
-{
-    both_kinds_body<1, Kept>(in, out, n);
-}
-
-// For launches that pass copylift::staged_bytes(2, ...) of shared memory.
-template <int Kept> __global__ void both_kinds_staged(const float4 *in, float *out, int n)
-{
-    both_kinds_body<2, Kept>(in, out, n);
-}
-
 template <int Kept> void launch_both_kinds(size_t bytes)
 {
-    if (copylift::staged_bytes(2, bytes) <= 16384)
-        both_kinds_staged<Kept><<<1, 32, copylift::staged_bytes(2, bytes)>>>(reinterpret_cast<float4 *>(numbers<float>(280)), numbers<float>(32), 70);
-    else
-        both_kinds<Kept><<<1, 32, bytes>>>(reinterpret_cast<float4 *>(numbers<float>(280)), numbers<float>(32), 70);
+    both_kinds<Kept><<<1, 32, bytes>>>(reinterpret_cast<float4 *>(numbers<float>(280)), numbers<float>(32), 70);
 }
 
 struct Bytes {
