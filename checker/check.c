@@ -6,8 +6,6 @@
 #include "checker/redundant.h"
 #include "support/text.h"
 
-#include <fnmatch.h>
-
 static const Facts *as_built(Arena *arena, const Facts *facts)
 {
     VEC_FOR (stmt, facts->kernel->statements)
@@ -29,14 +27,6 @@ bool check_definite_hazards(Arena *arena, const RewriteOptions *options, const U
     const size_t before = report->hazards.count;
     describe_findings(arena, examine(arena, options, unit, facts), true, report);
     return report->hazards.count > before;
-}
-
-static bool is_selected(const RewriteOptions *options, const Kernel *kernel)
-{
-    VEC_FOR (glob, options->kernel_globs)
-        if (!fnmatch(glob, kernel->name, 0) || !fnmatch(glob, kernel->function->name, 0))
-            return true;
-    return !options->kernel_globs.count;
 }
 
 /* Why the kernel has no IR or no facts. */
@@ -68,7 +58,7 @@ static void check_kernel(Survey *survey, const RewriteOptions *options, const Un
                          CheckResult *result)
 {
     Arena *arena = survey->arena;
-    const bool is_wanted = is_selected(options, kernel);
+    const bool is_wanted = kernel_is_selected(options, kernel);
     if (kernel->body_as_built) {
         Kernel *built = ARENA_NEW(arena, Kernel);
         *built = *kernel;

@@ -18,7 +18,7 @@ typedef struct {
 typedef VEC(Member) Family;
 typedef VEC(Family) Families;
 
-static bool is_selected(const RewriteOptions *options, const Kernel *kernel)
+bool kernel_is_selected(const RewriteOptions *options, const Kernel *kernel)
 {
     VEC_FOR (glob, options->kernel_globs)
         if (!fnmatch(glob, kernel->function->name, 0) || !fnmatch(glob, kernel->name, 0))
@@ -44,7 +44,7 @@ static Families gather_families(Arena *arena, const RewriteOptions *options, Uni
     VEC_FOR (family, families) {
         bool is_wanted = false;
         VEC_FOR (member, family)
-            is_wanted |= is_selected(options, member.kernel);
+            is_wanted |= kernel_is_selected(options, member.kernel);
         if (is_wanted)
             VEC_PUSH(arena, selected, family);
     }

@@ -29,6 +29,8 @@ typedef struct {
     FILE *dump_stream;
 } RewriteOptions;
 
+bool kernel_is_selected(const RewriteOptions *options, const Kernel *kernel);
+
 typedef VEC(const Unit *) Units;
 
 /* A kernel that several units hold is rewritten once, in a way that holds for all of them. */
