@@ -1,6 +1,7 @@
 """What the tests of the command line share: a scratch directory for each test, and small sources to put in it."""
 import json
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -98,6 +99,14 @@ class Case(unittest.TestCase):
 
     def assertHasAsyncCopies(self, binary, expected=True):
         self.assertEqual("LDGSTS" in self.call("cuobjdump", "-sass", binary).stdout, expected, binary)
+
+
+def cuda_flags():
+    """What clang needs to find nvcc's toolkit. nvcc is asked, since the one on PATH may be a wrapper."""
+    said = subprocess.run(["nvcc", "--dryrun", "-c", "none.cu"], capture_output=True, text=True, check=True).stderr
+    top, headers = (Path(re.search(pattern, said)[1]).resolve() for pattern in (r"TOP=(.*)", r'INCLUDES="-I(.*?)"'))
+    root = next(path for path in (top, *top.parents) if (path / "nvvm").is_dir())
+    return [f"--cuda-path={root}", f"-isystem{headers}", "-Wno-unknown-cuda-version"]
 
 
 def kernels_of(report):

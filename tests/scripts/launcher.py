@@ -1,10 +1,8 @@
 #!/usr/bin/env python3
 """`copylift cc` in front of real compilers."""
 import re
-import shutil
-from pathlib import Path
 
-from harness import COPYLIFT, Case, kernel, launch, main
+from harness import COPYLIFT, Case, cuda_flags, kernel, launch, main
 
 NVCC = ["nvcc", "-arch=sm_80"]
 
@@ -47,10 +45,8 @@ class Launcher(Case):
         self.assertEqual([path for path in named if not path.exists()], [])
 
     def test_clang(self):
-        toolkit = Path(shutil.which("nvcc")).resolve().parents[1]
-        toolkit = next(header for header in toolkit.glob("**/include/cuda_runtime.h")).parents[1]
-        self.cc("--strict", "clang++-22", f"--cuda-path={toolkit}", "--cuda-gpu-arch=sm_80", "--cuda-device-only", "-O2",
-                "-Wno-unknown-cuda-version", "-MMD", "-S", "src/k.cu", "-o", "k.ptx")
+        self.cc("--strict", "clang++-22", *cuda_flags(), "--cuda-gpu-arch=sm_80", "--cuda-device-only", "-O2",
+                "-MMD", "-S", "src/k.cu", "-o", "k.ptx")
         self.assertIn("cp.async", self.read("k.ptx"))
         self.assertEqual(self.dependencies("k.d"), {self.dir / "src" / name for name in ["k.cu", "wrap.h", "tile.cuh"]})
 

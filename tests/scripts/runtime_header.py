@@ -1,11 +1,8 @@
 #!/usr/bin/env python3
 """The runtime header builds cleanly everywhere, and a rewrite holds in builds other than the one that it saw."""
-import os
 import re
-import shutil
-from pathlib import Path
 
-from harness import COPYLIFT, SOURCE_DIR, Case, main
+from harness import COPYLIFT, SOURCE_DIR, Case, cuda_flags, main
 
 HEADERS = SOURCE_DIR / "runtime_headers"
 
@@ -81,11 +78,9 @@ class RuntimeHeader(Case):
         self.assertNotIn("cp.async", self.nvcc_ptx("-arch=sm_75", "-std=c++20", "uses.cu"))
 
     def test_clang_has_no_warning(self):
-        toolkit = Path(os.path.realpath(shutil.which("nvcc"))).parents[1]
-        includes = [f"-isystem{path}" for path in toolkit.glob("targets/*/include")]
         for side in ("--cuda-device-only", "--cuda-host-only"):
-            self.call("clang++-22", "-x", "cuda", side, "--cuda-gpu-arch=sm_80", f"--cuda-path={toolkit}", *includes,
-                      "-Wno-unknown-cuda-version", "-std=c++11", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-O2", "-S",
+            self.call("clang++-22", "-x", "cuda", side, "--cuda-gpu-arch=sm_80", *cuda_flags(),
+                      "-std=c++11", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-O2", "-S",
                       f"-I{HEADERS}", "uses.cu", "-o", "uses.s")
 
     def test_no_macro_of_the_users_reaches_into_it(self):
