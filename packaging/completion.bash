@@ -8,11 +8,13 @@ _copylift() {
     elif [[ " ${COMP_WORDS[*]:2:COMP_CWORD-2} " == *" -- "* ]]; then
         words= # the compiler's flags
     elif [[ $previous == --target ]]; then
-        words=$("$program" rewrite --target '?' 2>&1 | grep -o 'sm_[0-9]*')
+        words=$("$program" rewrite --target '?' 2>&1 | grep -oE 'sm_[0-9]+|gfx[0-9a-f]+')
     elif [[ $previous == --format ]]; then
         words="text json sarif html"
     elif [[ $previous == --dump ]]; then
         words="ir facts matches plan sync all"
+    elif [[ $previous == --layout ]]; then
+        words="keep auto"
     elif [[ $previous == --color ]]; then
         words="auto always never"
     elif [[ $current == -* ]]; then

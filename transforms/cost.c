@@ -2,6 +2,7 @@
 
 #include "transforms/launcher.h"
 #include "transforms/pipeline.h"
+#include "transforms/steer.h"
 
 enum {
     USUAL_THREADS = 256,
@@ -63,12 +64,9 @@ static int count_trips(const Plan *plan, const Stmt *loop)
 static int requested_stages(const Plan *plan, const Stmt *loop)
 {
     STMT_WALK (stmt, plan->subject->kernel, loop->body)
-        if (stmt->stages && stmt->kind != STMT_LOOP)
-            return stmt->stages;
-    for (const Stmt *stmt = loop; stmt; stmt = stmt->parent)
-        if (stmt->stages)
-            return stmt->stages;
-    return plan->subject->kernel->stages ? plan->subject->kernel->stages : plan->options->stages;
+        if (stmt->steering.stages && stmt->kind != STMT_LOOP)
+            return stmt->steering.stages;
+    return steering_at(plan->options, plan->subject->kernel, loop).stages;
 }
 
 const Reason *cost_check_loop(const Plan *plan, const Stmt *loop)
@@ -251,7 +249,7 @@ bool cost_veto_idle_copies(Plan *plan)
         Site *site = &plan->sites.items[i];
         const Stmt *wait = next_wait(plan, site->copy->store);
         const bool rides_with_prefetch = wait && plan->schedule.steps[wait->id].wait.kind == WAIT_GROUPS;
-        if (site->rung == RUNG_NONE || site->copy->is_write_back ||
+        if (site->rung == RUNG_NONE || site->copy->is_write_back || requested_rung(plan, site) ||
             (has_async_target && (site->pipeline || rides_with_prefetch || merges_loads(plan, wait))))
             continue;
         vetoed |= plan_veto(

@@ -2,6 +2,7 @@
 
 #include "support/text.h"
 #include "transforms/cost.h"
+#include "transforms/steer.h"
 #include "transforms/sync.h"
 #include "transforms/transfer.h"
 
@@ -38,7 +39,7 @@ static Attempt plan_instance(Arena *arena, const RewriteOptions *options, const 
     Plan *plan = &attempt.plan;
     plan->oracle = oracle_new(arena, plan->subject->facts, premises.shape);
     VEC_FOR (copy, instance->copies)
-        VEC_PUSH(arena, plan->sites, (Site){.copy = copy, .vetoes = {[VETO_ASYNC] = copy->refusal}});
+        VEC_PUSH(arena, plan->sites, steered_site(plan, copy));
     /* Each round ends in a new veto, of which there are only so many. */
     do
         plan_choose(plan);

@@ -10,12 +10,11 @@
 
 typedef enum { DUMP_IR = 1, DUMP_FACTS = 2, DUMP_MATCHES = 4, DUMP_PLAN = 8, DUMP_SYNC = 16 } DumpStage;
 
-enum { MAX_STAGES = 8 };
-
 typedef struct {
     VEC(const Target *) targets; /* at least one */
     bool all;
-    int stages;           /* 1 to MAX_STAGES; 0 leaves it to the cost model */
+    Steering steering;    /* --stages and --layout; a comment overrides them: see steering_at */
+    bool data_tiling;     /* --experimental-data-tiling */
     int64_t block[3];     /* --block; zeros if absent */
     Strings kernel_globs; /* --kernel; empty selects all */
     bool assume_no_alias;

@@ -4,6 +4,7 @@
 #include "transforms/entry.h"
 #include "transforms/launcher.h"
 #include "transforms/spell.h"
+#include "transforms/steer.h"
 
 enum { MAX_SINGLES = 8, MAX_MAPS = 8, ENGINE_BYTES = 128 };
 
@@ -77,7 +78,7 @@ static bool follows_global_access(const Subject *subject, const Copy *copy)
 static const Reason *check_profit(const Plan *plan, const Site *site, const Tile *tile)
 {
     const bool overlaps = site->pipeline || (site->copy->is_write_back && stmt_loop(site->unit->statement));
-    if (plan->options->all ||
+    if (plan->options->all || requested_rung(plan, site) == RUNG_TENSOR ||
         (overlaps && (plan->premises.allows_small_transfers || bytes_of(tile) >= PAYING_TRANSFER_BYTES)))
         return NULL;
     return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not moved by the copy engine: %s",
@@ -149,7 +150,7 @@ static const Reason *add_transfer(Plan *plan, const Tile *tile)
         return reason;
     Transfer transfer = {
         .unit = site->unit, .tile = tile, .follows_global = follows_global_access(plan->subject, site->copy)};
-    if (plan->options->all || !try_run(plan, site, &transfer))
+    if (plan->options->all || requested_rung(plan, site) == RUNG_TENSOR || !try_run(plan, site, &transfer))
         reason = try_tensor(plan, site, &transfer);
     if (reason && !try_run(plan, site, &transfer))
         return reason;
@@ -245,6 +246,8 @@ bool transfers_pay(const Plan *plan)
 {
     VEC_FOR (transfer, plan->transfers)
         if (transfer.map == 0)
-            return plan->options->all || bytes_of(transfer.tile) >= PAYING_TRANSFER_BYTES;
+            return plan->options->all ||
+                   requested_rung(plan, plan_site_at(plan, transfer.tile->copy->store)) == RUNG_TENSOR ||
+                   bytes_of(transfer.tile) >= PAYING_TRANSFER_BYTES;
     return true;
 }

@@ -70,7 +70,7 @@ static bool read_jobs(Arena *arena, const Option *option, const char *value, Opt
 static bool read_stages(Arena *arena, const Option *option, const char *value, Options *options)
 {
     (void)arena;
-    return parse_number(option, value, MAX_STAGES, &options->rewrite.stages);
+    return parse_number(option, value, MAX_STAGES, &options->rewrite.steering.stages);
 }
 
 static bool read_block(Arena *arena, const Option *option, const char *value, Options *options)
@@ -166,6 +166,13 @@ static bool read_format(Arena *arena, const Option *option, const char *value, O
     return choice >= 0;
 }
 
+static bool read_layout(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    const int choice = find_choice(arena, option, "keep|auto", value);
+    options->rewrite.steering.layout = (LayoutChoice)(LAYOUT_KEEP + choice);
+    return choice >= 0;
+}
+
 static bool read_colour(Arena *arena, const Option *option, const char *value, Options *options)
 {
     (void)options;
@@ -224,6 +231,10 @@ static const Option table[] = {
     {NULL, "--target", "ARCH[,ARCH]", FOR_PARSING, read_targets, 0, "plan for these (default: the flags', or sm_80)"},
     {NULL, "--all", NULL, FOR_PLANS, read_flag, FIELD(rewrite.all), "turn the cost model off"},
     {NULL, "--stages", "N", FOR_PLANS, read_stages, 0, "give each pipeline N stages"},
+    {NULL, "--layout", "keep|auto", FOR_PLANS, read_layout, 0,
+     "auto pads or swizzles tiles to avoid bank conflicts (default: keep)"},
+    {NULL, "--experimental-data-tiling", NULL, FOR_PLANS, read_flag, FIELD(rewrite.data_tiling),
+     "pack operands into whole tiles at the launch"},
     {NULL, "--block", "X[,Y[,Z]]", FOR_PARSING, read_block, 0, "the block shape, where no launch shows it"},
     {NULL, "--kernel", "GLOB", FOR_PARSING, read_list, FIELD(rewrite.kernel_globs), "only kernels with such a name"},
     {NULL, "--assume-no-alias", NULL, FOR_PARSING, read_flag, FIELD(rewrite.assume_no_alias),

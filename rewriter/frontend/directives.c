@@ -1,33 +1,36 @@
-/* Reads the `// copylift: off` and `// copylift: stages=N` comments. */
+/* Reads the `// copylift:` comments. */
 #include "frontend/lower.h"
 
 #include <string.h>
 
 typedef struct {
     bool is_directive, is_off;
-    int stages;
+    Steering steering;
     const char *complaint;
 } Directive;
 
 static Directive parse_comment(const char *comment)
 {
-    static const char blanks[] = " \t\r\n", keyword[] = "copylift:", stages[] = "stages=";
+    static const char blanks[] = " \t\r\n,", keyword[] = "copylift:";
     const char *at = comment + 2 + strspn(comment + 2, " \t\r\n/*!");
     Directive directive = {.is_directive = string_starts_with(at, keyword) && at[strlen(keyword)] != ':'};
     if (!directive.is_directive)
         return directive;
+    const char *end = comment + strlen(comment) - (comment[1] == '*' ? strlen("*/") : 0);
     at += strlen(keyword);
     at += strspn(at, blanks);
-    if (string_starts_with(at, "off")) {
-        directive.is_off = true;
-        at += strlen("off");
-    } else if (string_starts_with(at, stages) && at[strlen(stages)] >= '1' && at[strlen(stages)] <= '8') {
-        directive.stages = at[strlen(stages)] - '0';
-        at += strlen(stages) + 1;
+    bool is_understood = at < end;
+    while (at < end && is_understood) {
+        size_t length = strcspn(at, blanks);
+        length = at + length > end ? (size_t)(end - at) : length;
+        const bool is_off = length == strlen("off") && string_starts_with(at, "off");
+        directive.is_off |= is_off;
+        is_understood = is_off || steering_read(at, length, &directive.steering);
+        at += length + strspn(at + length, blanks);
     }
-    at += strspn(at, blanks);
-    if ((!directive.is_off && !directive.stages) || !string_equal(at, comment[1] == '*' ? "*/" : ""))
-        return (Directive){true, .complaint = "expected 'copylift: off' or 'copylift: stages=N' with N from 1 to 8"};
+    if (!is_understood)
+        return (Directive){true, .complaint = "expected 'copylift: off', or any of stages=N with N from 1 to 8, "
+                                              "rung=element|tile|tensor and layout=keep|auto"};
     return directive;
 }
 
@@ -61,7 +64,7 @@ void directives_check(Parser *parser, ParseResult *result)
         }
 }
 
-void directives_before(Parser *parser, File *file, unsigned begin, unsigned end, bool *is_off, int *stages)
+void directives_before(Parser *parser, File *file, unsigned begin, unsigned end, bool *is_off, Steering *steering)
 {
     if (!file || !file->directives.count)
         return;
@@ -72,6 +75,6 @@ void directives_before(Parser *parser, File *file, unsigned begin, unsigned end,
             continue;
         const Directive directive = parse_comment(comment.text);
         *is_off = *is_off || directive.is_off;
-        *stages = directive.stages ? directive.stages : *stages;
+        *steering = steering_within(directive.steering, *steering);
     }
 }

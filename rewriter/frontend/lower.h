@@ -318,7 +318,7 @@ bool comes_from_users_macro(Lowering *l, Node *node);
 /* Reports the `// copylift:` comments that are not understood. */
 void directives_check(Parser *parser, ParseResult *result);
 /* Reads those that stand right before `begin`, or among the pragmas from there to `end`. */
-void directives_before(Parser *parser, File *file, unsigned begin, unsigned end, bool *is_off, int *stages);
+void directives_before(Parser *parser, File *file, unsigned begin, unsigned end, bool *is_off, Steering *steering);
 
 /* ---- references.c and launches.c ---- */
 

@@ -71,7 +71,7 @@ static void lower_run(Lowering *l, Node *const *run, size_t count, Span span)
     redirect(l, outer);
     if (!wrapper)
         return;
-    directives_before(l->parser, run[0]->file, span.begin, span.begin, &wrapper->is_off, &wrapper->stages);
+    directives_before(l->parser, run[0]->file, span.begin, span.begin, &wrapper->is_off, &wrapper->steering);
     close_statement(l);
     append(l, wrapper);
 }
@@ -194,7 +194,7 @@ static void lower_conditional_text(Lowering *l, Nodes statements, File *file, co
         if (has_name(&hidden, binding->name))
             VEC_PUSH(l->arena, other->clobbers, binding->variable);
     configure(l, branch, active, other);
-    directives_before(l->parser, file, span.begin, span.begin, &branch->is_off, &branch->stages);
+    directives_before(l->parser, file, span.begin, span.begin, &branch->is_off, &branch->steering);
     close_statement(l);
     append(l, branch);
 }

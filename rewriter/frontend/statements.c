@@ -402,7 +402,7 @@ Stmt *lower_statement(Lowering *l, Node *node)
     Filler *fill = filler_for(node, &kind);
     Stmt *stmt = open_statement(l, kind, statement_span(l->parser, node), true);
     if (stmt->span.exact) {
-        directives_before(l->parser, node->file, stmt->span.begin, node->begin, &stmt->is_off, &stmt->stages);
+        directives_before(l->parser, node->file, stmt->span.begin, node->begin, &stmt->is_off, &stmt->steering);
         mention_tokens(l, node->file, stmt->span.begin, node->begin);
     }
     const Binding *scope = l->frame->bindings;

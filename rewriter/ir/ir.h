@@ -13,6 +13,7 @@
  * constant: such values may differ when the output is compiled. */
 #pragma once
 
+#include "ir/steering.h"
 #include "support/source.h"
 
 #include <stdint.h>
@@ -272,7 +273,7 @@ struct Stmt {
     bool gives_result;   /* a return with a value; one that ends its function holds no STMT_RETURN */
     Strings other_names; /* the references to registers and the enumerators that it declares */
     bool is_off;         /* `// copylift: off` stands before it */
-    int stages;          /* from `// copylift: stages=N`; 0 if none */
+    Steering steering;   /* from the `// copylift:` comments before it */
 
     /* Loads, stores and atomics */
     const Type *type;  /* of the object accessed */
@@ -377,7 +378,7 @@ typedef struct {
     bool uses_copylift;      /* it calls the runtime header, so it is a rewrite's output */
     bool has_class_argument; /* a template argument is a class of the user's, whose members it calls */
     bool is_off;
-    int stages;
+    Steering steering;
     int64_t max_threads; /* from __launch_bounds__; 0 if none */
 
     VEC(Launch) launches;

@@ -12,7 +12,7 @@
     X(REASON_ALREADY_ASYNC, "already-async", "The kernel already uses asynchronous copies.", NULL)                     \
     X(REASON_HAS_RACE, "has-race", "The kernel has a race of its own, which a rewrite could hide or worsen.",          \
       "mend it first; `copylift check --fix` may be able to")                                                          \
-    X(REASON_TURNED_OFF, "turned-off", "A `// copylift: off` comment applies.", NULL)                                  \
+    X(REASON_TURNED_OFF, "turned-off", "A `// copylift:` comment rules it out.", NULL)                                 \
     X(REASON_NOT_A_COPY, "not-a-copy", "The value is converted or computed on its way, so its bits change.", NULL)     \
     X(REASON_TEXTURE, "texture", "A texture fetch filters and clamps, and has no address to copy from.", NULL)         \
     X(REASON_VOLATILE, "volatile", "The source or the destination is volatile.", NULL)                                 \

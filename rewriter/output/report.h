@@ -1,10 +1,9 @@
 /* What was found and done, kernel by kernel. Passes fill it in; each format is written from it. */
 #pragma once
 
+#include "ir/steering.h"
 #include "output/reasons.h"
 #include "support/source.h"
-
-typedef enum { RUNG_NONE, RUNG_ELEMENT, RUNG_TILE, RUNG_TENSOR } Rung;
 
 typedef struct {
     ReasonCode code;

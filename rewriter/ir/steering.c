@@ -1,0 +1,44 @@
+#include "ir/steering.h"
+
+#include "support/text.h"
+#include "support/vec.h"
+
+#include <string.h>
+
+static const char *const rungs[] = {NULL, "rung=element", "rung=tile", "rung=tensor"};
+static const char *const layouts[] = {NULL, "layout=keep", "layout=auto"};
+static const char *const stages[MAX_STAGES + 1] = {NULL,       "stages=1", "stages=2", "stages=3", "stages=4",
+                                                   "stages=5", "stages=6", "stages=7", "stages=8"};
+
+Steering steering_within(Steering inner, Steering outer)
+{
+    return (Steering){inner.rung ? inner.rung : outer.rung, inner.stages ? inner.stages : outer.stages,
+                      inner.layout ? inner.layout : outer.layout};
+}
+
+static int find_word(const char *const *words, size_t count, const char *word, size_t length)
+{
+    for (size_t i = 1; i < count; i++)
+        if (strlen(words[i]) == length && !memcmp(words[i], word, length))
+            return (int)i;
+    return 0;
+}
+
+bool steering_read(const char *word, size_t length, Steering *steering)
+{
+    const Steering read = {(Rung)find_word(rungs, COUNT_OF(rungs), word, length),
+                           find_word(stages, COUNT_OF(stages), word, length),
+                           (LayoutChoice)find_word(layouts, COUNT_OF(layouts), word, length)};
+    *steering = steering_within(read, *steering);
+    return read.rung || read.stages || read.layout;
+}
+
+const char *steering_text(Arena *arena, Steering steering)
+{
+    const char *const words[] = {rungs[steering.rung], stages[steering.stages], layouts[steering.layout]};
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (words[i])
+            text_addf(&text, "%s%s", text.length ? " " : "", words[i]);
+    return text_string(&text);
+}

@@ -1,0 +1,27 @@
+#include "transforms/steer.h"
+
+Steering steering_at(const RewriteOptions *options, const Kernel *kernel, const Stmt *stmt)
+{
+    Steering steering = {0};
+    for (; stmt; stmt = stmt->parent)
+        steering = steering_within(steering, stmt->steering);
+    return steering_within(steering_within(steering, kernel->steering), options->steering);
+}
+
+Rung requested_rung(const Plan *plan, const Site *site)
+{
+    return steering_at(plan->options, plan->subject->kernel, site->copy->store).rung;
+}
+
+Site steered_site(const Plan *plan, const Copy *copy)
+{
+    Site site = {.copy = copy, .vetoes = {[VETO_ASYNC] = copy->refusal}};
+    const Rung rung = copy->refusal ? RUNG_NONE : requested_rung(plan, &site);
+    if (rung == RUNG_ELEMENT)
+        site.vetoes[VETO_TILE] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
+                                         "not copied 16 bytes at a time: the element rung was asked for");
+    if (rung == RUNG_TILE && plan->premises.allows_transfers)
+        site.vetoes[VETO_TENSOR] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
+                                           "not moved by the copy engine: the tile rung was asked for");
+    return site;
+}
