@@ -7,7 +7,6 @@
 enum {
     USUAL_THREADS = 256,
     BASE_REGISTERS = 24,
-    REGISTERS_PER_SM = 65536,
     BYTES_IN_FLIGHT = 32 * 1024, /* on one SM, to reach full bandwidth */
     MOST_CHOSEN_STAGES = 3,      /* four have not been seen to beat two */
     TRIPS_COUNTED = 8,
@@ -34,7 +33,7 @@ static int least_registers(const Kernel *kernel)
 static int resident_blocks(const Plan *plan, const Target *target, int64_t shared_bytes)
 {
     const int threads = block_threads(plan);
-    const int by_registers = REGISTERS_PER_SM / (least_registers(plan->subject->kernel) * threads);
+    const int by_registers = target->registers_per_sm / (least_registers(plan->subject->kernel) * threads);
     const int blocks = target_resident_blocks(target, threads, shared_bytes);
     return by_registers && by_registers < blocks ? by_registers : blocks;
 }
@@ -43,7 +42,8 @@ static int resident_blocks(const Plan *plan, const Target *target, int64_t share
 static const Target *loses_block(const Plan *plan, int64_t before, int64_t after)
 {
     VEC_FOR (target, plan->options->targets)
-        if (target->has_async_copy && resident_blocks(plan, target, after) < resident_blocks(plan, target, before))
+        if (target_has_async_copy(target) &&
+            resident_blocks(plan, target, after) < resident_blocks(plan, target, before))
             return target;
     return NULL;
 }
@@ -151,7 +151,7 @@ static bool can_spill(const Plan *plan, int stages)
     }
     /* The launcher asks the device for room beside the largest static size. */
     VEC_FOR (target, plan->options->targets)
-        if (target->has_async_copy &&
+        if (target_has_async_copy(target) &&
             STATIC_SHARED_LIMIT + (stages - 1) * spilled_offset(plan, NULL) + TENSOR_ALIGNMENT >
                 target->shared_per_sm - target->shared_reserved_per_block)
             return false;
@@ -244,7 +244,7 @@ bool cost_veto_idle_copies(Plan *plan)
 {
     bool has_async_target = false, vetoed = false;
     VEC_FOR (target, plan->options->targets)
-        has_async_target |= target->has_async_copy;
+        has_async_target |= target_has_async_copy(target);
     for (size_t i = 0; i < plan->sites.count && !plan->options->all; i++) {
         Site *site = &plan->sites.items[i];
         const Stmt *wait = next_wait(plan, site->copy->store);

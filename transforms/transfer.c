@@ -21,7 +21,7 @@ static int64_t bytes_of(const Tile *tile)
 bool options_want_transfers(const RewriteOptions *options)
 {
     VEC_FOR (target, options->targets)
-        if (target_has_tensor_copy(target))
+        if (target->has_tensor_copy)
             return true;
     return false;
 }

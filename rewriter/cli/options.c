@@ -117,9 +117,7 @@ static bool refuse_target(Arena *arena, const char *name)
     Text known = {.arena = arena};
     for (size_t i = 0; i < count; i++)
         text_addf(&known, "%s%s", i ? ", " : "", table[i].name);
-    return diagnose_error("unknown target '%s'%s; the targets are %s", name,
-                          string_starts_with(name, "gfx") ? " (AMD targets are not supported)" : "",
-                          text_string(&known));
+    return diagnose_error("unknown target '%s'; the targets are %s", name, text_string(&known));
 }
 
 static bool read_targets(Arena *arena, const Option *option, const char *value, Options *options)
@@ -246,6 +244,8 @@ static const Option table[] = {
      "edit only headers whose path matches"},
     {NULL, "--extra-arg", "FLAG", FOR_PARSING, read_list, FIELD(extra_arguments), "add a compiler flag to each parse"},
     {NULL, "--cuda-path", "DIR", FOR_PARSING, read_string, FIELD(toolchain.cuda_path), "the CUDA toolkit, or 'none'"},
+    {NULL, "--hip-path", "DIR", FOR_PARSING, read_string, FIELD(toolchain.hip_path),
+     "where HIP is installed, or 'none'"},
     {NULL, "--clang-resource-directory", "DIR", FOR_PARSING, read_string, FIELD(toolchain.resource_dir),
      "where clang 22's own headers are"},
     {NULL, "--no-cache", NULL, FOR_PARSING, read_flag, FIELD(no_cache), "neither read nor write the cache"},

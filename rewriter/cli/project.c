@@ -38,7 +38,7 @@ static void settle_targets(Arena *arena, const Inputs *inputs, RewriteOptions *r
 const Target *project_first_target(const Project *project)
 {
     VEC_FOR (target, project->rewrite.targets)
-        if (target->has_async_copy)
+        if (target_has_async_copy(target))
             return target;
     return project->rewrite.targets.items[0];
 }

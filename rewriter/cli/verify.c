@@ -31,13 +31,13 @@ static bool check_options(const Options *options)
 static const char *choose_architecture(const Options *options, const CompilerFlags *flags)
 {
     VEC_FOR (target, options->rewrite.targets)
-        if (target->has_async_copy)
+        if (target_has_async_copy(target))
             return target->name;
     if (options->rewrite.targets.count)
         return options->rewrite.targets.items[0]->name;
     VEC_FOR (name, flags->architectures) {
         const Target *target = target_find(name);
-        if (target && target->has_async_copy)
+        if (target && target_has_async_copy(target))
             return target->name;
     }
     return DEFAULT_ARCHITECTURE;

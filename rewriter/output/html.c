@@ -140,9 +140,9 @@ static const char *occupancy(const Page *page, const KernelFigures *figures, lon
 {
     const Target *target = page->review->target;
     const int blocks = target_resident_blocks(target, figures->threads, shared);
-    const int warps = (figures->threads + WARP_LANES - 1) / WARP_LANES;
+    const int warps = (figures->threads + target->wave_lanes - 1) / target->wave_lanes;
     return string_format(page->arena, "%d block%s, %d%%", blocks, blocks == 1 ? "" : "s",
-                         100 * blocks * warps * WARP_LANES / target->threads_per_sm);
+                         100 * blocks * warps * target->wave_lanes / target->threads_per_sm);
 }
 
 static void add_figures(Page *page, const KernelReport *kernel)

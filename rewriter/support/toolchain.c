@@ -58,6 +58,29 @@ static const char *find_toolkit(Arena *arena, const char *compiler)
     return NULL;
 }
 
+static const char *hip_under(Arena *arena, const char *prefix)
+{
+    const bool has_hip = prefix && *prefix && file_exists(path_join(arena, prefix, "include/hip/hip_runtime.h"));
+    return has_hip ? path_resolve(arena, prefix) : NULL;
+}
+
+static const char *find_hip(Arena *arena, const char *compiler)
+{
+    const char *prefixes[] = {
+        prefix_of_program(arena, compiler),
+        getenv("HIP_PATH"),
+        getenv("ROCM_PATH"),
+        prefix_of_program(arena, "hipcc"),
+        getenv("CONDA_PREFIX"),
+        "/opt/rocm",
+        "/usr",
+    };
+    const char *root = NULL;
+    for (size_t i = 0; i < COUNT_OF(prefixes) && !root; i++)
+        root = hip_under(arena, prefixes[i]);
+    return root;
+}
+
 static void read_toolkit_version(Arena *arena, Toolchain *toolchain)
 {
     static const char definition[] = "#define CUDA_VERSION ";
@@ -103,6 +126,13 @@ bool toolchain_find(Arena *arena, const ToolchainHints *hints, Toolchain *toolch
         if (!toolchain->cuda_root)
             return diagnose_error("'%s' is not a CUDA toolkit: it has no include/cuda_runtime.h", hints->cuda_path);
     }
+    if (!hints->hip_path) {
+        toolchain->hip_root = find_hip(arena, hints->compiler);
+    } else if (!string_equal(hints->hip_path, "none")) {
+        toolchain->hip_root = hip_under(arena, hints->hip_path);
+        if (!toolchain->hip_root)
+            return diagnose_error("'%s' does not hold HIP: it has no include/hip/hip_runtime.h", hints->hip_path);
+    }
     if (toolchain->cuda_root)
         read_toolkit_version(arena, toolchain);
     return find_clang(arena, hints->resource_dir, toolchain);
@@ -143,6 +173,21 @@ void toolchain_add_arguments(Arena *arena, const Toolchain *toolchain, Strings *
     /* clang leaves these out, and a version test would silently take its other branch. */
     VEC_PUSH(arena, *arguments, string_format(arena, "-D__CUDACC_VER_MAJOR__=%d", toolchain->cuda_major));
     VEC_PUSH(arena, *arguments, string_format(arena, "-D__CUDACC_VER_MINOR__=%d", toolchain->cuda_minor));
+}
+
+void toolchain_add_hip_arguments(Arena *arena, const Toolchain *toolchain, Strings *arguments)
+{
+    const char *own = toolchain_data_dir(arena, "standalone_headers");
+    const char *root = toolchain->hip_root;
+    /* The driver would take the first ROCm that it finds, so its part is done here. */
+    const char *words[] = {
+        "-x", "hip", "-nogpulib", "-nogpuinc", "-fhip-new-launch-api", "-resource-dir", toolchain->resource_dir,
+        "-isystem", path_join(arena, toolchain->resource_dir, "include/cuda_wrappers"),
+        /* The system's own directory must stay behind the C++ library's. */
+        root && string_equal(root, "/usr") ? "-idirafter" : "-isystem", root ? path_join(arena, root, "include") : own,
+        "-include", path_join(arena, own, root ? "hip/compatibility.h" : "hip/hip_runtime.h")};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        VEC_PUSH(arena, *arguments, words[i]);
 }
 
 /* An installed copy looks beside itself, so that it can be moved. The build tree has no such directory. */

@@ -4,20 +4,39 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+typedef enum { VENDOR_NVIDIA, VENDOR_AMD } GpuVendor;
+
+typedef enum {
+    COPY_THROUGH_REGISTERS,
+    COPY_BY_LANE, /* each lane names both addresses: cp.async, and gfx1250's async loads */
+    COPY_BY_WAVE, /* direct-to-LDS: a wave fills one run of consecutive slots */
+} CopyMechanism;
+
 typedef struct {
-    const char *name; /* "sm_80" */
-    bool has_async_copy;
-    int shared_per_sm, shared_reserved_per_block, shared_unit; /* bytes */
+    const char *name; /* "sm_80", "gfx950" */
+    GpuVendor vendor;
+    CopyMechanism mechanism;
+    int widest_copy;      /* bytes that a lane copies asynchronously at once */
+    bool has_tensor_copy; /* TMA or TDM */
+    int wave_lanes, banks;
+    int static_shared_limit;                                   /* bytes a block */
+    int shared_per_sm, shared_reserved_per_block, shared_unit; /* bytes; on AMD, for a CU or a WGP */
     int blocks_per_sm, threads_per_sm;
+    int registers_per_sm;
 } Target;
 
-enum { STATIC_SHARED_LIMIT = 48 * 1024, MAX_BLOCK_THREADS = 1024, WARP_LANES = 32 };
+/* STATIC_SHARED_LIMIT is what every target can compile. */
+enum { STATIC_SHARED_LIMIT = 48 * 1024, MAX_BLOCK_THREADS = 1024 };
 
-/* True from sm_90 on. */
-bool target_has_tensor_copy(const Target *target);
-/* Takes sm_90, sm_90a, sm_100f and compute_90 alike. NULL if the name is unknown. */
+static inline bool target_has_async_copy(const Target *target)
+{
+    return target->mechanism != COPY_THROUGH_REGISTERS;
+}
+
+/* Takes sm_90, sm_90a, sm_100f and compute_90 alike, and gfx90a with features such as :xnack+. NULL if the name is
+ * unknown. */
 const Target *target_find(const char *name);
-/* All of them, oldest first. */
+/* All of them, each vendor's oldest first. */
 const Target *target_table(size_t *count);
 /* Resident blocks on one SM, registers aside. */
 int target_resident_blocks(const Target *target, int threads, long shared_bytes);
