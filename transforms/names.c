@@ -1,5 +1,6 @@
 #include "transforms/names.h"
 
+#include "support/search.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -105,18 +106,8 @@ Names names_for_unit(Arena *arena, const Unit *unit)
 
 bool unit_has_macro(const Unit *unit, const char *name)
 {
-    size_t low = 0, high = unit->macro_names.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        const int order = strcmp(unit->macro_names.items[middle], name);
-        if (!order)
-            return true;
-        if (order < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return false;
+    const size_t index = VEC_PARTITION_POINT(macro, unit->macro_names, strcmp(*macro, name) < 0);
+    return index < unit->macro_names.count && string_equal(unit->macro_names.items[index], name);
 }
 
 bool names_is_free(const Names *names, const char *name)

@@ -1,5 +1,6 @@
 /* The unit's macro definitions, those in hidden code included, and the places where editable files use macros. */
 #include "frontend/parser.h"
+#include "support/search.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -172,30 +173,15 @@ const Macro *macro_in_force(const Parser *parser, const char *name, unsigned ord
 
 unsigned file_order_at(const File *file, unsigned offset)
 {
-    size_t low = 0, high = file->marks.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (file->marks.items[middle].offset < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low < file->marks.count)
-        return file->marks.items[low].order;
-    return low ? file->marks.items[low - 1].order + 1 : 0;
+    const size_t next = VEC_PARTITION_POINT(mark, file->marks, mark->offset < offset);
+    if (next < file->marks.count)
+        return file->marks.items[next].order;
+    return next ? file->marks.items[next - 1].order + 1 : 0;
 }
 
 size_t file_use_index(const File *file, unsigned offset)
 {
-    size_t low = 0, high = file->uses.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (file->uses.items[middle]->end <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return VEC_PARTITION_POINT(use, file->uses, (*use)->end <= offset);
 }
 
 MacroUse *file_use_at(const File *file, unsigned offset)

@@ -1,5 +1,6 @@
 /* Files and their raw tokens: which files may be edited, and which tokens are directives or are skipped. */
 #include "frontend/parser.h"
+#include "support/search.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -316,15 +317,7 @@ void file_tokenise(Parser *parser, File *file)
 size_t file_token_index(Parser *parser, File *file, unsigned offset)
 {
     file_tokenise(parser, file);
-    size_t low = 0, high = file->tokens.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (file->tokens.items[middle].begin < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return VEC_PARTITION_POINT(token, file->tokens, token->begin < offset);
 }
 
 const Token *token_at(const Tokens *tokens, size_t index)

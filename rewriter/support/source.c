@@ -1,5 +1,6 @@
 #include "support/source.h"
 
+#include "support/search.h"
 #include "support/text.h"
 
 #include <stdlib.h>
@@ -28,15 +29,7 @@ bool source_file_same(const SourceFile *a, const SourceFile *b)
 
 unsigned source_line(const SourceFile *file, unsigned offset)
 {
-    size_t low = 0, high = file->line_starts.count;
-    while (high - low > 1) {
-        const size_t middle = (low + high) / 2;
-        if (file->line_starts.items[middle] <= offset)
-            low = middle;
-        else
-            high = middle;
-    }
-    return (unsigned)low + 1;
+    return (unsigned)VEC_PARTITION_POINT(start, file->line_starts, *start <= offset);
 }
 
 unsigned source_line_start(const SourceFile *file, unsigned offset)
