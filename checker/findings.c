@@ -4,7 +4,7 @@
 #include "checker/witness.h"
 #include "target/target.h"
 
-enum { WARP = 32, MAX_SHAPES = 4 };
+enum { MAX_SHAPES = 4 };
 
 typedef struct {
     Arena *arena;
@@ -172,7 +172,7 @@ static void consider(void *context, const Hazard *hazard)
     if ((query.first->is_atomic && query.second->is_atomic) || !may_happen(search, query, &hazard->earlier))
         return;
     Finding *finding = finding_of(search, hazard);
-    query.apart_lanes = WARP;
+    query.apart_lanes = search->subject->facts->kernel->wave_lanes;
     finding->is_within_warp =
         finding->is_within_warp && !hazard->earlier.event->is_async && !may_happen(search, query, &hazard->earlier);
     Trace trace = hazard->earlier;

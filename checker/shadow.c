@@ -2,7 +2,7 @@
 
 #include "target/target.h"
 
-enum { CELL = 4, MAX_BYTES = 228 * 1024, WARP = 32, WIDTHS = 6, THREADS_KEPT = 2 };
+enum { CELL = 4, MAX_BYTES = 228 * 1024, NARROWEST_WARP = 32, WIDTHS = 7, THREADS_KEPT = 2 };
 
 typedef struct Copy {
     Touch touch;
@@ -29,12 +29,13 @@ struct Shadow {
     void *context;
     Cell **cells; /* by variable id; dynamic shared memory is last */
     size_t dynamic;
+    int warp; /* lanes */
     VEC(Mark) marks;
     uint32_t epoch, time;
     uint32_t *seen_in; /* by access: the epoch */
     Copy *in_flight[MAX_BLOCK_THREADS];
     /* When each group of 2^width lanes last met, and when each warp last exchanged values. */
-    uint32_t synced[WIDTHS][MAX_BLOCK_THREADS], exchanged[MAX_BLOCK_THREADS / WARP];
+    uint32_t synced[WIDTHS][MAX_BLOCK_THREADS], exchanged[MAX_BLOCK_THREADS / NARROWEST_WARP];
 };
 
 Shadow *shadow_new(Arena *arena, const Kernel *kernel, size_t watched, CollisionVisitor *visit, void *context)
@@ -46,6 +47,7 @@ Shadow *shadow_new(Arena *arena, const Kernel *kernel, size_t watched, Collision
     shadow->dynamic = kernel->variables.count;
     shadow->cells = ARENA_ARRAY(arena, Cell *, shadow->dynamic + 1);
     shadow->seen_in = ARENA_ARRAY(arena, uint32_t, watched);
+    shadow->warp = kernel->wave_lanes;
     shadow->epoch = 1;
     return shadow;
 }
@@ -71,9 +73,9 @@ static bool is_ordered(const Shadow *shadow, const Mark *mark, int thread)
 {
     const int other = mark->touch.thread;
     const uint32_t time = mark->copy ? mark->copy->completed : mark->time;
-    if (!time || other / WARP != thread / WARP)
+    if (!time || other / shadow->warp != thread / shadow->warp)
         return false;
-    if (other == thread || (!mark->touch.access->writes && shadow->exchanged[thread / WARP] > time))
+    if (other == thread || (!mark->touch.access->writes && shadow->exchanged[thread / shadow->warp] > time))
         return true;
     for (int width = 0; width < WIDTHS; width++)
         if (other >> width == thread >> width && shadow->synced[width][thread >> width] > time)
@@ -161,9 +163,10 @@ void shadow_block_barrier(Shadow *shadow)
 void shadow_warp_barrier(Shadow *shadow, int thread, int lanes, bool reads_only)
 {
     int width = 0;
-    while (width < WIDTHS - 1 && (lanes < 1 || 1 << width < lanes))
+    while (1 << width < shadow->warp && (lanes < 1 || 1 << width < lanes))
         width++;
-    *(reads_only ? &shadow->exchanged[thread / WARP] : &shadow->synced[width][thread >> width]) = ++shadow->time;
+    *(reads_only ? &shadow->exchanged[thread / shadow->warp] : &shadow->synced[width][thread >> width]) =
+        ++shadow->time;
 }
 
 void shadow_commit(Shadow *shadow, int thread)

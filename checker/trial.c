@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { STEP_BUDGET = 6000000, TOUCH_STEPS = 6, ENOUGH_TRIPS = 3, DOUBTFUL_TRIPS = 2, WARP = 32 };
+enum { STEP_BUDGET = 6000000, TOUCH_STEPS = 6, ENOUGH_TRIPS = 3, DOUBTFUL_TRIPS = 2 };
 
 /* Whether a thread is here. Between the extremes, it is here if a value of that grade says so. */
 typedef enum { ABSENT, IF_UNKNOWN, IF_DATA, PRESENT } Presence;
@@ -54,9 +54,11 @@ static int first_thread(const Trial *t, const Mask *mask)
 }
 
 /* The width of a warp barrier, or of the group that shares a copy out. */
-static int lanes_of(const Stmt *stmt)
+static int lanes_of(const Trial *t, const Stmt *stmt)
 {
-    return stmt->lanes_as_built ? stmt->lanes_as_built : stmt->lanes ? stmt->lanes : WARP;
+    return stmt->lanes_as_built ? stmt->lanes_as_built
+           : stmt->lanes        ? stmt->lanes
+                                : t->subject->facts->kernel->wave_lanes;
 }
 
 static bool is_over(const Trial *t)
@@ -89,9 +91,9 @@ static HazardKind collision_kind(const Collision *c)
     return conflict_kind(c->first->access, c->second->access);
 }
 
-static bool spans_warps(const int threads[2])
+static bool spans_warps(const Trial *t, const int threads[2])
 {
-    return threads[0] / WARP != threads[1] / WARP;
+    return threads[0] / t->subject->facts->kernel->wave_lanes != threads[1] / t->subject->facts->kernel->wave_lanes;
 }
 
 /* One of the two may hang on the data, which can then be chosen to suit. Two such conditions may exclude each other. */
@@ -102,7 +104,7 @@ static void on_collision(void *context, const Collision *c)
     Sighting *sighting = sighting_of(t, first->index, second->index);
     const int threads[2] = {first->thread, second->thread};
     if (!sighting || first->reach + second->reach < GRADE_EXACT + GRADE_DATA ||
-        (sighting->happened && (spans_warps(sighting->witness.threads) || !spans_warps(threads))))
+        (sighting->happened && (spans_warps(t, sighting->witness.threads) || !spans_warps(t, threads))))
         return;
     sighting->had_chance = sighting->happened = true;
     sighting->has_exact_address = first->address == GRADE_EXACT && second->address == GRADE_EXACT;
@@ -123,7 +125,7 @@ static void touch_shared(Trial *t, const Access *access, const Mask *mask)
         if (sighting_of(t, earlier, index) && (earlier == index || shadow_has_seen(t->shadow, earlier)))
             sighting_of(t, earlier, index)->had_chance = true;
     /* One thread stands for a group that shares a copy out. */
-    const int lanes = stmt->scope != BARRIER_WARP ? MAX_BLOCK_THREADS : lanes_of(stmt);
+    const int lanes = stmt->scope != BARRIER_WARP ? MAX_BLOCK_THREADS : lanes_of(t, stmt);
     FOR_THREADS (thread, t, mask) {
         if (stmt->is_collective && thread % lanes)
             continue;
@@ -213,11 +215,11 @@ static void run_barrier(Trial *t, const Stmt *stmt, const Mask *mask)
     if (is_block_barrier(stmt)) {
         watch_arrivals(t, stmt, mask);
         shadow_block_barrier(t->shadow);
-    } else if (stmt->scope == BARRIER_WARP && lanes_of(stmt) > WARP) {
+    } else if (stmt->scope == BARRIER_WARP && lanes_of(t, stmt) > t->subject->facts->kernel->wave_lanes) {
         shadow_block_barrier(t->shadow);
     } else if (stmt->scope != BARRIER_FENCE) {
         FOR_THREADS (thread, t, mask)
-            shadow_warp_barrier(t->shadow, thread, lanes_of(stmt), stmt->scope == BARRIER_EXCHANGE);
+            shadow_warp_barrier(t->shadow, thread, lanes_of(t, stmt), stmt->scope == BARRIER_EXCHANGE);
     }
 }
 
@@ -252,7 +254,7 @@ static void run_async(Trial *t, const Stmt *stmt, const Mask *mask)
         shadow_block_barrier(t->shadow);
     else if (effect.is_warp_barrier)
         FOR_THREADS (thread, t, mask)
-            shadow_warp_barrier(t->shadow, thread, lanes_of(stmt), false);
+            shadow_warp_barrier(t->shadow, thread, lanes_of(t, stmt), false);
 }
 
 static void run_operation(Trial *t, const Stmt *stmt, const Mask *mask)

@@ -18,6 +18,26 @@ typedef struct {
 typedef VEC(Member) Family;
 typedef VEC(Family) Families;
 
+Targets targets_for(Arena *arena, const RewriteOptions *options, bool is_hip)
+{
+    const GpuVendor vendor = is_hip ? VENDOR_AMD : VENDOR_NVIDIA;
+    Targets targets = {0};
+    VEC_FOR (target, options->targets)
+        if (target->vendor == vendor)
+            VEC_PUSH(arena, targets, target);
+    if (!targets.count)
+        VEC_PUSH(arena, targets, target_default(vendor));
+    return targets;
+}
+
+const Target *targets_first(Targets targets)
+{
+    VEC_FOR (target, targets)
+        if (target_has_async_copy(target))
+            return target;
+    return targets.items[0];
+}
+
 bool kernel_is_selected(const RewriteOptions *options, const Kernel *kernel)
 {
     VEC_FOR (glob, options->kernel_globs)
@@ -171,6 +191,20 @@ static void report_attempt(const Attempt *attempt, KernelReport *report)
     report->barriers_removed = attempt->is_included ? plan->barriers_removed : 0;
 }
 
+/* A kernel that both CUDA and HIP units hold is planned for both vendors. */
+static const RewriteOptions *options_for(Arena *arena, const RewriteOptions *options, Family family)
+{
+    RewriteOptions *own = ARENA_NEW(arena, RewriteOptions);
+    *own = *options;
+    own->targets = (Targets){0};
+    VEC_FOR (member, family) {
+        const Targets targets = targets_for(arena, options, member.unit->is_hip);
+        VEC_FOR (target, targets)
+            VEC_ADD_ONCE(arena, own->targets, target);
+    }
+    return own;
+}
+
 /* Adds the family's reports, and returns its drafts, which are empty if it is left alone. */
 static Drafts rewrite_family(Arena *arena, const RewriteOptions *options, Family family, Report *report)
 {
@@ -218,7 +252,7 @@ void rewrite_units(Arena *arena, const RewriteOptions *options, Units units, Edi
     Rewrites rewrites = {0};
     const Families families = gather_families(arena, options, units);
     VEC_FOR (family, families) {
-        const Drafts drafts = rewrite_family(arena, options, family, report);
+        const Drafts drafts = rewrite_family(arena, options_for(arena, options, family), family, report);
         VEC_PUSH(arena, rewrites, (Rewritten){family.items[0].unit, drafts});
     }
     assemble(arena, options, units, rewrites, edits);

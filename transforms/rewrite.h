@@ -10,8 +10,10 @@
 
 typedef enum { DUMP_IR = 1, DUMP_FACTS = 2, DUMP_MATCHES = 4, DUMP_PLAN = 8, DUMP_SYNC = 16 } DumpStage;
 
+typedef VEC(const Target *) Targets;
+
 typedef struct {
-    VEC(const Target *) targets; /* at least one */
+    Targets targets; /* those named; the passes are given those of one kernel, which are at least one */
     bool all;
     Steering steering;    /* --stages and --layout; a comment overrides them: see steering_at */
     bool data_tiling;     /* --experimental-data-tiling */
@@ -27,6 +29,11 @@ typedef struct {
     unsigned dump; /* DumpStage bits */
     FILE *dump_stream;
 } RewriteOptions;
+
+/* The targets of the vendor that a unit is parsed for, or else that vendor's default. */
+Targets targets_for(Arena *arena, const RewriteOptions *options, bool is_hip);
+/* The one whose device pass is read: the first on which a rewrite makes a difference. */
+const Target *targets_first(Targets targets);
 
 bool kernel_is_selected(const RewriteOptions *options, const Kernel *kernel);
 

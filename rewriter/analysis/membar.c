@@ -8,7 +8,7 @@
 /* Where a statement is being run: in place, in a prologue, or in the prefetch inside its loop. */
 typedef enum { IN_PLACE, IN_PROLOGUE, IN_PREFETCH } Role;
 
-enum { ANY_TURN = 255, WARP = 32, MAX_ROUNDS = 8 };
+enum { ANY_TURN = 255, NARROWEST_WARP = 32, MAX_ROUNDS = 8 };
 
 /* A Trace in comparable form. Statements are ids plus one. */
 typedef struct {
@@ -252,10 +252,16 @@ static void pass_block_barrier(const Stmt *barrier, State *state)
     state_tidy(state);
 }
 
+/* A rewrite must hold for either size of wave. */
+static uint8_t warp_lanes(const Analysis *a)
+{
+    return a->races ? (uint8_t)a->facts->kernel->wave_lanes : NARROWEST_WARP;
+}
+
 static void pass_warp_barrier(const Analysis *a, const Stmt *barrier, State *state)
 {
     const int width = a->races && barrier->lanes_as_built ? barrier->lanes_as_built : barrier->lanes;
-    const uint8_t lanes = width > 0 && width <= WARP ? (uint8_t)width : WARP;
+    const uint8_t lanes = width > 0 && width <= warp_lanes(a) ? (uint8_t)width : warp_lanes(a);
     for (size_t i = 0; i < state->count; i++) {
         Entry *entry = &state->entries[i];
         const Stmt *crossed = stmt_of(a, entry->crossed);
@@ -274,7 +280,7 @@ static void pass_exchange(const Analysis *a, State *state)
     for (size_t i = 0; i < state->count; i++) {
         const Access *access = a->records.items[state->entries[i].event]->event.access;
         if (access && !access->writes && !state->entries[i].in_flight)
-            state->entries[i].synced_lanes = WARP;
+            state->entries[i].synced_lanes = warp_lanes(a);
     }
     state_tidy(state);
 }

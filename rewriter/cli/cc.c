@@ -70,15 +70,23 @@ static void find_sources(Arena *arena, Compilation *compilation)
     }
 }
 
+static bool declares_shared(const char *bytes, size_t length)
+{
+    static const char *const keywords[] = {"__shared__", "HIP_DYNAMIC_SHARED"};
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (memmem(bytes, length, keywords[i], strlen(keywords[i])))
+            return true;
+    return false;
+}
+
 /* Most units have no shared memory, and a search of their text spares them the parser. */
 static bool may_use_shared_memory(const Compilation *compilation, const Ownership *ownership)
 {
-    static const char keyword[] = "__shared__";
     VEC_FOR (argument, compilation->command.flags.arguments)
-        if (strstr(argument, keyword))
+        if (declares_shared(argument, strlen(argument)))
             return true;
     VEC_FOR (file, compilation->includes.files)
-        if (file.has_computed_include || memmem(file.bytes, file.length, keyword, strlen(keyword)))
+        if (file.has_computed_include || declares_shared(file.bytes, file.length))
             VEC_FOR (input, compilation->inputs.units)
                 if (ownership_allows(ownership, &input, file.real_path))
                     return true;
@@ -112,12 +120,9 @@ static void reconcile_files(Arena *arena, Compilation *compilation, const Projec
 static bool rewrite(Arena *arena, Compilation *compilation)
 {
     const Options *options = compilation->options;
-    VEC_FOR (input, compilation->inputs.units) {
-        if (input_skip_hip(&input))
-            return false;
+    VEC_FOR (input, compilation->inputs.units)
         if (!strings_contain(options->operands, input.path))
             return diagnose_error("%s is named in a response file, where it cannot be replaced", input.path);
-    }
     Project project;
     Lifted lifted;
     if (!project_load_inputs(arena, options, &compilation->inputs, &project))
@@ -277,7 +282,8 @@ int command_cc(Arena *arena, const Options *options)
     if (!input_from_command(arena, options, options->operands, NULL, &compilation.command) ||
         !input_find_toolchain(arena, options, &compilation.command, &toolchain))
         return fall_back(options);
-    compilation.toolkit = toolchain.cuda_root;
+    const bool is_hip = flags_language(&compilation.command.flags, ".cu") == LANGUAGE_HIP;
+    compilation.toolkit = toolchain_own_root(&toolchain, is_hip);
     find_sources(arena, &compilation);
     if (!compilation.inputs.units.count || !may_use_shared_memory(&compilation, &ownership))
         return compile_original(options);

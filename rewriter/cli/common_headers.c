@@ -31,9 +31,9 @@ typedef struct {
 
 bool macro_configures_headers(const char *text)
 {
-    static const char *const prefixes[] = {"_",           "NDEBUG", "CUDA_",    "CUDART",     "CUB_",    "CUBLAS",
-                                           "CURAND",      "CUFFT",  "CUSPARSE", "CUDNN",      "THRUST_", "CCCL_",
-                                           "LIBCUDACXX_", "NV_",    "NVTX",     "QUALIFIERS", "DISABLE_"};
+    static const char *const prefixes[] = {
+        "_",       "NDEBUG", "CUDA_",       "CUDART", "CUB_", "CUBLAS",     "CURAND",   "CUFFT", "CUSPARSE", "CUDNN",
+        "THRUST_", "CCCL_",  "LIBCUDACXX_", "NV_",    "NVTX", "QUALIFIERS", "DISABLE_", "HIP_",  "ROCM_"};
     /* Programs often name their own error checks so. */
     const char *check = strstr(text, "CHECK"), *call = strstr(text, "CALL");
     const char *end = text + strspn(text, NAME_CHARACTERS);

@@ -91,7 +91,7 @@ static Review make_review(Arena *arena, const Options *options, const Project *p
     Review review = {.report = report,
                      .edits = edits,
                      .root = deliver_root(arena, project),
-                     .target = project_first_target(project),
+                     .target = project_first_target(arena, project),
                      .units = project->loaded.count,
                      .skipped_units = project->skipped,
                      .assumes_no_alias = options->rewrite.assume_no_alias,

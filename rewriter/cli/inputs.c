@@ -58,10 +58,13 @@ static bool read_users_flags(Arena *arena, const Options *options, CompilerFlags
 bool input_find_toolchain(Arena *arena, const Options *options, const Input *input, Toolchain *toolchain)
 {
     ToolchainHints hints = options->toolchain;
-    hints.compiler = input->flags.dialect == DIALECT_NVCC ? input->compiler : NULL;
+    hints.compiler = input->flags.dialect == DIALECT_NVCC || input->flags.compiler_is_hipcc ? input->compiler : NULL;
     /* A database may come from another machine, whose toolkit is not here. */
     if (!hints.cuda_path && input->flags.cuda_path && is_directory(input->flags.cuda_path))
         hints.cuda_path = input->flags.cuda_path;
+    if (!hints.hip_path && input->flags.hip_path &&
+        file_exists(path_join(arena, input->flags.hip_path, "include/hip/hip_runtime.h")))
+        hints.hip_path = input->flags.hip_path;
     Strings directories = flags_values(arena, input->flags.arguments, "-I");
     strings_append(arena, &directories, flags_values(arena, input->flags.arguments, "-isystem"));
     VEC_FOR (directory, directories)
@@ -70,20 +73,43 @@ bool input_find_toolchain(Arena *arena, const Options *options, const Input *inp
     return toolchain_find(arena, &hints, toolchain);
 }
 
-bool input_skip_hip(const Input *input)
+/* ---- Languages ---- */
+
+static bool mentions(const char *bytes, size_t length, const char *text)
 {
-    if (flags_language(&input->flags, input->path) != LANGUAGE_HIP)
-        return false;
-    diagnose(LEVEL_WARNING, (Span){0}, "%s is left as it is: copylift rewrites CUDA, and this is HIP", input->path);
-    return true;
+    return bytes && memmem(bytes, length, text, strlen(text));
 }
 
-static void add_unit(Arena *arena, Inputs *inputs, Input input)
+static bool names_only_amd(const Options *options, const CompilerFlags *flags)
 {
-    if (input_skip_hip(&input))
-        inputs->skipped++;
-    else
-        VEC_PUSH(arena, inputs->units, input);
+    size_t amd = 0;
+    VEC_FOR (target, options->rewrite.targets)
+        amd += target->vendor == VENDOR_AMD;
+    VEC_FOR (name, flags->architectures)
+        amd += string_starts_with(name, "gfx");
+    return amd && amd == options->rewrite.targets.count + flags->architectures.count;
+}
+
+static bool includes_hip(const Input *input)
+{
+    Arena scratch = {0};
+    const Includes includes = includes_scan(&scratch, input->path, input->flags.arguments, NULL);
+    bool found = false;
+    VEC_FOR (file, includes.files)
+        found |= mentions(file.bytes, file.length, "hip/hip_runtime.h");
+    arena_release(&scratch);
+    return found;
+}
+
+bool input_is_hip(const Options *options, const Input *input)
+{
+    const Language language = flags_language(&input->flags, input->path);
+    /* HIP for NVIDIA is CUDA behind macros, which nvcc compiles with HIP's own headers. */
+    if (input->compiler || input->flags.language != LANGUAGE_BY_NAME || language == LANGUAGE_HIP)
+        return language == LANGUAGE_HIP;
+    /* A .cu file that includes HIP is often CUDA too, under #if. */
+    return language == LANGUAGE_CUDA ? names_only_amd(options, &input->flags) && includes_hip(input)
+                                     : names_only_amd(options, &input->flags) || includes_hip(input);
 }
 
 /* ---- Files and directories ---- */
@@ -91,6 +117,13 @@ static void add_unit(Arena *arena, Inputs *inputs, Input input)
 static bool is_source_name(const char *path)
 {
     return string_ends_with(path, ".cu") || string_ends_with(path, ".hip");
+}
+
+/* These are units only if they define or launch a kernel. */
+static bool is_other_code_name(const char *path)
+{
+    return string_ends_with(path, ".cuh") || string_ends_with(path, ".cpp") || string_ends_with(path, ".cc") ||
+           string_ends_with(path, ".cxx");
 }
 
 /* Hidden directories, build trees and links to directories are not entered. */
@@ -105,7 +138,7 @@ static bool find_files(Arena *arena, const char *directory, Strings *found)
         if (name[0] == '.' || string_equal(name, "CMakeFiles") || lstat(path, &status) != 0)
             continue;
         if (!S_ISDIR(status.st_mode)) {
-            if (is_source_name(name) || string_ends_with(name, ".cuh"))
+            if (is_source_name(name) || is_other_code_name(name))
                 VEC_PUSH(arena, *found, path);
         } else if (!file_exists(path_join(arena, path, "CMakeCache.txt")) && !find_files(arena, path, found)) {
             return false;
@@ -114,14 +147,21 @@ static bool find_files(Arena *arena, const char *directory, Strings *found)
     return true;
 }
 
-static bool holds_kernel(const char *path)
+static bool holds_device_code(const char *path)
 {
     Arena scratch = {0};
     size_t length;
     const char *bytes = file_read(&scratch, path, &length);
-    const bool holds = bytes && memmem(bytes, length, "__global__", strlen("__global__"));
+    const bool holds = mentions(bytes, length, "__global__") || mentions(bytes, length, "hipLaunchKernel") ||
+                       mentions(bytes, length, "<<<");
     arena_release(&scratch);
     return holds;
+}
+
+static bool is_unit(const char *path, const CompilerFlags *flags)
+{
+    return is_source_name(path) || (holds_device_code(path) && (string_ends_with(path, ".cuh") ||
+                                                                includes_hip(&(Input){.path = path, .flags = *flags})));
 }
 
 static void note_included(Arena *arena, const char *path, const CompilerFlags *flags, StringSet *included)
@@ -138,18 +178,21 @@ static void note_included(Arena *arena, const char *path, const CompilerFlags *f
 /* A file that another includes often does not parse alone, so it is reached through that one. */
 static bool add_directory(Arena *arena, const char *directory, const CompilerFlags *flags, Inputs *inputs)
 {
-    Strings paths = {0};
-    if (!find_files(arena, directory, &paths))
+    Strings found = {0}, paths = {0};
+    if (!find_files(arena, directory, &found))
         return false;
+    VEC_FOR (path, found)
+        if (is_unit(path, flags))
+            VEC_PUSH(arena, paths, path);
     if (!paths.count)
-        return diagnose_error("there are no .cu or .cuh files under '%s'", directory);
+        return diagnose_error("there are no .cu, .cuh or HIP files under '%s'", directory);
     StringSet included = {0};
     VEC_FOR (path, paths)
-        if (is_source_name(path) || holds_kernel(path))
-            note_included(arena, path, flags, &included);
+        note_included(arena, path, flags, &included);
     VEC_FOR (path, paths)
-        if ((is_source_name(path) || holds_kernel(path)) && string_set_add(arena, &included, path_resolve(arena, path)))
-            add_unit(arena, inputs, (Input){.path = path, .flags = *flags, .anchor = path_resolve(arena, directory)});
+        if (string_set_add(arena, &included, path_resolve(arena, path)))
+            VEC_PUSH(arena, inputs->units,
+                     (Input){.path = path, .flags = *flags, .anchor = path_resolve(arena, directory)});
     return true;
 }
 
@@ -162,7 +205,7 @@ static bool add_operands(Arena *arena, const Options *options, const CompilerFla
 {
     VEC_FOR (path, options->operands) {
         if (!is_directory(path))
-            add_unit(arena, inputs,
+            VEC_PUSH(arena, inputs->units,
                      (Input){.path = path, .flags = *flags, .anchor = directory_of(arena, path), .is_named = true});
         else if (!add_directory(arena, path, flags, inputs))
             return false;
@@ -187,24 +230,24 @@ static bool includes_file(const Input *input, const char *real_path)
 static bool select_units(Arena *arena, const Inputs *all, const char *operand, Inputs *inputs)
 {
     const char *wanted = path_resolve(arena, operand);
-    const size_t before = inputs->units.count + inputs->skipped;
+    const size_t before = inputs->units.count;
     VEC_FOR (input, all->units) {
         const char *path = path_resolve(arena, input.path);
         input.is_named = string_equal(path, wanted);
         input.anchor = input.is_named ? directory_of(arena, path) : wanted;
         if (input.is_named || path_within(wanted, path))
-            add_unit(arena, inputs, input);
+            VEC_PUSH(arena, inputs->units, input);
     }
-    if (inputs->units.count + inputs->skipped == before && !is_directory(wanted)) {
+    if (inputs->units.count == before && !is_directory(wanted)) {
         VEC_PUSH(arena, inputs->named_headers, wanted);
         VEC_FOR (input, all->units) {
             input.is_context = true;
             if (includes_file(&input, wanted))
-                add_unit(arena, inputs, input);
+                VEC_PUSH(arena, inputs->units, input);
         }
     }
-    return inputs->units.count + inputs->skipped > before ||
-           diagnose_error("no CUDA entry of the compilation database compiles or includes '%s'", operand);
+    return inputs->units.count > before ||
+           diagnose_error("no CUDA or HIP entry of the compilation database compiles or includes '%s'", operand);
 }
 
 /* Messages and reports are shorter with paths from the working directory. */
@@ -233,14 +276,14 @@ static bool add_database(Arena *arena, const Options *options, Inputs *inputs)
         }
     }
     if (!all.units.count)
-        return diagnose_error("the compilation database in '%s' has no usable CUDA entries", database.build_dir);
+        return diagnose_error("the compilation database in '%s' has no usable CUDA or HIP entries", database.build_dir);
     inputs->build_dir = database.build_dir;
     VEC_FOR (operand, options->operands)
         if (!select_units(arena, &all, operand, inputs))
             return false;
     if (!options->operands.count)
         VEC_FOR (input, all.units)
-            add_unit(arena, inputs, input);
+            VEC_PUSH(arena, inputs->units, input);
     StringSet selected = {0};
     VEC_FOR (input, inputs->units)
         string_set_add(arena, &selected, input.path);
@@ -264,5 +307,5 @@ bool inputs_collect(Arena *arena, const Options *options, Inputs *inputs)
         return false;
     if (!(options->build_dir ? add_database(arena, options, inputs) : add_operands(arena, options, &flags, inputs)))
         return false;
-    return inputs->units.count || diagnose_error("there is no CUDA source to read");
+    return inputs->units.count || diagnose_error("there is no CUDA or HIP source to read");
 }

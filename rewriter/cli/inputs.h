@@ -20,7 +20,7 @@ typedef struct {
     Strings host_sources;  /* the database's other entries, which may still launch a kernel by its address */
     bool is_whole_build;   /* the units are all the device code of a database */
     bool is_tree;          /* anything but one named file */
-    size_t skipped;        /* HIP units, and entries whose flags cannot be read */
+    size_t skipped;        /* entries whose flags cannot be read */
 } Inputs;
 
 /* Prints an error and returns false if the input is bad. */
@@ -33,5 +33,5 @@ bool input_from_command(Arena *arena, const Options *options, Strings command, c
 size_t command_compiler_index(Strings command);
 /* The toolkit that the input's own command uses, unless the options name another. */
 bool input_find_toolchain(Arena *arena, const Options *options, const Input *input, Toolchain *toolchain);
-/* Says so and returns true if the input is HIP, which is not rewritten. */
-bool input_skip_hip(const Input *input);
+/* By its command, or else by its name, its includes and the targets. Any other input is read as CUDA. */
+bool input_is_hip(const Options *options, const Input *input);

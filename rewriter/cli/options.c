@@ -226,7 +226,8 @@ static const Option table[] = {
     {NULL, "--strict", NULL, FOR_SOURCES | FOR_CC, read_flag, FIELD(strict),
      "fail if a unit or kernel is left out, or if check finds a possible hazard"},
 
-    {NULL, "--target", "ARCH[,ARCH]", FOR_PARSING, read_targets, 0, "plan for these (default: the flags', or sm_80)"},
+    {NULL, "--target", "ARCH[,ARCH]", FOR_PARSING, read_targets, 0,
+     "plan for these (default: the flags', or sm_80 and gfx950)"},
     {NULL, "--all", NULL, FOR_PLANS, read_flag, FIELD(rewrite.all), "turn the cost model off"},
     {NULL, "--stages", "N", FOR_PLANS, read_stages, 0, "give each pipeline N stages"},
     {NULL, "--layout", "keep|auto", FOR_PLANS, read_layout, 0,

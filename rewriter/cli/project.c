@@ -13,8 +13,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define DEFAULT_TARGET "sm_80"
-
 /* ---- Requests ---- */
 
 static void add_targets(Arena *arena, const CompilerFlags *flags, RewriteOptions *rewrite)
@@ -31,16 +29,23 @@ static void settle_targets(Arena *arena, const Inputs *inputs, RewriteOptions *r
     if (!rewrite->targets.count)
         VEC_FOR (input, inputs->units)
             add_targets(arena, &input.flags, rewrite);
-    if (!rewrite->targets.count)
-        VEC_PUSH(arena, rewrite->targets, target_find(DEFAULT_TARGET));
 }
 
-const Target *project_first_target(const Project *project)
+const Target *project_first_target(Arena *arena, const Project *project)
 {
-    VEC_FOR (target, project->rewrite.targets)
-        if (target_has_async_copy(target))
-            return target;
-    return project->rewrite.targets.items[0];
+    return targets_first(targets_for(arena, &project->rewrite, project->units.items[0]->is_hip));
+}
+
+static void warn_of_unused_targets(const Options *options, const Project *project)
+{
+    VEC_FOR (target, options->rewrite.targets) {
+        bool is_used = false;
+        VEC_FOR (unit, project->units)
+            is_used |= unit->is_hip == (target->vendor == VENDOR_AMD);
+        if (!is_used && target->vendor == VENDOR_AMD)
+            diagnose(LEVEL_WARNING, (Span){0},
+                     "no source is HIP, so %s is not planned for; '-- -x hip' says that it is", target->name);
+    }
 }
 
 /* A toolkit's headers do not mix with the declarations that stand in for one. */
@@ -63,20 +68,26 @@ static bool make_request(Arena *arena, const Options *options, const Project *pr
     Toolchain toolchain;
     if (!input_find_toolchain(arena, options, &unit->input, &toolchain))
         return false;
+    const bool is_hip = input_is_hip(options, &unit->input);
+    const Target *target = targets_first(targets_for(arena, &project->rewrite, is_hip));
     if (!toolchain.cuda_root)
         unit->input.flags.arguments = without_toolkits(arena, unit->input.flags.arguments);
     Strings *arguments = &unit->request.arguments;
     unit->request.path = unit->input.path;
-    toolchain_add_arguments(arena, &toolchain, arguments);
+    const bool widens = is_hip && unit->input.flags.has_wide_waves && !target->has_tensor_copy;
+    unit->request.wave_lanes = widens ? 64 : target->wave_lanes;
+    (is_hip ? toolchain_add_hip_arguments : toolchain_add_arguments)(arena, &toolchain, arguments);
+    if (is_hip)
+        VEC_PUSH(arena, *arguments, string_format(arena, "-D__COPYLIFT_WAVE_LANES__=%d", unit->request.wave_lanes));
     VEC_PUSH(arena, *arguments, "--cuda-device-only");
-    VEC_PUSH(arena, *arguments, string_format(arena, "--cuda-gpu-arch=%s", project_first_target(project)->name));
+    VEC_PUSH(arena, *arguments, string_format(arena, "--offload-arch=%s", target->name));
     unit->uses_cache = !options->no_cache;
-    unit->headers = (HeaderRequest){.user_arguments = unit->input.flags.arguments, .toolkit = toolchain.cuda_root};
+    const char *toolkit = toolchain_own_root(&toolchain, is_hip);
+    unit->headers = (HeaderRequest){.user_arguments = unit->input.flags.arguments, .toolkit = toolkit};
     strings_append(arena, &unit->headers.toolchain_arguments, *arguments);
     /* The units of a tree would each want an entry of their own, and use it once. */
     if (unit->uses_cache && !project->inputs.is_tree)
-        unit->headers.headers =
-            common_headers_of(arena, unit->input.path, unit->input.flags.arguments, toolchain.cuda_root);
+        unit->headers.headers = common_headers_of(arena, unit->input.path, unit->input.flags.arguments, toolkit);
     strings_append(arena, arguments, unit->input.flags.arguments);
     VEC_PUSH(arena, *arguments, "-isystem");
     VEC_PUSH(arena, *arguments, toolchain_runtime_include_dir(arena));
@@ -154,7 +165,7 @@ static void show_error(Level level, const LoadedUnit *unit, const ParseError *er
     diagnose_show_line(error->span);
     if (strstr(error->message, "file not found"))
         diagnose(LEVEL_HINT, error->span, "pass the build's -I flags after '--', or -p BUILD_DIR%s",
-                 unit->headers.toolkit ? "" : "; if the header is the CUDA toolkit's, install one or pass --cuda-path");
+                 unit->headers.toolkit ? "" : "; if the header is CUDA's or ROCm's, pass --cuda-path or --hip-path");
 }
 
 /* Says why a unit cannot be used. A comment that is not understood counts: it may have meant `off`. */
@@ -297,6 +308,7 @@ bool project_load_inputs(Arena *arena, const Options *options, const Inputs *inp
     settle_targets(arena, inputs, &project->rewrite);
     if (!ownership_init(arena, options, inputs, &ownership) || !parse_inputs(arena, options, project))
         return false;
+    warn_of_unused_targets(options, project);
     restrict_to_own_files(arena, &ownership, project);
     project->rewrite.whole_program = is_whole_program(options, project);
     launches_gather(arena, project->units, inputs->host_sources);

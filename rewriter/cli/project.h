@@ -37,8 +37,8 @@ bool project_load(Arena *arena, const Options *options, Project *project);
 /* The same, for inputs that are known already. */
 bool project_load_inputs(Arena *arena, const Options *options, const Inputs *inputs, Project *project);
 
-/* The target whose device pass is read: the first on which a rewrite makes a difference. */
-const Target *project_first_target(const Project *project);
+/* The target for which the first unit was parsed. */
+const Target *project_first_target(Arena *arena, const Project *project);
 
 /* Parses the units again with the edits applied. Returns the first error that they did not have before, or NULL. */
 const char *project_find_new_error(Arena *arena, const Options *options, const Project *project, const Edits *edits);

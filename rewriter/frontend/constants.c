@@ -177,7 +177,16 @@ static bool names_locals(Lowering *l, const Tokens *expansion)
 static bool varies_by_build(const Macro *macro)
 {
     return macro->is_users || string_starts_with(macro->name, "__CUDA_ARCH") ||
-           string_equal(macro->name, "CUDART_VERSION") || string_equal(macro->name, "CUDA_VERSION");
+           string_starts_with(macro->name, "__AMDGCN") || string_starts_with(macro->name, "HIP_VERSION") ||
+           word_in(macro->name, "CUDART_VERSION CUDA_VERSION");
+}
+
+Expr *lower_wave_size(Lowering *l)
+{
+    Expr *size = expr_integer(l, type_integer(l->parser, 4, true), l->parser->wave_lanes);
+    size->constants = add_constant(l, (Constant){"copylift::wave_size", .value = size->value});
+    size->text = "int(warpSize)";
+    return size;
 }
 
 /* The outermost object-like macro around the token that could be a constant. */
@@ -501,7 +510,9 @@ static ConstantSet constants_of_name(Lowering *l, Node *node)
         return 0;
     }
     if (!cursor_is_users(l->parser, declaration))
-        return 0;
+        return l->parser->unit->is_hip && string_equal(node_name(l->parser, node), "warpSize")
+                   ? lower_wave_size(l)->constants
+                   : 0;
     if (cursor_is_function(declaration)) {
         const CXCursor definition = clang_getCursorDefinition(declaration);
         return clang_Cursor_isNull(definition) || !is_evaluated_call(node) ? 0 : constants_behind(l, definition);

@@ -1,6 +1,8 @@
 /* Lowers an expression by its kind: names, literals, members, subscripts and conversions are done here. */
 #include "frontend/lower.h"
 
+#include <string.h>
+
 static Place unsupported(Lowering *l, Node *node)
 {
     const char *kind = take_string(l->parser->scratch, clang_getCursorKindSpelling(node->kind));
@@ -91,8 +93,39 @@ static Place lower_member(Lowering *l, Node *node)
     return is_reference_type(clang_getCursorType(member)) ? place_in_memory(place_read(l, field)) : field;
 }
 
+static Place vector_lane(Lowering *l, Node *vector, Node *index, int64_t lane)
+{
+    const Place whole = lower_place(l, vector);
+    const Type *type = whole.type->element;
+    if (!index)
+        return place_member(l, whole, string_format(l->arena, "s%llx", (long long)lane), lane * type->size, type);
+    Expr *offset = lower_value(l, index);
+    if (whole.kind == PLACE_VALUE)
+        return place_of_value(expr_pure(l, type, (Expr *[]){whole.expr, offset}, 2));
+    Expr *first = expr_convert(l, place_address(l, whole), type_pointer_to(l->parser, type));
+    Place place = place_in_memory(expr_index(l, first, offset));
+    place.is_volatile = whole.is_volatile;
+    return place;
+}
+
+/* The lane that `v.y` or `v.s5` names; -1 for any other expression. */
+static int64_t named_lane(Lowering *l, Node *node)
+{
+    size_t at;
+    const File *file = location_spelling(l->parser, clang_getCursorLocation(node->cursor), &at);
+    const char *name = file ? token_at(&file->tokens, at)->text : "";
+    const bool is_numbered = strlen(name) == 2 && name[0] == 's';
+    const char *const lanes[] = {is_numbered ? "0123456789abcdef" : "xyzw", is_numbered ? "" : "rgba"};
+    for (size_t i = 0; i < COUNT_OF(lanes) && (is_numbered || strlen(name) == 1); i++)
+        if (strchr(lanes[i], name[is_numbered]))
+            return strchr(lanes[i], name[is_numbered]) - lanes[i];
+    return -1;
+}
+
 static Place lower_subscript(Lowering *l, Node *node)
 {
+    if (node->children.count == 2 && node_type(l->parser, node_child(node, 0))->kind == TYPE_VECTOR)
+        return vector_lane(l, node_child(node, 0), node_child(node, 1), 0);
     const Exprs operands = lower_values(l, node->children);
     if (operands.count != 2)
         return unsupported(l, node);
@@ -251,6 +284,10 @@ static Place lower_unexposed(Lowering *l, Node *node)
     const Type *type = node_type(l->parser, node);
     if (node_is_wrapper(node))
         return convert_implicitly(l, node, lower(l, node->children.items[0]));
+    Node *only = node->children.count == 1 ? node->children.items[0] : NULL;
+    const Type *inner = only ? node_type(l->parser, only) : type;
+    if (only && inner->kind == TYPE_VECTOR && inner->element == type && named_lane(l, node) >= 0)
+        return vector_lane(l, only, NULL, named_lane(l, node));
     if (type->kind == TYPE_ARRAY && node_child_of_kind(node, CXCursor_StringLiteral))
         return lower_string(l, node);
     const Node *last = node_last_child(node);

@@ -31,6 +31,8 @@ typedef enum {
     OUTPUT,
     DEPFILE,
     CUDA_PATH,
+    HIP_PATH,
+    WAVE_SIZE,
 } Action;
 
 typedef enum {
@@ -72,6 +74,8 @@ static const Rule rules[] = {
      "-dryrun --dryrun -### -fsyntax-only",
      NO_VALUE, PREPROCESS, NULL, DIALECT_GUESS},
     {"--cuda-path", VALUE, CUDA_PATH, NULL, DIALECT_GUESS},
+    {"--rocm-path --hip-path", VALUE, HIP_PATH, NULL, DIALECT_GUESS},
+    {"-mwavefrontsize64 -mno-wavefrontsize64", NO_VALUE, WAVE_SIZE, NULL, DIALECT_GUESS},
     {"-arch --gpu-architecture -code --gpu-code -gencode --generate-code --cuda-gpu-arch --offload-arch "
      "--amdgpu-target",
      VALUE, ARCHITECTURE, NULL, DIALECT_GUESS},
@@ -105,7 +109,7 @@ static const Rule rules[] = {
      "--static-global-template-stub -device-entity-has-hidden-visibility --device-entity-has-hidden-visibility "
      "-ftemplate-depth --ftemplate-depth -ftemplate-backtrace-limit --ftemplate-backtrace-limit -frandom-seed "
      "--frandom-seed -e --entries -Xclang -Xcuda-ptxas -Xcuda-fatbinary -Xarch_host -Xarch_device -Xassembler "
-     "-Xoffload-linker -mllvm -target --target --rocm-path --hip-path --rocm-device-lib-path --hip-device-lib-path "
+     "-Xoffload-linker -mllvm -target --target --rocm-device-lib-path --hip-device-lib-path "
      "--gpu-max-threads-per-block --ptxas-path -resource-dir -include-pch --param -MJ",
      VALUE, DROP, NULL, DIALECT_GUESS},
     {"-c --compile -S -ptx --ptx -cubin --cubin -fatbin --fatbin -dlink --device-link -dlto --dlink-time-opt -dw "
@@ -115,7 +119,9 @@ static const Rule rules[] = {
      "--generate-dependency-targets -allow-unsupported-compiler --allow-unsupported-compiler "
      "-extra-device-vectorization --extra-device-vectorization -err-no --display-error-number -no-compress "
      "--no-compress -pedantic -pedantic-errors --coverage -emit-llvm --cuda-device-only --cuda-host-only "
-     "--offload-device-only --offload-host-only --no-cuda-version-check -nocudalib -nogpulib --hip-link",
+     "--offload-device-only --offload-host-only --no-cuda-version-check -nocudalib -nogpulib --hip-link "
+     "-nogpuinc --no-gpu-bundle-output --gpu-bundle-output --genco --offload-compress --no-offload-compress "
+     "--offload-new-driver --no-offload-new-driver --driver-mode=g++",
      NO_VALUE, DROP, NULL, DIALECT_GUESS},
     {"-W --W -f --forward-unknown -m -O -g -R", ANY_SUFFIX, DROP, NULL, DIALECT_GUESS},
 };
@@ -376,6 +382,12 @@ static bool apply_rule(Reader *reader, const Rule *rule, const char *word, const
     case CUDA_PATH:
         flags->cuda_path = path_join(reader->arena, reader->directory, value);
         break;
+    case HIP_PATH:
+        flags->hip_path = path_join(reader->arena, reader->directory, value);
+        break;
+    case WAVE_SIZE:
+        flags->has_wide_waves = string_equal(word, "-mwavefrontsize64");
+        break;
     }
     return true;
 }
@@ -429,7 +441,8 @@ static Dialect find_dialect(const char *compiler, Strings words)
         return strstr(path_name(compiler), "nvcc") ? DIALECT_NVCC : DIALECT_CLANG;
     VEC_FOR (word, words)
         if (string_starts_with(word, "--cuda-") || string_starts_with(word, "--offload-") ||
-            string_equal(word, "cuda") || string_equal(word, "-xcuda"))
+            string_starts_with(word, "--amdgpu-") || string_equal(word, "cuda") || string_equal(word, "-xcuda") ||
+            string_equal(word, "hip") || string_equal(word, "-xhip"))
             return DIALECT_CLANG;
     return DIALECT_NVCC;
 }
@@ -437,8 +450,7 @@ static Dialect find_dialect(const char *compiler, Strings words)
 static bool read_environment(Reader *reader, const char *variable)
 {
     const char *value = getenv(variable);
-    return !value || reader->flags->dialect != DIALECT_NVCC ||
-           read_words(reader, flags_split(reader->arena, value), DIALECT_NVCC);
+    return !value || read_words(reader, flags_split(reader->arena, value), reader->flags->dialect);
 }
 
 bool flags_translate(Arena *arena, const char *compiler, Strings words, const char *directory, CompilerFlags *flags)
@@ -446,8 +458,10 @@ bool flags_translate(Arena *arena, const char *compiler, Strings words, const ch
     *flags = (CompilerFlags){.dialect = find_dialect(compiler, words)};
     flags->compiler_is_hipcc = compiler && strstr(path_name(compiler), "hipcc");
     Reader reader = {.arena = arena, .directory = directory, .flags = flags};
-    return read_environment(&reader, "NVCC_PREPEND_FLAGS") && read_words(&reader, words, flags->dialect) &&
-           read_environment(&reader, "NVCC_APPEND_FLAGS");
+    const bool is_nvcc = flags->dialect == DIALECT_NVCC;
+    return (!is_nvcc || read_environment(&reader, "NVCC_PREPEND_FLAGS")) &&
+           read_words(&reader, words, flags->dialect) && (!is_nvcc || read_environment(&reader, "NVCC_APPEND_FLAGS")) &&
+           (!flags->compiler_is_hipcc || read_environment(&reader, "HIPCC_COMPILE_FLAGS_APPEND"));
 }
 
 Language flags_language(const CompilerFlags *flags, const char *path)

@@ -19,11 +19,12 @@ typedef struct {
     Dialect dialect;   /* never DIALECT_GUESS */
     Language language; /* from -x */
     bool compiler_is_hipcc;
+    bool has_wide_waves; /* -mwavefrontsize64 */
     bool is_relocatable; /* other units may call its device functions */
     bool pointers_are_restrict;
     bool only_preprocesses; /* -E, -M, --version and the like: no code is generated */
     bool writes_depfile;
-    const char *output, *depfile, *cuda_path; /* each may be NULL */
+    const char *output, *depfile, *cuda_path, *hip_path; /* each may be NULL */
 } CompilerFlags;
 
 /* `compiler` is the program's name or NULL, and `words` follow it. Relative paths start at `directory`, if it is not

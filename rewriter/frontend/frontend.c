@@ -1,7 +1,9 @@
 /* Parses a translation unit, collects its errors and kernels, and lowers each kernel. */
+#include "frontend/flags.h"
 #include "frontend/lower.h"
 #include "frontend/prelude.h"
 #include "frontend/repairs.h"
+#include "support/files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +31,16 @@ static void find_vendor_directories(Parser *parser, const Strings *arguments)
         add_vendor_directory(parser, resources, "include");
         /* The prelude is not on disk, so its path does not resolve. */
         VEC_PUSH(parser->scratch, parser->vendor_directories, string_format(parser->scratch, "%s/include/", resources));
+    }
+    if (parser->unit->is_hip) {
+        Strings system = flags_values(parser->scratch, *arguments, "-isystem");
+        strings_append(parser->scratch, &system, flags_values(parser->scratch, *arguments, "-idirafter"));
+        VEC_FOR (directory, system)
+            add_vendor_directory(parser, directory, "hip");
+        const Strings forced = flags_values(parser->scratch, *arguments, "-include");
+        VEC_FOR (path, forced)
+            if (string_ends_with(path_directory(parser->scratch, path), "standalone_headers/hip"))
+                add_vendor_directory(parser, path_directory(parser->scratch, path), "..");
     }
     VEC_FOR (argument, *arguments)
         if (string_starts_with(argument, flag)) {
@@ -167,6 +179,7 @@ static void lower_unit(Parser *parser, const Precompiled *precompiled, ParseResu
         if (definition.kind == CXCursor_FunctionTemplate && is_instantiated(&survey, definition))
             continue;
         Lowering *lowering = lower_kernel(parser, definition);
+        lowering->kernel->wave_lanes = parser->wave_lanes;
         VEC_PUSH(parser->scratch, lowered, lowering);
         insert_in_source_order(parser->arena, parser->unit, lowering->kernel);
     }
@@ -192,6 +205,8 @@ static ParseResult parse_once(Parser *parser, CXIndex index, const ParseRequest 
 {
     ParseResult result = {0};
     parser->unit = ARENA_NEW(parser->arena, Unit);
+    parser->unit->is_hip = prelude_is_hip(&request->arguments);
+    parser->wave_lanes = request->wave_lanes ? request->wave_lanes : 32;
     if (parser_run_clang(parser, index, request, 0)) {
         find_vendor_directories(parser, &request->arguments);
         files_collect(parser, request->path);

@@ -21,6 +21,7 @@ typedef struct {
     const char *path;
     Strings arguments; /* for clang: the user's flags, already translated, and those that locate the toolkit */
     VEC(Overlay) overlays;
+    int wave_lanes;                 /* of the target that the arguments name; 0 means 32 */
     bool errors_only;               /* parse and report errors, but lower nothing */
     const Precompiled *precompiled; /* may be NULL */
 } ParseRequest;

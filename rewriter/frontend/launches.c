@@ -49,7 +49,8 @@ static bool is_allocated_by(Parser *parser, Node *use)
         return false;
     const Call call = call_of(parser, argument->parent);
     return word_in(call.name,
-                   "cudaMalloc cudaMallocManaged cudaMallocPitch cudaMallocAsync cudaMallocHost cudaHostAlloc") &&
+                   "cudaMalloc cudaMallocManaged cudaMallocPitch cudaMallocAsync cudaMallocHost cudaHostAlloc "
+                   "hipMalloc hipMallocManaged hipMallocPitch hipMallocAsync hipHostMalloc hipHostAlloc") &&
            !cursor_is_users(parser, call.function) && call.arguments.count && call.arguments.items[0] == argument;
 }
 
@@ -322,12 +323,13 @@ void launches_add_use(Lowering *l, Node *reference)
         return;
     }
     const char *name = call && call->kind == CXCursor_CallExpr ? node_name(l->parser, call) : "";
-    if (string_equal(name, "cudaLaunchKernel") && !cursor_is_users(l->parser, node_referenced(call))) {
+    if (word_in(name, "cudaLaunchKernel hipLaunchKernel") && !cursor_is_users(l->parser, node_referenced(call))) {
         add_launch(l, reference, call);
         return;
     }
-    const bool asks_or_sets = string_starts_with(name, "cudaFuncSet") || string_starts_with(name, "cudaOccupancy") ||
-                              string_equal(name, "cudaFuncGetAttributes");
+    const char *api = string_starts_with(name, "cuda") ? name + 4 : string_starts_with(name, "hip") ? name + 3 : "";
+    const bool asks_or_sets = string_starts_with(api, "FuncSet") || string_starts_with(api, "Occupancy") ||
+                              string_equal(api, "FuncGetAttributes");
     if (!asks_or_sets || cursor_is_users(l->parser, node_referenced(call)))
         l->kernel->has_unseen_launches = true;
 }

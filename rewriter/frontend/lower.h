@@ -303,6 +303,8 @@ void add_other_function_definitions(Lowering *l, const Frame *frame, const Bindi
 
 /* The constant that a whole object-like macro stands for; NULL if the node is not one. */
 Expr *lower_macro_constant(Lowering *l, Node *node);
+/* HIP's warpSize, which the target decides. */
+Expr *lower_wave_size(Lowering *l);
 /* A literal, a template parameter, sizeof, or a name from outside the function; NULL if it has no value. */
 Expr *lower_constant(Lowering *l, Node *node);
 ConstantSet constants_in(Lowering *l, Node *node);

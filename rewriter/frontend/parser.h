@@ -108,6 +108,7 @@ typedef struct {
     Arena *scratch; /* for what dies with the parse */
     CXTranslationUnit clang;
     Unit *unit;
+    int wave_lanes;
     Strings vendor_directories;
 
     Table files;          /* CXFile to File */

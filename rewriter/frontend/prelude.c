@@ -106,6 +106,14 @@ const char *prelude_resource_directory(const Strings *arguments)
     return directory;
 }
 
+bool prelude_is_hip(const Strings *arguments)
+{
+    for (size_t i = 0; i + 1 < arguments->count; i++)
+        if (string_equal(arguments->items[i], "-x"))
+            return string_equal(arguments->items[i + 1], "hip");
+    return false;
+}
+
 static const char *add_header(Arena *arena, ParseRequest *request, const char *directory, const char *name,
                               const char *text)
 {
@@ -117,7 +125,7 @@ static const char *add_header(Arena *arena, ParseRequest *request, const char *d
 bool prelude_add_removed_api(Arena *arena, ParseRequest *request, RemovedApi api)
 {
     const char *directory = prelude_resource_directory(&request->arguments);
-    if (!directory)
+    if (!directory || prelude_is_hip(&request->arguments))
         return false;
     const char *path = api == REMOVED_TEXTURE_REFERENCES
                            ? add_header(arena, request, directory, "copylift_textures.h", texture_references)
@@ -129,12 +137,14 @@ bool prelude_add_removed_api(Arena *arena, ParseRequest *request, RemovedApi api
 
 ParseRequest prelude_apply(Arena *arena, const ParseRequest *request)
 {
-    static const char *const own[] = {"-x", "cuda", "--cuda-device-only", "-ferror-limit=0", "-w",
-                                      "-fno-spell-checking", "-Wno-c++11-narrowing", "-Wno-register",
-                                      "-Wno-reserved-user-defined-literal",
+    static const char *const own[] = {"--cuda-device-only", "-ferror-limit=0", "-w", "-fno-spell-checking",
+                                      "-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal",
                                       /* Without the device library, the driver would pick the oldest way to launch. */
                                       "-Xclang", "-target-sdk-version=12.0"};
-    ParseRequest full = {.path = request->path, .errors_only = request->errors_only};
+    ParseRequest full = {.path = request->path, .wave_lanes = request->wave_lanes, .errors_only = request->errors_only};
+    const bool is_hip = prelude_is_hip(&request->arguments);
+    VEC_PUSH(arena, full.arguments, "-x");
+    VEC_PUSH(arena, full.arguments, is_hip ? "hip" : "cuda");
     for (size_t i = 0; i < COUNT_OF(own); i++)
         VEC_PUSH(arena, full.arguments, own[i]);
     VEC_FOR (overlay, request->overlays)
@@ -148,7 +158,7 @@ ParseRequest prelude_apply(Arena *arena, const ParseRequest *request)
         if (access(string_format(arena, "%s/include/omp.h", directory), R_OK) != 0)
             add_header(arena, &full, directory, "omp.h", openmp);
     }
-    if (directory && has_toolkit) {
+    if (directory && has_toolkit && !is_hip) {
         const char *path = add_header(arena, &full, directory, "copylift_prelude.h", gaps);
         VEC_PUSH(arena, full.arguments, "-include");
         VEC_PUSH(arena, full.arguments, path);

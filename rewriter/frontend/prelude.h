@@ -7,6 +7,7 @@ typedef enum { REMOVED_TEXTURE_REFERENCES, REMOVED_DEVICE_PROPERTIES } RemovedAp
 
 /* clang's own directory, where the headers seem to lie; NULL if the arguments name none. */
 const char *prelude_resource_directory(const Strings *arguments);
+bool prelude_is_hip(const Strings *arguments);
 /* Returns the request with the frontend's own arguments and headers added. */
 ParseRequest prelude_apply(Arena *arena, const ParseRequest *request);
 /* Declares a part of the API that later toolkits removed. Its names are common ones, so it is added only for code

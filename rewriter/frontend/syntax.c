@@ -83,9 +83,13 @@ bool node_is_wrapper(const Node *node)
         return false;
     if (node->kind != CXCursor_UnexposedExpr)
         return node->kind == CXCursor_ParenExpr;
-    /* Others, such as noexcept(x) and va_arg, start with text of their own. */
-    return clang_equalLocations(clang_getRangeStart(clang_getCursorExtent(node->cursor)),
-                                clang_getRangeStart(clang_getCursorExtent(node->children.items[0]->cursor)));
+    const CXCursor child = node->children.items[0]->cursor;
+    const CXSourceRange outer = clang_getCursorExtent(node->cursor), inner = clang_getCursorExtent(child);
+    const CXType type = clang_getCanonicalType(clang_getCursorType(child));
+    /* A vector's `.x` ends with text of its own. Others, such as noexcept(x) and va_arg, start with some. */
+    if ((type.kind == CXType_Pointer ? clang_getPointeeType(type) : type).kind == CXType_ExtVector)
+        return clang_equalRanges(outer, inner);
+    return clang_equalLocations(clang_getRangeStart(outer), clang_getRangeStart(inner));
 }
 
 Node *node_unwrapped(Node *node)

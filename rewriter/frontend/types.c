@@ -164,11 +164,11 @@ static void describe_members(Parser *parser, Type *record)
     const Cursors methods = record_methods(parser, record);
     VEC_FOR (method, methods)
         record->copies_bitwise = record->copies_bitwise && !changes_copying(method);
-    /* The vendor's small floating-point types spell out operators that only copy. */
-    const bool is_small_float =
-        string_starts_with(record->spelling, "__half") || string_starts_with(record->spelling, "__nv_");
-    if (is_small_float && !type_is_users_record(parser, record))
-        record->copies_bitwise = true;
+    /* The vendors' vectors and small floating-point types spell out operators that only copy. */
+    static const char *const plain[] = {"__half", "__nv_", "__hip_bfloat", "__hip_fp", "HIP_vector_type<"};
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        if (string_starts_with(record->spelling, plain[i]) && !type_is_users_record(parser, record))
+            record->copies_bitwise = true;
 }
 
 static const Type *declared_type(Parser *parser, CXType type)
@@ -188,6 +188,18 @@ static const Type *declared_type(Parser *parser, CXType type)
     else
         (*slot)->type.is_signed = type_of(parser, clang_getEnumDeclIntegerType(declaration))->is_signed;
     return &(*slot)->type;
+}
+
+static const Type *vector_type(Parser *parser, CXType type)
+{
+    const char *spelling = spelling_of(parser, type);
+    KnownType **slot = (KnownType **)table_name_slot(parser->scratch, &parser->types, spelling);
+    if (*slot)
+        return &(*slot)->type;
+    return fill(parser, slot,
+                (Type){TYPE_VECTOR, spelling, or_else(clang_Type_getSizeOf(type), 0),
+                       or_else(clang_Type_getAlignOf(type), 1), .copies_bitwise = true,
+                       .element = type_of(parser, clang_getElementType(type))});
 }
 
 const Type *type_of(Parser *parser, CXType written)
@@ -221,6 +233,9 @@ const Type *type_of(Parser *parser, CXType written)
     case CXType_Half:
     case CXType_BFloat16:
         return named_type(parser, TYPE_FLOAT, spelling_of(parser, type), clang_Type_getSizeOf(type), true);
+    case CXType_Vector:
+    case CXType_ExtVector:
+        return vector_type(parser, type);
     default:
         break;
     }

@@ -179,8 +179,10 @@ static bool lower_vendor_variable(Lowering *l, Node *node, CXCursor declaration,
             *place = place_of_value(expr_builtin_vector(l, node_type(l->parser, node), builtins[i].first));
             return true;
         }
-    *place = place_of_value(expr_builtin(l, BUILTIN_WARP_SIZE));
-    return string_equal(name, "warpSize");
+    if (!string_equal(name, "warpSize"))
+        return false;
+    *place = place_of_value(l->parser->unit->is_hip ? lower_wave_size(l) : expr_builtin(l, BUILTIN_WARP_SIZE));
+    return true;
 }
 
 static Place lower_outer_variable(Lowering *l, Node *node, CXCursor declaration)

@@ -59,6 +59,15 @@ static bool takes_only_values(Lowering *l, const Call *call)
     return true;
 }
 
+/* The fences round a wave barrier order no more than it does. */
+static Place lower_amd_fence(Lowering *l, const Call *call)
+{
+    const Node *scope = call->arguments.count > 1 ? node_unwrapped(call->arguments.items[1]) : NULL;
+    if (!scope || !string_equal(node_name(l->parser, scope), "\"wavefront\""))
+        emit_barrier(l, BARRIER_FENCE, 0, span_of(l, call));
+    return place_void(l);
+}
+
 static bool lower_synchronisation(Lowering *l, const Call *call, Place *result)
 {
     const char *name = call->name;
@@ -68,10 +77,16 @@ static bool lower_synchronisation(Lowering *l, const Call *call, Place *result)
     else if (word_in(name, "__syncwarp")) {
         const bool is_full = call->arguments.count == 1 && node_evaluate(call->arguments.items[0], &mask) &&
                              (uint32_t)mask == UINT32_MAX;
-        *result = lower_barrier_call(l, call, BARRIER_WARP, is_full ? 32 : 0);
-    } else if (has_prefix(name, "__threadfence"))
+        *result = lower_barrier_call(l, call, BARRIER_WARP, is_full && !l->parser->unit->is_hip ? 32 : 0);
+    } else if (word_in(name, "__builtin_amdgcn_wave_barrier"))
+        *result = lower_barrier_call(l, call, BARRIER_WARP, 0);
+    else if (word_in(name, "__builtin_amdgcn_fence"))
+        *result = lower_amd_fence(l, call);
+    else if (has_prefix(name, "__threadfence"))
         *result = lower_barrier_call(l, call, BARRIER_FENCE, 0);
-    else if ((has_prefix(name, "__shfl __ballot __match_ __reduce_") ||
+    else if ((has_prefix(name, "__shfl __ballot __match_ __reduce_ __builtin_amdgcn_mfma __builtin_amdgcn_wmma "
+                               "__builtin_amdgcn_readfirstlane __builtin_amdgcn_readlane __builtin_amdgcn_ds_bpermute "
+                               "__builtin_amdgcn_ds_swizzle __builtin_amdgcn_ballot") ||
               word_in(name, "__any __all __any_sync __all_sync __uni_sync")) &&
              takes_only_values(l, call))
         *result = lower_barrier_call(l, call, BARRIER_EXCHANGE, 0);
@@ -202,8 +217,10 @@ static bool lower_arithmetic(Lowering *l, const Call *call, Place *result)
                 word_in(call->name, "__nvvm_get_smem_pointer __builtin_assume_aligned __builtin_expect")) &&
                call->arguments.count) {
         *result = place_of_value(expr_convert(l, lower_values(l, call->arguments).items[0], type));
-    } else if (word_in(call->name,
-                       "clock clock64 __clock __clock64 __activemask __nanosleep __builtin_assume __prof_trigger") ||
+    } else if (word_in(
+                   call->name,
+                   "clock clock64 __clock __clock64 __activemask __nanosleep __builtin_assume __prof_trigger __lane_id "
+                   "__builtin_amdgcn_sched_barrier __builtin_amdgcn_sched_group_barrier __builtin_amdgcn_s_setprio") ||
                has_prefix(call->name, "__nvvm_read_ptx_sreg __isGlobal __isShared __isConstant __isLocal")) {
         lower_values(l, call->arguments);
         *result = type->kind == TYPE_VOID
@@ -222,9 +239,15 @@ static bool is_arithmetic(Lowering *l, const Call *call)
         "__clang_cuda_math __clang_cuda_math_forward_declares __clang_cuda_cmath __clang_cuda_device_functions "
         "__clang_cuda_libdevice_declares copylift_prelude cuda_fp16 cuda_bf16 cuda_fp8 cuda_fp6 cuda_fp4 small_floats "
         "vector_functions vector_types math math_functions mathcalls cmath limits std_abs cuComplex sm_61_intrinsics "
-        "device_functions device_double_functions numeric_limits";
+        "device_functions device_double_functions numeric_limits __clang_hip_math __clang_hip_cmath "
+        "__clang_hip_libdevice_declares amd_hip_vector_types amd_hip_fp16 amd_hip_bf16 amd_hip_bfloat16 amd_hip_fp8 "
+        "hip_bfloat16 amd_hip_complex amd_math_functions algorithm";
     if (has_prefix(call->name, "__funnelshift __builtin_huge __builtin_inf __builtin_nan __builtin_clz __builtin_ctz "
-                               "__builtin_popcount __builtin_fabs"))
+                               "__builtin_popcount __builtin_fabs __builtin_amdgcn_fdot __builtin_amdgcn_sdot "
+                               "__builtin_amdgcn_udot __builtin_amdgcn_rcp __builtin_amdgcn_rsq "
+                               "__builtin_fma __popc __ffs __clz __brev __byte_perm __mulhi __umulhi __mul64hi "
+                               "__umul64hi __float_as_ __int_as_ __uint_as_ __double_as_ __longlong_as_ __float2int "
+                               "__float2uint __int2float __uint2float amd_mixed_dot"))
         return true;
     const File *file = cursor_file(l->parser, call->function);
     if (!file || file->is_editable || strstr(call->name, "Atomic") ||

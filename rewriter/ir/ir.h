@@ -35,6 +35,7 @@ typedef enum {
     TYPE_POINTER, /* and references to memory */
     TYPE_ARRAY,
     TYPE_RECORD,
+    TYPE_VECTOR, /* clang's ext_vector_type and GCC's vector_size */
     TYPE_OTHER,
 } TypeKind;
 
@@ -47,7 +48,7 @@ typedef struct Type {
     bool copies_bitwise;        /* assignment copies the bytes: trivially copyable, or a vendor type such as __half2 */
     bool holds_pointer;         /* is a pointer, or has one inside */
     bool has_private_part;      /* a field or base, at any depth, that other code may not name */
-    const struct Type *element; /* of a pointer or array */
+    const struct Type *element; /* of a pointer, array or vector */
 } Type;
 
 /* ---- Named constants ---- */
@@ -379,6 +380,7 @@ typedef struct {
     bool has_class_argument; /* a template argument is a class of the user's, whose members it calls */
     bool is_off;
     Steering steering;
+    int wave_lanes;      /* in this parse; another build of HIP may have the other size */
     int64_t max_threads; /* from __launch_bounds__; 0 if none */
 
     VEC(Launch) launches;
@@ -395,6 +397,7 @@ typedef struct {
     Strings macro_names;     /* every macro defined anywhere, hidden code and the command line included; sorted */
     /* Those that it only declares. Each has a plain `name`, `symbol`, `launches` and `has_unseen_launches`. */
     VEC(Kernel *) declared_kernels;
+    bool is_hip;
     bool has_main;
     bool kernel_pointers_are_restrict; /* nvcc's -restrict */
 } Unit;

@@ -138,6 +138,13 @@ bool toolchain_find(Arena *arena, const ToolchainHints *hints, Toolchain *toolch
     return find_clang(arena, hints->resource_dir, toolchain);
 }
 
+const char *toolchain_own_root(const Toolchain *toolchain, bool is_hip)
+{
+    if (!is_hip)
+        return toolchain->cuda_root;
+    return toolchain->hip_root && !string_equal(toolchain->hip_root, "/usr") ? toolchain->hip_root : NULL;
+}
+
 /* copylift's own declarations stand in for the toolkit. */
 static void add_standalone_arguments(Arena *arena, Strings *arguments)
 {

@@ -27,6 +27,9 @@ bool toolchain_find(Arena *arena, const ToolchainHints *hints, Toolchain *toolch
 /* The toolkit whose include/ this is; NULL if it is any other directory. */
 const char *toolchain_root_of_headers(Arena *arena, const char *directory);
 
+/* The directory that holds the language's toolkit and nothing of the user's; NULL if there is none. */
+const char *toolchain_own_root(const Toolchain *toolchain, bool is_hip);
+
 /* Appends what clang needs to read CUDA as nvcc does: the language, the toolkit and its version. The caller adds
  * the pass (--cuda-device-only) and the architecture. */
 void toolchain_add_arguments(Arena *arena, const Toolchain *toolchain, Strings *arguments);

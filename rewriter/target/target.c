@@ -129,6 +129,11 @@ const Target *target_find(const char *name)
     return NULL;
 }
 
+const Target *target_default(GpuVendor vendor)
+{
+    return target_find(vendor == VENDOR_AMD ? "gfx950" : "sm_80");
+}
+
 static long round_up(long value, long unit)
 {
     return (value + unit - 1) / unit * unit;

@@ -36,6 +36,8 @@ static inline bool target_has_async_copy(const Target *target)
 /* Takes sm_90, sm_90a, sm_100f and compute_90 alike, and gfx90a with features such as :xnack+. NULL if the name is
  * unknown. */
 const Target *target_find(const char *name);
+/* What is planned for when nothing names a target. */
+const Target *target_default(GpuVendor vendor);
 /* All of them, each vendor's oldest first. */
 const Target *target_table(size_t *count);
 /* Resident blocks on one SM, registers aside. */

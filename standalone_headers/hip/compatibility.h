@@ -10,7 +10,9 @@
 #include <hip/hip_version.h>
 
 // Older headers expect these from the compiler.
-#if defined(__GFX9__) || !defined(__HIP_DEVICE_COMPILE__)
+#ifdef __COPYLIFT_WAVE_LANES__
+#define __AMDGCN_WAVEFRONT_SIZE __COPYLIFT_WAVE_LANES__
+#elif defined(__GFX9__) || !defined(__HIP_DEVICE_COMPILE__)
 #define __AMDGCN_WAVEFRONT_SIZE 64
 #else
 #define __AMDGCN_WAVEFRONT_SIZE 32
@@ -21,19 +23,24 @@
 #endif
 
 // libclang does not name the properties behind threadIdx.x, so the rewriter reads plain structures in their place.
-#ifdef __COPYLIFT_PLAIN_INDICES__
+// It alone defines this macro. From ROCm 7, warpSize is such an object too.
+#ifdef __COPYLIFT_WAVE_LANES__
+#include <hip/hip_runtime_api.h>
+#define warpSize __hip_warpSize
 #define threadIdx __hip_threadIdx
 #define blockIdx __hip_blockIdx
 #define blockDim __hip_blockDim
 #define gridDim __hip_gridDim
 #endif
 #include <hip/hip_runtime.h>
-#ifdef __COPYLIFT_PLAIN_INDICES__
+#ifdef __COPYLIFT_WAVE_LANES__
+#undef warpSize
 #undef threadIdx
 #undef blockIdx
 #undef blockDim
 #undef gridDim
 extern const __device__ dim3 threadIdx, blockIdx, blockDim, gridDim;
+static constexpr int warpSize = __COPYLIFT_WAVE_LANES__;
 #include "index_macros.h"
 #else
 

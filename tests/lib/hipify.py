@@ -1,0 +1,36 @@
+"""Renames a CUDA test program to HIP."""
+
+import re
+from pathlib import Path
+
+HEADERS = {
+    "cuda_runtime.h": "hip/hip_runtime.h",
+    "cuda_fp16.h": "hip/hip_fp16.h",
+    "cooperative_groups.h": "hip/hip_cooperative_groups.h",
+}
+
+# Debian's headers are older than __syncwarp.
+SYNCWARP = """#include <hip/hip_runtime.h>
+__device__ inline void __syncwarp()
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+"""
+
+
+def hipify(text):
+    for cuda, hip in HEADERS.items():
+        text = text.replace(f"<{cuda}>", f"<{hip}>")
+    text = re.sub(r"\bcuda(?=[A-Z])", "hip", text)
+    return SYNCWARP + text if "__syncwarp" in text else text
+
+
+def hipify_directory(source: Path, into: Path):
+    """Returns the programs; their headers are renamed too."""
+    into.mkdir(parents=True, exist_ok=True)
+    for path in [*source.glob("*.cu"), *source.glob("*.h")]:
+        name = path.with_suffix(".hip").name if path.suffix == ".cu" else path.name
+        (into / name).write_text(hipify(path.read_text()))
+    return sorted(into.glob("*.hip"))
