@@ -3,14 +3,16 @@
 #pragma once
 
 #include "verifier/machine/grid.h"
+#include "verifier/verify.h"
 
 /* A decoded intrinsic or piece of inline assembly. `operands` holds its results and then its arguments, each as raw
- * bits extended to 64. A vendor puts this first in a larger struct. */
+ * bits extended to 64; a wider argument takes several words. A vendor puts this first in a larger struct. */
 typedef struct Operation Operation;
 struct Operation {
     void (*run)(const Operation *operation, uint64_t *operands, uint64_t site);
     bool is_async_copy;
     bool partial_sync; /* it can order some threads and not others */
+    bool is_wave_wide; /* it calls waves_execute */
 };
 
 typedef struct {
@@ -36,6 +38,7 @@ typedef struct {
 /* What a vendor's host API needs from the process around it. */
 typedef struct {
     const char *architecture;
+    bool has_wide_waves;
     VEC(DeviceUnit) units; /* a unit's "binary" in the host code is its index here, in decimal */
     /* Called for every launch. `rejection` says why the device would refuse it, or is NULL. */
     void (*launch)(const GridLaunch *launch, const char *rejection);
@@ -47,25 +50,32 @@ typedef struct {
     const char *prelude; /* the header in verifier/shims that every source file is compiled with */
     unsigned kernel_calling_convention, shared_address_space, constant_address_space;
     const char *intrinsic_prefix;
+    const char *bare_barrier; /* the intrinsic that __syncthreads puts between two fences, if it does */
 
-    void (*add_compiler_arguments)(Arena *arena, const char *architecture, CompilerPass pass, Strings *arguments);
-    /* Adds arguments that get round an error which only clang reports. False if the errors hold none such. */
+    void (*add_compiler_arguments)(Arena *arena, const VerifyRequest *request, CompilerPass pass, Strings *arguments);
+    /* For a C or C++ file that is compiled for the host alone. */
+    void (*add_plain_arguments)(Arena *arena, const Toolchain *toolchain, Strings *arguments);
+    /* Adds arguments that get round an error which only clang reports. False if the errors hold none such. May be NULL.
+     */
     bool (*work_around_errors)(Arena *arena, const char *toolkit, const char *errors, const char *scratch_directory,
                                Strings *arguments);
 
     /* Where compiled code can read the value of an intrinsic such as a thread index; else NULL. */
-    const uint32_t *(*find_register)(const char *intrinsic);
+    const void *(*find_register)(const char *intrinsic);
     /* These return NULL for what is not modelled, and the second then names the instruction. */
     const Operation *(*decode_intrinsic)(const char *name, unsigned result_count, unsigned argument_count);
-    const Operation *(*decode_assembly)(const char *text, unsigned operand_count, const char **unknown);
-    /* The attribute of a kernel that holds its launch bounds, as a list of extents. */
+    const Operation *(*decode_assembly)(const char *text, const char *constraints, unsigned operand_count,
+                                        const char **unknown);
+    /* The attribute of a kernel that holds its launch bounds, as a list whose product is the most threads. */
     const char *launch_bounds_attribute;
-    /* The attribute of a parameter that all threads read in one place, instead of each from a copy of its own. */
+    /* The attribute of a parameter that all threads read in one place, instead of each from a copy of its own. May be
+     * NULL. */
     const char *constant_parameter_attribute;
 
     void (*add_device_functions)(Arena *arena, NativeFunctions *functions);
     void (*add_host_functions)(Arena *arena, NativeFunctions *functions);
-    void (*start_host)(const HostContext *context);
+    /* Comes before any code is loaded. */
+    void (*start)(const HostContext *context);
 } Vendor;
 
-extern const Vendor nvidia_vendor;
+extern const Vendor nvidia_vendor, amd_vendor;

@@ -11,6 +11,8 @@
 bool verify_is_gpu_source(const VerifyRequest *request, const char *path)
 {
     static const char *const host_suffixes[] = {".c", ".cc", ".cpp", ".cxx"};
+    if (request->is_hip) /* as hipcc has it */
+        return request->all_gpu_sources || !string_ends_with(path, ".c");
     for (size_t i = 0; !request->all_gpu_sources && i < COUNT_OF(host_suffixes); i++)
         if (string_ends_with(path, host_suffixes[i]))
             return false;
@@ -22,8 +24,10 @@ static bool check_request(Arena *arena, const VerifyRequest *request)
     const Toolchain *toolchain = &request->toolchain;
     if (!toolchain->clang)
         return diagnose_error("verify needs the clang++ 22 program; install clang-22");
-    if (!toolchain->cuda_root)
-        return diagnose_error("verify needs the CUDA toolkit's headers and libdevice; pass --cuda-path");
+    if (!verify_toolkit(request))
+        return diagnose_error("verify needs %s", request->is_hip
+                                                     ? "HIP's headers; install libamdhip64-dev, or pass --hip-path"
+                                                     : "the CUDA toolkit's headers and libdevice; pass --cuda-path");
     Strings sources = {0};
     strings_append(arena, &sources, request->original.sources);
     strings_append(arena, &sources, request->rewritten.sources);

@@ -3,7 +3,9 @@
  *   compile/   clang turns each source file into host and device bitcode
  *   jit/       the bitcode is retargeted, instrumented and loaded
  *   machine/   a GPU with no vendor: fibers, address space, happens-before, async copies
- *   nvidia/    PTX, intrinsics and the CUDA runtime, behind vendor.h
+ *   runtime/   the calls that CUDA and HIP have in common
+ *   nvidia/    PTX, intrinsics and the rest of CUDA, behind vendor.h
+ *   amd/       AMD's instructions and the rest of HIP, likewise
  *   compare/   one child process per program, kept in step by the parent, which gives the verdict
  *
  * It shares no analysis with the rewriter. It errs towards saying that it could not tell: a run that launched nothing,
@@ -48,6 +50,7 @@ typedef struct {
     const char *cache_directory; /* NULL for none */
     Strings reports;             /* JSON files to write */
     bool all_gpu_sources;        /* even those named .c or .cpp */
+    bool is_hip, has_wide_waves;
     bool quiet;
 } VerifyRequest;
 
@@ -55,6 +58,12 @@ enum { DEFAULT_STALL_SECONDS = 60, DEFAULT_TOTAL_SECONDS = 3600 };
 
 /* Whether the file is compiled for the GPU too, and not as plain C or C++. */
 bool verify_is_gpu_source(const VerifyRequest *request, const char *path);
+
+/* The directory whose include/ holds CUDA's or HIP's headers; NULL if they are not installed. */
+static inline const char *verify_toolkit(const VerifyRequest *request)
+{
+    return request->is_hip ? request->toolchain.hip_root : request->toolchain.cuda_root;
+}
 
 /* Prints faults on stderr and the verdict on stdout. */
 ExitStatus verify_programs(Arena *arena, const VerifyRequest *request);

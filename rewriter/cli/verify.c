@@ -2,13 +2,12 @@
 #include "verifier/verify.h"
 #include "cli/cache.h"
 #include "cli/commands.h"
+#include "cli/inputs.h"
 #include "cli/lift.h"
 #include "output/changes.h"
 #include "output/remarks.h"
 #include "support/files.h"
 #include "support/text.h"
-
-#define DEFAULT_ARCHITECTURE "sm_80"
 
 static bool check_options(const Options *options)
 {
@@ -27,20 +26,21 @@ static bool check_options(const Options *options)
     return true;
 }
 
-/* The first of the targets that has async copies, since on the others a rewrite changes nothing. */
-static const char *choose_architecture(const Options *options, const CompilerFlags *flags)
+/* The first of the vendor's targets that has async copies, since on the others a rewrite changes nothing. */
+static const Target *choose_target(const Options *options, const CompilerFlags *flags, GpuVendor vendor)
 {
-    VEC_FOR (target, options->rewrite.targets)
-        if (target_has_async_copy(target))
-            return target->name;
-    if (options->rewrite.targets.count)
-        return options->rewrite.targets.items[0]->name;
-    VEC_FOR (name, flags->architectures) {
-        const Target *target = target_find(name);
-        if (target && target_has_async_copy(target))
-            return target->name;
+    const Target *first = NULL;
+    VEC_FOR (target, options->rewrite.targets) {
+        if (target->vendor == vendor && target_has_async_copy(target))
+            return target;
+        first = !first && target->vendor == vendor ? target : first;
     }
-    return DEFAULT_ARCHITECTURE;
+    for (size_t i = 0; !first && i < flags->architectures.count; i++) {
+        const Target *target = target_find(flags->architectures.items[i]);
+        if (target && target->vendor == vendor && target_has_async_copy(target))
+            return target;
+    }
+    return first ? first : target_default(vendor);
 }
 
 static bool describe_original(Arena *arena, const Options *options, VerifyRequest *request)
@@ -52,13 +52,15 @@ static bool describe_original(Arena *arena, const Options *options, VerifyReques
     if (!flags_translate(arena, NULL, words, NULL, &flags))
         return false;
     VEC_FOR (path, options->operands)
-        if (flags_language(&flags, path) == LANGUAGE_HIP)
-            return diagnose_error("'%s' is HIP, which verify cannot run", path);
+        request->is_hip |= input_is_hip(options, &(Input){.path = path, .flags = flags});
     ToolchainHints hints = options->toolchain;
     hints.cuda_path = hints.cuda_path ? hints.cuda_path : flags.cuda_path;
+    hints.hip_path = hints.hip_path ? hints.hip_path : flags.hip_path;
+    const Target *target = choose_target(options, &flags, request->is_hip ? VENDOR_AMD : VENDOR_NVIDIA);
     request->original = (ProgramSource){.sources = options->operands, .compiler_arguments = flags.arguments};
-    request->architecture = choose_architecture(options, &flags);
-    request->all_gpu_sources = flags.language == LANGUAGE_CUDA;
+    request->architecture = target->name;
+    request->has_wide_waves = flags.has_wide_waves && !target->has_tensor_copy; /* gfx1250 has only waves of 32 */
+    request->all_gpu_sources = flags.language == LANGUAGE_CUDA || flags.language == LANGUAGE_HIP;
     return toolchain_find(arena, &hints, &request->toolchain);
 }
 
@@ -86,7 +88,7 @@ static bool own_rewrite(Arena *arena, const Options *options, VerifyRequest *req
         if (verify_is_gpu_source(request, path))
             VEC_PUSH(arena, device_only->operands, path);
     if (!device_only->operands.count)
-        return diagnose_error("none of the files is CUDA; pass '-- -x cu' if they are");
+        return diagnose_error("none of the files is CUDA or HIP; pass '-- -x cu' or '-- -x hip' if they are");
 
     Project project;
     Lifted lifted;

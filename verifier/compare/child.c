@@ -105,12 +105,16 @@ static void run_launch(const GridLaunch *launch, const char *rejection)
     serve_memory();
 }
 
-static Jit make_jit(const Vendor *vendor, const Toolchain *toolchain)
+static Jit make_jit(const Vendor *vendor, const VerifyRequest *request)
 {
     Arena *arena = &machine_arena;
     Jit jit = {.vendor = vendor, .runtime_header_directory = toolchain_runtime_include_dir(arena)};
-    const char *const libraries[] = {path_join(arena, toolchain->cuda_root, "include"), toolchain->resource_dir,
-                                     "/usr/include", "/usr/lib"};
+    const char *const libraries[] = {path_join(arena, verify_toolkit(request), "include"),
+                                     request->toolchain.resource_dir,
+                                     toolchain_data_dir(arena, "standalone_headers"),
+                                     toolchain_data_dir(arena, "verifier/shims"),
+                                     "/usr/include",
+                                     "/usr/lib"};
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
         VEC_PUSH(arena, jit.library_directories, path_resolve(arena, libraries[i]));
     jit_start(&jit);
@@ -119,7 +123,7 @@ static Jit make_jit(const Vendor *vendor, const Toolchain *toolchain)
 
 static HostProgram load_program(const SideSetup *setup, int64_t start_time)
 {
-    const Vendor *vendor = &nvidia_vendor;
+    const Vendor *vendor = setup->request->is_hip ? &amd_vendor : &nvidia_vendor;
     const Compilation compilation = {&machine_arena,   vendor,
                                      setup->request,   &setup->source,
                                      setup->directory, setup->name == SIDE_ORIGINAL ? PASS_DEVICE : PASS_HOST};
@@ -128,14 +132,16 @@ static HostProgram load_program(const SideSetup *setup, int64_t start_time)
     if (errors)
         stop("clang cannot compile it", errors);
 
-    const Jit jit = make_jit(vendor, &setup->request->toolchain);
+    const Jit jit = make_jit(vendor, setup->request);
     HostContext *context = ARENA_NEW(&machine_arena, HostContext);
-    *context = (HostContext){.architecture = setup->request->architecture, .launch = run_launch};
+    *context = (HostContext){.architecture = setup->request->architecture,
+                             .has_wide_waves = setup->request->has_wide_waves,
+                             .launch = run_launch};
+    vendor->start(context);
     VEC_FOR (path, bitcode.device) {
         const DeviceUnit unit = jit_load_device_code(&jit, path, context->units.count);
         VEC_PUSH(&machine_arena, context->units, unit);
     }
-    vendor->start_host(context);
 
     NativeFunctions functions = {0};
     vendor->add_host_functions(&machine_arena, &functions);

@@ -2,15 +2,27 @@
 
 #include "support/text.h"
 #include "verifier/compare/fault_text.h"
+#include "verifier/machine/sites.h"
 
 static const struct {
+    CopyPath path;
     long long bytes;
     const char *key, *label;
 } paths[] = {
-    {16, "async_16", "async 16-byte"},
-    {8, "async_8", "async 8-byte"},
-    {4, "async_4", "async 4-byte"},
-    {0, "plain_stores", "plain stores"},
+    {PATH_ASYNC_LOAD, 16, "async_16", "async 16-byte"},
+    {PATH_ASYNC_LOAD, 8, "async_8", "async 8-byte"},
+    {PATH_ASYNC_LOAD, 4, "async_4", "async 4-byte"},
+    {PATH_ASYNC_LOAD, 1, "async_1", "async 1-byte"},
+    {PATH_DIRECT_LOAD, 16, "direct_16", "direct-to-LDS 16-byte"},
+    {PATH_DIRECT_LOAD, 12, "direct_12", "direct-to-LDS 12-byte"},
+    {PATH_DIRECT_LOAD, 4, "direct_4", "direct-to-LDS 4-byte"},
+    {PATH_DIRECT_LOAD, 2, "direct_2", "direct-to-LDS 2-byte"},
+    {PATH_DIRECT_LOAD, 1, "direct_1", "direct-to-LDS 1-byte"},
+    {PATH_ASYNC_STORE, 16, "async_store_16", "async store 16-byte"},
+    {PATH_ASYNC_STORE, 8, "async_store_8", "async store 8-byte"},
+    {PATH_ASYNC_STORE, 4, "async_store_4", "async store 4-byte"},
+    {PATH_ASYNC_STORE, 1, "async_store_1", "async store 1-byte"},
+    {PATH_ASYNC_LOAD, 0, "plain_stores", "plain stores"},
 };
 
 static void add_count(json_t *object, const char *key, long long count)
@@ -53,7 +65,7 @@ static void add_copy(json_t *kernel, const json_t *copy)
     if (count && bulk_form)
         add_bulk_copies(kernel, line, bulk_form, count);
     for (size_t i = 0; count && !bulk_form && i < COUNT_OF(paths); i++)
-        if (paths[i].bytes == bytes)
+        if (paths[i].bytes == bytes && paths[i].path == event_number(copy, "copy_path"))
             add_count(line, paths[i].key, count);
     add_count(line, "zero_filled", event_number(copy, "zero_filled"));
     add_count(kernel, "async_copies", bytes ? count : 0);

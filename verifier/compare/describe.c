@@ -77,6 +77,7 @@ static json_t *describe_copies(const DeviceKernel *kernel)
         json_t *copy = describe_site(site);
         json_object_set_new(copy, "site", json_integer(is_async ? id : 0));
         json_object_set_new(copy, "bytes", json_integer(is_async ? site->copy_bytes : 0));
+        json_object_set_new(copy, "copy_path", json_integer(site->copy_path));
         json_object_set_new(copy, "bulk_form", describe_text(site->bulk_form));
         json_object_set_new(copy, "count", json_integer((json_int_t)site->copies));
         json_object_set_new(copy, "zero_filled", json_integer((json_int_t)site->zero_filled));

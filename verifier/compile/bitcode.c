@@ -68,8 +68,7 @@ static Strings gpu_command(const Compilation *compilation, CompilerPass pass)
     const VerifyRequest *request = compilation->request;
     Strings command = {0};
     VEC_PUSH(arena, command, request->toolchain.clang);
-    toolchain_add_arguments(arena, &request->toolchain, &command);
-    compilation->vendor->add_compiler_arguments(arena, request->architecture, pass, &command);
+    compilation->vendor->add_compiler_arguments(arena, request, pass, &command);
     strings_append(arena, &command, compilation->source->compiler_arguments);
     add_all(arena, &command, common_arguments, COUNT_OF(common_arguments));
     ADD(arena, &command, "-isystem", toolchain_runtime_include_dir(arena));
@@ -105,7 +104,7 @@ static const char *compile_gpu_source(const Compilation *compilation, const char
     const char *prelude = path_join(arena, toolchain_data_dir(arena, "verifier/shims"), compilation->vendor->prelude);
     Strings command = gpu_command(compilation, pass);
     const char *text = file_read(arena, source, NULL);
-    const PrecompileRequest wanted = {request->cache_directory, prelude, request->toolchain.cuda_root, text, command};
+    const PrecompileRequest wanted = {request->cache_directory, prelude, verify_toolkit(request), text, command};
     const char *precompiled = request->cache_directory && text ? precompiled_header(arena, &wanted) : NULL;
     strings_append(arena, &command, rest);
 
@@ -116,8 +115,9 @@ static const char *compile_gpu_source(const Compilation *compilation, const char
         errors = compile_with(compilation, command, prelude, NULL);
     }
     /* The header that it changes may be a precompiled one. */
-    if (errors && compilation->vendor->work_around_errors(arena, request->toolchain.cuda_root, errors,
-                                                          compilation->directory, &command))
+    if (errors && compilation->vendor->work_around_errors &&
+        compilation->vendor->work_around_errors(arena, verify_toolkit(request), errors, compilation->directory,
+                                                &command))
         errors = compile_with(compilation, command, prelude, NULL);
     return errors;
 }
@@ -132,9 +132,8 @@ static const char *compile_host_source(const Compilation *compilation, bool is_c
         if (!is_c || !string_starts_with(argument, "-std="))
             VEC_PUSH(arena, command, argument);
     add_all(arena, &command, common_arguments, COUNT_OF(common_arguments));
-    ADD(arena, &command, "-isystem", path_join(arena, toolchain->cuda_root, "include"), "-isystem",
-        path_join(arena, toolchain->cuda_root, "include/cccl"), "-idirafter",
-        path_join(arena, toolchain_data_dir(arena, "verifier/shims"), "missing"));
+    compilation->vendor->add_plain_arguments(arena, toolchain, &command);
+    ADD(arena, &command, "-idirafter", path_join(arena, toolchain_data_dir(arena, "verifier/shims"), "missing"));
     strings_append(arena, &command, rest);
     return run_clang(arena, command);
 }

@@ -94,7 +94,7 @@ bool kernel_driver_wrap(Arena *arena, const VerifyRequest *request, const char *
         if (!add_argument(options, i, &text, &call))
             return false;
     text_add(&text, "#line 1 \"--launch\"\n");
-    if (options->shared_bytes > 48 << 10)
+    if (!request->is_hip && options->shared_bytes > 48 << 10)
         text_addf(&text, "    cudaFuncSetAttribute(%s, cudaFuncAttributeMaxDynamicSharedMemorySize, %d);\n",
                   options->launch, options->shared_bytes);
     text_addf(&text, "    %s<<<%s, %s, %d>>>(%s);\n}\n", options->launch, spell_shape(arena, options->grid),

@@ -16,7 +16,7 @@ enum { KEEP_UNUSED_SECONDS = 30 * 24 * 3600 };
 /* A project's own macros cannot matter to the system's headers, which test only these. */
 static bool is_system_macro(const char *name)
 {
-    static const char *const prefixes[] = {"_", "CU", "CCCL", "LIBCUDACXX", "NDEBUG"};
+    static const char *const prefixes[] = {"_", "CU", "CCCL", "LIBCUDACXX", "HIP", "NDEBUG"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (string_starts_with(name, prefixes[i]))
             return true;

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DYNAMIC_SHARED_ALIGNMENT = 16 };
+enum { DYNAMIC_SHARED_ALIGNMENT = 16, LARGEST_PARAMETER_ALIGNMENT = 128 };
 
 static const char simplification[] =
     "globaldce,function(sroa),always-inline,globaldce,"
@@ -137,7 +137,19 @@ static void instrument_module(Loader *loader)
         kernel->partial_sync |= helpers_sync_partly;
 }
 
-static LLVMValueRef build_argument(LLVMBuilderRef builder, LLVMValueRef kernel, unsigned index, LLVMValueRef arguments)
+/* The runtime's copy is in host memory, which a kernel may not read. */
+static LLVMValueRef copy_to_stack(const Loader *loader, LLVMBuilderRef builder, LLVMValueRef address, LLVMTypeRef type)
+{
+    LLVMValueRef copy = LLVMBuildAlloca(builder, type, "");
+    const uint64_t size = LLVMABISizeOfType(LLVMGetModuleDataLayout(loader->module), type);
+    LLVMSetAlignment(copy, LARGEST_PARAMETER_ALIGNMENT);
+    LLVMBuildMemCpy(builder, copy, 1, address, 1,
+                    LLVMConstInt(LLVMInt64TypeInContext(loader->jit->context), size, false));
+    return copy;
+}
+
+static LLVMValueRef build_argument(const Loader *loader, LLVMBuilderRef builder, LLVMValueRef kernel, unsigned index,
+                                   LLVMValueRef arguments)
 {
     LLVMTypeRef pointer = LLVMTypeOf(arguments);
     LLVMValueRef offset = LLVMConstInt(LLVMInt64TypeInContext(LLVMGetTypeContext(pointer)), index, false);
@@ -145,7 +157,12 @@ static LLVMValueRef build_argument(LLVMBuilderRef builder, LLVMValueRef kernel, 
         LLVMBuildLoad2(builder, pointer, LLVMBuildGEP2(builder, pointer, arguments, &offset, 1, ""), "");
     if (LLVMGetEnumAttributeAtIndex(kernel, index + 1, attribute_kind("byval")))
         return address;
-    LLVMValueRef value = LLVMBuildLoad2(builder, LLVMTypeOf(LLVMGetParam(kernel, index)), address, "");
+    LLVMTypeRef type = LLVMTypeOf(LLVMGetParam(kernel, index));
+    LLVMAttributeRef by_reference = LLVMGetEnumAttributeAtIndex(kernel, index + 1, attribute_kind("byref"));
+    if (by_reference)
+        return LLVMBuildPointerCast(
+            builder, copy_to_stack(loader, builder, address, LLVMGetTypeAttributeValue(by_reference)), type, "");
+    LLVMValueRef value = LLVMBuildLoad2(builder, type, address, "");
     LLVMSetAlignment(value, 1);
     return value;
 }
@@ -156,7 +173,7 @@ static void place_constant_parameter(const Loader *loader, LLVMBuilderRef builde
 {
     const char *name = loader->jit->vendor->constant_parameter_attribute;
     LLVMAttributeRef by_value = LLVMGetEnumAttributeAtIndex(kernel, index + 1, attribute_kind("byval"));
-    if (!by_value || !LLVMGetStringAttributeAtIndex(kernel, index + 1, name, (unsigned)strlen(name)))
+    if (!name || !by_value || !LLVMGetStringAttributeAtIndex(kernel, index + 1, name, (unsigned)strlen(name)))
         return;
     LLVMAttributeRef aligned = LLVMGetEnumAttributeAtIndex(kernel, index + 1, attribute_kind("align"));
     const uint64_t size =
@@ -185,7 +202,7 @@ static void add_entry(const Loader *loader, LoadedKernel *loaded, size_t index)
     const unsigned count = LLVMCountParams(kernel);
     LLVMValueRef *arguments = ARENA_ARRAY(&machine_arena, LLVMValueRef, count + 1);
     for (unsigned i = 0; i < count; i++) {
-        arguments[i] = build_argument(builder, kernel, i, LLVMGetParam(entry, 0));
+        arguments[i] = build_argument(loader, builder, kernel, i, LLVMGetParam(entry, 0));
         place_constant_parameter(loader, builder, kernel, i, arguments[i]);
     }
     LLVMValueRef call = LLVMBuildCall2(builder, LLVMGlobalGetValueType(kernel), kernel, arguments, count, "");

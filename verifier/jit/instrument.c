@@ -147,6 +147,23 @@ static void reached_the_unreachable(uint64_t site)
     threads_abort();
 }
 
+static void lower_fence(FunctionBuilder *function, LLVMValueRef fence)
+{
+    static const char own_wave[] = "wavefront";
+    const char *barrier = function->instrumenter->jit->vendor->bare_barrier;
+    if (LLVMGetOrdering(fence) == LLVMAtomicOrderingAcquire)
+        return; /* reading a flag acquires by itself */
+    if (!LLVMIsAtomicSingleThread(fence) &&
+        LLVMGetAtomicSyncScopeID(fence) != LLVMGetSyncScopeID(function->context, own_wave, strlen(own_wave)))
+        build_native_call(function->builder, function->nothing, NATIVE(order_drain), NULL, 0);
+    /* A barrier orders more than any flag could, and is cheaper to track. */
+    LLVMValueRef next = LLVMGetNextInstruction(fence);
+    if (barrier && LLVMIsACallInst(next) && string_equal(value_name(LLVMGetCalledValue(next)), barrier))
+        return;
+    build_native_call(function->builder, function->nothing, NATIVE(order_fence), NULL, 0);
+    function->partial_sync = true;
+}
+
 static void instrument_instruction(FunctionBuilder *function, LLVMValueRef instruction)
 {
     /* Fusing or reordering floating-point operations could differ between the two programs. */
@@ -165,8 +182,7 @@ static void instrument_instruction(FunctionBuilder *function, LLVMValueRef instr
         check_relaxed(function, instruction, 0, LLVMGetOperand(instruction, 1), RELAXED_UPDATE);
         break;
     case LLVMFence:
-        build_native_call(function->builder, function->nothing, NATIVE(order_fence), NULL, 0);
-        function->partial_sync = true;
+        lower_fence(function, instruction);
         break;
     case LLVMCall:
         check_call(function, instruction);
@@ -209,6 +225,8 @@ bool instrument_function(Instrumenter *instrumenter, LLVMValueRef code)
             instrument_instruction(&function, instruction);
         }
     }
+    if (function.has_wave_operations)
+        convergence_number(&function, code);
     LLVMSetOperand(function.scratch, 0, word_constant(&function, function.scratch_words));
     LLVMDisposeBuilder(function.builder);
     return function.partial_sync;

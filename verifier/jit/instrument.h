@@ -6,7 +6,7 @@
 #include "verifier/jit/jit.h"
 
 typedef struct {
-    const char *text;
+    const char *text, *constraints;
     unsigned operand_count;
     const Operation *operation;
     const char *unknown;
@@ -17,6 +17,7 @@ typedef struct {
     const Jit *jit;
     NativeFunctions library;
     VEC(DecodedOperation) decoded;
+    uint32_t positions_used;
 } Instrumenter;
 
 /* Returns whether the function can order some threads and not others. */

@@ -29,13 +29,23 @@ static bool fits_a_word(const FunctionBuilder *function, LLVMTypeRef type)
            LLVMSizeOfTypeInBits(function->layout, type) <= 64;
 }
 
+/* Zero if it cannot be passed. */
+static unsigned words_of_argument(const FunctionBuilder *function, LLVMValueRef call, unsigned index)
+{
+    LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(call, index));
+    if (fits_a_word(function, type))
+        return 1;
+    return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? (unsigned)(LLVMStoreSizeOfType(function->layout, type) + 7) / 8
+                                                       : 0;
+}
+
 static bool operands_fit_words(const FunctionBuilder *function, LLVMValueRef call)
 {
     bool fit = true;
     for (unsigned i = 0; i < count_results(call); i++)
         fit &= fits_a_word(function, result_type(call, i));
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
-        fit &= fits_a_word(function, LLVMTypeOf(LLVMGetOperand(call, i)));
+        fit &= words_of_argument(function, call, i) > 0;
     return fit;
 }
 
@@ -101,8 +111,15 @@ static void replace_by_operation(FunctionBuilder *function, LLVMValueRef call, c
 {
     LLVMBuilderRef builder = function->builder;
     const unsigned results = count_results(call);
-    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
-        LLVMBuildStore(builder, to_word(function, LLVMGetOperand(call, i)), operand_slot(function, results + i));
+    for (unsigned i = 0, slot = results; i < LLVMGetNumArgOperands(call); i++) {
+        const unsigned words = words_of_argument(function, call, i);
+        LLVMValueRef value = words == 1 ? to_word(function, LLVMGetOperand(call, i)) : LLVMGetOperand(call, i);
+        LLVMSetAlignment(LLVMBuildStore(builder, value, operand_slot(function, slot)), sizeof(uint64_t));
+        slot += words;
+        use_scratch(function, slot * sizeof(uint64_t));
+    }
+    if (operation->is_wave_wide)
+        convergence_mark(function);
     const SiteKind kind = operation->is_async_copy ? SITE_ASYNC_COPY : SITE_OTHER;
     LLVMValueRef arguments[] = {constant_address(function->pointer, (uintptr_t)operation), function->scratch,
                                 word_constant(function, site_for_instruction(function->instrumenter->jit, call, kind))};
@@ -119,7 +136,22 @@ static void replace_by_operation(FunctionBuilder *function, LLVMValueRef call, c
     replace_call(call, result);
 }
 
-static DecodedOperation decode(FunctionBuilder *function, LLVMValueRef call, const char *text, bool is_assembly)
+/* The constraints, with a plus sign added for each further word that an argument takes. */
+static const char *constraints_by_word(const FunctionBuilder *function, LLVMValueRef call, const char *constraints)
+{
+    const Strings list = string_split(&machine_arena, constraints, ',');
+    const unsigned results = count_results(call);
+    Text text = {.arena = &machine_arena};
+    for (unsigned i = 0; i < results + LLVMGetNumArgOperands(call) && i < list.count; i++) {
+        text_addf(&text, "%s%s", i ? "," : "", list.items[i]);
+        for (unsigned word = 1; i >= results && word < words_of_argument(function, call, i - results); word++)
+            text_add(&text, ",+");
+    }
+    return text_string(&text);
+}
+
+/* `constraints` is NULL for an intrinsic. */
+static DecodedOperation decode(FunctionBuilder *function, LLVMValueRef call, const char *text, const char *constraints)
 {
     Instrumenter *instrumenter = function->instrumenter;
     const Vendor *vendor = instrumenter->jit->vendor;
@@ -127,12 +159,14 @@ static DecodedOperation decode(FunctionBuilder *function, LLVMValueRef call, con
     if (!operands_fit_words(function, call))
         return (DecodedOperation){.unknown = string_copy(&machine_arena, text)};
     VEC_FOR (known, instrumenter->decoded)
-        if (known.operand_count == results + arguments && string_equal(known.text, text))
+        if (known.operand_count == results + arguments && string_equal(known.text, text) &&
+            (!constraints || (known.constraints && string_equal(known.constraints, constraints))))
             return known;
 
     text = string_copy(&machine_arena, text);
-    DecodedOperation decoded = {.text = text, .operand_count = results + arguments, .unknown = text};
-    decoded.operation = is_assembly ? vendor->decode_assembly(text, results + arguments, &decoded.unknown)
+    DecodedOperation decoded = {
+        .text = text, .constraints = constraints, .operand_count = results + arguments, .unknown = text};
+    decoded.operation = constraints ? vendor->decode_assembly(text, constraints, results + arguments, &decoded.unknown)
                                     : vendor->decode_intrinsic(text, results, arguments);
     VEC_PUSH(&machine_arena, instrumenter->decoded, decoded);
     return decoded;
@@ -141,24 +175,26 @@ static DecodedOperation decode(FunctionBuilder *function, LLVMValueRef call, con
 static void lower_assembly(FunctionBuilder *function, LLVMValueRef call, LLVMValueRef assembly)
 {
     size_t length;
-    const DecodedOperation decoded = decode(function, call, LLVMGetInlineAsmAsmString(assembly, &length), true);
+    const char *constraints = LLVMGetInlineAsmConstraintString(assembly, &length);
+    const DecodedOperation decoded = decode(function, call, LLVMGetInlineAsmAsmString(assembly, &length),
+                                            constraints_by_word(function, call, constraints));
     if (!decoded.operation) {
         replace_by_giving_up(function, call, "the inline assembly", decoded.unknown);
         return;
     }
-    store_tied_inputs(function, call, LLVMGetInlineAsmConstraintString(assembly, &length));
+    store_tied_inputs(function, call, constraints);
     replace_by_operation(function, call, decoded.operation);
 }
 
 static void lower_intrinsic(FunctionBuilder *function, LLVMValueRef call, const char *name)
 {
-    const uint32_t *value = function->instrumenter->jit->vendor->find_register(name);
+    const void *value = function->instrumenter->jit->vendor->find_register(name);
     if (value) {
         LLVMValueRef address = constant_address(function->pointer, (uintptr_t)value);
         replace_call(call, LLVMBuildLoad2(function->builder, LLVMTypeOf(call), address, ""));
         return;
     }
-    const DecodedOperation decoded = decode(function, call, name, false);
+    const DecodedOperation decoded = decode(function, call, name, NULL);
     if (decoded.operation)
         replace_by_operation(function, call, decoded.operation);
     else

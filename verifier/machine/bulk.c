@@ -18,7 +18,7 @@ typedef struct {
     Time time;
 } Channel;
 
-static Channel channels[AGENT_COUNT - FIRST_CHANNEL];
+static Channel channels[FIRST_WAVE_CHANNEL - FIRST_CHANNEL];
 static uint32_t channel_count;
 static VEC(Time) commit_times[MAX_THREADS];
 

@@ -3,6 +3,7 @@
 #include "verifier/machine/bulk.h"
 #include "verifier/machine/faults.h"
 #include "verifier/machine/inflight.h"
+#include "verifier/machine/wave_copies.h"
 
 #include <inttypes.h>
 
@@ -56,7 +57,9 @@ void conflict_report(const DeviceObject *object, uint64_t address, ShadowAccess 
     const char *verb = writes ? "writes" : "reads";
     if (shadow_access_is_copy(access))
         verb = writes ? "copies into" : "copies from";
-    const uint32_t thread = after_bulk_copy ? bulk_issuer(earlier.agent) : thread_of(earlier.agent);
+    const uint32_t thread = earlier.agent >= FIRST_WAVE_CHANNEL ? wave_copies_issuer(earlier.agent)
+                            : after_bulk_copy                   ? bulk_issuer(earlier.agent)
+                                                                : thread_of(earlier.agent);
     const FaultParty other = {earlier.site, thread, diagnosis.earlier_action};
     fault_report(diagnosis.kind, access.site, &other, "%s byte %" PRIu64 " of %s", verb, address - object->base,
                  object->name);
@@ -82,4 +85,14 @@ void conflict_report_no_proxy_fence(const DeviceObject *object, uint64_t address
                                              : "reads it, with no proxy fence between"};
     fault_report(FAULT_NO_PROXY_FENCE, site, &other, "copies %s byte %" PRIu64 " of %s", writes ? "into" : "from",
                  address - object->base, object->name);
+}
+
+void conflict_report_overtaken(const DeviceObject *object, uint64_t address, SiteId site, bool writes,
+                               ShadowAccess earlier, bool earlier_writes)
+{
+    const FaultParty other = {earlier.site, earlier.agent,
+                              earlier_writes ? "writes it, and does not wait for the write before the barrier"
+                                             : "reads it, and does not wait for the read before the barrier"};
+    fault_report(writes ? FAULT_REFILL_IN_USE : FAULT_SOURCE_WRITTEN, site, &other, "copies %s byte %" PRIu64 " of %s",
+                 writes ? "into" : "from", address - object->base, object->name);
 }

@@ -24,3 +24,6 @@ void conflict_report_source_in_flight(const DeviceObject *object, uint64_t addre
 /* The bulk copy at `site` follows a plain access, but no proxy fence does. */
 void conflict_report_no_proxy_fence(const DeviceObject *object, uint64_t address, SiteId site, bool writes,
                                     ShadowAccess earlier, bool earlier_writes) __attribute__((cold));
+/* The wave's copy at `site` follows a barrier, before which a plain access had not drained. */
+void conflict_report_overtaken(const DeviceObject *object, uint64_t address, SiteId site, bool writes,
+                               ShadowAccess earlier, bool earlier_writes) __attribute__((cold));

@@ -6,6 +6,8 @@
 #include "verifier/machine/mbarrier.h"
 #include "verifier/machine/sample.h"
 #include "verifier/machine/shadow.h"
+#include "verifier/machine/wave_copies.h"
+#include "verifier/machine/waves.h"
 
 #include <stdio.h>
 
@@ -21,10 +23,13 @@ static bool run_block(const GridLaunch *launch, uint64_t index)
     inflight_begin_block();
     mbarrier_begin_block();
     bulk_begin_block();
+    waves_begin_block();
+    wave_copies_begin_block();
     if (!threads_run_block(launch->kernel->entry, launch->arguments))
         return false;
     inflight_end_block();
     bulk_end_block();
+    wave_copies_end_block();
     return true;
 }
 
@@ -32,6 +37,7 @@ void grid_run(const GridLaunch *launch, BlockSampling sampling, GridProgress *pr
 {
     running.grid_shape = launch->grid;
     running.block_shape = launch->block;
+    running.static_shared_bytes = (uint32_t)launch->kernel->static_shared_bytes;
     running.dynamic_shared_bytes = (uint32_t)launch->dynamic_shared_bytes;
     launch->kernel->dynamic_shared->size = launch->dynamic_shared_bytes;
     launch_faults.count = 0;

@@ -21,8 +21,9 @@ typedef uint32_t SiteId;
 typedef struct {
     uint32_t thread; /* linear index in the block */
     Dim3 thread_index, block_index, block_shape, grid_shape;
-    uint32_t dynamic_shared_bytes;
-    SiteId call_site; /* set before each call to a library function */
+    uint32_t static_shared_bytes, dynamic_shared_bytes;
+    uint32_t position; /* set before each wave-wide operation: see waves.h */
+    SiteId call_site;  /* set before each call to a library function */
 } Running;
 
 extern Running running;

@@ -16,6 +16,8 @@ static Clock thread_clocks[MAX_THREADS];
 static Clock block_clock; /* what some thread had acquired by the last block barrier */
 static bool thread_clocks_used;
 
+static Time drain_times[MAX_THREADS], drain_times_at_barrier[MAX_THREADS];
+
 static Time fence_times[MAX_THREADS];
 static bool fences_used;
 static Flag flags[MAX_FLAGS];
@@ -91,6 +93,7 @@ bool order_acquired(uint32_t agent, Time time)
 void order_block_barrier(void)
 {
     order_last_barrier = order_tick();
+    memcpy(drain_times_at_barrier, drain_times, dim3_volume(running.block_shape) * sizeof(Time));
     if (!thread_clocks_used)
         return;
     for (uint64_t thread = 0; thread < dim3_volume(running.block_shape); thread++) {
@@ -107,6 +110,7 @@ void order_begin_block(void)
         clock_clear(&thread_clocks[thread]);
     if (fences_used)
         memset(fence_times, 0, sizeof fence_times);
+    memset(drain_times, 0, dim3_volume(running.block_shape) * sizeof(Time));
     clock_clear(&block_clock);
     thread_clocks_used = fences_used = false;
     flags_made = 0;
@@ -149,6 +153,17 @@ void order_proxy_fence(ProxySpace space)
 bool order_is_fenced(ProxySpace space, uint32_t agent, Time time)
 {
     return order_acquired(FENCED_BLOCK + space, time) || order_acquired(fenced_entry(space, agent), time);
+}
+
+void order_drain(void)
+{
+    drain_times[running.thread] = order_tick();
+}
+
+bool order_may_be_overtaken(uint32_t agent, Time time)
+{
+    return agent < MAX_THREADS && agent != running.thread && time && time < order_last_barrier &&
+           time >= drain_times_at_barrier[agent];
 }
 
 void order_fence(void)

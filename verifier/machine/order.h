@@ -1,8 +1,8 @@
 /* Happens-before within a block.
  *
  * An event is an agent and a time. Agents are the threads, one copy engine per thread for the copies that signal an
- * mbarrier, and the channels of bulk copies. Only one fiber runs at once, so one counter serves as everybody's time;
- * it ticks at each release.
+ * mbarrier, and the channels of bulk and wave copies. Only one fiber runs at once, so one counter serves as everybody's
+ * time; it ticks at each release.
  *
  *   an event precedes the running thread if   it is that thread's own,
  *                                        or   it is a thread's and is older than the last block barrier,
@@ -19,7 +19,12 @@ typedef uint32_t Time;
 /* The time of a copy in flight, which precedes nothing. */
 #define TIME_PENDING UINT32_MAX
 
-enum { AGENT_BITS = 12, AGENT_COUNT = 1 << AGENT_BITS, FIRST_CHANNEL = 2 * MAX_THREADS };
+enum {
+    AGENT_BITS = 12,
+    AGENT_COUNT = 1 << AGENT_BITS,
+    FIRST_CHANNEL = 2 * MAX_THREADS,
+    FIRST_WAVE_CHANNEL = AGENT_COUNT - 128
+};
 
 typedef enum { PROXY_SHARED, PROXY_GLOBAL, PROXY_SPACES } ProxySpace;
 
@@ -78,6 +83,11 @@ Time order_tick(void);
 /* A bulk copy is ordered after a plain access only if a proxy fence lies between them, in any thread on the way. */
 void order_proxy_fence(ProxySpace space);
 bool order_is_fenced(ProxySpace space, uint32_t agent, Time time);
+
+/* On AMD a bare barrier does not wait for a thread's own accesses, so a copy that follows it can overtake them. They
+ * must have drained before the barrier, through a fence, a wait or the thread's exit. */
+void order_drain(void);
+bool order_may_be_overtaken(uint32_t agent, Time time);
 
 /* Flags: a fence and then an atomic or volatile write releases, and an atomic or volatile read of it acquires. */
 void order_fence(void);

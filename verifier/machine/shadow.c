@@ -194,7 +194,7 @@ static inline void record_read(Cell *cell, const Visit *visit)
         cell->reads[0] = visit->access;
     else if (precedes(cell->reads[1]))
         cell->reads[1] = visit->access;
-    else if (keep_all_readers && visit->object->kind == OBJECT_SHARED)
+    else if ((keep_all_readers && visit->object->kind == OBJECT_SHARED) || visit->access.agent >= FIRST_WAVE_CHANNEL)
         record_further_read(cell, visit->access);
 }
 
@@ -274,9 +274,13 @@ static inline void land_destination_cell(Cell *cell, uint64_t address, unsigned 
 static void check_fence(ShadowAccess earlier, bool earlier_writes, uint64_t address, bool writes, const Visit *visit)
 {
     const ProxySpace space = visit->object->kind == OBJECT_SHARED ? PROXY_SHARED : PROXY_GLOBAL;
-    if (earlier.time && earlier.agent < FIRST_CHANNEL && !order_is_fenced(space, earlier.agent, earlier.time) &&
-        precedes(earlier))
+    if (visit->access.agent >= FIRST_WAVE_CHANNEL) {
+        if (space == PROXY_SHARED && order_may_be_overtaken(earlier.agent, earlier.time))
+            conflict_report_overtaken(visit->object, address, visit->access.site, writes, earlier, earlier_writes);
+    } else if (earlier.time && earlier.agent < FIRST_CHANNEL && !order_is_fenced(space, earlier.agent, earlier.time) &&
+               precedes(earlier)) {
         conflict_report_no_proxy_fence(visit->object, address, visit->access.site, writes, earlier, earlier_writes);
+    }
 }
 
 static inline void bulk_read_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)

@@ -24,6 +24,6 @@ void shadow_hold_source(DeviceObject *object, uint64_t address, uint64_t size, S
 void shadow_land_destination(DeviceObject *object, uint64_t address, uint64_t size, SiteId site, uint32_t agent);
 void shadow_land_source(DeviceObject *object, uint64_t address, uint64_t size, SiteId site, uint32_t agent);
 
-/* One end of a bulk copy, which the running thread starts and `channel` carries out. */
+/* One end of a bulk or wave copy, which the running thread starts and `channel` carries out. */
 void shadow_bulk_access(DeviceObject *object, uint64_t address, uint64_t size, bool writes, SiteId site,
                         uint32_t channel);

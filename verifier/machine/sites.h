@@ -15,11 +15,14 @@ typedef enum {
     SITE_FALLBACK_STORE, /* a store inside copylift's header: the synchronous path of a copy */
 } SiteKind;
 
+typedef enum { PATH_ASYNC_LOAD, PATH_DIRECT_LOAD, PATH_ASYNC_STORE } CopyPath;
+
 typedef struct {
     SiteKind kind;
     SourceLine place;  /* the innermost line outside library headers */
     SourceLine caller; /* the outermost line, where that is a different one */
     /* Coverage, since the launch began. */
+    CopyPath copy_path;
     uint32_t copy_bytes;
     const char *bulk_form; /* such as "tensor_load_2d"; NULL unless it has run as a bulk copy */
     uint64_t copies, zero_filled;

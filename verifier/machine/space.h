@@ -36,7 +36,7 @@ typedef VEC(DeviceObject *) DeviceObjects;
 enum {
     SHARED_SLOT_BITS = 19,
     SHARED_SLOTS = 3500,
-    MAX_SHARED_OBJECT_BYTES = 256 << 10,
+    MAX_SHARED_OBJECT_BYTES = 320 << 10,
     GLOBAL_SLOT_BITS = 24,
     GLOBAL_SLOTS = 1 << 20,
 };

@@ -4,12 +4,13 @@
 #include "verifier/machine/fiber.h"
 #include "verifier/machine/inflight.h"
 #include "verifier/machine/order.h"
+#include "verifier/machine/waves.h"
 
 #include <stdlib.h>
 
 enum { BARRIER_COUNT = 16, MAX_IDLE_POLLS_PER_THREAD = 2000 };
 
-typedef enum { THREAD_READY, THREAD_AT_BARRIER, THREAD_AT_EXCHANGE, THREAD_EXITED } ThreadState;
+typedef enum { THREAD_READY, THREAD_AT_BARRIER, THREAD_AT_EXCHANGE, THREAD_ASLEEP, THREAD_EXITED } ThreadState;
 
 typedef struct {
     ThreadState state;
@@ -47,12 +48,25 @@ static void make_ready(uint32_t thread)
 {
     threads[thread].state = THREAD_READY;
     block.ready[(block.ready_first + block.ready_count++) % MAX_THREADS] = thread;
+    waves_lane_is_ready(thread);
 }
 
 void threads_yield(void)
 {
     make_ready(running.thread);
     fiber_suspend();
+}
+
+void threads_sleep(SiteId site)
+{
+    threads[running.thread].state = THREAD_ASLEEP;
+    threads[running.thread].site = site;
+    fiber_suspend();
+}
+
+void threads_wake(uint32_t thread)
+{
+    make_ready(thread);
 }
 
 void threads_note_progress(void)
@@ -155,14 +169,14 @@ BarrierCount threads_barrier(BarrierUse use)
     return thread->barrier_count;
 }
 
-static void order_lanes(uint32_t first_thread, uint32_t lanes)
+void threads_order_lanes(uint32_t first_thread, uint64_t lanes)
 {
     static Clock clock;
     clock_clear(&clock);
-    for (uint32_t rest = lanes; rest; rest &= rest - 1)
-        order_release(first_thread + (uint32_t)__builtin_ctz(rest), &clock);
-    for (uint32_t rest = lanes; rest; rest &= rest - 1)
-        order_acquire(first_thread + (uint32_t)__builtin_ctz(rest), &clock);
+    for (uint64_t rest = lanes; rest; rest &= rest - 1)
+        order_release(first_thread + (uint32_t)__builtin_ctzll(rest), &clock);
+    for (uint64_t rest = lanes; rest; rest &= rest - 1)
+        order_acquire(first_thread + (uint32_t)__builtin_ctzll(rest), &clock);
 }
 
 static void finish_exchange_if_complete(uint32_t warp, uint32_t mask)
@@ -182,7 +196,7 @@ static void finish_exchange_if_complete(uint32_t warp, uint32_t mask)
         orders_memory &= !takes_part || thread->orders_memory;
     }
     if (orders_memory)
-        order_lanes(first, result.lanes);
+        threads_order_lanes(first, result.lanes);
     block.exchanging_lanes[warp] &= ~result.lanes;
     for (uint32_t rest = result.lanes; rest; rest &= rest - 1) {
         const uint32_t thread = first + (uint32_t)__builtin_ctz(rest);
@@ -235,6 +249,8 @@ uint32_t threads_active_lanes(SiteId site)
 void threads_exit(void)
 {
     inflight_end_thread();
+    order_drain();
+    waves_lane_exits();
     const uint32_t warp = running.thread / WARP_LANES;
     threads[running.thread].state = THREAD_EXITED;
     block.live_count--;
@@ -284,6 +300,7 @@ bool threads_run_block(KernelEntry *entry, void **arguments)
         running.thread_index = threads[running.thread].index;
         block.ready_count--;
         fiber_resume(running.thread);
+        waves_lane_has_run(running.thread);
     }
     if (block.aborted)
         return false;

@@ -13,6 +13,9 @@ bool threads_run_block(KernelEntry *entry, void **arguments);
 void threads_yield(void);
 /* Yields after a failed poll. A block that does nothing else for long is deadlocked. */
 void threads_poll_failed(SiteId site);
+/* Suspends the running thread until it is given to threads_wake. */
+void threads_sleep(SiteId site);
+void threads_wake(uint32_t thread);
 /* Says that something has changed which a polling thread may be waiting for. */
 void threads_note_progress(void);
 _Noreturn void threads_exit(void);
@@ -41,5 +44,7 @@ typedef struct {
 
 /* Waits for the lanes of the mask and returns what each gave. Memory is ordered only on request. */
 const WarpValues *threads_exchange(uint32_t mask, uint64_t value, bool orders_memory, SiteId site);
+/* Puts what each of the lanes has done before what any of them does next. */
+void threads_order_lanes(uint32_t first_thread, uint64_t lanes);
 /* The lanes of the warp that reach this site together. */
 uint32_t threads_active_lanes(SiteId site);

@@ -48,7 +48,7 @@ static DriverResult encode_tiled(void *encoded, unsigned type, uint32_t rank, ui
                                  const uint64_t *strides, const uint32_t *box, const uint32_t *steps,
                                  unsigned interleave, unsigned swizzle, unsigned promotion, unsigned nan_fill)
 {
-    if (cuda_limits().version < FIRST_VERSION_WITH_TMA)
+    if (runtime_device.version < FIRST_VERSION_WITH_TMA)
         return DRIVER_NOT_SUPPORTED;
     if (type >= COUNT_OF(element_sizes) || interleave || swizzle > LAST_PLAIN_SWIZZLE || nan_fill)
         machine_give_up("tensor maps that convert, interleave, swizzle in atoms or fill with NaN are not modelled");
@@ -75,25 +75,25 @@ static DriverResult encode_tiled(void *encoded, unsigned type, uint32_t rank, ui
     return DRIVER_SUCCESS;
 }
 
-static CudaError get_entry_point(const char *symbol, void (**function)(void), uint64_t flags, int *status)
+static RuntimeError get_entry_point(const char *symbol, void (**function)(void), uint64_t flags, int *status)
 {
     (void)flags;
     if (!symbol || !function)
-        return cuda_fail(CUDA_INVALID_VALUE);
+        return runtime_fail(RUNTIME_INVALID_VALUE);
     if (!string_equal(symbol, encoder_name))
         machine_give_up("the program asks the driver for %s, which is not modelled", symbol);
     *function = (void (*)(void))encode_tiled;
     if (status)
         *status = 0;
-    return CUDA_SUCCESS;
+    return RUNTIME_SUCCESS;
 }
 
-static CudaError get_entry_point_by_version(const char *symbol, void (**function)(void), unsigned version,
-                                            uint64_t flags, int *status)
+static RuntimeError get_entry_point_by_version(const char *symbol, void (**function)(void), unsigned version,
+                                               uint64_t flags, int *status)
 {
     enum { FIRST_VERSION_WITH_ENCODER = 12000, VERSION_NOT_SUFFICIENT = 2 };
-    const CudaError error = get_entry_point(symbol, function, flags, status);
-    if (error == CUDA_SUCCESS && version < FIRST_VERSION_WITH_ENCODER) {
+    const RuntimeError error = get_entry_point(symbol, function, flags, status);
+    if (error == RUNTIME_SUCCESS && version < FIRST_VERSION_WITH_ENCODER) {
         *function = NULL;
         if (status)
             *status = VERSION_NOT_SUFFICIENT;

@@ -16,11 +16,18 @@ static void add_words(Arena *arena, Strings *arguments, const char *first, const
     VEC_PUSH(arena, *arguments, second);
 }
 
-static void add_compiler_arguments(Arena *arena, const char *architecture, CompilerPass pass, Strings *arguments)
+static void add_compiler_arguments(Arena *arena, const VerifyRequest *request, CompilerPass pass, Strings *arguments)
 {
-    VEC_PUSH(arena, *arguments, string_format(arena, "--cuda-gpu-arch=%s", architecture));
+    toolchain_add_arguments(arena, &request->toolchain, arguments);
+    VEC_PUSH(arena, *arguments, string_format(arena, "--cuda-gpu-arch=%s", request->architecture));
     VEC_PUSH(arena, *arguments, pass == PASS_HOST ? "--cuda-host-only" : "--cuda-device-only");
     VEC_PUSH(arena, *arguments, "--offloadlib"); /* libdevice, which a mere parse leaves out */
+}
+
+static void add_plain_arguments(Arena *arena, const Toolchain *toolchain, Strings *arguments)
+{
+    VEC_PUSH(arena, *arguments, string_format(arena, "-isystem%s/include", toolchain->cuda_root));
+    VEC_PUSH(arena, *arguments, string_format(arena, "-isystem%s/include/cccl", toolchain->cuda_root));
 }
 
 /* clang refuses a __shared__ cuda::barrier, or anything that holds one, because it has a destructor. nvcc accepts it
@@ -48,7 +55,7 @@ static bool work_around_errors(Arena *arena, const char *toolkit, const char *er
     return false;
 }
 
-static const uint32_t *find_register(const char *intrinsic)
+static const void *find_register(const char *intrinsic)
 {
     static const char prefix[] = "llvm.nvvm.read.ptx.sreg.";
     return string_starts_with(intrinsic, prefix) ? ptx_plain_register(intrinsic + strlen(prefix)) : NULL;
@@ -63,19 +70,26 @@ static const Operation *decode_intrinsic(const char *name, unsigned result_count
     return text ? ptx_decode(text, result_count + argument_count, &unknown) : NULL;
 }
 
+static const Operation *decode_assembly(const char *text, const char *constraints, unsigned operand_count,
+                                        const char **unknown)
+{
+    (void)constraints;
+    return ptx_decode(text, operand_count, unknown);
+}
+
 static void add_host_functions(Arena *arena, NativeFunctions *functions)
 {
-    cuda_add_device_api(arena, functions);
-    cuda_add_memory_api(arena, functions);
-    cuda_add_launch_api(arena, functions);
+    runtime_add_device_api(arena, functions);
+    runtime_add_memory_api(arena, functions);
+    runtime_add_launch_api(arena, functions);
+    cuda_add_attribute_api(arena, functions);
     cuda_add_driver_api(arena, functions);
 }
 
-const HostContext *cuda_context;
-
-static void start_host(const HostContext *context)
+static void start(const HostContext *context)
 {
-    cuda_context = context;
+    runtime_context = context;
+    runtime_device = cuda_describe_device(context->architecture);
 }
 
 const Vendor nvidia_vendor = {
@@ -85,13 +99,14 @@ const Vendor nvidia_vendor = {
     .constant_address_space = 4,
     .intrinsic_prefix = "llvm.nvvm.",
     .add_compiler_arguments = add_compiler_arguments,
+    .add_plain_arguments = add_plain_arguments,
     .work_around_errors = work_around_errors,
     .find_register = find_register,
     .decode_intrinsic = decode_intrinsic,
-    .decode_assembly = ptx_decode,
+    .decode_assembly = decode_assembly,
     .launch_bounds_attribute = "nvvm.maxntid",
     .constant_parameter_attribute = "nvvm.grid_constant",
     .add_device_functions = cuda_add_device_library,
     .add_host_functions = add_host_functions,
-    .start_host = start_host,
+    .start = start,
 };

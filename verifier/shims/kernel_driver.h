@@ -7,6 +7,12 @@
 #include <type_traits>
 #include <vector>
 
+#ifdef __HIP__
+#define COPYLIFT_RUNTIME(name) hip##name
+#else
+#define COPYLIFT_RUNTIME(name) cuda##name
+#endif
+
 namespace copylift_driver
 {
 
@@ -64,11 +70,11 @@ struct buffer {
             const Scalar value = draw<Scalar>();
             __builtin_memcpy(&values[at], &value, sizeof value);
         }
-        if (cudaMalloc(&made, bytes) != cudaSuccess) {
+        if (COPYLIFT_RUNTIME(Malloc)(&made, bytes) != COPYLIFT_RUNTIME(Success)) {
             std::fprintf(stderr, "cannot allocate a buffer of %zu bytes\n", bytes);
             std::exit(1);
         }
-        cudaMemcpy(made, values.data(), bytes, cudaMemcpyHostToDevice);
+        COPYLIFT_RUNTIME(Memcpy)(made, values.data(), bytes, COPYLIFT_RUNTIME(MemcpyHostToDevice));
         made = static_cast<T *>(made) + offset;
     }
 };

@@ -1,12 +1,11 @@
 /* The functions that device code gets from the driver: printf, assert, malloc and free. */
-#include "verifier/nvidia/nvidia.h"
+#include "verifier/runtime/runtime.h"
 
 #include "support/text.h"
 #include "verifier/machine/faults.h"
 
 #include <string.h>
 
-/* The arguments are packed as a struct's members would be. */
 static uint64_t take_argument(const char **arguments, size_t size)
 {
     uint64_t value = 0;
@@ -17,13 +16,13 @@ static uint64_t take_argument(const char **arguments, size_t size)
 }
 
 /* `format` is just past the percent sign. Returns what follows the conversion. */
-static const char *format_one(Text *text, const char *format, const char **arguments)
+static const char *format_one(Text *text, const char *format, const char **arguments, size_t int_bytes)
 {
     Text specification = {.arena = text->arena};
     text_add(&specification, "%");
     for (; *format && strchr("-+ #0123456789.*", *format); format++) {
         if (*format == '*')
-            text_addf(&specification, "%d", (int)take_argument(arguments, sizeof(int)));
+            text_addf(&specification, "%d", (int)take_argument(arguments, int_bytes));
         else
             text_add_bytes(&specification, format, 1);
     }
@@ -47,60 +46,40 @@ static const char *format_one(Text *text, const char *format, const char **argum
     } else if (is_long) {
         text_addf(text, one, (long long)take_argument(arguments, sizeof(long long)));
     } else {
-        text_addf(text, one, (int)take_argument(arguments, sizeof(int)));
+        text_addf(text, one, (int)take_argument(arguments, int_bytes));
     }
     return format + 1;
 }
 
-static int device_vprintf(const char *format, const char *arguments)
+const char *device_format(Arena *arena, const char *format, const char *arguments, size_t int_bytes)
 {
-    Arena arena = {0};
-    Text text = {.arena = &arena};
+    Text text = {.arena = arena};
     while (*format) {
         if (*format == '%')
-            format = format_one(&text, format + 1, &arguments);
+            format = format_one(&text, format + 1, &arguments, int_bytes);
         else
             text_add_bytes(&text, format++, 1);
     }
-    grid_print(text_string(&text));
-    arena_release(&arena);
-    return 0;
+    return text_string(&text);
 }
 
-static void device_assert_failed(const char *condition)
+void device_assert_failed(const char *condition)
 {
     fault_report(FAULT_TRAP, running.call_site, NULL, "fails the assertion '%s'", condition);
     threads_abort();
 }
 
-static uint64_t device_malloc(uint64_t size)
+uint64_t device_malloc(uint64_t size)
 {
     const DeviceObject *object = space_allocate(OBJECT_DEVICE, size, 16, "memory from the device's heap");
     return object ? object->base : 0;
 }
 
-static void device_free(uint64_t address)
+void device_free(uint64_t address)
 {
     DeviceObject *object = space_find(address);
     if (object && object->kind == OBJECT_DEVICE && object->base == address && !object->freed)
         space_free(object);
     else if (address)
         fault_report(FAULT_OUT_OF_BOUNDS, running.call_site, NULL, "frees memory that is not allocated");
-}
-
-/* libdevice asks whether to flush denormals or to be less precise. */
-static int reflect(void)
-{
-    return 0;
-}
-
-void cuda_add_device_library(Arena *arena, NativeFunctions *functions)
-{
-    static const NativeFunction table[] = {
-        NATIVE_FUNCTION("vprintf", device_vprintf), NATIVE_FUNCTION("__assertfail", device_assert_failed),
-        NATIVE_FUNCTION("malloc", device_malloc),   NATIVE_FUNCTION("free", device_free),
-        NATIVE_FUNCTION("__nvvm_reflect", reflect),
-    };
-    for (size_t i = 0; i < COUNT_OF(table); i++)
-        VEC_PUSH(arena, *functions, table[i]);
 }
