@@ -56,34 +56,44 @@ static bool is_small(int64_t value)
     return value > -(1 << 30) && value < 1 << 30;
 }
 
-static const Term *row_part(const Grid *grid, Operator op)
+static int64_t axis_length(const Grid *grid, int axis)
 {
-    const Term *row = term_new(pool_of(grid), (Term){.kind = TERM_TILE_ROW, .type = &type_int, .varies = true});
-    return grid->rows_in_plane == grid->rows
-               ? row
-               : term_binary(pool_of(grid), op, row, derived(grid, grid->rows_in_plane, 0));
+    return grid->axes.steps[axis + 1] / grid->axes.steps[axis];
+}
+
+static const Term *row_coordinate(const Grid *grid, int axis)
+{
+    TermPool *pool = pool_of(grid);
+    const Term *row = term_new(pool, (Term){.kind = TERM_TILE_ROW, .type = &type_int, .varies = true});
+    if (axis > 0)
+        row = term_binary(pool, OP_DIV, row, derived(grid, grid->axes.steps[axis], 0));
+    return axis + 1 < grid->axes.count ? term_binary(pool, OP_REM, row, derived(grid, axis_length(grid, axis), 0))
+                                       : row;
 }
 
 /* The int that equals the term at every point. NULL if there is none that is linear. */
 static const Term *fit(const Grid *grid, const Term *term)
 {
-    const int64_t plane = grid->rows_in_plane * grid->columns;
-    assert(plane > 0 && grid->columns > 0);
-    int64_t origin = 0, per_plane = 0, per_row = 0, per_column = 0, value = 0;
+    assert(grid->axes.count > 0 && grid->columns > 0);
+    int64_t origin = 0, per_step[MAX_ROW_AXES] = {0}, per_column = 0, value = 0;
     for (int64_t i = 0; i < grid->rows * grid->columns; i++) {
         if (!point_evaluate(&grid->points[i], term, &value) || !is_small(value))
             return NULL;
         origin = i == 0 ? value : origin;
-        per_plane = i == plane ? value - origin : per_plane;
-        per_row = i == grid->columns ? value - origin : per_row;
         per_column = i == 1 && grid->columns > 1 ? value - origin : per_column;
-        if (value !=
-            origin + i / plane * per_plane + i % plane / grid->columns * per_row + i % grid->columns * per_column)
+        int64_t expected = origin + i % grid->columns * per_column;
+        for (int axis = 0; axis < grid->axes.count; axis++) {
+            const int64_t step = grid->axes.steps[axis] * grid->columns;
+            per_step[axis] = i == step ? value - origin : per_step[axis];
+            expected += i / step % axis_length(grid, axis) * per_step[axis];
+        }
+        if (value != expected)
             return NULL;
     }
     const Term *column = term_new(pool_of(grid), (Term){.kind = TERM_TILE_COLUMN, .type = &type_int, .varies = true});
-    const Term *sum = add_scaled(grid, NULL, row_part(grid, OP_DIV), per_plane, term->constants);
-    sum = add_scaled(grid, sum, row_part(grid, OP_REM), per_row, term->constants);
+    const Term *sum = NULL;
+    for (int axis = grid->axes.count; axis-- > 0;)
+        sum = add_scaled(grid, sum, row_coordinate(grid, axis), per_step[axis], term->constants);
     sum = add_scaled(grid, add_scaled(grid, sum, column, per_column, term->constants), NULL, origin, term->constants);
     return sum ? sum : derived(grid, 0, 0);
 }

@@ -7,13 +7,22 @@
 #include "analysis/enumerate.h"
 #include "matchers/match.h"
 
+enum { MAX_ROW_AXES = 4 };
+
+/* Rows may come in planes, and those in volumes. One step along axis i passes steps[i] rows, from steps[0] = 1 to
+ * steps[count], which is all of them. */
+typedef struct {
+    int count;
+    int64_t steps[MAX_ROW_AXES + 1];
+} RowAxes;
+
 typedef struct {
     const Subject *subject;
     const Stmt *unit;    /* the statement that the tile replaces */
     const Point *points; /* who copies each element, row by row */
     int64_t rows, columns;
-    int64_t rows_in_plane; /* divides `rows`; a smaller value lets terms speak of planes as well */
-    StmtList loads;        /* gathered: those that the restated terms repeat */
+    RowAxes axes;
+    StmtList loads; /* gathered: those that the restated terms repeat */
 } Grid;
 
 /* The signed type that is wide enough for any difference of pointers or indices. */

@@ -20,8 +20,8 @@ static int64_t size_along(const Tile *tile, const Term *atom)
     int64_t rows_in_plane = 0;
     if (atom->kind != TERM_BINARY)
         return atom->kind == TERM_TILE_ROW ? tile->rows : tile->columns;
-    if (atom->a->kind != TERM_TILE_ROW || !term_constant(atom->b, &rows_in_plane) ||
-        rows_in_plane != tile->rows_in_plane)
+    if (atom->a->kind != TERM_TILE_ROW || !term_constant(atom->b, &rows_in_plane) || tile->axes.count != 2 ||
+        rows_in_plane != tile->axes.steps[1])
         return 0;
     return atom->op == OP_REM ? rows_in_plane : atom->op == OP_DIV ? tile->rows / rows_in_plane : 0;
 }
@@ -269,7 +269,9 @@ const char *match_tensor(Algebra *algebra, const Tile *tile, Tensor *tensor)
 {
     const bool is_store = tile->copy->is_write_back;
     const int64_t size = tile->copy->store->type->size, unit = size > WIDEST_UNIT ? WIDEST_UNIT : size;
-    if (tile->pitch != tile->columns || tile->offset % TENSOR_ALIGNMENT)
+    if (tile->swizzle.phases > 1)
+        return "it is swizzled";
+    if (tile->pitch != tile->columns || tile->alignment < RUN_BYTES || tile->offset % TENSOR_ALIGNMENT)
         return "its rows in shared memory are padded, or do not start on 128 bytes";
     if (tile->guard.count && !is_store && !(tile->fill && is_zero(tile->fill)))
         return "beyond its guard it does not store zeros";
@@ -359,8 +361,10 @@ bool match_run(const Subject *subject, const Tile *tile, const Term **first, con
     TermPool *pool = subject->facts->pool;
     *first = at_first_column(pool, tile->source);
     *length = NULL;
-    if (tile->rows != 1 || !tile->guard.count)
-        return tile->rows == 1;
+    if (tile->rows != 1 || tile->alignment < RUN_BYTES)
+        return false;
+    if (!tile->guard.count)
+        return true;
     const Term *guard = term_strip(tile->guard.items[0]);
     int64_t stride, bound_stride;
     if (tile->guard.count > 1 || guard->kind != TERM_BINARY || guard->op != OP_LT ||

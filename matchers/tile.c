@@ -1,7 +1,6 @@
 #include "matchers/tile.h"
 
 #include "analysis/effects.h"
-#include "matchers/restate.h"
 #include "support/text.h"
 
 #include <stdlib.h>
@@ -166,7 +165,7 @@ static bool is_box(const Match *m, const Tile *tile, int64_t size)
         if (m->slots.items[i].offset !=
             m->slots.items[0].offset + (i / tile->columns * tile->pitch + i % tile->columns) * size)
             return false;
-    return tile->pitch >= tile->columns && tile->pitch * size % RUN_BYTES == 0;
+    return tile->pitch >= tile->columns && tile->pitch * size % tile->alignment == 0;
 }
 
 static bool holds_everywhere(const Grid *grid, const Term *condition)
@@ -191,6 +190,28 @@ static bool restate_conditions(Grid *grid, Terms conditions, Tile *tile)
     return true;
 }
 
+static const char *unaligned_rows(int64_t alignment)
+{
+    return alignment == RUN_BYTES ? "its rows in shared memory are not aligned runs of 16 bytes"
+                                  : "its rows in shared memory are not aligned runs of 4 bytes";
+}
+
+static int64_t rank_of(const Point *point)
+{
+    const int64_t *size = point->shape.size;
+    return point->thread[0] + size[0] * (point->thread[1] + size[1] * point->thread[2]);
+}
+
+/* Whole words can come from anywhere. They coalesce as before if neighbours in a row were neighbouring threads'. */
+static bool may_gather(const Match *m, const Point *points, const Tile *tile)
+{
+    int64_t in_order = 0;
+    for (int64_t i = 1; i < tile->columns; i++)
+        in_order += rank_of(&points[i]) == rank_of(&points[i - 1]) + 1;
+    return tile->alignment == WORD_BYTES && m->copy->store->type->alignment >= WORD_BYTES && !m->copy->is_write_back &&
+           4 * in_order >= 3 * (tile->columns - 1);
+}
+
 /* NULL if the slots are a tile with this many columns. */
 static const char *try_columns(const Match *m, const Point *points, Tile *tile)
 {
@@ -198,20 +219,21 @@ static const char *try_columns(const Match *m, const Point *points, Tile *tile)
     tile->rows = (int64_t)m->slots.count / tile->columns;
     tile->pitch =
         tile->rows > 1 ? (m->slots.items[tile->columns].offset - m->slots.items[0].offset) / size : tile->columns;
-    if (!is_box(m, tile, size) || m->slots.items[0].offset % RUN_BYTES)
-        return "its rows in shared memory are not aligned runs of 16 bytes";
+    if (!is_box(m, tile, size) || m->slots.items[0].offset % tile->alignment)
+        return unaligned_rows(tile->alignment);
     Grid grid = {.subject = m->subject,
                  .unit = m->unit,
                  .points = points,
                  .rows = tile->rows,
                  .columns = tile->columns,
-                 .rows_in_plane = tile->rows_in_plane};
+                 .axes = tile->axes};
     tile->offset = m->slots.items[0].offset;
     tile->picks_buffer = !point_evaluate(&points[0], m->target, &(int64_t){0});
     int64_t stride;
     tile->source = restate(&grid, m->source);
     tile->first = restate_origin(&grid, m->target);
-    if (!tile->source || !tile->first || !column_stride(tile->source, &stride) || stride != size)
+    tile->is_gathered = tile->source && !(column_stride(tile->source, &stride) && stride == size);
+    if (!tile->source || !tile->first || (tile->is_gathered && !may_gather(m, points, tile)))
         return "neighbours in the tile are not neighbours in the source";
     if (!restate_conditions(&grid, m->cover, tile))
         return "its guard is not a bound on rows and columns";
@@ -231,10 +253,113 @@ static const char *try_columns(const Match *m, const Point *points, Tile *tile)
     return NULL;
 }
 
-static const Reason *match_tile(Match *m, Shape shape, Tile *tile, StmtList *explained)
+/* ---- The search ---- */
+
+typedef const char *Trial(const Match *m, const Point *points, Tile *tile);
+
+static const char *try_flat(const Match *m, const Point *points, Tile *tile)
 {
-    const int64_t size = m->copy->store->type->size;
-    if (RUN_BYTES % size || m->target->roots.count != 1)
+    tile->axes = (RowAxes){1, {1, tile->rows}};
+    return try_columns(m, points, tile);
+}
+
+static const char *try_planes(const Match *m, const Point *points, Tile *tile)
+{
+    const Tile blank = *tile;
+    const char *why = "";
+    for (int64_t in_plane = blank.rows / 2; in_plane > 1 && why; in_plane--) {
+        *tile = blank;
+        tile->axes = (RowAxes){2, {1, in_plane, blank.rows}};
+        why = blank.rows % in_plane ? why : try_columns(m, points, tile);
+    }
+    return why;
+}
+
+/* Too many to search for, so the array's own extents are tried. */
+static const char *try_declared_axes(const Match *m, const Point *points, Tile *tile)
+{
+    const int64_t row_bytes = tile->rows > 1 ? m->slots.items[tile->columns].offset - m->slots.items[0].offset : 0;
+    int64_t steps[MAX_ROW_AXES];
+    int count = 0;
+    for (const Type *type = m->copy->tile->type; row_bytes > 0 && type->kind == TYPE_ARRAY; type = type->element) {
+        const int64_t step = type->size % row_bytes ? 0 : type->size / row_bytes;
+        if (step > 1 && step < (count ? steps[count - 1] : tile->rows) && tile->rows % step == 0 &&
+            count + 1 < MAX_ROW_AXES)
+            steps[count++] = step;
+    }
+    tile->axes = (RowAxes){count + 1, {1}};
+    for (int i = 0; i < count; i++)
+        tile->axes.steps[count - i] = steps[i];
+    tile->axes.steps[count + 1] = tile->rows;
+    return count < 2 ? "" : try_columns(m, points, tile);
+}
+
+static bool has_xor(const Term *term)
+{
+    return term && term->kind != TERM_LOAD &&
+           ((term->kind == TERM_BINARY && term->op == OP_BIT_XOR) || has_xor(term->a) || has_xor(term->b));
+}
+
+/* A swizzle is undone by reading the points in its order. */
+static const char *try_swizzles(const Match *m, const Point *points, Tile *tile)
+{
+    if (!has_xor(m->target))
+        return "";
+    const Tile blank = *tile;
+    Point *ordered = ARENA_ARRAY(m->subject->arena, Point, m->slots.count);
+    for (Swizzle s = {.unit = 1}; blank.columns % (2 * s.unit) == 0; s.unit *= 2) {
+        if (s.unit * m->copy->store->type->size % blank.alignment)
+            continue;
+        for (s.phases = 2; blank.columns % (s.unit * s.phases) == 0; s.phases *= 2) {
+            for (s.rows_in_phase = 1; s.rows_in_phase * s.phases < 2 * blank.rows; s.rows_in_phase *= 2) {
+                for (int64_t row = 0; row < blank.rows; row++)
+                    for (int64_t column = 0; column < blank.columns; column++)
+                        ordered[row * blank.columns + column] =
+                            points[row * blank.columns + swizzle_column(s, row, column)];
+                *tile = blank;
+                tile->swizzle = s;
+                if (!try_flat(m, ordered, tile))
+                    return NULL;
+            }
+        }
+    }
+    return "";
+}
+
+/* A trial that has nothing to say of its failure returns "". */
+static const char *search_shapes(const Match *m, const Point *points, int64_t alignment, Tile *tile)
+{
+    static Trial *const trials[] = {try_flat, try_planes, try_declared_axes, try_swizzles};
+    const int64_t size = m->copy->store->type->size, count = (int64_t)m->slots.count;
+    if (alignment % size && size % alignment)
+        return "its elements are no whole part or multiple of a copy";
+    int64_t dense = 1;
+    while (dense < count && m->slots.items[dense].offset == m->slots.items[0].offset + dense * size)
+        dense++;
+    const char *why = unaligned_rows(alignment);
+    for (size_t i = 0; i < COUNT_OF(trials); i++) {
+        for (int64_t columns = dense; columns > 0; columns--) {
+            /* A column of lone words is a gather, whose reads would not coalesce. */
+            if (dense % columns || count % columns || columns * size % alignment ||
+                (columns * size < RUN_BYTES && columns * size <= (size > WORD_BYTES ? size : WORD_BYTES)))
+                continue;
+            *tile = (Tile){.copy = m->copy,
+                           .extent = m->extent,
+                           .rows = count / columns,
+                           .columns = columns,
+                           .alignment = alignment};
+            const char *latest = trials[i](m, points, tile);
+            if (!latest)
+                return NULL;
+            why = *latest ? latest : why;
+        }
+    }
+    return why;
+}
+
+static const Reason *match_tile(Match *m, Shape shape, int64_t least_alignment, Tile *tile, StmtList *explained)
+{
+    if ((least_alignment == RUN_BYTES && RUN_BYTES % m->copy->store->type->size) || m->target->roots.count != 1)
         return not_a_tile(m, "its elements do not divide 16 bytes");
     if (!pair_fills(m, explained) || !split_value(m))
         return not_a_tile(m, "it has more than one source or fill");
@@ -243,26 +368,12 @@ static const Reason *match_tile(Match *m, Shape shape, Tile *tile, StmtList *exp
         return not_a_tile(m, "the slots that it fills are known only at run time");
     qsort(m->slots.items, m->slots.count, sizeof(Slot), by_offset);
     Point *points = ARENA_ARRAY(m->subject->arena, Point, m->slots.count);
-    int64_t dense = 0;
-    for (size_t i = 0; i < m->slots.count; i++) {
+    for (size_t i = 0; i < m->slots.count; i++)
         points[i] = m->slots.items[i].point;
-        dense += dense == (int64_t)i && m->slots.items[i].offset == m->slots.items[0].offset + dense * size;
-    }
-    const char *why = "its rows in shared memory are not aligned runs of 16 bytes";
-    /* Flat boxes first, then those whose rows come in planes. */
-    for (int has_planes = 0; has_planes < 2; has_planes++) {
-        for (int64_t columns = dense; columns > 0; columns--) {
-            if (dense % columns || (int64_t)m->slots.count % columns || columns * size % RUN_BYTES)
-                continue;
-            const int64_t rows = (int64_t)m->slots.count / columns;
-            for (int64_t in_plane = has_planes ? rows / 2 : rows; in_plane > (has_planes ? 1 : rows - 1); in_plane--) {
-                *tile = (Tile){.copy = m->copy, .extent = m->extent, .columns = columns, .rows_in_plane = in_plane};
-                if (rows % in_plane == 0 && !(why = try_columns(m, points, tile)))
-                    return NULL;
-            }
-        }
-    }
-    return not_a_tile(m, why);
+    const char *why = search_shapes(m, points, RUN_BYTES, tile);
+    if (why && least_alignment < RUN_BYTES)
+        why = search_shapes(m, points, WORD_BYTES, tile);
+    return why ? not_a_tile(m, why) : NULL;
 }
 
 /* ---- Units ---- */
@@ -300,7 +411,8 @@ static bool only_stages(const Subject *subject, const Stmt *unit, const Copy *co
     return true;
 }
 
-static const Reason *match_unit(const Subject *subject, Copies copies, Shape shape, TileUnit *unit)
+static const Reason *match_unit(const Subject *subject, Copies copies, Shape shape, int64_t least_alignment,
+                                TileUnit *unit)
 {
     StmtList explained = {0};
     Match m = {.subject = subject};
@@ -313,7 +425,7 @@ static const Reason *match_unit(const Subject *subject, Copies copies, Shape sha
                     .extent = copy->store,
                     .target = copy->is_write_back ? copy->value->term : facts_of(subject->facts, copy->store)->address};
         Tile tile;
-        const Reason *reason = match_tile(&m, shape, &tile, &explained);
+        const Reason *reason = match_tile(&m, shape, least_alignment, &tile, &explained);
         if (reason)
             return reason;
         VEC_PUSH(subject->arena, unit->tiles, tile);
@@ -330,7 +442,8 @@ static bool is_candidate(const Stmt *stmt)
     return stmt->is_source && stmt->kind != STMT_BLOCK && span_editable(stmt->span);
 }
 
-const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy *copy, Shape shape, TileUnit *unit)
+const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy *copy, Shape shape,
+                              int64_t least_alignment, TileUnit *unit)
 {
     StmtList candidates = {0};
     for (const Stmt *stmt = copy->store; stmt->parent; stmt = stmt->parent) {
@@ -347,7 +460,7 @@ const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy 
             return reason ? reason
                           : refusal(subject->arena, REASON_NOT_ALL_THREADS, NULL, NULL,
                                     "not copied 16 bytes at a time: some threads may not be here to take a share");
-        const Reason *latest = match_unit(subject, copies, shape, unit);
+        const Reason *latest = match_unit(subject, copies, shape, least_alignment, unit);
         if (!latest)
             return NULL;
         reason = reason ? reason : latest;

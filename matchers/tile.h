@@ -3,21 +3,34 @@
  * They are found by enumeration, so the spelling of the indices does not matter. */
 #pragma once
 
-#include "analysis/enumerate.h"
 #include "matchers/copy.h"
+#include "matchers/restate.h"
 
-enum { RUN_BYTES = 16 };
+enum { RUN_BYTES = 16, WORD_BYTES = 4 };
+
+/* Column c of row r is kept at c ^ (r / rows_in_phase % phases * unit). There is none if `phases` is below 2. */
+typedef struct {
+    int64_t unit, rows_in_phase, phases;
+} Swizzle;
+
+static inline int64_t swizzle_column(Swizzle swizzle, int64_t row, int64_t column)
+{
+    return swizzle.phases > 1 ? column ^ (row / swizzle.rows_in_phase % swizzle.phases * swizzle.unit) : column;
+}
 
 /* Terms speak of TERM_TILE_ROW and TERM_TILE_COLUMN. */
 typedef struct {
     const Copy *copy;
     const Stmt *extent;           /* the store, or the if that stores either the copy or its fill */
     int64_t rows, columns, pitch; /* in elements */
-    int64_t rows_in_plane;
+    RowAxes axes;
+    Swizzle swizzle;
+    int64_t alignment;  /* of its rows and of its swizzle's pieces: RUN_BYTES or WORD_BYTES */
     int64_t offset;     /* of its first element in its shared object, in bytes */
     bool picks_buffer;  /* then `offset` is that in the first of several buffers, and each run may fill another */
     const Term *first;  /* its first element in shared memory */
     const Term *source; /* in global memory, also for a write-back */
+    bool is_gathered;   /* `source` is not consecutive along a row; each element is then whole words */
     Terms guard;        /* where all hold, the element is copied */
     const Term *fill;   /* stored elsewhere; NULL if those slots are left as they are */
     StmtList loads;     /* the copy's own, and those of its addresses and guards */
@@ -30,5 +43,7 @@ typedef struct {
     VEC(Tile) tiles;
 } TileUnit;
 
-/* Finds the largest unit around the copy. Returns NULL if it found one, else why there is none. */
-const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy *copy, Shape shape, TileUnit *unit);
+/* Finds the largest unit around the copy whose tiles have at least this alignment. Returns NULL if it found one, else
+ * why there is none. */
+const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy *copy, Shape shape,
+                              int64_t least_alignment, TileUnit *unit);

@@ -6,6 +6,7 @@
 #include "transforms/lines.h"
 #include "transforms/marks.h"
 #include "transforms/spell.h"
+#include "transforms/wave.h"
 
 #include <string.h>
 
@@ -155,10 +156,11 @@ static StmtList repeatable_loads(const Subject *subject, const Copy *copy)
     return loads;
 }
 
-const char *element_text(const Subject *subject, const Copy *copy, const char *gate)
+const char *element_text(const Subject *subject, const Copy *copy, const char *gate, const char *tag)
 {
     Writer w = {.speller = {.subject = subject, .at = copy->statement}, .copy = copy};
-    w.call = gate ? string_format(subject->arena, "copylift::copy_async_if(%s, ", gate) : "copylift::copy_async(";
+    w.call = gate ? string_format(subject->arena, "copylift::copy_async_if(%s, %s", gate, tag)
+                  : string_format(subject->arena, "copylift::copy_async(%s", tag);
     if (copy->form != COPY_AS_WRITTEN)
         w.speller.repeatable = repeatable_loads(subject, copy);
     const StmtFacts *facts = facts_of(subject->facts, copy->store);
@@ -187,7 +189,7 @@ static const Reason *check_element(Plan *plan, const Copy *copy)
     if (printing_may_lose_work(plan->subject, copy))
         return refusal(plan->arena, REASON_NOT_A_COPY, NULL, NULL,
                        "left alone: for other types or constants, a call or a cast on the way may change the value");
-    if (!element_text(plan->subject, copy, NULL))
+    if (!element_text(plan->subject, copy, NULL, ""))
         return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
                        "left alone: its source cannot be named where it is stored");
     const Access *target = facts_of(plan->subject->facts, copy->store)->accesses.items[0];
@@ -215,6 +217,8 @@ void choose_elements(Plan *plan)
             continue;
         const Reason *reason = check_ties(plan, site);
         reason = reason ? reason : check_element(plan, site->copy);
+        if (!reason && wave_obstacle(plan, site) && !targets_copy_by(plan->options, COPY_BY_LANE))
+            reason = site->vetoes[VETO_BY_WAVE];
         if (reason)
             plan_veto(plan, site, VETO_ASYNC, reason);
     }
@@ -223,6 +227,7 @@ void choose_elements(Plan *plan)
         if (site->unit || site->vetoes[VETO_ASYNC] || site->copy->is_write_back)
             continue;
         site->rung = RUNG_ELEMENT;
+        plan->constants |= site->lane_constants;
         plan->schedule.steps[site->copy->store->id].loads = site->copy->loads;
         VEC_FOR (load, site->copy->loads)
             plan->schedule.steps[load->id].is_absorbed = true;

@@ -6,5 +6,5 @@
 /* Puts every copy that is not yet on a rung on this one, if it can be. */
 void choose_elements(Plan *plan);
 /* The expression that replaces the copy's assignment; NULL if it cannot be printed. `gate` is the name of the
- * condition under which the proof holds, or NULL. */
-const char *element_text(const Subject *subject, const Copy *copy, const char *gate);
+ * condition under which the proof holds, or NULL. `tag` goes before the other arguments. */
+const char *element_text(const Subject *subject, const Copy *copy, const char *gate, const char *tag);

@@ -69,16 +69,39 @@ static int requested_stages(const Plan *plan, const Stmt *loop)
     return steering_at(plan->options, plan->subject->kernel, loop).stages;
 }
 
+/* gfx9 has one counter, in order, so using a value that was loaded after the prefetch waits for the prefetch. */
+static const Stmt *find_draining_load(const Plan *plan, const Stmt *loop)
+{
+    if (targets_copy_by(plan->options, COPY_BY_LANE))
+        return NULL;
+    bool follows_barrier = false;
+    STMT_WALK (stmt, plan->subject->kernel, loop->body) {
+        const StmtFacts *facts = facts_of(plan->subject->facts, stmt);
+        follows_barrier |= stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_BLOCK;
+        /* What all threads read alike goes by the scalar cache, which has another counter. */
+        if (follows_barrier && stmt->kind == STMT_LOAD && facts->accesses.count &&
+            facts->accesses.items[0]->spaces & SPACE_GLOBAL && facts->address->varies &&
+            !plan->schedule.steps[stmt->id].is_absorbed && !plan_site_at(plan, stmt))
+            return stmt;
+    }
+    return NULL;
+}
+
 const Reason *cost_check_loop(const Plan *plan, const Stmt *loop)
 {
     const int requested = requested_stages(plan, loop);
     if (requested == 1)
         return refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL, "not prefetched: one stage was asked for");
     const int trips = loop->condition ? count_trips(plan, loop) : TRIPS_COUNTED;
-    if (!plan->options->all && !requested && trips < 3)
+    if (plan->options->all || requested)
+        return NULL;
+    if (trips < (targets_have(plan->options, VENDOR_NVIDIA) ? 3 : 4))
         return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not prefetched: the loop makes only %d trip(s)",
                        trips);
-    return NULL;
+    const Stmt *load = find_draining_load(plan, loop);
+    return load ? refusal(plan->arena, REASON_NO_GAIN, load, "this one",
+                          "not prefetched: an ordinary load in the loop would wait for the prefetch")
+                : NULL;
 }
 
 typedef struct {
@@ -127,6 +150,8 @@ static int64_t dynamic_limit(const Plan *plan, Footprint f, bool keeps_blocks)
 
 static bool wants_another_stage(const Plan *plan, Footprint f, int stages)
 {
+    if (targets_have(plan->options, VENDOR_AMD))
+        return false;
     const int blocks = resident_blocks(plan, plan->options->targets.items[0], bytes_with(f, stages));
     VEC_FOR (pipeline, plan->pipelines)
         if (count_trips(plan, pipeline->ring.loop) < stages + 2)
@@ -142,6 +167,8 @@ static bool wants_another_stage(const Plan *plan, Footprint f, int stages)
 /* Whether all stages but the first can move to the dynamic shared memory of a second entry point. */
 static bool can_spill(const Plan *plan, int stages)
 {
+    if (targets_have(plan->options, VENDOR_AMD))
+        return false;
     VEC_FOR (pipeline, plan->pipelines) {
         VEC_FOR (handle, pipeline->match.handles)
             if (handle->storage != STORAGE_SHARED || handle->call || handle->alignment > TENSOR_ALIGNMENT)
@@ -156,6 +183,24 @@ static bool can_spill(const Plan *plan, int stages)
                 target->shared_per_sm - target->shared_reserved_per_block)
             return false;
     return !uses_dynamic_shared(plan->subject->kernel) && !launcher_check(plan, "");
+}
+
+/* Beyond 48 KiB the output tests the limit of the target that it is compiled for, so the roomiest decides. */
+static int64_t static_limit(const Plan *plan, Footprint f)
+{
+    int64_t limit = STATIC_SHARED_LIMIT;
+    VEC_FOR (target, plan->options->targets)
+        if (!f.stages_dynamic && target->static_shared_limit > limit)
+            limit = target->static_shared_limit;
+    return limit;
+}
+
+static const Target *keeps_one_workgroup(const Plan *plan, int64_t bytes)
+{
+    VEC_FOR (target, plan->options->targets)
+        if (target->vendor == VENDOR_AMD && target_has_async_copy(target) && 2 * bytes > target->shared_per_sm)
+            return target;
+    return NULL;
 }
 
 const Reason *cost_choose_stages(Plan *plan)
@@ -184,7 +229,7 @@ const Reason *cost_choose_stages(Plan *plan)
     const bool spills = bytes_with(f, least) > STATIC_SHARED_LIMIT && can_spill(plan, least);
     if (spills)
         stages = least;
-    while (!spills && stages > 1 && bytes_with(f, stages) > STATIC_SHARED_LIMIT)
+    while (!spills && stages > 1 && bytes_with(f, stages) > static_limit(plan, f))
         stages--;
     if (stages < 2)
         return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
@@ -198,7 +243,13 @@ const Reason *cost_choose_stages(Plan *plan)
                        (long long)bytes_with(f, stages), (long long)bytes_with(f, 1),
                        resident_blocks(plan, target, bytes_with(f, stages)), target->name,
                        resident_blocks(plan, target, bytes_with(f, 1)));
+    target = keeps_blocks ? keeps_one_workgroup(plan, bytes_with(f, stages)) : NULL;
+    if (target)
+        return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                       "not prefetched: with %lld bytes of shared memory, only one workgroup fits on %s",
+                       (long long)bytes_with(f, stages), target->name);
     plan->stages = stages;
+    plan->large_static_bytes = !spills && bytes_with(f, stages) > STATIC_SHARED_LIMIT ? bytes_with(f, stages) : 0;
     plan->spilled_stage_bytes = spills ? spilled_offset(plan, NULL) : 0;
     plan->dynamic_limit = f.stages_dynamic ? dynamic_limit(plan, f, keeps_blocks) : 0;
     return NULL;
@@ -250,7 +301,8 @@ bool cost_veto_idle_copies(Plan *plan)
         const Stmt *wait = next_wait(plan, site->copy->store);
         const bool rides_with_prefetch = wait && plan->schedule.steps[wait->id].wait.kind == WAIT_GROUPS;
         if (site->rung == RUNG_NONE || site->copy->is_write_back || requested_rung(plan, site) ||
-            (has_async_target && (site->pipeline || rides_with_prefetch || merges_loads(plan, wait))))
+            (has_async_target && (site->pipeline || rides_with_prefetch ||
+                                  (targets_copy_by(plan->options, COPY_BY_LANE) && merges_loads(plan, wait)))))
             continue;
         vetoed |= plan_veto(
             plan, site, VETO_ASYNC,

@@ -9,6 +9,7 @@
 #include "transforms/pipeline.h"
 #include "transforms/prefetch.h"
 #include "transforms/sheet.h"
+#include "transforms/wave.h"
 
 #include <string.h>
 
@@ -86,7 +87,9 @@ static void write_parts(Sheet *sheet, const Stmt *stmt, const Prefetch *prefetch
     const Plan *plan = sheet->writer->plan;
     const Site *site = stmt->kind == STMT_STORE ? plan_site_at(plan, stmt) : NULL;
     if (site && site->rung == RUNG_ELEMENT && site->copy->form != COPY_IN_MACRO)
-        lines_replace(&sheet->page, stmt->span, element_text(plan->subject, site->copy, sheet_gate(sheet, false)));
+        lines_replace(&sheet->page, stmt->span,
+                      element_text(plan->subject, site->copy, sheet_gate(sheet, false),
+                                   wave_tag_text(plan, site, sheet->writer->pipe)));
     if (stmt->kind == STMT_CALL) {
         sheet_write_call(sheet, stmt);
         return;
@@ -149,6 +152,23 @@ static void add_line(Text *text, const char *line)
         text_addf(text, "%s%s", text->length ? "\n" : "", line);
 }
 
+static const char *wait_text(const Sheet *sheet, const Stmt *stmt, Wait wait)
+{
+    if (wait.kind != WAIT_GROUPS)
+        return wait.kind == WAIT_ALL ? "copylift::wait_all();" : NULL;
+    const char *pipe = wave_is_counted(sheet->writer->plan, stmt) ? sheet->writer->pipe : "";
+    return string_format(sheet->page.arena, "copylift::wait_groups<%d>(%s);", wait.pending, pipe);
+}
+
+static const char *store_wait_text(const Sheet *sheet, StoreWait wait)
+{
+    if (wait == STORES_ANY)
+        return NULL;
+    if (targets_have(sheet->writer->plan->options, VENDOR_AMD))
+        return "copylift::wait_tensor_stores();";
+    return wait == STORES_READ ? "copylift::wait_stores_read();" : "copylift::wait_stores_written();";
+}
+
 void sheet_write_statement(Sheet *sheet, const Stmt *stmt, const Prefetch *prefetch)
 {
     if (!stmt)
@@ -157,14 +177,9 @@ void sheet_write_statement(Sheet *sheet, const Stmt *stmt, const Prefetch *prefe
     const Stmt *last = sheet_last_of_run(sheet, stmt);
     const Step *step = sheet_step(sheet, stmt);
     Text before = {.arena = arena}, after = {.arena = arena};
-    if (step->wait.kind != WAIT_NONE)
-        add_line(&before, step->wait.kind == WAIT_ALL
-                              ? "copylift::wait_all();"
-                              : string_format(arena, "copylift::wait_groups<%d>();", step->wait.pending));
+    add_line(&before, wait_text(sheet, stmt, step->wait));
     add_line(&before, step->wait.kind != WAIT_NONE ? engine_wait_text(sheet, stmt) : NULL);
-    if (step->store_wait)
-        add_line(&before, step->store_wait == STORES_READ ? "copylift::wait_stores_read();"
-                                                          : "copylift::wait_stores_written();");
+    add_line(&before, store_wait_text(sheet, step->store_wait));
     add_line(&before, step->barrier_before ? "__syncthreads();" : NULL);
     if (step->starts) {
         prefetch = prefetch_write(sheet, step->starts);
@@ -217,13 +232,18 @@ static void name_coordinates(Writer *writer)
 static const char *clashing_macro(const Unit *unit)
 {
     static const char *const spelled[] = {
-        "copylift",      "copy_async",   "copy_async_if", "same_type",       "block_is",       "any_size",
-        "load_tiles",    "make_tile",    "only_where",    "pipeline",        "start_prefetch", "commit_stage",
-        "current_stage", "in_stage",     "staged_bytes",  "wait_all",        "wait_groups",    "make_engine",
-        "bulk_only",     "no_map",       "load_stage",    "load_stage_part", "load_single",    "wait_stage",
-        "wait_singles",  "in_tensor",    "in_bulk",       "is_on",           "stored_tile",    "store_tensor",
-        "store_run",     "tensor_map",   "launch_config", "describe_tensor", "spilled_stage",  "spilled_bytes",
-        "allow_shared",  "launch_kernel"};
+        "copylift",      "copy_async",         "copy_async_if",  "same_type",
+        "block_is",      "any_size",           "load_tiles",     "make_tile",
+        "only_where",    "pipeline",           "start_prefetch", "commit_stage",
+        "current_stage", "in_stage",           "staged_bytes",   "wait_all",
+        "wait_groups",   "make_engine",        "bulk_only",      "no_map",
+        "load_stage",    "load_stage_part",    "load_single",    "wait_stage",
+        "wait_singles",  "in_tensor",          "in_bulk",        "is_on",
+        "stored_tile",   "store_tensor",       "store_run",      "tensor_map",
+        "launch_config", "describe_tensor",    "spilled_stage",  "spilled_bytes",
+        "allow_shared",  "launch_kernel",      "by_wave",        "make_word_tile",
+        "swizzled",      "xor_rows",           "load_tensors",   "in_planes",
+        "moves_tensors", "wait_tensor_stores", "wave_size",      "static_shared_limit"};
     for (size_t i = 0; i < COUNT_OF(spelled); i++)
         if (unit_has_macro(unit, spelled[i]))
             return spelled[i];
@@ -236,7 +256,7 @@ static void write_final_waits(Sheet *sheet)
     Text text = {.arena = plan->arena};
     add_line(&text, plan->schedule.waits_at_end ? "copylift::wait_all();" : NULL);
     add_line(&text, plan->schedule.waits_at_end ? engine_wait_text(sheet, NULL) : NULL);
-    add_line(&text, plan->schedule.waits_for_stores_at_end ? "copylift::wait_stores_read();" : NULL);
+    add_line(&text, store_wait_text(sheet, plan->schedule.waits_for_stores_at_end ? STORES_READ : STORES_ANY));
     if (text.length)
         lines_append(&sheet->page, plan->subject->kernel->body, text.bytes);
 }

@@ -211,7 +211,9 @@ static Factors usable_constants(Arena *arena, Plans plans, const Mark *marks, co
         Factor factor = {constant->type ? string_format(arena, "sizeof(%s)", constant->name)
                                         : operand_text(arena, constant),
                          ARENA_ARRAY(arena, int64_t, plans.count), !constant->type && marks[0].hint & bit(i)};
-        bool is_usable = constant_is_visible(first->subject->unit, constant, function);
+        /* The runtime's own may be 0 where the gate is closed. */
+        bool is_usable = constant_is_visible(first->subject->unit, constant, function) &&
+                         !string_starts_with(constant->name, "copylift::");
         for (size_t p = 0; p < plans.count && is_usable; p++)
             is_usable = find_value(plans.items[p], pinned(plans.items[p]) | (constant->scope ? marks[p].hint : 0),
                                    constant, &factor.values[p]);

@@ -5,6 +5,7 @@
 #include "transforms/cost.h"
 #include "transforms/entry.h"
 #include "transforms/lines.h"
+#include "transforms/tile.h"
 
 #include <string.h>
 
@@ -16,8 +17,8 @@ int64_t needed_alignment(const Plan *plan, const Variable *variable)
             if (access_may_touch(access, variable) && stmt->alignment > needed)
                 needed = stmt->alignment;
     VEC_FOR (site, plan->sites)
-        if (site.unit && site.copy->tile == variable && needed < RUN_BYTES)
-            needed = RUN_BYTES;
+        if (site.unit && site.copy->tile == variable && needed < site_tile(&site)->alignment)
+            needed = site_tile(&site)->alignment;
     VEC_FOR (transfer, plan->transfers)
         if (!transfer.is_bulk && transfer.tile->copy->tile == variable && needed < TENSOR_ALIGNMENT)
             needed = TENSOR_ALIGNMENT;

@@ -2,9 +2,11 @@
 
 #include "matchers/carriers.h"
 #include "transforms/async_copy.h"
+#include "transforms/mover.h"
 #include "transforms/pipeline.h"
 #include "transforms/tile.h"
 #include "transforms/transfer.h"
+#include "transforms/wave.h"
 
 bool plan_veto(Plan *plan, Site *site, Veto veto, const Reason *reason)
 {
@@ -57,7 +59,7 @@ static void choose_rungs(Plan *plan)
     plan->map_count = 0;
     plan->transfers.count = plan->units.count = plan->pipelines.count = 0;
     plan->stages = plan->barriers_inserted = plan->barriers_removed = 0;
-    plan->dynamic_limit = plan->spilled_stage_bytes = plan->engine_room = 0;
+    plan->dynamic_limit = plan->spilled_stage_bytes = plan->engine_room = plan->large_static_bytes = 0;
     plan->constants = plan->premises.shape_constants | plan->subject->kernel->template_constants;
     plan->schedule = schedule_empty(plan->arena, plan->subject->kernel);
     for (size_t i = 0; i < plan->sites.count; i++) {
@@ -75,7 +77,7 @@ void plan_choose(Plan *plan)
 {
     do
         choose_rungs(plan);
-    while (!choose_transfers(plan));
+    while (!(targets_have(plan->options, VENDOR_AMD) ? choose_movers(plan) : choose_transfers(plan)));
 }
 
 bool plan_stages_by_entry(const Plan *plan)
@@ -94,6 +96,6 @@ int plan_score(const Plan *plan)
     VEC_FOR (site, plan->sites)
         if (site.rung != RUNG_NONE)
             score += 2 + (site.unit != NULL) + (transfer_of(plan, site.copy) != NULL) + (site.rung == RUNG_TENSOR) +
-                     4 * (site.pipeline != NULL);
+                     (!site.unit && wave_is_proved(&site)) + 4 * (site.pipeline != NULL);
     return score;
 }

@@ -15,12 +15,14 @@ typedef struct {
     Ring ring;
 } Pipeline;
 
-typedef enum { VETO_ASYNC, VETO_TILE, VETO_PREFETCH, VETO_TENSOR, VETO_COUNT } Veto;
+typedef enum { VETO_ASYNC, VETO_TILE, VETO_PREFETCH, VETO_TENSOR, VETO_BY_WAVE, VETO_COUNT } Veto;
 
 typedef struct {
     const Copy *copy;
     const Reason *vetoes[VETO_COUNT];
     TileUnit *matched; /* kept from one choice to the next */
+    bool knows_lanes;  /* likewise; then vetoes[VETO_BY_WAVE] says whether they are contiguous */
+    ConstantSet lane_constants;
     Rung rung;
     const TileUnit *unit;     /* on the tile rung */
     const Pipeline *pipeline; /* if it is prefetched */
@@ -71,6 +73,7 @@ typedef struct {
     int64_t dynamic_limit; /* the most dynamic bytes that a staged launch may pass; 0 if no tile is dynamic */
     /* If not 0, stages after the first would pass 48 KiB, and each takes this many dynamic bytes of a second entry. */
     int64_t spilled_stage_bytes;
+    int64_t large_static_bytes; /* if not 0, the stages take this many, which only some of AMD's targets have */
     VEC(Transfer) transfers;
     int map_count;
     int64_t engine_room; /* the dynamic bytes that a launch with descriptors may pass */

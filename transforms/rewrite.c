@@ -5,6 +5,7 @@
 #include "transforms/assemble.h"
 #include "transforms/dump.h"
 #include "transforms/merge.h"
+#include "transforms/tile.h"
 #include "transforms/transfer.h"
 
 #include <fnmatch.h>
@@ -36,6 +37,22 @@ const Target *targets_first(Targets targets)
         if (target_has_async_copy(target))
             return target;
     return targets.items[0];
+}
+
+bool targets_have(const RewriteOptions *options, GpuVendor vendor)
+{
+    VEC_FOR (target, options->targets)
+        if (target->vendor == vendor)
+            return true;
+    return false;
+}
+
+bool targets_copy_by(const RewriteOptions *options, CopyMechanism mechanism)
+{
+    VEC_FOR (target, options->targets)
+        if (target->mechanism == mechanism)
+            return true;
+    return false;
 }
 
 bool kernel_is_selected(const RewriteOptions *options, const Kernel *kernel)
@@ -141,6 +158,17 @@ static void share_guesses(Instances instances)
     }
 }
 
+/* On the target with the widest copies. */
+static int copy_width(const Plan *plan, const Site *site)
+{
+    const int64_t natural = site->unit ? site_tile(site)->alignment : site->copy->store->type->alignment;
+    int widest = 0;
+    VEC_FOR (target, plan->options->targets)
+        widest = target->widest_copy > widest ? target->widest_copy : widest;
+    widest = widest ? widest : RUN_BYTES;
+    return natural < widest ? (int)natural : widest;
+}
+
 static CopyReport report_site(const Attempt *attempt, const Site *site)
 {
     const Plan *plan = &attempt->plan;
@@ -165,15 +193,16 @@ static CopyReport report_site(const Attempt *attempt, const Site *site)
     }
     report.stages = site->pipeline && site->rung != RUNG_NONE ? plan->stages : 1;
     if (site->rung != RUNG_NONE)
-        report.bytes = site->unit || type->alignment > RUN_BYTES ? RUN_BYTES : (int)type->alignment;
-    const Transfer *transfer = report.reasons.count ? NULL : transfer_of(plan, site->copy);
-    if (transfer)
-        report.bytes = (int)(transfer->tile->rows * transfer->tile->columns * type->size);
+        report.bytes = copy_width(plan, site);
+    if (!report.reasons.count && (site->rung == RUNG_TENSOR || transfer_of(plan, site->copy)))
+        report.bytes = (int)(site_tile(site)->rows * site_tile(site)->columns * type->size);
     const Reason *refused = site->vetoes[VETO_ASYNC];
     for (int veto = 0; veto < VETO_COUNT; veto++) {
         const Reason *reason = site->vetoes[veto];
         /* Why a copy is no tile matters little if it was left alone for a reason of its own. */
-        const bool is_moot = veto == VETO_TILE && refused && refused->code != REASON_NARROW_ELEMENT;
+        const bool is_moot = veto == VETO_TILE ? refused && refused->code != REASON_NARROW_ELEMENT &&
+                                                     refused->code != REASON_LANES_NOT_CONTIGUOUS
+                                               : veto == VETO_BY_WAVE && site->rung != RUNG_ELEMENT;
         if (reason && !is_moot)
             VEC_PUSH(plan->arena, report.reasons, *reason);
     }

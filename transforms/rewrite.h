@@ -34,6 +34,8 @@ typedef struct {
 Targets targets_for(Arena *arena, const RewriteOptions *options, bool is_hip);
 /* The one whose device pass is read: the first on which a rewrite makes a difference. */
 const Target *targets_first(Targets targets);
+bool targets_have(const RewriteOptions *options, GpuVendor vendor);
+bool targets_copy_by(const RewriteOptions *options, CopyMechanism mechanism);
 
 bool kernel_is_selected(const RewriteOptions *options, const Kernel *kernel);
 

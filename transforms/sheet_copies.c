@@ -6,6 +6,7 @@
 #include "transforms/engine.h"
 #include "transforms/tile.h"
 #include "transforms/transfer.h"
+#include "transforms/wave.h"
 
 bool plan_drops(const Plan *plan, const Stmt *stmt)
 {
@@ -23,7 +24,8 @@ bool sheet_write_macro_copies(Sheet *sheet, const Stmt *stmt)
     VEC_FOR (site, plan->sites)
         if (site.rung == RUNG_ELEMENT && site.copy->form == COPY_IN_MACRO && site.copy->statement == stmt)
             text_addf(&text, "%s%s;", count++ ? "\n" : "",
-                      element_text(plan->subject, site.copy, sheet_gate(sheet, false)));
+                      element_text(plan->subject, site.copy, sheet_gate(sheet, false),
+                                   wave_tag_text(plan, &site, sheet->writer->pipe)));
     if (count)
         lines_replace(&sheet->page, stmt->span,
                       lines_need_braces(stmt) ? string_format(plan->arena, "{ %s }", text.bytes) : text.bytes);
@@ -55,13 +57,15 @@ static TileUnits units_from(const Sheet *sheet, const Stmt *first)
     for (const Stmt *last = first, *next; (next = next_sibling(last)) && plan_unit_at(plan, next); last = next) {
         const Step *step = sheet_step(sheet, next);
         const Copy *mine = units.items[0]->tiles.items[0].copy, *theirs = plan_unit_at(plan, next)->tiles.items[0].copy;
-        if (mine->is_write_back || theirs->is_write_back || !transfer_of(plan, mine) != !transfer_of(plan, theirs))
+        if (mine->is_write_back || theirs->is_write_back || !transfer_of(plan, mine) != !transfer_of(plan, theirs) ||
+            (!transfer_of(plan, mine) &&
+             plan_site_at(plan, mine->store)->rung != plan_site_at(plan, theirs->store)->rung))
             break;
         if (step->wait.kind != WAIT_NONE || step->store_wait || step->is_moved != sheet_step(sheet, first)->is_moved ||
             sheet_step(sheet, last)->prefetches)
             break;
         VEC_PUSH(plan->arena, units, plan_unit_at(plan, next));
-        if (!tiles_text(plan, units, "r", "c")) {
+        if (!tiles_text(plan, units, NULL, "r", "c")) {
             units.count--;
             break;
         }
@@ -89,7 +93,7 @@ static bool copy_own_elements(Sheet *sheet, TileUnits units, Edits *edits)
             if (copy->is_write_back || copy->store->type->alignment < RUN_BYTES || copy->form != COPY_AS_WRITTEN ||
                 copy->store->call != sheet->call)
                 return false;
-            const char *text = element_text(sheet->writer->plan->subject, copy, sheet_gate(sheet, false));
+            const char *text = element_text(sheet->writer->plan->subject, copy, sheet_gate(sheet, false), "");
             if (!text)
                 return false;
             lines_replace(&page, copy->store->span, text);
@@ -107,15 +111,18 @@ void sheet_write_tiles(Sheet *sheet, const Stmt *first)
     Span span = first->span;
     span.end = lines_with_comments(VEC_LAST(units)->statement->span).end;
     Edits own = {0};
-    const bool copies_own = copy_own_elements(sheet, units, &own);
-    const char *original = lines_lift(arena, edits_apply(arena, &own, span, NULL), lines_indentation(arena, span));
     const Copy *copy = units.items[0]->tiles.items[0].copy;
+    const bool has_engine = transfer_of(w->plan, copy);
+    const bool copies_own = has_engine && copy_own_elements(sheet, units, &own);
+    const char *original = lines_lift(arena, edits_apply(arena, &own, span, NULL), lines_indentation(arena, span));
     const char *gate = sheet_gate(sheet, true);
+    if (copy->is_write_back || copies_own)
+        gate = has_engine ? string_format(arena, "%s.is_on()", w->engine)
+                          : string_format(arena, "%s && copylift::moves_tensors", gate);
+    const char *pipe = plan_site_at(w->plan, copy->store)->pipeline && wave_is_counted(w->plan, first) ? w->pipe : NULL;
     const char *call =
-        transfer_of(w->plan, copy) ? engine_call_text(sheet, units) : tiles_text(w->plan, units, w->row, w->column);
-    const char *text =
-        string_format(arena, "if (%s) {\n\t%s\n} else {\n\t%s\n}",
-                      copy->is_write_back || copies_own ? string_format(arena, "%s.is_on()", w->engine) : gate,
-                      lines_indented(arena, call), lines_indented(arena, original));
+        has_engine ? engine_call_text(sheet, units) : tiles_text(w->plan, units, pipe, w->row, w->column);
+    const char *text = string_format(arena, "if (%s) {\n\t%s\n} else {\n\t%s\n}", gate, lines_indented(arena, call),
+                                     lines_indented(arena, original));
     lines_replace(&sheet->page, span, lines_need_braces(first) ? string_format(arena, "{ %s }", text) : text);
 }

@@ -24,7 +24,7 @@ const char *sheet_gate(Sheet *sheet, bool is_needed)
 const char *sheet_stages(Sheet *sheet)
 {
     const Plan *plan = sheet->writer->plan;
-    sheet->uses_stages |= plan->constants || plan_stages_by_entry(plan);
+    sheet->uses_stages |= plan->constants || plan->large_static_bytes || plan_stages_by_entry(plan);
     return sheet->uses_stages ? sheet->writer->stages : string_format(plan->arena, "%d", plan->stages);
 }
 
@@ -48,6 +48,15 @@ bool sheet_inherits_gate(const Sheet *sheet)
            (!gate_is_visible(plan, sheet->function) || (sheet->uses_stages && plan_stages_by_entry(plan)));
 }
 
+static const char *stages_test(const Writer *w)
+{
+    const Plan *plan = w->plan;
+    if (!plan->large_static_bytes)
+        return w->proved;
+    return string_format(plan->arena, "%s%s%s <= copylift::static_shared_limit", plan->constants ? w->proved : "",
+                         plan->constants ? " && " : "", mark_number(plan->arena, plan->large_static_bytes, 0, true));
+}
+
 static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stages)
 {
     const Writer *w = sheet->writer;
@@ -57,8 +66,8 @@ static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stage
         text_addf(&text, "constexpr bool %s = %s;\n", w->proved, mark_text(plan->arena, MARK_GATE, 0, 0));
     if (sheet->uses_stages && !sheet_inherits_gate(sheet)) {
         const char *count = entry_stages ? entry_stages : string_format(plan->arena, "%d", plan->stages);
-        if (plan->constants)
-            text_addf(&text, "constexpr int %s = %s ? %s : 1;\n", w->stages, w->proved, count);
+        if (plan->constants || plan->large_static_bytes)
+            text_addf(&text, "constexpr int %s = %s ? %s : 1;\n", w->stages, stages_test(w), count);
     }
     if (sheet->uses_lifted)
         text_addf(&text, "const bool %s = %s%s%s;\n", w->lifted, plan->constants ? w->proved : "",

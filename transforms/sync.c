@@ -345,9 +345,9 @@ bool synchronise(Plan *plan)
 {
     VEC_FOR (pipeline, plan->pipelines)
         remove_barriers(plan, &pipeline->ring);
-    VEC_FOR (transfer, plan->transfers)
-        if (transfer.tile->copy->is_write_back)
-            remove_barrier_after(plan, transfer.unit->statement);
+    VEC_FOR (unit, plan->units)
+        if (unit->tiles.items[0].copy->is_write_back)
+            remove_barrier_after(plan, unit->statement);
     for (Fix fix; (fix = most_urgent_fix(plan)).kind != FIX_NONE; apply(plan, &fix)) {
         if (fix.kind == FIX_VETO) {
             record_veto(plan, &fix);

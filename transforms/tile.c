@@ -6,6 +6,7 @@
 #include "transforms/marks.h"
 #include "transforms/names.h"
 #include "transforms/spell.h"
+#include "transforms/wave.h"
 
 #include <string.h>
 
@@ -44,8 +45,8 @@ const char *tile_text(Speller *speller, const Tile *tile)
     Arena *arena = speller->subject->arena;
     const ConstantSet hint = tile->copy->tile->constants | tile->first->constants;
     Text text = {.arena = arena};
-    text_addf(&text, "copylift::make_tile<%s, %s", mark_number(arena, tile->rows, hint, false),
-              mark_number(arena, tile->columns, hint, false));
+    text_addf(&text, "copylift::make_%stile<%s, %s", tile->alignment < RUN_BYTES ? "word_" : "",
+              mark_number(arena, tile->rows, hint, false), mark_number(arena, tile->columns, hint, false));
     if (tile->pitch != tile->columns)
         text_addf(&text, ", %s", mark_number(arena, tile->pitch, hint, false));
     /* The first element and the fill are evaluated whatever the guard says, so they may not load. */
@@ -55,6 +56,11 @@ const char *tile_text(Speller *speller, const Tile *tile)
     text_addf(&text, ">(%s,", first);
     const char *source = lambda_text(speller, spell_value(speller, tile->source));
     text_addf(&text, "%s%s)", tile->guard.count || marks_width(source) > LINE_WIDTH / 2 ? "\n\t\t" : " ", source);
+    if (tile->swizzle.phases > 1)
+        text_addf(&text, "\n\t\t.swizzled(copylift::xor_rows<%s, %s, %s>())",
+                  mark_number(arena, tile->swizzle.unit, 0, false),
+                  mark_number(arena, tile->swizzle.rows_in_phase, 0, false),
+                  mark_number(arena, tile->swizzle.phases, 0, false));
     if (!tile->guard.count)
         return text_string(&text);
     text_addf(&text, "\n\t\t.only_where(%s", lambda_text(speller, spell_all(speller, tile->guard)));
@@ -75,15 +81,32 @@ const char *tile_block_text(const Plan *plan, const Tile *tile)
     return text_string(&text);
 }
 
-const char *tiles_text(const Plan *plan, TileUnits units, const char *row, const char *column)
+static const char *box_text(Speller *speller, const Tile *tile)
 {
+    Text text = {.arena = speller->subject->arena};
+    if (tile->axes.count < 2)
+        return tile_text(speller, tile);
+    for (int axis = 1; axis < tile->axes.count; axis++)
+        text_addf(&text, "%s%s", axis > 1 ? ", " : "",
+                  mark_number(text.arena, tile->axes.steps[axis], tile->copy->tile->constants, false));
+    return string_format(text.arena, "copylift::in_planes<%s>(%s)", text.bytes, tile_text(speller, tile));
+}
+
+const char *tiles_text(const Plan *plan, TileUnits units, const char *pipe, const char *row, const char *column)
+{
+    const Tile *first = &units.items[0]->tiles.items[0];
+    const bool is_box = plan_site_at(plan, first->copy->store)->rung == RUNG_TENSOR;
     Text text = {.arena = plan->arena};
-    text_addf(&text, "copylift::load_tiles<%s>(", tile_block_text(plan, &units.items[0]->tiles.items[0]));
+    text_addf(&text, "copylift::%s<%s>(%s",
+              first->copy->is_write_back ? "store_tensor"
+              : is_box                   ? "load_tensors"
+                                         : "load_tiles",
+              tile_block_text(plan, first), pipe ? pipe : "");
     Speller speller = {.subject = plan->subject, .at = units.items[0]->statement, .row = row, .column = column};
-    const char *separator = "";
+    const char *separator = pipe ? "," : "";
     VEC_FOR (unit, units) {
         for (size_t i = 0; i < unit->tiles.count; i++) {
-            text_addf(&text, "%s\n\t%s", separator, tile_text(&speller, &unit->tiles.items[i]));
+            text_addf(&text, "%s\n\t%s", separator, (is_box ? box_text : tile_text)(&speller, &unit->tiles.items[i]));
             separator = ",";
         }
     }
@@ -124,7 +147,7 @@ static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
                            name_of(tile.copy->tile));
     }
     const TileUnits alone = {&unit, 1, 1};
-    if (!lines_can_surround(unit->statement) || !tiles_text(plan, alone, "r", "c"))
+    if (!lines_can_surround(unit->statement) || !tiles_text(plan, alone, NULL, "r", "c"))
         return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
                        "not copied 16 bytes at a time: its addresses cannot be written for another thread");
     return NULL;
@@ -150,25 +173,56 @@ static void take_unit(Plan *plan, const TileUnit *unit)
     }
 }
 
+const Tile *site_tile(const Site *site)
+{
+    const Tile *tile = site->unit->tiles.items;
+    while (tile->copy != site->copy)
+        tile++;
+    return tile;
+}
+
+/* Whether some target could not copy the element asynchronously in its own thread. */
+static bool needs_redealing(Plan *plan, Site *site)
+{
+    return !site->copy->is_write_back && (site->copy->store->type->alignment < WORD_BYTES || wave_obstacle(plan, site));
+}
+
+static bool gains_by_redealing(Plan *plan, Site *site, int64_t alignment)
+{
+    return needs_redealing(plan, site) || (!site->copy->is_write_back && site->copy->store->type->size < alignment);
+}
+
+bool unit_gains_by_redealing(Plan *plan, const TileUnit *unit)
+{
+    VEC_FOR (tile, unit->tiles)
+        if (gains_by_redealing(plan, plan_site_at(plan, tile.copy->store), tile.alignment))
+            return true;
+    return false;
+}
+
 void choose_tiles(Plan *plan)
 {
     for (size_t i = 0; i < plan->sites.count && plan->premises.allows_tiles; i++) {
         Site *site = &plan->sites.items[i];
-        const bool is_for_engine = site->copy->is_write_back || site->copy->store->type->size >= RUN_BYTES;
+        const bool may_use_engine = plan->premises.allows_transfers && !site->vetoes[VETO_TENSOR];
         if (site->unit || site->vetoes[VETO_ASYNC] || site->vetoes[VETO_TILE] ||
-            (is_for_engine && (!plan->premises.allows_transfers || site->vetoes[VETO_TENSOR])))
+            !(may_use_engine || gains_by_redealing(plan, site, RUN_BYTES)))
             continue;
+        const bool takes_words =
+            needs_redealing(plan, site) || (may_use_engine && targets_have(plan->options, VENDOR_AMD));
         TileUnit *unit = site->matched ? site->matched : ARENA_NEW(plan->arena, TileUnit);
         const Reason *reason = NULL;
         if (!shape_is_known(plan->premises.shape))
             reason = refusal(plan->arena, REASON_SHAPE_UNKNOWN, NULL, NULL,
                              "not copied 16 bytes at a time: the block shape is not known");
         else if (!site->matched)
-            reason = match_tile_unit(plan->subject, plan->instance->copies, site->copy, plan->premises.shape, unit);
+            reason = match_tile_unit(plan->subject, plan->instance->copies, site->copy, plan->premises.shape,
+                                     takes_words ? WORD_BYTES : RUN_BYTES, unit);
         site->vetoes[VETO_TILE] = reason ? reason : check_unit(plan, unit);
         if (site->vetoes[VETO_TILE])
             continue;
         site->matched = unit;
-        take_unit(plan, unit);
+        if (may_use_engine || unit_gains_by_redealing(plan, unit))
+            take_unit(plan, unit);
     }
 }

@@ -8,8 +8,13 @@ typedef VEC(const TileUnit *) TileUnits;
 
 /* Puts every copy that can be on this rung. */
 void choose_tiles(Plan *plan);
-/* One call that loads the tiles of all the units, which are neighbours. NULL if it cannot be printed. */
-const char *tiles_text(const Plan *plan, TileUnits units, const char *row, const char *column);
+/* False if only a copy engine would move the unit better than its own threads do. */
+bool unit_gains_by_redealing(Plan *plan, const TileUnit *unit);
+/* The tile of a site that has a unit. */
+const Tile *site_tile(const Site *site);
+/* One call that copies the tiles of all the units, which are neighbours. `pipe` counts them, unless it is NULL.
+ * Returns NULL if the call cannot be printed. */
+const char *tiles_text(const Plan *plan, TileUnits units, const char *pipe, const char *row, const char *column);
 /* Its parts: the description of one tile, and the block shape as template arguments. */
 const char *tile_text(Speller *speller, const Tile *tile);
 const char *tile_block_text(const Plan *plan, const Tile *tile);

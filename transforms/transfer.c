@@ -5,6 +5,7 @@
 #include "transforms/launcher.h"
 #include "transforms/spell.h"
 #include "transforms/steer.h"
+#include "transforms/tile.h"
 
 enum { MAX_SINGLES = 8, MAX_MAPS = 8, ENGINE_BYTES = 128 };
 
@@ -21,7 +22,7 @@ static int64_t bytes_of(const Tile *tile)
 bool options_want_transfers(const RewriteOptions *options)
 {
     VEC_FOR (target, options->targets)
-        if (target->has_tensor_copy)
+        if (target->has_tensor_copy && (target->vendor == VENDOR_AMD || !targets_have(options, VENDOR_AMD)))
             return true;
     return false;
 }
@@ -62,7 +63,7 @@ static bool share_a_loop(const Stmt *a, const Stmt *b)
 
 /* The engine reaches global memory by another path than ordinary accesses, which needs a fence between them. After a
  * signal, those may be another block's. */
-static bool follows_global_access(const Subject *subject, const Copy *copy)
+bool transfer_follows_global(const Subject *subject, const Copy *copy)
 {
     const Stmt *own = copy->is_write_back ? copy->store : copy->loads.items[0];
     const Access *mine = facts_of(subject->facts, own)->accesses.items[0];
@@ -94,7 +95,7 @@ static const char *check_place(const Plan *plan, const Site *site)
         return "the loop does not make it on every trip";
     if (!site->pipeline && !site->copy->is_write_back && plan->pipelines.count)
         return "it is loaded beside a pipeline";
-    if (!site->copy->is_write_back && follows_global_access(plan->subject, site->copy))
+    if (!site->copy->is_write_back && transfer_follows_global(plan->subject, site->copy))
         return "the kernel may have written its source";
     const Type *stored = site->copy->store->type,
                *loaded = site->copy->value->kind == CHOICE_LOAD ? site->copy->value->term->type->element : stored;
@@ -149,7 +150,7 @@ static const Reason *add_transfer(Plan *plan, const Tile *tile)
     if (reason)
         return reason;
     Transfer transfer = {
-        .unit = site->unit, .tile = tile, .follows_global = follows_global_access(plan->subject, site->copy)};
+        .unit = site->unit, .tile = tile, .follows_global = transfer_follows_global(plan->subject, site->copy)};
     if (plan->options->all || requested_rung(plan, site) == RUNG_TENSOR || !try_run(plan, site, &transfer))
         reason = try_tensor(plan, site, &transfer);
     if (reason && !try_run(plan, site, &transfer))
@@ -159,17 +160,13 @@ static const Reason *add_transfer(Plan *plan, const Tile *tile)
     return NULL;
 }
 
-/* Returns true if the unit cannot stay as it is. */
-static bool veto_unit(Plan *plan, const TileUnit *unit, const Reason *reason)
+bool transfer_veto_unit(Plan *plan, const TileUnit *unit, const Reason *reason)
 {
-    bool is_stale = false;
     VEC_FOR (tile, unit->tiles) {
         Site *site = plan_site_at(plan, tile.copy->store);
         site->vetoes[VETO_TENSOR] = site->vetoes[VETO_TENSOR] ? site->vetoes[VETO_TENSOR] : reason;
-        /* A 16-byte element was made a tile only for the engine's sake. */
-        is_stale |= tile.copy->is_write_back || tile.copy->store->type->size >= RUN_BYTES;
     }
-    return is_stale;
+    return !unit_gains_by_redealing(plan, unit);
 }
 
 bool choose_transfers(Plan *plan)
@@ -191,7 +188,7 @@ bool choose_transfers(Plan *plan)
             continue;
         plan->transfers.count = known;
         plan->map_count = known_maps;
-        is_stale |= veto_unit(plan, unit, reason);
+        is_stale |= transfer_veto_unit(plan, unit, reason);
     }
     VEC_FOR (transfer, plan->transfers)
         plan_site_at(plan, transfer.tile->copy->store)->rung = transfer.is_bulk ? RUNG_TILE : RUNG_TENSOR;
@@ -230,7 +227,7 @@ bool transfers_fit_waits(Plan *plan)
         if (site->copy->is_write_back || (site->pipeline ? waits_once_a_trip(plan, &site->pipeline->ring)
                                                          : waits_only_in_kernel(plan) && ++singles <= MAX_SINGLES))
             continue;
-        veto_unit(plan, transfer.unit, not_a_tensor(plan, "an mbarrier cannot stand in for its waits"));
+        transfer_veto_unit(plan, transfer.unit, not_a_tensor(plan, "an mbarrier cannot stand in for its waits"));
         fit = false;
     }
     return fit;

@@ -8,12 +8,16 @@
 
 enum { PAYING_TRANSFER_BYTES = 2048 };
 
-/* True if some target has the engine. */
+/* True if some target has an engine. The text for NVIDIA's does not compile as HIP. */
 bool options_want_transfers(const RewriteOptions *options);
 /* Returns false if it vetoed a copy, so that the plan must be chosen again. */
 bool choose_transfers(Plan *plan);
 /* The same, once the waits are placed: an mbarrier can stand in for only some of them. */
 bool transfers_fit_waits(Plan *plan);
+/* True if the kernel's own accesses may come before the engine's to the same global bytes. */
+bool transfer_follows_global(const Subject *subject, const Copy *copy);
+/* Keeps the unit from the engine. Returns true if it then cannot stay a unit. */
+bool transfer_veto_unit(Plan *plan, const TileUnit *unit, const Reason *reason);
 /* NULL if the engine does not move the tile. */
 const Transfer *transfer_of(const Plan *plan, const Copy *copy);
 /* True if the two stores of the copy, in different trips of the loop, never hit the same bytes. */

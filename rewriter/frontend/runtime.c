@@ -42,12 +42,13 @@ static Call tile_maker(Lowering *l, Node *argument, bool *is_partial)
     for (;;) {
         Node *node = node_uncopied(l->parser, argument);
         const Call call = node->kind == CXCursor_CallExpr ? call_of(l->parser, node) : (Call){0};
-        if (!call.node || !call.name || !call.arguments.count || !word_in(call.name, "make_tile only_where"))
+        if (!call.node || !call.name || !call.arguments.count ||
+            !word_in(call.name, "make_tile make_word_tile only_where swizzled in_planes"))
             return (Call){0};
-        if (!call.object)
+        if (string_starts_with(call.name, "make_"))
             return call;
-        *is_partial = call.arguments.count == 1;
-        argument = call.object;
+        *is_partial |= string_equal(call.name, "only_where") && call.arguments.count == 1;
+        argument = call.object ? call.object : call.arguments.items[0];
     }
 }
 
@@ -75,11 +76,14 @@ static void lower_tile(Lowering *l, const Call *maker, bool is_partial)
 
 static Place lower_load_tiles(Lowering *l, const Call *call)
 {
-    bool is_partial;
-    VEC_FOR (argument, call->arguments)
+    bool is_partial = false;
+    Nodes tiles = call->arguments;
+    if (tiles.count && string_starts_with(node_type(l->parser, tiles.items[0])->spelling, "copylift::pipeline<"))
+        tiles = (Nodes){.items = tiles.items + 1, .count = tiles.count - 1};
+    VEC_FOR (argument, tiles)
         if (!tile_maker(l, argument, &is_partial).node)
             return lower_opaque_call(l, call, NULL, true);
-    VEC_FOR (argument, call->arguments) {
+    VEC_FOR (argument, tiles) {
         is_partial = false;
         const Call maker = tile_maker(l, argument, &is_partial);
         lower_tile(l, &maker, is_partial);
@@ -122,6 +126,36 @@ static bool lower_pipeline_method(Lowering *l, const Call *call, Place *result)
     return true;
 }
 
+/* ---- Single copies and waits ---- */
+
+/* AMD's instructions count no groups, so these calls are read as the groups that they stand for. */
+static bool lower_amd_primitive(Lowering *l, const Call *call)
+{
+    const Span span = node_span(l->parser, call->node);
+    if (word_in(call->name, "start_copy start_in_wave")) {
+        const Exprs values = lower_values(l, call->arguments);
+        Stmt *copy = emit_async(l, ASYNC_COPY, "copy_async", span);
+        copy->address = values.items[0];
+        copy->source = values.items[1];
+        copy->value = number(l, string_equal(call->name, "start_in_wave")
+                                    ? copy->address->type->element->size
+                                    : clang_Cursor_getTemplateArgumentValue(call->function, 0));
+        if (string_equal(call->name, "start_copy"))
+            copy->source_bytes =
+                expr_binary(l, OP_MUL, expr_convert(l, values.items[2], copy->value->type), copy->value);
+    } else if (string_equal(call->name, "wait_groups")) {
+        emit_async(l, ASYNC_WAIT, "wait_groups", span)->value =
+            number(l, clang_Cursor_getTemplateArgumentValue(call->function, 0));
+    } else if (string_equal(call->name, "wait_all")) {
+        emit_async(l, ASYNC_WAIT_ALL, "wait_all", span);
+    } else if (string_equal(call->name, "commit_group")) {
+        emit_async(l, ASYNC_COMMIT, "commit_stage", span);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 bool lower_runtime_call(Lowering *l, const Call *call, Place *result)
 {
     const File *file = cursor_file(l->parser, call->function);
@@ -131,8 +165,10 @@ bool lower_runtime_call(Lowering *l, const Call *call, Place *result)
     const Type *type = node_type(l->parser, call->node);
     if (call->object && word_in(call->name, "start_prefetch commit_stage current_stage in_stage"))
         return lower_pipeline_method(l, call, result);
-    if (string_equal(call->name, "load_tiles"))
+    if (word_in(call->name, "load_tiles load_tensors"))
         *result = lower_load_tiles(l, call);
+    else if (l->parser->unit->is_hip && lower_amd_primitive(l, call))
+        *result = place_void(l);
     else if (string_equal(call->name, "dynamic_shared_bytes"))
         *result = place_of_value(expr_integer(l, type, DYNAMIC_BYTES));
     else if (string_equal(call->name, "is_all_zeros")) /* a fill may be asynchronous, which asks more than a store */

@@ -49,13 +49,15 @@
       "The tile is reached by a name or pointer that cannot be redirected to a stage.", NULL)                          \
     X(REASON_ADDRESS_NOT_AHEAD, "address-not-ahead",                                                                   \
       "The address or guard depends on work that cannot run a trip early.", NULL)                                      \
-    X(REASON_SHARED_MEMORY_FULL, "shared-memory-full", "A second stage would pass the limit of 48 KiB.", NULL)         \
+    X(REASON_SHARED_MEMORY_FULL, "shared-memory-full", "A second stage would not fit in shared memory.", NULL)         \
     X(REASON_LAUNCH_NOT_VISIBLE, "launch-not-visible",                                                                 \
       "Descriptors, and stages in dynamic shared memory, need a launch that can be edited.",                           \
       "launch the kernel after its definition, in a file that copylift may edit")                                      \
     X(REASON_OTHER_INSTANTIATION, "other-instantiation",                                                               \
       "The text was rewritten for other instantiations, and this one takes the plain path.", NULL)                     \
     X(REASON_NOT_A_TENSOR, "not-a-tensor", "The tile is not a box that a descriptor or a bulk copy can move.", NULL)   \
+    X(REASON_LANES_NOT_CONTIGUOUS, "lanes-not-contiguous",                                                             \
+      "A direct-to-LDS load needs the lanes of a wave to fill consecutive slots of 4 or 16 bytes.", NULL)              \
     X(REASON_NO_GAIN, "no-gain", "The cost model expects no gain.", "--all turns the cost model off")
 
 typedef enum {

@@ -5,6 +5,11 @@ struct __half;
 struct __half2;
 struct __nv_bfloat16;
 struct __nv_bfloat162;
+#ifdef __HIP__
+struct __hip_bfloat16;
+struct __hip_bfloat162;
+template <class Element, unsigned Count> struct HIP_vector_type;
+#endif
 
 namespace copylift
 {
@@ -51,11 +56,23 @@ template <> struct is_plain<__nv_bfloat16> : flag<true> {
 };
 template <> struct is_plain<__nv_bfloat162> : flag<true> {
 };
+#ifdef __HIP__
+template <> struct is_plain<__hip_bfloat16> : flag<true> {
+};
+template <> struct is_plain<__hip_bfloat162> : flag<true> {
+};
+template <class Element, unsigned Count> struct is_plain<HIP_vector_type<Element, Count>> : flag<true> {
+};
+#endif
 
-// Whether assigning a From to a To is a copy of bytes that this architecture can make asynchronously.
+// Whether assigning a From to a To is a copy of bytes.
 template <class To, class From>
-struct is_byte_copy : flag<COPYLIFT_HAS_ASYNC && is_plain<To>::value &&
-                           same<typename bits_of<To>::type, typename bits_of<From>::type>::value> {
+struct keeps_bytes
+    : flag<is_plain<To>::value && same<typename bits_of<To>::type, typename bits_of<From>::type>::value> {
+};
+
+// And one that each lane of this architecture can make asynchronously, to any slot.
+template <class To, class From> struct is_byte_copy : flag<COPYLIFT_HAS_ASYNC && keeps_bytes<To, From>::value> {
 };
 
 template <class To, class From> struct is_async_copy : flag<is_byte_copy<To, From>::value && alignof(To) >= 4> {
@@ -69,11 +86,20 @@ template <class Element> COPYLIFT_DEVICE void start_element(Element *to, const v
         start_copy<piece>(reinterpret_cast<char *>(to) + offset, static_cast<const char *>(from) + offset, wanted);
 }
 
+template <int Bytes> COPYLIFT_DEVICE void copy_bytes(void *to, const void *from)
+{
+#ifdef __HIP__
+    __builtin_memcpy(to, from, Bytes); // HIP's own memcpy is a loop
+#else
+    memcpy(to, from, Bytes);
+#endif
+}
+
 // Folds to a constant when the value is one.
 template <class Element> COPYLIFT_DEVICE bool is_all_zeros(const Element &value)
 {
     unsigned words[sizeof(Element) / 4], any = 0;
-    memcpy(words, &value, sizeof words);
+    copy_bytes<sizeof words>(words, &value);
 #pragma unroll
     for (unsigned word = 0; word < sizeof words / 4; word++)
         any |= words[word];
@@ -123,7 +149,63 @@ COPYLIFT_DEVICE void copy_element(flag<false>, To &to, From *from, bool wanted, 
     assign_either(to, from, wanted, fill, 0);
 }
 
+// An element is one slot of a direct-to-LDS load.
+template <class To, class From>
+struct is_wave_copy : flag<COPYLIFT_WAVE_COPY && keeps_bytes<To, From>::value && alignof(To) == sizeof(To) &&
+                           (sizeof(To) == 4 || sizeof(To) == COPYLIFT_WAVE_COPY)> {
+};
+
+template <class Element> COPYLIFT_DEVICE void start_in_wave(Element *to, const void *from, int *issued)
+{
+#if COPYLIFT_WAVE_COPY
+    start_wave_copy<sizeof(Element)>(address_in_shared(to) - lane_in_wave() * unsigned(sizeof(Element)), from);
+    if (issued)
+        ++*issued;
+#else
+    (void)to, (void)from, (void)issued;
+#endif
+}
+
+template <class To, class From, class Fill>
+COPYLIFT_DEVICE void copy_in_wave(flag<true>, int *issued, To &to, From *from, bool wanted, const Fill &fill)
+{
+    if (wanted)
+        start_in_wave(&to, from, issued);
+    else
+        to = static_cast<To>(fill);
+}
+
+template <class To, class From, class Fill>
+COPYLIFT_DEVICE void copy_in_wave(flag<false>, int *, To &to, From *from, bool wanted, const Fill &fill)
+{
+    copy_element(flag<is_async_copy<To, From>::value>(), to, from, wanted, fill);
+}
+
+template <class To, class From> COPYLIFT_DEVICE void copy_in_wave(flag<true>, int *issued, To &to, From &from)
+{
+    start_in_wave(&to, &from, issued);
+}
+
+template <class To, class From> COPYLIFT_DEVICE void copy_in_wave(flag<false>, int *, To &to, From &from)
+{
+    copy_element(flag<is_async_copy<To, From>::value>(), to, from);
+}
+
 } // namespace detail
+
+// Vouches that the lanes of each wave of 64 store to consecutive slots, as AMD's direct-to-LDS loads need. Given a
+// pipeline, it counts the copy for that pipeline's waits.
+struct by_wave {
+    int *issued;
+
+    COPYLIFT_DEVICE by_wave() : issued(nullptr)
+    {
+    }
+
+    template <class Pipeline> COPYLIFT_DEVICE explicit by_wave(Pipeline &pipe) : issued(pipe.issue_count())
+    {
+    }
+};
 
 // to = from. It is a plain assignment if that converts, or if the type is aligned to less than 4 bytes.
 template <class To, class From> COPYLIFT_DEVICE void copy_async(To &to, From &from)
@@ -138,7 +220,18 @@ COPYLIFT_DEVICE void copy_async(To &to, From *from, bool wanted, const Fill fill
     detail::copy_element(detail::flag<detail::is_async_copy<To, From>::value>(), to, from, wanted, fill);
 }
 
-// The same two, where the proof holds only under a condition. If it fails, they are plain assignments.
+template <class To, class From> COPYLIFT_DEVICE void copy_async(by_wave lanes, To &to, From &from)
+{
+    detail::copy_in_wave(detail::flag<detail::is_wave_copy<To, From>::value>(), lanes.issued, to, from);
+}
+
+template <class To, class From, class Fill>
+COPYLIFT_DEVICE void copy_async(by_wave lanes, To &to, From *from, bool wanted, const Fill fill)
+{
+    detail::copy_in_wave(detail::flag<detail::is_wave_copy<To, From>::value>(), lanes.issued, to, from, wanted, fill);
+}
+
+// The same four, where the proof holds only under a condition. If it fails, they are plain assignments.
 template <class To, class From> COPYLIFT_DEVICE void copy_async_if(bool proved, To &to, From &from)
 {
     if (proved)
@@ -152,6 +245,23 @@ COPYLIFT_DEVICE void copy_async_if(bool proved, To &to, From *from, bool wanted,
 {
     if (proved)
         copy_async(to, from, wanted, fill);
+    else
+        detail::assign_either(to, from, wanted, fill, 0);
+}
+
+template <class To, class From> COPYLIFT_DEVICE void copy_async_if(bool proved, by_wave lanes, To &to, From &from)
+{
+    if (proved)
+        copy_async(lanes, to, from);
+    else
+        to = from;
+}
+
+template <class To, class From, class Fill>
+COPYLIFT_DEVICE void copy_async_if(bool proved, by_wave lanes, To &to, From *from, bool wanted, const Fill fill)
+{
+    if (proved)
+        copy_async(lanes, to, from, wanted, fill);
     else
         detail::assign_either(to, from, wanted, fill, 0);
 }

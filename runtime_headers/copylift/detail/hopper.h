@@ -21,11 +21,6 @@ namespace copylift
 namespace detail
 {
 
-COPYLIFT_DEVICE unsigned address_in_shared(const void *pointer)
-{
-    return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
-}
-
 // True in one lane of a full warp, always the same. A saved result would cost a loop around each copy.
 COPYLIFT_DEVICE bool elect_one()
 {

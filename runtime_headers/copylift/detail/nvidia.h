@@ -1,25 +1,35 @@
 // The NVIDIA back end: cp.async (PTX ISA, "Data Movement and Conversion Instructions: cp.async").
 #pragma once
 
-#define COPYLIFT_DEVICE __device__ __forceinline__
-
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 #define COPYLIFT_HAS_ASYNC 1
 #else
 #define COPYLIFT_HAS_ASYNC 0
 #endif
 
+#define COPYLIFT_WAVE_COPY 0
+#define COPYLIFT_HAS_MOVER 0
+
 namespace copylift
 {
+
+constexpr int wave_size = 32;
+constexpr int static_shared_limit = 48 * 1024;
+
 namespace detail
 {
+
+COPYLIFT_DEVICE unsigned address_in_shared(const void *pointer)
+{
+    return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
 
 // Starts a copy of 4, 8 or 16 bytes between addresses aligned to that size. Unless `wanted`, it reads nothing and
 // writes zeros. Only 16-byte copies may bypass L1.
 template <int Bytes> COPYLIFT_DEVICE void start_copy(void *to, const void *from, bool wanted)
 {
 #if COPYLIFT_HAS_ASYNC
-    const unsigned shared_address = static_cast<unsigned>(__cvta_generic_to_shared(to));
+    const unsigned shared_address = address_in_shared(to);
     const unsigned long long global_address = __cvta_generic_to_global(from);
     const unsigned bytes = wanted ? Bytes : 0;
     if (Bytes == 16)
@@ -51,14 +61,20 @@ COPYLIFT_DEVICE unsigned dynamic_shared_bytes()
     return bytes;
 }
 
+// The hardware keeps track of groups, so it needs no count of the copies in them.
+template <int Pending> COPYLIFT_DEVICE void wait_counted(int)
+{
+#if COPYLIFT_HAS_ASYNC
+    asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
 } // namespace detail
 
 // Waits until at most the newest Pending groups of this thread's committed copies are in flight.
 template <int Pending> COPYLIFT_DEVICE void wait_groups()
 {
-#if COPYLIFT_HAS_ASYNC
-    asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
-#endif
+    detail::wait_counted<Pending>(0);
 }
 
 // Waits for all of this thread's copies, committed or not.

@@ -37,6 +37,33 @@ template <int Stages> class pipeline
             turn = next_stage();
         }
         commits++;
+#ifdef __HIP__
+#pragma unroll
+        for (int age = Stages - 1; age > 0; age--)
+            issued[age] = issued[age - 1];
+        issued[0] = 0;
+#endif
+    }
+
+    // AMD counts instructions, not groups. A thread counts those that it took part in, which its wave has issued.
+    COPYLIFT_DEVICE int *issue_count()
+    {
+#ifdef __HIP__
+        return issued;
+#else
+        return nullptr;
+#endif
+    }
+
+    template <int Groups> COPYLIFT_DEVICE int issued_in_newest() const
+    {
+        int sum = 0;
+#ifdef __HIP__
+#pragma unroll
+        for (int age = 1; age <= Groups && age < Stages; age++)
+            sum += issued[age];
+#endif
+        return sum;
     }
 
     COPYLIFT_DEVICE int next_stage() const
@@ -67,14 +94,23 @@ template <int Stages> class pipeline
     template <class Tile> COPYLIFT_DEVICE Tile &spilled_stage(Tile (&first)[1], unsigned offset, unsigned bytes) const
     {
         extern __shared__ __align__(16) char copylift_spilled_stages[];
-        const unsigned slack = 0u - static_cast<unsigned>(__cvta_generic_to_shared(copylift_spilled_stages));
+        const unsigned slack = 0u - detail::address_in_shared(copylift_spilled_stages);
         char *const spilled = copylift_spilled_stages + slack % 128 + (turn - 1) * bytes + offset;
         return *(Stages == 1 || turn == 0 ? first : reinterpret_cast<Tile *>(spilled));
     }
 
   private:
     int turn = 0, commits = 0;
+#ifdef __HIP__
+    int issued[Stages] = {}; // in the open group, and then in each older one
+#endif
 };
+
+// wait_groups, in a kernel whose only groups are this pipeline's.
+template <int Pending, int Stages> COPYLIFT_DEVICE void wait_groups(const pipeline<Stages> &pipe)
+{
+    detail::wait_counted<Pending>(pipe.template issued_in_newest<Pending>());
+}
 
 // The dynamic shared memory that a launch passes for several stages of `bytes` each. Each keeps the alignment and
 // the banks of the first.

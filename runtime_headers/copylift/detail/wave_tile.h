@@ -1,0 +1,125 @@
+// A tile as direct-to-LDS loads see it: one stretch of shared memory, padding included, cut into a slot for each lane.
+//
+//   slots   | 0 1 2 3 4 5 6 7 . | 9 10 11 ...         each lane works out the source of its slot
+//   rows    | row 0         pad | row 1 ...           lanes on the padding sit out
+#pragma once
+
+#if COPYLIFT_WAVE_COPY
+namespace copylift
+{
+namespace detail
+{
+
+template <class Tile, int Lanes> struct wave_tile {
+    typedef typename Tile::element_type Element;
+    static constexpr unsigned size = sizeof(Element);
+    static constexpr unsigned row_bytes = Tile::column_count * size, pitch_bytes = Tile::row_pitch * size;
+    static constexpr unsigned bytes = (Tile::row_count - 1) * pitch_bytes + row_bytes;
+    static constexpr unsigned slot_bytes = Tile::alignment == 16 ? COPYLIFT_WAVE_COPY : 4;
+    // What one wave copies at once.
+    static constexpr int runs = (bytes + Lanes * slot_bytes - 1) / (Lanes * slot_bytes);
+
+    const Tile &whole;
+    unsigned lane;
+    int *issued;
+
+    struct slot {
+        int row;
+        unsigned byte; // in the row as global memory has it
+        bool is_inside;
+        size_t from; // odd if the guard cuts the slot
+    };
+
+    template <unsigned Bytes> COPYLIFT_DEVICE slot locate(unsigned start) const
+    {
+        const unsigned at = start + lane * Bytes, kept = at % pitch_bytes;
+        const int row = at / pitch_bytes;
+        const bool is_inside = (bytes % (Lanes * slot_bytes) == 0 || at < bytes) && kept < row_bytes;
+        const unsigned byte = Tile::swizzle::moved(row, kept / size) * size + kept % size;
+        const bool is_whole = is_inside && whole.guard(row, byte / size) && whole.guard(row, (byte + Bytes - 1) / size);
+        return {row, byte, is_inside,
+                is_whole ? reinterpret_cast<size_t>(whole.source(row, byte / size)) + byte % size : 1};
+    }
+
+    template <unsigned Bytes> COPYLIFT_DEVICE void start(unsigned offset, size_t from) const
+    {
+        start_wave_copy<Bytes>(address_in_shared(whole.first) + offset, reinterpret_cast<const void *>(from));
+    }
+
+    // A word that is misaligned, filled or only partly wanted goes through registers.
+    COPYLIFT_DEVICE void assemble_word(char *to, const slot &word) const
+    {
+        constexpr unsigned piece = alignof(Element) < 4 ? alignof(Element) : 4;
+#pragma unroll
+        for (unsigned done = 0; done < 4; done += piece) {
+            const unsigned column = (word.byte + done) / size, within = (word.byte + done) % size;
+            void *const part = __builtin_assume_aligned(to + done, piece);
+            if (whole.guard(word.row, column))
+                copy_bytes<piece>(
+                    part, __builtin_assume_aligned((const char *)whole.source(word.row, column) + within, piece));
+            else
+                fill_part<piece>(part, within, whole.fill, 0);
+        }
+    }
+
+    template <unsigned Bytes, class Fill>
+    static COPYLIFT_DEVICE auto fill_part(void *to, unsigned within, const Fill &fill, int)
+        -> decltype(void(static_cast<Element>(fill)))
+    {
+        const Element value = static_cast<Element>(fill);
+        // An index that is known only at run time would put the value in scratch memory.
+#pragma unroll
+        for (unsigned offset = 0; offset < size; offset += Bytes)
+            if (offset == within)
+                copy_bytes<Bytes>(to, reinterpret_cast<const char *>(&value) + offset);
+    }
+
+    template <unsigned Bytes> static COPYLIFT_DEVICE void fill_part(void *, unsigned, no_fill, int)
+    {
+    }
+
+    template <unsigned Bytes, class Fill> static COPYLIFT_DEVICE void fill_part(void *, unsigned, const Fill &, long)
+    {
+    }
+
+    COPYLIFT_DEVICE void count() const
+    {
+        if (issued)
+            ++*issued;
+    }
+
+    COPYLIFT_DEVICE void copy_words(unsigned offset) const
+    {
+        const slot word = locate<4>(offset);
+        // An element that is aligned to 4 bytes needs no test of its address.
+        if (alignof(Element) >= 4 ? word.is_inside && whole.guard(word.row, word.byte / size) : word.from % 4 == 0) {
+            start<4>(offset, word.from);
+            count();
+        } else if (word.is_inside) {
+            assemble_word((char *)whole.first + offset + lane * 4, word);
+        }
+    }
+
+    COPYLIFT_DEVICE void copy_run(unsigned index) const
+    {
+        const unsigned offset = index * Lanes * slot_bytes;
+        if (slot_bytes == 16) {
+            // Lanes cannot differ in the size of their slots, so the wave decides.
+            const slot wide = locate<slot_bytes>(offset);
+            if (__builtin_expect(!__builtin_amdgcn_ballot_w64(wide.is_inside && wide.from % 16), 1)) {
+                if (wide.is_inside) {
+                    start<slot_bytes>(offset, wide.from);
+                    count();
+                }
+                return;
+            }
+        }
+#pragma unroll 1
+        for (unsigned part = 0; part < slot_bytes / 4; part++)
+            copy_words(offset + part * Lanes * 4);
+    }
+};
+
+} // namespace detail
+} // namespace copylift
+#endif
