@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from generator import closed_program, make_kernel, open_program
+from generator import as_hip, closed_program, make_kernel, open_program
 
 # Batches take these in turn. Five plans and two kinds of program give every pairing in ten batches.
 PLANS = (["--all"], ["--all", "--stages", "3"], ["--all"], [], ["--all", "--stages", "1"])
@@ -38,6 +38,10 @@ class Batch:
     def numbered(cls, number, seeds):
         return cls(tuple(seeds), number % 2 == 1, number % len(PLANS))
 
+    @property
+    def is_hip(self):
+        return self.target.startswith("gfx")
+
     def command(self, seed):
         return f"scripts/fuzz --first {seed} --count 1 --plan {self.plan} --world {'open' if self.is_open else 'closed'} --target {self.target}"
 
@@ -46,17 +50,18 @@ class BatchFailed(Exception):
     """Something went wrong that no report lays at one kernel's door."""
 
 
-def write_sources(directory, kernels, is_open):
-    """Returns the name of the file to rewrite. The program is main.cu, and the rewritten one is new/main.cu."""
+def write_sources(directory, kernels, batch):
+    """Returns the name of the file to rewrite. The program is main.cu or main.hip, and the rewritten one is in new/."""
     (directory / "new").mkdir(parents=True, exist_ok=True)
-    if not is_open:
-        (directory / "main.cu").write_text(closed_program(kernels))
-        return "main.cu"
-    library, program = open_program(kernels)
-    (directory / "kernels.cu").write_text(library)
-    for name in ("main.cu", "new/main.cu"):
-        (directory / name).write_text(program)
-    return "kernels.cu"
+    if batch.is_open:
+        library, program = open_program(kernels)
+        texts = {"kernels": library, "main": program, "new/main": program}
+    else:
+        texts = {"main": closed_program(kernels)}
+    suffix = ".hip" if batch.is_hip else ".cu"
+    for name, text in texts.items():
+        (directory / (name + suffix)).write_text(as_hip(text) if batch.is_hip else text)
+    return next(iter(texts)) + suffix
 
 
 def run_for_report(directory, command, statuses):
@@ -90,7 +95,7 @@ def read_verdict(report, outcomes):
     for kernel in report["kernels"]:
         outcome = outcomes[seed_of(kernel["name"])]
         outcome.is_rewritten |= kernel["async_copies"] > 0
-        outcome.is_wide |= any(copy.get("async_16") for copy in kernel["copies"])
+        outcome.is_wide |= any(copy.get("async_16") or copy.get("direct_16") for copy in kernel["copies"])
         outcome.bulk_forms.update(form for copy in kernel["copies"] for form in copy.get("bulk", ()))
     for fault in report["faults"]:
         outcomes[seed_of(fault["kernel"])].failures.append(f"{fault['code']} in the {fault['program']}")
@@ -106,11 +111,12 @@ def read_verdict(report, outcomes):
 def run_in(directory, copylift, batch):
     kernels = [make_kernel(seed) for seed in batch.seeds]
     outcomes = {kernel.seed: Outcome(kernel.seed, kernel.features, batch.command(kernel.seed)) for kernel in kernels}
-    source = write_sources(directory, kernels, batch.is_open)
+    source = write_sources(directory, kernels, batch)
+    program = Path(source).with_stem("main")
     # --strict makes a pass that crashes, or output that does not parse, an error instead of a kernel left alone.
     rewrite = [copylift, "rewrite", source, "-o", f"new/{source}", "--strict", "-j", "1", "--target", batch.target, *PLANS[batch.plan]]
     read_rewrite(run_for_report(directory, rewrite, {0}), outcomes)
-    verify = [copylift, "verify", "main.cu", "--against", "new/main.cu", "--keep-going", "--quiet", "--timeout", "30",
+    verify = [copylift, "verify", program, "--against", f"new/{program}", "--keep-going", "--quiet", "--timeout", "30",
               "--target", batch.target]
     read_verdict(run_for_report(directory, verify, {0, 1}), outcomes)
     return list(outcomes.values())
