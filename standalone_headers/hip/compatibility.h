@@ -12,7 +12,7 @@
 // Older headers expect these from the compiler.
 #ifdef __COPYLIFT_WAVE_LANES__
 #define __AMDGCN_WAVEFRONT_SIZE __COPYLIFT_WAVE_LANES__
-#elif defined(__GFX9__) || !defined(__HIP_DEVICE_COMPILE__)
+#elif defined(__GFX9__) || defined(__COPYLIFT_WIDE_WAVES__) || !defined(__HIP_DEVICE_COMPILE__)
 #define __AMDGCN_WAVEFRONT_SIZE 64
 #else
 #define __AMDGCN_WAVEFRONT_SIZE 32

@@ -15,7 +15,7 @@ static void add_compiler_arguments(Arena *arena, const VerifyRequest *request, C
     toolchain_add_hip_arguments(arena, &request->toolchain, arguments);
     if (request->has_wide_waves) {
         VEC_PUSH(arena, *arguments, "-mwavefrontsize64");
-        VEC_PUSH(arena, *arguments, "-D__COPYLIFT_WAVE_LANES__=64");
+        VEC_PUSH(arena, *arguments, "-D__COPYLIFT_WIDE_WAVES__");
     }
     VEC_PUSH(arena, *arguments, string_format(arena, "--offload-arch=%s", request->architecture));
     VEC_PUSH(arena, *arguments, pass == PASS_HOST ? "--cuda-host-only" : "--cuda-device-only");

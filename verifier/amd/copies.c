@@ -85,7 +85,7 @@ static void load_buffer(const Wave *wave, const void *instruction)
     const WaveCopy copy = issue_direct_load(wave, size);
     FOR_LANES (lane, wave->active) {
         const uint32_t offset = (uint32_t)(wave->operands[lane][LANE_OFFSET] + scalars[OFFSET]);
-        const uint64_t left = offset < buffer->bytes ? (buffer->bytes - offset) / unit * unit : 0;
+        const uint64_t left = offset < buffer->bytes ? (buffer->bytes - offset) & -unit : 0;
         code_site(wave->site)->zero_filled += left < size;
         load_slot(wave, &copy, lane, (uint32_t)(scalars[M0] + scalars[OFFSET]),
                   buffer->base + scalars[SCALAR_OFFSET] + offset, size, left < size ? left : size);
