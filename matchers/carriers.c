@@ -150,7 +150,9 @@ ConstantSet type_constants(const Kernel *kernel, ConstantSet set)
 static bool may_convert(const Kernel *kernel, const Copy *copy, const Variable *holder)
 {
     const ConstantSet own = type_constants(kernel, holder->constants);
-    const ConstantSet stored = type_constants(kernel, copy->tile->constants);
+    const Expr *address = copy->store->address;
+    const bool is_recast = address->kind == EXPR_CAST && !address->is_implicit;
+    const ConstantSet stored = type_constants(kernel, is_recast ? address->constants : copy->tile->constants);
     /* A helper's type parameter is taken to follow its arguments. */
     return holder->type->kind != TYPE_RECORD && own != stored && !(own && holder->call != copy->tile->call);
 }

@@ -273,7 +273,7 @@ static const Term *restate_cursor(Grid *grid, const Term *named, const Term *car
 static const Term *restate_bumped(Grid *grid, const Term *named, const Term *bump)
 {
     const Term *base = bump->a;
-    if (base->kind != TERM_NAMED || base->variable != named->variable || !is_steady(grid, base) ||
+    if (base->kind != TERM_NAMED || base->variable != named->variable || named->text || !is_steady(grid, base) ||
         !value_is_held(grid->subject->facts, named, grid->unit))
         return NULL;
     TermPool *pool = pool_of(grid);

@@ -243,6 +243,8 @@ static Piece value(Speller *s, const Term *term)
     term = resolved(s, term);
     switch (term->kind) {
     case TERM_NAMED:
+        if (term->text)
+            return PIECE(POSTFIX, "%s.%s", term->variable->name, term->text);
         return term->variable->is_reference ? PIECE(PREFIX, "&%s", term->variable->name)
                                             : (Piece){term->variable->name, POSTFIX};
     case TERM_INTEGER:

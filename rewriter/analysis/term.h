@@ -29,7 +29,7 @@ typedef enum {
     TERM_UNDEFINED,
 
     TERM_PARAMETER, /* what the launch passed for `variable` */
-    TERM_NAMED,     /* a, as `stmt` read it from `variable` */
+    TERM_NAMED,     /* a, as `stmt` read it from `variable`, or from its field `text` */
     TERM_LOAD,      /* what `stmt` loaded from address a */
     TERM_CARRIED,   /* `variable` at the start of a trip of loop `stmt`: a at first, then `next` of the trip before */
     TERM_SUMMARY,   /* an unmodelled function of `inputs`, such as a variable after its loop */

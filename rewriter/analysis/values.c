@@ -175,6 +175,27 @@ static const Term *inserted_field(const Term *record, int64_t offset, const Type
     return NULL;
 }
 
+/* A helper that gets a record by value can name its fields, but not what its caller made them of. */
+static const Term *named_field(Walk *w, const Term *extract, const Term *field)
+{
+    const Term *record = extract->a;
+    bool is_worth_naming = record->kind == TERM_NAMED && record->variable->call && !record->variable->declaration &&
+                           !record->type->has_private_part && extract->text && *extract->text &&
+                           (field->type->kind == TYPE_POINTER || field->type->kind == TYPE_INTEGER) &&
+                           term_strip(field)->kind != TERM_LOAD && !field->has_unknown_root;
+    VEC_FOR (root, field->roots)
+        is_worth_naming &= !variable_is_shared(root);
+    if (!is_worth_naming)
+        return field;
+    return term_new(w->pool, (Term){.kind = TERM_NAMED,
+                                    .type = field->type,
+                                    .a = field,
+                                    .variable = record->variable,
+                                    .text = extract->text,
+                                    .stmt = record->stmt,
+                                    .constants = extract->constants});
+}
+
 static const Term *evaluate(Walk *w, const Expr *expr, const Stmt *stmt, const State *state)
 {
     static const TermKind kinds[] = {
@@ -209,7 +230,7 @@ static const Term *evaluate(Walk *w, const Expr *expr, const Stmt *stmt, const S
         term.varies = expr->variable->storage == STORAGE_LOCAL && !has_known_value(w, expr->variable);
     }
     const Term *field = expr->kind == EXPR_EXTRACT ? inserted_field(term.a, term.value, term.type) : NULL;
-    return field ? field : term_new(w->pool, term);
+    return field ? named_field(w, &term, field) : term_new(w->pool, term);
 }
 
 static void assign(Walk *w, const Variable *variable, const Term *value, const Stmt *stmt, State *state)
