@@ -185,5 +185,6 @@ Lowering *lower_kernel(Parser *parser, CXCursor definition)
         refuse(l, KERNEL_HAS_ERRORS, kernel->function->name_span, "clang could not read its body");
     if (!kernel->problem)
         lower_definition(l, function);
+    drop_idle_amd_waits(l);
     return l;
 }

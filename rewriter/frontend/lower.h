@@ -259,6 +259,9 @@ Stmt *emit_async(Lowering *l, AsyncKind kind, const char *name, Span span);
 /* Each returns false, having emitted nothing, if it does not know the call. */
 bool lower_group_call(Lowering *l, const Call *call, const Place *self, Place *result);
 bool lower_pipeline_call(Lowering *l, const Call *call, const Place *self, Place *result);
+bool lower_amd_call(Lowering *l, const Call *call, Place *result);
+/* A kernel with no asynchronous copy has nothing for s_waitcnt and its kin to complete. */
+void drop_idle_amd_waits(Lowering *l);
 bool lower_runtime_call(Lowering *l, const Call *call, Place *result);
 void lower_assembly(Lowering *l, Node *node);
 

@@ -110,7 +110,7 @@ static bool lower_pipeline_method(Lowering *l, const Call *call, Place *result)
         *result = place_of_value(emit_temporary(l, expr_variable(l, index), span));
     } else if (string_equal(call->name, "in_stage")) {
         const Exprs values = lower_values(l, call->arguments);
-        Expr *bytes = expr_convert(l, values.items[0], type_pointer_to(l->parser, type_integer(l->parser, 1, true)));
+        Expr *bytes = expr_convert(l, values.items[0], type_pointer_to(l->parser, type_of_byte(l->parser)));
         Expr *offset = expr_binary(l, OP_MUL, expr_variable(l, index), expr_convert(l, values.items[1], index->type));
         *result = place_of_value(
             emit_temporary(l, expr_convert(l, expr_index(l, bytes, offset), values.items[0]->type), span));

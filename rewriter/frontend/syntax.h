@@ -95,6 +95,7 @@ const Type *node_type(Parser *parser, const Node *node);
 const Type *type_pointer_to(Parser *parser, const Type *element);
 const Type *type_void(Parser *parser);
 const Type *type_bool(Parser *parser);
+const Type *type_of_byte(Parser *parser);
 const Type *type_integer(Parser *parser, int64_t size, bool is_signed);
 /* The record's own CXType. */
 CXType type_in_clang(const Type *type);

@@ -46,6 +46,11 @@ const Type *type_bool(Parser *parser)
     return named_type(parser, TYPE_BOOL, "bool", 1, false);
 }
 
+const Type *type_of_byte(Parser *parser)
+{
+    return named_type(parser, TYPE_INTEGER, "char", 1, true);
+}
+
 const Type *type_integer(Parser *parser, int64_t size, bool is_signed)
 {
     const char *spelling = size == 8 ? (is_signed ? "long" : "unsigned long") : is_signed ? "int" : "unsigned int";

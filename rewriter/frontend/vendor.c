@@ -59,15 +59,6 @@ static bool takes_only_values(Lowering *l, const Call *call)
     return true;
 }
 
-/* The fences round a wave barrier order no more than it does. */
-static Place lower_amd_fence(Lowering *l, const Call *call)
-{
-    const Node *scope = call->arguments.count > 1 ? node_unwrapped(call->arguments.items[1]) : NULL;
-    if (!scope || !string_equal(node_name(l->parser, scope), "\"wavefront\""))
-        emit_barrier(l, BARRIER_FENCE, 0, span_of(l, call));
-    return place_void(l);
-}
-
 static bool lower_synchronisation(Lowering *l, const Call *call, Place *result)
 {
     const char *name = call->name;
@@ -78,11 +69,7 @@ static bool lower_synchronisation(Lowering *l, const Call *call, Place *result)
         const bool is_full = call->arguments.count == 1 && node_evaluate(call->arguments.items[0], &mask) &&
                              (uint32_t)mask == UINT32_MAX;
         *result = lower_barrier_call(l, call, BARRIER_WARP, is_full && !l->parser->unit->is_hip ? 32 : 0);
-    } else if (word_in(name, "__builtin_amdgcn_wave_barrier"))
-        *result = lower_barrier_call(l, call, BARRIER_WARP, 0);
-    else if (word_in(name, "__builtin_amdgcn_fence"))
-        *result = lower_amd_fence(l, call);
-    else if (has_prefix(name, "__threadfence"))
+    } else if (has_prefix(name, "__threadfence"))
         *result = lower_barrier_call(l, call, BARRIER_FENCE, 0);
     else if ((has_prefix(name, "__shfl __ballot __match_ __reduce_ __builtin_amdgcn_mfma __builtin_amdgcn_wmma "
                                "__builtin_amdgcn_readfirstlane __builtin_amdgcn_readlane __builtin_amdgcn_ds_bpermute "
@@ -363,7 +350,8 @@ Place lower_vendor_call(Lowering *l, const Call *call, const Place *self)
         emit(l, STMT_TRAP, span_of(l, call));
         return place_void(l);
     }
-    if (is_global && (lower_synchronisation(l, call, &result) || lower_memory_access(l, call, &result)))
+    if (is_global && (lower_amd_call(l, call, &result) || lower_synchronisation(l, call, &result) ||
+                      lower_memory_access(l, call, &result)))
         return result;
     if ((is_global || is_standard) && lower_arithmetic(l, call, &result))
         return result;
