@@ -6,7 +6,8 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from generator import as_hip, closed_program, make_kernel, open_program
+from generator import closed_program, make_kernel, open_program
+from hipify import hipify
 
 # Batches take these in turn. Five plans and two kinds of program give every pairing in ten batches.
 PLANS = (["--all"], ["--all", "--stages", "3"], ["--all"], [], ["--all", "--stages", "1"])
@@ -53,14 +54,14 @@ class BatchFailed(Exception):
 def write_sources(directory, kernels, batch):
     """Returns the name of the file to rewrite. The program is main.cu or main.hip, and the rewritten one is in new/."""
     (directory / "new").mkdir(parents=True, exist_ok=True)
+    suffix = ".hip" if batch.is_hip else ".cu"
     if batch.is_open:
-        library, program = open_program(kernels)
+        library, program = open_program(kernels, "kernels" + suffix)
         texts = {"kernels": library, "main": program, "new/main": program}
     else:
         texts = {"main": closed_program(kernels)}
-    suffix = ".hip" if batch.is_hip else ".cu"
     for name, text in texts.items():
-        (directory / (name + suffix)).write_text(as_hip(text) if batch.is_hip else text)
+        (directory / (name + suffix)).write_text(hipify(text) if batch.is_hip else text)
     return next(iter(texts)) + suffix
 
 

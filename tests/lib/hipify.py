@@ -24,6 +24,7 @@ def hipify(text):
     for cuda, hip in HEADERS.items():
         text = text.replace(f"<{cuda}>", f"<{hip}>")
     text = re.sub(r"\bcuda(?=[A-Z])", "hip", text)
+    text = text.replace("_sync(0xffffffffu, ", "(")
     return SYNCWARP + text if "__syncwarp" in text else text
 
 

@@ -1,4 +1,4 @@
-"""A seeded generator of race-free CUDA and HIP kernels, for differential testing.
+"""A seeded generator of race-free CUDA kernels, for differential testing.
 
 Kernel N is the same wherever it appears, so a failure is named by one number. Each kernel stages one to three
 operands through shared memory and hashes what it reads, so that any wrong byte reaches its output.
@@ -14,14 +14,12 @@ operands through shared memory and hashes what it reads, so that any wrong byte 
     boxes.py       another family, numbered from FIRST_BOX_KERNEL: tensors of rank 1 to 5, and write-backs
     box_launches.py  their host code
     program.py     many kernels in one program
-    hip.py         the same program in HIP
 """
 from .boxes import BoxKernel
-from .hip import as_hip
 from .kernel import Kernel
 from .program import closed_program, open_program
 
-__all__ = ["FIRST_BOX_KERNEL", "Kernel", "as_hip", "closed_program", "make_kernel", "open_program"]
+__all__ = ["FIRST_BOX_KERNEL", "Kernel", "closed_program", "make_kernel", "open_program"]
 
 FIRST_BOX_KERNEL = 1000000
 
