@@ -13,16 +13,18 @@ operands through shared memory and hashes what it reads, so that any wrong byte 
     launches.py    its host code: ragged, empty and misaligned problems in buffers of the exact size
     boxes.py       another family, numbered from FIRST_BOX_KERNEL: tensors of rank 1 to 5, and write-backs
     box_launches.py  their host code
+    waves.py       a third, from FIRST_WAVE_KERNEL: partial waves, masked lanes, padding, swizzles and halos
     program.py     many kernels in one program
 """
 from .boxes import BoxKernel
 from .kernel import Kernel
 from .program import closed_program, open_program
+from .waves import WaveKernel
 
-__all__ = ["FIRST_BOX_KERNEL", "Kernel", "closed_program", "make_kernel", "open_program"]
+__all__ = ["FIRST_BOX_KERNEL", "FIRST_WAVE_KERNEL", "Kernel", "closed_program", "make_kernel", "open_program"]
 
-FIRST_BOX_KERNEL = 1000000
+FIRST_BOX_KERNEL, FIRST_WAVE_KERNEL = 1000000, 2000000
 
 
 def make_kernel(seed):
-    return BoxKernel(seed) if seed >= FIRST_BOX_KERNEL else Kernel(seed)
+    return WaveKernel(seed) if seed >= FIRST_WAVE_KERNEL else BoxKernel(seed) if seed >= FIRST_BOX_KERNEL else Kernel(seed)
