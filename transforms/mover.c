@@ -7,13 +7,13 @@
 
 enum { LONGEST_AXIS = 65535, MOST_WORDS_BETWEEN_PADS = 256, MOST_PAD_WORDS = 128 };
 
-/* The fields of a pad of one word would be zero, which may mean none. */
+/* A pad of one word, or after two, would be encoded as zero, which may mean none. */
 static bool can_pad(const Tile *tile)
 {
     const int64_t size = tile->copy->store->type->size;
     const int64_t row = tile->columns * size / WORD_BYTES, pad = (tile->pitch - tile->columns) * size / WORD_BYTES;
     return !pad ||
-           (row >= 2 && row <= MOST_WORDS_BETWEEN_PADS && !(row & (row - 1)) && pad >= 2 && pad <= MOST_PAD_WORDS);
+           (row >= 4 && row <= MOST_WORDS_BETWEEN_PADS && !(row & (row - 1)) && pad >= 2 && pad <= MOST_PAD_WORDS);
 }
 
 static const char *check_tile(const Plan *plan, const Tile *tile)
@@ -22,7 +22,7 @@ static const char *check_tile(const Plan *plan, const Tile *tile)
     if (tile->swizzle.phases > 1)
         return "it is swizzled";
     if (!copy->is_write_back && !can_pad(tile))
-        return "a descriptor pads only rows of a power of two of words, and by at least two";
+        return "a descriptor pads only rows of a power of two of words, from 4 to 256, and by at least two";
     if (tile->pitch * copy->store->type->size / copy->store->type->alignment > LONGEST_AXIS)
         return "its rows are too long";
     if (transfer_follows_global(plan->subject, copy))

@@ -25,6 +25,7 @@
 // libclang does not name the properties behind threadIdx.x, so the rewriter reads plain structures in their place.
 // It alone defines this macro. From ROCm 7, warpSize is such an object too.
 #ifdef __COPYLIFT_WAVE_LANES__
+#include <hip/amd_detail/amd_hip_common.h> // without it, older headers give vectors other members
 #include <hip/hip_runtime_api.h>
 #define warpSize __hip_warpSize
 #define threadIdx __hip_threadIdx

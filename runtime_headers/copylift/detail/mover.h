@@ -51,9 +51,9 @@ template <class Tile> struct tensor_copy {
     static constexpr unsigned size = sizeof(Element), unit = alignof(Element) < 8 ? alignof(Element) : 8;
     static constexpr unsigned row_words = Tile::column_count * size / 4;
     static constexpr unsigned pad_words = (Tile::row_pitch - Tile::column_count) * size / 4;
-    // The fields of a pad of one word would be zero, which may mean none.
+    // A pad of one word, or after two, would be encoded as zero, which may mean none.
     static constexpr bool can_pad =
-        row_words >= 2 && row_words <= 256 && !(row_words & (row_words - 1)) && pad_words >= 2 && pad_words <= 128;
+        row_words >= 4 && row_words <= 256 && !(row_words & (row_words - 1)) && pad_words >= 2 && pad_words <= 128;
     static constexpr bool can_store = keeps_bytes<Element, typename source_of<Tile>::type>::value &&
                                       Tile::swizzle::phases == 1 && Tile::row_pitch * size / unit < 65536 &&
                                       Tile::row_count < 65536;
