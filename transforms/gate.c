@@ -26,6 +26,10 @@ const Reason *gate_settle(Plan *plan)
         plan->constants = (plan->constants | constant->decided_by) & ~done;
         i = (size_t)-1;
     }
+    if (plan->constants & kernel->arbitrary_constants)
+        return refusal(plan->arena, REASON_NOT_INSTANTIATED, NULL, NULL,
+                       "left alone: the proof needs the value of '%s', and the template is never instantiated",
+                       kernel->constants.items[__builtin_ctzll(plan->constants & kernel->arbitrary_constants)].name);
     if (plan->constants & CONSTANT_UNNAMED)
         return refusal(plan->arena, REASON_UNTESTABLE_CONSTANT, NULL, NULL,
                        "left alone: the proof rests on a value that another build may change");
@@ -108,9 +112,36 @@ static const char *conjunction(const Plan *plan, Strings common, bool among)
     return text_string(&text);
 }
 
+enum { LONG_ALTERNATIVE = 30 };
+
+/* "(a || b) && (x || y)" if the conjunctions are every combination of some tests, and that is shorter; else NULL. */
+static const char *as_product(Arena *arena, Strings conjunctions, const char *line_break)
+{
+    const size_t width = string_split(arena, conjunctions.items[0], '&').count;
+    Text text = {.arena = arena};
+    size_t combinations = 1, sum = 0;
+    for (size_t place = 0; place < width; place += 2) {
+        Strings choices = {0};
+        Text any = {.arena = arena};
+        VEC_FOR (conjunction, conjunctions) {
+            const Strings tests = string_split(arena, string_format(arena, " %s ", conjunction), '&');
+            if (tests.count != width || !*conjunction)
+                return NULL;
+            const char *test = string_slice(arena, tests.items[place] + 1, strlen(tests.items[place]) - 2);
+            if (strings_contain(choices, test))
+                continue;
+            VEC_PUSH(arena, choices, test);
+            text_addf(&any, "%s%s", any.length ? " || " : "", test);
+        }
+        combinations *= choices.count;
+        sum += choices.count;
+        text_addf(&text, "%s%s(%s)", place ? " &&" : "", place ? line_break : "", text_string(&any));
+    }
+    return combinations == conjunctions.count && sum < combinations ? text_string(&text) : NULL;
+}
+
 const char *gate_text(Arena *arena, Plans plans, const char *line_break)
 {
-    enum { LONG_ALTERNATIVE = 30 };
     Strings common = {0}, alternatives = {0};
     const Strings first = tests_of(plans.items[0]);
     VEC_FOR (test, first) {
@@ -133,6 +164,9 @@ const char *gate_text(Arena *arena, Plans plans, const char *line_break)
     const char *always = conjunction(plans.items[0], common, true);
     if (strings_contain(alternatives, ""))
         return *always ? always : "true";
+    const char *product = as_product(arena, alternatives, line_break);
+    if (product)
+        return *always ? string_format(arena, "%s && %s", always, product) : product;
     return *always ? string_format(arena, "%s && (%s)", always, text_string(&any)) : text_string(&any);
 }
 

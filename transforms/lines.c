@@ -146,7 +146,9 @@ bool lines_can_surround(const Stmt *stmt)
 
 bool lines_need_braces(const Stmt *stmt)
 {
-    return textual_parent(stmt)->kind != STMT_BLOCK;
+    const Stmt *parent = textual_parent(stmt);
+    const bool is_in_arm = parent->is_configured && stmt->parent != parent; /* of an #if, which stands in a block */
+    return parent->kind != STMT_BLOCK && !is_in_arm;
 }
 
 static void insert(Page *page, const SourceFile *file, unsigned offset, const char *text)

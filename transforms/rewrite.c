@@ -14,6 +14,7 @@
 typedef struct {
     const Unit *unit;
     const Kernel *kernel;
+    const Kernel *whole; /* `kernel`, or the one that has it in `by_architecture` */
 } Member;
 
 typedef VEC(Member) Family;
@@ -74,7 +75,7 @@ static Families gather_families(Arena *arena, const RewriteOptions *options, Uni
                 i++;
             if (i == families.count)
                 VEC_PUSH(arena, families, (Family){0});
-            VEC_PUSH(arena, families.items[i], (Member){unit, kernel});
+            VEC_PUSH(arena, families.items[i], (Member){unit, kernel, kernel});
         }
     }
     Families selected = {0};
@@ -115,7 +116,7 @@ static const Reason *check_kernel(Arena *arena, const RewriteOptions *options, c
 static bool is_in_one_unit(Family family, const Kernel *kernel)
 {
     VEC_FOR (member, family)
-        if (member.kernel != kernel && string_equal(member.kernel->name, kernel->name))
+        if (member.whole != kernel && string_equal(member.whole->name, kernel->name))
             return false;
     return true;
 }
@@ -127,7 +128,7 @@ static Instance *instance_new(Arena *arena, const RewriteOptions *options, Famil
         return NULL;
     Instance *instance = ARENA_NEW(arena, Instance);
     instance->is_closed = function_is_closed(member.unit, member.kernel->function, options->whole_program) &&
-                          is_in_one_unit(family, member.kernel);
+                          is_in_one_unit(family, member.whole);
     const Shape requested = {{options->block[0], options->block[1], options->block[2]}};
     instance->launches = launches_of_kernel(arena, facts, instance->is_closed, requested);
     Aliasing aliasing = {.kernel = member.kernel,
@@ -234,8 +235,8 @@ static const RewriteOptions *options_for(Arena *arena, const RewriteOptions *opt
     return own;
 }
 
-/* Adds the family's reports, and returns its drafts, which are empty if it is left alone. */
-static Drafts rewrite_family(Arena *arena, const RewriteOptions *options, Family family, Report *report)
+/* Adds a report for each member. The drafts are empty if the family is left alone. */
+static Merged merge_family(Arena *arena, const RewriteOptions *options, Family family, Report *report)
 {
     Instances instances = {0};
     VEC(KernelReport *) reports = {0};
@@ -251,9 +252,14 @@ static Drafts rewrite_family(Arena *arena, const RewriteOptions *options, Family
             reason = refusal(arena, REASON_TOO_LARGE, NULL, NULL, "left alone: its loops are nested too deeply");
         else if (instance && check_definite_hazards(arena, options, member.unit, instance->subject.facts, entry))
             reason = refusal(arena, REASON_HAS_RACE, NULL, NULL, "left alone: it has a race");
+        if (entry->hazards.count && member.kernel->is_probe) {
+            entry->hazards.count = 0;
+            reason = refusal(arena, REASON_NOT_INSTANTIATED, NULL, NULL,
+                             "left alone: the template is never instantiated, and guessed arguments give it a race");
+        }
         if (reason) {
             VEC_PUSH(arena, entry->reasons, *reason);
-            is_refused |= reason->code != REASON_NOT_INSTANTIATED;
+            is_refused |= reason->code != REASON_NOT_INSTANTIATED && !member.kernel->is_probe;
             continue;
         }
         dump_instance(options, instance);
@@ -265,7 +271,7 @@ static Drafts rewrite_family(Arena *arena, const RewriteOptions *options, Family
             VEC_PUSH(arena, entry->reasons,
                      *refusal(arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
                               "left alone: another instantiation could not be analysed"));
-        return (Drafts){0};
+        return (Merged){0};
     }
     share_guesses(instances);
     const Merged merged = merge_instances(arena, options, instances);
@@ -273,7 +279,96 @@ static Drafts rewrite_family(Arena *arena, const RewriteOptions *options, Family
         dump_plan(options, &merged.attempts.items[i].plan);
         report_attempt(&merged.attempts.items[i], reports.items[i]);
     }
-    return merged.drafts;
+    return merged;
+}
+
+/* Empty unless some member varies by architecture and every case of it was read. */
+static Family split_by_architecture(Arena *arena, Family family)
+{
+    Family split = {0};
+    for (size_t i = 0; i < family.count; i++) {
+        const Member member = family.items[i];
+        if (!member.kernel->by_architecture.count)
+            VEC_PUSH(arena, split, member);
+        VEC_FOR (variant, member.kernel->by_architecture) {
+            if (!variant || member.kernel->is_off)
+                return (Family){0};
+            VEC_PUSH(arena, split, (Member){member.unit, variant, member.kernel});
+        }
+    }
+    return split.count > family.count ? split : (Family){0};
+}
+
+static const Attempt *attempt_for(const Merged *merged, const Kernel *kernel)
+{
+    for (size_t i = 0; i < merged->attempts.count; i++)
+        if (merged->attempts.items[i].plan.subject->kernel == kernel && merged->attempts.items[i].is_included)
+            return &merged->attempts.items[i];
+    return NULL;
+}
+
+static const char *gate_of(Arena *arena, const Attempt *attempt)
+{
+    const Plan *plan = attempt ? &attempt->plan : NULL;
+    return plan ? gate_text(arena, (Plans){.items = &plan, .count = 1}, " ") : "";
+}
+
+/* The gate does not test the architecture, so each must have the text, under the same condition. */
+static bool architectures_agree(Arena *arena, Family split, const Merged *merged)
+{
+    for (size_t i = 1; i < split.count; i++)
+        if (split.items[i].whole == split.items[i - 1].whole &&
+            !string_equal(gate_of(arena, attempt_for(merged, split.items[i].kernel)),
+                          gate_of(arena, attempt_for(merged, split.items[i - 1].kernel))))
+            return false;
+    return true;
+}
+
+static size_t count_rewritten(const KernelReport *entry)
+{
+    size_t count = 0;
+    VEC_FOR (copy, entry->copies)
+        count += copy.rung != RUNG_NONE;
+    return count;
+}
+
+/* One entry stands for all of a kernel's architectures, and one for all of a template's probes. */
+static void add_entries(Arena *arena, Family family, Report entries, Report *report)
+{
+    KernelReport *best_probe = NULL;
+    for (size_t i = 0; i < family.count; i++) {
+        KernelReport *entry = entries.kernels.items[i];
+        if (family.items[i].kernel->is_probe && (!best_probe || count_rewritten(entry) > count_rewritten(best_probe)))
+            best_probe = entry;
+    }
+    if (best_probe)
+        VEC_PUSH(arena, report->kernels, best_probe);
+    for (size_t i = 0; i < family.count && !best_probe; i++)
+        if (i == 0 || family.items[i].whole != family.items[i - 1].whole)
+            VEC_PUSH(arena, report->kernels, entries.kernels.items[i]);
+}
+
+static int score_once_each(Family family, const Merged *merged)
+{
+    int score = 0;
+    for (size_t i = 0; i < family.count; i++) {
+        const Attempt *attempt = attempt_for(merged, family.items[i].kernel);
+        if (attempt && (i == 0 || family.items[i].whole != family.items[i - 1].whole))
+            score += plan_score(&attempt->plan);
+    }
+    return score;
+}
+
+/* What #if hides is first taken as opaque. Reading it for each architecture may do better. */
+static Drafts rewrite_family(Arena *arena, const RewriteOptions *options, Family family, Report *report)
+{
+    Report entries = {0}, split_entries = {0};
+    const Merged merged = merge_family(arena, options, family, &entries);
+    const Family split = split_by_architecture(arena, family);
+    const Merged each = split.count ? merge_family(arena, options, split, &split_entries) : (Merged){0};
+    const bool is_better = architectures_agree(arena, split, &each) && score_once_each(split, &each) > merged.score;
+    add_entries(arena, is_better ? split : family, is_better ? split_entries : entries, report);
+    return is_better ? each.drafts : merged.drafts;
 }
 
 void rewrite_units(Arena *arena, const RewriteOptions *options, Units units, Edits *edits, Report *report)

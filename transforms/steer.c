@@ -23,5 +23,12 @@ Site steered_site(const Plan *plan, const Copy *copy)
     if (rung == RUNG_TILE && plan->premises.allows_transfers)
         site.vetoes[VETO_TENSOR] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
                                            "not moved by the copy engine: the tile rung was asked for");
+    if (plan->subject->kernel->is_probe && !copy->refusal) {
+        site.vetoes[VETO_TILE] = refusal(plan->arena, REASON_NOT_INSTANTIATED, NULL, NULL,
+                                         "not copied 16 bytes at a time: the template's arguments are not known");
+        if (stmt_loop(copy->store))
+            site.vetoes[VETO_PREFETCH] = refusal(plan->arena, REASON_NOT_INSTANTIATED, NULL, NULL,
+                                                 "not prefetched: the template's arguments are not known");
+    }
     return site;
 }

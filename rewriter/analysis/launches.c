@@ -14,7 +14,8 @@ bool shape_equal(Shape a, Shape b)
 bool function_is_closed(const Unit *unit, const Function *function, bool whole_program)
 {
     /* Each unit that includes a header has its own copy of a static function, but they share one text. */
-    return whole_program || (function->has_internal_linkage && source_file_same(function->span.file, unit->main_file));
+    return whole_program || (function->has_internal_linkage && !unit->is_included &&
+                             source_file_same(function->span.file, unit->main_file));
 }
 
 static Shape launch_shape(const Launch *launch)

@@ -307,7 +307,7 @@ static void walk_if(Walk *w, const Stmt *stmt, State *state)
     walk(w, stmt->head, state);
     if (!state->values)
         return;
-    if (stmt->is_configured && w->facts->is_as_built) {
+    if (stmt->is_settled || (stmt->is_configured && w->facts->is_as_built)) {
         w->facts->statements[stmt->id].condition = term_integer(w->pool, &condition_type, 1);
         walk(w, stmt->body, state);
         return;

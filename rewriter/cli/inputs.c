@@ -1,6 +1,7 @@
 #include "cli/inputs.h"
 
 #include "cli/database.h"
+#include "cli/includers.h"
 #include "cli/includes.h"
 #include "support/files.h"
 #include "support/string_set.h"
@@ -192,7 +193,10 @@ static bool add_directory(Arena *arena, const char *directory, const CompilerFla
     VEC_FOR (path, paths)
         if (string_set_add(arena, &included, path_resolve(arena, path)))
             VEC_PUSH(arena, inputs->units,
-                     (Input){.path = path, .flags = *flags, .anchor = path_resolve(arena, directory)});
+                     (Input){.path = path,
+                             .flags = *flags,
+                             .anchor = path_resolve(arena, directory),
+                             .is_included = string_ends_with(path, ".cuh")});
     return true;
 }
 
@@ -206,7 +210,11 @@ static bool add_operands(Arena *arena, const Options *options, const CompilerFla
     VEC_FOR (path, options->operands) {
         if (!is_directory(path))
             VEC_PUSH(arena, inputs->units,
-                     (Input){.path = path, .flags = *flags, .anchor = directory_of(arena, path), .is_named = true});
+                     (Input){.path = path,
+                             .flags = *flags,
+                             .anchor = directory_of(arena, path),
+                             .is_named = true,
+                             .is_included = includers_may_exist(arena, path)});
         else if (!add_directory(arena, path, flags, inputs))
             return false;
     }

@@ -10,6 +10,7 @@ typedef struct {
     const char *compiler; /* NULL if no command names one */
     const char *anchor;   /* a resolved directory that is certainly the user's own */
     bool is_named;        /* the user named this very file, so failing to read it is an error */
+    bool is_included;     /* it is a header, or a file beside it includes it */
     bool is_context;      /* it is read only because it includes a header that was named */
 } Input;
 

@@ -86,6 +86,18 @@ static void note_host_source(Units units, const char *path)
     arena_release(&scratch);
 }
 
+static void share_with_architectures(Arena *arena, const Kernel *kernel)
+{
+    VEC_FOR (variant, kernel->by_architecture) {
+        if (!variant)
+            continue;
+        variant->has_unseen_launches |= kernel->has_unseen_launches;
+        VEC_FOR (launch, kernel->launches)
+            if (launch.is_remote)
+                VEC_PUSH(arena, variant->launches, launch);
+    }
+}
+
 void launches_gather(Arena *arena, Units units, Strings host_sources)
 {
     VEC_FOR (unit, units)
@@ -95,6 +107,9 @@ void launches_gather(Arena *arena, Units units, Strings host_sources)
                     gather_from(arena, units, other, kernel);
     VEC_FOR (path, host_sources)
         note_host_source(units, path);
+    VEC_FOR (unit, units)
+        VEC_FOR (kernel, unit->kernels)
+            share_with_architectures(arena, kernel);
 }
 
 bool launches_have_main(Units units, Strings host_sources)

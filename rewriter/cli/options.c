@@ -243,6 +243,9 @@ static const Option table[] = {
     {"-j", "--jobs", "N", FOR_SOURCES | FOR_VERIFY, read_jobs, 0, "work on N files at once (default: every core)"},
     {NULL, "--header-filter", "REGEX", FOR_SOURCES | FOR_CC, read_string, FIELD(header_filter),
      "edit only headers whose path matches"},
+    {NULL, "--keep-going", NULL, FOR_SOURCES, read_flag, FIELD(keep_going), "go on past a missing header"},
+    {NULL, "--instantiate", "'NAME<ARGS>'", FOR_SOURCES, read_list, FIELD(instantiations),
+     "analyse this instantiation of a kernel template too"},
     {NULL, "--extra-arg", "FLAG", FOR_PARSING, read_list, FIELD(extra_arguments), "add a compiler flag to each parse"},
     {NULL, "--cuda-path", "DIR", FOR_PARSING, read_string, FIELD(toolchain.cuda_path), "the CUDA toolkit, or 'none'"},
     {NULL, "--hip-path", "DIR", FOR_PARSING, read_string, FIELD(toolchain.hip_path),
@@ -263,9 +266,11 @@ static const Option table[] = {
 /* ---- Parsing ---- */
 
 /* Sets `value` if it is attached, as in --stages=3 and -j4. */
-static const Option *find_option(const char *word, const char **value)
+static const Option *find_option(unsigned commands, const char *word, const char **value)
 {
     for (const Option *option = table; option < table + COUNT_OF(table); option++) {
+        if (!(option->commands & commands))
+            continue;
         const size_t length = strlen(option->name);
         if (string_starts_with(word, option->name) && (!word[length] || word[length] == '=')) {
             *value = word[length] ? word + length + 1 : NULL;
@@ -291,8 +296,8 @@ static bool refuse_option(const char *word)
 static bool read_option(Arena *arena, CommandSet command, Strings words, size_t *index, Options *options)
 {
     const char *word = words.items[*index], *value = NULL;
-    const Option *option = find_option(word, &value);
-    if (!option)
+    const Option *option = find_option(command, word, &value);
+    if (!option && !(option = find_option(~0U, word, &value)))
         return refuse_option(word);
     if (!(option->commands & command))
         return diagnose_error("this command does not take %s; --help lists its options", option->name);

@@ -20,7 +20,8 @@ typedef struct {
     const char *build_dir, *header_filter;
     int jobs; /* 0 if not given */
     ToolchainHints toolchain;
-    bool no_cache;
+    bool no_cache, keep_going;
+    Strings instantiations;
 
     /* The plan. `targets` is empty unless --target was given. */
     RewriteOptions rewrite;

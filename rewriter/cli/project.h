@@ -1,18 +1,8 @@
 /* Project: parses every input, in parallel, before anything is decided. */
 #pragma once
 
-#include "cli/header_cache.h"
-#include "cli/inputs.h"
-#include "frontend/frontend.h"
+#include "cli/unit.h"
 #include "support/string_set.h"
-
-typedef struct {
-    Input input;
-    ParseRequest request;
-    HeaderRequest headers;
-    bool uses_cache;
-    ParseResult parsed; /* its unit is never NULL */
-} LoadedUnit;
 
 /* A kernel that the run turned off, and not a comment. */
 typedef struct {

@@ -1,4 +1,4 @@
-/* The value of an integer macro from its tokens, for macros that no one node of the tree stands for.
+/* The value of a condition, or of an integer macro that no one node of the tree stands for, from its tokens.
  *
  * It has no types. It fails wherever they could change the answer: on a value beyond int, and on a negative value
  * in an expression with an unsigned literal. */
@@ -36,9 +36,9 @@ static int64_t read_operand(Reader *reader)
     } else if (token_is(token, "(")) {
         value = read_binary(reader, 0);
         reader->failed = reader->failed || !token_is(token_at(reader->tokens, reader->at++), ")");
-    } else if (token_in(token, "+ - ~")) {
+    } else if (token_in(token, "+ - ~ !")) {
         value = read_operand(reader);
-        value = token_is(token, "-") ? -value : token_is(token, "~") ? ~value : value;
+        value = token_is(token, "-") ? -value : token_is(token, "~") ? ~value : token_is(token, "!") ? !value : value;
     } else {
         char *suffix;
         value = strtoll(token->text, &suffix, 0);
@@ -80,15 +80,24 @@ static int64_t apply(Reader *reader, char op, int64_t a, int64_t b)
     }
 }
 
+static bool holds(const Token *op, int64_t a, int64_t b)
+{
+    if (token_in(op, "&& ||"))
+        return token_is(op, "&&") ? a && b : a || b;
+    return token_in(op, a < b ? "< <= !=" : a > b ? "> >= !=" : "<= >= ==");
+}
+
 static int64_t read_binary(Reader *reader, size_t level)
 {
-    static const char *const levels[] = {"|", "^", "&", "<< >>", "+ -", "* / %"};
+    static const char *const levels[] = {"||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %"};
     if (level == COUNT_OF(levels))
         return read_operand(reader);
     int64_t value = read_binary(reader, level + 1);
     while (!reader->failed && token_in(token_at(reader->tokens, reader->at), levels[level])) {
-        const char op = reader->tokens->items[reader->at++].text[0];
-        value = checked(reader, apply(reader, op, value, read_binary(reader, level + 1)));
+        const Token *op = &reader->tokens->items[reader->at++];
+        const int64_t right = read_binary(reader, level + 1);
+        value = token_in(op, "|| && == != < <= > >=") ? holds(op, value, right)
+                                                      : checked(reader, apply(reader, op->text[0], value, right));
     }
     return value;
 }

@@ -58,7 +58,7 @@ void directives_check(Parser *parser, ParseResult *result)
             const Directive directive = directive_in(parser, file, &comment);
             const Span span = file_span(parser, file, comment.begin, comment.end, true);
             if (directive.complaint)
-                VEC_PUSH(parser->arena, result->bad_directives, (ParseError){span, directive.complaint, false});
+                VEC_PUSH(parser->arena, result->bad_directives, (ParseError){span, .message = directive.complaint});
             else if (directive.is_directive)
                 VEC_PUSH(parser->scratch, file->directives, comment);
         }

@@ -81,7 +81,8 @@ static bool collect_errors(Parser *parser, ParseResult *result)
         if (severity >= CXDiagnostic_Error) {
             const CXSourceLocation location = clang_getDiagnosticLocation(diagnostic);
             ParseError error = {location_span(parser, location, true),
-                                take_string(parser->arena, clang_getDiagnosticSpelling(diagnostic)), false};
+                                take_string(parser->arena, clang_getDiagnosticSpelling(diagnostic)),
+                                .instance = instances_blamed(parser, diagnostic)};
             /* An error with no place is about the command line. */
             error.is_fatal = severity == CXDiagnostic_Fatal || clang_equalLocations(location, clang_getNullLocation());
             is_usable = is_usable && !error.is_fatal;
@@ -118,8 +119,10 @@ static enum CXChildVisitResult survey_cursor(CXCursor cursor, CXCursor parent, C
         macros_note(parser, cursor, survey->order += 4);
         return CXChildVisit_Continue;
     }
-    if (!cursor_is_users(parser, cursor))
+    if (!cursor_is_users(parser, cursor)) {
+        instances_note(parser, cursor);
         return CXChildVisit_Continue;
+    }
     if (cursor.kind == CXCursor_Namespace || cursor.kind == CXCursor_LinkageSpec)
         return CXChildVisit_Recurse;
     if (table_find_pointer(&parser->trees, cursor.data[0]))
@@ -167,8 +170,34 @@ static void insert_in_source_order(Arena *arena, Unit *unit, Kernel *kernel)
     unit->kernels.items[at] = kernel;
 }
 
-static void lower_unit(Parser *parser, const Precompiled *precompiled, ParseResult *result)
+bool parse_error_is_missing_header(const ParseError *error)
 {
+    return strstr(error->message, "' file not found");
+}
+
+/* It may launch any kernel and call any function. */
+static void allow_for_missing_header(Parser *parser, Span inclusion)
+{
+    VEC_FOR (kernel, parser->unit->kernels)
+        kernel->has_unseen_launches = true;
+    VEC_FOR (described, parser->described)
+        if (!described.function->is_lambda)
+            VEC_PUSH(parser->arena, described.function->references, inclusion);
+}
+
+static void quote_error(Arena *arena, const ParseResult *result, Kernel *kernel)
+{
+    VEC_FOR (error, result->errors) {
+        if (span_same(error.span, kernel->problem_span)) {
+            kernel->problem_text = string_format(arena, "%s: %s", kernel->problem_text, error.message);
+            return;
+        }
+    }
+}
+
+static void lower_unit(Parser *parser, ParseResult *result)
+{
+    const Precompiled *precompiled = parser->request->precompiled;
     Survey survey = {.parser = parser, .order = precompiled ? precompiled_add_macros(parser, precompiled) : 0};
     clang_visitChildren(clang_getTranslationUnitCursor(parser->clang), survey_cursor, &survey);
     macros_finish(parser);
@@ -180,11 +209,16 @@ static void lower_unit(Parser *parser, const Precompiled *precompiled, ParseResu
             continue;
         Lowering *lowering = lower_kernel(parser, definition);
         lowering->kernel->wave_lanes = parser->wave_lanes;
+        if (lowering->kernel->problem == KERNEL_HAS_ERRORS)
+            quote_error(parser->arena, result, lowering->kernel);
         VEC_PUSH(parser->scratch, lowered, lowering);
         insert_in_source_order(parser->arena, parser->unit, lowering->kernel);
     }
     references_find(parser, survey.declarations, lowered.items, lowered.count);
     declared_kernels_find(parser, survey.declarations);
+    VEC_FOR (error, result->errors)
+        if (parse_error_is_missing_header(&error))
+            allow_for_missing_header(parser, error.span);
 }
 
 bool parser_run_clang(Parser *parser, CXIndex index, const ParseRequest *request, unsigned options)
@@ -195,21 +229,25 @@ bool parser_run_clang(Parser *parser, CXIndex index, const ParseRequest *request
         unsaved[i] = (struct CXUnsavedFile){overlay->path, overlay->bytes, overlay->length};
     }
     options |= request->errors_only ? 0 : CXTranslationUnit_DetailedPreprocessingRecord;
+    options |= request->keeps_going ? CXTranslationUnit_KeepGoing : 0;
     return clang_parseTranslationUnit2(index, request->path, request->arguments.items, (int)request->arguments.count,
                                        unsaved, (unsigned)request->overlays.count, options,
                                        &parser->clang) == CXError_Success;
 }
 
 /* Leaves the unit NULL if there is nothing to trust. */
-static ParseResult parse_once(Parser *parser, CXIndex index, const ParseRequest *request)
+static ParseResult parse_once(Parser *parser, CXIndex index)
 {
+    const ParseRequest *request = parser->request;
     ParseResult result = {0};
     parser->unit = ARENA_NEW(parser->arena, Unit);
     parser->unit->is_hip = prelude_is_hip(&request->arguments);
+    parser->unit->is_included = request->is_included;
     parser->wave_lanes = request->wave_lanes ? request->wave_lanes : 32;
     if (parser_run_clang(parser, index, request, 0)) {
         find_vendor_directories(parser, &request->arguments);
         files_collect(parser, request->path);
+        parser->follows_architectures = architectures_are_all_nvidias(parser);
         if (collect_errors(parser, &result) && parser->unit->main_file)
             result.unit = parser->unit;
     }
@@ -221,34 +259,91 @@ static ParseResult parse_once(Parser *parser, CXIndex index, const ParseRequest 
     return result;
 }
 
-/* The repaired text is for clang alone. */
-static void restore_text(const Unit *repaired, const Unit *original)
+/* Closes the parse, and gives a parser for the same files. */
+static Parser parser_after(Parser *parser, Arena *scratch)
 {
-    VEC_FOR (file, repaired->files)
-        VEC_FOR (written, original->files)
-            if (source_file_same(file, written) && file->length == written->length)
-                file->bytes = written->bytes;
+    clang_disposeTranslationUnit(parser->clang);
+    parser->clang = NULL;
+    return (Parser){.arena = parser->arena,
+                    .scratch = scratch,
+                    .request = parser->request,
+                    .earlier = parser->unit,
+                    .appended = parser->appended};
+}
+
+static void parse_each_architecture(Parser *parser, CXIndex index, ParseRequest *request)
+{
+    const Architectures architectures = architectures_to_parse(parser);
+    architectures_add_stand_ins(parser, request);
+    VEC_FOR (architecture, architectures) {
+        Arena scratch = {0};
+        Parser other = parser_after(parser, &scratch);
+        other.architecture = architecture;
+        VEC_PUSH(parser->scratch, request->arguments, architectures_flag(parser->scratch, architecture));
+        ParseResult result = parse_once(&other, index);
+        if (result.unit)
+            lower_unit(&other, &result);
+        architectures_attach(parser, result.unit);
+        request->arguments.count--;
+        clang_disposeTranslationUnit(other.clang);
+        arena_release(&scratch);
+    }
+}
+
+/* Returns false if there were none. An error in a helper is reported only for the first probe that meets it. */
+static bool drop_failed_probes(Arena *arena, const ParseResult *result, Instantiations *instances)
+{
+    Instantiations kept = {0};
+    for (size_t i = 0; i < instances->count; i++) {
+        bool has_failed = false;
+        VEC_FOR (error, result->errors)
+            has_failed = has_failed || (error.instance == i + 1 && instances->items[i].is_probe);
+        if (!has_failed)
+            VEC_PUSH(arena, kept, instances->items[i]);
+    }
+    const bool any = kept.count < instances->count;
+    *instances = kept;
+    return any;
+}
+
+/* Returns false, having lowered nothing, if it had to drop some of `instances`. */
+static bool parse_with(Arena *arena, const ParseRequest *request, Instantiations *instances, ParseResult *result)
+{
+    Arena scratch = {0};
+    ParseRequest full = prelude_apply(&scratch, request);
+    Parser parser = {.arena = arena, .scratch = &scratch, .request = &full};
+    full.instances = *instances;
+    instances_add_header(&parser, &full);
+    /* Asking for local declarations only is what makes libclang list every instantiated function. */
+    CXIndex index = clang_createIndex(1, 0);
+    *result = parse_once(&parser, index);
+    while (result->unit && (full.is_included || full.keeps_going) &&
+           repairs_add_usual_headers(&parser, result, &full)) {
+        parser = parser_after(&parser, &scratch);
+        *result = parse_once(&parser, index);
+    }
+    if (result->unit && repairs_add(&parser, result, &full)) {
+        parser = parser_after(&parser, &scratch);
+        *result = parse_once(&parser, index);
+    }
+    const bool is_final = !drop_failed_probes(arena, result, instances);
+    if (is_final && result->unit && !request->errors_only) {
+        lower_unit(&parser, result);
+        if (request->by_architecture)
+            parse_each_architecture(&parser, index, &full);
+    }
+    clang_disposeTranslationUnit(parser.clang);
+    clang_disposeIndex(index);
+    arena_release(&scratch);
+    return is_final;
 }
 
 ParseResult frontend_parse(Arena *arena, const ParseRequest *request)
 {
-    Arena scratch = {0};
-    Parser parser = {.arena = arena, .scratch = &scratch};
-    ParseRequest full = prelude_apply(&scratch, request);
-    /* Asking for local declarations only is what makes libclang list every instantiated function. */
-    CXIndex index = clang_createIndex(1, 0);
-    ParseResult result = parse_once(&parser, index, &full);
-    if (result.unit && repairs_add(&parser, &result, &full)) {
-        const Unit *original = result.unit;
-        clang_disposeTranslationUnit(parser.clang);
-        parser = (Parser){.arena = arena, .scratch = &scratch};
-        result = parse_once(&parser, index, &full);
-        restore_text(parser.unit, original);
-    }
-    if (result.unit && !request->errors_only)
-        lower_unit(&parser, request->precompiled, &result);
-    clang_disposeTranslationUnit(parser.clang);
-    clang_disposeIndex(index);
-    arena_release(&scratch);
+    ParseResult result;
+    Instantiations instances = request->instances;
+    while (!parse_with(arena, request, &instances, &result))
+        continue;
+    result.instances = instances;
     return result;
 }

@@ -10,6 +10,8 @@ typedef struct {
     size_t length;
 } Overlay;
 
+typedef VEC(Overlay) Overlays;
+
 /* System headers that were read ahead of time; see precompile.h. */
 typedef struct {
     const char *path;
@@ -17,25 +19,41 @@ typedef struct {
     size_t macros_length;
 } Precompiled;
 
+/* An instantiation to make as well as the unit's own. */
+typedef struct {
+    const char *text; /* "::ns::kernel<float, 32>" */
+    bool is_probe;    /* its arguments are guesses, so it is dropped if it has errors */
+} Instantiation;
+
+typedef VEC(Instantiation) Instantiations;
+
 typedef struct {
     const char *path;
     Strings arguments; /* for clang: the user's flags, already translated, and those that locate the toolkit */
-    VEC(Overlay) overlays;
-    int wave_lanes;                 /* of the target that the arguments name; 0 means 32 */
-    bool errors_only;               /* parse and report errors, but lower nothing */
+    Overlays overlays;
+    int wave_lanes;       /* of the target that the arguments name; 0 means 32 */
+    bool errors_only;     /* parse and report errors, but lower nothing */
+    bool is_included;     /* other files include the main file */
+    bool keeps_going;     /* a missing header is an ordinary error */
+    bool by_architecture; /* fill in Kernel.by_architecture */
+    Instantiations instances;
     const Precompiled *precompiled; /* may be NULL */
 } ParseRequest;
 
 typedef struct {
     Span span;
     const char *message;
-    bool is_fatal; /* such as a missing include, after which nothing can be trusted */
+    bool is_fatal;   /* such as a missing include, after which nothing can be trusted */
+    size_t instance; /* the place in the result's `instances`, from 1, of the one that caused it; else 0 */
 } ParseError;
 
 typedef struct {
     Unit *unit; /* NULL if the file could not be parsed at all or an error was fatal */
     VEC(ParseError) errors;
     VEC(ParseError) bad_directives; /* `// copylift:` comments that are not understood */
+    Instantiations instances;       /* the request's, less the probes that failed */
 } ParseResult;
+
+bool parse_error_is_missing_header(const ParseError *error);
 
 ParseResult frontend_parse(Arena *arena, const ParseRequest *request);

@@ -294,9 +294,9 @@ static bool has_other_meaning(Lowering *l, const Macro *used)
 {
     bool has_hidden = false, all_constant = true, any_empty = false, all_empty = true;
     for (const Macro *macro = macros_named(l->parser, used->name); macro; macro = macro->next)
-        has_hidden = has_hidden || macro->is_hidden;
+        has_hidden = has_hidden || (macro->is_hidden && !macro->is_elsewhere);
     for (const Macro *macro = macros_named(l->parser, used->name); macro && has_hidden; macro = macro->next) {
-        if (!macro->is_hidden && macro != used)
+        if ((!macro->is_hidden || macro->is_elsewhere) && macro != used)
             continue;
         const bool is_empty = !code_in(l, &macro_read(l->parser, macro)->body).count;
         all_constant = all_constant && is_only_constant(l, macro);
@@ -304,7 +304,12 @@ static bool has_other_meaning(Lowering *l, const Macro *used)
         all_empty = all_empty && is_empty;
     }
     /* An empty definition beside one that is not: a name that is a call in another build has no parentheses here. */
-    return has_hidden && !all_empty && (!all_constant || (any_empty && used->is_function_like));
+    if (!has_hidden || all_empty || (all_constant && !(any_empty && used->is_function_like)))
+        return false;
+    for (const Macro *macro = macros_named(l->parser, used->name); macro; macro = macro->next)
+        if (macro->is_hidden)
+            architectures_note_around(l, macro->span);
+    return true;
 }
 
 /* The uses in the span that have other meanings. Macros are opened later, with all their definitions. */
@@ -414,7 +419,14 @@ void add_other_function_definitions(Lowering *l, const Frame *frame, const Bindi
     Reading reading = {.opaque = ARENA_NEW(l->arena, Opaque), .is_quiet = true};
     VEC_FOR (place, *places) {
         const Tokens body = hidden_definition(l, place);
-        is_defined = is_defined || body.count;
+        if (!body.count)
+            continue;
+        /* A build that takes that definition would not have the copy. */
+        ((Function *)frame->function)->can_be_copied = false;
+        if (body.items[0].is_elsewhere)
+            continue;
+        is_defined = true;
+        architectures_note_around(l, place);
         reading.is_quiet = reading.is_quiet && only_computes(&body);
     }
     if (!is_defined)

@@ -56,6 +56,8 @@ void check_function(Lowering *l, Node *function)
         refuse(l, KERNEL_TOO_LARGE, name_span(l->parser, function->cursor), "its code nests too deeply");
     else if (file && file->is_included_twice)
         refuse(l, KERNEL_UNSUPPORTED, name_span(l->parser, function->cursor), "its file is included more than once");
+    if (file && file->varying.count)
+        architectures_note_inside(l, node_span(l->parser, function));
     if ((file && file->is_runtime) || cursor_in_namespace(l->parser, function->cursor, "copylift"))
         l->kernel->uses_copylift = true;
 }
@@ -83,6 +85,16 @@ static const char *kernel_name(Parser *parser, CXCursor definition)
         text_addf(&name, "%s%s%s", i ? ", " : "<", argument_text(parser, definition, (unsigned)i),
                   i + 1 == count ? ">" : "");
     return text_string(&name);
+}
+
+static const char *scope_name(Parser *parser, CXCursor declaration)
+{
+    const CXCursor parent = clang_getCursorSemanticParent(declaration);
+    if (!clang_isDeclaration(parent.kind))
+        return "::";
+    const bool is_named = parent.kind == CXCursor_Namespace && !clang_Cursor_isAnonymous(parent);
+    const char *outer = scope_name(parser, parent);
+    return is_named ? string_format(parser->arena, "%s%s::", outer, cursor_name(parser, parent)) : outer;
 }
 
 /* The first argument of __launch_bounds__, which libclang does not show as a tree. */
@@ -165,6 +177,7 @@ Lowering *lower_kernel(Parser *parser, CXCursor definition)
 {
     Kernel *kernel = ARENA_NEW(parser->arena, Kernel);
     kernel->name = kernel_name(parser, definition);
+    kernel->scope = scope_name(parser, definition);
     kernel->symbol = kernel_symbol(parser, definition);
     kernel->function = function_of(parser, definition);
     Frame *frame = ARENA_NEW(parser->scratch, Frame);
@@ -179,12 +192,16 @@ Lowering *lower_kernel(Parser *parser, CXCursor definition)
     l->end_order = file_order_at(file, span.end);
     directives_before(parser, file, span.begin, kernel->function->name_span.begin, &kernel->is_off, &kernel->steering);
     check_function(l, function);
+    if (definition.kind == CXCursor_FunctionTemplate && !kernel->problem && !parser->request->instances.count)
+        instances_choose_probes(l, function);
     if (definition.kind == CXCursor_FunctionTemplate)
         refuse(l, KERNEL_NOT_INSTANTIATED, kernel->function->name_span, "the template is never instantiated");
     else if (!function_body(function))
         refuse(l, KERNEL_HAS_ERRORS, kernel->function->name_span, "clang could not read its body");
     if (!kernel->problem)
         lower_definition(l, function);
+    instances_mark(l);
+    architectures_consider(l);
     drop_idle_amd_waits(l);
     return l;
 }

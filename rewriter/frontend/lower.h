@@ -102,6 +102,7 @@ typedef struct {
     const char *other_builds_problem;
     Span other_builds_span;
     VEC(const Conditional *) lowered_conditionals;
+    Conditionals varying; /* those that hide something from it and vary by architecture */
 } Lowering;
 
 /* A point in the current block. */
@@ -317,6 +318,18 @@ ConstantSet constants_of_layout(Lowering *l, const Type *type);
 /* Lists all of the current frame's template parameters. */
 ConstantSet constants_of_template(Lowering *l);
 bool comes_from_users_macro(Lowering *l, Node *node);
+
+/* ---- architectures.c and instances.c ---- */
+
+/* These take note of the conditionals around a hidden definition, or inside a function, that the kernel uses. */
+void architectures_note_around(Lowering *l, Span span);
+void architectures_note_inside(Lowering *l, Span span);
+/* Has those varied, if the lowered kernel could gain by it. */
+void architectures_consider(Lowering *l);
+/* Fills `probes` for a template with no instantiation. */
+void instances_choose_probes(Lowering *l, Node *pattern);
+/* Marks a lowered kernel that exists only because the request asked for it. */
+void instances_mark(Lowering *l);
 
 /* ---- directives.c ---- */
 

@@ -27,10 +27,11 @@ typedef struct {
     unsigned begin, end;
     const Origin *origin;
     bool in_directive, starts_directive;
-    bool is_skipped;  /* a conditional leaves it out of this parse */
-    bool is_dead;     /* and out of every other: it stands under `#if 0` */
-    bool is_pasted;   /* made by # or ## */
-    bool is_resolved; /* an identifier whose meaning the tree shows */
+    bool is_skipped;   /* a conditional leaves it out of this parse */
+    bool is_dead;      /* and out of every other: it stands under `#if 0` */
+    bool is_elsewhere; /* skipped by a settled conditional */
+    bool is_pasted;    /* made by # or ## */
+    bool is_resolved;  /* an identifier whose meaning the tree shows */
 } Token;
 typedef VEC(Token) Tokens;
 
@@ -42,7 +43,8 @@ struct Macro {
     Span span;
     bool is_users; /* defined in an editable file or on the command line */
     bool is_hidden, is_undefinition;
-    Macro *next; /* another of the same name */
+    bool is_elsewhere; /* hidden by a settled conditional */
+    Macro *next;       /* another of the same name */
 
     const char *saved; /* instead of `cursor`, for one of a precompiled header */
 
@@ -75,7 +77,11 @@ typedef struct {
     VEC(Arm) arms;
     bool has_pragma;
     bool is_harmless; /* every arm holds only pragmas, or is dead */
+    /* See architectures.c. */
+    bool is_settled, varies_by_architecture;
+    bool is_varied; /* it varies, and some kernel needs each case parsed */
 } Conditional;
+typedef VEC(Conditional *) Conditionals;
 
 typedef struct {
     unsigned offset, order;
@@ -89,9 +95,9 @@ struct File {
     bool is_runtime; /* one of copylift's own headers */
     bool is_included_twice;
 
-    bool is_read; /* the next three are filled by file_tokenise */
+    bool is_read; /* the next four are filled by file_tokenise */
     Tokens tokens, comments;
-    VEC(Conditional *) conditionals;
+    Conditionals conditionals, varying; /* all, and those that vary by architecture */
 
     Tokens directives;    /* the comments that speak to copylift */
     VEC(MacroUse *) uses; /* in order; editable files only */
@@ -107,8 +113,14 @@ typedef struct {
     Arena *arena;   /* for the result */
     Arena *scratch; /* for what dies with the parse */
     CXTranslationUnit clang;
+    const ParseRequest *request;
     Unit *unit;
+    const Unit *earlier; /* a parse of the same files, whose SourceFiles this one shares; may be NULL */
+    size_t appended;     /* bytes at the end of the main file that are ours */
     int wave_lanes;
+    int architecture; /* that the varied conditionals see; 0 if they see the real one */
+    bool follows_architectures;
+    VEC(Kernel *) varying_kernels;
     Strings vendor_directories;
 
     Table files;          /* CXFile to File */
@@ -118,6 +130,7 @@ typedef struct {
     Table compiled_names; /* the identifiers in the compiled code of editable files */
     Table trees;          /* declaration to Node */
     Table types;
+    Table instances;                  /* declaration to the Instantiation that asked for it */
     Table functions;                  /* place of the body to Function */
     VEC(DescribedFunction) described; /* one for each text */
     VEC(DescribedFunction) lambdas;   /* one for each closure type */
@@ -166,6 +179,35 @@ File *location_expansion(Parser *parser, CXSourceLocation location, unsigned *of
 /* ---- frontend.c ---- */
 
 bool parser_run_clang(Parser *parser, CXIndex index, const ParseRequest *request, unsigned options);
+
+/* ---- overlays.c ---- */
+
+/* The text that clang will read for the file, to be changed in place. */
+char *overlays_open(Arena *arena, ParseRequest *request, const SourceFile *source);
+/* Adds to the end of the main file. */
+bool overlays_append(Arena *arena, ParseRequest *request, const char *more);
+
+/* ---- architectures.c ---- */
+
+typedef VEC(int) Architectures;
+
+bool architectures_are_all_nvidias(const Parser *parser);
+void architectures_classify(Parser *parser, File *file, Conditional *conditional);
+/* One value of __CUDA_ARCH__ for each way in which the varied conditionals go; none if there are too many. */
+Architectures architectures_to_parse(Parser *parser);
+/* After this, the flag decides those conditionals. */
+void architectures_add_stand_ins(Parser *parser, ParseRequest *request);
+const char *architectures_flag(Arena *arena, int architecture);
+/* Gives each varying kernel its counterpart in such a parse, which is NULL if that failed. */
+void architectures_attach(Parser *parser, const Unit *other);
+
+/* ---- instances.c ---- */
+
+void instances_add_header(Parser *parser, ParseRequest *request);
+/* A value for ParseError.instance. */
+size_t instances_blamed(Parser *parser, CXDiagnostic error);
+/* Takes in a declaration that is not the user's. */
+void instances_note(Parser *parser, CXCursor declaration);
 
 /* ---- precompile.c ---- */
 

@@ -61,8 +61,8 @@ static bool has_errors(CXTranslationUnit unit)
 PrecompileOutcome frontend_precompile(Arena *arena, const ParseRequest *request, const char *output, Strings *inputs,
                                       Text *macros)
 {
-    Parser parser = {.arena = arena, .scratch = arena};
     ParseRequest full = prelude_apply(arena, request);
+    Parser parser = {.arena = arena, .scratch = arena, .request = &full};
     VEC_PUSH(arena, full.arguments, "-fpch-instantiate-templates"); /* once, and not in each unit */
     CXIndex index = clang_createIndex(0, 0);
     PrecompileOutcome outcome = PRECOMPILE_NOT_WRITTEN;

@@ -122,6 +122,12 @@ static const char *add_header(Arena *arena, ParseRequest *request, const char *d
     return path;
 }
 
+bool prelude_add_header(Arena *arena, ParseRequest *request, const char *name, const char *text)
+{
+    const char *directory = prelude_resource_directory(&request->arguments);
+    return directory && add_header(arena, request, directory, name, text);
+}
+
 bool prelude_add_removed_api(Arena *arena, ParseRequest *request, RemovedApi api)
 {
     const char *directory = prelude_resource_directory(&request->arguments);
@@ -141,7 +147,9 @@ ParseRequest prelude_apply(Arena *arena, const ParseRequest *request)
                                       "-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal",
                                       /* Without the device library, the driver would pick the oldest way to launch. */
                                       "-Xclang", "-target-sdk-version=12.0"};
-    ParseRequest full = {.path = request->path, .wave_lanes = request->wave_lanes, .errors_only = request->errors_only};
+    ParseRequest full = *request;
+    full.arguments = (Strings){0};
+    full.overlays = (Overlays){0};
     const bool is_hip = prelude_is_hip(&request->arguments);
     VEC_PUSH(arena, full.arguments, "-x");
     VEC_PUSH(arena, full.arguments, is_hip ? "hip" : "cuda");

@@ -13,3 +13,5 @@ ParseRequest prelude_apply(Arena *arena, const ParseRequest *request);
 /* Declares a part of the API that later toolkits removed. Its names are common ones, so it is added only for code
  * that has missed them. Returns false if it cannot be. */
 bool prelude_add_removed_api(Arena *arena, ParseRequest *request, RemovedApi api);
+/* Puts a header where `#include <name>` finds it. False if there is no such place. */
+bool prelude_add_header(Arena *arena, ParseRequest *request, const char *name, const char *text);

@@ -2,6 +2,7 @@
 
 #include "frontend/prelude.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* Joins the brackets of tokens [first, last] at the start of their text, if only blanks lie between them. */
@@ -51,18 +52,6 @@ static bool repair_shared_variable(Parser *parser, File *file, unsigned name, ch
     return false;
 }
 
-static void set_overlay(Arena *arena, ParseRequest *request, const SourceFile *source, const char *bytes)
-{
-    for (size_t i = 0; i < request->overlays.count; i++) {
-        Overlay *overlay = &request->overlays.items[i];
-        if (source_file_same(source, source_file_new(arena, overlay->path, "", 0))) {
-            overlay->bytes = bytes;
-            return;
-        }
-    }
-    VEC_PUSH(arena, request->overlays, (Overlay){source->path, bytes, source->length});
-}
-
 static bool ask_for(Parser *parser, const ParseResult *result, ParseRequest *request, const char *complaint,
                     RemovedApi api)
 {
@@ -70,6 +59,45 @@ static bool ask_for(Parser *parser, const ParseResult *result, ParseRequest *req
         if (strstr(error.message, complaint))
             return prelude_add_removed_api(parser->scratch, request, api);
     return false;
+}
+
+static bool is_undeclared(const ParseResult *result, const char *names)
+{
+    VEC_FOR (error, result->errors) {
+        const char *quote = strchr(error.message, '\'');
+        if (!quote || !(strstr(error.message, "unknown type name") || strstr(error.message, "undeclared identifier")))
+            continue;
+        char name[32] = "";
+        sscanf(quote, "'%31[^']", name);
+        if (word_in(name, names))
+            return true;
+    }
+    return false;
+}
+
+bool repairs_add_usual_headers(Parser *parser, const ParseResult *result, ParseRequest *request)
+{
+    static const struct {
+        const char *names, *cuda, *hip;
+    } table[] = {
+        {"int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t uintptr_t", "stdint.h", "stdint.h"},
+        {"FLT_MAX FLT_MIN FLT_EPSILON DBL_MAX DBL_MIN DBL_EPSILON", "float.h", "float.h"},
+        {"assert", "assert.h", "assert.h"},
+        {"half half2 __half __half2", "cuda_fp16.h", "hip/hip_fp16.h"},
+        {"__nv_bfloat16 __nv_bfloat162 nv_bfloat16 nv_bfloat162", "cuda_bf16.h", NULL},
+        {"cooperative_groups", "cooperative_groups.h", "hip/hip_cooperative_groups.h"},
+        {"threadIdx __global__ __device__", NULL, "hip/hip_runtime.h"},
+    };
+    bool any = false;
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        const char *header = parser->unit->is_hip ? table[i].hip : table[i].cuda;
+        if (!header || strings_contain(request->arguments, header) || !is_undeclared(result, table[i].names))
+            continue;
+        VEC_PUSH(parser->scratch, request->arguments, "-include");
+        VEC_PUSH(parser->scratch, request->arguments, header);
+        any = true;
+    }
+    return any;
 }
 
 bool repairs_add(Parser *parser, const ParseResult *result, ParseRequest *request)
@@ -84,14 +112,12 @@ bool repairs_add(Parser *parser, const ParseResult *result, ParseRequest *reques
                 continue;
             if (!bytes) {
                 file_tokenise(parser, file);
-                bytes = string_slice(parser->scratch, file->source->bytes, file->source->length);
+                bytes = overlays_open(parser->scratch, request, file->source);
                 repaired = repair_launches(&file->tokens, bytes);
             }
             if (strstr(error.message, "initialization is not supported for __shared__"))
                 repaired = repair_shared_variable(parser, file, error.span.begin, bytes) || repaired;
         }
-        if (repaired)
-            set_overlay(parser->scratch, request, file->source, bytes);
         any = any || repaired;
     }
     if (any)

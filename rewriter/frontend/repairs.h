@@ -10,3 +10,6 @@
 
 /* Adds to the request what may cure the result's errors, and returns whether there was anything. */
 bool repairs_add(Parser *parser, const ParseResult *result, ParseRequest *request);
+/* Includes the standard and vendor headers whose names are missed, as by a header that is read alone. Returns false if
+ * there are no more. One error can hide the next. */
+bool repairs_add_usual_headers(Parser *parser, const ParseResult *result, ParseRequest *request);

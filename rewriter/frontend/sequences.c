@@ -98,6 +98,28 @@ static bool holds_whole_statements(const Tokens *tokens, const Arm *arm)
     return !first || (depth == 0 && !token_is(first, "else") && token_in(last, "; }"));
 }
 
+static bool has_whole_arms(const File *file, const Conditional *conditional)
+{
+    VEC_FOR (arm, conditional->arms)
+        if (!holds_whole_statements(&file->tokens, &arm))
+            return false;
+    return true;
+}
+
+/* An edit then takes in all of the conditional, or leaves it alone. */
+static bool is_settled_operand(const File *file, const Conditional *conditional)
+{
+    VEC_FOR (arm, conditional->arms) {
+        int depth = 0;
+        for (const Token *token = file->tokens.items + arm.first; token < file->tokens.items + arm.end; token++)
+            if (!token->in_directive && ((depth += token_nesting(token)) < 0 || token_is(token, ";")))
+                return false;
+        if (depth)
+            return false;
+    }
+    return conditional->is_settled;
+}
+
 static Tokens hidden_arms(Lowering *l, File *file, const Conditional *conditional, Span span)
 {
     Tokens text = {0};
@@ -173,12 +195,37 @@ static void lower_active_arm(Lowering *l, Nodes statements, File *file, const Co
     }
 }
 
+/* The other arms run in no device pass that this parse stands for, but they must still compile. */
+static void lower_settled(Lowering *l, Nodes statements, File *file, const Conditional *conditional, Span span)
+{
+    const Binding *scope = l->frame->bindings;
+    Stmt *branch = open_statement(l, STMT_IF, span, true);
+    Stmt *active = stmt_new(l, STMT_BLOCK, (Span){0});
+    Stmt *outer = redirect(l, active);
+    mention_tokens(l, file, span.begin, span.end);
+    lower_active_arm(l, statements, file, conditional, span);
+    redirect(l, outer);
+    for (const Binding *binding = l->frame->bindings; binding != scope; binding = binding->next)
+        if (binding->is_destroyed || variable_is_shared(binding->variable))
+            refuse_for_other_builds(l, span, string_format(l->arena, "'%s' is declared under #if", binding->name));
+    configure(l, branch, active, NULL);
+    branch->is_settled = true;
+    branch->condition = expr_integer(l, type_bool(l->parser), 1);
+    directives_before(l->parser, file, span.begin, span.begin, &branch->is_off, &branch->steering);
+    close_statement(l);
+    append(l, branch);
+}
+
 static void lower_conditional_text(Lowering *l, Nodes statements, File *file, const Conditional *conditional)
 {
     const Span span = file_span(l->parser, file, conditional->begin, conditional->end, true);
     VEC_PUSH(l->parser->scratch, l->lowered_conditionals, conditional);
     if (is_always_active(file, conditional)) {
         lower_active_arm(l, statements, file, conditional, span);
+        return;
+    }
+    if (conditional->is_settled && has_whole_arms(file, conditional)) {
+        lower_settled(l, statements, file, conditional, span);
         return;
     }
     const Binding *scope = l->frame->bindings;
@@ -267,6 +314,10 @@ void check_conditionals(Lowering *l, Node *function)
         if (!overlaps || surrounds || conditional->is_harmless || VEC_HAS(l->lowered_conditionals, conditional) ||
             is_in_inner_function(l, function, conditional))
             continue;
+        if (is_settled_operand(file, conditional) && own.begin < conditional->begin && conditional->end < own.end) {
+            mention_tokens(l, file, conditional->begin, conditional->end);
+            continue;
+        }
         refuse_for_other_builds(l, file_span(l->parser, file, conditional->begin, conditional->end, true),
                                 "#if stands around less than whole statements");
     }

@@ -45,12 +45,18 @@ File *editable_file_of(const Parser *parser, const SourceFile *source)
 
 const SourceFile *file_source(Parser *parser, File *file)
 {
-    if (!file->source) {
-        size_t length = 0;
-        const char *bytes = clang_getFileContents(parser->clang, file->handle, &length);
-        file->source = source_file_new(parser->arena, file->path, bytes ? bytes : "", bytes ? length : 0);
-        file->source->editable = file->is_editable;
-    }
+    if (file->source)
+        return file->source;
+    size_t length = 0;
+    const char *bytes = clang_getFileContents(parser->clang, file->handle, &length);
+    length -= file->path == parser->request->path && length >= parser->appended ? parser->appended : 0;
+    file->source = source_file_new(parser->arena, file->path, bytes ? bytes : "", bytes ? length : 0);
+    file->source->editable = file->is_editable;
+    /* Text that was changed for this parse is for clang alone. */
+    if (parser->earlier && file->is_editable)
+        VEC_FOR (written, parser->earlier->files)
+            if (source_file_same(written, file->source) && written->length == length)
+                file->source = written;
     return file->source;
 }
 
@@ -298,6 +304,11 @@ static void find_conditionals(Parser *parser, File *file)
         }
     }
     drop_skipped_conditionals(file);
+    VEC_FOR (conditional, file->conditionals) {
+        architectures_classify(parser, file, conditional);
+        if (conditional->varies_by_architecture && !conditional->is_harmless)
+            VEC_PUSH(parser->scratch, file->varying, conditional);
+    }
 }
 
 void file_tokenise(Parser *parser, File *file)
@@ -309,6 +320,9 @@ void file_tokenise(Parser *parser, File *file)
     const CXSourceRange range = clang_getRange(clang_getLocationForOffset(parser->clang, file->handle, 0),
                                                clang_getLocationForOffset(parser->clang, file->handle, length));
     file->tokens = tokens_in_range(parser, range, file, &file->comments);
+    /* The lexer goes on to the end of a token, which may be the first that we appended. */
+    while (file->tokens.count && VEC_LAST(file->tokens).end > length)
+        file->tokens.count--;
     mark_directives(file);
     mark_skipped(parser, file);
     find_conditionals(parser, file);

@@ -260,6 +260,7 @@ struct Stmt {
     Span span;
     bool is_source;
     bool is_configured; /* an IF made for #if or `if constexpr`: the build decides, so there is no text for it */
+    bool is_settled;    /* such an IF that takes `body` on every architecture that this parse stands for */
 
     Stmts children;
     Stmt *init, *head, *body, *otherwise, *step; /* NULL if absent; `body` never is */
@@ -353,8 +354,9 @@ typedef struct {
 } Launch;
 
 /* A kernel, or one instantiation of a kernel template. */
-typedef struct {
+typedef struct Kernel {
     const char *name;   /* with template arguments */
+    const char *scope;  /* its namespaces: "::" or "::a::b::" */
     const char *symbol; /* the same in every unit that declares it */
     const Function *function;
     Stmt *body;       /* NULL if `problem` is set */
@@ -362,7 +364,16 @@ typedef struct {
     Variables variables;
     Variables parameters;
     VEC(Constant) constants;
-    ConstantSet template_constants;
+    ConstantSet template_constants; /* those of its own parameters that may decide more than a number */
+
+    /* A template that is never instantiated is analysed through probes, whose arguments are guesses. */
+    Strings probes;                  /* of KERNEL_NOT_INSTANTIATED: the instantiations worth trying */
+    bool is_probe;                   /* it is one of those; `name` has no arguments */
+    ConstantSet arbitrary_constants; /* of a probe: those that had one value only, on which no proof should rest */
+
+    /* The kernel once for each way in which its conditionals on __CUDA_ARCH__ go, with those settled; NULL where it
+     * could not be read. Empty if it has no such conditionals. */
+    VEC(struct Kernel *) by_architecture;
 
     enum {
         KERNEL_OK,
@@ -399,6 +410,7 @@ typedef struct {
     VEC(Kernel *) declared_kernels;
     bool is_hip;
     bool has_main;
+    bool is_included;                  /* the main file is a header, or another file includes it */
     bool kernel_pointers_are_restrict; /* nvcc's -restrict */
 } Unit;
 

@@ -6,7 +6,7 @@
     X(REASON_PARSE_ERROR, "parse-error", "The kernel, or something that it uses, has an error under clang.",           \
       "pass the build's -I and -D flags after '--'")                                                                   \
     X(REASON_NOT_INSTANTIATED, "not-instantiated", "The kernel is a template that this file never instantiates.",      \
-      "run copylift on the file that launches it")                                                                     \
+      "run copylift on the file that launches it, or pass --instantiate 'NAME<ARGUMENTS>'")                            \
     X(REASON_UNSUPPORTED, "unsupported", "The kernel uses a construct that copylift does not model.", NULL)            \
     X(REASON_TOO_LARGE, "too-large", "The kernel is beyond a limit on size or depth.", NULL)                           \
     X(REASON_ALREADY_ASYNC, "already-async", "The kernel already uses asynchronous copies.", NULL)                     \

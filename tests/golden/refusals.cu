@@ -141,8 +141,8 @@ void clear_twice()
     clears<64><<<1, 64>>>(a, a, out, 512);
 }
 
-// CHECK: :[[@LINE+1]]:36: remark: {{.*}} [not-instantiated]
-template <class T> __global__ void unused(const T *in, T *out)
+// CHECK: :[[@LINE+1]]:47: remark: {{.*}} [not-instantiated]
+template <class T, int... Ns> __global__ void unused(const T *in, T *out)
 {
     __shared__ T s[64];
     s[threadIdx.x] = in[threadIdx.x];

@@ -1,0 +1,181 @@
+#!/usr/bin/env python3
+"""Code that does not parse as it stands: missing headers, fragments, templates with no use, and #if __CUDA_ARCH__."""
+from harness import COPYLIFT, SOURCE_DIR, Case, kernel, kernels_of, launch, main
+
+HARNESS = f'#include "{SOURCE_DIR}/tests/golden/harness.h"\n'
+
+REVERSE = """template <class T, int N> __global__ void reverse(const T *in, T *out)
+{
+    __shared__ T line[N];
+    line[threadIdx.x] = in[blockIdx.x * N + threadIdx.x];
+    __syncthreads();
+    out[blockIdx.x * N + threadIdx.x] = line[N - 1 - threadIdx.x];
+}
+"""
+
+
+def program(*launches):
+    return "int main()\n{\n" + "".join(f"    {line};\n" for line in launches) + "    return finish();\n}\n"
+
+
+class Parsing(Case):
+    def outcomes(self, *arguments):
+        """For each kernel, the rung and stages of its copies, or why it was left alone."""
+        return {entry["name"]: [(copy["rung"], copy["stages"]) for copy in entry["copies"]] or
+                [reason["code"] for reason in entry["reasons"]] for entry in kernels_of(self.report("--all", *arguments))}
+
+    def assertSameResults(self, original, rewritten, rest, *options):
+        self.write("before/program.cu", HARNESS + original + rest)
+        self.write("after/program.cu", HARNESS + rewritten + rest)
+        self.call(COPYLIFT, "verify", "before/program.cu", "--against", "after/program.cu", *options)
+
+
+class MissingHeaders(Parsing):
+    def test_it_is_an_error_with_a_hint(self):
+        self.write("k.cu", "#include <absent.h>\n" + kernel())
+        self.assertRegex(self.rewrite("k.cu", status=2).stderr, r"k.cu:1:10: error: 'absent.h' file not found(.|\n)*--keep-going")
+
+    def test_only_kernels_with_errors_are_refused(self):
+        self.write("later.h", "typedef uint32_t Count;\n")
+        self.write("k.cu", '#include <absent.h>\n#include "later.h"\n' + kernel().replace("int n", "Count n") +
+                   kernel("needs_it").replace("float sum", "Absent sum"))
+        self.assertEqual(self.outcomes("--keep-going", "k.cu"), {"multiply": [("tile", 2)] * 2, "needs_it": ["parse-error"]})
+
+    def test_the_header_may_hold_a_launch(self):
+        text = kernel(prefix="static ") + launch()
+        self.write("whole.cu", text)
+        self.write("k.cu", text + "#include <absent.h>\n")
+        self.assertNotIn("block_is", self.rewrite("whole.cu").stdout)
+        done = self.rewrite("--keep-going", "k.cu")
+        self.assertIn("block_is(16, 16)", done.stdout)
+        self.assertIn("'absent.h' file not found; going on without it", done.stderr)
+
+
+class Fragments(Parsing):
+    def test_a_file_is_read_through_its_includer(self):
+        for fragment, includer, spelled in (("a/part.cu", "a/main.cu", "part.cu"), ("b/inc/part.cuh", "b/src/main.cu", "part.cuh")):
+            self.write(fragment, kernel().replace("16", "TILE"))
+            text = f'#define TILE 16\n#include "{spelled}"\n' + kernel("other") + launch()
+            self.write(includer, text)
+            self.assertIn(f"is read through {includer}", self.rewrite("-i", fragment).stderr)
+            self.assertIn("proved = TILE == 16", self.read(fragment))
+            self.assertEqual(self.read(includer), text)
+
+    def test_a_header_gets_the_usual_headers(self):
+        self.write("k.cuh", "#pragma once\n" + kernel().replace("int n", "int32_t n").replace("= 0;\n", "= half(FLT_MIN);\n", 1))
+        self.assertEqual(self.outcomes("k.cuh"), {"multiply": [("tile", 2)] * 2})
+
+    def test_an_included_file_has_launches_that_it_does_not_show(self):
+        self.write("main.cu", '#include "included.cu"\n')
+        for name, tests_shape in (("alone.cu", False), ("included.cu", True), ("header.cuh", True)):
+            self.write(name, kernel(prefix="static ") + launch())
+            self.assertEqual("block_is" in self.rewrite(name).stdout, tests_shape, name)
+
+
+class Templates(Parsing):
+    def test_guessed_arguments_give_the_element_rung(self):
+        self.write("k.cu", REVERSE)
+        self.assertEqual(self.outcomes("k.cu"), {"reverse": [("element", 1)]})
+        rewritten = self.rewrite("--all", "k.cu").stdout
+        launches = (f"reverse<{t}, {n}><<<2, {n}>>>(numbers<{t}>({2 * n}), numbers<{t}>({2 * n}))"
+                    for t, n in (("double", 64), ("char", 32), ("float", 48)))
+        self.assertSameResults(REVERSE, rewritten, program(*launches))
+        self.call("nvcc", "-arch=sm_80", "-ptx", f"-I{SOURCE_DIR}/runtime_headers", "after/program.cu")
+        self.assertIn("cp.async", self.read("program.ptx"))
+
+    def test_the_gate_names_only_what_matters(self):
+        self.write("k.cu", """template <class T, class Index, int R, int C> __global__ void gather(const T *in, const Index *at, T *out)
+{
+    extern __shared__ char bytes[];
+    T *line = (T *)bytes;
+    line[threadIdx.x] = in[at[threadIdx.x]];
+    __syncthreads();
+    for (int i = 0; i < R; i++)
+        out[threadIdx.x * C + i] = line[i];
+}
+template <int R, int C> __global__ void flip(const float *in, float *out)
+{
+    __shared__ float tile[R][C];
+    tile[threadIdx.y][threadIdx.x] = in[threadIdx.y * C + threadIdx.x];
+    __syncthreads();
+    out[threadIdx.y * C + threadIdx.x] = tile[R - 1 - threadIdx.y][threadIdx.x];
+}
+""")
+        done = self.rewrite("--all", "k.cu")
+        self.assertIn("same_type<Index, int>() && (copylift::same_type<T, float>()", done.stdout)
+        self.assertNotRegex(done.stdout, r"[RC] == ")
+        self.assertRegex(done.stderr, r"k.cu:13:5: remark: left alone: the proof needs the value of 'R'.*\n(.*\n)*.*--instantiate")
+
+    def test_instantiate_unlocks_the_rest(self):
+        text = "namespace blas {\n" + kernel(prefix="template <class T, int TILE> ").replace("16", "TILE").replace("float", "T") + "}\n"
+        self.write("k.cu", text.rstrip() + " // no final newline")
+        wanted = ("--instantiate", "multiply<float,32>", "--instantiate", "blas::multiply<float, 16>")
+        self.assertEqual(self.outcomes(*wanted, "k.cu"), {f"multiply<float, {n}>": [("tile", 2)] * 2 for n in (16, 32)})
+        rewritten = self.rewrite(*wanted, "k.cu").stdout
+        self.assertTrue(rewritten.endswith("} // no final newline"))
+        self.assertSameResults(text, rewritten + "\n", program(
+            "blas::multiply<float, 16><<<dim3(4, 4), dim3(16, 16)>>>(numbers<float>(4096), numbers<float>(4096), numbers<float>(4096), 64)"))
+
+    def test_a_bad_instantiation_is_an_error(self):
+        self.write("k.cu", REVERSE)
+        for wanted, complaint in (("reverse", "takes NAME<ARGUMENTS>"), ("other<1>", "no kernel template 'other'"),
+                                  ("reverse<void, 4>", "cannot instantiate 'reverse<void, 4>'"),
+                                  ("reverse<float>", "cannot instantiate 'reverse<float>'")):
+            self.assertIn(complaint, self.rewrite("--instantiate", wanted, "k.cu", status=2).stderr)
+
+
+class Architectures(Parsing):
+    SUM = """__device__ int warp_sum(int v)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(~0u, v);
+#else
+    for (int step = 16; step; step /= 2)
+        v += __shfl_xor_sync(~0u, v, step);
+    return v;
+#endif
+}
+"""
+
+    def loop(self, name, compute):
+        return f"""__global__ void {name}(const int *in, int *out, int n)
+{{
+    __shared__ int s[64];
+    int sum = 0;
+    for (int k = 0; k < n; k += 64) {{
+        s[threadIdx.x] = in[k + threadIdx.x];
+        __syncthreads();
+{compute}
+        __syncthreads();
+    }}
+    out[threadIdx.x] = sum;
+}}
+"""
+
+    def test_arms_that_all_allow_the_rewrite(self):
+        by_macro = "#if __CUDA_ARCH__ < 700\n#define PEER(v) __shfl_xor_sync(~0u, v, 1)\n#else\n#define PEER(v) __shfl_xor_sync(~0u, v, 2)\n#endif\n"
+        by_helper = "#ifdef __CUDA_ARCH__\n__device__ int bits(int v) { return __popc(v); }\n#else\nint bits(int v) { return count(&v); }\n#endif\n"
+        in_operand = "sum += (\n#if defined(__CUDA_ARCH__) && !(__CUDA_ARCH__ < 610)\ns[1]\n#else\ns[2]\n#endif\n);"
+        text = (self.SUM + by_macro + self.loop("body", "sum += warp_sum(s[63 - threadIdx.x]);") +
+                self.loop("macro", "sum += PEER(s[63 - threadIdx.x]);") + self.loop("operand", in_operand))
+        self.write("k.cu", text + by_helper + self.loop("helper", "sum += bits(s[5]);"))
+        self.assertEqual(self.outcomes("k.cu"), {name: [("tile", 2)] for name in ("body", "macro", "operand", "helper")})
+        self.write("k.cu", text)
+        rewritten = self.rewrite("--all", "k.cu").stdout
+        launches = (f"{name}<<<1, 64>>>(numbers<int>(256), numbers<int>(64), 256)" for name in ("body", "macro", "operand"))
+        self.assertSameResults(text, rewritten, program(*launches), "--target", "sm_75,sm_80")
+
+    def test_one_arm_can_forbid_it(self):
+        conditions = {"old": "__CUDA_ARCH__ < 600", "future": "__CUDA_ARCH__ / 100 == 17", "mixed": "__CUDA_ARCH__ < 300 || OTHER"}
+        self.write("k.cu", "".join(self.loop(name, f"sum += s[0];\n#if {condition}\nout[k + 64 + threadIdx.x] = sum;\n#endif")
+                                   for name, condition in conditions.items()))
+        self.assertEqual({name: copies[0][1] for name, copies in self.outcomes("k.cu").items()}, dict.fromkeys(conditions, 1))
+
+    def test_hip_would_take_the_hosts_arm(self):
+        text = self.loop("k", "sum += s[0];\n#ifndef __CUDA_ARCH__\nout[k + 64 + threadIdx.x] = sum;\n#endif")
+        for prefix, stages in (("", 2), ("#ifdef __HIPCC__\n#include <hip/hip_runtime.h>\n#endif\n", 1)):
+            self.write("k.cu", prefix + text)
+            self.assertEqual(self.outcomes("k.cu")["k"][0][1], stages)
+
+
+main()
