@@ -2,8 +2,15 @@
 #pragma once
 
 #include <cstdio>
-#include <cuda_runtime.h>
 #include <vector>
+
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#define GPU(name) hip##name
+#else
+#include <cuda_runtime.h>
+#define GPU(name) cuda##name
+#endif
 
 // `count` small whole numbers on the device, so that every sum of them is exact.
 template <class T> T *device_numbers(size_t count, unsigned seed)
@@ -14,8 +21,8 @@ template <class T> T *device_numbers(size_t count, unsigned seed)
         number = static_cast<T>(static_cast<float>(seed >> 28));
     }
     T *device = nullptr;
-    cudaMalloc(&device, count * sizeof(T));
-    cudaMemcpy(device, numbers.data(), count * sizeof(T), cudaMemcpyHostToDevice);
+    GPU(Malloc)(&device, count * sizeof(T));
+    GPU(Memcpy)(device, numbers.data(), count * sizeof(T), GPU(MemcpyHostToDevice));
     return device;
 }
 
@@ -23,10 +30,10 @@ template <class T> T *device_numbers(size_t count, unsigned seed)
 inline int print_checksum(const float *device, size_t count)
 {
     std::vector<float> result(count);
-    cudaMemcpy(result.data(), device, count * sizeof(float), cudaMemcpyDeviceToHost);
-    const cudaError_t error = cudaGetLastError();
-    if (error != cudaSuccess) {
-        std::fprintf(stderr, "%s\n", cudaGetErrorString(error));
+    GPU(Memcpy)(result.data(), device, count * sizeof(float), GPU(MemcpyDeviceToHost));
+    const GPU(Error_t) error = GPU(GetLastError)();
+    if (error != GPU(Success)) {
+        std::fprintf(stderr, "%s\n", GPU(GetErrorString)(error));
         return 1;
     }
     double sum = 0;

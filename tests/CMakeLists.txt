@@ -1,7 +1,7 @@
 # Tests register themselves by where they lie:
 #   unit/NAME.c     a cmocka program, linked with the whole project
 #   scripts/NAME.*  an executable that exits with 0 to pass and 77 to be skipped
-#   golden/NAME.cu  a rewrite beside its expected output; run-golden describes the format
+#   golden/NAME.cu  a rewrite beside its expected output, or the same in .hip; run-golden describes the format
 # Each runs in the root of the source tree, with $COPYLIFT naming the program and its directory first on PATH.
 
 copylift_import(cmocka cmocka.h libcmocka-dev cmocka)
@@ -26,8 +26,8 @@ foreach(script IN LISTS script_tests)
   copylift_add_test(scripts/${name} ${script})
 endforeach()
 
-file(GLOB golden_tests CONFIGURE_DEPENDS golden/*.cu)
-list(FILTER golden_tests EXCLUDE REGEX "\\.expected\\.cu$")
+file(GLOB golden_tests CONFIGURE_DEPENDS golden/*.cu golden/*.hip)
+list(FILTER golden_tests EXCLUDE REGEX "\\.expected\\.")
 foreach(source IN LISTS golden_tests)
   get_filename_component(name ${source} NAME_WE)
   copylift_add_test(golden/${name} ${CMAKE_CURRENT_SOURCE_DIR}/run-golden ${source})

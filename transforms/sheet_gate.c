@@ -4,6 +4,9 @@
 #include "support/text.h"
 #include "transforms/engine.h"
 #include "transforms/gate.h"
+#include "transforms/wave.h"
+
+#include <string.h>
 
 static bool tests_shape(const Plan *plan)
 {
@@ -48,6 +51,15 @@ bool sheet_inherits_gate(const Sheet *sheet)
            (!gate_is_visible(plan, sheet->function) || (sheet->uses_stages && plan_stages_by_entry(plan)));
 }
 
+static bool waves_trust_launches(const Sheet *sheet)
+{
+    const Plan *plan = sheet->writer->plan;
+    VEC_FOR (site, plan->sites)
+        if (site.rung == RUNG_ELEMENT && wave_is_proved(&site) && !sheet->call && !tests_shape(plan))
+            return true;
+    return false;
+}
+
 static const char *stages_test(const Writer *w)
 {
     const Plan *plan = w->plan;
@@ -74,16 +86,19 @@ static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stage
                   plan->constants ? " && " : "", shape_test(sheet));
     if (plan->transfers.count && !sheet->call)
         text_addf(&text, "%s\n", engine_declaration(sheet, sheet_gate(sheet, true)));
-    if (!text.length)
+    if (!text.length && !waves_trust_launches(sheet))
         return;
     const bool trusts_launches = plan->units.count && !tests_shape(plan);
     const char *comment =
         trusts_launches ? "// Copies are asynchronous where this holds. They rely on the block shape in load_tiles.\n"
                         : "// Copies are asynchronous where this holds, and plain otherwise.\n";
-    text.bytes[text.length - 1] = '\0';
+    if (waves_trust_launches(sheet))
+        comment = string_format(plan->arena, "%s// by_wave relies on the block shape that this program launches.\n",
+                                text.length ? comment : "");
+    const char *lines = string_format(plan->arena, "%s%s", comment, text_string(&text));
     Page front = sheet->page;
     front.edits = (Edits){0};
-    lines_prepend(&front, body, string_format(plan->arena, "%s%s", comment, text.bytes));
+    lines_prepend(&front, body, string_slice(plan->arena, lines, strlen(lines) - 1));
     VEC_FOR (edit, sheet->page.edits)
         VEC_PUSH(plan->arena, front.edits, edit);
     sheet->page = front;

@@ -91,6 +91,7 @@ static void guess_from_strides(Arena *arena, const Facts *facts, Launches *launc
 /* Most tiles have one element for each thread. */
 static void guess_from_tiles(Arena *arena, const Kernel *kernel, Launches *launches)
 {
+    enum { FEWEST_THREADS = 16 };
     VEC_FOR (variable, kernel->variables) {
         const Type *type = variable->type;
         if (variable->storage != STORAGE_SHARED || type->kind != TYPE_ARRAY || !type->element->size)
@@ -99,6 +100,8 @@ static void guess_from_tiles(Arena *arena, const Kernel *kernel, Launches *launc
         while (element->kind == TYPE_ARRAY)
             element = element->element;
         const int64_t rows = type->size / row->size, columns = row->size / element->size;
+        if (rows * columns < FEWEST_THREADS)
+            continue;
         if (launches->flat.size[1] == 1)
             guess(arena, launches, (Shape){{rows * columns, 1, 1}});
         else if (columns > 1) /* an odd pitch is padding */

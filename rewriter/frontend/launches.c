@@ -283,6 +283,39 @@ static Call api_configuration(Parser *parser, Node *node)
     return configuration;
 }
 
+/* hipLaunchKernelGGL(kernel, grid, block, bytes, stream, ...) is edited in its arguments. */
+static void describe_launch_macro(Parser *parser, Node *node, const char *name, Launch *launch)
+{
+    enum { KERNEL = 0, BYTES = 3 };
+    const MacroUse *use = node_locate(parser, node)->first_use;
+    if (!use || !use->file->is_editable)
+        return;
+    const Tokens *tokens = &use->file->tokens;
+    const size_t first = file_token_index(parser, use->file, use->begin), last = token_closing(tokens, first + 1);
+    Node *statement = node;
+    while (statement->parent && statement->kind != CXCursor_DoStmt)
+        statement = statement->parent;
+    if (!token_is(token_at(tokens, first), "hipLaunchKernelGGL") || node_locate(parser, statement)->first_use != use)
+        return;
+    Span callee = {0}, bytes = {0};
+    int argument = 0, depth = 0;
+    for (size_t i = first + 2; i < last; i++) {
+        const Token *token = token_at(tokens, i);
+        depth += token_is(token, "(") - token_is(token, ")");
+        if (!depth && token_is(token, ","))
+            argument++;
+        else if (argument == KERNEL && token_is(token, name) && !token_is(token_at(tokens, i + 1), "::"))
+            callee = file_span(parser, use->file, token->begin, token->end, !callee.file);
+        else if (argument == BYTES)
+            bytes = file_span(parser, use->file, bytes.file ? bytes.begin : token->begin, token->end, true);
+    }
+    if (!callee.exact || !bytes.file)
+        return;
+    launch->callee_span = callee;
+    launch->shared_span = bytes;
+    describe_statement(parser, statement, launch);
+}
+
 static void add_launch(Lowering *l, Node *reference, Node *node)
 {
     Parser *parser = l->parser;
@@ -311,6 +344,8 @@ static void add_launch(Lowering *l, Node *reference, Node *node)
     l->frame = &host;
     describe_configuration(&evaluator, &configuration, &launch);
     l->frame = own;
+    if (parser->unit->is_hip && !is_by_api)
+        describe_launch_macro(parser, node, node_name(parser, reference), &launch);
     launch.allocations = is_by_api ? NULL : find_allocations(&evaluator, call_of(parser, node).arguments);
     VEC_PUSH(l->arena, l->kernel->launches, launch);
 }

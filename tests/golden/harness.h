@@ -1,8 +1,15 @@
 // Host support for the golden programs. `copylift verify` compares device memory, so they check nothing themselves.
 #pragma once
 
-#include <cuda_runtime.h>
 #include <vector>
+
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#define GPU(name) hip##name
+#else
+#include <cuda_runtime.h>
+#define GPU(name) cuda##name
+#endif
 
 // `count` seeded numbers from 0 to 63. They start `offset` elements into an allocation that ends where they do.
 template <class T> T *numbers(size_t count, int offset = 0)
@@ -14,12 +21,12 @@ template <class T> T *numbers(size_t count, int offset = 0)
         number = static_cast<T>(static_cast<float>(state >> 26));
     }
     T *device = nullptr;
-    cudaMalloc(&device, host.size() * sizeof(T));
-    cudaMemcpy(device, host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice);
+    GPU(Malloc)(&device, host.size() * sizeof(T));
+    GPU(Memcpy)(device, host.data(), host.size() * sizeof(T), GPU(MemcpyHostToDevice));
     return device + offset;
 }
 
 inline int finish()
 {
-    return cudaDeviceSynchronize() != cudaSuccess;
+    return GPU(DeviceSynchronize)() != GPU(Success);
 }

@@ -109,6 +109,12 @@ def cuda_flags():
     return [f"--cuda-path={root}", f"-isystem{headers}", "-Wno-unknown-cuda-version"]
 
 
+def hip_compiler(*targets):
+    """clang with Debian's HIP headers, as a command that compiles device code."""
+    return ["clang++-22", "-x", "hip", "-nogpulib", "-include", SOURCE_DIR / "standalone_headers/hip/compatibility.h",
+            *(f"--offload-arch={target}" for target in targets), "--cuda-device-only", "-O3"]
+
+
 def kernels_of(report):
     return [entry for file in report["files"] for entry in file["kernels"]]
 

@@ -1,7 +1,6 @@
 """Renames a CUDA test program to HIP."""
 
 import re
-from pathlib import Path
 
 HEADERS = {
     "cuda_runtime.h": "hip/hip_runtime.h",
@@ -26,12 +25,3 @@ def hipify(text):
     text = re.sub(r"\bcuda(?=[A-Z])", "hip", text)
     text = text.replace("_sync(0xffffffffu, ", "(")
     return SYNCWARP + text if "__syncwarp" in text else text
-
-
-def hipify_directory(source: Path, into: Path):
-    """Returns the programs; their headers are renamed too."""
-    into.mkdir(parents=True, exist_ok=True)
-    for path in [*source.glob("*.cu"), *source.glob("*.h")]:
-        name = path.with_suffix(".hip").name if path.suffix == ".cu" else path.name
-        (into / name).write_text(hipify(path.read_text()))
-    return sorted(into.glob("*.hip"))

@@ -1,33 +1,13 @@
 #!/usr/bin/env python3
-"""Whole legacy programs from tests/cases: each gets what its first line expects, and keeps its results.
+"""Whole legacy programs from tests/cases: each gets what its first line expects, and keeps its results."""
+from cases import CASES, join_cases
+from harness import COPYLIFT, Case, kernels_of, main
 
-The programs are joined into one, because compiling takes far longer than running.
-"""
-import re
-
-from harness import COPYLIFT, SOURCE_DIR, Case, kernels_of, main
-
-CASES = SOURCE_DIR / "tests/cases"
 EXPECTED = {
     "async": lambda copy: copy["rung"] != "none",
     "wide": lambda copy: copy["bytes"] == 16,
     "keep": lambda copy: copy["rung"] == "none",
 }
-
-
-def join_cases():
-    """Returns one program, and for each case its words and the range of its lines there."""
-    paths = sorted(CASES.glob("*.cu"))
-    includes = sorted({line for path in paths for line in re.findall(r"(?m)^#include.*", path.read_text())})
-    lines, cases = list(includes), {}
-    for path in paths:
-        text = path.read_text()
-        first = len(lines) + 1
-        lines += [f"namespace {path.stem} {{", *re.sub(r"(?m)^#include.*", "", text).split("\n"), "}"]
-        lines += [f"#undef {name}" for name in re.findall(r"(?m)^#define (\w+)", text)]
-        cases[path.stem] = (text.split("\n")[0].split("expect:")[1].replace(",", " ").split(), range(first, len(lines)))
-    calls = " | ".join(f"({name}::main() | (g_buffers.clear(), 0))" for name in cases)
-    return "\n".join([*lines, f"int main() {{ return {calls}; }}\n"]), cases
 
 
 class Acceptance(Case):

@@ -115,7 +115,6 @@ class BadInput(Case):
         self.write("typo.cu", "// copylift: of\n" + kernel("typo"))
         self.write("binary.cu", bytes(range(256)) * 8)
         self.write("broken/compile_commands.json", '[\n{"file": }]')
-        self.write("k.hip", kernel())
         before = self.snapshot()
         for arguments, cause in [
             (["-i"], "no input"),
@@ -124,7 +123,6 @@ class BadInput(Case):
             (["-i", "typo.cu"], "typo.cu:1:"),
             (["-i", "binary.cu"], "binary file"),
             (["/dev/null"], "not a regular file"),
-            (["-i", "k.hip"], "this is HIP"),
             (["-i", "k.cu", "--fast"], "unknown option '--fast'"),
             (["-i", "k.cu", "-DN=4"], "compiler flags go after '--'"),
             (["-i", "k.cu", "--", "--no-such-flag"], "unknown compiler flag '--no-such-flag'"),

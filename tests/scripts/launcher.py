@@ -81,8 +81,8 @@ class Launcher(Case):
     def test_a_rewrite_that_fails_falls_back(self):
         compiler = self.fake_compiler('echo "$@"')
         self.write("crash.cu", "#pragma clang __debug crash\n" + kernel())
-        self.write("k.hip", kernel())
-        for source, cause in [("crash.cu", "the parser crashed"), ("k.hip", "this is HIP")]:
+        self.write("k.hip", "#include <absent.h>\n" + kernel())
+        for source, cause in [("crash.cu", "the parser crashed"), ("k.hip", "file not found")]:
             done = self.cc(compiler, "-c", source)
             self.assertEqual(done.stdout, f"-c {source}\n")
             self.assertRegex(done.stderr, f"warning: .*{cause}")

@@ -48,7 +48,7 @@ class Databases(Project):
         self.write("my inc/shared.cuh", "#pragma once\n" + kernel("shared", "template <int N>\n"))
         for name in "ab":
             self.write(f"src/{name}.cu", '#include "shared.cuh"\n' + launch("shared<VALUE>", name))
-        self.write("src/c.hip", kernel("on_amd"))
+        self.write("src/c.hip", "#include <hip/hip_runtime.h>\n" + kernel("on_amd"))
         self.write("src/host.cpp", "int main() {}\n")
         self.write("build/includes.rsp", '-I"../my inc"')
         self.database(
@@ -60,13 +60,13 @@ class Databases(Project):
         serial = self.rewrite("-p", "build", "--diff", "-j1")
         done = self.rewrite("-p", "build", "-i", "-j", "4", "--report", "r.json")
         self.assertEqual(done.stderr, serial.stderr)
-        self.assertIn("src/c.hip is left as it is", done.stderr)
-        self.assertRegex(done.stderr, r"units: +2 read, 1 skipped\nkernels: +1 rewritten of 1, in 1 file\ncopies: +2 tile")
-        self.assertEqual(self.rewritten_files(), ["my inc/shared.cuh"])
+        self.assertRegex(done.stderr, r"src/c.hip:.* 4 bytes at a time")
+        self.assertRegex(done.stderr, r"units: +3 read, 0 skipped\nkernels: +2 rewritten of 2, in 2 files\ncopies: +4 tile")
+        self.assertEqual(self.rewritten_files(), ["my inc/shared.cuh", "src/c.hip"])
         self.assertEqual(self.read("my inc/shared.cuh").count(INCLUDE), 1)
         report = json.loads(self.read("r.json"))
         self.assertEqual(report["target"], "sm_86")
-        self.assertEqual([entry["name"] for entry in kernels_of(report)], ["shared<1>", "shared<2>"])
+        self.assertEqual([entry["name"] for entry in kernels_of(report)], ["shared<1>", "shared<2>", "on_amd"])
 
     def test_operands_select_entries_or_the_units_around_a_header(self):
         self.write("h.cuh", kernel("in_header"))

@@ -251,7 +251,7 @@ COPYLIFT_DEVICE void copy_async_if(bool proved, To &to, From *from, bool wanted,
 
 template <class To, class From> COPYLIFT_DEVICE void copy_async_if(bool proved, by_wave lanes, To &to, From &from)
 {
-    if (proved)
+    if (__builtin_expect(proved, 1))
         copy_async(lanes, to, from);
     else
         to = from;
@@ -260,7 +260,7 @@ template <class To, class From> COPYLIFT_DEVICE void copy_async_if(bool proved, 
 template <class To, class From, class Fill>
 COPYLIFT_DEVICE void copy_async_if(bool proved, by_wave lanes, To &to, From *from, bool wanted, const Fill fill)
 {
-    if (proved)
+    if (__builtin_expect(proved, 1))
         copy_async(lanes, to, from, wanted, fill);
     else
         detail::assign_either(to, from, wanted, fill, 0);

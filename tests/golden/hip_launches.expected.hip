@@ -1,0 +1,106 @@
+// Stages in dynamic shared memory behind HIP's own launch macro, and stages that only some targets have room for.
+// RUN: --all --target gfx950,gfx942,gfx1250
+#include "harness.h"
+#include <copylift/async.h>
+
+template <int launched_stages, class T>
+__device__ __forceinline__ void dynamic_body(const T *in, int trips, T *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // by_wave relies on the block shape that this program launches.
+    constexpr bool proved = copylift::same_type<T, float>();
+    constexpr int stages = proved ? launched_stages : 1;
+    HIP_DYNAMIC_SHARED(T, line)
+    __shared__ char before_it[3];
+    if (threadIdx.x < 3)
+        before_it[threadIdx.x] = 1;
+    T sum = 0;
+    copylift::pipeline<stages> pipe;
+    int k_ahead = 0;
+    auto *const line_first = line;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < trips) {
+            auto *const line = pipe.in_stage(line_first);
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
+            copylift::copy_async_if(proved, copylift::by_wave(), line[threadIdx.x],
+                in[k * blockDim.x + threadIdx.x]);
+            k++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < trips; k++) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto *const line = pipe.in_stage(line_first);
+        sum += line[blockDim.x - 1 - threadIdx.x] + before_it[k];
+    }
+    out[threadIdx.x] = sum;
+}
+
+template <class T> __global__ void dynamic(const T *in, int trips, T *out)
+{
+    dynamic_body<1, T>(in, trips, out);
+}
+
+// For launches that pass copylift::staged_bytes(2, ...) of shared memory.
+template <class T> __global__ void dynamic_staged(const T *in, int trips, T *out)
+{
+    dynamic_body<2, T>(in, trips, out);
+}
+
+__global__ void large(const float *in, int trips, float *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    constexpr int stages = 73728 <= copylift::static_shared_limit ? 2 : 1;
+    __shared__ __align__(16) float tile_stages[stages][36][256];
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < trips) {
+            auto &tile = tile_stages[pipe.current_stage()];
+            if (proved) {
+                copylift::load_tensors<256>(
+                    copylift::make_tile<1, 9216>(&tile[0][0],
+                        [&](int, int col) { return &in[unsigned(9216) * k + col]; }));
+            } else {
+                for (int r = 0; r < 36; r++)
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tensor]
+                    tile[r][threadIdx.x] = in[(k * 36 + r) * 256 + threadIdx.x];
+            }
+            k++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < trips; k++) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &tile = tile_stages[pipe.current_stage()];
+        sum += tile[k][255 - threadIdx.x] + tile[35 - k][threadIdx.x ^ 1];
+    }
+    out[threadIdx.x] = sum;
+}
+
+int main()
+{
+    for (int threads : {64, 100}) {
+        float *in = numbers<float>(3 * threads), *out = numbers<float>(threads);
+        if (copylift::staged_bytes(2, threads * sizeof(float)) <= 49136)
+            hipLaunchKernelGGL(HIP_KERNEL_NAME(dynamic_staged<float>), dim3(1), dim3(threads), copylift::staged_bytes(2, threads * sizeof(float)), 0, in, 3, out);
+        else
+            hipLaunchKernelGGL(HIP_KERNEL_NAME(dynamic<float>), dim3(1), dim3(threads), threads * sizeof(float), 0, in, 3, out);
+        if (copylift::staged_bytes(2, sizeof(float) * threads) <= 49136)
+            hipLaunchKernelGGL(dynamic_staged<float>, 1, threads, copylift::staged_bytes(2, sizeof(float) * threads), nullptr, in, 2, out);
+        else
+            hipLaunchKernelGGL(dynamic<float>, 1, threads, sizeof(float) * threads, nullptr, in, 2, out);
+    }
+    large<<<1, 256>>>(numbers<float>(3 * 36 * 256), 3, numbers<float>(256));
+    return finish();
+}

@@ -1,0 +1,100 @@
+// Tiles that direct-to-LDS loads can fill only when they are redealt.
+// RUN: --all --target gfx950,gfx942,gfx1250
+#include "harness.h"
+
+#include <hip/hip_fp16.h>
+
+// EXECUTES: padded direct_4
+__global__ void padded(const float *in, int pitch, int width, float *out)
+{
+    __shared__ float tile[8][33];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} tile rung, 4 bytes at a time [async-tile]
+    tile[threadIdx.y][threadIdx.x] = (int)threadIdx.x < width ? in[threadIdx.y * pitch + threadIdx.x] : 7.0f;
+    __syncthreads();
+    out[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x % 8][threadIdx.y * 4];
+}
+
+// EXECUTES: swizzled direct_16
+__global__ void swizzled(const float *in, int pitch, int trips, float *out)
+{
+    __shared__ float tile[16][32];
+    const int x = threadIdx.x, y = threadIdx.y;
+    float sum = 0;
+    for (int k = 0; k < trips; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} tile rung, 16 bytes at a time, 2 stages [async-tile]
+        tile[y][x ^ (y / 2 % 4 * 4)] = in[y * pitch + k * 32 + x];
+        __syncthreads();
+        sum += tile[x % 16][(y + k) % 32];
+        __syncthreads();
+    }
+    out[y * 32 + x] = sum;
+}
+
+struct Point {
+    float x, y, z;
+};
+
+// A block of less than a wave, with elements that are no slots.
+// EXECUTES: odd_sizes direct_4
+__global__ void odd_sizes(const float *points, const double *weights, const __half *halves, const char *bytes, int count,
+                          float *out)
+{
+    __shared__ Point where[48];
+    __shared__ double weight[48];
+    __shared__ __half half_rows[8][10];
+    __shared__ char text[48];
+    const int t = threadIdx.x;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'where' is now asynchronous
+    where[t] = reinterpret_cast<const Point *>(points)[t];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'weight' is now asynchronous
+    weight[t] = t < count ? weights[t] : 0.5;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'half_rows' is now asynchronous
+    half_rows[t / 6][t % 6] = halves[t / 6 * count + t % 6];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'text' is now asynchronous
+    text[t] = t < count ? bytes[t] : ' ';
+    __syncthreads();
+    out[t] = where[47 - t].z + weight[47 - t] + __half2float(half_rows[t % 8][t % 6]) + text[47 - t];
+}
+
+// The last wave is not full, and the halo repeats the edge.
+// EXECUTES: clamped direct_4
+__global__ void clamped(const float *in, int width, int height, float *out)
+{
+    __shared__ float tile[11][12];
+    for (int y = threadIdx.y; y < 11; y += 9)
+        for (int x = threadIdx.x; x < 12; x += 10)
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} tile rung, 4 bytes at a time [async-tile]
+            tile[y][x] = in[min(max(y - 1, 0), height - 1) * width + min(max(x - 1, 0), width - 1)];
+    __syncthreads();
+    out[threadIdx.y * 10 + threadIdx.x] = tile[threadIdx.y][threadIdx.x] + tile[threadIdx.y + 2][threadIdx.x + 2];
+}
+
+// EXECUTES: three_stages direct_16
+__global__ void three_stages(const float *in, int pitch, int length, float *out)
+{
+    __shared__ float tile[12][64];
+    float sum = 0;
+    // copylift: stages=3
+    for (int k = 0; k < length; k += 64) {
+        for (int row = threadIdx.y; row < 12; row += 2)
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 3 stages [async-tensor]
+            tile[row][threadIdx.x] = k + (int)threadIdx.x < length ? in[row * pitch + k + threadIdx.x] : 0.0f;
+        __syncthreads();
+        sum += tile[threadIdx.x % 12][threadIdx.x ^ 9] + tile[11 - threadIdx.y][63 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.y * 64 + threadIdx.x] = sum;
+}
+
+int main()
+{
+    for (int offset : {0, 1}) {
+        padded<<<1, dim3(32, 8)>>>(numbers<float>(7 * 30 + 29, offset), 30, 29, numbers<float>(256));
+        swizzled<<<1, dim3(32, 16)>>>(numbers<float>(16 * 96, offset), 96, 3, numbers<float>(512));
+        odd_sizes<<<1, 48>>>(numbers<float>(144, offset), numbers<double>(42 + offset), numbers<__half>(8 * 43, offset),
+                             numbers<char>(42 + offset, offset), 42 + offset, numbers<float>(48));
+        clamped<<<1, dim3(10, 9)>>>(numbers<float>(9 * 8, offset), 9, 8, numbers<float>(90));
+        three_stages<<<1, dim3(64, 2)>>>(numbers<float>(11 * 300 + 290, offset), 300, 290, numbers<float>(128));
+    }
+    return finish();
+}
