@@ -50,6 +50,34 @@ static bool find_axes(const RowAxes *axes, const Term *term, AxisSet *set)
             (term->op == OP_SHL && !b));
 }
 
+static bool moves(const RowAxes *axes, const Term *term)
+{
+    AxisSet set = 0;
+    return !find_axes(axes, term, &set) || set;
+}
+
+/* Whether unsigned arithmetic can make a linear term cross a bound twice along an axis: by a large factor, or by
+ * wrapping through zero before it is widened. The jump is harmless only below an upper bound. */
+static bool may_wrap(const RowAxes *axes, const Term *term, bool is_bounded_above)
+{
+    enum { LARGEST_FACTOR = 1 << 12, LARGEST_SHIFT = 12 };
+    if (!term || !moves(axes, term))
+        return false;
+    if (term->kind == TERM_CAST && !is_bounded_above && !term->a->type->is_signed &&
+        term->type->size > term->a->type->size)
+        return true;
+    if (term->kind != TERM_BINARY)
+        return may_wrap(axes, term->a, is_bounded_above);
+    const bool scales = term->op == OP_MUL || term->op == OP_SHL;
+    int64_t factor;
+    if (scales && !term->type->is_signed &&
+        !(term_constant(moves(axes, term->a) ? term->b : term->a, &factor) && factor >= 0 &&
+          factor <= (term->op == OP_MUL ? LARGEST_FACTOR : LARGEST_SHIFT)))
+        return true;
+    return may_wrap(axes, term->a, is_bounded_above && !scales) ||
+           may_wrap(axes, term->b, is_bounded_above && term->op == OP_ADD);
+}
+
 static bool bounds_one_axis(const RowAxes *axes, const Term *condition)
 {
     AxisSet left = 0, right = 0;
@@ -58,6 +86,8 @@ static bool bounds_one_axis(const RowAxes *axes, const Term *condition)
     left = 0;
     if (condition->kind != TERM_BINARY || condition->op < OP_LT || condition->op > OP_GE ||
         !find_axes(axes, condition->a, &left) || !find_axes(axes, condition->b, &right))
+        return false;
+    if (may_wrap(axes, condition->a, condition->op <= OP_LE) || may_wrap(axes, condition->b, condition->op > OP_LE))
         return false;
     /* An unsigned value can wrap through zero, so only an upper bound keeps it in one piece. */
     const AxisSet bound = condition->op <= OP_LE ? right : left;

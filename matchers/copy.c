@@ -278,6 +278,8 @@ static const Reason *check_load(const Subject *subject, const Copy *copy, const 
                        "left alone: the source may not be in global memory");
     if (load->alignment < load->type->alignment || copy->store->alignment < copy->store->type->alignment)
         return refusal(arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: the element is in a packed record");
+    if (load->is_vector_lane || copy->store->is_vector_lane)
+        return refusal(arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: one lane of a vector has no address");
     if (stmt_loop(load) != stmt_loop(copy->store))
         return refusal(arena, REASON_VALUE_REUSED, load, "loaded here",
                        "left alone: the value is loaded once for many stores");

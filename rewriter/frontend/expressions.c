@@ -95,7 +95,8 @@ static Place lower_member(Lowering *l, Node *node)
 
 static Place vector_lane(Lowering *l, Node *vector, Node *index, int64_t lane)
 {
-    const Place whole = lower_place(l, vector);
+    Place whole = lower_place(l, vector);
+    whole.is_vector_lane = true;
     const Type *type = whole.type->element;
     if (!index)
         return place_member(l, whole, string_format(l->arena, "s%llx", (long long)lane), lane * type->size, type);
@@ -105,6 +106,7 @@ static Place vector_lane(Lowering *l, Node *vector, Node *index, int64_t lane)
     Expr *first = expr_convert(l, place_address(l, whole), type_pointer_to(l->parser, type));
     Place place = place_in_memory(expr_index(l, first, offset));
     place.is_volatile = whole.is_volatile;
+    place.is_vector_lane = true;
     return place;
 }
 

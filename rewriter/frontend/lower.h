@@ -21,7 +21,7 @@ typedef struct {
     int64_t offset;
     ConstantSet constants; /* those that `offset` depends on */
     int64_t alignment;     /* a limit from a packed record or a typedef; 0 if none */
-    bool is_volatile, is_bit_field;
+    bool is_volatile, is_bit_field, is_vector_lane;
     Expr *known; /* what was just stored there */
     Node *node;  /* that names it */
 } Place;

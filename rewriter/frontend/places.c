@@ -55,6 +55,7 @@ static Stmt *emit_access(Lowering *l, StmtKind kind, Place place, Span span)
     stmt->alignment =
         lower_limit(place.type->alignment, lower_limit(place.alignment, alignment_in_records(place.expr)));
     stmt->is_volatile = place.is_volatile;
+    stmt->is_vector_lane = place.is_vector_lane;
     return stmt;
 }
 

@@ -162,3 +162,19 @@ __global__ void staged_in_registers(const float *in, float *out)
     __syncthreads();
     out[threadIdx.x] = s[127 - threadIdx.x];
 }
+
+#ifdef __clang__
+typedef float Quad __attribute__((ext_vector_type(4)));
+
+__global__ void vector_lanes(const float *in, const Quad *quads, float *out)
+{
+    __shared__ Quad wide[64];
+    __shared__ float s[64];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} has no address [narrow-element]
+    wide[threadIdx.x].y = in[threadIdx.x];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} has no address [narrow-element]
+    s[threadIdx.x] = quads[threadIdx.x][2];
+    __syncthreads();
+    out[threadIdx.x] = wide[63 - threadIdx.x].y + s[63 - threadIdx.x];
+}
+#endif

@@ -80,6 +80,11 @@ class Hip(VerifyCase):
         racy = program("s[threadIdx.x] = 1; out[threadIdx.x] = __shfl(1, 0) + s[threadIdx.x ^ 1];")
         self.assertIn("[shared-race]", self.itself(racy, status=1).stderr)
 
+    def test_its_own_rewrite_of_guards_that_wrap(self):
+        report = self.verify(PROGRAMS / "wrapping_guards.hip", "--all", "--target", "gfx1250", status=0).report
+        self.assertEqual([(entry["async_copies"] > 0, entry["bulk_copies"] > 0) for entry in report["kernels"]],
+                         [(True, True), (True, False), (True, False)])
+
     def test_a_kernel_with_no_main_on_some_blocks(self):
         source = self.write("kernel.hip", "#include <hip/hip_runtime.h>\n" + kernel())
         wrong = self.write("wrong.hip", source.read_text().replace("= sum;", "= row == 63 ? 0 : sum;"))
