@@ -113,9 +113,12 @@ static Place vector_lane(Lowering *l, Node *vector, Node *index, int64_t lane)
 /* The lane that `v.y` or `v.s5` names; -1 for any other expression. */
 static int64_t named_lane(Lowering *l, Node *node)
 {
-    size_t at;
-    const File *file = location_spelling(l->parser, clang_getCursorLocation(node->cursor), &at);
-    const char *name = file ? token_at(&file->tokens, at)->text : "";
+    size_t after;
+    const File *file = location_spelling(l->parser, clang_getRangeEnd(clang_getCursorExtent(node->cursor)), &after);
+    if (!file || after < 2 || !token_is(token_at(&file->tokens, after - 2), ".") ||
+        (node->last_use && node->last_use != node->first_use))
+        return -1;
+    const char *name = token_at(&file->tokens, after - 1)->text;
     const bool is_numbered = strlen(name) == 2 && name[0] == 's';
     const char *const lanes[] = {is_numbered ? "0123456789abcdef" : "xyzw", is_numbered ? "" : "rgba"};
     for (size_t i = 0; i < COUNT_OF(lanes) && (is_numbered || strlen(name) == 1); i++)

@@ -175,6 +175,6 @@ __global__ void vector_lanes(const float *in, const Quad *quads, float *out)
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} has no address [narrow-element]
     s[threadIdx.x] = quads[threadIdx.x][2];
     __syncthreads();
-    out[threadIdx.x] = wide[63 - threadIdx.x].y + s[63 - threadIdx.x];
+    out[threadIdx.x] = wide[63 - threadIdx.x][1] + s[63 - threadIdx.x];
 }
 #endif

@@ -85,6 +85,13 @@ class Hip(VerifyCase):
         self.assertEqual([(entry["async_copies"] > 0, entry["bulk_copies"] > 0) for entry in report["kernels"]],
                          [(True, True), (True, False), (True, False)])
 
+    def test_its_own_rewrite_tells_a_vectors_lanes_apart(self):
+        source = self.write("lanes.hip", program("""typedef int Quad __attribute__((ext_vector_type(4)));
+            const int t = threadIdx.x; out[t] = t; __syncthreads();
+            Quad a = {}; a.x = t / 2; a.y = t;
+            s[t] = out[a.x]; __syncthreads(); out[64 + t] = s[63 - t];"""))
+        self.assertEqual(paths_taken(self.verify(source, "--all", status=0).report), {"direct_4": 64})
+
     def test_a_kernel_with_no_main_on_some_blocks(self):
         source = self.write("kernel.hip", "#include <hip/hip_runtime.h>\n" + kernel())
         wrong = self.write("wrong.hip", source.read_text().replace("= sum;", "= row == 63 ? 0 : sum;"))
