@@ -1,6 +1,7 @@
 #include "analysis/membar.h"
 
 #include "analysis/queues.h"
+#include "support/search.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +43,7 @@ typedef struct {
     const Aliasing *aliasing;
     const Schedule *schedule;
     VEC(Record *) records;
+    VEC(uint32_t) disturbers;  /* the records that do more than read: only they can conflict with a read */
     VEC(uint32_t) *records_of; /* by slot */
     State *back_edges;         /* by slot */
     bool changed;
@@ -64,7 +66,18 @@ static void run(Analysis *a, const Stmt *stmt, State *state);
 
 static int entry_compare(const void *a, const void *b)
 {
-    return memcmp(a, b, sizeof(Entry));
+    const Entry *first = a, *second = b;
+    return first->event == second->event ? memcmp(a, b, sizeof(Entry)) : first->event < second->event ? -1 : 1;
+}
+
+/* The place of the first entry that is not before this one. */
+static size_t partition(const State *state, const Entry *wanted)
+{
+    const struct {
+        const Entry *items;
+        size_t count;
+    } entries = {state->entries, state->count};
+    return VEC_PARTITION_POINT(entry, entries, entry_compare(entry, wanted) < 0);
 }
 
 static void state_tidy(State *state)
@@ -105,6 +118,21 @@ static void state_join(State *state, const State *other)
     free(state->entries);
     state->entries = merged;
     state->count = count;
+}
+
+/* The newest event sorts last, so a run of statements costs no more than its length. */
+static void state_add(State *state, Entry entry)
+{
+    const size_t at = partition(state, &entry);
+    state->is_reached = true;
+    if (at < state->count && !entry_compare(&state->entries[at], &entry))
+        return;
+    Entry *entries = realloc(state->entries, (state->count + 1) * sizeof(Entry));
+    if (!entries)
+        abort();
+    memmove(entries + at + 1, entries + at, (state->count++ - at) * sizeof(Entry));
+    entries[at] = entry;
+    state->entries = entries;
 }
 
 static void state_move_into(State *state, State *other)
@@ -160,22 +188,39 @@ static bool in_global(const Event *event)
     return !event->access || event->access->spaces & SPACE_GLOBAL;
 }
 
+static void tell_conflict(const Analysis *a, const Entry *entry, const Event *later)
+{
+    const Record *record = a->records.items[entry->event];
+    const Access *first = record->event.access, *second = later->access;
+    const bool one_writes = first && second && (first->writes || second->writes);
+    const bool other_stage = touches_tile(record->turns_with, first) && entry->turns != ANY_TURN &&
+                             entry->turns % (uint32_t)record->turns_with->stages;
+    if (one_writes && !other_stage && may_alias_in_shared(first, second))
+        tell(a, entry, (Hazard){.kind = HAZARD_SHARED, .later = later, .at = later->stmt});
+    else if (in_global(&record->event) && in_global(later) &&
+             (signals(&record->event) || signals(later) ||
+              (one_writes && may_alias_in_global(a->aliasing, first, second))))
+        tell(a, entry, (Hazard){.kind = HAZARD_GLOBAL, .later = later, .at = later->stmt});
+}
+
+static bool only_reads(const Event *event)
+{
+    return !signals(event) && !event->access->writes;
+}
+
 static void tell_conflicts(const Analysis *a, const State *state, const Event *later)
 {
-    for (size_t i = 0; a->visit && i < state->count; i++) {
-        const Entry *entry = &state->entries[i];
-        const Record *record = a->records.items[entry->event];
-        const Access *first = record->event.access, *second = later->access;
-        const bool one_writes = first && second && (first->writes || second->writes);
-        const bool other_stage = touches_tile(record->turns_with, first) && entry->turns != ANY_TURN &&
-                                 entry->turns % (uint32_t)record->turns_with->stages;
-        if (one_writes && !other_stage && may_alias_in_shared(first, second))
-            tell(a, entry, (Hazard){.kind = HAZARD_SHARED, .later = later, .at = later->stmt});
-        else if (in_global(&record->event) && in_global(later) &&
-                 (signals(&record->event) || signals(later) ||
-                  (one_writes && may_alias_in_global(a->aliasing, first, second))))
-            tell(a, entry, (Hazard){.kind = HAZARD_GLOBAL, .later = later, .at = later->stmt});
+    if (!a->visit)
+        return;
+    if (!only_reads(later) || a->disturbers.count > state->count) {
+        for (size_t i = 0; i < state->count; i++)
+            tell_conflict(a, &state->entries[i], later);
+        return;
     }
+    VEC_FOR (event, a->disturbers)
+        for (size_t i = partition(state, &(Entry){.event = event});
+             i < state->count && state->entries[i].event == event; i++)
+            tell_conflict(a, &state->entries[i], later);
 }
 
 /* ---- Events ---- */
@@ -203,6 +248,8 @@ static void record_event(Analysis *a, const Stmt *stmt, const Access *access, bo
                             .is_hoisted = a->role == IN_PROLOGUE};
     record->turns_with = a->role != IN_PLACE || touches_tile(a->ring, access) ? a->ring : NULL;
     VEC_PUSH(&a->arena, a->records_of[slot(a, stmt)], (uint32_t)a->records.count);
+    if (!only_reads(&record->event))
+        VEC_PUSH(&a->arena, a->disturbers, (uint32_t)a->records.count);
     VEC_PUSH(&a->arena, a->records, record);
 }
 
@@ -230,8 +277,7 @@ static void run_events(Analysis *a, const Stmt *stmt, State *state)
         tell_conflicts(a, state, event);
     }
     VEC_FOR (index, a->records_of[slot(a, stmt)]) {
-        Entry entry = {.event = index, .in_flight = a->records.items[index]->event.is_async};
-        state_join(state, &(State){&entry, 1, true});
+        state_add(state, (Entry){.event = index, .in_flight = a->records.items[index]->event.is_async});
     }
 }
 
