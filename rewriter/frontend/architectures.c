@@ -18,19 +18,24 @@ static bool names_architecture(const Token *token)
     return token_in(token, ARCHITECTURE " " STAND_IN);
 }
 
+static bool is_always_defined(const Token *token)
+{
+    return names_architecture(token) || token_is(token, "__CUDACC__");
+}
+
 static bool evaluate_condition(Arena *arena, const Tokens *tokens, const Arm *arm, int architecture, bool *holds)
 {
     const Token *keyword = token_at(tokens, arm->directive + 1);
     if (!token_in(keyword, "if elif")) {
         *holds = !token_in(keyword, "ifndef elifndef");
-        return token_is(keyword, "else") || names_architecture(token_at(tokens, arm->directive + 2));
+        return token_is(keyword, "else") || is_always_defined(token_at(tokens, arm->directive + 2));
     }
     Tokens condition = {0};
     for (size_t i = arm->directive + 2; i < arm->first; i++) {
         Token token = tokens->items[i];
         if (token_is(&token, "defined")) {
             const size_t parentheses = token_is(token_at(tokens, i + 1), "(");
-            if (!names_architecture(token_at(tokens, i + 1 + parentheses)))
+            if (!is_always_defined(token_at(tokens, i + 1 + parentheses)))
                 return false;
             i += 1 + 2 * parentheses;
             token.text = "1";
@@ -60,11 +65,11 @@ static int arm_for(const File *file, const Conditional *conditional, int archite
     return chosen;
 }
 
-static bool tests(const File *file, const Conditional *conditional, const char *macro)
+static bool tests(const File *file, const Conditional *conditional, const char *macros)
 {
     VEC_FOR (arm, conditional->arms)
         for (size_t i = arm.directive; i < arm.first; i++)
-            if (token_is(&file->tokens.items[i], macro))
+            if (token_in(&file->tokens.items[i], macros))
                 return true;
     return false;
 }
@@ -88,7 +93,7 @@ void architectures_classify(Parser *parser, File *file, Conditional *conditional
         settle(file, conditional, arm_for(file, conditional, parser->architecture));
         return;
     }
-    if (!tests(file, conditional, ARCHITECTURE))
+    if (!tests(file, conditional, ARCHITECTURE " __CUDACC__"))
         return;
     const int first = arm_for(file, conditional, OLDEST);
     bool varies = false;

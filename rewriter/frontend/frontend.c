@@ -12,6 +12,7 @@ typedef struct {
     Parser *parser;
     Cursors declarations; /* those in editable files, instantiations included, with namespaces opened */
     Cursors kernels;
+    Table seen; /* the same */
     unsigned order;
 } Survey;
 
@@ -97,17 +98,29 @@ static bool collect_errors(Parser *parser, ParseResult *result)
 
 static void note_kernel(Survey *survey, CXCursor cursor)
 {
-    const bool is_function = cursor.kind == CXCursor_FunctionDecl || cursor.kind == CXCursor_FunctionTemplate;
+    const bool is_function = cursor_is_function(cursor) || cursor.kind == CXCursor_FunctionTemplate;
     if (!is_function || !cursor_has_attribute(cursor, CXCursor_CUDAGlobalAttr))
         return;
     /* An explicit instantiation is listed before its body is made, as well as after. */
     if (!function_body(tree_of(survey->parser, cursor)) &&
         !(clang_isInvalidDeclaration(cursor) && clang_isCursorDefinition(cursor)))
         return;
-    VEC_FOR (known, survey->kernels)
-        if (clang_equalCursors(known, cursor))
-            return;
+    void **known = table_pointer_slot(survey->parser->scratch, &survey->seen, cursor.data[0]);
+    if (*known)
+        return;
+    *known = survey;
     VEC_PUSH(survey->parser->scratch, survey->kernels, cursor);
+}
+
+/* HIP allows a kernel to be a static member. */
+static void note_member_kernels(Survey *survey, const Node *record)
+{
+    VEC_FOR (member, record->children) {
+        if (cursor_is_record(member->cursor))
+            note_member_kernels(survey, member);
+        else
+            note_kernel(survey, member->cursor);
+    }
 }
 
 static enum CXChildVisitResult survey_cursor(CXCursor cursor, CXCursor parent, CXClientData data)
@@ -130,6 +143,8 @@ static enum CXChildVisitResult survey_cursor(CXCursor cursor, CXCursor parent, C
     tree_of(parser, cursor);
     VEC_PUSH(parser->scratch, survey->declarations, cursor);
     note_kernel(survey, cursor);
+    if (cursor_is_record(cursor) && parser->unit->is_hip)
+        note_member_kernels(survey, tree_of(parser, cursor));
     if (cursor.kind == CXCursor_FunctionDecl && clang_isCursorDefinition(cursor) &&
         string_equal(cursor_name(parser, cursor), "main") &&
         clang_getCursorSemanticParent(cursor).kind == CXCursor_TranslationUnit)

@@ -83,6 +83,51 @@ static bool redeclares(const Tokens *tokens, size_t index)
            token_in(before, "* & > , __restrict__");
 }
 
+/* The words that give a type to the variable named at `index`; NULL unless they alone make it a plain local. */
+static const char *declared_as(Arena *arena, const Tokens *tokens, size_t index)
+{
+    size_t start = index, declarator = index;
+    while (start > 0 && !token_in(&tokens->items[start - 1], "; { }") && !tokens->items[start - 1].in_directive)
+        start--;
+    while (declarator > start && token_in(&tokens->items[declarator - 1], "* __restrict__"))
+        declarator--;
+    size_t specifiers = declarator;
+    if (token_is(token_at(tokens, declarator - 1), ","))
+        for (specifiers = start; !token_in(token_at(tokens, specifiers + 1), "= , [ ( {") &&
+                                 !token_is(&tokens->items[specifiers], "*") && specifiers < declarator;)
+            specifiers++;
+    Text text = {.arena = arena};
+    for (size_t i = start; i < index; i++) {
+        const Token *token = &tokens->items[i];
+        if (i >= specifiers && i < declarator)
+            continue;
+        if (token_in(token, "auto decltype static extern & && ( <"))
+            return NULL;
+        text_addf(&text, "%s ", token->text);
+    }
+    return token_in(token_at(tokens, index + 1), "= ; ,") ? text_string(&text) : NULL;
+}
+
+bool hidden_text_declares_alike(Lowering *l, const Tokens *hidden, const Binding *binding)
+{
+    const Span name = binding->variable->name_span;
+    if (binding->place.kind != PLACE_REGISTER || binding->place.variable != binding->variable || !name.exact)
+        return false;
+    File *file = editable_file_of(l->parser, name.file);
+    const char *own = declared_as(l->parser->scratch, &file->tokens, file_token_index(l->parser, file, name.begin));
+    const Tokens code = code_in(l, hidden);
+    bool is_declared = false;
+    for (size_t i = 0; own && i < code.count; i++) {
+        if (!token_is(&code.items[i], binding->name) || !redeclares(&code, i))
+            continue;
+        const char *other = declared_as(l->parser->scratch, &code, i);
+        if (!other || !string_equal(own, other))
+            return false;
+        is_declared = true;
+    }
+    return is_declared;
+}
+
 typedef struct {
     Opaque *opaque;
     bool is_quiet; /* it at most prints, asserts, jumps, and assigns numbers that the thread has to itself */

@@ -92,7 +92,8 @@ static const char *scope_name(Parser *parser, CXCursor declaration)
     const CXCursor parent = clang_getCursorSemanticParent(declaration);
     if (!clang_isDeclaration(parent.kind))
         return "::";
-    const bool is_named = parent.kind == CXCursor_Namespace && !clang_Cursor_isAnonymous(parent);
+    const bool is_named =
+        (parent.kind == CXCursor_Namespace || cursor_is_record(parent)) && !clang_Cursor_isAnonymous(parent);
     const char *outer = scope_name(parser, parent);
     return is_named ? string_format(parser->arena, "%s%s::", outer, cursor_name(parser, parent)) : outer;
 }

@@ -295,6 +295,8 @@ void check_conditionals(Lowering *l, Node *function);
 
 /* What text that was not compiled may do in the current scope. `kind` is that of an Opaque. */
 Opaque *opaque_of_text(Lowering *l, Tokens text, int kind, Span span);
+/* Whether the text declares a register of this name and type, wherever it declares the name. */
+bool hidden_text_declares_alike(Lowering *l, const Tokens *hidden, const Binding *binding);
 /* An IF that the build decides. */
 void configure(Lowering *l, Stmt *branch, Stmt *active, const Opaque *other);
 bool has_other_macro_definitions(Lowering *l, File *file, Span span);

@@ -147,7 +147,8 @@ static bool has_name(const Tokens *tokens, const char *name)
     return false;
 }
 
-/* Each arm may declare the same name in its own way. Only an integer constant can stand for them all. */
+/* Each arm may declare the same name in its own way. An integer constant, or a register of one type, can stand for
+ * them all. */
 static void check_shared_names(Lowering *l, const Stmt *active, const Binding *outer, const Tokens *hidden, Span span)
 {
     for (const Binding *binding = l->frame->bindings; binding != outer; binding = binding->next) {
@@ -157,8 +158,9 @@ static void check_shared_names(Lowering *l, const Stmt *active, const Binding *o
         if (!has_name(hidden, binding->name))
             continue;
         if (!variable->is_constexpr || !type_is_integral(variable->type)) {
-            refuse_for_other_builds(l, span,
-                                    string_format(l->arena, "the arms of an #if each declare '%s'", binding->name));
+            if (!hidden_text_declares_alike(l, hidden, binding))
+                refuse_for_other_builds(l, span,
+                                        string_format(l->arena, "the arms of an #if each declare '%s'", binding->name));
             continue;
         }
         local_of(variable)->value_constants |= CONSTANT_UNNAMED;
@@ -302,6 +304,22 @@ static bool is_in_inner_function(Lowering *l, Node *function, const Conditional 
     return false;
 }
 
+/* Words before a function's name that change neither what it does nor who can call it. */
+static bool holds_only_qualifiers(const File *file, const Conditional *conditional)
+{
+    const Tokens *tokens = &file->tokens;
+    VEC_FOR (arm, conditional->arms) {
+        for (size_t i = arm.first; i < arm.end; i++) {
+            const Token *token = &tokens->items[i];
+            if (token_is(token, "__launch_bounds__"))
+                i = token_closing(tokens, i + 1);
+            else if (!token_in(token, "__host__ __device__ __forceinline__ __noinline__ __inline__ inline"))
+                return false;
+        }
+    }
+    return true;
+}
+
 void check_conditionals(Lowering *l, Node *function)
 {
     File *file = node_locate(l->parser, function)->file;
@@ -314,6 +332,10 @@ void check_conditionals(Lowering *l, Node *function)
         if (!overlaps || surrounds || conditional->is_harmless || VEC_HAS(l->lowered_conditionals, conditional) ||
             is_in_inner_function(l, function, conditional))
             continue;
+        if (holds_only_qualifiers(file, conditional)) {
+            ((Function *)l->frame->function)->can_be_copied = false;
+            continue;
+        }
         if (is_settled_operand(file, conditional) && own.begin < conditional->begin && conditional->end < own.end) {
             mention_tokens(l, file, conditional->begin, conditional->end);
             continue;

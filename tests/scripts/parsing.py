@@ -124,6 +124,14 @@ template <int R, int C> __global__ void flip(const float *in, float *out)
             self.assertIn(complaint, self.rewrite("--instantiate", wanted, "k.cu", status=2).stderr)
 
 
+class Members(Parsing):
+    def test_a_kernel_of_hip_may_be_a_static_member(self):
+        self.write("k.hip", "#include <hip/hip_runtime.h>\nstruct Plain {\n" + kernel("plain", "static ") + "};\n"
+                   "template <int N> struct Generic {\n" + kernel("generic", "static ") + launch("generic") + "};\n"
+                   "void start() { Generic<1>().run(0, 0, 0, 0); }\n")
+        self.assertEqual(self.outcomes("k.hip"), {name: [("tile", 2)] * 2 for name in ("plain", "generic")})
+
+
 class Architectures(Parsing):
     SUM = """__device__ int warp_sum(int v)
 {
@@ -170,6 +178,17 @@ class Architectures(Parsing):
         self.write("k.cu", "".join(self.loop(name, f"sum += s[0];\n#if {condition}\nout[k + 64 + threadIdx.x] = sum;\n#endif")
                                    for name, condition in conditions.items()))
         self.assertEqual({name: copies[0][1] for name, copies in self.outcomes("k.cu").items()}, dict.fromkeys(conditions, 1))
+
+    def test_qualifiers_and_locals_under_any_condition(self):
+        helper = "#ifdef ON_DEVICE\n__device__\n#endif\ninline int twice(int v) { return 2 * v; }\n"
+        arms = "#ifdef SCALE\nint a = 1, w = SCALE;\n#else\n%s w = 2;\n#endif\nsum += w * twice(s[3]);"
+        self.write("k.cu", helper + self.loop("alike", arms % "int") + self.loop("unlike", arms % "float"))
+        self.assertEqual(self.outcomes("k.cu", "--", "-DON_DEVICE", "-DSCALE=2")["unlike"], ["unsupported"])
+        self.assertEqual(self.outcomes("k.cu", "--", "-DON_DEVICE", "-DSCALE=2")["alike"], [("tile", 2)])
+        text = helper + self.loop("alike", arms % "int")
+        self.write("k.cu", text)
+        rewritten = self.rewrite("--all", "k.cu", "--", "-DON_DEVICE", "-DSCALE=2").stdout
+        self.assertSameResults(text, rewritten, program("alike<<<1, 64>>>(numbers<int>(256), numbers<int>(64), 256)"), "--", "-DON_DEVICE")
 
     def test_hip_would_take_the_hosts_arm(self):
         text = self.loop("k", "sum += s[0];\n#ifndef __CUDA_ARCH__\nout[k + 64 + threadIdx.x] = sum;\n#endif")
