@@ -20,9 +20,9 @@ template <class T> T *device_numbers(size_t count, unsigned seed)
         seed = seed * 1103515245u + 12345u;
         number = static_cast<T>(static_cast<float>(seed >> 28));
     }
-    T *device = nullptr;
-    GPU(Malloc)(&device, count * sizeof(T));
-    GPU(Memcpy)(device, numbers.data(), count * sizeof(T), GPU(MemcpyHostToDevice));
+    T *device = nullptr; // print_checksum reports any error
+    (void)GPU(Malloc)(&device, count * sizeof(T));
+    (void)GPU(Memcpy)(device, numbers.data(), count * sizeof(T), GPU(MemcpyHostToDevice));
     return device;
 }
 
@@ -30,7 +30,7 @@ template <class T> T *device_numbers(size_t count, unsigned seed)
 inline int print_checksum(const float *device, size_t count)
 {
     std::vector<float> result(count);
-    GPU(Memcpy)(result.data(), device, count * sizeof(float), GPU(MemcpyDeviceToHost));
+    (void)GPU(Memcpy)(result.data(), device, count * sizeof(float), GPU(MemcpyDeviceToHost));
     const GPU(Error_t) error = GPU(GetLastError)();
     if (error != GPU(Success)) {
         std::fprintf(stderr, "%s\n", GPU(GetErrorString)(error));

@@ -291,6 +291,15 @@ static bool merges_loads(const Plan *plan, const Stmt *wait)
     return copies > 1 && has_branch;
 }
 
+/* More instructions for the same bytes pay only with overlap. */
+static bool is_split_everywhere(const Plan *plan, const Site *site)
+{
+    VEC_FOR (target, plan->options->targets)
+        if (target->mechanism == COPY_BY_LANE || target->widest_copy >= site->copy->store->type->alignment)
+            return false;
+    return true;
+}
+
 bool cost_veto_idle_copies(Plan *plan)
 {
     bool has_async_target = false, vetoed = false;
@@ -301,8 +310,8 @@ bool cost_veto_idle_copies(Plan *plan)
         const Stmt *wait = next_wait(plan, site->copy->store);
         const bool rides_with_prefetch = wait && plan->schedule.steps[wait->id].wait.kind == WAIT_GROUPS;
         if (site->rung == RUNG_NONE || site->copy->is_write_back || requested_rung(plan, site) ||
-            (has_async_target && (site->pipeline || rides_with_prefetch ||
-                                  (targets_copy_by(plan->options, COPY_BY_LANE) && merges_loads(plan, wait)))))
+            (has_async_target &&
+             (site->pipeline || rides_with_prefetch || (!is_split_everywhere(plan, site) && merges_loads(plan, wait)))))
             continue;
         vetoed |= plan_veto(
             plan, site, VETO_ASYNC,

@@ -75,6 +75,7 @@ static void choose_rungs(Plan *plan)
 
 void plan_choose(Plan *plan)
 {
+    wave_check_barriers(plan);
     do
         choose_rungs(plan);
     while (!(targets_have(plan->options, VENDOR_AMD) ? choose_movers(plan) : choose_transfers(plan)));

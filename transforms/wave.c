@@ -3,6 +3,24 @@
 #include "matchers/lanes.h"
 #include "support/text.h"
 
+#include <string.h>
+
+/* A bare s_barrier does not wait for LDS reads. A plain store queues behind them, and a DMA does not. */
+void wave_check_barriers(Plan *plan)
+{
+    VEC_FOR (stmt, plan->subject->kernel->statements) {
+        const Opaque *opaque = stmt->opaque;
+        if (!opaque || !targets_have(plan->options, VENDOR_AMD) ||
+            !(strstr(opaque->what, "s_barrier") || (opaque->kind == OPAQUE_ASSEMBLY && opaque->touches_anything)))
+            continue;
+        const Reason *reason =
+            refusal(plan->arena, REASON_UNSUPPORTED, stmt, "here",
+                    "left alone: %s may be a barrier that does not wait for LDS reads", opaque->what);
+        for (size_t i = 0; i < plan->sites.count; i++)
+            plan_veto(plan, &plan->sites.items[i], VETO_ASYNC, reason);
+    }
+}
+
 static const char *check_size(const Plan *plan, const Type *type)
 {
     VEC_FOR (target, plan->options->targets)

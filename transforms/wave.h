@@ -3,6 +3,8 @@
 
 #include "transforms/plan.h"
 
+/* Vetoes every copy of an AMD kernel whose barriers may let a refill overtake a read. */
+void wave_check_barriers(Plan *plan);
 /* Why some direct-to-LDS target cannot make the copy as it stands. NULL if all can, or if there is none. */
 const Reason *wave_obstacle(Plan *plan, Site *site);
 /* True if the copy's lanes were proved contiguous. */

@@ -92,6 +92,9 @@ bool lower_amd_call(Lowering *l, const Call *call, Place *result)
     *result = place_void(l);
     if (string_equal(name, "wave_barrier"))
         lower_barrier_call(l, call, BARRIER_WARP, 0);
+    else if (word_in(name, "workitem_id_x workitem_id_y workitem_id_z workgroup_id_x workgroup_id_y workgroup_id_z"))
+        *result = place_of_value(expr_builtin(l, (strstr(name, "item") ? BUILTIN_THREAD_X : BUILTIN_BLOCK_X) +
+                                                     (name[strlen(name) - 1] - 'x')));
     else if (string_equal(name, "fence"))
         lower_fence(l, call);
     else

@@ -455,6 +455,23 @@ static bool only_computes(const Tokens *body)
     return true;
 }
 
+/* True if the hidden text is in another arm of an #if that holds the helper, the kernel and every caller between. */
+static bool excludes_callers(Lowering *l, const Frame *frame, Span place)
+{
+    VEC_FOR (conditional, editable_file_of(l->parser, place.file)->conditionals) {
+        const Span whole = {place.file, conditional->begin, conditional->end, false};
+        bool holds_all = span_contains(whole, l->kernel->function->span) && span_contains(whole, frame->function->span);
+        for (const Stmt *call = frame->call->call; call; call = call->call)
+            holds_all = holds_all && call->function && span_contains(whole, call->function->span);
+        const Tokens *tokens = &editable_file_of(l->parser, place.file)->tokens;
+        VEC_FOR (arm, conditional->arms)
+            if (holds_all && !arm.is_active && arm.first < arm.end && tokens->items[arm.first].begin <= place.begin &&
+                place.begin < tokens->items[arm.end - 1].end)
+                return true;
+    }
+    return false;
+}
+
 void add_other_function_definitions(Lowering *l, const Frame *frame, const Binding *parameters)
 {
     const Spans *places = hidden_places(l->parser, frame->function->name);
@@ -464,7 +481,7 @@ void add_other_function_definitions(Lowering *l, const Frame *frame, const Bindi
     Reading reading = {.opaque = ARENA_NEW(l->arena, Opaque), .is_quiet = true};
     VEC_FOR (place, *places) {
         const Tokens body = hidden_definition(l, place);
-        if (!body.count)
+        if (!body.count || excludes_callers(l, frame, place))
             continue;
         /* A build that takes that definition would not have the copy. */
         ((Function *)frame->function)->can_be_copied = false;

@@ -119,7 +119,8 @@ static bool lower_memory_access(Lowering *l, const Call *call, Place *result)
         return false;
     if (has_prefix(call->name, "atomic") && count > 1) {
         *result = lower_atomic(l, call);
-    } else if (word_in(call->name, "__ldg __ldca __ldcs __ldlu __ldcg __ldcv") && count == 1) {
+    } else if (word_in(call->name, "__builtin_nontemporal_load __ldg __ldca __ldcs __ldlu __ldcg __ldcv") &&
+               count == 1) {
         *result = lower_hinted_load(l, call);
     } else if (word_in(call->name, "__stcs __stcg __stwb __stwt") && count == 2) {
         const Exprs values = lower_values(l, call->arguments);

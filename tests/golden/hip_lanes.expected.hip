@@ -101,6 +101,18 @@ __global__ void by_warp_size(const float *in, float *out)
     out[threadIdx.x] = rows[1 - threadIdx.x / 64][threadIdx.x % 32];
 }
 
+__global__ void bare_barrier(const float *in, int trips, float *out)
+{
+    __shared__ float line[128];
+    for (int k = 0; k < trips; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: left alone: {{.*}}s_barrier' may be a barrier that does not wait for LDS reads
+        line[__builtin_amdgcn_workitem_id_x()] = __builtin_nontemporal_load(&in[k * 128 + threadIdx.x]);
+        __syncthreads();
+        out[threadIdx.x] += line[127 - threadIdx.x];
+        __builtin_amdgcn_s_barrier();
+    }
+}
+
 int main()
 {
     for (int count : {1, 97, 200})

@@ -212,7 +212,7 @@ __global__ void refused(const float *in, int pitch, int count, float *out)
 {
     // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
     constexpr bool proved = true;
-    __shared__ __align__(16) float by_one[4][33], flat[4][32];
+    __shared__ __align__(16) float by_one[4][33], flat[4][32], wrapped[4][32];
     const int x = threadIdx.x, y = threadIdx.y;
     // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: a descriptor pads only
     if (proved) {
@@ -220,15 +220,20 @@ __global__ void refused(const float *in, int pitch, int count, float *out)
             copylift::make_word_tile<4, 32, 33>(&by_one[0][0], [&](int r, int c) { return &in[r * pitch + c]; }),
             copylift::make_tile<4, 32>(&flat[0][0],
                 [&](int r, int c) { return &in[r * pitch + c]; })
-                .only_where([&](int r, int c) { return r * pitch + c < count; }, 0.0f));
+                .only_where([&](int r, int c) { return r * pitch + c < count; }, 0.0f),
+            copylift::make_tile<4, 32>(&wrapped[0][0],
+                [&](int r, int c) { return &in[r * pitch + c]; })
+                .only_where([&](int r, int) { return r * (count * 14316558u) < 1000u; }, 0.0f));
     } else {
         by_one[y][x] = in[y * pitch + x];
         // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: its guard is not the edge of a tensor
         flat[y][x] = y * pitch + x < count ? in[y * pitch + x] : 0.0f;
+        // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: its guard is not the edge of a tensor
+        wrapped[y][x] = y * (count * 14316558u) < 1000u ? in[y * pitch + x] : 0.0f;
     }
     copylift::wait_all();
     __syncthreads();
-    out[y * 32 + x] = by_one[x % 4][y] + flat[3 - y][31 - x];
+    out[y * 32 + x] = wrapped[3 - y][x] + by_one[x % 4][y] + flat[3 - y][31 - x];
 }
 
 int main()

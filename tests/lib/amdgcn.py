@@ -45,8 +45,8 @@ def best_trip(listing, cost):
 
 
 def aligned_trip(listing, wanted):
-    """The shortest trip of those with all the reads of the tile, and the most copies of the wanted kind."""
-    return best_trip(listing, lambda text: 1 - 10**4 * (wanted in text) - 10**7 * bool(LDS_READ.match(text)))
+    """The shortest trip of those with the most copies of the wanted kind, and all the reads of the tile."""
+    return best_trip(listing, lambda text: 1 - 10**7 * (wanted in text) - 10**4 * bool(LDS_READ.match(text)))
 
 
 def waits_before_reads(trip):

@@ -15,7 +15,8 @@ class Programs(Case):
     def setUp(self):
         super().setUp()
         program, self.cases = join_cases()
-        self.write("all.hip", hipify(program))
+        # One case checks the result of code under this macro.
+        self.write("all.hip", hipify(program).replace("__CUDA_ARCH__ >= 700", "__HIP_DEVICE_COMPILE__"))
         self.write("check.h", hipify((CASES / "check.h").read_text()))
 
     def copies_run(self, target):
@@ -117,9 +118,10 @@ class Inputs(Case):
 
     def test_the_launcher(self):
         self.write("k.cpp", HIP + kernel() + launch())
-        self.call(COPYLIFT, "cc", "--strict", *hip_compiler("gfx942"), "-MD", "-MF", "k.d", "-S", "k.cpp", "-o", "k.s")
-        self.assertIn("global_load_lds_dword", self.read("k.s"))
-        self.assertNotIn("mirrors", self.read("k.d"))
+        self.call(COPYLIFT, "cc", "--strict", *(word for word in hip_compiler("gfx942") if word != "--cuda-device-only"),
+                  "--no-offload-compress", "-MMD", "-MF", "k.d", "-save-temps", "-c", "k.cpp", "-o", "k.o")
+        self.assertIn("global_load_lds_dword", next(self.dir.glob("*gfx942.s")).read_text())
+        self.assertIn(f"{self.dir}/k.cpp", self.read("k.d"))
 
 
 class Check(Case):

@@ -27,7 +27,7 @@ class Isa(Case):
 
     def test_three_stages_leave_a_tile_in_flight(self):
         self.rewrite(SOURCE_DIR / "examples/nearest.hip", "-o", "ours.hip")
-        trip = amdgcn.best_trip(self.assembly("ours.hip", "gfx950"), lambda text: "vmcnt(0)" in text)
+        trip = amdgcn.best_trip(self.assembly("ours.hip", "gfx950"), lambda text: 2 * ("vmcnt(0)" in text) - ("vmcnt(1)" in text))
         self.assertEqual([text for text in trip if "vmcnt" in text], ["s_waitcnt vmcnt(1)"])
 
     def test_the_builtin_would_fail_that_test(self):

@@ -154,7 +154,19 @@ template <int Count> COPYLIFT_DEVICE void wait_in_order()
 #endif
 }
 
-// The count is part of the instruction, so this takes the largest one listed that `younger` allows.
+COPYLIFT_DEVICE bool any_lane(bool holds)
+{
+#if COPYLIFT_WAVE_COPY
+    return __builtin_amdgcn_ballot_w64(holds);
+#elif COPYLIFT_HAS_MOVER
+    return __builtin_amdgcn_ballot_w32(holds);
+#else
+    return holds;
+#endif
+}
+
+// The count is part of the instruction, so this takes the largest one listed that some lane's `younger` allows. The
+// compiler drops those that none can reach.
 template <int Count> COPYLIFT_DEVICE void wait_at_most(int)
 {
     wait_in_order<Count>();
@@ -162,7 +174,7 @@ template <int Count> COPYLIFT_DEVICE void wait_at_most(int)
 
 template <int Count, int Next, int... Smaller> COPYLIFT_DEVICE void wait_at_most(int younger)
 {
-    if (younger >= Count)
+    if (any_lane(younger >= Count))
         wait_in_order<Count>();
     else
         wait_at_most<Next, Smaller...>(younger);
@@ -177,9 +189,9 @@ template <int Pending> COPYLIFT_DEVICE void wait_counted(int younger)
 #endif
 #if COPYLIFT_HAS_MOVER
     if (may_load_tensors())
-        wait_at_most<4, 2, 1, 0>(__builtin_amdgcn_readfirstlane(younger));
+        wait_at_most<4, 2, 1, 0>(younger);
 #elif COPYLIFT_WAVE_COPY
-    wait_at_most<32, 16, 12, 8, 6, 4, 3, 2, 1, 0>(__builtin_amdgcn_readfirstlane(younger));
+    wait_at_most<32, 16, 12, 8, 6, 4, 3, 2, 1, 0>(younger);
 #endif
     keep_order();
     (void)younger;

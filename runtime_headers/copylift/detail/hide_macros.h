@@ -143,6 +143,8 @@
 #undef allow_shared
 #pragma push_macro("any")
 #undef any
+#pragma push_macro("any_lane")
+#undef any_lane
 #pragma push_macro("any_map")
 #undef any_map
 #pragma push_macro("any_size")
@@ -399,6 +401,8 @@
 #undef highest
 #pragma push_macro("highest_value")
 #undef highest_value
+#pragma push_macro("holds")
+#undef holds
 #pragma push_macro("in_any_order")
 #undef in_any_order
 #pragma push_macro("in_bulk")

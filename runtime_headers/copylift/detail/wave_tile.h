@@ -94,7 +94,9 @@ template <class Tile, int Lanes> struct wave_tile {
         // An element that is aligned to 4 bytes needs no test of its address.
         if (alignof(Element) >= 4 ? word.is_inside && whole.guard(word.row, word.byte / size) : word.from % 4 == 0) {
             start<4>(offset, word.from);
-            count();
+            // Counting the slow path too would hide the count's range from the compiler.
+            if (slot_bytes == 4)
+                count();
         } else if (word.is_inside) {
             assemble_word((char *)whole.first + offset + lane * 4, word);
         }
@@ -106,7 +108,7 @@ template <class Tile, int Lanes> struct wave_tile {
         if (slot_bytes == 16) {
             // Lanes cannot differ in the size of their slots, so the wave decides.
             const slot wide = locate<slot_bytes>(offset);
-            if (__builtin_expect(!__builtin_amdgcn_ballot_w64(wide.is_inside && wide.from % 16), 1)) {
+            if (__builtin_expect(!any_lane(wide.is_inside && wide.from % 16), 1)) {
                 if (wide.is_inside) {
                     start<slot_bytes>(offset, wide.from);
                     count();
