@@ -34,7 +34,7 @@ install(FILES packaging/completion.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The copylift project")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Rewrites CUDA kernels to use asynchronous copies")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Rewrites CUDA and HIP kernels to use asynchronous copies")
 set(CPACK_PACKAGE_DESCRIPTION "copylift turns global-to-shared copies into pipelined cp.async, as a source diff.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)

@@ -29,7 +29,7 @@ static const Command commands[] = {
 
 static void print_usage(FILE *stream)
 {
-    fputs("copylift turns the global-to-shared copies of CUDA kernels into asynchronous ones.\n\n", stream);
+    fputs("copylift turns the global-to-shared copies of CUDA and HIP kernels into asynchronous ones.\n\n", stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(stream, "  copylift %s %s\n      %s\n", commands[i].name, commands[i].operands, commands[i].summary);
     fputs("  copylift --include-dir\n      Print the directory that rewritten code needs on its include path.\n"
