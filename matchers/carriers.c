@@ -27,16 +27,40 @@ static void collect_holders(Arena *arena, const Term *term, const Copy *copy, Va
 
 static bool is_printed(const Copy *copy)
 {
-    return copy && !copy->refusal && copy->form != COPY_AS_WRITTEN;
+    return copy && !copy->refusal && (copy->form == COPY_INDIRECT || copy->form == COPY_IN_MACRO);
 }
 
-/* The statement whose text is replaced: for a macro, its whole use. */
-static const Stmt *replaced_statement(const Copy *copy)
+static Variables holders_of(const Subject *subject, const Copy *copy)
 {
+    Variables holders = {0};
+    collect_holders(subject->arena, facts_of(subject->facts, copy->store)->value, copy, &holders);
+    return holders;
+}
+
+static bool has_parameter_of(Variables variables, const Stmt *call)
+{
+    VEC_FOR (variable, variables)
+        if (call && variable->call == call && !variable->declaration)
+            return true;
+    return false;
+}
+
+/* The statement whose text is replaced: for a macro its whole use, and for a setter that is passed the value, its
+ * call. */
+static const Stmt *replaced_statement(const Subject *subject, const Copy *copy)
+{
+    const Variables holders = holders_of(subject, copy);
     const Stmt *stmt = stmt_source(copy->store);
+    while (has_parameter_of(holders, stmt->call))
+        stmt = stmt_source(stmt->call);
     while (stmt->parent && !stmt->span.exact && stmt->parent->call == stmt->call)
         stmt = stmt_source(stmt->parent);
     return stmt;
+}
+
+static bool replaces(const Copy *copy, const Stmt *stmt)
+{
+    return is_printed(copy) && copy->statement == stmt;
 }
 
 /* True if the statement does nothing but assign `holders` and its own variables, and store printed copies. */
@@ -46,7 +70,8 @@ static bool only_carries(const Subject *subject, Copies copies, const Stmt *stmt
         const Variable *assigned = piece->variable;
         const bool is_private = assigned && is_declared_within(stmt, assigned) && assigned->declaration != stmt;
         if ((assigned && !is_private && !VEC_HAS(holders, assigned)) || piece->kind == STMT_TRAP ||
-            piece->declares_other || (piece->kind == STMT_STORE && !(may_store && is_printed(copy_at(copies, piece)))))
+            piece->declares_other ||
+            (piece->kind == STMT_STORE && !(may_store && replaces(copy_at(copies, piece), stmt))))
             return false;
     }
     return is_self_contained(subject->facts, stmt);
@@ -99,7 +124,7 @@ static bool is_printed_store(const Subject *subject, Copies copies, const Stmt *
         if (piece->kind != STMT_STORE)
             continue;
         const Copy *copy = copy_at(copies, piece);
-        if (!is_printed(copy) || replaced_statement(copy) != stmt || expr_reads(piece->address, holders) ||
+        if (!replaces(copy, stmt) || copy->keeps_load || expr_reads(piece->address, holders) ||
             may_name(subject->facts, facts_of(subject->facts, piece)->address, stmt, holders) ||
             choice_may_name(subject->facts, copy->value, stmt, holders))
             return false;
@@ -112,7 +137,7 @@ static bool is_printed_store(const Subject *subject, Copies copies, const Stmt *
 static const Stmt *find_other_use(const Subject *subject, Copies copies, Copy *copy, const Stmt *stmt,
                                   Variables holders)
 {
-    if (!stmt || stmt->call != copy->store->call)
+    if (!stmt || stmt->call != copy->statement->call)
         return NULL;
     const bool is_named = mentions_any(stmt, holders);
     if (stmt->is_source && is_named) {
@@ -180,16 +205,31 @@ static bool cast_may_convert(const Kernel *kernel, const Copy *copy, const Term 
 
 static bool has_varying_call(const Kernel *kernel, const Stmt *stmt)
 {
-    STMT_WALK (piece, kernel, stmt)
-        if (piece->kind == STMT_CALL && (kernel->has_class_argument || call_may_vary(kernel, piece)))
+    STMT_WALK (piece, kernel, stmt) {
+        /* The kernel's own lambdas are the same text in every instantiation. */
+        if (piece->kind != STMT_CALL || span_contains(kernel->function->span, piece->function->span))
+            continue;
+        if (kernel->has_class_argument || call_may_vary(kernel, piece))
             return true;
+    }
     return false;
+}
+
+/* The source statement that holds `stmt` in the function of `call`, or else in the kernel. */
+static const Stmt *statement_in(const Stmt *call, const Stmt *stmt)
+{
+    while (stmt->call && stmt->call != call)
+        stmt = stmt->call;
+    return stmt_source(stmt);
 }
 
 bool printing_may_lose_work(const Subject *subject, const Copy *copy)
 {
-    if (copy->form == COPY_AS_WRITTEN)
+    if (!is_printed(copy))
         return false;
+    const Stmt *load = copy->loads.items[0];
+    if (copy->keeps_load && has_varying_call(subject->kernel, statement_in(copy->statement->call, load)))
+        return true;
     VEC_FOR (carrier, copy->carriers)
         if (has_varying_call(subject->kernel, carrier))
             return true;
@@ -200,11 +240,11 @@ bool printing_may_lose_work(const Subject *subject, const Copy *copy)
 static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy)
 {
     Arena *arena = subject->arena;
-    const Stmt *statement = replaced_statement(copy);
-    Variables passed = {0}, holders = {0};
-    collect_holders(arena, facts_of(subject->facts, copy->store)->value, copy, &passed);
+    const Stmt *statement = copy->statement;
+    const Variables passed = holders_of(subject, copy);
+    Variables holders = {0};
     VEC_FOR (variable, passed) {
-        if (may_convert(subject->kernel, copy, variable))
+        if (!copy->is_bytewise && may_convert(subject->kernel, copy, variable))
             return refusal(arena, REASON_NOT_A_COPY, NULL, NULL,
                            "left alone: '%s' would convert the value if the type of '%s' changed", variable->name,
                            name_of(copy->tile));
@@ -217,15 +257,18 @@ static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy
     }
     if (!span_editable(statement->span))
         return refusal(arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: the statement has no text of its own");
-    if (statement->kind != STMT_SIMPLE && copy->form == COPY_INDIRECT)
+    if (statement->kind != STMT_SIMPLE && (copy->form == COPY_INDIRECT || copy->is_bytewise))
         return refusal(arena, REASON_SIDE_EFFECT, NULL, NULL, "left alone: the store is part of a larger statement");
     if (!only_carries(subject, copies, statement, (Variables){0}, true))
         return refusal(arena, REASON_SIDE_EFFECT, NULL, NULL, "left alone: the statement does more than copy");
     const Stmt *body = statement->call ? statement->call->body : subject->kernel->body;
     const Stmt *use = holders.count ? find_other_use(subject, copies, copy, body, holders) : NULL;
-    if (use)
-        return refusal(arena, REASON_VALUE_REUSED, use, "here", "left alone: '%s' has another use",
-                       holders.items[0]->name);
+    copy->keeps_load |= use != NULL;
+    if (use && !copy->drawback && !(copy->is_bytewise && use == statement))
+        copy->drawback = refusal(arena, REASON_VALUE_REUSED, use, "here", "left alone: '%s' has another use",
+                                 holders.items[0]->name);
+    if (copy->keeps_load)
+        copy->carriers.count = 0;
     return NULL;
 }
 
@@ -239,17 +282,35 @@ bool copies_are_tied(const Copy *a, const Copy *b)
     return a->statement == b->statement;
 }
 
+void copy_go_by_reference(Copy *copy)
+{
+    copy->form = COPY_BY_REFERENCE;
+    copy->statement = stmt_source(copy->store);
+    copy->carriers.count = 0;
+    copy->constants = copy->accessor_constants;
+    copy->refusal = NULL;
+}
+
 void match_carriers(const Subject *subject, Copies copies)
 {
+    VEC_FOR (copy, copies) {
+        if (!is_printed(copy))
+            continue;
+        copy->statement = replaced_statement(subject, copy);
+        if (copy->statement->call != copy->store->call)
+            copy->form = COPY_IN_MACRO;
+    }
     for (bool changed = true; changed;) {
         changed = false;
         VEC_FOR (copy, copies) {
             if (!is_printed(copy))
                 continue;
             copy->carriers.count = 0;
-            copy->statement = replaced_statement(copy);
+            const bool kept_load = copy->keeps_load;
             copy->refusal = match_one(subject, copies, copy);
-            changed |= copy->refusal != NULL;
+            changed |= copy->refusal || copy->keeps_load != kept_load;
+            if (copy->refusal && copy->accessors.count)
+                copy_go_by_reference(copy);
         }
     }
 }

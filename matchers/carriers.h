@@ -8,8 +8,10 @@
 
 #include "matchers/copy.h"
 
-/* Fills in the carriers of each copy that is not written directly, or refuses it if its value has another use. */
+/* Fills in the carriers of each copy that is not written directly, or finds that its load has to stay. */
 void match_carriers(const Subject *subject, Copies copies);
+/* Turns a copy that has accessors into a COPY_BY_REFERENCE. */
+void copy_go_by_reference(Copy *copy);
 /* True if printing the copy would drop a call or a cast that does something in another instantiation or build. */
 bool printing_may_lose_work(const Subject *subject, const Copy *copy);
 /* Those of the constants that stand for types. */

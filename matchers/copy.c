@@ -2,7 +2,9 @@
 
 #include "analysis/effects.h"
 #include "analysis/enumerate.h"
+#include "analysis/membar.h"
 #include "analysis/scope.h"
+#include "matchers/accessors.h"
 #include "matchers/carriers.h"
 #include "support/text.h"
 
@@ -130,6 +132,20 @@ static const Choice *match_choice(const Subject *subject, const Term *term, cons
     if (load && is_spelled)
         return choice_new(subject, (Choice){CHOICE_LOAD, load->term, load->load, NULL, NULL, operand});
     return choice_new(subject, (Choice){.kind = CHOICE_FILL, .term = term, .operand = operand});
+}
+
+/* A load whose bytes are all that the value holds, whatever their types on the way. */
+static const Choice *match_bytes(const Subject *subject, const Term *term)
+{
+    const int64_t size = term->type->size;
+    while (term->type->size == size && term->type->copies_bitwise) {
+        if (term->kind == TERM_LOAD)
+            return choice_new(subject, (Choice){.kind = CHOICE_LOAD, .term = term->a, .load = term->stmt});
+        if (term->kind != TERM_NAMED && term->kind != TERM_INSERT && term->kind != TERM_EXTRACT && !term->keeps_bits)
+            break;
+        term = term->kind == TERM_INSERT ? term->b : term->a;
+    }
+    return NULL;
 }
 
 static bool has_exact_text(const Choice *choice)
@@ -305,6 +321,14 @@ static const Reason *match_value(const Subject *subject, Copy *copy)
     copy->value = match_choice(subject, value, store->type, NULL);
     if (copy->value->kind != CHOICE_FILL && store->type->copies_bitwise)
         return NULL;
+    const Choice *bytes = match_bytes(subject, value);
+    if (bytes) {
+        copy->value = bytes;
+        copy->form = COPY_IN_MACRO;
+        copy->is_bytewise = copy->keeps_load = true;
+        copy->constants = value->constants | facts_of(subject->facts, store)->address->constants;
+        return NULL;
+    }
     if (origins(subject, value) & FROM_TEXTURE)
         return refusal(subject->arena, REASON_TEXTURE, NULL, NULL, "left alone: the value comes from a texture");
     const Term *cast = skip_harmless(value, store->type);
@@ -312,6 +336,30 @@ static const Reason *match_value(const Subject *subject, Copy *copy)
         return refusal(subject->arena, REASON_NOT_A_COPY, NULL, NULL, "left alone: '%s' is converted to '%s'",
                        (cast->kind == TERM_CAST ? cast->a : cast)->type->spelling, store->type->spelling);
     return refusal(subject->arena, REASON_NOT_A_COPY, NULL, NULL, "left alone: the value is computed, not copied");
+}
+
+typedef struct {
+    const Stmt *store, *reader;
+} Watch;
+
+static void watch_readers(void *context, const Hazard *hazard)
+{
+    Watch *watch = context;
+    if (hazard->kind != HAZARD_SHARED)
+        return;
+    const Event *earlier = hazard->earlier.event, *later = hazard->later;
+    const Event *other = earlier->stmt == watch->store ? later : later->stmt == watch->store ? earlier : NULL;
+    watch->reader = other && other->access->reads ? other->stmt : watch->reader;
+}
+
+/* `volatile` matters only to a reader that no block barrier orders against the store. NULL if there is none. */
+static const Stmt *unordered_reader(const Subject *subject, const Stmt *store)
+{
+    const Schedule as_written = schedule_empty(subject->arena, subject->kernel);
+    Watch watch = {.store = store};
+    membar_analyse_races(subject->facts, &subject->aliasing, &as_written, (RaceScope){.is_shared_only = true},
+                         watch_readers, &watch);
+    return watch.reader;
 }
 
 static const Reason *match_copy(const Subject *subject, Copy *copy)
@@ -323,8 +371,10 @@ static const Reason *match_copy(const Subject *subject, Copy *copy)
     const Reason *reason = match_value(subject, copy);
     if (reason)
         return reason;
-    if (store->is_volatile)
-        return refusal(arena, REASON_VOLATILE, NULL, NULL, "left alone: '%s' is volatile", name_of(copy->tile));
+    const Stmt *reader = store->is_volatile ? unordered_reader(subject, store) : NULL;
+    if (reader)
+        return refusal(arena, REASON_VOLATILE, reader, "here",
+                       "left alone: '%s' is volatile, and is read with no barrier in between", name_of(copy->tile));
     if (access_of(subject, store)->spaces != SPACE_SHARED)
         return refusal(arena, REASON_TARGET_NOT_SHARED, NULL, NULL,
                        "left alone: the destination may not be in shared memory");
@@ -337,6 +387,18 @@ static const Reason *match_copy(const Subject *subject, Copy *copy)
         return refusal(arena, REASON_SIDE_EFFECT, effect, "this one",
                        "left alone: the order of the two sides matters to a side effect");
     copy->can_speculate = arms_are_harmless(subject, copy);
+    match_accessors(subject, copy);
+    return NULL;
+}
+
+/* The variable in local memory that is stored whole, if it is ever assigned a value from outside. */
+static const Variable *hidden_holder(const Subject *subject, const Stmt *store)
+{
+    const Variable *holder = store->value->kind == EXPR_VARIABLE ? store->value->variable : NULL;
+    if (holder && holder->storage == STORAGE_LOCAL)
+        VEC_FOR (stmt, subject->kernel->statements)
+            if (stmt->variable == holder && origins(subject, facts_of(subject->facts, stmt)->result) == FROM_OUTSIDE)
+                return holder;
     return NULL;
 }
 
@@ -351,11 +413,14 @@ Copies match_copies(const Subject *subject)
         VEC_FOR (root, facts->address->roots)
             tile = !tile && variable_is_shared(root) ? root : tile;
         const unsigned from = origins(subject, facts->value);
-        if (!tile || !from || from & FROM_SHARED)
+        const Variable *holder = tile && !from ? hidden_holder(subject, stmt) : NULL;
+        if (!tile || (!from && !holder) || from & FROM_SHARED)
             continue;
         Copy *copy = ARENA_NEW(subject->arena, Copy);
         *copy = (Copy){.store = stmt, .tile = tile};
-        copy->refusal = match_copy(subject, copy);
+        copy->refusal = holder ? refusal(subject->arena, REASON_VALUE_REUSED, NULL, NULL,
+                                         "left alone: the value waits in '%s', whose address is taken", name_of(holder))
+                               : match_copy(subject, copy);
         VEC_PUSH(subject->arena, copies, copy);
     }
     match_carriers(subject, copies);

@@ -13,9 +13,10 @@ typedef struct Choice {
 } Choice;
 
 typedef enum {
-    COPY_AS_WRITTEN, /* the assignment spells out its loads */
-    COPY_INDIRECT,   /* the value passes through temporaries or calls, so the source must be printed */
-    COPY_IN_MACRO,   /* the assignment has no text of its own, so the whole statement must be printed */
+    COPY_AS_WRITTEN,   /* the assignment spells out its loads */
+    COPY_INDIRECT,     /* the value passes through temporaries or calls, so the source must be printed */
+    COPY_IN_MACRO,     /* the assignment is in a macro or a setter, so the whole statement must be printed */
+    COPY_BY_REFERENCE, /* the right side calls accessors, whose copies can return the source instead of its value */
 } CopyForm;
 
 typedef struct {
@@ -29,6 +30,12 @@ typedef struct {
     /* If it is printed: its source statement, and those that only carry the value and go when it is rewritten. */
     const Stmt *statement;
     StmtList carriers;
+    StmtList accessors;             /* the calls that only hand on the loaded value, outermost first */
+    ConstantSet accessor_constants; /* those that could make one of them convert it */
+    bool is_bytewise;               /* the bytes are unchanged but their type is not, or memcpy moves them */
+    ConstantSet constants;          /* for other values of these, the original statement must run */
+    bool keeps_load;                /* the original load stays, for its other uses or for the fallback */
+    const Reason *drawback;         /* why the rewrite is sound but not worth making */
     /* A guarded source and its fill may be evaluated whatever the guard says. */
     bool can_speculate;
 } Copy;

@@ -346,10 +346,14 @@ static const Reason *check_without_barrier(const Subject *subject, const TileLoo
         if (filler->id > match->issued_after->id)
             return refusal(subject->arena, REASON_USED_BEFORE_BARRIER, filler, "this one",
                            "not prefetched: one tile is used before another is filled");
-    STMT_WALK (stmt, subject->kernel, loop)
+    STMT_WALK (stmt, subject->kernel, loop) {
         if (stmt->kind == STMT_BARRIER && !facts_all_reach(subject->facts, stmt))
             return refusal(subject->arena, REASON_NOT_ALL_THREADS, stmt, "this barrier",
                            "not prefetched: only some threads reach a barrier");
+        if (stmt->is_volatile && VEC_HAS(group->fillers, child_holding(loop->body, stmt)))
+            return refusal(subject->arena, REASON_VOLATILE, stmt, "this one",
+                           "not prefetched: no block barrier follows a volatile store");
+    }
     if (!facts_all_reach(subject->facts, loop))
         return refusal(subject->arena, REASON_NOT_ALL_THREADS, NULL, NULL,
                        "not prefetched: only some threads reach the loop");

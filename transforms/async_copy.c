@@ -1,6 +1,7 @@
 #include "transforms/async_copy.h"
 
 #include "analysis/scope.h"
+#include "matchers/accessors.h"
 #include "matchers/carriers.h"
 #include "support/text.h"
 #include "transforms/lines.h"
@@ -156,19 +157,45 @@ static StmtList repeatable_loads(const Subject *subject, const Copy *copy)
     return loads;
 }
 
+/* memcpy's own view of its operands has no text. */
+static const char *bytes_text(Writer *w, const Term *address)
+{
+    const Copy *copy = w->copy;
+    const int64_t own = copy->store->alignment, other = copy->value->load->alignment;
+    while (address->kind == TERM_CAST && address->a->type->kind == TYPE_POINTER)
+        address = address->a;
+    return string_format(w->speller.subject->arena, "copylift::bytes_at<%s, %s>(%s)",
+                         mark_number(w->speller.subject->arena, copy->store->type->size, 0, false),
+                         mark_number(w->speller.subject->arena, own < other ? own : other, 0, false),
+                         spell_value(&w->speller, address));
+}
+
+const char *element_call(Arena *arena, const char *gate, const char *tag)
+{
+    return gate ? string_format(arena, "copylift::copy_async_if(%s, %s", gate, tag)
+                : string_format(arena, "copylift::copy_async(%s", tag);
+}
+
+const char *element_target(Arena *arena, const Copy *copy, const char *text)
+{
+    return copy->store->is_volatile ? string_format(arena, "copylift::without_volatile(%s)", text) : text;
+}
+
 const char *element_text(const Subject *subject, const Copy *copy, const char *gate, const char *tag)
 {
     Writer w = {.speller = {.subject = subject, .at = copy->statement}, .copy = copy};
-    w.call = gate ? string_format(subject->arena, "copylift::copy_async_if(%s, %s", gate, tag)
-                  : string_format(subject->arena, "copylift::copy_async(%s", tag);
+    w.call = element_call(subject->arena, gate, tag);
     if (copy->form != COPY_AS_WRITTEN)
         w.speller.repeatable = repeatable_loads(subject, copy);
     const StmtFacts *facts = facts_of(subject->facts, copy->store);
-    w.target =
-        copy->form == COPY_IN_MACRO ? spell_object(&w.speller, facts->address) : quoted(&w, copy->store->target_span);
-    const char *text = copy->can_speculate ? guarded_text(&w, copy->value)
-                       : can_branch(copy)  ? branches_text(&w, copy->value) + 1
-                                           : choice_text(&w, copy->value);
+    w.target = copy->is_bytewise ? bytes_text(&w, facts->address)
+                                 : element_target(subject->arena, copy,
+                                                  copy->form == COPY_IN_MACRO ? spell_object(&w.speller, facts->address)
+                                                                              : quoted(&w, copy->store->target_span));
+    const char *text = copy->is_bytewise     ? call_text(&w, bytes_text(&w, copy->value->term), NULL)
+                       : copy->can_speculate ? guarded_text(&w, copy->value)
+                       : can_branch(copy)    ? branches_text(&w, copy->value) + 1
+                                             : choice_text(&w, copy->value);
     /* Conditions inside a macro's statement go with its text. */
     const Reach *outside =
         copy->form == COPY_IN_MACRO ? facts_of(subject->facts, copy->statement)->reach : facts->reach;
@@ -180,16 +207,28 @@ const char *element_text(const Subject *subject, const Copy *copy, const char *g
     return w.speller.failed ? NULL : text;
 }
 
+void prefer_accessors(const Subject *subject, Copies copies)
+{
+    VEC_FOR (copy, copies)
+        if (copy->accessors.count && copy->form != COPY_BY_REFERENCE && !element_text(subject, copy, NULL, ""))
+            VEC_FOR (other, copies)
+                if (other->accessors.count && other->accessors.items[0] == copy->accessors.items[0])
+                    copy_go_by_reference(other);
+}
+
 static const Reason *check_element(Plan *plan, const Copy *copy)
 {
     const Type *type = copy->store->type;
     if (type->alignment < NARROWEST_COPY)
         return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL,
                        "left alone: '%s' is too narrow to copy by itself", type->spelling);
+    if (copy->is_bytewise && copy->value->load->alignment < NARROWEST_COPY)
+        return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL,
+                       "left alone: its source may not be aligned to 4 bytes");
     if (printing_may_lose_work(plan->subject, copy))
         return refusal(plan->arena, REASON_NOT_A_COPY, NULL, NULL,
                        "left alone: for other types or constants, a call or a cast on the way may change the value");
-    if (!element_text(plan->subject, copy, NULL, ""))
+    if (copy->form != COPY_BY_REFERENCE && !element_text(plan->subject, copy, NULL, ""))
         return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
                        "left alone: its source cannot be named where it is stored");
     const Access *target = facts_of(plan->subject->facts, copy->store)->accesses.items[0];
@@ -202,6 +241,18 @@ static const Reason *check_element(Plan *plan, const Copy *copy)
 /* Copies that share text go on this rung together or not at all. */
 static const Reason *check_ties(const Plan *plan, const Site *site)
 {
+    const Copy *copy = site->copy;
+    const StmtList chain =
+        copy->form == COPY_BY_REFERENCE ? stores_of_chain(plan->subject, copy->accessors.items[0]) : (StmtList){0};
+    VEC_FOR (store, chain) {
+        const Copy *other = copy_at(plan->instance->copies, store);
+        if (!other || other->form != COPY_BY_REFERENCE)
+            return refusal(plan->arena, REASON_SIDE_EFFECT, store, "this one",
+                           "left alone: its statement makes another store");
+    }
+    VEC_FOR (other, plan->sites)
+        if (other.vetoes[VETO_ASYNC] && !other.copy->refusal && copies_are_tied(copy, other.copy))
+            return other.vetoes[VETO_ASYNC];
     VEC_FOR (other, plan->sites)
         if (other.unit && copies_are_tied(site->copy, other.copy))
             return refusal(plan->arena, REASON_VALUE_REUSED, other.copy->store, "with this copy",
@@ -227,9 +278,13 @@ void choose_elements(Plan *plan)
         if (site->unit || site->vetoes[VETO_ASYNC] || site->copy->is_write_back)
             continue;
         site->rung = RUNG_ELEMENT;
-        plan->constants |= site->lane_constants;
+        plan->constants |= site->lane_constants | site->copy->constants;
         plan->schedule.steps[site->copy->store->id].loads = site->copy->loads;
         VEC_FOR (load, site->copy->loads)
-            plan->schedule.steps[load->id].is_absorbed = true;
+            plan->schedule.steps[load->id].is_absorbed =
+                !site->copy->keeps_load || stmt_contains(site->copy->statement, load);
+        if (site->copy->form == COPY_BY_REFERENCE)
+            VEC_FOR (call, site->copy->accessors)
+                plan->schedule.steps[call->id].gives_source = true;
     }
 }

@@ -86,7 +86,9 @@ static void write_parts(Sheet *sheet, const Stmt *stmt, const Prefetch *prefetch
 {
     const Plan *plan = sheet->writer->plan;
     const Site *site = stmt->kind == STMT_STORE ? plan_site_at(plan, stmt) : NULL;
-    if (site && site->rung == RUNG_ELEMENT && site->copy->form != COPY_IN_MACRO)
+    if (site && site->rung == RUNG_ELEMENT && site->copy->form == COPY_BY_REFERENCE)
+        sheet_write_accessor_copy(sheet, site);
+    else if (site && site->rung == RUNG_ELEMENT && site->copy->form != COPY_IN_MACRO)
         lines_replace(&sheet->page, stmt->span,
                       element_text(plan->subject, site->copy, sheet_gate(sheet, false),
                                    wave_tag_text(plan, site, sheet->writer->pipe)));
@@ -243,7 +245,8 @@ static const char *clashing_macro(const Unit *unit)
         "launch_config", "describe_tensor",    "spilled_stage",  "spilled_bytes",
         "allow_shared",  "launch_kernel",      "by_wave",        "make_word_tile",
         "swizzled",      "xor_rows",           "load_tensors",   "in_planes",
-        "moves_tensors", "wait_tensor_stores", "wave_size",      "static_shared_limit"};
+        "moves_tensors", "wait_tensor_stores", "wave_size",      "static_shared_limit",
+        "bytes_at",      "without_volatile"};
     for (size_t i = 0; i < COUNT_OF(spelled); i++)
         if (unit_has_macro(unit, spelled[i]))
             return spelled[i];

@@ -76,7 +76,8 @@ static void print_facts(FILE *stream, const Instance *instance)
 
 static void print_matches(FILE *stream, const Instance *instance)
 {
-    static const char *const forms[] = {"as written", "through temporaries or calls", "in a macro"};
+    static const char *const forms[] = {"as written", "through temporaries or calls", "in a macro or a setter",
+                                        "by reference"};
     fprintf(stream, "matches in %s\n", instance->subject.kernel->name);
     VEC_FOR (copy, instance->copies) {
         const Stmt *loop = tile_loop_around(&instance->subject, copy);

@@ -45,9 +45,28 @@ Site *plan_site_at(const Plan *plan, const Stmt *stmt)
     return found;
 }
 
+/* Only the kernel's own text can name its parameters. */
+static bool can_test_parameters(const Plan *plan)
+{
+    VEC_FOR (site, plan->sites)
+        if (!site.vetoes[VETO_ASYNC] && (site.copy->statement ? site.copy->statement : site.copy->store)->call)
+            return false;
+    return true;
+}
+
+static bool parts_by_provisos(Plan *plan, OverlapQuery query)
+{
+    if (!query.first->writes || !query.second->writes || !can_test_parameters(plan))
+        return false;
+    const Provisos needed = oracle_find_provisos(plan->oracle, query);
+    VEC_FOR (proviso, needed)
+        provisos_add(plan->arena, &plan->provisos, proviso);
+    return needed.count > 0;
+}
+
 bool plan_may_overlap(Plan *plan, OverlapQuery query)
 {
-    if (oracle_overlap(plan->oracle, query) != OVERLAP_NEVER)
+    if (oracle_overlap(plan->oracle, query) != OVERLAP_NEVER && !parts_by_provisos(plan, query))
         return true;
     const Facts *facts = plan->subject->facts;
     plan->constants |= access_constants(facts, query.first) | access_constants(facts, query.second);
@@ -57,7 +76,7 @@ bool plan_may_overlap(Plan *plan, OverlapQuery query)
 static void choose_rungs(Plan *plan)
 {
     plan->map_count = 0;
-    plan->transfers.count = plan->units.count = plan->pipelines.count = 0;
+    plan->provisos.count = plan->transfers.count = plan->units.count = plan->pipelines.count = 0;
     plan->stages = plan->barriers_inserted = plan->barriers_removed = 0;
     plan->dynamic_limit = plan->spilled_stage_bytes = plan->engine_room = plan->large_static_bytes = 0;
     plan->constants = plan->premises.shape_constants | plan->subject->kernel->template_constants;

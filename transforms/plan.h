@@ -80,6 +80,7 @@ typedef struct {
     Algebra algebra;
     Schedule schedule;
     ConstantSet constants; /* that the proofs rest on */
+    Provisos provisos;     /* likewise */
     int barriers_inserted, barriers_removed;
 } Plan;
 
@@ -90,7 +91,7 @@ bool plan_veto(Plan *plan, Site *site, Veto veto, const Reason *reason);
 void plan_veto_pipeline(Plan *plan, const Ring *ring, const Reason *reason);
 /* The site whose copy, or whose tile unit, holds the statement. NULL if there is none. */
 Site *plan_site_at(const Plan *plan, const Stmt *stmt);
-/* False only with a proof, whose constants are added to the plan's. */
+/* False only with a proof, whose constants and provisos are added to the plan's. */
 bool plan_may_overlap(Plan *plan, OverlapQuery query);
 /* True if the original entry runs one stage, and a second entry runs the plan's. */
 bool plan_stages_by_entry(const Plan *plan);

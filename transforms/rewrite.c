@@ -3,6 +3,7 @@
 #include "checker/check.h"
 #include "support/text.h"
 #include "transforms/assemble.h"
+#include "transforms/async_copy.h"
 #include "transforms/dump.h"
 #include "transforms/merge.h"
 #include "transforms/tile.h"
@@ -140,6 +141,7 @@ static Instance *instance_new(Arena *arena, const RewriteOptions *options, Famil
             VEC_PUSH(arena, aliasing.siblings, other.kernel);
     instance->subject = (Subject){arena, member.unit, member.kernel, facts, aliasing};
     instance->copies = match_copies(&instance->subject);
+    prefer_accessors(&instance->subject, instance->copies);
     if (options_want_transfers(options))
         match_write_backs(&instance->subject, &instance->copies);
     return instance;
@@ -174,7 +176,9 @@ static CopyReport report_site(const Attempt *attempt, const Site *site)
 {
     const Plan *plan = &attempt->plan;
     const Type *type = site->copy->store->type;
-    CopyReport report = {.span = site->copy->store->span,
+    const Stmt *statement = site->copy->statement;
+    const bool is_in_setter = statement && statement->call != site->copy->store->call;
+    CopyReport report = {.span = is_in_setter ? statement->span : site->copy->store->span,
                          .tile = name_of(site->copy->tile),
                          .stages = 1,
                          .is_store = site->copy->is_write_back};

@@ -13,7 +13,7 @@ typedef struct {
     Plan *plan;
     Drafts *drafts;
     Names names;
-    const char *proved, *lifted, *stages, *row, *column;
+    const char *proved, *lifted, *stages, *row, *column, *source;
     const char **stage_names; /* by variable id */
     const char *pipe;         /* of the pipeline being written */
     const char *engine, **map_names;
@@ -49,6 +49,8 @@ void sheet_finish(Sheet *sheet, const Stmt *body, const char *entry_stages);
 /* `prefetch` is that of the pipelined loop around the statement, if there is one. */
 void sheet_write_statement(Sheet *sheet, const Stmt *stmt, const Prefetch *prefetch);
 void sheet_write_call(Sheet *sheet, const Stmt *call);
+/* The assignment of a COPY_BY_REFERENCE, around the text of its call. */
+void sheet_write_accessor_copy(Sheet *sheet, const Site *site);
 void sheet_write_tiles(Sheet *sheet, const Stmt *first);
 /* Replaces a macro's use by its copies. False if the statement is no such use. */
 bool sheet_write_macro_copies(Sheet *sheet, const Stmt *stmt);

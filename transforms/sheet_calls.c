@@ -1,8 +1,11 @@
 /* Calls of helpers and lambdas whose text changes. */
 #include "transforms/sheet.h"
 
+#include "matchers/accessors.h"
 #include "support/text.h"
+#include "transforms/async_copy.h"
 #include "transforms/gate.h"
+#include "transforms/wave.h"
 
 #include <string.h>
 
@@ -13,6 +16,13 @@ static const char *gate_list(const Sheet *callee, const char *proved_type, const
     return callee->uses_stages
                ? string_format(w->plan->arena, "%s%s%s%s", proved, *proved ? ", " : "", stages_type, w->stages)
                : proved;
+}
+
+/* A member of a class that depends on a template argument is taken for a template only if the call says so. */
+static bool names_member(Span name)
+{
+    const char *end = name.file->bytes + name.begin;
+    return name.begin >= 3 && (end[-1] == '.' || !strncmp(end - 2, "->", 2) || !strncmp(end - 3, ">::", 3));
 }
 
 static void pass_gate(Sheet *caller, Sheet *callee)
@@ -29,6 +39,8 @@ static void pass_gate(Sheet *caller, Sheet *callee)
                      string_format(arena, "template <%s> ", parameters));
     const char *after = name.file->bytes + name.end;
     after += strspn(after, " \t\r\n");
+    if (*after != '<' && names_member(name))
+        sheet_insert(caller, name.file, name.begin, "template ");
     if (*after == '<')
         sheet_insert(caller, name.file, (unsigned)(after + 1 - name.file->bytes),
                      string_format(arena, "%s%s", arguments, after[1 + strspn(after + 1, " ")] == '>' ? "" : ", "));
@@ -104,7 +116,8 @@ void sheet_write_call(Sheet *sheet, const Stmt *call)
     Arena *arena = sheet->page.arena;
     const Function *function = call->function;
     sheet_write_statement(sheet, call->head, NULL);
-    if (!changes_within(sheet, call->body))
+    const bool gives_source = sheet_step(sheet, call)->gives_source;
+    if (!gives_source && !changes_within(sheet, call->body))
         return;
     if (!plan_can_edit(writer->plan, function) || (!function->is_lambda && !can_redirect(writer->plan, call))) {
         writer_give_up(writer, call,
@@ -113,6 +126,8 @@ void sheet_write_call(Sheet *sheet, const Stmt *call)
         return;
     }
     Sheet callee = {.writer = writer, .call = call, .function = function, .page = page_new(arena, function)};
+    if (gives_source)
+        sheet_insert(&callee, function->span.file, function->name_span.begin, "const &");
     sheet_write_statement(&callee, call->body, NULL);
     if (function->is_lambda) {
         write_lambda(sheet, &callee);
@@ -127,5 +142,55 @@ void sheet_write_call(Sheet *sheet, const Stmt *call)
         sheet->uses_proved |= callee.uses_proved;
         sheet->uses_stages |= callee.uses_stages;
     }
-    VEC_PUSH(arena, writer->drafts->drafts, (Draft){function, call, callee.page.edits, is_passed});
+    VEC_PUSH(arena, writer->drafts->drafts, (Draft){function, call, callee.page.edits, is_passed || gives_source});
+}
+
+static const char *accessor_call_text(Sheet *sheet, const Site *site)
+{
+    const Plan *plan = sheet->writer->plan;
+    const Span target = chain_target(plan->subject, site->copy->accessors.items[0], site->copy->store);
+    const char *text = lines_lift(plan->arena, span_text(plan->arena, target), lines_indentation(plan->arena, target));
+    const char *gate = site->copy->constants ? NULL : sheet_gate(sheet, false);
+    return string_format(plan->arena, "%s%s, ",
+                         element_call(plan->arena, gate, wave_tag_text(plan, site, sheet->writer->pipe)),
+                         element_target(plan->arena, site->copy, text));
+}
+
+/* The call keeps its place, since it has edits of its own. */
+void sheet_write_accessor_copy(Sheet *sheet, const Site *site)
+{
+    Writer *writer = sheet->writer;
+    Arena *arena = writer->plan->arena;
+    const Stmt *call = site->copy->accessors.items[0], *statement = site->copy->statement;
+    const StmtList stores = stores_of_chain(writer->plan->subject, call);
+    if (site->copy->store != VEC_LAST(stores))
+        return;
+    const char *indentation = lines_indentation(arena, statement->span);
+    const bool has_fallback = site->copy->constants, has_braces = has_fallback || stores.count > 1;
+    const bool may_dangle = has_fallback && lines_need_braces(statement);
+    Text before = {.arena = arena}, after = {.arena = arena};
+    if (has_fallback)
+        text_addf(&before, "%sif (%s) ", may_dangle ? "{ " : "", sheet_gate(sheet, true));
+    text_add(&before, has_braces ? "{\n\t" : "");
+    if (stores.count == 1) {
+        text_add(&before, accessor_call_text(sheet, site));
+        text_add(&after, ")");
+    } else {
+        writer->source = writer->source ? writer->source : names_claim(&writer->names, "source");
+        text_addf(&before, "const auto &%s = ", writer->source);
+        VEC_FOR (store, stores)
+            text_addf(&after, ";\n\t%s%s)", accessor_call_text(sheet, plan_site_at(writer->plan, store)),
+                      writer->source);
+    }
+    text_add(&after, has_braces ? ";\n}" : ";");
+    if (has_fallback)
+        text_addf(&after, " else {\n\t%s\n}%s",
+                  lines_indented(arena, lines_lift(arena, span_text(arena, statement->span), indentation)),
+                  may_dangle ? " }" : "");
+    VEC_PUSH(arena, sheet->page.edits,
+             (Edit){{call->span.file, statement->span.begin, call->span.begin, true},
+                    lines_format(&sheet->page, text_string(&before), indentation)});
+    VEC_PUSH(arena, sheet->page.edits,
+             (Edit){{call->span.file, call->span.end, statement->span.end, true},
+                    lines_format(&sheet->page, text_string(&after), indentation)});
 }

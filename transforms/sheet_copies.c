@@ -16,16 +16,34 @@ bool plan_drops(const Plan *plan, const Stmt *stmt)
     return false;
 }
 
+static bool is_printed_at(const Site *site, const Stmt *stmt)
+{
+    return site->rung == RUNG_ELEMENT && site->copy->form == COPY_IN_MACRO && site->copy->statement == stmt;
+}
+
 bool sheet_write_macro_copies(Sheet *sheet, const Stmt *stmt)
 {
     const Plan *plan = sheet->writer->plan;
     Text text = {.arena = plan->arena};
     int count = 0;
+    /* A copy of bytes is printed for this build's types, so any other runs the original. */
+    const char *fallback_gate = NULL;
     VEC_FOR (site, plan->sites)
-        if (site.rung == RUNG_ELEMENT && site.copy->form == COPY_IN_MACRO && site.copy->statement == stmt)
+        if (is_printed_at(&site, stmt) && site.copy->is_bytewise)
+            fallback_gate = sheet_gate(sheet, !stmt_contains(stmt, site.copy->value->load));
+    VEC_FOR (site, plan->sites)
+        if (is_printed_at(&site, stmt))
             text_addf(&text, "%s%s;", count++ ? "\n" : "",
-                      element_text(plan->subject, site.copy, sheet_gate(sheet, false),
+                      element_text(plan->subject, site.copy, fallback_gate ? NULL : sheet_gate(sheet, false),
                                    wave_tag_text(plan, &site, sheet->writer->pipe)));
+    if (fallback_gate) {
+        const char *copies = lines_indented(plan->arena, text.bytes);
+        const char *original =
+            lines_lift(plan->arena, span_text(plan->arena, stmt->span), lines_indentation(plan->arena, stmt->span));
+        text = (Text){.arena = plan->arena};
+        text_addf(&text, "if (%s) {\n\t%s\n} else {\n\t%s\n}", fallback_gate, copies,
+                  lines_indented(plan->arena, original));
+    }
     if (count)
         lines_replace(&sheet->page, stmt->span,
                       lines_need_braces(stmt) ? string_format(plan->arena, "{ %s }", text.bytes) : text.bytes);

@@ -16,7 +16,7 @@ static bool tests_shape(const Plan *plan)
 const char *sheet_gate(Sheet *sheet, bool is_needed)
 {
     const Plan *plan = sheet->writer->plan;
-    if (tests_shape(plan)) {
+    if (tests_shape(plan) || plan->provisos.count) {
         sheet->uses_lifted = true;
         return sheet->writer->lifted;
     }
@@ -42,6 +42,28 @@ static const char *shape_test(const Sheet *sheet)
                   size[d] ? mark_number(plan->arena, size[d], plan->constants, false) : "copylift::any_size");
     return string_format(plan->arena, "copylift::block_is(%s%s%s)", has_map ? sheet->writer->map_names[0] : "",
                          has_map ? ", " : "", text_string(&text));
+}
+
+static const char *proviso_test(const Plan *plan, Proviso proviso)
+{
+    const char *name = proviso.parameter->variable->name;
+    if (proviso.divisor)
+        return string_format(plan->arena, "%s %% %s == 0", name,
+                             mark_number(plan->arena, proviso.divisor, plan->constants, true));
+    return string_format(plan->arena, proviso.parameter->type->is_signed ? "%s >= int(blockDim.x)" : "%s >= blockDim.x",
+                         name);
+}
+
+static const char *run_time_test(const Sheet *sheet)
+{
+    const Plan *plan = sheet->writer->plan;
+    Text text = {.arena = plan->arena};
+    text_add(&text, plan->constants ? sheet->writer->proved : "");
+    if (tests_shape(plan))
+        text_addf(&text, "%s%s", text.length ? " && " : "", shape_test(sheet));
+    VEC_FOR (proviso, plan->provisos)
+        text_addf(&text, "%s%s", text.length ? " && " : "", proviso_test(plan, proviso));
+    return text_string(&text);
 }
 
 bool sheet_inherits_gate(const Sheet *sheet)
@@ -82,8 +104,7 @@ static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stage
             text_addf(&text, "constexpr int %s = %s ? %s : 1;\n", w->stages, stages_test(w), count);
     }
     if (sheet->uses_lifted)
-        text_addf(&text, "const bool %s = %s%s%s;\n", w->lifted, plan->constants ? w->proved : "",
-                  plan->constants ? " && " : "", shape_test(sheet));
+        text_addf(&text, "const bool %s = %s;\n", w->lifted, run_time_test(sheet));
     if (plan->transfers.count && !sheet->call)
         text_addf(&text, "%s\n", engine_declaration(sheet, sheet_gate(sheet, true)));
     if (!text.length && !waves_trust_launches(sheet))

@@ -17,6 +17,11 @@ Site steered_site(const Plan *plan, const Copy *copy)
 {
     Site site = {.copy = copy, .vetoes = {[VETO_ASYNC] = copy->refusal}};
     const Rung rung = copy->refusal ? RUNG_NONE : requested_rung(plan, &site);
+    if (!copy->refusal && !rung && !plan->options->all)
+        site.vetoes[VETO_ASYNC] = copy->drawback;
+    if (!copy->refusal && (copy->is_bytewise || copy->store->is_volatile))
+        site.vetoes[VETO_TILE] = refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL, "not dealt among the threads: %s",
+                                         copy->is_bytewise ? "it is a copy of bytes" : "the tile is volatile");
     if (rung == RUNG_ELEMENT)
         site.vetoes[VETO_TILE] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
                                          "not copied 16 bytes at a time: the element rung was asked for");

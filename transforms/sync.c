@@ -58,10 +58,19 @@ static const Stmt *wait_place(const Stmt *copy, const Stmt *target)
     return place;
 }
 
+/* True if the statement's own text goes, and with it all that would be put inside. */
+static bool is_replaced(const Plan *plan, const Stmt *stmt)
+{
+    VEC_FOR (site, plan->sites)
+        if (site.rung == RUNG_ELEMENT && (site.copy->statement == stmt || VEC_HAS(site.copy->carriers, stmt)))
+            return true;
+    return step_of(plan, stmt)->is_redealt;
+}
+
 static bool can_wait_before(const Plan *plan, const Stmt *place)
 {
     for (const Stmt *stmt = place; stmt; stmt = stmt->parent)
-        if (step_of(plan, stmt)->is_moved || (stmt != place && step_of(plan, stmt)->is_redealt))
+        if (step_of(plan, stmt)->is_moved || (stmt != place && is_replaced(plan, stmt)))
             return false;
     return place && lines_can_surround(place);
 }

@@ -232,10 +232,12 @@ bool is_self_contained(const Facts *facts, const Stmt *stmt)
 {
     STMT_WALK (inner, facts->kernel, stmt) {
         const bool jumps = inner->kind == STMT_BREAK || inner->kind == STMT_CONTINUE || inner->kind == STMT_RETURN;
+        const Accesses accesses = facts_of(facts, inner)->accesses;
+        const bool fills_tile = inner->kind == STMT_STORE && accesses.count && access_shared_object(accesses.items[0]);
         if ((jumps && !stmt_contains(stmt, inner->target)) ||
-            (inner->gives_result && !stmt_contains(stmt, inner->call)) || inner->is_volatile || inner->is_configured ||
-            inner->kind == STMT_ATOMIC || inner->kind == STMT_BARRIER || inner->kind == STMT_OPAQUE ||
-            inner->kind == STMT_ASYNC)
+            (inner->gives_result && !stmt_contains(stmt, inner->call)) || (inner->is_volatile && !fills_tile) ||
+            inner->is_configured || inner->kind == STMT_ATOMIC || inner->kind == STMT_BARRIER ||
+            inner->kind == STMT_OPAQUE || inner->kind == STMT_ASYNC)
             return false;
     }
     return true;

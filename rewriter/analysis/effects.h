@@ -29,7 +29,8 @@ Effects effects_of(Arena *arena, const Facts *facts, const Stmt *stmt);
 /* The variables whose values after `stmt` may be read, other than by the statements of `ignored`. */
 VariableSet live_after(Arena *arena, const Facts *facts, const Stmt *stmt, StmtList ignored);
 
-/* True if nothing beneath `stmt` does more than load, store, assign and jump within it. */
+/* True if nothing beneath `stmt` does more than load, store, assign and jump within it. Only its stores to
+ * shared memory may be volatile. */
 bool is_self_contained(const Facts *facts, const Stmt *stmt);
 /* True if the variable is declared at or beneath `stmt`, in a call that it makes, or is a temporary. */
 bool is_declared_within(const Stmt *stmt, const Variable *variable);

@@ -91,10 +91,11 @@ static void add_accesses(Facts *facts, const Stmt *stmt, const Handed *handed)
     }
 }
 
-static const Facts *gather_with(Arena *arena, const Kernel *kernel, bool is_as_built, Variables fixed)
+static const Facts *gather_with(Arena *arena, const Kernel *kernel, bool is_as_built, Variables fixed, Terms restored)
 {
     Facts *facts = ARENA_NEW(arena, Facts);
     facts->fixed = fixed;
+    facts->restored = restored;
     facts->kernel = kernel;
     facts->is_as_built = is_as_built;
     facts->pool = ARENA_NEW(arena, TermPool);
@@ -126,12 +127,18 @@ static bool may_be_written(const Facts *facts, const Variable *variable)
 
 static const Facts *gather(Arena *arena, const Kernel *kernel, bool is_as_built)
 {
-    const Facts *facts = gather_with(arena, kernel, is_as_built, (Variables){0});
+    const Facts *facts = gather_with(arena, kernel, is_as_built, (Variables){0}, (Terms){0});
+    if (!facts)
+        return NULL;
+    Terms restored = {0};
+    VEC_FOR (term, facts->pool->terms)
+        if (term->kind == TERM_CARRIED && term->variable && term_equal(term->next, term->a))
+            VEC_PUSH(arena, restored, term);
     Variables fixed = {0};
     VEC_FOR (parameter, kernel->parameters)
-        if (facts && parameter->storage == STORAGE_LOCAL && !may_be_written(facts, parameter))
+        if (parameter->storage == STORAGE_LOCAL && !may_be_written(facts, parameter))
             VEC_PUSH(arena, fixed, parameter);
-    return fixed.count ? gather_with(arena, kernel, is_as_built, fixed) : facts;
+    return fixed.count || restored.count ? gather_with(arena, kernel, is_as_built, fixed, restored) : facts;
 }
 
 const Facts *facts_gather(Arena *arena, const Kernel *kernel)

@@ -50,6 +50,8 @@ typedef struct {
     StmtFacts *statements; /* by id */
     Variables escaped;     /* objects and parameters whose address is stored, or seen by opaque code */
     Variables fixed;       /* kernel parameters in local memory that nothing writes, such as records with arrays */
+    /* From an earlier walk: the carried values that each trip sets back to what they were before the loop. */
+    Terms restored;
     bool is_as_built;
 } Facts;
 

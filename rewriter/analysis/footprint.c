@@ -58,10 +58,11 @@ static bool survey_loop(Survey *s, size_t depth)
     const size_t base = s->point.bindings.count;
     bool is_complete = true;
     int64_t goes_on = 1;
+    const bool is_endless = !known->condition || (term_constant(known->condition, &goes_on) && goes_on);
+    goes_on = 1;
     for (int trip = 0; goes_on && is_complete; trip++) {
         point_bind_trip(s->facts, &s->point, loop, base, trip == 0);
-        if (!(known->loop & s->relevant) || !known->condition ||
-            !point_evaluate(&s->point, known->condition, &goes_on)) {
+        if (!(known->loop & s->relevant) || is_endless || !point_evaluate(&s->point, known->condition, &goes_on)) {
             s->point.bindings.count = base;
             s->place.trips[depth] = ANY_TRIP;
             return survey_loops(s, depth + 1);

@@ -61,17 +61,33 @@ static void guess_from_comparisons(Arena *arena, const Facts *facts, Launches *l
     guess(arena, launches, shape);
 }
 
-/* A counter that starts at a thread index steps by the block's size. */
+static const Term *uncast(const Term *term)
+{
+    while (term->kind == TERM_NAMED || term->kind == TERM_CAST)
+        term = term->a;
+    return term;
+}
+
+static void take_stride(const Term *index, const Term *counter, Shape *shape)
+{
+    if (counter->kind == TERM_CARRIED && counter->step && index->kind == TERM_BUILTIN &&
+        index->builtin <= BUILTIN_THREAD_Z && !shape->size[index->builtin])
+        term_constant(counter->step, &shape->size[index->builtin]);
+}
+
+/* A counter that starts at a thread index steps by the block's size. So does one that is added to it, unless it
+ * counts in ones. */
 static Shape shape_from_strides(const Facts *facts, Shape shape)
 {
+    VEC_FOR (term, facts->pool->terms)
+        if (term->kind == TERM_CARRIED)
+            take_stride(uncast(term->a), term, &shape);
     VEC_FOR (term, facts->pool->terms) {
-        if (term->kind != TERM_CARRIED || !term->step)
-            continue;
-        const Term *first = term->a;
-        while (first->kind == TERM_NAMED || first->kind == TERM_CAST)
-            first = first->a;
-        if (first->kind == TERM_BUILTIN && first->builtin <= BUILTIN_THREAD_Z && !shape.size[first->builtin])
-            term_constant(term->step, &shape.size[first->builtin]);
+        for (int side = 0; side < 2 && term->kind == TERM_BINARY && term->op == OP_ADD; side++) {
+            const Term *counter = uncast(side ? term->a : term->b);
+            if (counter->step && !term_is_literal(uncast(counter->step), 1))
+                take_stride(uncast(side ? term->b : term->a), counter, &shape);
+        }
     }
     return shape;
 }
@@ -88,11 +104,34 @@ static void guess_from_strides(Arena *arena, const Facts *facts, Launches *launc
     guess(arena, launches, shape_from_strides(facts, launches->flat));
 }
 
-/* Most tiles have one element for each thread. */
-static void guess_from_tiles(Arena *arena, const Kernel *kernel, Launches *launches)
+/* The width of a halo: the constant that is added to a thread index. 0 if none is. */
+static int64_t halo_of(const Facts *facts, Builtin axis)
+{
+    int64_t width = 0;
+    VEC_FOR (term, facts->pool->terms)
+        if (!width && term->kind == TERM_BINARY && term->op == OP_ADD && uncast(term->a)->kind == TERM_BUILTIN &&
+            uncast(term->a)->builtin == axis)
+            term_constant(term->b, &width);
+    return width;
+}
+
+static void guess_from_bound(Arena *arena, const Kernel *kernel, Launches *launches)
+{
+    int64_t side = 1;
+    while (side * side < kernel->max_threads)
+        side++;
+    if (launches->flat.size[1] == 1)
+        guess(arena, launches, (Shape){{kernel->max_threads, 1, 1}});
+    else if (side * side == kernel->max_threads)
+        guess(arena, launches, (Shape){{side, side, 1}});
+}
+
+/* Most tiles have one element for each thread, and some a halo around those. */
+static void guess_from_tiles(Arena *arena, const Facts *facts, Launches *launches)
 {
     enum { FEWEST_THREADS = 16 };
-    VEC_FOR (variable, kernel->variables) {
+    const int64_t row_stride = shape_from_strides(facts, launches->flat).size[1];
+    VEC_FOR (variable, facts->kernel->variables) {
         const Type *type = variable->type;
         if (variable->storage != STORAGE_SHARED || type->kind != TYPE_ARRAY || !type->element->size)
             continue;
@@ -102,10 +141,15 @@ static void guess_from_tiles(Arena *arena, const Kernel *kernel, Launches *launc
         const int64_t rows = type->size / row->size, columns = row->size / element->size;
         if (rows * columns < FEWEST_THREADS)
             continue;
-        if (launches->flat.size[1] == 1)
+        if (launches->flat.size[1] == 1) {
             guess(arena, launches, (Shape){{rows * columns, 1, 1}});
-        else if (columns > 1) /* an odd pitch is padding */
+        } else if (columns > 1) { /* an odd pitch is padding */
+            guess(arena, launches, (Shape){{columns & ~(int64_t)1, row_stride < rows ? row_stride : 0, 1}});
             guess(arena, launches, (Shape){{columns & ~(int64_t)1, rows, 1}});
+            guess(arena, launches,
+                  (Shape){{columns - 2 * halo_of(facts, BUILTIN_THREAD_X), rows - 2 * halo_of(facts, BUILTIN_THREAD_Y),
+                           1}});
+        }
     }
 }
 
@@ -145,10 +189,12 @@ Launches launches_of_kernel(Arena *arena, const Facts *facts, bool is_closed, Sh
         guess_from_comparisons(arena, facts, &launches);
     if (!launches.guesses.count)
         guess_from_strides(arena, facts, &launches);
-    if (!launches.guesses.count && launches.flat.size[1] == 1)
-        guess(arena, &launches, (Shape){{kernel->max_threads, 1, 1}});
+    if (!launches.guesses.count && launches.flat.size[1] != 1)
+        guess_from_tiles(arena, facts, &launches);
     if (!launches.guesses.count)
-        guess_from_tiles(arena, kernel, &launches);
+        guess_from_bound(arena, kernel, &launches);
+    if (!launches.guesses.count)
+        guess_from_tiles(arena, facts, &launches);
     return launches;
 }
 

@@ -180,7 +180,7 @@ static bool touches_tile(const Ring *ring, const Access *access)
 
 static bool signals(const Event *event)
 {
-    return !event->access || access_may_signal(event->access);
+    return !event->access || (access_may_signal(event->access) && !event->is_async);
 }
 
 static bool in_global(const Event *event)

@@ -13,6 +13,8 @@ typedef struct {
 struct Answer {
     OverlapQuery query;
     Overlap overlap;
+    bool knows_provisos;
+    Provisos provisos;
 };
 
 struct Oracle {
@@ -100,7 +102,20 @@ static void assume_threads(Encoder *encoder, const Side *first, const Side *seco
     }
 }
 
-static bool solver_refutes(Oracle *oracle, const OverlapQuery *query)
+static void assume_provisos(Encoder *encoder, const Side *side, Provisos provisos)
+{
+    Arithmetic *math = encoder->math;
+    VEC_FOR (proviso, provisos) {
+        Z3_ast value = encode_number(encoder, side, proviso.parameter);
+        if (proviso.divisor)
+            math_assume(math, math_compare_to(math, Z3_mk_mod(math->z3, value, math_constant(math, proviso.divisor)),
+                                              OP_EQ, 0));
+        else
+            math_assume(math, math_compare(math, value, OP_GE, encode_builtin(encoder, side, BUILTIN_BLOCK_DIM_X)));
+    }
+}
+
+static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Provisos provisos)
 {
     Arithmetic *math = &oracle->math;
     if (!arithmetic_begin(math))
@@ -124,6 +139,7 @@ static bool solver_refutes(Oracle *oracle, const OverlapQuery *query)
         math_assume(math, math_compare_to(math, trips, OP_GE, query->distance == DISTANCE_FARTHER ? 2 : 1));
     }
     premises_assume(&encoder, &first, &second, query);
+    assume_provisos(&encoder, &first, provisos);
     return arithmetic_refute(math);
 }
 
@@ -149,10 +165,41 @@ Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
     Overlap overlap = other ? footprints_overlap(first->footprint, other, &query) : OVERLAP_MAYBE;
     if (overlap == OVERLAP_CERTAIN && premises_exist(&query))
         overlap = OVERLAP_MAYBE;
-    if (overlap == OVERLAP_MAYBE && solver_refutes(oracle, &query))
+    if (overlap == OVERLAP_MAYBE && solver_refutes(oracle, &query, (Provisos){0}))
         overlap = OVERLAP_NEVER;
-    VEC_PUSH(oracle->arena, first->answers, (struct Answer){query, overlap});
+    VEC_PUSH(oracle->arena, first->answers, (struct Answer){.query = query, .overlap = overlap});
     return overlap;
+}
+
+/* Tries all that are suggested at once, and then drops those that the proof can do without. */
+static Provisos search_provisos(Oracle *oracle, const OverlapQuery *query)
+{
+    Provisos needed = {0};
+    provisos_suggest(oracle->arena, query->first->address, query->second->address, &needed);
+    if (!needed.count || !solver_refutes(oracle, query, needed))
+        return (Provisos){0};
+    for (size_t i = needed.count; i-- > 0 && needed.count > 1;) {
+        const Proviso dropped = needed.items[i];
+        needed.items[i] = needed.items[--needed.count];
+        if (!solver_refutes(oracle, query, needed))
+            needed.items[needed.count++] = dropped;
+    }
+    return needed;
+}
+
+Provisos oracle_find_provisos(Oracle *oracle, OverlapQuery query)
+{
+    const Record *record = record_of(oracle, query.first);
+    for (size_t i = 0; i < record->answers.count; i++) {
+        struct Answer *answer = &record->answers.items[i];
+        if (!same_query(&answer->query, &query) || answer->overlap != OVERLAP_MAYBE)
+            continue;
+        if (!answer->knows_provisos)
+            answer->provisos = search_provisos(oracle, &query);
+        answer->knows_provisos = true;
+        return answer->provisos;
+    }
+    return (Provisos){0};
 }
 
 /* True if the loop's test, where it holds, also held in all earlier trips. */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/enumerate.h"
+#include "analysis/provisos.h"
 
 typedef enum { OVERLAP_NEVER, OVERLAP_MAYBE, OVERLAP_CERTAIN } Overlap;
 
@@ -35,6 +36,8 @@ typedef struct Oracle Oracle;
 Oracle *oracle_new(Arena *arena, const Facts *facts, Shape shape);
 void oracle_release(Oracle *oracle);
 Overlap oracle_overlap(Oracle *oracle, OverlapQuery query);
+/* For a query whose answer is OVERLAP_MAYBE: provisos under which it is OVERLAP_NEVER. Empty if none were found. */
+Provisos oracle_find_provisos(Oracle *oracle, OverlapQuery query);
 /* False if, in each trip of `loop`, all that `read` reads of the slots that `write` ever fills is filled again in that
  * same trip. The write's address may not depend on the trips of `loop` or of any loop around it. */
 bool oracle_may_read_stale(Oracle *oracle, const Access *read, const Access *write, const Stmt *loop);

@@ -36,11 +36,12 @@ typedef struct {
     bool barrier_before;
     const Ring *starts; /* on its loop: the prologue */
 
-    bool is_moved;    /* runs only in a prefetch */
-    bool is_removed;  /* a barrier */
-    bool is_redealt;  /* any thread may make the accesses beneath it */
-    bool is_absorbed; /* a load that an asynchronous store makes instead */
-    StmtList loads;   /* of a store: if there are any, it is asynchronous */
+    bool is_moved;     /* runs only in a prefetch */
+    bool is_removed;   /* a barrier */
+    bool is_redealt;   /* any thread may make the accesses beneath it */
+    bool is_absorbed;  /* a load that an asynchronous store makes instead */
+    bool gives_source; /* a call that returns the source of such a store, and not its value */
+    StmtList loads;    /* of a store: if there are any, it is asynchronous */
 
     bool is_write_back; /* that store goes from shared to global memory */
 

@@ -54,7 +54,7 @@ struct Term {
     int64_t value;
     const char *text;
     const Stmt *call; /* where `text` is valid */
-    bool is_implicit;
+    bool is_implicit, keeps_bits;
     const Variable *variable;
     const Stmt *stmt;
     const Term *next;

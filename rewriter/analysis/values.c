@@ -1,5 +1,7 @@
 #include "analysis/values.h"
 
+#include "analysis/fields.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +9,8 @@ enum { MAX_LOOP_DEPTH = 62 };
 
 /* One point of the walk. `values` is NULL where no thread arrives. */
 typedef struct {
-    const Term **values; /* by variable id; NULL before the first assignment */
+    /* By variable id, NULL before the first assignment. Then those of Walk.fields, NULL where they are not known. */
+    const Term **values;
     const Reach *reach;
 } State;
 
@@ -25,7 +28,8 @@ typedef struct {
     Facts *facts;
     TermPool *pool;
     Handed *handed;
-    size_t variable_count;
+    Fields fields;
+    size_t variable_count, value_count;
     Frame *frame;
     unsigned depth;
     bool too_deep;
@@ -58,10 +62,10 @@ static State state_copy(const Walk *w, const State *state)
 {
     State copy = {.reach = state->reach};
     if (state->values) {
-        copy.values = (const Term **)malloc((w->variable_count + 1) * sizeof(const Term *));
+        copy.values = (const Term **)malloc((w->value_count + 1) * sizeof(const Term *));
         if (!copy.values)
             abort();
-        memcpy((void *)copy.values, (const void *)state->values, w->variable_count * sizeof(const Term *));
+        memcpy((void *)copy.values, (const void *)state->values, w->value_count * sizeof(const Term *));
     }
     return copy;
 }
@@ -128,8 +132,10 @@ static void state_join(Walk *w, State *state, State *other)
     }
     const Term *mine = reach_beyond(w, state->reach, other->reach);
     const Term *theirs = reach_beyond(w, other->reach, state->reach);
-    for (size_t i = 0; i < w->variable_count; i++)
-        state->values[i] = choose(w, mine, state->values[i], other->values[i]);
+    for (size_t i = 0; i < w->value_count; i++) {
+        const bool is_lost = i >= w->variable_count && (!state->values[i] || !other->values[i]);
+        state->values[i] = is_lost ? NULL : choose(w, mine, state->values[i], other->values[i]);
+    }
     const Reach *common = reach_common(state->reach, other->reach);
     const bool complementary = term_equal(term_not(w->pool, mine), theirs);
     state->reach = complementary ? common : reach_and(w, common, term_binary(w->pool, OP_OR, mine, theirs), NULL);
@@ -219,6 +225,7 @@ static const Term *evaluate(Walk *w, const Expr *expr, const Stmt *stmt, const S
                  .text = expr->text,
                  .call = expr->call,
                  .is_implicit = expr->is_implicit,
+                 .keeps_bits = expr->keeps_bits,
                  .variable = expr->variable,
                  .constants = expr->constants};
     term.a = evaluate(w, expr->a, stmt, state);
@@ -230,13 +237,33 @@ static const Term *evaluate(Walk *w, const Expr *expr, const Stmt *stmt, const S
         term.varies = expr->variable->storage == STORAGE_LOCAL && !has_known_value(w, expr->variable);
     }
     const Term *field = expr->kind == EXPR_EXTRACT ? inserted_field(term.a, term.value, term.type) : NULL;
+    const size_t followed = field_index(w->fields, expr);
+    if (!field && followed < w->fields.count)
+        field = state->values[w->variable_count + followed];
     return field ? named_field(w, &term, field) : term_new(w->pool, term);
+}
+
+static void assign_fields(Walk *w, const Variable *variable, const Term *record, const Stmt *stmt, State *state)
+{
+    for (size_t i = 0; i < w->fields.count; i++) {
+        const Field *field = &w->fields.items[i];
+        if (field->variable != variable || !field_is_changed(field, stmt))
+            continue;
+        /* A record that has grown too large is a summary of what it would have been. */
+        const Term *built = record->kind == TERM_SUMMARY && !record->stmt ? record->inputs.items[0] : record;
+        state->values[w->variable_count + i] =
+            record->kind == TERM_UNDEFINED
+                ? term_new(w->pool, (Term){.kind = TERM_UNDEFINED, .type = field->type, .varies = true})
+                : inserted_field(built, field->offset, field->type);
+    }
 }
 
 static void assign(Walk *w, const Variable *variable, const Term *value, const Stmt *stmt, State *state)
 {
     if (!variable)
         return;
+    if (variable->type->kind == TYPE_RECORD)
+        assign_fields(w, variable, value, stmt, state);
     if (has_known_value(w, variable))
         state->values[variable->id] = value;
     else
@@ -280,7 +307,7 @@ static void jump(Walk *w, StmtKind kind, const Stmt *target, State *state)
         if (kind == STMT_CONTINUE)
             inputs = w->frame->exits;
         state->reach = reach_and(w, frame->entry, summary(w, &condition_type, target, inputs), NULL);
-        for (size_t i = 0; i < w->variable_count; i++)
+        for (size_t i = 0; i < w->value_count; i++)
             if (state->values[i] && state->values[i]->loops & ~open_loops(w))
                 state->values[i] = unknown(w, state->values[i]->type, target);
         w->depth = depth;
@@ -331,6 +358,9 @@ static void carry(Walk *w, const Stmt *loop, const Variable *variable, State *st
     const Term *first = variable ? state->values[variable->id] : NULL;
     if (!first || (first->kind == TERM_CARRIED && first->stmt == loop))
         return;
+    VEC_FOR (restored, w->facts->restored)
+        if (restored->stmt == loop && restored->variable == variable)
+            return;
     Term *term = term_new(w->pool, (Term){.kind = TERM_CARRIED,
                                           .type = variable->type,
                                           .a = first,
@@ -349,6 +379,9 @@ static Placeholders carry_assigned(Walk *w, const Stmt *loop, State *state)
         if (stmt_contains(loop->init, stmt))
             continue;
         carry(w, loop, stmt->variable, state, &carried);
+        for (size_t i = 0; i < w->fields.count; i++)
+            if (field_is_changed(&w->fields.items[i], stmt))
+                state->values[w->variable_count + i] = NULL;
         if (stmt->opaque)
             VEC_FOR (variable, stmt->opaque->clobbers)
                 carry(w, loop, variable, state, &carried);
@@ -378,7 +411,7 @@ static void leave_loop(Walk *w, Frame *frame, const State *before, State *state)
     *state = frame->left;
     if (!state->values)
         return;
-    for (size_t i = 0; i < w->variable_count; i++) {
+    for (size_t i = 0; i < w->value_count; i++) {
         const Term *value = state->values[i];
         if (!value || value == before->values[i])
             continue;
@@ -628,7 +661,9 @@ bool values_walk(Facts *facts, Handed *handed)
 {
     const Kernel *kernel = facts->kernel;
     Walk w = {.facts = facts, .pool = facts->pool, .handed = handed, .variable_count = kernel->variables.count};
-    const State empty = {.values = ARENA_ARRAY(w.pool->arena, const Term *, w.variable_count + 1)};
+    w.fields = fields_read(w.pool->arena, kernel);
+    w.value_count = w.variable_count + w.fields.count;
+    const State empty = {.values = ARENA_ARRAY(w.pool->arena, const Term *, w.value_count + 1)};
     State state = state_copy(&w, &empty);
     VEC_FOR (parameter, kernel->parameters) {
         const Term *passed =

@@ -211,7 +211,7 @@ static void pass_argument(Lowering *l, Frame *callee, Node *parameter, Node *arg
 static bool pass_object(Lowering *l, const Call *call, Frame *frame, const Place *self)
 {
     if (!self && !call->is_method) {
-        if (call->object)
+        if (call->object && node_unwrapped(call->object)->kind != CXCursor_CXXThisExpr)
             lower_effects(l, call->object);
         return true;
     }
@@ -308,6 +308,7 @@ Place inline_call(Lowering *l, const Call *call, const Place *self, Span span)
     const Binding *parameters = frame->bindings;
 
     l->frame = frame;
+    stmt->result_constants = constants_of_result(l, function);
     l->call_depth++;
     stmt->body = lower_body(l, function);
     l->call_depth--;

@@ -56,6 +56,9 @@ static ConstantSet template_argument(Lowering *l, CXCursor instance, unsigned in
     Constant constant = {
         .name = node_name(l->parser, parameter), .scope = frame->function, .decided_by = frame->decided_by};
     constant.declared = name_span(l->parser, parameter->cursor);
+    /* libclang answers for a member template only if it is presented as a plain function. */
+    if (instance.kind == CXCursor_CXXMethod)
+        instance.kind = CXCursor_FunctionDecl;
     const enum CXTemplateArgumentKind kind = clang_Cursor_getTemplateArgumentKind(instance, index);
     if (kind == CXTemplateArgumentKind_Type) {
         const CXType type = clang_Cursor_getTemplateArgumentType(instance, index);
@@ -375,11 +378,29 @@ static const char *qualified_name(Lowering *l, CXCursor declaration)
     }
 }
 
+/* `#ifdef __CUDA_ARCH__` takes its first arm on every device. */
+static bool parts_host_from_device(const File *file, const Conditional *conditional)
+{
+    const Arm *first = &conditional->arms.items[0];
+    return first->is_active && token_is(token_at(&file->tokens, first->directive + 1), "ifdef") &&
+           token_is(token_at(&file->tokens, first->directive + 2), "__CUDA_ARCH__");
+}
+
+static bool is_for_host_only(const File *file, size_t token)
+{
+    VEC_FOR (conditional, file->conditionals)
+        if (parts_host_from_device(file, conditional) && conditional->arms.items[0].end <= token &&
+            token < VEC_LAST(conditional->arms).end)
+            return true;
+    return false;
+}
+
 static bool has_conditional(Lowering *l, Node *node)
 {
     if (node_locate(l->parser, node)->file)
         VEC_FOR (conditional, node->file->conditionals)
-            if (!conditional->is_harmless && node->begin < conditional->begin && conditional->begin < node->end)
+            if (!conditional->is_harmless && node->begin < conditional->begin && conditional->begin < node->end &&
+                !parts_host_from_device(node->file, conditional))
                 return true;
     return false;
 }
@@ -391,6 +412,8 @@ static bool has_hidden_definition(Lowering *l, CXCursor declaration)
         VEC_FOR (place, *places) {
             File *file = editable_file_of(l->parser, place.file);
             const size_t at = file_token_index(l->parser, file, place.begin);
+            if (is_for_host_only(file, at))
+                continue;
             if (token_in(token_at(&file->tokens, at - 1), "struct class union enum }") ||
                 token_in(token_at(&file->tokens, at + 1), "= ; {"))
                 return true;
@@ -470,7 +493,11 @@ static ConstantSet constants_of_type_name(Lowering *l, Node *node)
         return constants | (first && cursor_is_record(first->cursor) && !has_hidden_definition(l, declaration)
                                 ? 0
                                 : constants_behind(l, declaration));
-    return constants | add_constant(l, (Constant){name, type, .declared = name_span(l->parser, declaration)});
+    /* A gate tests a class by its size alone, which does not tell one instantiation from another. */
+    const bool is_instance = type_is_users_record(l->parser, type) &&
+                             clang_Type_getNumTemplateArguments(clang_getCanonicalType(type_in_clang(type))) > 0;
+    return constants | (is_instance ? constants_behind(l, declaration) : 0) |
+           add_constant(l, (Constant){name, type, .declared = name_span(l->parser, declaration)});
 }
 
 /* A template's default arguments, and what an alias template stands for. Its fields count through the layout. */
@@ -526,10 +553,30 @@ static ConstantSet constants_of_name(Lowering *l, Node *node)
         l, declaration.kind == CXCursor_EnumConstantDecl ? clang_getCursorSemanticParent(declaration) : declaration);
 }
 
+/* `__CUDA_ARCH__ >= 200` and its kin tell apart only devices that no toolkit still compiles for. */
+static bool tests_for_retired_device(Lowering *l, Node *node)
+{
+    enum { OLDEST_DEVICE = 350 };
+    if (node->kind != CXCursor_BinaryOperator || node->children.count != 2)
+        return false;
+    const enum CXBinaryOperatorKind op = clang_getCursorBinaryOperatorKind(node->cursor);
+    Node *left = node_locate(l->parser, node->children.items[0]),
+         *right = node_locate(l->parser, node->children.items[1]);
+    int64_t version;
+    return op >= CXBinaryOperator_LT && op <= CXBinaryOperator_NE && left->kind == CXCursor_IntegerLiteral &&
+           left->first_use && string_equal(left->first_use->macros.items[0]->name, "__CUDA_ARCH__") &&
+           right->kind == CXCursor_IntegerLiteral && !right->first_use && node_evaluate(right, &version) &&
+           version < OLDEST_DEVICE;
+}
+
 static ConstantSet constants_in_nodes(Lowering *l, Node *root)
 {
     ConstantSet constants = 0;
     for (Node *node = root; node;) {
+        if (tests_for_retired_device(l, node)) {
+            node = node_after(root, node);
+            continue;
+        }
         const Expr *macro = lower_macro_constant(l, node);
         const bool is_parameter = !macro && is_substituted(l, node);
         if (macro)
@@ -576,6 +623,19 @@ ConstantSet constants_in_type(Lowering *l, Node *node)
                       : NULL;
     if (first && first != node && node_locate(l->parser, node->parent)->file)
         constants |= constants_in_text(l, node->file, node->parent->begin, name_span(l->parser, first->cursor).end);
+    return constants;
+}
+
+ConstantSet constants_of_result(Lowering *l, Node *function)
+{
+    const Function *text = l->frame->function;
+    const unsigned begin = text->template_span.file ? text->template_span.end : text->span.begin;
+    if (!span_editable(text->span) || !text->name_span.exact)
+        return CONSTANT_UNNAMED;
+    ConstantSet constants = constants_in_text(l, node_locate(l->parser, function)->file, begin, text->name_span.begin);
+    VEC_FOR (child, function->children)
+        if (child->kind == CXCursor_TypeRef)
+            constants |= constants_in_nodes(l, child);
     return constants;
 }
 

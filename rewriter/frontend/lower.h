@@ -182,6 +182,8 @@ Place place_as_base(Lowering *l, Place object, const Type *base);
 Expr *place_decay(Lowering *l, Place array);
 /* The same place, whatever is assigned afterwards. */
 Place place_pinned(Lowering *l, Place place, Span span);
+/* The limit that packed records and typedefs set on its alignment; 0 if there is none. */
+int64_t place_alignment(Place place);
 ConstantSet place_type_constants(Place place);
 const Closure *place_closure(Place place);
 
@@ -266,6 +268,11 @@ void drop_idle_amd_waits(Lowering *l);
 bool lower_runtime_call(Lowering *l, const Call *call, Place *result);
 void lower_assembly(Lowering *l, Node *node);
 
+/* ---- byte_copies.c ---- */
+
+/* False, having emitted nothing, unless the call is a memcpy that it can model. */
+bool lower_byte_copy(Lowering *l, const Call *call);
+
 /* ---- statements.c ---- */
 
 /* The body of the current frame's function. */
@@ -316,6 +323,8 @@ Expr *lower_constant(Lowering *l, Node *node);
 ConstantSet constants_in(Lowering *l, Node *node);
 /* Those in the type that a declaration or a cast spells. */
 ConstantSet constants_in_type(Lowering *l, Node *node);
+/* Those in the type that stands before a function's name. */
+ConstantSet constants_of_result(Lowering *l, Node *function);
 ConstantSet constants_of_layout(Lowering *l, const Type *type);
 /* Lists all of the current frame's template parameters. */
 ConstantSet constants_of_template(Lowering *l);

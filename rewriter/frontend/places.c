@@ -252,6 +252,11 @@ Place place_pinned(Lowering *l, Place place, Span span)
     return place;
 }
 
+int64_t place_alignment(Place place)
+{
+    return place.kind == PLACE_MEMORY ? lower_limit(place.alignment, alignment_in_records(place.expr)) : 0;
+}
+
 ConstantSet place_type_constants(Place place)
 {
     return place.kind == PLACE_REGISTER ? place.variable->constants | place.constants : expr_type_constants(place.expr);

@@ -134,13 +134,35 @@ static void note_lambda_use(const Finder *finder, Node *node)
             add_reference(parser, lambda, span);
 }
 
+/* The name of the namespace in which a qualified name finds it directly; NULL if there is none. */
+static const char *own_namespace(Parser *parser, CXCursor declaration)
+{
+    CXCursor parent = clang_getCursorSemanticParent(declaration);
+    while (parent.kind == CXCursor_LinkageSpec || clang_Cursor_isInlineNamespace(parent))
+        parent = clang_getCursorSemanticParent(parent);
+    return parent.kind == CXCursor_Namespace && !clang_Cursor_isAnonymous(parent) ? cursor_name(parser, parent) : NULL;
+}
+
+static bool is_implied_constructor(CXCursor declaration)
+{
+    return clang_CXXConstructor_isDefaultConstructor(declaration) && clang_CXXMethod_isDefaulted(declaration);
+}
+
 static void note_declaration(Parser *parser, CXCursor declaration, const char *name)
 {
     const CXCursor definition = clang_getCursorDefinition(declaration);
     const Span span = name_span(parser, clang_Cursor_isNull(definition) ? declaration : definition);
-    VEC_FOR (described, parser->described)
-        if (string_equal(described.function->name, name) && !span_same(described.function->name_span, span))
+    const char *theirs = own_namespace(parser, declaration);
+    VEC_FOR (described, parser->described) {
+        if (!string_equal(described.function->name, name) || span_same(described.function->name_span, span) ||
+            (is_implied_constructor(declaration) && !clang_CXXConstructor_isDefaultConstructor(described.definition)))
+            continue;
+        const char *mine = own_namespace(parser, described.definition);
+        if (mine && !(theirs && string_equal(mine, theirs)))
+            described.function->distant_from = string_copy(parser->arena, mine);
+        else
             described.function->has_namesake = true;
+    }
 }
 
 static void visit_node(const Finder *finder, Node *node)
@@ -151,6 +173,8 @@ static void visit_node(const Finder *finder, Node *node)
         return;
     if (node->kind == CXCursor_DeclRefExpr && finder->lambdas.count)
         note_lambda_use(finder, node);
+    if (node->kind == CXCursor_UsingDeclaration && own_namespace(finder->parser, node->cursor))
+        note_declaration(finder->parser, node->cursor, cursor_name(finder->parser, node->cursor));
     const CXCursor target = node_referenced(node);
     const char *name = cursor_name(finder->parser, target);
     if (!table_find_name(&finder->names, name) || node->kind == CXCursor_UsingDeclaration ||

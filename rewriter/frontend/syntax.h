@@ -92,6 +92,7 @@ bool use_is_only_pragmas(Parser *parser, const MacroUse *use);
 
 const Type *type_of(Parser *parser, CXType written);
 const Type *node_type(Parser *parser, const Node *node);
+const Type *type_array_of(Parser *parser, const Type *element, int64_t count);
 const Type *type_pointer_to(Parser *parser, const Type *element);
 const Type *type_void(Parser *parser);
 const Type *type_bool(Parser *parser);

@@ -94,10 +94,8 @@ static const char *spelling_of(Parser *parser, CXType type)
     return take_string(parser->scratch, clang_getTypeSpelling(type));
 }
 
-static const Type *array_type(Parser *parser, CXType type)
+const Type *type_array_of(Parser *parser, const Type *element, int64_t count)
 {
-    const Type *element = type_of(parser, clang_getArrayElementType(type));
-    const int64_t count = or_else(clang_getArraySize(type), 0);
     KnownType **slot = slot_for(parser, TYPE_ARRAY, element, count);
     if (*slot)
         return &(*slot)->type;
@@ -228,7 +226,8 @@ const Type *type_of(Parser *parser, CXType written)
         return type_pointer_to(parser, type_void(parser));
     case CXType_ConstantArray:
     case CXType_IncompleteArray:
-        return array_type(parser, type);
+        return type_array_of(parser, type_of(parser, clang_getArrayElementType(type)),
+                             or_else(clang_getArraySize(type), 0));
     case CXType_Record:
     case CXType_Enum:
         return declared_type(parser, type);

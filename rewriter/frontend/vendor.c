@@ -356,6 +356,8 @@ Place lower_vendor_call(Lowering *l, const Call *call, const Place *self)
         return result;
     if ((is_global || is_standard) && lower_arithmetic(l, call, &result))
         return result;
+    if ((is_global || is_standard) && lower_byte_copy(l, call))
+        return place_void(l);
     if (is_standard && word_in(call->name, "move forward as_const") && call->arguments.count == 1)
         return lower_place(l, call->arguments.items[0]);
     if (lower_group_call(l, call, self, &result) || lower_pipeline_call(l, call, self, &result) ||

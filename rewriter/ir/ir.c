@@ -1,5 +1,6 @@
 #include "ir/ir.h"
 
+#include <ctype.h>
 #include <string.h>
 
 static void number(Arena *arena, Kernel *kernel, Stmt *stmt, Stmt *parent)
@@ -48,12 +49,23 @@ const Function *stmt_function(const Kernel *kernel, const Stmt *stmt)
     return stmt->call ? stmt->call->function : kernel->function;
 }
 
+static bool is_qualified_with(Span name, const char *scope)
+{
+    const size_t length = strlen(scope) + 2;
+    if (!name.exact || name.begin <= length)
+        return false;
+    const char *start = name.file->bytes + name.begin - length;
+    return !strncmp(start, scope, length - 2) && !strncmp(start + length - 2, "::", 2) &&
+           !isalnum((unsigned char)start[-1]) && start[-1] != '_';
+}
+
 bool call_may_vary(const Kernel *kernel, const Stmt *call)
 {
     bool is_generic = kernel->template_constants || call->function->template_span.file;
     VEC_FOR (constant, kernel->constants)
         is_generic |= constant.type || constant.scope;
-    return is_generic && call->function->has_namesake;
+    const char *scope = call->function->distant_from;
+    return is_generic && (call->function->has_namesake || (scope && !is_qualified_with(call->callee_span, scope)));
 }
 
 bool type_is_builtin(const Type *type)

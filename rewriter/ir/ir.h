@@ -186,6 +186,7 @@ struct Expr {
     const char *text;
     const Stmt *call;      /* the inlined call in whose function `text` is valid; NULL for the kernel */
     bool is_implicit;      /* a cast that the user did not write, or a literal whose text is one: "((float)1)" */
+    bool keeps_bits;       /* an EXPR_PURE that gives the bytes of `a` another type */
     ConstantSet constants; /* those that this node's own value, type or offset depends on */
 };
 
@@ -282,6 +283,7 @@ struct Stmt {
     int64_t alignment; /* that the access may assume; below the type's in a packed record */
     bool is_volatile;
     bool is_vector_lane;    /* of one of clang's own vectors, so C++ gives it no address */
+    bool is_bytewise;       /* made by memcpy; `type` covers all of its bytes */
     Span pointer_span;      /* a load by __ldg or its kin: the argument */
     Span target_span;       /* a store by plain `=` whose result is unused: the left side */
     const Operand *operand; /* and the right side; NULL for any other store */
@@ -295,7 +297,8 @@ struct Stmt {
 
     /* Calls */
     const Function *function;
-    Span callee_span; /* the function's name in the call */
+    Span callee_span;             /* the function's name in the call */
+    ConstantSet result_constants; /* those that its return type depends on */
 
     /* Barriers. A counting barrier, shuffle or vote reads `value` and gives `variable` its result. */
     BarrierScope scope;
@@ -331,7 +334,9 @@ struct Function {
     /* It has an ordinary name, and a renamed copy may stand right after it: it is not an operator, constructor,
      * specialisation or out-of-line member, and no `extern "C" {}` surrounds it. */
     bool can_be_copied;
-    bool has_namesake;    /* an overload, a specialisation, or a member of another class */
+    bool has_namesake; /* an overload, a specialisation, or a member of another class */
+    /* A namesake in another namespace than this one, which a call that is qualified with it cannot mean. */
+    const char *distant_from;
     VEC(Span) references; /* every place in the unit that names it, declarations aside */
 };
 

@@ -31,7 +31,7 @@ __global__ void entangled(const float *in, const int *indices, float *out)
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} depends on the value [not-a-copy]
     clamped[t] = value > 8 ? value : 0;
     const int index = indices[31 - t];
-    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [value-reused]
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
     kept[t] = index;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
     gathered[t] = fetch(in, index);

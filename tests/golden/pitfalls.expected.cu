@@ -37,8 +37,8 @@ __global__ void entangled(const float *in, const int *indices, float *out)
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} depends on the value [not-a-copy]
     clamped[t] = value > 8 ? value : 0;
     const int index = indices[31 - t];
-    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [value-reused]
-    kept[t] = index;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    copylift::copy_async(kept[t], indices[31 - t]);
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
     copylift::copy_async(gathered[t], in[index]);
     copylift::wait_all();

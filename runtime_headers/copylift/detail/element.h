@@ -266,6 +266,26 @@ COPYLIFT_DEVICE void copy_async_if(bool proved, by_wave lanes, To &to, From *fro
         detail::assign_either(to, from, wanted, fill, 0);
 }
 
+// A volatile destination, where a block barrier lies between the copy and every read.
+template <class Element> COPYLIFT_DEVICE Element &without_volatile(volatile Element &element)
+{
+    return const_cast<Element &>(element);
+}
+
+namespace detail
+{
+template <int Size, int Alignment> struct alignas(Alignment) raw_bytes {
+    unsigned char bytes[Size];
+};
+} // namespace detail
+
+// Either end of a copy of bytes whose types differ, or that memcpy made.
+template <int Size, int Alignment>
+COPYLIFT_DEVICE detail::raw_bytes<Size, Alignment> &bytes_at(const volatile void *first)
+{
+    return *static_cast<detail::raw_bytes<Size, Alignment> *>(const_cast<void *>(first));
+}
+
 // Parts of such conditions.
 template <class First, class Second> __host__ __device__ constexpr bool same_type()
 {

@@ -91,6 +91,8 @@
 #undef Second
 #pragma push_macro("Singles")
 #undef Singles
+#pragma push_macro("Size")
+#undef Size
 #pragma push_macro("Smaller")
 #undef Smaller
 #pragma push_macro("Source")
@@ -221,6 +223,8 @@
 #undef byte
 #pragma push_macro("bytes")
 #undef bytes
+#pragma push_macro("bytes_at")
+#undef bytes_at
 #pragma push_macro("call")
 #undef call
 #pragma push_macro("can_load")
@@ -319,6 +323,8 @@
 #undef each
 #pragma push_macro("elect_one")
 #undef elect_one
+#pragma push_macro("element")
+#undef element
 #pragma push_macro("element_bytes")
 #undef element_bytes
 #pragma push_macro("element_type")
@@ -601,6 +607,8 @@
 #undef range
 #pragma push_macro("rank")
 #undef rank
+#pragma push_macro("raw_bytes")
+#undef raw_bytes
 #pragma push_macro("remainder_of")
 #undef remainder_of
 #pragma push_macro("rest")
@@ -813,6 +821,8 @@
 #undef width
 #pragma push_macro("within")
 #undef within
+#pragma push_macro("without_volatile")
+#undef without_volatile
 #pragma push_macro("won")
 #undef won
 #pragma push_macro("word")

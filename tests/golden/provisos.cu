@@ -1,0 +1,103 @@
+// Copies that are sound only beside a test of the arguments, a barrier after a volatile store, or a second load.
+// RUN: --all
+#include "harness.h"
+
+// With a small `half`, two threads store one value to one slot.
+static __global__ void halves(const float *a, float *out, int half)
+{
+    extern __shared__ float s[];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
+    s[threadIdx.x] = a[threadIdx.x];
+    s[threadIdx.x + half] = a[threadIdx.x + half];
+    __syncthreads();
+    out[threadIdx.x] = s[31 + half - threadIdx.x];
+}
+
+static __global__ void volatile_tiles(const float *a, float *out, int n)
+{
+    volatile __shared__ float s[64];
+    float sum = 0;
+    for (int k = 0; k < n; k += 64) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-{{.*}}]
+        s[threadIdx.x] = k + threadIdx.x < n ? a[k + threadIdx.x] : 1.0f;
+        __syncthreads();
+        sum += s[63 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+static __global__ void volatile_in_a_warp(const float *a, float *out)
+{
+    volatile __shared__ float s[32];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} no barrier in between [volatile]
+    s[threadIdx.x] = a[threadIdx.x];
+    __syncwarp();
+    out[threadIdx.x] = s[31 - threadIdx.x];
+}
+
+static __global__ void reused(const float *a, float *out)
+{
+    __shared__ float s[33];
+    const float mine = a[threadIdx.x];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
+    s[threadIdx.x + 1] = mine;
+    __syncthreads();
+    out[threadIdx.x] = mine - s[32 - threadIdx.x];
+}
+
+static __global__ void reused_and_overwritten(float *a)
+{
+    __shared__ float s[33];
+    const float mine = a[threadIdx.x];
+    a[threadIdx.x] = mine + 1;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [source-may-be-written]
+    s[threadIdx.x + 1] = mine;
+    __syncthreads();
+    a[32 + threadIdx.x] = s[32 - threadIdx.x];
+}
+
+// Each trip sets `slot` back, so the slots are the same every time.
+static __global__ void restored(const float *a, float *out, int trips)
+{
+    __shared__ float s[100];
+    int slot = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < trips; k++) {
+        while (slot < 100) {
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-{{.*}}]
+            s[slot] = a[100 * k + slot];
+            slot += 32;
+        }
+        slot = threadIdx.x;
+        __syncthreads();
+        sum += s[99 - 3 * slot];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// Its launch is unseen, so the block's height is guessed from the stride.
+__global__ void strided_rows(const float *a, float *out)
+{
+    __shared__ float s[16][17];
+    for (int i = 0; i < 16; i += 4)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-{{.*}}]
+        s[threadIdx.y + i][threadIdx.x] = a[(threadIdx.y + i) * 16 + threadIdx.x];
+    __syncthreads();
+    out[threadIdx.y * 16 + threadIdx.x] = s[threadIdx.x][threadIdx.y];
+}
+
+int main()
+{
+    for (int half : {32, 8})
+        halves<<<1, 32, 64 * sizeof(float)>>>(numbers<float>(64), numbers<float>(32), half);
+    volatile_tiles<<<1, 64>>>(numbers<float>(200), numbers<float>(64), 200);
+    volatile_in_a_warp<<<1, 32>>>(numbers<float>(32), numbers<float>(32));
+    reused<<<1, 32>>>(numbers<float>(32), numbers<float>(32));
+    reused_and_overwritten<<<1, 32>>>(numbers<float>(64));
+    restored<<<1, 32>>>(numbers<float>(400), numbers<float>(32), 4);
+    auto *kernel = strided_rows;
+    kernel<<<1, dim3(16, 4)>>>(numbers<float>(256), numbers<float>(64));
+    return finish();
+}

@@ -1,0 +1,154 @@
+// Copies that are sound only beside a test of the arguments, a barrier after a volatile store, or a second load.
+// RUN: --all
+#include "harness.h"
+#include <copylift/async.h>
+
+// With a small `half`, two threads store one value to one slot.
+static __global__ void halves(const float *a, float *out, int half)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    const bool lifted = half >= int(blockDim.x);
+    extern __shared__ float s[];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
+    if (lifted) {
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[c]; }));
+    } else {
+        s[threadIdx.x] = a[threadIdx.x];
+    }
+    copylift::copy_async_if(lifted, s[threadIdx.x + half], a[threadIdx.x + half]);
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[31 + half - threadIdx.x];
+}
+
+static __global__ void volatile_tiles(const float *a, float *out, int n)
+{
+    volatile __shared__ __align__(16) float s_stages[2][64];
+    float sum = 0;
+    copylift::pipeline<2> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-{{.*}}]
+            copylift::copy_async(copylift::without_volatile(s[threadIdx.x]), &a[k + threadIdx.x],
+                k + threadIdx.x < n, 1.0f);
+            k += 64;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < n; k += 64) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum += s[63 - threadIdx.x];
+    }
+    out[threadIdx.x] = sum;
+}
+
+static __global__ void volatile_in_a_warp(const float *a, float *out)
+{
+    volatile __shared__ float s[32];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} no barrier in between [volatile]
+    s[threadIdx.x] = a[threadIdx.x];
+    __syncwarp();
+    out[threadIdx.x] = s[31 - threadIdx.x];
+}
+
+static __global__ void reused(const float *a, float *out)
+{
+    __shared__ float s[33];
+    const float mine = a[threadIdx.x];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
+    copylift::copy_async(s[threadIdx.x + 1], a[threadIdx.x]);
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = mine - s[32 - threadIdx.x];
+}
+
+static __global__ void reused_and_overwritten(float *a)
+{
+    __shared__ float s[33];
+    const float mine = a[threadIdx.x];
+    a[threadIdx.x] = mine + 1;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [source-may-be-written]
+    s[threadIdx.x + 1] = mine;
+    __syncthreads();
+    a[32 + threadIdx.x] = s[32 - threadIdx.x];
+}
+
+// Each trip sets `slot` back, so the slots are the same every time.
+static __global__ void restored(const float *a, float *out, int trips)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float s_stages[3][100];
+    int slot = threadIdx.x;
+    float sum = 0;
+    copylift::pipeline<3> pipe;
+    auto slot_ahead = slot;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &slot = slot_ahead;
+        auto &k = k_ahead;
+        if (k < trips) {
+            auto &s = s_stages[pipe.current_stage()];
+            if (proved) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 100>(&s[0], [&](int, int c) { return &a[100 * k + c]; }));
+            } else {
+                while (slot < 100) {
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-{{.*}}]
+                    s[slot] = a[100 * k + slot];
+                    slot += 32;
+                }
+            }
+            slot = threadIdx.x;
+            k++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < trips; k++) {
+        slot = threadIdx.x;
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum += s[99 - 3 * slot];
+    }
+    out[threadIdx.x] = sum;
+}
+
+// Its launch is unseen, so the block's height is guessed from the stride.
+__global__ void strided_rows(const float *a, float *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(16, 4);
+    __shared__ float s[16][17];
+    for (int i = 0; i < 16; i += 4)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-{{.*}}]
+        copylift::copy_async_if(lifted, s[threadIdx.y + i][threadIdx.x],
+            a[(threadIdx.y + i) * 16 + threadIdx.x]);
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.y * 16 + threadIdx.x] = s[threadIdx.x][threadIdx.y];
+}
+
+int main()
+{
+    for (int half : {32, 8})
+        halves<<<1, 32, 64 * sizeof(float)>>>(numbers<float>(64), numbers<float>(32), half);
+    volatile_tiles<<<1, 64>>>(numbers<float>(200), numbers<float>(64), 200);
+    volatile_in_a_warp<<<1, 32>>>(numbers<float>(32), numbers<float>(32));
+    reused<<<1, 32>>>(numbers<float>(32), numbers<float>(32));
+    reused_and_overwritten<<<1, 32>>>(numbers<float>(64));
+    restored<<<1, 32>>>(numbers<float>(400), numbers<float>(32), 4);
+    auto *kernel = strided_rows;
+    kernel<<<1, dim3(16, 4)>>>(numbers<float>(256), numbers<float>(64));
+    return finish();
+}
