@@ -239,16 +239,42 @@ static const RewriteOptions *options_for(Arena *arena, const RewriteOptions *opt
     return own;
 }
 
+static KernelReport *add_entry(Arena *arena, const Kernel *kernel, Report *report)
+{
+    KernelReport *entry = ARENA_NEW(arena, KernelReport);
+    *entry = (KernelReport){.name = kernel->name, .span = kernel->function->name_span};
+    VEC_PUSH(arena, report->kernels, entry);
+    return entry;
+}
+
+/* A template can have hundreds of instantiations and nothing to say about any. Their facts are then not kept. */
+static bool report_if_idle(Arena *arena, const RewriteOptions *options, Family family, Report *report)
+{
+    bool is_idle = family.count > 1 && !options->dump;
+    for (size_t i = 0; i < family.count && is_idle; i++) {
+        const Member member = family.items[i];
+        Arena scratch = {0};
+        const Instance *instance =
+            check_kernel(&scratch, options, member.kernel) ? NULL : instance_new(&scratch, options, family, member);
+        is_idle = instance && !instance->copies.count &&
+                  !check_definite_hazards(&scratch, options, member.unit, instance->subject.facts, &(KernelReport){0});
+        arena_release(&scratch);
+    }
+    for (size_t i = 0; i < family.count && is_idle; i++)
+        add_entry(arena, family.items[i].kernel, report);
+    return is_idle;
+}
+
 /* Adds a report for each member. The drafts are empty if the family is left alone. */
 static Merged merge_family(Arena *arena, const RewriteOptions *options, Family family, Report *report)
 {
+    if (report_if_idle(arena, options, family, report))
+        return (Merged){0};
     Instances instances = {0};
     VEC(KernelReport *) reports = {0};
     bool is_refused = false;
     VEC_FOR (member, family) {
-        KernelReport *entry = ARENA_NEW(arena, KernelReport);
-        *entry = (KernelReport){.name = member.kernel->name, .span = member.kernel->function->name_span};
-        VEC_PUSH(arena, report->kernels, entry);
+        KernelReport *entry = add_entry(arena, member.kernel, report);
         dump_kernel(options, member.kernel);
         const Reason *reason = check_kernel(arena, options, member.kernel);
         const Instance *instance = reason ? NULL : instance_new(arena, options, family, member);

@@ -55,16 +55,48 @@ static void add_probes(Arena *arena, Project *project, StringSet *instantiated)
     }
 }
 
-static bool accept(LoadedUnit *unit, const Task *task)
+static bool is_known(const Unit *unit, const Kernel *kernel)
 {
-    if (!unit_accept(unit, task)) {
-        VEC_FOR (instance, unit->request.instances) {
-            if (!instance.is_probe) {
-                unit_explain_failure(LEVEL_ERROR, unit, task);
-                return false;
-            }
+    VEC_FOR (known, unit->kernels)
+        if (string_equal(known->symbol, kernel->symbol))
+            return true;
+    return false;
+}
+
+/* The new kernels follow their template's others, or take the place of the bare template. */
+static void graft(Arena *arena, Unit *unit, const Unit *added)
+{
+    const Unit before = *unit;
+    unit->kernels.items = NULL;
+    unit->kernels.count = unit->kernels.capacity = 0;
+    for (size_t i = 0; i < before.kernels.count; i++) {
+        Kernel *old = before.kernels.items[i];
+        const Span name = old->function->name_span;
+        const bool is_last =
+            i + 1 == before.kernels.count || !span_same(before.kernels.items[i + 1]->function->name_span, name);
+        bool keeps_old = true;
+        VEC_PUSH(arena, unit->kernels, old);
+        VEC_FOR (kernel, added->kernels) {
+            if (!is_last || !span_same(kernel->function->name_span, name) || is_known(&before, kernel))
+                continue;
+            unit->kernels.count -= keeps_old && old->problem == KERNEL_NOT_INSTANTIATED;
+            keeps_old = false;
+            VEC_PUSH(arena, unit->kernels, kernel);
         }
+    }
+}
+
+static bool accept(Arena *arena, LoadedUnit *unit, const Task *task)
+{
+    Unit *earlier = unit->parsed.unit;
+    if (unit_accept(unit, task)) {
+        graft(arena, earlier, unit->parsed.unit);
+        unit->parsed.unit = earlier;
+    } else if (unit->request.instances.items[0].is_probe) {
         unit->request.instances.count = 0;
+    } else {
+        unit_explain_failure(LEVEL_ERROR, unit, task);
+        return false;
     }
     VEC_FOR (error, unit->parsed.errors)
         if (error.instance)
@@ -83,12 +115,15 @@ bool instances_add(Arena *arena, const Options *options, Project *project)
     if (options->command == FOR_REWRITE)
         add_probes(arena, project, &instantiated);
     VEC(Task) tasks = {0};
-    for (size_t i = 0; i < project->loaded.count; i++)
-        if (project->loaded.items[i].request.instances.count)
-            VEC_PUSH(arena, tasks, unit_task(&project->loaded.items[i]));
+    for (size_t i = 0; i < project->loaded.count; i++) {
+        LoadedUnit *unit = &project->loaded.items[i];
+        unit->request.earlier = unit->request.instances.count ? unit->parsed.unit : NULL;
+        if (unit->request.earlier)
+            VEC_PUSH(arena, tasks, unit_task(unit));
+    }
     workers_run(arena, tasks.items, tasks.count, options->jobs);
     VEC_FOR (task, tasks)
-        if (!accept((LoadedUnit *)task.input, &task))
+        if (!accept(arena, (LoadedUnit *)task.input, &task))
             return false;
     return true;
 }

@@ -228,6 +228,7 @@ const char *project_find_new_error(Arena *arena, const Options *options, const P
         *again = unit;
         ParseRequest *request = &again->request;
         request->errors_only = true;
+        request->earlier = NULL;
         VEC_FOR (file, unit.parsed.unit->files) {
             const Change *change = changes_find(&changes, file);
             if (change)

@@ -17,6 +17,7 @@
 /* Address space, not memory: only the pages that a task touches exist. */
 #define LARGEST_REGION ((size_t)16 << 30)
 #define SMALLEST_REGION ((size_t)16 << 20)
+#define COPY_STEP ((size_t)4 << 20)
 
 /* The first page of a region; the arena has the rest. */
 typedef struct {
@@ -89,7 +90,12 @@ static bool keep_privately(const Worker *worker, size_t extent)
     void *copy = mmap(NULL, used, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (copy == MAP_FAILED)
         return false;
-    memcpy(copy, worker->region, used);
+    /* Step by step, so that a large result is never held twice. */
+    for (size_t done = 0; done < used; done += COPY_STEP) {
+        const size_t step = used - done < COPY_STEP ? used - done : COPY_STEP;
+        memcpy((char *)copy + done, worker->region + done, step);
+        madvise(worker->region + done, step, MADV_REMOVE);
+    }
     munmap(worker->region, worker->size);
     return mremap(copy, used, used, MREMAP_MAYMOVE | MREMAP_FIXED, worker->region) != MAP_FAILED;
 }

@@ -161,7 +161,7 @@ static Tokens first_tokens(Lowering *l, Node *node)
     const File *file = file_of(l->parser, handle);
     VEC_FOR (token, use->expansion)
         if (token.file == file && token.begin == offset && !token.is_pasted)
-            VEC_PUSH(l->parser->scratch, found, token);
+            VEC_PUSH(&l->parser->passing, found, token);
     return found;
 }
 

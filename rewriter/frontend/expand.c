@@ -3,11 +3,13 @@
  * The result never decides what code means; the tree does that. It decides only whether a span is exact and which
  * named constants a value depends on, and a use that is not understood errs towards neither. */
 #include "frontend/parser.h"
+#include "support/string_set.h"
 
 enum { TOKEN_BUDGET = 100000, DEPTH_LIMIT = 200 };
 
 typedef struct {
     Parser *parser;
+    Arena *arena;
     MacroUse *use;
     size_t budget;
     unsigned depth;
@@ -22,7 +24,7 @@ static void append(Expander *expander, Tokens *tokens, Token token)
 {
     if (expander->budget) {
         expander->budget--;
-        VEC_PUSH(expander->parser->scratch, *tokens, token);
+        VEC_PUSH(expander->arena, *tokens, token);
     } else {
         expander->use->is_understood = false;
     }
@@ -58,7 +60,7 @@ static void take_following_arguments(Expander *expander, Tokens *stack)
 static Arguments pop_arguments(Expander *expander, Tokens *stack, size_t most)
 {
     Arguments arguments = {0};
-    VEC_PUSH(expander->parser->scratch, arguments, (Tokens){0});
+    VEC_PUSH(expander->arena, arguments, (Tokens){0});
     stack->count--;
     for (int depth = 0; stack->count;) {
         const Token token = stack->items[--stack->count];
@@ -66,7 +68,7 @@ static Arguments pop_arguments(Expander *expander, Tokens *stack, size_t most)
         if (depth < 0)
             return arguments;
         if (depth == 0 && token_is(&token, ",") && arguments.count < most)
-            VEC_PUSH(expander->parser->scratch, arguments, (Tokens){0});
+            VEC_PUSH(expander->arena, arguments, (Tokens){0});
         else
             append(expander, &VEC_LAST(arguments), token);
     }
@@ -85,7 +87,7 @@ static const Tokens *argument_named(const Macro *macro, const Arguments *argumen
 
 static void paste(Expander *expander, Token *left, const Token *right, const Origin *origin)
 {
-    const char *text = string_format(expander->parser->scratch, "%s%s", left->text, right->text);
+    const char *text = string_format(expander->arena, "%s%s", left->text, right->text);
     const CXTokenKind kind = left->kind == CXToken_Keyword ? CXToken_Identifier : left->kind;
     *left = (Token){.text = text, .kind = kind, .origin = origin, .is_pasted = true};
 }
@@ -154,8 +156,8 @@ static Tokens expand(Expander *expander, const Tokens *input)
                 pop_arguments(expander, &stack, macro && macro->is_variadic ? macro->parameters.count : SIZE_MAX);
         if (!macro)
             continue;
-        VEC_ADD_ONCE(expander->parser->scratch, expander->use->macros, macro);
-        Origin *origin = ARENA_NEW(expander->parser->scratch, Origin);
+        VEC_ADD_ONCE(expander->arena, expander->use->macros, macro);
+        Origin *origin = ARENA_NEW(expander->arena, Origin);
         *origin = (Origin){macro, token.origin};
         const Tokens replacement = substitute(expander, macro, &arguments, origin);
         push_reversed(expander, &stack, &replacement);
@@ -167,7 +169,8 @@ static Tokens expand(Expander *expander, const Tokens *input)
 void macro_use_expand(Parser *parser, MacroUse *use)
 {
     use->is_understood = true;
-    Expander expander = {parser, use, TOKEN_BUDGET, .following = file_token_index(parser, use->file, use->end)};
+    Expander expander = {parser, parser->scratch, use, TOKEN_BUDGET,
+                         .following = file_token_index(parser, use->file, use->end)};
     Tokens input = {0};
     for (size_t i = file_token_index(parser, use->file, use->begin); i < expander.following; i++) {
         const Token *token = &use->file->tokens.items[i];
@@ -180,7 +183,7 @@ void macro_use_expand(Parser *parser, MacroUse *use)
 Tokens macro_expansion(Parser *parser, const Macro *macro, unsigned order)
 {
     MacroUse use = {.order = order, .is_understood = true};
-    Expander expander = {.parser = parser, .use = &use, .budget = TOKEN_BUDGET};
+    Expander expander = {.parser = parser, .arena = &parser->passing, .use = &use, .budget = TOKEN_BUDGET};
     Token name = {.text = macro->name, .kind = CXToken_Identifier};
     const Tokens expansion = expand(&expander, &(Tokens){.items = &name, .count = 1});
     return use.is_understood ? expansion : (Tokens){0};
@@ -194,10 +197,10 @@ Tokens file_expanded_tokens(Parser *parser, File *file, unsigned begin, unsigned
         const MacroUse *use = file_use_at(file, file->tokens.items[at].begin);
         if (use) {
             VEC_FOR (token, use->expansion)
-                VEC_PUSH(parser->scratch, result, token);
+                VEC_PUSH(&parser->passing, result, token);
             at = file_token_index(parser, file, use->end);
         } else {
-            VEC_PUSH(parser->scratch, result, file->tokens.items[at++]);
+            VEC_PUSH(&parser->passing, result, file->tokens.items[at++]);
         }
     }
     return result;
@@ -211,16 +214,36 @@ void tokens_add_macro_bodies(Parser *parser, Tokens *tokens)
         const Macro *macro = macros_named(parser, tokens->items[i].text);
         if (!macro || table_find_pointer(&seen, macro))
             continue;
-        *table_pointer_slot(parser->scratch, &seen, macro) = &seen;
+        *table_pointer_slot(&parser->passing, &seen, macro) = &seen;
         for (; macro; macro = macro->next) {
             if (!macro->is_users)
                 continue;
-            VEC_PUSH(parser->scratch, *tokens, (Token){.text = ";", .kind = CXToken_Punctuation});
+            VEC_PUSH(&parser->passing, *tokens, (Token){.text = ";", .kind = CXToken_Punctuation});
             VEC_FOR (token, macro_read(parser, macro)->body) {
                 if (argument_named(macro, &none, &token))
                     token = (Token){.text = "0", .kind = CXToken_Literal};
-                VEC_PUSH(parser->scratch, *tokens, token);
+                VEC_PUSH(&parser->passing, *tokens, token);
             }
         }
     }
+}
+
+Strings names_behind_macro(Parser *parser, const Token *name)
+{
+    const Macro *macro = macros_named(parser, name->text);
+    if (!macro)
+        return (Strings){0};
+    Strings **slot = (Strings **)table_pointer_slot(parser->scratch, &parser->macro_names, macro);
+    if (*slot)
+        return **slot;
+    *slot = ARENA_NEW(parser->scratch, Strings);
+    Tokens tokens = {0};
+    StringSet seen = {0};
+    VEC_PUSH(&parser->passing, tokens, *name);
+    tokens_add_macro_bodies(parser, &tokens);
+    for (size_t i = 1; i < tokens.count; i++)
+        if (tokens.items[i].kind == CXToken_Identifier && !token_in(&tokens.items[i - 1], ". -> ::") &&
+            string_set_add(&parser->passing, &seen, tokens.items[i].text))
+            VEC_PUSH(parser->scratch, **slot, tokens.items[i].text);
+    return **slot;
 }

@@ -220,9 +220,12 @@ static void lower_unit(Parser *parser, ParseResult *result)
     references_note_hidden_names(parser);
     VEC(Lowering *) lowered = {0};
     VEC_FOR (definition, survey.kernels) {
-        if (definition.kind == CXCursor_FunctionTemplate && is_instantiated(&survey, definition))
+        if (parser->request->earlier
+                ? !table_find_pointer(&parser->instances, declaration_key(definition))
+                : definition.kind == CXCursor_FunctionTemplate && is_instantiated(&survey, definition))
             continue;
         Lowering *lowering = lower_kernel(parser, definition);
+        arena_release(&parser->passing);
         lowering->kernel->wave_lanes = parser->wave_lanes;
         if (lowering->kernel->problem == KERNEL_HAS_ERRORS)
             quote_error(parser->arena, result, lowering->kernel);
@@ -234,6 +237,7 @@ static void lower_unit(Parser *parser, ParseResult *result)
     VEC_FOR (error, result->errors)
         if (parse_error_is_missing_header(&error))
             allow_for_missing_header(parser, error.span);
+    arena_release(&parser->passing);
 }
 
 bool parser_run_clang(Parser *parser, CXIndex index, const ParseRequest *request, unsigned options)
@@ -326,7 +330,7 @@ static bool parse_with(Arena *arena, const ParseRequest *request, Instantiations
 {
     Arena scratch = {0};
     ParseRequest full = prelude_apply(&scratch, request);
-    Parser parser = {.arena = arena, .scratch = &scratch, .request = &full};
+    Parser parser = {.arena = arena, .scratch = &scratch, .request = &full, .earlier = request->earlier};
     full.instances = *instances;
     instances_add_header(&parser, &full);
     /* Asking for local declarations only is what makes libclang list every instantiated function. */

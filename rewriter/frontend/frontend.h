@@ -37,6 +37,8 @@ typedef struct {
     bool keeps_going;     /* a missing header is an ordinary error */
     bool by_architecture; /* fill in Kernel.by_architecture */
     Instantiations instances;
+    /* With `instances`: the unit as it was parsed without them. Only they are lowered, and its files are shared. */
+    const Unit *earlier;
     const Precompiled *precompiled; /* may be NULL */
 } ParseRequest;
 

@@ -19,7 +19,7 @@ static Tokens code_in(Lowering *l, const Tokens *tokens)
         if (token_in(token, "_Pragma __pragma"))
             i = token_closing(tokens, i + 1);
         else if (!token->in_directive && !token->is_dead)
-            VEC_PUSH(l->parser->scratch, code, *token);
+            VEC_PUSH(&l->parser->passing, code, *token);
     }
     return code;
 }
@@ -318,7 +318,7 @@ static bool is_only_constant(Lowering *l, const Macro *macro)
 {
     Tokens body = {0};
     VEC_FOR (token, macro_read(l->parser, macro)->body)
-        VEC_PUSH(l->parser->scratch, body, token);
+        VEC_PUSH(&l->parser->passing, body, token);
     tokens_add_macro_bodies(l->parser, &body);
     body = code_in(l, &body);
     for (size_t i = 0; i < body.count; i++) {
@@ -370,7 +370,7 @@ static Tokens uses_with_other_meanings(Lowering *l, File *file, Span span)
             found = found || (macro->is_users && has_other_meaning(l, macro));
         size_t at = file_token_index(l->parser, file, use->begin);
         for (; found && at < file->tokens.count && file->tokens.items[at].begin < use->end; at++)
-            VEC_PUSH(l->parser->scratch, text, file->tokens.items[at]);
+            VEC_PUSH(&l->parser->passing, text, file->tokens.items[at]);
     }
     return text;
 }

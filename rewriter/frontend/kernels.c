@@ -193,7 +193,7 @@ Lowering *lower_kernel(Parser *parser, CXCursor definition)
     l->end_order = file_order_at(file, span.end);
     directives_before(parser, file, span.begin, kernel->function->name_span.begin, &kernel->is_off, &kernel->steering);
     check_function(l, function);
-    if (definition.kind == CXCursor_FunctionTemplate && !kernel->problem && !parser->request->instances.count)
+    if (definition.kind == CXCursor_FunctionTemplate && !kernel->problem)
         instances_choose_probes(l, function);
     if (definition.kind == CXCursor_FunctionTemplate)
         refuse(l, KERNEL_NOT_INSTANTIATED, kernel->function->name_span, "the template is never instantiated");

@@ -112,6 +112,7 @@ typedef struct {
 typedef struct {
     Arena *arena;   /* for the result */
     Arena *scratch; /* for what dies with the parse */
+    Arena passing;  /* for lists of tokens that nothing keeps; it is emptied after each kernel */
     CXTranslationUnit clang;
     const ParseRequest *request;
     Unit *unit;
@@ -126,6 +127,7 @@ typedef struct {
     Table files;          /* CXFile to File */
     VEC(File *) editable; /* in order of first inclusion */
     Table macros;         /* name to the latest Macro */
+    Table macro_names;    /* the latest Macro of a name to what `names_behind_macro` gives */
     Table hidden_names;   /* name to the places where hidden code has it */
     Table compiled_names; /* the identifiers in the compiled code of editable files */
     Table trees;          /* declaration to Node */
@@ -243,6 +245,8 @@ Tokens file_expanded_tokens(Parser *parser, File *file, unsigned begin, unsigned
 /* Appends the body of every definition, hidden or not, of each of the user's macros that the tokens name, transitively.
  * A semicolon separates the bodies, and parameters become zeros. */
 void tokens_add_macro_bodies(Parser *parser, Tokens *tokens);
+/* The words in those bodies for one name, members aside, each once. */
+Strings names_behind_macro(Parser *parser, const Token *name);
 
 /* ---- arithmetic.c ---- */
 

@@ -20,7 +20,7 @@ const Spans *hidden_places(const Parser *parser, const char *name)
 static void note_hidden_token(Parser *parser, File *file, const Token *token)
 {
     Tokens names = {0};
-    VEC_PUSH(parser->scratch, names, *token);
+    VEC_PUSH(&parser->passing, names, *token);
     tokens_add_macro_bodies(parser, &names);
     VEC_FOR (name, names) {
         if (name.kind != CXToken_Identifier)

@@ -133,7 +133,7 @@ static Tokens hidden_arms(Lowering *l, File *file, const Conditional *conditiona
                 continue;
             if (is_directive(&file->tokens, i, "define undef include include_next"))
                 refuse(l, KERNEL_UNSUPPORTED, span, "#if hides a #define, #undef or #include");
-            VEC_PUSH(l->parser->scratch, text, file->tokens.items[i]);
+            VEC_PUSH(&l->parser->passing, text, file->tokens.items[i]);
         }
     }
     return text;

@@ -170,7 +170,7 @@ static const Opaque *discarded_branch(Lowering *l, Node *branch)
     Tokens tokens = {0};
     size_t i = file_token_index(l->parser, file, branch->begin);
     for (; i < file->tokens.count && file->tokens.items[i].begin < branch->end; i++)
-        VEC_PUSH(l->parser->scratch, tokens, file->tokens.items[i]);
+        VEC_PUSH(&l->parser->passing, tokens, file->tokens.items[i]);
     VEC_FOR (conditional, file->conditionals)
         if (branch->begin <= conditional->begin && conditional->end <= branch->end)
             VEC_PUSH(l->parser->scratch, l->lowered_conditionals, conditional);

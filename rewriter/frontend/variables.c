@@ -56,19 +56,27 @@ void mention_all_in(Lowering *l, Node *node)
     }
 }
 
+static void mention_name(Lowering *l, const char *name)
+{
+    const Binding *binding = binding_named(l, name);
+    if (binding)
+        mention(l, binding->variable);
+}
+
 void mention_tokens(Lowering *l, File *file, unsigned begin, unsigned end)
 {
     if (!file || !file->is_editable)
         return;
-    Tokens names = {0};
-    size_t i = file_token_index(l->parser, file, begin);
-    for (; i < file->tokens.count && file->tokens.items[i].begin < end; i++)
-        VEC_PUSH(l->parser->scratch, names, file->tokens.items[i]);
-    tokens_add_macro_bodies(l->parser, &names);
-    for (i = 0; i < names.count; i++) {
-        const Binding *binding = binding_named(l, names.items[i].text);
-        if (binding && !token_in(token_at(&names, i - 1), ". -> ::"))
-            mention(l, binding->variable);
+    const size_t first = file_token_index(l->parser, file, begin);
+    for (size_t i = first; i < file->tokens.count && file->tokens.items[i].begin < end; i++) {
+        const Token *token = &file->tokens.items[i];
+        if (token->kind == CXToken_Punctuation || token->kind == CXToken_Literal)
+            continue;
+        if (i == first || !token_in(token - 1, ". -> ::"))
+            mention_name(l, token->text);
+        const Strings behind = names_behind_macro(l->parser, token);
+        VEC_FOR (name, behind)
+            mention_name(l, name);
     }
 }
 
