@@ -239,6 +239,23 @@ static const RewriteOptions *options_for(Arena *arena, const RewriteOptions *opt
     return own;
 }
 
+/* Stores and copies are compared in pairs. */
+static const Reason *check_limits(Arena *arena, const Instance *instance)
+{
+    enum { MOST_COPIES = 256, MOST_WRITES = 2048 };
+    if (!instance)
+        return refusal(arena, REASON_TOO_LARGE, NULL, NULL, "left alone: its loops are nested too deeply");
+    size_t writes = 0;
+    VEC_FOR (stmt, instance->subject.kernel->statements)
+        VEC_FOR (access, facts_of(instance->subject.facts, stmt)->accesses)
+            writes += access->writes && access->spaces & (SPACE_GLOBAL | SPACE_SHARED);
+    if (instance->copies.count > MOST_COPIES)
+        return refusal(arena, REASON_TOO_LARGE, NULL, NULL, "left alone: it has more than %d copies", MOST_COPIES);
+    return writes > MOST_WRITES
+               ? refusal(arena, REASON_TOO_LARGE, NULL, NULL, "left alone: it has more than %d stores", MOST_WRITES)
+               : NULL;
+}
+
 static KernelReport *add_entry(Arena *arena, const Kernel *kernel, Report *report)
 {
     KernelReport *entry = ARENA_NEW(arena, KernelReport);
@@ -256,7 +273,7 @@ static bool report_if_idle(Arena *arena, const RewriteOptions *options, Family f
         Arena scratch = {0};
         const Instance *instance =
             check_kernel(&scratch, options, member.kernel) ? NULL : instance_new(&scratch, options, family, member);
-        is_idle = instance && !instance->copies.count &&
+        is_idle = instance && !instance->copies.count && !check_limits(&scratch, instance) &&
                   !check_definite_hazards(&scratch, options, member.unit, instance->subject.facts, &(KernelReport){0});
         arena_release(&scratch);
     }
@@ -278,9 +295,8 @@ static Merged merge_family(Arena *arena, const RewriteOptions *options, Family f
         dump_kernel(options, member.kernel);
         const Reason *reason = check_kernel(arena, options, member.kernel);
         const Instance *instance = reason ? NULL : instance_new(arena, options, family, member);
-        if (!reason && !instance)
-            reason = refusal(arena, REASON_TOO_LARGE, NULL, NULL, "left alone: its loops are nested too deeply");
-        else if (instance && check_definite_hazards(arena, options, member.unit, instance->subject.facts, entry))
+        reason = reason ? reason : check_limits(arena, instance);
+        if (instance && !reason && check_definite_hazards(arena, options, member.unit, instance->subject.facts, entry))
             reason = refusal(arena, REASON_HAS_RACE, NULL, NULL, "left alone: it has a race");
         if (entry->hazards.count && member.kernel->is_probe) {
             entry->hazards.count = 0;

@@ -22,7 +22,7 @@ struct Oracle {
     const Facts *facts;
     Ranges ranges;
     Arithmetic math;
-    VEC(Record *) records;
+    VEC(Record *) *records; /* by statement */
 };
 
 Oracle *oracle_new(Arena *arena, const Facts *facts, Shape shape)
@@ -32,6 +32,7 @@ Oracle *oracle_new(Arena *arena, const Facts *facts, Shape shape)
                        .facts = facts,
                        .ranges = {.facts = facts, .shape = shape, .arena = arena},
                        .math.arena = arena};
+    oracle->records = arena_alloc(arena, facts->kernel->statements.count * sizeof *oracle->records);
     return oracle;
 }
 
@@ -42,13 +43,13 @@ void oracle_release(Oracle *oracle)
 
 static Record *record_of(Oracle *oracle, const Access *access)
 {
-    VEC_FOR (record, oracle->records)
+    VEC_FOR (record, oracle->records[access->stmt->id])
         if (record->access == access)
             return record;
     Record *record = ARENA_NEW(oracle->arena, Record);
     record->access = access;
     record->footprint = footprint_gather(oracle->arena, oracle->facts, oracle->ranges.shape, access);
-    VEC_PUSH(oracle->arena, oracle->records, record);
+    VEC_PUSH(oracle->arena, oracle->records[access->stmt->id], record);
     return record;
 }
 

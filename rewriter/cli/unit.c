@@ -77,6 +77,8 @@ static const char *unreadable_because(Arena *arena, const char *path)
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return string_format(arena, "'%s' is not a regular file, and a source is read more than once", path);
+    if (stat(path, &status) == 0 && status.st_size > MOST_FILE_BYTES)
+        return string_format(arena, "'%s' is larger than %d MiB", path, MOST_FILE_BYTES >> 20);
     size_t length;
     const char *bytes = file_read(arena, path, &length);
     if (!bytes)

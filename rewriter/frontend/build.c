@@ -186,6 +186,7 @@ Variable *variable_new(Lowering *l, const char *name, const Type *type)
 Stmt *stmt_new(Lowering *l, StmtKind kind, Span span)
 {
     Stmt *stmt = ARENA_NEW(l->arena, Stmt);
+    l->statement_count++;
     stmt->kind = kind;
     stmt->call = l->frame->call;
     stmt->span = span;

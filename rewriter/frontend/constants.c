@@ -159,9 +159,14 @@ static Tokens first_tokens(Lowering *l, Node *node)
     unsigned offset;
     clang_getSpellingLocation(clang_getRangeStart(clang_getCursorExtent(node->cursor)), &handle, NULL, NULL, &offset);
     const File *file = file_of(l->parser, handle);
-    VEC_FOR (token, use->expansion)
-        if (token.file == file && token.begin == offset && !token.is_pasted)
-            VEC_PUSH(&l->parser->passing, found, token);
+    for (Token *token = use->expansion.items; token && token < use->expansion.items + use->expansion.count; token++) {
+        if (token->begin != offset || token->file != file || token->is_pasted)
+            continue;
+        if (found.count)
+            VEC_PUSH(&l->parser->passing, found, *token);
+        else
+            found = (Tokens){.items = token, .count = 1};
+    }
     return found;
 }
 

@@ -9,7 +9,8 @@ enum { TOKEN_BUDGET = 100000, DEPTH_LIMIT = 200 };
 
 typedef struct {
     Parser *parser;
-    Arena *arena;
+    Arena *arena; /* for the steps on the way */
+    Arena *kept;  /* for what the result points to */
     MacroUse *use;
     size_t budget;
     unsigned depth;
@@ -87,7 +88,7 @@ static const Tokens *argument_named(const Macro *macro, const Arguments *argumen
 
 static void paste(Expander *expander, Token *left, const Token *right, const Origin *origin)
 {
-    const char *text = string_format(expander->arena, "%s%s", left->text, right->text);
+    const char *text = string_format(expander->kept, "%s%s", left->text, right->text);
     const CXTokenKind kind = left->kind == CXToken_Keyword ? CXToken_Identifier : left->kind;
     *left = (Token){.text = text, .kind = kind, .origin = origin, .is_pasted = true};
 }
@@ -156,8 +157,8 @@ static Tokens expand(Expander *expander, const Tokens *input)
                 pop_arguments(expander, &stack, macro && macro->is_variadic ? macro->parameters.count : SIZE_MAX);
         if (!macro)
             continue;
-        VEC_ADD_ONCE(expander->arena, expander->use->macros, macro);
-        Origin *origin = ARENA_NEW(expander->arena, Origin);
+        VEC_ADD_ONCE(expander->kept, expander->use->macros, macro);
+        Origin *origin = ARENA_NEW(expander->kept, Origin);
         *origin = (Origin){macro, token.origin};
         const Tokens replacement = substitute(expander, macro, &arguments, origin);
         push_reversed(expander, &stack, &replacement);
@@ -169,21 +170,28 @@ static Tokens expand(Expander *expander, const Tokens *input)
 void macro_use_expand(Parser *parser, MacroUse *use)
 {
     use->is_understood = true;
-    Expander expander = {parser, parser->scratch, use, TOKEN_BUDGET,
-                         .following = file_token_index(parser, use->file, use->end)};
+    Arena steps = {0};
+    Expander expander = {parser, &steps,       parser->scratch,
+                         use,    TOKEN_BUDGET, .following = file_token_index(parser, use->file, use->end)};
     Tokens input = {0};
     for (size_t i = file_token_index(parser, use->file, use->begin); i < expander.following; i++) {
         const Token *token = &use->file->tokens.items[i];
         if (!token->in_directive && !token->is_skipped)
             append(&expander, &input, *token);
     }
-    use->expansion = expand(&expander, &input);
+    const Tokens expansion = expand(&expander, &input);
+    use->expansion =
+        (Tokens){.items = ARENA_ARRAY(parser->scratch, Token, expansion.count + 1), .capacity = expansion.count};
+    VEC_FOR (token, expansion)
+        VEC_PUSH(parser->scratch, use->expansion, token);
+    arena_release(&steps);
 }
 
 Tokens macro_expansion(Parser *parser, const Macro *macro, unsigned order)
 {
     MacroUse use = {.order = order, .is_understood = true};
-    Expander expander = {.parser = parser, .arena = &parser->passing, .use = &use, .budget = TOKEN_BUDGET};
+    Expander expander = {
+        .parser = parser, .arena = &parser->passing, .kept = &parser->passing, .use = &use, .budget = TOKEN_BUDGET};
     Token name = {.text = macro->name, .kind = CXToken_Identifier};
     const Tokens expansion = expand(&expander, &(Tokens){.items = &name, .count = 1});
     return use.is_understood ? expansion : (Tokens){0};
@@ -192,6 +200,9 @@ Tokens macro_expansion(Parser *parser, const Macro *macro, unsigned order)
 Tokens file_expanded_tokens(Parser *parser, File *file, unsigned begin, unsigned end)
 {
     Tokens result = {0};
+    const MacroUse *whole = file_use_at(file, begin);
+    if (whole && begin < end && end <= whole->end)
+        return (Tokens){.items = whole->expansion.items, .count = whole->expansion.count};
     size_t at = file_token_index(parser, file, begin);
     while ((at = token_next_compiled(&file->tokens, at)) < file->tokens.count && file->tokens.items[at].begin < end) {
         const MacroUse *use = file_use_at(file, file->tokens.items[at].begin);

@@ -93,6 +93,14 @@ static bool collect_errors(Parser *parser, ParseResult *result)
         }
         clang_disposeDiagnostic(diagnostic);
     }
+    VEC_FOR (file, parser->editable) {
+        if (file->source->length <= MOST_FILE_BYTES)
+            continue;
+        const char *message =
+            string_format(parser->arena, "'%s' is larger than %d MiB", file->path, MOST_FILE_BYTES >> 20);
+        VEC_PUSH(parser->arena, result->errors, (ParseError){.message = message, .is_fatal = true});
+        is_usable = false;
+    }
     return is_usable;
 }
 

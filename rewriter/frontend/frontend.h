@@ -3,6 +3,8 @@
 
 #include "ir/ir.h"
 
+enum { MOST_FILE_BYTES = 64 << 20 }; /* of a source, or of a header of the user's */
+
 /* Text to parse in place of what is on disk. */
 typedef struct {
     const char *path;

@@ -1,7 +1,7 @@
 /* Lowers one kernel, within limits on depth and size. */
 #include "frontend/lower.h"
 
-enum { DEPTH_LIMIT = 1200, WORK_LIMIT = 400000 };
+enum { DEPTH_LIMIT = 1200, WORK_LIMIT = 400000, STATEMENT_LIMIT = 50000 };
 
 void refuse(Lowering *l, int problem, Span span, const char *text)
 {
@@ -31,7 +31,7 @@ bool enter(Lowering *l, Node *node)
 {
     if (l->depth >= DEPTH_LIMIT)
         refuse(l, KERNEL_TOO_LARGE, node_span(l->parser, node), "its code nests too deeply");
-    else if (++l->work >= WORK_LIMIT)
+    else if (++l->work >= WORK_LIMIT || l->statement_count > STATEMENT_LIMIT)
         refuse(l, KERNEL_TOO_LARGE, l->kernel->function->name_span, "it is too large once its calls are inlined");
     l->depth += !l->kernel->problem;
     return !l->kernel->problem;
@@ -199,8 +199,14 @@ Lowering *lower_kernel(Parser *parser, CXCursor definition)
         refuse(l, KERNEL_NOT_INSTANTIATED, kernel->function->name_span, "the template is never instantiated");
     else if (!function_body(function))
         refuse(l, KERNEL_HAS_ERRORS, kernel->function->name_span, "clang could not read its body");
+    /* One such instantiation refuses them all, so the others need not take as long. */
+    void **too_large = table_pointer_slot(parser->scratch, &parser->too_large, kernel->function);
+    if (*too_large)
+        refuse(l, KERNEL_TOO_LARGE, kernel->function->name_span, "another instantiation is too large");
     if (!kernel->problem)
         lower_definition(l, function);
+    if (kernel->problem == KERNEL_TOO_LARGE)
+        *too_large = kernel;
     instances_mark(l);
     architectures_consider(l);
     drop_idle_amd_waits(l);

@@ -90,7 +90,7 @@ typedef struct {
     Stmts open;         /* the statements being lowered that collect mentions, outermost first */
     const Node *unused; /* the expression whose result is being discarded */
     unsigned clock, memory_written_at;
-    unsigned depth, call_depth, work;
+    unsigned depth, call_depth, work, statement_count;
     unsigned end_order; /* of the kernel's closing brace among the unit's macros */
     Table statics;      /* declaration to the Variable that all calls share */
     Table declaration_constants;
@@ -329,6 +329,11 @@ ConstantSet constants_of_layout(Lowering *l, const Type *type);
 /* Lists all of the current frame's template parameters. */
 ConstantSet constants_of_template(Lowering *l);
 bool comes_from_users_macro(Lowering *l, Node *node);
+
+/* ---- folding.c ---- */
+
+/* The value of a constexpr variable whose initialiser is too long to inline; NULL for any other. */
+Expr *fold_long_constant(Lowering *l, Node *initializer);
 
 /* ---- architectures.c and instances.c ---- */
 

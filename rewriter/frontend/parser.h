@@ -132,6 +132,7 @@ typedef struct {
     Table compiled_names; /* the identifiers in the compiled code of editable files */
     Table trees;          /* declaration to Node */
     Table types;
+    Table too_large;                  /* a template's Function to an instantiation that is past a limit */
     Table instances;                  /* declaration to the Instantiation that asked for it */
     Table functions;                  /* place of the body to Function */
     VEC(DescribedFunction) described; /* one for each text */

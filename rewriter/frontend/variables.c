@@ -335,6 +335,13 @@ static void declare_local(Lowering *l, Node *declaration, Node *initializer, boo
                                  (type_is_integral(variable->type) && is_constant_expression(l, initializer));
         local_of(variable)->value_constants = constants_in(l, initializer);
     }
+    Expr *folded = is_constant && spells(l, declaration, "constexpr") ? fold_long_constant(l, initializer) : NULL;
+    if (folded) {
+        local_of(variable)->value_constants |= folded->constants;
+        emit_assign(l, variable, expr_convert(l, folded, variable->type), span);
+        bind_name(l, declaration->cursor, place_of_register(variable), variable);
+        return;
+    }
     const Place place = place_of_variable(l, variable);
     bind_name(l, declaration->cursor, place, variable);
     if (!initializer) {
