@@ -18,6 +18,12 @@ string(REPLACE "-DNDEBUG" "" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
 
 option(COPYLIFT_WERROR "Treat compiler warnings as errors" OFF)
 add_compile_options(-Wall -Wextra $<$<BOOL:${COPYLIFT_WERROR}>:-Werror>)
+option(COPYLIFT_SANITIZE "Build with AddressSanitizer, UBSan and libFuzzer; needs clang" OFF)
+if(COPYLIFT_SANITIZE)
+  add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link
+    -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 add_compile_definitions(_GNU_SOURCE)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/rewriter)
 

@@ -2,6 +2,7 @@
 #   unit/NAME.c     a cmocka program, linked with the whole project
 #   scripts/NAME.*  an executable that exits with 0 to pass and 77 to be skipped
 #   golden/NAME.cu  a rewrite beside its expected output, or the same in .hip; run-golden describes the format
+#   fuzz/NAME.c     a target for libFuzzer, which is run on fuzz/seeds/NAME; scripts/fuzz-parsers goes further
 # Each runs in the root of the source tree, with $COPYLIFT naming the program and its directory first on PATH.
 
 copylift_import(cmocka cmocka.h libcmocka-dev cmocka)
@@ -18,6 +19,18 @@ foreach(source IN LISTS unit_tests)
   add_executable(unit_${name} ${source})
   target_link_libraries(unit_${name} PRIVATE copylift_cli cmocka)
   copylift_add_test(unit/${name} $<TARGET_FILE:unit_${name}>)
+endforeach()
+
+file(GLOB fuzz_targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds fuzz/seeds/*)
+foreach(name IN LISTS fuzz_targets)
+  add_executable(fuzz_${name} fuzz/${name}.c)
+  target_link_libraries(fuzz_${name} PRIVATE copylift_cli)
+  if(COPYLIFT_SANITIZE)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE fuzz/replay.c)
+    copylift_add_test(fuzz/${name} $<TARGET_FILE:fuzz_${name}> tests/fuzz/seeds/${name})
+  endif()
 endforeach()
 
 file(GLOB script_tests CONFIGURE_DEPENDS LIST_DIRECTORIES false scripts/*)

@@ -6,6 +6,15 @@
 
 enum { CHUNK_BYTES = 64 * 1024 };
 
+/* AddressSanitizer knows only the chunks, unless each piece is followed by a gap that it watches. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+enum { GAP_BYTES = 0 };
+#endif
+
 struct ArenaChunk {
     ArenaChunk *next;
     size_t used, size;
@@ -25,7 +34,8 @@ static ArenaChunk *chunk_new(size_t size)
 
 void *arena_alloc(Arena *arena, size_t bytes)
 {
-    bytes = (bytes + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
+    const size_t wanted = bytes;
+    bytes = (bytes + GAP_BYTES + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
     ArenaChunk *chunk = arena->chunks;
     if (!chunk || chunk->size - chunk->used < bytes) {
         const int oversized = bytes > CHUNK_BYTES / 4;
@@ -37,6 +47,7 @@ void *arena_alloc(Arena *arena, size_t bytes)
     }
     void *memory = chunk->bytes + chunk->used;
     chunk->used += bytes;
+    ASAN_POISON_MEMORY_REGION((char *)memory + wanted, bytes - wanted);
     return memory;
 }
 

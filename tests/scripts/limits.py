@@ -1,0 +1,82 @@
+#!/usr/bin/env python3
+"""Below the limits, cost grows with size. Past one, the kernel is refused and its neighbours are not."""
+import os
+import subprocess
+
+from harness import COPYLIFT, SOURCE_DIR, Case, kernel, kernels_of, launch, main
+
+QUICK = ("--all", "--cuda-path", "none")
+PRODUCT = "        for (int i = 0; i < 16; i++)\n"
+
+
+def many_kernels(count):
+    return "".join(kernel(f"k{i}") + launch(f"k{i}", f"run{i}") for i in range(count))
+
+
+def many_statements(count, name="k"):
+    return kernel(name).replace(PRODUCT, "".join(f"sum += as[ty][{i % 16}] * bs[{i // 16 % 16}][tx];\n" for i in range(count)) + PRODUCT)
+
+
+def around(name, body):
+    return f"__global__ void {name}(const float *in, float *out, int n)\n{{\n__shared__ float s[4096];\n{body}\n}}\n"
+
+
+class Scaling(Case):
+    def cost(self, text):
+        """Seconds of processor time, and peak memory."""
+        path = self.write("k.cu", text)
+        child = subprocess.Popen([COPYLIFT, "rewrite", "-q", *QUICK, path, "-o", self.dir / "out.cu"])
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = status
+        self.assertEqual(status, 0)
+        self.assertEqual(self.read("out.cu").count("start_prefetch"), text.count("__global__"))
+        return usage.ru_utime + usage.ru_stime, usage.ru_maxrss
+
+    def assertTenfoldIsLinear(self, make, count):
+        self.cost(make(1))  # fills the cache
+        for _ in range(3):  # a busy machine can double a time
+            time, memory = (large / small for small, large in zip(self.cost(make(count)), self.cost(make(10 * count))))
+            if time <= 12:
+                break
+        self.assertLessEqual(time, 12)
+        self.assertLessEqual(memory, 12)
+
+    def test_kernels(self):
+        self.assertTenfoldIsLinear(many_kernels, 10)
+
+    def test_statements(self):
+        self.assertTenfoldIsLinear(many_statements, 400)
+
+
+class Limits(Case):
+    def test_each_refuses_its_kernel_alone(self):
+        chain = "__device__ int f0(int x) { return x; }\n" + "".join(f"__device__ int f{i + 1}(int x) {{ return f{i}(x); }}\n" for i in range(70))
+        table = "constexpr __device__ int table(int key)\n{\n" + "".join(f"if (key == {i}) return {i} * {i};\n" for i in range(1500)) + "return 0;\n}\n"
+        self.write("k.cu", chain + table + "".join([
+            around("calls", "out[0] = f70(n);"),
+            around("loops", "for (; n--;) " * 63 + "out[0]++;"),
+            around("nesting", "out[0] = " + "n + " * 1100 + "1;"),
+            around("inlined", "n = table(n);\n" * 10),
+            around("copies", "".join(f"s[{8 * i} + threadIdx.x] = in[{i} * n];\n" for i in range(257))),
+            around("stores", "".join(f"out[{i}] = n;\n" for i in range(2049))),
+            kernel("folded").replace(PRODUCT, "".join(f"constexpr int c{i} = table({i});\n" for i in range(10)) + PRODUCT),
+        ]))
+        found = {entry["name"]: [f"{r['code']} {r['message']}" for r in entry["reasons"]] or [c["stages"] for c in entry["copies"]]
+                 for entry in kernels_of(self.report(*QUICK, "k.cu"))}
+        self.assertEqual(found.pop("folded"), [2, 2])
+        self.assertEqual(found, {name: ["too-large left alone: " + why] for name, why in {
+            "calls": "its calls nest too deeply", "loops": "its loops are nested too deeply", "nesting": "its code nests too deeply",
+            "inlined": "it is too large once its calls are inlined", "copies": "it has more than 256 copies",
+            "stores": "it has more than 2048 stores"}.items()})
+
+    def test_a_huge_file(self):
+        os.truncate(self.write("k.cu", kernel()), (64 << 20) + 1)
+        self.assertIn("'k.cu' is larger than 64 MiB", self.rewrite("k.cu", status=2).stderr)
+
+    def test_mutated_sources(self):
+        said = self.call(SOURCE_DIR / "scripts/mutate-sources", "--count", 12, "--no-verify", SOURCE_DIR / "examples/sgemm.cu").stdout
+        self.assertRegex(said, r"\d+ rewritten")
+        self.assertRegex(said, r"\d+ unchanged")
+
+
+main()
