@@ -265,12 +265,30 @@ static bool is_zero(const Term *fill)
     return (fill->kind == TERM_INTEGER || fill->kind == TERM_LITERAL) && !fill->value;
 }
 
+Swizzle tensor_swizzle(int64_t row_bytes, int64_t element_size)
+{
+    if ((row_bytes != 32 && row_bytes != 64 && row_bytes != TENSOR_ALIGNMENT) || RUN_BYTES % element_size)
+        return (Swizzle){0};
+    return (Swizzle){RUN_BYTES / element_size, TENSOR_ALIGNMENT / row_bytes, row_bytes / RUN_BYTES};
+}
+
+int64_t tensor_swizzle_period(const Tile *tile)
+{
+    const int64_t size = tile->copy->store->type->size;
+    const Swizzle own = tensor_swizzle(tile->columns * size, size);
+    return own.phases && own.unit == tile->swizzle.unit && own.rows_in_phase == tile->swizzle.rows_in_phase &&
+                   own.phases == tile->swizzle.phases
+               ? own.phases * TENSOR_ALIGNMENT
+               : 0;
+}
+
 const char *match_tensor(Algebra *algebra, const Tile *tile, Tensor *tensor)
 {
     const bool is_store = tile->copy->is_write_back;
     const int64_t size = tile->copy->store->type->size, unit = size > WIDEST_UNIT ? WIDEST_UNIT : size;
-    if (tile->swizzle.phases > 1)
-        return "it is swizzled";
+    const int64_t period = tensor_swizzle_period(tile);
+    if (tile->swizzle.phases > 1 && (!period || tile->offset % period))
+        return "its swizzle is none of the engine's";
     if (tile->pitch != tile->columns || tile->alignment < RUN_BYTES || tile->offset % TENSOR_ALIGNMENT)
         return "its rows in shared memory are padded, or do not start on 128 bytes";
     if (tile->guard.count && !is_store && !(tile->fill && is_zero(tile->fill)))
@@ -361,7 +379,7 @@ bool match_run(const Subject *subject, const Tile *tile, const Term **first, con
     TermPool *pool = subject->facts->pool;
     *first = at_first_column(pool, tile->source);
     *length = NULL;
-    if (tile->rows != 1 || tile->alignment < RUN_BYTES)
+    if (tile->rows != 1 || tile->alignment < RUN_BYTES || tile->swizzle.phases > 1)
         return false;
     if (!tile->guard.count)
         return true;

@@ -26,6 +26,11 @@ typedef struct {
     int rank;
 } Tensor;
 
+/* The engine's swizzle for such rows; none if it has none. */
+Swizzle tensor_swizzle(int64_t row_bytes, int64_t element_size);
+/* The bytes after which the tile's swizzle repeats, if it is the engine's; else 0. It works on address bits, so the
+ * tile must be aligned to that. */
+int64_t tensor_swizzle_period(const Tile *tile);
 /* Returns NULL if the tile is such a box, else why it is not. */
 const char *match_tensor(Algebra *algebra, const Tile *tile, Tensor *tensor);
 /* True if one descriptor serves both. */

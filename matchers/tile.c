@@ -21,6 +21,7 @@ typedef struct {
     const Term *source, *fill;
     Terms guard, cover; /* conditions for copy rather than fill, and for storing at all */
     VEC(Slot) slots;
+    int64_t longest_row;
 } Match;
 
 static const Reason *not_a_tile(const Match *m, const char *why)
@@ -334,7 +335,8 @@ static const char *search_shapes(const Match *m, const Point *points, int64_t al
     if (alignment % size && size % alignment)
         return "its elements are no whole part or multiple of a copy";
     int64_t dense = 1;
-    while (dense < count && m->slots.items[dense].offset == m->slots.items[0].offset + dense * size)
+    while (dense < count && dense != m->longest_row &&
+           m->slots.items[dense].offset == m->slots.items[0].offset + dense * size)
         dense++;
     const char *why = unaligned_rows(alignment);
     for (size_t i = 0; i < COUNT_OF(trials); i++) {
@@ -357,21 +359,22 @@ static const char *search_shapes(const Match *m, const Point *points, int64_t al
     return why;
 }
 
-static const Reason *match_tile(Match *m, Shape shape, int64_t least_alignment, Tile *tile, StmtList *explained)
+static const Reason *match_tile(Match *m, TileDemands demands, Tile *tile, StmtList *explained)
 {
-    if ((least_alignment == RUN_BYTES && RUN_BYTES % m->copy->store->type->size) || m->target->roots.count != 1)
+    if ((demands.least_alignment == RUN_BYTES && RUN_BYTES % m->copy->store->type->size) || m->target->roots.count != 1)
         return not_a_tile(m, "its elements do not divide 16 bytes");
     if (!pair_fills(m, explained) || !split_value(m))
         return not_a_tile(m, "it has more than one source or fill");
-    m->placed = in_first_buffer(m, shape, m->target);
-    if (!enumerate_points(m->subject->facts, shape, m->unit, m->extent, visit_slot, m) || !m->slots.count)
+    m->longest_row = demands.longest_rows ? demands.longest_rows[m->copy->tile->id] : 0;
+    m->placed = in_first_buffer(m, demands.shape, m->target);
+    if (!enumerate_points(m->subject->facts, demands.shape, m->unit, m->extent, visit_slot, m) || !m->slots.count)
         return not_a_tile(m, "the slots that it fills are known only at run time");
     qsort(m->slots.items, m->slots.count, sizeof(Slot), by_offset);
     Point *points = ARENA_ARRAY(m->subject->arena, Point, m->slots.count);
     for (size_t i = 0; i < m->slots.count; i++)
         points[i] = m->slots.items[i].point;
     const char *why = search_shapes(m, points, RUN_BYTES, tile);
-    if (why && least_alignment < RUN_BYTES)
+    if (why && demands.least_alignment < RUN_BYTES)
         why = search_shapes(m, points, WORD_BYTES, tile);
     return why ? not_a_tile(m, why) : NULL;
 }
@@ -411,8 +414,7 @@ static bool only_stages(const Subject *subject, const Stmt *unit, const Copy *co
     return true;
 }
 
-static const Reason *match_unit(const Subject *subject, Copies copies, Shape shape, int64_t least_alignment,
-                                TileUnit *unit)
+static const Reason *match_unit(const Subject *subject, Copies copies, TileDemands demands, TileUnit *unit)
 {
     StmtList explained = {0};
     Match m = {.subject = subject};
@@ -425,7 +427,7 @@ static const Reason *match_unit(const Subject *subject, Copies copies, Shape sha
                     .extent = copy->store,
                     .target = copy->is_write_back ? copy->value->term : facts_of(subject->facts, copy->store)->address};
         Tile tile;
-        const Reason *reason = match_tile(&m, shape, least_alignment, &tile, &explained);
+        const Reason *reason = match_tile(&m, demands, &tile, &explained);
         if (reason)
             return reason;
         VEC_PUSH(subject->arena, unit->tiles, tile);
@@ -442,8 +444,8 @@ static bool is_candidate(const Stmt *stmt)
     return stmt->is_source && stmt->kind != STMT_BLOCK && span_editable(stmt->span);
 }
 
-const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy *copy, Shape shape,
-                              int64_t least_alignment, TileUnit *unit)
+const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy *copy, TileDemands demands,
+                              TileUnit *unit)
 {
     StmtList candidates = {0};
     for (const Stmt *stmt = copy->store; stmt->parent; stmt = stmt->parent) {
@@ -460,7 +462,7 @@ const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy 
             return reason ? reason
                           : refusal(subject->arena, REASON_NOT_ALL_THREADS, NULL, NULL,
                                     "not copied 16 bytes at a time: some threads may not be here to take a share");
-        const Reason *latest = match_unit(subject, copies, shape, least_alignment, unit);
+        const Reason *latest = match_unit(subject, copies, demands, unit);
         if (!latest)
             return NULL;
         reason = reason ? reason : latest;

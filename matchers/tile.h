@@ -43,7 +43,12 @@ typedef struct {
     VEC(Tile) tiles;
 } TileUnit;
 
-/* Finds the largest unit around the copy whose tiles have at least this alignment. Returns NULL if it found one, else
- * why there is none. */
-const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy *copy, Shape shape,
-                              int64_t least_alignment, TileUnit *unit);
+typedef struct {
+    Shape shape;
+    int64_t least_alignment;
+    const int64_t *longest_rows; /* by the id of the shared variable: a limit on columns, or 0. May be NULL. */
+} TileDemands;
+
+/* Finds the largest unit around the copy. Returns NULL if it found one, else why there is none. */
+const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy *copy, TileDemands demands,
+                              TileUnit *unit);

@@ -255,6 +255,21 @@ const Reason *cost_choose_stages(Plan *plan)
     return NULL;
 }
 
+bool cost_allows_growth(const Plan *plan, int64_t bytes)
+{
+    enum { ENGINE_SLACK = 2048 };
+    Plan scratch = *plan;
+    const Launches *launches = &plan->instance->launches;
+    const int64_t before = bytes_with(footprint(&scratch), plan->stages ? plan->stages : 1);
+    if (plan_stages_by_entry(plan) || before + bytes + (plan->transfers.count ? ENGINE_SLACK : 0) > STATIC_SHARED_LIMIT)
+        return false;
+    VEC_FOR (launch, plan->subject->kernel->launches)
+        if (uses_dynamic_shared(plan->subject->kernel) && launch.shared_constants)
+            return false;
+    return (!uses_dynamic_shared(plan->subject->kernel) || (launches->all_visible && launches->dynamic_bytes >= 0)) &&
+           (plan->options->all || !loses_block(plan, before, before + bytes));
+}
+
 /* ---- Copies that are not prefetched ---- */
 
 static const Stmt *next_wait(const Plan *plan, const Stmt *store)

@@ -11,3 +11,5 @@ const Reason *cost_choose_stages(Plan *plan);
 const Reason *cost_check_loop(const Plan *plan, const Stmt *loop);
 /* Vetoes the copies of a synchronised plan that would only be waited for. Returns true if there were any. */
 bool cost_veto_idle_copies(Plan *plan);
+/* True if the finished plan can take this much more static shared memory, and keeps its resident blocks. */
+bool cost_allows_growth(const Plan *plan, int64_t bytes);

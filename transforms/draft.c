@@ -9,6 +9,7 @@
 #include "transforms/pipeline.h"
 #include "transforms/prefetch.h"
 #include "transforms/sheet.h"
+#include "transforms/view.h"
 #include "transforms/wave.h"
 
 #include <string.h>
@@ -26,6 +27,9 @@ void writer_give_up(Writer *writer, const Stmt *within, const Reason *reason)
         for (size_t i = 0; i < plan->sites.count; i++)
             if (pass || !within || stmt_contains(within, plan->sites.items[i].copy->store))
                 vetoed |= plan_veto(plan, &plan->sites.items[i], VETO_ASYNC, reason);
+    /* With no copy left to give up, it is the layouts that cannot be written. */
+    if (!vetoed)
+        plan->layouts.count = 0;
     writer->failed = true;
 }
 
@@ -123,6 +127,7 @@ static void write_text(Sheet *sheet, const Stmt *stmt, const Prefetch *prefetch)
     else if (!sheet_write_macro_copies(sheet, stmt))
         write_parts(sheet, stmt, prefetch);
     prefetch_write_declaration(sheet, stmt);
+    view_write_declaration(sheet, stmt);
 }
 
 Span sheet_extent(const Sheet *sheet, const Stmt *stmt)
@@ -190,6 +195,7 @@ void sheet_write_statement(Sheet *sheet, const Stmt *stmt, const Prefetch *prefe
     add_line(&after, sheet_step(sheet, last)->prefetches ? prefetch->in_loop : NULL);
     add_line(&after, step->barrier_after ? "__syncthreads();" : NULL);
     add_line(&after, step->starts ? prefetch->after_loop : prefetch_alias_text(sheet, stmt));
+    add_line(&after, view_declarations_text(sheet, stmt));
 
     const bool adds_braces = (before.length || after.length) && lines_need_braces(stmt);
     if (before.length || adds_braces)
@@ -233,20 +239,32 @@ static void name_coordinates(Writer *writer)
 
 static const char *clashing_macro(const Unit *unit)
 {
-    static const char *const spelled[] = {
-        "copylift",      "copy_async",         "copy_async_if",  "same_type",
-        "block_is",      "any_size",           "load_tiles",     "make_tile",
-        "only_where",    "pipeline",           "start_prefetch", "commit_stage",
-        "current_stage", "in_stage",           "staged_bytes",   "wait_all",
-        "wait_groups",   "make_engine",        "bulk_only",      "no_map",
-        "load_stage",    "load_stage_part",    "load_single",    "wait_stage",
-        "wait_singles",  "in_tensor",          "in_bulk",        "is_on",
-        "stored_tile",   "store_tensor",       "store_run",      "tensor_map",
-        "launch_config", "describe_tensor",    "spilled_stage",  "spilled_bytes",
-        "allow_shared",  "launch_kernel",      "by_wave",        "make_word_tile",
-        "swizzled",      "xor_rows",           "load_tensors",   "in_planes",
-        "moves_tensors", "wait_tensor_stores", "wave_size",      "static_shared_limit",
-        "bytes_at",      "without_volatile"};
+    static const char *const spelled[] = {"copylift",       "copy_async",
+                                          "copy_async_if",  "same_type",
+                                          "block_is",       "any_size",
+                                          "load_tiles",     "make_tile",
+                                          "only_where",     "pipeline",
+                                          "start_prefetch", "commit_stage",
+                                          "current_stage",  "in_stage",
+                                          "staged_bytes",   "wait_all",
+                                          "wait_groups",    "make_engine",
+                                          "bulk_only",      "no_map",
+                                          "load_stage",     "load_stage_part",
+                                          "load_single",    "wait_stage",
+                                          "wait_singles",   "in_tensor",
+                                          "in_bulk",        "is_on",
+                                          "stored_tile",    "store_tensor",
+                                          "store_run",      "tensor_map",
+                                          "launch_config",  "describe_tensor",
+                                          "spilled_stage",  "spilled_bytes",
+                                          "allow_shared",   "launch_kernel",
+                                          "by_wave",        "make_word_tile",
+                                          "padded_view",    "swizzled_view",
+                                          "swizzled",       "xor_rows",
+                                          "load_tensors",   "in_planes",
+                                          "moves_tensors",  "wait_tensor_stores",
+                                          "wave_size",      "static_shared_limit",
+                                          "bytes_at",       "without_volatile"};
     for (size_t i = 0; i < COUNT_OF(spelled); i++)
         if (unit_has_macro(unit, spelled[i]))
             return spelled[i];

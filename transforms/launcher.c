@@ -183,9 +183,9 @@ static const char *description_text(const Writer *writer, int map, const char *l
     Plan *plan = writer->plan;
     const Transfer *user = first_user(plan, map);
     Text text = {.arena = plan->arena};
-    text_addf(&text, "%s.describe_tensor(copylift::%s, %s, %s", writer->map_names[map],
-              user->tile->copy->is_write_back ? "for_stores" : "for_loads", base_text(plan->arena, user->tensor.base),
-              range_text(plan, user->tensor.offset, launch));
+    text_addf(&text, "%s.describe_tensor(copylift::for_%s%s, %s, %s", writer->map_names[map],
+              user->tile->swizzle.phases > 1 ? "swizzled_" : "", user->tile->copy->is_write_back ? "stores" : "loads",
+              base_text(plan->arena, user->tensor.base), range_text(plan, user->tensor.offset, launch));
     for (int i = 0; i < user->tensor.rank; i++) {
         const Axis *axis = &user->tensor.axes[i];
         text_addf(&text, ",\n\t\tcopylift::axis(%s, %s)", range_text(plan, axis->stride, launch),

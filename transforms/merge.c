@@ -2,6 +2,7 @@
 
 #include "support/text.h"
 #include "transforms/cost.h"
+#include "transforms/layout.h"
 #include "transforms/steer.h"
 #include "transforms/sync.h"
 #include "transforms/transfer.h"
@@ -29,13 +30,15 @@ static bool choose_premises(const Launches *launches, int choice, Premises *prem
     return guess < launches->guesses.count;
 }
 
-static Attempt plan_instance(Arena *arena, const RewriteOptions *options, const Instance *instance, Premises premises)
+static Attempt plan_in_layouts(Arena *arena, const RewriteOptions *options, const Instance *instance, Premises premises,
+                               Layouts layouts)
 {
     Attempt attempt = {.plan = {.arena = arena,
                                 .options = options,
                                 .instance = instance,
                                 .subject = &instance->subject,
-                                .premises = premises}};
+                                .premises = premises,
+                                .layouts = layouts}};
     Plan *plan = &attempt.plan;
     plan->oracle = oracle_new(arena, plan->subject->facts, premises.shape);
     VEC_FOR (copy, instance->copies)
@@ -47,6 +50,25 @@ static Attempt plan_instance(Arena *arena, const RewriteOptions *options, const 
                                            cost_veto_idle_copies(plan) || !drafts_write(plan, &attempt.drafts)));
     oracle_release(plan->oracle);
     return attempt;
+}
+
+static Attempt plan_instance(Arena *arena, const RewriteOptions *options, const Instance *instance, Premises premises)
+{
+    Attempt plain = plan_in_layouts(arena, options, instance, premises, (Layouts){0});
+    for (int keeps_mechanisms = 0; keeps_mechanisms < 2 && premises.allows_layouts; keeps_mechanisms++) {
+        const Layouts layouts = layouts_choose(&plain.plan, keeps_mechanisms);
+        if (!layouts.count)
+            break;
+        Attempt changed = plan_in_layouts(arena, options, instance, premises, layouts);
+        changed.plan.kept_layouts = plain.plan.kept_layouts;
+        if (layouts_cost_nothing(&changed.plan, &plain.plan))
+            return changed;
+        VEC_FOR (layout, layouts)
+            layouts_keep(&plain.plan, layout.use->array,
+                         refusal(arena, REASON_NO_GAIN, NULL, NULL,
+                                 "'%s' keeps its layout: the rest of the plan needs it", layout.use->array->name));
+    }
+    return plain;
 }
 
 static bool same_edits(const Edits *a, const Edits *b)
@@ -192,11 +214,20 @@ static bool leaves_out_a_plan(const Merged *merged)
     return false;
 }
 
-/* Instantiations that disagree may agree on two stages, or on the element rung. */
+static bool has_layouts(const Merged *merged)
+{
+    VEC_FOR (attempt, merged->attempts)
+        if (attempt.plan.layouts.count)
+            return true;
+    return false;
+}
+
+/* Instantiations that disagree may agree with no layouts, on two stages, or on the element rung. */
 static Merged merge_with_shape(Arena *arena, const RewriteOptions *options, Instances instances, int choice)
 {
     const bool engine = options_want_transfers(options);
     const Premises limits[] = {
+        {.allows_tiles = true, .allows_layouts = true, .most_stages = MAX_STAGES, .allows_transfers = engine},
         {.allows_tiles = true, .most_stages = MAX_STAGES, .allows_transfers = engine},
         {.allows_tiles = true, .most_stages = 2, .allows_transfers = engine, .allows_small_transfers = true},
         {.allows_tiles = true, .most_stages = 2},
@@ -204,7 +235,7 @@ static Merged merge_with_shape(Arena *arena, const RewriteOptions *options, Inst
     };
     Merged best = merge_under(arena, options, instances, choice, limits[0]);
     for (size_t i = 1; i < COUNT_OF(limits) && leaves_out_a_plan(&best); i++) {
-        if (!engine && limits[i].allows_small_transfers)
+        if ((!engine && limits[i].allows_small_transfers) || (i == 1 && !has_layouts(&best)))
             continue;
         const Merged merged = merge_under(arena, options, instances, choice, limits[i]);
         best = merged.score > best.score ? merged : best;

@@ -8,7 +8,7 @@
 enum { LONGEST_AXIS = 65535, MOST_WORDS_BETWEEN_PADS = 256, MOST_PAD_WORDS = 128 };
 
 /* A pad of one word, or after two, would be encoded as zero, which may mean none. */
-static bool can_pad(const Tile *tile)
+bool mover_can_pad(const Tile *tile)
 {
     const int64_t size = tile->copy->store->type->size;
     const int64_t row = tile->columns * size / WORD_BYTES, pad = (tile->pitch - tile->columns) * size / WORD_BYTES;
@@ -21,7 +21,7 @@ static const char *check_tile(const Plan *plan, const Tile *tile)
     const Copy *copy = tile->copy;
     if (tile->swizzle.phases > 1)
         return "it is swizzled";
-    if (!copy->is_write_back && !can_pad(tile))
+    if (!copy->is_write_back && !mover_can_pad(tile))
         return "a descriptor pads only rows of a power of two of words, from 4 to 256, and by at least two";
     if (tile->pitch * copy->store->type->size / copy->store->type->alignment > LONGEST_AXIS)
         return "its rows are too long";

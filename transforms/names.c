@@ -57,8 +57,9 @@ static void take_span(Names *names, Span span)
         take_all(names, span.file->bytes + span.begin, span.file->bytes + span.end);
 }
 
-static void take_macro_bodies(Names *names, const SourceFile *file)
+Spans macro_definitions(Arena *arena, const SourceFile *file)
 {
+    Spans spans = {0};
     for (const char *c = file->bytes; (c = strstr(c, "define"));) {
         const char *start = c;
         while (*c && (*c != '\n' || c[-1] == '\\' || (c[-1] == '\r' && c[-2] == '\\')))
@@ -67,15 +68,19 @@ static void take_macro_bodies(Names *names, const SourceFile *file)
         while (before > file->bytes && (before[-1] == ' ' || before[-1] == '\t'))
             before--;
         if (before > file->bytes && before[-1] == '#')
-            take_all(names, start, c);
+            VEC_PUSH(arena, spans, (Span){file, (unsigned)(start - file->bytes), (unsigned)(c - file->bytes), true});
     }
+    return spans;
 }
 
 Names names_in_macros(Arena *arena, const Unit *unit)
 {
     Names names = {.arena = arena, .unit = unit};
-    VEC_FOR (file, unit->files)
-        take_macro_bodies(&names, file);
+    VEC_FOR (file, unit->files) {
+        const Spans definitions = macro_definitions(arena, file);
+        VEC_FOR (definition, definitions)
+            take_span(&names, definition);
+    }
     return names;
 }
 

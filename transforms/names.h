@@ -10,6 +10,8 @@ typedef struct {
     StringSet taken;
 } Names;
 
+/* The text of each #define in the file. */
+Spans macro_definitions(Arena *arena, const SourceFile *file);
 /* What the project's macro definitions spell. */
 Names names_in_macros(Arena *arena, const Unit *unit);
 /* For locals: avoids what the kernel, its helpers and the project's macro definitions spell. */

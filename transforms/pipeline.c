@@ -19,9 +19,11 @@ int64_t needed_alignment(const Plan *plan, const Variable *variable)
     VEC_FOR (site, plan->sites)
         if (site.unit && site.copy->tile == variable && needed < site_tile(&site)->alignment)
             needed = site_tile(&site)->alignment;
-    VEC_FOR (transfer, plan->transfers)
-        if (!transfer.is_bulk && transfer.tile->copy->tile == variable && needed < TENSOR_ALIGNMENT)
-            needed = TENSOR_ALIGNMENT;
+    VEC_FOR (transfer, plan->transfers) {
+        const int64_t period = tensor_swizzle_period(transfer.tile), own = period ? period : TENSOR_ALIGNMENT;
+        if (!transfer.is_bulk && transfer.tile->copy->tile == variable && needed < own)
+            needed = own;
+    }
     return needed;
 }
 

@@ -80,6 +80,10 @@ static void choose_rungs(Plan *plan)
     plan->stages = plan->barriers_inserted = plan->barriers_removed = 0;
     plan->dynamic_limit = plan->spilled_stage_bytes = plan->engine_room = plan->large_static_bytes = 0;
     plan->constants = plan->premises.shape_constants | plan->subject->kernel->template_constants;
+    VEC_FOR (layout, plan->layouts)
+        plan->constants |= layout.use->constants | (layout.needs_view ? 0 : plan->instance->launches.proved_constants);
+    if (plan->layouts.count)
+        static_shared_bytes(plan->subject->kernel, &plan->constants);
     plan->schedule = schedule_empty(plan->arena, plan->subject->kernel);
     for (size_t i = 0; i < plan->sites.count; i++) {
         Site *site = &plan->sites.items[i];
@@ -112,7 +116,7 @@ bool plan_changes_anything(const Plan *plan)
 
 int plan_score(const Plan *plan)
 {
-    int score = 0;
+    int score = (int)plan->layouts.count;
     VEC_FOR (site, plan->sites)
         if (site.rung != RUNG_NONE)
             score += 2 + (site.unit != NULL) + (transfer_of(plan, site.copy) != NULL) + (site.rung == RUNG_TENSOR) +

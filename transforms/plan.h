@@ -6,6 +6,7 @@
 
 #include "analysis/launches.h"
 #include "analysis/overlap.h"
+#include "matchers/array_use.h"
 #include "matchers/tensor.h"
 #include "matchers/tile_loop.h"
 #include "transforms/rewrite.h"
@@ -39,12 +40,23 @@ typedef struct {
     bool follows_global;
 } Transfer;
 
+/* Where the elements of a shared array go. It is cut into rows, which are padded or else swizzled. */
+typedef struct {
+    const ArrayUse *use;
+    int64_t row, pad; /* elements */
+    Swizzle swizzle;
+    bool needs_view; /* false if a longer last extent is enough */
+    int64_t conflicts_before, conflicts;
+} Layout;
+
+typedef VEC(Layout) Layouts;
+
 /* What a plan may take for granted, and may use. */
 typedef struct {
     Shape shape;  /* of the block, as far as it is assumed */
     Shape tested; /* the part of it that the output must test */
     ConstantSet shape_constants;
-    bool allows_tiles;
+    bool allows_tiles, allows_layouts;
     int most_stages;
     bool allows_transfers;
     bool allows_small_transfers; /* so that instantiations agree; the launch then tests the size */
@@ -66,6 +78,8 @@ typedef struct {
     Premises premises;
     Oracle *oracle;
     VEC(Site) sites;
+    Layouts layouts; /* chosen from an earlier plan that had none */
+    LayoutReports kept_layouts;
 
     VEC(const TileUnit *) units;
     VEC(Pipeline *) pipelines;

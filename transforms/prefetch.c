@@ -4,6 +4,7 @@
 #include "support/text.h"
 #include "transforms/marks.h"
 #include "transforms/pipeline.h"
+#include "transforms/view.h"
 
 #include <assert.h>
 
@@ -44,6 +45,11 @@ static Variables staged_by(const Plan *plan, const Stmt *stmt)
             if (stmt && tile->storage == STORAGE_SHARED && tile->declaration == stmt)
                 VEC_PUSH(plan->arena, tiles, tile);
     return tiles;
+}
+
+bool prefetch_stages(const Plan *plan, const Variable *variable)
+{
+    return pipeline_staging(plan, variable) != NULL;
 }
 
 bool prefetch_declares(const Plan *plan, const Stmt *stmt)
@@ -91,8 +97,9 @@ const char *prefetch_alias_text(Sheet *sheet, const Stmt *stmt)
     const Variables tiles = staged_by(plan, stmt);
     VEC_FOR (tile, tiles)
         if (is_named_before(plan->subject->kernel, pipeline_staging(plan, tile)->ring.loop, tile))
-            text_addf(&text, "%sauto &%s = %s[0];", text.length ? "\n" : "", tile->name,
-                      stages_name(sheet->writer, tile));
+            text_addf(
+                &text, "%s%s", text.length ? "\n" : "",
+                view_binding_text(sheet, tile, string_format(plan->arena, "%s[0]", stages_name(sheet->writer, tile))));
     return text.bytes;
 }
 
@@ -103,13 +110,15 @@ static const char *binding_text(Scribe *s, size_t index)
     const Variable *handle = s->match->handles.items[index];
     const Plan *plan = s->sheet->writer->plan;
     if (handle->storage == STORAGE_SHARED && plan->spilled_stage_bytes)
-        return string_format(s->arena, "auto &%s = %s.spilled_stage(%s, %s, %s);", handle->name, s->pipe,
-                             stages_name(s->sheet->writer, handle),
-                             mark_number(s->arena, spilled_offset(plan, handle), 0, true),
-                             mark_number(s->arena, plan->spilled_stage_bytes, 0, true));
+        return view_binding_text(s->sheet, handle,
+                                 string_format(s->arena, "%s.spilled_stage(%s, %s, %s)", s->pipe,
+                                               stages_name(s->sheet->writer, handle),
+                                               mark_number(s->arena, spilled_offset(plan, handle), 0, true),
+                                               mark_number(s->arena, plan->spilled_stage_bytes, 0, true)));
     if (handle->storage == STORAGE_SHARED)
-        return string_format(s->arena, "auto &%s = %s[%s.current_stage()];", handle->name,
-                             stages_name(s->sheet->writer, handle), s->pipe);
+        return view_binding_text(
+            s->sheet, handle,
+            string_format(s->arena, "%s[%s.current_stage()]", stages_name(s->sheet->writer, handle), s->pipe));
     if (!s->first_names[index]) {
         s->first_names[index] =
             names_claim(&s->sheet->writer->names, string_format(s->arena, "%s_first", handle->name));

@@ -15,3 +15,5 @@ bool prefetch_hoists(const Sheet *sheet, const Stmt *stmt);
 void prefetch_write_declaration(Sheet *sheet, const Stmt *stmt);
 /* What follows such a declaration where code outside the loop names the tile; NULL if nothing does. */
 const char *prefetch_alias_text(Sheet *sheet, const Stmt *stmt);
+/* True if the array becomes one for each stage. */
+bool prefetch_stages(const Plan *plan, const Variable *variable);

@@ -5,6 +5,7 @@
 #include "transforms/assemble.h"
 #include "transforms/async_copy.h"
 #include "transforms/dump.h"
+#include "transforms/layout.h"
 #include "transforms/merge.h"
 #include "transforms/tile.h"
 #include "transforms/transfer.h"
@@ -221,6 +222,11 @@ static void report_attempt(const Attempt *attempt, KernelReport *report)
         const CopyReport copy = report_site(attempt, &plan->sites.items[i]);
         VEC_PUSH(plan->arena, report->copies, copy);
     }
+    report->layouts = plan->kept_layouts;
+    report->layouts.capacity = report->layouts.count;
+    VEC_FOR (layout, plan->layouts)
+        if (attempt->is_included)
+            VEC_PUSH(plan->arena, report->layouts, layout_report(&layout));
     report->barriers_inserted = attempt->is_included ? plan->barriers_inserted : 0;
     report->barriers_removed = attempt->is_included ? plan->barriers_removed : 0;
 }

@@ -2,6 +2,7 @@
 
 #include "support/text.h"
 #include "transforms/gate.h"
+#include "transforms/layout.h"
 #include "transforms/lines.h"
 #include "transforms/marks.h"
 #include "transforms/names.h"
@@ -200,6 +201,13 @@ bool unit_gains_by_redealing(Plan *plan, const TileUnit *unit)
     return false;
 }
 
+static const Reason *match_in_layouts(const Plan *plan, const Site *site, int64_t least_alignment, TileUnit *unit)
+{
+    const TileDemands demands = {plan->premises.shape, least_alignment, layouts_longest_rows(plan)};
+    const Reason *reason = match_tile_unit(plan->subject, plan->instance->copies, site->copy, demands, unit);
+    return reason ? reason : layouts_apply(plan, unit);
+}
+
 void choose_tiles(Plan *plan)
 {
     for (size_t i = 0; i < plan->sites.count && plan->premises.allows_tiles; i++) {
@@ -216,8 +224,7 @@ void choose_tiles(Plan *plan)
             reason = refusal(plan->arena, REASON_SHAPE_UNKNOWN, NULL, NULL,
                              "not copied 16 bytes at a time: the block shape is not known");
         else if (!site->matched)
-            reason = match_tile_unit(plan->subject, plan->instance->copies, site->copy, plan->premises.shape,
-                                     takes_words ? WORD_BYTES : RUN_BYTES, unit);
+            reason = match_in_layouts(plan, site, takes_words ? WORD_BYTES : RUN_BYTES, unit);
         site->vetoes[VETO_TILE] = reason ? reason : check_unit(plan, unit);
         if (site->vetoes[VETO_TILE])
             continue;

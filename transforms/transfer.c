@@ -45,6 +45,9 @@ static bool has_room(Plan *plan)
             return false;
         bytes += variable_is_shared(variable) ? TENSOR_ALIGNMENT : 0;
     }
+    VEC_FOR (unit, plan->units)
+        VEC_FOR (tile, unit->tiles)
+            bytes += tensor_swizzle_period(&tile);
     VEC_FOR (pipeline, plan->pipelines)
         VEC_FOR (tile, pipeline->ring.tiles)
             bytes += plan->spilled_stage_bytes ? 0 : tile->type->size * (plan->stages - 1);
@@ -109,6 +112,9 @@ static const Reason *try_tensor(Plan *plan, const Site *site, Transfer *transfer
     if (!why && (array->storage != STORAGE_SHARED || !array->declaration || array->declaration->call ||
                  !span_editable(array->declaration_span) || (site->pipeline && array->type->size % TENSOR_ALIGNMENT)))
         why = "its stages cannot be aligned to 128 bytes";
+    const int64_t period = tensor_swizzle_period(transfer->tile);
+    if (!why && period && (plan->spilled_stage_bytes || (site->pipeline && array->type->size % period)))
+        why = "its stages cannot be aligned to its swizzle";
     if (!why && !coordinates_can_be_written(plan, site, &transfer->tensor))
         why = "the launch cannot tell how far its coordinates go";
     if (!why && plan->map_count == MAX_MAPS)
@@ -134,6 +140,7 @@ static int map_for(Plan *plan, const Transfer *transfer)
 {
     VEC_FOR (other, plan->transfers)
         if (!other.is_bulk && other.tile->copy->is_write_back == transfer->tile->copy->is_write_back &&
+            tensor_swizzle_period(other.tile) == tensor_swizzle_period(transfer->tile) &&
             tensors_agree(&plan->algebra, &other.tensor, &transfer->tensor))
             return other.map;
     return plan->map_count++;

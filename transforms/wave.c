@@ -2,6 +2,7 @@
 
 #include "matchers/lanes.h"
 #include "support/text.h"
+#include "transforms/layout.h"
 
 #include <string.h>
 
@@ -43,6 +44,8 @@ static void match_once(Plan *plan, Site *site)
                       (type->size == WORD_BYTES || type->size == target->widest_copy);
     const char *why = suits_some ? match_lanes(plan->subject, site->copy, plan->premises.shape, &site->lane_constants)
                                  : check_size(plan, type);
+    if (!why && layout_of(plan, site->copy->tile))
+        why = "the new layout parts the slots of a wave";
     if (why)
         site->vetoes[VETO_BY_WAVE] =
             refusal(plan->arena, REASON_LANES_NOT_CONTIGUOUS, NULL, NULL, "no direct-to-LDS load: %s", why);

@@ -46,7 +46,10 @@ static void measure_shared(Arena *arena, const Kernel *kernel, KernelReport *rep
         figures->has_dynamic_shared |= variable->storage == STORAGE_DYNAMIC_SHARED;
         if (variable->storage == STORAGE_SHARED) {
             figures->shared_before += variable->type->size;
-            figures->shared_after += variable->type->size * stages_of(report, variable);
+            long size = variable->type->size;
+            VEC_FOR (layout, report->layouts)
+                size += span_same(layout.span, variable->name_span) ? layout.added_bytes : 0;
+            figures->shared_after += size * stages_of(report, variable);
         }
     }
 }

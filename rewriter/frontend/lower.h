@@ -356,8 +356,6 @@ void directives_before(Parser *parser, File *file, unsigned begin, unsigned end,
 
 /* ---- references.c and launches.c ---- */
 
-typedef VEC(Span) Spans;
-
 /* Where hidden code has the name, itself or through a macro; NULL if nowhere. */
 const Spans *hidden_places(const Parser *parser, const char *name);
 /* Fills the parser's `hidden_names`. */

@@ -71,6 +71,23 @@ static json_t *copy_json(Arena *arena, const CopyReport *copy)
     return object;
 }
 
+static json_t *layouts_json(Arena *arena, const KernelReport *kernel)
+{
+    json_t *array = json_array();
+    VEC_FOR (layout, kernel->layouts) {
+        json_t *object =
+            json_pack("{sosssi}", "tile", json_text(arena, layout.tile), "kind", layout.kind, "bytes", layout.bytes);
+        set_place(arena, object, "", layout.span);
+        if (layout.bytes)
+            set(object, "conflicts",
+                json_pack("{sIsI}", "before", (json_int_t)layout.conflicts_before, "after",
+                          (json_int_t)layout.conflicts));
+        set(object, "reasons", reasons_json(arena, layout.reasons));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
 static json_t *hazard_json(Arena *arena, const HazardReport *hazard)
 {
     json_t *object =
@@ -102,6 +119,8 @@ static json_t *kernel_json(Arena *arena, const KernelReport *kernel)
     set_place(arena, object, "", kernel->span);
     set(object, "reasons", reasons_json(arena, kernel->reasons));
     set(object, "copies", copies);
+    if (kernel->layouts.count)
+        set(object, "layouts", layouts_json(arena, kernel));
     set(object, "barriers",
         json_pack("{sisi}", "inserted", kernel->barriers_inserted, "removed", kernel->barriers_removed));
     set(object, "hazards", hazards);

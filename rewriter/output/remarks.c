@@ -68,6 +68,22 @@ static void add_rewritten_copy(Collector *collector, const CopyReport *copy)
                             .meaning = rung_meaning(copy->rung)});
 }
 
+static void add_layout(Collector *collector, const LayoutReport *layout)
+{
+    add_reasons(collector, layout->span, layout->reasons);
+    if (layout->bytes)
+        add(collector,
+            (Remark){.level = LEVEL_REMARK,
+                     .span = layout->span,
+                     .code = "layout",
+                     .message = string_format(
+                         collector->arena,
+                         "'%s' is now %s by %d bytes: a static count of its bank conflicts falls from %ld to %ld",
+                         layout->tile, layout->kind, layout->bytes, layout->conflicts_before, layout->conflicts),
+                     .meaning = "The array's elements are moved to other banks. Only subscripts reach it, and they all "
+                                "find the element where it now is."});
+}
+
 static void add_hazard(Collector *collector, const HazardReport *hazard)
 {
     add(collector,
@@ -85,6 +101,8 @@ Remarks remarks_collect(Arena *arena, const Report *report)
     Collector collector = {.arena = arena};
     VEC_FOR (kernel, report->kernels) {
         add_reasons(&collector, kernel->span, kernel->reasons);
+        VEC_FOR (layout, kernel->layouts)
+            add_layout(&collector, &layout);
         VEC_FOR (copy, kernel->copies) {
             if (copy.rung != RUNG_NONE)
                 add_rewritten_copy(&collector, &copy);

@@ -25,6 +25,18 @@ typedef struct {
 } CopyReport;
 
 typedef struct {
+    Span span; /* of the array's name */
+    const char *tile;
+    const char *kind; /* "dense", "padded" or "swizzled" */
+    int bytes;        /* of the pad after a row, or that a swizzle spans */
+    long added_bytes; /* to one stage */
+    long conflicts_before, conflicts;
+    Reasons reasons; /* why it stays dense */
+} LayoutReport;
+
+typedef VEC(LayoutReport) LayoutReports;
+
+typedef struct {
     const char *kind; /* "write-after-read" */
     bool is_definite;
     Span span, other_span;
@@ -46,6 +58,7 @@ typedef struct {
     Span span;       /* of its name */
     Reasons reasons; /* why the kernel as a whole was left alone */
     VEC(CopyReport) copies;
+    LayoutReports layouts;
     int barriers_inserted, barriers_removed;
     VEC(HazardReport) hazards;
     VEC(HazardReport) notes; /* what `check` says about barriers that are no hazard */

@@ -39,6 +39,11 @@ static void count_kernel(Tally *tally, const KernelReport *kernel, Summary *summ
         if (copy.rung != RUNG_NONE && copy.stages > 1)
             summary->pipelined += once(tally, "pipelined", copy.span);
     }
+    VEC_FOR (layout, kernel->layouts) {
+        count_reasons(tally, layout.span, layout.reasons);
+        if (layout.bytes)
+            summary->kernels_rewritten += once(tally, "rewritten", kernel->span);
+    }
     VEC_FOR (hazard, kernel->hazards)
         summary->hazards +=
             once(tally, string_format(tally->arena, "%s %u", hazard.kind, hazard.other_span.begin), hazard.span);

@@ -23,6 +23,8 @@ typedef struct {
     bool exact;
 } Span;
 
+typedef VEC(Span) Spans;
+
 /* Copies the bytes. The file starts out editable. */
 SourceFile *source_file_new(Arena *arena, const char *path, const char *bytes, size_t length);
 bool source_file_same(const SourceFile *a, const SourceFile *b);

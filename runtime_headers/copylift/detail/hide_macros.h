@@ -3,6 +3,8 @@
 #undef Action
 #pragma push_macro("Alignment")
 #undef Alignment
+#pragma push_macro("Array")
+#undef Array
 #pragma push_macro("Axes")
 #undef Axes
 #pragma push_macro("Bytes")
@@ -37,6 +39,8 @@
 #undef Guard
 #pragma push_macro("Height")
 #undef Height
+#pragma push_macro("Index")
+#undef Index
 #pragma push_macro("Inner")
 #undef Inner
 #pragma push_macro("Integer")
@@ -59,10 +63,14 @@
 #undef Order
 #pragma push_macro("Outer")
 #undef Outer
+#pragma push_macro("Pad")
+#undef Pad
 #pragma push_macro("Pair")
 #undef Pair
 #pragma push_macro("Parameters")
 #undef Parameters
+#pragma push_macro("Part")
+#undef Part
 #pragma push_macro("Pending")
 #undef Pending
 #pragma push_macro("Phases")
@@ -83,6 +91,8 @@
 #undef Rank
 #pragma push_macro("Rest")
 #undef Rest
+#pragma push_macro("Row")
+#undef Row
 #pragma push_macro("Rows")
 #undef Rows
 #pragma push_macro("RowsInPhase")
@@ -329,6 +339,8 @@
 #undef element_bytes
 #pragma push_macro("element_type")
 #undef element_type
+#pragma push_macro("elements")
+#undef elements
 #pragma push_macro("encode")
 #undef encode
 #pragma push_macro("encode_tiled")
@@ -377,6 +389,10 @@
 #undef for_loads
 #pragma push_macro("for_stores")
 #undef for_stores
+#pragma push_macro("for_swizzled_loads")
+#undef for_swizzled_loads
+#pragma push_macro("for_swizzled_stores")
+#undef for_swizzled_stores
 #pragma push_macro("found")
 #undef found
 #pragma push_macro("from")
@@ -401,6 +417,8 @@
 #undef guard
 #pragma push_macro("height")
 #undef height
+#pragma push_macro("held")
+#undef held
 #pragma push_macro("high")
 #undef high
 #pragma push_macro("highest")
@@ -431,6 +449,8 @@
 #undef indices_below
 #pragma push_macro("inner")
 #undef inner
+#pragma push_macro("innermost")
+#undef innermost
 #pragma push_macro("int_vector")
 #undef int_vector
 #pragma push_macro("is_active")
@@ -455,6 +475,8 @@
 #undef is_plain
 #pragma push_macro("is_regular")
 #undef is_regular
+#pragma push_macro("is_swizzled")
+#undef is_swizzled
 #pragma push_macro("is_vague")
 #undef is_vague
 #pragma push_macro("is_wanted")
@@ -563,6 +585,10 @@
 #undef outer
 #pragma push_macro("pad_words")
 #undef pad_words
+#pragma push_macro("padded_order")
+#undef padded_order
+#pragma push_macro("padded_view")
+#undef padded_view
 #pragma push_macro("padding")
 #undef padding
 #pragma push_macro("parity")
@@ -583,6 +609,8 @@
 #undef pipeline
 #pragma push_macro("pitch_bytes")
 #undef pitch_bytes
+#pragma push_macro("place")
+#undef place
 #pragma push_macro("plain_tile")
 #undef plain_tile
 #pragma push_macro("plane")
@@ -701,6 +729,8 @@
 #undef step
 #pragma push_macro("steps")
 #undef steps
+#pragma push_macro("storage")
+#undef storage
 #pragma push_macro("store_element")
 #undef store_element
 #pragma push_macro("store_run")
@@ -709,6 +739,8 @@
 #undef store_tensor
 #pragma push_macro("stored_tile")
 #undef stored_tile
+#pragma push_macro("stores")
+#undef stores
 #pragma push_macro("stream")
 #undef stream
 #pragma push_macro("stride")
@@ -725,6 +757,10 @@
 #undef swizzle
 #pragma push_macro("swizzled")
 #undef swizzled
+#pragma push_macro("swizzled_order")
+#undef swizzled_order
+#pragma push_macro("swizzled_view")
+#undef swizzled_view
 #pragma push_macro("tensor_box")
 #undef tensor_box
 #pragma push_macro("tensor_copy")
@@ -773,6 +809,8 @@
 #undef use
 #pragma push_macro("value")
 #undef value
+#pragma push_macro("view")
+#undef view
 #pragma push_macro("volume")
 #undef volume
 #pragma push_macro("wait_all")

@@ -32,7 +32,8 @@ struct axis {
     }
 };
 
-enum tensor_use { for_loads, for_stores };
+// A swizzled box has rows of 32, 64 or 128 bytes, whose 16-byte pieces trade places every 128 bytes.
+enum tensor_use { for_loads, for_stores, for_swizzled_loads, for_swizzled_stores };
 
 namespace detail
 {
@@ -65,7 +66,7 @@ inline encoder find_encoder()
 
 // False unless the copy engine would touch exactly the elements that the kernel's own addresses and guards do.
 inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use use, const axis *axes,
-                   const cuuint32_t *box, int rank)
+                   const cuuint32_t *box, int rank, bool is_swizzled)
 {
     constexpr double index_limit = 2147483647, driver_bug_limit = 128 * 1024;
     cuuint64_t extents[5], strides[5];
@@ -102,9 +103,14 @@ inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use 
                                      : element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                      : element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
                                                           : CU_TENSOR_MAP_DATA_TYPE_UINT64;
+    const double row_bytes = is_swizzled ? box[0] * element_bytes : 0;
+    const CUtensorMapSwizzle swizzle = row_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
+                                       : row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
+                                       : row_bytes == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
+                                                         : CU_TENSOR_MAP_SWIZZLE_NONE;
     return encode_tiled && address % 16 == 0 &&
            encode_tiled(map, type, static_cast<cuuint32_t>(rank), reinterpret_cast<void *>(address), extents,
-                        strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
+                        strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
                         CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
 }
 
@@ -124,7 +130,9 @@ template <int Inner, int... Outer> struct tensor_map {
                       "copylift: describe_tensor takes one axis for each dimension of the box");
         const axis listed[] = {axes...};
         const cuuint32_t box[] = {static_cast<cuuint32_t>(Inner), static_cast<cuuint32_t>(Outer)...};
-        return detail::encode(&encoded, base, offset, use, listed, box, rank);
+        const bool stores = use == for_stores || use == for_swizzled_stores;
+        return detail::encode(&encoded, base, offset, stores ? for_stores : for_loads, listed, box, rank,
+                              use == for_swizzled_loads || use == for_swizzled_stores);
     }
 };
 

@@ -1,0 +1,84 @@
+// Views: a shared array in another layout, under its old subscripts.
+//
+// A view adds up the subscripts as the array did, and then moves that index. So it is right for any index, also one
+// that runs past the end of its row.
+#pragma once
+
+namespace copylift
+{
+namespace detail
+{
+
+template <int Row, int Pad> struct padded_order {
+    // How many elements of the old array a part of the new one holds.
+    static __host__ __device__ constexpr unsigned held(unsigned elements)
+    {
+        return elements / (Row + Pad) * Row + elements % (Row + Pad);
+    }
+
+    static COPYLIFT_DEVICE unsigned place(unsigned index)
+    {
+        return index + index / Row * Pad;
+    }
+};
+
+template <int Row, class Swizzle> struct swizzled_order {
+    static __host__ __device__ constexpr unsigned held(unsigned elements)
+    {
+        return elements;
+    }
+
+    static COPYLIFT_DEVICE unsigned place(unsigned index)
+    {
+        return index ^ Swizzle::moved(index / Row, 0);
+    }
+};
+
+template <class Array> struct innermost {
+    typedef Array type;
+};
+template <class Part, size_t Count> struct innermost<Part[Count]> : innermost<Part> {
+};
+
+// `Part` is what one subscript selects.
+template <class Part, class Order> struct view {
+    Part *first;
+    unsigned start;
+
+    template <class Index> COPYLIFT_DEVICE Part &operator[](Index index) const
+    {
+        return first[Order::place(start + static_cast<unsigned>(index))];
+    }
+};
+
+template <class Part, size_t Count, class Order> struct view<Part[Count], Order> {
+    typedef typename innermost<Part>::type Element;
+    static constexpr unsigned stride = Order::held(Count * sizeof(Part) / sizeof(Element));
+
+    Element *first;
+    unsigned start;
+
+    template <class Index> COPYLIFT_DEVICE view<Part, Order> operator[](Index index) const
+    {
+        return {first, start + static_cast<unsigned>(index) * stride};
+    }
+};
+
+} // namespace detail
+
+// `storage` has room for Pad more elements after every Row.
+template <int Row, int Pad, class Part, size_t Count>
+COPYLIFT_DEVICE detail::view<Part, detail::padded_order<Row, Pad>> padded_view(Part (&storage)[Count])
+{
+    return {reinterpret_cast<typename detail::innermost<Part>::type *>(storage), 0};
+}
+
+// Rows of Row elements, each swizzled as xor_rows<Unit, RowsInPhase, Phases> says.
+template <int Row, int Unit, int RowsInPhase, int Phases, class Part, size_t Count>
+COPYLIFT_DEVICE detail::view<Part, detail::swizzled_order<Row, xor_rows<Unit, RowsInPhase, Phases>>>
+swizzled_view(Part (&storage)[Count])
+{
+    return {reinterpret_cast<typename detail::innermost<Part>::type *>(storage), 0};
+}
+
+} // namespace copylift

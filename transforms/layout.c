@@ -1,0 +1,361 @@
+#include "transforms/layout.h"
+
+#include "transforms/cost.h"
+#include "transforms/mover.h"
+#include "transforms/steer.h"
+#include "transforms/tile.h"
+#include "transforms/transfer.h"
+#include "transforms/view.h"
+
+enum { LINE_BYTES = 128, LONGEST_FLAT_ROW_BYTES = 1024, MOST_PAD_BYTES = 32, WORTHWHILE_FACTOR = 4 };
+
+/* Arrays that share a descriptor, and so get one layout. Most groups are one array. */
+typedef VEC(const ArrayUse *) Group;
+
+const Layout *layout_of(const Plan *plan, const Variable *variable)
+{
+    for (size_t i = 0; i < plan->layouts.count; i++)
+        if (plan->layouts.items[i].use->array == variable)
+            return &plan->layouts.items[i];
+    return NULL;
+}
+
+int64_t layout_growth(const Layout *layout)
+{
+    return layout->use->array->type->size / layout->row * layout->pad;
+}
+
+LayoutReport layout_report(const Layout *layout)
+{
+    const int64_t elements = layout->pad ? layout->pad : layout->swizzle.unit * layout->swizzle.phases;
+    return (LayoutReport){.span = layout->use->array->name_span,
+                          .tile = layout->use->array->name,
+                          .kind = layout->pad ? "padded" : "swizzled",
+                          .bytes = (int)(elements * layout->use->element->size),
+                          .added_bytes = layout_growth(layout),
+                          .conflicts_before = layout->conflicts_before,
+                          .conflicts = layout->conflicts};
+}
+
+/* ---- Tiles in a layout ---- */
+
+const int64_t *layouts_longest_rows(const Plan *plan)
+{
+    int64_t *rows = ARENA_ARRAY(plan->arena, int64_t, plan->subject->kernel->variables.count);
+    VEC_FOR (site, plan->sites) {
+        const Layout *layout = layout_of(plan, site.copy->tile);
+        if (layout && !site.copy->refusal)
+            rows[site.copy->tile->id] = layout->row * layout->use->element->size / site.copy->store->type->size;
+    }
+    return rows;
+}
+
+static int64_t piece_bytes(const Layout *layout)
+{
+    return (layout->pad ? layout->pad : layout->swizzle.unit) * layout->use->element->size;
+}
+
+/* A tile's elements may be vectors of the array's. */
+static bool move_tile(const Layout *layout, Tile *tile)
+{
+    const int64_t size = tile->copy->store->type->size, piece = piece_bytes(layout);
+    const int64_t row_bytes = layout->row * layout->use->element->size,
+                  period = layout->swizzle.rows_in_phase * layout->swizzle.phases * row_bytes;
+    if (tile->swizzle.phases > 1 || piece % size || piece % WORD_BYTES || row_bytes % WORD_BYTES ||
+        tile->offset % row_bytes + tile->columns * size > row_bytes ||
+        (tile->rows > 1 && tile->pitch * size != row_bytes))
+        return false;
+    if (piece % RUN_BYTES || row_bytes % RUN_BYTES)
+        tile->alignment = WORD_BYTES;
+    if (layout->pad) {
+        tile->pitch += tile->rows > 1 ? piece / size : 0;
+        tile->offset += tile->offset / row_bytes * piece;
+        return !tile->picks_buffer || layout->use->rank > 1;
+    }
+    tile->swizzle = (Swizzle){piece / size, layout->swizzle.rows_in_phase, layout->swizzle.phases};
+    return tile->columns * size == row_bytes && tile->offset % period == 0 && !tile->picks_buffer;
+}
+
+const Reason *layouts_apply(const Plan *plan, TileUnit *unit)
+{
+    for (size_t i = 0; i < unit->tiles.count; i++) {
+        const Layout *layout = layout_of(plan, unit->tiles.items[i].copy->tile);
+        if (layout && !move_tile(layout, &unit->tiles.items[i]))
+            return refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL,
+                           "not copied 16 bytes at a time: its rows are not those of the new layout");
+    }
+    return NULL;
+}
+
+/* ---- Counting ---- */
+
+static int32_t place(const Layout *layout, int32_t offset)
+{
+    const int64_t size = layout->use->element->size, index = offset / size;
+    const int64_t row = index / layout->row, column = swizzle_column(layout->swizzle, row, index % layout->row);
+    return (int32_t)((row * (layout->row + layout->pad) + column) * size + offset % size);
+}
+
+typedef struct {
+    const Stmt *loop;
+    int64_t change;
+} Balance;
+
+/* The conflicts on all targets. -1 if they rise on any, or within any loop that may run for any number of trips. */
+static int64_t count_conflicts(const Plan *plan, const Layout *layout)
+{
+    int64_t total = 0;
+    VEC_FOR (target, plan->options->targets) {
+        VEC(Balance) balances = {0};
+        VEC_FOR (request, layout->use->requests) {
+            int32_t moved[MAX_WAVE_LANES];
+            for (int lane = 0; lane < MAX_WAVE_LANES; lane++)
+                moved[lane] = request.offsets[lane] == IDLE_LANE ? IDLE_LANE : place(layout, request.offsets[lane]);
+            size_t i = 0;
+            while (i < balances.count && balances.items[i].loop != request.repeated_by)
+                i++;
+            if (i == balances.count)
+                VEC_PUSH(plan->arena, balances, (Balance){request.repeated_by, 0});
+            const int conflicts = bank_conflicts(target, moved, request.size);
+            total += conflicts;
+            balances.items[i].change += conflicts - bank_conflicts(target, request.offsets, request.size);
+        }
+        VEC_FOR (balance, balances)
+            if (balance.change > 0)
+                return -1;
+    }
+    return total;
+}
+
+static int64_t conflicts_as_written(const Plan *plan, const ArrayUse *use)
+{
+    return count_conflicts(plan, &(Layout){.use = use, .row = use->last_extent});
+}
+
+/* ---- Candidates ---- */
+
+/* True if the copy could be made in this layout as the plan makes it now. */
+static bool suits_site(const Plan *plan, const Site *site, const Layout *layout)
+{
+    const bool by_wave = targets_copy_by(plan->options, COPY_BY_WAVE);
+    Tile tile = site->unit ? *site_tile(site) : (Tile){0};
+    const int64_t alignment = tile.alignment, size = site->copy->store->type->size;
+    const int64_t row = layout->row * layout->use->element->size / size;
+    /* The tile will be matched again, with rows no longer than the layout's. */
+    if (site->unit && row && tile.columns > row && tile.columns == tile.pitch && tile.columns % row == 0) {
+        tile.rows *= tile.columns / row;
+        tile.columns = tile.pitch = row;
+    }
+    if (site->unit && !move_tile(layout, &tile))
+        return false;
+    if (transfer_of(plan, site->copy))
+        return tensor_swizzle_period(&tile) > 0;
+    if (site->rung == RUNG_TENSOR)
+        return layout->pad && (site->copy->is_write_back || mover_can_pad(&tile));
+    const bool keeps_width = !site->unit || tile.alignment == alignment || !site->pipeline;
+    return keeps_width && (by_wave ? !layout->pad : layout->pad > 0);
+}
+
+static bool suits_copies(const Plan *plan, const Layout *layout)
+{
+    bool is_copied = false;
+    VEC_FOR (site, plan->sites) {
+        if (site.rung == RUNG_NONE || site.copy->tile != layout->use->array)
+            continue;
+        if (!suits_site(plan, &site, layout))
+            return false;
+        is_copied = true;
+    }
+    return is_copied || layout->pad;
+}
+
+typedef struct {
+    Plan *plan;
+    Group group;
+    int64_t grown;  /* bytes, by the layouts of earlier groups */
+    Layout best[2]; /* of all candidates, and of those that suit the copies; `row` is 0 if there is none */
+} Search;
+
+static int64_t staged_growth(const Plan *plan, const Layout *layout)
+{
+    VEC_FOR (pipeline, plan->pipelines)
+        if (VEC_HAS(pipeline->ring.tiles, layout->use->array))
+            return layout_growth(layout) * plan->stages;
+    return layout_growth(layout);
+}
+
+static bool fits_accesses(const Layout *layout)
+{
+    const ArrayUse *use = layout->use;
+    const int64_t elements = use->array->type->size / use->element->size;
+    return piece_bytes(layout) % use->widest == 0 && layout->row * use->element->size % use->widest == 0 &&
+           elements % layout->row == 0 && elements > layout->row && (use->rank == 1 || layout->row == use->last_extent);
+}
+
+/* The first of equals wins, and candidates come with the cheapest first. */
+static void consider(Search *s, Layout layout)
+{
+    bool suits = true;
+    int64_t grown = s->grown;
+    VEC_FOR (use, s->group) {
+        layout.use = use;
+        const int64_t conflicts = fits_accesses(&layout) ? count_conflicts(s->plan, &layout) : -1;
+        if (conflicts < 0)
+            return;
+        layout.conflicts += conflicts;
+        suits &= suits_copies(s->plan, &layout);
+        grown += staged_growth(s->plan, &layout);
+    }
+    for (int tier = 0; tier <= suits && (!layout.pad || cost_allows_growth(s->plan, grown)); tier++)
+        if (!s->best[tier].row || layout.conflicts < s->best[tier].conflicts)
+            s->best[tier] = layout;
+}
+
+static void consider_rows_of(Search *s, int64_t row)
+{
+    const ArrayUse *use = s->group.items[0];
+    const int64_t size = use->element->size;
+    /* Whole runs first, so that a tie keeps wide copies and wide reads. */
+    for (int64_t pad = 1; pad * size <= MOST_PAD_BYTES; pad++)
+        if (pad * size % RUN_BYTES == 0)
+            consider(s, (Layout){.row = row, .pad = pad});
+    for (int64_t pad = 1; pad == 1 || pad * size < RUN_BYTES; pad++)
+        if (pad * size % WORD_BYTES == 0)
+            consider(s, (Layout){.row = row, .pad = pad});
+    for (int64_t bytes = RUN_BYTES; bytes >= WORD_BYTES; bytes /= 2)
+        for (Swizzle swizzle = {bytes / size, 1, 2}; bytes % size == 0 && row % (swizzle.unit * swizzle.phases) == 0 &&
+                                                     bytes * swizzle.phases <= 2 * LINE_BYTES;
+             swizzle.phases *= 2)
+            for (swizzle.rows_in_phase = 1;
+                 swizzle.rows_in_phase == 1 || swizzle.rows_in_phase * row * size <= 2 * LINE_BYTES;
+                 swizzle.rows_in_phase *= 2)
+                consider(s, (Layout){.row = row, .swizzle = swizzle});
+}
+
+/* The copies' own kind of layout wins if it does well enough. */
+static const Layout *search(Search *s, int64_t before, bool keeps_mechanisms)
+{
+    const ArrayUse *use = s->group.items[0];
+    if (use->rank > 1)
+        consider_rows_of(s, use->last_extent);
+    for (int64_t row = 2; use->rank == 1 && row * use->element->size <= LONGEST_FLAT_ROW_BYTES; row *= 2)
+        if (row * use->element->size >= 2 * RUN_BYTES)
+            consider_rows_of(s, row);
+    const Layout *any = &s->best[0], *suited = &s->best[1];
+    const bool is_enough =
+        suited->row && (WORTHWHILE_FACTOR * suited->conflicts <= before || 2 * any->conflicts >= suited->conflicts);
+    const Layout *chosen = keeps_mechanisms || is_enough ? suited : any;
+    return chosen->row && 4 * chosen->conflicts <= 3 * before ? chosen : NULL;
+}
+
+/* ---- Choosing ---- */
+
+void layouts_keep(Plan *plan, const Variable *array, const Reason *reason)
+{
+    LayoutReport kept = {.span = array->name_span, .tile = array->name, .kind = "dense"};
+    VEC_PUSH(plan->arena, kept.reasons, *reason);
+    VEC_PUSH(plan->arena, plan->kept_layouts, kept);
+}
+
+/* NULL if the array cannot or need not change. */
+static const ArrayUse *study(Plan *plan, const Variable *array)
+{
+    const Launches *launches = &plan->instance->launches;
+    const Shape shape = shape_is_known(plan->premises.shape) || !launches->guesses.count ? plan->premises.shape
+                                                                                         : launches->guesses.items[0];
+    ArrayUse *use = ARENA_NEW(plan->arena, ArrayUse);
+    const Reason *fixed = match_array_use(plan->subject, array, use);
+    const Reason *uncounted = shape_is_known(shape)
+                                  ? gather_requests(plan->subject, shape, use)
+                                  : refusal(plan->arena, REASON_SHAPE_UNKNOWN, NULL, NULL,
+                                            "'%s' keeps its layout: the block shape is not known", array->name);
+    if (!uncounted && !conflicts_as_written(plan, use))
+        return NULL;
+    fixed = fixed ? fixed : view_obstacle(plan, use);
+    if (fixed || uncounted)
+        layouts_keep(plan, array, fixed ? fixed : uncounted);
+    return fixed || uncounted ? NULL : use;
+}
+
+static bool share_a_descriptor(const Plan *plan, const Variable *a, const Variable *b)
+{
+    VEC_FOR (first, plan->transfers)
+        VEC_FOR (second, plan->transfers)
+            if (!first.is_bulk && first.map == second.map && first.tile->copy->tile == a &&
+                second.tile->copy->tile == b)
+                return true;
+    return false;
+}
+
+static bool is_asked_for(const Plan *plan, const Variable *array)
+{
+    return array->storage == STORAGE_SHARED && array->type->kind == TYPE_ARRAY && array->type->size && array->name &&
+           steering_at(plan->options, plan->subject->kernel, array->declaration).layout == LAYOUT_AUTO;
+}
+
+static void choose_for_group(Search *s, bool keeps_mechanisms, Layouts *layouts)
+{
+    int64_t before = 0;
+    VEC_FOR (use, s->group)
+        before += conflicts_as_written(s->plan, use);
+    const Layout *chosen = search(s, before, keeps_mechanisms);
+    VEC_FOR (use, s->group) {
+        if (!chosen) {
+            layouts_keep(s->plan, use->array,
+                         refusal(s->plan->arena, REASON_NO_GAIN, NULL, NULL,
+                                 "'%s' keeps its layout: none that fits has clearly fewer bank conflicts",
+                                 use->array->name));
+            continue;
+        }
+        Layout layout = *chosen;
+        layout.use = use;
+        layout.needs_view = !layout.pad || use->rank == 1 ||
+                            !stays_in_its_rows(s->plan->subject, s->plan->instance->launches.proved, use);
+        layout.conflicts_before = conflicts_as_written(s->plan, use);
+        layout.conflicts = count_conflicts(s->plan, &layout);
+        s->grown += staged_growth(s->plan, &layout);
+        VEC_PUSH(s->plan->arena, *layouts, layout);
+    }
+}
+
+Layouts layouts_choose(Plan *plan, bool keeps_mechanisms)
+{
+    Group uses = {0};
+    Layouts layouts = {0};
+    plan->kept_layouts = (LayoutReports){0};
+    VEC_FOR (array, plan->subject->kernel->variables) {
+        const ArrayUse *use = is_asked_for(plan, array) ? study(plan, array) : NULL;
+        if (use)
+            VEC_PUSH(plan->arena, uses, use);
+    }
+    int64_t grown = 0;
+    for (size_t i = 0; i < uses.count; i++) {
+        Search s = {.plan = plan, .grown = grown};
+        const ArrayUse *first = uses.items[i];
+        for (size_t j = i; j < uses.count && first; j++) {
+            const ArrayUse *use = uses.items[j];
+            if (use &&
+                (j == i || (use->element == first->element && share_a_descriptor(plan, first->array, use->array)))) {
+                VEC_PUSH(plan->arena, s.group, use);
+                uses.items[j] = NULL;
+            }
+        }
+        if (first)
+            choose_for_group(&s, keeps_mechanisms, &layouts);
+        grown = s.grown;
+    }
+    return layouts;
+}
+
+bool layouts_cost_nothing(const Plan *with, const Plan *without)
+{
+    for (size_t i = 0; i < without->sites.count; i++) {
+        const Site *before = &without->sites.items[i], *after = &with->sites.items[i];
+        if (before->rung != RUNG_NONE && before->pipeline && (after->rung == RUNG_NONE || !after->pipeline))
+            return false;
+    }
+    int64_t grown = 0;
+    VEC_FOR (layout, with->layouts)
+        grown += staged_growth(with, &layout);
+    return with->layouts.count && (!grown || cost_allows_growth(with, grown));
+}
