@@ -1,4 +1,5 @@
-/* What the targets for libFuzzer share. Each turns bytes into input for one of our parsers, which must not crash or hang. */
+/* What the targets for libFuzzer share. Each turns bytes into input for one of our parsers, which must not crash or
+ * hang. */
 #pragma once
 
 #include "frontend/frontend.h"
@@ -23,7 +24,7 @@ static inline void rewrite_source(Arena *arena, const char *text)
                                        "#pragma clang system_header\n"
                                        "struct dim3 { unsigned x, y, z; };\n"
                                        "extern const __device__ dim3 threadIdx, blockIdx, blockDim, gridDim;\n";
-    static const char *const arguments[] = {"-nocudainc", "-nocudalib", "-nostdinc", "--cuda-gpu-arch=sm_80",
+    static const char *const arguments[] = {"-nocudainc", "-nocudalib",          "-nostdinc", "--cuda-gpu-arch=sm_80",
                                             "-include",   "/fuzz/declarations.h"};
     if (strstr(text, "include") || strstr(text, "embed") || strstr(text, "__debug"))
         return;

@@ -90,7 +90,7 @@ TEST(a_conditional_around_less_than_statements_is_refused)
         "if (n) g[0] = 0;\n#if X\nelse g[1] = 0;\n#endif",
         "if (n)\n#if X\ng[0] = 0;\n#else\ng[1] = 0;\n#endif",
         "#if X\n#define n 1\n#endif",
-        "#if X\nfloat v = 1;\n#else\nfloat v = 2;\n#endif",
+        "#if X\nfloat v = 1;\n#else\ndouble v = 2;\n#endif",
         "{\n#if X\nfloat *s = g;\n#endif\ns[0] = 0; }",
     };
     for (size_t i = 0; i < COUNT_OF(bodies); i++)
