@@ -4,6 +4,8 @@
 #include "transforms/pipeline.h"
 #include "transforms/steer.h"
 
+#include <string.h>
+
 enum {
     USUAL_THREADS = 256,
     BASE_REGISTERS = 24,
@@ -201,6 +203,11 @@ static const Target *keeps_one_workgroup(const Plan *plan, int64_t bytes)
         if (target->vendor == VENDOR_AMD && target_has_async_copy(target) && 2 * bytes > target->shared_per_sm)
             return target;
     return NULL;
+}
+
+bool cost_guessed_occupancy(const Reason *reason)
+{
+    return reason->code == REASON_NO_GAIN && strstr(reason->message, " resident blocks on ");
 }
 
 const Reason *cost_choose_stages(Plan *plan)

@@ -13,3 +13,5 @@ const Reason *cost_check_loop(const Plan *plan, const Stmt *loop);
 bool cost_veto_idle_copies(Plan *plan);
 /* True if the finished plan can take this much more static shared memory, and keeps its resident blocks. */
 bool cost_allows_growth(const Plan *plan, int64_t bytes);
+/* True if the refusal rests on a guess at the registers, which a compiler may overrule. */
+bool cost_guessed_occupancy(const Reason *reason);

@@ -2,6 +2,7 @@
 
 #include "support/text.h"
 #include "transforms/async_copy.h"
+#include "transforms/bounds.h"
 #include "transforms/engine.h"
 #include "transforms/entry.h"
 #include "transforms/gate.h"
@@ -319,6 +320,7 @@ bool drafts_write(Plan *plan, Drafts *drafts)
         entry_write(plan, &sheet.page, entry_stages, &drafts->elsewhere);
     if (plan->map_count || plan->spilled_stage_bytes)
         launcher_write(&sheet, entry_stages);
+    bounds_write(plan, &sheet.page);
     align_declarations(&writer);
     VEC_PUSH(plan->arena, drafts->drafts, (Draft){.function = kernel->function, .edits = sheet.page.edits});
     return !writer.failed;

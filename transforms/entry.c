@@ -1,6 +1,7 @@
 #include "transforms/entry.h"
 
 #include "support/text.h"
+#include "transforms/bounds.h"
 
 #include <string.h>
 
@@ -154,7 +155,7 @@ void entry_write(const Plan *plan, Page *page, const char *parameter, Edits *els
     const char *entries = string_format(
         arena, "\n\n%s\n\n// For launches that pass copylift::staged_bytes(%d, ...) of shared memory.\n%s",
         entry_text(arena, function, function->name, "", entry_instance(arena, function, body, "1"), ""), plan->stages,
-        entry_text(arena, function, staged, "", with_stages, ""));
+        entry_text(arena, function, bounds_before(plan, staged), "", with_stages, ""));
     VEC_PUSH(arena, *elsewhere, entry_after(page, function, entries));
     VEC_FOR (launch, plan->subject->kernel->launches)
         if (can_edit_launch(plan, &launch))

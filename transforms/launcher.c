@@ -1,6 +1,7 @@
 #include "transforms/launcher.h"
 
 #include "support/text.h"
+#include "transforms/bounds.h"
 #include "transforms/coordinates.h"
 #include "transforms/entry.h"
 #include "transforms/marks.h"
@@ -290,10 +291,11 @@ void launcher_write(Sheet *sheet, const char *stages)
     const char *first_body = entry_instance(arena, function, body, stages ? "1" : "");
     const char *second_body =
         entry_instance(arena, function, body, stages ? string_format(arena, "%d", plan->stages) : "");
-    const char *text = string_format(
-        arena, "\n\n%s\n\n%s\n\n%s", entry_text(arena, function, function->name, "", first_body, text_string(&absent)),
-        entry_text(arena, function, second, text_string(&concrete), second_body, text_string(&passed)),
-        launcher_text(writer, launcher, second, text_string(&passed)));
+    const char *text = string_format(arena, "\n\n%s\n\n%s\n\n%s",
+                                     entry_text(arena, function, function->name, "", first_body, text_string(&absent)),
+                                     entry_text(arena, function, bounds_before(plan, second), text_string(&concrete),
+                                                second_body, text_string(&passed)),
+                                     launcher_text(writer, launcher, second, text_string(&passed)));
     VEC_PUSH(arena, sheet->page.edits, entry_after(&sheet->page, function, text));
     VEC_FOR (launch, plan->subject->kernel->launches)
         redirect(plan, &sheet->page, &launch, launcher, &writer->drafts->elsewhere);

@@ -227,6 +227,9 @@ static void report_attempt(const Attempt *attempt, KernelReport *report)
     VEC_FOR (layout, plan->layouts)
         if (attempt->is_included)
             VEC_PUSH(plan->arena, report->layouts, layout_report(&layout));
+    report->extra_dynamic_stages = attempt->is_included && plan->dynamic_limit ? plan->stages - 1 : 0;
+    if (attempt->is_included && plan->spilled_stage_bytes)
+        report->extra_dynamic_bytes = (plan->stages - 1) * plan->spilled_stage_bytes + TENSOR_ALIGNMENT;
     report->barriers_inserted = attempt->is_included ? plan->barriers_inserted : 0;
     report->barriers_removed = attempt->is_included ? plan->barriers_removed : 0;
 }

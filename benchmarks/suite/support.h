@@ -9,6 +9,11 @@
 #define SIZE(full, small) (full)
 #endif
 
+// The same instruction, with no need of ROCm's device library.
+#ifdef __HIP__
+#define rsqrtf __frsqrt_rn
+#endif
+
 // The operands of C = A * B, the same for each version of a kernel.
 template <class Element = float> struct Product {
     const int M = SIZE(4096, 128), N = SIZE(4096, 128), K = SIZE(4096, 128);

@@ -7,4 +7,5 @@ int command_rewrite(Arena *arena, const Options *options);
 int command_check(Arena *arena, const Options *options);
 int command_cc(Arena *arena, const Options *options);
 int command_verify(Arena *arena, const Options *options);
+int command_bench(Arena *arena, const Options *options);
 int command_explain(Arena *arena, const Options *options);

@@ -46,6 +46,11 @@ const Lifted *lift_one_kernel(Arena *arena, const Project *project, Span name)
     return run_passes_on_one(arena, project, name).result;
 }
 
+const Lifted *lift_unchecked(Arena *arena, const Project *project)
+{
+    return run_passes(arena, project, 0).result;
+}
+
 void lift_turn_off(Arena *arena, Project *project, LeftOut left_out)
 {
     VEC_PUSH(arena, project->left_out, left_out);

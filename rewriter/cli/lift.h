@@ -19,4 +19,6 @@ typedef VEC(Span) KernelNames;
 KernelNames lift_list_kernels(Arena *arena, const Project *project);
 /* The rewrite of one kernel alone, not parsed again. NULL if a pass crashed. */
 const Lifted *lift_one_kernel(Arena *arena, const Project *project, Span name);
+/* The same for all that are turned on. */
+const Lifted *lift_unchecked(Arena *arena, const Project *project);
 void lift_turn_off(Arena *arena, Project *project, LeftOut left_out);

@@ -22,6 +22,8 @@ static const Command commands[] = {
      "Find races on shared memory and misplaced barriers."},
     {"verify", FOR_VERIFY, command_verify, "FILE... [options] [-- compiler flags]",
      "Run a program and its rewrite on the CPU and compare them. This runs the program's host code, twice."},
+    {"bench", FOR_BENCH, command_bench, "FILE... [options] [-- compiler flags]",
+     "Compare the kernels with their rewrites: as compiled, and with a GPU by running the program."},
     {"cc", FOR_CC, command_cc, "[options] COMPILER ARGS...",
      "Compile a rewritten copy, and leave the sources as they are."},
     {"explain", FOR_EXPLAIN, command_explain, "[CODE...]", "Say what a reason code means, or list the codes."},

@@ -6,7 +6,14 @@
 #include "transforms/rewrite.h"
 #include "verifier/verify.h"
 
-typedef enum { FOR_REWRITE = 1, FOR_CHECK = 2, FOR_VERIFY = 4, FOR_CC = 8, FOR_EXPLAIN = 16 } CommandSet;
+typedef enum {
+    FOR_REWRITE = 1,
+    FOR_CHECK = 2,
+    FOR_VERIFY = 4,
+    FOR_CC = 8,
+    FOR_EXPLAIN = 16,
+    FOR_BENCH = 32
+} CommandSet;
 
 typedef enum { FORMAT_UNSET, FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_HTML } ReportFormat;
 
@@ -37,6 +44,11 @@ typedef struct {
     Strings against;            /* verify */
     VerifyOptions verify;
     bool strict;
+
+    /* --tune and bench */
+    bool tune, saves_tuning, is_static;
+    const char *compiler, *emit;
+    int rounds;
 } Options;
 
 /* `words` follow the subcommand's name. Prints an error and returns false if they are not understood. */

@@ -3,11 +3,14 @@
 #include "cli/deliver.h"
 #include "cli/interactive.h"
 #include "cli/lift.h"
+#include "cli/tune.h"
 
 int command_rewrite(Arena *arena, const Options *options)
 {
     if (options->copy_headers && !options->operands.count && !options->build_dir)
         return deliver_headers(arena, options->copy_headers) ? EXIT_DONE : EXIT_BAD_INPUT;
+    if (options->tune || options->saves_tuning)
+        return tune_and_rewrite(arena, options);
     Project project;
     if (!project_load(arena, options, &project))
         return EXIT_BAD_INPUT;

@@ -30,7 +30,7 @@ static Directive parse_comment(const char *comment)
     }
     if (!is_understood)
         return (Directive){true, .complaint = "expected 'copylift: off', or any of stages=N with N from 1 to 8, "
-                                              "rung=element|tile|tensor and layout=keep|auto"};
+                                              "rung=element|tile|tensor, layout=keep|auto and blocks=N"};
     return directive;
 }
 

@@ -414,6 +414,11 @@ static bool read_option(Reader *reader, Strings words, size_t *index, Dialect di
     } else if (*value == '=') {
         value++;
     }
+    Strings written = {0};
+    VEC_PUSH(reader->arena, written, word);
+    if (words.items[*index] != word)
+        VEC_PUSH(reader->arena, written, value);
+    VEC_PUSH(reader->arena, reader->flags->as_written, written);
     return apply_rule(reader, match.rule, word, value, dialect);
 }
 

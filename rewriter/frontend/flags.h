@@ -16,8 +16,9 @@ typedef struct {
     Strings architectures; /* as named: "sm_80", "compute_90a", "gfx942" */
     Strings operands;      /* words that are not options: sources and objects */
     Strings unknown;
-    Dialect dialect;   /* never DIALECT_GUESS */
-    Language language; /* from -x */
+    VEC(Strings) as_written; /* each known flag's own words */
+    Dialect dialect;         /* never DIALECT_GUESS */
+    Language language;       /* from -x */
     bool compiler_is_hipcc;
     bool has_wide_waves; /* -mwavefrontsize64 */
     bool is_relocatable; /* other units may call its device functions */

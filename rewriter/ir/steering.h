@@ -8,12 +8,13 @@
 typedef enum { RUNG_NONE, RUNG_ELEMENT, RUNG_TILE, RUNG_TENSOR } Rung;
 typedef enum { LAYOUT_UNSET, LAYOUT_KEEP, LAYOUT_AUTO } LayoutChoice;
 
-enum { MAX_STAGES = 8 };
+enum { MAX_STAGES = 8, MAX_RESIDENT_BLOCKS = 32 };
 
 typedef struct {
     Rung rung; /* the highest to take */
     int stages;
     LayoutChoice layout;
+    int blocks; /* that a kernel's __launch_bounds__ should keep resident */
 } Steering;
 
 /* `inner`, with `outer` deciding what it leaves open. */

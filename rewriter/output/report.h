@@ -60,6 +60,9 @@ typedef struct {
     VEC(CopyReport) copies;
     LayoutReports layouts;
     int barriers_inserted, barriers_removed;
+    /* A second entry is launched with the original's dynamic shared memory so many more times, and these bytes. */
+    int extra_dynamic_stages;
+    long extra_dynamic_bytes;
     VEC(HazardReport) hazards;
     VEC(HazardReport) notes; /* what `check` says about barriers that are no hazard */
     KernelFigures figures;

@@ -1,0 +1,41 @@
+/* The vendor's compiler: finding it and its GPU, and turning a unit's flags back into its own. */
+#pragma once
+
+#include "frontend/flags.h"
+#include "support/toolchain.h"
+#include "tuner/entries.h"
+#include "tuner/version.h"
+
+typedef struct {
+    const char *program;
+    bool is_hip;
+    Strings own_arguments;    /* not empty if clang stands in for hipcc, which then links no program */
+    const char *disassembler; /* cuobjdump; may be NULL */
+} Compiler;
+
+/* `named` is --compiler or the unit's own command, or NULL. Prints an error and returns false if there is none. */
+bool compiler_find(Arena *arena, const char *named, const Toolchain *toolchain, bool is_hip, Compiler *compiler);
+/* The architecture of the first GPU, such as "sm_90"; NULL if there is none. */
+const char *compiler_find_gpu(Arena *arena, const Compiler *compiler);
+
+/* Appends the flags that compile `version` from the directory that holds its tree. */
+void compiler_add_flags(Arena *arena, bool is_hip, const CompilerFlags *flags, const Version *version, Strings *words);
+void compiler_add_link_flags(Arena *arena, bool is_hip, const CompilerFlags *flags, Strings *words);
+
+typedef struct {
+    const Compiler *compiler;
+    const CompilerFlags *flags;
+    const Version *version;
+    const char *source;
+    const Target *target;
+    const char *directory; /* that holds the version's tree */
+    const char *output;    /* a name that no other compilation there uses */
+} Compilation;
+
+typedef struct {
+    Entries entries;
+    const char *errors; /* NULL if it compiled */
+} Compiled;
+
+/* Compiles the device code alone. */
+Compiled compiler_run(Arena *arena, const Compilation *compilation);
