@@ -35,13 +35,17 @@ const char *bounds_before(const Plan *plan, const char *name)
         return string_format(arena, "__launch_bounds__(%s, %s) %s", most, least, name);
     /* Behind a closed gate the shape may be another, so the bounds are then those that the compiler assumes. */
     const char *gate = mark_text(arena, MARK_GATE, 0, 0);
-    return string_format(arena, "__launch_bounds__((%s) ? %s : %d, (%s) ? %s : %d) %s", gate, most,
+    return string_format(arena, "__launch_bounds__((%s) ? %s : %d,\n\t(%s) ? %s : %d)\n%s", gate, most,
                          is_amd ? MAX_BLOCK_THREADS : 0, gate, least, is_amd, name);
 }
 
 void bounds_write(const Plan *plan, Page *page)
 {
-    const Span name = plan->subject->kernel->function->name_span;
-    if (is_due(plan) && !plan->map_count && !plan_stages_by_entry(plan))
-        VEC_PUSH(page->arena, page->edits, (Edit){{name.file, name.begin, name.begin, true}, bounds_before(plan, "")});
+    const Function *function = plan->subject->kernel->function;
+    if (!is_due(plan) || plan->map_count || plan_stages_by_entry(plan))
+        return;
+    const Span place = {function->span.file, function->name_span.begin, function->name_span.begin, true};
+    /* The name has a stand-in, or its line would get no indentation. */
+    const char *text = lines_format(page, bounds_before(plan, "?"), lines_indentation(page->arena, function->span));
+    VEC_PUSH(page->arena, page->edits, (Edit){place, string_slice(page->arena, text, strlen(text) - strlen("?"))});
 }
