@@ -5,12 +5,14 @@
 #include "transforms/assemble.h"
 #include "transforms/async_copy.h"
 #include "transforms/dump.h"
+#include "transforms/guards.h"
 #include "transforms/layout.h"
 #include "transforms/merge.h"
 #include "transforms/tile.h"
 #include "transforms/transfer.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 /* The instantiations of one kernel, from all units. */
 typedef struct {
@@ -104,8 +106,11 @@ static const Reason *check_kernel(Arena *arena, const RewriteOptions *options, c
         return refusal(arena, REASON_TURNED_OFF, NULL, NULL, "left alone: a comment turns copylift off");
     if (kernel->problem != KERNEL_OK) {
         const Stmt place = {.span = kernel->problem_span};
-        return refusal(arena, codes[kernel->problem], &place, "here", "left alone: %s",
-                       kernel->problem_text ? kernel->problem_text : reason_meaning(codes[kernel->problem]));
+        const char *why = kernel->problem_text ? kernel->problem_text : reason_meaning(codes[kernel->problem]);
+        const bool is_conditional = kernel->problem == KERNEL_UNSUPPORTED && strstr(why, "#if");
+        return refusal(arena, codes[kernel->problem], &place,
+                       is_conditional ? "here; --pin MACRO fixes a condition to this build's value" : "here",
+                       "left alone: %s", why);
     }
     bool is_async = kernel->uses_copylift;
     VEC_FOR (stmt, kernel->statements)
@@ -435,4 +440,5 @@ void rewrite_units(Arena *arena, const RewriteOptions *options, Units units, Edi
         VEC_PUSH(arena, rewrites, (Rewritten){family.items[0].unit, drafts});
     }
     assemble(arena, options, units, rewrites, edits);
+    add_guards(arena, units, edits);
 }

@@ -50,6 +50,17 @@ static bool read_list(Arena *arena, const Option *option, const char *value, Opt
     return true;
 }
 
+static bool read_pins(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    const Strings names = string_split(arena, value, ',');
+    VEC_FOR (name, names)
+        if (!*name || strpbrk(name, "= "))
+            return diagnose_error("%s takes names, not '%s'; a value goes after '--', as -DNAME=VALUE", option->name,
+                                  name);
+    strings_append(arena, &options->pins, names);
+    return true;
+}
+
 static bool parse_number(const Option *option, const char *value, int most, int *number)
 {
     char *end;
@@ -262,6 +273,8 @@ static const Option table[] = {
     {NULL, "--keep-going", NULL, FOR_SOURCES, read_flag, FIELD(keep_going), "go on past a missing header"},
     {NULL, "--instantiate", "'NAME<ARGS>'", FOR_SOURCES, read_list, FIELD(instantiations),
      "analyse this instantiation of a kernel template too"},
+    {NULL, "--pin", "MACRO[,MACRO]", FOR_PLANS, read_pins, 0,
+     "follow #if for these macros' values; the output compiles with no others"},
     {NULL, "--extra-arg", "FLAG", FOR_PARSING, read_list, FIELD(extra_arguments), "add a compiler flag to each parse"},
     {NULL, "--cuda-path", "DIR", FOR_PARSING, read_string, FIELD(toolchain.cuda_path), "the CUDA toolkit, or 'none'"},
     {NULL, "--hip-path", "DIR", FOR_PARSING, read_string, FIELD(toolchain.hip_path),

@@ -28,7 +28,7 @@ typedef struct {
     int jobs; /* 0 if not given */
     ToolchainHints toolchain;
     bool no_cache, keep_going;
-    Strings instantiations;
+    Strings instantiations, pins;
 
     /* The plan. `targets` is empty unless --target was given. */
     RewriteOptions rewrite;

@@ -38,6 +38,8 @@ bool unit_prepare(Arena *arena, const Options *options, const RewriteOptions *re
     Strings *arguments = &unit->request.arguments;
     unit->request.path = unit->input.path;
     unit->request.is_included = unit->input.is_included;
+    unit->request.is_only_build = options->command == FOR_CC;
+    unit->request.pins = options->pins;
     unit->request.keeps_going = options->keep_going;
     unit->request.by_architecture = options->command != FOR_CHECK;
     const bool widens = is_hip && unit->input.flags.has_wide_waves && !target->has_tensor_copy;

@@ -1,4 +1,4 @@
-/* Conditionals that __CUDA_ARCH__ alone decides.
+/* Conditionals that __CUDA_ARCH__ and pinned macros decide.
  *
  * One that all architectures decide alike is settled: its other arms hide nothing. For the rest, the unit is parsed
  * once for each way in which they can go, with another macro written over __CUDA_ARCH__, and there they are settled
@@ -11,58 +11,55 @@
 #define STAND_IN "__LIFT_ARCH__"
 
 /* No toolkit that has cp.async builds for anything older. */
-enum { OLDEST = 350, NEWEST = 3000, STEP = 10, MOST_CASES = 6, NOT_BY_ARCHITECTURE = -2, NO_ARM = -1 };
+enum { OLDEST = 350, NEWEST = 3000, STEP = 10, MOST_CASES = 6, NOT_KNOWN = -2, NO_ARM = -1 };
 
-static bool names_architecture(const Token *token)
+/* Replaces a name in a condition with its value, or with whether it is defined. False if that is not known. */
+static bool look_up(Parser *parser, const Token *name, bool wants_value, int architecture, int64_t *answer)
 {
-    return token_in(token, ARCHITECTURE " " STAND_IN);
+    if (!parser->follows_architectures || !token_in(name, ARCHITECTURE " " STAND_IN " __CUDACC__"))
+        return pins_look_up(parser, name, wants_value, answer);
+    *answer = wants_value ? architecture : 1;
+    return !wants_value || !token_is(name, "__CUDACC__");
 }
 
-static bool is_always_defined(const Token *token)
-{
-    return names_architecture(token) || token_is(token, "__CUDACC__");
-}
-
-static bool evaluate_condition(Arena *arena, const Tokens *tokens, const Arm *arm, int architecture, bool *holds)
+static bool evaluate_condition(Parser *parser, const Tokens *tokens, const Arm *arm, int architecture, bool *holds)
 {
     const Token *keyword = token_at(tokens, arm->directive + 1);
+    int64_t value = 1;
     if (!token_in(keyword, "if elif")) {
-        *holds = !token_in(keyword, "ifndef elifndef");
-        return token_is(keyword, "else") || is_always_defined(token_at(tokens, arm->directive + 2));
+        const bool is_known = token_is(keyword, "else") ||
+                              look_up(parser, token_at(tokens, arm->directive + 2), false, architecture, &value);
+        *holds = token_in(keyword, "ifndef elifndef") ? !value : value;
+        return is_known;
     }
     Tokens condition = {0};
     for (size_t i = arm->directive + 2; i < arm->first; i++) {
         Token token = tokens->items[i];
-        if (token_is(&token, "defined")) {
-            const size_t parentheses = token_is(token_at(tokens, i + 1), "(");
-            if (!is_always_defined(token_at(tokens, i + 1 + parentheses)))
+        if (token.kind == CXToken_Identifier) {
+            const bool is_test = token_is(&token, "defined");
+            const size_t parentheses = is_test && token_is(token_at(tokens, i + 1), "(");
+            if (!look_up(parser, token_at(tokens, i + is_test + parentheses), !is_test, architecture, &value))
                 return false;
-            i += 1 + 2 * parentheses;
-            token.text = "1";
-        } else if (names_architecture(&token)) {
-            token.text = string_format(arena, "%d", architecture);
+            i += is_test + 2 * parentheses;
+            token.text = string_format(&parser->passing, "%lld", (long long)value);
         }
-        VEC_PUSH(arena, condition, token);
+        VEC_PUSH(&parser->passing, condition, token);
     }
-    int64_t value;
     const bool is_known = tokens_evaluate(&condition, &value);
     *holds = value != 0;
     return is_known;
 }
 
-static int arm_for(const File *file, const Conditional *conditional, int architecture)
+static int arm_for(Parser *parser, const File *file, const Conditional *conditional, int architecture)
 {
-    Arena arena = {0};
-    int chosen = NO_ARM;
-    bool holds = false;
-    for (size_t i = 0; i < conditional->arms.count && chosen == NO_ARM; i++) {
-        if (!evaluate_condition(&arena, &file->tokens, &conditional->arms.items[i], architecture, &holds))
-            chosen = NOT_BY_ARCHITECTURE;
-        else if (holds)
-            chosen = (int)i;
+    for (size_t i = 0; i < conditional->arms.count; i++) {
+        bool holds;
+        if (!evaluate_condition(parser, &file->tokens, &conditional->arms.items[i], architecture, &holds))
+            return NOT_KNOWN;
+        if (holds)
+            return (int)i;
     }
-    arena_release(&arena);
-    return chosen;
+    return NO_ARM;
 }
 
 static bool tests(const File *file, const Conditional *conditional, const char *macros)
@@ -74,47 +71,69 @@ static bool tests(const File *file, const Conditional *conditional, const char *
     return false;
 }
 
-static void settle(File *file, Conditional *conditional, int chosen)
+static void settle(Parser *parser, File *file, Conditional *conditional, int chosen)
 {
     for (size_t i = 0; i < conditional->arms.count; i++)
-        if (conditional->arms.items[i].is_active && (int)i != chosen)
+        if (chosen == NOT_KNOWN || (conditional->arms.items[i].is_active && (int)i != chosen))
             return;
     conditional->is_settled = true;
-    VEC_FOR (arm, conditional->arms)
-        for (size_t at = arm.first; at < arm.end && !arm.is_active; at++)
+    conditional->is_pinned = !tests(file, conditional, ARCHITECTURE " " STAND_IN " __CUDACC__");
+    conditional->is_harmless = conditional->is_pinned && chosen == NO_ARM;
+    pins_rely_on(parser, file, conditional);
+    for (size_t i = 0; i < conditional->arms.count; i++) {
+        Arm *arm = &conditional->arms.items[i];
+        if ((int)i == chosen)
+            continue;
+        arm->is_dead |= conditional->is_pinned;
+        for (size_t at = arm->first; at < arm->end; at++) {
             file->tokens.items[at].is_elsewhere = true;
+            file->tokens.items[at].is_dead |= conditional->is_pinned;
+        }
+    }
 }
 
-void architectures_classify(Parser *parser, File *file, Conditional *conditional)
+static void classify(Parser *parser, File *file, Conditional *conditional)
 {
-    if (!parser->follows_architectures || !file->is_editable)
-        return;
     if (parser->architecture && tests(file, conditional, STAND_IN)) {
-        settle(file, conditional, arm_for(file, conditional, parser->architecture));
+        settle(parser, file, conditional, arm_for(parser, file, conditional, parser->architecture));
         return;
     }
-    if (!tests(file, conditional, ARCHITECTURE " __CUDACC__"))
-        return;
-    const int first = arm_for(file, conditional, OLDEST);
+    const int first = arm_for(parser, file, conditional, OLDEST);
+    const int newest = tests(file, conditional, ARCHITECTURE) ? NEWEST : OLDEST;
     bool varies = false;
-    for (int architecture = OLDEST; architecture <= NEWEST; architecture += STEP) {
-        const int chosen = arm_for(file, conditional, architecture);
-        if (chosen == NOT_BY_ARCHITECTURE)
+    for (int architecture = OLDEST; architecture <= newest; architecture += STEP) {
+        const int chosen = arm_for(parser, file, conditional, architecture);
+        if (chosen == NOT_KNOWN)
             return;
         varies = varies || chosen != first;
     }
-    conditional->varies_by_architecture = varies;
-    if (!varies)
-        settle(file, conditional, first);
+    if (varies) {
+        pins_rely_on(parser, file, conditional);
+        VEC_PUSH(parser->scratch, file->varying, conditional);
+    } else {
+        settle(parser, file, conditional, first);
+    }
 }
 
 /* A device pass for AMD takes the arms that CUDA leaves to the host. */
-bool architectures_are_all_nvidias(const Parser *parser)
+static bool are_all_nvidias(const Parser *parser)
 {
     VEC_FOR (file, parser->editable)
         if (strstr(file->source->bytes, "__HIP") || strstr(file->source->bytes, "hip/hip_"))
             return false;
     return !parser->unit->is_hip;
+}
+
+void architectures_classify(Parser *parser)
+{
+    parser->follows_architectures = are_all_nvidias(parser);
+    VEC_FOR (file, parser->editable) {
+        VEC_FOR (conditional, file->conditionals) {
+            if (!conditional->is_harmless && !file->is_included_twice)
+                classify(parser, file, conditional);
+            arena_release(&parser->passing);
+        }
+    }
 }
 
 static void note_conditionals(Lowering *l, Span span, bool may_surround)
@@ -163,7 +182,7 @@ static const char *arms_taken(Parser *parser, int architecture)
     VEC_FOR (file, parser->editable)
         VEC_FOR (conditional, file->varying)
             if (conditional->is_varied)
-                text_addf(&text, "%d ", arm_for(file, conditional, architecture));
+                text_addf(&text, "%d ", arm_for(parser, file, conditional, architecture));
     return text_string(&text);
 }
 

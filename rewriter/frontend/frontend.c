@@ -224,6 +224,8 @@ static void lower_unit(Parser *parser, ParseResult *result)
     Survey survey = {.parser = parser, .order = precompiled ? precompiled_add_macros(parser, precompiled) : 0};
     clang_visitChildren(clang_getTranslationUnitCursor(parser->clang), survey_cursor, &survey);
     macros_finish(parser);
+    architectures_classify(parser);
+    pins_write_guards(parser);
     directives_check(parser, result);
     references_note_hidden_names(parser);
     VEC(Lowering *) lowered = {0};
@@ -274,7 +276,6 @@ static ParseResult parse_once(Parser *parser, CXIndex index)
     if (parser_run_clang(parser, index, request, 0)) {
         find_vendor_directories(parser, &request->arguments);
         files_collect(parser, request->path);
-        parser->follows_architectures = architectures_are_all_nvidias(parser);
         if (collect_errors(parser, &result) && parser->unit->main_file)
             result.unit = parser->unit;
     }

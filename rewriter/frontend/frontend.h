@@ -38,6 +38,8 @@ typedef struct {
     bool is_included;     /* other files include the main file */
     bool keeps_going;     /* a missing header is an ordinary error */
     bool by_architecture; /* fill in Kernel.by_architecture */
+    bool is_only_build;   /* the output is compiled with these flags and no others */
+    Strings pins;         /* macros whose values the output may demand; see Unit.guards */
     Instantiations instances;
     /* With `instances`: the unit as it was parsed without them. Only they are lowered, and its files are shared. */
     const Unit *earlier;

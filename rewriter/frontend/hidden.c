@@ -339,9 +339,9 @@ static bool has_other_meaning(Lowering *l, const Macro *used)
 {
     bool has_hidden = false, all_constant = true, any_empty = false, all_empty = true;
     for (const Macro *macro = macros_named(l->parser, used->name); macro; macro = macro->next)
-        has_hidden = has_hidden || (macro->is_hidden && !macro->is_elsewhere);
+        has_hidden = has_hidden || (macro->is_hidden && !macro->directive->is_elsewhere);
     for (const Macro *macro = macros_named(l->parser, used->name); macro && has_hidden; macro = macro->next) {
-        if ((!macro->is_hidden || macro->is_elsewhere) && macro != used)
+        if ((!macro->is_hidden || macro->directive->is_elsewhere) && macro != used)
             continue;
         const bool is_empty = !code_in(l, &macro_read(l->parser, macro)->body).count;
         all_constant = all_constant && is_only_constant(l, macro);

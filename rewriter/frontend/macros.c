@@ -134,7 +134,7 @@ static void note_hidden_definitions(Parser *parser, File *file)
             continue;
         Macro *macro = macros_add(parser, token[2].text, file, 0);
         macro->is_hidden = true;
-        macro->is_elsewhere = token->is_elsewhere;
+        macro->directive = token;
         macro->span = file_span(parser, file, token[2].begin, tokens->items[end - 1].end, true);
         read_definition(parser, macro, tokens, i + 2, end);
     }

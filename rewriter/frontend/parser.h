@@ -43,8 +43,8 @@ struct Macro {
     Span span;
     bool is_users; /* defined in an editable file or on the command line */
     bool is_hidden, is_undefinition;
-    bool is_elsewhere; /* hidden by a settled conditional */
-    Macro *next;       /* another of the same name */
+    const Token *directive; /* of a hidden definition */
+    Macro *next;            /* another of the same name */
 
     const char *saved; /* instead of `cursor`, for one of a precompiled header */
 
@@ -78,7 +78,8 @@ typedef struct {
     bool has_pragma;
     bool is_harmless; /* every arm holds only pragmas, or is dead */
     /* See architectures.c. */
-    bool is_settled, varies_by_architecture;
+    bool is_settled;
+    bool is_pinned; /* settled by pinned macros alone, so that its other arms are dead */
     bool is_varied; /* it varies, and some kernel needs each case parsed */
 } Conditional;
 typedef VEC(Conditional *) Conditionals;
@@ -121,6 +122,8 @@ typedef struct {
     int wave_lanes;
     int architecture; /* that the varied conditionals see; 0 if they see the real one */
     bool follows_architectures;
+    Table pins; /* by name */
+    Strings used_pins;
     VEC(Kernel *) varying_kernels;
     Strings vendor_directories;
 
@@ -194,8 +197,8 @@ bool overlays_append(Arena *arena, ParseRequest *request, const char *more);
 
 typedef VEC(int) Architectures;
 
-bool architectures_are_all_nvidias(const Parser *parser);
-void architectures_classify(Parser *parser, File *file, Conditional *conditional);
+/* Settles the conditionals that can be, and lists those that vary. All macros must be known. */
+void architectures_classify(Parser *parser);
 /* One value of __CUDA_ARCH__ for each way in which the varied conditionals go; none if there are too many. */
 Architectures architectures_to_parse(Parser *parser);
 /* After this, the flag decides those conditionals. */
@@ -203,6 +206,14 @@ void architectures_add_stand_ins(Parser *parser, ParseRequest *request);
 const char *architectures_flag(Arena *arena, int architecture);
 /* Gives each varying kernel its counterpart in such a parse, which is NULL if that failed. */
 void architectures_attach(Parser *parser, const Unit *other);
+
+/* ---- pins.c ---- */
+
+/* For a name in a condition: its value, or whether it is defined. False unless it is pinned there. */
+bool pins_look_up(Parser *parser, const Token *name, bool wants_value, int64_t *answer);
+void pins_rely_on(Parser *parser, const File *file, const Conditional *conditional);
+/* Fills the unit's `guards`. */
+void pins_write_guards(Parser *parser);
 
 /* ---- instances.c ---- */
 

@@ -174,9 +174,11 @@ static void check_shared_names(Lowering *l, const Stmt *active, const Binding *o
             refuse_for_other_builds(l, span, "the arms of an #if each declare a type");
 }
 
-/* `#if 1`, or `#else` after `#if 0`. */
+/* `#if 1`, `#else` after `#if 0`, or an arm that pinned macros choose. */
 static bool is_always_active(const File *file, const Conditional *conditional)
 {
+    if (conditional->is_pinned)
+        return true;
     VEC_FOR (arm, conditional->arms) {
         const Token *name = token_at(&file->tokens, arm.directive + 1);
         if (!arm.is_dead)

@@ -304,11 +304,6 @@ static void find_conditionals(Parser *parser, File *file)
         }
     }
     drop_skipped_conditionals(file);
-    VEC_FOR (conditional, file->conditionals) {
-        architectures_classify(parser, file, conditional);
-        if (conditional->varies_by_architecture && !conditional->is_harmless)
-            VEC_PUSH(parser->scratch, file->varying, conditional);
-    }
 }
 
 void file_tokenise(Parser *parser, File *file)

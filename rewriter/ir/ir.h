@@ -406,6 +406,12 @@ typedef struct Kernel {
     bool has_unseen_launches;
 } Kernel;
 
+/* The kernels were read for some values of pinned macros. A file that is edited must not compile with others. */
+typedef struct {
+    const SourceFile *file;
+    const char *condition; /* for an #if at the file's end: a macro has another value */
+} Guard;
+
 /* A translation unit. It holds nothing of libclang's. */
 typedef struct {
     const SourceFile *main_file;
@@ -414,6 +420,7 @@ typedef struct {
     Strings macro_names;     /* every macro defined anywhere, hidden code and the command line included; sorted */
     /* Those that it only declares. Each has a plain `name`, `symbol`, `launches` and `has_unseen_launches`. */
     VEC(Kernel *) declared_kernels;
+    VEC(Guard) guards;
     bool is_hip;
     bool has_main;
     bool is_included;                  /* the main file is a header, or another file includes it */

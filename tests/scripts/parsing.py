@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
 """Code that does not parse as it stands: missing headers, fragments, templates with no use, and #if __CUDA_ARCH__."""
+import json
+
 from harness import COPYLIFT, SOURCE_DIR, Case, kernel, kernels_of, launch, main
 
 HARNESS = f'#include "{SOURCE_DIR}/tests/golden/harness.h"\n'
@@ -189,6 +191,27 @@ class Architectures(Parsing):
         self.write("k.cu", text)
         rewritten = self.rewrite("--all", "k.cu", "--", "-DON_DEVICE", "-DSCALE=2").stdout
         self.assertSameResults(text, rewritten, program("alike<<<1, 64>>>(numbers<int>(256), numbers<int>(64), 256)"), "--", "-DON_DEVICE")
+
+    def test_a_pinned_macro_is_followed_and_guarded(self):
+        text = ("#ifndef MODE\n#define MODE 0\n#endif\n" +
+                self.loop("k", "#if MODE == 1 || defined(TRACE)\nout[k + 64] = sum;\n#else\nsum += s[7];\n#endif").replace(
+                    "    __shared__ int s[64];", "#if MODE\n__shared__ int s[128];\n#else\n__shared__ int s[64];\n#endif"))
+        self.write("k.cu", text)
+        self.assertRegex(self.rewrite("k.cu").stderr, r"each declare 's' \[unsupported\](.|\n)*--pin MACRO")
+        self.assertEqual(self.outcomes("--pin", "MODE", "k.cu")["k"][0][1], 1)
+        self.assertEqual(self.outcomes("--pin", "MODE,TRACE", "k.cu"), {"k": [("tile", 2)]})
+        rewritten = self.rewrite("--all", "--pin", "MODE,TRACE", "k.cu").stdout
+        self.assertSameResults(text, rewritten, program("k<<<1, 64>>>(numbers<int>(256), numbers<int>(64), 256)"))
+        for flag, status in (("-DMODE=0", 0), ("-DMODE=2", 1), ("-DTRACE", 1)):
+            self.call("cc", "-E", "-xc++", flag, f"-I{SOURCE_DIR}/runtime_headers", "-", input=rewritten.encode(), status=status)
+
+    def test_the_launcher_pins_what_every_pass_agrees_on(self):
+        store = "sum += s[0];\n#ifdef %s\nout[k + 64 + threadIdx.x] = sum;\n#endif"
+        self.write("k.cu", "#if __CUDA_ARCH__ < 700\n#define OLD\n#else\n#define NEW\n#endif\n" +
+                   "".join(self.loop(name.lower() + "_only", store % name) for name in ("TRACE", "OLD", "NEW")))
+        self.call(COPYLIFT, "cc", "--all", "--strict", "--report", "r.json", "nvcc", "-arch=sm_80", "-c", "k.cu")
+        stages = {entry["name"]: entry["copies"][0]["stages"] for entry in kernels_of(json.loads(self.read("r.json")))}
+        self.assertEqual(stages, {"trace_only": 2, "old_only": 1, "new_only": 1})
 
     def test_hip_would_take_the_hosts_arm(self):
         text = self.loop("k", "sum += s[0];\n#ifndef __CUDA_ARCH__\nout[k + 64 + threadIdx.x] = sum;\n#endif")
