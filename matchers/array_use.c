@@ -191,6 +191,32 @@ static bool run_loops(Wave *w, size_t remaining, const Stmt *repeated_by)
     return true;
 }
 
+static bool is_shifted(const Request *a, const Request *b, int bytes)
+{
+    for (int lane = 0; lane < MAX_WAVE_LANES; lane++)
+        if (a->offsets[lane] == IDLE_LANE
+                ? b->offsets[lane] != IDLE_LANE
+                : a->offsets[lane] % WIDEST_ACCESS || b->offsets[lane] != a->offsets[lane] + bytes)
+            return false;
+    return a->repeated_by == b->repeated_by;
+}
+
+static void mark_vectors(Request *requests, size_t count)
+{
+    for (Request *leader = requests; leader < requests + count && WIDEST_ACCESS % leader->size == 0; leader++) {
+        Request *followers[WIDEST_ACCESS];
+        const int wanted = WIDEST_ACCESS / leader->size - 1;
+        int found = 0;
+        for (Request *other = leader + 1; other < requests + count && found < wanted; other++)
+            if (other->merging == ALONE && is_shifted(leader, other, (found + 1) * leader->size))
+                followers[found++] = other;
+        for (int i = 0; i < found && found == wanted; i++) {
+            leader->merging = LEADS_VECTOR;
+            followers[i]->merging = FOLLOWS_IN_VECTOR;
+        }
+    }
+}
+
 static bool run_access(Wave *w, Shape shape)
 {
     const int64_t threads = shape_threads(shape), waves = (threads + MAX_WAVE_LANES - 1) / MAX_WAVE_LANES;
@@ -204,9 +230,12 @@ static bool run_access(Wave *w, Shape shape)
                                      .has_thread = true,
                                      .thread = {rank % size[0], rank / size[0] % size[1], rank / (size[0] * size[1])}};
         }
-        w->most_requests = w->use->requests.count + (size_t)(MOST_REQUESTS_OF_AN_ACCESS / waves);
+        const size_t known = w->use->requests.count;
+        w->most_requests = known + (size_t)(MOST_REQUESTS_OF_AN_ACCESS / waves);
         if (!run_loops(w, w->loops.count, NULL))
             return false;
+        if (!w->access->stmt->is_volatile && !w->access->is_atomic && w->use->requests.count > known)
+            mark_vectors(w->use->requests.items + known, w->use->requests.count - known);
     }
     return true;
 }

@@ -8,6 +8,8 @@
 typedef struct {
     int32_t offsets[MAX_WAVE_LANES];
     int size;
+    /* With its neighbours from other trips it reads an aligned 16 bytes, which the compiler may do at once. */
+    enum { ALONE, LEADS_VECTOR, FOLLOWS_IN_VECTOR } merging;
     const Stmt *repeated_by; /* the innermost loop around it whose trips are known only at run time, or NULL */
 } Request;
 

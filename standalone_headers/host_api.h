@@ -38,6 +38,8 @@ COPYLIFT_STATUS COPYLIFT_API(Malloc)(void **, size_t);
 COPYLIFT_STATUS COPYLIFT_API(MallocManaged)(void **, size_t, unsigned flags = 1);
 COPYLIFT_STATUS COPYLIFT_API(MallocHost)(void **, size_t);
 COPYLIFT_STATUS COPYLIFT_API(MallocPitch)(void **, size_t *pitch, size_t width, size_t height);
+COPYLIFT_STATUS COPYLIFT_API(MallocAsync)(void **, size_t, COPYLIFT_API(Stream_t));
+COPYLIFT_STATUS COPYLIFT_API(FreeAsync)(void *, COPYLIFT_API(Stream_t));
 COPYLIFT_STATUS COPYLIFT_API(Free)(void *);
 COPYLIFT_STATUS COPYLIFT_API(FreeHost)(void *);
 COPYLIFT_STATUS COPYLIFT_API(Memcpy)(void *, const void *, size_t, COPYLIFT_API(MemcpyKind));

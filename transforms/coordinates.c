@@ -82,33 +82,37 @@ static const char *device_atom(Printer *p, const Term *atom, int64_t *scale)
 /* ---- On the host ---- */
 
 /* The loop goes on while distance - trip * step > 0. */
+static bool solve_loop(Plan *plan, const Stmt *loop, Sum *distance, Sum *step)
+{
+    Algebra algebra = plan->algebra;
+    const StmtFacts *facts = facts_of(algebra.facts, loop);
+    const Term *test = facts->condition && loop->loop_kind != LOOP_DO ? term_strip(facts->condition) : NULL;
+    if (!test || test->kind != TERM_BINARY || test->op < OP_LT || test->op > OP_NE || test->op == OP_EQ)
+        return false;
+    algebra.atoms.capacity = algebra.atoms.count;
+    algebra.failed = false;
+    const bool counts_down = test->op == OP_GT || test->op == OP_GE;
+    Sum gap = sum_add(&algebra, sum_of(&algebra, counts_down ? test->a : test->b), -1,
+                      sum_of(&algebra, counts_down ? test->b : test->a));
+    gap = sum_add(&algebra, gap, test->op == OP_LE || test->op == OP_GE, sum_constant(&algebra, 1));
+    const Sum variable = sum_of(&algebra, facts->trip);
+    *step = algebra.failed ? (Sum){0} : sum_add(&algebra, (Sum){0}, -1, sum_coefficient(&algebra, gap, variable));
+    *distance = sum_add(&algebra, gap, 1, sum_multiply(&algebra, *step, variable));
+    VEC_FOR (product, *distance)
+        VEC_FOR (atom, product.atoms)
+            algebra.failed |= atom->loops >= facts->loop;
+    if (algebra.failed || !step->count)
+        return false;
+    plan->constants |= test->constants;
+    plan->algebra.atoms = algebra.atoms;
+    return true;
+}
+
 static const char *trips_text(Printer *p, const Term *trip)
 {
-    Algebra algebra = p->plan->algebra;
-    const Stmt *loop = trip->stmt;
-    const Term *test = facts_of(algebra.facts, loop)->condition;
-    test = test && loop->loop_kind != LOOP_DO ? term_strip(test) : NULL;
-    algebra.atoms.capacity = algebra.atoms.count;
-    algebra.failed = !test || test->kind != TERM_BINARY || test->op < OP_LT || test->op > OP_NE || test->op == OP_EQ;
-    if (!algebra.failed) {
-        const bool counts_down = test->op == OP_GT || test->op == OP_GE;
-        Sum gap = sum_add(&algebra, sum_of(&algebra, counts_down ? test->a : test->b), -1,
-                          sum_of(&algebra, counts_down ? test->b : test->a));
-        gap = sum_add(&algebra, gap, test->op == OP_LE || test->op == OP_GE, sum_constant(&algebra, 1));
-        const Sum variable = sum_of(&algebra, trip);
-        const Sum step =
-            algebra.failed ? (Sum){0} : sum_add(&algebra, (Sum){0}, -1, sum_coefficient(&algebra, gap, variable));
-        const Sum distance = sum_add(&algebra, gap, 1, sum_multiply(&algebra, step, variable));
-        VEC_FOR (product, distance)
-            VEC_FOR (atom, product.atoms)
-                algebra.failed |= atom->loops >= facts_of(algebra.facts, loop)->loop;
-        if (!algebra.failed && step.count) {
-            p->plan->constants |= test->constants;
-            p->plan->algebra.atoms = algebra.atoms;
-            return string_format(p->plan->arena, "copylift::trips_over(%s, %s)", sum_text(p, distance),
-                                 sum_text(p, step));
-        }
-    }
+    Sum distance, step;
+    if (solve_loop(p->plan, trip->stmt, &distance, &step))
+        return string_format(p->plan->arena, "copylift::trips_over(%s, %s)", sum_text(p, distance), sum_text(p, step));
     p->is_endless = true;
     return "copylift::any_trip()";
 }
@@ -182,4 +186,16 @@ bool coordinates_can_be_written(Plan *plan, const Site *site, const Tensor *tens
             return false;
     }
     return !plan->algebra.failed && coordinates_text(plan, site, tensor, "");
+}
+
+const char *loop_runs_text(Plan *plan, const Stmt *loop, const char *launch)
+{
+    Sum distance, step;
+    int64_t fixed_step;
+    if (facts_of(plan->subject->facts, loop)->has_jumps || !solve_loop(plan, loop, &distance, &step) ||
+        !sum_is_constant(step, &fixed_step) || fixed_step < 1)
+        return NULL;
+    if (!sum_equal(&plan->algebra, distance, sum_part(&plan->algebra, distance, ATOM_HOST)))
+        return NULL;
+    return string_format(plan->arena, "copylift::is_positive(%s)", range_text(plan, distance, launch));
 }

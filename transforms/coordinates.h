@@ -8,3 +8,5 @@ const char *coordinates_text(Plan *plan, const Site *site, const Tensor *tensor,
 /* An expression that converts to copylift::range. `launch` names the launch_config. */
 const char *range_text(Plan *plan, Sum sum, const char *launch);
 bool coordinates_can_be_written(Plan *plan, const Site *site, const Tensor *tensor);
+/* For the launch: the test that the loop makes a trip. NULL unless all blocks make as many, whenever they reach it. */
+const char *loop_runs_text(Plan *plan, const Stmt *loop, const char *launch);

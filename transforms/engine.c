@@ -11,6 +11,7 @@ void engine_claim_names(Writer *writer)
     const Plan *plan = writer->plan;
     writer->engine = names_claim(&writer->names, "engine");
     writer->map_names = ARENA_ARRAY(plan->arena, const char *, plan->map_count + 1);
+    writer->operand_names = ARENA_ARRAY(plan->arena, const char *, plan->map_count + 1);
     VEC_FOR (transfer, plan->transfers) {
         if (transfer.is_bulk || writer->map_names[transfer.map])
             continue;
@@ -19,6 +20,9 @@ void engine_claim_names(Writer *writer)
             base = term_strip(base->a);
         writer->map_names[transfer.map] =
             names_claim(&writer->names, string_format(plan->arena, "%s_map", base->variable->name));
+        if (plan->packs)
+            writer->operand_names[transfer.map] =
+                names_claim(&writer->names, string_format(plan->arena, "%s_tiles", base->variable->name));
     }
 }
 

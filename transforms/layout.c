@@ -96,14 +96,23 @@ static int32_t place(const Layout *layout, int32_t offset)
     return (int32_t)((row * (layout->row + layout->pad) + column) * size + offset % size);
 }
 
+static int conflicts_of(const Target *target, const Request *request, const int32_t *offsets, bool merges)
+{
+    if (!merges || request->merging == ALONE)
+        return bank_conflicts(target, offsets, request->size);
+    return request->merging == LEADS_VECTOR ? bank_conflicts(target, offsets, RUN_BYTES) : 0;
+}
+
+/* How the conflicts change within one loop, if the compiler merges no accesses and if it merges all that it can. */
 typedef struct {
     const Stmt *loop;
-    int64_t change;
+    int64_t change[2];
 } Balance;
 
 /* The conflicts on all targets. -1 if they rise on any, or within any loop that may run for any number of trips. */
 static int64_t count_conflicts(const Plan *plan, const Layout *layout)
 {
+    const bool keeps_vectors = piece_bytes(layout) % RUN_BYTES == 0;
     int64_t total = 0;
     VEC_FOR (target, plan->options->targets) {
         VEC(Balance) balances = {0};
@@ -115,13 +124,15 @@ static int64_t count_conflicts(const Plan *plan, const Layout *layout)
             while (i < balances.count && balances.items[i].loop != request.repeated_by)
                 i++;
             if (i == balances.count)
-                VEC_PUSH(plan->arena, balances, (Balance){request.repeated_by, 0});
-            const int conflicts = bank_conflicts(target, moved, request.size);
-            total += conflicts;
-            balances.items[i].change += conflicts - bank_conflicts(target, request.offsets, request.size);
+                VEC_PUSH(plan->arena, balances, (Balance){.loop = request.repeated_by});
+            for (int merges = 0; merges < 2; merges++) {
+                const int conflicts = conflicts_of(target, &request, moved, merges && keeps_vectors);
+                balances.items[i].change[merges] += conflicts - conflicts_of(target, &request, request.offsets, merges);
+                total += merges ? conflicts : 0;
+            }
         }
         VEC_FOR (balance, balances)
-            if (balance.change > 0)
+            if (balance.change[0] > 0 || balance.change[1] > 0)
                 return -1;
     }
     return total;

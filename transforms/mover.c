@@ -50,6 +50,11 @@ static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
     return NULL;
 }
 
+bool options_have_mover(const RewriteOptions *options)
+{
+    return targets_have(options, VENDOR_AMD) && options_have_engine(options);
+}
+
 bool choose_movers(Plan *plan)
 {
     bool is_stale = false;

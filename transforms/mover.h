@@ -6,6 +6,7 @@
 
 #include "transforms/plan.h"
 
+bool options_have_mover(const RewriteOptions *options);
 /* True if a descriptor can carry the tile's padding. */
 bool mover_can_pad(const Tile *tile);
 /* Returns false if it vetoed a copy, so that the plan must be chosen again. */

@@ -76,6 +76,7 @@ bool plan_may_overlap(Plan *plan, OverlapQuery query)
 static void choose_rungs(Plan *plan)
 {
     plan->map_count = 0;
+    plan->describes = plan->packs = false;
     plan->provisos.count = plan->transfers.count = plan->units.count = plan->pipelines.count = 0;
     plan->stages = plan->barriers_inserted = plan->barriers_removed = 0;
     plan->dynamic_limit = plan->spilled_stage_bytes = plan->engine_room = plan->large_static_bytes = 0;
@@ -101,7 +102,7 @@ void plan_choose(Plan *plan)
     wave_check_barriers(plan);
     do
         choose_rungs(plan);
-    while (!(targets_have(plan->options, VENDOR_AMD) ? choose_movers(plan) : choose_transfers(plan)));
+    while (!(options_have_mover(plan->options) ? choose_movers(plan) : choose_transfers(plan)));
 }
 
 bool plan_stages_by_entry(const Plan *plan)

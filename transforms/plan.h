@@ -38,6 +38,7 @@ typedef struct {
     Tensor tensor;
     int map; /* the index of its descriptor; -1 for a bulk run */
     bool follows_global;
+    const Reason *not_packed; /* under data tiling, why its operand cannot be packed */
 } Transfer;
 
 /* Where the elements of a shared array go. It is cut into rows, which are padded or else swizzled. */
@@ -90,7 +91,8 @@ typedef struct {
     int64_t large_static_bytes; /* if not 0, the stages take this many, which only some of AMD's targets have */
     VEC(Transfer) transfers;
     int map_count;
-    int64_t engine_room; /* the dynamic bytes that a launch with descriptors may pass */
+    bool describes, packs; /* the launch makes the maps descriptors, or packed operands, or whichever it can */
+    int64_t engine_room;   /* the dynamic bytes that a launch with descriptors may pass */
     Algebra algebra;
     Schedule schedule;
     ConstantSet constants; /* that the proofs rest on */

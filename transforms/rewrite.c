@@ -148,7 +148,7 @@ static Instance *instance_new(Arena *arena, const RewriteOptions *options, Famil
     instance->subject = (Subject){arena, member.unit, member.kernel, facts, aliasing};
     instance->copies = match_copies(&instance->subject);
     prefer_accessors(&instance->subject, instance->copies);
-    if (options_want_transfers(options))
+    if (options_have_engine(options))
         match_write_backs(&instance->subject, &instance->copies);
     return instance;
 }
@@ -195,7 +195,9 @@ static CopyReport report_site(const Attempt *attempt, const Site *site)
         return report;
     }
     report.rung = site->rung;
-    if (plan->map_count && transfer_of(plan, site->copy) && !transfers_pay(plan)) {
+    const Transfer *transfer = transfer_of(plan, site->copy);
+    report.is_packed = transfer && !transfer->is_bulk && plan->packs;
+    if (plan->map_count && plan->describes && transfer && !transfers_pay(plan)) {
         report.rung = site->copy->is_write_back ? RUNG_NONE : RUNG_TILE;
         VEC_PUSH(plan->arena, report.reasons,
                  *refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
@@ -205,8 +207,10 @@ static CopyReport report_site(const Attempt *attempt, const Site *site)
     report.stages = site->pipeline && site->rung != RUNG_NONE ? plan->stages : 1;
     if (site->rung != RUNG_NONE)
         report.bytes = copy_width(plan, site);
-    if (!report.reasons.count && (site->rung == RUNG_TENSOR || transfer_of(plan, site->copy)))
+    if (!report.reasons.count && (site->rung == RUNG_TENSOR || (transfer && transfer->is_bulk)))
         report.bytes = (int)(site_tile(site)->rows * site_tile(site)->columns * type->size);
+    if (transfer && transfer->not_packed && !site->copy->is_write_back)
+        VEC_PUSH(plan->arena, report.reasons, *transfer->not_packed);
     const Reason *refused = site->vetoes[VETO_ASYNC];
     for (int veto = 0; veto < VETO_COUNT; veto++) {
         const Reason *reason = site->vetoes[veto];

@@ -16,7 +16,7 @@ typedef struct {
     const char *proved, *lifted, *stages, *row, *column, *source;
     const char **stage_names; /* by variable id */
     const char *pipe;         /* of the pipeline being written */
-    const char *engine, **map_names;
+    const char *engine, **map_names, **operand_names;
     int single_count; /* the engine's loads outside pipelines, so far */
     bool failed;
 } Writer;

@@ -5,6 +5,7 @@
 #include "transforms/layout.h"
 #include "transforms/lines.h"
 #include "transforms/marks.h"
+#include "transforms/mover.h"
 #include "transforms/names.h"
 #include "transforms/spell.h"
 #include "transforms/wave.h"
@@ -216,8 +217,7 @@ void choose_tiles(Plan *plan)
         if (site->unit || site->vetoes[VETO_ASYNC] || site->vetoes[VETO_TILE] ||
             !(may_use_engine || gains_by_redealing(plan, site, RUN_BYTES)))
             continue;
-        const bool takes_words =
-            needs_redealing(plan, site) || (may_use_engine && targets_have(plan->options, VENDOR_AMD));
+        const bool takes_words = needs_redealing(plan, site) || (may_use_engine && options_have_mover(plan->options));
         TileUnit *unit = site->matched ? site->matched : ARENA_NEW(plan->arena, TileUnit);
         const Reason *reason = NULL;
         if (!shape_is_known(plan->premises.shape))

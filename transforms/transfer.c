@@ -3,6 +3,7 @@
 #include "transforms/coordinates.h"
 #include "transforms/entry.h"
 #include "transforms/launcher.h"
+#include "transforms/packing.h"
 #include "transforms/spell.h"
 #include "transforms/steer.h"
 #include "transforms/tile.h"
@@ -19,12 +20,17 @@ static int64_t bytes_of(const Tile *tile)
     return tile->rows * tile->columns * tile->copy->store->type->size;
 }
 
-bool options_want_transfers(const RewriteOptions *options)
+bool options_have_engine(const RewriteOptions *options)
 {
     VEC_FOR (target, options->targets)
         if (target->has_tensor_copy && (target->vendor == VENDOR_AMD || !targets_have(options, VENDOR_AMD)))
             return true;
     return false;
+}
+
+bool options_want_transfers(const RewriteOptions *options)
+{
+    return options_have_engine(options) || options_want_packing(options);
 }
 
 const Transfer *transfer_of(const Plan *plan, const Copy *copy)
@@ -136,10 +142,17 @@ static bool try_run(const Plan *plan, const Site *site, Transfer *transfer)
     return transfer->is_bulk;
 }
 
+static bool is_packable(const Plan *plan, const Transfer *transfer)
+{
+    return options_want_packing(plan->options) && !transfer->is_bulk && !transfer->not_packed;
+}
+
+/* What is packed is one user's tiles. */
 static int map_for(Plan *plan, const Transfer *transfer)
 {
     VEC_FOR (other, plan->transfers)
-        if (!other.is_bulk && other.tile->copy->is_write_back == transfer->tile->copy->is_write_back &&
+        if (!other.is_bulk && !is_packable(plan, transfer) && !is_packable(plan, &other) &&
+            other.tile->copy->is_write_back == transfer->tile->copy->is_write_back &&
             tensor_swizzle_period(other.tile) == tensor_swizzle_period(transfer->tile) &&
             tensors_agree(&plan->algebra, &other.tensor, &transfer->tensor))
             return other.map;
@@ -147,21 +160,36 @@ static int map_for(Plan *plan, const Transfer *transfer)
 }
 
 /* A contiguous run needs no descriptor, so by default it gets none. */
+static const Reason *try_engine(Plan *plan, const Site *site, Transfer *transfer)
+{
+    const Reason *reason = check_profit(plan, site, transfer->tile);
+    if (reason)
+        return reason;
+    if (plan->options->all || requested_rung(plan, site) == RUNG_TENSOR || !try_run(plan, site, transfer))
+        reason = try_tensor(plan, site, transfer);
+    return reason && !try_run(plan, site, transfer) ? reason : NULL;
+}
+
 static const Reason *add_transfer(Plan *plan, const Tile *tile)
 {
     const Site *site = plan_site_at(plan, tile->copy->store);
     const char *why = tile->picks_buffer ? "its buffer is chosen at run time" : check_place(plan, site);
-    const Reason *reason = site->vetoes[VETO_TENSOR] ? site->vetoes[VETO_TENSOR]
-                           : why                     ? not_a_tensor(plan, why)
-                                                     : check_profit(plan, site, tile);
-    if (reason)
-        return reason;
+    if (site->vetoes[VETO_TENSOR] || why)
+        return site->vetoes[VETO_TENSOR] ? site->vetoes[VETO_TENSOR] : not_a_tensor(plan, why);
     Transfer transfer = {
         .unit = site->unit, .tile = tile, .follows_global = transfer_follows_global(plan->subject, site->copy)};
-    if (plan->options->all || requested_rung(plan, site) == RUNG_TENSOR || !try_run(plan, site, &transfer))
-        reason = try_tensor(plan, site, &transfer);
-    if (reason && !try_run(plan, site, &transfer))
-        return reason;
+    const ConstantSet without_packing = plan->constants;
+    if (options_want_packing(plan->options)) {
+        transfer.not_packed = try_tensor(plan, site, &transfer);
+        transfer.not_packed = transfer.not_packed ? transfer.not_packed : packing_check(plan, site, &transfer);
+    }
+    if (!is_packable(plan, &transfer)) {
+        plan->constants = without_packing;
+        const Reason *reason =
+            options_have_engine(plan->options) ? try_engine(plan, site, &transfer) : transfer.not_packed;
+        if (reason)
+            return reason;
+    }
     transfer.map = transfer.is_bulk ? -1 : map_for(plan, &transfer);
     VEC_PUSH(plan->arena, plan->transfers, transfer);
     return NULL;
@@ -197,8 +225,13 @@ bool choose_transfers(Plan *plan)
         plan->map_count = known_maps;
         is_stale |= transfer_veto_unit(plan, unit, reason);
     }
+    plan->packs = plan->map_count > 0;
     VEC_FOR (transfer, plan->transfers)
-        plan_site_at(plan, transfer.tile->copy->store)->rung = transfer.is_bulk ? RUNG_TILE : RUNG_TENSOR;
+        plan->packs &= transfer.is_bulk || is_packable(plan, &transfer);
+    plan->describes = options_have_engine(plan->options) && (!plan->packs || transfers_pay(plan));
+    VEC_FOR (transfer, plan->transfers)
+        plan_site_at(plan, transfer.tile->copy->store)->rung =
+            transfer.is_bulk || !plan->describes ? RUNG_TILE : RUNG_TENSOR;
     if (!plan->transfers.count)
         plan->constants = without_engine;
     return !is_stale;

@@ -9,6 +9,8 @@
 enum { PAYING_TRANSFER_BYTES = 2048 };
 
 /* True if some target has an engine. The text for NVIDIA's does not compile as HIP. */
+bool options_have_engine(const RewriteOptions *options);
+/* That, or data tiling, which passes packed operands where descriptors would go. */
 bool options_want_transfers(const RewriteOptions *options);
 /* Returns false if it vetoed a copy, so that the plan must be chosen again. */
 bool choose_transfers(Plan *plan);

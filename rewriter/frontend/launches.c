@@ -286,7 +286,7 @@ static Call api_configuration(Parser *parser, Node *node)
 /* hipLaunchKernelGGL(kernel, grid, block, bytes, stream, ...) is edited in its arguments. */
 static void describe_launch_macro(Parser *parser, Node *node, const char *name, Launch *launch)
 {
-    enum { KERNEL = 0, BYTES = 3 };
+    enum { KERNEL = 0, GRID = 1, BYTES = 3, STREAM = 4, COUNTED = 5 };
     const MacroUse *use = node_locate(parser, node)->first_use;
     if (!use || !use->file->is_editable)
         return;
@@ -297,22 +297,29 @@ static void describe_launch_macro(Parser *parser, Node *node, const char *name, 
         statement = statement->parent;
     if (!token_is(token_at(tokens, first), "hipLaunchKernelGGL") || node_locate(parser, statement)->first_use != use)
         return;
-    Span callee = {0}, bytes = {0};
+    Span callee = {0}, arguments[COUNTED] = {0};
     int argument = 0, depth = 0;
     for (size_t i = first + 2; i < last; i++) {
         const Token *token = token_at(tokens, i);
         depth += token_is(token, "(") - token_is(token, ")");
-        if (!depth && token_is(token, ","))
+        if (!depth && token_is(token, ",")) {
             argument++;
-        else if (argument == KERNEL && token_is(token, name) && !token_is(token_at(tokens, i + 1), "::"))
+            continue;
+        }
+        if (argument == KERNEL && token_is(token, name) && !token_is(token_at(tokens, i + 1), "::"))
             callee = file_span(parser, use->file, token->begin, token->end, !callee.file);
-        else if (argument == BYTES)
-            bytes = file_span(parser, use->file, bytes.file ? bytes.begin : token->begin, token->end, true);
+        if (argument < COUNTED)
+            arguments[argument] =
+                file_span(parser, use->file, arguments[argument].file ? arguments[argument].begin : token->begin,
+                          token->end, true);
     }
-    if (!callee.exact || !bytes.file)
+    if (!callee.exact || !arguments[GRID].file || !arguments[BYTES].file || !arguments[STREAM].file)
         return;
     launch->callee_span = callee;
-    launch->shared_span = bytes;
+    launch->shared_span = arguments[BYTES];
+    launch->reference_span = arguments[KERNEL];
+    launch->configuration_span = arguments[GRID];
+    launch->configuration_span.end = arguments[STREAM].end;
     describe_statement(parser, statement, launch);
 }
 

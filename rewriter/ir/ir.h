@@ -347,6 +347,8 @@ typedef struct {
     Span callee_span; /* the kernel's name, without qualifiers or template arguments */
     /* A launch by cudaLaunchKernel: that function's name, and the kernel with its qualifiers and template arguments. */
     Span api_span, reference_span;
+    /* A launch by hipLaunchKernelGGL: its arguments from the grid to the stream. `reference_span` is its first. */
+    Span configuration_span;
     Span declared_name;   /* in the declaration that the launch sees */
     bool is_remote;       /* in a unit that only declares the kernel */
     Span shared_span;     /* the dynamic shared size; no file if it is absent */

@@ -67,6 +67,8 @@ static json_t *copy_json(Arena *arena, const CopyReport *copy)
     set(object, "rung", json_string(rung_name(copy->rung)));
     set_number(object, "stages", copy->stages > 1 ? copy->stages : 1);
     set_number(object, "bytes", copy->bytes);
+    if (copy->is_packed)
+        set(object, "packed", json_true());
     set(object, "reasons", reasons_json(arena, copy->reasons));
     return object;
 }

@@ -61,6 +61,8 @@ static void add_rewritten_copy(Collector *collector, const CopyReport *copy)
         text_addf(&text, ", %d bytes at a time", copy->bytes);
     if (copy->stages > 1)
         text_addf(&text, ", %d stages", copy->stages);
+    if (copy->is_packed)
+        text_add(&text, ", packed where it is misaligned or ragged");
     add(collector, (Remark){.level = LEVEL_REMARK,
                             .span = copy->span,
                             .code = rung_code(copy->rung),

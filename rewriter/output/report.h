@@ -18,6 +18,7 @@ typedef struct {
     Span span;
     const char *tile; /* the shared variable's name */
     bool is_store;    /* shared to global */
+    bool is_packed;   /* under data tiling, a launch may pack its source */
     Rung rung;
     int stages;
     int bytes; /* moved by one asynchronous instruction on the aligned path */

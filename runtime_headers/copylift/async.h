@@ -16,11 +16,11 @@
 #ifdef __HIP__
 #include "detail/amd.h"
 #else
-#include "detail/launch.h"
 #include "detail/nvidia.h"
 #endif
 
 #include "detail/element.h"
+#include "detail/launch.h"
 #include "detail/pipeline.h"
 #include "detail/tile.h"
 

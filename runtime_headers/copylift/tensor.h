@@ -1,10 +1,12 @@
-// Tensor and bulk copies (TMA), for source that copylift has rewritten for sm_90. C++11, CUDA 12 or later.
+// Tensor and bulk copies (TMA) for sm_90, and packed operands for any target. C++11; CUDA 12 or later, or HIP.
 //
-// Compiled for an older architecture, or called without descriptors, the same calls make the copies of async.h.
-#if !defined(COPYLIFT_TENSOR_H) && defined(__CUDACC__)
+// Compiled for another architecture, or called without descriptors, the same calls make the copies of async.h.
+#if !defined(COPYLIFT_TENSOR_H) && (defined(__CUDACC__) || defined(__HIP__))
 #define COPYLIFT_TENSOR_H
 
+#ifndef __HIP__
 #include <cuda.h>
+#endif
 
 #include "async.h"
 
@@ -13,9 +15,15 @@
 #include "detail/hopper.h"
 #include "detail/range.h"
 
+#include "detail/axis.h"
+
+#ifndef __HIP__
 #include "detail/tensor_map.h"
+#endif
 
 #include "detail/engine.h"
+
+#include "detail/packed.h"
 
 #include "detail/restore_macros.h"
 

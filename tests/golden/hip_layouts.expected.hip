@@ -16,12 +16,12 @@ __global__ void row_sums(const float *in, int n, float *out)
     auto prefetch = [&] {
         auto &k = k_ahead;
         if (k < n) {
-            const auto tile = copylift::swizzled_view<32, 4, 2, 8>(tile_stages[pipe.current_stage()]);
+            const auto tile = copylift::swizzled_view<32, 4, 1, 8>(tile_stages[pipe.current_stage()]);
             if (proved) {
                 copylift::load_tiles<64>(
                     copylift::make_tile<64, 32>(&tile[0][0],
                         [&](int r, int c) { return &in[r * n + k + c]; })
-                        .swizzled(copylift::xor_rows<4, 2, 8>())
+                        .swizzled(copylift::xor_rows<4, 1, 8>())
                         .only_where([&](int, int c) { return k + c < n; }, 0.0f));
             } else {
                 for (int i = threadIdx.x; i < 64 * 32; i += 64)
@@ -37,7 +37,7 @@ __global__ void row_sums(const float *in, int n, float *out)
         copylift::wait_groups<0>();
         __syncthreads();
         prefetch();
-        const auto tile = copylift::swizzled_view<32, 4, 2, 8>(tile_stages[pipe.current_stage()]);
+        const auto tile = copylift::swizzled_view<32, 4, 1, 8>(tile_stages[pipe.current_stage()]);
         for (int i = 0; i < 32; i++)
             sum += tile[threadIdx.x][i] * i;
     }

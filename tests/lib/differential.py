@@ -10,7 +10,8 @@ from generator import closed_program, make_kernel, open_program
 from hipify import hipify
 
 # Batches take these in turn. Five plans and two kinds of program give every pairing in ten batches.
-PLANS = (["--all"], ["--all", "--stages", "3"], ["--all"], [], ["--all", "--stages", "1"])
+PLANS = (["--all"], ["--all", "--stages", "3"], ["--all"], [], ["--all", "--stages", "1"],
+         ["--all", "--layout", "auto"], ["--all", "--experimental-data-tiling"])
 TIMEOUT_SECONDS = 900
 
 

@@ -42,5 +42,16 @@ bool describe(copylift::tensor_map<32, 4> &map) { return map.describe_tensor(cop
         self.assertIn("one coordinate for each dimension", said)
         self.assertIn("one axis for each dimension", said)
 
+    def test_a_launch_that_cannot_allocate_takes_the_original_entry(self):
+        golden = SOURCE_DIR / "tests/golden"
+        text = (golden / "data_tiling.expected.cu").read_text().replace("return finish();", "return cudaGetLastError();")
+        self.write("full.cu", "#include <cuda_runtime.h>\n#define cudaMallocAsync(pointer, bytes, stream) "
+                              "cudaMallocAsync(pointer, size_t(1) << 40, stream)\n" + text)
+        done = self.call(COPYLIFT, "verify", golden / "data_tiling.cu", "--against", "full.cu", "--target", "sm_90",
+                         "--report", "verdict.json", "--", f"-I{golden}")
+        self.assertIn("VERIFIED", done.stdout)
+        self.assertIn("async_4", self.read("verdict.json"))
+        self.assertNotIn("bulk_load", self.read("verdict.json"))
+
 
 main()

@@ -7,6 +7,7 @@
 #include "verifier/compare/repeatable.h"
 #include "verifier/compile/bitcode.h"
 #include "verifier/jit/jit.h"
+#include "verifier/machine/faults.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -91,8 +92,24 @@ static void serve_memory(void)
     space_forget_changes();
 }
 
+/* The runtime header's packing kernel has no counterpart in the original. It fills a temporary, its first argument,
+ * and is reported like any other launch only if it faults. */
+static bool run_packing(const GridLaunch *launch)
+{
+    DeviceObject *temporary = strstr(launch->kernel->name, "copylift::detail::pack_tiles")
+                                  ? space_find(*(uint64_t *)launch->arguments[0])
+                                  : NULL;
+    if (!temporary)
+        return false;
+    temporary->is_temporary = true;
+    grid_run(launch, (BlockSampling){0}, &child.status->grid);
+    return !launch_faults.count;
+}
+
 static void run_launch(const GridLaunch *launch, const char *rejection)
 {
+    if (!rejection && run_packing(launch))
+        return;
     send_event(describe_launch(launch, rejection));
     serve_memory();
     if (rejection)

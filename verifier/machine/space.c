@@ -80,10 +80,15 @@ void space_free(DeviceObject *object)
     munmap(address_to_pointer(start), object->base - start + object->size + 64);
     object->size = 0;
     object->freed = true;
+    Zone *zone = &allocation_zone;
+    while (zone->next && global_slots[zone->next - 1]->freed && global_slots[zone->next - 1]->is_temporary)
+        global_slots[--zone->next] = NULL;
 }
 
 void space_mark_changed(DeviceObject *object, uint64_t address, uint64_t size)
 {
+    if (object->is_temporary)
+        return;
     if (object->changed_high == 0) {
         VEC_PUSH(&machine_arena, changed, object);
         object->changed_low = address;

@@ -24,6 +24,7 @@ typedef struct {
     uint64_t base, size;
     ObjectKind kind;
     bool freed;
+    bool is_temporary; /* the runtime header's own: it is not compared, and gives its slot back */
     const char *name;
     ShadowPage **shadow;
     uint64_t changed_low, changed_high; /* addresses written since the last comparison */

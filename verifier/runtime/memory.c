@@ -9,16 +9,17 @@
 enum { ALLOCATION_ALIGNMENT = 256, PITCH_ALIGNMENT = 512 };
 #define DEVICE_MEMORY_BYTES (UINT64_C(16) << 30)
 
+static unsigned allocation_count;
+
 static RuntimeError allocate(uint64_t *pointer, uint64_t size, ObjectKind kind)
 {
-    static unsigned count;
     if (!pointer)
         return runtime_fail(RUNTIME_INVALID_VALUE);
     *pointer = 0;
     if (size == 0)
         return RUNTIME_SUCCESS;
     runtime_lock();
-    const char *name = string_format(&machine_arena, "allocation %u", ++count);
+    const char *name = string_format(&machine_arena, "allocation %u", ++allocation_count);
     const DeviceObject *object =
         size <= DEVICE_MEMORY_BYTES ? space_allocate(kind, size, ALLOCATION_ALIGNMENT, name) : NULL;
     runtime_unlock();
@@ -55,8 +56,10 @@ static RuntimeError release(uint64_t address)
     DeviceObject *object = space_find(address);
     const bool valid = object && object->base == address && !object->freed && object->kind >= OBJECT_DEVICE &&
                        object->kind <= OBJECT_PINNED;
-    if (valid)
+    if (valid) {
+        allocation_count -= object->is_temporary;
         space_free(object);
+    }
     runtime_unlock();
     return valid || !address ? RUNTIME_SUCCESS : runtime_fail(RUNTIME_INVALID_VALUE);
 }

@@ -104,8 +104,7 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
     {
         if (!is_active)
             return;
-        // The shuffle tells the compiler that all lanes agree.
-        may_issue = threads % 32 ? rank() == 0 : __shfl_sync(0xffffffffu, rank() / 32, 0) == 0;
+        may_issue = threads % 32 ? rank() == 0 : is_in_first_warp(rank());
         if (Stages + Singles == 0)
             return;
         as_issuer([] {

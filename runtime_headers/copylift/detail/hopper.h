@@ -29,6 +29,16 @@ COPYLIFT_DEVICE bool elect_one()
     return won != 0;
 }
 
+// The shuffle tells the compiler that all lanes agree.
+COPYLIFT_DEVICE bool is_in_first_warp(unsigned rank)
+{
+#if COPYLIFT_HAS_BULK
+    return __shfl_sync(0xffffffffu, rank / 32, 0) == 0;
+#else
+    return rank < 32;
+#endif
+}
+
 // Orders ordinary accesses, this thread's and those before a barrier that it has passed, before its bulk copies.
 COPYLIFT_DEVICE void fence_shared()
 {

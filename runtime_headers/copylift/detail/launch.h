@@ -1,6 +1,14 @@
 // What a launcher needs on the host, descriptors aside.
 #pragma once
 
+#ifdef __HIP__
+#define COPYLIFT_API(name) hip##name
+#define COPYLIFT_SHARED_OPT_IN hipDeviceAttributeMaxSharedMemoryPerBlock
+#else
+#define COPYLIFT_API(name) cuda##name
+#define COPYLIFT_SHARED_OPT_IN cudaDevAttrMaxSharedMemoryPerBlockOptin
+#endif
+
 namespace copylift
 {
 
@@ -8,9 +16,9 @@ namespace copylift
 struct launch_config {
     dim3 grid_size, block_size;
     size_t shared_size;
-    cudaStream_t in_stream;
+    COPYLIFT_API(Stream_t) in_stream;
 
-    launch_config(dim3 grid, dim3 block, size_t bytes = 0, cudaStream_t stream = 0)
+    launch_config(dim3 grid, dim3 block, size_t bytes = 0, COPYLIFT_API(Stream_t) stream = 0)
         : grid_size(grid), block_size(block), shared_size(bytes), in_stream(stream)
     {
     }
@@ -27,11 +35,11 @@ namespace detail
 {
 
 // 0 if there is no device to ask.
-inline int device_attribute(cudaDeviceAttr attribute)
+inline int device_attribute(decltype(COPYLIFT_SHARED_OPT_IN) attribute)
 {
     int device = 0, value = 0;
-    const bool is_known =
-        cudaGetDevice(&device) == cudaSuccess && cudaDeviceGetAttribute(&value, attribute, device) == cudaSuccess;
+    const bool is_known = COPYLIFT_API(GetDevice)(&device) == COPYLIFT_API(Success) &&
+                          COPYLIFT_API(DeviceGetAttribute)(&value, attribute, device) == COPYLIFT_API(Success);
     return is_known ? value : 0;
 }
 
@@ -56,20 +64,22 @@ template <class Next, class... Pending> struct unpacker<Next, Pending...> {
 // Lets the kernel be launched with this much dynamic shared memory beside its static, if the device has the room.
 template <class Kernel> bool allow_shared(Kernel *kernel, int static_bytes, int bytes)
 {
-    return static_bytes + bytes <= detail::device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) &&
-           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes) == cudaSuccess;
+    return static_bytes + bytes <= detail::device_attribute(COPYLIFT_SHARED_OPT_IN) &&
+           COPYLIFT_API(FuncSetAttribute)((const void *)kernel, COPYLIFT_API(FuncAttributeMaxDynamicSharedMemorySize),
+                                          bytes) == COPYLIFT_API(Success);
 }
 
-// cudaLaunchKernel, by way of the kernel's launcher.
+// cudaLaunchKernel or hipLaunchKernel, by way of the kernel's launcher.
 template <class... Parameters, class Kernel>
-cudaError_t launch_kernel(void (*launcher)(launch_config, Parameters...), Kernel kernel, dim3 grid, dim3 block,
-                          void **arguments, size_t bytes = 0, cudaStream_t stream = 0)
+COPYLIFT_API(Error_t)
+launch_kernel(void (*launcher)(launch_config, Parameters...), Kernel kernel, dim3 grid, dim3 block, void **arguments,
+              size_t bytes = 0, COPYLIFT_API(Stream_t) stream = 0)
 {
     // An error from before would be taken for this launch's.
-    if (cudaPeekAtLastError() != cudaSuccess)
-        return cudaLaunchKernel((const void *)kernel, grid, block, arguments, bytes, stream);
+    if (COPYLIFT_API(PeekAtLastError)() != COPYLIFT_API(Success))
+        return COPYLIFT_API(LaunchKernel)((const void *)kernel, grid, block, arguments, bytes, stream);
     detail::unpacker<Parameters...>::call(launcher, launch_config(grid, block, bytes, stream), arguments);
-    return cudaPeekAtLastError();
+    return COPYLIFT_API(PeekAtLastError)();
 }
 
 } // namespace copylift

@@ -91,6 +91,12 @@ inline range greatest_of(range first, range second)
     return {detail::greater(first.lowest, second.lowest), detail::greater(first.highest, second.highest)};
 }
 
+// True only for one value.
+inline bool is_positive(range value)
+{
+    return value.lowest > 0 && value.lowest == value.highest;
+}
+
 // 0 to count - 1.
 inline range indices_below(range count)
 {

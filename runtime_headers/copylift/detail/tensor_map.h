@@ -4,49 +4,11 @@
 namespace copylift
 {
 
-// One dimension of a tensor: the bytes between neighbours, and the coordinates at which boxes start.
-struct axis {
-    range stride, starts;
-    bool is_bounded = false, clips_below = false;
-    range extent = 0;
-
-    axis(range stride_bytes, range box_starts) : stride(stride_bytes), starts(box_starts)
-    {
-    }
-
-    // The kernel's guard stops at this coordinate.
-    axis ending_at(range bound) const
-    {
-        axis bounded = *this;
-        bounded.is_bounded = true;
-        bounded.extent = bound;
-        return bounded;
-    }
-
-    // And it keeps out negative ones.
-    axis starting_at_zero() const
-    {
-        axis bounded = *this;
-        bounded.clips_below = true;
-        return bounded;
-    }
-};
-
 // A swizzled box has rows of 32, 64 or 128 bytes, whose 16-byte pieces trade places every 128 bytes.
 enum tensor_use { for_loads, for_stores, for_swizzled_loads, for_swizzled_stores };
 
 namespace detail
 {
-
-constexpr int product()
-{
-    return 1;
-}
-
-template <class... Rest> constexpr int product(int first, Rest... rest)
-{
-    return first * product(rest...);
-}
 
 typedef decltype(&cuTensorMapEncodeTiled) encoder;
 
@@ -68,7 +30,7 @@ inline encoder find_encoder()
 inline bool encode(CUtensorMap *map, const void *base, range offset, tensor_use use, const axis *axes,
                    const cuuint32_t *box, int rank, bool is_swizzled)
 {
-    constexpr double index_limit = 2147483647, driver_bug_limit = 128 * 1024;
+    constexpr double driver_bug_limit = 128 * 1024;
     cuuint64_t extents[5], strides[5];
     const cuuint32_t steps[5] = {1, 1, 1, 1, 1};
     const double element_bytes = axes[0].stride.lowest;
@@ -134,14 +96,6 @@ template <int Inner, int... Outer> struct tensor_map {
         return detail::encode(&encoded, base, offset, stores ? for_stores : for_loads, listed, box, rank,
                               use == for_swizzled_loads || use == for_swizzled_stores);
     }
-};
-
-// Stands for a descriptor in the entry point that has none.
-struct no_map {
-};
-
-// Stands for the descriptors of a kernel that makes only bulk copies, which need none.
-struct bulk_only {
 };
 
 } // namespace copylift

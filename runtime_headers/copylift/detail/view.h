@@ -16,9 +16,9 @@ template <int Row, int Pad> struct padded_order {
         return elements / (Row + Pad) * Row + elements % (Row + Pad);
     }
 
-    static COPYLIFT_DEVICE unsigned place(unsigned index)
+    template <class Element> static COPYLIFT_DEVICE Element &find(Element *first, unsigned index)
     {
-        return index + index / Row * Pad;
+        return first[index + index / Row * Pad];
     }
 };
 
@@ -28,9 +28,11 @@ template <int Row, class Swizzle> struct swizzled_order {
         return elements;
     }
 
-    static COPYLIFT_DEVICE unsigned place(unsigned index)
+    // Only with this subtraction, and no mask, does nvcc see the neighbours in a piece and merge their reads.
+    template <class Element> static COPYLIFT_DEVICE Element &find(Element *first, unsigned index)
     {
-        return index ^ Swizzle::moved(index / Row, 0);
+        const unsigned within = index % Swizzle::unit, piece = index - within;
+        return (first + (piece ^ Swizzle::moved(piece / Row, 0)))[within];
     }
 };
 
@@ -47,7 +49,7 @@ template <class Part, class Order> struct view {
 
     template <class Index> COPYLIFT_DEVICE Part &operator[](Index index) const
     {
-        return first[Order::place(start + static_cast<unsigned>(index))];
+        return Order::find(first, start + static_cast<unsigned>(index));
     }
 };
 

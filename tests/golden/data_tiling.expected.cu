@@ -1,0 +1,251 @@
+// Packed operands: an odd pitch and ragged edges go by whole-tile bulk copies, and aligned matrices by descriptors.
+// RUN: --experimental-data-tiling --target sm_90
+#include "harness.h"
+#include <copylift/tensor.h>
+
+// EXECUTES: gemm bulk_load tensor_load_2d
+template <class Map1, class Map2>
+__device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<2, 0, 32, 32>(a_map, proved);
+    __shared__ __align__(128) float as_stages[2][32][32], bs_stages[2][32][32];
+    const int tx = threadIdx.x, ty = threadIdx.y, row = blockIdx.y * 32 + ty, col = blockIdx.x * 32 + tx;
+    float sum = 0;
+    copylift::pipeline<2> pipe;
+    int at_ahead = 0;
+    auto prefetch = [&] {
+        auto &at = at_ahead;
+        if (at < k) {
+            auto &as = as_stages[pipe.current_stage()];
+            auto &bs = bs_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages, packed where it is misaligned or ragged
+            if (proved) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<32, 32>(&as[0][0],
+                        [&](int tile_row, int tile_col) { return &a[int(blockIdx.y * 32 + tile_row) * pitch + at + tile_col]; })
+                        .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 32 + tile_row) < m && at + tile_col < k; }, 0.0f),
+                        a_map, at, blockIdx.y * 32),
+                    copylift::in_tensor(copylift::make_tile<32, 32>(&bs[0][0],
+                        [&](int tile_row, int tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 32 + tile_col)]; })
+                        .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 32 + tile_col) < n; }, 0.0f),
+                        b_map, blockIdx.x * 32, at));
+            } else {
+                as[ty][tx] = row < m && at + tx < k ? a[row * pitch + at + tx] : 0.0f;
+                bs[ty][tx] = at + ty < k && col < n ? b[(at + ty) * pitch + col] : 0.0f;
+            }
+            at += 32;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int at = 0; at < k; at += 32) {
+        copylift::wait_groups<0>();
+        engine.wait_stage(pipe);
+        __syncthreads();
+        prefetch();
+        auto &as = as_stages[pipe.current_stage()];
+        auto &bs = bs_stages[pipe.current_stage()];
+        for (int i = 0; i < 32; i++)
+            sum += as[ty][i] * bs[i][tx];
+    }
+    if (row < m && col < n)
+        c[row * n + col] = sum;
+}
+
+__global__ void gemm(const float *a, const float *b, float *c, int m, int n, int k, int pitch)
+{
+    gemm_body(copylift::no_map(), copylift::no_map(), a, b, c, m, n, k, pitch);
+}
+
+__global__ void gemm_tensor(const __grid_constant__ copylift::tensor_map<32, 32> a_map,
+    const __grid_constant__ copylift::tensor_map<32, 32> b_map,
+    const float *a, const float *b, float *c, int m, int n, int k, int pitch)
+{
+    gemm_body(a_map, b_map, a, b, c, m, n, k, pitch);
+}
+
+__global__ void gemm_packed(const copylift::packed_map<32, 32> a_map,
+    const copylift::packed_map<32, 32> b_map,
+    const float *a, const float *b, float *c, int m, int n, int k, int pitch)
+{
+    gemm_body(a_map, b_map, a, b, c, m, n, k, pitch);
+}
+
+// Launches gemm, or gemm_tensor or gemm_packed where the device and the arguments allow it.
+inline void gemm_launch(copylift::launch_config launch, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
+{
+    constexpr bool proved = true;
+    copylift::tensor_map<32, 32> a_map;
+    copylift::tensor_map<32, 32> b_map;
+    copylift::packed_operand<32, 32> a_tiles(launch);
+    copylift::packed_operand<32, 32> b_tiles(launch);
+    if (proved && launch.shared_size == 0 && launch.block_is(32, 32) &&
+        a_map.describe_tensor(copylift::for_loads, a, 0,
+            copylift::axis(4, copylift::trips_over(k, 32) * 32).ending_at(k),
+            copylift::axis(copylift::range(pitch) * 4, copylift::indices_below(launch.grid_size.y) * 32).ending_at(m)) &&
+        b_map.describe_tensor(copylift::for_loads, b, 0,
+            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 32).ending_at(n),
+            copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(k, 32) * 32).ending_at(k)))
+        gemm_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(a_map, b_map, a, b, c, m, n, k, pitch);
+    else if (proved && launch.shared_size == 0 && launch.block_is(32, 32) &&
+        copylift::is_positive(k) &&
+        a_tiles.describe_tensor(a, 0,
+            copylift::axis(4, copylift::trips_over(k, 32) * 32).ending_at(k),
+            copylift::axis(copylift::range(pitch) * 4, copylift::indices_below(launch.grid_size.y) * 32).ending_at(m)) &&
+        b_tiles.describe_tensor(b, 0,
+            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 32).ending_at(n),
+            copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(k, 32) * 32).ending_at(k)) &&
+        copylift::pack_operands(a_tiles, b_tiles))
+        gemm_packed<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(a_tiles.tile_map, b_tiles.tile_map, a, b, c, m, n, k, pitch);
+    else
+        gemm<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(a, b, c, m, n, k, pitch);
+}
+
+// No guard, so a launch with no trips must not read a tile. A batch index is an axis of its own.
+// EXECUTES: batched bulk_load
+template <class Map1>
+__device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in, int plane, int pitch, int trips, int *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, proved);
+    __shared__ __align__(128) short tile_stages[2][8][16];
+    int sum = 0;
+    copylift::pipeline<2> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < trips) {
+            auto &tile = tile_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
+            if (proved) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
+                        [&](int r, int c) { return &in[blockIdx.y * plane + (unsigned(k * 8) + r) * pitch + c]; }),
+                        in_map, 0, k * 8, blockIdx.y));
+            } else {
+                tile[threadIdx.y][threadIdx.x] = in[blockIdx.y * plane + (k * 8 + threadIdx.y) * pitch + threadIdx.x];
+            }
+            k++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < trips; k++) {
+        copylift::wait_groups<0>();
+        engine.wait_stage(pipe);
+        __syncthreads();
+        prefetch();
+        auto &tile = tile_stages[pipe.current_stage()];
+        sum += tile[7 - threadIdx.y][threadIdx.x ^ blockIdx.x];
+    }
+    out[((blockIdx.y * gridDim.x + blockIdx.x) * 8 + threadIdx.y) * 16 + threadIdx.x] = sum;
+}
+
+__global__ void batched(const short *in, int plane, int pitch, int trips, int *out)
+{
+    batched_body(copylift::no_map(), in, plane, pitch, trips, out);
+}
+
+__global__ void batched_packed(const copylift::packed_map<16, 8, 1> in_map,
+    const short *in, int plane, int pitch, int trips, int *out)
+{
+    batched_body(in_map, in, plane, pitch, trips, out);
+}
+
+// Launches batched, or batched_packed where the device and the arguments allow it.
+inline void batched_launch(copylift::launch_config launch, const short *in, int plane, int pitch, int trips, int *out)
+{
+    constexpr bool proved = true;
+    copylift::packed_operand<16, 8, 1> in_tiles(launch);
+    if (proved && launch.shared_size == 0 && launch.block_is(16, 8) &&
+        copylift::is_positive(trips) &&
+        in_tiles.describe_tensor(in, 0,
+            copylift::axis(2, 0),
+            copylift::axis(copylift::range(pitch) * 2, copylift::trips_over(trips, 1) * 8),
+            copylift::axis(copylift::range(plane) * 2, copylift::indices_below(launch.grid_size.y))) &&
+        copylift::pack_operands(in_tiles))
+        batched_packed<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_tiles.tile_map, in, plane, pitch, trips, out);
+    else
+        batched<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, plane, pitch, trips, out);
+}
+
+// Packing would read tiles that these never do.
+template <class Map1>
+__device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in, int pitch, int blocks, float *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<2, 0, 32, 32>(in_map, proved);
+    __shared__ __align__(128) float tile_stages[2][32][32];
+    if ((int)blockIdx.y >= blocks)
+        return;
+    float sum = 0;
+    copylift::pipeline<2> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < pitch - 32) {
+            auto &tile = tile_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: not packed: some blocks or trips may not load their tile
+            if (proved) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<32, 32>(&tile[0][0],
+                        [&](int r, int c) { return &in[(blockIdx.y * 32 + r) * pitch + k + c]; }),
+                        in_map, k, blockIdx.y * 32));
+            } else {
+                tile[threadIdx.y][threadIdx.x] = in[(blockIdx.y * 32 + threadIdx.y) * pitch + k + threadIdx.x];
+            }
+            k += 32;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < pitch - 32; k += 32) {
+        copylift::wait_groups<0>();
+        engine.wait_stage(pipe);
+        __syncthreads();
+        prefetch();
+        auto &tile = tile_stages[pipe.current_stage()];
+        sum += tile[31 - threadIdx.y][threadIdx.x];
+    }
+    out[(blockIdx.x * 32 + threadIdx.y) * 32 + threadIdx.x] = sum;
+}
+
+__global__ void partial(const float *in, int pitch, int blocks, float *out)
+{
+    partial_body(copylift::no_map(), in, pitch, blocks, out);
+}
+
+__global__ void partial_tensor(const __grid_constant__ copylift::tensor_map<32, 32> in_map,
+    const float *in, int pitch, int blocks, float *out)
+{
+    partial_body(in_map, in, pitch, blocks, out);
+}
+
+// Launches partial, or partial_tensor where the device and the arguments allow it.
+inline void partial_launch(copylift::launch_config launch, const float *in, int pitch, int blocks, float *out)
+{
+    constexpr bool proved = true;
+    copylift::tensor_map<32, 32> in_map;
+    if (proved && launch.shared_size == 0 && launch.block_is(32, 32) &&
+        in_map.describe_tensor(copylift::for_loads, in, 0,
+            copylift::axis(4, copylift::trips_over(copylift::range(pitch) - 32, 32) * 32),
+            copylift::axis(copylift::range(pitch) * 4, copylift::indices_below(launch.grid_size.y) * 32)))
+        partial_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, pitch, blocks, out);
+    else
+        partial<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, pitch, blocks, out);
+}
+
+int main()
+{
+    for (int pitch : {1001, 72})
+        gemm_launch(copylift::launch_config(dim3(2, 2), dim3(32, 32)), numbers<float>(40 * pitch + 70), numbers<float>(69 * pitch + 37),
+                                           numbers<float>(41 * 37), 41, 37, 70, pitch);
+    batched_launch(copylift::launch_config(dim3(2, 3), dim3(16, 8)), numbers<short>(2 * 500 + 23 * 19 + 16), 500, 19, 3, numbers<int>(768));
+    batched_launch(copylift::launch_config(dim3(2, 3), dim3(16, 8)), numbers<short>(1), 500, 19, 0, numbers<int>(768));
+    partial_launch(copylift::launch_config(dim3(1, 3), dim3(32, 32)), numbers<float>(32 * 65), 65, 1, numbers<float>(1024));
+    return finish();
+}

@@ -1,0 +1,14 @@
+/* Data tiling: which operands a launch may pack tile by tile, into a temporary that the kernel then loads from.
+ *
+ * A descriptor only describes memory, but packing reads it. So the kernel must provably load every tile that is packed:
+ * each coordinate is its box times a block index or a trip of its own, and no block or trip skips the load. */
+#pragma once
+
+#include "transforms/plan.h"
+
+/* True if data tiling is on, and some target could gain by it. The Tensor Data Mover takes any pitch. */
+bool options_want_packing(const RewriteOptions *options);
+/* Returns NULL if the tensor's operand can be packed, else why not. */
+const Reason *packing_check(Plan *plan, const Site *site, const Transfer *transfer);
+/* For the launch: the tests, each after an "&&", that the loops around every load make a trip. */
+const char *packing_premises_text(Plan *plan, const char *launch);
