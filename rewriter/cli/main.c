@@ -4,7 +4,6 @@
 #include "support/text.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 
@@ -88,9 +87,6 @@ static void let_the_write_fail(int signal_number)
 int main(int argc, char **argv)
 {
     signal(SIGXFSZ, let_the_write_fail);
-    /* Each of Z3's contexts takes megabytes, which would otherwise go back to the system and be faulted in again. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 128 << 20);
     Arena arena = {0};
     int status = dispatch(&arena, argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {

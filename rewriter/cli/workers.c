@@ -3,8 +3,10 @@
 #include "support/text.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,10 +55,26 @@ static bool map_region(Worker *worker, size_t workers)
     return false;
 }
 
+/* On a small unit, page faults would take longer than the work: each of Z3's contexts alone touches megabytes. So the
+ * heap is one for all threads, starts out in huge pages, and is not handed back between kernels. */
+static void prepare_heap(void)
+{
+    enum { FIRST_BYTES = 30 << 20, HUGE_PAGE = 2 << 20 };
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, FIRST_BYTES + HUGE_PAGE);
+    mallopt(M_TRIM_THRESHOLD, 4 * FIRST_BYTES);
+    mallopt(M_TOP_PAD, HUGE_PAGE);
+    char *first = malloc(FIRST_BYTES);
+    if (first)
+        madvise(first - (uintptr_t)first % page_size(), FIRST_BYTES, MADV_HUGEPAGE);
+    free(first);
+}
+
 static _Noreturn void run_in_child(const Worker *worker)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     madvise(worker->region, worker->size, MADV_DONTDUMP);
+    prepare_heap();
     Header *header = (Header *)worker->region;
     char *memory = worker->region + page_size();
     header->arena = arena_in(memory, worker->size - page_size());

@@ -258,6 +258,9 @@ bool parser_run_clang(Parser *parser, CXIndex index, const ParseRequest *request
         unsaved[i] = (struct CXUnsavedFile){overlay->path, overlay->bytes, overlay->length};
     }
     options |= request->errors_only ? 0 : CXTranslationUnit_DetailedPreprocessingRecord;
+    /* At the end of a complete unit, clang loads every device function of a precompiled header to look for calls of
+     * host code, which takes longer than all else. An incomplete one still gets its instantiations: see prelude.c. */
+    options |= CXTranslationUnit_Incomplete;
     options |= request->keeps_going ? CXTranslationUnit_KeepGoing : 0;
     return clang_parseTranslationUnit2(index, request->path, request->arguments.items, (int)request->arguments.count,
                                        unsaved, (unsigned)request->overlays.count, options,

@@ -63,10 +63,9 @@ PrecompileOutcome frontend_precompile(Arena *arena, const ParseRequest *request,
 {
     ParseRequest full = prelude_apply(arena, request);
     Parser parser = {.arena = arena, .scratch = arena, .request = &full};
-    VEC_PUSH(arena, full.arguments, "-fpch-instantiate-templates"); /* once, and not in each unit */
     CXIndex index = clang_createIndex(0, 0);
     PrecompileOutcome outcome = PRECOMPILE_NOT_WRITTEN;
-    if (parser_run_clang(&parser, index, &full, CXTranslationUnit_Incomplete | CXTranslationUnit_ForSerialization)) {
+    if (parser_run_clang(&parser, index, &full, CXTranslationUnit_ForSerialization)) {
         Saver saver = {&parser, macros, inputs};
         clang_getInclusions(parser.clang, save_input, &saver);
         if (has_errors(parser.clang)) {

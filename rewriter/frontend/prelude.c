@@ -145,6 +145,7 @@ ParseRequest prelude_apply(Arena *arena, const ParseRequest *request)
 {
     static const char *const own[] = {"--cuda-device-only", "-ferror-limit=0", "-w", "-fno-spell-checking",
                                       "-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal",
+                                      "-fpch-instantiate-templates",
                                       /* Without the device library, the driver would pick the oldest way to launch. */
                                       "-Xclang", "-target-sdk-version=12.0"};
     ParseRequest full = *request;

@@ -15,6 +15,16 @@ uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length)
 {
     uint64_t word;
     size_t at = 0;
+    /* Four chains at once hide the latency of the multiplication, which matters for a precompiled header. */
+    uint64_t lanes[4] = {hash, 1, 2, 3};
+    for (; at + sizeof lanes <= length; at += sizeof lanes) {
+        uint64_t words[COUNT_OF(lanes)];
+        memcpy(words, bytes + at, sizeof words);
+        lanes[0] = mix(lanes[0], words[0]), lanes[1] = mix(lanes[1], words[1]);
+        lanes[2] = mix(lanes[2], words[2]), lanes[3] = mix(lanes[3], words[3]);
+    }
+    if (at)
+        hash = mix(mix(mix(lanes[0], lanes[1]), lanes[2]), lanes[3]);
     for (; at + sizeof word <= length; at += sizeof word) {
         memcpy(&word, bytes + at, sizeof word);
         hash = mix(hash, word);
