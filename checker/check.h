@@ -18,6 +18,5 @@ typedef struct {
 
 void check_units(Arena *arena, const CheckOptions *options, Units units, CheckResult *result);
 
-/* For `rewrite`: adds the kernel's definite hazards to its report, and returns true if it has any. */
-bool check_definite_hazards(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts,
-                            KernelReport *report);
+/* For `rewrite`. */
+RaceFinder check_definite_hazards;

@@ -133,11 +133,11 @@ static bool may_store(const Search *s, const Point *point)
 static bool name_trips(const Search *s, const Point *point, Run *run)
 {
     size_t depth = 0;
-    for (const Stmt *loop = stmt_loop(s->store); stmt_contains(s->scope, loop); loop = stmt_loop(loop)) {
+    for (const Stmt *loop = stmt_loop(s->store); stmt_contains(s->scope, loop); loop = stmt_loop(loop), depth++) {
         const StmtFacts *facts = facts_of(s->facts, loop);
         if (depth == COUNT_OF(run->trips) || !facts->condition || !facts->trip ||
             !point_evaluate(point, facts->condition, &(int64_t){0}) ||
-            !point_evaluate(point, facts->trip, &run->trips[depth++]))
+            !point_evaluate(point, facts->trip, &run->trips[depth]))
             return false;
     }
     return true;

@@ -84,6 +84,7 @@ static const Term *fit(const Grid *grid, const Term *term)
         int64_t expected = origin + i % grid->columns * per_column;
         for (int axis = 0; axis < grid->axes.count; axis++) {
             const int64_t step = grid->axes.steps[axis] * grid->columns;
+            assert(step > 0);
             per_step[axis] = i == step ? value - origin : per_step[axis];
             expected += i / step % axis_length(grid, axis) * per_step[axis];
         }

@@ -1,6 +1,5 @@
 #include "transforms/rewrite.h"
 
-#include "checker/check.h"
 #include "support/text.h"
 #include "transforms/assemble.h"
 #include "transforms/async_copy.h"
@@ -292,7 +291,7 @@ static bool report_if_idle(Arena *arena, const RewriteOptions *options, Family f
         const Instance *instance =
             check_kernel(&scratch, options, member.kernel) ? NULL : instance_new(&scratch, options, family, member);
         is_idle = instance && !instance->copies.count && !check_limits(&scratch, instance) &&
-                  !check_definite_hazards(&scratch, options, member.unit, instance->subject.facts, &(KernelReport){0});
+                  !options->find_races(&scratch, options, member.unit, instance->subject.facts, &(KernelReport){0});
         arena_release(&scratch);
     }
     for (size_t i = 0; i < family.count && is_idle; i++)
@@ -314,7 +313,7 @@ static Merged merge_family(Arena *arena, const RewriteOptions *options, Family f
         const Reason *reason = check_kernel(arena, options, member.kernel);
         const Instance *instance = reason ? NULL : instance_new(arena, options, family, member);
         reason = reason ? reason : check_limits(arena, instance);
-        if (instance && !reason && check_definite_hazards(arena, options, member.unit, instance->subject.facts, entry))
+        if (instance && !reason && options->find_races(arena, options, member.unit, instance->subject.facts, entry))
             reason = refusal(arena, REASON_HAS_RACE, NULL, NULL, "left alone: it has a race");
         if (entry->hazards.count && member.kernel->is_probe) {
             entry->hazards.count = 0;

@@ -1,7 +1,7 @@
 /* Rewriting: from lowered units to text edits and a report. */
 #pragma once
 
-#include "ir/ir.h"
+#include "analysis/facts.h"
 #include "output/edits.h"
 #include "output/report.h"
 #include "target/target.h"
@@ -12,7 +12,13 @@ typedef enum { DUMP_IR = 1, DUMP_FACTS = 2, DUMP_MATCHES = 4, DUMP_PLAN = 8, DUM
 
 typedef VEC(const Target *) Targets;
 
-typedef struct {
+typedef struct RewriteOptions RewriteOptions;
+
+/* Adds the kernel's definite races to its report, and returns true if it has any. */
+typedef bool RaceFinder(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts,
+                        KernelReport *report);
+
+struct RewriteOptions {
     Targets targets; /* those named; the passes are given those of one kernel, which are at least one */
     bool all;
     Steering steering;    /* --stages and --layout; a comment overrides them: see steering_at */
@@ -28,7 +34,8 @@ typedef struct {
     VEC(Span) rejected;
     unsigned dump; /* DumpStage bits */
     FILE *dump_stream;
-} RewriteOptions;
+    RaceFinder *find_races; /* the checker's, which is built on the transforms and not the reverse */
+};
 
 /* The targets of the vendor that a unit is parsed for, or else that vendor's default. */
 Targets targets_for(Arena *arena, const RewriteOptions *options, bool is_hip);

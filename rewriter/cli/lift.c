@@ -1,5 +1,6 @@
 #include "cli/lift.h"
 
+#include "checker/check.h"
 #include "cli/workers.h"
 #include "support/text.h"
 
@@ -21,6 +22,7 @@ static Task run_passes(Arena *arena, const Project *project, unsigned dump)
     Attempt *attempt = ARENA_NEW(arena, Attempt);
     *attempt = (Attempt){project->rewrite, project->units};
     attempt->options.dump = dump;
+    attempt->options.find_races = check_definite_hazards;
     Task task = {.run = rewrite_task, .input = attempt};
     workers_run(arena, &task, 1, 1);
     return task;
