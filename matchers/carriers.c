@@ -33,7 +33,12 @@ static bool is_printed(const Copy *copy)
 static Variables holders_of(const Subject *subject, const Copy *copy)
 {
     Variables holders = {0};
-    collect_holders(subject->arena, facts_of(subject->facts, copy->store)->value, copy, &holders);
+    VEC_FOR (relay, copy->relays)
+        VEC_PUSH(subject->arena, holders, relay);
+    for (const Term *name = copy->values.items[0]; copy->relays.count && name->kind == TERM_NAMED; name = name->a)
+        VEC_ADD_ONCE(subject->arena, holders, (Variable *)name->variable);
+    VEC_FOR (value, copy->values)
+        collect_holders(subject->arena, value, copy, &holders);
     return holders;
 }
 
@@ -63,10 +68,19 @@ static bool replaces(const Copy *copy, const Stmt *stmt)
     return is_printed(copy) && copy->statement == stmt;
 }
 
+static bool fills_array(const Subject *subject, const Stmt *stmt, Variables arrays)
+{
+    const Accesses accesses = facts_of(subject->facts, stmt)->accesses;
+    return stmt->kind == STMT_STORE && accesses.count && accesses.items[0]->spaces == SPACE_LOCAL &&
+           accesses.items[0]->roots.count == 1 && VEC_HAS(arrays, accesses.items[0]->roots.items[0]);
+}
+
 /* True if the statement does nothing but assign `holders` and its own variables, and store printed copies. */
 static bool only_carries(const Subject *subject, Copies copies, const Stmt *stmt, Variables holders, bool may_store)
 {
     STMT_WALK (piece, subject->kernel, stmt) {
+        if (fills_array(subject, piece, holders))
+            continue;
         const Variable *assigned = piece->variable;
         const bool is_private = assigned && is_declared_within(stmt, assigned) && assigned->declaration != stmt;
         if ((assigned && !is_private && !VEC_HAS(holders, assigned)) || piece->kind == STMT_TRAP ||
@@ -80,9 +94,42 @@ static bool only_carries(const Subject *subject, Copies copies, const Stmt *stmt
 static bool assigns_any(const Subject *subject, const Stmt *stmt, Variables variables)
 {
     STMT_WALK (piece, subject->kernel, stmt)
-        if (VEC_HAS(variables, piece->variable))
+        if (VEC_HAS(variables, piece->variable) || fills_array(subject, piece, variables))
+            return true;
+    VEC_FOR (variable, variables)
+        if (variable->declaration == stmt)
             return true;
     return false;
+}
+
+/* An array that is declared beside a holder has no assignment to show for it. */
+static bool declares_more(const Subject *subject, const Stmt *stmt, Variables holders)
+{
+    VEC_FOR (variable, subject->kernel->variables)
+        if (variable->declaration == stmt && !VEC_HAS(holders, variable))
+            return true;
+    return false;
+}
+
+static bool expr_names(const Expr *expr, Variables variables)
+{
+    return expr && (VEC_HAS(variables, expr->variable) || expr_names(expr->a, variables) ||
+                    expr_names(expr->b, variables) || expr_names(expr->c, variables));
+}
+
+/* True if the statement gives no holder a value and reads none, so that it can stay as it is. */
+static bool only_declares(const Subject *subject, const Stmt *stmt, Variables holders)
+{
+    VEC_FOR (holder, holders)
+        if (VEC_HAS(stmt->mentions, holder) && holder->declaration != stmt)
+            return false;
+    STMT_WALK (piece, subject->kernel, stmt) {
+        const bool is_unset = piece->kind == STMT_ASSIGN && piece->value->kind == EXPR_UNDEFINED;
+        if ((VEC_HAS(holders, piece->variable) && !is_unset) || piece->opaque || expr_names(piece->value, holders) ||
+            expr_names(piece->address, holders) || expr_names(piece->condition, holders))
+            return false;
+    }
+    return !stmt->declares_other;
 }
 
 static bool mentions_any(const Stmt *stmt, Variables variables)
@@ -91,12 +138,6 @@ static bool mentions_any(const Stmt *stmt, Variables variables)
         if (VEC_HAS(stmt->mentions, variable) || variable->declaration == stmt)
             return true;
     return false;
-}
-
-static bool expr_reads(const Expr *expr, Variables variables)
-{
-    return expr && ((expr->kind == EXPR_VARIABLE && VEC_HAS(variables, expr->variable)) ||
-                    expr_reads(expr->a, variables) || expr_reads(expr->b, variables) || expr_reads(expr->c, variables));
 }
 
 /* True if the term, printed at `stmt`, may name one of the variables. */
@@ -124,7 +165,7 @@ static bool is_printed_store(const Subject *subject, Copies copies, const Stmt *
         if (piece->kind != STMT_STORE)
             continue;
         const Copy *copy = copy_at(copies, piece);
-        if (!replaces(copy, stmt) || copy->keeps_load || expr_reads(piece->address, holders) ||
+        if (!replaces(copy, stmt) || copy->keeps_load || expr_names(piece->address, holders) ||
             may_name(subject->facts, facts_of(subject->facts, piece)->address, stmt, holders) ||
             choice_may_name(subject->facts, copy->value, stmt, holders))
             return false;
@@ -144,12 +185,14 @@ static const Stmt *find_other_use(const Subject *subject, Copies copies, Copy *c
         if (is_printed_store(subject, copies, stmt, holders))
             return NULL;
         if (stmt->kind != STMT_BLOCK && span_editable(stmt->span) && assigns_any(subject, stmt, holders) &&
-            only_carries(subject, copies, stmt, holders, false)) {
+            only_carries(subject, copies, stmt, holders, false) && !declares_more(subject, stmt, holders)) {
             VEC_PUSH(subject->arena, copy->carriers, stmt);
             return NULL;
         }
+        if (stmt->kind == STMT_SIMPLE && only_declares(subject, stmt, holders))
+            return NULL;
     }
-    if ((stmt->kind == STMT_SIMPLE && is_named) || expr_reads(stmt->condition, holders))
+    if ((stmt->kind == STMT_SIMPLE && is_named) || expr_names(stmt->condition, holders))
         return stmt;
     const Stmt *header[] = {stmt->init, stmt->head, stmt->step}, *bodies[] = {stmt->body, stmt->otherwise};
     for (size_t i = 0; i < COUNT_OF(header); i++)
@@ -233,8 +276,10 @@ bool printing_may_lose_work(const Subject *subject, const Copy *copy)
     VEC_FOR (carrier, copy->carriers)
         if (has_varying_call(subject->kernel, carrier))
             return true;
-    return has_varying_call(subject->kernel, copy->statement) ||
-           cast_may_convert(subject->kernel, copy, facts_of(subject->facts, copy->store)->value);
+    VEC_FOR (value, copy->values)
+        if (cast_may_convert(subject->kernel, copy, value))
+            return true;
+    return has_varying_call(subject->kernel, copy->statement);
 }
 
 static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy)
@@ -263,6 +308,9 @@ static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy
         return refusal(arena, REASON_SIDE_EFFECT, NULL, NULL, "left alone: the statement does more than copy");
     const Stmt *body = statement->call ? statement->call->body : subject->kernel->body;
     const Stmt *use = holders.count ? find_other_use(subject, copies, copy, body, holders) : NULL;
+    if (use && copy->relays.count)
+        return refusal(arena, REASON_VALUE_REUSED, use, "here", "left alone: '%s' has another use",
+                       holders.items[0]->name);
     copy->keeps_load |= use != NULL;
     if (use && !copy->drawback && !(copy->is_bytewise && use == statement))
         copy->drawback = refusal(arena, REASON_VALUE_REUSED, use, "here", "left alone: '%s' has another use",

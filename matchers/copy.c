@@ -6,6 +6,7 @@
 #include "analysis/scope.h"
 #include "matchers/accessors.h"
 #include "matchers/carriers.h"
+#include "matchers/relays.h"
 #include "support/text.h"
 
 enum { FROM_OUTSIDE = 1, FROM_SHARED = 2, FROM_TEXTURE = 4 };
@@ -296,7 +297,7 @@ static const Reason *check_load(const Subject *subject, const Copy *copy, const 
         return refusal(arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: the element is in a packed record");
     if (load->is_vector_lane || copy->store->is_vector_lane)
         return refusal(arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: one lane of a vector has no address");
-    if (stmt_loop(load) != stmt_loop(copy->store))
+    if (!copy->relays.count && stmt_loop(load) != stmt_loop(copy->store))
         return refusal(arena, REASON_VALUE_REUSED, load, "loaded here",
                        "left alone: the value is loaded once for many stores");
     const Stmt *obstacle = load_obstacle(subject->facts, &subject->aliasing, load, copy->store);
@@ -306,12 +307,40 @@ static const Reason *check_load(const Subject *subject, const Copy *copy, const 
     return NULL;
 }
 
+static bool match_relayed(const Subject *subject, Copy *copy)
+{
+    Relay relay;
+    const Type *type = copy->store->type;
+    if (!type->copies_bitwise || !find_relay(subject, copy->store, &relay))
+        return false;
+    const Choice *first = relay.first ? match_choice(subject, relay.first, type, NULL) : NULL;
+    copy->value = relay_restate(subject, &relay, match_choice(subject, relay.value, type, NULL), first);
+    if (!copy->value)
+        return false;
+    copy->relays = relay.variables;
+    copy->is_loaded_ahead = first;
+    VEC_PUSH(subject->arena, copy->values, relay.value);
+    if (first) {
+        VEC_PUSH(subject->arena, copy->values, relay.first);
+        collect_loads(subject->arena, first, &copy->loads);
+    }
+    return true;
+}
+
 static const Reason *match_value(const Subject *subject, Copy *copy)
 {
     const Stmt *store = copy->store;
     const Term *value = facts_of(subject->facts, store)->value;
+    VEC_PUSH(subject->arena, copy->values, value);
     const bool has_text =
         store->operand && span_editable(store->span) && store->target_span.exact && !is_chained(subject, store);
+    if (match_relayed(subject, copy)) {
+        copy->form = has_text ? COPY_INDIRECT : COPY_IN_MACRO;
+        return NULL;
+    }
+    if (term_strip(value)->kind == TERM_CARRIED)
+        return refusal(subject->arena, REASON_VALUE_REUSED, NULL, NULL,
+                       "left alone: an earlier trip loads the value, from a place that this one cannot name");
     if (has_text) {
         copy->value = match_choice(subject, value, store->type, store->operand);
         if (copy->value->kind != CHOICE_FILL && has_exact_text(copy->value))
@@ -386,9 +415,24 @@ static const Reason *match_copy(const Subject *subject, Copy *copy)
     if (effect)
         return refusal(arena, REASON_SIDE_EFFECT, effect, "this one",
                        "left alone: the order of the two sides matters to a side effect");
+    if (copy->relays.count)
+        return NULL;
     copy->can_speculate = arms_are_harmless(subject, copy);
     match_accessors(subject, copy);
     return NULL;
+}
+
+/* True for a variable that an earlier trip may have loaded from global memory. */
+static bool is_carried_load(const Subject *subject, const Term *value)
+{
+    enum { MOST_TRIPS = 8 };
+    value = term_strip(value);
+    if (value->kind != TERM_CARRIED)
+        return false;
+    for (int trips = 0; value->kind == TERM_CARRIED && trips < MOST_TRIPS; trips++)
+        for (value = term_strip(value->next); value->kind == TERM_SELECT;)
+            value = term_strip(value->b);
+    return value->kind == TERM_LOAD && access_of(subject, value->stmt)->spaces == SPACE_GLOBAL;
 }
 
 /* The variable in local memory that is stored whole, if it is ever assigned a value from outside. */
@@ -412,7 +456,7 @@ Copies match_copies(const Subject *subject)
         const Variable *tile = NULL;
         VEC_FOR (root, facts->address->roots)
             tile = !tile && variable_is_shared(root) ? root : tile;
-        const unsigned from = origins(subject, facts->value);
+        const unsigned from = is_carried_load(subject, facts->value) ? FROM_OUTSIDE : origins(subject, facts->value);
         const Variable *holder = tile && !from ? hidden_holder(subject, stmt) : NULL;
         if (!tile || (!from && !holder) || from & FROM_SHARED)
             continue;

@@ -30,6 +30,9 @@ typedef struct {
     /* If it is printed: its source statement, and those that only carry the value and go when it is rewritten. */
     const Stmt *statement;
     StmtList carriers;
+    Terms values;                   /* what is stored; for a relay, what is put in it */
+    Variables relays;               /* see relays.h */
+    bool is_loaded_ahead;           /* by the source itself, a trip before it is stored */
     StmtList accessors;             /* the calls that only hand on the loaded value, outermost first */
     ConstantSet accessor_constants; /* those that could make one of them convert it */
     bool is_bytewise;               /* the bytes are unchanged but their type is not, or memcpy moves them */

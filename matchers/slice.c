@@ -6,6 +6,8 @@
 typedef struct {
     const Subject *subject;
     const Stmt *loop;
+    Wanted wanted;
+    Bypasses *bypasses;
     Stmts body;
     Effects *effects; /* of each statement of the body */
     bool *is_in, *is_moved;
@@ -46,16 +48,24 @@ static bool declares_for(const Slicer *s, size_t i, const bool *among, bool mark
     return false;
 }
 
-static VariableSet test_reads(const Slicer *s)
+bool breaks_out_of(const Subject *subject, const Stmt *stmt, const Stmt *loop)
+{
+    STMT_WALK (piece, subject->kernel, stmt)
+        if (piece->kind == STMT_BREAK && piece->target == loop)
+            return true;
+    return false;
+}
+
+static Effects test_effects(const Slicer *s)
 {
     const Stmt test = {.kind = STMT_IF, .head = s->loop->head, .condition = s->loop->condition};
-    return effects_of(s->subject->arena, s->subject->facts, &test).reads;
+    return effects_of(s->subject->arena, s->subject->facts, &test);
 }
 
 static void close_over_dependences(Slicer *s)
 {
     const Effects step = effects_of(s->subject->arena, s->subject->facts, s->loop->step);
-    s->live_in = test_reads(s);
+    s->live_in = test_effects(s).reads;
     for (bool grew = true; grew;) {
         const VariableSet live = new_set(s);
         variable_set_join(live, s->live_in);
@@ -72,6 +82,13 @@ static void close_over_dependences(Slicer *s)
     }
 }
 
+const Reason *bypass_refusal(const Subject *subject, Bypass bypass)
+{
+    return refusal(subject->arena, REASON_SOURCE_MAY_BE_WRITTEN, bypass.write->stmt, "through this store",
+                   "not prefetched: the loop may write '%s'",
+                   name_of(bypass.read->roots.count ? bypass.read->roots.items[0] : NULL));
+}
+
 static const Reason *check_read(const Slicer *s, const Access *read)
 {
     const Subject *subject = s->subject;
@@ -81,10 +98,11 @@ static const Reason *check_read(const Slicer *s, const Access *read)
                 continue;
             if (may_alias_in_shared(read, write))
                 return not_ahead(s, read->stmt, "this reads shared memory that the loop writes");
-            if (may_alias_in_global(&subject->aliasing, read, write))
-                return refusal(subject->arena, REASON_SOURCE_MAY_BE_WRITTEN, stmt, "through this store",
-                               "not prefetched: the loop may write '%s'",
-                               name_of(read->roots.count ? read->roots.items[0] : NULL));
+            if (!may_alias_in_global(&subject->aliasing, read, write))
+                continue;
+            if (!s->wanted.may_bypass || !launch_can_tell_apart(subject->kernel, read, write))
+                return bypass_refusal(subject, (Bypass){read, write});
+            VEC_PUSH(subject->arena, *s->bypasses, (Bypass){read, write});
         }
     }
     return NULL;
@@ -94,7 +112,8 @@ static const Reason *check_statement(const Slicer *s, const Stmt *stmt, bool may
 {
     if (!stmt)
         return NULL;
-    if (!is_self_contained(s->subject->facts, stmt) || stmt->is_off || (stmt->is_source && !span_editable(stmt->span)))
+    if (!is_contained_but_for_breaks(s->subject->facts, stmt, s->loop) || stmt->is_off ||
+        (stmt->is_source && !span_editable(stmt->span)))
         return not_ahead(s, stmt, "this statement cannot be moved");
     STMT_WALK (piece, s->subject->kernel, stmt) {
         VEC_FOR (access, facts_of(s->subject->facts, piece)->accesses) {
@@ -128,11 +147,13 @@ static bool is_named_in_place(const Slicer *s, const Variable *variable)
 static bool is_needed_in_place(const Slicer *s, size_t i)
 {
     const Subject *subject = s->subject;
+    if (breaks_out_of(subject, s->body.items[i], s->loop))
+        return true;
     const VariableSet live = live_after(subject->arena, subject->facts, s->body.items[i], marked(s, s->is_moved));
     VEC_FOR (variable, subject->kernel->variables) {
         /* Local memory is always called live; who still names it is the better test. */
         const bool is_loop_local = variable->storage == STORAGE_LOCAL && is_declared_within(s->loop->body, variable);
-        if (!variable->name || !variable_set_has(s->effects[i].writes, variable))
+        if (!variable->name || !variable_set_has(s->effects[i].writes, variable) || VEC_HAS(s->wanted.relays, variable))
             continue;
         /* The prefetch will work on a copy, which it takes again when an outer loop comes back. */
         const bool is_copied_again =
@@ -146,7 +167,7 @@ static bool is_needed_in_place(const Slicer *s, size_t i)
     return declares_for(s, i, s->is_moved, false);
 }
 
-static const Reason *choose_moved(Slicer *s, StmtList wanted)
+static const Reason *choose_moved(Slicer *s)
 {
     for (size_t i = 0; i < s->body.count; i++)
         s->is_moved[i] = s->is_in[i];
@@ -155,7 +176,7 @@ static const Reason *choose_moved(Slicer *s, StmtList wanted)
         for (size_t i = s->body.count; i-- > 0;) {
             if (!s->is_moved[i] || !is_needed_in_place(s, i))
                 continue;
-            if (VEC_HAS(wanted, s->body.items[i]))
+            if (VEC_HAS(s->wanted.statements, s->body.items[i]))
                 return refusal(s->subject->arena, REASON_SIDE_EFFECT, s->body.items[i], "this statement",
                                "not prefetched: the copy also sets a variable that later code reads");
             s->is_moved[i] = false;
@@ -179,19 +200,21 @@ static const Reason *sort_variables(const Slicer *s, Slice *slice)
     const Subject *subject = s->subject;
     const VariableSet started = effects_of(subject->arena, subject->facts, s->loop->init).writes;
     const Effects step = effects_of(subject->arena, subject->facts, s->loop->step);
-    const VariableSet written = new_set(s), header = test_reads(s);
-    const VariableSet in_header[] = {started, step.writes, step.reads};
+    const Effects test = test_effects(s);
+    const VariableSet written = new_set(s), header = test.reads;
+    const VariableSet in_header[] = {started, step.writes, step.reads, test.writes};
     for (size_t i = 0; i < COUNT_OF(in_header); i++)
         variable_set_join(header, in_header[i]);
     variable_set_join(written, started);
     variable_set_join(written, step.writes);
+    variable_set_join(written, test.writes);
     for (size_t i = 0; i < s->body.count; i++)
         if (s->is_in[i])
             variable_set_join(written, s->effects[i].writes);
     VEC_FOR (variable, subject->kernel->variables) {
         const bool is_inner = is_declared_within(s->loop, variable) &&
                               (variable->declaration != s->loop->init || variable->call != s->loop->call);
-        if (!variable_set_has(written, variable) || is_inner || !variable->name)
+        if (!variable_set_has(written, variable) || is_inner || !variable->name || VEC_HAS(s->wanted.relays, variable))
             continue;
         if (variable->storage != STORAGE_REGISTER || variable->call != s->loop->call ||
             is_bound_outside(subject, s->loop, variable))
@@ -207,29 +230,36 @@ static const Reason *sort_variables(const Slicer *s, Slice *slice)
     return NULL;
 }
 
-/* In the prefetch the loop's step follows the body's declarations, in their scope. */
+/* In the prefetch the loop's step, or the test of a do loop, follows the body's declarations, in their scope. */
 static const Stmt *shadows_step(const Slicer *s)
 {
+    const Span after = s->loop->loop_kind == LOOP_DO ? s->loop->condition_span : s->loop->step_span;
+    const Stmt *last = s->loop->loop_kind == LOOP_DO ? s->loop : s->loop->step;
     VEC_FOR (variable, s->subject->kernel->variables)
-        if (s->loop->step && variable->name && variable->declaration && variable->declaration->parent == s->loop->body)
-            VEC_FOR (used, s->loop->step->mentions)
-                if (used->name && string_equal(used->name, variable->name))
+        if (after.file && last && variable->name && variable->declaration &&
+            variable->declaration->parent == s->loop->body)
+            VEC_FOR (used, last->mentions)
+                if (used != variable && used->name && string_equal(used->name, variable->name) &&
+                    !is_declared_within(s->loop->body, used))
                     return variable->declaration;
     return NULL;
 }
 
-const Reason *match_slice(const Subject *subject, const Stmt *loop, StmtList wanted, Slice *slice)
+const Reason *match_slice(const Subject *subject, const Stmt *loop, Wanted wanted, Slice *slice)
 {
     const size_t count = loop->body->children.count;
+    Bypasses bypasses = {0};
     Slicer s = {.subject = subject,
                 .loop = loop,
+                .wanted = wanted,
+                .bypasses = &bypasses,
                 .body = loop->body->children,
                 .effects = ARENA_ARRAY(subject->arena, Effects, count),
                 .is_in = ARENA_ARRAY(subject->arena, bool, count),
                 .is_moved = ARENA_ARRAY(subject->arena, bool, count)};
     for (size_t i = 0; i < count; i++) {
         s.effects[i] = effects_of(subject->arena, subject->facts, s.body.items[i]);
-        s.is_in[i] = VEC_HAS(wanted, s.body.items[i]);
+        s.is_in[i] = VEC_HAS(wanted.statements, s.body.items[i]) || breaks_out_of(subject, s.body.items[i], loop);
     }
     close_over_dependences(&s);
     const Stmt *header[] = {loop->init, loop->head, loop->step};
@@ -239,8 +269,8 @@ const Reason *match_slice(const Subject *subject, const Stmt *loop, StmtList wan
         reason = check_statement(&s, header[i], false);
     for (size_t i = 0; i < count && !reason; i++)
         if (s.is_in[i])
-            reason = check_statement(&s, s.body.items[i], VEC_HAS(wanted, s.body.items[i]));
-    reason = reason ? reason : choose_moved(&s, wanted);
-    *slice = (Slice){.statements = marked(&s, s.is_in), .moved = marked(&s, s.is_moved)};
+            reason = check_statement(&s, s.body.items[i], VEC_HAS(wanted.statements, s.body.items[i]));
+    reason = reason ? reason : choose_moved(&s);
+    *slice = (Slice){.statements = marked(&s, s.is_in), .moved = marked(&s, s.is_moved), .bypasses = bypasses};
     return reason ? reason : sort_variables(&s, slice);
 }

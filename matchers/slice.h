@@ -3,15 +3,33 @@
 
 #include "matchers/match.h"
 
+/* A read that runs ahead of a write, which is safe if their parameters point into different allocations. */
+typedef struct {
+    const Access *read, *write;
+} Bypass;
+
+typedef VEC(Bypass) Bypasses;
+
 typedef struct {
     StmtList statements; /* of the body, in order: the wanted ones and those that they depend on */
     StmtList moved;      /* those of them that the rest of the kernel can do without */
     Variables ahead;     /* carried from trip to trip, so the prefetch needs a copy of its own */
     Variables scratch;   /* declared outside the loop but set before each use, so it needs only a namesake */
+    Bypasses bypasses;
 } Slice;
 
-/* Returns NULL if it found the slice, else why there is none. The wanted statements are all moved. */
-const Reason *match_slice(const Subject *subject, const Stmt *loop, StmtList wanted, Slice *slice);
+typedef struct {
+    StmtList statements; /* these are all moved */
+    Variables relays;    /* hold only values on their way to those statements */
+    bool may_bypass;     /* the launch can test allocations */
+} Wanted;
+
+/* Returns NULL if it found the slice, else why there is none. */
+const Reason *match_slice(const Subject *subject, const Stmt *loop, Wanted wanted, Slice *slice);
+/* True if something in the statement breaks out of the loop. */
+bool breaks_out_of(const Subject *subject, const Stmt *stmt, const Stmt *loop);
+/* The refusal for a read that may not pass a write. */
+const Reason *bypass_refusal(const Subject *subject, Bypass bypass);
 /* True if a statement outside the loop binds another name, such as a reference or a lambda, to the variable. */
 bool is_bound_outside(const Subject *subject, const Stmt *loop, const Variable *variable);
 /* True if the statement declares a shared variable. */

@@ -9,6 +9,7 @@
 /* Statements of the body and the tiles that they store to, which can only be prefetched together. */
 typedef struct {
     StmtList fillers;
+    StmtList moved; /* the fillers that run ahead; any others follow them, and stay to finish the current stage */
     Variables tiles;
 } Group;
 
@@ -42,23 +43,61 @@ static bool defines_macros(const Stmt *loop)
     return false;
 }
 
+/* The first piece of the loop's test that assigns a variable of the loop's function. */
+static const Stmt *effect_of_test(const Subject *subject, const Stmt *loop, bool declares)
+{
+    if (loop->head)
+        STMT_WALK (piece, subject->kernel, loop->head)
+            if (piece->variable && piece->variable->name && !stmt_contains(loop->head, piece->variable->call) &&
+                (!declares || span_contains(loop->condition_span, piece->variable->name_span)))
+                return piece;
+    return NULL;
+}
+
+bool loop_stops_once(const Subject *subject, const Stmt *loop)
+{
+    return loop->loop_kind == LOOP_DO || facts_of(subject->facts, loop)->has_jumps ||
+           effect_of_test(subject, loop, false);
+}
+
+/* The first jump out of a trip, other than a break that all threads take together. */
+static const Stmt *irregular_jump(const Subject *subject, const Stmt *loop)
+{
+    const Reach *outside = facts_of(subject->facts, loop)->reach;
+    STMT_WALK (stmt, subject->kernel, loop) {
+        const bool jumps = stmt->kind == STMT_BREAK || stmt->kind == STMT_CONTINUE || stmt->kind == STMT_RETURN;
+        if (stmt->opaque && stmt->opaque->may_jump && facts_of(subject->facts, loop)->has_jumps)
+            return stmt;
+        if (!jumps || (stmt->target != loop && stmt_contains(loop, stmt->target)))
+            continue;
+        if (stmt->kind != STMT_BREAK || stmt->target != loop)
+            return stmt;
+        for (const Reach *reach = facts_of(subject->facts, stmt)->reach; reach && reach != outside;
+             reach = reach->outer)
+            if (reach->condition->varies)
+                return stmt;
+    }
+    return NULL;
+}
+
 static const Reason *check_form(const Subject *subject, const Stmt *loop)
 {
     Arena *arena = subject->arena;
     const StmtFacts *facts = facts_of(subject->facts, loop);
-    if (facts->has_jumps || loop->loop_kind == LOOP_DO || loop->loop_kind == LOOP_RANGE || !loop->condition)
+    const Stmt *jump = irregular_jump(subject, loop);
+    if (jump)
+        return refusal(arena, REASON_LOOP_FORM, jump, "here",
+                       "not prefetched: a trip may end other than by a break of the whole block");
+    if (loop->loop_kind == LOOP_RANGE || effect_of_test(subject, loop, true))
         return refusal(arena, REASON_LOOP_FORM, loop, "this loop",
-                       "not prefetched: the loop does not end only by a test at its top");
-    if (facts->condition->varies)
+                       "not prefetched: the loop's test cannot be repeated");
+    if (facts->condition && facts->condition->varies)
         return refusal(arena, REASON_LOOP_FORM, loop, "this loop",
                        "not prefetched: threads may make different numbers of trips");
-    if (loop->head)
-        STMT_WALK (piece, subject->kernel, loop->head)
-            if (piece->variable && piece->variable->name && !stmt_contains(loop->head, piece->variable->call))
-                return refusal(arena, REASON_LOOP_FORM, piece, "here",
-                               "not prefetched: the loop's test has a side effect");
-    const bool header_has_text = loop->condition_span.exact && (!loop->init_span.file || loop->init_span.exact) &&
-                                 (!loop->step_span.file || loop->step_span.exact);
+    const bool header_has_text = (!loop->condition_span.file || loop->condition_span.exact) &&
+                                 (!loop->init_span.file || loop->init_span.exact) &&
+                                 (!loop->step_span.file || loop->step_span.exact) &&
+                                 (loop->condition_span.file || (loop->loop_kind == LOOP_FOR && facts->has_jumps));
     if (!loop->is_source || !span_editable(loop->span) || !header_has_text || loop->body->kind != STMT_BLOCK ||
         !span_editable(loop->body->span) || defines_macros(loop))
         return refusal(arena, REASON_NOT_EDITABLE, loop, "this loop",
@@ -109,7 +148,8 @@ static void add_tile(const Subject *subject, const Stmt *loop, Group *group, con
 /* The outermost condition around the store that can change from trip to trip, of this loop or one around it. */
 static const Reach *changing_condition(const Facts *facts, const Stmt *loop, const Stmt *store)
 {
-    const Reach *changing = NULL, *body = facts_of(facts, loop->body)->reach;
+    /* A trip that breaks out before the store reads nothing either. */
+    const Reach *changing = NULL, *body = facts_of(facts, child_holding(loop->body, store))->reach;
     for (const Reach *reach = facts_of(facts, store)->reach; reach && reach != body; reach = reach->outer)
         if (reach->condition->loops & facts_loops_outwards(facts, loop))
             changing = reach;
@@ -124,23 +164,26 @@ static bool is_written_every_trip(const Facts *facts, const Stmt *loop, const St
     if (!changing)
         return true;
     for (const Stmt *around = store->parent; around != loop; around = around->parent)
-        if (!changing_condition(facts, loop, around) && always_stores(facts, around, address))
+        if ((around == loop->body || !changing_condition(facts, loop, around)) && always_stores(facts, around, address))
             return true;
     return false;
 }
 
-bool is_named_only_after(const Kernel *kernel, const Stmt *loop, const Variable *tile)
+bool is_named_only_after(const Subject *subject, const Stmt *loop, const Variable *tile)
 {
     if (tile->storage != STORAGE_SHARED || stmt_loop(loop) || !tile->declaration ||
         tile->declaration->call != loop->call)
         return false;
     bool is_named = false;
-    VEC_FOR (stmt, kernel->statements) {
+    VEC_FOR (stmt, subject->kernel->statements) {
         if (stmt == tile->declaration || stmt_contains(loop, stmt) || stmt_contains(stmt, loop) ||
             !VEC_HAS(stmt->mentions, tile))
             continue;
         if (stmt->id < loop->id || !stmt_contains(loop->parent, stmt) || !loop->parent->is_source ||
             stmt->call != loop->call)
+            return false;
+        /* A later loop that fills the tile may have stages of its own, which start from the first. */
+        if (stmt->kind == STMT_LOOP && touches(subject, stmt, tile, true))
             return false;
         is_named = true;
     }
@@ -150,7 +193,8 @@ bool is_named_only_after(const Kernel *kernel, const Stmt *loop, const Variable 
 /* A ragged last tile leaves old contents behind, which does no harm if the reads stop where the writes do. */
 static bool reads_stay_within(const Subject *subject, TileLoop *match, const Access *write, const Variable *tile)
 {
-    if (is_named_only_after(subject->kernel, match->loop, tile))
+    if (is_named_only_after(subject, match->loop, tile) || VEC_HAS(match->inherited, tile) ||
+        VEC_HAS(match->bequeathed, tile))
         return false;
     const Facts *facts = subject->facts;
     Oracle *oracle = oracle_new(subject->arena, facts, match->shape);
@@ -186,6 +230,41 @@ static bool leaves_nothing_stale(const Subject *subject, TileLoop *match, const 
            reads_stay_within(subject, match, write, tile);
 }
 
+static bool in_one_loop(const Stmt *loop, const Stmt *stmt)
+{
+    for (const Stmt *outer = stmt_loop(loop); outer; outer = stmt_loop(outer))
+        if (stmt_contains(outer, stmt))
+            return true;
+    return false;
+}
+
+/* Copying a tile between its stages takes all threads. */
+static const Reason *check_other_uses(const Subject *subject, TileLoop *match, const Variable *tile)
+{
+    const Stmt *loop = match->loop;
+    if (is_named_only_after(subject, loop, tile))
+        return NULL;
+    VEC_FOR (stmt, subject->kernel->statements) {
+        VEC_FOR (access, facts_of(subject->facts, stmt)->accesses) {
+            if (!access_may_touch(access, tile) || stmt_contains(loop->body, stmt))
+                continue;
+            const bool can_name = tile->storage == STORAGE_DYNAMIC_SHARED || tile->call == loop->call;
+            if (stmt_contains(loop, stmt) || stmt_contains(loop, tile->declaration) || !can_name ||
+                !facts_all_reach(subject->facts, loop))
+                return refusal(subject->arena, REASON_TILE_KEEPS_STATE, stmt, "here",
+                               "not prefetched: '%s' is also used outside the loop", name_of(tile));
+            if (access->writes && (stmt->id < loop->id || in_one_loop(loop, stmt)))
+                VEC_ADD_ONCE(subject->arena, match->inherited, (Variable *)tile);
+            if (access->reads && (stmt->id > loop->id || in_one_loop(loop, stmt)))
+                VEC_ADD_ONCE(subject->arena, match->bequeathed, (Variable *)tile);
+        }
+    }
+    /* What an earlier run of the loop left must come through a run with no trips. */
+    if (VEC_HAS(match->bequeathed, tile) && stmt_loop(loop))
+        VEC_ADD_ONCE(subject->arena, match->inherited, (Variable *)tile);
+    return NULL;
+}
+
 /* A stage may stand in for the tile if each trip writes all that it reads, and does so first. */
 static const Reason *check_tile(const Subject *subject, TileLoop *match, const Group *group, const Variable *tile)
 {
@@ -194,16 +273,14 @@ static const Reason *check_tile(const Subject *subject, TileLoop *match, const G
     if (VEC_HAS(subject->facts->escaped, tile))
         return refusal(arena, REASON_TILE_ESCAPES, NULL, NULL,
                        "not prefetched: the address of '%s' is stored or passed on", name_of(tile));
+    const Reason *reason = check_other_uses(subject, match, tile);
+    if (reason)
+        return reason;
     const Stmt *first_read = NULL;
-    VEC_FOR (stmt, subject->kernel->statements) {
+    STMT_WALK (stmt, subject->kernel, loop->body) {
         VEC_FOR (access, facts_of(subject->facts, stmt)->accesses) {
             if (!access_may_touch(access, tile))
                 continue;
-            if (!stmt_contains(loop->body, stmt) && is_named_only_after(subject->kernel, loop, tile))
-                continue;
-            if (!stmt_contains(loop->body, stmt))
-                return refusal(arena, REASON_TILE_KEEPS_STATE, stmt, "here",
-                               "not prefetched: '%s' is also used outside the loop", name_of(tile));
             const bool is_filling = VEC_HAS(group->fillers, child_holding(loop->body, stmt));
             if (access->writes && (first_read || access->reads))
                 return refusal(arena, REASON_TILE_KEEPS_STATE, stmt, "here",
@@ -342,7 +419,7 @@ static bool only_passes_barrier(const Subject *subject, const Stmt *stmt)
 static const Reason *check_without_barrier(const Subject *subject, const TileLoop *match, const Group *group)
 {
     const Stmt *loop = match->loop;
-    VEC_FOR (filler, group->fillers)
+    VEC_FOR (filler, group->moved)
         if (filler->id > match->issued_after->id)
             return refusal(subject->arena, REASON_USED_BEFORE_BARRIER, filler, "this one",
                            "not prefetched: one tile is used before another is filled");
@@ -357,6 +434,37 @@ static const Reason *check_without_barrier(const Subject *subject, const TileLoo
     if (!facts_all_reach(subject->facts, loop))
         return refusal(subject->arena, REASON_NOT_ALL_THREADS, NULL, NULL,
                        "not prefetched: only some threads reach the loop");
+    return NULL;
+}
+
+/* A trip must not break out between filling its stage and waiting for it. */
+static const Reason *check_breaks(const Subject *subject, const TileLoop *match, const Group *group)
+{
+    unsigned last = match->issued_after->id;
+    VEC_FOR (filler, group->fillers)
+        last = filler->id > last ? filler->id : last;
+    bool is_filled = false;
+    VEC_FOR (stmt, match->loop->body->children) {
+        is_filled |= VEC_HAS(group->fillers, stmt);
+        if (is_filled && stmt->id <= last && breaks_out_of(subject, stmt, match->loop))
+            return refusal(subject->arena, REASON_LOOP_FORM, stmt, "here",
+                           "not prefetched: the loop may end between the copy and its barrier");
+    }
+    return NULL;
+}
+
+/* Where the allocations are not apart there is one stage, whose reads are all made by the prefetch. That changes
+ * nothing if they were all made before its place, and the writes after. */
+static const Reason *check_bypasses(const Subject *subject, const TileLoop *match)
+{
+    const Stmt *loop = match->loop;
+    const unsigned place = match->issued_after->last_id;
+    VEC_FOR (bypass, match->slice.bypasses) {
+        const Stmt *read = bypass.read->stmt, *write = bypass.write->stmt;
+        if (!stmt_contains(loop->body, write) || write->id <= place || read->id > place ||
+            stmt_contains(loop->init, read) || (loop->loop_kind == LOOP_DO && stmt_contains(loop->head, read)))
+            return bypass_refusal(subject, bypass);
+    }
     return NULL;
 }
 
@@ -379,7 +487,10 @@ static const Reason *place_prefetch(const Subject *subject, TileLoop *match, con
     if (!is_filled || header_uses)
         return refusal(subject->arena, REASON_TILE_ESCAPES, NULL, NULL,
                        "not prefetched: the loop takes the tile's address before it is filled");
-    return barrier ? NULL : check_without_barrier(subject, match, group);
+    const Reason *reason = check_breaks(subject, match, group);
+    reason = reason ? reason : check_bypasses(subject, match);
+    match->keeps_barriers = !barrier && match->slice.bypasses.count;
+    return reason || barrier ? reason : check_without_barrier(subject, match, group);
 }
 
 /* Before the loop, the prefetch cannot name a shared variable that is declared in it, unless that moves out. */
@@ -399,21 +510,47 @@ static const Reason *check_names(const Subject *subject, const TileLoop *match)
     return NULL;
 }
 
-static const Reason *match_group(const Subject *subject, const Group *group, TileLoop *match)
+static const Reason *match_group(const Subject *subject, const Group *group, Variables relays, TileLoop *match)
 {
     const Stmt *loop = match->loop;
     const Reason *reason = NULL;
     VEC_FOR (tile, group->tiles)
         reason = reason ? reason : check_tile(subject, match, group, tile);
-    reason = reason ? reason : match_slice(subject, loop, group->fillers, &match->slice);
+    reason =
+        reason ? reason : match_slice(subject, loop, (Wanted){group->moved, relays, match->may_bypass}, &match->slice);
     reason = reason ? reason : check_names(subject, match);
     reason = reason ? reason : find_handles(subject, loop, group, &match->handles);
     return reason ? reason : place_prefetch(subject, match, group);
 }
 
-bool match_tile_loop(const Subject *subject, const Stmt *loop, Shape shape, Copies copies, const Reason **reasons,
-                     TileLoop *match)
+/* The fillers up to the last that holds one of the copies. */
+static StmtList leading_fillers(const Subject *subject, const Group *group, Copies copies)
 {
+    unsigned last = 0;
+    VEC_FOR (copy, copies)
+        last = has_tile(group, copy->tile) && copy->store->id > last ? copy->store->id : last;
+    StmtList leading = {0};
+    VEC_FOR (filler, group->fillers)
+        if (filler->id <= last)
+            VEC_PUSH(subject->arena, leading, filler);
+    return leading;
+}
+
+/* Those of the group's copies; none of them has another use. */
+static Variables relays_of(const Subject *subject, const Group *group, Copies copies)
+{
+    Variables relays = {0};
+    VEC_FOR (copy, copies)
+        if (has_tile(group, copy->tile))
+            VEC_FOR (relay, copy->relays)
+                VEC_ADD_ONCE(subject->arena, relays, relay);
+    return relays;
+}
+
+bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reasons, TileLoop *match)
+{
+    const TileLoop given = *match;
+    const Stmt *loop = given.loop;
     const Reason *common = check_form(subject, loop);
     common = common ? common : check_signals(subject, loop);
     Group accepted = {0};
@@ -425,8 +562,15 @@ bool match_tile_loop(const Subject *subject, const Stmt *loop, Shape shape, Copi
         tried.fillers.capacity = tried.fillers.count;
         tried.tiles.capacity = tried.tiles.count;
         add_tile(subject, loop, &tried, copies.items[i]->tile);
-        TileLoop attempt = {.loop = loop, .shape = shape, .tiles = tried.tiles};
-        reasons[i] = match_group(subject, &tried, &attempt);
+        const StmtList choices[] = {tried.fillers, leading_fillers(subject, &tried, copies)};
+        TileLoop attempt = given;
+        for (size_t c = 0; !c || (c == 1 && reasons[i] && choices[1].count < choices[0].count); c++) {
+            attempt = given;
+            attempt.tiles = tried.tiles;
+            tried.moved = choices[c];
+            const Reason *reason = match_group(subject, &tried, relays_of(subject, &tried, copies), &attempt);
+            reasons[i] = c && reason ? reasons[i] : reason;
+        }
         if (!reasons[i]) {
             accepted = tried;
             *match = attempt;

@@ -11,22 +11,28 @@
 typedef struct {
     const Stmt *loop;
     Shape shape;           /* as far as it is proved */
+    bool may_bypass;       /* see Wanted */
     ConstantSet constants; /* that the proof for a ragged tile rests on */
     Slice slice;
     Variables tiles;
     /* The names through which the loop reaches the tiles: the arrays themselves, and pointers made before it. */
     Variables handles;
     const Stmt *issued_after; /* the statement of the body that the prefetch is to follow */
+    bool keeps_barriers;      /* they may order a bypass where there is one stage, and no other stands in for them */
+    /* Tiles that other code uses too. It knows only the first stage, so the others start as copies of that one, and
+     * the last to be read is copied back. */
+    Variables inherited, bequeathed;
 } TileLoop;
 
 /* The nearest loop that both makes the copy and uses its tile. NULL if there is none. */
 const Stmt *tile_loop_around(const Subject *subject, const Copy *copy);
-/* Finds which of the copies, all in `loop`, can be prefetched. `reasons` has an entry for each, and gets one for
- * each that cannot. Returns false if none can. */
-bool match_tile_loop(const Subject *subject, const Stmt *loop, Shape shape, Copies copies, const Reason **reasons,
-                     TileLoop *match);
+/* Finds which of the copies, all in one loop, can be prefetched. `reasons` has an entry for each, and gets one for
+ * each that cannot. `match` comes with its first three fields set. Returns false if none can. */
+bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reasons, TileLoop *match);
+/* True if the prefetch cannot tell from the loop's test alone that an earlier trip was the last. */
+bool loop_stops_once(const Subject *subject, const Stmt *loop);
 /* True if the code outside the loop that names the tile all follows it in its block, and runs once. That code sees
  * what the original left in the tile if the name then means the last stage. */
-bool is_named_only_after(const Kernel *kernel, const Stmt *loop, const Variable *tile);
+bool is_named_only_after(const Subject *subject, const Stmt *loop, const Variable *tile);
 /* The tile that a handle points into. */
 const Variable *handle_tile(const Subject *subject, const TileLoop *match, const Variable *handle);

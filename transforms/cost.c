@@ -1,5 +1,6 @@
 #include "transforms/cost.h"
 
+#include "transforms/entry.h"
 #include "transforms/launcher.h"
 #include "transforms/pipeline.h"
 #include "transforms/steer.h"
@@ -106,6 +107,17 @@ const Reason *cost_check_loop(const Plan *plan, const Stmt *loop)
                 : NULL;
 }
 
+const Reason *cost_check_stage_copies(const Plan *plan, const TileLoop *match)
+{
+    if (plan->options->all || requested_stages(plan, match->loop) ||
+        (!match->inherited.count && !match->bequeathed.count) || !match->loop->condition ||
+        count_trips(plan, match->loop) >= TRIPS_COUNTED)
+        return NULL;
+    return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                   "not prefetched: %d trips do not repay copying a tile between its stages",
+                   count_trips(plan, match->loop));
+}
+
 typedef struct {
     int64_t fixed, stage; /* static bytes: all, and those of the tiles */
     int64_t dynamic;      /* what launches are known to pass */
@@ -172,6 +184,8 @@ static bool can_spill(const Plan *plan, int stages)
     if (targets_have(plan->options, VENDOR_AMD))
         return false;
     VEC_FOR (pipeline, plan->pipelines) {
+        if (pipeline->ring.inherits || pipeline->ring.bequeaths || pipeline_shares_tile(plan, pipeline))
+            return false;
         VEC_FOR (handle, pipeline->match.handles)
             if (handle->storage != STORAGE_SHARED || handle->call || handle->alignment > TENSOR_ALIGNMENT)
                 return false;
@@ -185,6 +199,19 @@ static bool can_spill(const Plan *plan, int stages)
                 target->shared_per_sm - target->shared_reserved_per_block)
             return false;
     return !uses_dynamic_shared(plan->subject->kernel) && !launcher_check(plan, "");
+}
+
+/* Whether a launcher can ask for dynamic stages beyond 48 KiB. */
+static bool can_ask_for_shared(const Plan *plan, Footprint f, int stages)
+{
+    if (!f.stages_dynamic || targets_have(plan->options, VENDOR_AMD) ||
+        f.fixed + f.stage * (stages - 1) > STATIC_SHARED_LIMIT)
+        return false;
+    VEC_FOR (target, plan->options->targets)
+        if (target_has_async_copy(target) &&
+            bytes_with(f, stages) > target->shared_per_sm - target->shared_reserved_per_block)
+            return false;
+    return !launcher_check(plan, "");
 }
 
 /* Beyond 48 KiB the output tests the limit of the target that it is compiled for, so the roomiest decides. */
@@ -234,9 +261,10 @@ const Reason *cost_choose_stages(Plan *plan)
     /* A stage that was not asked for is not worth a second entry point. */
     const int least = requested ? stages : 2;
     const bool spills = bytes_with(f, least) > STATIC_SHARED_LIMIT && can_spill(plan, least);
-    if (spills)
+    const bool asks = bytes_with(f, least) > STATIC_SHARED_LIMIT && can_ask_for_shared(plan, f, least);
+    if (spills || asks)
         stages = least;
-    while (!spills && stages > 1 && bytes_with(f, stages) > static_limit(plan, f))
+    while (!spills && !asks && stages > 1 && bytes_with(f, stages) > static_limit(plan, f))
         stages--;
     if (stages < 2)
         return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
@@ -256,10 +284,12 @@ const Reason *cost_choose_stages(Plan *plan)
                        "not prefetched: with %lld bytes of shared memory, only one workgroup fits on %s",
                        (long long)bytes_with(f, stages), target->name);
     plan->stages = stages;
-    plan->large_static_bytes = !spills && bytes_with(f, stages) > STATIC_SHARED_LIMIT ? bytes_with(f, stages) : 0;
+    plan->asks_for_shared = asks;
+    plan->large_static_bytes =
+        !spills && !asks && bytes_with(f, stages) > STATIC_SHARED_LIMIT ? bytes_with(f, stages) : 0;
     plan->spilled_stage_bytes = spills ? spilled_offset(plan, NULL) : 0;
-    plan->dynamic_limit = f.stages_dynamic ? dynamic_limit(plan, f, keeps_blocks) : 0;
-    return NULL;
+    plan->dynamic_limit = asks ? bytes_with(f, stages) : f.stages_dynamic ? dynamic_limit(plan, f, keeps_blocks) : 0;
+    return plan->dynamic_limit && !plan_has_launcher(plan) ? entry_check_launches(plan) : NULL;
 }
 
 bool cost_allows_growth(const Plan *plan, int64_t bytes)

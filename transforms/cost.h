@@ -9,6 +9,8 @@
 const Reason *cost_choose_stages(Plan *plan);
 /* Why prefetching in this loop would not pay, or NULL. */
 const Reason *cost_check_loop(const Plan *plan, const Stmt *loop);
+/* The same for a loop whose tiles other code uses too. */
+const Reason *cost_check_stage_copies(const Plan *plan, const TileLoop *match);
 /* Vetoes the copies of a synchronised plan that would only be waited for. Returns true if there were any. */
 bool cost_veto_idle_copies(Plan *plan);
 /* True if the finished plan can take this much more static shared memory, and keeps its resident blocks. */

@@ -296,7 +296,12 @@ static const char *clashing_macro(const Unit *unit)
                                           "wave_size",
                                           "static_shared_limit",
                                           "bytes_at",
-                                          "without_volatile"};
+                                          "without_volatile",
+                                          "spread_first",
+                                          "gather_last",
+                                          "dynamic_tile",
+                                          "are_apart",
+                                          "either_may_be_an_end"};
     for (size_t i = 0; i < COUNT_OF(spelled); i++)
         if (unit_has_macro(unit, spelled[i]))
             return spelled[i];
@@ -347,9 +352,9 @@ bool drafts_write(Plan *plan, Drafts *drafts)
                                : plan->constants           ? names_claim(&writer.names, "launched_stages")
                                                            : writer.stages;
     sheet_finish(&sheet, kernel->body, entry_stages);
-    if (plan->dynamic_limit)
+    if (plan->dynamic_limit && !plan_has_launcher(plan))
         entry_write(plan, &sheet.page, entry_stages, &drafts->elsewhere);
-    if (plan->map_count || plan->spilled_stage_bytes)
+    if (plan_has_launcher(plan))
         launcher_write(&sheet, entry_stages);
     bounds_write(plan, &sheet.page);
     align_declarations(&writer);

@@ -53,6 +53,11 @@ const Reason *entry_check(const Plan *plan)
     if (deciding)
         return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
                        "not prefetched: in another build its static shared memory may leave no room for the stages");
+    return NULL;
+}
+
+const Reason *entry_check_launches(const Plan *plan)
+{
     VEC_FOR (launch, plan->subject->kernel->launches)
         if (can_edit_launch(plan, &launch))
             return NULL;

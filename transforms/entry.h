@@ -10,6 +10,8 @@
 
 /* Why the kernel cannot have one, or NULL. */
 const Reason *entry_check(const Plan *plan);
+/* NULL if entry_write can send some launch to the second entry. */
+const Reason *entry_check_launches(const Plan *plan);
 /* Splits the kernel, and adds the edits of its launches to `elsewhere`. `parameter` names the stage count. */
 void entry_write(const Plan *plan, Page *page, const char *parameter, Edits *elsewhere);
 

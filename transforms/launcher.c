@@ -94,10 +94,57 @@ static const char *description_text(const Writer *writer, bool packs, int map, c
 /* The dynamic shared memory of the second entry. */
 static const char *shared_text(const Plan *plan, const char *launch)
 {
+    if (plan->dynamic_limit)
+        return string_format(plan->arena, "copylift::staged_bytes(%d, %s.shared_size)", plan->stages, launch);
     if (!plan->spilled_stage_bytes)
         return string_format(plan->arena, "%s.shared_size", launch);
     return string_format(plan->arena, "copylift::spilled_bytes(%d, %s)", plan->stages,
                          mark_number(plan->arena, plan->spilled_stage_bytes, 0, true));
+}
+
+/* True unless the address is made of sums and products alone. */
+static bool may_step_back(const Term *term)
+{
+    if (!term || term->kind == TERM_LOAD)
+        return false;
+    const bool subtracts = (term->kind == TERM_UNARY || term->kind == TERM_BINARY) &&
+                           (term->op == OP_SUB || term->op == OP_NEGATE || term->op == OP_BIT_NOT);
+    return subtracts || (term->kind == TERM_INTEGER && term->value < 0) || term->kind == TERM_SUMMARY ||
+           (term->kind == TERM_CARRIED && !term->step) || may_step_back(term->a) || may_step_back(term->b) ||
+           may_step_back(term->c) || may_step_back(term->step);
+}
+
+static void add_allocation_tests(const Plan *plan, Text *text)
+{
+    Strings tests = {0};
+    const Bypasses bypasses = plan_bypasses(plan);
+    VEC_FOR (bypass, bypasses) {
+        const Variable *source = bypass.read->roots.items[0], *target = bypass.write->roots.items[0];
+        bool steps_back = false;
+        VEC_FOR (other, bypasses)
+            if (other.read->roots.items[0] == source && other.write->roots.items[0] == target)
+                steps_back |= may_step_back(other.read->address) || may_step_back(other.write->address);
+        const char *test = string_format(plan->arena, "copylift::are_apart(%s, %s%s)", source->name, target->name,
+                                         steps_back ? ", copylift::either_may_be_an_end" : "");
+        if (strings_contain(tests, test))
+            continue;
+        VEC_PUSH(plan->arena, tests, test);
+        text_addf(text, " &&\n\t%s", test);
+    }
+}
+
+static const char *room_test(const Plan *plan, const char *launch, const char *entry)
+{
+    ConstantSet deciding = 0;
+    if (plan->asks_for_shared)
+        return string_format(plan->arena, "copylift::allow_shared(%s, %lld, %s)", entry,
+                             (long long)static_shared_bytes(plan->subject->kernel, &deciding) * plan->stages,
+                             shared_text(plan, launch));
+    if (plan->dynamic_limit)
+        return string_format(plan->arena, "%s <= %s", shared_text(plan, launch),
+                             mark_number(plan->arena, plan->dynamic_limit, 0, false));
+    return string_format(plan->arena, "%s.shared_size %s %s", launch,
+                         plan->engine_room ? "<=" : "==", mark_number(plan->arena, plan->engine_room, 0, false));
 }
 
 static const char *listed_maps(const Writer *writer, const char *const *names, const char *suffix)
@@ -112,8 +159,8 @@ static const char *condition_text(const Writer *writer, bool packs, const char *
 {
     Plan *plan = writer->plan;
     Text text = {.arena = plan->arena};
-    text_addf(&text, "%s && %s.shared_size %s %s", writer->proved, launch,
-              plan->engine_room ? "<=" : "==", mark_number(plan->arena, plan->engine_room, 0, false));
+    text_addf(&text, "%s && %s", writer->proved, room_test(plan, launch, entry));
+    add_allocation_tests(plan, &text);
     if (plan->map_count)
         text_addf(&text, " && %s.block_is(%s)", launch, tile_block_text(plan, plan->transfers.items[0].tile));
     if (plan->map_count && !packs && plan->premises.allows_small_transfers && !plan->options->all) {

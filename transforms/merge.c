@@ -3,6 +3,7 @@
 #include "support/text.h"
 #include "transforms/cost.h"
 #include "transforms/layout.h"
+#include "transforms/pipeline.h"
 #include "transforms/steer.h"
 #include "transforms/sync.h"
 #include "transforms/transfer.h"
@@ -46,8 +47,9 @@ static Attempt plan_in_layouts(Arena *arena, const RewriteOptions *options, cons
     /* Each round ends in a new veto, of which there are only so many. */
     do
         plan_choose(plan);
-    while (plan_changes_anything(plan) && (!synchronise(plan) || !transfers_fit_waits(plan) ||
-                                           cost_veto_idle_copies(plan) || !drafts_write(plan, &attempt.drafts)));
+    while (plan_changes_anything(plan) &&
+           (pipeline_veto_late_copies(plan) || !synchronise(plan) || !transfers_fit_waits(plan) ||
+            cost_veto_idle_copies(plan) || !drafts_write(plan, &attempt.drafts)));
     oracle_release(plan->oracle);
     return attempt;
 }

@@ -4,6 +4,7 @@
 #include "support/text.h"
 #include "transforms/cost.h"
 #include "transforms/entry.h"
+#include "transforms/launcher.h"
 #include "transforms/lines.h"
 #include "transforms/tile.h"
 
@@ -146,10 +147,39 @@ static const Reason *check_match(const Plan *plan, const TileLoop *match)
         if (stmt_contains(loop, other->ring.loop))
             return refusal(plan->arena, REASON_LOOP_FORM, other->ring.loop, "this one",
                            "not prefetched: an inner loop has the pipeline");
-    const Reason *reason = NULL;
+    const Reason *reason = cost_check_stage_copies(plan, match);
     VEC_FOR (tile, match->tiles)
         reason = reason ? reason : check_tile(plan, match, tile);
     return reason;
+}
+
+bool pipeline_shares_tile(const Plan *plan, const Pipeline *pipeline)
+{
+    VEC_FOR (other, plan->pipelines)
+        VEC_FOR (tile, other->ring.tiles)
+            if (other != pipeline && VEC_HAS(pipeline->ring.tiles, tile))
+                return true;
+    return false;
+}
+
+/* The launcher lets in no dynamic shared memory beside static stages. */
+static bool can_test_allocations(const Plan *plan, Copies copies)
+{
+    VEC_FOR (variable, plan->subject->kernel->variables)
+        VEC_FOR (copy, copies)
+            if (variable->storage == STORAGE_DYNAMIC_SHARED && copy->tile->storage == STORAGE_SHARED)
+                return false;
+    return !targets_have(plan->options, VENDOR_AMD) && !launcher_check(plan, "");
+}
+
+/* A copy engine would need fences around the copies between stages. */
+static void keep_engines_out(Plan *plan)
+{
+    for (size_t i = 0; i < plan->sites.count && plan->premises.allows_transfers; i++)
+        if (!plan->sites.items[i].vetoes[VETO_TENSOR])
+            plan->sites.items[i].vetoes[VETO_TENSOR] =
+                refusal(plan->arena, REASON_TILE_KEEPS_STATE, NULL, NULL,
+                        "not moved by the copy engine: a tile of this kernel is copied between its stages");
 }
 
 static bool wants_prefetch(const Plan *plan, const Site *site, const Stmt *loop)
@@ -171,15 +201,20 @@ static void choose_for_loop(Plan *plan, const Stmt *loop)
     const Reason *common = cost_check_loop(plan, loop);
     /* A block that fails the test of its shape still has the stages. */
     const Shape shape = shape_equal(plan->premises.tested, (Shape){0}) ? plan->premises.shape : (Shape){0};
-    const bool is_matched = !common && match_tile_loop(plan->subject, loop, shape, copies, reasons, &pipeline->match);
+    pipeline->match = (TileLoop){.loop = loop, .shape = shape, .may_bypass = can_test_allocations(plan, copies)};
+    const bool is_matched = !common && match_tile_loop(plan->subject, copies, reasons, &pipeline->match);
     common = is_matched ? check_match(plan, &pipeline->match) : common;
     for (size_t i = 0; i < copies.count; i++)
         plan_site_at(plan, copies.items[i]->store)->vetoes[VETO_PREFETCH] = reasons[i] ? reasons[i] : common;
     if (!is_matched || common)
         return;
     const TileLoop *match = &pipeline->match;
-    pipeline->ring = (Ring){
-        .loop = loop, .prefetch = match->slice.statements, .tiles = match->tiles, .issued_after = match->issued_after};
+    pipeline->ring = (Ring){.loop = loop,
+                            .prefetch = match->slice.statements,
+                            .tiles = match->tiles,
+                            .issued_after = match->issued_after,
+                            .inherits = match->inherited.count,
+                            .bequeaths = match->bequeathed.count};
     VEC_PUSH(plan->arena, plan->pipelines, pipeline);
     plan->constants |= match->constants;
     for (size_t i = 0; i < plan->sites.count; i++)
@@ -208,11 +243,28 @@ void choose_pipelines(Plan *plan)
     for (const Reason *reason; plan->pipelines.count && (reason = cost_choose_stages(plan));
          plan->constants = without_stages)
         drop_last_pipeline(plan, reason);
+    if (!plan->pipelines.count)
+        plan->dynamic_limit = 0;
     VEC_FOR (pipeline, plan->pipelines) {
+        if (pipeline->ring.inherits || pipeline->ring.bequeaths)
+            keep_engines_out(plan);
         pipeline->ring.stages = plan->stages;
         plan->schedule.steps[pipeline->ring.loop->id].starts = &pipeline->ring;
         plan->schedule.steps[pipeline->ring.issued_after->id].prefetches = &pipeline->ring;
         VEC_FOR (stmt, pipeline->match.slice.moved)
             plan->schedule.steps[stmt->id].is_moved = true;
     }
+}
+
+bool pipeline_veto_late_copies(Plan *plan)
+{
+    bool vetoed = false;
+    for (size_t i = 0; i < plan->sites.count; i++) {
+        Site *site = &plan->sites.items[i];
+        if (site->rung != RUNG_NONE && site->copy->is_loaded_ahead && !site->pipeline)
+            vetoed |= plan_veto(plan, site, VETO_ASYNC,
+                                refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                                        "left alone: it is prefetched through a register, and would no longer be"));
+    }
+    return vetoed;
 }

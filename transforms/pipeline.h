@@ -13,3 +13,7 @@ int64_t needed_alignment(const Plan *plan, const Variable *variable);
 int64_t declaration_alignment(const Plan *plan, Span declaration, int64_t least);
 /* Where the tile lies in a stage that is spilled to dynamic shared memory. For NULL, the size of such a stage. */
 int64_t spilled_offset(const Plan *plan, const Variable *tile);
+/* True if another pipeline has one of its tiles. */
+bool pipeline_shares_tile(const Plan *plan, const Pipeline *pipeline);
+/* Vetoes the copies that the source loads a trip ahead and the plan does not. Returns false if there are none. */
+bool pipeline_veto_late_copies(Plan *plan);

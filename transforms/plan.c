@@ -76,7 +76,7 @@ bool plan_may_overlap(Plan *plan, OverlapQuery query)
 static void choose_rungs(Plan *plan)
 {
     plan->map_count = 0;
-    plan->describes = plan->packs = false;
+    plan->describes = plan->packs = plan->asks_for_shared = false;
     plan->provisos.count = plan->transfers.count = plan->units.count = plan->pipelines.count = 0;
     plan->stages = plan->barriers_inserted = plan->barriers_removed = 0;
     plan->dynamic_limit = plan->spilled_stage_bytes = plan->engine_room = plan->large_static_bytes = 0;
@@ -107,7 +107,21 @@ void plan_choose(Plan *plan)
 
 bool plan_stages_by_entry(const Plan *plan)
 {
-    return plan->dynamic_limit || plan->spilled_stage_bytes;
+    return plan->dynamic_limit || plan->spilled_stage_bytes || plan_bypasses(plan).count;
+}
+
+Bypasses plan_bypasses(const Plan *plan)
+{
+    Bypasses all = {0};
+    VEC_FOR (pipeline, plan->pipelines)
+        VEC_FOR (bypass, pipeline->match.slice.bypasses)
+            VEC_PUSH(plan->arena, all, bypass);
+    return all;
+}
+
+bool plan_has_launcher(const Plan *plan)
+{
+    return plan->map_count || plan->spilled_stage_bytes || plan->asks_for_shared || plan_bypasses(plan).count;
 }
 
 bool plan_changes_anything(const Plan *plan)

@@ -89,6 +89,7 @@ typedef struct {
     /* If not 0, stages after the first would pass 48 KiB, and each takes this many dynamic bytes of a second entry. */
     int64_t spilled_stage_bytes;
     int64_t large_static_bytes; /* if not 0, the stages take this many, which only some of AMD's targets have */
+    bool asks_for_shared;       /* dynamic stages pass 48 KiB, so a launcher must ask the device for the room */
     VEC(Transfer) transfers;
     int map_count;
     bool describes, packs; /* the launch makes the maps descriptors, or packed operands, or whichever it can */
@@ -111,6 +112,10 @@ Site *plan_site_at(const Plan *plan, const Stmt *stmt);
 bool plan_may_overlap(Plan *plan, OverlapQuery query);
 /* True if the original entry runs one stage, and a second entry runs the plan's. */
 bool plan_stages_by_entry(const Plan *plan);
+/* The reads that some pipeline makes ahead of writes, if the launch finds them apart. */
+Bypasses plan_bypasses(const Plan *plan);
+/* True if launches go through a host function that picks the entry. */
+bool plan_has_launcher(const Plan *plan);
 bool plan_changes_anything(const Plan *plan);
 /* Larger is better. */
 int plan_score(const Plan *plan);

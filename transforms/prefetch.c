@@ -43,7 +43,7 @@ static Variables staged_by(const Plan *plan, const Stmt *stmt)
     VEC_FOR (pipeline, plan->pipelines)
         VEC_FOR (tile, pipeline->ring.tiles)
             if (stmt && tile->storage == STORAGE_SHARED && tile->declaration == stmt)
-                VEC_PUSH(plan->arena, tiles, tile);
+                VEC_ADD_ONCE(plan->arena, tiles, tile);
     return tiles;
 }
 
@@ -79,11 +79,11 @@ void prefetch_write_declaration(Sheet *sheet, const Stmt *stmt)
         VEC_PUSH(plan->arena, sheet->page.edits, lines_aligned(plan->arena, stmt->span, alignment));
 }
 
-static bool is_named_before(const Kernel *kernel, const Stmt *loop, const Variable *tile)
+static bool is_named_before(const Subject *subject, const Stmt *loop, const Variable *tile)
 {
-    if (is_named_only_after(kernel, loop, tile))
+    if (is_named_only_after(subject, loop, tile))
         return false;
-    VEC_FOR (stmt, kernel->statements)
+    VEC_FOR (stmt, subject->kernel->statements)
         if (stmt->is_source && stmt != tile->declaration && VEC_HAS(stmt->mentions, tile) &&
             !stmt_contains(loop, stmt) && (!stmt_contains(stmt, loop) || stmt->kind == STMT_SIMPLE))
             return true;
@@ -96,7 +96,7 @@ const char *prefetch_alias_text(Sheet *sheet, const Stmt *stmt)
     Text text = {.arena = plan->arena};
     const Variables tiles = staged_by(plan, stmt);
     VEC_FOR (tile, tiles)
-        if (is_named_before(plan->subject->kernel, pipeline_staging(plan, tile)->ring.loop, tile))
+        if (is_named_before(plan->subject, pipeline_staging(plan, tile)->ring.loop, tile))
             text_addf(
                 &text, "%s%s", text.length ? "\n" : "",
                 view_binding_text(sheet, tile, string_format(plan->arena, "%s[0]", stages_name(sheet->writer, tile))));
@@ -217,6 +217,39 @@ static const char *statements_text(const Scribe *s)
     return text_string(&text);
 }
 
+/* One trip's statements, under the loop's test. */
+static const char *trip_text(Scribe *s, const char *body)
+{
+    const Stmt *loop = s->match->loop;
+    const char *test = loop->condition_span.file ? header_text(s, loop->condition_span) : "true";
+    if (!loop_stops_once(s->subject, loop))
+        return string_format(s->arena, "if (%s) {%s\n}", test, lines_indented(s->arena, body));
+    /* Its own loop makes one trip, and gives the original's breaks something to leave. */
+    const char *ended = names_claim(&s->sheet->writer->names, "has_ended");
+    text_addf(&s->setup, "bool %s = false;\n", ended);
+    body = lines_indented(s->arena, lines_indented(s->arena, body));
+    const char *trip =
+        loop->loop_kind == LOOP_DO
+            ? string_format(s->arena, "do {%s\n\t\t%s = !(%s);\n\t} while (false);", body, ended, test)
+            : string_format(s->arena, "while (%s) {%s\n\t\t%s = false;\n\t\tbreak;\n\t}", test, body, ended);
+    return string_format(s->arena, "if (!%s) {\n\t%s = true;\n\t%s\n}", ended, ended, trip);
+}
+
+/* The call that copies tiles between their stages; "" if there are none. */
+static const char *stage_copy_text(const Scribe *s, const char *method, Variables tiles)
+{
+    Text list = {.arena = s->arena};
+    bool has_dynamic = false;
+    VEC_FOR (tile, tiles) {
+        if (tile->storage == STORAGE_SHARED || !has_dynamic)
+            text_addf(&list, "%s%s", list.length ? ", " : "",
+                      tile->storage == STORAGE_SHARED ? stages_name(s->sheet->writer, tile)
+                                                      : "copylift::dynamic_tile()");
+        has_dynamic |= tile->storage != STORAGE_SHARED;
+    }
+    return tiles.count ? string_format(s->arena, "%s.%s(%s);", s->pipe, method, list.bytes) : "";
+}
+
 const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring)
 {
     Writer *writer = sheet->writer;
@@ -235,17 +268,19 @@ const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring)
     text_addf(&s.setup, "copylift::pipeline<%s> %s;\n", sheet_stages(sheet), s.pipe);
     const char *variables = write_variables(&s), *statements = statements_text(&s);
     const char *body = string_format(arena, "%s%s", bindings_text(&s, statements), statements);
-    const char *lambda =
-        string_format(arena, "%s\nif (%s) {%s\n}\n%s.commit_stage();", variables,
-                      header_text(&s, ring->loop->condition_span), lines_indented(arena, body), s.pipe);
+    const char *lambda = string_format(arena, "%s\n%s\n%s.commit_stage();", variables, trip_text(&s, body), s.pipe);
     Prefetch *prefetch = ARENA_NEW(arena, Prefetch);
     Text after = {.arena = arena};
+    if (ring->bequeaths)
+        text_add(&after, stage_copy_text(&s, "gather_last", s.match->bequeathed));
     for (size_t i = 0; i < s.match->handles.count; i++)
-        if (is_named_only_after(s.subject->kernel, ring->loop, s.match->handles.items[i]))
+        if (is_named_only_after(s.subject, ring->loop, s.match->handles.items[i]))
             text_addf(&after, "%s%s", after.length ? "\n" : "", binding_text(&s, i));
     prefetch->after_loop = after.bytes;
     prefetch->in_loop = string_format(arena, "%s();%s", name, bindings_text(&s, NULL));
-    prefetch->before_loop = string_format(arena, "%sauto %s = [&] {%s\n};\n%s.start_prefetch(%s);",
-                                          text_string(&s.setup), name, lines_indented(arena, lambda), s.pipe, name);
+    prefetch->before_loop =
+        string_format(arena, "%sauto %s = [&] {%s\n};\n%s%s%s.start_prefetch(%s);", text_string(&s.setup), name,
+                      lines_indented(arena, lambda), stage_copy_text(&s, "spread_first", s.match->inherited),
+                      ring->inherits ? "\n" : "", s.pipe, name);
     return prefetch;
 }

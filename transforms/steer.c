@@ -22,6 +22,10 @@ Site steered_site(const Plan *plan, const Copy *copy)
     if (!copy->refusal && (copy->is_bytewise || copy->store->is_volatile))
         site.vetoes[VETO_TILE] = refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL, "not dealt among the threads: %s",
                                          copy->is_bytewise ? "it is a copy of bytes" : "the tile is volatile");
+    if (!copy->refusal && copy->is_loaded_ahead)
+        site.vetoes[VETO_TILE] =
+            refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL,
+                    "not dealt among the threads: the fallback would need the register's prefetch");
     if (rung == RUNG_ELEMENT)
         site.vetoes[VETO_TILE] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
                                          "not copied 16 bytes at a time: the element rung was asked for");

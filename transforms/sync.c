@@ -262,9 +262,23 @@ static bool needs_no_order(Plan *plan, const Hazard *hazard)
            (stmt_contains(site->unit->statement, loop) || transfer_moves_in(plan, site->copy, loop));
 }
 
+/* True if one end is prefetched, and the launch makes sure that the two are in different allocations. */
+static bool are_launched_apart(const Plan *plan, const Hazard *hazard)
+{
+    const Event *earlier = hazard->earlier.event, *later = hazard->later;
+    const Event *read = earlier->ring ? earlier : later, *write = earlier->ring ? later : earlier;
+    VEC_FOR (pipeline, plan->pipelines)
+        VEC_FOR (bypass, pipeline->match.slice.bypasses)
+            if (read->ring == &pipeline->ring && read->access == bypass.read && write->access == bypass.write)
+                return true;
+    return false;
+}
+
 static Fix judge(Plan *plan, const Hazard *hazard)
 {
     const Trace *trace = &hazard->earlier;
+    if (hazard->kind == HAZARD_GLOBAL && are_launched_apart(plan, hazard))
+        return (Fix){0};
     if (trace->event->is_write_back && needs_no_order(plan, hazard))
         return (Fix){0};
     if (hazard->kind == HAZARD_SHARED || hazard->kind == HAZARD_GLOBAL)
@@ -353,7 +367,8 @@ static void drop_needless_waits(Plan *plan)
 bool synchronise(Plan *plan)
 {
     VEC_FOR (pipeline, plan->pipelines)
-        remove_barriers(plan, &pipeline->ring);
+        if (!pipeline->match.keeps_barriers)
+            remove_barriers(plan, &pipeline->ring);
     VEC_FOR (unit, plan->units)
         if (unit->tiles.items[0].copy->is_write_back)
             remove_barrier_after(plan, unit->statement);

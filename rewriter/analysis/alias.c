@@ -69,6 +69,24 @@ bool may_alias_in_global(const Aliasing *aliasing, const Access *a, const Access
     return stray_reaches(a, b) || stray_reaches(b, a);
 }
 
+static bool is_through_one_parameter(const Access *access)
+{
+    const Variable *root = access->roots.count == 1 ? access->roots.items[0] : NULL;
+    return root && access->address && !access->any_global && root->is_kernel_parameter &&
+           root->type->kind == TYPE_POINTER && access->spaces == SPACE_GLOBAL;
+}
+
+bool launch_can_tell_apart(const Kernel *kernel, const Access *a, const Access *b)
+{
+    if (!is_through_one_parameter(a) || !is_through_one_parameter(b))
+        return false;
+    const size_t i = parameter_index(kernel, a->roots.items[0]), j = parameter_index(kernel, b->roots.items[0]);
+    VEC_FOR (launch, kernel->launches)
+        if (launch.allocations && launch.allocations[i] && launch.allocations[i] == launch.allocations[j])
+            return false;
+    return i != j;
+}
+
 bool same_shared_object(const Variable *a, const Variable *b)
 {
     return a == b || (a->storage == STORAGE_DYNAMIC_SHARED && b->storage == STORAGE_DYNAMIC_SHARED);

@@ -230,7 +230,14 @@ VariableSet live_after(Arena *arena, const Facts *facts, const Stmt *stmt, StmtL
 
 bool is_self_contained(const Facts *facts, const Stmt *stmt)
 {
+    return is_contained_but_for_breaks(facts, stmt, NULL);
+}
+
+bool is_contained_but_for_breaks(const Facts *facts, const Stmt *stmt, const Stmt *loop)
+{
     STMT_WALK (inner, facts->kernel, stmt) {
+        if (inner->kind == STMT_BREAK && inner->target == loop)
+            continue;
         const bool jumps = inner->kind == STMT_BREAK || inner->kind == STMT_CONTINUE || inner->kind == STMT_RETURN;
         const Accesses accesses = facts_of(facts, inner)->accesses;
         const bool fills_tile = inner->kind == STMT_STORE && accesses.count && access_shared_object(accesses.items[0]);

@@ -425,10 +425,15 @@ static void run_async(Analysis *a, const Stmt *stmt, State *state)
 static void run_prefetch(Analysis *a, const Ring *ring, Role role, State *state)
 {
     a->role = role;
-    run(a, ring->loop->head, state);
+    /* A break ends only the prefetch. */
+    Frame frame = {.stmt = ring->loop, .outer = a->frame};
+    a->frame = &frame;
+    run(a, ring->loop->loop_kind == LOOP_DO ? NULL : ring->loop->head, state);
     VEC_FOR (stmt, ring->prefetch)
         run(a, stmt, state);
-    run(a, ring->loop->step, state);
+    run(a, ring->loop->loop_kind == LOOP_DO ? ring->loop->head : ring->loop->step, state);
+    state_move_into(state, &frame.left);
+    a->frame = frame.outer;
     a->role = IN_PLACE;
     run_commit(a, ring, state);
 }
@@ -521,13 +526,23 @@ static void run_loop(Analysis *a, const Stmt *loop, State *state)
     state_tidy(state);
 }
 
+static void copy_stages(const Analysis *a, const Ring *ring, State *state)
+{
+    run_wait(a, (Wait){WAIT_ALL, 0}, state);
+    pass_block_barrier(ring->loop, state);
+}
+
 static void run_ring(Analysis *a, const Ring *ring, State *state)
 {
+    if (ring->inherits)
+        copy_stages(a, ring, state);
     a->ring = ring;
     for (a->round = 0; a->round < ring->stages - 1; a->round++)
         run_prefetch(a, ring, IN_PROLOGUE, state);
     run_loop(a, ring->loop, state);
     leave_ring(a, ring, state);
+    if (ring->bequeaths)
+        copy_stages(a, ring, state);
     a->ring = NULL;
 }
 

@@ -19,6 +19,8 @@ typedef struct {
     Variables tiles;   /* the shared objects that have one copy for each stage */
     int stages;
     const Stmt *issued_after; /* the statement of the body that the prefetch follows */
+    /* Stages are copied before the prologue, or after the loop. Each waits for all copies, and is a barrier. */
+    bool inherits, bequeaths;
 } Ring;
 
 typedef struct {

@@ -114,6 +114,34 @@ bool constant_is_visible(const Unit *unit, const Constant *constant, const Funct
     return !included || constant->declared.begin < (size_t)(included - unit->main_file->bytes);
 }
 
+static bool may_change(const Facts *facts, const Aliasing *aliasing, const Stmt *stmt, const Access *source)
+{
+    VEC_FOR (access, facts_of(facts, stmt)->accesses)
+        if (access_may_signal(access) || (access->writes && may_alias_in_global(aliasing, access, source)))
+            return true;
+    return false;
+}
+
+/* True if all threads meet at a block barrier after `at`, before any of them can write what `load` reads. */
+static bool meets_before_writing(const Facts *facts, const Aliasing *aliasing, const Stmt *load, const Stmt *at)
+{
+    const Access *source = facts_of(facts, load)->accesses.items[0];
+    const Stmt *common = stmt_loop(at);
+    while (common && !stmt_contains(common, load))
+        common = stmt_loop(common);
+    const unsigned last = (common ? common : facts->kernel->body)->last_id;
+    for (unsigned id = at->id + 1; id <= last; id++) {
+        const Stmt *stmt = facts->kernel->statements.items[id];
+        const bool jumps = stmt->kind == STMT_BREAK || stmt->kind == STMT_CONTINUE || stmt->kind == STMT_RETURN;
+        if (jumps || stmt->opaque || may_change(facts, aliasing, stmt, source))
+            return false;
+        if (stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_BLOCK)
+            return facts_all_reach(facts, stmt) && stmt_source(stmt)->parent->kind == STMT_BLOCK &&
+                   stmt_contains(stmt_source(stmt)->parent, at);
+    }
+    return false;
+}
+
 const Stmt *load_obstacle(const Facts *facts, const Aliasing *aliasing, const Stmt *load, const Stmt *at)
 {
     const Access *source = facts_of(facts, load)->accesses.items[0];
@@ -122,11 +150,10 @@ const Stmt *load_obstacle(const Facts *facts, const Aliasing *aliasing, const St
     for (unsigned id = first; id < last; id++) {
         const Stmt *stmt = facts->kernel->statements.items[id];
         /* Another thread may write the source once it is past a barrier. */
-        if (stmt->kind == STMT_BARRIER)
+        if (stmt->kind == STMT_BARRIER
+                ? stmt->scope != BARRIER_BLOCK || !meets_before_writing(facts, aliasing, load, at)
+                : may_change(facts, aliasing, stmt, source))
             return stmt;
-        VEC_FOR (access, facts_of(facts, stmt)->accesses)
-            if (access_may_signal(access) || (access->writes && may_alias_in_global(aliasing, access, source)))
-                return stmt;
     }
     return NULL;
 }

@@ -323,6 +323,24 @@ static void describe_launch_macro(Parser *parser, Node *node, const char *name, 
     describe_statement(parser, statement, launch);
 }
 
+/* CHECK((kernel<<<...>>>(...))) has the launch's own text in its argument. */
+static void describe_launch_in_argument(Parser *parser, Node *reference, Launch *launch)
+{
+    const MacroUse *use = node_locate(parser, reference)->first_use;
+    size_t index;
+    const File *file = use ? location_spelling(parser, clang_getCursorLocation(reference->cursor), &index) : NULL;
+    if (!file || file != use->file || !file->is_editable || launch->callee_span.exact)
+        return;
+    const Token *name = token_at(&file->tokens, index);
+    const size_t close = token_closing(&file->tokens, index - 1);
+    if (name->begin <= use->begin || name->end >= use->end || !token_is(name - 1, "(") || close >= file->tokens.count ||
+        !token_is(name, node_name(parser, reference)) || name[1].text[0] != '<')
+        return;
+    launch->callee_span = file_span(parser, use->file, name->begin, name->end, true);
+    launch->span = file_span(parser, use->file, name->begin, file->tokens.items[close].begin, true);
+    launch->statement = (Span){0};
+}
+
 static void add_launch(Lowering *l, Node *reference, Node *node)
 {
     Parser *parser = l->parser;
@@ -353,6 +371,8 @@ static void add_launch(Lowering *l, Node *reference, Node *node)
     l->frame = own;
     if (parser->unit->is_hip && !is_by_api)
         describe_launch_macro(parser, node, node_name(parser, reference), &launch);
+    if (!is_by_api)
+        describe_launch_in_argument(parser, reference, &launch);
     launch.allocations = is_by_api ? NULL : find_allocations(&evaluator, call_of(parser, node).arguments);
     VEC_PUSH(l->arena, l->kernel->launches, launch);
 }

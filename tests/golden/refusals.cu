@@ -91,7 +91,7 @@ __global__ void stops_early(const int *in, float *out)
 {
     __shared__ int s[64];
     for (int k = 0; k < 1000; k++) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [address-not-ahead]
         s[threadIdx.x] = in[k * 64 + threadIdx.x];
         __syncthreads();
         if (s[63] < 0)
@@ -155,7 +155,7 @@ __global__ void staged_in_registers(const float *in, float *out)
     __shared__ float s[128];
     float held[2];
     for (int i = 0; i < 2; i++)
-        held[i] = in[i * 64 + threadIdx.x];
+        held[1 - i] = in[i * 64 + threadIdx.x];
     for (int i = 0; i < 2; i++)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} local array 'held' [value-reused]
         s[i * 64 + threadIdx.x] = held[i];

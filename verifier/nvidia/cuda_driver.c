@@ -1,5 +1,5 @@
-/* The one function of the CUDA driver that is modelled, cuTensorMapEncodeTiled, and the runtime's ways of finding it.
- * It refuses all that cuda.h rules out, even where a real driver may be more lenient. */
+/* The functions of the CUDA driver that are modelled, and the runtime's ways of finding them. cuTensorMapEncodeTiled
+ * refuses all that cuda.h rules out, even where a real driver may be more lenient. */
 #include "verifier/nvidia/nvidia.h"
 
 #include "support/text.h"
@@ -75,14 +75,28 @@ static DriverResult encode_tiled(void *encoded, unsigned type, uint32_t rank, ui
     return DRIVER_SUCCESS;
 }
 
+/* cuPointerGetAttribute, for the start and the size of an allocation. */
+static DriverResult get_pointer_attribute(uint64_t *value, int attribute, uint64_t address)
+{
+    enum { RANGE_START = 11, RANGE_SIZE = 12 };
+    if (attribute != RANGE_START && attribute != RANGE_SIZE)
+        machine_give_up("attribute %d of cuPointerGetAttribute is not modelled", attribute);
+    const DeviceObject *object = space_find(address);
+    if (!value || !object || !space_holds(object, address, 1))
+        return DRIVER_INVALID_VALUE;
+    *value = attribute == RANGE_START ? object->base : object->size;
+    return DRIVER_SUCCESS;
+}
+
 static RuntimeError get_entry_point(const char *symbol, void (**function)(void), uint64_t flags, int *status)
 {
     (void)flags;
     if (!symbol || !function)
         return runtime_fail(RUNTIME_INVALID_VALUE);
-    if (!string_equal(symbol, encoder_name))
+    const bool is_encoder = string_equal(symbol, encoder_name);
+    if (!is_encoder && !string_equal(symbol, "cuPointerGetAttribute"))
         machine_give_up("the program asks the driver for %s, which is not modelled", symbol);
-    *function = (void (*)(void))encode_tiled;
+    *function = is_encoder ? (void (*)(void))encode_tiled : (void (*)(void))get_pointer_attribute;
     if (status)
         *status = 0;
     return RUNTIME_SUCCESS;
@@ -93,7 +107,7 @@ static RuntimeError get_entry_point_by_version(const char *symbol, void (**funct
 {
     enum { FIRST_VERSION_WITH_ENCODER = 12000, VERSION_NOT_SUFFICIENT = 2 };
     const RuntimeError error = get_entry_point(symbol, function, flags, status);
-    if (error == RUNTIME_SUCCESS && version < FIRST_VERSION_WITH_ENCODER) {
+    if (error == RUNTIME_SUCCESS && version < FIRST_VERSION_WITH_ENCODER && string_equal(symbol, encoder_name)) {
         *function = NULL;
         if (status)
             *status = VERSION_NOT_SUFFICIENT;

@@ -43,6 +43,45 @@ inline int device_attribute(decltype(COPYLIFT_SHARED_OPT_IN) attribute)
     return is_known ? value : 0;
 }
 
+// Found through the runtime, so that no program has to link with the driver. Null if it has none.
+inline void *driver_function(const char *name)
+{
+#if !defined(__HIP__) && CUDART_VERSION >= 12000
+    void *function = nullptr;
+    cudaDriverEntryPointQueryResult found;
+#if CUDART_VERSION >= 13000
+    const cudaError_t status = cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, &found);
+#else
+    const cudaError_t status = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault, &found);
+#endif
+    return status == cudaSuccess ? function : nullptr;
+#else
+    (void)name;
+    return nullptr;
+#endif
+}
+
+// The allocation around an address, or for mapped memory the whole range that was reserved.
+struct allocation {
+    unsigned long long begin = 0;
+    size_t size = 0;
+
+    explicit allocation(const volatile void *pointer)
+    {
+        constexpr int range_start = 11, range_size = 12; // of CUpointer_attribute
+        typedef int (*query)(void *, int, unsigned long long);
+        static const query ask = reinterpret_cast<query>(driver_function("cuPointerGetAttribute"));
+        const unsigned long long address = reinterpret_cast<unsigned long long>(pointer);
+        if (!ask || ask(&begin, range_start, address) != 0 || ask(&size, range_size, address) != 0)
+            size = 0;
+    }
+
+    bool ends_at(const volatile void *pointer) const
+    {
+        return begin + size == reinterpret_cast<unsigned long long>(pointer);
+    }
+};
+
 template <class... Pending> struct unpacker {
     template <class Launcher, class... Done>
     static void call(Launcher launcher, const launch_config &config, void **, Done &...done)
@@ -67,6 +106,17 @@ template <class Kernel> bool allow_shared(Kernel *kernel, int static_bytes, int 
     return static_bytes + bytes <= detail::device_attribute(COPYLIFT_SHARED_OPT_IN) &&
            COPYLIFT_API(FuncSetAttribute)((const void *)kernel, COPYLIFT_API(FuncAttributeMaxDynamicSharedMemorySize),
                                           bytes) == COPYLIFT_API(Success);
+}
+
+enum pointer_use { neither_is_an_end, either_may_be_an_end };
+
+// Whether the driver knows both pointers, and has them in different allocations. A kernel that steps backwards may have
+// been passed the end of one allocation, which can also be the start of the next.
+inline bool are_apart(const volatile void *first, const volatile void *second, pointer_use use = neither_is_an_end)
+{
+    const detail::allocation one(first), other(second);
+    return one.size && other.size && one.begin != other.begin &&
+           (use == neither_is_an_end || !(one.ends_at(second) || other.ends_at(first)));
 }
 
 // cudaLaunchKernel or hipLaunchKernel, by way of the kernel's launcher.

@@ -15,6 +15,39 @@
 namespace copylift
 {
 
+// Stands for all of the dynamic shared memory, where a tile's stages are asked for.
+struct dynamic_tile {
+};
+
+namespace detail
+{
+
+// All threads of the block copy one stage over another.
+template <class Word> COPYLIFT_DEVICE void copy_stage(const volatile void *first, unsigned bytes, int from, int to)
+{
+    char *const stages = static_cast<char *>(const_cast<void *>(first));
+    const unsigned threads = blockDim.x * blockDim.y * blockDim.z;
+    const unsigned rank = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    for (unsigned at = rank * sizeof(Word); at < bytes; at += threads * sizeof(Word))
+        *reinterpret_cast<Word *>(stages + to * bytes + at) = *reinterpret_cast<Word *>(stages + from * bytes + at);
+}
+
+template <int Stages, class Tile> COPYLIFT_DEVICE int copy_between(int from, int to, Tile (&stages)[Stages])
+{
+    constexpr int word = sizeof(Tile) % 16 == 0 ? 16 : sizeof(Tile) % 4 == 0 ? 4 : 1;
+    copy_stage<raw_bytes<word, word>>(stages, sizeof(Tile), from, to);
+    return 0;
+}
+
+template <int Stages> COPYLIFT_DEVICE int copy_between(int from, int to, dynamic_tile)
+{
+    extern __shared__ __align__(16) char copylift_dynamic_stages[];
+    copy_stage<raw_bytes<16, 16>>(copylift_dynamic_stages, dynamic_shared_bytes() / Stages, from, to);
+    return 0;
+}
+
+} // namespace detail
+
 template <int Stages> class pipeline
 {
   public:
@@ -25,6 +58,29 @@ template <int Stages> class pipeline
 #pragma unroll
         for (int ahead = 1; ahead < Stages; ahead++)
             prefetch();
+    }
+
+    // For tiles that code outside the loop uses too, through their first stage. Before the loop, every stage gets what
+    // that holds. Both of these wait for all copies, and are barriers.
+    template <class... Tiles> COPYLIFT_DEVICE void spread_first(Tiles &&...tiles)
+    {
+        wait_all();
+        __syncthreads();
+        for (int stage = 1; stage < Stages; stage++)
+            (void)pack{detail::copy_between<Stages>(0, stage, tiles)...};
+        if (Stages > 1)
+            __syncthreads();
+    }
+
+    // After the loop, the first stage gets what the last trip read.
+    template <class... Tiles> COPYLIFT_DEVICE void gather_last(Tiles &&...tiles)
+    {
+        wait_all();
+        __syncthreads();
+        if (turn == 0)
+            return;
+        (void)pack{detail::copy_between<Stages>(turn, 0, tiles)...};
+        __syncthreads();
     }
 
     COPYLIFT_DEVICE void commit_stage()
@@ -100,6 +156,8 @@ template <int Stages> class pipeline
     }
 
   private:
+    typedef int pack[];
+
     int turn = 0, commits = 0;
 #ifdef __HIP__
     int issued[Stages] = {}; // in the open group, and then in each older one

@@ -12,18 +12,9 @@ namespace detail
 
 typedef decltype(&cuTensorMapEncodeTiled) encoder;
 
-// Found through the runtime, so that no program has to link with the driver.
 inline encoder find_encoder()
 {
-    void *function = nullptr;
-    cudaDriverEntryPointQueryResult found;
-#if CUDART_VERSION >= 13000
-    const cudaError_t status =
-        cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault, &found);
-#else
-    const cudaError_t status = cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &function, cudaEnableDefault, &found);
-#endif
-    return status == cudaSuccess ? reinterpret_cast<encoder>(function) : nullptr;
+    return reinterpret_cast<encoder>(driver_function("cuTensorMapEncodeTiled"));
 }
 
 // False unless the copy engine would touch exactly the elements that the kernel's own addresses and guards do.
