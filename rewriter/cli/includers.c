@@ -18,14 +18,20 @@ static bool is_source_name(const char *path)
     return false;
 }
 
-static Strings sources_in(Arena *arena, const char *directory)
+static bool is_code_name(const char *path)
+{
+    return is_source_name(path) || string_ends_with(path, ".h") || string_ends_with(path, ".cuh") ||
+           string_ends_with(path, ".hpp");
+}
+
+static Strings files_in(Arena *arena, const char *directory, bool (*is_wanted)(const char *name))
 {
     Strings names = {0}, paths = {0};
     directory_list(arena, directory, &names);
     VEC_FOR (name, names) {
         const char *path = string_equal(directory, ".") && name[0] != '-' ? name : path_join(arena, directory, name);
         struct stat status;
-        if (paths.count < MOST_SOURCES && is_source_name(name) && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        if (paths.count < MOST_SOURCES && is_wanted(name) && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
             status.st_size < MOST_BYTES)
             VEC_PUSH(arena, paths, path);
     }
@@ -57,7 +63,7 @@ bool includers_may_exist(Arena *arena, const char *path)
 {
     if (!is_source_name(path))
         return true;
-    const Strings beside = sources_in(arena, path_directory(arena, path));
+    const Strings beside = files_in(arena, path_directory(arena, path), is_code_name);
     VEC_FOR (source, beside)
         if (quotes_name(source, path_name(path)) && includes(source, (Strings){0}, path_resolve(arena, path)))
             return true;
@@ -69,10 +75,10 @@ static Strings find_includers(Arena *arena, const Input *input)
 {
     const char *own = path_directory(arena, input->path), *real_path = path_resolve(arena, input->path);
     const char *above = path_from(path_resolve(arena, "."), path_directory(arena, path_resolve(arena, own)));
-    Strings sources = sources_in(arena, own), found = {0};
-    strings_append(arena, &sources, sources_in(arena, above));
+    Strings sources = files_in(arena, own, is_source_name), found = {0};
+    strings_append(arena, &sources, files_in(arena, above, is_source_name));
     if (!string_equal(path_name(path_resolve(arena, own)), "src"))
-        strings_append(arena, &sources, sources_in(arena, path_join(arena, above, "src")));
+        strings_append(arena, &sources, files_in(arena, path_join(arena, above, "src"), is_source_name));
     VEC_FOR (source, sources)
         if (found.count < MOST_TRIES && includes(source, input->flags.arguments, real_path))
             VEC_PUSH(arena, found, source);

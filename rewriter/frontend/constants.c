@@ -534,6 +534,8 @@ static bool is_evaluated_call(const Node *name)
 static ConstantSet constants_of_name(Lowering *l, Node *node)
 {
     const CXCursor declaration = node_referenced(node);
+    if (cursor_is_variable_instance(declaration))
+        return constants_behind(l, declaration);
     if (declaration.kind == CXCursor_VarDecl || declaration.kind == CXCursor_ParmDecl) {
         const Binding *binding = binding_of(l, declaration);
         if (binding)

@@ -120,6 +120,20 @@ static bool is_settled_operand(const File *file, const Conditional *conditional)
     return conditional->is_settled;
 }
 
+/* Each use of the macro then stands for its hidden definitions too. */
+static bool is_also_defined_in_active_arm(Lowering *l, const File *file, const Conditional *conditional,
+                                          size_t directive)
+{
+    if (!is_directive(&file->tokens, directive, "define"))
+        return false;
+    for (const Macro *macro = macros_named(l->parser, token_at(&file->tokens, directive + 2)->text); macro;
+         macro = macro->next)
+        if (!macro->is_hidden && macro->span.file == file->source && conditional->begin < macro->span.begin &&
+            macro->span.begin < conditional->end)
+            return true;
+    return false;
+}
+
 static Tokens hidden_arms(Lowering *l, File *file, const Conditional *conditional, Span span)
 {
     Tokens text = {0};
@@ -131,7 +145,8 @@ static Tokens hidden_arms(Lowering *l, File *file, const Conditional *conditiona
         for (size_t i = arm.first; i < arm.end; i++) {
             if (file->tokens.items[i].is_dead)
                 continue;
-            if (is_directive(&file->tokens, i, "define undef include include_next"))
+            if (is_directive(&file->tokens, i, "define undef include include_next") &&
+                !is_also_defined_in_active_arm(l, file, conditional, i))
                 refuse(l, KERNEL_UNSUPPORTED, span, "#if hides a #define, #undef or #include");
             VEC_PUSH(&l->parser->passing, text, file->tokens.items[i]);
         }

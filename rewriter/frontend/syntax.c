@@ -273,6 +273,11 @@ bool cursor_is_function(CXCursor cursor)
            cursor.kind == CXCursor_ConversionFunction;
 }
 
+bool cursor_is_variable_instance(CXCursor cursor)
+{
+    return cursor.kind == CXCursor_UnexposedDecl && clang_Cursor_hasVarDeclGlobalStorage(cursor) == 1;
+}
+
 bool cursor_is_record(CXCursor cursor)
 {
     return cursor.kind == CXCursor_StructDecl || cursor.kind == CXCursor_ClassDecl || cursor.kind == CXCursor_UnionDecl;

@@ -65,6 +65,8 @@ const char *cursor_name(Parser *parser, CXCursor cursor);
 File *cursor_file(Parser *parser, CXCursor cursor);
 bool cursor_is_users(Parser *parser, CXCursor cursor);
 bool cursor_is_function(CXCursor cursor);
+/* An instantiation of a variable template. */
+bool cursor_is_variable_instance(CXCursor cursor);
 bool cursor_is_record(CXCursor cursor);
 bool cursor_has_attribute(CXCursor cursor, enum CXCursorKind attribute);
 

@@ -43,6 +43,8 @@
 extern const __device__ dim3 threadIdx, blockIdx, blockDim, gridDim;
 static constexpr int warpSize = __COPYLIFT_WAVE_LANES__;
 #include "index_macros.h"
+// Newer than some headers. A template loses to the real one.
+template <class... Mask> __device__ void __syncwarp(Mask...);
 #else
 
 // What the device library would define for indices and barriers.

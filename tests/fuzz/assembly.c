@@ -14,9 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     const char *unknown;
     ptx_decode(text, 4, &unknown);
-    rewrite_in_loop(&arena,
-                    string_format(&arena, "asm volatile(\"%s\" : \"+r\"(sum) : \"l\"(s), \"l\"(in), \"n\"(16));",
-                                  text_string(&literal)));
+    parse_in_loop(&arena, string_format(&arena, "asm volatile(\"%s\" : \"+r\"(sum) : \"l\"(s), \"l\"(in), \"n\"(16));",
+                                        text_string(&literal)));
     arena_release(&arena);
     return 0;
 }

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             abort();
         at = next;
     }
-    rewrite_in_loop(&arena, text);
+    parse_in_loop(&arena, text);
     arena_release(&arena);
     return 0;
 }

@@ -4,19 +4,18 @@
 
 #include "frontend/frontend.h"
 #include "ir/well_formed.h"
-#include "output/changes.h"
 #include "support/text.h"
-#include "transforms/rewrite.h"
 
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* NOLINTNEXTLINE(readability-identifier-naming): libFuzzer names it */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Parses and rewrites, with so few declarations that it takes a few milliseconds. */
-static inline void rewrite_source(Arena *arena, const char *text)
+/* With so few declarations that it takes a few milliseconds. NULL if there is no unit. */
+static inline const Unit *parse_source(Arena *arena, const char *text)
 {
     static const char declarations[] = "#define __global__ __attribute__((global))\n"
                                        "#define __device__ __attribute__((device))\n"
@@ -27,7 +26,7 @@ static inline void rewrite_source(Arena *arena, const char *text)
     static const char *const arguments[] = {"-nocudainc", "-nocudalib",          "-nostdinc", "--cuda-gpu-arch=sm_80",
                                             "-include",   "/fuzz/declarations.h"};
     if (strstr(text, "include") || strstr(text, "embed") || strstr(text, "__debug"))
-        return;
+        return NULL;
     ParseRequest request = {.path = "input.cu", .by_architecture = true};
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
         VEC_PUSH(arena, request.arguments, arguments[i]);
@@ -35,25 +34,21 @@ static inline void rewrite_source(Arena *arena, const char *text)
     VEC_PUSH(arena, request.overlays, (Overlay){VEC_LAST(request.arguments), declarations, strlen(declarations)});
     const Unit *unit = frontend_parse(arena, &request).unit;
     if (!unit)
-        return;
+        return NULL;
     VEC_FOR (kernel, unit->kernels)
         if (!kernel_is_well_formed(kernel))
             abort();
-    Edits edits = {0};
-    Changes changes;
-    rewrite_units(arena, &(RewriteOptions){.all = true}, (Units){.items = &unit, .count = 1}, &edits, &(Report){0});
-    if (!changes_from_edits(arena, &edits, &changes))
-        abort();
+    return unit;
 }
 
 /* A tile loop with `text` among its compute statements. */
-static inline void rewrite_in_loop(Arena *arena, const char *text)
+static inline void parse_in_loop(Arena *arena, const char *text)
 {
-    rewrite_source(arena, string_format(arena,
-                                        "__global__ void k(const int *in, int *out, int n)\n{\n"
-                                        "__shared__ int s[64];\nint sum = 0;\n"
-                                        "for (int k = 0; k < n; k += 64) {\n"
-                                        "s[threadIdx.x] = in[k + threadIdx.x];\n__syncthreads();\n"
-                                        "%s\nsum += s[1];\n__syncthreads();\n}\nout[threadIdx.x] = sum;\n}\n",
-                                        text));
+    parse_source(arena, string_format(arena,
+                                      "__global__ void k(const int *in, int *out, int n)\n{\n"
+                                      "__shared__ int s[64];\nint sum = 0;\n"
+                                      "for (int k = 0; k < n; k += 64) {\n"
+                                      "s[threadIdx.x] = in[k + threadIdx.x];\n__syncthreads();\n"
+                                      "%s\nsum += s[1];\n__syncthreads();\n}\nout[threadIdx.x] = sum;\n}\n",
+                                      text));
 }

@@ -126,9 +126,20 @@ template <int R, int C> __global__ void flip(const float *in, float *out)
             self.assertIn(complaint, self.rewrite("--instantiate", wanted, "k.cu", status=2).stderr)
 
 
-class Members(Parsing):
+class Declarations(Parsing):
+    def test_variable_templates(self):
+        before = "#define SIDE 16\ntemplate <class T> constexpr int side = SIDE;\ntemplate <class T> __constant__ T scale[2];\n"
+        self.write("k.cu", before + kernel().replace("16", "side<float>").replace("= sum;", "= sum * scale<float>[1];"))
+        self.assertEqual(self.outcomes("k.cu"), {"multiply": [("tile", 2)] * 2})
+        self.assertIn("proved = SIDE == 16", self.rewrite("--all", "k.cu").stdout)
+
+    def test_each_arm_in_a_kernel_may_define_a_macro(self):
+        arms = "#ifdef WIDE\n#define LANES 64\n#else\n#define %s 32\n#endif\n    float sum = LANES;"
+        self.write("k.cu", kernel("both").replace("    float sum = 0;", arms % "LANES") + kernel("one").replace("    float sum = 0;", arms % "OTHER"))
+        self.assertEqual(self.outcomes("k.cu"), {"both": [("tile", 2)] * 2, "one": ["unsupported"]})
+
     def test_a_kernel_of_hip_may_be_a_static_member(self):
-        self.write("k.hip", "#include <hip/hip_runtime.h>\nstruct Plain {\n" + kernel("plain", "static ") + "};\n"
+        self.write("k.hip", "#include <hip/hip_runtime.h>\nstruct Plain {\n" + kernel("plain", "static ").replace("    c[row", "__syncwarp();\nc[row") + "};\n"
                    "template <int N> struct Generic {\n" + kernel("generic", "static ") + launch("generic") + "};\n"
                    "void start() { Generic<1>().run(0, 0, 0, 0); }\n")
         self.assertEqual(self.outcomes("k.hip"), {name: [("tile", 2)] * 2 for name in ("plain", "generic")})
