@@ -123,6 +123,24 @@ class Inputs(Case):
         self.assertIn("global_load_lds_dword", next(self.dir.glob("*gfx942.s")).read_text())
         self.assertIn(f"{self.dir}/k.cpp", self.read("k.d"))
 
+    def test_cmakes_hip_language(self):
+        # Debian keeps this package where CMake 3.25 does not look.
+        self.write("rocm/lib/cmake/hip-lang/hip-lang-config.cmake",
+                   "add_library(hip-lang::device INTERFACE IMPORTED)\nset(_CMAKE_HIP_DEVICE_RUNTIME_TARGET hip-lang::device)\n")
+        self.write("app/CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(app HIP)\nadd_library(app OBJECT k.hip)\n")
+        self.write("app/tile.h", HIP + kernel())
+        self.write("app/k.hip", '#include "tile.h"\n' + launch())
+        settings = {"COMPILER": "clang++-22", "COMPILER_FORCED": 1, "COMPILER_ROCM_ROOT": self.dir / "rocm",
+                    "ARCHITECTURES": "gfx950", "COMPILER_LAUNCHER": f"{COPYLIFT};cc;--strict",
+                    "FLAGS": f"-O2 -nogpulib -save-temps -include {SOURCE_DIR}/standalone_headers/hip/compatibility.h"}
+        self.call("cmake", "-S", "app", "-B", "out", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+                  *(f"-DCMAKE_HIP_{name}={value}" for name, value in settings.items()))
+        builds = [self.call("cmake", "--build", "out").stdout.count("Building HIP object") for _ in range(2)]
+        self.assertEqual(builds, [1, 0])
+        self.assertIn("global_load_lds_dwordx4", next(self.dir.glob("out/*gfx950.s")).read_text())
+        self.rewrite("-p", "out", "-i")
+        self.assertIn(INCLUDE, self.read("app/tile.h"))
+
 
 class Check(Case):
     def hazards(self, body, target, threads=64):
