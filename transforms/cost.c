@@ -52,9 +52,8 @@ static const Target *loses_block(const Plan *plan, int64_t before, int64_t after
 }
 
 /* Counts up to TRIPS_COUNTED, which is also the answer if the bound is known only at run time. */
-static int count_trips(const Plan *plan, const Stmt *loop)
+static int count_trips_from(const Plan *plan, const Stmt *loop, Point point)
 {
-    Point point = {.shape = plan->premises.shape};
     for (int trips = 0; trips < TRIPS_COUNTED; trips++) {
         int64_t goes_on;
         point_bind_trip(plan->subject->facts, &point, loop, 0, trips == 0);
@@ -62,6 +61,48 @@ static int count_trips(const Plan *plan, const Stmt *loop)
             return trips;
     }
     return TRIPS_COUNTED;
+}
+
+static int count_trips(const Plan *plan, const Stmt *loop)
+{
+    return count_trips_from(plan, loop, (Point){.shape = plan->premises.shape});
+}
+
+bool cost_keeps_loop_rolled(const Plan *plan, const Stmt *loop)
+{
+    const Term *condition = loop->condition ? facts_of(plan->subject->facts, loop)->condition : NULL;
+    bool copies = false;
+    STMT_WALK (stmt, plan->subject->kernel, loop->body) {
+        const StmtFacts *facts = facts_of(plan->subject->facts, stmt);
+        const Site *site = plan_site_at(plan, stmt);
+        const bool is_async = site && site->rung == RUNG_ELEMENT;
+        const bool is_memory = (stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE) && facts->accesses.count &&
+                               facts->accesses.items[0]->spaces & (SPACE_GLOBAL | SPACE_SHARED);
+        if (stmt->kind == STMT_BARRIER || (is_memory && !is_async && !plan->schedule.steps[stmt->id].is_absorbed))
+            return false;
+        copies |= is_async;
+    }
+    /* The compiler unrolls a loop of a constant count whole, which costs nothing. */
+    const Point first_thread = {.shape = plan->premises.shape, .has_thread = true};
+    return copies && condition && condition->varies && count_trips_from(plan, loop, first_thread) < TRIPS_COUNTED;
+}
+
+/* Where the shape is tested at run time, the copy as written stays beside the tile, and both keep their addresses in
+ * registers. That buys little if each thread copies one element, and a kernel with accumulators has none to spare. */
+const Reason *cost_check_tile(const Plan *plan, const TileUnit *unit)
+{
+    enum { FEW_ACCUMULATORS = 8 };
+    if (plan->options->all || targets_have(plan->options, VENDOR_AMD) || !stmt_loop(unit->statement) ||
+        shape_equal(plan->premises.tested, (Shape){0}) ||
+        least_registers(plan->subject->kernel) < BASE_REGISTERS + FEW_ACCUMULATORS)
+        return NULL;
+    VEC_FOR (tile, unit->tiles)
+        if (tile.rows * tile.columns > block_threads(plan) || tile.copy->store->type->alignment < WORD_BYTES ||
+            requested_rung(plan, plan_site_at(plan, tile.copy->store)))
+            return NULL;
+    return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                   "not copied 16 bytes at a time: each thread copies one element, and a second mapping for other "
+                   "block shapes would cost registers");
 }
 
 static int requested_stages(const Plan *plan, const Stmt *loop)

@@ -17,3 +17,7 @@ bool cost_veto_idle_copies(Plan *plan);
 bool cost_allows_growth(const Plan *plan, int64_t bytes);
 /* True if the refusal rests on a guess at the registers, which a compiler may overrule. */
 bool cost_guessed_occupancy(const Reason *reason);
+/* True for a short loop of asynchronous element copies whose count differs by thread: unrolling it only costs. */
+bool cost_keeps_loop_rolled(const Plan *plan, const Stmt *loop);
+/* Why the tile is not worth redealing among threads, or NULL. */
+const Reason *cost_check_tile(const Plan *plan, const TileUnit *unit);

@@ -9,6 +9,7 @@
 #include "transforms/launcher.h"
 #include "transforms/pipeline.h"
 #include "transforms/prefetch.h"
+#include "transforms/rolled.h"
 #include "transforms/sheet.h"
 #include "transforms/view.h"
 #include "transforms/wave.h"
@@ -97,6 +98,8 @@ static void write_parts(Sheet *sheet, const Stmt *stmt, const Prefetch *prefetch
         lines_replace(&sheet->page, stmt->span,
                       element_text(plan->subject, site->copy, sheet_gate(sheet, false),
                                    wave_tag_text(plan, site, sheet->writer->pipe)));
+    if (stmt->kind == STMT_LOOP)
+        rolled_write(plan, &sheet->page, stmt);
     if (stmt->kind == STMT_CALL) {
         sheet_write_call(sheet, stmt);
         return;
@@ -301,7 +304,8 @@ static const char *clashing_macro(const Unit *unit)
                                           "gather_last",
                                           "dynamic_tile",
                                           "are_apart",
-                                          "either_may_be_an_end"};
+                                          "either_may_be_an_end",
+                                          "unrolled_copies"};
     for (size_t i = 0; i < COUNT_OF(spelled); i++)
         if (unit_has_macro(unit, spelled[i]))
             return spelled[i];

@@ -1,6 +1,7 @@
 #include "transforms/tile.h"
 
 #include "support/text.h"
+#include "transforms/cost.h"
 #include "transforms/gate.h"
 #include "transforms/layout.h"
 #include "transforms/lines.h"
@@ -226,6 +227,8 @@ void choose_tiles(Plan *plan)
         else if (!site->matched)
             reason = match_in_layouts(plan, site, takes_words ? WORD_BYTES : RUN_BYTES, unit);
         site->vetoes[VETO_TILE] = reason ? reason : check_unit(plan, unit);
+        if (!site->vetoes[VETO_TILE] && !may_use_engine && unit_gains_by_redealing(plan, unit))
+            site->vetoes[VETO_TILE] = cost_check_tile(plan, unit);
         if (site->vetoes[VETO_TILE])
             continue;
         site->matched = unit;

@@ -112,6 +112,22 @@ template <int Bytes> COPYLIFT_DEVICE void start_copy(void *to, const void *from,
 #endif
 }
 
+template <int Bytes> COPYLIFT_DEVICE void start_copy_at(unsigned to, const void *from)
+{
+    start_copy<Bytes>((void *)reinterpret_cast<COPYLIFT_LDS char *>(static_cast<size_t>(to)), from, true);
+}
+
+// Hints that only NVIDIA's compiler needs.
+COPYLIFT_DEVICE unsigned not_hoisted(unsigned value)
+{
+    return value;
+}
+
+COPYLIFT_DEVICE size_t in_one_piece(size_t address)
+{
+    return address;
+}
+
 // The counters know no groups.
 COPYLIFT_DEVICE void commit_group()
 {

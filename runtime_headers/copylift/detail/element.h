@@ -286,6 +286,10 @@ COPYLIFT_DEVICE detail::raw_bytes<Size, Alignment> &bytes_at(const volatile void
     return *static_cast<detail::raw_bytes<Size, Alignment> *>(const_cast<void *>(first));
 }
 
+// For `#pragma unroll` on a short loop of copies. Plain loads overlap only if it is unrolled; asynchronous ones do
+// anyway, and the addresses of an unrolled loop would take up registers all through the kernel.
+constexpr int unrolled_copies = COPYLIFT_HAS_ASYNC || COPYLIFT_WAVE_COPY != 0 ? 1 : 4;
+
 // Parts of such conditions.
 template <class First, class Second> __host__ __device__ constexpr bool same_type()
 {

@@ -70,7 +70,7 @@ template <class Tile> struct bulk_tile {
     COPYLIFT_DEVICE unsigned bulk_bytes() const
     {
         const long long runs = length / Tile::run;
-        if (runs <= 0 || reinterpret_cast<size_t>(whole.source(0, 0)) % 16)
+        if (runs <= 0 || (alignof(typename Tile::From) < 16 && reinterpret_cast<size_t>(whole.source(0, 0)) % 16))
             return 0;
         return 16 * static_cast<unsigned>(runs < Tile::runs ? runs : Tile::runs);
     }

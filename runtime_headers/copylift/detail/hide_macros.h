@@ -301,6 +301,8 @@
 #undef coordinate
 #pragma push_macro("coordinates")
 #undef coordinates
+#pragma push_macro("copies_runs")
+#undef copies_runs
 #pragma push_macro("copy")
 #undef copy
 #pragma push_macro("copy_async")
@@ -313,8 +315,12 @@
 #undef copy_bytes
 #pragma push_macro("copy_element")
 #undef copy_element
+#pragma push_macro("copy_elements")
+#undef copy_elements
 #pragma push_macro("copy_engine")
 #undef copy_engine
+#pragma push_macro("copy_in_round")
+#undef copy_in_round
 #pragma push_macro("copy_in_wave")
 #undef copy_in_wave
 #pragma push_macro("copy_one_of")
@@ -353,6 +359,10 @@
 #undef cuuint32_t
 #pragma push_macro("cuuint64_t")
 #undef cuuint64_t
+#pragma push_macro("deal_batch")
+#undef deal_batch
+#pragma push_macro("deal_batches")
+#undef deal_batches
 #pragma push_macro("deal_runs")
 #undef deal_runs
 #pragma push_macro("deal_tiles")
@@ -411,6 +421,10 @@
 #undef ending_at
 #pragma push_macro("ends_at")
 #undef ends_at
+#pragma push_macro("even")
+#undef even
+#pragma push_macro("even_rounds")
+#undef even_rounds
 #pragma push_macro("everywhere")
 #undef everywhere
 #pragma push_macro("ext_vector_type")
@@ -499,6 +513,8 @@
 #undef in_any_order
 #pragma push_macro("in_bulk")
 #undef in_bulk
+#pragma push_macro("in_one_piece")
+#undef in_one_piece
 #pragma push_macro("in_order")
 #undef in_order
 #pragma push_macro("in_planes")
@@ -531,6 +547,8 @@
 #undef is_bounded
 #pragma push_macro("is_byte_copy")
 #undef is_byte_copy
+#pragma push_macro("is_in_batch")
+#undef is_in_batch
 #pragma push_macro("is_in_first_warp")
 #undef is_in_first_warp
 #pragma push_macro("is_inside")
@@ -551,6 +569,8 @@
 #undef is_regular
 #pragma push_macro("is_swizzled")
 #undef is_swizzled
+#pragma push_macro("is_unguarded")
+#undef is_unguarded
 #pragma push_macro("is_vague")
 #undef is_vague
 #pragma push_macro("is_wanted")
@@ -593,6 +613,8 @@
 #undef launcher
 #pragma push_macro("least_of")
 #undef least_of
+#pragma push_macro("left")
+#undef left
 #pragma push_macro("length")
 #undef length
 #pragma push_macro("lesser")
@@ -615,6 +637,8 @@
 #undef load_tiles
 #pragma push_macro("locate")
 #undef locate
+#pragma push_macro("locate_in_round")
+#undef locate_in_round
 #pragma push_macro("low")
 #undef low
 #pragma push_macro("lowest")
@@ -639,6 +663,12 @@
 #undef may_load_tensors
 #pragma push_macro("middle")
 #undef middle
+#pragma push_macro("misfit")
+#undef misfit
+#pragma push_macro("misfits")
+#undef misfits
+#pragma push_macro("most_batched_rounds")
+#undef most_batched_rounds
 #pragma push_macro("moved")
 #undef moved
 #pragma push_macro("moves_tensors")
@@ -653,6 +683,8 @@
 #undef no_fill
 #pragma push_macro("no_map")
 #undef no_map
+#pragma push_macro("not_hoisted")
+#undef not_hoisted
 #pragma push_macro("offset")
 #undef offset
 #pragma push_macro("one")
@@ -749,6 +781,8 @@
 #undef remainder_of
 #pragma push_macro("rest")
 #undef rest
+#pragma push_macro("round")
+#undef round
 #pragma push_macro("rounded_down")
 #undef rounded_down
 #pragma push_macro("row")
@@ -791,6 +825,8 @@
 #undef slot
 #pragma push_macro("slot_bytes")
 #undef slot_bytes
+#pragma push_macro("slot_of")
+#undef slot_of
 #pragma push_macro("source")
 #undef source
 #pragma push_macro("source_of")
@@ -815,6 +851,8 @@
 #undef start
 #pragma push_macro("start_copy")
 #undef start_copy
+#pragma push_macro("start_copy_at")
+#undef start_copy_at
 #pragma push_macro("start_element")
 #undef start_element
 #pragma push_macro("start_in_wave")
@@ -925,6 +963,8 @@
 #undef unpacker
 #pragma push_macro("unrolled")
 #undef unrolled
+#pragma push_macro("unrolled_copies")
+#undef unrolled_copies
 #pragma push_macro("use")
 #undef use
 #pragma push_macro("value")
@@ -973,6 +1013,8 @@
 #undef where
 #pragma push_macro("whole")
 #undef whole
+#pragma push_macro("whole_run")
+#undef whole_run
 #pragma push_macro("wide")
 #undef wide
 #pragma push_macro("width")

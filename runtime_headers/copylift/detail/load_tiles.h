@@ -30,14 +30,93 @@ COPYLIFT_DEVICE void copy_one_of(int low, int high, unsigned index, const Tile &
         copy_one_of(low - Tile::runs, high - Tile::runs, index - Tile::runs, rest...);
 }
 
-template <int Takers, class... Tiles> COPYLIFT_DEVICE void deal_runs(unsigned rank, const Tiles &...tiles)
+template <int Takers, int First = 0, class... Tiles>
+COPYLIFT_DEVICE void deal_runs(unsigned rank, const Tiles &...tiles)
 {
     constexpr int total = run_count<Tiles...>::value;
     __builtin_assume(rank < Takers);
 #pragma unroll
-    for (int low = 0; low < total; low += Takers)
+    for (int low = First; low < total; low += Takers)
         if (low + Takers <= total || static_cast<int>(rank) < total - low)
             copy_one_of(low, low + Takers < total ? low + Takers : total, low + rank, tiles...);
+}
+
+// Each batch is one more level of templates, and a closed gate lets any size through.
+constexpr int most_batched_rounds = 64;
+
+// The leading rounds in which all threads copy 16 bytes of one tile.
+template <int Threads, class... Tiles> struct even_rounds {
+    static constexpr int value = 0;
+};
+
+template <int Threads, class Tile, class... Rest> struct even_rounds<Threads, Tile, Rest...> {
+    static constexpr int value =
+        Tile::alignment != 16 || !Tile::copies_runs
+            ? 0
+            : Tile::runs / Threads + (Tile::runs % Threads ? 0 : even_rounds<Threads, Rest...>::value);
+};
+
+// A thread's run in the even round that starts at run `low`.
+COPYLIFT_DEVICE whole_run locate_in_round(int, unsigned)
+{
+    return {0, 0, 0};
+}
+
+template <class Tile, class... Rest>
+COPYLIFT_DEVICE whole_run locate_in_round(int low, unsigned rank, const Tile &current, const Rest &...rest)
+{
+    return low < Tile::runs ? current.locate(low + rank) : locate_in_round(low - Tile::runs, rank, rest...);
+}
+
+COPYLIFT_DEVICE void copy_in_round(int, unsigned)
+{
+}
+
+template <class Tile, class... Rest>
+COPYLIFT_DEVICE void copy_in_round(int low, unsigned rank, const Tile &current, const Rest &...rest)
+{
+    if (low < Tile::runs)
+        current.copy_run(low + rank, true);
+    else
+        copy_in_round(low - Tile::runs, rank, rest...);
+}
+
+// Several rounds share one test of their sources, and their copies then go out back to back.
+template <int Threads, int First, int Count, class... Tiles>
+COPYLIFT_DEVICE void deal_batch(unsigned rank, const Tiles &...tiles)
+{
+    whole_run runs[Count];
+    unsigned misfits = 0;
+#pragma unroll
+    for (int round = 0; round < Count; round++) {
+        runs[round] = locate_in_round((First + round) * Threads, rank, tiles...);
+        misfits |= runs[round].misfit;
+    }
+    if (__builtin_expect(!misfits, 1)) {
+#pragma unroll
+        for (int round = 0; round < Count; round++)
+            start_copy_at<16>(runs[round].to, reinterpret_cast<const void *>(runs[round].from));
+    } else {
+#pragma unroll
+        for (int round = 0; round < Count; round++)
+            copy_in_round((First + round) * Threads, rank, tiles...);
+    }
+}
+
+template <int Threads, int First, class... Tiles>
+COPYLIFT_DEVICE void deal_batches(flag<false>, unsigned rank, const Tiles &...tiles)
+{
+    deal_runs<Threads, First * Threads>(rank, tiles...);
+}
+
+// A batch holds its addresses in registers, so it is short. The flag says that two even rounds or more are left.
+template <int Threads, int First, class... Tiles>
+COPYLIFT_DEVICE void deal_batches(flag<true>, unsigned rank, const Tiles &...tiles)
+{
+    constexpr int left = even_rounds<Threads, Tiles...>::value - First, count = left < 4 ? left : 4;
+    __builtin_assume(rank < Threads);
+    deal_batch<Threads, First, count>(rank, tiles...);
+    deal_batches<Threads, First + count>(flag<(left - count > 1)>(), rank, tiles...);
 }
 
 template <class... Tiles> struct suit_waves : flag<COPYLIFT_WAVE_COPY != 0> {
@@ -52,7 +131,8 @@ struct suit_waves<Tile, Rest...>
 template <int Threads, class... Tiles>
 COPYLIFT_DEVICE void deal_tiles(flag<false>, unsigned rank, int *, const Tiles &...tiles)
 {
-    deal_runs<Threads>(rank, tiles...);
+    constexpr int even = even_rounds<Threads, Tiles...>::value;
+    deal_batches<Threads, 0>(flag<(even > 1 && even <= most_batched_rounds)>(), rank, tiles...);
 }
 
 #if COPYLIFT_WAVE_COPY

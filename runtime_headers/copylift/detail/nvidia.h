@@ -26,10 +26,9 @@ COPYLIFT_DEVICE unsigned address_in_shared(const void *pointer)
 
 // Starts a copy of 4, 8 or 16 bytes between addresses aligned to that size. Unless `wanted`, it reads nothing and
 // writes zeros. Only 16-byte copies may bypass L1.
-template <int Bytes> COPYLIFT_DEVICE void start_copy(void *to, const void *from, bool wanted)
+template <int Bytes> COPYLIFT_DEVICE void start_copy_at(unsigned shared_address, const void *from, bool wanted = true)
 {
 #if COPYLIFT_HAS_ASYNC
-    const unsigned shared_address = address_in_shared(to);
     const unsigned long long global_address = __cvta_generic_to_global(from);
     const unsigned bytes = wanted ? Bytes : 0;
     if (Bytes == 16)
@@ -41,8 +40,31 @@ template <int Bytes> COPYLIFT_DEVICE void start_copy(void *to, const void *from,
                      "n"(Bytes), "r"(bytes)
                      : "memory");
 #else
-    (void)to, (void)from, (void)wanted;
+    (void)shared_address, (void)from, (void)wanted;
 #endif
+}
+
+template <int Bytes> COPYLIFT_DEVICE void start_copy(void *to, const void *from, bool wanted)
+{
+    start_copy_at<Bytes>(address_in_shared(to), from, wanted);
+}
+
+// The same value. What follows from it is worked out where it is used, and not kept in registers through a loop.
+COPYLIFT_DEVICE unsigned not_hoisted(unsigned value)
+{
+#if COPYLIFT_HAS_ASYNC
+    asm volatile("" : "+r"(value));
+#endif
+    return value;
+}
+
+// The same address. The compiler would otherwise work out its low half for the test, and then all of it again.
+COPYLIFT_DEVICE size_t in_one_piece(size_t address)
+{
+#if COPYLIFT_HAS_ASYNC
+    asm("" : "+l"(address));
+#endif
+    return address;
 }
 
 COPYLIFT_DEVICE void commit_group()

@@ -63,6 +63,12 @@ template <class To, class From> COPYLIFT_DEVICE void assign_element(To &, From &
 
 typedef xor_rows<1, 1, 1> in_order;
 
+struct whole_run {
+    unsigned to; // in shared memory
+    size_t from;
+    unsigned misfit; // 0 if one instruction can copy it
+};
+
 template <int Rows, int Columns, int Pitch, int Alignment, class Swizzle, class Element, class Source, class Guard,
           class Fill>
 struct tile_copy {
@@ -105,19 +111,51 @@ struct tile_copy {
         return {first, source, guard, fill};
     }
 
-    COPYLIFT_DEVICE void copy_run(unsigned index) const
+    typedef typename pointee<decltype(source(0, 0))>::type From;
+    static constexpr bool is_unguarded = same<Guard, everywhere>::value;
+    static constexpr bool copies_runs = is_wide && is_byte_copy<Element, From>::value;
+
+    COPYLIFT_DEVICE whole_run locate(unsigned index) const
     {
-        typedef typename pointee<decltype(source(0, 0))>::type From;
         const int row = index / runs_in_row, column = index % runs_in_row * run;
-        Element *const to = first + row * Pitch + Swizzle::moved(row, column);
-        const bool is_whole =
-            is_wide && is_byte_copy<Element, From>::value && guard(row, column) && guard(row, column + run - 1);
+        const bool is_whole = copies_runs && guard(row, column) && guard(row, column + run - 1);
         // One test and one branch: an odd address stands for a run that is not whole.
-        const size_t from = is_whole ? reinterpret_cast<size_t>(source(row, column)) : 1;
-        if (__builtin_expect(from % Alignment == 0, 1)) {
-            start_copy<Alignment>(to, reinterpret_cast<const void *>(from), true);
-            return;
+        const size_t from = in_one_piece(is_whole ? reinterpret_cast<size_t>(source(row, column)) : 1);
+        return {address_in_shared(first) + unsigned(sizeof(Element)) * (row * Pitch + Swizzle::moved(row, column)),
+                from, alignof(From) >= Alignment ? !is_whole : static_cast<unsigned>(from) % Alignment};
+    }
+
+    // In a batch, a misaligned run reuses the addresses that the batch holds anyway.
+    COPYLIFT_DEVICE void copy_run(unsigned index, bool is_in_batch = false) const
+    {
+        const whole_run whole = locate(index);
+        if (__builtin_expect(!whole.misfit, 1)) {
+            start_copy_at<Alignment>(whole.to, reinterpret_cast<const void *>(whole.from));
+        } else if (is_in_batch && is_unguarded && copies_runs && alignof(From) >= 4) {
+#pragma unroll
+            for (unsigned offset = 0; offset < Alignment; offset += 4)
+                start_copy_at<4>(whole.to + offset, reinterpret_cast<const char *>(whole.from) + offset);
+        } else if (is_in_batch && is_unguarded && copies_runs) {
+            Element *const to = slot_of(index);
+#pragma unroll
+            for (int offset = 0; offset < run; offset++)
+                assign_element(to[offset], reinterpret_cast<From *>(whole.from)[offset], 0);
+        } else {
+            // A guard needs the row and the column in any case. Without one, they would be kept for this path alone.
+            copy_elements(is_unguarded ? not_hoisted(index) : index);
         }
+    }
+
+    COPYLIFT_DEVICE Element *slot_of(unsigned index) const
+    {
+        const int row = index / runs_in_row, column = index % runs_in_row * run;
+        return first + row * Pitch + Swizzle::moved(row, column);
+    }
+
+    COPYLIFT_DEVICE void copy_elements(unsigned index) const
+    {
+        const int row = index / runs_in_row, column = index % runs_in_row * run;
+        Element *const to = slot_of(index);
         // Unrolled asynchronous copies would cost the fast path registers. Plain loads need it, to overlap.
         constexpr int unrolled = is_async_copy<Element, From>::value ? 1 : run;
 #pragma unroll unrolled

@@ -1,0 +1,143 @@
+// What keeps a rewrite's registers down: loops that stay rolled, copies in batches, and one mapping of threads.
+// RUN:
+#include "harness.h"
+#include <copylift/async.h>
+
+// Only the first loop gets a pragma: the second has its own, and the third also reads.
+__global__ void halos(const float *in, float *out, int planes)
+{
+    __shared__ __align__(16) float first_stages[2][70], second_stages[2][70], third[70];
+    float sum = 0;
+    copylift::pipeline<2> pipe;
+    int z_ahead = 0;
+    auto prefetch = [&] {
+        auto &z = z_ahead;
+        if (z < planes) {
+            auto &first = first_stages[pipe.current_stage()];
+            auto &second = second_stages[pipe.current_stage()];
+            #pragma unroll copylift::unrolled_copies
+            for (int i = threadIdx.x; i < 70; i += 64)
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-element]
+                copylift::copy_async(first[i], in[z * 210 + 3 * i]);
+            #pragma unroll 2
+            for (int i = threadIdx.x; i < 70; i += 64)
+                copylift::copy_async(second[i], in[z * 210 + 3 * i + 1]);
+            z++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int z = 0; z < planes; z++) {
+        for (int i = threadIdx.x; i < 70; i += 64) {
+            copylift::copy_async(third[i], in[z * 210 + 3 * i + 2]);
+            sum += in[i];
+        }
+        copylift::wait_all();
+        __syncthreads();
+        prefetch();
+        auto &first = first_stages[pipe.current_stage()];
+        auto &second = second_stages[pipe.current_stage()];
+        sum += first[threadIdx.x + 6] + second[threadIdx.x + 3] * third[63 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// Rounds of 32 runs: four of doubles, then two of shorts and two and a half of guarded floats.
+// copylift: stages=2
+__global__ void batches(const double *a, const short *b, const float *c, float *out, int pitch, int width)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) double wide_stages[2][16][16];
+    __shared__ __align__(16) short narrow_stages[2][32][16];
+    __shared__ __align__(16) float guarded_stages[2][20][16];
+    const int row = threadIdx.x / 16, column = threadIdx.x % 16;
+    float sum = 0;
+    copylift::pipeline<2> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < 48) {
+            auto &wide = wide_stages[pipe.current_stage()];
+            auto &narrow = narrow_stages[pipe.current_stage()];
+            auto &guarded = guarded_stages[pipe.current_stage()];
+            if (proved) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<16, 16>(&wide[0][0],
+                        [&](int tile_row, int tile_col) { return &a[tile_row * pitch + k + tile_col]; }),
+                    copylift::make_tile<32, 16>(&narrow[0][0],
+                        [&](int tile_row, int tile_col) { return &b[tile_row * pitch + k + tile_col]; }),
+                    copylift::make_tile<20, 16>(&guarded[0][0],
+                        [&](int tile_row, int tile_col) { return &c[tile_row * pitch + k + tile_col]; })
+                        .only_where([&](int, int tile_col) { return k + tile_col < width; }, 1.0f));
+            } else {
+                for (int r = 0; r < 16; r += 2)
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
+                    wide[r + row][column] = a[(r + row) * pitch + k + column];
+                for (int r = 0; r < 32; r += 2)
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
+                    narrow[r + row][column] = b[(r + row) * pitch + k + column];
+                for (int r = 0; r < 20; r += 2)
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
+                    guarded[r + row][column] = k + column < width ? c[(r + row) * pitch + k + column] : 1.0f;
+            }
+            k += 16;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < 48; k += 16) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &wide = wide_stages[pipe.current_stage()];
+        auto &narrow = narrow_stages[pipe.current_stage()];
+        auto &guarded = guarded_stages[pipe.current_stage()];
+        for (int i = 0; i < 16; i++)
+            sum += wide[column][i] + narrow[threadIdx.x][i] * guarded[threadIdx.x % 20][i];
+    }
+    out[threadIdx.x] = sum;
+}
+
+// Its launches disagree, so a tile would need a second mapping beside this one.
+__global__ void accumulates(const float *in, float *out, int length)
+{
+    __shared__ __align__(16) float line_stages[2][64];
+    float sums[8] = {};
+    copylift::pipeline<2> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < length) {
+            auto &line = line_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+2]]:9: remark: {{.*}} [async-element]
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} a second mapping {{.*}} [no-gain]
+            copylift::copy_async(line[threadIdx.x], in[k + threadIdx.x]);
+            k += 64;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < length; k += 64) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        for (int i = 0; i < 8; i++)
+            sums[i] += line[threadIdx.x ^ i];
+    }
+    for (int i = 0; i < 8; i++)
+        out[threadIdx.x * 8 + i] = sums[i];
+}
+
+int main()
+{
+    halos<<<1, 64>>>(numbers<float>(840), numbers<float>(64), 4);
+    for (int pitch : {48, 49, 50})
+        batches<<<1, 32>>>(numbers<double>(16 * pitch), numbers<short>(32 * pitch), numbers<float>(20 * pitch),
+                           numbers<float>(32), pitch, 91 - pitch);
+    accumulates<<<1, 64>>>(numbers<float>(256), numbers<float>(512), 256);
+    accumulates<<<1, 32>>>(numbers<float>(256), numbers<float>(512), 256);
+    return finish();
+}
