@@ -7,6 +7,7 @@
 #include "support/string_set.h"
 #include "support/text.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -18,7 +19,7 @@ typedef struct {
     Includes search;
     StringSet visited;
     Strings headers;
-    bool has_stopped;
+    bool has_stopped, is_packed;
 } Walk;
 
 /* The state of one file. */
@@ -26,23 +27,42 @@ typedef struct {
     const char *directory;
     int depth; /* of conditions, an include guard aside */
     size_t directives;
-    const char *guard; /* the macro that its first directive tests */
+    const char *guard; /* the macro that the last directive tested, if that may begin an include guard */
 } Reading;
 
-bool macro_configures_headers(const char *text)
+static bool starts_with_any(const char *text, const char *const *prefixes, size_t count)
 {
-    static const char *const prefixes[] = {
-        "_",       "NDEBUG", "CUDA_",       "CUDART", "CUB_", "CUBLAS",     "CURAND",   "CUFFT", "CUSPARSE", "CUDNN",
-        "THRUST_", "CCCL_",  "LIBCUDACXX_", "NV_",    "NVTX", "QUALIFIERS", "DISABLE_", "HIP_",  "ROCM_"};
-    /* Programs often name their own error checks so. */
-    const char *check = strstr(text, "CHECK"), *call = strstr(text, "CALL");
-    const char *end = text + strspn(text, NAME_CHARACTERS);
-    if ((check && check < end) || (call && call < end && *end == '('))
-        return text[0] == '_';
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+    for (size_t i = 0; i < count; i++)
         if (string_starts_with(text, prefixes[i]))
             return true;
     return false;
+}
+
+/* Programs use reserved names freely, for their own guards and constants and for other systems' libraries. */
+static bool is_reserved_for_headers(const char *name, const char *end)
+{
+    static const char *const prefixes[] = {"GLIBC", "LIBC", "CCCL", "CG_",   "CUDA",   "NV",    "HIP",   "AMD",
+                                           "STD",   "USE_", "GNU",  "CLANG", "STRICT", "FILE_", "TIME_", "REENTRANT"};
+    name += strspn(name, "_");
+    if (string_starts_with(name, "USE_MATH_DEFINES"))
+        return false;
+    return !isupper((unsigned char)*name) || starts_with_any(name, prefixes, COUNT_OF(prefixes)) ||
+           memmem(name, (size_t)(end - name), "_SOURCE", strlen("_SOURCE"));
+}
+
+bool macro_configures_headers(const char *text)
+{
+    static const char *const prefixes[] = {"NDEBUG", "CUDA_",    "CUDART",     "CUB_",     "CUBLAS", "CURAND",
+                                           "CUFFT",  "CUSPARSE", "CUDNN",      "THRUST_",  "CCCL_",  "LIBCUDACXX_",
+                                           "NV_",    "NVTX",     "QUALIFIERS", "DISABLE_", "HIP_",   "ROCM_"};
+    const char *check = strstr(text, "CHECK");
+    const char *end = text + strspn(text, NAME_CHARACTERS);
+    if (text[0] == '_')
+        return is_reserved_for_headers(text, end);
+    /* Programs often name their own error checks and helpers so. */
+    if ((check && check < end) || *end == '(')
+        return false;
+    return starts_with_any(text, prefixes, COUNT_OF(prefixes));
 }
 
 static bool is_common(const Walk *walk, const char *name)
@@ -57,6 +77,9 @@ static bool is_common(const Walk *walk, const char *name)
         "time.h "
         "fcntl.h pthread.h unistd.h sys/stat.h sys/time.h sys/types.h ";
     Arena *arena = walk->arena;
+    /* These include another library's headers, of which a project often has its own copy. */
+    if (string_ends_with(name, "_interop.h"))
+        return false;
     return strstr(standard, string_format(arena, " %s ", name)) ||
            (walk->toolkit && !string_equal(walk->toolkit, "/usr") &&
             (file_exists(string_format(arena, "%s/include/%s", walk->toolkit, name)) ||
@@ -84,11 +107,12 @@ static void walk_directive(Walk *walk, Reading *reading, const char *at)
     const char *keyword = word_at(walk->arena, at);
     at = logical_line_skip_space(at + strlen(keyword));
     const char *operand = word_at(walk->arena, at);
-    const size_t index = reading->directives++;
-    if (index == 0 && string_equal(keyword, "ifndef"))
-        reading->guard = operand;
-    if (index == 1 && reading->guard && string_equal(keyword, "define") && string_equal(operand, reading->guard)) {
+    const char *guard = reading->guard;
+    reading->guard = reading->depth == 0 && string_equal(keyword, "ifndef") ? operand : NULL;
+    const bool is_first = reading->directives++ == 1;
+    if (guard && string_equal(keyword, "define") && string_equal(operand, guard)) {
         reading->depth--;
+        walk->has_stopped |= !is_first && macro_configures_headers(at);
     } else if (string_starts_with(keyword, "if") || (string_starts_with(keyword, "el") && reading->depth == 0)) {
         reading->depth++;
     } else if (string_equal(keyword, "endif")) {
@@ -96,10 +120,11 @@ static void walk_directive(Walk *walk, Reading *reading, const char *at)
     } else if (string_equal(keyword, "define") || string_equal(keyword, "undef")) {
         walk->has_stopped |= macro_configures_headers(at);
     } else if (string_equal(keyword, "pragma")) {
-        walk->has_stopped |= string_equal(operand, "pack");
+        if (string_equal(operand, "pack"))
+            walk->is_packed = !string_starts_with(at, "pack()") && !string_starts_with(at, "pack(pop)");
     } else if (string_equal(keyword, "include")) {
         const char *name = includes_name_at(walk->arena, at);
-        if (name)
+        if (name && !walk->is_packed)
             walk_include(walk, name, *at == '"' ? reading->directory : NULL, reading->depth > 0);
         else
             walk->has_stopped = true;

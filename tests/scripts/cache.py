@@ -69,6 +69,11 @@ class Cache(Case):
         self.run_it()
         self.assertNotIn(b"stl_map.h", self.entry("index").read_bytes())
 
+    def test_the_programs_own_macros_and_guards_do_not_end_the_cached_headers(self):
+        self.write("k.cu", "#define __EPSILON 1\n#ifndef A\n#define A\n#ifndef B\n#define B\n#include <map>\n#endif\n#endif\n" + kernel())
+        self.run_it()
+        self.assertIn(b"stl_map.h", self.entry("index").read_bytes())
+
 
 class RealSdk(Case):
     def test_the_ir_is_the_same_with_and_without(self):
