@@ -81,8 +81,9 @@ static const char *device_atom(Printer *p, const Term *atom, int64_t *scale)
 
 /* ---- On the host ---- */
 
-/* The loop goes on while distance - trip * step > 0. */
-static bool solve_loop(Plan *plan, const Stmt *loop, Sum *distance, Sum *step)
+/* The loop goes on while distance - trip * step > 0. `lesser` is the first value of the test's smaller side if the
+ * test is unsigned, and else empty. */
+static bool solve_loop(Plan *plan, const Stmt *loop, Sum *distance, Sum *step, Sum *lesser)
 {
     Algebra algebra = plan->algebra;
     const StmtFacts *facts = facts_of(algebra.facts, loop);
@@ -98,6 +99,10 @@ static bool solve_loop(Plan *plan, const Stmt *loop, Sum *distance, Sum *step)
     const Sum variable = sum_of(&algebra, facts->trip);
     *step = algebra.failed ? (Sum){0} : sum_add(&algebra, (Sum){0}, -1, sum_coefficient(&algebra, gap, variable));
     *distance = sum_add(&algebra, gap, 1, sum_multiply(&algebra, *step, variable));
+    *lesser = test->a->type->is_signed ? (Sum){0} : sum_of(&algebra, counts_down ? test->b : test->a);
+    if (!algebra.failed)
+        *lesser = sum_add(&algebra, *lesser, -1,
+                          sum_multiply(&algebra, sum_coefficient(&algebra, *lesser, variable), variable));
     VEC_FOR (product, *distance)
         VEC_FOR (atom, product.atoms)
             algebra.failed |= atom->loops >= facts->loop;
@@ -110,8 +115,8 @@ static bool solve_loop(Plan *plan, const Stmt *loop, Sum *distance, Sum *step)
 
 static const char *trips_text(Printer *p, const Term *trip)
 {
-    Sum distance, step;
-    if (solve_loop(p->plan, trip->stmt, &distance, &step))
+    Sum distance, step, lesser;
+    if (solve_loop(p->plan, trip->stmt, &distance, &step, &lesser))
         return string_format(p->plan->arena, "copylift::trips_over(%s, %s)", sum_text(p, distance), sum_text(p, step));
     p->is_endless = true;
     return "copylift::any_trip()";
@@ -190,12 +195,20 @@ bool coordinates_can_be_written(Plan *plan, const Site *site, const Tensor *tens
 
 const char *loop_runs_text(Plan *plan, const Stmt *loop, const char *launch)
 {
-    Sum distance, step;
+    Sum distance, step, lesser;
     int64_t fixed_step;
-    if (facts_of(plan->subject->facts, loop)->has_jumps || !solve_loop(plan, loop, &distance, &step) ||
+    if (facts_of(plan->subject->facts, loop)->has_jumps || !solve_loop(plan, loop, &distance, &step, &lesser) ||
         !sum_is_constant(step, &fixed_step) || fixed_step < 1)
         return NULL;
     if (!sum_equal(&plan->algebra, distance, sum_part(&plan->algebra, distance, ATOM_HOST)))
         return NULL;
-    return string_format(plan->arena, "copylift::is_positive(%s)", range_text(plan, distance, launch));
+    const char *runs = string_format(plan->arena, "copylift::is_positive(%s)", range_text(plan, distance, launch));
+    int64_t first;
+    if (sum_is_constant(lesser, &first) && first >= 0)
+        return runs;
+    /* An unsigned test takes a negative side for a large one, and ends the loop at once. */
+    lesser = sum_add(&plan->algebra, lesser, 1, sum_constant(&plan->algebra, 1));
+    return sum_equal(&plan->algebra, lesser, sum_part(&plan->algebra, lesser, ATOM_HOST))
+               ? string_format(plan->arena, "%s && copylift::is_positive(%s)", runs, range_text(plan, lesser, launch))
+               : NULL;
 }

@@ -54,6 +54,22 @@ __global__ void partial(const float *in, int pitch, int blocks, float *out)
     out[(blockIdx.x * 32 + threadIdx.y) * 32 + threadIdx.x] = sum;
 }
 
+// To the unsigned test a negative start is past the end, so the loop then makes no trip.
+// EXECUTES: from_start bulk_load
+__global__ void from_start(const float *in, int pitch, int start, unsigned end, float *out)
+{
+    __shared__ float tile[8][16];
+    float sum = 0;
+    for (int k = start; k < end; k += 16) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
+        tile[threadIdx.y][threadIdx.x] = in[threadIdx.y * pitch + k + threadIdx.x];
+        __syncthreads();
+        sum += tile[7 - threadIdx.y][threadIdx.x ^ blockIdx.x];
+        __syncthreads();
+    }
+    out[(blockIdx.x * 8 + threadIdx.y) * 16 + threadIdx.x] = sum;
+}
+
 int main()
 {
     for (int pitch : {1001, 72})
@@ -62,5 +78,7 @@ int main()
     batched<<<dim3(2, 3), dim3(16, 8)>>>(numbers<short>(2 * 500 + 23 * 19 + 16), 500, 19, 3, numbers<int>(768));
     batched<<<dim3(2, 3), dim3(16, 8)>>>(numbers<short>(1), 500, 19, 0, numbers<int>(768));
     partial<<<dim3(1, 3), dim3(32, 32)>>>(numbers<float>(32 * 65), 65, 1, numbers<float>(1024));
+    for (int start : {16, -16})
+        from_start<<<2, dim3(16, 8)>>>(numbers<float>(7 * 37 + 32), 37, start, 32, numbers<float>(256));
     return finish();
 }

@@ -239,6 +239,74 @@ inline void partial_launch(copylift::launch_config launch, const float *in, int 
         partial<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, pitch, blocks, out);
 }
 
+// To the unsigned test a negative start is past the end, so the loop then makes no trip.
+// EXECUTES: from_start bulk_load
+template <class Map1>
+__device__ __forceinline__ void from_start_body(const Map1 &in_map, const float *in, int pitch, int start, unsigned end, float *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, proved);
+    __shared__ __align__(128) float tile_stages[2][8][16];
+    float sum = 0;
+    copylift::pipeline<2> pipe;
+    int k_ahead = start;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < end) {
+            auto &tile = tile_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
+            if (proved) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
+                        [&](int r, int c) { return &in[unsigned(r) * pitch + k + c]; }),
+                        in_map, pipe.prefetched_trip() * 16, 0));
+            } else {
+                tile[threadIdx.y][threadIdx.x] = in[threadIdx.y * pitch + k + threadIdx.x];
+            }
+            k += 16;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = start; k < end; k += 16) {
+        copylift::wait_groups<0>();
+        engine.wait_stage(pipe);
+        __syncthreads();
+        prefetch();
+        auto &tile = tile_stages[pipe.current_stage()];
+        sum += tile[7 - threadIdx.y][threadIdx.x ^ blockIdx.x];
+    }
+    out[(blockIdx.x * 8 + threadIdx.y) * 16 + threadIdx.x] = sum;
+}
+
+__global__ void from_start(const float *in, int pitch, int start, unsigned end, float *out)
+{
+    from_start_body(copylift::no_map(), in, pitch, start, end, out);
+}
+
+__global__ void from_start_packed(const copylift::packed_map<16, 8> in_map,
+    const float *in, int pitch, int start, unsigned end, float *out)
+{
+    from_start_body(in_map, in, pitch, start, end, out);
+}
+
+// Launches from_start, or from_start_packed where the device and the arguments allow it.
+inline void from_start_launch(copylift::launch_config launch, const float *in, int pitch, int start, unsigned end, float *out)
+{
+    constexpr bool proved = true;
+    copylift::packed_operand<16, 8> in_tiles(launch);
+    if (proved && launch.shared_size == 0 && launch.block_is(16, 8) &&
+        copylift::is_positive(copylift::range(end) - copylift::range(start)) && copylift::is_positive(copylift::range(start) + 1) &&
+        in_tiles.describe_tensor(in, copylift::range(start) * 4,
+            copylift::axis(4, copylift::trips_over(copylift::range(end) - copylift::range(start), 16) * 16),
+            copylift::axis(copylift::range(pitch) * 4, 0)) &&
+        copylift::pack_operands(in_tiles))
+        from_start_packed<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_tiles.tile_map, in, pitch, start, end, out);
+    else
+        from_start<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, pitch, start, end, out);
+}
+
 int main()
 {
     for (int pitch : {1001, 72})
@@ -247,5 +315,7 @@ int main()
     batched_launch(copylift::launch_config(dim3(2, 3), dim3(16, 8)), numbers<short>(2 * 500 + 23 * 19 + 16), 500, 19, 3, numbers<int>(768));
     batched_launch(copylift::launch_config(dim3(2, 3), dim3(16, 8)), numbers<short>(1), 500, 19, 0, numbers<int>(768));
     partial_launch(copylift::launch_config(dim3(1, 3), dim3(32, 32)), numbers<float>(32 * 65), 65, 1, numbers<float>(1024));
+    for (int start : {16, -16})
+        from_start_launch(copylift::launch_config(2, dim3(16, 8)), numbers<float>(7 * 37 + 32), 37, start, 32, numbers<float>(256));
     return finish();
 }
