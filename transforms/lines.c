@@ -303,5 +303,12 @@ void lines_delete_paragraph(Page *page, Span span)
 
 void lines_replace(Page *page, Span span, const char *text)
 {
-    VEC_PUSH(page->arena, page->edits, (Edit){span, lines_format(page, text, lines_indentation(page->arena, span))});
+    const char *indentation = lines_indentation(page->arena, span);
+    /* A #pragma often stands to the left of its loop. */
+    const size_t column = span.begin - source_line_start(span.file, span.begin);
+    const bool is_outdented =
+        span.file->bytes[span.begin] == '#' && *text && *text != '#' && column < strlen(indentation);
+    text = lines_format(page, text, indentation);
+    VEC_PUSH(page->arena, page->edits,
+             (Edit){span, is_outdented ? string_format(page->arena, "%s%s", indentation + column, text) : text});
 }
