@@ -2,7 +2,10 @@
 
 #include "analysis/ranges.h"
 
-enum { UNKNOWN_TRIPS = 2, MOST_REQUESTS_OF_AN_ACCESS = 1024, MOST_STEPS = 1 << 16, WIDEST_ACCESS = 16 };
+#include <stdlib.h>
+
+enum { UNKNOWN_TRIPS = 2, MOST_REQUESTS_OF_AN_ACCESS = 1024, MOST_STEPS = 1 << 16 };
+enum { WIDEST_ACCESS = 16, NARROWEST_VECTOR = 8 };
 
 /* ---- Subscripts ---- */
 
@@ -140,7 +143,8 @@ static bool may_hold(const Point *point, const Reach *reach)
 
 static bool add_request(Wave *w, const Stmt *repeated_by)
 {
-    Request request = {.size = (int)w->access->size, .repeated_by = repeated_by};
+    Request request = {
+        .size = (int)w->access->size, .access = w->access, .shape = w->lanes[0].shape, .repeated_by = repeated_by};
     bool is_made = false;
     for (int lane = 0; lane < MAX_WAVE_LANES; lane++) {
         int64_t offset = IDLE_LANE;
@@ -191,32 +195,6 @@ static bool run_loops(Wave *w, size_t remaining, const Stmt *repeated_by)
     return true;
 }
 
-static bool is_shifted(const Request *a, const Request *b, int bytes)
-{
-    for (int lane = 0; lane < MAX_WAVE_LANES; lane++)
-        if (a->offsets[lane] == IDLE_LANE
-                ? b->offsets[lane] != IDLE_LANE
-                : a->offsets[lane] % WIDEST_ACCESS || b->offsets[lane] != a->offsets[lane] + bytes)
-            return false;
-    return a->repeated_by == b->repeated_by;
-}
-
-static void mark_vectors(Request *requests, size_t count)
-{
-    for (Request *leader = requests; leader < requests + count && WIDEST_ACCESS % leader->size == 0; leader++) {
-        Request *followers[WIDEST_ACCESS];
-        const int wanted = WIDEST_ACCESS / leader->size - 1;
-        int found = 0;
-        for (Request *other = leader + 1; other < requests + count && found < wanted; other++)
-            if (other->merging == ALONE && is_shifted(leader, other, (found + 1) * leader->size))
-                followers[found++] = other;
-        for (int i = 0; i < found && found == wanted; i++) {
-            leader->merging = LEADS_VECTOR;
-            followers[i]->merging = FOLLOWS_IN_VECTOR;
-        }
-    }
-}
-
 static bool run_access(Wave *w, Shape shape)
 {
     const int64_t threads = shape_threads(shape), waves = (threads + MAX_WAVE_LANES - 1) / MAX_WAVE_LANES;
@@ -230,18 +208,83 @@ static bool run_access(Wave *w, Shape shape)
                                      .has_thread = true,
                                      .thread = {rank % size[0], rank / size[0] % size[1], rank / (size[0] * size[1])}};
         }
-        const size_t known = w->use->requests.count;
-        w->most_requests = known + (size_t)(MOST_REQUESTS_OF_AN_ACCESS / waves);
+        w->most_requests = w->use->requests.count + (size_t)(MOST_REQUESTS_OF_AN_ACCESS / waves);
         if (!run_loops(w, w->loops.count, NULL))
             return false;
-        if (!w->access->stmt->is_volatile && !w->access->is_atomic && w->use->requests.count > known)
-            mark_vectors(w->use->requests.items + known, w->use->requests.count - known);
     }
     return true;
 }
 
+/* ---- Vectors ---- */
+
+static int32_t first_offset(const Request *request)
+{
+    int lane = 0;
+    while (request->offsets[lane] == IDLE_LANE)
+        lane++;
+    return request->offsets[lane];
+}
+
+static int compare_requests(const void *first, const void *second)
+{
+    const Request *a = *(Request *const *)first, *b = *(Request *const *)second;
+    return first_offset(a) != first_offset(b) ? first_offset(a) - first_offset(b) : (a > b) - (a < b);
+}
+
+static bool can_merge(const Request *request)
+{
+    return request->merging == ALONE && !request->access->is_volatile && !request->access->is_atomic;
+}
+
+static bool follows(const Facts *facts, const Request *leader, const Request *other, int width, int bytes)
+{
+    if (!can_merge(other) || other->size != leader->size || other->access->writes != leader->access->writes ||
+        facts_of(facts, other->access->stmt)->reach != facts_of(facts, leader->access->stmt)->reach)
+        return false;
+    for (int lane = 0; lane < MAX_WAVE_LANES; lane++) {
+        const int32_t offset = leader->offsets[lane];
+        if (offset == IDLE_LANE ? other->offsets[lane] != IDLE_LANE
+                                : offset % width || other->offsets[lane] != offset + bytes)
+            return false;
+    }
+    return leader->repeated_by == other->repeated_by;
+}
+
+/* `sorted` starts with the leader, and is in the order of first offsets. */
+static void try_vector(const Facts *facts, Request *const *sorted, size_t count, int width)
+{
+    Request *leader = sorted[0], *members[WIDEST_ACCESS] = {leader};
+    const int32_t start = first_offset(leader);
+    if (!can_merge(leader) || leader->size >= width || width % leader->size || start % width)
+        return;
+    const int wanted = width / leader->size;
+    int found = 1;
+    for (size_t i = 1; i < count && found < wanted && first_offset(sorted[i]) <= start + found * leader->size; i++)
+        if (follows(facts, leader, sorted[i], width, found * leader->size))
+            members[found++] = sorted[i];
+    for (int i = 0; i < found && found == wanted; i++) {
+        members[i]->merging = i ? FOLLOWS_IN_VECTOR : LEADS_VECTOR;
+        members[i]->vector_size = width;
+    }
+}
+
+static void mark_vectors(const Subject *subject, ArrayUse *use, size_t first)
+{
+    const size_t count = use->requests.count - first;
+    if (!count)
+        return;
+    Request **sorted = ARENA_ARRAY(subject->arena, Request *, count);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = &use->requests.items[first + i];
+    qsort((void *)sorted, count, sizeof *sorted, compare_requests);
+    for (int width = WIDEST_ACCESS; width >= NARROWEST_VECTOR; width /= 2)
+        for (size_t i = 0; i < count; i++)
+            try_vector(subject->facts, sorted + i, count - i, width);
+}
+
 const Reason *gather_requests(const Subject *subject, Shape shape, ArrayUse *use)
 {
+    const size_t known = use->requests.count;
     VEC_FOR (stmt, subject->kernel->statements)
         VEC_FOR (access, facts_of(subject->facts, stmt)->accesses)
             if (access->address && access_shared_object(access) == use->array &&
@@ -249,5 +292,6 @@ const Reason *gather_requests(const Subject *subject, Shape shape, ArrayUse *use
                 return refusal(subject->arena, REASON_NO_GAIN, stmt, "this one",
                                "'%s' keeps its layout: the banks of an access are known only at run time",
                                use->array->name);
+    mark_vectors(subject, use, known);
     return NULL;
 }

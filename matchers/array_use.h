@@ -8,8 +8,12 @@
 typedef struct {
     int32_t offsets[MAX_WAVE_LANES];
     int size;
-    /* With its neighbours from other trips it reads an aligned 16 bytes, which the compiler may do at once. */
+    /* With its neighbours from other trips or statements it covers `vector_size` aligned bytes, which the compiler
+     * may access at once. */
     enum { ALONE, LEADS_VECTOR, FOLLOWS_IN_VECTOR } merging;
+    int vector_size;
+    const Access *access;
+    Shape shape;
     const Stmt *repeated_by; /* the innermost loop around it whose trips are known only at run time, or NULL */
 } Request;
 
@@ -28,5 +32,6 @@ typedef struct {
 const Reason *match_array_use(const Subject *subject, const Variable *array, ArrayUse *use);
 /* True if, in any block of this shape, no last subscript runs past the end of its row. */
 bool stays_in_its_rows(const Subject *subject, Shape shape, const ArrayUse *use);
-/* Runs the accesses for a block of this shape, with two trips of each loop whose bound is not known. */
+/* Adds to `requests`. It runs the accesses for a block of this shape, with two trips of each loop whose bound is not
+ * known. */
 const Reason *gather_requests(const Subject *subject, Shape shape, ArrayUse *use);

@@ -50,6 +50,11 @@ const int64_t *layouts_longest_rows(const Plan *plan)
     return rows;
 }
 
+static bool has_declared_rows(const Layout *layout)
+{
+    return layout->use->rank > 1 && layout->row == layout->use->last_extent;
+}
+
 static int64_t piece_bytes(const Layout *layout)
 {
     return (layout->pad ? layout->pad : layout->swizzle.unit) * layout->use->element->size;
@@ -70,7 +75,7 @@ static bool move_tile(const Layout *layout, Tile *tile)
     if (layout->pad) {
         tile->pitch += tile->rows > 1 ? piece / size : 0;
         tile->offset += tile->offset / row_bytes * piece;
-        return !tile->picks_buffer || layout->use->rank > 1;
+        return !tile->picks_buffer || has_declared_rows(layout);
     }
     tile->swizzle = (Swizzle){piece / size, layout->swizzle.rows_in_phase, layout->swizzle.phases};
     return tile->columns * size == row_bytes && tile->offset % period == 0 && !tile->picks_buffer;
@@ -100,19 +105,20 @@ static int conflicts_of(const Target *target, const Request *request, const int3
 {
     if (!merges || request->merging == ALONE)
         return bank_conflicts(target, offsets, request->size);
-    return request->merging == LEADS_VECTOR ? bank_conflicts(target, offsets, RUN_BYTES) : 0;
+    return request->merging == LEADS_VECTOR ? bank_conflicts(target, offsets, request->vector_size) : 0;
 }
 
-/* How the conflicts change within one loop, if the compiler merges no accesses and if it merges all that it can. */
+/* How the conflicts change within one loop for one shape, if the compiler merges no accesses and if it merges all that
+ * it can. */
 typedef struct {
     const Stmt *loop;
+    Shape shape;
     int64_t change[2];
 } Balance;
 
 /* The conflicts on all targets. -1 if they rise on any, or within any loop that may run for any number of trips. */
 static int64_t count_conflicts(const Plan *plan, const Layout *layout)
 {
-    const bool keeps_vectors = piece_bytes(layout) % RUN_BYTES == 0;
     int64_t total = 0;
     VEC_FOR (target, plan->options->targets) {
         VEC(Balance) balances = {0};
@@ -121,12 +127,14 @@ static int64_t count_conflicts(const Plan *plan, const Layout *layout)
             for (int lane = 0; lane < MAX_WAVE_LANES; lane++)
                 moved[lane] = request.offsets[lane] == IDLE_LANE ? IDLE_LANE : place(layout, request.offsets[lane]);
             size_t i = 0;
-            while (i < balances.count && balances.items[i].loop != request.repeated_by)
+            while (i < balances.count && (balances.items[i].loop != request.repeated_by ||
+                                          !shape_equal(balances.items[i].shape, request.shape)))
                 i++;
             if (i == balances.count)
-                VEC_PUSH(plan->arena, balances, (Balance){.loop = request.repeated_by});
+                VEC_PUSH(plan->arena, balances, (Balance){.loop = request.repeated_by, .shape = request.shape});
+            const bool keeps_vector = request.merging != ALONE && piece_bytes(layout) % request.vector_size == 0;
             for (int merges = 0; merges < 2; merges++) {
-                const int conflicts = conflicts_of(target, &request, moved, merges && keeps_vectors);
+                const int conflicts = conflicts_of(target, &request, moved, merges && keeps_vector);
                 balances.items[i].change[merges] += conflicts - conflicts_of(target, &request, request.offsets, merges);
                 total += merges ? conflicts : 0;
             }
@@ -200,7 +208,7 @@ static bool fits_accesses(const Layout *layout)
     const ArrayUse *use = layout->use;
     const int64_t elements = use->array->type->size / use->element->size;
     return piece_bytes(layout) % use->widest == 0 && layout->row * use->element->size % use->widest == 0 &&
-           elements % layout->row == 0 && elements > layout->row && (use->rank == 1 || layout->row == use->last_extent);
+           use->last_extent % layout->row == 0 && elements > layout->row;
 }
 
 /* The first of equals wins, and candidates come with the cheapest first. */
@@ -249,7 +257,9 @@ static const Layout *search(Search *s, int64_t before, bool keeps_mechanisms)
     const ArrayUse *use = s->group.items[0];
     if (use->rank > 1)
         consider_rows_of(s, use->last_extent);
-    for (int64_t row = 2; use->rank == 1 && row * use->element->size <= LONGEST_FLAT_ROW_BYTES; row *= 2)
+    /* In `buffers[2][32 * 32]` the rows are no more declared than in a flat array. */
+    const bool is_flat = use->rank == 1 || use->last_extent * use->element->size >= LONGEST_FLAT_ROW_BYTES;
+    for (int64_t row = 2; is_flat && row * use->element->size <= LONGEST_FLAT_ROW_BYTES; row *= 2)
         if (row * use->element->size >= 2 * RUN_BYTES)
             consider_rows_of(s, row);
     const Layout *any = &s->best[0], *suited = &s->best[1];
@@ -280,6 +290,10 @@ static const ArrayUse *study(Plan *plan, const Variable *array)
                                   ? gather_requests(plan->subject, shape, use)
                                   : refusal(plan->arena, REASON_SHAPE_UNKNOWN, NULL, NULL,
                                             "'%s' keeps its layout: the block shape is not known", array->name);
+    /* The layout is the same for a launch with any other shape. */
+    VEC_FOR (other, launches->guesses)
+        if (!uncounted && plan->subject->kernel->launches.count && !shape_equal(other, shape))
+            uncounted = gather_requests(plan->subject, other, use);
     if (!uncounted && !conflicts_as_written(plan, use))
         return NULL;
     fixed = fixed ? fixed : view_obstacle(plan, use);
@@ -320,7 +334,7 @@ static void choose_for_group(Search *s, bool keeps_mechanisms, Layouts *layouts)
         }
         Layout layout = *chosen;
         layout.use = use;
-        layout.needs_view = !layout.pad || use->rank == 1 ||
+        layout.needs_view = !layout.pad || !has_declared_rows(&layout) ||
                             !stays_in_its_rows(s->plan->subject, s->plan->instance->launches.proved, use);
         layout.conflicts_before = conflicts_as_written(s->plan, use);
         layout.conflicts = count_conflicts(s->plan, &layout);

@@ -224,24 +224,51 @@ static bool has_layouts(const Merged *merged)
     return false;
 }
 
-/* Instantiations that disagree may agree with no layouts, on two stages, or on the element rung. */
+static bool gives_up_copies(const Merged *merged)
+{
+    return merged->attempts.count && merged->attempts.items[0].plan.premises.keeps_copies;
+}
+
+/* Says why `best` lacks the layouts that each instantiation would have had by itself. */
+static void explain_layouts(Arena *arena, Merged *best, const Merged *wanted)
+{
+    for (size_t i = 0; i < best->attempts.count; i++) {
+        Attempt *attempt = &best->attempts.items[i];
+        const Plan *alone = &wanted->attempts.items[i].plan;
+        if (attempt->plan.premises.allows_layouts && attempt->is_included)
+            continue;
+        attempt->plan.kept_layouts = alone->kept_layouts;
+        VEC_FOR (layout, alone->layouts)
+            layouts_keep(&attempt->plan, layout.use->array,
+                         refusal(arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
+                                 "'%s' keeps its layout in '%s': no one text suits all instantiations",
+                                 layout.use->array->name, alone->subject->kernel->name));
+    }
+}
+
+/* Instantiations that disagree may agree on layouts with no engine or no copies, with no layouts, on two stages, or on
+ * the element rung. */
 static Merged merge_with_shape(Arena *arena, const RewriteOptions *options, Instances instances, int choice)
 {
     const bool engine = options_want_transfers(options);
     const Premises limits[] = {
         {.allows_tiles = true, .allows_layouts = true, .most_stages = MAX_STAGES, .allows_transfers = engine},
+        {.allows_tiles = true, .allows_layouts = true, .most_stages = 2},
+        {.allows_layouts = true, .keeps_copies = true, .most_stages = 2},
         {.allows_tiles = true, .most_stages = MAX_STAGES, .allows_transfers = engine},
         {.allows_tiles = true, .most_stages = 2, .allows_transfers = engine, .allows_small_transfers = true},
         {.allows_tiles = true, .most_stages = 2},
         {.most_stages = 2},
     };
-    Merged best = merge_under(arena, options, instances, choice, limits[0]);
-    for (size_t i = 1; i < COUNT_OF(limits) && leaves_out_a_plan(&best); i++) {
-        if ((!engine && limits[i].allows_small_transfers) || (i == 1 && !has_layouts(&best)))
+    const Merged fullest = merge_under(arena, options, instances, choice, limits[0]);
+    Merged best = fullest;
+    for (size_t i = 1; i < COUNT_OF(limits) && (leaves_out_a_plan(&best) || gives_up_copies(&best)); i++) {
+        if ((!engine && limits[i].allows_small_transfers) || (i <= 3 && !has_layouts(&fullest)))
             continue;
         const Merged merged = merge_under(arena, options, instances, choice, limits[i]);
         best = merged.score > best.score ? merged : best;
     }
+    explain_layouts(arena, &best, &fullest);
     return best;
 }
 

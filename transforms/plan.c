@@ -131,7 +131,7 @@ bool plan_changes_anything(const Plan *plan)
 
 int plan_score(const Plan *plan)
 {
-    int score = (int)plan->layouts.count;
+    int score = LAYOUT_SCORE * (int)plan->layouts.count;
     VEC_FOR (site, plan->sites)
         if (site.rung != RUNG_NONE)
             score += 2 + (site.unit != NULL) + (transfer_of(plan, site.copy) != NULL) + (site.rung == RUNG_TENSOR) +

@@ -58,6 +58,7 @@ typedef struct {
     Shape tested; /* the part of it that the output must test */
     ConstantSet shape_constants;
     bool allows_tiles, allows_layouts;
+    bool keeps_copies; /* so that instantiations agree on their layouts */
     int most_stages;
     bool allows_transfers;
     bool allows_small_transfers; /* so that instantiations agree; the launch then tests the size */
@@ -119,3 +120,5 @@ bool plan_has_launcher(const Plan *plan);
 bool plan_changes_anything(const Plan *plan);
 /* Larger is better. */
 int plan_score(const Plan *plan);
+/* More than a tile that is waited for at once, and less than a prefetch. */
+enum { LAYOUT_SCORE = 4 };

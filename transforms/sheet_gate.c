@@ -113,7 +113,7 @@ static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stage
     const char *comment =
         trusts_launches ? "// Copies are asynchronous where this holds. They rely on the block shape in load_tiles.\n"
                         : "// Copies are asynchronous where this holds, and plain otherwise.\n";
-    if (plan_score(plan) == (int)plan->layouts.count)
+    if (plan_score(plan) == LAYOUT_SCORE * (int)plan->layouts.count)
         comment = "// The shared layout changes only where this holds.\n";
     if (waves_trust_launches(sheet))
         comment = string_format(plan->arena, "%s// by_wave relies on the block shape that this program launches.\n",

@@ -19,6 +19,9 @@ Site steered_site(const Plan *plan, const Copy *copy)
     const Rung rung = copy->refusal ? RUNG_NONE : requested_rung(plan, &site);
     if (!copy->refusal && !rung && !plan->options->all)
         site.vetoes[VETO_ASYNC] = copy->drawback;
+    if (!site.vetoes[VETO_ASYNC] && plan->premises.keeps_copies)
+        site.vetoes[VETO_ASYNC] = refusal(plan->arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
+                                          "left alone: in their new layouts, no one text suits all instantiations");
     if (!copy->refusal && (copy->is_bytewise || copy->store->is_volatile))
         site.vetoes[VETO_TILE] = refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL, "not dealt among the threads: %s",
                                          copy->is_bytewise ? "it is a copy of bytes" : "the tile is volatile");

@@ -25,16 +25,36 @@ static int count_subscripts(const SourceFile *file, const char *at, int rank, Sp
     return count;
 }
 
+static bool is_word(const char *at, size_t length, const char *name)
+{
+    return length == strlen(name) && !strncmp(at, name, length);
+}
+
+static bool names_a_field(const SourceFile *file, const char *at)
+{
+    return at - file->bytes > 2 && (at[-1] == '.' || (at[-1] == '>' && at[-2] == '-' && at[-3] != '-'));
+}
+
 /* `sizeof(tile)` and `tile[row]` make no access, and would change. */
 static bool is_always_subscripted(const ArrayUse *use, Span text)
 {
-    const char *at = text.file->bytes + text.begin, *end = text.file->bytes + text.end, *name = use->array->name;
+    const char *at = text.file->bytes + text.begin, *end = text.file->bytes + text.end;
     Span last;
     for (size_t length; (length = next_identifier(&at, end)); at += length)
-        if (length == strlen(name) && !strncmp(at, name, length) &&
+        if (is_word(at, length, use->array->name) && !names_a_field(text.file, at) &&
             count_subscripts(text.file, at + length, use->rank, &last) < use->rank)
             return false;
     return true;
+}
+
+/* In `#define MAX(a, b)`, `a` is no array. */
+static bool has_parameter(Arena *arena, Span definition, const char *name)
+{
+    const char *at = definition.file->bytes + definition.begin + strlen("define");
+    const char *end = definition.file->bytes + definition.end;
+    const size_t length = next_identifier(&at, end);
+    at += length;
+    return *at == '(' && text_names(string_slice(arena, at, strcspn(at, ")")), name);
 }
 
 static bool macros_subscript_it(const Plan *plan, const ArrayUse *use)
@@ -42,21 +62,26 @@ static bool macros_subscript_it(const Plan *plan, const ArrayUse *use)
     VEC_FOR (file, plan->subject->unit->files) {
         const Spans bodies = macro_definitions(plan->arena, file);
         VEC_FOR (body, bodies)
-            if (!is_always_subscripted(use, body))
+            if (!is_always_subscripted(use, body) && !has_parameter(plan->arena, body, use->array->name))
                 return false;
     }
     return true;
 }
 
-/* A view is a local, which a lambda has to capture. An array has static storage. */
-static bool has_lambda_without_captures(const Kernel *kernel)
+static bool captures_by_default(const Function *function)
 {
-    VEC_FOR (stmt, kernel->statements) {
-        const Span span = stmt->kind == STMT_CALL && stmt->function->is_lambda ? stmt->function->span : (Span){0};
-        if (span.file && !string_starts_with(span.file->bytes + span.begin, "[&") &&
-            !string_starts_with(span.file->bytes + span.begin, "[="))
+    const char *at = function->span.file->bytes + function->span.begin + 1;
+    at += strspn(at, " \t");
+    return function->is_lambda && (*at == '=' || (*at == '&' && strchr(",]", at[1 + strspn(at + 1, " \t")])));
+}
+
+/* An array has static storage. A view is a local, which a lambda has to capture and a local class cannot name. */
+static bool has_function_without_captures(const Kernel *kernel)
+{
+    VEC_FOR (stmt, kernel->statements)
+        if (stmt->kind == STMT_CALL && stmt->function->span.file &&
+            span_contains(kernel->function->body_span, stmt->function->span) && !captures_by_default(stmt->function))
             return true;
-    }
     return false;
 }
 
@@ -70,9 +95,11 @@ const Reason *view_obstacle(const Plan *plan, const ArrayUse *use)
         return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
                        "'%s' keeps its layout: it is not declared in the kernel's own text", array->name);
     if (!is_always_subscripted(use, kernel->function->body_span) || !macros_subscript_it(plan, use) ||
-        has_lambda_without_captures(kernel))
-        return refusal(plan->arena, REASON_TILE_ESCAPES, NULL, NULL,
-                       "'%s' keeps its layout: it is named without all of its subscripts, or in a lambda", array->name);
+        has_function_without_captures(kernel))
+        return refusal(
+            plan->arena, REASON_TILE_ESCAPES, NULL, NULL,
+            "'%s' keeps its layout: it is named without all of its subscripts, or in a lambda or local class",
+            array->name);
     return NULL;
 }
 
@@ -130,7 +157,7 @@ static void lengthen(Sheet *sheet, const Layout *layout)
     bool binds_loosely = strpbrk(text, "<>&|^?=,") != NULL;
     VEC_FOR (constant, sheet->writer->plan->subject->kernel->constants)
         binds_loosely |= constant.needs_parentheses && text_names(text, constant.name);
-    const int64_t added = use->rank > 1 ? layout->pad : layout_growth(layout) / use->element->size;
+    const int64_t added = use->last_extent / layout->row * layout->pad;
     lines_replace(&sheet->page, extent,
                   string_format(sheet->page.arena, binds_loosely ? "(%s) + %s" : "%s + %s", text,
                                 gated_number(sheet, added, 0, true)));

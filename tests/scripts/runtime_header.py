@@ -34,6 +34,24 @@ __global__ void uses(const float *g, const Odd *h, const char *m, int n, float *
 }
 """
 
+# Behind a closed gate, as in the last two views, the other numbers may be 0.
+VIEWS = """#include <copylift/async.h>
+__global__ void views(float *o)
+{
+    __shared__ __align__(16) float u[32][36], v[32][32], w[2][2];
+    const auto padded = copylift::padded_view<32, 4>(u);
+    const auto swizzled = copylift::swizzled_view<32, 4, 1, 8>(v);
+    padded[threadIdx.y][threadIdx.x] = swizzled[threadIdx.y][threadIdx.x] = *o;
+    __syncthreads();
+    float total = 0;
+#pragma unroll
+    for (int i = 0; i < 32; i++)
+        total += padded[threadIdx.x][i] * swizzled[threadIdx.x][i];
+    *o = total;
+    copylift::padded_view<0, 0>(w)[1][0] = copylift::swizzled_view<0, 0, 0, 1>(w)[0][1] = 1;
+}
+"""
+
 CONFIGURABLE = """#include "harness.h"
 #ifndef WIDTH
 #define WIDTH 32
@@ -76,6 +94,12 @@ class RuntimeHeader(Case):
     def test_nvcc_picks_the_instruction_by_architecture(self):
         self.assertIn("cp.async.cg", self.nvcc_ptx("-arch=sm_80", "-std=c++11", "uses.cu"))
         self.assertNotIn("cp.async", self.nvcc_ptx("-arch=sm_75", "-std=c++20", "uses.cu"))
+
+    def test_nvcc_merges_reads_through_views(self):
+        self.write("views.cu", VIEWS)
+        ptx = self.nvcc_ptx("-arch=sm_80", "views.cu")
+        self.assertEqual(ptx.count("ld.shared.v4.f32"), 16)
+        self.assertNotIn("ld.shared.f32", ptx)
 
     def test_clang_has_no_warning(self):
         for side in ("--cuda-device-only", "--cuda-host-only"):

@@ -367,6 +367,8 @@
 #undef deal_runs
 #pragma push_macro("deal_tiles")
 #undef deal_tiles
+#pragma push_macro("dense_order")
+#undef dense_order
 #pragma push_macro("dense_tile")
 #undef dense_tile
 #pragma push_macro("depth")

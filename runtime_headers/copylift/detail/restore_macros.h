@@ -183,6 +183,7 @@
 #pragma pop_macro("deal_batches")
 #pragma pop_macro("deal_runs")
 #pragma pop_macro("deal_tiles")
+#pragma pop_macro("dense_order")
 #pragma pop_macro("dense_tile")
 #pragma pop_macro("depth")
 #pragma pop_macro("describe")

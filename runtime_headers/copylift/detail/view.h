@@ -18,7 +18,9 @@ template <int Row, int Pad> struct padded_order {
 
     template <class Element> static COPYLIFT_DEVICE Element &find(Element *first, unsigned index)
     {
-        return first[index + index / Row * Pad];
+        // Only with this subtraction does nvcc see the neighbours in a row, and merge their reads.
+        const unsigned column = index % Row, row = (index - column) / Row;
+        return (first + row * (Row + Pad))[column];
     }
 };
 
@@ -34,6 +36,24 @@ template <int Row, class Swizzle> struct swizzled_order {
         const unsigned within = index % Swizzle::unit, piece = index - within;
         return (first + (piece ^ Swizzle::moved(piece / Row, 0)))[within];
     }
+};
+
+// Behind a closed gate the other numbers may be anything, even 0.
+struct dense_order {
+    static __host__ __device__ constexpr unsigned held(unsigned elements)
+    {
+        return elements;
+    }
+
+    template <class Element> static COPYLIFT_DEVICE Element &find(Element *first, unsigned index)
+    {
+        return first[index];
+    }
+};
+
+template <int Row> struct padded_order<Row, 0> : dense_order {
+};
+template <int Row, int Unit, int RowsInPhase> struct swizzled_order<Row, xor_rows<Unit, RowsInPhase, 1>> : dense_order {
 };
 
 template <class Array> struct innermost {
