@@ -191,6 +191,11 @@ static Sum travelled(Algebra *algebra, const Term *carried)
 
 static Sum sum_of_binary(Algebra *algebra, const Term *term)
 {
+    /* A thread's own cursor less its start, as restate makes it. Only the difference is the same in all threads. */
+    const Term *cursor = term_strip(term->a);
+    if (term->op == OP_SUB && cursor->kind == TERM_CARRIED && cursor->variable && cursor->a == term->b &&
+        cursor->type->size >= 4)
+        return travelled(algebra, cursor);
     const Sum a = sum_of(algebra, term->a), b = sum_of(algebra, term->b);
     int64_t bits;
     switch (term->op) {

@@ -228,7 +228,8 @@ bool choose_transfers(Plan *plan)
     plan->packs = plan->map_count > 0;
     VEC_FOR (transfer, plan->transfers)
         plan->packs &= transfer.is_bulk || is_packable(plan, &transfer);
-    plan->describes = options_have_engine(plan->options) && (!plan->packs || transfers_pay(plan));
+    plan->describes = options_have_engine(plan->options) &&
+                      (!plan->packs || plan->premises.allows_small_transfers || transfers_pay(plan));
     VEC_FOR (transfer, plan->transfers)
         plan_site_at(plan, transfer.tile->copy->store)->rung =
             transfer.is_bulk || !plan->describes ? RUNG_TILE : RUNG_TENSOR;

@@ -70,6 +70,25 @@ __global__ void from_start(const float *in, int pitch, int start, unsigned end, 
     out[(blockIdx.x * 8 + threadIdx.y) * 16 + threadIdx.x] = sum;
 }
 
+// Each thread bumps a pointer of its own. Only one instantiation's tile is large enough for a descriptor to pay.
+// EXECUTES: cursors<16> bulk_load
+// EXECUTES: cursors<32> bulk_load tensor_load_2d
+template <int Side> __global__ void cursors(const float *in, int pitch, int n, float *out)
+{
+    __shared__ float tile[Side][Side];
+    const int tx = threadIdx.x, ty = threadIdx.y;
+    const float *next = in + ty * pitch + tx;
+    float sum = 0;
+    for (int k = 0; k < n; k += Side, next += Side) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
+        tile[ty][tx] = k + tx < n ? *next : 0.0f;
+        __syncthreads();
+        sum += tile[Side - 1 - ty][tx ^ blockIdx.x];
+        __syncthreads();
+    }
+    out[(blockIdx.x * Side + ty) * Side + tx] = sum;
+}
+
 int main()
 {
     for (int pitch : {1001, 72})
@@ -80,5 +99,8 @@ int main()
     partial<<<dim3(1, 3), dim3(32, 32)>>>(numbers<float>(32 * 65), 65, 1, numbers<float>(1024));
     for (int start : {16, -16})
         from_start<<<2, dim3(16, 8)>>>(numbers<float>(7 * 37 + 32), 37, start, 32, numbers<float>(256));
+    cursors<16><<<2, dim3(16, 16)>>>(numbers<float>(15 * 71 + 70), 71, 70, numbers<float>(512));
+    for (int pitch : {71, 72})
+        cursors<32><<<2, dim3(32, 32)>>>(numbers<float>(31 * pitch + 68), pitch, 68, numbers<float>(2048));
     return finish();
 }

@@ -307,6 +307,95 @@ inline void from_start_launch(copylift::launch_config launch, const float *in, i
         from_start<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, pitch, start, end, out);
 }
 
+// Each thread bumps a pointer of its own. Only one instantiation's tile is large enough for a descriptor to pay.
+// EXECUTES: cursors<16> bulk_load
+// EXECUTES: cursors<32> bulk_load tensor_load_2d
+template <int Side, class Map1>
+__device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in, int pitch, int n, float *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = Side == 16 || Side == 32;
+    constexpr int stages = proved ? 2 : 1;
+    auto engine = copylift::make_engine<stages, 0, Side, Side>(in_map, proved);
+    __shared__ __align__(128) float tile_stages[stages][Side][Side];
+    const int tx = threadIdx.x, ty = threadIdx.y;
+    const float *next = in + ty * pitch + tx;
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    auto next_ahead = next;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &next = next_ahead;
+        auto &k = k_ahead;
+        if (k < n) {
+            auto &tile = tile_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
+            if (proved) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<Side, Side>(&tile[0][0],
+                        [&](int r, int c) { return in + r * pitch + c + (next - (in + ty * pitch + tx)); })
+                        .only_where([&](int, int c) { return k + c < n; }, 0.0f),
+                        in_map, k, 0));
+            } else {
+                tile[ty][tx] = k + tx < n ? *next : 0.0f;
+            }
+            k += Side, next += Side;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < n; k += Side, next += Side) {
+        copylift::wait_groups<0>();
+        engine.wait_stage(pipe);
+        __syncthreads();
+        prefetch();
+        auto &tile = tile_stages[pipe.current_stage()];
+        sum += tile[Side - 1 - ty][tx ^ blockIdx.x];
+    }
+    out[(blockIdx.x * Side + ty) * Side + tx] = sum;
+}
+
+template <int Side> __global__ void cursors(const float *in, int pitch, int n, float *out)
+{
+    cursors_body<Side>(copylift::no_map(), in, pitch, n, out);
+}
+
+template <int Side> __global__ void cursors_tensor(const __grid_constant__ copylift::tensor_map<Side, Side> in_map,
+    const float *in, int pitch, int n, float *out)
+{
+    cursors_body<Side>(in_map, in, pitch, n, out);
+}
+
+template <int Side> __global__ void cursors_packed(const copylift::packed_map<Side, Side> in_map,
+    const float *in, int pitch, int n, float *out)
+{
+    cursors_body<Side>(in_map, in, pitch, n, out);
+}
+
+// Launches cursors, or cursors_tensor or cursors_packed where the device and the arguments allow it.
+template <int Side>
+inline void cursors_launch(copylift::launch_config launch, const float *in, int pitch, int n, float *out)
+{
+    constexpr bool proved = Side == 16 || Side == 32;
+    copylift::tensor_map<Side, Side> in_map;
+    copylift::packed_operand<Side, Side> in_tiles(launch);
+    if (proved && launch.shared_size == 0 && launch.block_is(Side, Side) &&
+        (Side) * (Side) * 4 >= 2048 /* bytes in a tile */ &&
+        in_map.describe_tensor(copylift::for_loads, in, 0,
+            copylift::axis(4, copylift::trips_over(n, int(Side)) * int(Side)).ending_at(n),
+            copylift::axis(copylift::range(pitch) * 4, 0)))
+        cursors_tensor<Side><<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, pitch, n, out);
+    else if (proved && launch.shared_size == 0 && launch.block_is(Side, Side) &&
+        copylift::is_positive(n) &&
+        in_tiles.describe_tensor(in, 0,
+            copylift::axis(4, copylift::trips_over(n, int(Side)) * int(Side)).ending_at(n),
+            copylift::axis(copylift::range(pitch) * 4, 0)) &&
+        copylift::pack_operands(in_tiles))
+        cursors_packed<Side><<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_tiles.tile_map, in, pitch, n, out);
+    else
+        cursors<Side><<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, pitch, n, out);
+}
+
 int main()
 {
     for (int pitch : {1001, 72})
@@ -317,5 +406,8 @@ int main()
     partial_launch(copylift::launch_config(dim3(1, 3), dim3(32, 32)), numbers<float>(32 * 65), 65, 1, numbers<float>(1024));
     for (int start : {16, -16})
         from_start_launch(copylift::launch_config(2, dim3(16, 8)), numbers<float>(7 * 37 + 32), 37, start, 32, numbers<float>(256));
+    cursors_launch<16>(copylift::launch_config(2, dim3(16, 16)), numbers<float>(15 * 71 + 70), 71, 70, numbers<float>(512));
+    for (int pitch : {71, 72})
+        cursors_launch<32>(copylift::launch_config(2, dim3(32, 32)), numbers<float>(31 * pitch + 68), pitch, 68, numbers<float>(2048));
     return finish();
 }
