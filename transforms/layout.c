@@ -8,6 +8,7 @@
 #include "transforms/view.h"
 
 enum { LINE_BYTES = 128, LONGEST_FLAT_ROW_BYTES = 1024, MOST_PAD_BYTES = 32, WORTHWHILE_FACTOR = 4 };
+enum { LONGEST_BLOCK_SIDE = 32 };
 
 /* Arrays that share a descriptor, and so get one layout. Most groups are one array. */
 typedef VEC(const ArrayUse *) Group;
@@ -278,14 +279,27 @@ void layouts_keep(Plan *plan, const Variable *array, const Reason *reason)
     VEC_PUSH(plan->arena, plan->kept_layouts, kept);
 }
 
+/* With no other clue, a flat array that threads reach by x and y is a square with a thread for each element. */
+static Shape shape_to_count(const Plan *plan, const ArrayUse *use)
+{
+    const Launches *launches = &plan->instance->launches;
+    if (shape_is_known(plan->premises.shape))
+        return plan->premises.shape;
+    if (launches->guesses.count)
+        return launches->guesses.items[0];
+    for (int64_t side = 2; side <= LONGEST_BLOCK_SIDE && shape_equal(launches->flat, (Shape){{0, 0, 1}}); side++)
+        if (side * side == use->last_extent)
+            return (Shape){{side, side, 1}};
+    return plan->premises.shape;
+}
+
 /* NULL if the array cannot or need not change. */
 static const ArrayUse *study(Plan *plan, const Variable *array)
 {
     const Launches *launches = &plan->instance->launches;
-    const Shape shape = shape_is_known(plan->premises.shape) || !launches->guesses.count ? plan->premises.shape
-                                                                                         : launches->guesses.items[0];
     ArrayUse *use = ARENA_NEW(plan->arena, ArrayUse);
     const Reason *fixed = match_array_use(plan->subject, array, use);
+    const Shape shape = shape_to_count(plan, use);
     const Reason *uncounted = shape_is_known(shape)
                                   ? gather_requests(plan->subject, shape, use)
                                   : refusal(plan->arena, REASON_SHAPE_UNKNOWN, NULL, NULL,

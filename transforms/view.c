@@ -85,6 +85,18 @@ static bool has_function_without_captures(const Kernel *kernel)
     return false;
 }
 
+/* The view comes after the whole declaration. */
+static bool is_named_in_its_declaration(Arena *arena, const Variable *array)
+{
+    Span rest = array->declaration_span;
+    rest.begin = array->name_span.end;
+    const char *at = span_text(arena, rest), *end = at + strlen(at);
+    for (size_t length; (length = next_identifier(&at, end)); at += length)
+        if (is_word(at, length, array->name))
+            return true;
+    return false;
+}
+
 const Reason *view_obstacle(const Plan *plan, const ArrayUse *use)
 {
     const Variable *array = use->array;
@@ -95,7 +107,7 @@ const Reason *view_obstacle(const Plan *plan, const ArrayUse *use)
         return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
                        "'%s' keeps its layout: it is not declared in the kernel's own text", array->name);
     if (!is_always_subscripted(use, kernel->function->body_span) || !macros_subscript_it(plan, use) ||
-        has_function_without_captures(kernel))
+        has_function_without_captures(kernel) || is_named_in_its_declaration(plan->arena, array))
         return refusal(
             plan->arena, REASON_TILE_ESCAPES, NULL, NULL,
             "'%s' keeps its layout: it is named without all of its subscripts, or in a lambda or local class",

@@ -76,6 +76,25 @@ __global__ void local_class(float *out)
     out[threadIdx.x] = cells[992 - threadIdx.x * 32];
 }
 
+__global__ void one_declaration(float *out)
+{
+    // CHECK: :[[@LINE+1]]:22: remark: 'cells' keeps its layout
+    __shared__ float cells[1024], few[8 * sizeof(cells[0])];
+    cells[threadIdx.x * 32] = few[threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    out[threadIdx.x] = cells[992 - threadIdx.x * 32] + few[0];
+}
+
+// No launch shows the block's shape.
+__global__ void unlaunched(float *out)
+{
+    // CHECK: :[[@LINE+1]]:22: remark: 'square' is now padded
+    __shared__ float square[16 * 16];
+    square[threadIdx.x * 16 + threadIdx.y] = threadIdx.x;
+    __syncthreads();
+    out[threadIdx.y * 16 + threadIdx.x] = square[threadIdx.y * 16 + threadIdx.x];
+}
+
 int main()
 {
     transpose<<<1, dim3(32, 8)>>>(numbers<float>(1024), numbers<float>(1024), 32);
@@ -86,5 +105,6 @@ int main()
     two_shapes<<<1, dim3(1, 32)>>>(numbers<float>(32));
     named_capture<<<1, 32>>>(numbers<float>(33));
     local_class<<<1, 32>>>(numbers<float>(32));
+    one_declaration<<<1, 32>>>(numbers<float>(32));
     return finish();
 }
