@@ -35,7 +35,7 @@ const char *bounds_before(const Plan *plan, const char *name)
         return string_format(arena, "__launch_bounds__(%s, %s) %s", most, least, name);
     /* Behind a closed gate the shape may be another, so the bounds are then those that the compiler assumes. */
     const char *gate = mark_text(arena, MARK_GATE, 0, 0);
-    return string_format(arena, "__launch_bounds__((%s) ? %s : %d,\n\t(%s) ? %s : %d)\n%s", gate, most,
+    return string_format(arena, "__launch_bounds__((%s) ? %s : %d, (%s) ? %s : %d)\n%s", gate, most,
                          is_amd ? MAX_BLOCK_THREADS : 0, gate, least, is_amd, name);
 }
 

@@ -9,8 +9,8 @@ typedef struct {
     const char *name;      /* "ns::gemm<32>" */
     const char *plain;     /* "gemm" */
     int registers, scalar_registers;
-    int spill_bytes;   /* of a thread's stack, spills included */
-    long shared_bytes; /* static */
+    int spill_bytes;    /* of a thread's stack, spills included */
+    long shared_bytes;  /* static */
     bool calls_library; /* that was not linked, so the registers are only its own */
     Trip trip;
 } Entry;

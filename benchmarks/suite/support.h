@@ -21,5 +21,8 @@ template <class Element = float> struct Product {
     Element *const B = device_numbers<Element>(K * N, 2);
     float *const C = device_numbers<float>(M * N, 3);
 
-    int finish() const { return print_checksum(C, M * N); }
+    int finish() const
+    {
+        return print_checksum(C, M * N);
+    }
 };

@@ -71,7 +71,7 @@ static bool gather_contenders(Arena *arena, Workbench *bench, Contenders *conten
 
 /* ---- Figures ---- */
 
-static void add_row(Text *table, json_t *rows, const char *version, const Target *target, Occupancy occupancy)
+static void add_row(Text *table, json_t *rows, const char *version, const char *kernel, const Target *target, Occupancy occupancy)
 {
     const Entry *entry = occupancy.entry;
     if (!entry) {
@@ -83,9 +83,10 @@ static void add_row(Text *table, json_t *rows, const char *version, const Target
     text_addf(table, "  %-26s %9d %6d %7ld %6d %8.0f%%", version, entry->registers, entry->spill_bytes,
               entry->shared_bytes, occupancy.blocks, 100 * share);
     if (entry->trip.barriers)
-        text_addf(table, " %6d %8d\n", entry->trip.instructions, entry->trip.barriers);
+        text_addf(table, " %6d %8d", entry->trip.instructions, entry->trip.barriers);
     else
-        text_addf(table, " %6s %8s\n", "-", "-");
+        text_addf(table, " %6s %8s", "-", "-");
+    text_addf(table, string_equal(entry->plain, kernel) ? "\n" : "  as %s\n", entry->plain);
     if (entry->calls_library)
         text_add(table, "    It calls ROCm's device library, whose registers are not counted without hipcc.\n");
     json_array_append_new(rows,
@@ -113,7 +114,7 @@ static void add_kernel(Text *table, json_t *kernels, const Workbench *bench, Con
               "blocks", "occupancy", "loop", "barriers");
     json_t *rows = json_array();
     VEC_FOR (contender, contenders)
-        add_row(table, rows, contender.version->name, build->target,
+        add_row(table, rows, contender.version->name, original->plain, build->target,
                 workbench_occupancy(bench, contender.builds, index, original, contender.report));
     json_array_append_new(kernels, json_pack("{so so si ss si so}", "name", json_text(arena, original->name), "path",
                                              json_text(arena, name.file->path), "line", (int)line, "target",

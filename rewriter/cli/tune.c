@@ -258,5 +258,6 @@ int tune_and_rewrite(Arena *arena, const Options *options)
         interactive_choose(arena, &bench.project);
     if (!options->saves_tuning && !lift_project(arena, &bench.options, &bench.project, &lifted))
         return EXIT_BAD_INPUT;
+    bench.options.quiet |= options->saves_tuning; /* a summary would count no rewrites */
     return deliver(arena, &bench.options, &bench.project, &lifted.edits, &lifted.report);
 }
