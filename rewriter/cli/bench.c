@@ -71,7 +71,8 @@ static bool gather_contenders(Arena *arena, Workbench *bench, Contenders *conten
 
 /* ---- Figures ---- */
 
-static void add_row(Text *table, json_t *rows, const char *version, const char *kernel, const Target *target, Occupancy occupancy)
+static void add_row(Text *table, json_t *rows, const char *version, const char *kernel, const Target *target,
+                    Occupancy occupancy)
 {
     const Entry *entry = occupancy.entry;
     if (!entry) {
