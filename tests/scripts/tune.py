@@ -67,18 +67,19 @@ for text, name in re.findall(r"(?s)(__global__.*?(\\w+)\\(const float.*?\\n}})",
 
     def test_the_clock_decides_on_a_gpu(self):
         self.write("k.cu", "// copylift: layout=keep stages=2\n" + PROGRAM)
-        env = self.mock_gpu(MOCK_TIMES="original=100 plan-1=90 *=70")
+        env = self.mock_gpu(MOCK_TIMES="original=100 plan-1=10 *=70", MOCK_STEPS="plan-1=2")
         done = self.tune("--rounds", "1", "--", *self.link_flags, env=env)
         self.assertIn("tuned 'multiply' by time: rung=element", done.stderr)
         self.assertEqual(re.findall(r"note: (.*): ([\d.]+) us", done.stderr),
-                         [("the original", "200.0"), ("the default plan", "180.0"), ("rung=element", "140.0")])
+                         [("the original", "200.0"), ("rung=element", "140.0")])
+        self.assertIn("with the default plan, launch 1 writes other results", done.stderr)
         self.assertIn("copy_async", done.stdout)
 
-    def test_a_wrong_or_slow_plan_leaves_the_original(self):
-        self.write("k.cu", "// copylift: layout=keep stages=2\n" + PROGRAM)
-        env = self.mock_gpu(MOCK_TIMES="original=100 plan-1=10 *=99.5", MOCK_STEPS="plan-1=2")
+    def test_a_plan_that_gains_too_little_leaves_the_original(self):
+        self.write("k.cu", "// copylift: rung=tile layout=keep stages=2\n" + PROGRAM)
+        env = self.mock_gpu(MOCK_TIMES="original=100 *=99.5")
         done = self.tune("--rounds", "1", "--", *self.link_flags, env=env)
-        self.assertIn("with the default plan, launch 1 writes other results", done.stderr)
+        self.assertIn("by time: the original stays", done.stderr)
         self.assertEqual(done.stdout, self.read("k.cu"))
 
 
