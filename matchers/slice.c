@@ -220,6 +220,9 @@ static const Reason *sort_variables(const Slicer *s, Slice *slice)
             is_bound_outside(subject, s->loop, variable))
             return refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, NULL, NULL,
                            "not prefetched: '%s' changes in the loop and is known by other names", variable->name);
+        if (!variable->type->copies_bitwise)
+            return refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, NULL, NULL,
+                           "not prefetched: '%s' changes in the loop, and copying it runs code", variable->name);
         if (!is_named_in_place(s, variable) && !variable_set_has(header, variable))
             continue;
         if (variable_set_has(s->live_in, variable) || variable_set_has(started, variable))

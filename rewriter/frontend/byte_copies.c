@@ -65,8 +65,6 @@ bool lower_byte_copy(Lowering *l, const Call *call)
     bytes->a = place_read(l, source);
     bytes->keeps_bits = true;
     bytes->constants = deciding;
-    Stmt *write = place_write(l, target, bytes, span);
-    if (write)
-        write->is_bytewise = write->kind == STMT_STORE;
+    place_write(l, target, bytes, span);
     return true;
 }

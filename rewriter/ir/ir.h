@@ -283,7 +283,6 @@ struct Stmt {
     int64_t alignment; /* that the access may assume; below the type's in a packed record */
     bool is_volatile;
     bool is_vector_lane;    /* of one of clang's own vectors, so C++ gives it no address */
-    bool is_bytewise;       /* made by memcpy; `type` covers all of its bytes */
     Span pointer_span;      /* a load by __ldg or its kin: the argument */
     Span target_span;       /* a store by plain `=` whose result is unused: the left side */
     const Operand *operand; /* and the right side; NULL for any other store */
