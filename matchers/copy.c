@@ -16,7 +16,7 @@ static const Access *access_of(const Subject *subject, const Stmt *stmt)
     return facts_of(subject->facts, stmt)->accesses.items[0];
 }
 
-/* True if the load reads a local array that some store fills straight from global memory. */
+/* True if the load reads local memory that some statement fills straight from global memory. */
 static bool reads_staging_array(const Subject *subject, const Stmt *load)
 {
     const Access *read = access_of(subject, load);
@@ -24,7 +24,9 @@ static bool reads_staging_array(const Subject *subject, const Stmt *load)
         return false;
     VEC_FOR (stmt, subject->kernel->statements) {
         const StmtFacts *facts = facts_of(subject->facts, stmt);
-        if (stmt->kind != STMT_STORE || !facts->is_reachable || !VEC_HAS(facts->address->roots, read->roots.items[0]))
+        const bool is_assigned = stmt->kind == STMT_ASSIGN && stmt->variable == read->roots.items[0];
+        if (!facts->is_reachable ||
+            !(is_assigned || (stmt->kind == STMT_STORE && VEC_HAS(facts->address->roots, read->roots.items[0]))))
             continue;
         const Term *value = term_strip(facts->value);
         value = value->kind == TERM_SELECT ? term_strip(value->b) : value;

@@ -1,5 +1,6 @@
 #include "matchers/relays.h"
 
+#include "analysis/scope.h"
 #include "support/text.h"
 
 static const Term *uncast(const Term *term)
@@ -118,7 +119,7 @@ static const Term *read_at_store(const Subject *subject, const Relay *relay, con
                                                  .type = carried->type,
                                                  .a = carried,
                                                  .variable = carried->variable,
-                                                 .stmt = relay->loop->body,
+                                                 .stmt = trip_start(relay->loop),
                                                  .constants = carried->variable->constants});
 }
 

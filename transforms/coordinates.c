@@ -40,7 +40,7 @@ static const Variable *counter_for(const Printer *p, const Term *trip, int64_t *
 {
     const Facts *facts = p->plan->subject->facts;
     VEC_FOR (carried, facts_of(facts, trip->stmt)->carried) {
-        const Term at_top = {.kind = TERM_NAMED, .variable = carried->variable, .stmt = trip->stmt->body};
+        const Term at_top = {.kind = TERM_NAMED, .variable = carried->variable, .stmt = trip_start(trip->stmt)};
         int64_t first;
         if (carried->type->kind == TYPE_INTEGER && carried->step && term_constant(carried->a, &first) && !first &&
             term_constant(carried->step, step) && *step > 0 && *step <= INT32_MAX &&

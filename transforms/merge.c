@@ -9,7 +9,7 @@
 #include "transforms/transfer.h"
 
 /* The shapes to assume, from the one that needs the least testing. */
-enum { SHAPE_PROVED, SHAPE_FLAT, SHAPE_FIRST_GUESS, SHAPE_CHOICES = SHAPE_FIRST_GUESS + 4 };
+enum { SHAPE_PROVED, SHAPE_FLAT, SHAPE_PARTIAL, SHAPE_FIRST_GUESS, SHAPE_CHOICES = SHAPE_FIRST_GUESS + 4 };
 
 /* False if the choice is no different from an earlier one. */
 static bool choose_premises(const Launches *launches, int choice, Premises *premises)
@@ -22,6 +22,11 @@ static bool choose_premises(const Launches *launches, int choice, Premises *prem
         premises->shape = premises->tested = launches->flat;
         premises->shape_constants = 0;
         return !shape_equal(launches->flat, (Shape){0});
+    }
+    if (choice == SHAPE_PARTIAL) {
+        premises->shape = premises->tested = launches->partial;
+        premises->shape_constants = 0;
+        return !shape_equal(launches->partial, (Shape){0}) && !shape_equal(launches->partial, launches->flat);
     }
     const size_t guess = (size_t)(choice - SHAPE_FIRST_GUESS);
     premises->shape_constants = 0;

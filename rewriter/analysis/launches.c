@@ -126,6 +126,18 @@ static void guess_from_bound(Arena *arena, const Kernel *kernel, Launches *launc
         guess(arena, launches, (Shape){{side, side, 1}});
 }
 
+/* `if (threadIdx.x < count)` says that the block is wider than that. */
+static bool keeps_threads_below(const Facts *facts, int64_t count)
+{
+    VEC_FOR (term, facts->pool->terms) {
+        int64_t bound;
+        if (term->kind == TERM_BINARY && term->op == OP_LT && uncast(term->a)->kind == TERM_BUILTIN &&
+            uncast(term->a)->builtin == BUILTIN_THREAD_X && term_constant(term->b, &bound) && bound == count)
+            return true;
+    }
+    return false;
+}
+
 /* Most tiles have one element for each thread, and some a halo around those. */
 static void guess_from_tiles(Arena *arena, const Facts *facts, Launches *launches)
 {
@@ -139,7 +151,7 @@ static void guess_from_tiles(Arena *arena, const Facts *facts, Launches *launche
         while (element->kind == TYPE_ARRAY)
             element = element->element;
         const int64_t rows = type->size / row->size, columns = row->size / element->size;
-        if (rows * columns < FEWEST_THREADS)
+        if (rows * columns < FEWEST_THREADS || keeps_threads_below(facts, rows * columns))
             continue;
         if (launches->flat.size[1] == 1) {
             guess(arena, launches, (Shape){{rows * columns, 1, 1}});
@@ -182,6 +194,8 @@ Launches launches_of_kernel(Arena *arena, const Facts *facts, bool is_closed, Sh
     launches.dynamic_bytes = kernel->launches.count ? 0 : -1;
     VEC_FOR (launch, kernel->launches) {
         guess(arena, &launches, launch_shape(&launch));
+        for (int d = 0; d < 3 && !shape_is_known(launch_shape(&launch)); d++)
+            launches.partial.size[d] = launch.block[d] > 0 ? launch.block[d] : launches.flat.size[d];
         if (launches.dynamic_bytes >= 0 && (launch.shared_bytes < 0 || launch.shared_bytes > launches.dynamic_bytes))
             launches.dynamic_bytes = launch.shared_bytes;
     }

@@ -15,6 +15,7 @@ typedef struct {
     VEC(Shape) guesses;
     /* 1 in each dimension whose thread index the kernel never reads, else 0. */
     Shape flat;
+    Shape partial;         /* that, with what a launch says whose shape is known only in part; all 0 if there is none */
     int64_t dynamic_bytes; /* the most that a visible launch passes; -1 if that is not known */
 } Launches;
 

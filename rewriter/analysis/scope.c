@@ -100,6 +100,11 @@ bool value_is_held(const Facts *facts, const Term *named, const Stmt *at)
     return true;
 }
 
+const Stmt *trip_start(const Stmt *loop)
+{
+    return loop->head ? loop->head : loop->body;
+}
+
 bool constant_is_visible(const Unit *unit, const Constant *constant, const Function *function)
 {
     if (constant->scope)

@@ -9,6 +9,8 @@ bool variable_is_visible(const Facts *facts, const Variable *variable, const Stm
 bool name_is_hidden(const Facts *facts, const char *name, const Stmt *at);
 /* True if the variable of a TERM_NAMED is visible at `at`, and holds that value there. */
 bool value_is_held(const Facts *facts, const Term *named, const Stmt *at);
+/* Where a loop's variables hold their carried values: before its test, which may change them. */
+const Stmt *trip_start(const Stmt *loop);
 /* True if the constant can be named anywhere in the function's body. */
 bool constant_is_visible(const Unit *unit, const Constant *constant, const Function *function);
 /* What stands in the way of making `load` at the later statement `at`. NULL if nothing does. */

@@ -139,6 +139,34 @@ __global__ void strided_rows(const float *a, float *out)
     out[threadIdx.y * 16 + threadIdx.x] = s[threadIdx.x][threadIdx.y];
 }
 
+// Only the launch's width is known.
+__global__ void rows_of_warps(const float *a, float *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32, copylift::any_size);
+    extern __shared__ float s[];
+    const int slot = (threadIdx.y << 5) + threadIdx.x;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    copylift::copy_async_if(lifted, s[slot], a[slot]);
+    copylift::wait_all();
+    __syncthreads();
+    out[slot] = s[slot ^ 1];
+}
+
+// The guard says that the block is wider than the tile, so that is not guessed to be its width.
+__global__ void narrow_tile(const float *a, float *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
+    __shared__ float s[32];
+    if (threadIdx.x < 32)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
+        copylift::copy_async_if(lifted, s[threadIdx.x], a[threadIdx.x]);
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[threadIdx.x / 2];
+}
+
 int main()
 {
     for (int half : {32, 8})
@@ -150,5 +178,11 @@ int main()
     restored<<<1, 32>>>(numbers<float>(400), numbers<float>(32), 4);
     auto *kernel = strided_rows;
     kernel<<<1, dim3(16, 4)>>>(numbers<float>(256), numbers<float>(64));
+    auto *unseen = rows_of_warps;
+    for (int rows : {1, 3})
+        rows_of_warps<<<1, dim3(32, rows), 96 * sizeof(float)>>>(numbers<float>(96), numbers<float>(96));
+    unseen<<<1, dim3(16, 2), 96 * sizeof(float)>>>(numbers<float>(96), numbers<float>(96));
+    unseen = narrow_tile;
+    unseen<<<1, 64>>>(numbers<float>(32), numbers<float>(64));
     return finish();
 }

@@ -71,8 +71,25 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
     }
 }
 
+// The test moves the counter on, so the counter is not the trip.
+// EXECUTES: counts_in_its_test tensor_load_1d
+static __global__ void counts_in_its_test(const float *in, float *out, int n)
+{
+    __shared__ float s[64];
+    float sum = 0;
+    int i = 0, at = 0;
+    while ((at = 64 * i++) < n) {
+        s[threadIdx.x] = in[at + threadIdx.x];
+        __syncthreads();
+        sum = 2 * sum + s[63 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main()
 {
+    counts_in_its_test<<<1, 64>>>(numbers<float>(320), numbers<float>(64), 256);
     wide<<<2, 1024>>>(numbers<float>(5 * 800), numbers<float>(5 * 800), 800, 5);
     for (int width = 0; width <= 48; width += 16)
         passes<<<1, dim3(16, 8)>>>(numbers<float>(24 * width), numbers<float>(24 * 16), width, 24);

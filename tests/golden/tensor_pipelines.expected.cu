@@ -283,8 +283,81 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
     copylift::wait_stores_read();
 }
 
+// The test moves the counter on, so the counter is not the trip.
+// EXECUTES: counts_in_its_test tensor_load_1d
+template <class Map1>
+static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_map, const float *in, float *out, int n)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<2, 0, 64>(in_map, proved);
+    __shared__ __align__(128) float s_stages[2][64];
+    float sum = 0;
+    int i = 0, at = 0;
+    copylift::pipeline<2> pipe;
+    auto i_ahead = i;
+    auto at_ahead = at;
+    bool has_ended = false;
+    auto prefetch = [&] {
+        auto &i = i_ahead;
+        auto &at = at_ahead;
+        if (!has_ended) {
+            has_ended = true;
+            while ((at = 64 * i++) < n) {
+                auto &s = s_stages[pipe.current_stage()];
+                if (proved) {
+                    engine.load_stage(pipe,
+                        copylift::in_tensor(copylift::make_tile<1, 64>(&s[0],
+                            [&](int, int c) { return &in[unsigned(at) + c]; }),
+                            in_map, pipe.prefetched_trip() * 64));
+                } else {
+                    s[threadIdx.x] = in[at + threadIdx.x];
+                }
+                has_ended = false;
+                break;
+            }
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    while ((at = 64 * i++) < n) {
+        copylift::wait_groups<0>();
+        engine.wait_stage(pipe);
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum = 2 * sum + s[63 - threadIdx.x];
+    }
+    out[threadIdx.x] = sum;
+}
+
+static __global__ void counts_in_its_test(const float *in, float *out, int n)
+{
+    counts_in_its_test_body(copylift::no_map(), in, out, n);
+}
+
+static __global__ void counts_in_its_test_tensor(const __grid_constant__ copylift::tensor_map<64> in_map,
+    const float *in, float *out, int n)
+{
+    counts_in_its_test_body(in_map, in, out, n);
+}
+
+// Launches counts_in_its_test, or counts_in_its_test_tensor where the device and the arguments allow it.
+static void counts_in_its_test_launch(copylift::launch_config launch, const float *in, float *out, int n)
+{
+    constexpr bool proved = true;
+    copylift::tensor_map<64> in_map;
+    if (proved && launch.shared_size == 0 && launch.block_is(64) &&
+        in_map.describe_tensor(copylift::for_loads, in, 0,
+            copylift::axis(4, copylift::trips_over(n, 64) * 64)))
+        counts_in_its_test_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, out, n);
+    else
+        counts_in_its_test<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, n);
+}
+
 int main()
 {
+    counts_in_its_test_launch(copylift::launch_config(1, 64), numbers<float>(320), numbers<float>(64), 256);
     wide_launch(copylift::launch_config(2, 1024), numbers<float>(5 * 800), numbers<float>(5 * 800), 800, 5);
     for (int width = 0; width <= 48; width += 16)
         passes_launch(copylift::launch_config(1, dim3(16, 8)), numbers<float>(24 * width), numbers<float>(24 * 16), width, 24);
