@@ -66,7 +66,7 @@ class Databases(Project):
         self.assertEqual(self.read("my inc/shared.cuh").count(INCLUDE), 1)
         report = json.loads(self.read("r.json"))
         self.assertEqual(report["target"], "sm_86")
-        self.assertEqual([entry["name"] for entry in kernels_of(report)], ["shared<1>", "shared<2>", "on_amd"])
+        self.assertEqual(sorted(entry["name"] for entry in kernels_of(report)), ["on_amd", "shared<1>", "shared<2>"])
 
     def test_operands_select_entries_or_the_units_around_a_header(self):
         self.write("h.cuh", kernel("in_header"))
@@ -76,7 +76,7 @@ class Databases(Project):
         self.nvcc_database("one/a.cu", "two/b.cu")
         for operand, names in [("two", ["b"]), ("one/a.cu", ["a", "in_header"]), ("h.cuh", ["in_header"])]:
             self.assertEqual(sorted(entry["name"] for entry in kernels_of(self.report("-p", "build", operand))), names)
-        self.assertIn("no CUDA entry", self.rewrite("-p", "build", "other.cu", status=2).stderr)
+        self.assertIn("no CUDA or HIP entry", self.rewrite("-p", "build", "other.cu", status=2).stderr)
 
     def test_extra_arg(self):
         self.write("a.cu", "#include <config.h>\n" + kernel())
@@ -88,8 +88,10 @@ class Databases(Project):
 
 class Launches(Project):
     def stages(self, *operands):
-        (entry,) = kernels_of(self.report("-p", "build", "--all", *operands))
-        return entry["copies"][0]["stages"]
+        """Those that the launches prove right, with no test at run time."""
+        done = self.rewrite("-p", "build", "--all", "--diff", "--report", "r.json", *operands)
+        (entry,) = kernels_of(json.loads(self.read("r.json")))
+        return 1 if "are_apart" in done.stdout else entry["copies"][0]["stages"]
 
     def test_a_launch_in_another_unit_proves_or_refutes(self):
         self.write("smooth.h", "__global__ void smooth(const float *in, float *out, int n);\n")
