@@ -20,5 +20,17 @@ class Documentation(Case):
             options = re.findall(r"(?m)^  .... *(--[a-z-]+)", self.call(COPYLIFT, command, "--help").stdout)
             self.assertEqual([option for option in options if not re.search(option + r"(?![\w-])", manual)], [], command)
 
+    def test_each_link_has_a_target(self):
+        def anchors(page):
+            headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+            return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+        for page in [SOURCE_DIR / "README.md", *(SOURCE_DIR / "docs").glob("*.md")]:
+            prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "x", page.read_text())
+            for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", prose):
+                with self.subTest(page=page.name, link=f"{path}#{anchor}"):
+                    target = page.parent / path if path else page
+                    self.assertTrue(target.exists() and (not anchor or anchor in anchors(target)))
+
 
 main()
