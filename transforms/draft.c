@@ -304,6 +304,11 @@ static const char *clashing_macro(const Unit *unit)
                                           "gather_last",
                                           "dynamic_tile",
                                           "are_apart",
+                                          "never_meet",
+                                          "as_signed",
+                                          "as_unsigned",
+                                          "kept_below",
+                                          "kept_from",
                                           "either_may_be_an_end",
                                           "unrolled_copies"};
     for (size_t i = 0; i < COUNT_OF(spelled); i++)

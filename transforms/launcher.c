@@ -4,8 +4,10 @@
 #include "transforms/bounds.h"
 #include "transforms/coordinates.h"
 #include "transforms/entry.h"
+#include "transforms/gate.h"
 #include "transforms/marks.h"
 #include "transforms/packing.h"
+#include "transforms/reach.h"
 #include "transforms/redirect.h"
 #include "transforms/tile.h"
 #include "transforms/transfer.h"
@@ -114,7 +116,42 @@ static bool may_step_back(const Term *term)
            may_step_back(term->c) || may_step_back(term->step);
 }
 
-static void add_allocation_tests(const Plan *plan, Text *text)
+static bool add_reach(const Plan *plan, const Access *access, const char *launch, Strings *reaches,
+                      ConstantSet *constants)
+{
+    const char *text = reach_text(plan, access, launch, constants);
+    if (text && !strings_contain(*reaches, text))
+        VEC_PUSH(plan->arena, *reaches, text);
+    return text;
+}
+
+static const char *united(Arena *arena, Strings ranges)
+{
+    Text text = {.arena = arena};
+    VEC_FOR (range, ranges)
+        text_addf(&text, ranges.count > 1 ? "%s(%s)" : "%s%s", text.length ? " |\n\t\t" : "", range);
+    return text_string(&text);
+}
+
+/* Comparing what the launch can reach needs no driver, and tells apart two arrays of one allocation. */
+static const char *reach_test(Plan *plan, const Variable *source, const Variable *target, const char *launch)
+{
+    Strings reads = {0}, writes = {0};
+    Plan tested = *plan;
+    const Bypasses bypasses = plan_bypasses(plan);
+    VEC_FOR (bypass, bypasses)
+        if (bypass.read->roots.items[0] == source && bypass.write->roots.items[0] == target &&
+            !(add_reach(plan, bypass.read, launch, &reads, &tested.constants) &&
+              add_reach(plan, bypass.write, launch, &writes, &tested.constants)))
+            return NULL;
+    if (gate_settle(&tested))
+        return NULL;
+    plan->constants = tested.constants;
+    return string_format(plan->arena, "copylift::never_meet(\n\t\t%s, %s,\n\t\t%s, %s)", source->name,
+                         united(plan->arena, reads), target->name, united(plan->arena, writes));
+}
+
+static void add_allocation_tests(Plan *plan, const char *launch, Text *text)
 {
     Strings tests = {0};
     const Bypasses bypasses = plan_bypasses(plan);
@@ -124,8 +161,10 @@ static void add_allocation_tests(const Plan *plan, Text *text)
         VEC_FOR (other, bypasses)
             if (other.read->roots.items[0] == source && other.write->roots.items[0] == target)
                 steps_back |= may_step_back(other.read->address) || may_step_back(other.write->address);
-        const char *test = string_format(plan->arena, "copylift::are_apart(%s, %s%s)", source->name, target->name,
-                                         steps_back ? ", copylift::either_may_be_an_end" : "");
+        const char *test = reach_test(plan, source, target, launch);
+        test = test ? test
+                    : string_format(plan->arena, "copylift::are_apart(%s, %s%s)", source->name, target->name,
+                                    steps_back ? ", copylift::either_may_be_an_end" : "");
         if (strings_contain(tests, test))
             continue;
         VEC_PUSH(plan->arena, tests, test);
@@ -160,7 +199,7 @@ static const char *condition_text(const Writer *writer, bool packs, const char *
     Plan *plan = writer->plan;
     Text text = {.arena = plan->arena};
     text_addf(&text, "%s && %s", writer->proved, room_test(plan, launch, entry));
-    add_allocation_tests(plan, &text);
+    add_allocation_tests(plan, launch, &text);
     if (plan->map_count)
         text_addf(&text, " && %s.block_is(%s)", launch, tile_block_text(plan, plan->transfers.items[0].tile));
     if (plan->map_count && !packs && plan->premises.allows_small_transfers && !plan->options->all) {

@@ -1,7 +1,7 @@
 // Tiles that other code uses before or after their loop, and loops that write global memory.
 // RUN: --all
 #include "harness.h"
-#include <copylift/async.h>
+#include <copylift/tensor.h>
 
 // The border is set once, and every stage needs it.
 static __global__ void bordered(const float *a, float *out, int n)
@@ -252,7 +252,9 @@ inline void smooth_launch(copylift::launch_config launch2, const float *in, floa
 {
     constexpr bool proved = true;
     if (proved && launch2.shared_size == 0 &&
-        copylift::are_apart(in, out))
+        copylift::never_meet(
+            in, copylift::as_unsigned((copylift::trips_over(n, 32) * 32 + copylift::indices_below(launch2.block_size.x))) * 4 + copylift::range(0, 4),
+            out, copylift::as_unsigned((copylift::trips_over(n, 32) * 32 + copylift::indices_below(launch2.block_size.x))) * 4 + copylift::range(0, 4)))
         smooth_staged<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);
     else
         smooth<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);
@@ -329,7 +331,9 @@ inline void marches_launch(copylift::launch_config launch2, const float *in, flo
 {
     constexpr bool proved = true;
     if (proved && launch2.shared_size == 0 &&
-        copylift::are_apart(in, out))
+        copylift::never_meet(
+            in, copylift::as_unsigned((copylift::trips_over(n, 32) * 32 + (31 * copylift::kept_below(copylift::indices_below(launch2.block_size.x), 2)))) * 4 + copylift::range(0, 4),
+            out, copylift::as_unsigned((copylift::trips_over(n, 32) * 32 + copylift::indices_below(launch2.block_size.x))) * 4 + copylift::range(0, 4)))
         marches_staged<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);
     else
         marches<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);

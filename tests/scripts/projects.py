@@ -91,7 +91,7 @@ class Launches(Project):
         """Those that the launches prove right, with no test at run time."""
         done = self.rewrite("-p", "build", "--all", "--diff", "--report", "r.json", *operands)
         (entry,) = kernels_of(json.loads(self.read("r.json")))
-        return 1 if "are_apart" in done.stdout else entry["copies"][0]["stages"]
+        return 1 if "never_meet" in done.stdout else entry["copies"][0]["stages"]
 
     def test_a_launch_in_another_unit_proves_or_refutes(self):
         self.write("smooth.h", "__global__ void smooth(const float *in, float *out, int n);\n")

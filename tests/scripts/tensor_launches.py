@@ -53,5 +53,11 @@ bool describe(copylift::tensor_map<32, 4> &map) { return map.describe_tensor(cop
         self.assertIn("async_4", self.read("verdict.json"))
         self.assertNotIn("bulk_load", self.read("verdict.json"))
 
+    def test_launches_whose_reads_and_writes_cannot_meet_are_staged(self):
+        source = SOURCE_DIR / "tests/golden/reach.cu"
+        said = self.call(COPYLIFT, "verify", source, "--against", source.with_suffix(".expected.cu")).stdout
+        for name, staged in (("mirror", 3), ("walk", 2), ("scatter", 1)):
+            self.assertIn(f"({staged} as {name}_staged)", said)
+
 
 main()

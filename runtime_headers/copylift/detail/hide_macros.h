@@ -205,6 +205,10 @@
 #undef arrives
 #pragma push_macro("as_issuer")
 #undef as_issuer
+#pragma push_macro("as_signed")
+#undef as_signed
+#pragma push_macro("as_unsigned")
+#undef as_unsigned
 #pragma push_macro("ask")
 #undef ask
 #pragma push_macro("assemble_word")
@@ -457,6 +461,10 @@
 #undef find_encoder
 #pragma push_macro("first")
 #undef first
+#pragma push_macro("first_bytes")
+#undef first_bytes
+#pragma push_macro("fits")
+#undef fits
 #pragma push_macro("flag")
 #undef flag
 #pragma push_macro("follows_global")
@@ -599,6 +607,10 @@
 #undef keeps_bytes
 #pragma push_macro("kept")
 #undef kept
+#pragma push_macro("kept_below")
+#undef kept_below
+#pragma push_macro("kept_from")
+#undef kept_from
 #pragma push_macro("kernel")
 #undef kernel
 #pragma push_macro("lane")
@@ -679,6 +691,8 @@
 #undef name
 #pragma push_macro("neither_is_an_end")
 #undef neither_is_an_end
+#pragma push_macro("never_meet")
+#undef never_meet
 #pragma push_macro("next_stage")
 #undef next_stage
 #pragma push_macro("no_fill")
@@ -689,6 +703,8 @@
 #undef not_hoisted
 #pragma push_macro("offset")
 #undef offset
+#pragma push_macro("offsets")
+#undef offsets
 #pragma push_macro("one")
 #undef one
 #pragma push_macro("only_where")
@@ -815,6 +831,8 @@
 #undef same_type
 #pragma push_macro("second")
 #undef second
+#pragma push_macro("second_bytes")
+#undef second_bytes
 #pragma push_macro("shared_address")
 #undef shared_address
 #pragma push_macro("shared_size")

@@ -91,6 +91,42 @@ inline range greatest_of(range first, range second)
     return {detail::greater(first.lowest, second.lowest), detail::greater(first.highest, second.highest)};
 }
 
+// The value of an integer of 32 bits or more, which may have wrapped if it left this part of its range.
+inline range as_signed(range value)
+{
+    const bool fits = value.lowest >= -2147483648.0 && value.highest < 2147483648.0;
+    return fits ? value : range(-detail::unbounded, detail::unbounded);
+}
+
+inline range as_unsigned(range value)
+{
+    return value.lowest >= 0 && value.highest < 2147483648.0 ? value : range(0, detail::unbounded);
+}
+
+// What the guards `value < bound` and `value >= bound` let through.
+inline range kept_below(range value, range bound)
+{
+    return {value.lowest, detail::greater(value.lowest, detail::lesser(value.highest, bound.highest - 1))};
+}
+
+inline range kept_from(range value, range bound)
+{
+    return {detail::lesser(value.highest, detail::greater(value.lowest, bound.lowest)), value.highest};
+}
+
+// Whether two stretches of bytes, each given by its ends' offsets from a pointer, have none in common.
+inline bool never_meet(const volatile void *first, range first_bytes, const volatile void *second, range second_bytes)
+{
+    // An offset beyond any address space may stand for a negative one.
+    const range offsets = first_bytes | second_bytes;
+    if (!(offsets.lowest > -1e15 && offsets.highest < 1e15))
+        return false;
+    const double distance =
+        static_cast<double>(static_cast<long long>(reinterpret_cast<size_t>(second) - reinterpret_cast<size_t>(first)));
+    return first_bytes.highest <= distance + second_bytes.lowest ||
+           distance + second_bytes.highest <= first_bytes.lowest;
+}
+
 // True only for one value.
 inline bool is_positive(range value)
 {

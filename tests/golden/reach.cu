@@ -1,0 +1,63 @@
+// Loops that write global memory are prefetched at the launches whose reads and writes cannot meet.
+// RUN: --all
+#include "harness.h"
+
+// The guard keeps the last trip out of the array that follows.
+__global__ void mirror(const float *in, float *out, int count)
+{
+    __shared__ float line[32];
+    for (int first = 0; first < count; first += 32) {
+        const int i = first + threadIdx.x;
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+        line[threadIdx.x] = i < count ? in[i] : 0.0f;
+        __syncthreads();
+        if (i < count)
+            out[i] = line[31 - threadIdx.x] + 1;
+        __syncthreads();
+    }
+}
+
+// A step of either sign, and an offset that is negative only by wrapping.
+__global__ void walk(const float *in, size_t skip, int step, int trips, float *out)
+{
+    __shared__ float line[32];
+    in += skip;
+    for (int k = 1; k <= trips; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+        line[threadIdx.x] = in[threadIdx.x];
+        __syncthreads();
+        out[threadIdx.x] = line[31 - threadIdx.x] + k;
+        __syncthreads();
+        in += step;
+        out += step;
+    }
+}
+
+// No argument bounds a gather, so the driver is asked.
+__global__ void scatter(const float *in, const int *__restrict__ rows, int trips, float *out)
+{
+    __shared__ float line[32];
+    for (int k = 0; k < trips; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+        line[threadIdx.x] = in[k * 32 + threadIdx.x];
+        __syncthreads();
+        out[(k + 1 + rows[k] % 2) * 32 + threadIdx.x] = line[31 - threadIdx.x];
+        __syncthreads();
+    }
+}
+
+int main()
+{
+    for (int distance : {128, 100, 96, 32, -32, -100}) {
+        float *pool = numbers<float>(640) + 256;
+        mirror<<<1, 32>>>(pool, pool + distance, 100);
+        for (int step : {32, -32}) {
+            walk<<<1, 32>>>(pool, 0, step, 4, pool + distance / 32 * 32);
+            walk<<<1, 32>>>(pool + 128, size_t(-128), step, 4, pool + distance / 32 * 32);
+        }
+    }
+    float *in = numbers<float>(256);
+    scatter<<<1, 32>>>(in, numbers<int>(4), 4, in);
+    scatter<<<1, 32>>>(in, numbers<int>(4), 4, numbers<float>(256));
+    return finish();
+}

@@ -1,0 +1,198 @@
+// Loops that write global memory are prefetched at the launches whose reads and writes cannot meet.
+// RUN: --all
+#include "harness.h"
+#include <copylift/tensor.h>
+
+// The guard keeps the last trip out of the array that follows.
+template <int stages>
+__device__ __forceinline__ void mirror_body(const float *in, float *out, int count)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float line_stages[stages][32];
+    copylift::pipeline<stages> pipe;
+    int first_ahead = 0;
+    auto prefetch = [&] {
+        auto &first = first_ahead;
+        if (first < count) {
+            auto &line = line_stages[pipe.current_stage()];
+            const int i = first + threadIdx.x;
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+            if (proved) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0],
+                        [&](int, int c) { return &in[int(unsigned(first) + c)]; })
+                        .only_where([&](int, int c) { return int(unsigned(first) + c) < count; }, 0.0f));
+            } else {
+                line[threadIdx.x] = i < count ? in[i] : 0.0f;
+            }
+            first += 32;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int first = 0; first < count; first += 32) {
+        const int i = first + threadIdx.x;
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        if (i < count)
+            out[i] = line[31 - threadIdx.x] + 1;
+    }
+}
+
+__global__ void mirror(const float *in, float *out, int count)
+{
+    mirror_body<1>(in, out, count);
+}
+
+__global__ void mirror_staged(const float *in, float *out, int count)
+{
+    mirror_body<3>(in, out, count);
+}
+
+// Launches mirror, or mirror_staged where the device and the arguments allow it.
+inline void mirror_launch(copylift::launch_config launch, const float *in, float *out, int count)
+{
+    constexpr bool proved = true;
+    if (proved && launch.shared_size == 0 &&
+        copylift::never_meet(
+            in, copylift::as_signed(copylift::kept_below(copylift::as_signed((copylift::trips_over(count, 32) * 32 + copylift::indices_below(launch.block_size.x))), count)) * 4 + copylift::range(0, 4),
+            out, copylift::as_signed(copylift::kept_below(copylift::as_signed((copylift::trips_over(count, 32) * 32 + copylift::indices_below(launch.block_size.x))), count)) * 4 + copylift::range(0, 4)))
+        mirror_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, count);
+    else
+        mirror<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, count);
+}
+
+// A step of either sign, and an offset that is negative only by wrapping.
+template <int stages>
+__device__ __forceinline__ void walk_body(const float *in, size_t skip, int step, int trips, float *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float line_stages[stages][32];
+    in += skip;
+    copylift::pipeline<stages> pipe;
+    int k_ahead = 1;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k <= trips) {
+            auto &line = line_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+            if (proved) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[c]; }));
+            } else {
+                line[threadIdx.x] = in[threadIdx.x];
+            }
+            in += step;
+            k++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 1; k <= trips; k++) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        out[threadIdx.x] = line[31 - threadIdx.x] + k;
+        out += step;
+    }
+}
+
+__global__ void walk(const float *in, size_t skip, int step, int trips, float *out)
+{
+    walk_body<1>(in, skip, step, trips, out);
+}
+
+__global__ void walk_staged(const float *in, size_t skip, int step, int trips, float *out)
+{
+    walk_body<3>(in, skip, step, trips, out);
+}
+
+// Launches walk, or walk_staged where the device and the arguments allow it.
+inline void walk_launch(copylift::launch_config launch, const float *in, size_t skip, int step, int trips, float *out)
+{
+    constexpr bool proved = true;
+    if (proved && launch.shared_size == 0 &&
+        copylift::never_meet(
+            in, copylift::range(skip) * 4 + copylift::trips_over(((copylift::range(trips) - 1) + 1), 1) * step * 4 + copylift::indices_below(launch.block_size.x) * 4 + copylift::range(0, 4),
+            out, copylift::trips_over(((copylift::range(trips) - 1) + 1), 1) * step * 4 + copylift::indices_below(launch.block_size.x) * 4 + copylift::range(0, 4)))
+        walk_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, skip, step, trips, out);
+    else
+        walk<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, skip, step, trips, out);
+}
+
+// No argument bounds a gather, so the driver is asked.
+template <int stages>
+__device__ __forceinline__ void scatter_body(const float *in, const int *__restrict__ rows, int trips, float *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float line_stages[stages][32];
+    copylift::pipeline<stages> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < trips) {
+            auto &line = line_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+            if (proved) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0],
+                        [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
+            } else {
+                line[threadIdx.x] = in[k * 32 + threadIdx.x];
+            }
+            k++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < trips; k++) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        out[(k + 1 + rows[k] % 2) * 32 + threadIdx.x] = line[31 - threadIdx.x];
+    }
+}
+
+__global__ void scatter(const float *in, const int *__restrict__ rows, int trips, float *out)
+{
+    scatter_body<1>(in, rows, trips, out);
+}
+
+__global__ void scatter_staged(const float *in, const int *__restrict__ rows, int trips, float *out)
+{
+    scatter_body<3>(in, rows, trips, out);
+}
+
+// Launches scatter, or scatter_staged where the device and the arguments allow it.
+inline void scatter_launch(copylift::launch_config launch, const float *in, const int *__restrict__ rows, int trips, float *out)
+{
+    constexpr bool proved = true;
+    if (proved && launch.shared_size == 0 &&
+        copylift::are_apart(in, out))
+        scatter_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, trips, out);
+    else
+        scatter<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, trips, out);
+}
+
+int main()
+{
+    for (int distance : {128, 100, 96, 32, -32, -100}) {
+        float *pool = numbers<float>(640) + 256;
+        mirror_launch(copylift::launch_config(1, 32), pool, pool + distance, 100);
+        for (int step : {32, -32}) {
+            walk_launch(copylift::launch_config(1, 32), pool, 0, step, 4, pool + distance / 32 * 32);
+            walk_launch(copylift::launch_config(1, 32), pool + 128, size_t(-128), step, 4, pool + distance / 32 * 32);
+        }
+    }
+    float *in = numbers<float>(256);
+    scatter_launch(copylift::launch_config(1, 32), in, numbers<int>(4), 4, in);
+    scatter_launch(copylift::launch_config(1, 32), in, numbers<int>(4), 4, numbers<float>(256));
+    return finish();
+}
