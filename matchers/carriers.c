@@ -225,6 +225,74 @@ static bool may_convert(const Kernel *kernel, const Copy *copy, const Variable *
     return holder->type->kind != TYPE_RECORD && own != stored && !(own && holder->call != copy->tile->call);
 }
 
+/* The types among the constants, with a helper's template parameters replaced by what decides them. */
+static ConstantSet deciding_types(const Kernel *kernel, ConstantSet set)
+{
+    ConstantSet of_helpers = 0;
+    for (ConstantSet known = 0; known != set;) {
+        known = set;
+        for (size_t i = 0; i < kernel->constants.count; i++) {
+            const Constant *constant = &kernel->constants.items[i];
+            if (!(set >> i & 1) || !constant->type || !constant->scope || constant->scope == kernel->function)
+                continue;
+            of_helpers |= (ConstantSet)1 << i;
+            set |= constant->decided_by;
+        }
+    }
+    return type_constants(kernel, set & ~of_helpers & ~CONSTANT_UNNAMED);
+}
+
+/* True if a type on the value's way, which depends on `constants`, can differ from both of its ends in another build.
+ */
+static bool may_part_from_ends(const Kernel *kernel, const Copy *copy, ConstantSet constants)
+{
+    const ConstantSet stored = deciding_types(kernel, copy->tile->constants | copy->store->address->constants);
+    const ConstantSet loaded = deciding_types(kernel, copy->loads.items[0]->variable->constants);
+    const ConstantSet own = deciding_types(kernel, constants);
+    return own ? own & ~(stored | loaded) : !constants && stored && loaded && copy->store->type->kind != TYPE_RECORD;
+}
+
+/* The innermost call, from `call` outwards, that returns the value in such a type. */
+static const Stmt *converting_call(const Kernel *kernel, const Copy *copy, const Stmt *call)
+{
+    for (; call && !stmt_contains(call, copy->store); call = call->call)
+        STMT_WALK (stmt, kernel, call->body)
+            if (stmt->gives_result && stmt->call == call && may_part_from_ends(kernel, copy, call->result_constants))
+                return call;
+    return NULL;
+}
+
+/* The name of a variable, function or other tile that could round the value in another build; NULL if none can. */
+static const char *converter_of(const Subject *subject, Copies copies, const Copy *copy, Variables holders)
+{
+    const Kernel *kernel = subject->kernel;
+    const Stmt *call = NULL;
+    VEC_FOR (load, copy->loads)
+        call = call ? call : converting_call(kernel, copy, load->call);
+    VEC_FOR (holder, holders) {
+        const bool has_own_type = type_constants(kernel, holder->constants) &&
+                                  (holder->type != copy->store->type || holder->type->kind != TYPE_RECORD);
+        if (may_convert(kernel, copy, holder) || (has_own_type && may_part_from_ends(kernel, copy, holder->constants)))
+            return name_of(holder);
+        call = call ? call : converting_call(kernel, copy, holder->call);
+    }
+    /* A value that is put in a field and taken out again keeps no trace of the record. */
+    for (unsigned id = copy->loads.items[0]->id; id < copy->store->id; id++) {
+        const Stmt *stmt = kernel->statements.items[id];
+        if (stmt->kind == STMT_ASSIGN && stmt->variable->type->kind == TYPE_RECORD &&
+            stmt->variable->type != copy->store->type && type_constants(kernel, stmt->variable->constants) &&
+            holds_load(facts_of(subject->facts, stmt)->result, copy) &&
+            may_part_from_ends(kernel, copy, stmt->variable->constants))
+            return name_of(stmt->variable);
+    }
+    VEC_FOR (other, copies)
+        if (other->store->id < copy->store->id && span_contains(copy->store->span, other->store->span) &&
+            VEC_HAS(other->loads, copy->loads.items[0]) &&
+            may_part_from_ends(kernel, copy, type_constants(kernel, other->tile->constants)))
+            return name_of(other->tile);
+    return call ? call->function->name : NULL;
+}
+
 /* True if the cast is to the stored type in every build, so that the store would convert alike without it. */
 static bool casts_to_stored_type(const Kernel *kernel, const Copy *copy, const Term *cast)
 {
@@ -235,15 +303,22 @@ static bool casts_to_stored_type(const Kernel *kernel, const Copy *copy, const T
     return !stored && cast->text && string_equal(cast->text, copy->store->type->spelling);
 }
 
-static bool cast_may_convert(const Kernel *kernel, const Copy *copy, const Term *term)
+static ConstantSet converting_casts(const Kernel *kernel, const Copy *copy, const Term *term)
 {
     if (!holds_load(term, copy) || term->kind == TERM_LOAD)
-        return false;
-    if (term->kind == TERM_CAST && !term->is_implicit &&
-        type_constants(kernel, term->constants | copy->tile->constants) && !casts_to_stored_type(kernel, copy, term))
-        return true;
-    return cast_may_convert(kernel, copy, term->a) || cast_may_convert(kernel, copy, term->b) ||
-           cast_may_convert(kernel, copy, term->c);
+        return 0;
+    const bool is_foreign = term->kind == TERM_CAST && !term->is_implicit && !casts_to_stored_type(kernel, copy, term);
+    return (is_foreign ? type_constants(kernel, term->constants | copy->tile->constants) : 0) |
+           converting_casts(kernel, copy, term->a) | converting_casts(kernel, copy, term->b) |
+           converting_casts(kernel, copy, term->c);
+}
+
+ConstantSet types_of_casts(const Kernel *kernel, const Copy *copy)
+{
+    ConstantSet types = 0;
+    VEC_FOR (value, copy->values)
+        types |= converting_casts(kernel, copy, value);
+    return types;
 }
 
 static bool has_varying_call(const Kernel *kernel, const Stmt *stmt)
@@ -276,10 +351,7 @@ bool printing_may_lose_work(const Subject *subject, const Copy *copy)
     VEC_FOR (carrier, copy->carriers)
         if (has_varying_call(subject->kernel, carrier))
             return true;
-    VEC_FOR (value, copy->values)
-        if (cast_may_convert(subject->kernel, copy, value))
-            return true;
-    return has_varying_call(subject->kernel, copy->statement);
+    return types_of_casts(subject->kernel, copy) || has_varying_call(subject->kernel, copy->statement);
 }
 
 static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy)
@@ -288,11 +360,12 @@ static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy
     const Stmt *statement = copy->statement;
     const Variables passed = holders_of(subject, copy);
     Variables holders = {0};
+    const char *converter = copy->is_bytewise ? NULL : converter_of(subject, copies, copy, passed);
+    if (converter)
+        return refusal(arena, REASON_NOT_A_COPY, NULL, NULL,
+                       "left alone: '%s' would convert the value if the type of '%s' changed", converter,
+                       name_of(copy->tile));
     VEC_FOR (variable, passed) {
-        if (!copy->is_bytewise && may_convert(subject->kernel, copy, variable))
-            return refusal(arena, REASON_NOT_A_COPY, NULL, NULL,
-                           "left alone: '%s' would convert the value if the type of '%s' changed", variable->name,
-                           name_of(copy->tile));
         if (is_declared_within(statement, variable) || (variable->call && !stmt_contains(variable->call, statement)))
             continue;
         if (!variable->declaration || variable->declaration->call != statement->call)

@@ -18,3 +18,6 @@ bool printing_may_lose_work(const Subject *subject, const Copy *copy);
 ConstantSet type_constants(const Kernel *kernel, ConstantSet set);
 /* True if the two copies can only be rewritten together. */
 bool copies_are_tied(const Copy *a, const Copy *b);
+
+/* The types that decide whether the casts between the load and the store change the value. */
+ConstantSet types_of_casts(const Kernel *kernel, const Copy *copy);

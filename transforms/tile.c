@@ -1,5 +1,6 @@
 #include "transforms/tile.h"
 
+#include "matchers/carriers.h"
 #include "support/text.h"
 #include "transforms/cost.h"
 #include "transforms/gate.h"
@@ -164,7 +165,7 @@ static void take_unit(Plan *plan, const TileUnit *unit)
         Site *site = plan_site_at(plan, tile.copy->store);
         site->rung = RUNG_TILE;
         site->unit = unit;
-        plan->constants |= tile.constants;
+        plan->constants |= tile.constants | tile.copy->constants | types_of_casts(plan->subject->kernel, tile.copy);
         plan->schedule.steps[tile.copy->store->id].is_write_back = tile.copy->is_write_back;
         plan->schedule.steps[tile.copy->store->id].loads = tile.copy->loads;
         /* A load from before the unit is made again in it, by another thread. */

@@ -637,9 +637,11 @@ ConstantSet constants_of_result(Lowering *l, Node *function)
 {
     const Function *text = l->frame->function;
     const unsigned begin = text->template_span.file ? text->template_span.end : text->span.begin;
-    if (!span_editable(text->span) || !text->name_span.exact)
-        return CONSTANT_UNNAMED;
-    ConstantSet constants = constants_in_text(l, node_locate(l->parser, function)->file, begin, text->name_span.begin);
+    ConstantSet constants = CONSTANT_UNNAMED;
+    if (span_editable(text->span) && text->name_span.exact)
+        constants = constants_in_text(l, node_locate(l->parser, function)->file, begin, text->name_span.begin);
+    else if (!text->is_lambda)
+        return constants;
     VEC_FOR (child, function->children)
         if (child->kind == CXCursor_TypeRef)
             constants |= constants_in_nodes(l, child);

@@ -80,6 +80,42 @@ int main()
 }
 """
 
+ROUNDING_HELPERS = """#include "harness.h"
+typedef REAL real;
+struct Box { real value; };
+__device__ void put(float *to, real value) { *to = value; }
+__device__ real get(const float *from) { return *from; }
+__device__ real pass(float value) { return value; }
+__device__ float through(const float *from) { real value = *from; return value; }
+template <class T> __device__ T get_as(const float *from) { return *from; }
+"""
+
+ROUNDING_KERNEL = """__global__ void %(name)s(const float *in, float *out)
+{
+    __shared__ float s[32];
+    __shared__ real other[32];
+    const int t = threadIdx.x;
+    %(copy)s
+    __syncthreads();
+    out[t] = s[31 - t];
+}
+"""
+
+# Only the first is a copy whatever `real` is.
+ROUNDINGS = ["s[t] = in[2 * t];", "put(s + t, in[2 * t]);", "s[t] = get(in + t);", "s[t] = pass(in[2 * t]);",
+             "s[t] = through(in + 2 * t);", "s[t] = get_as<real>(in + 2 * t);", "s[t] = other[t] = in[2 * t];",
+             "s[t] = (real)in[t];", "auto at = [&](int i) -> real { return in[i]; };\n    s[t] = at(2 * t);",
+             "Box box;\n    box.value = in[2 * t];\n    s[t] = box.value;"]
+
+GENERIC_MEMCPY = """template <class T> __global__ void bytewise(const T *in, T *out)
+{
+    __shared__ T s[32];
+    memcpy(&s[threadIdx.x], &in[threadIdx.x], sizeof(T));
+    __syncthreads();
+    out[threadIdx.x] = s[31 - threadIdx.x];
+}
+"""
+
 
 class RuntimeHeader(Case):
     def setUp(self):
@@ -117,6 +153,22 @@ class RuntimeHeader(Case):
         self.write("macros.cu", "".join(f"#define {name} 4 +\n" for name in names) + "#include <copylift/async.h>\n" +
                    "".join(f'static_assert({name} 1 == 5, "");\n#undef {name}\n' for name in names) + USES)
         self.assertIn("cp.async", self.nvcc_ptx("-arch=sm_80", "macros.cu"))
+
+    def test_a_type_on_the_values_way_may_change(self):
+        kernels = "".join(ROUNDING_KERNEL % {"name": f"way{i}", "copy": copy} for i, copy in enumerate(ROUNDINGS))
+        launches = "".join(f"way{i}<<<1, 32>>>(numbers<float>(64), numbers<float>(32));" for i in range(len(ROUNDINGS)))
+        self.write("seen.cu", f"{ROUNDING_HELPERS}{kernels}int main() {{ {launches} return finish(); }}\n")
+        flags = ["--", f"-I{SOURCE_DIR}/tests/golden"]
+        self.rewrite("seen.cu", "--all", "-o", "ours.cu", *flags, "-DREAL=float")
+        self.assertIn("copy_async", self.read("ours.cu"))
+        self.call(COPYLIFT, "verify", "seen.cu", "--against", "ours.cu", *flags, "-DREAL=bool")
+
+    def test_a_memcpy_compiles_for_a_type_of_any_size(self):
+        self.write("seen.cu", GENERIC_MEMCPY)
+        self.rewrite("seen.cu", "--all", "-o", "ours.cu")
+        self.assertIn("bytes_at", self.read("ours.cu"))
+        self.write("uses.cu", '#include "ours.cu"\ntemplate __global__ void bytewise(const float3 *, float3 *);\n')
+        self.nvcc_ptx("-arch=sm_80", "uses.cu")
 
     def test_a_rewrite_holds_for_other_macros_and_instantiations(self):
         self.write("seen.cu", CONFIGURABLE)

@@ -274,8 +274,9 @@ template <class Element> COPYLIFT_DEVICE Element &without_volatile(volatile Elem
 
 namespace detail
 {
-template <int Size, int Alignment> struct alignas(Alignment) raw_bytes {
-    unsigned char bytes[Size];
+// Behind a closed gate the numbers may be any: 0, or the size of a float3 as the alignment.
+template <int Size, int Alignment> struct alignas(Alignment > 0 ? Alignment & -Alignment : 1) raw_bytes {
+    unsigned char bytes[Size > 0 ? Size : 1];
 };
 } // namespace detail
 
