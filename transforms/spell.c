@@ -103,7 +103,9 @@ static Piece cast(Speller *s, const Term *term)
     const Piece inner = value(s, term->a);
     const bool adds_qualifiers = term->type->kind == TYPE_POINTER && term->a->type->kind == TYPE_POINTER &&
                                  term->type->element == term->a->type->element;
-    if (adds_qualifiers || string_equal(term->type->spelling, term->a->type->spelling))
+    /* A cast that changes nothing now may do so outside the gate. */
+    const bool may_matter = !s->row && !term->is_implicit && term->constants & ~term->a->constants;
+    if (!may_matter && (adds_qualifiers || string_equal(term->type->spelling, term->a->type->spelling)))
         return inner;
     if (!term->is_implicit && term->text && term->call == s->at->call)
         return PIECE(PREFIX, "(%s)%s", term->text, operand(s, inner, PREFIX));

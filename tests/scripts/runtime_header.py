@@ -82,6 +82,7 @@ int main()
 
 ROUNDING_HELPERS = """#include "harness.h"
 typedef REAL real;
+typedef INDEX offset;
 struct Box { real value; };
 __device__ void put(float *to, real value) { *to = value; }
 __device__ real get(const float *from) { return *from; }
@@ -101,10 +102,11 @@ ROUNDING_KERNEL = """__global__ void %(name)s(const float *in, float *out)
 }
 """
 
-# Only the first is a copy whatever `real` is.
+# Only the first is a copy whatever the two types are.
 ROUNDINGS = ["s[t] = in[2 * t];", "put(s + t, in[2 * t]);", "s[t] = get(in + t);", "s[t] = pass(in[2 * t]);",
              "s[t] = through(in + 2 * t);", "s[t] = get_as<real>(in + 2 * t);", "s[t] = other[t] = in[2 * t];",
              "s[t] = (real)in[t];", "auto at = [&](int i) -> real { return in[i]; };\n    s[t] = at(2 * t);",
+             "float held = in[(offset)(2 * t)];\n    s[t] = held;",
              "Box box;\n    box.value = in[2 * t];\n    s[t] = box.value;"]
 
 GENERIC_MEMCPY = """template <class T> __global__ void bytewise(const T *in, T *out)
@@ -159,9 +161,9 @@ class RuntimeHeader(Case):
         launches = "".join(f"way{i}<<<1, 32>>>(numbers<float>(64), numbers<float>(32));" for i in range(len(ROUNDINGS)))
         self.write("seen.cu", f"{ROUNDING_HELPERS}{kernels}int main() {{ {launches} return finish(); }}\n")
         flags = ["--", f"-I{SOURCE_DIR}/tests/golden"]
-        self.rewrite("seen.cu", "--all", "-o", "ours.cu", *flags, "-DREAL=float")
+        self.rewrite("seen.cu", "--all", "-o", "ours.cu", *flags, "-DREAL=float", "-DINDEX=int")
         self.assertIn("copy_async", self.read("ours.cu"))
-        self.call(COPYLIFT, "verify", "seen.cu", "--against", "ours.cu", *flags, "-DREAL=bool")
+        self.call(COPYLIFT, "verify", "seen.cu", "--against", "ours.cu", *flags, "-DREAL=bool", "-DINDEX=bool")
 
     def test_a_memcpy_compiles_for_a_type_of_any_size(self):
         self.write("seen.cu", GENERIC_MEMCPY)
