@@ -1,6 +1,7 @@
 #include "matchers/relays.h"
 
 #include "analysis/scope.h"
+#include "matchers/carriers.h"
 #include "support/text.h"
 
 static const Term *uncast(const Term *term)
@@ -167,6 +168,10 @@ static const Term *in_next_trip(const Subject *subject, const Relay *relay, cons
         return term;
     term = term_strip(term);
     VEC_FOR (carried, loop->carried) {
+        /* In another build a counter of a configurable type could wrap where the sum does not. */
+        if (!carried->variable ||
+            (carried->type->kind == TYPE_INTEGER && type_constants(subject->kernel, carried->variable->constants)))
+            continue;
         if (carried->step && term_equal(term, carried->next))
             return read_at_store(subject, relay, carried);
         const Term *rest = carried->step ? without_summand(subject->facts->pool, term, carried->step) : NULL;

@@ -36,10 +36,24 @@ static bool is_held(const Speller *s, const Term *term)
     return term->kind == TERM_NAMED && value_is_held(s->subject->facts, term, s->at);
 }
 
-static const Term *resolved(const Speller *s, const Term *term)
+/* True if another build may give the integer a type that its value does not have. A helper's template parameter
+ * follows its arguments. */
+static bool may_narrow(const Kernel *kernel, const Term *named)
 {
-    while (term->kind == TERM_NAMED && !is_held(s, term))
-        term = term->a;
+    const ConstantSet own = named->variable->type->kind == TYPE_INTEGER ? named->variable->constants : 0;
+    for (size_t i = 0; i < kernel->constants.count; i++) {
+        const Constant *constant = &kernel->constants.items[i];
+        if ((own & ~named->a->constants) >> i & 1 && constant->type &&
+            (!constant->scope || constant->scope == kernel->function))
+            return true;
+    }
+    return false;
+}
+
+static const Term *resolved(Speller *s, const Term *term)
+{
+    for (; term->kind == TERM_NAMED && !is_held(s, term); term = term->a)
+        s->failed |= !s->row && may_narrow(s->subject->kernel, term);
     return term;
 }
 
@@ -133,7 +147,7 @@ static bool converts_by_itself(const Type *from, const Type *other, const Type *
 }
 
 /* Leaves out the conversion of one operand where the compiler would make it anyway. */
-static void drop_conversion(const Speller *s, const Term **a, const Term **b)
+static void drop_conversion(Speller *s, const Term **a, const Term **b)
 {
     *a = resolved(s, *a);
     *b = resolved(s, *b);

@@ -88,6 +88,7 @@ __device__ void put(float *to, real value) { *to = value; }
 __device__ real get(const float *from) { return *from; }
 __device__ real pass(float value) { return value; }
 __device__ float through(const float *from) { real value = *from; return value; }
+__device__ float get_at(const float *from, offset i) { return from[i]; }
 template <class T> __device__ T get_as(const float *from) { return *from; }
 """
 
@@ -107,7 +108,17 @@ ROUNDINGS = ["s[t] = in[2 * t];", "put(s + t, in[2 * t]);", "s[t] = get(in + t);
              "s[t] = through(in + 2 * t);", "s[t] = get_as<real>(in + 2 * t);", "s[t] = other[t] = in[2 * t];",
              "s[t] = (real)in[t];", "auto at = [&](int i) -> real { return in[i]; };\n    s[t] = at(2 * t);",
              "float held = in[(offset)(2 * t)];\n    s[t] = held;",
-             "Box box;\n    box.value = in[2 * t];\n    s[t] = box.value;"]
+             """float next = in[t], sum = 0;
+    int trip = 0;
+    for (offset k = 0; trip < 3; k += 2, trip++) {
+        s[t] = next;
+        __syncthreads();
+        next = in[k + 2 + t];
+        sum += s[31 - t];
+        __syncthreads();
+    }
+    s[t] = sum;""",
+             "s[t] = get_at(in, 2 * t);", "Box box;\n    box.value = in[2 * t];\n    s[t] = box.value;"]
 
 GENERIC_MEMCPY = """template <class T> __global__ void bytewise(const T *in, T *out)
 {
