@@ -250,6 +250,23 @@ static const char *stage_copy_text(const Scribe *s, const char *method, Variable
     return tiles.count ? string_format(s->arena, "%s.%s(%s);", s->pipe, method, list.bytes) : "";
 }
 
+/* Further arguments of start_prefetch. They matter only where a shared address depends on the block's cluster. */
+static const char *located_tiles_text(const Scribe *s)
+{
+    Text text = {.arena = s->arena};
+    bool has_clusters = false;
+    VEC_FOR (target, s->sheet->writer->plan->options->targets)
+        has_clusters |= target->vendor == VENDOR_NVIDIA && target->has_tensor_copy;
+    for (size_t i = 0; has_clusters && i < s->match->handles.count; i++) {
+        const Variable *handle = s->match->handles.items[i];
+        const char *name =
+            handle->storage == STORAGE_SHARED ? stages_name(s->sheet->writer, handle) : s->first_names[i];
+        if (name)
+            text_addf(&text, ", %s", name);
+    }
+    return text_string(&text);
+}
+
 const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring)
 {
     Writer *writer = sheet->writer;
@@ -279,8 +296,8 @@ const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring)
     prefetch->after_loop = after.bytes;
     prefetch->in_loop = string_format(arena, "%s();%s", name, bindings_text(&s, NULL));
     prefetch->before_loop =
-        string_format(arena, "%sauto %s = [&] {%s\n};\n%s%s%s.start_prefetch(%s);", text_string(&s.setup), name,
+        string_format(arena, "%sauto %s = [&] {%s\n};\n%s%s%s.start_prefetch(%s%s);", text_string(&s.setup), name,
                       lines_indented(arena, lambda), stage_copy_text(&s, "spread_first", s.match->inherited),
-                      ring->inherits ? "\n" : "", s.pipe, name);
+                      ring->inherits ? "\n" : "", s.pipe, name, located_tiles_text(&s));
     return prefetch;
 }

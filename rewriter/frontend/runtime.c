@@ -167,7 +167,7 @@ bool lower_runtime_call(Lowering *l, const Call *call, Place *result)
         return lower_pipeline_method(l, call, result);
     if (word_in(call->name, "load_tiles load_tensors"))
         *result = lower_load_tiles(l, call);
-    else if (l->parser->unit->is_hip && lower_amd_primitive(l, call))
+    else if (string_equal(call->name, "locate_here") || (l->parser->unit->is_hip && lower_amd_primitive(l, call)))
         *result = place_void(l);
     else if (string_equal(call->name, "dynamic_shared_bytes"))
         *result = place_of_value(expr_integer(l, type, DYNAMIC_BYTES));

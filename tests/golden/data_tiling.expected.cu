@@ -39,7 +39,7 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, as_stages, bs_stages);
     for (int at = 0; at < k; at += 32) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
@@ -132,7 +132,7 @@ __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, tile_stages);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
@@ -202,7 +202,7 @@ __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, tile_stages);
     for (int k = 0; k < pitch - 32; k += 32) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
@@ -268,7 +268,7 @@ __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float 
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, tile_stages);
     for (int k = start; k < end; k += 16) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
@@ -343,7 +343,7 @@ __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, tile_stages);
     for (int k = 0; k < n; k += Side, next += Side) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);

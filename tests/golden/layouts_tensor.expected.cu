@@ -39,7 +39,7 @@ __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2,
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, left_stages, right_stages);
     for (int k = 0; k < n; k += 32) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
@@ -123,7 +123,7 @@ __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, upper_stages, lower_stages);
     for (int k = 0; k < n; k += 16) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);

@@ -62,7 +62,7 @@ __global__ void sliced(Sized sized, float *out)
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, s_stages);
     for (int k = 0; k < sized.tiles; k++) {
         copylift::wait_groups<1>();
         __syncthreads();

@@ -30,7 +30,7 @@ __device__ __forceinline__ void large_gather_body(const float *table, const int 
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, tile_stages);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
         __syncthreads();
@@ -91,7 +91,7 @@ __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const 
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, tile_stages);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);

@@ -37,7 +37,7 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, from_stages);
     for (int top = 0; top < height; top += 2) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
@@ -119,7 +119,7 @@ __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__r
             }
             pipe.commit_stage();
         };
-        pipe.start_prefetch(prefetch);
+        pipe.start_prefetch(prefetch, tile_stages);
         for (int left = 0; left < width; left += 16) {
             copylift::wait_groups<0>();
             engine.wait_stage(pipe);
@@ -185,7 +185,7 @@ __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_ma
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, from_stages);
     for (int start = 0; start < length; start += 128) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
@@ -261,7 +261,7 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, from_stages);
     for (int start = first; start < end; start += 128) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
@@ -319,7 +319,7 @@ static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_ma
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, s_stages);
     while ((at = 64 * i++) < n) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);

@@ -39,7 +39,7 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, from_stages);
     for (int top = 0; top < height; top += H) {
         const int y = top + ty;
         copylift::wait_groups<0>();
@@ -119,7 +119,7 @@ __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, from_stages);
     for (int z = 0; z < depth; z++) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
@@ -201,7 +201,7 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, from_stages);
     for (int c = 0; c < count; c++) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
@@ -289,7 +289,7 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
         }
         pipe.commit_stage();
     };
-    pipe.start_prefetch(prefetch);
+    pipe.start_prefetch(prefetch, from_stages);
     for (int c = 0; c < count; c++) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);

@@ -123,6 +123,10 @@ COPYLIFT_DEVICE unsigned not_hoisted(unsigned value)
     return value;
 }
 
+COPYLIFT_DEVICE void work_out_here(unsigned)
+{
+}
+
 COPYLIFT_DEVICE size_t in_one_piece(size_t address)
 {
     return address;

@@ -3,8 +3,9 @@
 //   issuer:   barrier -- proxy fence -- expect bytes, arrive -- copy ...
 //   all:      ... wait for the stage's phase -- barrier -- read
 //
-// Each stage of a pipeline has an mbarrier, as has each load outside one. Every load is waited for exactly once, so
-// a bit for each mbarrier tracks its phase over the kernel's whole life.
+// Each stage in flight has an mbarrier, as has each load outside a pipeline. A trip waits on one, passes the barrier,
+// and gives it to the next load, so two stages need only one. Every load is waited for exactly once, so a bit for each
+// mbarrier tracks its phase over the kernel's whole life.
 #pragma once
 
 namespace copylift
@@ -105,11 +106,12 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
         if (!is_active)
             return;
         may_issue = threads % 32 ? rank() == 0 : is_in_first_warp(rank());
-        if (Stages + Singles == 0)
+        if (mbarriers == 0)
             return;
+        work_out_here(barrier(0));
         as_issuer([] {
 #pragma unroll
-            for (int index = 0; index < Stages + Singles; index++)
+            for (int index = 0; index < mbarriers; index++)
                 barrier_init(barrier(index));
             fence_shared();
         });
@@ -126,26 +128,27 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
     template <class Pipeline, class... Tiles>
     COPYLIFT_DEVICE void load_stage(const Pipeline &pipe, const Tiles &...tiles)
     {
-        load(flag<On>(), pipe.current_stage(), true, tiles...);
+        load(flag<On>(), pipe.flight_slot(), true, tiles...);
     }
 
     template <class Pipeline, class... Tiles>
     COPYLIFT_DEVICE void load_stage_part(const Pipeline &pipe, const Tiles &...tiles)
     {
-        load(flag<On>(), pipe.current_stage(), false, tiles...);
+        load(flag<On>(), pipe.flight_slot(), false, tiles...);
     }
 
-    // Waits for the stage that the pipeline's next commit will turn to.
+    // Waits for the stage that the pipeline's next commit will turn to. A block barrier must follow, before the
+    // next load.
     template <class Pipeline> COPYLIFT_DEVICE void wait_stage(const Pipeline &pipe)
     {
         if (is_active)
-            wait_phase(pipe.next_stage());
+            wait_phase(pipe.flight_slot());
     }
 
     // Starts tiles outside a pipeline. Each call in the source has a slot of its own.
     template <class... Tiles> COPYLIFT_DEVICE void load_single(int slot, const Tiles &...tiles)
     {
-        load(flag<On>(), Stages + slot, true, tiles...);
+        load(flag<On>(), in_flight + slot, true, tiles...);
         pending |= 1u << slot;
     }
 
@@ -154,7 +157,7 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
 #pragma unroll
         for (int slot = 0; slot < Singles; slot++)
             if (is_active && pending >> slot & 1)
-                wait_phase(Stages + slot);
+                wait_phase(in_flight + slot);
         pending = 0;
     }
 
@@ -199,6 +202,7 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
 
   private:
     static constexpr int threads = Width * Height * Depth;
+    static constexpr int in_flight = Stages > 1 ? Stages - 1 : 0, mbarriers = in_flight + Singles;
     bool is_active, may_issue = false;
     unsigned phases = 0, pending = 0;
 
@@ -209,7 +213,7 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
 
     static COPYLIFT_DEVICE unsigned barrier(int index)
     {
-        __shared__ unsigned long long barriers[Stages + Singles ? Stages + Singles : 1];
+        __shared__ unsigned long long barriers[mbarriers ? mbarriers : 1];
         return address_in_shared(barriers + index);
     }
 
@@ -230,7 +234,7 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
 
     COPYLIFT_DEVICE void wait_phase(int index)
     {
-        barrier_wait(barrier(index), phases >> index & 1);
+        barrier_wait(barrier(index), mbarriers == 1 ? phases : phases >> index & 1);
         phases ^= 1u << index;
     }
 

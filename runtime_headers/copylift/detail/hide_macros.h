@@ -467,6 +467,10 @@
 #undef fits
 #pragma push_macro("flag")
 #undef flag
+#pragma push_macro("flight")
+#undef flight
+#pragma push_macro("flight_slot")
+#undef flight_slot
 #pragma push_macro("follows_global")
 #undef follows_global
 #pragma push_macro("for_each_box")
@@ -523,6 +527,8 @@
 #undef in_any_order
 #pragma push_macro("in_bulk")
 #undef in_bulk
+#pragma push_macro("in_flight")
+#undef in_flight
 #pragma push_macro("in_one_piece")
 #undef in_one_piece
 #pragma push_macro("in_order")
@@ -651,6 +657,8 @@
 #undef load_tiles
 #pragma push_macro("locate")
 #undef locate
+#pragma push_macro("locate_here")
+#undef locate_here
 #pragma push_macro("locate_in_round")
 #undef locate_in_round
 #pragma push_macro("low")
@@ -675,6 +683,8 @@
 #undef may_issue
 #pragma push_macro("may_load_tensors")
 #undef may_load_tensors
+#pragma push_macro("mbarriers")
+#undef mbarriers
 #pragma push_macro("middle")
 #undef middle
 #pragma push_macro("misfit")
@@ -1049,6 +1059,8 @@
 #undef word
 #pragma push_macro("words")
 #undef words
+#pragma push_macro("work_out_here")
+#undef work_out_here
 #pragma push_macro("x")
 #undef x
 #pragma push_macro("xor_rows")

@@ -58,6 +58,16 @@ COPYLIFT_DEVICE unsigned not_hoisted(unsigned value)
     return value;
 }
 
+// From sm_90 on, the address of a shared array takes three instructions. nvcc repeats them at each use that no
+// earlier one dominates.
+COPYLIFT_DEVICE void work_out_here(unsigned shared_address)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("" ::"r"(shared_address));
+#endif
+    (void)shared_address;
+}
+
 // The same address. The compiler would otherwise work out its low half for the test, and then all of it again.
 COPYLIFT_DEVICE size_t in_one_piece(size_t address)
 {

@@ -22,6 +22,17 @@ struct dynamic_tile {
 namespace detail
 {
 
+// Later uses of these addresses in shared memory then share one computation.
+COPYLIFT_DEVICE void locate_here()
+{
+}
+
+template <class... Rest> COPYLIFT_DEVICE void locate_here(const volatile void *first, Rest *...rest)
+{
+    work_out_here(address_in_shared(const_cast<const void *>(first)));
+    locate_here(rest...);
+}
+
 // All threads of the block copy one stage over another.
 template <class Word> COPYLIFT_DEVICE void copy_stage(const volatile void *first, unsigned bytes, int from, int to)
 {
@@ -51,8 +62,10 @@ template <int Stages> COPYLIFT_DEVICE int copy_between(int from, int to, dynamic
 template <int Stages> class pipeline
 {
   public:
-    template <class Prefetch> COPYLIFT_DEVICE void start_prefetch(Prefetch &prefetch)
+    // Naming the tiles is a hint, without which code for sm_90 works out their addresses again in each trip.
+    template <class Prefetch, class... Tiles> COPYLIFT_DEVICE void start_prefetch(Prefetch &prefetch, Tiles *...tiles)
     {
+        detail::locate_here(tiles...);
         if (Stages == 1)
             wait_all(); // earlier copies would otherwise have joined the first group
 #pragma unroll
@@ -91,6 +104,7 @@ template <int Stages> class pipeline
         } else {
             detail::commit_group();
             turn = next_stage();
+            flight = flight + 2 >= Stages ? 0 : flight + 1;
         }
         commits++;
 #ifdef __HIP__
@@ -127,6 +141,12 @@ template <int Stages> class pipeline
         return Stages == 2 ? 1 - turn : turn + 1 == Stages ? 0 : turn + 1;
     }
 
+    // Counts round the Stages - 1 loads in flight. It names the oldest, and then the one that replaces it.
+    COPYLIFT_DEVICE int flight_slot() const
+    {
+        return Stages > 2 ? flight : 0;
+    }
+
     // In a prefetch: the trip that it is for, counted from 0.
     COPYLIFT_DEVICE int prefetched_trip() const
     {
@@ -158,7 +178,7 @@ template <int Stages> class pipeline
   private:
     typedef int pack[];
 
-    int turn = 0, commits = 0;
+    int turn = 0, flight = 0, commits = 0;
 #ifdef __HIP__
     int issued[Stages] = {}; // in the open group, and then in each older one
 #endif
