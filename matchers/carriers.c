@@ -206,14 +206,6 @@ static const Stmt *find_other_use(const Subject *subject, Copies copies, Copy *c
     return use;
 }
 
-ConstantSet type_constants(const Kernel *kernel, ConstantSet set)
-{
-    for (size_t i = 0; i < kernel->constants.count; i++)
-        if (!kernel->constants.items[i].type)
-            set &= ~((ConstantSet)1 << i);
-    return set;
-}
-
 /* In another build a temporary could have a type of its own, and round the value. */
 static bool may_convert(const Kernel *kernel, const Copy *copy, const Variable *holder)
 {

@@ -14,8 +14,6 @@ void match_carriers(const Subject *subject, Copies copies);
 void copy_go_by_reference(Copy *copy);
 /* True if printing the copy would drop a call or a cast that does something in another instantiation or build. */
 bool printing_may_lose_work(const Subject *subject, const Copy *copy);
-/* Those of the constants that stand for types. */
-ConstantSet type_constants(const Kernel *kernel, ConstantSet set);
 /* True if the two copies can only be rewritten together. */
 bool copies_are_tied(const Copy *a, const Copy *b);
 

@@ -1,6 +1,7 @@
 #include "matchers/tile.h"
 
 #include "analysis/effects.h"
+#include "matchers/gaps.h"
 #include "support/text.h"
 
 #include <stdlib.h>
@@ -376,7 +377,11 @@ static const Reason *match_tile(Match *m, TileDemands demands, Tile *tile, StmtL
     const char *why = search_shapes(m, points, RUN_BYTES, tile);
     if (why && demands.least_alignment < RUN_BYTES)
         why = search_shapes(m, points, WORD_BYTES, tile);
-    return why ? not_a_tile(m, why) : NULL;
+    if (why)
+        return not_a_tile(m, why);
+    tile->has_run_gaps = run_may_have_gap(tile, demands.shape);
+    tile->has_box_gaps = box_may_have_gap(tile, demands.shape);
+    return NULL;
 }
 
 /* ---- Units ---- */

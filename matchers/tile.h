@@ -32,8 +32,9 @@ typedef struct {
     const Term *source; /* in global memory, also for a write-back */
     bool is_gathered;   /* `source` is not consecutive along a row; each element is then whole words */
     Terms guard;        /* where all hold, the element is copied */
-    const Term *fill;   /* stored elsewhere; NULL if those slots are left as they are */
-    StmtList loads;     /* the copy's own, and those of its addresses and guards */
+    bool has_run_gaps, has_box_gaps; /* possibly: see gaps.h */
+    const Term *fill;                /* stored elsewhere; NULL if those slots are left as they are */
+    StmtList loads;                  /* the copy's own, and those of its addresses and guards */
     ConstantSet constants;
 } Tile;
 

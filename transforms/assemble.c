@@ -135,6 +135,43 @@ static void write_copy(const Assembly *a, const Variant *variant, Edits own, Edi
     VEC_PUSH(a->arena, *edits, (Edit){{function->span.file, end, end, true}, text});
 }
 
+static const char *prototype_text(const Assembly *a, const Function *function, Edits edits, const char *suffix)
+{
+    const Span head = {function->span.file, function->span.begin, function->parameters_span.end + 1, true};
+    Edits own = {0};
+    VEC_FOR (edit, edits)
+        if (span_contains(head, edit.span))
+            VEC_PUSH(a->arena, own, edit);
+    VEC_PUSH(a->arena, own, (Edit){{head.file, function->name_span.end, function->name_span.end, true}, suffix});
+    return string_format(a->arena, "%s;", edits_apply(a->arena, &own, head, NULL));
+}
+
+/* Declares the functions, and their copies, before the kernel. */
+static void write_announcements(const Assembly *a, Announcements announcements, Edits *edits)
+{
+    Strings lines = {0};
+    VEC_FOR (announcement, announcements) {
+        const Function *function = announcement.function;
+        if (strings_contain(lines, prototype_text(a, function, (Edits){0}, "")))
+            continue;
+        VEC_PUSH(a->arena, lines, prototype_text(a, function, (Edits){0}, ""));
+        VEC_FOR (variant, a->variants)
+            if (*variant.suffix && span_same(variant.function->span, function->span))
+                VEC_PUSH(a->arena, lines, prototype_text(a, function, variant.edits, variant.suffix));
+    }
+    if (!lines.count)
+        return;
+    const Function *kernel = announcements.items[0].kernel;
+    const Page page = page_new(a->arena, kernel);
+    const char *indentation = lines_indentation(a->arena, kernel->span);
+    Text text = {.arena = a->arena};
+    for (size_t i = 0; i < lines.count; i++)
+        text_addf(&text, "%s%s%s%s", lines.items[i], page.newline, i + 1 < lines.count ? "" : page.newline,
+                  indentation);
+    const unsigned place = lines_with_comments(kernel->span).begin;
+    VEC_PUSH(a->arena, *edits, (Edit){{kernel->span.file, place, place, true}, text.bytes});
+}
+
 static void add_elsewhere(Assembly *a, Edit edit)
 {
     VEC_FOR (known, a->elsewhere)
@@ -167,6 +204,8 @@ void assemble(Arena *arena, const RewriteOptions *options, Units units, Rewrites
             add_elsewhere(&a, edit);
     }
     name_variants(&a);
+    VEC_FOR (rewrite, rewrites)
+        write_announcements(&a, rewrite.drafts.announcements, &all);
     add_all(arena, &all, with_suffixes(&a, in_kernels, NULL));
     add_all(arena, &all, a.elsewhere);
     for (size_t i = 0; i < a.variants.count; i++) {

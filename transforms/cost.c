@@ -228,7 +228,7 @@ static bool can_spill(const Plan *plan, int stages)
         if (pipeline->ring.inherits || pipeline->ring.bequeaths || pipeline_shares_tile(plan, pipeline))
             return false;
         VEC_FOR (handle, pipeline->match.handles)
-            if (handle->storage != STORAGE_SHARED || handle->call || handle->alignment > TENSOR_ALIGNMENT)
+            if (handle->storage != STORAGE_SHARED || handle->alignment > TENSOR_ALIGNMENT)
                 return false;
         if (pipeline->match.handles.count != pipeline->ring.tiles.count)
             return false;

@@ -230,6 +230,17 @@ static void align_declarations(Writer *writer)
     }
 }
 
+static void announce_functions(Writer *writer)
+{
+    const Kernel *kernel = writer->plan->subject->kernel;
+    const Span own = kernel->function->span;
+    VEC_FOR (constant, kernel->constants)
+        if (constant.function && source_file_same(constant.function->span.file, own.file) &&
+            constant.function->span.begin > own.begin)
+            VEC_PUSH(writer->plan->arena, writer->drafts->announcements,
+                     (Announcement){constant.function, kernel->function});
+}
+
 static void name_coordinates(Writer *writer)
 {
     static const char *const pairs[][2] = {{"r", "c"}, {"row", "col"}, {"i", "j"}, {"tile_row", "tile_col"}};
@@ -247,11 +258,13 @@ static const char *clashing_macro(const Unit *unit)
                                           "copy_async",
                                           "copy_async_if",
                                           "same_type",
+                                          "same_function",
                                           "block_is",
                                           "any_size",
                                           "load_tiles",
                                           "make_tile",
                                           "only_where",
+                                          "with_gaps",
                                           "pipeline",
                                           "start_prefetch",
                                           "commit_stage",
@@ -367,6 +380,7 @@ bool drafts_write(Plan *plan, Drafts *drafts)
         launcher_write(&sheet, entry_stages);
     bounds_write(plan, &sheet.page);
     align_declarations(&writer);
+    announce_functions(&writer);
     VEC_PUSH(plan->arena, drafts->drafts, (Draft){.function = kernel->function, .edits = sheet.page.edits});
     return !writer.failed;
 }

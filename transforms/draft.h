@@ -14,7 +14,15 @@ typedef struct {
     bool changes_signature;
 } Draft;
 
+/* A kernel's gate names a function that is defined after it. */
 typedef struct {
+    const Function *function, *kernel;
+} Announcement;
+
+typedef VEC(Announcement) Announcements;
+
+typedef struct {
+    Announcements announcements;
     VEC(Draft) drafts; /* callees before their callers; the kernel's is last */
     Edits elsewhere;   /* outside any of those functions, or right for all of their callers */
 } Drafts;

@@ -16,6 +16,8 @@ const Reason *gate_settle(Plan *plan)
     ConstantSet done = 0;
     for (size_t i = 0; i < kernel->constants.count; i++) {
         const Constant *constant = &kernel->constants.items[i];
+        if (plan->constants & bit(i) && constant->function && constant->function->has_namesake)
+            plan->constants |= CONSTANT_UNNAMED;
         if (!(plan->constants & bit(i)) || constant_is_visible(plan->subject->unit, constant, kernel->function))
             continue;
         if (!constant->scope)
@@ -63,7 +65,7 @@ static bool decides_code(const Kernel *kernel, const Constant *constant)
 static const char *exact_type(const Kernel *kernel, const Constant *constant)
 {
     return type_is_builtin(constant->type)  ? constant->type->spelling
-           : decides_code(kernel, constant) ? constant->class_name
+           : decides_code(kernel, constant) ? constant->argument_name
                                             : NULL;
 }
 
@@ -71,7 +73,7 @@ bool gate_may_miss_class(const Kernel *kernel)
 {
     for (size_t i = 0; i < kernel->constants.count; i++) {
         const Constant *constant = &kernel->constants.items[i];
-        if (kernel->template_constants & bit(i) && decides_code(kernel, constant) && !constant->class_name)
+        if (kernel->template_constants & bit(i) && decides_code(kernel, constant) && !constant->argument_name)
             return true;
     }
     return false;
@@ -81,6 +83,9 @@ bool gate_may_miss_class(const Kernel *kernel)
 static const char *test_text(Arena *arena, const Kernel *kernel, const Constant *constant)
 {
     const Type *type = constant->type;
+    if (constant->function)
+        return string_format(arena, "copylift::same_function<decltype(%s), %s, %s>()", constant->name, constant->name,
+                             constant->argument_name);
     if (!type)
         return string_format(arena, "%s == %lld", operand_text(arena, constant), (long long)constant->value);
     if (exact_type(kernel, constant))

@@ -1,13 +1,13 @@
 #include "transforms/launcher.h"
 
 #include "support/text.h"
+#include "transforms/apart.h"
 #include "transforms/bounds.h"
 #include "transforms/coordinates.h"
 #include "transforms/entry.h"
 #include "transforms/gate.h"
 #include "transforms/marks.h"
 #include "transforms/packing.h"
-#include "transforms/reach.h"
 #include "transforms/redirect.h"
 #include "transforms/tile.h"
 #include "transforms/transfer.h"
@@ -104,74 +104,6 @@ static const char *shared_text(const Plan *plan, const char *launch)
                          mark_number(plan->arena, plan->spilled_stage_bytes, 0, true));
 }
 
-/* True unless the address is made of sums and products alone. */
-static bool may_step_back(const Term *term)
-{
-    if (!term || term->kind == TERM_LOAD)
-        return false;
-    const bool subtracts = (term->kind == TERM_UNARY || term->kind == TERM_BINARY) &&
-                           (term->op == OP_SUB || term->op == OP_NEGATE || term->op == OP_BIT_NOT);
-    return subtracts || (term->kind == TERM_INTEGER && term->value < 0) || term->kind == TERM_SUMMARY ||
-           (term->kind == TERM_CARRIED && !term->step) || may_step_back(term->a) || may_step_back(term->b) ||
-           may_step_back(term->c) || may_step_back(term->step);
-}
-
-static bool add_reach(const Plan *plan, const Access *access, const char *launch, Strings *reaches,
-                      ConstantSet *constants)
-{
-    const char *text = reach_text(plan, access, launch, constants);
-    if (text && !strings_contain(*reaches, text))
-        VEC_PUSH(plan->arena, *reaches, text);
-    return text;
-}
-
-static const char *united(Arena *arena, Strings ranges)
-{
-    Text text = {.arena = arena};
-    VEC_FOR (range, ranges)
-        text_addf(&text, ranges.count > 1 ? "%s(%s)" : "%s%s", text.length ? " |\n\t\t" : "", range);
-    return text_string(&text);
-}
-
-/* Comparing what the launch can reach needs no driver, and tells apart two arrays of one allocation. */
-static const char *reach_test(Plan *plan, const Variable *source, const Variable *target, const char *launch)
-{
-    Strings reads = {0}, writes = {0};
-    Plan tested = *plan;
-    const Bypasses bypasses = plan_bypasses(plan);
-    VEC_FOR (bypass, bypasses)
-        if (bypass.read->roots.items[0] == source && bypass.write->roots.items[0] == target &&
-            !(add_reach(plan, bypass.read, launch, &reads, &tested.constants) &&
-              add_reach(plan, bypass.write, launch, &writes, &tested.constants)))
-            return NULL;
-    if (gate_settle(&tested))
-        return NULL;
-    plan->constants = tested.constants;
-    return string_format(plan->arena, "copylift::never_meet(\n\t\t%s, %s,\n\t\t%s, %s)", source->name,
-                         united(plan->arena, reads), target->name, united(plan->arena, writes));
-}
-
-static void add_allocation_tests(Plan *plan, const char *launch, Text *text)
-{
-    Strings tests = {0};
-    const Bypasses bypasses = plan_bypasses(plan);
-    VEC_FOR (bypass, bypasses) {
-        const Variable *source = bypass.read->roots.items[0], *target = bypass.write->roots.items[0];
-        bool steps_back = false;
-        VEC_FOR (other, bypasses)
-            if (other.read->roots.items[0] == source && other.write->roots.items[0] == target)
-                steps_back |= may_step_back(other.read->address) || may_step_back(other.write->address);
-        const char *test = reach_test(plan, source, target, launch);
-        test = test ? test
-                    : string_format(plan->arena, "copylift::are_apart(%s, %s%s)", source->name, target->name,
-                                    steps_back ? ", copylift::either_may_be_an_end" : "");
-        if (strings_contain(tests, test))
-            continue;
-        VEC_PUSH(plan->arena, tests, test);
-        text_addf(text, " &&\n\t%s", test);
-    }
-}
-
 static const char *room_test(const Plan *plan, const char *launch, const char *entry)
 {
     ConstantSet deciding = 0;
@@ -199,7 +131,9 @@ static const char *condition_text(const Writer *writer, bool packs, const char *
     Plan *plan = writer->plan;
     Text text = {.arena = plan->arena};
     text_addf(&text, "%s && %s", writer->proved, room_test(plan, launch, entry));
-    add_allocation_tests(plan, launch, &text);
+    const Separation separation = separate_bypasses(plan, plan_bypasses(plan), launch);
+    VEC_FOR (test, separation.tests)
+        text_addf(&text, " &&\n\t%s", test);
     if (plan->map_count)
         text_addf(&text, " && %s.block_is(%s)", launch, tile_block_text(plan, plan->transfers.items[0].tile));
     if (plan->map_count && !packs && plan->premises.allows_small_transfers && !plan->options->all) {
@@ -256,6 +190,13 @@ static const char *launcher_text(Writer *writer, const char *name, Entries entri
     Text text = {.arena = arena};
     text_addf(&text, "// Launches %s, or %s%s%s where the device and the arguments allow it.\n", function->name,
               entries.items[0].name, entries.count > 1 ? " or " : "", entries.count > 1 ? entries.items[1].name : "");
+    const Separation separation = separate_bypasses(writer->plan, plan_bypasses(plan), launch);
+    VEC_FOR (pair, separation.trusted)
+        text_addf(&text, "// %s must be in different allocations, as they are in this program's launches.\n", pair);
+    if (!separation.is_possible)
+        writer_give_up(writer, NULL,
+                       refusal(arena, REASON_UNTESTABLE_CONSTANT, NULL, NULL,
+                               "left alone: the launch cannot test whether its pointers overlap"));
     if (function->template_span.file)
         text_addf(&text, "template <%s>\n", lines_lift(arena, span_text(arena, function->template_span), ""));
     text_addf(&text, "%svoid %s(copylift::launch_config %s%s%s)\n{", linkage, name, launch,

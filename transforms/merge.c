@@ -142,6 +142,8 @@ static bool fill_drafts(Arena *arena, Members members, Drafts *filled)
         VEC_PUSH(arena, filled->elsewhere, edit);
     VEC_FOR (member, members) {
         VEC_PUSH(arena, plans, &member->plan);
+        VEC_FOR (announcement, member->drafts.announcements)
+            VEC_PUSH(arena, filled->announcements, announcement);
         VEC_FOR (edit, member->drafts.elsewhere)
             VEC_PUSH(arena, filled->elsewhere, edit);
     }

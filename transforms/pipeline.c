@@ -2,6 +2,7 @@
 
 #include "analysis/effects.h"
 #include "support/text.h"
+#include "transforms/apart.h"
 #include "transforms/cost.h"
 #include "transforms/entry.h"
 #include "transforms/launcher.h"
@@ -202,7 +203,12 @@ static void choose_for_loop(Plan *plan, const Stmt *loop)
     /* A block that fails the test of its shape still has the stages. */
     const Shape shape = shape_equal(plan->premises.tested, (Shape){0}) ? plan->premises.shape : (Shape){0};
     pipeline->match = (TileLoop){.loop = loop, .shape = shape, .may_bypass = can_test_allocations(plan, copies)};
-    const bool is_matched = !common && match_tile_loop(plan->subject, copies, reasons, &pipeline->match);
+    bool is_matched = !common && match_tile_loop(plan->subject, copies, reasons, &pipeline->match);
+    Plan trial = *plan;
+    if (is_matched && !separate_bypasses(&trial, pipeline->match.slice.bypasses, "launch").is_possible) {
+        pipeline->match = (TileLoop){.loop = loop, .shape = shape};
+        is_matched = match_tile_loop(plan->subject, copies, reasons, &pipeline->match);
+    }
     common = is_matched ? check_match(plan, &pipeline->match) : common;
     for (size_t i = 0; i < copies.count; i++)
         plan_site_at(plan, copies.items[i]->store)->vetoes[VETO_PREFETCH] = reasons[i] ? reasons[i] : common;

@@ -26,6 +26,7 @@ struct RewriteOptions {
     int64_t block[3];     /* --block; zeros if absent */
     Strings kernel_globs; /* --kernel; empty selects all */
     bool assume_no_alias;
+    bool queries_allocations; /* --query-allocations */
     /* No code outside the units can launch, instantiate or call anything in them. */
     bool whole_program;
     /* If set, only this file may be edited; a kernel that needs an edit elsewhere is left alone. */

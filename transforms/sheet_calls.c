@@ -25,19 +25,24 @@ static bool names_member(Span name)
     return name.begin >= 3 && (end[-1] == '.' || !strncmp(end - 2, "->", 2) || !strncmp(end - 3, ">::", 3));
 }
 
-static void pass_gate(Sheet *caller, Sheet *callee)
+static void receive_gate(Sheet *callee)
 {
-    Arena *arena = caller->page.arena;
+    Arena *arena = callee->page.arena;
     const Function *function = callee->function;
-    const Span name = callee->call->callee_span;
-    const char *parameters = gate_list(callee, "bool ", "int "), *arguments = gate_list(callee, "", "");
+    const char *parameters = gate_list(callee, "bool ", "int ");
     if (function->template_span.file)
         sheet_insert(callee, function->span.file, function->template_span.begin,
                      string_format(arena, "%s, ", parameters));
     else
         sheet_insert(callee, function->span.file, function->span.begin,
                      string_format(arena, "template <%s> ", parameters));
-    const char *after = name.file->bytes + name.end;
+}
+
+static void pass_gate(Sheet *caller, const Sheet *callee)
+{
+    Arena *arena = caller->page.arena;
+    const Span name = callee->call->callee_span;
+    const char *arguments = gate_list(callee, "", ""), *after = name.file->bytes + name.end;
     after += strspn(after, " \t\r\n");
     if (*after != '<' && names_member(name))
         sheet_insert(caller, name.file, name.begin, "template ");
@@ -46,6 +51,28 @@ static void pass_gate(Sheet *caller, Sheet *callee)
                      string_format(arena, "%s%s", arguments, after[1 + strspn(after + 1, " ")] == '>' ? "" : ", "));
     else
         sheet_insert(caller, name.file, name.end, string_format(arena, "<%s>", arguments));
+}
+
+/* The name of the function behind a call through a template parameter. NULL for any other call. */
+static const char *chosen_name(const Kernel *kernel, const Stmt *call)
+{
+    VEC_FOR (constant, kernel->constants)
+        if (constant.function == call->function && span_editable(call->chooser_span))
+            return constant.argument_name;
+    return NULL;
+}
+
+/* The gate tests the parameter, so where it is closed the call must stay as it is. */
+static void choose_by_gate(Sheet *caller, const Sheet *callee, const char *suffix, bool is_passed)
+{
+    Arena *arena = caller->page.arena;
+    const Span chooser = callee->call->chooser_span;
+    caller->uses_proved = true;
+    sheet_insert(caller, chooser.file, chooser.begin,
+                 string_format(arena, "(%s ? %s%s%s : ", caller->writer->proved,
+                               chosen_name(caller->writer->plan->subject->kernel, callee->call), suffix,
+                               is_passed ? string_format(arena, "<%s>", gate_list(callee, "", "")) : ""));
+    sheet_insert(caller, chooser.file, chooser.end, ")");
 }
 
 /* A lambda is edited where it stands, so every call of it must want the same. */
@@ -105,9 +132,10 @@ static bool can_redirect(const Plan *plan, const Stmt *call)
     const Function *function = call->function;
     const bool is_defined_later =
         source_file_same(function->span.file, call->span.file) && function->span.begin > call->span.begin;
-    return function->can_be_copied && span_editable(call->callee_span) && span_editable(function->span) &&
-           span_editable(function->name_span) && !is_defined_later && !call_may_vary(plan->subject->kernel, call) &&
-           !keeps_state_between_calls(plan->subject->kernel, call);
+    const bool can_name = chosen_name(plan->subject->kernel, call) ||
+                          (span_editable(call->callee_span) && !is_defined_later && !call->chooser_span.file);
+    return function->can_be_copied && can_name && span_editable(function->span) && span_editable(function->name_span) &&
+           !call_may_vary(plan->subject->kernel, call) && !keeps_state_between_calls(plan->subject->kernel, call);
 }
 
 void sheet_write_call(Sheet *sheet, const Stmt *call)
@@ -119,7 +147,8 @@ void sheet_write_call(Sheet *sheet, const Stmt *call)
     const bool gives_source = sheet_step(sheet, call)->gives_source;
     if (!gives_source && !changes_within(sheet, call->body))
         return;
-    if (!plan_can_edit(writer->plan, function) || (!function->is_lambda && !can_redirect(writer->plan, call))) {
+    if (!plan_can_edit(writer->plan, function) || (gives_source && call->chooser_span.file) ||
+        (!function->is_lambda && !can_redirect(writer->plan, call))) {
         writer_give_up(writer, call,
                        refusal(arena, REASON_NOT_EDITABLE, call, "called here",
                                "left alone: '%s' cannot be changed for this call", function->name));
@@ -135,14 +164,21 @@ void sheet_write_call(Sheet *sheet, const Stmt *call)
     }
     sheet_finish(&callee, call->body, NULL);
     const bool is_passed = sheet_inherits_gate(&callee) && (callee.uses_proved || callee.uses_stages);
-    sheet_insert(sheet, call->callee_span.file, call->callee_span.end,
-                 mark_text(arena, MARK_SUFFIX, (int64_t)writer->drafts->drafts.count, 0));
-    if (is_passed) {
+    const bool is_chosen = call->chooser_span.file;
+    const char *suffix = mark_text(arena, MARK_SUFFIX, (int64_t)writer->drafts->drafts.count, 0);
+    if (is_chosen)
+        choose_by_gate(sheet, &callee, suffix, is_passed);
+    else
+        sheet_insert(sheet, call->callee_span.file, call->callee_span.end, suffix);
+    if (is_passed && !is_chosen)
         pass_gate(sheet, &callee);
+    if (is_passed) {
+        receive_gate(&callee);
         sheet->uses_proved |= callee.uses_proved;
         sheet->uses_stages |= callee.uses_stages;
     }
-    VEC_PUSH(arena, writer->drafts->drafts, (Draft){function, call, callee.page.edits, is_passed || gives_source});
+    VEC_PUSH(arena, writer->drafts->drafts,
+             (Draft){function, call, callee.page.edits, is_passed || gives_source || is_chosen});
 }
 
 static const char *accessor_call_text(Sheet *sheet, const Site *site)

@@ -36,18 +36,11 @@ static bool is_held(const Speller *s, const Term *term)
     return term->kind == TERM_NAMED && value_is_held(s->subject->facts, term, s->at);
 }
 
-/* True if another build may give the integer a type that its value does not have. A helper's template parameter
- * follows its arguments. */
+/* True if another build may give the integer a type that its value does not have. */
 static bool may_narrow(const Kernel *kernel, const Term *named)
 {
-    const ConstantSet own = named->variable->type->kind == TYPE_INTEGER ? named->variable->constants : 0;
-    for (size_t i = 0; i < kernel->constants.count; i++) {
-        const Constant *constant = &kernel->constants.items[i];
-        if ((own & ~named->a->constants) >> i & 1 && constant->type &&
-            (!constant->scope || constant->scope == kernel->function))
-            return true;
-    }
-    return false;
+    return named->variable->type->kind == TYPE_INTEGER &&
+           free_type_constants(kernel, named->variable->constants & ~named->a->constants);
 }
 
 static const Term *resolved(Speller *s, const Term *term)
@@ -118,7 +111,8 @@ static Piece cast(Speller *s, const Term *term)
     const bool adds_qualifiers = term->type->kind == TYPE_POINTER && term->a->type->kind == TYPE_POINTER &&
                                  term->type->element == term->a->type->element;
     /* A cast that changes nothing now may do so outside the gate. */
-    const bool may_matter = !s->row && !term->is_implicit && term->constants & ~term->a->constants;
+    const bool may_matter =
+        !s->row && (!term->is_implicit || term->type == term->a->type) && term->constants & ~term->a->constants;
     if (!may_matter && (adds_qualifiers || string_equal(term->type->spelling, term->a->type->spelling)))
         return inner;
     if (!term->is_implicit && term->text && term->call == s->at->call)

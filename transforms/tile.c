@@ -70,7 +70,7 @@ const char *tile_text(Speller *speller, const Tile *tile)
     text_addf(&text, "\n\t\t.only_where(%s", lambda_text(speller, spell_all(speller, tile->guard)));
     if (fill)
         text_addf(&text, ", %s", fill);
-    text_add(&text, ")");
+    text_add(&text, tile->has_run_gaps ? ").with_gaps()" : ")");
     return text_string(&text);
 }
 
@@ -88,12 +88,14 @@ const char *tile_block_text(const Plan *plan, const Tile *tile)
 static const char *box_text(Speller *speller, const Tile *tile)
 {
     Text text = {.arena = speller->subject->arena};
+    Tile box = *tile;
+    box.has_run_gaps |= tile->has_box_gaps;
     if (tile->axes.count < 2)
-        return tile_text(speller, tile);
+        return tile_text(speller, &box);
     for (int axis = 1; axis < tile->axes.count; axis++)
         text_addf(&text, "%s%s", axis > 1 ? ", " : "",
                   mark_number(text.arena, tile->axes.steps[axis], tile->copy->tile->constants, false));
-    return string_format(text.arena, "copylift::in_planes<%s>(%s)", text.bytes, tile_text(speller, tile));
+    return string_format(text.arena, "copylift::in_planes<%s>(%s)", text.bytes, tile_text(speller, &box));
 }
 
 const char *tiles_text(const Plan *plan, TileUnits units, const char *pipe, const char *row, const char *column)

@@ -17,7 +17,7 @@ static bool always_apart(const Kernel *kernel, size_t i, size_t j)
     return true;
 }
 
-static bool launched_apart(const Aliasing *aliasing, const Variable *a, const Variable *b)
+bool launched_apart(const Aliasing *aliasing, const Variable *a, const Variable *b)
 {
     const Kernel *kernel = aliasing->kernel;
     const size_t i = parameter_index(kernel, a), j = parameter_index(kernel, b);

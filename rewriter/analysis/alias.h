@@ -12,6 +12,8 @@ typedef struct {
 } Aliasing;
 
 bool may_alias_in_global(const Aliasing *aliasing, const Access *a, const Access *b);
+/* True if every visible launch, of every instantiation, passes different allocations for the two parameters. */
+bool launched_apart(const Aliasing *aliasing, const Variable *a, const Variable *b);
 /* True if each access goes through one pointer parameter, and no launch is known to pass one allocation for both. */
 bool launch_can_tell_apart(const Kernel *kernel, const Access *a, const Access *b);
 bool may_alias_in_shared(const Access *a, const Access *b);

@@ -246,6 +246,8 @@ static const Option table[] = {
      "auto pads or swizzles tiles to avoid bank conflicts (default: keep)"},
     {NULL, "--experimental-data-tiling", NULL, FOR_PLANS, read_flag, FIELD(rewrite.data_tiling),
      "pack operands into whole tiles at the launch"},
+    {NULL, "--query-allocations", NULL, FOR_PLANS, read_flag, FIELD(rewrite.queries_allocations),
+     "let a launch ask the driver whether two pointers share an allocation"},
     {NULL, "--tune", NULL, FOR_TUNING, read_flag, FIELD(tune),
      "compile each kernel's plans and keep the best; with a GPU, run the program and time them"},
     {NULL, "--save-tuning", NULL, FOR_REWRITE, read_flag, FIELD(saves_tuning),

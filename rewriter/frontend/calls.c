@@ -296,6 +296,9 @@ Place inline_call(Lowering *l, const Call *call, const Place *self, Span span)
     Stmt *stmt = emit(l, STMT_CALL, span);
     stmt->function = function_of(l->parser, definition);
     stmt->callee_span = callee_span(l, call, stmt->function);
+    if (!l->frame->call && call->callee && call->callee->kind == CXCursor_DeclRefExpr &&
+        !*node_name(l->parser, call->callee))
+        stmt->chooser_span = node_span(l->parser, call->callee);
     Frame *caller = l->frame, *frame = ARENA_NEW(l->parser->scratch, Frame);
     *frame =
         (Frame){.caller = caller, .owner = frame, .call = stmt, .definition = definition, .function = stmt->function};
@@ -319,6 +322,15 @@ Place inline_call(Lowering *l, const Call *call, const Place *self, Span span)
     if (frame->result.kind != PLACE_REGISTER || frame->gives_register)
         return frame->result;
     Expr *result = expr_variable(l, frame->result.variable);
+    /* In another build a narrower type could make an index wrap. */
+    const ConstantSet named_types = free_type_constants(l->kernel, stmt->result_constants);
+    if (result->type->kind == TYPE_INTEGER && named_types) {
+        Expr *converted = expr_new(l, EXPR_CAST, result->type);
+        converted->a = result;
+        converted->is_implicit = true;
+        converted->constants = named_types;
+        result = converted;
+    }
     return frame->returns_reference ? place_in_memory(result) : place_of_value(result);
 }
 

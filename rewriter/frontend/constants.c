@@ -4,6 +4,8 @@
  * is CONSTANT_UNNAMED. */
 #include "frontend/lower.h"
 
+#include "support/string_set.h"
+
 enum { MOST_CONSTANTS = 63, MOST_DEPTH = 32 };
 
 static ConstantSet add_constant(Lowering *l, Constant constant)
@@ -35,19 +37,59 @@ static bool is_scoped_enumeration(CXType type)
 
 static const char *qualified_name(Lowering *l, CXCursor declaration);
 
+/* A use of a template parameter has no name in the tree, and holds its argument. */
+static bool is_substituted(Lowering *l, const Node *node)
+{
+    return node->kind == CXCursor_DeclRefExpr && node->children.count && !*node_name(l->parser, node);
+}
+
+static bool precedes_kernel(Lowering *l, CXCursor declaration)
+{
+    const Span declared = name_span(l->parser, declaration), kernel = l->kernel->function->span;
+    return declared.file && (source_file_same(declared.file, kernel.file)
+                                 ? declared.begin < kernel.begin
+                                 : file_order_at(cursor_file(l->parser, declaration), declared.begin) < l->end_order);
+}
+
+/* True if some build has the kernel and lacks the declaration. */
+static bool may_be_left_out(Lowering *l, CXCursor declaration)
+{
+    const Span declared = name_span(l->parser, declaration), kernel = l->kernel->function->span;
+    VEC_FOR (conditional, cursor_file(l->parser, declaration)->conditionals) {
+        const Span within = {declared.file, conditional->begin, conditional->end, true};
+        if (!conditional->is_harmless && span_contains(within, declared) && !span_contains(within, kernel))
+            return true;
+    }
+    return false;
+}
+
 static const char *class_name(Lowering *l, CXType type)
 {
     const CXCursor declaration = clang_getTypeDeclaration(clang_getCanonicalType(type));
     if (!cursor_is_record(declaration) || !cursor_is_users(l->parser, declaration) ||
-        clang_Cursor_isAnonymous(declaration))
+        clang_Cursor_isAnonymous(declaration) || !precedes_kernel(l, declaration) || may_be_left_out(l, declaration))
         return NULL;
-    const Span declared = name_span(l->parser, declaration), kernel = l->kernel->function->span;
-    const char *name = declared.file ? qualified_name(l, declaration) : NULL;
-    const bool is_earlier =
-        name && (source_file_same(declared.file, kernel.file)
-                     ? declared.begin < kernel.begin
-                     : file_order_at(cursor_file(l->parser, declaration), declared.begin) < l->end_order);
-    return is_earlier ? string_format(l->arena, "::%s", name) : NULL;
+    const char *name = qualified_name(l, declaration);
+    return name ? string_format(l->arena, "::%s", name) : NULL;
+}
+
+/* One that is defined after the kernel can be declared before it, if the two are neighbours. */
+static ConstantSet function_constant(Lowering *l, CXCursor instance, Constant constant)
+{
+    const CXCursor definition = function_behind(l->parser, instance, constant.name);
+    if (definition.kind != CXCursor_FunctionDecl || !cursor_is_users(l->parser, definition) ||
+        !qualified_name(l, definition) || !function_body(tree_of(l->parser, definition)))
+        return CONSTANT_UNNAMED;
+    constant.function = function_of(l->parser, definition);
+    const bool is_neighbour = constant.function->can_be_copied && span_editable(constant.function->parameters_span) &&
+                              source_file_same(constant.function->span.file, l->kernel->function->span.file) &&
+                              declaration_key(clang_getCursorSemanticParent(definition)) ==
+                                  declaration_key(clang_getCursorSemanticParent(l->definition));
+    if (!(precedes_kernel(l, definition) || is_neighbour) || may_be_left_out(l, definition))
+        return CONSTANT_UNNAMED;
+    constant.argument_name = string_format(l->arena, "::%s", qualified_name(l, definition));
+    constant.value = -1 - (int64_t)(hash_string(0, constant.argument_name) >> 1);
+    return add_constant(l, constant);
 }
 
 static ConstantSet template_argument(Lowering *l, CXCursor instance, unsigned index, const Node *parameter)
@@ -63,10 +105,12 @@ static ConstantSet template_argument(Lowering *l, CXCursor instance, unsigned in
     if (kind == CXTemplateArgumentKind_Type) {
         const CXType type = clang_Cursor_getTemplateArgumentType(instance, index);
         constant.type = type_of(l->parser, type);
-        constant.class_name = class_name(l, type);
+        constant.argument_name = class_name(l, type);
         const ConstantSet layout = constants_of_layout(l, constant.type);
         return (*constant.name ? add_constant(l, constant) : CONSTANT_UNNAMED) | layout;
     }
+    if (kind == CXTemplateArgumentKind_Declaration && constant.scope == l->kernel->function)
+        return function_constant(l, instance, constant);
     if (kind != CXTemplateArgumentKind_Integral || !*constant.name)
         return CONSTANT_UNNAMED;
     const Type *type = node_type(l->parser, parameter);
@@ -130,12 +174,6 @@ static ConstantSet template_parameter(Lowering *l, const char *name)
 ConstantSet constants_of_template(Lowering *l)
 {
     return template_parameter(l, NULL);
-}
-
-/* A use of a template parameter has no name in the tree, and holds its argument. */
-static bool is_substituted(Lowering *l, const Node *node)
-{
-    return node->kind == CXCursor_DeclRefExpr && node->children.count && !*node_name(l->parser, node);
 }
 
 static ConstantSet substituted_parameter(Lowering *l, Node *node)

@@ -22,6 +22,18 @@ CXCursor function_pattern(CXCursor definition)
     }
 }
 
+/* libclang gives such an argument only where the parameter is used. */
+CXCursor function_behind(Parser *parser, CXCursor instance, const char *parameter)
+{
+    const char *name;
+    Node *root = tree_of(parser, instance);
+    for (Node *node = root; node; node = node_next(root, node))
+        if (node->kind == CXCursor_DeclRefExpr && !*node_name(parser, node) &&
+            token_is(node_token(parser, node, 0), parameter))
+            return clang_getCursorDefinition(function_argument(parser, node, &name));
+    return clang_getNullCursor();
+}
+
 bool declaration_has_errors(Parser *parser, CXCursor declaration, Span *where)
 {
     if (!parser->error_spans.count)

@@ -62,14 +62,33 @@ void check_function(Lowering *l, Node *function)
         l->kernel->uses_copylift = true;
 }
 
+static Node *template_parameter_at(Parser *parser, CXCursor definition, unsigned index)
+{
+    VEC_FOR (child, tree_of(parser, function_pattern(definition))->children) {
+        const bool is_parameter = child->kind == CXCursor_TemplateTypeParameter ||
+                                  child->kind == CXCursor_NonTypeTemplateParameter ||
+                                  child->kind == CXCursor_TemplateTemplateParameter;
+        if (is_parameter && !index--)
+            return child;
+    }
+    return NULL;
+}
+
 static const char *argument_text(Parser *parser, CXCursor definition, unsigned index)
 {
+    Node *parameter = template_parameter_at(parser, definition, index);
     switch (clang_Cursor_getTemplateArgumentKind(definition, index)) {
     case CXTemplateArgumentKind_Type:
         return take_string(parser->scratch,
                            clang_getTypeSpelling(clang_Cursor_getTemplateArgumentType(definition, index)));
     case CXTemplateArgumentKind_Integral:
+        if (parameter && node_type(parser, parameter)->kind == TYPE_BOOL)
+            return clang_Cursor_getTemplateArgumentValue(definition, index) ? "true" : "false";
         return string_format(parser->scratch, "%lld", clang_Cursor_getTemplateArgumentValue(definition, index));
+    case CXTemplateArgumentKind_Declaration: {
+        const CXCursor function = function_behind(parser, definition, parameter ? node_name(parser, parameter) : "");
+        return clang_Cursor_isNull(function) ? "..." : cursor_name(parser, function);
+    }
     default:
         return "...";
     }

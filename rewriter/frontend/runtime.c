@@ -42,8 +42,8 @@ static Call tile_maker(Lowering *l, Node *argument, bool *is_partial)
     for (;;) {
         Node *node = node_uncopied(l->parser, argument);
         const Call call = node->kind == CXCursor_CallExpr ? call_of(l->parser, node) : (Call){0};
-        if (!call.node || !call.name || !call.arguments.count ||
-            !word_in(call.name, "make_tile make_word_tile only_where swizzled in_planes"))
+        if (!call.node || !call.name || (!call.arguments.count && !call.object) ||
+            !word_in(call.name, "make_tile make_word_tile only_where with_gaps swizzled in_planes"))
             return (Call){0};
         if (string_starts_with(call.name, "make_"))
             return call;

@@ -197,8 +197,7 @@ static bool is_operator_call(const Call *call, size_t count)
     return second->kind == CXCursor_DeclRefExpr && clang_equalCursors(node_referenced(second), call->function);
 }
 
-/* The function that a template parameter stands for. Its use has no name, and holds the argument. */
-static CXCursor function_argument(Parser *parser, const Node *use, const char **name)
+CXCursor function_argument(Parser *parser, const Node *use, const char **name)
 {
     for (const Node *at = *node_name(parser, use) ? NULL : use; at; at = node_next(use, at))
         if (at->kind == CXCursor_DeclRefExpr && node_referenced(at).kind == CXCursor_FunctionDecl) {

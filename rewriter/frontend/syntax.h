@@ -58,6 +58,8 @@ typedef struct {
 } Call;
 
 Call call_of(Parser *parser, Node *node);
+/* The function that a template parameter stands for, or a null cursor. Its use has no name, and holds the argument. */
+CXCursor function_argument(Parser *parser, const Node *use, const char **name);
 
 /* Identifies a declaration among all its redeclarations. */
 const void *declaration_key(CXCursor cursor);
@@ -118,6 +120,8 @@ int64_t record_base_offset(Parser *parser, const Type *derived, const Type *base
 
 /* ---- functions.c ---- */
 
+/* The definition of the function that an instantiation has for this template parameter, or a null cursor. */
+CXCursor function_behind(Parser *parser, CXCursor instance, const char *parameter);
 /* The text that a function definition or its template has. */
 Function *function_of(Parser *parser, CXCursor definition);
 /* NULL if no kernel has needed it. */

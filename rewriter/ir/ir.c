@@ -68,6 +68,22 @@ bool call_may_vary(const Kernel *kernel, const Stmt *call)
     return is_generic && (call->function->has_namesake || (scope && !is_qualified_with(call->callee_span, scope)));
 }
 
+ConstantSet type_constants(const Kernel *kernel, ConstantSet set)
+{
+    for (size_t i = 0; i < kernel->constants.count; i++)
+        if (!kernel->constants.items[i].type)
+            set &= ~((ConstantSet)1 << i);
+    return set;
+}
+
+ConstantSet free_type_constants(const Kernel *kernel, ConstantSet set)
+{
+    for (size_t i = 0; i < kernel->constants.count; i++)
+        if (kernel->constants.items[i].scope && kernel->constants.items[i].scope != kernel->function)
+            set &= ~((ConstantSet)1 << i);
+    return type_constants(kernel, set);
+}
+
 bool type_is_builtin(const Type *type)
 {
     static const char *const words[] = {"unsigned", "signed", "char",  "short", "int",

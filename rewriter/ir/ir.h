@@ -67,8 +67,10 @@ typedef struct {
     Span declared;
     bool needs_parentheses; /* a macro such as `#define N 4 + 4` */
     bool is_enumeration;    /* a value of an enum class, which does not convert to an integer by itself */
-    /* For a type parameter that stands for a class: a name for the class that the kernel can use, or NULL. */
-    const char *class_name;
+    /* For a template parameter that stands for a class or a function: a name for it that the kernel can use, or NULL.
+     */
+    const char *argument_name;
+    const Function *function; /* that function; `value` is then a negative number that tells it from others */
     /* For a helper's template parameter: the constants in its caller that can decide it. */
     ConstantSet decided_by;
 } Constant;
@@ -297,6 +299,7 @@ struct Stmt {
     /* Calls */
     const Function *function;
     Span callee_span;             /* the function's name in the call */
+    Span chooser_span;            /* in its place, the kernel's template parameter that stands for the function */
     ConstantSet result_constants; /* those that its return type depends on */
 
     /* Barriers. A counting barrier, shuffle or vote reads `value` and gives `variable` its result. */
@@ -450,6 +453,11 @@ const Function *stmt_function(const Kernel *kernel, const Stmt *stmt);
 
 /* True if the text of this call may mean another function in another instantiation or build. */
 bool call_may_vary(const Kernel *kernel, const Stmt *call);
+
+/* Those of the set that stand for types. */
+ConstantSet type_constants(const Kernel *kernel, ConstantSet set);
+/* The same, less the template parameters of helpers, which are taken to follow their arguments. */
+ConstantSet free_type_constants(const Kernel *kernel, ConstantSet set);
 
 /* True for an arithmetic type, whose spelling means the same everywhere. */
 bool type_is_builtin(const Type *type);

@@ -1,5 +1,5 @@
 // Loops that write global memory are prefetched at the launches whose reads and writes cannot meet.
-// RUN: --all
+// RUN: --all --query-allocations
 #include "harness.h"
 
 // The guard keeps the last trip out of the array that follows.
@@ -46,8 +46,35 @@ __global__ void scatter(const float *in, const int *__restrict__ rows, int trips
     }
 }
 
+// Its address is taken, so it has callers that are not seen. The one that is seen needs no test.
+__global__ void vouched(const float *in, const int *__restrict__ rows, int trips, float *out)
+{
+    __shared__ float line[32];
+    for (int k = 0; k < trips; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+        line[threadIdx.x] = in[k * 32 + threadIdx.x];
+        __syncthreads();
+        out[(k + 1 + rows[k] % 2) * 32 + threadIdx.x] = line[31 - threadIdx.x];
+        __syncthreads();
+    }
+}
+
+void launch_vouched()
+{
+    float *in, *out;
+    cudaMalloc(&in, 1024);
+    cudaMalloc(&out, 1024);
+    cudaMemcpy(in, numbers<float>(256), 1024, cudaMemcpyDeviceToDevice);
+    cudaMemset(out, 0, 1024);
+    vouched<<<1, 32>>>(in, numbers<int>(4), 4, out);
+    float *both = numbers<float>(256);
+    auto *unseen = &vouched;
+    unseen<<<1, 32>>>(both, numbers<int>(4), 4, both);
+}
+
 int main()
 {
+    launch_vouched();
     for (int distance : {128, 100, 96, 32, -32, -100}) {
         float *pool = numbers<float>(640) + 256;
         mirror<<<1, 32>>>(pool, pool + distance, 100);

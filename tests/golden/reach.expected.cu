@@ -1,5 +1,5 @@
 // Loops that write global memory are prefetched at the launches whose reads and writes cannot meet.
-// RUN: --all
+// RUN: --all --query-allocations
 #include "harness.h"
 #include <copylift/tensor.h>
 
@@ -181,8 +181,78 @@ inline void scatter_launch(copylift::launch_config launch, const float *in, cons
         scatter<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, trips, out);
 }
 
+// Its address is taken, so it has callers that are not seen. The one that is seen needs no test.
+template <int stages>
+__device__ __forceinline__ void vouched_body(const float *in, const int *__restrict__ rows, int trips, float *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
+    __shared__ __align__(16) float line_stages[stages][32];
+    copylift::pipeline<stages> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < trips) {
+            auto &line = line_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+            if (lifted) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0],
+                        [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
+            } else {
+                line[threadIdx.x] = in[k * 32 + threadIdx.x];
+            }
+            k++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < trips; k++) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        out[(k + 1 + rows[k] % 2) * 32 + threadIdx.x] = line[31 - threadIdx.x];
+    }
+}
+
+__global__ void vouched(const float *in, const int *__restrict__ rows, int trips, float *out)
+{
+    vouched_body<1>(in, rows, trips, out);
+}
+
+__global__ void vouched_staged(const float *in, const int *__restrict__ rows, int trips, float *out)
+{
+    vouched_body<3>(in, rows, trips, out);
+}
+
+// Launches vouched, or vouched_staged where the device and the arguments allow it.
+// in and out must be in different allocations, as they are in this program's launches.
+inline void vouched_launch(copylift::launch_config launch, const float *in, const int *__restrict__ rows, int trips, float *out)
+{
+    constexpr bool proved = true;
+    if (proved && launch.shared_size == 0)
+        vouched_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, trips, out);
+    else
+        vouched<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, trips, out);
+}
+
+void launch_vouched()
+{
+    float *in, *out;
+    cudaMalloc(&in, 1024);
+    cudaMalloc(&out, 1024);
+    cudaMemcpy(in, numbers<float>(256), 1024, cudaMemcpyDeviceToDevice);
+    cudaMemset(out, 0, 1024);
+    vouched_launch(copylift::launch_config(1, 32), in, numbers<int>(4), 4, out);
+    float *both = numbers<float>(256);
+    auto *unseen = &vouched;
+    unseen<<<1, 32>>>(both, numbers<int>(4), 4, both);
+}
+
 int main()
 {
+    launch_vouched();
     for (int distance : {128, 100, 96, 32, -32, -100}) {
         float *pool = numbers<float>(640) + 256;
         mirror_launch(copylift::launch_config(1, 32), pool, pool + distance, 100);

@@ -89,6 +89,7 @@ __device__ real get(const float *from) { return *from; }
 __device__ real pass(float value) { return value; }
 __device__ float through(const float *from) { real value = *from; return value; }
 __device__ float get_at(const float *from, offset i) { return from[i]; }
+__device__ offset place(int i) { return i; }
 template <class T> __device__ T get_as(const float *from) { return *from; }
 """
 
@@ -118,7 +119,8 @@ ROUNDINGS = ["s[t] = in[2 * t];", "put(s + t, in[2 * t]);", "s[t] = get(in + t);
         __syncthreads();
     }
     s[t] = sum;""",
-             "s[t] = get_at(in, 2 * t);", "Box box;\n    box.value = in[2 * t];\n    s[t] = box.value;"]
+             "s[t] = get_at(in, 2 * t);", "s[t] = in[place(t)];", "float held = in[place(2 * t)];\n    s[t] = held;",
+             "Box box;\n    box.value = in[2 * t];\n    s[t] = box.value;"]
 
 GENERIC_MEMCPY = """template <class T> __global__ void bytewise(const T *in, T *out)
 {

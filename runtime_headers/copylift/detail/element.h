@@ -20,6 +20,9 @@ template <bool Value> struct flag {
     static constexpr bool value = Value;
 };
 
+template <class Pointer, Pointer Function> struct function_tag {
+};
+
 template <class First, class Second> struct same : flag<false> {
 };
 template <class First> struct same<First, First> : flag<true> {
@@ -295,6 +298,12 @@ constexpr int unrolled_copies = COPYLIFT_HAS_ASYNC || COPYLIFT_WAVE_COPY != 0 ? 
 template <class First, class Second> __host__ __device__ constexpr bool same_type()
 {
     return detail::same<const First, const Second>::value;
+}
+
+// Host code may name a device function only as a template argument.
+template <class Pointer, Pointer First, Pointer Second> __host__ __device__ constexpr bool same_function()
+{
+    return same_type<detail::function_tag<Pointer, First>, detail::function_tag<Pointer, Second>>();
 }
 
 constexpr unsigned any_size = 0;

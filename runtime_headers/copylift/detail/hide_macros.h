@@ -45,6 +45,8 @@
 #undef FuncAttributeMaxDynamicSharedMemorySize
 #pragma push_macro("FuncSetAttribute")
 #undef FuncSetAttribute
+#pragma push_macro("Function")
+#undef Function
 #pragma push_macro("GetDevice")
 #undef GetDevice
 #pragma push_macro("GetLastError")
@@ -489,6 +491,10 @@
 #undef from
 #pragma push_macro("function")
 #undef function
+#pragma push_macro("function_tag")
+#undef function_tag
+#pragma push_macro("gapped")
+#undef gapped
 #pragma push_macro("gather_last")
 #undef gather_last
 #pragma push_macro("generation")
@@ -509,6 +515,12 @@
 #undef guard
 #pragma push_macro("has_blocks")
 #undef has_blocks
+#pragma push_macro("has_failed")
+#undef has_failed
+#pragma push_macro("has_gap")
+#undef has_gap
+#pragma push_macro("has_gaps")
+#undef has_gaps
 #pragma push_macro("height")
 #undef height
 #pragma push_macro("held")
@@ -679,6 +691,8 @@
 #undef may_be_negative
 #pragma push_macro("may_clip")
 #undef may_clip
+#pragma push_macro("may_have_gaps")
+#undef may_have_gaps
 #pragma push_macro("may_issue")
 #undef may_issue
 #pragma push_macro("may_load_tensors")
@@ -837,6 +851,8 @@
 #undef runs_in_row
 #pragma push_macro("same")
 #undef same
+#pragma push_macro("same_function")
+#undef same_function
 #pragma push_macro("same_type")
 #undef same_type
 #pragma push_macro("second")
@@ -1029,6 +1045,10 @@
 #undef wanted
 #pragma push_macro("wanted_along")
 #undef wanted_along
+#pragma push_macro("wants")
+#undef wants
+#pragma push_macro("wants_all")
+#undef wants_all
 #pragma push_macro("wave")
 #undef wave
 #pragma push_macro("wave_in_block")
@@ -1049,6 +1069,8 @@
 #undef wide
 #pragma push_macro("width")
 #undef width
+#pragma push_macro("with_gaps")
+#undef with_gaps
 #pragma push_macro("within")
 #undef within
 #pragma push_macro("without_volatile")

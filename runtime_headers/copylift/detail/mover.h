@@ -73,6 +73,21 @@ template <class Tile> struct tensor_copy {
         return high;
     }
 
+    COPYLIFT_DEVICE bool has_gap() const
+    {
+        for (int axis = 0; axis < axes::rank; axis++) {
+            bool has_failed = false;
+#pragma unroll 1
+            for (int at = 1; at < axes::length(axis); at++) {
+                const bool is_wanted = axis ? whole.guard(at * axes::rows_in_step(axis), 0) : whole.guard(0, at);
+                if (is_wanted && has_failed)
+                    return true;
+                has_failed = !is_wanted;
+            }
+        }
+        return false;
+    }
+
     COPYLIFT_DEVICE size_t address(int row, int column) const
     {
         return reinterpret_cast<size_t>(whole.source(row, column));
@@ -82,7 +97,7 @@ template <class Tile> struct tensor_copy {
     COPYLIFT_DEVICE bool describe(bool may_clip, tensor_box &box) const
     {
         const bool is_whole = whole.guard(Tile::row_count - 1, Tile::column_count - 1);
-        if (!whole.guard(0, 0) || !(is_whole || may_clip))
+        if (!whole.guard(0, 0) || !(is_whole || may_clip) || (Tile::may_have_gaps && has_gap()))
             return false;
         box = {address(0, 0), {}, {}};
         box.extents[0] = is_whole ? Tile::column_count : wanted_along(0);

@@ -28,6 +28,21 @@ struct everywhere {
     }
 };
 
+template <class Where> struct gapped {
+    Where wanted;
+
+    COPYLIFT_DEVICE bool operator()(int row, int column) const
+    {
+        return wanted(row, column);
+    }
+};
+
+template <class Guard> struct has_gaps : flag<false> {
+};
+
+template <class Where> struct has_gaps<gapped<Where>> : flag<true> {
+};
+
 template <class Pointer> struct pointee;
 template <class Element> struct pointee<Element *> {
     typedef Element type;
@@ -87,7 +102,7 @@ struct tile_copy {
     Fill fill;
 
     // Copies only where guard(row, column) holds, and leaves the rest as it is. Along a row, the guard must hold
-    // between any two columns where it holds.
+    // between any two columns where it holds, or else with_gaps() must follow.
     template <class Where>
     COPYLIFT_DEVICE tile_copy<Rows, Columns, Pitch, Alignment, Swizzle, Element, Source, Where, Fill>
     only_where(Where wanted) const
@@ -103,6 +118,13 @@ struct tile_copy {
         return {first, source, wanted, value};
     }
 
+    // Has the guard tested at every element, for an unsigned value that may wrap through zero.
+    COPYLIFT_DEVICE tile_copy<Rows, Columns, Pitch, Alignment, Swizzle, Element, Source, gapped<Guard>, Fill>
+    with_gaps() const
+    {
+        return {first, source, {guard}, fill};
+    }
+
     // Keeps each column where the swizzle says. Its pieces must be whole runs.
     template <class Order>
     COPYLIFT_DEVICE tile_copy<Rows, Columns, Pitch, Alignment, Order, Element, Source, Guard, Fill>
@@ -115,10 +137,21 @@ struct tile_copy {
     static constexpr bool is_unguarded = same<Guard, everywhere>::value;
     static constexpr bool copies_runs = is_wide && is_byte_copy<Element, From>::value;
 
+    static constexpr bool may_have_gaps = has_gaps<Guard>::value;
+
+    template <int Count> COPYLIFT_DEVICE bool wants_all(int row, int column) const
+    {
+        bool wants = guard(row, column) && guard(row, column + Count - 1);
+#pragma unroll
+        for (int offset = 1; offset < (may_have_gaps ? Count - 1 : 1); offset++)
+            wants = wants && guard(row, column + offset);
+        return wants;
+    }
+
     COPYLIFT_DEVICE whole_run locate(unsigned index) const
     {
         const int row = index / runs_in_row, column = index % runs_in_row * run;
-        const bool is_whole = copies_runs && guard(row, column) && guard(row, column + run - 1);
+        const bool is_whole = copies_runs && wants_all<run>(row, column);
         // One test and one branch: an odd address stands for a run that is not whole.
         const size_t from = in_one_piece(is_whole ? reinterpret_cast<size_t>(source(row, column)) : 1);
         return {address_in_shared(first) + unsigned(sizeof(Element)) * (row * Pitch + Swizzle::moved(row, column)),

@@ -36,7 +36,7 @@ template <class Tile, int Lanes> struct wave_tile {
         const int row = at / pitch_bytes;
         const bool is_inside = (bytes % (Lanes * slot_bytes) == 0 || at < bytes) && kept < row_bytes;
         const unsigned byte = Tile::swizzle::moved(row, kept / size) * size + kept % size;
-        const bool is_whole = is_inside && whole.guard(row, byte / size) && whole.guard(row, (byte + Bytes - 1) / size);
+        const bool is_whole = is_inside && whole.template wants_all<(Bytes + size - 1) / size>(row, byte / size);
         return {row, byte, is_inside,
                 is_whole ? reinterpret_cast<size_t>(whole.source(row, byte / size)) + byte % size : 1};
     }

@@ -1,0 +1,11 @@
+/* Gaps: an unsigned guard such as `x < n`, where x passes through zero inside the tile and n is nearly the largest
+ * value of its type, holds, then fails, then holds again. Testing two ends then says nothing of what lies between them.
+ */
+#pragma once
+
+#include "matchers/tile.h"
+
+/* True unless the guard is shown to have no gap inside any run that one instruction copies. */
+bool run_may_have_gap(const Tile *tile, Shape shape);
+/* The same for the tile's whole length along each axis. */
+bool box_may_have_gap(const Tile *tile, Shape shape);

@@ -1,0 +1,225 @@
+// Functions as template arguments: the gate tests which one it is.
+// RUN: --all
+#include "harness.h"
+#include <copylift/async.h>
+
+__device__ float twice(float x) { return 2 * x; }
+__device__ float negated(float x) { return -x; }
+
+template <float (*shape)(float)> __global__ void shaped(const float *in, int trips, float *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = copylift::same_function<decltype(shape), shape, ::twice>() ||
+        copylift::same_function<decltype(shape), shape, ::negated>();
+    constexpr int stages = proved ? 2 : 1;
+    __shared__ __align__(16) float line_stages[stages][64];
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    int trip_ahead = 0;
+    auto prefetch = [&] {
+        auto &trip = trip_ahead;
+        if (trip < trips) {
+            auto &line = line_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+            if (proved) {
+                copylift::load_tiles<64>(
+                    copylift::make_tile<1, 64>(&line[0],
+                        [&](int, int c) { return &in[unsigned(trip * 64) + c]; }));
+            } else {
+                line[threadIdx.x] = in[trip * 64 + threadIdx.x];
+            }
+            trip++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int trip = 0; trip < trips; trip++) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        sum += shape(line[63 - threadIdx.x]);
+        if (!proved) __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+__device__ float by_tiles(const float *in, int trips);
+template <bool proved, int stages> __device__ float by_tiles_async(const float *in, int trips);
+
+// Its methods are defined after it, and one of them holds the copy.
+template <float (*method)(const float *, int)> __global__ void solved(const float *in, int trips, float *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = copylift::same_function<decltype(method), method, ::by_tiles>();
+    constexpr int stages = proved ? 2 : 1;
+    out[threadIdx.x] = (proved ? ::by_tiles_async<proved, stages> : method)(in, trips);
+}
+
+__device__ float directly(const float *in, int trips)
+{
+    float sum = 0;
+    for (int trip = 0; trip < trips; trip++)
+        sum += in[trip * 64 + 63 - threadIdx.x];
+    return sum;
+}
+
+__device__ float by_tiles(const float *in, int trips)
+{
+    __shared__ float line[64];
+    float sum = 0;
+    for (int trip = 0; trip < trips; trip++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+        line[threadIdx.x] = in[trip * 64 + threadIdx.x];
+        __syncthreads();
+        sum += line[63 - threadIdx.x];
+        __syncthreads();
+    }
+    return sum;
+}
+
+// by_tiles, with asynchronous copies that its callers may have to wait for.
+template <bool proved, int stages> __device__ float by_tiles_async(const float *in, int trips)
+{
+    __shared__ __align__(16) float line_stages[stages][64];
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    int trip_ahead = 0;
+    auto prefetch = [&] {
+        auto &trip = trip_ahead;
+        if (trip < trips) {
+            auto &line = line_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+            if (proved) {
+                copylift::load_tiles<64>(
+                    copylift::make_tile<1, 64>(&line[0],
+                        [&](int, int c) { return &in[unsigned(trip * 64) + c]; }));
+            } else {
+                line[threadIdx.x] = in[trip * 64 + threadIdx.x];
+            }
+            trip++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int trip = 0; trip < trips; trip++) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        sum += line[63 - threadIdx.x];
+        if (!proved) __syncthreads();
+    }
+    return sum;
+}
+
+__device__ float by_large_tiles(const float *in, int trips);
+template <bool proved, int stages> __device__ float by_large_tiles_async(const float *in, int trips);
+
+// Two stages of its helper's tile pass 48 KiB.
+template <int launched_stages, float (*method)(const float *, int)>
+__device__ __forceinline__ void roomy_body(const float *in, int trips, float *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = copylift::same_function<decltype(method), method, ::by_large_tiles>();
+    constexpr int stages = proved ? launched_stages : 1;
+    out[threadIdx.x] = (proved ? ::by_large_tiles_async<proved, stages> : method)(in, trips);
+}
+
+template <float (*method)(const float *, int)> __global__ void roomy(const float *in, int trips, float *out)
+{
+    roomy_body<1, method>(in, trips, out);
+}
+
+template <float (*method)(const float *, int)> __global__ void roomy_staged(const float *in, int trips, float *out)
+{
+    roomy_body<2, method>(in, trips, out);
+}
+
+// Launches roomy, or roomy_staged where the device and the arguments allow it.
+template <float (*method)(const float *, int)>
+inline void roomy_launch(copylift::launch_config launch, const float *in, int trips, float *out)
+{
+    constexpr bool proved = copylift::same_function<decltype(method), method, ::by_large_tiles>();
+    if (proved && launch.shared_size == 0 &&
+        copylift::allow_shared(roomy_staged<method>, 49152, copylift::spilled_bytes(2, 32768)))
+        roomy_staged<method><<<launch.grid_size, launch.block_size, copylift::spilled_bytes(2, 32768), launch.in_stream>>>(in, trips, out);
+    else
+        roomy<method><<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, trips, out);
+}
+
+__device__ float by_large_tiles(const float *in, int trips)
+{
+    __shared__ float sheet[128][64];
+    float sum = 0;
+    for (int trip = 0; trip < trips; trip++) {
+        for (int row = 0; row < 128; row++)
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tile]
+            sheet[row][threadIdx.x] = in[(trip * 128 + row) * 64 + threadIdx.x];
+        __syncthreads();
+        sum += sheet[2 * threadIdx.x][63 - threadIdx.x];
+        __syncthreads();
+    }
+    return sum;
+}
+
+// by_large_tiles, with asynchronous copies that its callers may have to wait for.
+template <bool proved, int stages> __device__ float by_large_tiles_async(const float *in, int trips)
+{
+    __shared__ __align__(16) float sheet_stages[1][128][64];
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    int trip_ahead = 0;
+    auto prefetch = [&] {
+        auto &trip = trip_ahead;
+        if (trip < trips) {
+            auto &sheet = pipe.spilled_stage(sheet_stages, 0, 32768);
+            if (proved) {
+                copylift::load_tiles<64>(
+                    copylift::make_tile<1, 8192>(&sheet[0][0],
+                        [&](int, int c) { return &in[unsigned(8192) * trip + c]; }));
+            } else {
+                for (int row = 0; row < 128; row++)
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tile]
+                    sheet[row][threadIdx.x] = in[(trip * 128 + row) * 64 + threadIdx.x];
+            }
+            trip++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int trip = 0; trip < trips; trip++) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &sheet = pipe.spilled_stage(sheet_stages, 0, 32768);
+        sum += sheet[2 * threadIdx.x][63 - threadIdx.x];
+        if (!proved) __syncthreads();
+    }
+    return sum;
+}
+
+#ifndef LEAN
+__device__ float optional(float x) { return x + 1; }
+#endif
+
+// A gate that named `optional` would not compile in every build.
+template <float (*shape)(float)> __global__ void kept(const float *in, float *out)
+{
+    __shared__ float line[64];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [untestable-constant]
+    line[threadIdx.x] = in[threadIdx.x];
+    __syncthreads();
+    out[threadIdx.x] = shape(line[63 - threadIdx.x]);
+}
+
+int main()
+{
+    shaped<twice><<<1, 64>>>(numbers<float>(320), 5, numbers<float>(64));
+    shaped<negated><<<1, 64>>>(numbers<float>(320), 5, numbers<float>(64));
+    solved<directly><<<1, 64>>>(numbers<float>(320), 5, numbers<float>(64));
+    solved<by_tiles><<<1, 64>>>(numbers<float>(320), 5, numbers<float>(64));
+    roomy_launch<by_large_tiles>(copylift::launch_config(1, 64), numbers<float>(3 * 8192), 3, numbers<float>(64));
+    kept<optional><<<1, 64>>>(numbers<float>(64), numbers<float>(64));
+    return finish();
+}
