@@ -2,8 +2,6 @@
 
 #include "support/text.h"
 #include "transforms/gate.h"
-#include "transforms/names.h"
-#include "transforms/reach.h"
 
 static const Variable *source_of(Bypass bypass)
 {
@@ -37,12 +35,11 @@ static bool may_step_back(const Term *term)
            may_step_back(term->c) || may_step_back(term->step);
 }
 
-static bool add_reach(const Plan *plan, const Access *access, const char *launch, Strings *reaches,
-                      ConstantSet *constants)
+static bool add_reach(const Plan *plan, const Access *access, Reaches *reaches, Strings *texts)
 {
-    const char *text = reach_text(plan, access, launch, constants);
-    if (text && !strings_contain(*reaches, text))
-        VEC_PUSH(plan->arena, *reaches, text);
+    const char *text = reach_text(plan, access, reaches);
+    if (text && !strings_contain(*texts, text))
+        VEC_PUSH(plan->arena, *texts, text);
     return text;
 }
 
@@ -55,17 +52,19 @@ static const char *united(Arena *arena, Strings ranges)
 }
 
 /* Comparing what the launch can reach needs no driver, and tells apart two arrays of one allocation. */
-static const char *reach_test(Plan *plan, Bypasses pair, const char *launch)
+static const char *reach_test(Plan *plan, Bypasses pair, Reaches *reaches)
 {
     Strings reads = {0}, writes = {0};
-    Plan tested = *plan;
+    Reaches tried = *reaches;
     VEC_FOR (bypass, pair)
-        if (!add_reach(plan, bypass.read, launch, &reads, &tested.constants) ||
-            !add_reach(plan, bypass.write, launch, &writes, &tested.constants))
+        if (!add_reach(plan, bypass.read, &tried, &reads) || !add_reach(plan, bypass.write, &tried, &writes))
             return NULL;
+    Plan tested = *plan;
+    tested.constants |= tried.constants;
     if (gate_settle(&tested))
         return NULL;
     plan->constants = tested.constants;
+    *reaches = tried;
     return string_format(plan->arena, "copylift::never_meet(\n\t\t%s, %s,\n\t\t%s, %s)", source_of(pair.items[0])->name,
                          united(plan->arena, reads), target_of(pair.items[0])->name, united(plan->arena, writes));
 }
@@ -90,9 +89,9 @@ static bool may_be_defined_elsewhere(const Subject *subject)
 }
 
 /* "" if the launches need no test, and NULL if there is none. */
-static const char *pair_test(Plan *plan, Bypasses pair, const char *launch)
+static const char *pair_test(Plan *plan, Bypasses pair, Reaches *reaches)
 {
-    const char *test = reach_test(plan, pair, launch);
+    const char *test = reach_test(plan, pair, reaches);
     if (test)
         return test;
     if (!may_be_defined_elsewhere(plan->subject) &&
@@ -103,9 +102,11 @@ static const char *pair_test(Plan *plan, Bypasses pair, const char *launch)
 
 Separation separate_bypasses(Plan *plan, Bypasses bypasses, const char *launch)
 {
-    Separation separation = {.is_possible = true};
+    Separation separation = {.is_possible = true, .reaches = {.launch = launch}};
+    if (bypasses.count)
+        separation.reaches.names = names_for_kernel(plan->arena, plan->subject->unit, plan->subject->kernel);
     VEC_FOR (bypass, bypasses) {
-        const char *test = pair_test(plan, pair_of(plan->arena, bypasses, bypass), launch);
+        const char *test = pair_test(plan, pair_of(plan->arena, bypasses, bypass), &separation.reaches);
         const char *names = string_format(plan->arena, "%s and %s", source_of(bypass)->name, target_of(bypass)->name);
         separation.is_possible &= test != NULL;
         if (test && *test && !strings_contain(separation.tests, test))

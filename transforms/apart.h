@@ -1,10 +1,11 @@
 /* How a launcher knows that the reads which run ahead of writes do not meet them. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/reach.h"
 
 typedef struct {
     bool is_possible;
+    Reaches reaches;
     Strings tests;   /* conditions for the launcher */
     Strings trusted; /* "a and b", for parameters that every visible launch takes from different allocations */
 } Separation;

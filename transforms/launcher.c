@@ -205,6 +205,8 @@ static const char *launcher_text(Writer *writer, const char *name, Entries entri
                                                            lines_indentation(arena, function->span))
                                               : "");
     text_addf(&text, "\n\tconstexpr bool %s = %s;", writer->proved, mark_text(arena, MARK_GATE, 0, 0));
+    VEC_FOR (range, separation.reaches.named)
+        text_addf(&text, "\n\tconst copylift::range %s = %s;", range.name, range.text);
     for (int map = 0; map < plan->map_count && plan->describes; map++)
         text_addf(&text, "\n\t%s %s;", map_type(plan, "tensor_map", map), writer->map_names[map]);
     for (int map = 0; map < plan->map_count && plan->packs; map++)

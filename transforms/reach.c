@@ -1,40 +1,78 @@
 #include "transforms/reach.h"
 
+#include "analysis/queues.h"
 #include "support/text.h"
 #include "transforms/marks.h"
 
-#include <string.h>
+enum { MOST_PIECES = 400, WIDEST_UNNAMED = 24 };
 
-enum { MOST_PIECES = 200 };
+/* Numbers and parameters are printed bare, and convert when they meet a range. */
+typedef struct {
+    const char *text;
+    enum { UNION, SUM, PRODUCT, PRIMARY } binding;
+    bool is_range;
+} Piece;
 
 typedef struct {
     const Plan *plan;
-    const char *launch;
+    Reaches *reaches;
     Terms guards; /* all hold where the access is made */
-    ConstantSet constants;
     int pieces;
     bool failed;
 } Bounder;
 
 #define TEXT(...) string_format(b->plan->arena, __VA_ARGS__)
+#define CALL(...) ((Piece){TEXT("copylift::" __VA_ARGS__), PRIMARY, true})
 
-static const char *exact(Bounder *b, const Term *term);
+static const Piece zero = {"0", PRIMARY, false}, one = {"1", PRIMARY, false};
 
-static const char *fail(Bounder *b)
+static Piece exact(Bounder *b, const Term *term);
+
+static Piece fail(Bounder *b)
 {
     b->failed = true;
-    return "?";
+    return zero;
 }
 
-static const char *number(Bounder *b, int64_t value, ConstantSet constants)
+static Piece number(Bounder *b, int64_t value, ConstantSet constants)
 {
-    b->constants |= constants;
-    return value < INT32_MIN || value > INT32_MAX ? fail(b) : mark_number(b->plan->arena, value, constants, true);
+    b->reaches->constants |= constants;
+    if (value < INT32_MIN || value > INT32_MAX)
+        return fail(b);
+    return value || constants ? (Piece){mark_number(b->plan->arena, value, constants, true), PRIMARY, false} : zero;
+}
+
+static Piece combined(Bounder *b, Piece left, char op, Piece right)
+{
+    if (op == '+' && (left.text == zero.text || right.text == zero.text))
+        return left.text == zero.text ? right : left;
+    if (!left.is_range && !right.is_range)
+        left = CALL("range(%s)", left.text);
+    Piece whole = {.binding = op == '|' ? UNION : op == '*' ? PRODUCT : SUM, .is_range = true};
+    /* Compilers warn of a bare sum inside a union. */
+    const unsigned needed = op == '|' ? PRODUCT : whole.binding;
+    whole.text = TEXT("%s %c %s", left.binding < needed ? TEXT("(%s)", left.text) : left.text, op,
+                      right.binding < needed + (op == '-') ? TEXT("(%s)", right.text) : right.text);
+    return whole;
+}
+
+/* A long range gets a variable in the launcher, called after the kernel's. */
+static Piece named(Bounder *b, const Term *term, Piece piece)
+{
+    if (term->kind != TERM_NAMED || !piece.is_range || b->failed || marks_width(piece.text) <= WIDEST_UNNAMED)
+        return piece;
+    VEC_FOR (known, b->reaches->named)
+        if (string_equal(known.text, piece.text) || string_equal(known.name, piece.text))
+            return (Piece){known.name, PRIMARY, true};
+    const char *name = names_claim(&b->reaches->names, TEXT("%s_range", term->variable->name));
+    VEC_PUSH(b->plan->arena, b->reaches->named, (NamedRange){name, piece.text});
+    return (Piece){name, PRIMARY, true};
 }
 
 static bool has_wrapping_part(const Term *term)
 {
     return term && ((term->type->kind == TYPE_INTEGER && !term->type->is_signed) ||
+                    (term->kind == TERM_SUMMARY && term->inputs.count && has_wrapping_part(VEC_LAST(term->inputs))) ||
                     (term->kind == TERM_CAST && term->type->size < term->a->type->size) || has_wrapping_part(term->a) ||
                     has_wrapping_part(term->b) || has_wrapping_part(term->c) || has_wrapping_part(term->step));
 }
@@ -50,36 +88,29 @@ static bool may_wrap(const Term *term)
            has_wrapping_part(term);
 }
 
-static const char *reduced(Bounder *b, const Term *term, const char *text)
+static Piece reduced(Bounder *b, const Term *term, Piece piece)
 {
-    return may_wrap(term) ? TEXT("copylift::as_%s(%s)", term->type->is_signed ? "signed" : "unsigned", text) : text;
+    return may_wrap(term) ? CALL("as_%s(%s)", term->type->is_signed ? "signed" : "unsigned", piece.text) : piece;
 }
 
 /* Sums and products wrap alike whenever they are reduced, so only what else uses them needs their true value. */
-static const char *wrapped(Bounder *b, const Term *term)
+static Piece wrapped(Bounder *b, const Term *term)
 {
     return reduced(b, term, exact(b, term));
 }
 
-/* Numbers and parameters are printed bare, and convert when they meet a range. */
-static const char *combined(Bounder *b, const char *left, const char *op, const char *right)
-{
-    const bool has_range = strstr(left, "copylift::") || strstr(right, "copylift::");
-    return TEXT(has_range ? "(%s %s %s)" : "(copylift::range(%s) %s %s)", left, op, right);
-}
-
-static const char *builtin(Bounder *b, Builtin which)
+static Piece builtin(Bounder *b, Builtin which)
 {
     if (which == BUILTIN_WARP_SIZE)
-        return "copylift::range(32)";
+        return number(b, 32, 0);
     const char *size =
-        TEXT("%s.%s_size.%c", b->launch, which <= BUILTIN_BLOCK_DIM_Z ? "block" : "grid", "xyz"[which % 3]);
+        TEXT("%s.%s_size.%c", b->reaches->launch, which <= BUILTIN_BLOCK_DIM_Z ? "block" : "grid", "xyz"[which % 3]);
     const bool is_index = which <= BUILTIN_THREAD_Z || (which >= BUILTIN_BLOCK_X && which <= BUILTIN_BLOCK_Z);
-    return TEXT("copylift::%s(%s)", is_index ? "indices_below" : "range", size);
+    return is_index ? CALL("indices_below(%s)", size) : (Piece){size, PRIMARY, false};
 }
 
 /* How far a carried value moves, in its own steps. The loop's test is no guard on its first value or its bound. */
-static const char *travel(Bounder *b, const Term *carried)
+static Piece travel(Bounder *b, const Term *carried)
 {
     const Facts *facts = b->plan->subject->facts;
     const Term *counter = loop_counter(facts, carried->stmt);
@@ -89,56 +120,96 @@ static const char *travel(Bounder *b, const Term *carried)
         return fail(b);
     const Terms guards = b->guards;
     b->guards = (Terms){0};
-    const char *distance = wrapped(b, test->b);
+    Piece distance = wrapped(b, test->b);
     if (!term_is_literal(counter->a, 0))
-        distance = combined(b, distance, "-", reduced(b, test->a, exact(b, counter->a)));
+        distance = combined(b, distance, '-', reduced(b, test->a, exact(b, counter->a)));
     if (test->op == OP_LE)
-        distance = combined(b, distance, "+", "1");
-    const char *text = TEXT("copylift::trips_over(%s, %s)", distance, wrapped(b, counter->step));
+        distance = combined(b, distance, '+', one);
+    Piece moved = CALL("trips_over(%s, %s)", distance.text, wrapped(b, counter->step).text);
     if (!term_is_literal(carried->step, 1))
-        text = TEXT("%s * %s", text, wrapped(b, carried->step));
+        moved = combined(b, moved, '*', wrapped(b, carried->step));
     b->guards = guards;
-    return text;
+    return moved;
 }
 
-static const char *binary(Bounder *b, const Term *term)
+/* The carried value that a variable holds after a loop which only its test ends. NULL if it is anything else. */
+static const Term *carried_out(const Bounder *b, const Term *summary)
+{
+    const Stmt *loop = summary->stmt;
+    if (!loop || loop->kind != STMT_LOOP || loop->loop_kind == LOOP_DO || !summary->inputs.count ||
+        facts_of(b->plan->subject->facts, loop)->has_jumps)
+        return NULL;
+    const Term *last = term_strip(VEC_LAST(summary->inputs));
+    return last->kind == TERM_CARRIED && last->stmt == loop && last->step && last->type == summary->type ? last : NULL;
+}
+
+/* How far it has moved by then. */
+static Piece whole_travel(Bounder *b, const Term *carried)
+{
+    const Facts *facts = b->plan->subject->facts;
+    const int trips = loop_trip_count(facts, (Shape){0}, carried->stmt);
+    const Piece step = wrapped(b, carried->step);
+    if (trips >= 0)
+        return combined(b, number(b, trips, facts_of(facts, carried->stmt)->condition->constants), '*', step);
+    return combined(b, travel(b, carried), '+', combined(b, zero, '|', step));
+}
+
+static Piece binary(Bounder *b, const Term *term)
 {
     static const char *const functions[OP_NOT + 1] = {
         [OP_DIV] = "quotient_of", [OP_REM] = "remainder_of", [OP_MIN] = "least_of", [OP_MAX] = "greatest_of"};
     int64_t right;
-    if (term->op <= OP_MUL)
-        return combined(b, exact(b, term->a), operator_spelling(term->op), exact(b, term->b));
-    if (functions[term->op])
-        return TEXT("copylift::%s(%s, %s)", functions[term->op], wrapped(b, term->a), wrapped(b, term->b));
+    /* Each operand may name a range, so their order is fixed. */
+    if (term->op <= OP_MUL) {
+        const Piece left = exact(b, term->a);
+        return combined(b, left, *operator_spelling(term->op), exact(b, term->b));
+    }
+    if (functions[term->op]) {
+        const Piece left = wrapped(b, term->a);
+        return CALL("%s(%s, %s)", functions[term->op], left.text, wrapped(b, term->b).text);
+    }
     if (!term_constant(term->b, &right) || right < 0 || (term->op != OP_BIT_AND && right > 30))
         return fail(b);
     if (term->op == OP_BIT_AND)
-        return TEXT("copylift::range(0, %s)", number(b, right, term->b->constants));
-    const char *power = number(b, (int64_t)1 << right, term->b->constants);
+        return CALL("range(0, %s)", number(b, right, term->b->constants).text);
+    const Piece power = number(b, (int64_t)1 << right, term->b->constants);
     if (term->op == OP_SHL)
-        return combined(b, exact(b, term->a), "*", power);
-    return term->op == OP_SHR ? TEXT("copylift::quotient_of(%s, %s)", wrapped(b, term->a), power) : fail(b);
+        return combined(b, exact(b, term->a), '*', power);
+    return term->op == OP_SHR ? CALL("quotient_of(%s, %s)", wrapped(b, term->a).text, power.text) : fail(b);
 }
 
-static const char *unguarded(Bounder *b, const Term *term)
+static Piece carried_value(Bounder *b, const Term *carried, bool is_after_loop)
 {
+    if (!carried || carried->type->size < 4)
+        return fail(b);
+    const Piece first = exact(b, carried->a);
+    return combined(b, first, '+', is_after_loop ? whole_travel(b, carried) : travel(b, carried));
+}
+
+static Piece unguarded(Bounder *b, const Term *term)
+{
+    int64_t value;
+    if (term_constant(term, &value) && (term->kind == TERM_INTEGER || (value >= INT32_MIN && value <= INT32_MAX)))
+        return number(b, value, term->constants);
     switch (term->kind) {
-    case TERM_INTEGER:
-        return number(b, term->value, term->constants);
     case TERM_PARAMETER:
-        return type_is_builtin(term->type) ? term->variable->name : fail(b);
+        return type_is_builtin(term->type) ? (Piece){term->variable->name, PRIMARY, false} : fail(b);
     case TERM_BUILTIN:
         return builtin(b, term->builtin);
     case TERM_CAST:
         return term->type->size < 4                     ? fail(b)
                : term->a->type->size < term->type->size ? wrapped(b, term->a)
                                                         : exact(b, term->a);
-    case TERM_SELECT:
-        return combined(b, exact(b, term->b), "|", exact(b, term->c));
+    case TERM_SELECT: {
+        const Piece chosen = exact(b, term->b);
+        return combined(b, chosen, '|', exact(b, term->c));
+    }
     case TERM_CARRIED:
-        if (term->type->size < 4)
-            return fail(b);
-        return term_is_literal(term->a, 0) ? travel(b, term) : combined(b, exact(b, term->a), "+", travel(b, term));
+        return carried_value(b, term, false);
+    case TERM_SUMMARY:
+        return carried_value(b, carried_out(b, term), true);
+    case TERM_UNARY:
+        return term->op == OP_NEGATE ? combined(b, zero, '-', exact(b, term->a)) : fail(b);
     case TERM_BINARY:
         return binary(b, term);
     default:
@@ -147,71 +218,73 @@ static const char *unguarded(Bounder *b, const Term *term)
 }
 
 /* A range that holds the integer's value, or one that differs from it only by its type's wrapping. */
-static const char *exact(Bounder *b, const Term *term)
+static Piece exact(Bounder *b, const Term *term)
 {
-    b->constants |= term->constants;
-    term = term_strip(term);
-    if (b->failed || term->type->kind != TYPE_INTEGER || ++b->pieces > MOST_PIECES)
+    b->reaches->constants |= term->constants;
+    const Term *value = term_strip(term);
+    if (b->failed || value->type->kind != TYPE_INTEGER || ++b->pieces > MOST_PIECES)
         return fail(b);
-    const char *text = unguarded(b, term);
+    Piece piece = named(b, term, unguarded(b, value));
     /* Without its guard, an edge block would seem to reach into the next allocation. */
     VEC_FOR (guard, b->guards) {
         const Term *test = term_strip(guard);
-        if (test->kind != TERM_BINARY || (test->op != OP_LT && test->op != OP_GE) || !term_equal(test->a, term))
+        if (test->kind != TERM_BINARY || (test->op != OP_LT && test->op != OP_GE) || !term_equal(test->a, value))
             continue;
-        Bounder other = {.plan = b->plan, .launch = b->launch};
-        const char *bound = wrapped(&other, test->b);
-        if (other.failed)
+        const Reaches before = *b->reaches;
+        Bounder other = {.plan = b->plan, .reaches = b->reaches};
+        const Piece bound = wrapped(&other, test->b);
+        if (other.failed) {
+            *b->reaches = before;
             continue;
-        b->constants |= other.constants | guard->constants;
-        text =
-            TEXT("copylift::%s(%s, %s)", test->op == OP_LT ? "kept_below" : "kept_from", reduced(b, term, text), bound);
+        }
+        b->reaches->constants |= guard->constants;
+        piece = CALL("%s(%s, %s)", test->op == OP_LT ? "kept_below" : "kept_from", reduced(b, value, piece).text,
+                     bound.text);
     }
-    return text;
+    return piece;
 }
 
-static const char *scaled_sum(Bounder *b, const char *base, const char *count, const Type *pointer)
+static Piece scaled_sum(Bounder *b, Piece base, Piece count, const Type *pointer)
 {
-    return TEXT(strstr(count, "copylift::") ? "%s%s%s * %s" : "%s%scopylift::range(%s) * %s", base, *base ? " + " : "",
-                count, number(b, pointer->element->size, 0));
+    return combined(b, base, '+', combined(b, count, '*', number(b, pointer->element->size, 0)));
 }
 
-/* Empty for the parameter itself. */
-static const char *offset(Bounder *b, const Term *pointer, const Variable *root)
+static Piece offset(Bounder *b, const Term *pointer, const Variable *root)
 {
-    b->constants |= pointer->constants;
+    b->reaches->constants |= pointer->constants;
     pointer = term_strip(pointer);
     if (pointer->kind == TERM_PARAMETER)
-        return pointer->variable == root && root->type->kind == TYPE_POINTER ? "" : fail(b);
-    if (!pointer->a || pointer->a->type->kind != TYPE_POINTER)
+        return pointer->variable == root && root->type->kind == TYPE_POINTER ? zero : fail(b);
+    const Term *bumped = pointer->kind == TERM_SUMMARY ? carried_out(b, pointer) : NULL;
+    const Term *from = bumped ? bumped->a : pointer->a;
+    if (!from || from->type->kind != TYPE_POINTER)
         return fail(b);
-    const char *base = offset(b, pointer->a, root);
+    const Piece base = offset(b, from, root);
     switch (pointer->kind) {
     case TERM_CAST:
     case TERM_DECAY:
         return base;
     case TERM_MEMBER:
-        return TEXT("%s%scopylift::range(%s)", base, *base ? " + " : "", number(b, pointer->value, 0));
+        return combined(b, base, '+', number(b, pointer->value, 0));
     case TERM_INDEX:
         return scaled_sum(b, base, pointer->b->type->size < 8 ? wrapped(b, pointer->b) : exact(b, pointer->b),
                           pointer->type);
     case TERM_CARRIED:
         return scaled_sum(b, base, travel(b, pointer), pointer->type);
     default:
-        return fail(b);
+        return bumped ? scaled_sum(b, base, whole_travel(b, bumped), pointer->type) : fail(b);
     }
 }
 
-const char *reach_text(const Plan *plan, const Access *access, const char *launch, ConstantSet *constants)
+const char *reach_text(const Plan *plan, const Access *access, Reaches *reaches)
 {
-    Bounder bounder = {.plan = plan, .launch = launch}, *b = &bounder;
+    Bounder bounder = {.plan = plan, .reaches = reaches}, *b = &bounder;
     if (!access->address || !access->size)
         return NULL;
     for (const Reach *reach = facts_of(plan->subject->facts, access->stmt)->reach; reach; reach = reach->outer)
         if (!reach->origin || reach->origin->kind != STMT_LOOP || !loop_counter(plan->subject->facts, reach->origin))
             term_conjuncts(plan->subject->facts->pool, reach->condition, &b->guards);
-    const char *start = offset(b, access->address, access->roots.items[0]);
-    const char *text = TEXT("%s%scopylift::range(0, %s)", start, *start ? " + " : "", number(b, access->size, 0));
-    *constants |= b->constants;
-    return b->failed ? NULL : text;
+    const Piece start = offset(b, access->address, access->roots.items[0]);
+    const Piece bytes = combined(b, start, '+', CALL("range(0, %s)", number(b, access->size, 0).text));
+    return b->failed ? NULL : bytes.text;
 }

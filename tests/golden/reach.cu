@@ -33,6 +33,24 @@ __global__ void walk(const float *in, size_t skip, int step, int trips, float *o
     }
 }
 
+// Its cursors have already moved in earlier loops, one of them backwards.
+__global__ void warmed(const float *in, float *out, int skipped, int trips)
+{
+    __shared__ float line[32];
+    int from = threadIdx.x + 96;
+    for (int k = 2; k >= 0; k--)
+        from -= 32;
+    for (int k = 0; k < skipped; k++)
+        out += 32;
+    for (int k = 0; k < trips; k++, from += 32) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-{{tile|element}}]
+        line[threadIdx.x] = in[from];
+        __syncthreads();
+        out[k * 32 + threadIdx.x] = line[31 - threadIdx.x];
+        __syncthreads();
+    }
+}
+
 // No argument bounds a gather, so the driver is asked.
 __global__ void scatter(const float *in, const int *__restrict__ rows, int trips, float *out)
 {
@@ -78,6 +96,8 @@ int main()
     for (int distance : {128, 100, 96, 32, -32, -100}) {
         float *pool = numbers<float>(640) + 256;
         mirror<<<1, 32>>>(pool, pool + distance, 100);
+        warmed<<<1, 32>>>(pool, pool + distance - 32, 1, 4);
+        warmed<<<1, 32>>>(pool, pool + distance + 32, 0, 3);
         for (int step : {32, -32}) {
             walk<<<1, 32>>>(pool, 0, step, 4, pool + distance / 32 * 32);
             walk<<<1, 32>>>(pool + 128, size_t(-128), step, 4, pool + distance / 32 * 32);

@@ -56,10 +56,12 @@ __global__ void mirror_staged(const float *in, float *out, int count)
 inline void mirror_launch(copylift::launch_config launch, const float *in, float *out, int count)
 {
     constexpr bool proved = true;
+    const copylift::range first_range = copylift::trips_over(count, 32) * 32;
+    const copylift::range i_range = first_range + copylift::indices_below(launch.block_size.x);
     if (proved && launch.shared_size == 0 &&
         copylift::never_meet(
-            in, copylift::as_signed(copylift::kept_below(copylift::as_signed((copylift::trips_over(count, 32) * 32 + copylift::indices_below(launch.block_size.x))), count)) * 4 + copylift::range(0, 4),
-            out, copylift::as_signed(copylift::kept_below(copylift::as_signed((copylift::trips_over(count, 32) * 32 + copylift::indices_below(launch.block_size.x))), count)) * 4 + copylift::range(0, 4)))
+            in, copylift::as_signed(copylift::kept_below(copylift::as_signed(i_range), count)) * 4 + copylift::range(0, 4),
+            out, copylift::as_signed(copylift::kept_below(copylift::as_signed(i_range), count)) * 4 + copylift::range(0, 4)))
         mirror_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, count);
     else
         mirror<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, count);
@@ -118,11 +120,70 @@ inline void walk_launch(copylift::launch_config launch, const float *in, size_t 
     constexpr bool proved = true;
     if (proved && launch.shared_size == 0 &&
         copylift::never_meet(
-            in, copylift::range(skip) * 4 + copylift::trips_over(((copylift::range(trips) - 1) + 1), 1) * step * 4 + copylift::indices_below(launch.block_size.x) * 4 + copylift::range(0, 4),
-            out, copylift::trips_over(((copylift::range(trips) - 1) + 1), 1) * step * 4 + copylift::indices_below(launch.block_size.x) * 4 + copylift::range(0, 4)))
+            in, copylift::range(skip) * 4 + copylift::trips_over(copylift::range(trips) - 1 + 1, 1) * step * 4 + copylift::indices_below(launch.block_size.x) * 4 + copylift::range(0, 4),
+            out, copylift::trips_over(copylift::range(trips) - 1 + 1, 1) * step * 4 + copylift::indices_below(launch.block_size.x) * 4 + copylift::range(0, 4)))
         walk_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, skip, step, trips, out);
     else
         walk<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, skip, step, trips, out);
+}
+
+// Its cursors have already moved in earlier loops, one of them backwards.
+template <int stages>
+__device__ __forceinline__ void warmed_body(const float *in, float *out, int skipped, int trips)
+{
+    __shared__ __align__(16) float line_stages[stages][32];
+    int from = threadIdx.x + 96;
+    for (int k = 2; k >= 0; k--)
+        from -= 32;
+    for (int k = 0; k < skipped; k++)
+        out += 32;
+    copylift::pipeline<stages> pipe;
+    auto from_ahead = from;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &from = from_ahead;
+        auto &k = k_ahead;
+        if (k < trips) {
+            auto &line = line_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-{{tile|element}}]
+            copylift::copy_async(line[threadIdx.x], in[from]);
+            k++, from += 32;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < trips; k++, from += 32) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        out[k * 32 + threadIdx.x] = line[31 - threadIdx.x];
+    }
+}
+
+__global__ void warmed(const float *in, float *out, int skipped, int trips)
+{
+    warmed_body<1>(in, out, skipped, trips);
+}
+
+__global__ void warmed_staged(const float *in, float *out, int skipped, int trips)
+{
+    warmed_body<3>(in, out, skipped, trips);
+}
+
+// Launches warmed, or warmed_staged where the device and the arguments allow it.
+inline void warmed_launch(copylift::launch_config launch, const float *in, float *out, int skipped, int trips)
+{
+    constexpr bool proved = true;
+    const copylift::range from_range = copylift::indices_below(launch.block_size.x) + 96 + copylift::range(3) * -32 + copylift::trips_over(trips, 1) * 32;
+    const copylift::range k_range = copylift::trips_over(trips, 1);
+    if (proved && launch.shared_size == 0 &&
+        copylift::never_meet(
+            in, copylift::as_signed(from_range) * 4 + copylift::range(0, 4),
+            out, (copylift::trips_over(skipped, 1) * 32 + (copylift::range(0) | 32)) * 4 + copylift::as_unsigned(k_range * 32 + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4)))
+        warmed_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, skipped, trips);
+    else
+        warmed<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, skipped, trips);
 }
 
 // No argument bounds a gather, so the driver is asked.
@@ -256,6 +317,8 @@ int main()
     for (int distance : {128, 100, 96, 32, -32, -100}) {
         float *pool = numbers<float>(640) + 256;
         mirror_launch(copylift::launch_config(1, 32), pool, pool + distance, 100);
+        warmed_launch(copylift::launch_config(1, 32), pool, pool + distance - 32, 1, 4);
+        warmed_launch(copylift::launch_config(1, 32), pool, pool + distance + 32, 0, 3);
         for (int step : {32, -32}) {
             walk_launch(copylift::launch_config(1, 32), pool, 0, step, 4, pool + distance / 32 * 32);
             walk_launch(copylift::launch_config(1, 32), pool + 128, size_t(-128), step, 4, pool + distance / 32 * 32);

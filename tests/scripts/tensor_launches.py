@@ -56,7 +56,7 @@ bool describe(copylift::tensor_map<32, 4> &map) { return map.describe_tensor(cop
     def test_launches_whose_reads_and_writes_cannot_meet_are_staged(self):
         source = SOURCE_DIR / "tests/golden/reach.cu"
         said = self.call(COPYLIFT, "verify", source, "--against", source.with_suffix(".expected.cu")).stdout
-        for name, staged in (("mirror", 3), ("walk", 2), ("scatter", 1), ("vouched", 1)):
+        for name, staged in (("mirror", 3), ("walk", 2), ("scatter", 1), ("vouched", 1), ("warmed", 3)):
             self.assertIn(f"({staged} as {name}_staged)", said)
 
     def test_the_driver_is_asked_only_on_request(self):
