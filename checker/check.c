@@ -14,10 +14,10 @@ static const Facts *as_built(Arena *arena, const Facts *facts)
     return facts;
 }
 
-static const Subject *examine(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts)
+static const Subject *examine(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts, bool only_definite)
 {
     const Shape requested = {{options->block[0], options->block[1], options->block[2]}};
-    return findings_gather(arena, as_built(arena, facts),
+    return (only_definite ? findings_gather_definite : findings_gather)(arena, as_built(arena, facts),
                            function_is_closed(unit, facts->kernel->function, options->whole_program), requested);
 }
 
@@ -25,7 +25,7 @@ bool check_definite_hazards(Arena *arena, const RewriteOptions *options, const U
                             KernelReport *report)
 {
     const size_t before = report->hazards.count;
-    describe_findings(arena, examine(arena, options, unit, facts), true, report);
+    describe_findings(arena, examine(arena, options, unit, facts, true), true, report);
     return report->hazards.count > before;
 }
 
@@ -79,7 +79,7 @@ static void check_kernel(Survey *survey, const RewriteOptions *options, const Un
         return;
     }
     Checked *checked = ARENA_NEW(arena, Checked);
-    *checked = (Checked){unit, examine(arena, options, unit, facts), facts, report, schedule_empty(arena, kernel)};
+    *checked = (Checked){unit, examine(arena, options, unit, facts, false), facts, report, schedule_empty(arena, kernel)};
     VEC_PUSH(arena, survey->kernels, checked);
     describe_findings(arena, checked->subject, false, report);
     note_early_exit(arena, checked);

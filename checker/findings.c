@@ -7,9 +7,10 @@
 enum { MAX_SHAPES = 4 };
 
 typedef struct {
-    Arena *arena;
+    Arena *arena, *scratch;
     Subject *subject;
     Oracle *oracles[MAX_SHAPES];
+    Findings *ending_at; /* by the statement of the second access */
 } Search;
 
 bool is_block_barrier(const Stmt *stmt)
@@ -154,12 +155,14 @@ bool finding_covers(const Finding *finding, const Hazard *hazard)
 static Finding *finding_of(Search *search, const Hazard *hazard)
 {
     const Access *first = hazard->earlier.event->access, *second = hazard->later->access;
-    VEC_FOR (finding, search->subject->findings)
+    Findings *known = &search->ending_at[second->stmt->id];
+    VEC_FOR (finding, *known)
         if (finding->first == first && finding->second == second)
             return finding;
     Finding *finding = ARENA_NEW(search->arena, Finding);
     *finding = (Finding){.kind = kind_of(hazard), .first = first, .second = second, .is_within_warp = true};
     VEC_PUSH(search->arena, search->subject->findings, finding);
+    VEC_PUSH(search->scratch, *known, finding);
     return finding;
 }
 
@@ -194,30 +197,74 @@ static void consider_own_writes(Search *search)
     }
 }
 
-Subject *findings_gather(Arena *arena, const Facts *facts, bool is_closed, Shape requested)
+/* ---- The search ---- */
+
+static Search search_begin(Arena *arena, Arena *scratch, const Facts *facts, bool is_closed, Shape requested)
 {
     Subject *subject = ARENA_NEW(arena, Subject);
     *subject = (Subject){.facts = facts, .launches = launches_of_kernel(arena, facts, is_closed, requested)};
     choose_shapes(arena, subject, requested);
     subject->scope = (RaceScope){fixed_outcomes(arena, facts, common_shape(subject->shapes)), true};
+    Search search = {.arena = arena, .scratch = scratch, .subject = subject};
+    for (size_t i = 0; i < subject->shapes.count; i++)
+        search.oracles[i] = oracle_new(scratch, facts, subject->shapes.items[i]);
+    return search;
+}
 
-    Arena scratch = {0};
-    Search search = {.arena = arena, .subject = subject};
-    const size_t count = subject->shapes.count;
-    for (size_t i = 0; i < count; i++)
-        search.oracles[i] = oracle_new(&scratch, facts, subject->shapes.items[i]);
-    const Schedule as_written = schedule_empty(&scratch, facts->kernel);
-    divergence_find(arena, subject, search.oracles);
-    membar_analyse_races(facts, &(Aliasing){.kernel = facts->kernel}, &as_written, subject->scope, consider, &search);
-    consider_own_writes(&search);
-    for (size_t i = 0; i < count; i++)
-        oracle_release(search.oracles[i]);
-    arena_release(&scratch);
-
+/* Replaces the subject's findings with the hazards that the oracles do not rule out. */
+static void find_possible(Search *search, bool uses_solver)
+{
+    Subject *subject = search->subject;
+    const Kernel *kernel = subject->facts->kernel;
+    subject->findings = (Findings){0};
+    search->ending_at = ARENA_ARRAY(search->scratch, Findings, kernel->statements.count);
+    for (size_t i = 0; i < subject->shapes.count; i++)
+        oracle_use_solver(search->oracles[i], uses_solver);
+    const Schedule as_written = schedule_empty(search->scratch, kernel);
+    divergence_find(search->arena, subject, search->oracles);
+    membar_analyse_races(subject->facts, &(Aliasing){.kernel = kernel}, &as_written, subject->scope, consider, search);
+    consider_own_writes(search);
+    for (size_t i = 0; i < subject->shapes.count; i++)
+        oracle_release(search->oracles[i]);
     VEC_FOR (finding, subject->findings)
         if (finding->is_within_warp)
             finding->kind = KIND_WARP_SYNCHRONOUS;
-    if (subject->findings.count)
-        witness_search(arena, subject);
+}
+
+Subject *findings_gather(Arena *arena, const Facts *facts, bool is_closed, Shape requested)
+{
+    Arena scratch = {0};
+    Search search = search_begin(arena, &scratch, facts, is_closed, requested);
+    find_possible(&search, true);
+    arena_release(&scratch);
+    if (search.subject->findings.count)
+        witness_search(arena, search.subject);
+    return search.subject;
+}
+
+static bool has_definite(Findings findings)
+{
+    VEC_FOR (finding, findings)
+        if (finding->is_definite)
+            return true;
+    return false;
+}
+
+/* A definite hazard needs a witness, and trials cost far less than the solver. So they go first. */
+Subject *findings_gather_definite(Arena *arena, const Facts *facts, bool is_closed, Shape requested)
+{
+    Arena scratch = {0};
+    Search search = search_begin(arena, &scratch, facts, is_closed, requested);
+    Subject *subject = search.subject;
+    find_possible(&search, false);
+    const Findings tried = subject->findings;
+    if (tried.count && !witness_search(arena, subject)) {
+        find_possible(&search, true);
+        const size_t left = subject->findings.count;
+        /* If the solver cleared none, the trials would go as before. */
+        if (left && (left < tried.count || has_definite(tried)))
+            witness_search(arena, subject);
+    }
+    arena_release(&scratch);
     return subject;
 }

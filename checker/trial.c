@@ -33,6 +33,7 @@ typedef struct {
     int backlog[MAX_BLOCK_THREADS]; /* groups committed and not waited for */
     bool is_invalid;
     bool has_dropped_threads; /* a loop was cut short for some threads, so a barrier may seem to lack them */
+    bool has_lost_track;      /* of the accesses before a loop, or of the threads at a watched barrier */
 } Trial;
 
 #define FOR_THREADS(name, trial, mask)                                                                                 \
@@ -157,6 +158,7 @@ static void watch_arrivals(Trial *t, const Stmt *barrier, const Mask *mask)
         Sighting *sighting = &t->sightings[i];
         if (t->subject->findings.items[i]->barrier != barrier || sighting->happened)
             continue;
+        t->has_lost_track |= t->has_dropped_threads;
         *sighting = (Sighting){.had_chance = true,
                                .happened = arrives >= 0 && passes_by >= 0 && !t->has_dropped_threads,
                                .kind = KIND_DIVERGENT_BARRIER,
@@ -375,8 +377,10 @@ static void run_test(Trial *t, Frame *frame, Mask *mask)
     run(t, frame->stmt->head, mask);
     if (frame->stmt->condition)
         split(t, frame->stmt, mask, &frame->left, &doubt);
-    if (memchr(doubt.of, IF_UNKNOWN, (size_t)t->machine.threads))
+    if (memchr(doubt.of, IF_UNKNOWN, (size_t)t->machine.threads)) {
         shadow_forget(t->shadow);
+        t->has_lost_track = true;
+    }
 }
 
 static void run_trip(Trial *t, Frame *frame, Mask *mask)
@@ -458,7 +462,7 @@ static void run(Trial *t, const Stmt *stmt, Mask *mask)
     }
 }
 
-bool trial_run(const Subject *subject, const Slice *slice, Guess guess, Sighting *sightings)
+TrialEnd trial_run(const Subject *subject, const Slice *slice, Guess guess, Sighting *sightings)
 {
     Arena arena = {0};
     const size_t watched = slice->watched.count;
@@ -479,5 +483,5 @@ bool trial_run(const Subject *subject, const Slice *slice, Guess guess, Sighting
     memset(all.of, PRESENT, (size_t)t.machine.threads);
     run(&t, subject->facts->kernel->body, &all);
     arena_release(&arena);
-    return !t.is_invalid;
+    return t.is_invalid ? TRIAL_INVALID : is_over(&t) || t.has_lost_track ? TRIAL_PARTIAL : TRIAL_COMPLETE;
 }

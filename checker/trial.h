@@ -16,6 +16,11 @@ typedef struct {
     Witness witness;
 } Sighting;
 
-/* `sightings` has an entry for each finding. False if the guess is not a launch that the kernel was written for,
- * as an assertion or a write out of bounds shows. */
-bool trial_run(const Subject *subject, const Slice *slice, Guess guess, Sighting *sightings);
+typedef enum {
+    TRIAL_INVALID, /* the guess is no launch that the kernel was written for, by an assertion or a write out of bounds */
+    TRIAL_PARTIAL, /* it ran out of steps, or lost track in a loop, where a smaller slice may get further */
+    TRIAL_COMPLETE,
+} TrialEnd;
+
+/* `sightings` has an entry for each finding. */
+TrialEnd trial_run(const Subject *subject, const Slice *slice, Guess guess, Sighting *sightings);

@@ -18,6 +18,7 @@ typedef struct {
     Sighting *sightings;
     Tally *tallies;
     int trials_left;
+    bool has_completed, has_doubts;
 } Search;
 
 static bool is_definite(const Tally *tally)
@@ -52,10 +53,20 @@ static bool is_crowded(const Search *search, bool is_shape_known)
     return false;
 }
 
+static bool run_trial(Search *search, Guess guess)
+{
+    const TrialEnd end = trial_run(search->subject, &search->slice, guess, search->sightings);
+    search->has_completed |= end == TRIAL_COMPLETE;
+    search->has_doubts |= end == TRIAL_PARTIAL;
+    for (size_t i = 0; i < search->subject->findings.count; i++)
+        search->has_doubts |= search->sightings[i].happened;
+    return end != TRIAL_INVALID;
+}
+
 /* Small sizes leave few threads at work, so missing a race there says nothing. */
 static bool try_guess(Search *search, Guess guess, bool is_shape_known)
 {
-    if (search->trials_left-- < 1 || !trial_run(search->subject, &search->slice, guess, search->sightings) ||
+    if (search->trials_left-- < 1 || !run_trial(search, guess) ||
         is_crowded(search, is_shape_known))
         return false;
     for (size_t i = 0; i < search->subject->findings.count; i++) {
@@ -129,7 +140,7 @@ static bool may_be_harmless(const Facts *facts, const Finding *finding)
            origin_is_unmodelled(facts_of(facts, finding->first->stmt)->value);
 }
 
-void witness_search(Arena *arena, Subject *subject)
+bool witness_search(Arena *arena, Subject *subject)
 {
     const size_t count = subject->findings.count;
     Search search = {
@@ -148,4 +159,5 @@ void witness_search(Arena *arena, Subject *subject)
             finding->kind = finding->is_within_warp ? finding->kind : sighting->kind;
         }
     }
+    return search.has_completed && !search.has_doubts;
 }

@@ -8,4 +8,5 @@
 
 #include "checker/findings.h"
 
-void witness_search(Arena *arena, Subject *subject);
+/* True if the trials ran to their ends and saw nothing, so that trials for only some of the findings would not either. */
+bool witness_search(Arena *arena, Subject *subject);

@@ -22,6 +22,7 @@ struct Oracle {
     const Facts *facts;
     Ranges ranges;
     Arithmetic math;
+    bool is_solver_off;
     VEC(Record *) *records; /* by statement */
 };
 
@@ -34,6 +35,11 @@ Oracle *oracle_new(Arena *arena, const Facts *facts, Shape shape)
                        .math.arena = arena};
     oracle->records = arena_alloc(arena, facts->kernel->statements.count * sizeof *oracle->records);
     return oracle;
+}
+
+void oracle_use_solver(Oracle *oracle, bool is_on)
+{
+    oracle->is_solver_off = !is_on;
 }
 
 void oracle_release(Oracle *oracle)
@@ -166,6 +172,8 @@ Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
     Overlap overlap = other ? footprints_overlap(first->footprint, other, &query) : OVERLAP_MAYBE;
     if (overlap == OVERLAP_CERTAIN && premises_exist(&query))
         overlap = OVERLAP_MAYBE;
+    if (overlap == OVERLAP_MAYBE && oracle->is_solver_off)
+        return overlap;
     if (overlap == OVERLAP_MAYBE && solver_refutes(oracle, &query, (Provisos){0}))
         overlap = OVERLAP_NEVER;
     VEC_PUSH(oracle->arena, first->answers, (struct Answer){.query = query, .overlap = overlap});
@@ -270,7 +278,7 @@ bool oracle_may_disagree(Oracle *oracle, const Stmt *stmt)
     if (!known->condition || !known->condition->varies)
         return false;
     Arithmetic *math = &oracle->math;
-    if (!arithmetic_begin(math))
+    if (oracle->is_solver_off || !arithmetic_begin(math))
         return true;
     Encoder encoder = {.math = math, .ranges = &oracle->ranges};
     const Side first = {0}, second = {.thread = 1, .base = &first};

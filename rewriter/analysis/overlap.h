@@ -34,6 +34,8 @@ typedef struct {
 typedef struct Oracle Oracle;
 
 Oracle *oracle_new(Arena *arena, const Facts *facts, Shape shape);
+/* While the solver is off, what footprints leave open is OVERLAP_MAYBE, and is not remembered as such. */
+void oracle_use_solver(Oracle *oracle, bool is_on);
 void oracle_release(Oracle *oracle);
 Overlap oracle_overlap(Oracle *oracle, OverlapQuery query);
 /* For a query whose answer is OVERLAP_MAYBE: provisos under which it is OVERLAP_NEVER. Empty if none were found. */
