@@ -23,7 +23,9 @@ typedef struct {
 
 typedef struct {
     Plan *plan;
+    FixKind enough; /* the search ends at the first fix that is this urgent */
     Fix fix;
+    bool is_done;
 } Search;
 
 static Step *step_of(const Plan *plan, const Stmt *stmt)
@@ -295,11 +297,10 @@ static Fix judge(Plan *plan, const Hazard *hazard)
 static void consider(void *context, const Hazard *hazard)
 {
     Search *search = context;
-    if (search->fix.kind == FIX_BARRIER)
-        return;
     const Fix fix = judge(search->plan, hazard);
     if (fix.kind > search->fix.kind)
         search->fix = fix;
+    search->is_done = fix.kind >= search->enough;
 }
 
 /* Whatever stood in for the barrier around its loop is needless again, or will be found again. */
@@ -341,11 +342,31 @@ static void record_veto(Plan *plan, const Fix *fix)
     plan_veto(plan, fix->site, fix->veto, fix->reason);
 }
 
-static Fix most_urgent_fix(Plan *plan)
+static Fix find_fix(Plan *plan, FixKind enough)
 {
-    Search search = {.plan = plan};
-    membar_analyse(plan->subject->facts, &plan->subject->aliasing, &plan->schedule, consider, &search);
+    Search search = {.plan = plan, .enough = enough};
+    membar_analyse(plan->subject->facts, &plan->subject->aliasing, &plan->schedule, consider, &search, &search.is_done);
     return search.fix;
+}
+
+/* Only a ring or a removed barrier can call for more than a veto. */
+static FixKind utmost_urgency(const Plan *plan)
+{
+    VEC_FOR (stmt, plan->subject->kernel->statements)
+        if (step_of(plan, stmt)->starts || step_of(plan, stmt)->is_removed)
+            return FIX_BARRIER;
+    return FIX_VETO;
+}
+
+/* Once plain waits are all that is wanted, each is placed without a look at the rest of the kernel. */
+static Fix next_fix(Plan *plan, FixKind last)
+{
+    if (last == FIX_WAIT) {
+        const Fix first = find_fix(plan, FIX_WAIT);
+        if (first.kind <= FIX_WAIT)
+            return first;
+    }
+    return find_fix(plan, utmost_urgency(plan));
 }
 
 /* A wait may have been placed before an earlier one that does its work. */
@@ -357,7 +378,7 @@ static void drop_needless_waits(Plan *plan)
         const Wait wait = step->wait;
         if (wait.kind != WAIT_NONE && follows_wait) {
             step->wait = (Wait){0};
-            if (most_urgent_fix(plan).kind != FIX_NONE)
+            if (find_fix(plan, FIX_WAIT).kind != FIX_NONE)
                 step->wait = wait;
         }
         follows_wait |= wait.kind != WAIT_NONE;
@@ -372,7 +393,7 @@ bool synchronise(Plan *plan)
     VEC_FOR (unit, plan->units)
         if (unit->tiles.items[0].copy->is_write_back)
             remove_barrier_after(plan, unit->statement);
-    for (Fix fix; (fix = most_urgent_fix(plan)).kind != FIX_NONE; apply(plan, &fix)) {
+    for (Fix fix = {0}; (fix = next_fix(plan, fix.kind)).kind != FIX_NONE; apply(plan, &fix)) {
         if (fix.kind == FIX_VETO) {
             record_veto(plan, &fix);
             return false;

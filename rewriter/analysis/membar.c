@@ -9,7 +9,7 @@
 /* Where a statement is being run: in place, in a prologue, or in the prefetch inside its loop. */
 typedef enum { IN_PLACE, IN_PROLOGUE, IN_PREFETCH } Role;
 
-enum { ANY_TURN = 255, NARROWEST_WARP = 32, MAX_ROUNDS = 8 };
+enum { ANY_TURN = 255, NARROWEST_WARP = 32 };
 
 /* A Trace in comparable form. Statements are ids plus one. */
 typedef struct {
@@ -29,7 +29,10 @@ typedef struct {
 typedef struct {
     Event event;
     const Ring *turns_with; /* the ring whose prefetch makes it, or whose tile it touches */
+    bool passes_removed;    /* a barrier that the schedule removes may follow it */
 } Record;
+
+typedef VEC(uint32_t) RecordList;
 
 typedef struct Frame {
     const Stmt *stmt;
@@ -43,12 +46,14 @@ typedef struct {
     const Aliasing *aliasing;
     const Schedule *schedule;
     VEC(Record *) records;
-    VEC(uint32_t) disturbers;  /* the records that do more than read: only they can conflict with a read */
-    VEC(uint32_t) *records_of; /* by slot */
-    State *back_edges;         /* by slot */
+    RecordList disturbers;  /* those that do more than read: only they can conflict with a read */
+    RecordList rescheduled; /* those whose order with a plain access the schedule may change */
+    RecordList *records_of; /* by slot */
+    State *back_edges;      /* by slot */
     bool changed;
     HazardVisitor *visit; /* NULL until the fixpoint is reached */
     void *context;
+    const bool *is_done;
     const RaceScope *races; /* NULL unless it is a race analysis */
     const Stmt *parted_at;
     State *parted; /* what threads did before they jumped out of the divergent if that is being run */
@@ -80,9 +85,17 @@ static size_t partition(const State *state, const Entry *wanted)
     return VEC_PARTITION_POINT(entry, entries, entry_compare(entry, wanted) < 0);
 }
 
+static bool is_tidy(const State *state)
+{
+    for (size_t i = 1; i < state->count; i++)
+        if (entry_compare(&state->entries[i - 1], &state->entries[i]) >= 0)
+            return false;
+    return true;
+}
+
 static void state_tidy(State *state)
 {
-    if (!state->count)
+    if (is_tidy(state))
         return;
     qsort(state->entries, state->count, sizeof(Entry), entry_compare);
     size_t kept = 1;
@@ -150,6 +163,8 @@ static const Stmt *stmt_of(const Analysis *a, uint32_t number)
 
 static void tell(const Analysis *a, const Entry *entry, Hazard hazard)
 {
+    if (*a->is_done)
+        return;
     hazard.earlier = (Trace){.event = &a->records.items[entry->event]->event,
                              .in_flight = entry->in_flight,
                              .commits = entry->commits,
@@ -208,16 +223,30 @@ static bool only_reads(const Event *event)
     return !signals(event) && !event->access->writes;
 }
 
+static bool is_plain(const Event *event)
+{
+    return !event->is_async && !event->is_redealt && !event->ring;
+}
+
+/* NULL if any record may have a hazard with it. */
+static const RecordList *partners_of(const Analysis *a, const Event *later)
+{
+    const RecordList *partners = only_reads(later) ? &a->disturbers : NULL;
+    const bool are_fewer = !a->races && is_plain(later) && (!partners || a->rescheduled.count < partners->count);
+    return are_fewer ? &a->rescheduled : partners;
+}
+
 static void tell_conflicts(const Analysis *a, const State *state, const Event *later)
 {
     if (!a->visit)
         return;
-    if (!only_reads(later) || a->disturbers.count > state->count) {
+    const RecordList *partners = partners_of(a, later);
+    if (!partners || partners->count > state->count) {
         for (size_t i = 0; i < state->count; i++)
             tell_conflict(a, &state->entries[i], later);
         return;
     }
-    VEC_FOR (event, a->disturbers)
+    VEC_FOR (event, *partners)
         for (size_t i = partition(state, &(Entry){.event = event});
              i < state->count && state->entries[i].event == event; i++)
             tell_conflict(a, &state->entries[i], later);
@@ -334,8 +363,10 @@ static void pass_exchange(const Analysis *a, State *state)
 static void run_barrier(Analysis *a, const Stmt *barrier, State *state)
 {
     if (a->schedule->steps[barrier->id].is_removed) {
-        for (size_t i = 0; i < state->count; i++)
+        for (size_t i = 0; i < state->count; i++) {
             state->entries[i].unguarded = barrier->id + 1;
+            a->records.items[state->entries[i].event]->passes_removed = true;
+        }
         state_tidy(state);
         return;
     }
@@ -666,7 +697,7 @@ static void run_statement(Analysis *a, const Stmt *stmt, State *state)
 
 static void run(Analysis *a, const Stmt *stmt, State *state)
 {
-    if (!stmt || !state->is_reached)
+    if (!stmt || !state->is_reached || *a->is_done)
         return;
     const Step *step = &a->schedule->steps[stmt->id];
     const bool in_place = a->role == IN_PLACE;
@@ -698,15 +729,29 @@ static void run_kernel(Analysis *a)
     state_clear(&state);
 }
 
+static size_t count_slots(const Analysis *a)
+{
+    const size_t statements = a->facts->kernel->statements.count;
+    int runs = 1;
+    for (size_t id = 0; id < statements; id++) {
+        const Ring *ring = a->schedule->steps[id].starts;
+        runs = ring && ring->stages >= runs ? ring->stages + 1 : runs;
+    }
+    return (size_t)runs * statements;
+}
+
 static void analyse(Analysis a, HazardVisitor *visit)
 {
-    const size_t slots = (2 + MAX_ROUNDS) * a.facts->kernel->statements.count;
+    const size_t slots = count_slots(&a);
     a.records_of = arena_alloc(&a.arena, slots * sizeof *a.records_of);
     a.back_edges = ARENA_ARRAY(&a.arena, State, slots);
     do {
         a.changed = false;
         run_kernel(&a);
     } while (a.changed);
+    for (uint32_t i = 0; i < a.records.count; i++)
+        if (a.records.items[i]->passes_removed || !is_plain(&a.records.items[i]->event))
+            VEC_PUSH(&a.arena, a.rescheduled, i);
     a.visit = visit;
     run_kernel(&a);
     for (size_t i = 0; i < slots; i++)
@@ -715,14 +760,21 @@ static void analyse(Analysis a, HazardVisitor *visit)
 }
 
 void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, HazardVisitor *visit,
-                    void *context)
+                    void *context, const bool *is_done)
 {
-    analyse((Analysis){.facts = facts, .aliasing = aliasing, .schedule = schedule, .context = context}, visit);
+    analyse(
+        (Analysis){.facts = facts, .aliasing = aliasing, .schedule = schedule, .context = context, .is_done = is_done},
+        visit);
 }
 
 void membar_analyse_races(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, RaceScope scope,
                           HazardVisitor *visit, void *context)
 {
-    analyse((Analysis){.facts = facts, .aliasing = aliasing, .schedule = schedule, .context = context, .races = &scope},
+    analyse((Analysis){.facts = facts,
+                       .aliasing = aliasing,
+                       .schedule = schedule,
+                       .context = context,
+                       .is_done = &(bool){false},
+                       .races = &scope},
             visit);
 }

@@ -50,9 +50,11 @@ typedef struct {
 
 typedef void HazardVisitor(void *context, const Hazard *hazard);
 
-/* Visits every hazard, in the order of their later ends. The hazard lives only as long as the call. */
+/* Visits the hazards that the schedule may have made, in the order of their later ends, until the visitor sets
+ * `*is_done`. Two plain accesses in their own places are as the source had them, unless a barrier between them is
+ * removed. The hazard lives only as long as the call. */
 void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, HazardVisitor *visit,
-                    void *context);
+                    void *context, const bool *is_done);
 
 /* What is known of an if's condition, or of a loop's first test. */
 typedef enum { OUTCOME_EITHER, OUTCOME_TRUE, OUTCOME_FALSE } Outcome;
@@ -62,8 +64,8 @@ typedef struct {
     bool is_shared_only;
 } RaceScope;
 
-/* The same, for code that may have races of its own. Threads that part ways at a branch or a jump run side by side,
- * so the accesses on both ways are paired. A copy's `commits` go on counting after it completes, up to
+/* Visits every hazard, for code that may have races of its own. Threads that part ways at a branch or a jump run side
+ * by side, so the accesses on both ways are paired. A copy's `commits` go on counting after it completes, up to
  * MEMBAR_MAX_COMMITS. A shuffle or vote orders a warp's earlier reads, whose values it is usually given. */
 void membar_analyse_races(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, RaceScope scope,
                           HazardVisitor *visit, void *context);

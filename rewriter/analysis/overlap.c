@@ -3,19 +3,20 @@
 #include "analysis/alias.h"
 #include "analysis/footprint.h"
 #include "analysis/premises.h"
+#include "support/table.h"
 
 typedef struct {
     const Access *access;
     const Footprint *footprint;
-    VEC(struct Answer) answers; /* with this access first */
 } Record;
 
-struct Answer {
+typedef struct Answer {
     OverlapQuery query;
     Overlap overlap;
     bool knows_provisos;
     Provisos provisos;
-};
+    struct Answer *next; /* on the same two accesses */
+} Answer;
 
 struct Oracle {
     Arena *arena;
@@ -24,6 +25,7 @@ struct Oracle {
     Arithmetic math;
     bool is_solver_off;
     VEC(Record *) *records; /* by statement */
+    Table answers;          /* by both accesses */
 };
 
 Oracle *oracle_new(Arena *arena, const Facts *facts, Shape shape)
@@ -152,10 +154,28 @@ static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Provisos p
 
 static bool same_query(const OverlapQuery *a, const OverlapQuery *b)
 {
-    return a->second == b->second && a->threads == b->threads && a->earlier_trip == b->earlier_trip &&
-           a->distance == b->distance && a->apart_lanes == b->apart_lanes && a->is_unseparated == b->is_unseparated &&
+    return a->threads == b->threads && a->earlier_trip == b->earlier_trip && a->distance == b->distance &&
+           a->apart_lanes == b->apart_lanes && a->is_unseparated == b->is_unseparated &&
            a->counts_commits == b->counts_commits && a->commits == b->commits && a->values_differ == b->values_differ &&
            a->subscripts_fit == b->subscripts_fit;
+}
+
+static Answer *answer_to(const Oracle *oracle, const OverlapQuery *query)
+{
+    const Access *pair[] = {query->first, query->second};
+    Answer *answer = table_find(&oracle->answers, (const void *)pair, sizeof pair);
+    while (answer && !same_query(&answer->query, query))
+        answer = answer->next;
+    return answer;
+}
+
+static void remember(Oracle *oracle, const OverlapQuery *query, Overlap overlap)
+{
+    const Access *pair[] = {query->first, query->second};
+    void **latest = table_slot(oracle->arena, &oracle->answers, (const void *)pair, sizeof pair);
+    Answer *answer = ARENA_NEW(oracle->arena, Answer);
+    *answer = (Answer){.query = *query, .overlap = overlap, .next = *latest};
+    *latest = answer;
 }
 
 Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
@@ -164,10 +184,10 @@ Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
         return OVERLAP_NEVER;
     if (!is_placed(oracle->facts, query.first) || !is_placed(oracle->facts, query.second))
         return OVERLAP_MAYBE;
-    Record *first = record_of(oracle, query.first);
-    VEC_FOR (answer, first->answers)
-        if (same_query(&answer.query, &query))
-            return answer.overlap;
+    const Answer *known = answer_to(oracle, &query);
+    if (known)
+        return known->overlap;
+    const Record *first = record_of(oracle, query.first);
     const Footprint *other = first->footprint ? record_of(oracle, query.second)->footprint : NULL;
     Overlap overlap = other ? footprints_overlap(first->footprint, other, &query) : OVERLAP_MAYBE;
     if (overlap == OVERLAP_CERTAIN && premises_exist(&query))
@@ -176,7 +196,7 @@ Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
         return overlap;
     if (overlap == OVERLAP_MAYBE && solver_refutes(oracle, &query, (Provisos){0}))
         overlap = OVERLAP_NEVER;
-    VEC_PUSH(oracle->arena, first->answers, (struct Answer){.query = query, .overlap = overlap});
+    remember(oracle, &query, overlap);
     return overlap;
 }
 
@@ -198,17 +218,13 @@ static Provisos search_provisos(Oracle *oracle, const OverlapQuery *query)
 
 Provisos oracle_find_provisos(Oracle *oracle, OverlapQuery query)
 {
-    const Record *record = record_of(oracle, query.first);
-    for (size_t i = 0; i < record->answers.count; i++) {
-        struct Answer *answer = &record->answers.items[i];
-        if (!same_query(&answer->query, &query) || answer->overlap != OVERLAP_MAYBE)
-            continue;
-        if (!answer->knows_provisos)
-            answer->provisos = search_provisos(oracle, &query);
-        answer->knows_provisos = true;
-        return answer->provisos;
-    }
-    return (Provisos){0};
+    Answer *answer = answer_to(oracle, &query);
+    if (!answer || answer->overlap != OVERLAP_MAYBE)
+        return (Provisos){0};
+    if (!answer->knows_provisos)
+        answer->provisos = search_provisos(oracle, &query);
+    answer->knows_provisos = true;
+    return answer->provisos;
 }
 
 /* True if the loop's test, where it holds, also held in all earlier trips. */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "frontend/frontend.h"
-#include "frontend/table.h"
+#include "support/table.h"
 #include "support/text.h"
 
 #include <clang-c/Index.h>

@@ -1,4 +1,4 @@
-#include "frontend/table.h"
+#include "support/table.h"
 
 #include <stdint.h>
 #include <string.h>
