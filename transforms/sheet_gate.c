@@ -47,11 +47,18 @@ static const char *shape_test(const Sheet *sheet)
 static const char *proviso_test(const Plan *plan, Proviso proviso)
 {
     const char *name = proviso.parameter->variable->name;
-    if (proviso.divisor)
+    const long long number = proviso.number;
+    if (proviso.kind == PROVISO_MULTIPLE)
         return string_format(plan->arena, "%s %% %s == 0", name,
-                             mark_number(plan->arena, proviso.divisor, plan->constants, true));
-    return string_format(plan->arena, proviso.parameter->type->is_signed ? "%s >= int(blockDim.x)" : "%s >= blockDim.x",
-                         name);
+                             mark_number(plan->arena, number, plan->constants, true));
+    if (proviso.kind == PROVISO_AT_MOST)
+        return string_format(plan->arena, "%s <= %lld", name, number);
+    const bool is_signed = proviso.parameter->type->is_signed;
+    if (proviso.kind == PROVISO_SPANS_GRID)
+        return string_format(plan->arena, "%s >= %s * gridDim.x * blockDim.x", name, is_signed ? "1LL" : "1ULL");
+    return string_format(plan->arena, "%s >= %s%s%s", name, proviso.widths > 1 ? "2 * " : "",
+                         is_signed ? "int(blockDim.x)" : "blockDim.x",
+                         number ? string_format(plan->arena, " + %lld", number) : "");
 }
 
 static const char *run_time_test(const Sheet *sheet)

@@ -165,6 +165,61 @@ static void guess_from_tiles(Arena *arena, const Facts *facts, Launches *launche
     }
 }
 
+/* How many times the axis's thread index counts in a sum; 0 if it is no summand. */
+static int64_t thread_weight(const Term *term, Builtin axis)
+{
+    int64_t factor = 0;
+    term = uncast(term);
+    if (term->kind != TERM_BINARY)
+        return term->kind == TERM_BUILTIN && term->builtin == axis;
+    if (term->op == OP_ADD)
+        return thread_weight(term->a, axis) + thread_weight(term->b, axis);
+    if (term->op != OP_MUL || !(term_constant(term->a, &factor) || term_constant(term->b, &factor)) ||
+        factor > MAX_BLOCK_THREADS || factor < 1)
+        return 0;
+    const int64_t inner = thread_weight(term->a, axis) + thread_weight(term->b, axis);
+    return inner <= MAX_BLOCK_THREADS ? inner * factor : 0;
+}
+
+/* The constant by which a summand multiplies the axis's block index; 0 if none does. */
+static int64_t block_weight(const Term *term, Builtin axis)
+{
+    int64_t factor = 0;
+    term = uncast(term);
+    if (term->kind == TERM_BINARY && term->op == OP_ADD)
+        return block_weight(term->a, axis) ? block_weight(term->a, axis) : block_weight(term->b, axis);
+    for (int side = 0; side < 2 && term->kind == TERM_BINARY && term->op == OP_MUL; side++) {
+        const Term *index = uncast(side ? term->a : term->b);
+        if (index->kind == TERM_BUILTIN && index->builtin == axis + BUILTIN_BLOCK_X)
+            term_constant(side ? term->b : term->a, &factor);
+    }
+    return factor;
+}
+
+/* In `blockIdx.x * 512 + threadIdx.x` a block is at most 512 wide, and with `s[threadIdx.x + 256]` at most 256. */
+static void guess_from_indices(Arena *arena, const Facts *facts, Launches *launches)
+{
+    enum { SMALLEST_STRIDE = 32 };
+    Shape shape = launches->flat;
+    VEC_FOR (term, facts->pool->terms)
+        for (Builtin axis = BUILTIN_THREAD_X; axis <= BUILTIN_THREAD_Z && term->kind == TERM_BINARY; axis++)
+            if (!shape.size[axis] && term->op == OP_ADD && thread_weight(term, axis))
+                shape.size[axis] = block_weight(term, axis) / thread_weight(term, axis);
+    VEC_FOR (stmt, facts->kernel->statements) {
+        const Term *address = stmt->kind == STMT_STORE ? facts_of(facts, stmt)->address : NULL;
+        if (!address || address->kind != TERM_INDEX || address->roots.count != 1 ||
+            !variable_is_shared(address->roots.items[0]))
+            continue;
+        const Term *index = uncast(address->b);
+        int64_t offset = 0;
+        if (index->kind == TERM_BINARY && index->op == OP_ADD && thread_weight(index, BUILTIN_THREAD_X) == 1 &&
+            (term_constant(index->a, &offset) || term_constant(index->b, &offset)) && offset >= SMALLEST_STRIDE &&
+            (!shape.size[0] || offset < shape.size[0]))
+            shape.size[0] = offset;
+    }
+    guess(arena, launches, shape);
+}
+
 static void prove(const Kernel *kernel, Launches *launches)
 {
     launches->proved = launch_shape(&kernel->launches.items[0]);
@@ -203,12 +258,15 @@ Launches launches_of_kernel(Arena *arena, const Facts *facts, bool is_closed, Sh
         guess_from_comparisons(arena, facts, &launches);
     if (!launches.guesses.count)
         guess_from_strides(arena, facts, &launches);
-    if (!launches.guesses.count && launches.flat.size[1] != 1)
+    if (launches.guesses.count)
+        return launches;
+    if (launches.flat.size[1] != 1)
         guess_from_tiles(arena, facts, &launches);
     if (!launches.guesses.count)
         guess_from_bound(arena, kernel, &launches);
     if (!launches.guesses.count)
         guess_from_tiles(arena, facts, &launches);
+    guess_from_indices(arena, facts, &launches);
     return launches;
 }
 

@@ -111,17 +111,19 @@ static void assume_threads(Encoder *encoder, const Side *first, const Side *seco
     }
 }
 
-static void assume_provisos(Encoder *encoder, const Side *side, Provisos provisos)
+static Z3_ast encode_proviso(Encoder *encoder, const Side *side, Proviso proviso)
 {
     Arithmetic *math = encoder->math;
-    VEC_FOR (proviso, provisos) {
-        Z3_ast value = encode_number(encoder, side, proviso.parameter);
-        if (proviso.divisor)
-            math_assume(math, math_compare_to(math, Z3_mk_mod(math->z3, value, math_constant(math, proviso.divisor)),
-                                              OP_EQ, 0));
-        else
-            math_assume(math, math_compare(math, value, OP_GE, encode_builtin(encoder, side, BUILTIN_BLOCK_DIM_X)));
-    }
+    Z3_ast value = encode_number(encoder, side, proviso.parameter), number = math_constant(math, proviso.number);
+    if (proviso.kind == PROVISO_MULTIPLE)
+        return math_compare_to(math, Z3_mk_mod(math->z3, value, number), OP_EQ, 0);
+    if (proviso.kind == PROVISO_AT_MOST)
+        return math_compare(math, value, OP_LE, number);
+    Z3_ast width = encode_builtin(encoder, side, BUILTIN_BLOCK_DIM_X);
+    Z3_ast least = proviso.kind == PROVISO_SPANS_GRID
+                       ? math_multiply(math, width, encode_builtin(encoder, side, BUILTIN_GRID_DIM_X))
+                       : math_add(math, math_scale(math, width, proviso.widths), number);
+    return math_compare(math, value, OP_GE, least);
 }
 
 static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Provisos provisos)
@@ -148,7 +150,8 @@ static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Provisos p
         math_assume(math, math_compare_to(math, trips, OP_GE, query->distance == DISTANCE_FARTHER ? 2 : 1));
     }
     premises_assume(&encoder, &first, &second, query);
-    assume_provisos(&encoder, &first, provisos);
+    VEC_FOR (proviso, provisos)
+        math_assume(math, encode_proviso(&encoder, &first, proviso));
     return arithmetic_refute(math);
 }
 
@@ -200,7 +203,7 @@ Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
     return overlap;
 }
 
-/* Tries all that are suggested at once, and then drops those that the proof can do without. */
+/* Tries all that are suggested at once, drops those that the proof can do without, and weakens the rest. */
 static Provisos search_provisos(Oracle *oracle, const OverlapQuery *query)
 {
     Provisos needed = {0};
@@ -212,6 +215,13 @@ static Provisos search_provisos(Oracle *oracle, const OverlapQuery *query)
         needed.items[i] = needed.items[--needed.count];
         if (!solver_refutes(oracle, query, needed))
             needed.items[needed.count++] = dropped;
+    }
+    for (size_t i = 0; i < needed.count; i++) {
+        const Proviso suggested = needed.items[i];
+        bool suffices = false;
+        for (size_t w = 0; !suffices && proviso_weakened(suggested, w, &needed.items[i]); w++)
+            suffices = solver_refutes(oracle, query, needed);
+        needed.items[i] = suffices ? needed.items[i] : suggested;
     }
     return needed;
 }

@@ -110,8 +110,49 @@ __global__ void narrow_tile(const float *a, float *out)
     out[threadIdx.x] = s[threadIdx.x / 2];
 }
 
+// With a small pitch the rows overlap, and every slot gets the value of its own index.
+__global__ void pitched(const float *a, float *out, unsigned pitch)
+{
+    extern __shared__ float s[];
+    const unsigned row = threadIdx.y * pitch;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    s[row + threadIdx.x + 1] = a[row + threadIdx.x + 1];
+    if (threadIdx.x == 0)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
+        s[row] = a[row];
+    __syncthreads();
+    out[threadIdx.y * blockDim.x + threadIdx.x] = s[row + threadIdx.x];
+}
+
+__global__ void two_each(const float *a, float *out, int size)
+{
+    extern __shared__ float s[];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    s[threadIdx.x] = a[threadIdx.x];
+    s[threadIdx.x + (size >> 1)] = a[threadIdx.x + (size >> 1)];
+    __syncthreads();
+    out[threadIdx.x] = s[31 - threadIdx.x];
+}
+
+// Only its indices tell that a block has 32 threads.
+__global__ void guessed(const float *a, float *out)
+{
+    __shared__ float s[64];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
+    s[threadIdx.x] = a[blockIdx.x * 64 + threadIdx.x];
+    s[threadIdx.x + 32] = a[blockIdx.x * 64 + threadIdx.x + 32];
+    __syncthreads();
+    out[blockIdx.x * 32 + threadIdx.x] = s[threadIdx.x ^ 1] + s[32 + (threadIdx.x ^ 1)];
+}
+
 int main()
 {
+    for (unsigned width : {16, 32}) {
+        for (unsigned pitch : {width + 1, width, 5u})
+            pitched<<<1, dim3(width, 3), 100 * sizeof(float)>>>(numbers<float>(100), numbers<float>(96), pitch);
+        two_each<<<1, 32, 64 * sizeof(float)>>>(numbers<float>(64), numbers<float>(32), 2 * width);
+        guessed<<<2, width>>>(numbers<float>(128), numbers<float>(64));
+    }
     for (int half : {32, 8})
         halves<<<1, 32, 64 * sizeof(float)>>>(numbers<float>(64), numbers<float>(32), half);
     volatile_tiles<<<1, 64>>>(numbers<float>(200), numbers<float>(64), 200);

@@ -167,8 +167,71 @@ __global__ void narrow_tile(const float *a, float *out)
     out[threadIdx.x] = s[threadIdx.x / 2];
 }
 
+// With a small pitch the rows overlap, and every slot gets the value of its own index.
+__global__ void pitched(const float *a, float *out, unsigned pitch)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = pitch <= 65536 && pitch >= blockDim.x + 1;
+    extern __shared__ float s[];
+    const unsigned row = threadIdx.y * pitch;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    copylift::copy_async_if(lifted, s[row + threadIdx.x + 1], a[row + threadIdx.x + 1]);
+    if (threadIdx.x == 0)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
+        copylift::copy_async_if(lifted, s[row], a[row]);
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.y * blockDim.x + threadIdx.x] = s[row + threadIdx.x];
+}
+
+__global__ void two_each(const float *a, float *out, int size)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    const bool lifted = size >= 2 * int(blockDim.x);
+    extern __shared__ float s[];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    if (lifted) {
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[c]; }));
+    } else {
+        s[threadIdx.x] = a[threadIdx.x];
+    }
+    copylift::copy_async_if(lifted, s[threadIdx.x + (size >> 1)], a[threadIdx.x + (size >> 1)]);
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[31 - threadIdx.x];
+}
+
+// Only its indices tell that a block has 32 threads.
+__global__ void guessed(const float *a, float *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
+    __shared__ __align__(16) float s[64];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
+    if (lifted) {
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0],
+                [&](int, int c) { return &a[blockIdx.x * 64 + c]; }),
+            copylift::make_tile<1, 32>(&s[32],
+                [&](int, int c) { return &a[blockIdx.x * 64 + c + 32]; }));
+    } else {
+        s[threadIdx.x] = a[blockIdx.x * 64 + threadIdx.x];
+        s[threadIdx.x + 32] = a[blockIdx.x * 64 + threadIdx.x + 32];
+    }
+    copylift::wait_all();
+    __syncthreads();
+    out[blockIdx.x * 32 + threadIdx.x] = s[threadIdx.x ^ 1] + s[32 + (threadIdx.x ^ 1)];
+}
+
 int main()
 {
+    for (unsigned width : {16, 32}) {
+        for (unsigned pitch : {width + 1, width, 5u})
+            pitched<<<1, dim3(width, 3), 100 * sizeof(float)>>>(numbers<float>(100), numbers<float>(96), pitch);
+        two_each<<<1, 32, 64 * sizeof(float)>>>(numbers<float>(64), numbers<float>(32), 2 * width);
+        guessed<<<2, width>>>(numbers<float>(128), numbers<float>(64));
+    }
     for (int half : {32, 8})
         halves<<<1, 32, 64 * sizeof(float)>>>(numbers<float>(64), numbers<float>(32), half);
     volatile_tiles<<<1, 64>>>(numbers<float>(200), numbers<float>(64), 200);
