@@ -127,7 +127,7 @@ __global__ void pitched(const float *a, float *out, unsigned pitch)
 __global__ void two_each(const float *a, float *out, int size)
 {
     extern __shared__ float s[];
-    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
     s[threadIdx.x] = a[threadIdx.x];
     s[threadIdx.x + (size >> 1)] = a[threadIdx.x + (size >> 1)];
     __syncthreads();

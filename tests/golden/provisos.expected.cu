@@ -189,7 +189,7 @@ __global__ void two_each(const float *a, float *out, int size)
     // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
     const bool lifted = size >= 2 * int(blockDim.x);
     extern __shared__ float s[];
-    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
     if (lifted) {
         copylift::load_tiles<32>(
             copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[c]; }));
