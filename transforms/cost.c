@@ -105,6 +105,18 @@ const Reason *cost_check_tile(const Plan *plan, const TileUnit *unit)
                    "block shapes would cost registers");
 }
 
+/* The engine would save each thread one instruction, and give it a second kind of wait. */
+bool cost_spares_engine(const Plan *plan, const Site *site, const Tile *tile)
+{
+    if (!site->pipeline || targets_have(plan->options, VENDOR_AMD) || site->copy->store->type->alignment < RUN_BYTES ||
+        tile->rows * tile->columns > block_threads(plan))
+        return false;
+    VEC_FOR (other, plan->sites)
+        if (other.pipeline == site->pipeline && other.rung != RUNG_NONE && (!other.unit || other.vetoes[VETO_TENSOR]))
+            return true;
+    return false;
+}
+
 static int requested_stages(const Plan *plan, const Stmt *loop)
 {
     STMT_WALK (stmt, plan->subject->kernel, loop->body)

@@ -200,6 +200,28 @@ static const char *write_variables(Scribe *s)
 
 /* ---- The whole ---- */
 
+/* A step under the loop's test hides from the compiler that the prefetch's counter is the loop's next one. With two
+ * stages no prefetch follows one whose test failed, so the step can wait for the next and need no test. */
+static bool steps_first(const Scribe *s)
+{
+    const Plan *plan = s->sheet->writer->plan;
+    const Stmt *loop = s->match->loop;
+    if (plan->stages != 2 || !loop->step_span.file || loop_stops_once(s->subject, loop) ||
+        s->match->slice.scratch.count)
+        return false;
+    STMT_WALK (stmt, s->subject->kernel, loop->step)
+        if (stmt->kind != STMT_BLOCK && stmt->kind != STMT_SIMPLE && stmt->kind != STMT_ASSIGN)
+            return false;
+    VEC_FOR (handle, s->match->handles)
+        if (text_names(header_text(s, loop->step_span), handle->name))
+            return false;
+    /* Copies as written gain nothing: their addresses were already simple, and more of them get recomputed. */
+    VEC_FOR (site, plan->sites)
+        if (site.unit && site.pipeline && site.pipeline->ring.loop == loop)
+            return true;
+    return false;
+}
+
 static const char *statements_text(const Scribe *s)
 {
     Text text = {.arena = s->arena};
@@ -212,7 +234,7 @@ static const char *statements_text(const Scribe *s)
         if (*quoted)
             text_addf(&text, "\n%s", quoted);
     }
-    if (s->match->loop->step_span.file)
+    if (s->match->loop->step_span.file && !steps_first(s))
         text_addf(&text, "\n%s;", header_text(s, s->match->loop->step_span));
     return text_string(&text);
 }
@@ -222,8 +244,11 @@ static const char *trip_text(Scribe *s, const char *body)
 {
     const Stmt *loop = s->match->loop;
     const char *test = loop->condition_span.file ? header_text(s, loop->condition_span) : "true";
+    const char *step = steps_first(s) ? string_format(s->arena, "if (%s.follows_trip())\n\t%s;\n", s->pipe,
+                                                      lines_indented(s->arena, header_text(s, loop->step_span)))
+                                      : "";
     if (!loop_stops_once(s->subject, loop))
-        return string_format(s->arena, "if (%s) {%s\n}", test, lines_indented(s->arena, body));
+        return string_format(s->arena, "%sif (%s) {%s\n}", step, test, lines_indented(s->arena, body));
     /* Its own loop makes one trip, and gives the original's breaks something to leave. */
     const char *ended = names_claim(&s->sheet->writer->names, "has_ended");
     text_addf(&s->setup, "bool %s = false;\n", ended);

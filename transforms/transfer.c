@@ -1,6 +1,7 @@
 #include "transforms/transfer.h"
 
 #include "transforms/coordinates.h"
+#include "transforms/cost.h"
 #include "transforms/entry.h"
 #include "transforms/launcher.h"
 #include "transforms/packing.h"
@@ -88,8 +89,12 @@ bool transfer_follows_global(const Subject *subject, const Copy *copy)
 static const Reason *check_profit(const Plan *plan, const Site *site, const Tile *tile)
 {
     const bool overlaps = site->pipeline || (site->copy->is_write_back && stmt_loop(site->unit->statement));
-    if (plan->options->all || requested_rung(plan, site) == RUNG_TENSOR ||
-        (overlaps && (plan->premises.allows_small_transfers || bytes_of(tile) >= PAYING_TRANSFER_BYTES)))
+    if (plan->options->all || requested_rung(plan, site) == RUNG_TENSOR)
+        return NULL;
+    if (cost_spares_engine(plan, site, tile))
+        return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                       "not moved by the copy engine: each thread makes one 16-byte copy, and waits for others anyway");
+    if (overlaps && (plan->premises.allows_small_transfers || bytes_of(tile) >= PAYING_TRANSFER_BYTES))
         return NULL;
     return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not moved by the copy engine: %s",
                    overlaps ? "the tile is under 2 KiB" : "nothing would overlap it");

@@ -18,6 +18,8 @@ template <float (*shape)(float)> __global__ void shaped(const float *in, int tri
     int trip_ahead = 0;
     auto prefetch = [&] {
         auto &trip = trip_ahead;
+        if (pipe.follows_trip())
+            trip++;
         if (trip < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
@@ -28,7 +30,6 @@ template <float (*shape)(float)> __global__ void shaped(const float *in, int tri
             } else {
                 line[threadIdx.x] = in[trip * 64 + threadIdx.x];
             }
-            trip++;
         }
         pipe.commit_stage();
     };
@@ -87,6 +88,8 @@ template <bool proved, int stages> __device__ float by_tiles_async(const float *
     int trip_ahead = 0;
     auto prefetch = [&] {
         auto &trip = trip_ahead;
+        if (pipe.follows_trip())
+            trip++;
         if (trip < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
@@ -97,7 +100,6 @@ template <bool proved, int stages> __device__ float by_tiles_async(const float *
             } else {
                 line[threadIdx.x] = in[trip * 64 + threadIdx.x];
             }
-            trip++;
         }
         pipe.commit_stage();
     };
@@ -172,6 +174,8 @@ template <bool proved, int stages> __device__ float by_large_tiles_async(const f
     int trip_ahead = 0;
     auto prefetch = [&] {
         auto &trip = trip_ahead;
+        if (pipe.follows_trip())
+            trip++;
         if (trip < trips) {
             auto &sheet = pipe.spilled_stage(sheet_stages, 0, 32768);
             if (proved) {
@@ -183,7 +187,6 @@ template <bool proved, int stages> __device__ float by_large_tiles_async(const f
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tile]
                     sheet[row][threadIdx.x] = in[(trip * 128 + row) * 64 + threadIdx.x];
             }
-            trip++;
         }
         pipe.commit_stage();
     };

@@ -17,6 +17,8 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
     int at_ahead = 0;
     auto prefetch = [&] {
         auto &at = at_ahead;
+        if (pipe.follows_trip())
+            at += 32;
         if (at < k) {
             auto &as = as_stages[pipe.current_stage()];
             auto &bs = bs_stages[pipe.current_stage()];
@@ -35,7 +37,6 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
                 as[ty][tx] = row < m && at + tx < k ? a[row * pitch + at + tx] : 0.0f;
                 bs[ty][tx] = at + ty < k && col < n ? b[(at + ty) * pitch + col] : 0.0f;
             }
-            at += 32;
         }
         pipe.commit_stage();
     };
@@ -117,6 +118,8 @@ __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k++;
         if (k < trips) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
@@ -128,7 +131,6 @@ __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in
             } else {
                 tile[threadIdx.y][threadIdx.x] = in[blockIdx.y * plane + (k * 8 + threadIdx.y) * pitch + threadIdx.x];
             }
-            k++;
         }
         pipe.commit_stage();
     };
@@ -187,6 +189,8 @@ __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k += 32;
         if (k < pitch - 32) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: not packed: some blocks or trips may not load their tile
@@ -198,7 +202,6 @@ __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in
             } else {
                 tile[threadIdx.y][threadIdx.x] = in[(blockIdx.y * 32 + threadIdx.y) * pitch + k + threadIdx.x];
             }
-            k += 32;
         }
         pipe.commit_stage();
     };
@@ -253,6 +256,8 @@ __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float 
     int k_ahead = start;
     auto prefetch = [&] {
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k += 16;
         if (k < end) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
@@ -264,7 +269,6 @@ __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float 
             } else {
                 tile[threadIdx.y][threadIdx.x] = in[threadIdx.y * pitch + k + threadIdx.x];
             }
-            k += 16;
         }
         pipe.commit_stage();
     };
@@ -327,6 +331,8 @@ __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in
     auto prefetch = [&] {
         auto &next = next_ahead;
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k += Side, next += Side;
         if (k < n) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
@@ -339,7 +345,6 @@ __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in
             } else {
                 tile[ty][tx] = k + tx < n ? *next : 0.0f;
             }
-            k += Side, next += Side;
         }
         pipe.commit_stage();
     };

@@ -87,6 +87,8 @@ template <bool proved, int stages, class T> __device__ T sum_tiles_async(const T
     auto *const tile_first = tile;
     auto prefetch = [&] {
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k++;
         if (k < trips) {
             auto *const tile = pipe.in_stage(tile_first);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
@@ -97,7 +99,6 @@ template <bool proved, int stages, class T> __device__ T sum_tiles_async(const T
             } else {
                 tile[threadIdx.x] = a[k * blockDim.x + threadIdx.x];
             }
-            k++;
         }
         pipe.commit_stage();
     };

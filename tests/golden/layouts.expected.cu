@@ -33,6 +33,8 @@ template <class T> __global__ void rows_by_rows(const T *a, const T *b, T *c, in
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k += 32;
         if (k < n) {
             auto &as = as_stages[pipe.current_stage()];
             auto &bs = bs_stages[pipe.current_stage()];
@@ -47,7 +49,6 @@ template <class T> __global__ void rows_by_rows(const T *a, const T *b, T *c, in
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time, 2 stages [async-tile]
                 bs[ty][tx] = b[ty * n + k + tx];
             }
-            k += 32;
         }
         pipe.commit_stage();
     };

@@ -19,6 +19,8 @@ __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2,
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k += 32;
         if (k < n) {
             auto &left = left_stages[pipe.current_stage()];
             const auto right = copylift::swizzled_view<32, 4, 1, 8>(right_stages[pipe.current_stage()]);
@@ -35,7 +37,6 @@ __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2,
                 left[ty][tx] = x[blockIdx.z * plane + (blockIdx.y * 32 + ty) * n + k + tx];
                 right[ty][tx] = x[blockIdx.z * plane + (blockIdx.x * 32 + ty) * n + k + tx];
             }
-            k += 32;
         }
         pipe.commit_stage();
     };
@@ -101,6 +102,8 @@ __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k += 16;
         if (k < n) {
             const auto upper = copylift::swizzled_view<16, 4, 2, 4>(upper_stages[pipe.current_stage()]);
             const auto lower = copylift::swizzled_view<16, 4, 2, 4>(lower_stages[pipe.current_stage()]);
@@ -119,7 +122,6 @@ __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2
                     lower[i / 16][i % 16] = x[(32 + i / 16) * n + k + i % 16];
                 }
             }
-            k += 16;
         }
         pipe.commit_stage();
     };

@@ -52,6 +52,8 @@ static __device__ __forceinline__ void reused_body(const float *a, const float *
         auto *const pool_first = pool;
         auto prefetch = [&] {
             auto &k = k_ahead;
+            if (pipe.follows_trip())
+                k += 32;
             if (k < n) {
                 auto *const pool = pipe.in_stage(pool_first);
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
@@ -62,7 +64,6 @@ static __device__ __forceinline__ void reused_body(const float *a, const float *
                 } else {
                     pool[threadIdx.x] = a[round + k + threadIdx.x];
                 }
-                k += 32;
             }
             pipe.commit_stage();
         };
@@ -107,6 +108,8 @@ static __device__ __forceinline__ void two_loops_body(const float *a, float *out
     auto *const pool_first = pool;
     auto prefetch = [&] {
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k += 32;
         if (k < n) {
             auto *const pool = pipe.in_stage(pool_first);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
@@ -116,7 +119,6 @@ static __device__ __forceinline__ void two_loops_body(const float *a, float *out
             } else {
                 pool[threadIdx.x] = a[k + threadIdx.x];
             }
-            k += 32;
         }
         pipe.commit_stage();
     };
@@ -251,10 +253,11 @@ __global__ void smooth_staged(const float *in, float *out, int n)
 inline void smooth_launch(copylift::launch_config launch2, const float *in, float *out, int n)
 {
     constexpr bool proved = true;
+    const copylift::range k_range = copylift::trips_over(n, 32) * 32;
     if (proved && launch2.shared_size == 0 &&
         copylift::never_meet(
-            in, copylift::as_unsigned((copylift::trips_over(n, 32) * 32 + copylift::indices_below(launch2.block_size.x))) * 4 + copylift::range(0, 4),
-            out, copylift::as_unsigned((copylift::trips_over(n, 32) * 32 + copylift::indices_below(launch2.block_size.x))) * 4 + copylift::range(0, 4)))
+            in, copylift::as_unsigned(k_range + copylift::indices_below(launch2.block_size.x)) * 4 + copylift::range(0, 4),
+            out, copylift::as_unsigned(k_range + copylift::indices_below(launch2.block_size.x)) * 4 + copylift::range(0, 4)))
         smooth_staged<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);
     else
         smooth<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);
@@ -330,10 +333,11 @@ __global__ void marches_staged(const float *in, float *out, int n)
 inline void marches_launch(copylift::launch_config launch2, const float *in, float *out, int n)
 {
     constexpr bool proved = true;
+    const copylift::range k_range = copylift::trips_over(n, 32) * 32;
     if (proved && launch2.shared_size == 0 &&
         copylift::never_meet(
-            in, copylift::as_unsigned((copylift::trips_over(n, 32) * 32 + (31 * copylift::kept_below(copylift::indices_below(launch2.block_size.x), 2)))) * 4 + copylift::range(0, 4),
-            out, copylift::as_unsigned((copylift::trips_over(n, 32) * 32 + copylift::indices_below(launch2.block_size.x))) * 4 + copylift::range(0, 4)))
+            in, copylift::as_unsigned(k_range + 31 * copylift::kept_below(copylift::indices_below(launch2.block_size.x), 2)) * 4 + copylift::range(0, 4),
+            out, copylift::as_unsigned(k_range + copylift::indices_below(launch2.block_size.x)) * 4 + copylift::range(0, 4)))
         marches_staged<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);
     else
         marches<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);

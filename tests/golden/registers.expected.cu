@@ -58,6 +58,8 @@ __global__ void batches(const double *a, const short *b, const float *c, float *
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k += 16;
         if (k < 48) {
             auto &wide = wide_stages[pipe.current_stage()];
             auto &narrow = narrow_stages[pipe.current_stage()];
@@ -82,7 +84,6 @@ __global__ void batches(const double *a, const short *b, const float *c, float *
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
                     guarded[r + row][column] = k + column < width ? c[(r + row) * pitch + k + column] : 1.0f;
             }
-            k += 16;
         }
         pipe.commit_stage();
     };

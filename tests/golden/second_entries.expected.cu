@@ -15,6 +15,8 @@ __device__ __forceinline__ void large_gather_body(const float *table, const int 
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k++;
         if (k < trips) {
             auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
             if (proved) {
@@ -26,7 +28,6 @@ __device__ __forceinline__ void large_gather_body(const float *table, const int 
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tile]
                     tile[r][threadIdx.x] = table[rows[k * 32 + r] * 256 + threadIdx.x];
             }
-            k++;
         }
         pipe.commit_stage();
     };
@@ -75,6 +76,8 @@ __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const 
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k++;
         if (k < trips) {
             auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
             if (proved) {
@@ -87,7 +90,6 @@ __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const 
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tensor]
                     tile[r][threadIdx.x] = matrix[(k * 32 + r) * pitch + threadIdx.x];
             }
-            k++;
         }
         pipe.commit_stage();
     };

@@ -19,6 +19,8 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
     int top_ahead = 0;
     auto prefetch = [&] {
         auto &top = top_ahead;
+        if (pipe.follows_trip())
+            top += 2;
         if (top < height) {
             auto &from = from_stages[pipe.current_stage()];
             if (proved) {
@@ -33,7 +35,6 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
                     from[y][x] = left + x < width && top + y < height ? in[(top + y) * width + left + x] : 0.0f;
                 }
             }
-            top += 2;
         }
         pipe.commit_stage();
     };
@@ -105,6 +106,8 @@ __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__r
         int left_ahead = 0;
         auto prefetch = [&] {
             auto &left = left_ahead;
+            if (pipe.follows_trip())
+                left += 16;
             if (left < width) {
                 auto &tile = tile_stages[pipe.current_stage()];
                 if (proved) {
@@ -115,7 +118,6 @@ __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__r
                 } else {
                     tile[ty][tx] = in[(top + ty) * width + left + tx];
                 }
-                left += 16;
             }
             pipe.commit_stage();
         };
@@ -170,6 +172,8 @@ __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_ma
     int start_ahead = 0;
     auto prefetch = [&] {
         auto &start = start_ahead;
+        if (pipe.follows_trip())
+            start += 128;
         if (start < length) {
             auto &from = from_stages[pipe.current_stage()];
             if (proved) {
@@ -181,7 +185,6 @@ __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_ma
             } else {
                 from[t] = start + t < length ? in[start + t] : 0.0f;
             }
-            start += 128;
         }
         pipe.commit_stage();
     };
@@ -246,6 +249,8 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
     int start_ahead = first;
     auto prefetch = [&] {
         auto &start = start_ahead;
+        if (pipe.follows_trip())
+            start += 128;
         if (start < end) {
             auto &from = from_stages[pipe.current_stage()];
             if (proved) {
@@ -257,7 +262,6 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
             } else {
                 from[t] = start + t < end ? in[start + t] : 0.0f;
             }
-            start += 128;
         }
         pipe.commit_stage();
     };

@@ -23,6 +23,8 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
     int top_ahead = 0;
     auto prefetch = [&] {
         auto &top = top_ahead;
+        if (pipe.follows_trip())
+            top += H;
         if (top < height) {
             auto &from = from_stages[pipe.current_stage()];
             const int y = top + ty;
@@ -35,7 +37,6 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
             } else {
                 from[ty][tx] = x < width && y < height ? in[y * pitch + x] : 0.0f;
             }
-            top += H;
         }
         pipe.commit_stage();
     };
@@ -104,6 +105,8 @@ __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_
     int z_ahead = 0;
     auto prefetch = [&] {
         auto &z = z_ahead;
+        if (pipe.follows_trip())
+            z++;
         if (z < depth) {
             auto &from = from_stages[pipe.current_stage()];
             if (proved) {
@@ -115,7 +118,6 @@ __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_
             } else {
                 from[ty][tx] = x < width && y < height ? in[(z * height + y) * width + x] : 0.0f;
             }
-            z++;
         }
         pipe.commit_stage();
     };
@@ -186,6 +188,8 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
     int c_ahead = 0;
     auto prefetch = [&] {
         auto &c = c_ahead;
+        if (pipe.follows_trip())
+            c++;
         if (c < count) {
             auto &from = from_stages[pipe.current_stage()];
             if (proved) {
@@ -197,7 +201,6 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
             } else {
                 from[ty][tx] = x < width && y < height ? in[n * batch + c * plane + y * width + x] : 0.0f;
             }
-            c++;
         }
         pipe.commit_stage();
     };
@@ -274,6 +277,8 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
     int c_ahead = 0;
     auto prefetch = [&] {
         auto &c = c_ahead;
+        if (pipe.follows_trip())
+            c++;
         if (c < count) {
             auto &from = from_stages[pipe.current_stage()];
             if (proved) {
@@ -285,7 +290,6 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
             } else {
                 from[ty][tx] = x < width && y < height ? in[n * batch + c * volume + z * plane + y * width + x] : 0.0f;
             }
-            c++;
         }
         pipe.commit_stage();
     };

@@ -84,6 +84,7 @@ template <class Tile> struct bulk_tile {
 
     template <int Threads> COPYLIFT_DEVICE void copy_rest(unsigned rank) const
     {
+        __builtin_assume(rank < Threads);
 #pragma unroll 1
         for (unsigned index = bulk_bytes() / 16 + rank; index < Tile::runs; index += Threads)
             whole.copy_run(index);
@@ -240,12 +241,14 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
 
     template <class... Tiles> COPYLIFT_DEVICE void load(flag<true>, int index, bool is_last, const Tiles &...tiles)
     {
+        // The whole warp makes the fence. What follows the election is then predicated, and needs no branch.
+        if (may_issue)
+            fence_shared();
         as_issuer([&] {
             unsigned bytes = 0;
             const unsigned each[] = {tiles.bulk_bytes()...};
             for (unsigned part : each)
                 bytes += part;
-            fence_shared();
             barrier_expect(barrier(index), bytes, is_last);
             in_any_order((tiles.issue(barrier(index)), 0)...);
         });

@@ -241,6 +241,8 @@
 #undef barriers
 #pragma push_macro("base")
 #undef base
+#pragma push_macro("batched_rounds")
+#undef batched_rounds
 #pragma push_macro("begin")
 #undef begin
 #pragma push_macro("bits")
@@ -309,6 +311,8 @@
 #undef coordinates
 #pragma push_macro("copies_runs")
 #undef copies_runs
+#pragma push_macro("copies_words")
+#undef copies_words
 #pragma push_macro("copy")
 #undef copy
 #pragma push_macro("copy_async")
@@ -429,8 +433,6 @@
 #undef ending_at
 #pragma push_macro("ends_at")
 #undef ends_at
-#pragma push_macro("even")
-#undef even
 #pragma push_macro("even_rounds")
 #undef even_rounds
 #pragma push_macro("everywhere")
@@ -475,6 +477,8 @@
 #undef flight_slot
 #pragma push_macro("follows_global")
 #undef follows_global
+#pragma push_macro("follows_trip")
+#undef follows_trip
 #pragma push_macro("for_each_box")
 #undef for_each_box
 #pragma push_macro("for_loads")
@@ -515,12 +519,18 @@
 #undef guard
 #pragma push_macro("has_blocks")
 #undef has_blocks
+#pragma push_macro("has_committed")
+#undef has_committed
 #pragma push_macro("has_failed")
 #undef has_failed
 #pragma push_macro("has_gap")
 #undef has_gap
 #pragma push_macro("has_gaps")
 #undef has_gaps
+#pragma push_macro("has_plain_tail")
+#undef has_plain_tail
+#pragma push_macro("has_share")
+#undef has_share
 #pragma push_macro("height")
 #undef height
 #pragma push_macro("held")
@@ -575,10 +585,14 @@
 #undef is_bounded
 #pragma push_macro("is_byte_copy")
 #undef is_byte_copy
+#pragma push_macro("is_dense")
+#undef is_dense
 #pragma push_macro("is_in_batch")
 #undef is_in_batch
 #pragma push_macro("is_in_first_warp")
 #undef is_in_first_warp
+#pragma push_macro("is_in_tile")
+#undef is_in_tile
 #pragma push_macro("is_inside")
 #undef is_inside
 #pragma push_macro("is_irregular")
@@ -785,6 +799,8 @@
 #undef pitch_bytes
 #pragma push_macro("place")
 #undef place
+#pragma push_macro("place_of")
+#undef place_of
 #pragma push_macro("plain_tile")
 #undef plain_tile
 #pragma push_macro("plane")
@@ -827,6 +843,8 @@
 #undef round
 #pragma push_macro("rounded_down")
 #undef rounded_down
+#pragma push_macro("rounds")
+#undef rounds
 #pragma push_macro("row")
 #undef row
 #pragma push_macro("row_bytes")
@@ -849,6 +867,8 @@
 #undef runs
 #pragma push_macro("runs_in_row")
 #undef runs_in_row
+#pragma push_macro("runs_left")
+#undef runs_left
 #pragma push_macro("same")
 #undef same
 #pragma push_macro("same_function")
@@ -911,6 +931,8 @@
 #undef start_tiles
 #pragma push_macro("start_wave_copy")
 #undef start_wave_copy
+#pragma push_macro("start_word")
+#undef start_word
 #pragma push_macro("starting_at_zero")
 #undef starting_at_zero
 #pragma push_macro("starts")

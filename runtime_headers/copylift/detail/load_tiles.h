@@ -15,19 +15,44 @@ template <class Tile, class... Rest> struct run_count<Tile, Rest...> {
     static constexpr int value = Tile::runs + run_count<Rest...>::value;
 };
 
-// Copies run `index` of the tiles laid end to end. It is known to be from `low` to `high`, which leaves most
-// rounds with one tile and no branch.
-COPYLIFT_DEVICE void copy_one_of(int, int, unsigned)
+// Run `index` of the tiles laid end to end is known to be from `low` to `high`, which leaves most rounds with one tile
+// and no branch.
+template <class Tile> COPYLIFT_DEVICE bool is_in_tile(int low, int high, unsigned index)
+{
+    return low < Tile::runs && (high <= Tile::runs || index < static_cast<unsigned>(Tile::runs));
+}
+
+// Its place in its own tile. With one value for all tiles, those of one width share the registers for a row and column.
+COPYLIFT_DEVICE unsigned place_of(int, int, unsigned index)
+{
+    return index;
+}
+
+template <class Tile, class... Rest>
+COPYLIFT_DEVICE unsigned place_of(int low, int high, unsigned index, const Tile &, const Rest &...rest)
+{
+    return sizeof...(Rest) == 0 || is_in_tile<Tile>(low, high, index)
+               ? index
+               : place_of(low - Tile::runs, high - Tile::runs, index - Tile::runs, rest...);
+}
+
+COPYLIFT_DEVICE void copy_one_of(int, int, unsigned, unsigned)
 {
 }
 
 template <class Tile, class... Rest>
-COPYLIFT_DEVICE void copy_one_of(int low, int high, unsigned index, const Tile &current, const Rest &...rest)
+COPYLIFT_DEVICE void copy_one_of(int low, int high, unsigned index, unsigned place, const Tile &current,
+                                 const Rest &...rest)
 {
-    if (low < Tile::runs && (high <= Tile::runs || index < static_cast<unsigned>(Tile::runs)))
-        current.copy_run(index);
+    if (is_in_tile<Tile>(low, high, index))
+        current.copy_run(place);
     else if (high > Tile::runs)
-        copy_one_of(low - Tile::runs, high - Tile::runs, index - Tile::runs, rest...);
+        copy_one_of(low - Tile::runs, high - Tile::runs, index - Tile::runs, place, rest...);
+}
+
+template <int Takers> COPYLIFT_DEVICE bool has_share(unsigned rank, int runs_left)
+{
+    return runs_left >= Takers || static_cast<int>(rank) < runs_left;
 }
 
 template <int Takers, int First = 0, class... Tiles>
@@ -36,9 +61,11 @@ COPYLIFT_DEVICE void deal_runs(unsigned rank, const Tiles &...tiles)
     constexpr int total = run_count<Tiles...>::value;
     __builtin_assume(rank < Takers);
 #pragma unroll
-    for (int low = First; low < total; low += Takers)
-        if (low + Takers <= total || static_cast<int>(rank) < total - low)
-            copy_one_of(low, low + Takers < total ? low + Takers : total, low + rank, tiles...);
+    for (int low = First; low < total; low += Takers) {
+        const int high = low + Takers < total ? low + Takers : total;
+        if (has_share<Takers>(rank, total - low))
+            copy_one_of(low, high, low + rank, place_of(low, high, low + rank, tiles...), tiles...);
+    }
 }
 
 // Each batch is one more level of templates, and a closed gate lets any size through.
@@ -56,16 +83,29 @@ template <int Threads, class Tile, class... Rest> struct even_rounds<Threads, Ti
             : Tile::runs / Threads + (Tile::runs % Threads ? 0 : even_rounds<Threads, Rest...>::value);
 };
 
-// A thread's run in the even round that starts at run `low`.
-COPYLIFT_DEVICE whole_run locate_in_round(int, unsigned)
+// Whether all that those rounds leave is part of a round, in a last tile with no guard. Threads with no share of it
+// lose less by locating a run than by a branch round that, so it may join a batch.
+template <int Threads, class... Tiles> struct has_plain_tail : flag<false> {
+};
+
+template <int Threads, class Tile, class... Rest>
+struct has_plain_tail<Threads, Tile, Rest...> : flag<Tile::alignment == 16 && Tile::copies_runs &&
+                                                     (Tile::runs % Threads ? sizeof...(Rest) == 0 && Tile::is_unguarded
+                                                                           : has_plain_tail<Threads, Rest...>::value)> {
+};
+
+// A thread's run in the batched round that starts at run `low`. A thread with no share gets another's.
+template <int Threads> COPYLIFT_DEVICE whole_run locate_in_round(int, unsigned)
 {
     return {0, 0, 0};
 }
 
-template <class Tile, class... Rest>
+template <int Threads, class Tile, class... Rest>
 COPYLIFT_DEVICE whole_run locate_in_round(int low, unsigned rank, const Tile &current, const Rest &...rest)
 {
-    return low < Tile::runs ? current.locate(low + rank) : locate_in_round(low - Tile::runs, rank, rest...);
+    const int left = Tile::runs - low;
+    return left > 0 ? current.locate(left < Threads ? rank % left : rank, low)
+                    : locate_in_round<Threads>(low - Tile::runs, rank, rest...);
 }
 
 COPYLIFT_DEVICE void copy_in_round(int, unsigned)
@@ -76,7 +116,7 @@ template <class Tile, class... Rest>
 COPYLIFT_DEVICE void copy_in_round(int low, unsigned rank, const Tile &current, const Rest &...rest)
 {
     if (low < Tile::runs)
-        current.copy_run(low + rank, true);
+        current.copy_run(rank, low, true);
     else
         copy_in_round(low - Tile::runs, rank, rest...);
 }
@@ -85,23 +125,30 @@ COPYLIFT_DEVICE void copy_in_round(int low, unsigned rank, const Tile &current, 
 template <int Threads, int First, int Count, class... Tiles>
 COPYLIFT_DEVICE void deal_batch(unsigned rank, const Tiles &...tiles)
 {
+    constexpr int total = run_count<Tiles...>::value;
     whole_run runs[Count];
     unsigned misfits = 0;
 #pragma unroll
     for (int round = 0; round < Count; round++) {
-        runs[round] = locate_in_round((First + round) * Threads, rank, tiles...);
+        runs[round] = locate_in_round<Threads>((First + round) * Threads, rank, tiles...);
         misfits |= runs[round].misfit;
     }
     if (__builtin_expect(!misfits, 1)) {
 #pragma unroll
         for (int round = 0; round < Count; round++)
-            start_copy_at<16>(runs[round].to, reinterpret_cast<const void *>(runs[round].from));
+            if (has_share<Threads>(rank, total - (First + round) * Threads))
+                start_copy_at<16>(runs[round].to, reinterpret_cast<const void *>(runs[round].from));
     } else {
 #pragma unroll
         for (int round = 0; round < Count; round++)
-            copy_in_round((First + round) * Threads, rank, tiles...);
+            if (has_share<Threads>(rank, total - (First + round) * Threads))
+                copy_in_round((First + round) * Threads, rank, tiles...);
     }
 }
+
+template <int Threads, class... Tiles> struct batched_rounds {
+    static constexpr int value = even_rounds<Threads, Tiles...>::value + has_plain_tail<Threads, Tiles...>::value;
+};
 
 template <int Threads, int First, class... Tiles>
 COPYLIFT_DEVICE void deal_batches(flag<false>, unsigned rank, const Tiles &...tiles)
@@ -109,11 +156,11 @@ COPYLIFT_DEVICE void deal_batches(flag<false>, unsigned rank, const Tiles &...ti
     deal_runs<Threads, First * Threads>(rank, tiles...);
 }
 
-// A batch holds its addresses in registers, so it is short. The flag says that two even rounds or more are left.
+// A batch holds its addresses in registers, so it is short. The flag says that two such rounds or more are left.
 template <int Threads, int First, class... Tiles>
 COPYLIFT_DEVICE void deal_batches(flag<true>, unsigned rank, const Tiles &...tiles)
 {
-    constexpr int left = even_rounds<Threads, Tiles...>::value - First, count = left < 4 ? left : 4;
+    constexpr int left = batched_rounds<Threads, Tiles...>::value - First, count = left < 4 ? left : 4;
     __builtin_assume(rank < Threads);
     deal_batch<Threads, First, count>(rank, tiles...);
     deal_batches<Threads, First + count>(flag<(left - count > 1)>(), rank, tiles...);
@@ -131,8 +178,8 @@ struct suit_waves<Tile, Rest...>
 template <int Threads, class... Tiles>
 COPYLIFT_DEVICE void deal_tiles(flag<false>, unsigned rank, int *, const Tiles &...tiles)
 {
-    constexpr int even = even_rounds<Threads, Tiles...>::value;
-    deal_batches<Threads, 0>(flag<(even > 1 && even <= most_batched_rounds)>(), rank, tiles...);
+    constexpr int rounds = batched_rounds<Threads, Tiles...>::value;
+    deal_batches<Threads, 0>(flag<(rounds > 1 && rounds <= most_batched_rounds)>(), rank, tiles...);
 }
 
 #if COPYLIFT_WAVE_COPY

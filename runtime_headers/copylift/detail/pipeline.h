@@ -107,6 +107,7 @@ template <int Stages> class pipeline
             flight = flight + 2 >= Stages ? 0 : flight + 1;
         }
         commits++;
+        has_committed = true;
 #ifdef __HIP__
 #pragma unroll
         for (int age = Stages - 1; age > 0; age--)
@@ -153,6 +154,13 @@ template <int Stages> class pipeline
         return commits;
     }
 
+    // In a prefetch: whether it follows another. With two stages that one's test held, since the loop is running.
+    COPYLIFT_DEVICE bool follows_trip() const
+    {
+        static_assert(Stages <= 2, "copylift: with more stages, the loop's step belongs under its test");
+        return has_committed;
+    }
+
     COPYLIFT_DEVICE int current_stage() const
     {
         return turn;
@@ -179,6 +187,7 @@ template <int Stages> class pipeline
     typedef int pack[];
 
     int turn = 0, flight = 0, commits = 0;
+    bool has_committed = false;
 #ifdef __HIP__
     int issued[Stages] = {}; // in the open group, and then in each older one
 #endif

@@ -82,6 +82,11 @@ struct whole_run {
     unsigned to; // in shared memory
     size_t from;
     unsigned misfit; // 0 if one instruction can copy it
+
+    COPYLIFT_DEVICE void start_word(unsigned offset) const
+    {
+        start_copy_at<4>(to + offset, reinterpret_cast<const char *>(from) + offset);
+    }
 };
 
 template <int Rows, int Columns, int Pitch, int Alignment, class Swizzle, class Element, class Source, class Guard,
@@ -135,6 +140,7 @@ struct tile_copy {
 
     typedef typename pointee<decltype(source(0, 0))>::type From;
     static constexpr bool is_unguarded = same<Guard, everywhere>::value;
+    static constexpr bool is_dense = Pitch == Columns && Swizzle::phases == 1;
     static constexpr bool copies_runs = is_wide && is_byte_copy<Element, From>::value;
 
     static constexpr bool may_have_gaps = has_gaps<Guard>::value;
@@ -148,26 +154,37 @@ struct tile_copy {
         return wants;
     }
 
-    COPYLIFT_DEVICE whole_run locate(unsigned index) const
+    // The run `index` places after run `start`, which is a constant. Where that starts a row, the compiler is shown
+    // that the column does not depend on it.
+    COPYLIFT_DEVICE whole_run locate(unsigned index, unsigned start = 0) const
     {
-        const int row = index / runs_in_row, column = index % runs_in_row * run;
+        const unsigned rest = start % runs_in_row + index;
+        const int row = start / runs_in_row + rest / runs_in_row, column = rest % runs_in_row * run;
         const bool is_whole = copies_runs && wants_all<run>(row, column);
         // One test and one branch: an odd address stands for a run that is not whole.
         const size_t from = in_one_piece(is_whole ? reinterpret_cast<size_t>(source(row, column)) : 1);
-        return {address_in_shared(first) + unsigned(sizeof(Element)) * (row * Pitch + Swizzle::moved(row, column)),
-                from, alignof(From) >= Alignment ? !is_whole : static_cast<unsigned>(from) % Alignment};
+        const unsigned offset = is_dense ? (start + index) * run : row * Pitch + Swizzle::moved(row, column);
+        return {address_in_shared(first) + unsigned(sizeof(Element)) * offset, from,
+                alignof(From) >= Alignment ? !is_whole : static_cast<unsigned>(from) % Alignment};
     }
 
-    // In a batch, a misaligned run reuses the addresses that the batch holds anyway.
-    COPYLIFT_DEVICE void copy_run(unsigned index, bool is_in_batch = false) const
+    // A run that is only misaligned reuses the addresses of the test. A batch holds those in registers anyway, so its
+    // slow path may be unrolled.
+    COPYLIFT_DEVICE void copy_run(unsigned place, unsigned start = 0, bool is_in_batch = false) const
     {
-        const whole_run whole = locate(index);
+        const whole_run whole = locate(place, start);
+        const unsigned index = start + place;
+        constexpr bool copies_words = is_unguarded && copies_runs && alignof(From) >= 4;
         if (__builtin_expect(!whole.misfit, 1)) {
             start_copy_at<Alignment>(whole.to, reinterpret_cast<const void *>(whole.from));
-        } else if (is_in_batch && is_unguarded && copies_runs && alignof(From) >= 4) {
+        } else if (copies_words && is_in_batch) {
 #pragma unroll
             for (unsigned offset = 0; offset < Alignment; offset += 4)
-                start_copy_at<4>(whole.to + offset, reinterpret_cast<const char *>(whole.from) + offset);
+                whole.start_word(offset);
+        } else if (copies_words) {
+#pragma unroll 1
+            for (unsigned offset = 0; offset < Alignment; offset += 4)
+                whole.start_word(offset);
         } else if (is_in_batch && is_unguarded && copies_runs) {
             Element *const to = slot_of(index);
 #pragma unroll
