@@ -2,6 +2,7 @@
 
 #include "analysis/effects.h"
 #include "matchers/gaps.h"
+#include "matchers/strip.h"
 #include "support/text.h"
 
 #include <stdlib.h>
@@ -360,12 +361,59 @@ static const char *search_shapes(const Match *m, const Point *points, int64_t al
     return why;
 }
 
-static const Reason *match_tile(Match *m, TileDemands demands, Tile *tile, StmtList *explained)
+static bool add_strip_conditions(const Strip *strip, Terms conditions, Tile *tile)
 {
-    if ((demands.least_alignment == RUN_BYTES && RUN_BYTES % m->copy->store->type->size) || m->target->roots.count != 1)
-        return not_a_tile(m, "its elements do not divide 16 bytes");
-    if (!pair_fills(m, explained) || !split_value(m))
-        return not_a_tile(m, "it has more than one source or fill");
+    const Term *test = facts_of(strip->subject->facts, strip->loop)->condition;
+    VEC_FOR (condition, conditions) {
+        if (term_strip(condition) == term_strip(test))
+            continue;
+        const Term *restated = strip_restate(strip, condition);
+        if (!restated)
+            return false;
+        tile->constants |= condition->constants;
+        VEC_PUSH(strip->subject->arena, tile->guard, restated);
+    }
+    return true;
+}
+
+static bool is_consecutive(const Term *restated, int64_t size)
+{
+    int64_t stride;
+    return restated && column_stride(restated, &stride) && stride == size;
+}
+
+static bool try_strip(const Match *m, Shape shape, Tile *tile)
+{
+    const int64_t size = m->copy->store->type->size;
+    Strip strip;
+    if (m->copy->is_write_back || RUN_BYTES % size || stmt_loop(m->extent) != m->unit ||
+        !stmt_contains(m->unit->body, m->extent) || !match_strip(m->subject, shape, m->unit, &strip))
+        return false;
+    *tile = (Tile){.copy = m->copy,
+                   .extent = m->extent,
+                   .rows = 1,
+                   .length = strip.length,
+                   .alignment = RUN_BYTES,
+                   .first = strip_origin(&strip, m->target),
+                   .source = strip_restate(&strip, m->source),
+                   .loads = m->copy->loads,
+                   .constants = strip.constants | m->source->constants | m->target->constants};
+    if (!is_consecutive(tile->source, size) || !is_consecutive(strip_restate(&strip, m->target), size) ||
+        !add_strip_conditions(&strip, m->cover, tile))
+        return false;
+    const size_t skipping = tile->guard.count;
+    if (!add_strip_conditions(&strip, m->guard, tile))
+        return false;
+    tile->fill = tile->guard.count > skipping ? m->fill : NULL;
+    tile->constants |= tile->fill ? tile->fill->constants : 0;
+    return !tile->fill || (!skipping && is_steady(&(Grid){.subject = m->subject, .unit = m->unit}, tile->fill));
+}
+
+static const Reason *enumerate_tile(Match *m, TileDemands demands, Tile *tile)
+{
+    if (!shape_is_known(demands.shape))
+        return refusal(m->subject->arena, REASON_SHAPE_UNKNOWN, NULL, NULL,
+                       "not copied 16 bytes at a time: the block shape is not known");
     m->longest_row = demands.longest_rows ? demands.longest_rows[m->copy->tile->id] : 0;
     m->placed = in_first_buffer(m, demands.shape, m->target);
     if (!enumerate_points(m->subject->facts, demands.shape, m->unit, m->extent, visit_slot, m) || !m->slots.count)
@@ -382,6 +430,16 @@ static const Reason *match_tile(Match *m, TileDemands demands, Tile *tile, StmtL
     tile->has_run_gaps = run_may_have_gap(tile, demands.shape);
     tile->has_box_gaps = box_may_have_gap(tile, demands.shape);
     return NULL;
+}
+
+static const Reason *match_tile(Match *m, TileDemands demands, Tile *tile, StmtList *explained)
+{
+    if ((demands.least_alignment == RUN_BYTES && RUN_BYTES % m->copy->store->type->size) || m->target->roots.count != 1)
+        return not_a_tile(m, "its elements do not divide 16 bytes");
+    if (!pair_fills(m, explained) || !split_value(m))
+        return not_a_tile(m, "it has more than one source or fill");
+    const Reason *reason = enumerate_tile(m, demands, tile);
+    return reason && demands.allows_strips && try_strip(m, demands.shape, tile) ? NULL : reason;
 }
 
 /* ---- Units ---- */
@@ -435,6 +493,8 @@ static const Reason *match_unit(const Subject *subject, Copies copies, TileDeman
         const Reason *reason = match_tile(&m, demands, &tile, &explained);
         if (reason)
             return reason;
+        if (unit->tiles.count && !tile.length != !unit->tiles.items[0].length)
+            return not_a_tile(&m, "it shares its statement with a copy of another kind");
         VEC_PUSH(subject->arena, unit->tiles, tile);
         VEC_PUSH(subject->arena, explained, copy->store);
     }

@@ -23,6 +23,7 @@ typedef struct {
     const Copy *copy;
     const Stmt *extent;           /* the store, or the if that stores either the copy or its fill */
     int64_t rows, columns, pitch; /* in elements */
+    const Term *length;           /* of a strip, which has one row and 0 columns; NULL for any other tile */
     RowAxes axes;
     Swizzle swizzle;
     int64_t alignment;  /* of its rows and of its swizzle's pieces: RUN_BYTES or WORD_BYTES */
@@ -47,6 +48,7 @@ typedef struct {
 typedef struct {
     Shape shape;
     int64_t least_alignment;
+    bool allows_strips;
     const int64_t *longest_rows; /* by the id of the shared variable: a limit on columns, or 0. May be NULL. */
 } TileDemands;
 

@@ -67,7 +67,7 @@ static bool move_tile(const Layout *layout, Tile *tile)
     const int64_t size = tile->copy->store->type->size, piece = piece_bytes(layout);
     const int64_t row_bytes = layout->row * layout->use->element->size,
                   period = layout->swizzle.rows_in_phase * layout->swizzle.phases * row_bytes;
-    if (tile->swizzle.phases > 1 || piece % size || piece % WORD_BYTES || row_bytes % WORD_BYTES ||
+    if (tile->length || tile->swizzle.phases > 1 || piece % size || piece % WORD_BYTES || row_bytes % WORD_BYTES ||
         tile->offset % row_bytes + tile->columns * size > row_bytes ||
         (tile->rows > 1 && tile->pitch * size != row_bytes))
         return false;

@@ -19,6 +19,8 @@ bool mover_can_pad(const Tile *tile)
 static const char *check_tile(const Plan *plan, const Tile *tile)
 {
     const Copy *copy = tile->copy;
+    if (tile->length)
+        return "its length is known only at run time";
     if (tile->swizzle.phases > 1)
         return "it is swizzled";
     if (!copy->is_write_back && !mover_can_pad(tile))

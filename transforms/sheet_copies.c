@@ -79,6 +79,8 @@ static TileUnits units_from(const Sheet *sheet, const Stmt *first)
             (!transfer_of(plan, mine) &&
              plan_site_at(plan, mine->store)->rung != plan_site_at(plan, theirs->store)->rung))
             break;
+        if (unit_has_strips(units.items[0]) != unit_has_strips(plan_unit_at(plan, next)))
+            break;
         if (step->wait.kind != WAIT_NONE || step->store_wait || step->is_moved != sheet_step(sheet, first)->is_moved ||
             sheet_step(sheet, last)->prefetches)
             break;

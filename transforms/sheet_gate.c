@@ -4,6 +4,7 @@
 #include "support/text.h"
 #include "transforms/engine.h"
 #include "transforms/gate.h"
+#include "transforms/tile.h"
 #include "transforms/wave.h"
 
 #include <string.h>
@@ -116,7 +117,9 @@ static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stage
         text_addf(&text, "%s\n", engine_declaration(sheet, sheet_gate(sheet, true)));
     if (!text.length && !waves_trust_launches(sheet))
         return;
-    const bool trusts_launches = plan->units.count && !tests_shape(plan);
+    bool trusts_launches = false;
+    VEC_FOR (unit, plan->units)
+        trusts_launches |= !unit_has_strips(unit) && !tests_shape(plan);
     const char *comment =
         trusts_launches ? "// Copies are asynchronous where this holds. They rely on the block shape in load_tiles.\n"
                         : "// Copies are asynchronous where this holds, and plain otherwise.\n";

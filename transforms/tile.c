@@ -98,8 +98,47 @@ static const char *box_text(Speller *speller, const Tile *tile)
     return string_format(text.arena, "copylift::in_planes<%s>(%s)", text.bytes, tile_text(speller, &box));
 }
 
+static const char *strip_lambda(const Speller *speller, const char *result)
+{
+    const bool uses_column = text_names(result, speller->column);
+    return string_format(speller->subject->arena, "[&](int%s%s) { return %s; }", uses_column ? " " : "",
+                         uses_column ? speller->column : "", result);
+}
+
+static const char *strip_text(Speller *speller, const Tile *strip)
+{
+    Text text = {.arena = speller->subject->arena};
+    text_addf(&text, "copylift::load_strip(%s, ", spell_value(speller, strip->first));
+    text_addf(&text, "%s,", spell_value(speller, strip->length));
+    const char *source = strip_lambda(speller, spell_value(speller, strip->source));
+    text_addf(&text, "%s%s", strip->guard.count || marks_width(source) > LINE_WIDTH / 2 ? "\n\t" : " ", source);
+    if (strip->guard.count)
+        text_addf(&text, ",\n\t%s", strip_lambda(speller, spell_all(speller, strip->guard)));
+    if (strip->fill)
+        text_addf(&text, ", %s", fill_text(speller, strip));
+    text_add(&text, ");");
+    return text_string(&text);
+}
+
+bool unit_has_strips(const TileUnit *unit)
+{
+    return unit->tiles.items[0].length;
+}
+
+static const char *strips_text(Speller *speller, TileUnits units)
+{
+    Text text = {.arena = speller->subject->arena};
+    VEC_FOR (unit, units)
+        for (size_t i = 0; i < unit->tiles.count; i++)
+            text_addf(&text, "%s%s", text.length ? "\n" : "", strip_text(speller, &unit->tiles.items[i]));
+    return speller->failed ? NULL : text_string(&text);
+}
+
 const char *tiles_text(const Plan *plan, TileUnits units, const char *pipe, const char *row, const char *column)
 {
+    Speller speller = {.subject = plan->subject, .at = units.items[0]->statement, .row = row, .column = column};
+    if (unit_has_strips(units.items[0]))
+        return strips_text(&speller, units);
     const Tile *first = &units.items[0]->tiles.items[0];
     const bool is_box = plan_site_at(plan, first->copy->store)->rung == RUNG_TENSOR;
     Text text = {.arena = plan->arena};
@@ -108,7 +147,6 @@ const char *tiles_text(const Plan *plan, TileUnits units, const char *pipe, cons
               : is_box                   ? "load_tensors"
                                          : "load_tiles",
               tile_block_text(plan, first), pipe ? pipe : "");
-    Speller speller = {.subject = plan->subject, .at = units.items[0]->statement, .row = row, .column = column};
     const char *separator = pipe ? "," : "";
     VEC_FOR (unit, units) {
         for (size_t i = 0; i < unit->tiles.count; i++) {
@@ -206,9 +244,18 @@ bool unit_gains_by_redealing(Plan *plan, const TileUnit *unit)
     return false;
 }
 
+/* A static array is better served by a guessed shape, which makes it a tile of constant size. */
+static bool allows_strip(const Plan *plan, const Site *site)
+{
+    return !targets_copy_by(plan->options, COPY_BY_WAVE) &&
+           (shape_is_known(plan->premises.shape) || site->copy->tile->storage == STORAGE_DYNAMIC_SHARED ||
+            !plan->instance->launches.guesses.count);
+}
+
 static const Reason *match_in_layouts(const Plan *plan, const Site *site, int64_t least_alignment, TileUnit *unit)
 {
-    const TileDemands demands = {plan->premises.shape, least_alignment, layouts_longest_rows(plan)};
+    const TileDemands demands = {plan->premises.shape, least_alignment, allows_strip(plan, site),
+                                 layouts_longest_rows(plan)};
     const Reason *reason = match_tile_unit(plan->subject, plan->instance->copies, site->copy, demands, unit);
     return reason ? reason : layouts_apply(plan, unit);
 }
@@ -223,12 +270,8 @@ void choose_tiles(Plan *plan)
             continue;
         const bool takes_words = needs_redealing(plan, site) || (may_use_engine && options_have_mover(plan->options));
         TileUnit *unit = site->matched ? site->matched : ARENA_NEW(plan->arena, TileUnit);
-        const Reason *reason = NULL;
-        if (!shape_is_known(plan->premises.shape))
-            reason = refusal(plan->arena, REASON_SHAPE_UNKNOWN, NULL, NULL,
-                             "not copied 16 bytes at a time: the block shape is not known");
-        else if (!site->matched)
-            reason = match_in_layouts(plan, site, takes_words ? WORD_BYTES : RUN_BYTES, unit);
+        const Reason *reason =
+            site->matched ? NULL : match_in_layouts(plan, site, takes_words ? WORD_BYTES : RUN_BYTES, unit);
         site->vetoes[VETO_TILE] = reason ? reason : check_unit(plan, unit);
         if (!site->vetoes[VETO_TILE] && !may_use_engine && unit_gains_by_redealing(plan, unit))
             site->vetoes[VETO_TILE] = cost_check_tile(plan, unit);

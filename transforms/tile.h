@@ -10,6 +10,8 @@ typedef VEC(const TileUnit *) TileUnits;
 void choose_tiles(Plan *plan);
 /* False if only a copy engine would move the unit better than its own threads do. */
 bool unit_gains_by_redealing(Plan *plan, const TileUnit *unit);
+/* Its tiles are all strips, or none is. */
+bool unit_has_strips(const TileUnit *unit);
 /* The tile of a site that has a unit. */
 const Tile *site_tile(const Site *site);
 /* One call that copies the tiles of all the units, which are neighbours. `pipe` counts them, unless it is NULL.

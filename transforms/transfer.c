@@ -178,7 +178,9 @@ static const Reason *try_engine(Plan *plan, const Site *site, Transfer *transfer
 static const Reason *add_transfer(Plan *plan, const Tile *tile)
 {
     const Site *site = plan_site_at(plan, tile->copy->store);
-    const char *why = tile->picks_buffer ? "its buffer is chosen at run time" : check_place(plan, site);
+    const char *why = tile->length         ? "its length is known only at run time"
+                      : tile->picks_buffer ? "its buffer is chosen at run time"
+                                           : check_place(plan, site);
     if (site->vetoes[VETO_TENSOR] || why)
         return site->vetoes[VETO_TENSOR] ? site->vetoes[VETO_TENSOR] : not_a_tensor(plan, why);
     Transfer transfer = {

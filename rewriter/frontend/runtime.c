@@ -2,6 +2,8 @@
  * The rest of the header is inlined like any other code. */
 #include "frontend/lower.h"
 
+#include <string.h>
+
 /* Stands for whatever a launch passes: it is taken to leave each stage room enough. */
 enum { DYNAMIC_BYTES = 192 * 1024 };
 
@@ -12,12 +14,12 @@ static Expr *number(Lowering *l, int64_t value)
 
 /* ---- Tiles ---- */
 
-static void emit_run(Lowering *l, Expr *first, int64_t count, Span span)
+static void emit_run(Lowering *l, Expr *first, Expr *count, Span span)
 {
     Stmt *copy = emit_async(l, ASYNC_COPY, "load_tiles", span);
     copy->address = first;
     copy->source = expr_integer(l, first->type, 0);
-    copy->value = number(l, count * first->type->element->size);
+    copy->value = expr_binary(l, OP_MUL, count, number(l, first->type->element->size));
     copy->is_collective = true;
     copy->scope = BARRIER_BLOCK;
 }
@@ -31,7 +33,8 @@ static void emit_rows(Lowering *l, Expr *first, int64_t rows, int64_t columns, i
     loop->condition = expr_binary(l, OP_LT, expr_variable(l, row), number(l, rows));
     loop->body = stmt_new(l, STMT_BLOCK, span);
     Stmt *outer = redirect(l, loop->body);
-    emit_run(l, expr_index(l, first, expr_binary(l, OP_MUL, expr_variable(l, row), number(l, pitch))), columns, span);
+    emit_run(l, expr_index(l, first, expr_binary(l, OP_MUL, expr_variable(l, row), number(l, pitch))),
+             number(l, columns), span);
     emit_assign(l, row, expr_binary(l, OP_ADD, expr_variable(l, row), number(l, 1)), span);
     redirect(l, outer);
 }
@@ -52,23 +55,27 @@ static Call tile_maker(Lowering *l, Node *argument, bool *is_partial)
     }
 }
 
+static void enter_unknown_branch(Lowering *l, Span span)
+{
+    Stmt *guard = emit(l, STMT_IF, span);
+    guard->condition = expr_new(l, EXPR_UNKNOWN, type_bool(l->parser));
+    guard->body = stmt_new(l, STMT_BLOCK, span);
+    redirect(l, guard->body);
+}
+
 /* The lambdas give global addresses and are left out. Which elements a guard without a fill skips is not modelled. */
 static void lower_tile(Lowering *l, const Call *maker, bool is_partial)
 {
     const Span span = node_span(l->parser, maker->node);
     Expr *first = emit_temporary(l, lower_value(l, maker->arguments.items[0]), span);
     Stmt *outer = l->block;
-    if (is_partial) {
-        Stmt *guard = emit(l, STMT_IF, span);
-        guard->condition = expr_new(l, EXPR_UNKNOWN, expr_binary(l, OP_LT, number(l, 0), number(l, 0))->type);
-        guard->body = stmt_new(l, STMT_BLOCK, span);
-        redirect(l, guard->body);
-    }
+    if (is_partial)
+        enter_unknown_branch(l, span);
     const int64_t rows = clang_Cursor_getTemplateArgumentValue(maker->function, 0);
     const int64_t columns = clang_Cursor_getTemplateArgumentValue(maker->function, 1);
     const int64_t pitch = clang_Cursor_getTemplateArgumentValue(maker->function, 2);
     if (columns == pitch || rows == 1)
-        emit_run(l, first, rows * columns, span);
+        emit_run(l, first, number(l, rows * columns), span);
     else
         emit_rows(l, first, rows, columns, pitch, span);
     redirect(l, outer);
@@ -88,6 +95,21 @@ static Place lower_load_tiles(Lowering *l, const Call *call)
         const Call maker = tile_maker(l, argument, &is_partial);
         lower_tile(l, &maker, is_partial);
     }
+    return place_void(l);
+}
+
+static Place lower_load_strip(Lowering *l, const Call *call)
+{
+    const Span span = node_span(l->parser, call->node);
+    Expr *first = emit_temporary(l, lower_value(l, call->arguments.items[0]), span);
+    Expr *length =
+        emit_temporary(l, expr_convert(l, lower_value(l, call->arguments.items[1]), number(l, 0)->type), span);
+    const bool is_guarded = !strstr(node_type(l->parser, call->arguments.items[3])->spelling, "whole_strip");
+    Stmt *outer = l->block;
+    if (is_guarded && strstr(node_type(l->parser, call->arguments.items[4])->spelling, "no_fill"))
+        enter_unknown_branch(l, span);
+    emit_run(l, first, length, span);
+    redirect(l, outer);
     return place_void(l);
 }
 
@@ -167,6 +189,8 @@ bool lower_runtime_call(Lowering *l, const Call *call, Place *result)
         return lower_pipeline_method(l, call, result);
     if (word_in(call->name, "load_tiles load_tensors"))
         *result = lower_load_tiles(l, call);
+    else if (string_equal(call->name, "load_strip") && call->arguments.count == 5)
+        *result = lower_load_strip(l, call);
     else if (string_equal(call->name, "locate_here") || (l->parser->unit->is_hip && lower_amd_primitive(l, call)))
         *result = place_void(l);
     else if (string_equal(call->name, "dynamic_shared_bytes"))

@@ -24,6 +24,7 @@
 #include "detail/pipeline.h"
 #include "detail/tile.h"
 
+#include "detail/strip.h"
 #include "detail/view.h"
 #include "detail/wave_tile.h"
 

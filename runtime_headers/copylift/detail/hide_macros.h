@@ -73,6 +73,8 @@
 #undef LaunchKernel
 #pragma push_macro("Launcher")
 #undef Launcher
+#pragma push_macro("Length")
+#undef Length
 #pragma push_macro("MallocAsync")
 #undef MallocAsync
 #pragma push_macro("Map")
@@ -315,6 +317,8 @@
 #undef copies_words
 #pragma push_macro("copy")
 #undef copy
+#pragma push_macro("copy_all")
+#undef copy_all
 #pragma push_macro("copy_async")
 #undef copy_async
 #pragma push_macro("copy_async_if")
@@ -677,6 +681,8 @@
 #undef load_stage
 #pragma push_macro("load_stage_part")
 #undef load_stage_part
+#pragma push_macro("load_strip")
+#undef load_strip
 #pragma push_macro("load_tensors")
 #undef load_tensors
 #pragma push_macro("load_tiles")
@@ -687,6 +693,8 @@
 #undef locate_here
 #pragma push_macro("locate_in_round")
 #undef locate_in_round
+#pragma push_macro("longest")
+#undef longest
 #pragma push_macro("low")
 #undef low
 #pragma push_macro("lowest")
@@ -885,6 +893,8 @@
 #undef shared_size
 #pragma push_macro("size")
 #undef size
+#pragma push_macro("skew")
+#undef skew
 #pragma push_macro("slack")
 #undef slack
 #pragma push_macro("slot")
@@ -967,6 +977,8 @@
 #undef stride_bytes
 #pragma push_macro("strides")
 #undef strides
+#pragma push_macro("strip_copy")
+#undef strip_copy
 #pragma push_macro("suit_waves")
 #undef suit_waves
 #pragma push_macro("sum")
@@ -1087,6 +1099,8 @@
 #undef whole
 #pragma push_macro("whole_run")
 #undef whole_run
+#pragma push_macro("whole_strip")
+#undef whole_strip
 #pragma push_macro("wide")
 #undef wide
 #pragma push_macro("width")

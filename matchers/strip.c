@@ -1,0 +1,134 @@
+#include "matchers/strip.h"
+
+#include "target/target.h"
+
+static bool keeps_small_values(const Term *term)
+{
+    return term->kind == TERM_CAST && term->type->kind == TYPE_INTEGER && term->a->type->kind == TYPE_INTEGER &&
+           term->type->size >= 4;
+}
+
+static const Term *uncast(const Term *term)
+{
+    for (term = term_strip(term); keeps_small_values(term);)
+        term = term_strip(term->a);
+    return term;
+}
+
+static bool is_builtin(const Term *term, Builtin builtin)
+{
+    return uncast(term)->kind == TERM_BUILTIN && uncast(term)->builtin == builtin;
+}
+
+static bool is_fixed(const Strip *strip, const Term *term)
+{
+    return is_steady(&(Grid){.subject = strip->subject, .unit = strip->loop}, term);
+}
+
+/* Sorts the summands of the counter's first value: the shared ones go to `start`. */
+static void split_first(Strip *strip, const Term *term, const Term **own)
+{
+    TermPool *pool = strip->subject->facts->pool;
+    const Term *sum = uncast(term);
+    if (!is_fixed(strip, term) && sum->kind == TERM_BINARY && sum->op == OP_ADD) {
+        split_first(strip, sum->a, own);
+        split_first(strip, sum->b, own);
+        return;
+    }
+    const Term **side = is_fixed(strip, term) ? &strip->start : own;
+    while (keeps_small_values(term) && term->type->size == term->a->type->size)
+        term = term->a;
+    term = term_cast(pool, strip->counter->type, term);
+    *side = *side ? term_binary(pool, OP_ADD, *side, term) : term;
+}
+
+static bool numbers_the_threads(Shape shape, const Term *own, const Term *step)
+{
+    if (!shape_is_known(shape))
+        return shape.size[1] == 1 && shape.size[2] == 1 && is_builtin(own, BUILTIN_THREAD_X) &&
+               is_builtin(step, BUILTIN_BLOCK_DIM_X);
+    const int64_t threads = shape_threads(shape), *size = shape.size;
+    int64_t value;
+    bool is_taken[MAX_BLOCK_THREADS] = {0};
+    if (!point_evaluate(&(Point){.shape = shape}, step, &value) || value != threads)
+        return false;
+    for (int64_t rank = 0; rank < threads; rank++) {
+        const Point point = {shape, true, {rank % size[0], rank / size[0] % size[1], rank / size[0] / size[1]}, {0}};
+        if (!point_evaluate(&point, own, &value) || value < 0 || value >= threads || is_taken[value])
+            return false;
+        is_taken[value] = true;
+    }
+    return true;
+}
+
+bool match_strip(const Subject *subject, Shape shape, const Stmt *loop, Strip *strip)
+{
+    const Facts *facts = subject->facts;
+    const Term *counter = loop->kind == STMT_LOOP ? loop_counter(facts, loop) : NULL;
+    if (!counter || loop->loop_kind == LOOP_DO || facts_of(facts, loop)->has_jumps ||
+        counter->type->kind != TYPE_INTEGER || counter->type->size < 4)
+        return false;
+    const Term *test = term_strip(facts_of(facts, loop)->condition), *own = NULL;
+    *strip = (Strip){subject, loop, counter, .constants = test->constants | counter->constants};
+    split_first(strip, counter->a, &own);
+    if (test->op != OP_LT || test->b->type->kind != TYPE_INTEGER || !is_fixed(strip, test->b) || !own ||
+        !numbers_the_threads(shape, own, counter->step))
+        return false;
+    /* Were a start below zero compared as unsigned, the first threads would leave at once. */
+    if (strip->start && !(test->a->type->is_signed && counter->type->is_signed))
+        return false;
+    strip->length = test->b;
+    if (strip->start)
+        strip->length = term_binary(facts->pool, OP_SUB, term_cast(facts->pool, &offset_type, test->b),
+                                    term_cast(facts->pool, &offset_type, strip->start));
+    return true;
+}
+
+static bool is_zero(const Term *term)
+{
+    return term_is_literal(uncast(term), 0);
+}
+
+static const Term *substitute(const Strip *strip, const Term *term, const Term *counted)
+{
+    if (is_fixed(strip, term))
+        return term;
+    term = term_strip(term);
+    if (term == strip->counter)
+        return counted;
+    const bool is_operation = term->kind == TERM_UNARY || term->kind == TERM_BINARY || term->kind == TERM_SELECT ||
+                              term->kind == TERM_CAST || term->kind == TERM_DECAY || term->kind == TERM_INDEX ||
+                              term->kind == TERM_MEMBER;
+    if (!is_operation)
+        return NULL;
+    Term model = *term;
+    model.a = substitute(strip, term->a, counted);
+    model.b = model.a && term->b ? substitute(strip, term->b, counted) : NULL;
+    model.c = model.b && term->c ? substitute(strip, term->c, counted) : NULL;
+    if (!model.a || !model.b != !term->b || !model.c != !term->c)
+        return NULL;
+    if (term->kind == TERM_BINARY && term->op == OP_ADD && (is_zero(model.a) || is_zero(model.b)))
+        return is_zero(model.a) ? model.b : model.a;
+    TermPool *pool = strip->subject->facts->pool;
+    if (term->kind == TERM_BINARY && term->op == OP_SUB && term->type->kind == TYPE_INTEGER &&
+        term_equal(model.a, model.b))
+        return term_cast(pool, term->type, term_integer(pool, &type_int, 0));
+    if (term->kind == TERM_INDEX && is_zero(model.b))
+        model.b = term_integer(pool, &type_int, 0);
+    return term_new(pool, model);
+}
+
+const Term *strip_restate(const Strip *strip, const Term *term)
+{
+    TermPool *pool = strip->subject->facts->pool;
+    const Term *column = term_new(pool, (Term){.kind = TERM_TILE_COLUMN, .type = &type_int, .varies = true});
+    column = term_cast(pool, strip->counter->type, column);
+    return substitute(strip, term, strip->start ? term_binary(pool, OP_ADD, strip->start, column) : column);
+}
+
+const Term *strip_origin(const Strip *strip, const Term *term)
+{
+    TermPool *pool = strip->subject->facts->pool;
+    const Term *zero = term_cast(pool, strip->counter->type, term_integer(pool, &type_int, 0));
+    return substitute(strip, term, strip->start ? strip->start : zero);
+}

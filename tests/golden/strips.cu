@@ -1,0 +1,97 @@
+// Block-stride copies whose length is known only at run time, at every alignment of either side.
+// RUN: --all
+#include "harness.h"
+
+__global__ void plain(const float *in, int n, float *out)
+{
+    extern __shared__ float s[];
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time [async-tile]
+        s[i] = in[blockIdx.x * n + i];
+    __syncthreads();
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        out[blockIdx.x * n + i] = s[n - 1 - i];
+}
+
+// The second array starts wherever the first ends.
+__global__ void carved(const char *a, const char *b, unsigned n, char *out)
+{
+    extern __shared__ char bytes[];
+    char *first = bytes, *second = bytes + n;
+    for (unsigned i = threadIdx.x; i < n; i += blockDim.x) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+        first[i] = a[i];
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+        second[i] = b[i];
+    }
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < n; i += blockDim.x)
+        out[i] = first[n - 1 - i] ^ second[i];
+}
+
+__global__ void between(const double *in, int begin, int end, double *out)
+{
+    extern __shared__ double wide[];
+    for (int i = begin + threadIdx.x; i < end; i += blockDim.x)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+        wide[i - begin] = in[i];
+    __syncthreads();
+    if (int(threadIdx.x) < end - begin)
+        out[threadIdx.x] = wide[end - begin - 1 - threadIdx.x];
+}
+
+__global__ void chunks(const float *__restrict__ in, int total, int chunk, float *__restrict__ out)
+{
+    extern __shared__ float s[];
+    const int rank = threadIdx.y * 8 + threadIdx.x;
+    float sum = 0;
+    for (int base = 0; base < total; base += chunk) {
+        for (int i = rank; i < chunk; i += 32)
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
+            s[i] = base + i < total ? in[base + i] : -1.0f;
+        __syncthreads();
+        for (int i = 0; i < chunk; i++)
+            sum += s[i] * (i + rank);
+        __syncthreads();
+    }
+    out[rank] = sum;
+}
+
+// Each thread reads back what it copied, with no barrier.
+__global__ void own(const float *__restrict__ in, int n, float *__restrict__ out)
+{
+    extern __shared__ float s[];
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
+        s[i] = in[i];
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        out[i] = s[i];
+}
+
+// Its threads leave out every other stretch.
+__global__ void sparse(const float *__restrict__ in, int n, float *__restrict__ out)
+{
+    extern __shared__ float s[];
+    for (int i = threadIdx.x; i < n; i += 2 * blockDim.x)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
+        s[i] = in[i];
+    __syncthreads();
+    if (int(threadIdx.x) < n)
+        out[threadIdx.x] = s[0];
+}
+
+int main()
+{
+    for (int n : {0, 3, 64, 301}) {
+        for (int offset : {0, 1}) {
+            const int threads = 32 + 8 * offset;
+            plain<<<2, threads, n * 4>>>(numbers<float>(2 * n + 1, offset), n, numbers<float>(2 * n + 1));
+            carved<<<1, threads, 2 * n>>>(numbers<char>(n + 1, offset), numbers<char>(n + 1, n), n, numbers<char>(n + 1));
+            between<<<1, threads, n * 8>>>(numbers<double>(n + 3) + 3, offset - 3, n - 3, numbers<double>(40));
+            chunks<<<1, dim3(8, 4), 200 * 4>>>(numbers<float>(n + 1, offset), n, 48 + offset, numbers<float>(32));
+        }
+        own<<<1, 32 + n % 2, n * 4>>>(numbers<float>(n + 1), n, numbers<float>(n + 1));
+        sparse<<<1, 32 + n % 2, n * 4>>>(numbers<float>(n + 1), n, numbers<float>(40));
+    }
+    return finish();
+}

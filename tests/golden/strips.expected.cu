@@ -1,0 +1,159 @@
+// Block-stride copies whose length is known only at run time, at every alignment of either side.
+// RUN: --all
+#include "harness.h"
+#include <copylift/async.h>
+
+__global__ void plain(const float *in, int n, float *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    constexpr bool proved = true;
+    extern __shared__ float s[];
+    if (proved) {
+        copylift::load_strip(&s[0], n, [&](int c) { return &in[blockIdx.x * n + c]; });
+    } else {
+        for (int i = threadIdx.x; i < n; i += blockDim.x)
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time [async-tile]
+            s[i] = in[blockIdx.x * n + i];
+    }
+    copylift::wait_all();
+    __syncthreads();
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        out[blockIdx.x * n + i] = s[n - 1 - i];
+}
+
+// The second array starts wherever the first ends.
+__global__ void carved(const char *a, const char *b, unsigned n, char *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    constexpr bool proved = true;
+    extern __shared__ char bytes[];
+    char *first = bytes, *second = bytes + n;
+    if (proved) {
+        copylift::load_strip(&first[0], n, [&](int c) { return &a[c]; });
+        copylift::load_strip(&second[0], n, [&](int c) { return &b[c]; });
+    } else {
+        for (unsigned i = threadIdx.x; i < n; i += blockDim.x) {
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+            first[i] = a[i];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+            second[i] = b[i];
+        }
+    }
+    copylift::wait_all();
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < n; i += blockDim.x)
+        out[i] = first[n - 1 - i] ^ second[i];
+}
+
+__global__ void between(const double *in, int begin, int end, double *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    constexpr bool proved = true;
+    extern __shared__ double wide[];
+    if (proved) {
+        copylift::load_strip(&wide[0], (long long)end - begin, [&](int c) { return &in[begin + c]; });
+    } else {
+        for (int i = begin + threadIdx.x; i < end; i += blockDim.x)
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+            wide[i - begin] = in[i];
+    }
+    copylift::wait_all();
+    __syncthreads();
+    if (int(threadIdx.x) < end - begin)
+        out[threadIdx.x] = wide[end - begin - 1 - threadIdx.x];
+}
+
+template <int stages>
+__device__ __forceinline__ void chunks_body(const float *__restrict__ in, int total, int chunk, float *__restrict__ out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    constexpr bool proved = true;
+    extern __shared__ float s[];
+    const int rank = threadIdx.y * 8 + threadIdx.x;
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    int base_ahead = 0;
+    auto *const s_first = s;
+    auto prefetch = [&] {
+        auto &base = base_ahead;
+        if (base < total) {
+            auto *const s = pipe.in_stage(s_first);
+            if (proved) {
+                copylift::load_strip(&s[0], chunk,
+                    [&](int c) { return &in[base + c]; },
+                    [&](int c) { return base + c < total; }, -1.0f);
+            } else {
+                for (int i = rank; i < chunk; i += 32)
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
+                    s[i] = base + i < total ? in[base + i] : -1.0f;
+            }
+            base += chunk;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int base = 0; base < total; base += chunk) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto *const s = pipe.in_stage(s_first);
+        for (int i = 0; i < chunk; i++)
+            sum += s[i] * (i + rank);
+    }
+    out[rank] = sum;
+}
+
+__global__ void chunks(const float *__restrict__ in, int total, int chunk, float *__restrict__ out)
+{
+    chunks_body<1>(in, total, chunk, out);
+}
+
+// For launches that pass copylift::staged_bytes(2, ...) of shared memory.
+__global__ void chunks_staged(const float *__restrict__ in, int total, int chunk, float *__restrict__ out)
+{
+    chunks_body<2>(in, total, chunk, out);
+}
+
+// Each thread reads back what it copied, with no barrier.
+__global__ void own(const float *__restrict__ in, int n, float *__restrict__ out)
+{
+    extern __shared__ float s[];
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
+        copylift::copy_async(s[i], in[i]);
+    copylift::wait_all();
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        out[i] = s[i];
+}
+
+// Its threads leave out every other stretch.
+__global__ void sparse(const float *__restrict__ in, int n, float *__restrict__ out)
+{
+    extern __shared__ float s[];
+    for (int i = threadIdx.x; i < n; i += 2 * blockDim.x)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
+        copylift::copy_async(s[i], in[i]);
+    copylift::wait_all();
+    __syncthreads();
+    if (int(threadIdx.x) < n)
+        out[threadIdx.x] = s[0];
+}
+
+int main()
+{
+    for (int n : {0, 3, 64, 301}) {
+        for (int offset : {0, 1}) {
+            const int threads = 32 + 8 * offset;
+            plain<<<2, threads, n * 4>>>(numbers<float>(2 * n + 1, offset), n, numbers<float>(2 * n + 1));
+            carved<<<1, threads, 2 * n>>>(numbers<char>(n + 1, offset), numbers<char>(n + 1, n), n, numbers<char>(n + 1));
+            between<<<1, threads, n * 8>>>(numbers<double>(n + 3) + 3, offset - 3, n - 3, numbers<double>(40));
+            if (copylift::staged_bytes(2, 200 * 4) <= 49152)
+                chunks_staged<<<1, dim3(8, 4), copylift::staged_bytes(2, 200 * 4)>>>(numbers<float>(n + 1, offset), n, 48 + offset, numbers<float>(32));
+            else
+                chunks<<<1, dim3(8, 4), 200 * 4>>>(numbers<float>(n + 1, offset), n, 48 + offset, numbers<float>(32));
+        }
+        own<<<1, 32 + n % 2, n * 4>>>(numbers<float>(n + 1), n, numbers<float>(n + 1));
+        sparse<<<1, 32 + n % 2, n * 4>>>(numbers<float>(n + 1), n, numbers<float>(40));
+    }
+    return finish();
+}
