@@ -76,6 +76,8 @@ __device__ __forceinline__ void chunks_body(const float *__restrict__ in, int to
     auto *const s_first = s;
     auto prefetch = [&] {
         auto &base = base_ahead;
+        if (pipe.follows_trip())
+            base += chunk;
         if (base < total) {
             auto *const s = pipe.in_stage(s_first);
             if (proved) {
@@ -87,7 +89,6 @@ __device__ __forceinline__ void chunks_body(const float *__restrict__ in, int to
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
                     s[i] = base + i < total ? in[base + i] : -1.0f;
             }
-            base += chunk;
         }
         pipe.commit_stage();
     };
