@@ -209,6 +209,9 @@ static bool steps_first(const Scribe *s)
     if (plan->stages != 2 || !loop->step_span.file || loop_stops_once(s->subject, loop) ||
         s->match->slice.scratch.count)
         return false;
+    /* For AMD, clang then keeps each address in a register of its own. */
+    if (targets_have(plan->options, VENDOR_AMD))
+        return false;
     STMT_WALK (stmt, s->subject->kernel, loop->step)
         if (stmt->kind != STMT_BLOCK && stmt->kind != STMT_SIMPLE && stmt->kind != STMT_ASSIGN)
             return false;

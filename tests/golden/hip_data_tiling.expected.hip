@@ -17,8 +17,6 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
     int at_ahead = 0;
     auto prefetch = [&] {
         auto &at = at_ahead;
-        if (pipe.follows_trip())
-            at += 16;
         if (at < k) {
             auto &as = as_stages[pipe.current_stage()];
             auto &bs = bs_stages[pipe.current_stage()];
@@ -37,6 +35,7 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
                 as[ty][tx] = row < m && at + tx < k ? a[row * pitch + at + tx] : 0.0f;
                 bs[ty][tx] = at + ty < k && col < n ? b[(at + ty) * pitch + col] : 0.0f;
             }
+            at += 16;
         }
         pipe.commit_stage();
     };

@@ -62,8 +62,6 @@ __global__ void large(const float *in, int trips, float *out)
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k++;
         if (k < trips) {
             auto &tile = tile_stages[pipe.current_stage()];
             if (proved) {
@@ -75,6 +73,7 @@ __global__ void large(const float *in, int trips, float *out)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tensor]
                     tile[r][threadIdx.x] = in[(k * 36 + r) * 256 + threadIdx.x];
             }
+            k++;
         }
         pipe.commit_stage();
     };

@@ -15,8 +15,6 @@ __global__ void row_sums(const float *in, int n, float *out)
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k += 32;
         if (k < n) {
             const auto tile = copylift::swizzled_view<32, 4, 1, 8>(tile_stages[pipe.current_stage()]);
             if (proved) {
@@ -30,6 +28,7 @@ __global__ void row_sums(const float *in, int n, float *out)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 16 bytes at a time, 2 stages [async-tile]
                     tile[i / 32][i % 32] = k + i % 32 < n ? in[i / 32 * n + k + i % 32] : 0.0f;
             }
+            k += 32;
         }
         pipe.commit_stage();
     };

@@ -48,8 +48,6 @@ __global__ void padded(const float *__restrict__ in, int width, int height, int 
     int z_ahead = 0;
     auto prefetch = [&] {
         auto &z = z_ahead;
-        if (pipe.follows_trip())
-            z++;
         if (z < planes) {
             auto &before = before_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-tensor]
@@ -61,6 +59,7 @@ __global__ void padded(const float *__restrict__ in, int width, int height, int 
             } else {
                 before[y][x] = x < width && y < height ? in[(z * height + y) * pitch + x] : 0.0f;
             }
+            z++;
         }
         pipe.commit_stage();
     };

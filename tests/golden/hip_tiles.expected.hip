@@ -37,8 +37,6 @@ __global__ void swizzled(const float *in, int pitch, int trips, float *out)
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k++;
         if (k < trips) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} tile rung, 16 bytes at a time, 2 stages [async-tile]
@@ -50,6 +48,7 @@ __global__ void swizzled(const float *in, int pitch, int trips, float *out)
             } else {
                 tile[y][x ^ (y / 2 % 4 * 4)] = in[y * pitch + k * 32 + x];
             }
+            k++;
         }
         pipe.commit_stage();
     };
