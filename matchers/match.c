@@ -43,27 +43,62 @@ static bool may_jump_out(const Facts *facts, const Stmt *stmt)
     return false;
 }
 
-bool always_stores(const Facts *facts, const Stmt *stmt, const Term *address)
+/* A store's address, and the loops that it is made in, outermost first. */
+typedef struct {
+    const Term *address;
+    StmtList loops;
+} Slots;
+
+static bool covers(const Facts *facts, const Stmt *stmt, const Slots *slots, size_t entered, const Twins *twins)
 {
     if (!stmt)
         return false;
+    const StmtFacts *known = facts_of(facts, stmt);
     switch (stmt->kind) {
     case STMT_STORE:
-        return term_equal(facts_of(facts, stmt)->address, address);
+        return entered == slots->loops.count && term_equal_in_twins(slots->address, known->address, twins);
     case STMT_IF:
-        return always_stores(facts, stmt->body, address) && always_stores(facts, stmt->otherwise, address);
+        return covers(facts, stmt->body, slots, entered, twins) &&
+               covers(facts, stmt->otherwise, slots, entered, twins);
     case STMT_CALL:
     case STMT_REGION:
-        return always_stores(facts, stmt->body, address);
+        return covers(facts, stmt->body, slots, entered, twins);
+    case STMT_LOOP: {
+        if (entered == slots->loops.count)
+            return false;
+        const Twins pair = {slots->loops.items[entered], stmt, twins};
+        return stmt->loop_kind == pair.first->loop_kind && !known->has_jumps && known->condition &&
+               term_equal_in_twins(facts_of(facts, pair.first)->condition, known->condition, &pair) &&
+               covers(facts, stmt->body, slots, entered + 1, &pair);
+    }
     default:
         VEC_FOR (child, stmt->children) {
-            if (always_stores(facts, child, address))
+            if (covers(facts, child, slots, entered, twins))
                 return true;
             if (may_jump_out(facts, child))
                 break;
         }
         return false;
     }
+}
+
+bool always_stores(const Facts *facts, const Stmt *stmt, const Term *address)
+{
+    return covers(facts, stmt, &(Slots){.address = address}, 0, NULL);
+}
+
+bool always_covers(const Facts *facts, const Stmt *stmt, const Stmt *store, LoopSet steady_in)
+{
+    Slots slots = {.address = facts_of(facts, store)->address};
+    for (const Stmt *around = stmt; around != store; around = child_holding(around, store)) {
+        const Term *test = facts_of(facts, around)->condition;
+        if (around->kind != STMT_LOOP)
+            continue;
+        if (!test || test->loops & steady_in || !stmt_contains(around->body, store))
+            return false;
+        VEC_PUSH(facts->pool->arena, slots.loops, around);
+    }
+    return covers(facts, stmt, &slots, 0, NULL);
 }
 
 const Stmt *child_holding(const Stmt *ancestor, const Stmt *stmt)

@@ -23,5 +23,8 @@ const char *name_of(const Variable *variable);
 bool is_turned_off(const Stmt *stmt);
 /* True if each thread that finishes `stmt` has stored to `address` in it. */
 bool always_stores(const Facts *facts, const Stmt *stmt, const Term *address);
+/* True if each thread that finishes `stmt` has stored to all that `store`, which is in it, would reach in its inner
+ * loops, through those or through loops like them. Their tests may not change in the loops of `steady_in`. */
+bool always_covers(const Facts *facts, const Stmt *stmt, const Stmt *store, LoopSet steady_in);
 /* The child of `ancestor` that holds `stmt`. */
 const Stmt *child_holding(const Stmt *ancestor, const Stmt *stmt);

@@ -164,7 +164,9 @@ static bool is_written_every_trip(const Facts *facts, const Stmt *loop, const St
     if (!changing)
         return true;
     for (const Stmt *around = store->parent; around != loop; around = around->parent)
-        if ((around == loop->body || !changing_condition(facts, loop, around)) && always_stores(facts, around, address))
+        if ((around == loop->body || !changing_condition(facts, loop, around)) &&
+            (always_stores(facts, around, address) ||
+             always_covers(facts, around, store, facts_loops_outwards(facts, loop))))
             return true;
     return false;
 }

@@ -142,7 +142,17 @@ static bool same_text(const char *a, const char *b)
     return a == b || (a && b && string_equal(a, b));
 }
 
+static bool are_twins(const Twins *twins, const Stmt *first, const Stmt *second)
+{
+    return twins && ((twins->first == first && twins->second == second) || are_twins(twins->outer, first, second));
+}
+
 bool term_equal(const Term *a, const Term *b)
+{
+    return term_equal_in_twins(a, b, NULL);
+}
+
+bool term_equal_in_twins(const Term *a, const Term *b, const Twins *twins)
 {
     if (!a || !b)
         return a == b;
@@ -169,7 +179,11 @@ bool term_equal(const Term *a, const Term *b)
     case TERM_MEMBER:
     case TERM_EXTRACT:
     case TERM_INSERT:
-        return a->op == b->op && term_equal(a->a, b->a) && term_equal(a->b, b->b) && term_equal(a->c, b->c);
+        return a->op == b->op && term_equal_in_twins(a->a, b->a, twins) && term_equal_in_twins(a->b, b->b, twins) &&
+               term_equal_in_twins(a->c, b->c, twins);
+    case TERM_CARRIED:
+        return are_twins(twins, a->stmt, b->stmt) && a->step && term_equal_in_twins(a->a, b->a, twins) &&
+               term_equal_in_twins(a->step, b->step, twins);
     default:
         return false;
     }

@@ -91,6 +91,15 @@ void term_pool_settle(TermPool *pool);
 const Term *term_strip(const Term *term);
 /* True if the two have one value whenever one thread computes them in the same trips. */
 bool term_equal(const Term *a, const Term *b);
+
+/* Pairs of loops that are taken to be in the same trip. */
+typedef struct Twins {
+    const Stmt *first, *second;
+    const struct Twins *outer;
+} Twins;
+
+/* The same, where `a` is in the first loop of each pair and `b` in the second. */
+bool term_equal_in_twins(const Term *a, const Term *b, const Twins *twins);
 /* True for a literal with this value, which no named constant decides. */
 bool term_is_literal(const Term *term, int64_t value);
 /* Splits a condition into conditions that all hold exactly when it does. */

@@ -134,8 +134,52 @@ __global__ void other_guards(const float *in, float *out, int rows, int columns)
     out[threadIdx.x] = nested[3 - y][7 - x] + masked[y ^ 1][x];
 }
 
+// The fill has a loop of its own.
+__global__ void twin_loops(const float *in, float *out, int n)
+{
+    __shared__ float s[32 * 3];
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        if (k + threadIdx.x < n) {
+            for (int j = 0; j < 3; j++)
+                // CHECK: :[[@LINE+1]]:17: remark: {{.*}} stages [async-element]
+                s[threadIdx.x * 3 + j] = in[(k + threadIdx.x) * 3 + j];
+        } else {
+            for (int j = 0; j < 3; j++)
+                s[threadIdx.x * 3 + j] = 0;
+        }
+        __syncthreads();
+        sum += s[95 - 3 * threadIdx.x] + s[93 - 3 * threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// Here that loop leaves a slot out.
+__global__ void unlike_loops(const float *in, float *out, int n)
+{
+    __shared__ float s[32 * 3];
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        if (k + threadIdx.x < n) {
+            for (int j = 0; j < 3; j++)
+                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                s[threadIdx.x * 3 + j] = in[(k + threadIdx.x) * 3 + j];
+        } else {
+            for (int j = 1; j < 3; j++)
+                s[threadIdx.x * 3 + j] = 0;
+        }
+        __syncthreads();
+        sum += s[95 - 3 * threadIdx.x] + s[93 - 3 * threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main(int count, char **)
 {
+    twin_loops<<<1, 32>>>(numbers<float>(141 * 3), numbers<float>(32), 141);
+    unlike_loops<<<1, 32>>>(numbers<float>(141 * 3), numbers<float>(32), 141);
     other_guards<<<1, 32>>>(numbers<float>(22), numbers<float>(32), 3, 6);
     other_fills<<<1, 32>>>(numbers<float>(13), numbers<__half>(13), numbers<float>(32), 13);
     filled_then_skipped<<<1, 32>>>(numbers<float>(141), numbers<float>(32), 141);

@@ -245,8 +245,66 @@ __global__ void other_guards(const float *in, float *out, int rows, int columns)
     out[threadIdx.x] = nested[3 - y][7 - x] + masked[y ^ 1][x];
 }
 
+// The fill has a loop of its own.
+__global__ void twin_loops(const float *in, float *out, int n)
+{
+    __shared__ __align__(16) float s_stages[3][32 * 3];
+    float sum = 0;
+    copylift::pipeline<3> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            if (k + threadIdx.x < n) {
+                for (int j = 0; j < 3; j++)
+                    // CHECK: :[[@LINE+1]]:17: remark: {{.*}} stages [async-element]
+                    copylift::copy_async(s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
+            } else {
+                for (int j = 0; j < 3; j++)
+                    s[threadIdx.x * 3 + j] = 0;
+            }
+            k += 32;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < n; k += 32) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum += s[95 - 3 * threadIdx.x] + s[93 - 3 * threadIdx.x];
+    }
+    out[threadIdx.x] = sum;
+}
+
+// Here that loop leaves a slot out.
+__global__ void unlike_loops(const float *in, float *out, int n)
+{
+    __shared__ float s[32 * 3];
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        if (k + threadIdx.x < n) {
+            for (int j = 0; j < 3; j++)
+                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                copylift::copy_async(s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
+        } else {
+            for (int j = 1; j < 3; j++)
+                s[threadIdx.x * 3 + j] = 0;
+        }
+        copylift::wait_all();
+        __syncthreads();
+        sum += s[95 - 3 * threadIdx.x] + s[93 - 3 * threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main(int count, char **)
 {
+    twin_loops<<<1, 32>>>(numbers<float>(141 * 3), numbers<float>(32), 141);
+    unlike_loops<<<1, 32>>>(numbers<float>(141 * 3), numbers<float>(32), 141);
     other_guards<<<1, 32>>>(numbers<float>(22), numbers<float>(32), 3, 6);
     other_fills<<<1, 32>>>(numbers<float>(13), numbers<__half>(13), numbers<float>(32), 13);
     filled_then_skipped<<<1, 32>>>(numbers<float>(141), numbers<float>(32), 141);
