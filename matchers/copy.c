@@ -495,6 +495,17 @@ void match_write_backs(const Subject *subject, Copies *copies)
     }
 }
 
+const Variable *memcpy_target(const Subject *subject, const Stmt *stmt)
+{
+    const Variable *tile = NULL;
+    bool reads_global = false;
+    VEC_FOR (access, facts_of(subject->facts, stmt)->accesses) {
+        tile = !tile && access->writes ? access_shared_object(access) : tile;
+        reads_global |= access->reads && access->spaces & SPACE_GLOBAL;
+    }
+    return stmt->opaque && stmt->opaque->copies_bytes && reads_global ? tile : NULL;
+}
+
 Copy *copy_at(Copies copies, const Stmt *store)
 {
     VEC_FOR (copy, copies)

@@ -223,6 +223,20 @@ static CopyReport report_site(const Attempt *attempt, const Site *site)
     return report;
 }
 
+static void report_memcpys(const Subject *subject, KernelReport *report)
+{
+    VEC_FOR (stmt, subject->kernel->statements) {
+        const Variable *tile = memcpy_target(subject, stmt);
+        if (!tile)
+            continue;
+        CopyReport copy = {.span = stmt->span, .tile = name_of(tile), .stages = 1};
+        VEC_PUSH(subject->arena, copy.reasons,
+                 *refusal(subject->arena, REASON_UNSUPPORTED, NULL, NULL,
+                          "left alone: a memcpy must move whole objects, of a constant size up to 256 bytes"));
+        VEC_PUSH(subject->arena, report->copies, copy);
+    }
+}
+
 static void report_attempt(const Attempt *attempt, KernelReport *report)
 {
     const Plan *plan = &attempt->plan;
@@ -230,6 +244,7 @@ static void report_attempt(const Attempt *attempt, KernelReport *report)
         const CopyReport copy = report_site(attempt, &plan->sites.items[i]);
         VEC_PUSH(plan->arena, report->copies, copy);
     }
+    report_memcpys(plan->subject, report);
     report->layouts = plan->kept_layouts;
     report->layouts.capacity = report->layouts.count;
     VEC_FOR (layout, plan->layouts)
@@ -292,6 +307,8 @@ static bool report_if_idle(Arena *arena, const RewriteOptions *options, Family f
             check_kernel(&scratch, options, member.kernel) ? NULL : instance_new(&scratch, options, family, member);
         is_idle = instance && !instance->copies.count && !check_limits(&scratch, instance) &&
                   !options->find_races(&scratch, options, member.unit, instance->subject.facts, &(KernelReport){0});
+        VEC_FOR (stmt, member.kernel->statements)
+            is_idle = is_idle && !memcpy_target(&instance->subject, stmt);
         arena_release(&scratch);
     }
     for (size_t i = 0; i < family.count && is_idle; i++)

@@ -321,6 +321,7 @@ static bool lower_confined_call(Lowering *l, const Call *call, const Place *self
     Opaque *opaque = last_opaque(l);
     if (is_texture)
         opaque->kind = OPAQUE_TEXTURE;
+    opaque->copies_bytes = word_in(call->name, "memcpy __builtin_memcpy");
     if (is_print)
         opaque->writes.count = 0;
     return true;

@@ -249,6 +249,7 @@ typedef struct {
     VEC(Expr *) uses;          /* other values that it reads; pointers among them escape */
     Variables clobbers;
     bool touches_anything; /* all memory that it can name or that has escaped, and it may synchronise */
+    bool copies_bytes;     /* a memcpy that could not be read as a load and a store */
     bool may_jump;         /* it may break, continue or return */
 } Opaque;
 

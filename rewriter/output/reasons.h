@@ -7,7 +7,7 @@
       "pass the build's -I and -D flags after '--'")                                                                   \
     X(REASON_NOT_INSTANTIATED, "not-instantiated", "The kernel is a template that this file never instantiates.",      \
       "run copylift on the file that launches it, or pass --instantiate 'NAME<ARGUMENTS>'")                            \
-    X(REASON_UNSUPPORTED, "unsupported", "The kernel uses a construct that copylift does not model.", NULL)            \
+    X(REASON_UNSUPPORTED, "unsupported", "The code uses a construct that copylift does not model.", NULL)              \
     X(REASON_TOO_LARGE, "too-large", "The kernel is beyond a limit on size or depth.", NULL)                           \
     X(REASON_ALREADY_ASYNC, "already-async", "The kernel already uses asynchronous copies.", NULL)                     \
     X(REASON_HAS_RACE, "has-race", "The kernel has a race of its own, which a rewrite could hide or worsen.",          \

@@ -178,3 +178,13 @@ __global__ void vector_lanes(const float *in, const Quad *quads, float *out)
     out[threadIdx.x] = wide[63 - threadIdx.x][1] + s[63 - threadIdx.x];
 }
 #endif
+
+__global__ void long_memcpy(const float *in, float *out, int n)
+{
+    __shared__ float s[256];
+    if (threadIdx.x == 0)
+        // CHECK: :[[@LINE+1]]:9: remark: left alone: a memcpy {{.*}} [unsupported]
+        memcpy(s, in, n * sizeof(float));
+    __syncthreads();
+    out[threadIdx.x] = s[threadIdx.x];
+}
