@@ -146,9 +146,17 @@ Trip trip_of_sass(Arena *arena, Strings lines)
     return best_trip(code);
 }
 
+static bool writes_exec(const char *text)
+{
+    return strstr(text, "saveexec") || string_starts_with(text, "v_cmpx") ||
+           string_starts_with(text + strcspn(text, " "), " exec");
+}
+
 Trip trip_of_amdgcn(Arena *arena, Strings lines)
 {
     Code code = {0};
+    /* clang also joins the arms of a uniform branch with tests of a mask that it has not changed, and so has lanes. */
+    bool may_lack_lanes = false;
     VEC_FOR (line, lines) {
         line += strspn(line, " \t");
         size_t length = strcspn(line, ";");
@@ -158,11 +166,14 @@ Trip trip_of_amdgcn(Arena *arena, Strings lines)
         if (!length || (*line == '.' && !is_label))
             continue;
         const char *text = string_slice(arena, line, length - is_label);
-        const bool always_jumps = string_starts_with(text, "s_branch ");
+        may_lack_lanes = !is_label && (may_lack_lanes || writes_exec(text));
+        const bool always_jumps =
+            string_starts_with(text, "s_branch ") || (!may_lack_lanes && string_starts_with(text, "s_cbranch_execnz"));
+        const bool never_jumps = !may_lack_lanes && string_starts_with(text, "s_cbranch_execz");
         Instruction instruction = {.label = is_label ? text : NULL,
                                    .is_label = is_label,
                                    .falls_through = !always_jumps && !string_starts_with(text, "s_endpgm")};
-        if (always_jumps || string_starts_with(text, "s_cbranch"))
+        if (always_jumps || (!never_jumps && string_starts_with(text, "s_cbranch")))
             instruction.target = strrchr(text, ' ') ? strrchr(text, ' ') + 1 : NULL;
         if (!is_label)
             instruction.role =

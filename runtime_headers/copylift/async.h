@@ -24,9 +24,12 @@
 #include "detail/pipeline.h"
 #include "detail/tile.h"
 
+#include "detail/rounds.h"
 #include "detail/strip.h"
 #include "detail/view.h"
 #include "detail/wave_tile.h"
+
+#include "detail/wave_rounds.h"
 
 #include "detail/load_tiles.h"
 

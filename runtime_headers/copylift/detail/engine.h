@@ -106,7 +106,8 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
     {
         if (!is_active)
             return;
-        may_issue = threads % 32 ? rank() == 0 : is_in_first_warp(rank());
+        // The last warp issues, since the first gets the most of any other copies.
+        may_issue = threads % 32 ? rank() == 0 : is_in_warp(rank(), threads / 32 - 1);
         if (mbarriers == 0)
             return;
         work_out_here(barrier(0));

@@ -163,6 +163,8 @@
 #undef Value
 #pragma push_macro("Values")
 #undef Values
+#pragma push_macro("Waves")
+#undef Waves
 #pragma push_macro("Where")
 #undef Where
 #pragma push_macro("Width")
@@ -243,6 +245,8 @@
 #undef barriers
 #pragma push_macro("base")
 #undef base
+#pragma push_macro("batch")
+#undef batch
 #pragma push_macro("batched_rounds")
 #undef batched_rounds
 #pragma push_macro("begin")
@@ -343,6 +347,8 @@
 #undef copy_rest
 #pragma push_macro("copy_run")
 #undef copy_run
+#pragma push_macro("copy_share")
+#undef copy_share
 #pragma push_macro("copy_stage")
 #undef copy_stage
 #pragma push_macro("copy_words")
@@ -381,6 +387,8 @@
 #undef deal_runs
 #pragma push_macro("deal_tiles")
 #undef deal_tiles
+#pragma push_macro("deal_to_waves")
+#undef deal_to_waves
 #pragma push_macro("dense_order")
 #undef dense_order
 #pragma push_macro("dense_tile")
@@ -585,6 +593,8 @@
 #undef is_all_zeros
 #pragma push_macro("is_async_copy")
 #undef is_async_copy
+#pragma push_macro("is_batch")
+#undef is_batch
 #pragma push_macro("is_bounded")
 #undef is_bounded
 #pragma push_macro("is_byte_copy")
@@ -593,10 +603,10 @@
 #undef is_dense
 #pragma push_macro("is_in_batch")
 #undef is_in_batch
-#pragma push_macro("is_in_first_warp")
-#undef is_in_first_warp
 #pragma push_macro("is_in_tile")
 #undef is_in_tile
+#pragma push_macro("is_in_warp")
+#undef is_in_warp
 #pragma push_macro("is_inside")
 #undef is_inside
 #pragma push_macro("is_irregular")
@@ -693,6 +703,10 @@
 #undef locate_here
 #pragma push_macro("locate_in_round")
 #undef locate_in_round
+#pragma push_macro("locate_one_of")
+#undef locate_one_of
+#pragma push_macro("locate_wide")
+#undef locate_wide
 #pragma push_macro("longest")
 #undef longest
 #pragma push_macro("low")
@@ -903,6 +917,8 @@
 #undef slot_bytes
 #pragma push_macro("slot_of")
 #undef slot_of
+#pragma push_macro("slots")
+#undef slots
 #pragma push_macro("source")
 #undef source
 #pragma push_macro("source_of")
@@ -1029,6 +1045,8 @@
 #undef total
 #pragma push_macro("trips_over")
 #undef trips_over
+#pragma push_macro("try_wide_rounds")
+#undef try_wide_rounds
 #pragma push_macro("turn")
 #undef turn
 #pragma push_macro("turns_on")
@@ -1083,6 +1101,8 @@
 #undef wants
 #pragma push_macro("wants_all")
 #undef wants_all
+#pragma push_macro("warp")
+#undef warp
 #pragma push_macro("wave")
 #undef wave
 #pragma push_macro("wave_in_block")
@@ -1103,6 +1123,10 @@
 #undef whole_strip
 #pragma push_macro("wide")
 #undef wide
+#pragma push_macro("wide_count")
+#undef wide_count
+#pragma push_macro("wide_slot")
+#undef wide_slot
 #pragma push_macro("width")
 #undef width
 #pragma push_macro("with_gaps")

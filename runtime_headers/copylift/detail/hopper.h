@@ -30,12 +30,12 @@ COPYLIFT_DEVICE bool elect_one()
 }
 
 // The shuffle tells the compiler that all lanes agree.
-COPYLIFT_DEVICE bool is_in_first_warp(unsigned rank)
+COPYLIFT_DEVICE bool is_in_warp(unsigned rank, unsigned warp)
 {
 #if COPYLIFT_HAS_BULK
-    return __shfl_sync(0xffffffffu, rank / 32, 0) == 0;
+    return __shfl_sync(0xffffffffu, rank / 32, 0) == warp;
 #else
-    return rank < 32;
+    return rank / 32 == warp;
 #endif
 }
 

@@ -7,67 +7,6 @@ namespace copylift
 namespace detail
 {
 
-template <class... Tiles> struct run_count {
-    static constexpr int value = 0;
-};
-
-template <class Tile, class... Rest> struct run_count<Tile, Rest...> {
-    static constexpr int value = Tile::runs + run_count<Rest...>::value;
-};
-
-// Run `index` of the tiles laid end to end is known to be from `low` to `high`, which leaves most rounds with one tile
-// and no branch.
-template <class Tile> COPYLIFT_DEVICE bool is_in_tile(int low, int high, unsigned index)
-{
-    return low < Tile::runs && (high <= Tile::runs || index < static_cast<unsigned>(Tile::runs));
-}
-
-// Its place in its own tile. With one value for all tiles, those of one width share the registers for a row and column.
-COPYLIFT_DEVICE unsigned place_of(int, int, unsigned index)
-{
-    return index;
-}
-
-template <class Tile, class... Rest>
-COPYLIFT_DEVICE unsigned place_of(int low, int high, unsigned index, const Tile &, const Rest &...rest)
-{
-    return sizeof...(Rest) == 0 || is_in_tile<Tile>(low, high, index)
-               ? index
-               : place_of(low - Tile::runs, high - Tile::runs, index - Tile::runs, rest...);
-}
-
-COPYLIFT_DEVICE void copy_one_of(int, int, unsigned, unsigned)
-{
-}
-
-template <class Tile, class... Rest>
-COPYLIFT_DEVICE void copy_one_of(int low, int high, unsigned index, unsigned place, const Tile &current,
-                                 const Rest &...rest)
-{
-    if (is_in_tile<Tile>(low, high, index))
-        current.copy_run(place);
-    else if (high > Tile::runs)
-        copy_one_of(low - Tile::runs, high - Tile::runs, index - Tile::runs, place, rest...);
-}
-
-template <int Takers> COPYLIFT_DEVICE bool has_share(unsigned rank, int runs_left)
-{
-    return runs_left >= Takers || static_cast<int>(rank) < runs_left;
-}
-
-template <int Takers, int First = 0, class... Tiles>
-COPYLIFT_DEVICE void deal_runs(unsigned rank, const Tiles &...tiles)
-{
-    constexpr int total = run_count<Tiles...>::value;
-    __builtin_assume(rank < Takers);
-#pragma unroll
-    for (int low = First; low < total; low += Takers) {
-        const int high = low + Takers < total ? low + Takers : total;
-        if (has_share<Takers>(rank, total - low))
-            copy_one_of(low, high, low + rank, place_of(low, high, low + rank, tiles...), tiles...);
-    }
-}
-
 // Each batch is one more level of templates, and a closed gate lets any size through.
 constexpr int most_batched_rounds = 64;
 
@@ -190,7 +129,7 @@ COPYLIFT_DEVICE void deal_tiles(flag<true>, unsigned rank, int *issued, const Ti
     constexpr int lanes = Threads < 64 ? Threads : 64, waves = Threads / lanes;
     const unsigned wave = __builtin_amdgcn_readfirstlane(rank / 64);
     if (Threads % lanes == 0 || wave < waves)
-        deal_runs<waves>(wave, wave_tile<Tiles, lanes>{tiles, rank % 64, issued}...);
+        deal_to_waves<waves>(wave, issued, wave_tile<Tiles, lanes>{tiles, rank % 64, issued}...);
 }
 #endif
 

@@ -10,12 +10,21 @@ namespace copylift
 namespace detail
 {
 
+// A lane's part of a run of 16-byte slots.
+struct wide_slot {
+    unsigned run; // in shared memory; the same for all lanes
+    size_t from;
+    bool is_inside;
+    unsigned misfit; // 0 unless the wave must copy words
+};
+
 template <class Tile, int Lanes> struct wave_tile {
     typedef typename Tile::element_type Element;
     static constexpr unsigned size = sizeof(Element);
     static constexpr unsigned row_bytes = Tile::column_count * size, pitch_bytes = Tile::row_pitch * size;
     static constexpr unsigned bytes = (Tile::row_count - 1) * pitch_bytes + row_bytes;
     static constexpr unsigned slot_bytes = Tile::alignment == 16 ? COPYLIFT_WAVE_COPY : 4;
+    static constexpr bool is_wide = slot_bytes == 16;
     // What one wave copies at once.
     static constexpr int runs = (bytes + Lanes * slot_bytes - 1) / (Lanes * slot_bytes);
 
@@ -39,11 +48,6 @@ template <class Tile, int Lanes> struct wave_tile {
         const bool is_whole = is_inside && whole.template wants_all<(Bytes + size - 1) / size>(row, byte / size);
         return {row, byte, is_inside,
                 is_whole ? reinterpret_cast<size_t>(whole.source(row, byte / size)) + byte % size : 1};
-    }
-
-    template <unsigned Bytes> COPYLIFT_DEVICE void start(unsigned offset, size_t from) const
-    {
-        start_wave_copy<Bytes>(address_in_shared(whole.first) + offset, reinterpret_cast<const void *>(from));
     }
 
     // A word that is misaligned, filled or only partly wanted goes through registers.
@@ -82,43 +86,36 @@ template <class Tile, int Lanes> struct wave_tile {
     {
     }
 
-    COPYLIFT_DEVICE void count() const
-    {
-        if (issued)
-            ++*issued;
-    }
-
     COPYLIFT_DEVICE void copy_words(unsigned offset) const
     {
         const slot word = locate<4>(offset);
         // An element that is aligned to 4 bytes needs no test of its address.
         if (alignof(Element) >= 4 ? word.is_inside && whole.guard(word.row, word.byte / size) : word.from % 4 == 0) {
-            start<4>(offset, word.from);
+            start_wave_copy<4>(address_in_shared(whole.first) + offset, reinterpret_cast<const void *>(word.from));
             // Counting the slow path too would hide the count's range from the compiler.
-            if (slot_bytes == 4)
-                count();
+            if (!is_wide && issued)
+                ++*issued;
         } else if (word.is_inside) {
             assemble_word((char *)whole.first + offset + lane * 4, word);
         }
     }
 
+    COPYLIFT_DEVICE wide_slot locate_wide(unsigned index) const
+    {
+        if (!is_wide)
+            return {0, 0, true, 1};
+        const unsigned offset = index * Lanes * slot_bytes;
+        const slot wide = locate<slot_bytes>(offset);
+        return {address_in_shared(whole.first) + offset, wide.from, wide.is_inside,
+                wide.is_inside ? static_cast<unsigned>(wide.from) % 16 : 0};
+    }
+
+    // By words. Lanes cannot differ in the size of their slots, so 16 bytes are for the whole wave to decide on.
     COPYLIFT_DEVICE void copy_run(unsigned index) const
     {
-        const unsigned offset = index * Lanes * slot_bytes;
-        if (slot_bytes == 16) {
-            // Lanes cannot differ in the size of their slots, so the wave decides.
-            const slot wide = locate<slot_bytes>(offset);
-            if (__builtin_expect(!any_lane(wide.is_inside && wide.from % 16), 1)) {
-                if (wide.is_inside) {
-                    start<slot_bytes>(offset, wide.from);
-                    count();
-                }
-                return;
-            }
-        }
 #pragma unroll 1
         for (unsigned part = 0; part < slot_bytes / 4; part++)
-            copy_words(offset + part * Lanes * 4);
+            copy_words((index * slot_bytes + part * 4) * Lanes);
     }
 };
 

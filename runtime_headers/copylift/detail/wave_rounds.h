@@ -1,0 +1,83 @@
+// Rounds of direct-to-LDS loads. A wave locates its runs of a few rounds, in whichever tiles, and then makes one test
+// of them all.
+#pragma once
+
+#if COPYLIFT_WAVE_COPY
+namespace copylift
+{
+namespace detail
+{
+
+template <class... Tiles> struct wide_count {
+    static constexpr int value = 0;
+};
+
+template <class Tile, class... Rest> struct wide_count<Tile, Rest...> {
+    static constexpr int value = Tile::is_wide + wide_count<Rest...>::value;
+};
+
+COPYLIFT_DEVICE wide_slot locate_one_of(int, int, unsigned)
+{
+    return {0, 0, false, 0};
+}
+
+template <class Tile, class... Rest>
+COPYLIFT_DEVICE wide_slot locate_one_of(int low, int high, unsigned index, const Tile &current, const Rest &...rest)
+{
+    return sizeof...(Rest) == 0 || is_in_tile<Tile>(low, high, index)
+               ? current.locate_wide(index)
+               : locate_one_of(low - Tile::runs, high - Tile::runs, index - Tile::runs, rest...);
+}
+
+// Count rounds from run `first`; the wave has a share of the first. Starts nothing unless all fit 16-byte slots.
+template <int Waves, int Count, class... Tiles>
+COPYLIFT_DEVICE bool try_wide_rounds(int first, unsigned wave, int *issued, const Tiles &...tiles)
+{
+    constexpr int total = run_count<Tiles...>::value;
+    wide_slot slots[Count];
+    unsigned misfits = 0;
+#pragma unroll
+    for (int round = 0; round < Count; round++) {
+        const int low = first + round * Waves, high = low + Waves < total ? low + Waves : total;
+        if (round == 0 || has_share<Waves>(wave, total - low)) {
+            slots[round] = locate_one_of(low, high, low + wave, tiles...);
+            misfits |= slots[round].misfit;
+        }
+    }
+    if (__builtin_expect(any_lane(misfits), 0))
+        return false;
+#pragma unroll
+    for (int round = 0; round < Count; round++) {
+        if ((round == 0 || has_share<Waves>(wave, total - first - round * Waves)) && slots[round].is_inside) {
+            start_wave_copy<16>(slots[round].run, reinterpret_cast<const void *>(slots[round].from));
+            if (issued)
+                ++*issued;
+        }
+    }
+    return true;
+}
+
+template <int Waves, class... Tiles>
+COPYLIFT_DEVICE void deal_to_waves(unsigned wave, int *issued, const Tiles &...tiles)
+{
+    constexpr int total = run_count<Tiles...>::value, wide = wide_count<Tiles...>::value;
+    constexpr int batch = wide == sizeof...(Tiles) ? 4 : 1;
+    __builtin_assume(wave < Waves);
+#pragma unroll
+    for (int first = 0; first < total; first += batch * Waves) {
+        if (!has_share<Waves>(wave, total - first) ||
+            (wide != 0 && try_wide_rounds<Waves, batch>(first, wave, issued, tiles...)))
+            continue;
+        // One misaligned tile should not slow the others.
+        const bool is_batch = batch > 1 && first + Waves < total;
+#pragma unroll
+        for (int low = first; low < first + batch * Waves; low += Waves)
+            if (has_share<Waves>(wave, total - low) &&
+                !(is_batch && try_wide_rounds<Waves, 1>(low, wave, issued, tiles...)))
+                copy_share<Waves>(low, wave, tiles...);
+    }
+}
+
+} // namespace detail
+} // namespace copylift
+#endif
