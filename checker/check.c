@@ -14,18 +14,25 @@ static const Facts *as_built(Arena *arena, const Facts *facts)
     return facts;
 }
 
-static const Subject *examine(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts, bool only_definite)
+static Shape requested_shape(const RewriteOptions *options)
 {
-    const Shape requested = {{options->block[0], options->block[1], options->block[2]}};
-    return (only_definite ? findings_gather_definite : findings_gather)(arena, as_built(arena, facts),
-                           function_is_closed(unit, facts->kernel->function, options->whole_program), requested);
+    return (Shape){{options->block[0], options->block[1], options->block[2]}};
+}
+
+static const Subject *examine(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts)
+{
+    const bool is_closed = function_is_closed(unit, facts->kernel->function, options->whole_program);
+    return findings_gather(arena, as_built(arena, facts), is_closed, requested_shape(options));
 }
 
 bool check_definite_hazards(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts,
                             KernelReport *report)
 {
+    const bool is_closed = function_is_closed(unit, facts->kernel->function, options->whole_program);
+    if (!findings_may_be_definite(as_built(arena, facts), is_closed, requested_shape(options)))
+        return false;
     const size_t before = report->hazards.count;
-    describe_findings(arena, examine(arena, options, unit, facts, true), true, report);
+    describe_findings(arena, examine(arena, options, unit, facts), true, report);
     return report->hazards.count > before;
 }
 
@@ -79,7 +86,7 @@ static void check_kernel(Survey *survey, const RewriteOptions *options, const Un
         return;
     }
     Checked *checked = ARENA_NEW(arena, Checked);
-    *checked = (Checked){unit, examine(arena, options, unit, facts, false), facts, report, schedule_empty(arena, kernel)};
+    *checked = (Checked){unit, examine(arena, options, unit, facts), facts, report, schedule_empty(arena, kernel)};
     VEC_PUSH(arena, survey->kernels, checked);
     describe_findings(arena, checked->subject, false, report);
     note_early_exit(arena, checked);

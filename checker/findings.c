@@ -11,6 +11,7 @@ typedef struct {
     Subject *subject;
     Oracle *oracles[MAX_SHAPES];
     Findings *ending_at; /* by the statement of the second access */
+    bool tells_warps_apart;
 } Search;
 
 bool is_block_barrier(const Stmt *stmt)
@@ -176,8 +177,7 @@ static void consider(void *context, const Hazard *hazard)
         return;
     Finding *finding = finding_of(search, hazard);
     query.apart_lanes = search->subject->facts->kernel->wave_lanes;
-    finding->is_within_warp =
-        finding->is_within_warp && !hazard->earlier.event->is_async && !may_happen(search, query, &hazard->earlier);
+    finding->is_within_warp = search->tells_warps_apart && finding->is_within_warp && !hazard->earlier.event->is_async && !may_happen(search, query, &hazard->earlier);
     Trace trace = hazard->earlier;
     trace.event = NULL;
     VEC_PUSH(search->arena, finding->traces, trace);
@@ -235,6 +235,7 @@ Subject *findings_gather(Arena *arena, const Facts *facts, bool is_closed, Shape
 {
     Arena scratch = {0};
     Search search = search_begin(arena, &scratch, facts, is_closed, requested);
+    search.tells_warps_apart = true;
     find_possible(&search, true);
     arena_release(&scratch);
     if (search.subject->findings.count)
@@ -251,20 +252,20 @@ static bool has_definite(Findings findings)
 }
 
 /* A definite hazard needs a witness, and trials cost far less than the solver. So they go first. */
-Subject *findings_gather_definite(Arena *arena, const Facts *facts, bool is_closed, Shape requested)
+bool findings_may_be_definite(const Facts *facts, bool is_closed, Shape requested)
 {
-    Arena scratch = {0};
-    Search search = search_begin(arena, &scratch, facts, is_closed, requested);
+    Arena arena = {0};
+    Search search = search_begin(&arena, &arena, facts, is_closed, requested);
     Subject *subject = search.subject;
     find_possible(&search, false);
-    const Findings tried = subject->findings;
-    if (tried.count && !witness_search(arena, subject)) {
+    const size_t tried = subject->findings.count;
+    if (tried && !witness_search(&arena, subject) && !has_definite(subject->findings)) {
         find_possible(&search, true);
-        const size_t left = subject->findings.count;
         /* If the solver cleared none, the trials would go as before. */
-        if (left && (left < tried.count || has_definite(tried)))
-            witness_search(arena, subject);
+        if (subject->findings.count && subject->findings.count < tried)
+            witness_search(&arena, subject);
     }
-    arena_release(&scratch);
-    return subject;
+    const bool may_be = has_definite(subject->findings);
+    arena_release(&arena);
+    return may_be;
 }

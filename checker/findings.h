@@ -42,8 +42,8 @@ typedef struct {
 /* The facts are those of the kernel as built. `is_closed` is function_is_closed of the kernel. `requested` is the
  * user's --block, or zeros. */
 Subject *findings_gather(Arena *arena, const Facts *facts, bool is_closed, Shape requested);
-/* Finds the same definite hazards sooner, and may leave possible ones that a proof would clear. */
-Subject *findings_gather_definite(Arena *arena, const Facts *facts, bool is_closed, Shape requested);
+/* A quicker test. If it is false, findings_gather would find no definite hazard. */
+bool findings_may_be_definite(const Facts *facts, bool is_closed, Shape requested);
 
 /* The query that asks whether the hazard can happen. */
 OverlapQuery hazard_query(const Hazard *hazard);

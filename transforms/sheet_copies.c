@@ -84,11 +84,13 @@ static TileUnits units_from(const Sheet *sheet, const Stmt *first)
         if (step->wait.kind != WAIT_NONE || step->store_wait || step->is_moved != sheet_step(sheet, first)->is_moved ||
             sheet_step(sheet, last)->prefetches)
             break;
-        VEC_PUSH(plan->arena, units, plan_unit_at(plan, next));
-        if (!tiles_text(plan, units, NULL, "r", "c")) {
-            units.count--;
+        /* Each tile is spelled by itself, at the first unit. */
+        TileUnits pair = {0};
+        VEC_PUSH(plan->arena, pair, units.items[0]);
+        VEC_PUSH(plan->arena, pair, plan_unit_at(plan, next));
+        if (!tiles_text(plan, pair, NULL, "r", "c"))
             break;
-        }
+        VEC_PUSH(plan->arena, units, VEC_LAST(pair));
     }
     return units;
 }

@@ -143,6 +143,7 @@ bool unit_accept(LoadedUnit *unit, const Task *task)
         return false;
     unit->parsed = *result;
     unit->request.instances = result->instances;
+    unit->request.removed_apis = result->removed_apis;
     return true;
 }
 

@@ -357,6 +357,7 @@ static bool parse_with(Arena *arena, const ParseRequest *request, Instantiations
         parser = parser_after(&parser, &scratch);
         *result = parse_once(&parser, index);
     }
+    result->removed_apis = full.removed_apis;
     const bool is_final = !drop_failed_probes(arena, result, instances);
     if (is_final && result->unit && !request->errors_only) {
         lower_unit(&parser, result);

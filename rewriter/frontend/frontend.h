@@ -29,6 +29,9 @@ typedef struct {
 
 typedef VEC(Instantiation) Instantiations;
 
+/* Parts of the API that later toolkits removed. */
+typedef enum { REMOVED_TEXTURE_REFERENCES = 1, REMOVED_DEVICE_PROPERTIES = 2 } RemovedApi;
+
 typedef struct {
     const char *path;
     Strings arguments; /* for clang: the user's flags, already translated, and those that locate the toolkit */
@@ -40,6 +43,7 @@ typedef struct {
     bool by_architecture; /* fill in Kernel.by_architecture */
     bool is_only_build;   /* the output is compiled with these flags and no others */
     Strings pins;         /* macros whose values the output may demand; see Unit.guards */
+    unsigned removed_apis; /* those that an earlier parse missed, which saves missing them again */
     Instantiations instances;
     /* With `instances`: the unit as it was parsed without them. Only they are lowered, and its files are shared. */
     const Unit *earlier;
@@ -58,6 +62,7 @@ typedef struct {
     VEC(ParseError) errors;
     VEC(ParseError) bad_directives; /* `// copylift:` comments that are not understood */
     Instantiations instances;       /* the request's, less the probes that failed */
+    unsigned removed_apis; /* those that had to be declared */
 } ParseResult;
 
 bool parse_error_is_missing_header(const ParseError *error);

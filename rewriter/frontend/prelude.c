@@ -131,8 +131,9 @@ bool prelude_add_header(Arena *arena, ParseRequest *request, const char *name, c
 bool prelude_add_removed_api(Arena *arena, ParseRequest *request, RemovedApi api)
 {
     const char *directory = prelude_resource_directory(&request->arguments);
-    if (!directory || prelude_is_hip(&request->arguments))
+    if (!directory || prelude_is_hip(&request->arguments) || request->removed_apis & api)
         return false;
+    request->removed_apis |= api;
     const char *path = api == REMOVED_TEXTURE_REFERENCES
                            ? add_header(arena, request, directory, "copylift_textures.h", texture_references)
                            : add_header(arena, request, directory, "copylift_properties.h", device_properties);
@@ -180,5 +181,9 @@ ParseRequest prelude_apply(Arena *arena, const ParseRequest *request)
     }
     VEC_FOR (argument, request->arguments)
         VEC_PUSH(arena, full.arguments, argument);
+    full.removed_apis = 0;
+    for (RemovedApi api = REMOVED_TEXTURE_REFERENCES; api <= REMOVED_DEVICE_PROPERTIES; api *= 2)
+        if (request->removed_apis & api)
+            prelude_add_removed_api(arena, &full, api);
     return full;
 }
