@@ -177,7 +177,8 @@ static void consider(void *context, const Hazard *hazard)
         return;
     Finding *finding = finding_of(search, hazard);
     query.apart_lanes = search->subject->facts->kernel->wave_lanes;
-    finding->is_within_warp = search->tells_warps_apart && finding->is_within_warp && !hazard->earlier.event->is_async && !may_happen(search, query, &hazard->earlier);
+    finding->is_within_warp = search->tells_warps_apart && finding->is_within_warp &&
+                              !hazard->earlier.event->is_async && !may_happen(search, query, &hazard->earlier);
     Trace trace = hazard->earlier;
     trace.event = NULL;
     VEC_PUSH(search->arena, finding->traces, trace);

@@ -25,7 +25,7 @@ typedef struct {
     Plan *plan;
     FixKind enough; /* the search ends at the first fix that is this urgent */
     Fix fix;
-    bool is_done;
+    MembarSearch membar;
 } Search;
 
 static Step *step_of(const Plan *plan, const Stmt *stmt)
@@ -300,7 +300,7 @@ static void consider(void *context, const Hazard *hazard)
     const Fix fix = judge(search->plan, hazard);
     if (fix.kind > search->fix.kind)
         search->fix = fix;
-    search->is_done = fix.kind >= search->enough;
+    search->membar.is_done = fix.kind >= search->enough;
 }
 
 /* Whatever stood in for the barrier around its loop is needless again, or will be found again. */
@@ -344,21 +344,21 @@ static void record_veto(Plan *plan, const Fix *fix)
 
 static Fix find_fix(Plan *plan, FixKind enough)
 {
-    Search search = {.plan = plan, .enough = enough};
-    membar_analyse(plan->subject->facts, &plan->subject->aliasing, &plan->schedule, consider, &search, &search.is_done);
+    Search search = {.plan = plan, .enough = enough, .membar.ends_at_barriers = enough == FIX_BARRIER};
+    membar_analyse(plan->subject->facts, &plan->subject->aliasing, &plan->schedule, &search.membar, consider, &search);
     return search.fix;
 }
 
-/* Only a ring or a removed barrier can call for more than a veto. */
-static FixKind utmost_urgency(const Plan *plan)
+static bool may_need_barriers(const Plan *plan)
 {
     VEC_FOR (stmt, plan->subject->kernel->statements)
         if (step_of(plan, stmt)->starts || step_of(plan, stmt)->is_removed)
-            return FIX_BARRIER;
-    return FIX_VETO;
+            return true;
+    return false;
 }
 
-/* Once plain waits are all that is wanted, each is placed without a look at the rest of the kernel. */
+/* The first of the most urgent fixes, by searches that each end as soon as nothing could outrank what they have. Once
+ * plain waits are all that is wanted, each is placed without a look at the rest of the kernel. */
 static Fix next_fix(Plan *plan, FixKind last)
 {
     if (last == FIX_WAIT) {
@@ -366,7 +366,10 @@ static Fix next_fix(Plan *plan, FixKind last)
         if (first.kind <= FIX_WAIT)
             return first;
     }
-    return find_fix(plan, utmost_urgency(plan));
+    if (!may_need_barriers(plan))
+        return find_fix(plan, FIX_VETO);
+    const Fix barrier = find_fix(plan, FIX_BARRIER);
+    return barrier.kind == FIX_BARRIER ? barrier : find_fix(plan, FIX_RING_WAIT);
 }
 
 /* A wait may have been placed before an earlier one that does its work. */

@@ -149,6 +149,17 @@ static Overlap places_meet(const Footprint *first, const Footprint *second, cons
     return is_certain ? OVERLAP_CERTAIN : OVERLAP_MAYBE;
 }
 
+static bool ends_before(const Footprint *footprint, int64_t size, const Footprint *other)
+{
+    return VEC_LAST(footprint->places).offset + size <= other->places.items[0].offset;
+}
+
+bool footprints_lie_apart(const Footprint *first, const Footprint *second, const OverlapQuery *query)
+{
+    return !first->places.count || !second->places.count || ends_before(first, query->first->size, second) ||
+           ends_before(second, query->second->size, first);
+}
+
 Overlap footprints_overlap(const Footprint *first, const Footprint *second, const OverlapQuery *query)
 {
     const Place *others = second->places.items;

@@ -11,3 +11,5 @@ typedef struct Footprint Footprint;
 const Footprint *footprint_gather(Arena *arena, const Facts *facts, Shape shape, const Access *access);
 /* The footprints are those of the query's accesses, which touch one object. */
 Overlap footprints_overlap(const Footprint *first, const Footprint *second, const OverlapQuery *query);
+/* True if one ends before the other begins. It takes constant time. */
+bool footprints_lie_apart(const Footprint *first, const Footprint *second, const OverlapQuery *query);

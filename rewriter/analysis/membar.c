@@ -29,7 +29,6 @@ typedef struct {
 typedef struct {
     Event event;
     const Ring *turns_with; /* the ring whose prefetch makes it, or whose tile it touches */
-    bool passes_removed;    /* a barrier that the schedule removes may follow it */
 } Record;
 
 typedef VEC(uint32_t) RecordList;
@@ -50,10 +49,10 @@ typedef struct {
     RecordList rescheduled; /* those whose order with a plain access the schedule may change */
     RecordList *records_of; /* by slot */
     State *back_edges;      /* by slot */
-    bool changed;
-    HazardVisitor *visit; /* NULL until the fixpoint is reached */
+    bool changed, is_in_loop;
+    HazardVisitor *visit; /* NULL while a loop has not reached its fixpoint */
     void *context;
-    const bool *is_done;
+    const MembarSearch *search;
     const RaceScope *races; /* NULL unless it is a race analysis */
     const Stmt *parted_at;
     State *parted; /* what threads did before they jumped out of the divergent if that is being run */
@@ -163,7 +162,7 @@ static const Stmt *stmt_of(const Analysis *a, uint32_t number)
 
 static void tell(const Analysis *a, const Entry *entry, Hazard hazard)
 {
-    if (*a->is_done)
+    if (a->search->is_done)
         return;
     hazard.earlier = (Trace){.event = &a->records.items[entry->event]->event,
                              .in_flight = entry->in_flight,
@@ -261,6 +260,17 @@ static size_t slot(const Analysis *a, const Stmt *stmt)
     return run_index * a->facts->kernel->statements.count + stmt->id;
 }
 
+static void note_rescheduled(Analysis *a, uint32_t event)
+{
+    RecordList *list = &a->rescheduled;
+    const size_t at = VEC_PARTITION_POINT(known, *list, *known < event);
+    if (at < list->count && list->items[at] == event)
+        return;
+    VEC_PUSH(&a->arena, *list, event);
+    memmove(list->items + at + 1, list->items + at, (list->count - 1 - at) * sizeof event);
+    list->items[at] = event;
+}
+
 static void record_event(Analysis *a, const Stmt *stmt, const Access *access, bool is_async)
 {
     if (access && !(access->spaces & (SPACE_SHARED | SPACE_GLOBAL)))
@@ -279,6 +289,8 @@ static void record_event(Analysis *a, const Stmt *stmt, const Access *access, bo
     VEC_PUSH(&a->arena, a->records_of[slot(a, stmt)], (uint32_t)a->records.count);
     if (!only_reads(&record->event))
         VEC_PUSH(&a->arena, a->disturbers, (uint32_t)a->records.count);
+    if (!is_plain(&record->event))
+        note_rescheduled(a, (uint32_t)a->records.count);
     VEC_PUSH(&a->arena, a->records, record);
 }
 
@@ -312,7 +324,7 @@ static void run_events(Analysis *a, const Stmt *stmt, State *state)
 
 /* ---- Synchronisation ---- */
 
-static void pass_block_barrier(const Stmt *barrier, State *state)
+static void pass_block_barrier(const Analysis *a, const Stmt *barrier, State *state)
 {
     size_t kept = 0;
     for (size_t i = 0; i < state->count; i++) {
@@ -320,7 +332,7 @@ static void pass_block_barrier(const Stmt *barrier, State *state)
         entry.crossed = barrier->id + 1;
         entry.commits_at_crossing = entry.commits;
         entry.unguarded = 0;
-        if (entry.in_flight)
+        if (entry.in_flight && !a->search->ends_at_barriers)
             state->entries[kept++] = entry;
     }
     state->count = kept;
@@ -365,7 +377,7 @@ static void run_barrier(Analysis *a, const Stmt *barrier, State *state)
     if (a->schedule->steps[barrier->id].is_removed) {
         for (size_t i = 0; i < state->count; i++) {
             state->entries[i].unguarded = barrier->id + 1;
-            a->records.items[state->entries[i].event]->passes_removed = true;
+            note_rescheduled(a, state->entries[i].event);
         }
         state_tidy(state);
         return;
@@ -375,7 +387,7 @@ static void run_barrier(Analysis *a, const Stmt *barrier, State *state)
     else
         tell_in_flight(a, state, (Hazard){.kind = HAZARD_MEETING, .at = barrier});
     if (barrier->scope == BARRIER_BLOCK || barrier->scope == BARRIER_GRID)
-        pass_block_barrier(barrier, state);
+        pass_block_barrier(a, barrier, state);
     else if (barrier->scope == BARRIER_WARP)
         pass_warp_barrier(a, barrier, state);
     else if (barrier->scope == BARRIER_EXCHANGE && a->races)
@@ -446,7 +458,7 @@ static void run_async(Analysis *a, const Stmt *stmt, State *state)
     if (effect.publishes)
         drop_completed_copies(a, state);
     if (effect.is_block_barrier)
-        pass_block_barrier(stmt, state);
+        pass_block_barrier(a, stmt, state);
     else if (effect.is_warp_barrier)
         pass_warp_barrier(a, stmt, state);
 }
@@ -525,7 +537,7 @@ static void run_known_test(Analysis *a, Frame *frame, const State *back_edge, St
     state_move_into(state, &again);
 }
 
-static void run_loop(Analysis *a, const Stmt *loop, State *state)
+static void run_loop_once(Analysis *a, const Stmt *loop, State *state)
 {
     Frame frame = {.stmt = loop, .outer = a->frame};
     State *back_edge = &a->back_edges[slot(a, loop)];
@@ -557,10 +569,31 @@ static void run_loop(Analysis *a, const Stmt *loop, State *state)
     state_tidy(state);
 }
 
+/* An outermost loop is brought to its fixpoint where it stands, so a search that ends early never runs what follows. */
+static void run_loop(Analysis *a, const Stmt *loop, State *state)
+{
+    const bool is_outermost = !a->is_in_loop;
+    a->is_in_loop = true;
+    if (is_outermost) {
+        HazardVisitor *visit = a->visit;
+        a->visit = NULL;
+        do {
+            State trial = {0};
+            state_join(&trial, state);
+            a->changed = false;
+            run_loop_once(a, loop, &trial);
+            state_clear(&trial);
+        } while (a->changed);
+        a->visit = visit;
+    }
+    run_loop_once(a, loop, state);
+    a->is_in_loop = !is_outermost;
+}
+
 static void copy_stages(const Analysis *a, const Ring *ring, State *state)
 {
     run_wait(a, (Wait){WAIT_ALL, 0}, state);
-    pass_block_barrier(ring->loop, state);
+    pass_block_barrier(a, ring->loop, state);
 }
 
 static void run_ring(Analysis *a, const Ring *ring, State *state)
@@ -697,7 +730,7 @@ static void run_statement(Analysis *a, const Stmt *stmt, State *state)
 
 static void run(Analysis *a, const Stmt *stmt, State *state)
 {
-    if (!stmt || !state->is_reached || *a->is_done)
+    if (!stmt || !state->is_reached || a->search->is_done)
         return;
     const Step *step = &a->schedule->steps[stmt->id];
     const bool in_place = a->role == IN_PLACE;
@@ -705,7 +738,7 @@ static void run(Analysis *a, const Stmt *stmt, State *state)
         run_wait(a, step->wait, state);
         run_store_wait(a, step->store_wait, state);
         if (step->barrier_before)
-            pass_block_barrier(stmt, state);
+            pass_block_barrier(a, stmt, state);
     }
     if (!in_place || !step->is_moved) {
         const bool was_redealt = a->is_redealt;
@@ -716,7 +749,7 @@ static void run(Analysis *a, const Stmt *stmt, State *state)
     if (in_place && step->prefetches)
         run_prefetch(a, step->prefetches, IN_PREFETCH, state);
     if (in_place && step->barrier_after)
-        pass_block_barrier(stmt, state);
+        pass_block_barrier(a, stmt, state);
 }
 
 static void run_kernel(Analysis *a)
@@ -740,41 +773,37 @@ static size_t count_slots(const Analysis *a)
     return (size_t)runs * statements;
 }
 
-static void analyse(Analysis a, HazardVisitor *visit)
+static void analyse(Analysis a)
 {
     const size_t slots = count_slots(&a);
     a.records_of = arena_alloc(&a.arena, slots * sizeof *a.records_of);
     a.back_edges = ARENA_ARRAY(&a.arena, State, slots);
-    do {
-        a.changed = false;
-        run_kernel(&a);
-    } while (a.changed);
-    for (uint32_t i = 0; i < a.records.count; i++)
-        if (a.records.items[i]->passes_removed || !is_plain(&a.records.items[i]->event))
-            VEC_PUSH(&a.arena, a.rescheduled, i);
-    a.visit = visit;
     run_kernel(&a);
     for (size_t i = 0; i < slots; i++)
         state_clear(&a.back_edges[i]);
     arena_release(&a.arena);
 }
 
-void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, HazardVisitor *visit,
-                    void *context, const bool *is_done)
+void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, const MembarSearch *search,
+                    HazardVisitor *visit, void *context)
 {
-    analyse(
-        (Analysis){.facts = facts, .aliasing = aliasing, .schedule = schedule, .context = context, .is_done = is_done},
-        visit);
+    analyse((Analysis){.facts = facts,
+                       .aliasing = aliasing,
+                       .schedule = schedule,
+                       .search = search,
+                       .visit = visit,
+                       .context = context});
 }
 
 void membar_analyse_races(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, RaceScope scope,
                           HazardVisitor *visit, void *context)
 {
+    const MembarSearch search = {0};
     analyse((Analysis){.facts = facts,
                        .aliasing = aliasing,
                        .schedule = schedule,
+                       .search = &search,
+                       .visit = visit,
                        .context = context,
-                       .is_done = &(bool){false},
-                       .races = &scope},
-            visit);
+                       .races = &scope});
 }

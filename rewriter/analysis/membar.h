@@ -50,11 +50,16 @@ typedef struct {
 
 typedef void HazardVisitor(void *context, const Hazard *hazard);
 
-/* Visits the hazards that the schedule may have made, in the order of their later ends, until the visitor sets
- * `*is_done`. Two plain accesses in their own places are as the source had them, unless a barrier between them is
- * removed. The hazard lives only as long as the call. */
-void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, HazardVisitor *visit,
-                    void *context, const bool *is_done);
+typedef struct {
+    bool ends_at_barriers; /* a copy is not followed past a block barrier, where only a wait can help it */
+    bool is_done;          /* the visitor sets it to see no more */
+} MembarSearch;
+
+/* Visits the hazards that the schedule may have made, in the order of their later ends. Two plain accesses in their own
+ * places are as the source had them, unless a barrier between them is removed. The hazard lives only as long as the
+ * call. */
+void membar_analyse(const Facts *facts, const Aliasing *aliasing, const Schedule *schedule, const MembarSearch *search,
+                    HazardVisitor *visit, void *context);
 
 /* What is known of an if's condition, or of a loop's first test. */
 typedef enum { OUTCOME_EITHER, OUTCOME_TRUE, OUTCOME_FALSE } Outcome;

@@ -187,11 +187,13 @@ Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
         return OVERLAP_NEVER;
     if (!is_placed(oracle->facts, query.first) || !is_placed(oracle->facts, query.second))
         return OVERLAP_MAYBE;
+    const Record *first = record_of(oracle, query.first);
+    const Footprint *other = first->footprint ? record_of(oracle, query.second)->footprint : NULL;
+    if (other && footprints_lie_apart(first->footprint, other, &query))
+        return OVERLAP_NEVER;
     const Answer *known = answer_to(oracle, &query);
     if (known)
         return known->overlap;
-    const Record *first = record_of(oracle, query.first);
-    const Footprint *other = first->footprint ? record_of(oracle, query.second)->footprint : NULL;
     Overlap overlap = other ? footprints_overlap(first->footprint, other, &query) : OVERLAP_MAYBE;
     if (overlap == OVERLAP_CERTAIN && premises_exist(&query))
         overlap = OVERLAP_MAYBE;

@@ -36,13 +36,13 @@ typedef struct {
     const char *path;
     Strings arguments; /* for clang: the user's flags, already translated, and those that locate the toolkit */
     Overlays overlays;
-    int wave_lanes;       /* of the target that the arguments name; 0 means 32 */
-    bool errors_only;     /* parse and report errors, but lower nothing */
-    bool is_included;     /* other files include the main file */
-    bool keeps_going;     /* a missing header is an ordinary error */
-    bool by_architecture; /* fill in Kernel.by_architecture */
-    bool is_only_build;   /* the output is compiled with these flags and no others */
-    Strings pins;         /* macros whose values the output may demand; see Unit.guards */
+    int wave_lanes;        /* of the target that the arguments name; 0 means 32 */
+    bool errors_only;      /* parse and report errors, but lower nothing */
+    bool is_included;      /* other files include the main file */
+    bool keeps_going;      /* a missing header is an ordinary error */
+    bool by_architecture;  /* fill in Kernel.by_architecture */
+    bool is_only_build;    /* the output is compiled with these flags and no others */
+    Strings pins;          /* macros whose values the output may demand; see Unit.guards */
     unsigned removed_apis; /* those that an earlier parse missed, which saves missing them again */
     Instantiations instances;
     /* With `instances`: the unit as it was parsed without them. Only they are lowered, and its files are shared. */
@@ -62,7 +62,7 @@ typedef struct {
     VEC(ParseError) errors;
     VEC(ParseError) bad_directives; /* `// copylift:` comments that are not understood */
     Instantiations instances;       /* the request's, less the probes that failed */
-    unsigned removed_apis; /* those that had to be declared */
+    unsigned removed_apis;          /* those that had to be declared */
 } ParseResult;
 
 bool parse_error_is_missing_header(const ParseError *error);

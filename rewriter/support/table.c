@@ -1,6 +1,7 @@
 #include "support/table.h"
 
-#include <stdint.h>
+#include "support/string_set.h"
+
 #include <string.h>
 
 struct TableEntry {
@@ -9,15 +10,6 @@ struct TableEntry {
     size_t hash, length;
     unsigned char key[];
 };
-
-/* FNV-1a. */
-static size_t hash_bytes(const unsigned char *bytes, size_t length)
-{
-    uint64_t hash = 0xcbf29ce484222325;
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ bytes[i]) * 0x100000001b3;
-    return (size_t)(hash ^ hash >> 32);
-}
 
 static TableEntry *find_entry(const Table *table, const void *key, size_t length, size_t hash)
 {
@@ -50,7 +42,7 @@ static void grow(Arena *arena, Table *table)
 
 void **table_slot(Arena *arena, Table *table, const void *key, size_t length)
 {
-    const size_t hash = hash_bytes(key, length);
+    const size_t hash = hash_bytes(0, key, length);
     TableEntry *entry = find_entry(table, key, length, hash);
     if (entry)
         return &entry->value;
@@ -67,7 +59,7 @@ void **table_slot(Arena *arena, Table *table, const void *key, size_t length)
 
 void *table_find(const Table *table, const void *key, size_t length)
 {
-    const TableEntry *entry = find_entry(table, key, length, hash_bytes(key, length));
+    const TableEntry *entry = find_entry(table, key, length, hash_bytes(0, key, length));
     return entry ? entry->value : NULL;
 }
 

@@ -158,6 +158,22 @@ class Rewrites(Case):
         self.assertIn("warning: definite race", done.stderr)
         self.assertEqual(done.stdout, source)
 
+    def test_rewrite_sees_a_race_across_a_loop_that_only_the_solver_clears(self):
+        for bound in ["100000", "*(volatile const int *)count"]:
+            self.write("a.cu", f"""__global__ void k(const float *in, float *out, const int *count)
+{{
+    __shared__ float s[1024], own[2048];
+    float sum = 0;
+    own[2 * threadIdx.x] = own[2 * threadIdx.x + 1] = 1;
+    s[threadIdx.x] = in[threadIdx.x];
+    for (int i = 0; i < {bound}; i++)
+        sum += own[2 * threadIdx.x + i % 2];
+    out[threadIdx.x] = sum + s[threadIdx.x ^ 32];
+}}
+""")
+            with self.subTest(bound):
+                self.assertIn("[has-race]", self.rewrite("--all", "a.cu").stderr)
+
 
 class Mutants(Case):
     def test_deleted_barriers_are_found_and_restored(self):

@@ -21,31 +21,73 @@ def around(name, body):
     return f"__global__ void {name}(const float *in, float *out, int n)\n{{\n__shared__ float s[4096];\n{body}\n}}\n"
 
 
+def launched(body):
+    return around("k", body) + "void run(const float *in, float *out, int n) { k<<<1, 32>>>(in, out, n); }\n"
+
+
+def copy_and_use(i, tile="s"):
+    return (f"{tile}[threadIdx.x] = in[{i} * n + threadIdx.x];\n__syncthreads();\n"
+            f"sum += {tile}[31 - threadIdx.x];\n__syncthreads();\n")
+
+
+def summed(parts):
+    return launched("float sum = 0;\n" + "".join(parts) + "out[threadIdx.x] = sum;")
+
+
+def many_copies(count):
+    return summed(copy_and_use(i) for i in range(count))
+
+
+def many_loops(count):
+    return summed(f"__shared__ float t{i}[32];\nfor (int k = 0; k < n; k++) {{\n{copy_and_use('k', f't{i}')}}}\n" for i in range(count))
+
+
+def many_stores(count):
+    return summed([copy_and_use(0), *(f"out[{i} * n + threadIdx.x] = sum;\n" for i in range(count))])
+
+
+def many_shared_stores(count):
+    return summed([copy_and_use(0), "if (threadIdx.x == 0) {\n", *(f"s[{i}] = n;\n" for i in range(count)), "}\n"])
+
+
 class Scaling(Case):
-    def cost(self, text):
-        """Seconds of processor time, and peak memory."""
+    def cost(self, text, sign, times):
+        """Seconds of processor time, and peak memory. The output must hold the sign of a rewrite that many times."""
         path = self.write("k.cu", text)
         child = subprocess.Popen([COPYLIFT, "rewrite", "-q", *QUICK, path, "-o", self.dir / "out.cu"])
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = status
         self.assertEqual(status, 0)
-        self.assertEqual(self.read("out.cu").count("start_prefetch"), text.count("__global__"))
+        self.assertEqual(self.read("out.cu").count(sign), times)
         return usage.ru_utime + usage.ru_stime, usage.ru_maxrss
 
-    def assertTenfoldIsLinear(self, make, count):
-        self.cost(make(1))  # fills the cache
-        for _ in range(3):  # a busy machine can double a time
-            time, memory = (large / small for small, large in zip(self.cost(make(count)), self.cost(make(10 * count))))
+    def assertTenfoldIsLinear(self, make, count, sign, signs=lambda count: count):
+        self.cost(make(1), sign, signs(1))  # fills the cache
+        for _ in range(5):  # a busy machine can double a time
+            small, large = (self.cost(make(size), sign, signs(size)) for size in (count, 10 * count))
+            time, memory = large[0] / small[0], large[1] / small[1]
             if time <= 12:
                 break
         self.assertLessEqual(time, 12)
         self.assertLessEqual(memory, 12)
 
     def test_kernels(self):
-        self.assertTenfoldIsLinear(many_kernels, 10)
+        self.assertTenfoldIsLinear(many_kernels, 10, "start_prefetch")
 
     def test_statements(self):
-        self.assertTenfoldIsLinear(many_statements, 400)
+        self.assertTenfoldIsLinear(many_statements, 400, "start_prefetch", lambda count: 1)
+
+    def test_copies(self):
+        self.assertTenfoldIsLinear(many_copies, 25, "wait_all")
+
+    def test_tile_loops(self):
+        self.assertTenfoldIsLinear(many_loops, 8, "start_prefetch")
+
+    def test_stores(self):
+        self.assertTenfoldIsLinear(many_stores, 200, "wait_all", lambda count: 1)
+
+    def test_shared_stores(self):
+        self.assertTenfoldIsLinear(many_shared_stores, 200, "wait_all", lambda count: 1)
 
 
 class Limits(Case):
