@@ -18,6 +18,12 @@ class Suite(MockCase):
         self.assertIn("not time", labels[0])
         self.assertLess(float(labels[2].split()[0]), 1)
 
+    def test_tensor_copies_beat_the_pipeline_version(self):
+        said, labels = self.run_suite("--only", "sgemm_tiled", "--target", "sm_90")
+        self.assertNotIn("Missed", said)
+        ratios = {name: float(ratio) for ratio, name in map(str.split, labels[2:5])}
+        self.assertLess(ratios["rewritten"], ratios["pipeline"])
+
     def test_timed(self):
         times = {"original": 100, "rewritten": 80, "sgemv.pipeline.cu": 50}
         rows = [{"version": name, "registers": 32, "spill_bytes": 0, "resident_blocks": 8, "loop_instructions": 60,
