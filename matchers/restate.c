@@ -397,7 +397,7 @@ const Term *restate_origin(Grid *grid, const Term *address)
 
 /* ---- Questions on restated terms ---- */
 
-static bool has_column(const Term *term)
+bool has_column(const Term *term)
 {
     if (!term || term->kind == TERM_NAMED || term->kind == TERM_CARRIED)
         return false;

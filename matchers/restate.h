@@ -35,6 +35,7 @@ const Term *restate_origin(Grid *grid, const Term *address);
 /* True if the term is the same for every element. */
 bool is_steady(const Grid *grid, const Term *term);
 
+bool has_column(const Term *term);
 /* How much a restated term grows with each column, in bytes for a pointer. False if it is not linear. */
 bool column_stride(const Term *term, int64_t *stride);
 /* True if a restated condition holds between any two columns where it holds. */

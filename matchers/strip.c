@@ -1,6 +1,9 @@
 #include "matchers/strip.h"
 
+#include "analysis/scope.h"
 #include "target/target.h"
+
+enum { FARTHEST_SLOT = 1 << 20 }; /* in bytes: past any shared memory */
 
 static bool keeps_small_values(const Term *term)
 {
@@ -25,11 +28,25 @@ static bool is_fixed(const Strip *strip, const Term *term)
     return is_steady(&(Grid){.subject = strip->subject, .unit = strip->loop}, term);
 }
 
+/* A narrower sum may have wrapped, as `-3 + threadIdx.x` does, and its summands would not in the counter's type. */
+static const Term *without_narrowing(const Strip *strip, const Term *term)
+{
+    for (term = term_strip(term); keeps_small_values(term) && term->a->type->size >= strip->counter->type->size;)
+        term = term_strip(term->a);
+    return term;
+}
+
+static bool keeps_sign(const Term *term)
+{
+    term = term_strip(term);
+    return term->type->is_signed && (term->kind != TERM_CAST || keeps_sign(term->a));
+}
+
 /* Sorts the summands of the counter's first value: the shared ones go to `start`. */
 static void split_first(Strip *strip, const Term *term, const Term **own)
 {
     TermPool *pool = strip->subject->facts->pool;
-    const Term *sum = uncast(term);
+    const Term *sum = without_narrowing(strip, term);
     if (!is_fixed(strip, term) && sum->kind == TERM_BINARY && sum->op == OP_ADD) {
         split_first(strip, sum->a, own);
         split_first(strip, sum->b, own);
@@ -75,7 +92,7 @@ bool match_strip(const Subject *subject, Shape shape, const Stmt *loop, Strip *s
         !numbers_the_threads(shape, own, counter->step))
         return false;
     /* Were a start below zero compared as unsigned, the first threads would leave at once. */
-    if (strip->start && !(test->a->type->is_signed && counter->type->is_signed))
+    if (strip->start && !keeps_sign(test->a))
         return false;
     strip->length = test->b;
     if (strip->start)
@@ -131,4 +148,40 @@ const Term *strip_origin(const Strip *strip, const Term *term)
     TermPool *pool = strip->subject->facts->pool;
     const Term *zero = term_cast(pool, strip->counter->type, term_integer(pool, &type_int, 0));
     return substitute(strip, term, strip->start ? strip->start : zero);
+}
+
+/* True if a restated condition holds for the first element wherever it holds for another. */
+static bool holds_from_first(const Term *condition)
+{
+    int64_t left, right;
+    if (!has_column(condition))
+        return true;
+    if (condition->kind != TERM_BINARY || condition->op < OP_LT || condition->op > OP_GE)
+        return false;
+    const Term *lesser = condition->op <= OP_LE ? condition->a : condition->b;
+    const Term *greater = condition->op <= OP_LE ? condition->b : condition->a;
+    return column_stride(lesser, &left) && column_stride(greater, &right) && left >= 0 && !right &&
+           (lesser->type->is_signed || uncast(lesser)->kind == TERM_TILE_COLUMN);
+}
+
+bool strip_starts_in_array(const Term *first, Terms skipping)
+{
+    int64_t offset;
+    if (point_evaluate(&(Point){0}, first, &offset) && offset >= 0 && offset <= FARTHEST_SLOT)
+        return true;
+    VEC_FOR (condition, skipping)
+        if (!holds_from_first(condition))
+            return false;
+    return true;
+}
+
+bool strip_may_divide_by_zero(const Strip *strip, const Term *term)
+{
+    int64_t divisor;
+    if (!term || term->kind == TERM_CARRIED ||
+        (term->kind == TERM_NAMED && value_is_held(strip->subject->facts, term, strip->loop)))
+        return false;
+    const bool divides = term->kind == TERM_BINARY && (term->op == OP_DIV || term->op == OP_REM);
+    return (divides && !(term_constant(term->b, &divisor) && divisor)) || strip_may_divide_by_zero(strip, term->a) ||
+           strip_may_divide_by_zero(strip, term->b) || strip_may_divide_by_zero(strip, term->c);
 }

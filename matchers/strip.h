@@ -23,3 +23,8 @@ bool match_strip(const Subject *subject, Shape shape, const Stmt *loop, Strip *s
 const Term *strip_restate(const Strip *strip, const Term *term);
 /* The same for the first element. */
 const Term *strip_origin(const Strip *strip, const Term *term);
+/* False if the first slot may lie far outside the array, or at an index that wrapped, because these restated
+ * conditions skip it: as in `if (i >= low) s[i - low] = g[i]`. The other slots are found from that one. */
+bool strip_starts_in_array(const Term *first, Terms skipping);
+/* True if printing the term before the loop may divide by a zero that the loop's test or a guard would keep out. */
+bool strip_may_divide_by_zero(const Strip *strip, const Term *term);

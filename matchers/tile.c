@@ -399,13 +399,17 @@ static bool try_strip(const Match *m, Shape shape, Tile *tile)
                    .loads = m->copy->loads,
                    .constants = strip.constants | m->source->constants | m->target->constants};
     if (!is_consecutive(tile->source, size) || !is_consecutive(strip_restate(&strip, m->target), size) ||
-        !add_strip_conditions(&strip, m->cover, tile))
+        !add_strip_conditions(&strip, m->cover, tile) || !strip_starts_in_array(tile->first, tile->guard))
         return false;
     const size_t skipping = tile->guard.count;
     if (!add_strip_conditions(&strip, m->guard, tile))
         return false;
     tile->fill = tile->guard.count > skipping ? m->fill : NULL;
     tile->constants |= tile->fill ? tile->fill->constants : 0;
+    /* These are evaluated whatever the guard says, and all but the source even for an empty strip. */
+    if (strip_may_divide_by_zero(&strip, tile->first) || strip_may_divide_by_zero(&strip, tile->fill) ||
+        (tile->guard.count && strip_may_divide_by_zero(&strip, tile->source)))
+        return false;
     return !tile->fill || (!skipping && is_steady(&(Grid){.subject = m->subject, .unit = m->unit}, tile->fill));
 }
 

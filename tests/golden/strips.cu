@@ -80,6 +80,63 @@ __global__ void sparse(const float *__restrict__ in, int n, float *__restrict__ 
         out[threadIdx.x] = s[0];
 }
 
+// The first slot is skipped, and may lie anywhere.
+__global__ void window(const float *in, unsigned low, unsigned n, float *out)
+{
+    extern __shared__ float s[];
+    for (unsigned i = threadIdx.x; i < n; i += blockDim.x)
+        if (i >= low)
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-element]
+            s[i - low] = in[i];
+    __syncthreads();
+    out[threadIdx.x] = s[threadIdx.x / 2];
+}
+
+// A negative `begin` wraps before it is widened, so the first threads make no trip.
+__global__ void widened(const float *in, int begin, int end, float *out)
+{
+    extern __shared__ float s[];
+    for (long i = begin + threadIdx.x; i < end; i += blockDim.x)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
+        s[i + 3] = in[i + 3];
+    __syncthreads();
+    out[threadIdx.x] = s[3];
+}
+
+__global__ void compared_unsigned(const float *in, int begin, long end, float *out)
+{
+    extern __shared__ float s[];
+    for (int i = begin + threadIdx.x; unsigned(i) < end; i += blockDim.x)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
+        s[i + 3] = in[i + 3];
+    __syncthreads();
+    out[threadIdx.x] = s[3];
+}
+
+// Only the guard keeps the divisor from being zero.
+__global__ void divided(const float *in, int n, int parts, float *out)
+{
+    extern __shared__ float s[];
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
+        s[i] = parts ? in[n / parts + i] : 0.0f;
+    __syncthreads();
+    out[threadIdx.x] = s[threadIdx.x / 2];
+}
+
+// Another build may round the fill, so the gate names its type.
+typedef float padding;
+
+__global__ void padded(const float *in, int n, int kept, float *out)
+{
+    extern __shared__ float s[];
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+        s[i] = i < kept ? in[i] : padding(2.5f);
+    __syncthreads();
+    out[threadIdx.x] = s[threadIdx.x / 2];
+}
+
 int main()
 {
     for (int n : {0, 3, 64, 301}) {
@@ -92,6 +149,13 @@ int main()
         }
         own<<<1, 32 + n % 2, n * 4>>>(numbers<float>(n + 1), n, numbers<float>(n + 1));
         sparse<<<1, 32 + n % 2, n * 4>>>(numbers<float>(n + 1), n, numbers<float>(40));
+    }
+    for (int threads : {32, 40}) {
+        window<<<1, threads, 400>>>(numbers<float>(90), 2, 90, numbers<float>(40));
+        widened<<<1, threads, 400>>>(numbers<float>(93), -3, 90, numbers<float>(40));
+        compared_unsigned<<<1, threads, 400>>>(numbers<float>(93), -3, 90, numbers<float>(40));
+        divided<<<1, threads, 400>>>(numbers<float>(180), 90, threads - 32, numbers<float>(40));
+        padded<<<1, threads, 400>>>(numbers<float>(90), 90, 7, numbers<float>(40));
     }
     return finish();
 }
