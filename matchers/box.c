@@ -1,5 +1,7 @@
 #include "matchers/box.h"
 
+#include "matchers/gaps.h"
+
 /* Bit 0 stands for columns, and bit 1 + i for axis i of the rows. */
 typedef unsigned AxisSet;
 
@@ -63,8 +65,7 @@ static bool may_wrap(const RowAxes *axes, const Term *term, bool is_bounded_abov
     enum { LARGEST_FACTOR = 1 << 12, LARGEST_SHIFT = 12 };
     if (!term || !moves(axes, term))
         return false;
-    if (term->kind == TERM_CAST && !is_bounded_above && !term->a->type->is_signed &&
-        term->type->size > term->a->type->size)
+    if (!is_bounded_above && widens_unsigned(term))
         return true;
     if (term->kind != TERM_BINARY)
         return may_wrap(axes, term->a, is_bounded_above);

@@ -83,19 +83,43 @@ static Sweep sweep_of(const Piece *piece, const Term *term)
     return (Sweep){0, 0};
 }
 
+static bool may_pass_zero(const Piece *piece, const Term *term)
+{
+    const Sweep value = sweep_of(piece, term);
+    return value.spread == LARGEST_SPREAD || value.spread >= 1LL << value.zero_bits;
+}
+
+bool widens_unsigned(const Term *term)
+{
+    return term->kind == TERM_CAST && term->a->type->kind == TYPE_INTEGER && !term->a->type->is_signed &&
+           term->type->size > term->a->type->size;
+}
+
+/* An unsigned value that wraps makes a jump in any wider type, a signed one too. */
+static bool may_jump(const Piece *piece, const Term *term)
+{
+    if (!term || term->kind == TERM_NAMED || term->kind == TERM_CARRIED)
+        return false;
+    return (widens_unsigned(term) && may_pass_zero(piece, term->a)) || may_jump(piece, term->a) ||
+           may_jump(piece, term->b);
+}
+
 static bool may_have_gap(const Tile *tile, const Piece *piece)
 {
     VEC_FOR (condition, tile->guard) {
-        if (condition->kind != TERM_BINARY || condition->op < OP_LT || condition->op > OP_GE ||
-            condition->a->type->is_signed)
+        if (condition->kind != TERM_BINARY || condition->op < OP_LT || condition->op > OP_GE)
             continue;
+        if (condition->a->type->is_signed) {
+            if (may_jump(piece, condition))
+                return true;
+            continue;
+        }
         const bool is_below = condition->op <= OP_LE;
-        const Sweep value = sweep_of(piece, is_below ? condition->a : condition->b);
         int64_t bound;
         if (point_evaluate(&piece->block, is_below ? condition->b : condition->a, &bound) && bound >= 0 &&
             bound <= INT32_MAX)
             continue;
-        if (value.spread == LARGEST_SPREAD || value.spread >= 1LL << value.zero_bits)
+        if (may_pass_zero(piece, is_below ? condition->a : condition->b))
             return true;
     }
     return false;

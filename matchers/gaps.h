@@ -9,3 +9,5 @@
 bool run_may_have_gap(const Tile *tile, Shape shape);
 /* The same for the tile's whole length along each axis. */
 bool box_may_have_gap(const Tile *tile, Shape shape);
+/* True for a cast of an unsigned integer to a wider type. */
+bool widens_unsigned(const Term *term);

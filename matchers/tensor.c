@@ -1,5 +1,6 @@
 #include "matchers/tensor.h"
 
+#include "matchers/gaps.h"
 #include "matchers/restate.h"
 
 #include <stdlib.h>
@@ -56,6 +57,29 @@ static bool find_box(Decomposer *d, const Tile *tile)
 
 /* ---- Guards ---- */
 
+/* True for sums and products of built-in indices, counters from zero and positive constants. */
+static bool is_natural(const Term *term)
+{
+    int64_t value;
+    term = term_strip(term);
+    if (term_constant(term, &value))
+        return value >= 0 && value <= INT32_MAX;
+    if (term->kind == TERM_CARRIED)
+        return term->step && is_natural(term->a) && is_natural(term->step);
+    if (term->kind == TERM_BINARY)
+        return (term->op == OP_ADD || term->op == OP_MUL) && is_natural(term->a) && is_natural(term->b);
+    return term->kind == TERM_BUILTIN || term->kind == TERM_TILE_ROW || term->kind == TERM_TILE_COLUMN ||
+           (term->kind == TERM_CAST && term->type->size >= 4 && is_natural(term->a));
+}
+
+/* True if an unsigned part may wrap through zero inside the tile and is then widened, which no sum can describe. */
+static bool widens_wrapped(const Term *term)
+{
+    if (!term || atom_kind(term) != ATOM_IN_TILE)
+        return false;
+    return (widens_unsigned(term) && !is_natural(term->a)) || widens_wrapped(term->a) || widens_wrapped(term->b);
+}
+
 /* lower < upper */
 typedef struct {
     Sum lower, upper;
@@ -69,10 +93,14 @@ static bool inequality_of(Algebra *algebra, const Term *condition, Inequality *i
         return false;
     const bool is_reversed = condition->op >= OP_GT;
     const bool allows_equal = condition->op == OP_LE || condition->op == OP_GE;
-    *inequality = (Inequality){sum_of(algebra, is_reversed ? condition->b : condition->a),
-                               sum_add(algebra, sum_of(algebra, is_reversed ? condition->a : condition->b),
-                                       allows_equal, sum_constant(algebra, 1)),
-                               condition->a->type->is_signed};
+    const Term *lower = is_reversed ? condition->b : condition->a, *upper = is_reversed ? condition->a : condition->b;
+    /* Widened as a whole, the lower side compares as it would have unwidened. */
+    const bool is_widened = widens_unsigned(lower) && widens_wrapped(lower);
+    if (widens_wrapped(is_widened ? lower->a : lower) || widens_wrapped(upper))
+        return false;
+    *inequality = (Inequality){sum_of(algebra, lower),
+                               sum_add(algebra, sum_of(algebra, upper), allows_equal, sum_constant(algebra, 1)),
+                               lower->type->is_signed && !is_widened};
     return !algebra->failed;
 }
 
@@ -359,21 +387,6 @@ static const Term *at_first_column(TermPool *pool, const Term *term)
     return adds_nothing ? model.a : term_new(pool, model);
 }
 
-/* True for sums and products of built-in indices, counters from zero and positive constants. */
-static bool is_natural(const Term *term)
-{
-    int64_t value;
-    term = term_strip(term);
-    if (term_constant(term, &value))
-        return value >= 0 && value <= INT32_MAX;
-    if (term->kind == TERM_CARRIED)
-        return term->step && is_natural(term->a) && is_natural(term->step);
-    if (term->kind == TERM_BINARY)
-        return (term->op == OP_ADD || term->op == OP_MUL) && is_natural(term->a) && is_natural(term->b);
-    return term->kind == TERM_BUILTIN || term->kind == TERM_TILE_COLUMN ||
-           (term->kind == TERM_CAST && term->type->size >= 4 && is_natural(term->a));
-}
-
 bool match_run(const Subject *subject, const Tile *tile, const Term **first, const Term **length)
 {
     TermPool *pool = subject->facts->pool;
@@ -387,7 +400,7 @@ bool match_run(const Subject *subject, const Tile *tile, const Term **first, con
     int64_t stride, bound_stride;
     if (tile->guard.count > 1 || guard->kind != TERM_BINARY || guard->op != OP_LT ||
         !column_stride(guard->a, &stride) || !column_stride(guard->b, &bound_stride) || stride != 1 || bound_stride ||
-        guard->a->type->kind != TYPE_INTEGER)
+        guard->a->type->kind != TYPE_INTEGER || widens_wrapped(guard->a))
         return false;
     /* An unsigned index may start just below zero and wrap into the bound. A load's threads would still copy that. */
     if (!guard->a->type->is_signed && (tile->copy->is_write_back || guard->a->type->size > 4) && !is_natural(guard->a))

@@ -12,7 +12,7 @@ typedef struct {
     Plan *plan;
     const Site *site; /* in the kernel: where; NULL on the host */
     const char *name; /* of the pipeline, or of the launch */
-    bool failed, is_endless;
+    bool failed, is_endless, doubts_unsigned;
 } Printer;
 
 static const char *sum_text(Printer *p, Sum sum);
@@ -113,11 +113,29 @@ static bool solve_loop(Plan *plan, const Stmt *loop, Sum *distance, Sum *step, S
     return true;
 }
 
+/* The same sum, unbounded if an unsigned argument is so large that it may stand for a negative number. */
+static const char *count_text(Printer *p, Sum sum)
+{
+    const bool doubted = p->doubts_unsigned;
+    p->doubts_unsigned = true;
+    const char *text = sum_text(p, sum);
+    p->doubts_unsigned = doubted;
+    return text;
+}
+
+/* Under an unsigned test a negative bound is a huge one, which only a jump makes workable. */
+static bool may_outrun_bound(const Facts *facts, const Stmt *loop)
+{
+    return facts_of(facts, loop)->has_jumps && !term_strip(facts_of(facts, loop)->condition)->a->type->is_signed;
+}
+
 static const char *trips_text(Printer *p, const Term *trip)
 {
     Sum distance, step, lesser;
-    if (solve_loop(p->plan, trip->stmt, &distance, &step, &lesser))
-        return string_format(p->plan->arena, "copylift::trips_over(%s, %s)", sum_text(p, distance), sum_text(p, step));
+    if (solve_loop(p->plan, trip->stmt, &distance, &step, &lesser) &&
+        !may_outrun_bound(p->plan->subject->facts, trip->stmt))
+        return string_format(p->plan->arena, "copylift::trips_over(%s, %s)", count_text(p, distance),
+                             count_text(p, step));
     p->is_endless = true;
     return "copylift::any_trip()";
 }
@@ -133,6 +151,8 @@ static const char *host_atom(Printer *p, const Term *atom)
     if (atom->kind == TERM_BINARY)
         return string_format(arena, "copylift::%s(%s, %s)", functions[atom->op], sum_text(p, sum_of(algebra, atom->a)),
                              sum_text(p, sum_of(algebra, atom->b)));
+    if (atom->kind != TERM_BUILTIN && p->doubts_unsigned && !atom->type->is_signed)
+        return string_format(arena, "copylift::as_signed(%s)", argument_text(p, atom));
     if (atom->kind != TERM_BUILTIN)
         return argument_text(p, atom);
     const char *size = string_format(arena, "%s.grid_size.%c", p->name, "xyz"[atom->builtin % 3]);
@@ -202,13 +222,14 @@ const char *loop_runs_text(Plan *plan, const Stmt *loop, const char *launch)
         return NULL;
     if (!sum_equal(&plan->algebra, distance, sum_part(&plan->algebra, distance, ATOM_HOST)))
         return NULL;
-    const char *runs = string_format(plan->arena, "copylift::is_positive(%s)", range_text(plan, distance, launch));
+    Printer host = {.plan = plan, .name = launch};
+    const char *runs = string_format(plan->arena, "copylift::is_positive(%s)", count_text(&host, distance));
     int64_t first;
     if (sum_is_constant(lesser, &first) && first >= 0)
         return runs;
     /* An unsigned test takes a negative side for a large one, and ends the loop at once. */
     lesser = sum_add(&plan->algebra, lesser, 1, sum_constant(&plan->algebra, 1));
     return sum_equal(&plan->algebra, lesser, sum_part(&plan->algebra, lesser, ATOM_HOST))
-               ? string_format(plan->arena, "%s && copylift::is_positive(%s)", runs, range_text(plan, lesser, launch))
+               ? string_format(plan->arena, "%s && copylift::is_positive(%s)", runs, count_text(&host, lesser))
                : NULL;
 }

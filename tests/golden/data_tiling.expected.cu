@@ -301,9 +301,9 @@ inline void from_start_launch(copylift::launch_config launch, const float *in, i
     constexpr bool proved = true;
     copylift::packed_operand<16, 8> in_tiles(launch);
     if (proved && launch.shared_size == 0 && launch.block_is(16, 8) &&
-        copylift::is_positive(copylift::range(end) - copylift::range(start)) && copylift::is_positive(copylift::range(start) + 1) &&
+        copylift::is_positive(copylift::as_signed(end) - copylift::range(start)) && copylift::is_positive(copylift::range(start) + 1) &&
         in_tiles.describe_tensor(in, copylift::range(start) * 4,
-            copylift::axis(4, copylift::trips_over(copylift::range(end) - copylift::range(start), 16) * 16),
+            copylift::axis(4, copylift::trips_over(copylift::as_signed(end) - copylift::range(start), 16) * 16),
             copylift::axis(copylift::range(pitch) * 4, 0)) &&
         copylift::pack_operands(in_tiles))
         from_start_packed<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_tiles.tile_map, in, pitch, start, end, out);

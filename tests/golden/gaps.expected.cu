@@ -93,6 +93,157 @@ inline void aligned_launch(copylift::launch_config launch, const float *__restri
         aligned<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, skipped, length, out);
 }
 
+// The comparisons are signed, of values that wrapped before they were widened.
+__global__ void from_column(const float *__restrict__ in, unsigned first, long least, float *__restrict__ out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float s[256];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
+    if (proved) {
+        copylift::load_tiles<256>(
+            copylift::make_tile<1, 256>(&s[0],
+                [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return c - first >= least; }, 0.0f).with_gaps());
+    } else {
+        s[threadIdx.x] = threadIdx.x - first >= least ? in[threadIdx.x] : 0.0f;
+    }
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[255 - threadIdx.x];
+}
+
+__global__ void from_row(const float *__restrict__ in, unsigned first, long least, float *__restrict__ out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float s[8][32];
+    const int x = threadIdx.x, y = threadIdx.y;
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
+    if (proved) {
+        copylift::load_tiles<32, 8>(
+            copylift::make_tile<8, 32>(&s[0][0],
+                [&](int r, int c) { return &in[r * 32 + c]; })
+                .only_where([&](int r, int) { return r - first >= least; }, 0.0f));
+    } else {
+        s[y][x] = y - first >= least ? in[y * 32 + x] : 0.0f;
+    }
+    copylift::wait_all();
+    __syncthreads();
+    out[y * 32 + x] = s[7 - y][31 - x];
+}
+
+// Unsigned arguments stand for negative numbers, so the launcher cannot count the trips from their values.
+template <class Map1>
+__device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<3, 0, 32>(in_map, proved);
+    __shared__ __align__(128) float s_stages[3][32];
+    float sum = 0;
+    copylift::pipeline<3> pipe;
+    unsigned k_ahead = first + 96, row_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        auto &row = row_ahead;
+        if (k < 128) {
+            auto &s = s_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tensor]
+            if (proved) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; }),
+                        in_map, row * 32));
+            } else {
+                s[threadIdx.x] = in[row * 32 + threadIdx.x];
+            }
+            k += step, row++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch, s_stages);
+    for (unsigned k = first + 96, row = 0; k < 128; k += step, row++) {
+        copylift::wait_groups<1>();
+        engine.wait_stage(pipe);
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum += s[31 - threadIdx.x];
+    }
+    out[threadIdx.x] = sum;
+}
+
+__global__ void stepped(const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
+{
+    stepped_body(copylift::no_map(), in, first, step, out);
+}
+
+__global__ void stepped_tensor(const __grid_constant__ copylift::tensor_map<32> in_map,
+    const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
+{
+    stepped_body(in_map, in, first, step, out);
+}
+
+// Launches stepped, or stepped_tensor where the device and the arguments allow it.
+inline void stepped_launch(copylift::launch_config launch, const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
+{
+    constexpr bool proved = true;
+    copylift::tensor_map<32> in_map;
+    if (proved && launch.shared_size == 0 && launch.block_is(32) &&
+        in_map.describe_tensor(copylift::for_loads, in, 0,
+            copylift::axis(4, copylift::trips_over(32 - copylift::as_signed(first), copylift::as_signed(step)) * 32)))
+        stepped_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, first, step, out);
+    else
+        stepped<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, first, step, out);
+}
+
+// A limit of -1 means none.
+__global__ void limited(const float *__restrict__ in, int limit, int rows, float *__restrict__ out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    auto engine = copylift::make_engine<3, 0, 32>(copylift::bulk_only(), proved);
+    __shared__ __align__(16) float s_stages[3][32];
+    float sum = 0;
+    copylift::pipeline<3> pipe;
+    unsigned row_ahead = 0;
+    bool has_ended = false;
+    auto prefetch = [&] {
+        auto &row = row_ahead;
+        if (!has_ended) {
+            has_ended = true;
+            while (row < unsigned(limit)) {
+                auto &s = s_stages[pipe.current_stage()];
+                if (int(row) == rows)
+                    break;
+                // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-
+                if (proved) {
+                    engine.load_stage(pipe,
+                        copylift::in_bulk(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; })));
+                } else {
+                    s[threadIdx.x] = in[row * 32 + threadIdx.x];
+                }
+                row++;
+                has_ended = false;
+                break;
+            }
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch, s_stages);
+    for (unsigned row = 0; row < unsigned(limit); row++) {
+        if (int(row) == rows)
+            break;
+        copylift::wait_groups<1>();
+        engine.wait_stage(pipe);
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum += s[31 - threadIdx.x];
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main()
 {
     for (int length : {-1, -2, -5, 20})
@@ -101,5 +252,10 @@ int main()
             bytes<<<1, 256>>>(numbers<char>(256), -first, length, numbers<char>(256));
             aligned_launch(copylift::launch_config(1, 256), numbers<float>(256), first, length, numbers<float>(256));
         }
+    from_column<<<1, 256>>>(numbers<float>(256), 1, 2, numbers<float>(256));
+    from_row<<<1, dim3(32, 8)>>>(numbers<float>(256), 1, 2, numbers<float>(256));
+    stepped_launch(copylift::launch_config(1, 32), numbers<float>(128), 0, -32u, numbers<float>(32));
+    stepped_launch(copylift::launch_config(1, 32), numbers<float>(128), -96u, 32, numbers<float>(32));
+    limited<<<1, 32>>>(numbers<float>(128), -1, 4, numbers<float>(32));
     return finish();
 }
