@@ -109,6 +109,13 @@ static Piece builtin(Bounder *b, Builtin which)
     return is_index ? CALL("indices_below(%s)", size) : (Piece){size, PRIMARY, false};
 }
 
+/* An unsigned counter can go down by a huge step, or wrap past a huge bound, though either is a bare parameter. */
+static Piece loop_operand(Bounder *b, const Term *term)
+{
+    const bool may_be_huge = !term->type->is_signed && term_strip(term)->kind == TERM_PARAMETER;
+    return may_be_huge ? CALL("as_unsigned(%s)", exact(b, term).text) : wrapped(b, term);
+}
+
 /* How far a carried value moves, in its own steps. The loop's test is no guard on its first value or its bound. */
 static Piece travel(Bounder *b, const Term *carried)
 {
@@ -120,12 +127,12 @@ static Piece travel(Bounder *b, const Term *carried)
         return fail(b);
     const Terms guards = b->guards;
     b->guards = (Terms){0};
-    Piece distance = wrapped(b, test->b);
+    Piece distance = loop_operand(b, test->b);
     if (!term_is_literal(counter->a, 0))
         distance = combined(b, distance, '-', reduced(b, test->a, exact(b, counter->a)));
     if (test->op == OP_LE)
         distance = combined(b, distance, '+', one);
-    Piece moved = CALL("trips_over(%s, %s)", distance.text, wrapped(b, counter->step).text);
+    Piece moved = CALL("trips_over(%s, %s)", distance.text, loop_operand(b, counter->step).text);
     if (!term_is_literal(carried->step, 1))
         moved = combined(b, moved, '*', wrapped(b, carried->step));
     b->guards = guards;

@@ -176,8 +176,15 @@ static bool starts_null(Parser *parser, CXCursor variable)
            initializer->kind == CXCursor_CXXNullPtrLiteralExpr || initializer->kind == CXCursor_GNUNullExpr;
 }
 
+/* Another build may define the macro to pick another variable. One around the whole launch only passes it on. */
+static bool is_picked_by_macro(Lowering *l, Node *argument, Node *launch)
+{
+    const MacroUse *use = node_locate(l->parser, argument)->first_use;
+    return use && (use != node_locate(l->parser, launch)->first_use || comes_from_users_macro(l, argument));
+}
+
 /* The variable that holds the allocation which an argument points into; NULL if there is none. */
-static const void *allocation_of(const Evaluator *evaluator, Node *argument)
+static const void *allocation_of(const Evaluator *evaluator, Node *argument, Node *launch)
 {
     Parser *parser = evaluator->l->parser;
     for (;;) {
@@ -196,19 +203,20 @@ static const void *allocation_of(const Evaluator *evaluator, Node *argument)
     unsigned allocations = 0;
     const bool is_fresh = argument->kind == CXCursor_DeclRefExpr && is_unchanged(evaluator, variable, &allocations) &&
                           allocations && starts_null(parser, variable);
-    return is_fresh ? declaration_key(variable) : NULL;
+    return is_fresh && !is_picked_by_macro(evaluator->l, argument, launch) ? declaration_key(variable) : NULL;
 }
 
-static const int *find_allocations(const Evaluator *evaluator, Nodes arguments)
+static const int *find_allocations(const Evaluator *evaluator, Node *launch)
 {
     Lowering *l = evaluator->l;
+    const Nodes arguments = call_of(l->parser, launch).arguments;
     if (arguments.count != l->kernel->parameters.count)
         return NULL;
     int *numbers = ARENA_ARRAY(l->arena, int, arguments.count + 1);
     const void **variables = ARENA_ARRAY(l->parser->scratch, const void *, arguments.count + 1);
     bool any = false;
     for (size_t i = 0; i < arguments.count; i++) {
-        variables[i] = allocation_of(evaluator, arguments.items[i]);
+        variables[i] = allocation_of(evaluator, arguments.items[i], launch);
         for (size_t j = i + 1; variables[i] && j-- > 0;)
             numbers[i] = variables[j] == variables[i] ? (int)j + 1 : numbers[i];
         any = any || variables[i];
@@ -373,7 +381,7 @@ static void add_launch(Lowering *l, Node *reference, Node *node)
         describe_launch_macro(parser, node, node_name(parser, reference), &launch);
     if (!is_by_api)
         describe_launch_in_argument(parser, reference, &launch);
-    launch.allocations = is_by_api ? NULL : find_allocations(&evaluator, call_of(parser, node).arguments);
+    launch.allocations = is_by_api ? NULL : find_allocations(&evaluator, node);
     VEC_PUSH(l->arena, l->kernel->launches, launch);
 }
 

@@ -90,6 +90,48 @@ void launch_vouched()
     unseen<<<1, 32>>>(both, numbers<int>(4), 4, both);
 }
 
+// An unsigned step that goes down, until the counter wraps past its bound.
+__global__ void downwards(const float *in, float *out, unsigned count, unsigned step)
+{
+    __shared__ float line[32];
+    for (unsigned k = 96; k < count; k += step) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+        line[threadIdx.x] = in[k + threadIdx.x];
+        __syncthreads();
+        out[k + threadIdx.x] = line[31 - threadIdx.x] + 1;
+        __syncthreads();
+    }
+}
+
+#ifdef IN_PLACE
+#define RESULT in
+#else
+#define RESULT out
+#endif
+
+// Another build passes one allocation twice, so the driver is asked.
+__global__ void configured(const float *in, const int *__restrict__ rows, float *out)
+{
+    __shared__ float line[32];
+    for (int k = 0; k < 4; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+        line[threadIdx.x] = in[k * 32 + threadIdx.x];
+        __syncthreads();
+        out[(k + 1 + rows[k] % 2) * 32 + threadIdx.x] = line[31 - threadIdx.x];
+        __syncthreads();
+    }
+}
+
+void launch_configured()
+{
+    float *in, *out;
+    cudaMalloc(&in, 1024);
+    cudaMalloc(&out, 1024);
+    cudaMemcpy(in, numbers<float>(256), 1024, cudaMemcpyDeviceToDevice);
+    cudaMemset(out, 0, 1024);
+    configured<<<1, 32>>>(in, numbers<int>(4), RESULT);
+}
+
 int main()
 {
     launch_vouched();
@@ -106,5 +148,7 @@ int main()
     float *in = numbers<float>(256);
     scatter<<<1, 32>>>(in, numbers<int>(4), 4, in);
     scatter<<<1, 32>>>(in, numbers<int>(4), 4, numbers<float>(256));
+    launch_configured();
+    downwards<<<1, 32>>>(in + 32, in, 128, -32u);
     return finish();
 }

@@ -311,6 +311,136 @@ void launch_vouched()
     unseen<<<1, 32>>>(both, numbers<int>(4), 4, both);
 }
 
+// An unsigned step that goes down, until the counter wraps past its bound.
+template <int stages>
+__device__ __forceinline__ void downwards_body(const float *in, float *out, unsigned count, unsigned step)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float line_stages[stages][32];
+    copylift::pipeline<stages> pipe;
+    unsigned k_ahead = 96;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < count) {
+            auto &line = line_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+            if (proved) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k + c]; }));
+            } else {
+                line[threadIdx.x] = in[k + threadIdx.x];
+            }
+            k += step;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (unsigned k = 96; k < count; k += step) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        out[k + threadIdx.x] = line[31 - threadIdx.x] + 1;
+    }
+}
+
+__global__ void downwards(const float *in, float *out, unsigned count, unsigned step)
+{
+    downwards_body<1>(in, out, count, step);
+}
+
+__global__ void downwards_staged(const float *in, float *out, unsigned count, unsigned step)
+{
+    downwards_body<3>(in, out, count, step);
+}
+
+// Launches downwards, or downwards_staged where the device and the arguments allow it.
+inline void downwards_launch(copylift::launch_config launch, const float *in, float *out, unsigned count, unsigned step)
+{
+    constexpr bool proved = true;
+    const copylift::range k_range = 96 + copylift::trips_over(copylift::as_unsigned(count) - copylift::as_unsigned(96), copylift::as_unsigned(step)) * step;
+    if (proved && launch.shared_size == 0 &&
+        copylift::never_meet(
+            in, copylift::as_unsigned(k_range + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4),
+            out, copylift::as_unsigned(k_range + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4)))
+        downwards_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, count, step);
+    else
+        downwards<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, count, step);
+}
+
+#ifdef IN_PLACE
+#define RESULT in
+#else
+#define RESULT out
+#endif
+
+// Another build passes one allocation twice, so the driver is asked.
+template <int stages>
+__device__ __forceinline__ void configured_body(const float *in, const int *__restrict__ rows, float *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float line_stages[stages][32];
+    copylift::pipeline<stages> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < 4) {
+            auto &line = line_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+            if (proved) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0],
+                        [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
+            } else {
+                line[threadIdx.x] = in[k * 32 + threadIdx.x];
+            }
+            k++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < 4; k++) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        out[(k + 1 + rows[k] % 2) * 32 + threadIdx.x] = line[31 - threadIdx.x];
+    }
+}
+
+__global__ void configured(const float *in, const int *__restrict__ rows, float *out)
+{
+    configured_body<1>(in, rows, out);
+}
+
+__global__ void configured_staged(const float *in, const int *__restrict__ rows, float *out)
+{
+    configured_body<3>(in, rows, out);
+}
+
+// Launches configured, or configured_staged where the device and the arguments allow it.
+inline void configured_launch(copylift::launch_config launch, const float *in, const int *__restrict__ rows, float *out)
+{
+    constexpr bool proved = true;
+    if (proved && launch.shared_size == 0 &&
+        copylift::are_apart(in, out))
+        configured_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, out);
+    else
+        configured<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, out);
+}
+
+void launch_configured()
+{
+    float *in, *out;
+    cudaMalloc(&in, 1024);
+    cudaMalloc(&out, 1024);
+    cudaMemcpy(in, numbers<float>(256), 1024, cudaMemcpyDeviceToDevice);
+    cudaMemset(out, 0, 1024);
+    configured_launch(copylift::launch_config(1, 32), in, numbers<int>(4), RESULT);
+}
+
 int main()
 {
     launch_vouched();
@@ -327,5 +457,7 @@ int main()
     float *in = numbers<float>(256);
     scatter_launch(copylift::launch_config(1, 32), in, numbers<int>(4), 4, in);
     scatter_launch(copylift::launch_config(1, 32), in, numbers<int>(4), 4, numbers<float>(256));
+    launch_configured();
+    downwards_launch(copylift::launch_config(1, 32), in + 32, in, 128, -32u);
     return finish();
 }
