@@ -6,6 +6,8 @@
 
 #include "support/string_set.h"
 
+#include <limits.h>
+
 enum { MOST_CONSTANTS = 63, MOST_DEPTH = 32 };
 
 static ConstantSet add_constant(Lowering *l, Constant constant)
@@ -43,24 +45,44 @@ static bool is_substituted(Lowering *l, const Node *node)
     return node->kind == CXCursor_DeclRefExpr && node->children.count && !*node_name(l->parser, node);
 }
 
-static bool precedes_kernel(Lowering *l, CXCursor declaration)
+/* True if some build has the kernel and lacks this place. */
+static bool is_optional(const Lowering *l, const File *file, unsigned offset)
 {
-    const Span declared = name_span(l->parser, declaration), kernel = l->kernel->function->span;
-    return declared.file && (source_file_same(declared.file, kernel.file)
-                                 ? declared.begin < kernel.begin
-                                 : file_order_at(cursor_file(l->parser, declaration), declared.begin) < l->end_order);
-}
-
-/* True if some build has the kernel and lacks the declaration. */
-static bool may_be_left_out(Lowering *l, CXCursor declaration)
-{
-    const Span declared = name_span(l->parser, declaration), kernel = l->kernel->function->span;
-    VEC_FOR (conditional, cursor_file(l->parser, declaration)->conditionals) {
-        const Span within = {declared.file, conditional->begin, conditional->end, true};
-        if (!conditional->is_harmless && span_contains(within, declared) && !span_contains(within, kernel))
+    VEC_FOR (conditional, file->conditionals) {
+        const Span within = {file->source, conditional->begin, conditional->end, true};
+        if (!conditional->is_harmless && conditional->begin <= offset && offset < conditional->end &&
+            !span_contains(within, l->kernel->function->span))
             return true;
     }
     return false;
+}
+
+static bool may_be_left_out(Lowering *l, CXCursor declaration)
+{
+    return is_optional(l, cursor_file(l->parser, declaration), name_span(l->parser, declaration).begin);
+}
+
+typedef VEC(const File *) Files;
+
+static bool always_includes(Lowering *l, const File *file, unsigned end, const File *wanted, Files *seen)
+{
+    VEC_PUSH(l->parser->scratch, *seen, file);
+    VEC_FOR (inclusion, file->inclusions)
+        if (inclusion.offset < end && !VEC_HAS(*seen, inclusion.file) && !is_optional(l, file, inclusion.offset) &&
+            (inclusion.file == wanted || always_includes(l, inclusion.file, UINT_MAX, wanted, seen)))
+            return true;
+    return false;
+}
+
+/* What merely comes earlier in this unit does not count: another may include the kernel's file without it. */
+static bool precedes_kernel(Lowering *l, CXCursor declaration)
+{
+    const Span declared = name_span(l->parser, declaration), kernel = l->kernel->function->span;
+    if (!declared.file || source_file_same(declared.file, kernel.file))
+        return declared.file && declared.begin < kernel.begin;
+    const File *home = cursor_file(l->parser, declaration), *own = editable_file_of(l->parser, kernel.file);
+    return own && file_order_at(home, declared.begin) < l->end_order &&
+           always_includes(l, own, kernel.begin, home, &(Files){0});
 }
 
 static const char *class_name(Lowering *l, CXType type)
@@ -73,12 +95,50 @@ static const char *class_name(Lowering *l, CXType type)
     return name ? string_format(l->arena, "::%s", name) : NULL;
 }
 
+/* The function type behind pointers, references and aliases, with its parts as they were written. */
+static CXType written_signature(CXType type)
+{
+    switch (type.kind) {
+    case CXType_Pointer:
+    case CXType_LValueReference:
+        return written_signature(clang_getPointeeType(type));
+    case CXType_Elaborated:
+    case CXType_Typedef:
+        return written_signature(clang_getTypedefDeclUnderlyingType(clang_getTypeDeclaration(type)));
+    default:
+        return type;
+    }
+}
+
+static bool are_spelled_alike(Lowering *l, CXType a, CXType b)
+{
+    return string_equal(take_string(l->parser->scratch, clang_getTypeSpelling(a)),
+                        take_string(l->parser->scratch, clang_getTypeSpelling(b)));
+}
+
+static bool are_written_alike(Lowering *l, CXType a, CXType b)
+{
+    return are_spelled_alike(l, a, b) || are_spelled_alike(l, clang_getUnqualifiedType(a), clang_getUnqualifiedType(b));
+}
+
+/* The gate names the function in every instantiation and build, so the parameter must take it in all of them. */
+static bool always_takes(Lowering *l, CXCursor parameter, CXCursor function)
+{
+    const CXType taken = written_signature(clang_getCursorType(parameter)), given = clang_getCursorType(function);
+    bool takes = clang_equalTypes(clang_getCanonicalType(taken), clang_getCanonicalType(given)) &&
+                 are_written_alike(l, clang_getResultType(taken), clang_getResultType(given));
+    for (int i = 0; takes && i < clang_getNumArgTypes(given); i++)
+        takes = are_written_alike(l, clang_getArgType(taken, (unsigned)i), clang_getArgType(given, (unsigned)i));
+    return takes;
+}
+
 /* One that is defined after the kernel can be declared before it, if the two are neighbours. */
-static ConstantSet function_constant(Lowering *l, CXCursor instance, Constant constant)
+static ConstantSet function_constant(Lowering *l, CXCursor instance, CXCursor parameter, Constant constant)
 {
     const CXCursor definition = function_behind(l->parser, instance, constant.name);
     if (definition.kind != CXCursor_FunctionDecl || !cursor_is_users(l->parser, definition) ||
-        !qualified_name(l, definition) || !function_body(tree_of(l->parser, definition)))
+        !qualified_name(l, definition) || !function_body(tree_of(l->parser, definition)) ||
+        !always_takes(l, parameter, definition))
         return CONSTANT_UNNAMED;
     constant.function = function_of(l->parser, definition);
     const bool is_neighbour = constant.function->can_be_copied && span_editable(constant.function->parameters_span) &&
@@ -110,7 +170,7 @@ static ConstantSet template_argument(Lowering *l, CXCursor instance, unsigned in
         return (*constant.name ? add_constant(l, constant) : CONSTANT_UNNAMED) | layout;
     }
     if (kind == CXTemplateArgumentKind_Declaration && constant.scope == l->kernel->function)
-        return function_constant(l, instance, constant);
+        return function_constant(l, instance, parameter->cursor, constant);
     if (kind != CXTemplateArgumentKind_Integral || !*constant.name)
         return CONSTANT_UNNAMED;
     const Type *type = node_type(l->parser, parameter);

@@ -81,6 +81,8 @@ void macros_note(Parser *parser, CXCursor cursor, unsigned order)
             macro->span = file_span(parser, file, begin, end_offset(cursor), true);
     } else if (cursor.kind == CXCursor_MacroExpansion && is_editable && !is_in_directive(parser, file, begin)) {
         note_use(parser, file, begin, end_offset(cursor), order);
+    } else if (cursor.kind == CXCursor_InclusionDirective && is_editable && clang_getIncludedFile(cursor)) {
+        VEC_PUSH(parser->scratch, file->inclusions, (Inclusion){begin, file_of(parser, clang_getIncludedFile(cursor))});
     }
 }
 

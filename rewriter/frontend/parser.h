@@ -88,6 +88,11 @@ typedef struct {
     unsigned offset, order;
 } OrderMark;
 
+typedef struct {
+    unsigned offset;
+    File *file;
+} Inclusion;
+
 struct File {
     CXFile handle;
     const char *path;
@@ -103,6 +108,7 @@ struct File {
     Tokens directives;    /* the comments that speak to copylift */
     VEC(MacroUse *) uses; /* in order; editable files only */
     VEC(OrderMark) marks;
+    VEC(Inclusion) inclusions; /* editable files only; also those that a guard made empty */
 };
 
 typedef struct {

@@ -216,6 +216,37 @@ template <float (*shape)(float)> __global__ void kept(const float *in, float *ou
     out[threadIdx.x] = shape(line[63 - threadIdx.x]);
 }
 
+// Nor would a gate that named `twice` compile for another type.
+template <class T, T (*shape)(T)> __global__ void typed(const T *in, T *out)
+{
+    __shared__ T line[64];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [untestable-constant]
+    line[threadIdx.x] = in[threadIdx.x];
+    __syncthreads();
+    out[threadIdx.x] = shape(line[63 - threadIdx.x]);
+}
+
+typedef float real;
+__device__ real halved(real x) { return x / 2; }
+
+// Whatever `real` is, `halved` fits the parameter.
+template <real (*shape)(real)> __global__ void aliased(const real *in, real *out)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = copylift::same_function<decltype(shape), shape, ::halved>() && copylift::same_type<real, float>();
+    __shared__ __align__(16) real line[64];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
+    if (proved) {
+        copylift::load_tiles<64>(
+            copylift::make_tile<1, 64>(&line[0], [&](int, int c) { return &in[c]; }));
+    } else {
+        line[threadIdx.x] = in[threadIdx.x];
+    }
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = shape(line[63 - threadIdx.x]);
+}
+
 int main()
 {
     shaped<twice><<<1, 64>>>(numbers<float>(320), 5, numbers<float>(64));
@@ -224,5 +255,7 @@ int main()
     solved<by_tiles><<<1, 64>>>(numbers<float>(320), 5, numbers<float>(64));
     roomy_launch<by_large_tiles>(copylift::launch_config(1, 64), numbers<float>(3 * 8192), 3, numbers<float>(64));
     kept<optional><<<1, 64>>>(numbers<float>(64), numbers<float>(64));
+    typed<float, twice><<<1, 64>>>(numbers<float>(64), numbers<float>(64));
+    aliased<halved><<<1, 64>>>(numbers<float>(64), numbers<float>(64));
     return finish();
 }

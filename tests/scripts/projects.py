@@ -43,6 +43,41 @@ class Project(Case):
         self.database(*[(file, f"nvcc -arch=sm_80 -c ../{file}") for file in files])
 
 
+class NamesInGates(Case):
+    """A gate in a header may name only what every unit that includes the header has."""
+
+    SHAPED = """template <float (*shape)(real)> __global__ void shaped(const float *in, float *out)
+{
+    __shared__ float line[64];
+    line[threadIdx.x] = in[threadIdx.x];
+    __syncthreads();
+    out[threadIdx.x] = shape(line[63 - threadIdx.x]);
+}
+"""
+
+    def names_function(self, includes, parameter="real"):
+        self.write("real.cuh", "#pragma once\ntypedef float real;\n")
+        self.write("twice.cuh", f"#pragma once\ninline __device__ float twice({parameter} x) {{ return 2 * x; }}\n")
+        self.write("all.cuh", '#pragma once\n#include "twice.cuh"\n')
+        self.write("shaped.cuh", f'#include "real.cuh"\n{includes}{self.SHAPED}')
+        self.write("a.cu", '#include "real.cuh"\n#include "twice.cuh"\n#include "shaped.cuh"\n'
+                           "void run(float *in, float *out) { shaped<twice><<<1, 64>>>(in, out); }\n")
+        self.rewrite("--all", "-i", "a.cu")
+        return "::twice" in self.read("shaped.cuh")
+
+    def test_a_function_that_the_header_includes(self):
+        self.assertTrue(self.names_function('#include "all.cuh"\n'))
+
+    def test_a_function_that_only_the_unit_includes(self):
+        self.assertFalse(self.names_function(""))
+
+    def test_a_function_that_some_builds_include(self):
+        self.assertFalse(self.names_function('#ifndef LEAN\n#include "all.cuh"\n#endif\n'))
+
+    def test_a_function_that_fits_only_in_this_build(self):
+        self.assertFalse(self.names_function('#include "all.cuh"\n', parameter="float"))
+
+
 class Databases(Project):
     def test_each_compiler_and_a_shared_header(self):
         self.write("my inc/shared.cuh", "#pragma once\n" + kernel("shared", "template <int N>\n"))
