@@ -116,6 +116,23 @@ static void on_collision(void *context, const Collision *c)
                                   .offset = first->offset > second->offset ? first->offset : second->offset};
 }
 
+/* Made-up sizes can let a thread past a guard and off the end of a row, into memory that no real launch would reach. */
+static bool overruns_row(Trial *t, const Expr *pointer, int thread)
+{
+    for (; pointer->kind == EXPR_INDEX && pointer->a->kind == EXPR_DECAY; pointer = pointer->a->a) {
+        const Expr *row = pointer->a->a;
+        /* `tile[0][i]` is meant to run over the whole tile. */
+        const bool is_flattened = pointer->type->element->kind != TYPE_ARRAY && row->kind == EXPR_INDEX &&
+                                  row->b->kind == EXPR_INTEGER && !row->b->value;
+        if (row->kind != EXPR_INDEX || is_flattened || pointer->type->element->size < 1)
+            continue;
+        const Value index = machine_evaluate(&t->machine, pointer->b, thread);
+        if (index.bits < 0 || index.bits >= row->type->element->size / pointer->type->element->size)
+            return true;
+    }
+    return false;
+}
+
 static void touch_shared(Trial *t, const Access *access, const Mask *mask)
 {
     static const Grade grades[] = {[IF_UNKNOWN] = GRADE_UNKNOWN, [IF_DATA] = GRADE_DATA, [PRESENT] = GRADE_EXACT};
@@ -138,7 +155,7 @@ static void touch_shared(Trial *t, const Access *access, const Mask *mask)
             continue;
         if (address.bits < 0 || address.bits > shadow_capacity(object) - size.bits) {
             t->is_invalid |= access->writes && mask->of[thread] == PRESENT;
-        } else if (index >= 0) {
+        } else if (index >= 0 && !overruns_row(t, pointer, thread)) {
             t->machine.steps += TOUCH_STEPS + size.bits / 4;
             shadow_touch(t->shadow,
                          &(Touch){access, index, thread, object, address.bits, size.bits,

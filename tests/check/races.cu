@@ -167,3 +167,21 @@ void launch(float *f, int *i)
     two_views<<<1, N, 1024>>>(i, f);
     unstated_precondition<<<1, N, 4096>>>(f, f, N);
 }
+
+// Only a `rows` of 16 or more, which the tile cannot take, lets the read run on into the second plane.
+__global__ void __launch_bounds__(256) next_plane(float *out, int rows)
+{
+    __shared__ float s[2][16][16];
+    const int x = threadIdx.x, y = threadIdx.y;
+    s[0][y][x] = x;
+    __syncthreads();
+    const float below = y < rows ? s[0][y + 1][x] : 0;
+    s[1][y][x] = below; // possible write-after-read
+    __syncthreads();
+    out[y * 16 + x] = s[1][x][y];
+}
+
+void launch_next_plane(float *out, int rows)
+{
+    next_plane<<<1, dim3(16, 16)>>>(out, rows);
+}
