@@ -82,10 +82,11 @@ static bool may_wrap(const Term *term)
 {
     int64_t value;
     term = term_strip(term);
+    if (term->kind == TERM_INTEGER) /* SIZE_MAX is held as -1 */
+        return !term->type->is_signed && term->value < 0;
     if (term->kind == TERM_CAST && term_constant(term->a, &value))
         return value < 0 || value > INT32_MAX;
-    return term->kind != TERM_INTEGER && term->kind != TERM_BUILTIN && term->kind != TERM_PARAMETER &&
-           has_wrapping_part(term);
+    return term->kind != TERM_BUILTIN && term->kind != TERM_PARAMETER && has_wrapping_part(term);
 }
 
 static Piece reduced(Bounder *b, const Term *term, Piece piece)

@@ -132,6 +132,21 @@ void launch_configured()
     configured<<<1, 32>>>(in, numbers<int>(4), RESULT);
 }
 
+// Its bound is the largest size, not -1.
+__global__ void endless(const float *in, float *out, size_t count)
+{
+    __shared__ float line[32];
+    for (size_t k = 0; k < 0xffffffffffffffff; k += 32) {
+        if (k >= count)
+            break;
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+        line[threadIdx.x] = in[k + threadIdx.x];
+        __syncthreads();
+        out[k + threadIdx.x] = line[31 - threadIdx.x] + 1;
+        __syncthreads();
+    }
+}
+
 int main()
 {
     launch_vouched();
@@ -150,5 +165,6 @@ int main()
     scatter<<<1, 32>>>(in, numbers<int>(4), 4, numbers<float>(256));
     launch_configured();
     downwards<<<1, 32>>>(in + 32, in, 128, -32u);
+    endless<<<1, 32>>>(in, in + 64, 128);
     return finish();
 }

@@ -441,6 +441,74 @@ void launch_configured()
     configured_launch(copylift::launch_config(1, 32), in, numbers<int>(4), RESULT);
 }
 
+// Its bound is the largest size, not -1.
+template <int stages>
+__device__ __forceinline__ void endless_body(const float *in, float *out, size_t count)
+{
+    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    constexpr bool proved = true;
+    __shared__ __align__(16) float line_stages[stages][32];
+    copylift::pipeline<stages> pipe;
+    size_t k_ahead = 0;
+    bool has_ended = false;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (!has_ended) {
+            has_ended = true;
+            while (k < 0xffffffffffffffff) {
+                auto &line = line_stages[pipe.current_stage()];
+                if (k >= count)
+                    break;
+                // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+                if (proved) {
+                    copylift::load_tiles<32>(
+                        copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k + c]; }));
+                } else {
+                    line[threadIdx.x] = in[k + threadIdx.x];
+                }
+                k += 32;
+                has_ended = false;
+                break;
+            }
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (size_t k = 0; k < 0xffffffffffffffff; k += 32) {
+        if (k >= count)
+            break;
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        out[k + threadIdx.x] = line[31 - threadIdx.x] + 1;
+    }
+}
+
+__global__ void endless(const float *in, float *out, size_t count)
+{
+    endless_body<1>(in, out, count);
+}
+
+__global__ void endless_staged(const float *in, float *out, size_t count)
+{
+    endless_body<3>(in, out, count);
+}
+
+// Launches endless, or endless_staged where the device and the arguments allow it.
+inline void endless_launch(copylift::launch_config launch, const float *in, float *out, size_t count)
+{
+    constexpr bool proved = true;
+    const copylift::range k_range = copylift::trips_over(copylift::as_unsigned(-1) - copylift::as_unsigned(0), 32) * 32;
+    if (proved && launch.shared_size == 0 &&
+        copylift::never_meet(
+            in, (copylift::kept_below(copylift::as_unsigned(k_range), count) + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4),
+            out, (copylift::kept_below(copylift::as_unsigned(k_range), count) + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4)))
+        endless_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, count);
+    else
+        endless<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, count);
+}
+
 int main()
 {
     launch_vouched();
@@ -459,5 +527,6 @@ int main()
     scatter_launch(copylift::launch_config(1, 32), in, numbers<int>(4), 4, numbers<float>(256));
     launch_configured();
     downwards_launch(copylift::launch_config(1, 32), in + 32, in, 128, -32u);
+    endless_launch(copylift::launch_config(1, 32), in, in + 64, 128);
     return finish();
 }
