@@ -132,6 +132,27 @@ static bool always_takes(Lowering *l, CXCursor parameter, CXCursor function)
     return takes;
 }
 
+/* True if a declaration before the kernel could take over uses of the name that mean something else now. */
+static bool is_named_before_declaration(Lowering *l, CXCursor definition)
+{
+    const Span first = name_span(l->parser, clang_getCanonicalCursor(definition)), kernel = l->kernel->function->span;
+    const unsigned end = (source_file_same(first.file, kernel.file) ? first : name_span(l->parser, definition)).begin;
+    File *file = cursor_file(l->parser, definition);
+    VEC_FOR (inclusion, file->inclusions)
+        if (kernel.begin < inclusion.offset && inclusion.offset < end && inclusion.file->is_editable)
+            return true;
+    Tokens between = {0};
+    VEC_FOR (token, file->tokens)
+        if (kernel.begin <= token.begin && token.begin < end)
+            VEC_PUSH(&l->parser->passing, between, token);
+    tokens_add_macro_bodies(l->parser, &between);
+    const char *name = cursor_name(l->parser, definition);
+    VEC_FOR (token, between)
+        if (token_is(&token, name))
+            return true;
+    return false;
+}
+
 /* One that is defined after the kernel can be declared before it, if the two are neighbours. */
 static ConstantSet function_constant(Lowering *l, CXCursor instance, CXCursor parameter, Constant constant)
 {
@@ -145,7 +166,8 @@ static ConstantSet function_constant(Lowering *l, CXCursor instance, CXCursor pa
                               source_file_same(constant.function->span.file, l->kernel->function->span.file) &&
                               declaration_key(clang_getCursorSemanticParent(definition)) ==
                                   declaration_key(clang_getCursorSemanticParent(l->definition));
-    if (!(precedes_kernel(l, definition) || is_neighbour) || may_be_left_out(l, definition))
+    if (!(precedes_kernel(l, definition) || (is_neighbour && !is_named_before_declaration(l, definition))) ||
+        may_be_left_out(l, definition))
         return CONSTANT_UNNAMED;
     constant.argument_name = string_format(l->arena, "::%s", qualified_name(l, definition));
     constant.value = -1 - (int64_t)(hash_string(0, constant.argument_name) >> 1);

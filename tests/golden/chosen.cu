@@ -105,6 +105,21 @@ template <real (*shape)(real)> __global__ void aliased(const real *in, real *out
     out[threadIdx.x] = shape(line[63 - threadIdx.x]);
 }
 
+namespace own
+{
+template <float (*shape)(float)> __global__ void hidden(const float *in, float *out)
+{
+    __shared__ float line[64];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [untestable-constant]
+    line[threadIdx.x] = in[threadIdx.x];
+    __syncthreads();
+    out[threadIdx.x] = shape(sqrtf(line[63 - threadIdx.x]));
+}
+
+// Declared before the kernel, it would hide the vendor's function there.
+__device__ float sqrtf(float x) { return x / 3; }
+}
+
 int main()
 {
     shaped<twice><<<1, 64>>>(numbers<float>(320), 5, numbers<float>(64));
@@ -115,5 +130,6 @@ int main()
     kept<optional><<<1, 64>>>(numbers<float>(64), numbers<float>(64));
     typed<float, twice><<<1, 64>>>(numbers<float>(64), numbers<float>(64));
     aliased<halved><<<1, 64>>>(numbers<float>(64), numbers<float>(64));
+    own::hidden<own::sqrtf><<<1, 64>>>(numbers<float>(64), numbers<float>(64));
     return finish();
 }
