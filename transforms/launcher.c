@@ -130,7 +130,7 @@ static const char *condition_text(const Writer *writer, bool packs, const char *
 {
     Plan *plan = writer->plan;
     Text text = {.arena = plan->arena};
-    text_addf(&text, "%s && %s", writer->proved, room_test(plan, launch, entry));
+    text_add(&text, room_test(plan, launch, entry));
     const Separation separation = separate_bypasses(plan, plan_bypasses(plan), launch);
     VEC_FOR (test, separation.tests)
         text_addf(&text, " &&\n\t%s", test);
@@ -153,7 +153,8 @@ static const char *condition_text(const Writer *writer, bool packs, const char *
                   shared_text(plan, launch));
     if (packs)
         text_addf(&text, " &&\n\tcopylift::pack_operands(%s)", listed_maps(writer, writer->operand_names, ""));
-    return text_string(&text);
+    /* The tests may have added constants. */
+    return plan->constants ? string_format(plan->arena, "%s && %s", writer->proved, text.bytes) : text.bytes;
 }
 
 /* ---- Functions ---- */
@@ -204,17 +205,20 @@ static const char *launcher_text(Writer *writer, const char *name, Entries entri
               function->parameter_names.count ? lines_lift(arena, span_text(arena, function->parameters_span),
                                                            lines_indentation(arena, function->span))
                                               : "");
-    text_addf(&text, "\n\tconstexpr bool %s = %s;", writer->proved, mark_text(arena, MARK_GATE, 0, 0));
+    Text attempts = {.arena = arena};
+    for (size_t i = 0; i < entries.count; i++) {
+        text_add(&attempts, i ? " " : "\n\t");
+        add_attempt(writer, entries.items[i], launch, &attempts);
+    }
+    if (plan->constants)
+        text_addf(&text, "\n\tconstexpr bool %s = %s;", writer->proved, mark_text(arena, MARK_GATE, 0, 0));
     VEC_FOR (range, separation.reaches.named)
         text_addf(&text, "\n\tconst copylift::range %s = %s;", range.name, range.text);
     for (int map = 0; map < plan->map_count && plan->describes; map++)
         text_addf(&text, "\n\t%s %s;", map_type(plan, "tensor_map", map), writer->map_names[map]);
     for (int map = 0; map < plan->map_count && plan->packs; map++)
         text_addf(&text, "\n\t%s %s(%s);", map_type(plan, "packed_operand", map), writer->operand_names[map], launch);
-    for (size_t i = 0; i < entries.count; i++) {
-        text_add(&text, i ? " " : "\n\t");
-        add_attempt(writer, entries.items[i], launch, &text);
-    }
+    text_add(&text, attempts.bytes);
     text_addf(&text, "\n\t\t%s<<<%s.grid_size, %s.block_size, %s.shared_size, %s.in_stream>>>(%s);\n}",
               entry_instance(arena, function, function->name, ""), launch, launch, launch, launch,
               entry_arguments(arena, function, ""));

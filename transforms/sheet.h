@@ -29,6 +29,7 @@ typedef struct {
     Page page;
     Edits lambda_edits; /* made where the lambdas stand, not where they are called */
     bool uses_proved, uses_lifted, uses_stages;
+    bool has_tiles; /* whose calls name a block shape */
 } Sheet;
 
 /* The statement with its comments and with its own edits made, lifted out of its indentation. */

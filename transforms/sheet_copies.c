@@ -1,12 +1,15 @@
 /* Statements that are replaced whole: runs of tile units, and macros that copy. */
 #include "transforms/sheet.h"
 
+#include "analysis/effects.h"
 #include "support/text.h"
 #include "transforms/async_copy.h"
 #include "transforms/engine.h"
 #include "transforms/tile.h"
 #include "transforms/transfer.h"
 #include "transforms/wave.h"
+
+#include <string.h>
 
 bool plan_drops(const Plan *plan, const Stmt *stmt)
 {
@@ -125,6 +128,52 @@ static bool copy_own_elements(Sheet *sheet, TileUnits units, Edits *edits)
     return true;
 }
 
+/* True if a statement that keeps its text reads the variable. */
+static bool is_read_elsewhere(const Plan *plan, const Variable *variable)
+{
+    const Subject *subject = plan->subject;
+    VEC_FOR (stmt, subject->kernel->statements) {
+        if (stmt->kind != STMT_SIMPLE || !stmt->is_source || !VEC_HAS(stmt->mentions, variable) ||
+            stmt == variable->declaration || plan_drops(plan, stmt))
+            continue;
+        bool is_rewritten = false;
+        STMT_WALK (piece, subject->kernel, stmt)
+            is_rewritten |= plan_site_at(plan, piece) != NULL;
+        const Effects effects = effects_of(subject->arena, subject->facts, stmt);
+        if (!is_rewritten && variable_set_has(effects.reads, variable) && !variable_set_has(effects.writes, variable))
+            return true;
+    }
+    return false;
+}
+
+/* Whether deleting the unit's own text could leave something unused, which compilers warn of. */
+static bool may_orphan(const Plan *plan, const TileUnit *unit, const char *call)
+{
+    const Pipeline *pipeline = plan_site_at(plan, unit->tiles.items[0].copy->store)->pipeline;
+    STMT_WALK (stmt, plan->subject->kernel, unit->statement)
+        if (stmt->kind == STMT_CALL)
+            return true;
+    VEC_FOR (variable, unit->statement->mentions) {
+        if (is_declared_within(unit->statement, variable) || text_names(call, variable->name))
+            continue;
+        const bool is_repeated = pipeline && (is_declared_within(pipeline->ring.loop, variable) ||
+                                              VEC_HAS(pipeline->match.slice.ahead, variable) ||
+                                              VEC_HAS(pipeline->match.slice.scratch, variable));
+        if (is_repeated || !is_read_elsewhere(plan, variable))
+            return true;
+    }
+    return false;
+}
+
+/* Under no gate the original would be dead code. It stays if anything else would go with it. */
+static bool keeps_original(Sheet *sheet, TileUnits units, const char *original, const char *call)
+{
+    bool keeps = sheet_gate(sheet, false) || strstr(original, "//") || strstr(original, "/*");
+    VEC_FOR (unit, units)
+        keeps = keeps || may_orphan(sheet->writer->plan, unit, call);
+    return keeps;
+}
+
 void sheet_write_tiles(Sheet *sheet, const Stmt *first)
 {
     const Writer *w = sheet->writer;
@@ -137,14 +186,21 @@ void sheet_write_tiles(Sheet *sheet, const Stmt *first)
     const bool has_engine = transfer_of(w->plan, copy);
     const bool copies_own = has_engine && copy_own_elements(sheet, units, &own);
     const char *original = lines_lift(arena, edits_apply(arena, &own, span, NULL), lines_indentation(arena, span));
-    const char *gate = sheet_gate(sheet, true);
-    if (copy->is_write_back || copies_own)
-        gate = has_engine ? string_format(arena, "%s.is_on()", w->engine)
-                          : string_format(arena, "%s && copylift::moves_tensors", gate);
     const char *pipe = plan_site_at(w->plan, copy->store)->pipeline && wave_is_counted(w->plan, first) ? w->pipe : NULL;
-    const char *call =
+    const char *text =
         has_engine ? engine_call_text(sheet, units) : tiles_text(w->plan, units, pipe, w->row, w->column);
-    const char *text = string_format(arena, "if (%s) {\n\t%s\n} else {\n\t%s\n}", gate, lines_indented(arena, call),
-                                     lines_indented(arena, original));
+    const char *gate = NULL;
+    if (has_engine && (copy->is_write_back || copies_own))
+        gate = string_format(arena, "%s.is_on()", w->engine);
+    else if (copy->is_write_back && sheet_gate(sheet, false))
+        gate = string_format(arena, "%s && copylift::moves_tensors", sheet_gate(sheet, false));
+    else if (copy->is_write_back)
+        gate = "copylift::moves_tensors";
+    else if (keeps_original(sheet, units, original, text))
+        gate = sheet_gate(sheet, true);
+    if (gate)
+        text = string_format(arena, "if (%s) {\n\t%s\n} else {\n\t%s\n}", gate, lines_indented(arena, text),
+                             lines_indented(arena, original));
+    sheet->has_tiles |= !unit_has_strips(units.items[0]);
     lines_replace(&sheet->page, span, lines_need_braces(first) ? string_format(arena, "{ %s }", text) : text);
 }

@@ -4,7 +4,6 @@
 #include "support/text.h"
 #include "transforms/engine.h"
 #include "transforms/gate.h"
-#include "transforms/tile.h"
 #include "transforms/wave.h"
 
 #include <string.h>
@@ -99,6 +98,20 @@ static const char *stages_test(const Writer *w)
                          plan->constants ? " && " : "", mark_number(plan->arena, plan->large_static_bytes, 0, true));
 }
 
+static const char *gate_comment(const Sheet *sheet, bool has_gate)
+{
+    const Plan *plan = sheet->writer->plan;
+    const char *gate = !has_gate ? ""
+                       : plan_score(plan) == LAYOUT_SCORE * (int)plan->layouts.count
+                           ? "// The shared layout changes only where this holds.\n"
+                           : "// Copies are asynchronous where this holds, and plain otherwise.\n";
+    const bool trusts_launches = (sheet->has_tiles && !tests_shape(plan)) || waves_trust_launches(sheet);
+    return string_format(plan->arena, "%s%s", gate,
+                         !trusts_launches ? ""
+                         : has_gate       ? "// They rely on the block shape that this program launches.\n"
+                                          : "// Its copies rely on the block shape that this program launches.\n");
+}
+
 static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stages)
 {
     const Writer *w = sheet->writer;
@@ -113,21 +126,12 @@ static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stage
     }
     if (sheet->uses_lifted)
         text_addf(&text, "const bool %s = %s;\n", w->lifted, run_time_test(sheet));
+    const char *comment = gate_comment(sheet, text.length);
     if (plan->transfers.count && !sheet->call)
-        text_addf(&text, "%s\n", engine_declaration(sheet, sheet_gate(sheet, true)));
-    if (!text.length && !waves_trust_launches(sheet))
+        text_addf(&text, "%s\n",
+                  engine_declaration(sheet, sheet_gate(sheet, false) ? sheet_gate(sheet, false) : "true"));
+    if (!text.length && !*comment)
         return;
-    bool trusts_launches = false;
-    VEC_FOR (unit, plan->units)
-        trusts_launches |= !unit_has_strips(unit) && !tests_shape(plan);
-    const char *comment =
-        trusts_launches ? "// Copies are asynchronous where this holds. They rely on the block shape in load_tiles.\n"
-                        : "// Copies are asynchronous where this holds, and plain otherwise.\n";
-    if (plan_score(plan) == LAYOUT_SCORE * (int)plan->layouts.count)
-        comment = "// The shared layout changes only where this holds.\n";
-    if (waves_trust_launches(sheet))
-        comment = string_format(plan->arena, "%s// by_wave relies on the block shape that this program launches.\n",
-                                text.length ? comment : "");
     const char *lines = string_format(plan->arena, "%s%s", comment, text_string(&text));
     Page front = sheet->page;
     front.edits = (Edits){0};
@@ -139,7 +143,10 @@ static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stage
 
 static void settle_uses(Sheet *sheet)
 {
-    sheet->uses_proved |= (sheet->uses_lifted || sheet->uses_stages) && sheet->writer->plan->constants;
+    const Plan *plan = sheet->writer->plan;
+    if (plan->transfers.count && !sheet->call)
+        sheet_gate(sheet, false);
+    sheet->uses_proved |= (sheet->uses_lifted || sheet->uses_stages) && plan->constants;
 }
 
 void sheet_finish(Sheet *sheet, const Stmt *body, const char *entry_stages)

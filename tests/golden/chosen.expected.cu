@@ -8,7 +8,8 @@ __device__ float negated(float x) { return -x; }
 
 template <float (*shape)(float)> __global__ void shaped(const float *in, int trips, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_function<decltype(shape), shape, ::twice>() ||
         copylift::same_function<decltype(shape), shape, ::negated>();
     constexpr int stages = proved ? 2 : 1;
@@ -51,7 +52,7 @@ template <bool proved, int stages> __device__ float by_tiles_async(const float *
 // Its methods are defined after it, and one of them holds the copy.
 template <float (*method)(const float *, int)> __global__ void solved(const float *in, int trips, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
     constexpr bool proved = copylift::same_function<decltype(method), method, ::by_tiles>();
     constexpr int stages = proved ? 2 : 1;
     out[threadIdx.x] = (proved ? ::by_tiles_async<proved, stages> : method)(in, trips);
@@ -82,6 +83,7 @@ __device__ float by_tiles(const float *in, int trips)
 // by_tiles, with asynchronous copies that its callers may have to wait for.
 template <bool proved, int stages> __device__ float by_tiles_async(const float *in, int trips)
 {
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float line_stages[stages][64];
     float sum = 0;
     copylift::pipeline<stages> pipe;
@@ -122,7 +124,7 @@ template <bool proved, int stages> __device__ float by_large_tiles_async(const f
 template <int launched_stages, float (*method)(const float *, int)>
 __device__ __forceinline__ void roomy_body(const float *in, int trips, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
     constexpr bool proved = copylift::same_function<decltype(method), method, ::by_large_tiles>();
     constexpr int stages = proved ? launched_stages : 1;
     out[threadIdx.x] = (proved ? ::by_large_tiles_async<proved, stages> : method)(in, trips);
@@ -168,6 +170,7 @@ __device__ float by_large_tiles(const float *in, int trips)
 // by_large_tiles, with asynchronous copies that its callers may have to wait for.
 template <bool proved, int stages> __device__ float by_large_tiles_async(const float *in, int trips)
 {
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float sheet_stages[1][128][64];
     float sum = 0;
     copylift::pipeline<stages> pipe;
@@ -232,7 +235,8 @@ __device__ real halved(real x) { return x / 2; }
 // Whatever `real` is, `halved` fits the parameter.
 template <real (*shape)(real)> __global__ void aliased(const real *in, real *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_function<decltype(shape), shape, ::halved>() && copylift::same_type<real, float>();
     __shared__ __align__(16) real line[64];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]

@@ -7,9 +7,8 @@
 template <class Map1, class Map2>
 __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<2, 0, 32, 32>(a_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<2, 0, 32, 32>(a_map, true);
     __shared__ __align__(128) float as_stages[2][32][32], bs_stages[2][32][32];
     const int tx = threadIdx.x, ty = threadIdx.y, row = blockIdx.y * 32 + ty, col = blockIdx.x * 32 + tx;
     float sum = 0;
@@ -23,20 +22,15 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
             auto &as = as_stages[pipe.current_stage()];
             auto &bs = bs_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages, packed where it is misaligned or ragged
-            if (proved) {
-                engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<32, 32>(&as[0][0],
-                        [&](int tile_row, int tile_col) { return &a[int(blockIdx.y * 32 + tile_row) * pitch + at + tile_col]; })
-                        .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 32 + tile_row) < m && at + tile_col < k; }, 0.0f),
-                        a_map, at, blockIdx.y * 32),
-                    copylift::in_tensor(copylift::make_tile<32, 32>(&bs[0][0],
-                        [&](int tile_row, int tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 32 + tile_col)]; })
-                        .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 32 + tile_col) < n; }, 0.0f),
-                        b_map, blockIdx.x * 32, at));
-            } else {
-                as[ty][tx] = row < m && at + tx < k ? a[row * pitch + at + tx] : 0.0f;
-                bs[ty][tx] = at + ty < k && col < n ? b[(at + ty) * pitch + col] : 0.0f;
-            }
+            engine.load_stage(pipe,
+                copylift::in_tensor(copylift::make_tile<32, 32>(&as[0][0],
+                    [&](int tile_row, int tile_col) { return &a[int(blockIdx.y * 32 + tile_row) * pitch + at + tile_col]; })
+                    .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 32 + tile_row) < m && at + tile_col < k; }, 0.0f),
+                    a_map, at, blockIdx.y * 32),
+                copylift::in_tensor(copylift::make_tile<32, 32>(&bs[0][0],
+                    [&](int tile_row, int tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 32 + tile_col)]; })
+                    .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 32 + tile_col) < n; }, 0.0f),
+                    b_map, blockIdx.x * 32, at));
         }
         pipe.commit_stage();
     };
@@ -77,12 +71,11 @@ __global__ void gemm_packed(const copylift::packed_map<32, 32> a_map,
 // Launches gemm, or gemm_tensor or gemm_packed where the device and the arguments allow it.
 inline void gemm_launch(copylift::launch_config launch, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<32, 32> a_map;
     copylift::tensor_map<32, 32> b_map;
     copylift::packed_operand<32, 32> a_tiles(launch);
     copylift::packed_operand<32, 32> b_tiles(launch);
-    if (proved && launch.shared_size == 0 && launch.block_is(32, 32) &&
+    if (launch.shared_size == 0 && launch.block_is(32, 32) &&
         a_map.describe_tensor(copylift::for_loads, a, 0,
             copylift::axis(4, copylift::trips_over(k, 32) * 32).ending_at(k),
             copylift::axis(copylift::range(pitch) * 4, copylift::indices_below(launch.grid_size.y) * 32).ending_at(m)) &&
@@ -90,7 +83,7 @@ inline void gemm_launch(copylift::launch_config launch, const float *a, const fl
             copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 32).ending_at(n),
             copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(k, 32) * 32).ending_at(k)))
         gemm_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(a_map, b_map, a, b, c, m, n, k, pitch);
-    else if (proved && launch.shared_size == 0 && launch.block_is(32, 32) &&
+    else if (launch.shared_size == 0 && launch.block_is(32, 32) &&
         copylift::is_positive(k) &&
         a_tiles.describe_tensor(a, 0,
             copylift::axis(4, copylift::trips_over(k, 32) * 32).ending_at(k),
@@ -109,9 +102,8 @@ inline void gemm_launch(copylift::launch_config launch, const float *a, const fl
 template <class Map1>
 __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in, int plane, int pitch, int trips, int *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, true);
     __shared__ __align__(128) short tile_stages[2][8][16];
     int sum = 0;
     copylift::pipeline<2> pipe;
@@ -123,14 +115,10 @@ __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in
         if (k < trips) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
-            if (proved) {
-                engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
-                        [&](int r, int c) { return &in[blockIdx.y * plane + (unsigned(k * 8) + r) * pitch + c]; }),
-                        in_map, 0, k * 8, blockIdx.y));
-            } else {
-                tile[threadIdx.y][threadIdx.x] = in[blockIdx.y * plane + (k * 8 + threadIdx.y) * pitch + threadIdx.x];
-            }
+            engine.load_stage(pipe,
+                copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
+                    [&](int r, int c) { return &in[blockIdx.y * plane + (unsigned(k * 8) + r) * pitch + c]; }),
+                    in_map, 0, k * 8, blockIdx.y));
         }
         pipe.commit_stage();
     };
@@ -160,9 +148,8 @@ __global__ void batched_packed(const copylift::packed_map<16, 8, 1> in_map,
 // Launches batched, or batched_packed where the device and the arguments allow it.
 inline void batched_launch(copylift::launch_config launch, const short *in, int plane, int pitch, int trips, int *out)
 {
-    constexpr bool proved = true;
     copylift::packed_operand<16, 8, 1> in_tiles(launch);
-    if (proved && launch.shared_size == 0 && launch.block_is(16, 8) &&
+    if (launch.shared_size == 0 && launch.block_is(16, 8) &&
         copylift::is_positive(trips) &&
         in_tiles.describe_tensor(in, 0,
             copylift::axis(2, 0),
@@ -178,9 +165,8 @@ inline void batched_launch(copylift::launch_config launch, const short *in, int 
 template <class Map1>
 __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in, int pitch, int blocks, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<2, 0, 32, 32>(in_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<2, 0, 32, 32>(in_map, true);
     __shared__ __align__(128) float tile_stages[2][32][32];
     if ((int)blockIdx.y >= blocks)
         return;
@@ -194,14 +180,10 @@ __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in
         if (k < pitch - 32) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: not packed: some blocks or trips may not load their tile
-            if (proved) {
-                engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<32, 32>(&tile[0][0],
-                        [&](int r, int c) { return &in[(blockIdx.y * 32 + r) * pitch + k + c]; }),
-                        in_map, k, blockIdx.y * 32));
-            } else {
-                tile[threadIdx.y][threadIdx.x] = in[(blockIdx.y * 32 + threadIdx.y) * pitch + k + threadIdx.x];
-            }
+            engine.load_stage(pipe,
+                copylift::in_tensor(copylift::make_tile<32, 32>(&tile[0][0],
+                    [&](int r, int c) { return &in[(blockIdx.y * 32 + r) * pitch + k + c]; }),
+                    in_map, k, blockIdx.y * 32));
         }
         pipe.commit_stage();
     };
@@ -231,9 +213,8 @@ __global__ void partial_tensor(const __grid_constant__ copylift::tensor_map<32, 
 // Launches partial, or partial_tensor where the device and the arguments allow it.
 inline void partial_launch(copylift::launch_config launch, const float *in, int pitch, int blocks, float *out)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<32, 32> in_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(32, 32) &&
+    if (launch.shared_size == 0 && launch.block_is(32, 32) &&
         in_map.describe_tensor(copylift::for_loads, in, 0,
             copylift::axis(4, copylift::trips_over(copylift::range(pitch) - 32, 32) * 32),
             copylift::axis(copylift::range(pitch) * 4, copylift::indices_below(launch.grid_size.y) * 32)))
@@ -247,9 +228,8 @@ inline void partial_launch(copylift::launch_config launch, const float *in, int 
 template <class Map1>
 __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float *in, int pitch, int start, unsigned end, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, true);
     __shared__ __align__(128) float tile_stages[2][8][16];
     float sum = 0;
     copylift::pipeline<2> pipe;
@@ -261,14 +241,10 @@ __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float 
         if (k < end) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
-            if (proved) {
-                engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
-                        [&](int r, int c) { return &in[unsigned(r) * pitch + k + c]; }),
-                        in_map, pipe.prefetched_trip() * 16, 0));
-            } else {
-                tile[threadIdx.y][threadIdx.x] = in[threadIdx.y * pitch + k + threadIdx.x];
-            }
+            engine.load_stage(pipe,
+                copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
+                    [&](int r, int c) { return &in[unsigned(r) * pitch + k + c]; }),
+                    in_map, pipe.prefetched_trip() * 16, 0));
         }
         pipe.commit_stage();
     };
@@ -298,9 +274,8 @@ __global__ void from_start_packed(const copylift::packed_map<16, 8> in_map,
 // Launches from_start, or from_start_packed where the device and the arguments allow it.
 inline void from_start_launch(copylift::launch_config launch, const float *in, int pitch, int start, unsigned end, float *out)
 {
-    constexpr bool proved = true;
     copylift::packed_operand<16, 8> in_tiles(launch);
-    if (proved && launch.shared_size == 0 && launch.block_is(16, 8) &&
+    if (launch.shared_size == 0 && launch.block_is(16, 8) &&
         copylift::is_positive(copylift::as_signed(end) - copylift::range(start)) && copylift::is_positive(copylift::range(start) + 1) &&
         in_tiles.describe_tensor(in, copylift::range(start) * 4,
             copylift::axis(4, copylift::trips_over(copylift::as_signed(end) - copylift::range(start), 16) * 16),
@@ -317,7 +292,8 @@ inline void from_start_launch(copylift::launch_config launch, const float *in, i
 template <int Side, class Map1>
 __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in, int pitch, int n, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = Side == 16 || Side == 32;
     constexpr int stages = proved ? 2 : 1;
     auto engine = copylift::make_engine<stages, 0, Side, Side>(in_map, proved);

@@ -5,7 +5,8 @@
 
 __global__ void window(const float *__restrict__ in, int first, int length, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float s[8][32];
     const int x = threadIdx.x, y = threadIdx.y;
@@ -25,20 +26,15 @@ __global__ void window(const float *__restrict__ in, int first, int length, floa
 
 __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned length, char *__restrict__ out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<0, 1, 256>(copylift::bulk_only(), proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<0, 1, 256>(copylift::bulk_only(), true);
     __shared__ __align__(16) char s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    if (proved) {
-        engine.load_single(0,
-            copylift::in_bulk(copylift::make_tile<1, 256>(&s[0],
-                [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps(),
-                (long long)length - first));
-    } else {
-        s[threadIdx.x] = first + threadIdx.x < length ? in[threadIdx.x] : 0;
-    }
+    engine.load_single(0,
+        copylift::in_bulk(copylift::make_tile<1, 256>(&s[0],
+            [&](int, int c) { return &in[c]; })
+            .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps(),
+            (long long)length - first));
     copylift::wait_all();
     engine.wait_singles();
     __syncthreads();
@@ -49,20 +45,15 @@ __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned leng
 template <class Map1>
 __device__ __forceinline__ void aligned_body(const Map1 &in_map, const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<0, 1, 256>(in_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<0, 1, 256>(in_map, true);
     __shared__ __align__(128) float s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    if (proved) {
-        engine.load_single(0,
-            copylift::in_tensor(copylift::make_tile<1, 256>(&s[0],
-                [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f),
-                in_map, 0 - skipped * 4));
-    } else {
-        s[threadIdx.x] = threadIdx.x - 4 * skipped < length ? in[threadIdx.x] : 0.0f;
-    }
+    engine.load_single(0,
+        copylift::in_tensor(copylift::make_tile<1, 256>(&s[0],
+            [&](int, int c) { return &in[c]; })
+            .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f),
+            in_map, 0 - skipped * 4));
     copylift::wait_all();
     engine.wait_singles();
     __syncthreads();
@@ -83,9 +74,8 @@ __global__ void aligned_tensor(const __grid_constant__ copylift::tensor_map<256>
 // Launches aligned, or aligned_tensor where the device and the arguments allow it.
 inline void aligned_launch(copylift::launch_config launch, const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<256> in_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(256) &&
+    if (launch.shared_size == 0 && launch.block_is(256) &&
         in_map.describe_tensor(copylift::for_loads, in, copylift::range(skipped) * 16,
             copylift::axis(4, 0 - copylift::range(skipped) * 4).starting_at_zero().ending_at(length)))
         aligned_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, skipped, length, out);
@@ -96,18 +86,13 @@ inline void aligned_launch(copylift::launch_config launch, const float *__restri
 // The comparisons are signed, of values that wrapped before they were widened.
 __global__ void from_column(const float *__restrict__ in, unsigned first, long least, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (proved) {
-        copylift::load_tiles<256>(
-            copylift::make_tile<1, 256>(&s[0],
-                [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return c - first >= least; }, 0.0f).with_gaps());
-    } else {
-        s[threadIdx.x] = threadIdx.x - first >= least ? in[threadIdx.x] : 0.0f;
-    }
+    copylift::load_tiles<256>(
+        copylift::make_tile<1, 256>(&s[0],
+            [&](int, int c) { return &in[c]; })
+            .only_where([&](int, int c) { return c - first >= least; }, 0.0f).with_gaps());
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[255 - threadIdx.x];
@@ -115,7 +100,8 @@ __global__ void from_column(const float *__restrict__ in, unsigned first, long l
 
 __global__ void from_row(const float *__restrict__ in, unsigned first, long least, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float s[8][32];
     const int x = threadIdx.x, y = threadIdx.y;
@@ -137,9 +123,8 @@ __global__ void from_row(const float *__restrict__ in, unsigned first, long leas
 template <class Map1>
 __device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<3, 0, 32>(in_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<3, 0, 32>(in_map, true);
     __shared__ __align__(128) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -150,13 +135,9 @@ __device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__
         if (k < 128) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tensor]
-            if (proved) {
-                engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; }),
-                        in_map, row * 32));
-            } else {
-                s[threadIdx.x] = in[row * 32 + threadIdx.x];
-            }
+            engine.load_stage(pipe,
+                copylift::in_tensor(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; }),
+                    in_map, row * 32));
             k += step, row++;
         }
         pipe.commit_stage();
@@ -187,9 +168,8 @@ __global__ void stepped_tensor(const __grid_constant__ copylift::tensor_map<32> 
 // Launches stepped, or stepped_tensor where the device and the arguments allow it.
 inline void stepped_launch(copylift::launch_config launch, const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<32> in_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(32) &&
+    if (launch.shared_size == 0 && launch.block_is(32) &&
         in_map.describe_tensor(copylift::for_loads, in, 0,
             copylift::axis(4, copylift::trips_over(32 - copylift::as_signed(first), copylift::as_signed(step)) * 32)))
         stepped_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, first, step, out);
@@ -200,9 +180,8 @@ inline void stepped_launch(copylift::launch_config launch, const float *__restri
 // A limit of -1 means none.
 __global__ void limited(const float *__restrict__ in, int limit, int rows, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<3, 0, 32>(copylift::bulk_only(), proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<3, 0, 32>(copylift::bulk_only(), true);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -217,12 +196,8 @@ __global__ void limited(const float *__restrict__ in, int limit, int rows, float
                 if (int(row) == rows)
                     break;
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-
-                if (proved) {
-                    engine.load_stage(pipe,
-                        copylift::in_bulk(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; })));
-                } else {
-                    s[threadIdx.x] = in[row * 32 + threadIdx.x];
-                }
+                engine.load_stage(pipe,
+                    copylift::in_bulk(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; })));
                 row++;
                 has_ended = false;
                 break;

@@ -58,7 +58,8 @@ enum class Half { low, high };
 // Any other layout would have the same size, so the gate names the class.
 template <class Layout, Half half> __global__ void tagged(const float *in, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_type<Layout, ::Dense>() && int(half) == 1 && Dense::step == 1 && int(Half::high) == 1;
     __shared__ __align__(16) float s[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
@@ -77,7 +78,8 @@ template <class Layout, Half half> __global__ void tagged(const float *in, float
 // The tile's fill is a number, which does not convert to the type behind the closed gate.
 template <class T> __global__ void filled(const T *in, T *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_type<T, float>();
     __shared__ __align__(16) T s[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]

@@ -6,7 +6,8 @@
 // The other arms only do arithmetic on the thread's own numbers.
 template <bool Squared> __global__ void other_arithmetic(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = Squared == 1;
     constexpr int stages = proved ? 3 : 1;
     __shared__ __align__(16) float s_stages[stages][32];
@@ -85,7 +86,8 @@ __device__ int inside(int n, int t)
 
 __global__ void hidden_names(const float *in, float *out, int n, int m)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = margin == 4;
     __shared__ __align__(16) float a[32], b[32], c[32];
     const int t = threadIdx.x, i = n + t, margin = m;
@@ -119,20 +121,15 @@ __global__ void hidden_names(const float *in, float *out, int n, int m)
 
 __global__ void cursors(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float s[32], u_stages[3][32];
     float sum = 0;
     int row = 2, next, at = 0;
     for (row = 0, next = AFTER; row < n; row++, next++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [not-editable]
-        if (proved) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0],
-                    [&](int, int c) { return &in[unsigned(next * 32) + c]; }));
-        } else {
-            s[threadIdx.x] = in[next * 32 + threadIdx.x];
-        }
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0],
+                [&](int, int c) { return &in[unsigned(next * 32) + c]; }));
         copylift::wait_all();
         __syncthreads();
         sum += s[31 - threadIdx.x];
@@ -148,13 +145,9 @@ __global__ void cursors(const float *in, float *out, int n)
             if (k < n) {
                 auto &u = u_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
-                if (proved) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&u[0],
-                            [&](int, int c) { return &in[unsigned(at) + c]; }));
-                } else {
-                    u[threadIdx.x] = in[at + threadIdx.x];
-                }
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&u[0],
+                        [&](int, int c) { return &in[unsigned(at) + c]; }));
                 at += 32;
                 k++;
             }

@@ -5,7 +5,8 @@
 
 __global__ void window(const float *__restrict__ in, int first, int length, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float s[8][32];
     const int x = threadIdx.x, y = threadIdx.y;
@@ -25,18 +26,13 @@ __global__ void window(const float *__restrict__ in, int first, int length, floa
 
 __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned length, char *__restrict__ out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) char s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    if (proved) {
-        copylift::load_tensors<256>(
-            copylift::make_tile<1, 256>(&s[0],
-                [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps());
-    } else {
-        s[threadIdx.x] = first + threadIdx.x < length ? in[threadIdx.x] : 0;
-    }
+    copylift::load_tensors<256>(
+        copylift::make_tile<1, 256>(&s[0],
+            [&](int, int c) { return &in[c]; })
+            .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps());
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[255 - threadIdx.x];
@@ -45,18 +41,13 @@ __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned leng
 // Its runs start on multiples of 4, so none holds a wrap.
 __global__ void aligned(const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    if (proved) {
-        copylift::load_tensors<256>(
-            copylift::make_tile<1, 256>(&s[0],
-                [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f).with_gaps());
-    } else {
-        s[threadIdx.x] = threadIdx.x - 4 * skipped < length ? in[threadIdx.x] : 0.0f;
-    }
+    copylift::load_tensors<256>(
+        copylift::make_tile<1, 256>(&s[0],
+            [&](int, int c) { return &in[c]; })
+            .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f).with_gaps());
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[255 - threadIdx.x];

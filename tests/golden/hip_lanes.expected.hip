@@ -5,7 +5,7 @@
 
 __global__ void gather(const float *table, const int *index, int count, float *out)
 {
-    // by_wave relies on the block shape that this program launches.
+    // Its copies rely on the block shape that this program launches.
     __shared__ float line[200];
     // Masked lanes, a partial last wave, and a bound that only the run knows.
     for (int i = threadIdx.x; i < count; i += blockDim.x)
@@ -19,7 +19,7 @@ __global__ void gather(const float *table, const int *index, int count, float *o
 // EXECUTES: filled direct_4
 __global__ void filled(const float *in, int count, int shift, float *out)
 {
-    // by_wave relies on the block shape that this program launches.
+    // Its copies rely on the block shape that this program launches.
     HIP_DYNAMIC_SHARED(float, pool)
     float *line = pool + shift;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
@@ -33,7 +33,7 @@ __global__ void filled(const float *in, int count, int shift, float *out)
 // EXECUTES: three_stages direct_4
 __global__ void three_stages(const float *table, const int *index, int trips, int count, float *out)
 {
-    // by_wave relies on the block shape that this program launches.
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float always_stages[3][128], some_stages[3][128];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -85,7 +85,8 @@ __global__ void refused(const float *in, int pitch, int first, float *out)
 // The proof holds for one size of wave only.
 __global__ void by_warp_size(const float *in, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::wave_size == 64;
     __shared__ __align__(16) float rows[2][72];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-

@@ -7,7 +7,7 @@ template <int launched_stages, class T>
 __device__ __forceinline__ void dynamic_body(const T *in, int trips, T *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // by_wave relies on the block shape that this program launches.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_type<T, float>();
     constexpr int stages = proved ? launched_stages : 1;
     HIP_DYNAMIC_SHARED(T, line)
@@ -53,7 +53,8 @@ template <class T> __global__ void dynamic_staged(const T *in, int trips, T *out
 
 __global__ void large(const float *in, int trips, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     constexpr int stages = 73728 <= copylift::static_shared_limit ? 2 : 1;
     __shared__ __align__(16) float tile_stages[stages][36][256];

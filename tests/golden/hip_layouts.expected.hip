@@ -6,7 +6,8 @@
 // EXECUTES: row_sums direct_16 direct_4
 __global__ void row_sums(const float *in, int n, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     // CHECK: :[[@LINE+1]]:22: remark: 'tile' is now swizzled by
     __shared__ __align__(16) float tile_stages[2][64][32];

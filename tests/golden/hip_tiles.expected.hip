@@ -8,18 +8,13 @@
 // EXECUTES: padded direct_4
 __global__ void padded(const float *in, int pitch, int width, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ float tile[8][33];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} tile rung, 4 bytes at a time [async-tile]
-    if (proved) {
-        copylift::load_tiles<32, 8>(
-            copylift::make_word_tile<8, 32, 33>(&tile[0][0],
-                [&](int r, int c) { return &in[unsigned(r) * pitch + c]; })
-                .only_where([&](int, int c) { return c < width; }, 7.0f));
-    } else {
-        tile[threadIdx.y][threadIdx.x] = (int)threadIdx.x < width ? in[threadIdx.y * pitch + threadIdx.x] : 7.0f;
-    }
+    copylift::load_tiles<32, 8>(
+        copylift::make_word_tile<8, 32, 33>(&tile[0][0],
+            [&](int r, int c) { return &in[unsigned(r) * pitch + c]; })
+            .only_where([&](int, int c) { return c < width; }, 7.0f));
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x % 8][threadIdx.y * 4];
@@ -28,8 +23,7 @@ __global__ void padded(const float *in, int pitch, int width, float *out)
 // EXECUTES: swizzled direct_16
 __global__ void swizzled(const float *in, int pitch, int trips, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float tile_stages[2][16][32];
     const int x = threadIdx.x, y = threadIdx.y;
     float sum = 0;
@@ -40,14 +34,10 @@ __global__ void swizzled(const float *in, int pitch, int trips, float *out)
         if (k < trips) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} tile rung, 16 bytes at a time, 2 stages [async-tile]
-            if (proved) {
-                copylift::load_tiles<32, 16>(
-                    copylift::make_tile<16, 32>(&tile[0][0],
-                        [&](int r, int c) { return &in[r * pitch + k * 32 + c]; })
-                        .swizzled(copylift::xor_rows<4, 2, 4>()));
-            } else {
-                tile[y][x ^ (y / 2 % 4 * 4)] = in[y * pitch + k * 32 + x];
-            }
+            copylift::load_tiles<32, 16>(
+                copylift::make_tile<16, 32>(&tile[0][0],
+                    [&](int r, int c) { return &in[r * pitch + k * 32 + c]; })
+                    .swizzled(copylift::xor_rows<4, 2, 4>()));
             k++;
         }
         pipe.commit_stage();
@@ -72,7 +62,8 @@ struct Point {
 __global__ void odd_sizes(const float *points, const double *weights, const __half *halves, const char *bytes, int count,
                           float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ Point where[48];
     __shared__ __align__(16) double weight[48];
@@ -93,22 +84,14 @@ __global__ void odd_sizes(const float *points, const double *weights, const __ha
         weight[t] = t < count ? weights[t] : 0.5;
     }
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'half_rows' is now asynchronous
-    if (proved) {
-        copylift::load_tiles<48>(
-            copylift::make_word_tile<8, 6, 10>(&half_rows[0][0],
-                [&](int r, int c) { return &halves[r * count + c]; }));
-    } else {
-        half_rows[t / 6][t % 6] = halves[t / 6 * count + t % 6];
-    }
+    copylift::load_tiles<48>(
+        copylift::make_word_tile<8, 6, 10>(&half_rows[0][0],
+            [&](int r, int c) { return &halves[r * count + c]; }));
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'text' is now asynchronous
-    if (proved) {
-        copylift::load_tensors<48>(
-            copylift::make_tile<1, 48>(&text[0],
-                [&](int, int c) { return &bytes[c]; })
-                .only_where([&](int, int c) { return c < count; }, ' '));
-    } else {
-        text[t] = t < count ? bytes[t] : ' ';
-    }
+    copylift::load_tensors<48>(
+        copylift::make_tile<1, 48>(&text[0],
+            [&](int, int c) { return &bytes[c]; })
+            .only_where([&](int, int c) { return c < count; }, ' '));
     copylift::wait_all();
     __syncthreads();
     out[t] = where[47 - t].z + weight[47 - t] + __half2float(half_rows[t % 8][t % 6]) + text[47 - t];
@@ -118,7 +101,8 @@ __global__ void odd_sizes(const float *points, const double *weights, const __ha
 // EXECUTES: clamped direct_4
 __global__ void clamped(const float *in, int width, int height, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ float tile[11][12];
     if (proved) {
@@ -139,7 +123,8 @@ __global__ void clamped(const float *in, int width, int height, float *out)
 // EXECUTES: three_stages direct_16
 __global__ void three_stages(const float *in, int pitch, int length, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float tile_stages[3][12][64];
     float sum = 0;

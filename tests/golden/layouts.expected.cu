@@ -22,7 +22,8 @@ __global__ void transpose(const float *in, float *out, int n)
 // The prefetch keeps its 16-byte copies. Only one of the tiles has conflicts.
 template <class T> __global__ void rows_by_rows(const T *a, const T *b, T *c, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_type<T, float>();
     constexpr int stages = proved ? 2 : 1;
     // CHECK: :[[@LINE+1]]:30: remark: 'bs' is now padded by 16 bytes

@@ -7,9 +7,8 @@
 template <class Map1, class Map2>
 __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2, const float *x, int plane, int rows, int n, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<2, 0, 32, 32>(x_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<2, 0, 32, 32>(x_map, true);
     // Both tiles come from x. Only `right` has conflicts, so `left` gets a descriptor of its own.
     // CHECK: :[[@LINE+1]]:36: remark: 'right' is now swizzled by 128 bytes
     __shared__ __align__(1024) float left_stages[2][32][32], right_stages[2][32][32];
@@ -24,19 +23,14 @@ __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2,
         if (k < n) {
             auto &left = left_stages[pipe.current_stage()];
             const auto right = copylift::swizzled_view<32, 4, 1, 8>(right_stages[pipe.current_stage()]);
-            if (proved) {
-                engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<32, 32>(&left[0][0],
-                        [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.y * 32 + r) * n + k + c]; }),
-                        x_map, k, blockIdx.y * 32, blockIdx.z),
-                    copylift::in_tensor(copylift::make_tile<32, 32>(&right[0][0],
-                        [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.x * 32 + r) * n + k + c]; })
-                        .swizzled(copylift::xor_rows<4, 1, 8>()),
-                        x_map2, k, blockIdx.x * 32, blockIdx.z));
-            } else {
-                left[ty][tx] = x[blockIdx.z * plane + (blockIdx.y * 32 + ty) * n + k + tx];
-                right[ty][tx] = x[blockIdx.z * plane + (blockIdx.x * 32 + ty) * n + k + tx];
-            }
+            engine.load_stage(pipe,
+                copylift::in_tensor(copylift::make_tile<32, 32>(&left[0][0],
+                    [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.y * 32 + r) * n + k + c]; }),
+                    x_map, k, blockIdx.y * 32, blockIdx.z),
+                copylift::in_tensor(copylift::make_tile<32, 32>(&right[0][0],
+                    [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.x * 32 + r) * n + k + c]; })
+                    .swizzled(copylift::xor_rows<4, 1, 8>()),
+                    x_map2, k, blockIdx.x * 32, blockIdx.z));
         }
         pipe.commit_stage();
     };
@@ -69,10 +63,9 @@ __global__ void gram_tensor(const __grid_constant__ copylift::tensor_map<32, 32,
 // Launches gram, or gram_tensor where the device and the arguments allow it.
 inline void gram_launch(copylift::launch_config launch, const float *x, int plane, int rows, int n, float *out)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<32, 32, 1> x_map;
     copylift::tensor_map<32, 32, 1> x_map2;
-    if (proved && launch.shared_size == 0 && launch.block_is(32, 32) &&
+    if (launch.shared_size == 0 && launch.block_is(32, 32) &&
         x_map.describe_tensor(copylift::for_loads, x, 0,
             copylift::axis(4, copylift::trips_over(n, 32) * 32),
             copylift::axis(copylift::range(n) * 4, copylift::indices_below(launch.grid_size.y) * 32),
@@ -90,9 +83,8 @@ inline void gram_launch(copylift::launch_config launch, const float *x, int plan
 template <class Map1, class Map2>
 __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2, const float *x, int n, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<2, 0, 32>(x_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<2, 0, 32>(x_map, true);
     // CHECK: :[[@LINE+2]]:22: remark: 'upper' is now swizzled by 64 bytes
     // CHECK: :[[@LINE+1]]:37: remark: 'lower' is now swizzled by 64 bytes
     __shared__ __align__(512) float upper_stages[2][32][16], lower_stages[2][32][16];
@@ -107,21 +99,14 @@ __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2
         if (k < n) {
             const auto upper = copylift::swizzled_view<16, 4, 2, 4>(upper_stages[pipe.current_stage()]);
             const auto lower = copylift::swizzled_view<16, 4, 2, 4>(lower_stages[pipe.current_stage()]);
-            if (proved) {
-                engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<32, 16>(&upper[0][0], [&](int r, int c) { return &x[r * n + k + c]; })
-                        .swizzled(copylift::xor_rows<4, 2, 4>()),
-                        x_map, k, 0),
-                    copylift::in_tensor(copylift::make_tile<32, 16>(&lower[0][0],
-                        [&](int r, int c) { return &x[(r + 32) * n + k + c]; })
-                        .swizzled(copylift::xor_rows<4, 2, 4>()),
-                        x_map2, k, 0));
-            } else {
-                for (int i = t; i < 512; i += 32) {
-                    upper[i / 16][i % 16] = x[i / 16 * n + k + i % 16];
-                    lower[i / 16][i % 16] = x[(32 + i / 16) * n + k + i % 16];
-                }
-            }
+            engine.load_stage(pipe,
+                copylift::in_tensor(copylift::make_tile<32, 16>(&upper[0][0], [&](int r, int c) { return &x[r * n + k + c]; })
+                    .swizzled(copylift::xor_rows<4, 2, 4>()),
+                    x_map, k, 0),
+                copylift::in_tensor(copylift::make_tile<32, 16>(&lower[0][0],
+                    [&](int r, int c) { return &x[(r + 32) * n + k + c]; })
+                    .swizzled(copylift::xor_rows<4, 2, 4>()),
+                    x_map2, k, 0));
         }
         pipe.commit_stage();
     };
@@ -154,10 +139,9 @@ __global__ void agree_tensor(const __grid_constant__ copylift::tensor_map<16, 32
 // Launches agree, or agree_tensor where the device and the arguments allow it.
 inline void agree_launch(copylift::launch_config launch, const float *x, int n, float *out)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<16, 32> x_map;
     copylift::tensor_map<16, 32> x_map2;
-    if (proved && launch.shared_size == 0 && launch.block_is(32) &&
+    if (launch.shared_size == 0 && launch.block_is(32) &&
         x_map.describe_tensor(copylift::for_swizzled_loads, x, 0,
             copylift::axis(4, copylift::trips_over(n, 16) * 16),
             copylift::axis(copylift::range(n) * 4, 0)) &&
@@ -173,9 +157,8 @@ inline void agree_launch(copylift::launch_config launch, const float *x, int n, 
 template <class Map1, class Map2>
 __device__ __forceinline__ void narrow_body(const Map1 &in_map, const Map2 &out_map, const float4 *__restrict__ in, int pitch, double *__restrict__ out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<0, 1, 32>(in_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<0, 1, 32>(in_map, true);
     // CHECK: :[[@LINE+1]]:23: remark: 'before' is now swizzled by 32 bytes
     __shared__ __align__(256) float4 before_storage[32][2];
     const auto before = copylift::swizzled_view<2, 1, 4, 2>(before_storage);
@@ -225,10 +208,9 @@ __global__ void narrow_tensor(const __grid_constant__ copylift::tensor_map<4, 32
 // Launches narrow, or narrow_tensor where the device and the arguments allow it.
 inline void narrow_launch(copylift::launch_config launch, const float4 *__restrict__ in, int pitch, double *__restrict__ out)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<4, 32> in_map;
     copylift::tensor_map<16, 16> out_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(32) &&
+    if (launch.shared_size == 0 && launch.block_is(32) &&
         in_map.describe_tensor(copylift::for_swizzled_loads, in, 0,
             copylift::axis(8, 0),
             copylift::axis(copylift::range(pitch) * 16, 0)) &&

@@ -5,8 +5,7 @@
 
 static __global__ void counts_down(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -19,13 +18,9 @@ static __global__ void counts_down(const float *a, float *out, int n)
             while (n--) {
                 auto &s = s_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-                if (proved) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&s[0],
-                            [&](int, int c) { return &a[unsigned(32 * n) + c]; }));
-                } else {
-                    s[threadIdx.x] = a[32 * n + threadIdx.x];
-                }
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0],
+                        [&](int, int c) { return &a[unsigned(32 * n) + c]; }));
                 has_ended = false;
                 break;
             }
@@ -45,8 +40,7 @@ static __global__ void counts_down(const float *a, float *out, int n)
 
 static __global__ void tests_last(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     int k = 0;
@@ -60,12 +54,8 @@ static __global__ void tests_last(const float *a, float *out, int n)
             do {
                 auto &s = s_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-                if (proved) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
-                } else {
-                    s[threadIdx.x] = a[k + threadIdx.x];
-                }
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
                 k += 32;
                 has_ended = !(k < n);
             } while (false);
@@ -86,8 +76,7 @@ static __global__ void tests_last(const float *a, float *out, int n)
 
 static __global__ void breaks(const float *a, const int *pages, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -103,13 +92,9 @@ static __global__ void breaks(const float *a, const int *pages, float *out, int 
                 if (page < 0)
                     break;
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-                if (proved) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&s[0],
-                            [&](int, int c) { return &a[unsigned(32 * page) + c]; }));
-                } else {
-                    s[threadIdx.x] = a[32 * page + threadIdx.x];
-                }
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0],
+                        [&](int, int c) { return &a[unsigned(32 * page) + c]; }));
                 if (k + 1 == n)
                     break;
                 k++;
@@ -137,17 +122,12 @@ static __global__ void breaks(const float *a, const int *pages, float *out, int 
 
 static __global__ void breaks_on_a_result(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float s[32];
     for (int k = 0; k < n; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [address-not-ahead]
-        if (proved) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
-        } else {
-            s[threadIdx.x] = a[k + threadIdx.x];
-        }
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
         copylift::wait_all();
         __syncthreads();
         if (s[0] >= 0)
@@ -177,7 +157,8 @@ static __global__ void breaks_before_the_barrier(const float *a, float *out, int
 
 static __global__ void two_ifs(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;

@@ -6,8 +6,7 @@
 // Each thread has a cursor of its own, whose final value is a result. The loop opens with its barrier.
 __global__ void cursors(const float *a, float *out, int trips)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     const float *mine = a + threadIdx.x;
     float sum = 0;
     int done = 0;
@@ -21,13 +20,9 @@ __global__ void cursors(const float *a, float *out, int trips)
         if (done < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (proved) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0],
-                        [&](int, int c) { return a + c + (mine - &a[threadIdx.x]); }));
-            } else {
-                line[threadIdx.x] = *mine;
-            }
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&line[0],
+                    [&](int, int c) { return a + c + (mine - &a[threadIdx.x]); }));
             mine += 32;
             done++;
         }
@@ -49,7 +44,8 @@ __global__ void cursors(const float *a, float *out, int trips)
 // The counters are declared outside and reused. An outer loop enters the pipeline again.
 __global__ void nested(const float *__restrict__ a, float *__restrict__ out, int trips)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float line_stages[3][64];
     int pass, k, i;
@@ -93,8 +89,7 @@ __global__ void nested(const float *__restrict__ a, float *__restrict__ out, int
 // The tail reuses the tile, and reads what the last trip left in it. The converted tile keeps its barrier.
 __global__ void with_tail(const float *a, const int *b, float *out, int trips)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float line_stages[3][32], converted[32];
     const int t = threadIdx.x;
     float sum = 0;
@@ -105,12 +100,8 @@ __global__ void with_tail(const float *a, const int *b, float *out, int trips)
         if (k < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (proved) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &a[k * 32 + c]; }));
-            } else {
-                line[t] = a[k * 32 + t];
-            }
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &a[k * 32 + c]; }));
             k++;
         }
         pipe.commit_stage();
@@ -150,6 +141,7 @@ template <int Width> __device__ float mirrored_sum(float *tile, const float *a, 
 // mirrored_sum, with asynchronous copies that its callers may have to wait for.
 template <bool proved, int stages, int Width> __device__ float mirrored_sum_async(float *tile, const float *a, int trips)
 {
+    // Its copies rely on the block shape that this program launches.
     float sum = 0;
     copylift::pipeline<stages> pipe;
     int k_ahead = 0;
@@ -184,7 +176,7 @@ template <bool proved, int stages, int Width> __device__ float mirrored_sum_asyn
 
 template <int Width> __global__ void through_helper(const float *a, float *out, int trips)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
     constexpr bool proved = Width == 32 || Width == 16;
     constexpr int stages = proved ? 3 : 1;
     __shared__ __align__(16) float tile_stages[stages][Width];
@@ -195,8 +187,7 @@ template <int Width> __global__ void through_helper(const float *a, float *out, 
 // A store before the loop may feed the first prefetch, which so needs a barrier.
 __global__ void written_first(float *data, float *out, int trips)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float line_stages[3][32];
     data[31 - threadIdx.x] = threadIdx.x;
     float sum = 0;
@@ -207,13 +198,9 @@ __global__ void written_first(float *data, float *out, int trips)
         auto &k = k_ahead;
         if (k < trips) {
             auto &line = line_stages[pipe.current_stage()];
-            if (proved) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0],
-                        [&](int, int c) { return &data[unsigned(k * 32) + c]; }));
-            } else {
-                line[threadIdx.x] = data[k * 32 + threadIdx.x];
-            }
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&line[0],
+                    [&](int, int c) { return &data[unsigned(k * 32) + c]; }));
             k++;
         }
         pipe.commit_stage();

@@ -6,19 +6,14 @@
 // The rows are not 128 bytes apart, and several are in flight at once.
 __global__ void chosen_row(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float s[4][36];
     float sum = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} chosen at run time [not-a-tensor]
-        if (proved) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[k][0],
-                    [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-        } else {
-            s[k][threadIdx.x] = in[k * 32 + threadIdx.x];
-        }
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[k][0],
+                [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
         sum += k;
     }
     copylift::wait_all();
@@ -38,8 +33,7 @@ struct Sized : Matrix {
 // The launch has no name for a base class of its argument.
 __global__ void sliced(Sized sized, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float s_stages[3][4][8];
     const Matrix matrix = sized;
     const int t = threadIdx.x;
@@ -51,13 +45,9 @@ __global__ void sliced(Sized sized, float *out)
         if (k < sized.tiles) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (proved) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<4, 8>(&s[0][0],
-                        [&](int r, int c) { return &matrix.data[r * matrix.pitch + k * 8 + c]; }));
-            } else {
-                s[t / 8][t % 8] = matrix.data[t / 8 * matrix.pitch + k * 8 + t % 8];
-            }
+            copylift::load_tiles<32>(
+                copylift::make_tile<4, 8>(&s[0][0],
+                    [&](int r, int c) { return &matrix.data[r * matrix.pitch + k * 8 + c]; }));
             k++;
         }
         pipe.commit_stage();

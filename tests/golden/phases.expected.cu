@@ -39,8 +39,7 @@ static __global__ void bordered(const float *a, float *out, int n)
 template <int stages>
 static __device__ __forceinline__ void reused_body(const float *a, const float *bias, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     extern __shared__ float pool[];
     for (int round = 0; round < 2; round++) {
         pool[threadIdx.x] = pool[threadIdx.x + 32] = 2 * bias[32 * round + threadIdx.x];
@@ -57,13 +56,9 @@ static __device__ __forceinline__ void reused_body(const float *a, const float *
             if (k < n) {
                 auto *const pool = pipe.in_stage(pool_first);
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
-                if (proved) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&pool[0],
-                            [&](int, int c) { return &a[unsigned(round + k) + c]; }));
-                } else {
-                    pool[threadIdx.x] = a[round + k + threadIdx.x];
-                }
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&pool[0],
+                        [&](int, int c) { return &a[unsigned(round + k) + c]; }));
             }
             pipe.commit_stage();
         };
@@ -99,8 +94,7 @@ static __global__ void reused_staged(const float *a, const float *bias, float *o
 template <int stages>
 static __device__ __forceinline__ void two_loops_body(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     extern __shared__ float pool[];
     float sum = 0;
     copylift::pipeline<stages> pipe;
@@ -113,12 +107,8 @@ static __device__ __forceinline__ void two_loops_body(const float *a, float *out
         if (k < n) {
             auto *const pool = pipe.in_stage(pool_first);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-            if (proved) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
-            } else {
-                pool[threadIdx.x] = a[k + threadIdx.x];
-            }
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
         }
         pipe.commit_stage();
     };
@@ -169,8 +159,7 @@ static __global__ void two_loops_staged(const float *a, float *out, int n)
 // Launches two_loops, or two_loops_staged where the device and the arguments allow it.
 static void two_loops_launch(copylift::launch_config launch2, const float *a, float *out, int n)
 {
-    constexpr bool proved = true;
-    if (proved && copylift::allow_shared(two_loops_staged, 0, copylift::staged_bytes(2, launch2.shared_size)))
+    if (copylift::allow_shared(two_loops_staged, 0, copylift::staged_bytes(2, launch2.shared_size)))
         two_loops_staged<<<launch2.grid_size, launch2.block_size, copylift::staged_bytes(2, launch2.shared_size), launch2.in_stream>>>(a, out, n);
     else
         two_loops<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(a, out, n);
@@ -179,7 +168,8 @@ static void two_loops_launch(copylift::launch_config launch2, const float *a, fl
 // The last trip fills only part of the tile, and the rest is read afterwards.
 static __global__ void ragged_and_read_after(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float s[32];
     s[threadIdx.x] = 0;
@@ -209,8 +199,7 @@ static __global__ void ragged_and_read_after(const float *a, float *out, int n)
 template <int stages>
 __device__ __forceinline__ void smooth_body(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float s_stages[stages][32];
     copylift::pipeline<stages> pipe;
     int k_ahead = 0;
@@ -219,12 +208,8 @@ __device__ __forceinline__ void smooth_body(const float *in, float *out, int n)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-            if (proved) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }));
-            } else {
-                s[threadIdx.x] = in[k + threadIdx.x];
-            }
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }));
             k += 32;
         }
         pipe.commit_stage();
@@ -252,9 +237,8 @@ __global__ void smooth_staged(const float *in, float *out, int n)
 // Launches smooth, or smooth_staged where the device and the arguments allow it.
 inline void smooth_launch(copylift::launch_config launch2, const float *in, float *out, int n)
 {
-    constexpr bool proved = true;
     const copylift::range k_range = copylift::trips_over(n, 32) * 32;
-    if (proved && launch2.shared_size == 0 &&
+    if (launch2.shared_size == 0 &&
         copylift::never_meet(
             in, copylift::as_unsigned(k_range + copylift::indices_below(launch2.block_size.x)) * 4 + copylift::range(0, 4),
             out, copylift::as_unsigned(k_range + copylift::indices_below(launch2.block_size.x)) * 4 + copylift::range(0, 4)))
@@ -266,19 +250,14 @@ inline void smooth_launch(copylift::launch_config launch2, const float *in, floa
 // Even with one stage, the next page would be read before this trip's store.
 __global__ void reads_after_writing(const int *in, int *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) int s[32];
     int page = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [source-may-be-written]
-        if (proved) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0],
-                    [&](int, int c) { return &in[unsigned(32 * page) + c]; }));
-        } else {
-            s[threadIdx.x] = in[32 * page + threadIdx.x];
-        }
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0],
+                [&](int, int c) { return &in[unsigned(32 * page) + c]; }));
         copylift::wait_all();
         __syncthreads();
         out[threadIdx.x] = s[31 - threadIdx.x] + k;
@@ -332,9 +311,8 @@ __global__ void marches_staged(const float *in, float *out, int n)
 // Launches marches, or marches_staged where the device and the arguments allow it.
 inline void marches_launch(copylift::launch_config launch2, const float *in, float *out, int n)
 {
-    constexpr bool proved = true;
     const copylift::range k_range = copylift::trips_over(n, 32) * 32;
-    if (proved && launch2.shared_size == 0 &&
+    if (launch2.shared_size == 0 &&
         copylift::never_meet(
             in, copylift::as_unsigned(k_range + 31 * copylift::kept_below(copylift::indices_below(launch2.block_size.x), 2)) * 4 + copylift::range(0, 4),
             out, copylift::as_unsigned(k_range + copylift::indices_below(launch2.block_size.x)) * 4 + copylift::range(0, 4)))

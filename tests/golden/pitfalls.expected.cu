@@ -61,20 +61,15 @@ __global__ void unpacked(const float4 *in, float *out, int n)
 // A stage's offset would make a null pointer look valid.
 __global__ void maybe_null(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float s[32];
     const float *mine = threadIdx.x < 16 ? &s[31 - threadIdx.x] : nullptr;
     float sum = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: 'mine' {{.*}} [tile-escapes]
-        if (proved) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0],
-                    [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-        } else {
-            s[threadIdx.x] = in[k * 32 + threadIdx.x];
-        }
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0],
+                [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
         copylift::wait_all();
         __syncthreads();
         if (mine)
@@ -103,8 +98,7 @@ struct Shaped {
 // New text cannot name private fields. A parameter with an array in it is still the same in all threads.
 __global__ void records(View view, Shaped shaped, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float a_stages[3][32], b_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -117,13 +111,9 @@ __global__ void records(View view, Shaped shaped, float *out)
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-element]
             copylift::copy_async(a[threadIdx.x], view(k, threadIdx.x));
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (proved) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&b[0],
-                        [&](int, int c) { return &shaped.data[unsigned(k * shaped.sizes[1]) + c]; }));
-            } else {
-                b[threadIdx.x] = shaped.data[k * shaped.sizes[1] + threadIdx.x];
-            }
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&b[0],
+                    [&](int, int c) { return &shaped.data[unsigned(k * shaped.sizes[1]) + c]; }));
             k++;
         }
         pipe.commit_stage();
@@ -142,21 +132,16 @@ __global__ void records(View view, Shaped shaped, float *out)
 
 __global__ void declared_in_loop(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     float sum = 0;
     for (int k = 0; k < n; k++) {
         __shared__ float squares[32];
         __shared__ __align__(16) float plain[32];
         auto square = [&] { squares[threadIdx.x] = sum * sum; };
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: 'squares' is declared in the loop
-        if (proved) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&plain[0],
-                    [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-        } else {
-            plain[threadIdx.x] = in[k * 32 + threadIdx.x];
-        }
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&plain[0],
+                [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
         square();
         copylift::wait_all();
         __syncthreads();
@@ -169,16 +154,13 @@ __global__ void declared_in_loop(const float *in, float *out, int n)
 // It has two buffers of its own, and picks one at run time.
 __global__ void own_buffers(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float s[2][32];
     float sum = 0;
-    if (proved) {
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0][0], [&](int, int c) { return &in[c]; }));
-    } else {
-        s[0][threadIdx.x] = in[threadIdx.x];
-    }
+    copylift::load_tiles<32>(
+        copylift::make_tile<1, 32>(&s[0][0], [&](int, int c) { return &in[c]; }));
     copylift::wait_all();
     __syncthreads();
     for (int k = 0; k < n; k++) {
@@ -225,18 +207,13 @@ __device__ float first_in_pool()
 // No declaration in the loop can redirect the helper to a stage.
 __global__ void named_in_helper(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     float sum = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        if (proved) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&pool[0],
-                    [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-        } else {
-            pool[threadIdx.x] = in[k * 32 + threadIdx.x];
-        }
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&pool[0],
+                [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
         copylift::wait_all();
         __syncthreads();
         sum += first_in_pool();

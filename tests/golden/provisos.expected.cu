@@ -6,7 +6,8 @@
 // With a small `half`, two threads store one value to one slot.
 static __global__ void halves(const float *a, float *out, int half)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     const bool lifted = half >= int(blockDim.x);
     extern __shared__ float s[];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
@@ -84,7 +85,8 @@ static __global__ void reused_and_overwritten(float *a)
 // Each trip sets `slot` back, so the slots are the same every time.
 static __global__ void restored(const float *a, float *out, int trips)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float s_stages[3][100];
     int slot = threadIdx.x;
@@ -186,7 +188,8 @@ __global__ void pitched(const float *a, float *out, unsigned pitch)
 
 __global__ void two_each(const float *a, float *out, int size)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     const bool lifted = size >= 2 * int(blockDim.x);
     extern __shared__ float s[];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]

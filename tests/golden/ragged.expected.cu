@@ -6,7 +6,8 @@
 
 __global__ void bounded_reads(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
@@ -85,7 +86,8 @@ __global__ void short_last_trip(const float *in, float *out, int n)
 
 __global__ void reads_one_more(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float s[32];
     float sum = 0;
@@ -112,7 +114,8 @@ __global__ void reads_one_more(const float *in, float *out, int n)
 // The guard is the same in all trips of the inner loop, but an earlier pass has filled more.
 __global__ void earlier_pass(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float s[32];
     float sum = 0;
@@ -173,7 +176,8 @@ __global__ void filled_then_skipped(const float *in, float *out, int n)
 
 __global__ void other_fills(const float *in, const __half *narrow, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float s[32], scores[32];
     __shared__ __align__(16) __half zeros[32], ones[32];
@@ -215,7 +219,8 @@ __global__ void other_fills(const float *in, const __half *narrow, float *out, i
 
 __global__ void other_guards(const float *in, float *out, int rows, int columns)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float nested[4][8], masked[4][8];
     const int y = threadIdx.x / 8, x = threadIdx.x % 8;

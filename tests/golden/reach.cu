@@ -51,6 +51,19 @@ __global__ void warmed(const float *in, float *out, int skipped, int trips)
     }
 }
 
+// A double cannot tell its first trip from its last.
+__global__ void stamped(const float *in, float *out, long long first, int n)
+{
+    __shared__ float line[32];
+    for (long long k = first; k < first + n; k += 32) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+        line[threadIdx.x] = in[k - first + threadIdx.x];
+        __syncthreads();
+        out[k - first + threadIdx.x] = line[31 - threadIdx.x];
+        __syncthreads();
+    }
+}
+
 // No argument bounds a gather, so the driver is asked.
 __global__ void scatter(const float *in, const int *__restrict__ rows, int trips, float *out)
 {
@@ -153,6 +166,7 @@ int main()
     for (int distance : {128, 100, 96, 32, -32, -100}) {
         float *pool = numbers<float>(640) + 256;
         mirror<<<1, 32>>>(pool, pool + distance, 100);
+        stamped<<<1, 32>>>(pool, pool + distance, 1700000000000000000, 96);
         warmed<<<1, 32>>>(pool, pool + distance - 32, 1, 4);
         warmed<<<1, 32>>>(pool, pool + distance + 32, 0, 3);
         for (int step : {32, -32}) {

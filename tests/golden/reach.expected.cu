@@ -7,7 +7,8 @@
 template <int stages>
 __device__ __forceinline__ void mirror_body(const float *in, float *out, int count)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float line_stages[stages][32];
     copylift::pipeline<stages> pipe;
@@ -55,10 +56,9 @@ __global__ void mirror_staged(const float *in, float *out, int count)
 // Launches mirror, or mirror_staged where the device and the arguments allow it.
 inline void mirror_launch(copylift::launch_config launch, const float *in, float *out, int count)
 {
-    constexpr bool proved = true;
     const copylift::range first_range = copylift::trips_over(count, 32) * 32;
     const copylift::range i_range = first_range + copylift::indices_below(launch.block_size.x);
-    if (proved && launch.shared_size == 0 &&
+    if (launch.shared_size == 0 &&
         copylift::never_meet(
             in, copylift::as_signed(copylift::kept_below(copylift::as_signed(i_range), count)) * 4 + copylift::range(0, 4),
             out, copylift::as_signed(copylift::kept_below(copylift::as_signed(i_range), count)) * 4 + copylift::range(0, 4)))
@@ -71,8 +71,7 @@ inline void mirror_launch(copylift::launch_config launch, const float *in, float
 template <int stages>
 __device__ __forceinline__ void walk_body(const float *in, size_t skip, int step, int trips, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float line_stages[stages][32];
     in += skip;
     copylift::pipeline<stages> pipe;
@@ -82,12 +81,8 @@ __device__ __forceinline__ void walk_body(const float *in, size_t skip, int step
         if (k <= trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (proved) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[c]; }));
-            } else {
-                line[threadIdx.x] = in[threadIdx.x];
-            }
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[c]; }));
             in += step;
             k++;
         }
@@ -117,8 +112,7 @@ __global__ void walk_staged(const float *in, size_t skip, int step, int trips, f
 // Launches walk, or walk_staged where the device and the arguments allow it.
 inline void walk_launch(copylift::launch_config launch, const float *in, size_t skip, int step, int trips, float *out)
 {
-    constexpr bool proved = true;
-    if (proved && launch.shared_size == 0 &&
+    if (launch.shared_size == 0 &&
         copylift::never_meet(
             in, copylift::range(skip) * 4 + copylift::trips_over(copylift::range(trips) - 1 + 1, 1) * step * 4 + copylift::indices_below(launch.block_size.x) * 4 + copylift::range(0, 4),
             out, copylift::trips_over(copylift::range(trips) - 1 + 1, 1) * step * 4 + copylift::indices_below(launch.block_size.x) * 4 + copylift::range(0, 4)))
@@ -174,10 +168,9 @@ __global__ void warmed_staged(const float *in, float *out, int skipped, int trip
 // Launches warmed, or warmed_staged where the device and the arguments allow it.
 inline void warmed_launch(copylift::launch_config launch, const float *in, float *out, int skipped, int trips)
 {
-    constexpr bool proved = true;
     const copylift::range from_range = copylift::indices_below(launch.block_size.x) + 96 + copylift::range(3) * -32 + copylift::trips_over(trips, 1) * 32;
     const copylift::range k_range = copylift::trips_over(trips, 1);
-    if (proved && launch.shared_size == 0 &&
+    if (launch.shared_size == 0 &&
         copylift::never_meet(
             in, copylift::as_signed(from_range) * 4 + copylift::range(0, 4),
             out, (copylift::trips_over(skipped, 1) * 32 + (copylift::range(0) | 32)) * 4 + copylift::as_unsigned(k_range * 32 + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4)))
@@ -186,12 +179,63 @@ inline void warmed_launch(copylift::launch_config launch, const float *in, float
         warmed<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, skipped, trips);
 }
 
+// A double cannot tell its first trip from its last.
+template <int stages>
+__device__ __forceinline__ void stamped_body(const float *in, float *out, long long first, int n)
+{
+    // Its copies rely on the block shape that this program launches.
+    __shared__ __align__(16) float line_stages[stages][32];
+    copylift::pipeline<stages> pipe;
+    long long k_ahead = first;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < first + n) {
+            auto &line = line_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k - first + c]; }));
+            k += 32;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (long long k = first; k < first + n; k += 32) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        out[k - first + threadIdx.x] = line[31 - threadIdx.x];
+    }
+}
+
+__global__ void stamped(const float *in, float *out, long long first, int n)
+{
+    stamped_body<1>(in, out, first, n);
+}
+
+__global__ void stamped_staged(const float *in, float *out, long long first, int n)
+{
+    stamped_body<3>(in, out, first, n);
+}
+
+// Launches stamped, or stamped_staged where the device and the arguments allow it.
+inline void stamped_launch(copylift::launch_config launch, const float *in, float *out, long long first, int n)
+{
+    const copylift::range k_range = first + copylift::trips_over(copylift::range(first) + n - first, 32) * 32;
+    if (launch.shared_size == 0 &&
+        copylift::never_meet(
+            in, (k_range - first + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4),
+            out, (k_range - first + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4)))
+        stamped_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, first, n);
+    else
+        stamped<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, first, n);
+}
+
 // No argument bounds a gather, so the driver is asked.
 template <int stages>
 __device__ __forceinline__ void scatter_body(const float *in, const int *__restrict__ rows, int trips, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float line_stages[stages][32];
     copylift::pipeline<stages> pipe;
     int k_ahead = 0;
@@ -200,13 +244,9 @@ __device__ __forceinline__ void scatter_body(const float *in, const int *__restr
         if (k < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (proved) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0],
-                        [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-            } else {
-                line[threadIdx.x] = in[k * 32 + threadIdx.x];
-            }
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&line[0],
+                    [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
             k++;
         }
         pipe.commit_stage();
@@ -234,8 +274,7 @@ __global__ void scatter_staged(const float *in, const int *__restrict__ rows, in
 // Launches scatter, or scatter_staged where the device and the arguments allow it.
 inline void scatter_launch(copylift::launch_config launch, const float *in, const int *__restrict__ rows, int trips, float *out)
 {
-    constexpr bool proved = true;
-    if (proved && launch.shared_size == 0 &&
+    if (launch.shared_size == 0 &&
         copylift::are_apart(in, out))
         scatter_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, trips, out);
     else
@@ -291,8 +330,7 @@ __global__ void vouched_staged(const float *in, const int *__restrict__ rows, in
 // in and out must be in different allocations, as they are in this program's launches.
 inline void vouched_launch(copylift::launch_config launch, const float *in, const int *__restrict__ rows, int trips, float *out)
 {
-    constexpr bool proved = true;
-    if (proved && launch.shared_size == 0)
+    if (launch.shared_size == 0)
         vouched_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, trips, out);
     else
         vouched<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, trips, out);
@@ -315,8 +353,7 @@ void launch_vouched()
 template <int stages>
 __device__ __forceinline__ void downwards_body(const float *in, float *out, unsigned count, unsigned step)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float line_stages[stages][32];
     copylift::pipeline<stages> pipe;
     unsigned k_ahead = 96;
@@ -325,12 +362,8 @@ __device__ __forceinline__ void downwards_body(const float *in, float *out, unsi
         if (k < count) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (proved) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k + c]; }));
-            } else {
-                line[threadIdx.x] = in[k + threadIdx.x];
-            }
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k + c]; }));
             k += step;
         }
         pipe.commit_stage();
@@ -358,9 +391,8 @@ __global__ void downwards_staged(const float *in, float *out, unsigned count, un
 // Launches downwards, or downwards_staged where the device and the arguments allow it.
 inline void downwards_launch(copylift::launch_config launch, const float *in, float *out, unsigned count, unsigned step)
 {
-    constexpr bool proved = true;
     const copylift::range k_range = 96 + copylift::trips_over(copylift::as_unsigned(count) - copylift::as_unsigned(96), copylift::as_unsigned(step)) * step;
-    if (proved && launch.shared_size == 0 &&
+    if (launch.shared_size == 0 &&
         copylift::never_meet(
             in, copylift::as_unsigned(k_range + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4),
             out, copylift::as_unsigned(k_range + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4)))
@@ -379,8 +411,7 @@ inline void downwards_launch(copylift::launch_config launch, const float *in, fl
 template <int stages>
 __device__ __forceinline__ void configured_body(const float *in, const int *__restrict__ rows, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float line_stages[stages][32];
     copylift::pipeline<stages> pipe;
     int k_ahead = 0;
@@ -389,13 +420,9 @@ __device__ __forceinline__ void configured_body(const float *in, const int *__re
         if (k < 4) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (proved) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0],
-                        [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-            } else {
-                line[threadIdx.x] = in[k * 32 + threadIdx.x];
-            }
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&line[0],
+                    [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
             k++;
         }
         pipe.commit_stage();
@@ -423,8 +450,7 @@ __global__ void configured_staged(const float *in, const int *__restrict__ rows,
 // Launches configured, or configured_staged where the device and the arguments allow it.
 inline void configured_launch(copylift::launch_config launch, const float *in, const int *__restrict__ rows, float *out)
 {
-    constexpr bool proved = true;
-    if (proved && launch.shared_size == 0 &&
+    if (launch.shared_size == 0 &&
         copylift::are_apart(in, out))
         configured_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, out);
     else
@@ -445,8 +471,7 @@ void launch_configured()
 template <int stages>
 __device__ __forceinline__ void endless_body(const float *in, float *out, size_t count)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
+    // Its copies rely on the block shape that this program launches.
     __shared__ __align__(16) float line_stages[stages][32];
     copylift::pipeline<stages> pipe;
     size_t k_ahead = 0;
@@ -460,12 +485,8 @@ __device__ __forceinline__ void endless_body(const float *in, float *out, size_t
                 if (k >= count)
                     break;
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-                if (proved) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k + c]; }));
-                } else {
-                    line[threadIdx.x] = in[k + threadIdx.x];
-                }
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k + c]; }));
                 k += 32;
                 has_ended = false;
                 break;
@@ -498,9 +519,8 @@ __global__ void endless_staged(const float *in, float *out, size_t count)
 // Launches endless, or endless_staged where the device and the arguments allow it.
 inline void endless_launch(copylift::launch_config launch, const float *in, float *out, size_t count)
 {
-    constexpr bool proved = true;
     const copylift::range k_range = copylift::trips_over(copylift::as_unsigned(-1) - copylift::as_unsigned(0), 32) * 32;
-    if (proved && launch.shared_size == 0 &&
+    if (launch.shared_size == 0 &&
         copylift::never_meet(
             in, (copylift::kept_below(copylift::as_unsigned(k_range), count) + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4),
             out, (copylift::kept_below(copylift::as_unsigned(k_range), count) + copylift::indices_below(launch.block_size.x)) * 4 + copylift::range(0, 4)))
@@ -515,6 +535,7 @@ int main()
     for (int distance : {128, 100, 96, 32, -32, -100}) {
         float *pool = numbers<float>(640) + 256;
         mirror_launch(copylift::launch_config(1, 32), pool, pool + distance, 100);
+        stamped_launch(copylift::launch_config(1, 32), pool, pool + distance, 1700000000000000000, 96);
         warmed_launch(copylift::launch_config(1, 32), pool, pool + distance - 32, 1, 4);
         warmed_launch(copylift::launch_config(1, 32), pool, pool + distance + 32, 0, 3);
         for (int step : {32, -32}) {

@@ -47,7 +47,8 @@ __global__ void halos(const float *in, float *out, int planes)
 // copylift: stages=2
 __global__ void batches(const double *a, const short *b, const float *c, float *out, int pitch, int width)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) double wide_stages[2][16][16];
     __shared__ __align__(16) short narrow_stages[2][32][16];

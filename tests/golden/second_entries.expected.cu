@@ -7,7 +7,8 @@
 template <int stages>
 __device__ __forceinline__ void large_gather_body(const float *table, const int *rows, int trips, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float tile_stages[1][32][256];
     float sum = 0;
@@ -55,8 +56,7 @@ __global__ void large_gather_staged(const float *table, const int *rows, int tri
 // Launches large_gather, or large_gather_staged where the device and the arguments allow it.
 inline void large_gather_launch(copylift::launch_config launch, const float *table, const int *rows, int trips, float *out)
 {
-    constexpr bool proved = true;
-    if (proved && launch.shared_size == 0 &&
+    if (launch.shared_size == 0 &&
         copylift::allow_shared(large_gather_staged, 49152, copylift::spilled_bytes(2, 32768)))
         large_gather_staged<<<launch.grid_size, launch.block_size, copylift::spilled_bytes(2, 32768), launch.in_stream>>>(table, rows, trips, out);
     else
@@ -66,7 +66,8 @@ inline void large_gather_launch(copylift::launch_config launch, const float *tab
 template <int launched_stages, class T, class Map1>
 __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const T *matrix, int pitch, int trips, T *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_type<T, float>();
     constexpr int stages = proved ? launched_stages : 1;
     auto engine = copylift::make_engine<stages, 0, 256>(matrix_map, proved);
@@ -135,9 +136,8 @@ inline void large_tensor_launch(copylift::launch_config launch, const T *matrix,
 template <class Map1>
 __device__ __forceinline__ void powers_body(const Map1 &out_map, float *__restrict__ out, int pitch, int planes)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<0, 0, 32, 4>(out_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<0, 0, 32, 4>(out_map, true);
     __shared__ __align__(128) float tile[4][32];
     float value = threadIdx.x + threadIdx.y;
     for (int plane = 0; plane < planes; plane++) {
@@ -171,9 +171,8 @@ __global__ void powers_tensor(const __grid_constant__ copylift::tensor_map<32, 4
 // Launches powers, or powers_tensor where the device and the arguments allow it.
 inline void powers_launch(copylift::launch_config launch, float *__restrict__ out, int pitch, int planes)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<32, 4> out_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(32, 4) &&
+    if (launch.shared_size == 0 && launch.block_is(32, 4) &&
         out_map.describe_tensor(copylift::for_stores, out, 0,
             copylift::axis(4, 0),
             copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(planes, 1) * 4)))

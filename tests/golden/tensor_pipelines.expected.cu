@@ -10,9 +10,8 @@
 template <class Map1, class Map2>
 __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<2, 0, 1024>(in_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<2, 0, 1024>(in_map, true);
     __shared__ __align__(128) float from_stages[2][2][512], to[2][512];
     const int left = blockIdx.x * 512;
     copylift::pipeline<2> pipe;
@@ -23,18 +22,11 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
             top += 2;
         if (top < height) {
             auto &from = from_stages[pipe.current_stage()];
-            if (proved) {
-                engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<2, 512>(&from[0][0],
-                        [&](int r, int c) { return &in[(top + r) * width + left + c]; })
-                        .only_where([&](int r, int c) { return left + c < width && top + r < height; }, 0.0f),
-                        in_map, blockIdx.x * 512, top));
-            } else {
-                for (int i = threadIdx.x; i < 1024; i += 1024) {
-                    const int y = i / 512, x = i % 512;
-                    from[y][x] = left + x < width && top + y < height ? in[(top + y) * width + left + x] : 0.0f;
-                }
-            }
+            engine.load_stage(pipe,
+                copylift::in_tensor(copylift::make_tile<2, 512>(&from[0][0],
+                    [&](int r, int c) { return &in[(top + r) * width + left + c]; })
+                    .only_where([&](int r, int c) { return left + c < width && top + r < height; }, 0.0f),
+                    in_map, blockIdx.x * 512, top));
         }
         pipe.commit_stage();
     };
@@ -76,10 +68,9 @@ __global__ void wide_tensor(const __grid_constant__ copylift::tensor_map<256, 1>
 // Launches wide, or wide_tensor where the device and the arguments allow it.
 inline void wide_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<256, 1> in_map;
     copylift::tensor_map<256, 1> out_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(1024) &&
+    if (launch.shared_size == 0 && launch.block_is(1024) &&
         in_map.describe_tensor(copylift::for_loads, in, 0,
             copylift::axis(4, copylift::range(copylift::indices_below(launch.grid_size.x) * 512) | copylift::range(copylift::indices_below(launch.grid_size.x) * 512 + 256)).ending_at(width),
             copylift::axis(copylift::range(width) * 4, copylift::range(copylift::trips_over(height, 2) * 2) | copylift::range(copylift::trips_over(height, 2) * 2 + 1)).ending_at(height)) &&
@@ -95,9 +86,8 @@ inline void wide_launch(copylift::launch_config launch, const float *__restrict_
 template <class Map1>
 __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, true);
     __shared__ __align__(128) float tile_stages[2][8][16];
     const int tx = threadIdx.x, ty = threadIdx.y;
     for (int top = 0; top < height; top += 8) {
@@ -110,14 +100,10 @@ __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__r
                 left += 16;
             if (left < width) {
                 auto &tile = tile_stages[pipe.current_stage()];
-                if (proved) {
-                    engine.load_stage(pipe,
-                        copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
-                            [&](int r, int c) { return &in[(top + r) * width + left + c]; }),
-                            in_map, left, top));
-                } else {
-                    tile[ty][tx] = in[(top + ty) * width + left + tx];
-                }
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
+                        [&](int r, int c) { return &in[(top + r) * width + left + c]; }),
+                        in_map, left, top));
             }
             pipe.commit_stage();
         };
@@ -149,9 +135,8 @@ __global__ void passes_tensor(const __grid_constant__ copylift::tensor_map<16, 8
 // Launches passes, or passes_tensor where the device and the arguments allow it.
 inline void passes_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<16, 8> in_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(16, 8) &&
+    if (launch.shared_size == 0 && launch.block_is(16, 8) &&
         in_map.describe_tensor(copylift::for_loads, in, 0,
             copylift::axis(4, copylift::trips_over(width, 16) * 16),
             copylift::axis(copylift::range(width) * 4, copylift::trips_over(height, 8) * 8)))
@@ -163,9 +148,8 @@ inline void passes_launch(copylift::launch_config launch, const float *__restric
 template <class Map1, class Map2>
 __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int length)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<2, 0, 128>(in_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<2, 0, 128>(in_map, true);
     __shared__ __align__(128) float from_stages[2][128], to[128];
     const int t = threadIdx.x;
     copylift::pipeline<2> pipe;
@@ -176,15 +160,11 @@ __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_ma
             start += 128;
         if (start < length) {
             auto &from = from_stages[pipe.current_stage()];
-            if (proved) {
-                engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<1, 128>(&from[0],
-                        [&](int, int c) { return &in[start + c]; })
-                        .only_where([&](int, int c) { return start + c < length; }, 0.0f),
-                        in_map, start));
-            } else {
-                from[t] = start + t < length ? in[start + t] : 0.0f;
-            }
+            engine.load_stage(pipe,
+                copylift::in_tensor(copylift::make_tile<1, 128>(&from[0],
+                    [&](int, int c) { return &in[start + c]; })
+                    .only_where([&](int, int c) { return start + c < length; }, 0.0f),
+                    in_map, start));
         }
         pipe.commit_stage();
     };
@@ -224,10 +204,9 @@ __global__ void line_tensor(const __grid_constant__ copylift::tensor_map<128> in
 // Launches line, or line_tensor where the device and the arguments allow it.
 inline void line_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int length)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<128> in_map;
     copylift::tensor_map<128> out_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(128) &&
+    if (launch.shared_size == 0 && launch.block_is(128) &&
         in_map.describe_tensor(copylift::for_loads, in, 0,
             copylift::axis(4, copylift::trips_over(length, 128) * 128).ending_at(length)) &&
         out_map.describe_tensor(copylift::for_stores, out, 0,
@@ -240,9 +219,8 @@ inline void line_launch(copylift::launch_config launch, const float *__restrict_
 // The host cannot know where a run starts, so there is no descriptor.
 __global__ void runs(const float *__restrict__ in, float *__restrict__ out, const int *__restrict__ bounds)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<2, 0, 128>(copylift::bulk_only(), proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<2, 0, 128>(copylift::bulk_only(), true);
     __shared__ __align__(16) float from_stages[2][128], to[128];
     const int t = threadIdx.x, first = bounds[blockIdx.x], end = bounds[blockIdx.x + 1];
     copylift::pipeline<2> pipe;
@@ -253,15 +231,11 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
             start += 128;
         if (start < end) {
             auto &from = from_stages[pipe.current_stage()];
-            if (proved) {
-                engine.load_stage(pipe,
-                    copylift::in_bulk(copylift::make_tile<1, 128>(&from[0],
-                        [&](int, int c) { return &in[start + c]; })
-                        .only_where([&](int, int c) { return start + c < end; }, 0.0f),
-                        (long long)end - start));
-            } else {
-                from[t] = start + t < end ? in[start + t] : 0.0f;
-            }
+            engine.load_stage(pipe,
+                copylift::in_bulk(copylift::make_tile<1, 128>(&from[0],
+                    [&](int, int c) { return &in[start + c]; })
+                    .only_where([&](int, int c) { return start + c < end; }, 0.0f),
+                    (long long)end - start));
         }
         pipe.commit_stage();
     };
@@ -292,9 +266,8 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
 template <class Map1>
 static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_map, const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
-    constexpr bool proved = true;
-    auto engine = copylift::make_engine<2, 0, 64>(in_map, proved);
+    // Its copies rely on the block shape that this program launches.
+    auto engine = copylift::make_engine<2, 0, 64>(in_map, true);
     __shared__ __align__(128) float s_stages[2][64];
     float sum = 0;
     int i = 0, at = 0;
@@ -309,14 +282,10 @@ static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_ma
             has_ended = true;
             while ((at = 64 * i++) < n) {
                 auto &s = s_stages[pipe.current_stage()];
-                if (proved) {
-                    engine.load_stage(pipe,
-                        copylift::in_tensor(copylift::make_tile<1, 64>(&s[0],
-                            [&](int, int c) { return &in[unsigned(at) + c]; }),
-                            in_map, pipe.prefetched_trip() * 64));
-                } else {
-                    s[threadIdx.x] = in[at + threadIdx.x];
-                }
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<1, 64>(&s[0],
+                        [&](int, int c) { return &in[unsigned(at) + c]; }),
+                        in_map, pipe.prefetched_trip() * 64));
                 has_ended = false;
                 break;
             }
@@ -349,9 +318,8 @@ static __global__ void counts_in_its_test_tensor(const __grid_constant__ copylif
 // Launches counts_in_its_test, or counts_in_its_test_tensor where the device and the arguments allow it.
 static void counts_in_its_test_launch(copylift::launch_config launch, const float *in, float *out, int n)
 {
-    constexpr bool proved = true;
     copylift::tensor_map<64> in_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(64) &&
+    if (launch.shared_size == 0 && launch.block_is(64) &&
         in_map.describe_tensor(copylift::for_loads, in, 0,
             copylift::axis(4, copylift::trips_over(n, 64) * 64)))
         counts_in_its_test_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, out, n);

@@ -13,7 +13,8 @@ constexpr int H = 8, W = 16;
 template <class Map1, class Map2>
 __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height, int pitch)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = W == 16 && H == 8;
     constexpr int stages = proved ? 2 : 1;
     auto engine = copylift::make_engine<stages, 0, W, H>(in_map, proved);
@@ -95,7 +96,8 @@ inline void image_launch(copylift::launch_config launch, const float *__restrict
 template <class Map1, class Map2>
 __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = W == 16 && H == 8;
     constexpr int stages = proved ? 2 : 1;
     auto engine = copylift::make_engine<stages, 0, W, H>(in_map, proved);
@@ -178,7 +180,8 @@ template <class Map1, class Map2>
 __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height, int count,
                          int plane, int batch)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = W == 16 && H == 8;
     constexpr int stages = proved ? 2 : 1;
     auto engine = copylift::make_engine<stages, 0, W, H>(in_map, proved);
@@ -266,7 +269,8 @@ template <class Map1, class Map2>
 __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth, int count,
                         int plane, int volume, int batch)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = W == 16 && H == 8;
     constexpr int stages = proved ? 2 : 1;
     auto engine = copylift::make_engine<stages, 0, W, H>(in_map, proved);

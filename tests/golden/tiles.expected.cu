@@ -6,7 +6,8 @@
 // No single index is linear in the row: only their sum is.
 __global__ void strided_rows(const float *a, float *out, int pitch)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) float tile[16][20];
     const int tx = threadIdx.x, ty = threadIdx.y;
@@ -26,7 +27,8 @@ __global__ void strided_rows(const float *a, float *out, int pitch)
 
 __global__ void run_time_length(const unsigned char *bytes, const int *starts, int length, float *out)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) unsigned char line[256];
     if (proved) {
@@ -46,7 +48,8 @@ __global__ void run_time_length(const unsigned char *bytes, const int *starts, i
 
 __global__ void clamped_rows(const double *image, float *out, int width, int height)
 {
-    // Copies are asynchronous where this holds. They rely on the block shape in load_tiles.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
     constexpr bool proved = true;
     __shared__ __align__(16) double rows[6][8];
     image += threadIdx.x;

@@ -665,6 +665,8 @@
 #undef lane_in_wave
 #pragma push_macro("lanes")
 #undef lanes
+#pragma push_macro("largest_exact")
+#undef largest_exact
 #pragma push_macro("launch_config")
 #undef launch_config
 #pragma push_macro("launch_kernel")

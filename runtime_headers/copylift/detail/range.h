@@ -4,6 +4,13 @@
 namespace copylift
 {
 
+namespace detail
+{
+
+constexpr double unbounded = 1e30, largest_exact = 1e15;
+
+} // namespace detail
+
 // Doubles are exact far beyond any size that a descriptor accepts, and do not overflow.
 struct range {
     double lowest, highest;
@@ -14,13 +21,14 @@ struct range {
 
     template <class Integer> range(Integer value) : range(static_cast<double>(value), static_cast<double>(value))
     {
+        // It has lost its low bits, which a difference would need.
+        if (Integer(0.5) == 0 && (lowest > detail::largest_exact || lowest < -detail::largest_exact))
+            *this = range(-detail::unbounded, detail::unbounded);
     }
 };
 
 namespace detail
 {
-
-constexpr double unbounded = 1e30;
 
 inline double lesser(double first, double second)
 {
@@ -119,7 +127,7 @@ inline bool never_meet(const volatile void *first, range first_bytes, const vola
 {
     // An offset beyond any address space may stand for a negative one.
     const range offsets = first_bytes | second_bytes;
-    if (!(offsets.lowest > -1e15 && offsets.highest < 1e15))
+    if (!(offsets.lowest > -detail::largest_exact && offsets.highest < detail::largest_exact))
         return false;
     const double distance =
         static_cast<double>(static_cast<long long>(reinterpret_cast<size_t>(second) - reinterpret_cast<size_t>(first)));

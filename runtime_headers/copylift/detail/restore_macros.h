@@ -332,6 +332,7 @@
 #pragma pop_macro("lane")
 #pragma pop_macro("lane_in_wave")
 #pragma pop_macro("lanes")
+#pragma pop_macro("largest_exact")
 #pragma pop_macro("launch_config")
 #pragma pop_macro("launch_kernel")
 #pragma pop_macro("launcher")
