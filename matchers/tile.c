@@ -1,6 +1,5 @@
 #include "matchers/tile.h"
 
-#include "analysis/effects.h"
 #include "matchers/gaps.h"
 #include "matchers/strip.h"
 #include "support/text.h"
@@ -26,9 +25,9 @@ typedef struct {
     int64_t longest_row;
 } Match;
 
-static const Reason *not_a_tile(const Match *m, const char *why)
+const Reason *not_a_tile(const Subject *subject, const char *why)
 {
-    return refusal(m->subject->arena, REASON_NOT_A_TILE, NULL, NULL, "not copied 16 bytes at a time: %s", why);
+    return refusal(subject->arena, REASON_NOT_A_TILE, NULL, NULL, "not copied 16 bytes at a time: %s", why);
 }
 
 /* ---- Guards and fills ---- */
@@ -421,7 +420,7 @@ static const Reason *enumerate_tile(Match *m, TileDemands demands, Tile *tile)
     m->longest_row = demands.longest_rows ? demands.longest_rows[m->copy->tile->id] : 0;
     m->placed = in_first_buffer(m, demands.shape, m->target);
     if (!enumerate_points(m->subject->facts, demands.shape, m->unit, m->extent, visit_slot, m) || !m->slots.count)
-        return not_a_tile(m, "the slots that it fills are known only at run time");
+        return not_a_tile(m->subject, "the slots that it fills are known only at run time");
     qsort(m->slots.items, m->slots.count, sizeof(Slot), by_offset);
     Point *points = ARENA_ARRAY(m->subject->arena, Point, m->slots.count);
     for (size_t i = 0; i < m->slots.count; i++)
@@ -430,113 +429,25 @@ static const Reason *enumerate_tile(Match *m, TileDemands demands, Tile *tile)
     if (why && demands.least_alignment < RUN_BYTES)
         why = search_shapes(m, points, WORD_BYTES, tile);
     if (why)
-        return not_a_tile(m, why);
+        return not_a_tile(m->subject, why);
     tile->has_run_gaps = run_may_have_gap(tile, demands.shape);
     tile->has_box_gaps = box_may_have_gap(tile, demands.shape);
     return NULL;
 }
 
-static const Reason *match_tile(Match *m, TileDemands demands, Tile *tile, StmtList *explained)
+const Reason *match_tile(const Subject *subject, const Stmt *unit, const Copy *copy, TileDemands demands, Tile *tile,
+                         StmtList *explained)
 {
+    Match *m =
+        &(Match){.subject = subject,
+                 .unit = unit,
+                 .copy = copy,
+                 .extent = copy->store,
+                 .target = copy->is_write_back ? copy->value->term : facts_of(subject->facts, copy->store)->address};
     if ((demands.least_alignment == RUN_BYTES && RUN_BYTES % m->copy->store->type->size) || m->target->roots.count != 1)
-        return not_a_tile(m, "its elements do not divide 16 bytes");
+        return not_a_tile(m->subject, "its elements do not divide 16 bytes");
     if (!pair_fills(m, explained) || !split_value(m))
-        return not_a_tile(m, "it has more than one source or fill");
+        return not_a_tile(m->subject, "it has more than one source or fill");
     const Reason *reason = enumerate_tile(m, demands, tile);
     return reason && demands.allows_strips && try_strip(m, demands.shape, tile) ? NULL : reason;
-}
-
-/* ---- Units ---- */
-
-/* True if the statement could be replaced by its stores: those to shared memory, or one write-back. */
-static bool only_stages(const Subject *subject, const Stmt *unit, const Copy *copy)
-{
-    Variables written = {0};
-    STMT_WALK (stmt, subject->kernel, unit) {
-        VEC_FOR (access, facts_of(subject->facts, stmt)->accesses) {
-            if (access->writes && (copy->is_write_back ? stmt != copy->store : !access_shared_object(access)))
-                return false;
-            /* Nothing that decides where a write-back goes may be what it writes. */
-            if (copy->is_write_back && access->reads && access->spaces & SPACE_GLOBAL)
-                return false;
-            if (access->writes && !copy->is_write_back)
-                VEC_ADD_ONCE(subject->arena, written, access->roots.items[0]);
-        }
-        if (stmt->kind == STMT_TRAP || stmt->is_off)
-            return false;
-    }
-    STMT_WALK (stmt, subject->kernel, unit)
-        VEC_FOR (access, facts_of(subject->facts, stmt)->accesses)
-            VEC_FOR (tile, written)
-                if (access->reads && access_may_touch(access, tile))
-                    return false;
-    if (!is_self_contained(subject->facts, unit))
-        return false;
-    const VariableSet writes = effects_of(subject->arena, subject->facts, unit).writes;
-    const VariableSet live = live_after(subject->arena, subject->facts, unit, (StmtList){0});
-    VEC_FOR (variable, subject->kernel->variables)
-        if (variable->declaration == unit || (variable_set_has(writes, variable) && variable_set_has(live, variable) &&
-                                              !is_declared_within(unit, variable)))
-            return false;
-    return true;
-}
-
-static const Reason *match_unit(const Subject *subject, Copies copies, TileDemands demands, TileUnit *unit)
-{
-    StmtList explained = {0};
-    Match m = {.subject = subject};
-    VEC_FOR (copy, copies) {
-        if (!stmt_contains(unit->statement, copy->store) || copy->refusal)
-            continue;
-        m = (Match){.subject = subject,
-                    .unit = unit->statement,
-                    .copy = copy,
-                    .extent = copy->store,
-                    .target = copy->is_write_back ? copy->value->term : facts_of(subject->facts, copy->store)->address};
-        Tile tile;
-        const Reason *reason = match_tile(&m, demands, &tile, &explained);
-        if (reason)
-            return reason;
-        if (unit->tiles.count && !tile.length != !unit->tiles.items[0].length)
-            return not_a_tile(&m, "it shares its statement with a copy of another kind");
-        VEC_PUSH(subject->arena, unit->tiles, tile);
-        VEC_PUSH(subject->arena, explained, copy->store);
-    }
-    STMT_WALK (stmt, subject->kernel, unit->statement)
-        if (stmt->kind == STMT_STORE && !VEC_HAS(explained, stmt) && facts_of(subject->facts, stmt)->is_reachable)
-            return not_a_tile(&m, "it shares its statement with another store");
-    return NULL;
-}
-
-static bool is_candidate(const Stmt *stmt)
-{
-    return stmt->is_source && stmt->kind != STMT_BLOCK && span_editable(stmt->span);
-}
-
-const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy *copy, TileDemands demands,
-                              TileUnit *unit)
-{
-    StmtList candidates = {0};
-    for (const Stmt *stmt = copy->store; stmt->parent; stmt = stmt->parent) {
-        if (!is_candidate(stmt))
-            continue;
-        if (!only_stages(subject, stmt, copy))
-            break;
-        VEC_PUSH(subject->arena, candidates, stmt);
-    }
-    const Reason *reason = NULL;
-    for (size_t i = candidates.count; i-- > 0;) {
-        *unit = (TileUnit){.statement = candidates.items[i]};
-        if (!facts_all_reach(subject->facts, unit->statement))
-            return reason ? reason
-                          : refusal(subject->arena, REASON_NOT_ALL_THREADS, NULL, NULL,
-                                    "not copied 16 bytes at a time: some threads may not be here to take a share");
-        const Reason *latest = match_unit(subject, copies, demands, unit);
-        if (!latest)
-            return NULL;
-        reason = reason ? reason : latest;
-    }
-    return reason ? reason
-                  : refusal(subject->arena, REASON_SIDE_EFFECT, NULL, NULL,
-                            "not copied 16 bytes at a time: the statement does more than copy");
 }

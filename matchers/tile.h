@@ -52,6 +52,11 @@ typedef struct {
     const int64_t *longest_rows; /* by the id of the shared variable: a limit on columns, or 0. May be NULL. */
 } TileDemands;
 
+/* The copy as a tile of the statement `unit`. Returns NULL if it is one, and adds the stores of its fill to
+ * `explained`. */
+const Reason *match_tile(const Subject *subject, const Stmt *unit, const Copy *copy, TileDemands demands, Tile *tile,
+                         StmtList *explained);
+const Reason *not_a_tile(const Subject *subject, const char *why);
 /* Finds the largest unit around the copy. Returns NULL if it found one, else why there is none. */
 const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy *copy, TileDemands demands,
                               TileUnit *unit);

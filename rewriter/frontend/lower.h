@@ -312,7 +312,7 @@ void add_other_macro_definitions(Lowering *l, Stmt *block, File *file, Span span
 /* The same for the inlined call that has just been emitted. */
 void add_other_function_definitions(Lowering *l, const Frame *frame, const Binding *parameters);
 
-/* ---- constants.c ---- */
+/* ---- constants.c, template_constants.c and macro_constants.c ---- */
 
 /* The constant that a whole object-like macro stands for; NULL if the node is not one. */
 Expr *lower_macro_constant(Lowering *l, Node *node);

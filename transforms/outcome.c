@@ -1,0 +1,96 @@
+#include "transforms/outcome.h"
+
+#include "transforms/layout.h"
+#include "transforms/tile.h"
+#include "transforms/transfer.h"
+
+/* On the target with the widest copies. */
+static int copy_width(const Plan *plan, const Site *site)
+{
+    const int64_t natural = site->unit ? site_tile(site)->alignment : site->copy->store->type->alignment;
+    int widest = 0;
+    VEC_FOR (target, plan->options->targets)
+        widest = target->widest_copy > widest ? target->widest_copy : widest;
+    widest = widest ? widest : RUN_BYTES;
+    return natural < widest ? (int)natural : widest;
+}
+
+static CopyReport report_site(const Attempt *attempt, const Site *site)
+{
+    const Plan *plan = &attempt->plan;
+    const Type *type = site->copy->store->type;
+    const Stmt *statement = site->copy->statement;
+    const bool is_in_setter = statement && statement->call != site->copy->store->call;
+    CopyReport report = {.span = is_in_setter ? statement->span : site->copy->store->span,
+                         .tile = name_of(site->copy->tile),
+                         .stages = 1,
+                         .is_store = site->copy->is_write_back};
+    if (site->rung != RUNG_NONE && !attempt->is_included) {
+        VEC_PUSH(plan->arena, report.reasons,
+                 *refusal(plan->arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
+                          "left alone in '%s': no one text suits all instantiations", plan->subject->kernel->name));
+        return report;
+    }
+    report.rung = site->rung;
+    const Transfer *transfer = transfer_of(plan, site->copy);
+    report.is_packed = transfer && !transfer->is_bulk && plan->packs;
+    if (plan->map_count && plan->describes && transfer && !transfers_pay(plan)) {
+        report.rung = site->copy->is_write_back ? RUNG_NONE : RUNG_TILE;
+        VEC_PUSH(plan->arena, report.reasons,
+                 *refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                          "not moved by the copy engine in '%s': the tile is under 2 KiB",
+                          plan->subject->kernel->name));
+    }
+    report.stages = site->pipeline && site->rung != RUNG_NONE ? plan->stages : 1;
+    if (site->rung != RUNG_NONE)
+        report.bytes = copy_width(plan, site);
+    if (!report.reasons.count && (site->rung == RUNG_TENSOR || (transfer && transfer->is_bulk)))
+        report.bytes = (int)(site_tile(site)->rows * site_tile(site)->columns * type->size);
+    if (transfer && transfer->not_packed && !site->copy->is_write_back)
+        VEC_PUSH(plan->arena, report.reasons, *transfer->not_packed);
+    const Reason *refused = site->vetoes[VETO_ASYNC];
+    for (int veto = 0; veto < VETO_COUNT; veto++) {
+        const Reason *reason = site->vetoes[veto];
+        /* Why a copy is no tile matters little if it was left alone for a reason of its own. */
+        const bool is_moot = veto == VETO_TILE ? refused && refused->code != REASON_NARROW_ELEMENT &&
+                                                     refused->code != REASON_LANES_NOT_CONTIGUOUS
+                                               : veto == VETO_BY_WAVE && site->rung != RUNG_ELEMENT;
+        if (reason && !is_moot)
+            VEC_PUSH(plan->arena, report.reasons, *reason);
+    }
+    return report;
+}
+
+static void report_memcpys(const Subject *subject, KernelReport *report)
+{
+    VEC_FOR (stmt, subject->kernel->statements) {
+        const Variable *tile = memcpy_target(subject, stmt);
+        if (!tile)
+            continue;
+        CopyReport copy = {.span = stmt->span, .tile = name_of(tile), .stages = 1};
+        VEC_PUSH(subject->arena, copy.reasons,
+                 *refusal(subject->arena, REASON_UNSUPPORTED, NULL, NULL,
+                          "left alone: a memcpy must move whole objects, of a constant size up to 256 bytes"));
+        VEC_PUSH(subject->arena, report->copies, copy);
+    }
+}
+
+void report_attempt(const Attempt *attempt, KernelReport *report)
+{
+    const Plan *plan = &attempt->plan;
+    for (size_t i = 0; i < plan->sites.count; i++) {
+        const CopyReport copy = report_site(attempt, &plan->sites.items[i]);
+        VEC_PUSH(plan->arena, report->copies, copy);
+    }
+    report_memcpys(plan->subject, report);
+    report->layouts = plan->kept_layouts;
+    report->layouts.capacity = report->layouts.count;
+    VEC_FOR (layout, plan->layouts)
+        if (attempt->is_included)
+            VEC_PUSH(plan->arena, report->layouts, layout_report(&layout));
+    report->extra_dynamic_stages = attempt->is_included && plan->dynamic_limit ? plan->stages - 1 : 0;
+    if (attempt->is_included && plan->spilled_stage_bytes)
+        report->extra_dynamic_bytes = (plan->stages - 1) * plan->spilled_stage_bytes + TENSOR_ALIGNMENT;
+    report->barriers_inserted = attempt->is_included ? plan->barriers_inserted : 0;
+    report->barriers_removed = attempt->is_included ? plan->barriers_removed : 0;
+}
