@@ -17,7 +17,8 @@ typedef struct {
 } Sighting;
 
 typedef enum {
-    TRIAL_INVALID, /* the guess is no launch that the kernel was written for, by an assertion or a write out of bounds */
+    TRIAL_INVALID, /* the guess is no launch that the kernel was written for, by an assertion or a write out of bounds
+                    */
     TRIAL_PARTIAL, /* it ran out of steps, or lost track in a loop, where a smaller slice may get further */
     TRIAL_COMPLETE,
 } TrialEnd;

@@ -66,8 +66,7 @@ static bool run_trial(Search *search, Guess guess)
 /* Small sizes leave few threads at work, so missing a race there says nothing. */
 static bool try_guess(Search *search, Guess guess, bool is_shape_known)
 {
-    if (search->trials_left-- < 1 || !run_trial(search, guess) ||
-        is_crowded(search, is_shape_known))
+    if (search->trials_left-- < 1 || !run_trial(search, guess) || is_crowded(search, is_shape_known))
         return false;
     for (size_t i = 0; i < search->subject->findings.count; i++) {
         const Sighting *sighting = &search->sightings[i];

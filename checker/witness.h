@@ -8,5 +8,6 @@
 
 #include "checker/findings.h"
 
-/* True if the trials ran to their ends and saw nothing, so that trials for only some of the findings would not either. */
+/* True if the trials ran to their ends and saw nothing, so that trials for only some of the findings would not either.
+ */
 bool witness_search(Arena *arena, Subject *subject);
