@@ -132,6 +132,18 @@ static void try_launch(Arena *arena, Search *search, Shape shape)
             taken += try_shape(search, likely, false) > 0;
 }
 
+/* Every thread stores one value to one place and then reads it, so it does not matter whose store it sees. */
+static bool reads_own_broadcast(const Facts *facts, const Finding *finding)
+{
+    if (!finding->first || finding->first->stmt->kind != STMT_STORE || finding->second->writes)
+        return false;
+    const StmtFacts *store = facts_of(facts, finding->first->stmt);
+    VEC_FOR (trace, finding->traces)
+        if (trace.earlier_trip)
+            return false;
+    return !store->address->varies && !store->value->varies && facts_all_reach(facts, finding->first->stmt);
+}
+
 /* Threads that run one store together may all have one value, by a way that the proof could not follow. */
 static bool may_be_harmless(const Facts *facts, const Finding *finding)
 {
@@ -151,7 +163,8 @@ bool witness_search(Arena *arena, Subject *subject)
         for (size_t i = 0; i < count; i++) {
             Finding *finding = subject->findings.items[i];
             const Sighting *sighting = &search.tallies[i].first;
-            if (finding->is_definite || !is_definite(&search.tallies[i]) || may_be_harmless(subject->facts, finding))
+            if (finding->is_definite || !is_definite(&search.tallies[i]) || may_be_harmless(subject->facts, finding) ||
+                reads_own_broadcast(subject->facts, finding))
                 continue;
             finding->is_definite = true;
             finding->witness = sighting->witness;

@@ -185,3 +185,10 @@ void launch_next_plane(float *out, int rows)
 {
     next_plane<<<1, dim3(16, 16)>>>(out, rows);
 }
+
+__global__ void stored_by_all(float *out, int pitch)
+{
+    __shared__ int first;
+    first = blockIdx.x * pitch;
+    out[first + threadIdx.x] = 1; // possible read-after-write
+}
