@@ -36,10 +36,13 @@ static const char *fill_text(Writer *w, const Choice *fill)
     while (term->kind == TERM_CAST && term->is_implicit && term->type == stored && term->a->kind != TERM_CAST &&
            (stored->kind != TYPE_INTEGER || term->a->type->kind != TYPE_FLOAT))
         term = term->a;
-    /* A list of zeros has no text that is an expression. */
+    /* A list of zeros has no text that is an expression, unless its type is the same in every build. */
+    const Subject *subject = w->speller.subject;
+    const ConstantSet deciding =
+        w->copy->tile->constants | facts_of(subject->facts, w->copy->store)->address->constants;
     if (term->kind == TERM_LITERAL && !term->value && !term->text && stored->kind == TYPE_RECORD &&
-        !strpbrk(stored->spelling, "(<") && !type_constants(w->speller.subject->kernel, w->copy->tile->constants))
-        return string_format(w->speller.subject->arena, "%s()", stored->spelling);
+        !strpbrk(stored->spelling, "(<") && !type_constants(subject->kernel, deciding))
+        return string_format(subject->arena, "%s()", stored->spelling);
     const char *text =
         spell_value(&w->speller, term->kind == TERM_INTEGER || term->kind == TERM_LITERAL ? term : fill->term);
     if (term->kind != TERM_LITERAL || term->type != stored || w->speller.failed)

@@ -131,6 +131,20 @@ GENERIC_MEMCPY = """template <class T> __global__ void bytewise(const T *in, T *
 }
 """
 
+GENERIC_FILL = """template <class T> __global__ void filled(const T *in, T *out, int n)
+{
+    extern __shared__ __align__(16) char pool[];
+    T *s = reinterpret_cast<T *>(pool);
+    T value = T();
+    if (threadIdx.x < n)
+        value = in[2 * threadIdx.x];
+    s[threadIdx.x] = value;
+    __syncthreads();
+    out[threadIdx.x] = s[31 - threadIdx.x];
+}
+template __global__ void filled(const float4 *, float4 *, int);
+"""
+
 
 class RuntimeHeader(Case):
     def setUp(self):
@@ -183,6 +197,12 @@ class RuntimeHeader(Case):
         self.rewrite("seen.cu", "--all", "-o", "ours.cu")
         self.assertIn("bytes_at", self.read("ours.cu"))
         self.write("uses.cu", '#include "ours.cu"\ntemplate __global__ void bytewise(const float3 *, float3 *);\n')
+        self.nvcc_ptx("-arch=sm_80", "uses.cu")
+
+    def test_a_fill_compiles_for_another_type(self):
+        self.write("seen.cu", GENERIC_FILL)
+        self.rewrite("seen.cu", "--all", "-o", "ours.cu")
+        self.write("uses.cu", '#include "ours.cu"\ntemplate __global__ void filled(const int *, int *, int);\n')
         self.nvcc_ptx("-arch=sm_80", "uses.cu")
 
     def test_a_rewrite_holds_for_other_macros_and_instantiations(self):
