@@ -131,6 +131,10 @@ class NeverAPass(VerifyCase):
     def test_inputs_that_differ(self):
         self.assertCannotTell(program(top="#include <unistd.h>", before="int id = getpid(); cudaMemcpy(out, &id, 4, cudaMemcpyHostToDevice);"), "different input")
 
+    def test_a_function_that_forgets_to_return_is_no_crash(self):
+        source = program(top="int set_up(int *count) { ++*count; }", before="set_up(&argc);")
+        self.compare(source, source, status=0)
+
     def test_a_crash(self):
         self.assertCannotTell(program(after="*(volatile int *)0 = 1;"), "the original: it crashed in its host code")
 

@@ -147,7 +147,9 @@ static const char *compile_pass(const Compilation *compilation, const char *sour
     VEC_PUSH(arena, *outputs, output);
     Strings rest = {0};
     strings_append(arena, &rest, replacements);
-    ADD(arena, &rest, "-emit-llvm", "-c", "-o", output, source[0] == '-' ? path_join(arena, ".", source) : source);
+    /* Old programs fall off the end of functions whose result they ignore, where clang would trap. */
+    ADD(arena, &rest, "-fno-strict-return", "-emit-llvm", "-c", "-o", output,
+        source[0] == '-' ? path_join(arena, ".", source) : source);
     if (unit == SIZE_MAX)
         return compile_host_source(compilation, string_ends_with(source, ".c"), rest);
     if (pass == PASS_HOST) {
