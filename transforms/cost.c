@@ -87,6 +87,17 @@ bool cost_keeps_loop_rolled(const Plan *plan, const Stmt *loop)
     return copies && condition && condition->varies && count_trips_from(plan, loop, first_thread) < TRIPS_COUNTED;
 }
 
+/* Kernels with accumulators take from one and a half to two times the lower bound. */
+static bool registers_may_cost_block(const Plan *plan)
+{
+    const int least = least_registers(plan->subject->kernel) * block_threads(plan);
+    VEC_FOR (target, plan->options->targets)
+        if (target->registers_per_sm / (least * 3 / 2) != target->registers_per_sm / (least * 2) ||
+            least * 2 > target->registers_per_sm)
+            return true;
+    return false;
+}
+
 /* Where the shape is tested at run time, the copy as written stays beside the tile, and both keep their addresses in
  * registers. That buys little if each thread copies one element, and a kernel with accumulators has none to spare. */
 const Reason *cost_check_tile(const Plan *plan, const TileUnit *unit)
@@ -94,7 +105,7 @@ const Reason *cost_check_tile(const Plan *plan, const TileUnit *unit)
     enum { FEW_ACCUMULATORS = 8 };
     if (plan->options->all || targets_have(plan->options, VENDOR_AMD) || !stmt_loop(unit->statement) ||
         shape_equal(plan->premises.tested, (Shape){0}) ||
-        least_registers(plan->subject->kernel) < BASE_REGISTERS + FEW_ACCUMULATORS)
+        least_registers(plan->subject->kernel) < BASE_REGISTERS + FEW_ACCUMULATORS || !registers_may_cost_block(plan))
         return NULL;
     VEC_FOR (tile, unit->tiles)
         if (tile.rows * tile.columns > block_threads(plan) || tile.copy->store->type->alignment < WORD_BYTES ||

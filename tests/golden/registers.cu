@@ -70,6 +70,23 @@ __global__ void accumulates(const float *in, float *out, int length)
         out[threadIdx.x * 8 + i] = sums[i];
 }
 
+// Two blocks of this size fit with either mapping.
+__global__ void accumulates_widely(const float *in, float *out, int length)
+{
+    __shared__ float line[512];
+    float sums[8] = {};
+    for (int k = 0; k < length; k += 512) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+        line[threadIdx.x] = in[k + threadIdx.x];
+        __syncthreads();
+        for (int i = 0; i < 8; i++)
+            sums[i] += line[threadIdx.x ^ i];
+        __syncthreads();
+    }
+    for (int i = 0; i < 8; i++)
+        out[threadIdx.x * 8 + i] = sums[i];
+}
+
 int main()
 {
     halos<<<1, 64>>>(numbers<float>(840), numbers<float>(64), 4);
@@ -78,5 +95,7 @@ int main()
                            numbers<float>(32), pitch, 91 - pitch);
     accumulates<<<1, 64>>>(numbers<float>(256), numbers<float>(512), 256);
     accumulates<<<1, 32>>>(numbers<float>(256), numbers<float>(512), 256);
+    accumulates_widely<<<1, 512>>>(numbers<float>(2048), numbers<float>(4096), 2048);
+    accumulates_widely<<<1, 32>>>(numbers<float>(2048), numbers<float>(4096), 2048);
     return finish();
 }

@@ -133,6 +133,44 @@ __global__ void accumulates(const float *in, float *out, int length)
         out[threadIdx.x * 8 + i] = sums[i];
 }
 
+// Two blocks of this size fit with either mapping.
+__global__ void accumulates_widely(const float *in, float *out, int length)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(512);
+    __shared__ __align__(16) float line_stages[2][512];
+    float sums[8] = {};
+    copylift::pipeline<2> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (pipe.follows_trip())
+            k += 512;
+        if (k < length) {
+            auto &line = line_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+            if (lifted) {
+                copylift::load_tiles<512>(
+                    copylift::make_tile<1, 512>(&line[0], [&](int, int c) { return &in[unsigned(k) + c]; }));
+            } else {
+                line[threadIdx.x] = in[k + threadIdx.x];
+            }
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < length; k += 512) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &line = line_stages[pipe.current_stage()];
+        for (int i = 0; i < 8; i++)
+            sums[i] += line[threadIdx.x ^ i];
+    }
+    for (int i = 0; i < 8; i++)
+        out[threadIdx.x * 8 + i] = sums[i];
+}
+
 int main()
 {
     halos<<<1, 64>>>(numbers<float>(840), numbers<float>(64), 4);
@@ -141,5 +179,7 @@ int main()
                            numbers<float>(32), pitch, 91 - pitch);
     accumulates<<<1, 64>>>(numbers<float>(256), numbers<float>(512), 256);
     accumulates<<<1, 32>>>(numbers<float>(256), numbers<float>(512), 256);
+    accumulates_widely<<<1, 512>>>(numbers<float>(2048), numbers<float>(4096), 2048);
+    accumulates_widely<<<1, 32>>>(numbers<float>(2048), numbers<float>(4096), 2048);
     return finish();
 }
