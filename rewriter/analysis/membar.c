@@ -22,7 +22,7 @@ typedef struct {
 /* A sorted set. */
 typedef struct {
     Entry *entries;
-    size_t count;
+    size_t count, capacity;
     bool is_reached;
 } State;
 
@@ -115,7 +115,8 @@ static void state_join(State *state, const State *other)
     state->is_reached |= other->is_reached;
     if (!other->count)
         return;
-    Entry *merged = malloc((state->count + other->count) * sizeof(Entry));
+    state->capacity = state->count + other->count;
+    Entry *merged = malloc(state->capacity * sizeof(Entry));
     if (!merged)
         abort();
     size_t count = 0;
@@ -139,12 +140,15 @@ static void state_add(State *state, Entry entry)
     state->is_reached = true;
     if (at < state->count && !entry_compare(&state->entries[at], &entry))
         return;
-    Entry *entries = realloc(state->entries, (state->count + 1) * sizeof(Entry));
-    if (!entries)
-        abort();
-    memmove(entries + at + 1, entries + at, (state->count++ - at) * sizeof(Entry));
-    entries[at] = entry;
-    state->entries = entries;
+    if (state->count == state->capacity) {
+        state->capacity = 2 * state->capacity + 1;
+        Entry *grown = realloc(state->entries, state->capacity * sizeof(Entry));
+        if (!grown)
+            abort();
+        state->entries = grown;
+    }
+    memmove(state->entries + at + 1, state->entries + at, (state->count++ - at) * sizeof(Entry));
+    state->entries[at] = entry;
 }
 
 static void state_move_into(State *state, State *other)
