@@ -8,6 +8,8 @@
 #include "support/files.h"
 #include "support/text.h"
 
+#include <string.h>
+
 /* ---- Targets ---- */
 
 static void add_targets(Arena *arena, const CompilerFlags *flags, RewriteOptions *rewrite)
@@ -196,11 +198,26 @@ bool project_load(Arena *arena, const Options *options, Project *project)
 
 /* ---- Parsing the output ---- */
 
+/* clang names a lambda or an unnamed type by its place, as in "(lambda at k.cu:3:9)". */
+static bool same_but_for_places(const char *first, const char *second)
+{
+    while (*first && *first == *second) {
+        const bool after_colon = *first == ':';
+        first++;
+        second++;
+        if (after_colon) {
+            first += strspn(first, "0123456789");
+            second += strspn(second, "0123456789");
+        }
+    }
+    return *first == *second;
+}
+
 static size_t count_errors_like(const ParseResult *result, const char *message)
 {
     size_t count = 0;
     VEC_FOR (error, result->errors)
-        count += string_equal(error.message, message);
+        count += same_but_for_places(error.message, message);
     return count;
 }
 

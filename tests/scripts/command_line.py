@@ -91,6 +91,14 @@ class Options(Case):
         self.assertIn(INCLUDE, done.stdout)
         self.assertRegex(done.stderr, r"k\.cu:18:15: remark: .*cudaThreadSynchronise.* \[parse-error\]")
 
+    def test_an_error_that_names_a_place_is_not_taken_for_a_new_one(self):
+        for host in ["auto twice = [](int x) { return 2 * x; }; twice();", "struct { int x; } point; point.y = 1;"]:
+            with self.subTest(host):
+                self.write("k.cu", kernel() + f"void host() {{ {host} }}\n")
+                done = self.rewrite("k.cu")
+                self.assertIn(INCLUDE, done.stdout)
+                self.assertRegex(done.stderr, r" at .*k\.cu:18:\d+\).* \[parse-error\]")
+
     def test_dump_goes_to_stderr(self):
         self.write("k.cu", kernel())
         done = self.rewrite("k.cu", "-q", "--dump=ir")
