@@ -25,16 +25,16 @@ if(COPYLIFT_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 add_compile_definitions(_GNU_SOURCE)
-include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/rewriter)
+include_directories(${PROJECT_SOURCE_DIR})
 
 include(cmake/Dependencies.cmake)
 
-file(GLOB support_sources CONFIGURE_DEPENDS rewriter/support/*.c)
+file(GLOB support_sources CONFIGURE_DEPENDS core/support/*.c)
 add_library(copylift_support STATIC ${support_sources})
 
 file(GLOB_RECURSE rewriter_sources CONFIGURE_DEPENDS
-  rewriter/ir/*.c rewriter/frontend/*.c rewriter/analysis/*.c rewriter/target/*.c rewriter/output/*.c
-  matchers/*.c transforms/*.c checker/*.c)
+  core/*.c frontend/*.c analysis/*.c matchers/*.c transforms/*.c rewriter/*.c checker/*.c driver/report/*.c)
+list(FILTER rewriter_sources EXCLUDE REGEX "/core/support/")
 add_library(copylift_rewriter STATIC ${rewriter_sources})
 target_link_libraries(copylift_rewriter PUBLIC copylift_support libclang z3 jansson git2)
 
@@ -44,18 +44,18 @@ target_link_libraries(copylift_verifier PUBLIC copylift_support llvm jansson m)
 # PTX instructions name their rounding mode.
 set_property(SOURCE verifier/nvidia/ptx_numbers.c PROPERTY COMPILE_OPTIONS -frounding-math)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS rewriter/cli/*.c tuner/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS driver/cli/*.c driver/project/*.c tuner/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(copylift_cli STATIC ${cli_sources})
 target_link_libraries(copylift_cli PUBLIC copylift_rewriter copylift_verifier stdc++) # for __cxa_demangle
 
-add_executable(copylift rewriter/cli/main.c)
+add_executable(copylift driver/cli/main.c)
 target_link_libraries(copylift PRIVATE copylift_cli)
 
 # An installed copy finds its files by their path from the program, so that it can be moved.
 include(GNUInstallDirs)
 file(RELATIVE_PATH data_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/copylift)
-set_property(SOURCE rewriter/support/toolchain.c PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE core/support/toolchain.c PROPERTY COMPILE_DEFINITIONS
   COPYLIFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" COPYLIFT_LLVM_ROOT="${COPYLIFT_LLVM_ROOT}"
   COPYLIFT_DATA_FROM_BIN="${data_from_bin}")
 target_compile_definitions(copylift_rewriter PUBLIC COPYLIFT_VERSION="${PROJECT_VERSION}")

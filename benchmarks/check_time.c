@@ -2,8 +2,8 @@
  *
  * Each kernel is analysed twice. The exit status is 1 if the two runs report differently. */
 #include "checker/check.h"
-#include "cli/project.h"
-#include "output/remarks.h"
+#include "driver/project/project.h"
+#include "driver/report/remarks.h"
 
 #include <stdlib.h>
 #include <time.h>

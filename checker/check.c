@@ -4,7 +4,7 @@
 #include "checker/divergence.h"
 #include "checker/fix.h"
 #include "checker/redundant.h"
-#include "support/text.h"
+#include "core/support/text.h"
 
 static const Facts *as_built(Arena *arena, const Facts *facts)
 {

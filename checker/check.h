@@ -1,7 +1,7 @@
 /* Check: from lowered units to a report of their hazards, and the edits that --fix and --remove-redundant make. */
 #pragma once
 
-#include "analysis/facts.h"
+#include "analysis/values/facts.h"
 #include "transforms/rewrite.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "checker/origins.h"
 #include "checker/slice.h"
-#include "support/text.h"
+#include "core/support/text.h"
 
 static Span place_of(const Stmt *stmt)
 {

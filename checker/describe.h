@@ -2,7 +2,7 @@
 #pragma once
 
 #include "checker/findings.h"
-#include "output/report.h"
+#include "core/report.h"
 
 /* Adds one hazard for each pair of source statements and kind. */
 void describe_findings(Arena *arena, const Subject *subject, bool only_definite, KernelReport *report);

@@ -2,7 +2,7 @@
 
 #include "checker/divergence.h"
 #include "checker/witness.h"
-#include "target/target.h"
+#include "core/target/target.h"
 
 enum { MAX_SHAPES = 4 };
 

@@ -5,9 +5,9 @@
  * What the proofs leave is possible, and becomes definite once a trial run shows it. */
 #pragma once
 
-#include "analysis/launches.h"
-#include "analysis/membar.h"
-#include "analysis/overlap.h"
+#include "analysis/dependence/overlap.h"
+#include "analysis/sync/membar.h"
+#include "analysis/values/launches.h"
 #include "checker/codes.h"
 
 typedef struct {

@@ -4,7 +4,7 @@
  * shared memory are not modelled. */
 #pragma once
 
-#include "analysis/enumerate.h"
+#include "analysis/values/enumerate.h"
 
 /* From worst to best. A result has the worst grade of its operands. */
 typedef enum {

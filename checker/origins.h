@@ -1,7 +1,7 @@
 /* Origins: what a value stems from, for saying which fact a proof lacked. */
 #pragma once
 
-#include "analysis/term.h"
+#include "analysis/values/term.h"
 
 /* Some part of the term, or of what it was computed from, that has this kind; NULL if none is found. */
 const Term *origin_find(const Term *term, TermKind kind);

@@ -1,7 +1,7 @@
 #include "checker/redundant.h"
 
 #include "checker/describe.h"
-#include "support/text.h"
+#include "core/support/text.h"
 
 typedef struct {
     Survey *survey;

@@ -1,6 +1,6 @@
 #include "checker/shadow.h"
 
-#include "target/target.h"
+#include "core/target/target.h"
 
 enum { CELL = 4, MAX_BYTES = 228 * 1024, NARROWEST_WARP = 32, WIDTHS = 7, THREADS_KEPT = 2 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "checker/findings.h"
-#include "output/report.h"
-#include "transforms/lines.h"
+#include "core/report.h"
+#include "rewriter/source/lines.h"
 
 typedef struct {
     const Unit *unit;

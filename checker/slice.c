@@ -1,6 +1,6 @@
 #include "checker/slice.h"
 
-#include "analysis/queues.h"
+#include "analysis/sync/queues.h"
 
 typedef struct {
     const Facts *facts;

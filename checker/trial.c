@@ -1,7 +1,7 @@
 #include "checker/trial.h"
 
-#include "analysis/queues.h"
-#include "target/target.h"
+#include "analysis/sync/queues.h"
+#include "core/target/target.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "checker/origins.h"
 #include "checker/trial.h"
-#include "target/target.h"
+#include "core/target/target.h"
 
 enum { AGREEMENT = 2, MAX_TRIALS = 16, SMALL = 8 };
 

@@ -1,9 +1,9 @@
 #include "matchers/accessors.h"
 
-#include "analysis/effects.h"
-#include "analysis/fields.h"
-#include "matchers/carriers.h"
-#include "support/text.h"
+#include "analysis/values/effects.h"
+#include "analysis/values/fields.h"
+#include "core/support/text.h"
+#include "matchers/forwarding.h"
 
 #include <ctype.h>
 #include <string.h>

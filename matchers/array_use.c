@@ -1,6 +1,6 @@
 #include "matchers/array_use.h"
 
-#include "analysis/ranges.h"
+#include "analysis/values/ranges.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* How a kernel uses a shared array: whether only subscripts reach it, and which bytes each wave asks for at once. */
 #pragma once
 
-#include "analysis/enumerate.h"
+#include "analysis/values/enumerate.h"
+#include "core/target/banks.h"
 #include "matchers/match.h"
-#include "target/banks.h"
 
 typedef struct {
     int32_t offsets[MAX_WAVE_LANES];

@@ -1,13 +1,13 @@
 #include "matchers/copy.h"
 
-#include "analysis/effects.h"
-#include "analysis/enumerate.h"
-#include "analysis/membar.h"
-#include "analysis/scope.h"
+#include "analysis/sync/membar.h"
+#include "analysis/values/effects.h"
+#include "analysis/values/enumerate.h"
+#include "analysis/values/scope.h"
+#include "core/support/text.h"
 #include "matchers/accessors.h"
-#include "matchers/carriers.h"
-#include "matchers/relays.h"
-#include "support/text.h"
+#include "matchers/forwarding.h"
+#include "matchers/register_staging.h"
 
 enum { FROM_OUTSIDE = 1, FROM_SHARED = 2, FROM_TEXTURE = 4 };
 

@@ -1,7 +1,7 @@
 #include "matchers/lanes.h"
 
-#include "analysis/ranges.h"
-#include "target/target.h"
+#include "analysis/values/ranges.h"
+#include "core/target/target.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Lane contiguity: whether the lanes of each wave store to consecutive slots, as a direct-to-LDS load makes them. */
 #pragma once
 
-#include "analysis/enumerate.h"
+#include "analysis/values/enumerate.h"
 #include "matchers/copy.h"
 
 /* Returns NULL and adds the constants that the proof used, or else returns why there is no proof. */

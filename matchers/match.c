@@ -1,6 +1,6 @@
 #include "matchers/match.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 const Reason *refusal(Arena *arena, ReasonCode code, const Stmt *obstacle, const char *note, const char *format, ...)
 {

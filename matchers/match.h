@@ -1,9 +1,9 @@
 /* What every matcher is given, and how it says no. Matchers read the IR and change nothing. */
 #pragma once
 
-#include "analysis/alias.h"
-#include "analysis/schedule.h"
-#include "output/report.h"
+#include "analysis/dependence/alias.h"
+#include "analysis/sync/schedule.h"
+#include "core/report.h"
 
 typedef struct {
     Arena *arena;

@@ -4,7 +4,7 @@
  * wraps. Whoever relies on one must test that. Named constants are folded. */
 #pragma once
 
-#include "analysis/enumerate.h"
+#include "analysis/values/enumerate.h"
 
 typedef enum {
     ATOM_HOST,    /* fixed by the launch: a parameter, a size of the grid or block, or a function of those */

@@ -1,6 +1,6 @@
 #include "matchers/restate.h"
 
-#include "analysis/scope.h"
+#include "analysis/values/scope.h"
 
 #include <assert.h>
 

@@ -4,7 +4,7 @@
  * rest keeps its shape and types, so any thread gets the very value that the element's own thread computed. */
 #pragma once
 
-#include "analysis/enumerate.h"
+#include "analysis/values/enumerate.h"
 #include "matchers/match.h"
 
 enum { MAX_ROW_AXES = 4 };

@@ -1,7 +1,7 @@
 #include "matchers/slice.h"
 
-#include "analysis/effects.h"
-#include "support/text.h"
+#include "analysis/values/effects.h"
+#include "core/support/text.h"
 
 typedef struct {
     const Subject *subject;

@@ -1,7 +1,7 @@
 #include "matchers/strip.h"
 
-#include "analysis/scope.h"
-#include "target/target.h"
+#include "analysis/values/scope.h"
+#include "core/target/target.h"
 
 enum { FARTHEST_SLOT = 1 << 20 }; /* in bytes: past any shared memory */
 

@@ -1,8 +1,8 @@
 #include "matchers/tile.h"
 
+#include "core/support/text.h"
 #include "matchers/gaps.h"
 #include "matchers/strip.h"
-#include "support/text.h"
 
 #include <stdlib.h>
 

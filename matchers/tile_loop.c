@@ -1,8 +1,8 @@
 #include "matchers/tile_loop.h"
 
-#include "analysis/effects.h"
-#include "analysis/overlap.h"
-#include "analysis/scope.h"
+#include "analysis/dependence/overlap.h"
+#include "analysis/values/effects.h"
+#include "analysis/values/scope.h"
 
 #include <string.h>
 

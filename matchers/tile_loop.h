@@ -4,7 +4,7 @@
  * a trip fills only part of a tile: then the indices must show that it reads no more. */
 #pragma once
 
-#include "analysis/enumerate.h"
+#include "analysis/values/enumerate.h"
 #include "matchers/copy.h"
 #include "matchers/slice.h"
 

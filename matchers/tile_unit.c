@@ -1,7 +1,7 @@
 /* Finds the statement that a copy's tiles can replace. */
 #include "matchers/tile.h"
 
-#include "analysis/effects.h"
+#include "analysis/values/effects.h"
 
 /* True if the statement could be replaced by its stores: those to shared memory, or one write-back. */
 static bool only_stages(const Subject *subject, const Stmt *unit, const Copy *copy)

@@ -1,9 +1,9 @@
 #include "transforms/cost.h"
 
-#include "transforms/entry.h"
-#include "transforms/launcher.h"
+#include "rewriter/launcher/entry.h"
+#include "rewriter/launcher/launcher.h"
+#include "transforms/hints.h"
 #include "transforms/pipeline.h"
-#include "transforms/steer.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "transforms/dump.h"
 
-#include "ir/print.h"
+#include "core/ir/print.h"
 
 static unsigned line_of(const Stmt *stmt)
 {

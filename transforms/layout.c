@@ -1,11 +1,11 @@
 #include "transforms/layout.h"
 
+#include "rewriter/kernel/layout.h"
 #include "transforms/cost.h"
-#include "transforms/mover.h"
-#include "transforms/steer.h"
-#include "transforms/tile.h"
-#include "transforms/transfer.h"
-#include "transforms/view.h"
+#include "transforms/hints.h"
+#include "transforms/rungs/tdm.h"
+#include "transforms/rungs/tile.h"
+#include "transforms/rungs/tma.h"
 
 enum { LINE_BYTES = 128, LONGEST_FLAT_ROW_BYTES = 1024, MOST_PAD_BYTES = 32, WORTHWHILE_FACTOR = 4 };
 enum { LONGEST_BLOCK_SIDE = 32 };

@@ -1,12 +1,12 @@
 #include "transforms/merge.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 #include "transforms/cost.h"
+#include "transforms/hints.h"
 #include "transforms/layout.h"
 #include "transforms/pipeline.h"
-#include "transforms/steer.h"
+#include "transforms/rungs/tma.h"
 #include "transforms/sync.h"
-#include "transforms/transfer.h"
 
 /* The shapes to assume, from the one that needs the least testing. */
 enum { SHAPE_PROVED, SHAPE_FLAT, SHAPE_PARTIAL, SHAPE_FIRST_GUESS, SHAPE_CHOICES = SHAPE_FIRST_GUESS + 4 };

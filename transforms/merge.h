@@ -4,8 +4,8 @@
  * lists their constants. Any other takes the plain path, as one that was never seen does. */
 #pragma once
 
-#include "transforms/draft.h"
-#include "transforms/gate.h"
+#include "rewriter/kernel/draft.h"
+#include "rewriter/kernel/gate.h"
 
 typedef struct {
     Plan plan;

@@ -1,8 +1,8 @@
 #include "transforms/outcome.h"
 
 #include "transforms/layout.h"
-#include "transforms/tile.h"
-#include "transforms/transfer.h"
+#include "transforms/rungs/tile.h"
+#include "transforms/rungs/tma.h"
 
 /* On the target with the widest copies. */
 static int copy_width(const Plan *plan, const Site *site)

@@ -1,13 +1,13 @@
 #include "transforms/pipeline.h"
 
-#include "analysis/effects.h"
-#include "support/text.h"
-#include "transforms/apart.h"
+#include "analysis/values/effects.h"
+#include "core/support/text.h"
+#include "rewriter/launcher/alias_check.h"
+#include "rewriter/launcher/entry.h"
+#include "rewriter/launcher/launcher.h"
+#include "rewriter/source/lines.h"
 #include "transforms/cost.h"
-#include "transforms/entry.h"
-#include "transforms/launcher.h"
-#include "transforms/lines.h"
-#include "transforms/tile.h"
+#include "transforms/rungs/tile.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
 #include "transforms/plan.h"
 
-#include "matchers/carriers.h"
-#include "transforms/async_copy.h"
-#include "transforms/mover.h"
+#include "matchers/forwarding.h"
 #include "transforms/pipeline.h"
-#include "transforms/tile.h"
-#include "transforms/transfer.h"
-#include "transforms/wave.h"
+#include "transforms/rungs/direct_to_lds.h"
+#include "transforms/rungs/element.h"
+#include "transforms/rungs/tdm.h"
+#include "transforms/rungs/tile.h"
+#include "transforms/rungs/tma.h"
 
 bool plan_veto(Plan *plan, Site *site, Veto veto, const Reason *reason)
 {

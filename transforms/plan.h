@@ -4,8 +4,8 @@
  * with a reason, and the plan is made again. */
 #pragma once
 
-#include "analysis/launches.h"
-#include "analysis/overlap.h"
+#include "analysis/dependence/overlap.h"
+#include "analysis/values/launches.h"
 #include "matchers/array_use.h"
 #include "matchers/tensor.h"
 #include "matchers/tile_loop.h"

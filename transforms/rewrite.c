@@ -1,13 +1,13 @@
 #include "transforms/rewrite.h"
 
-#include "support/text.h"
-#include "transforms/assemble.h"
-#include "transforms/async_copy.h"
+#include "core/support/text.h"
+#include "rewriter/source/assemble.h"
+#include "rewriter/source/guards.h"
 #include "transforms/dump.h"
-#include "transforms/guards.h"
 #include "transforms/merge.h"
 #include "transforms/outcome.h"
-#include "transforms/transfer.h"
+#include "transforms/rungs/element.h"
+#include "transforms/rungs/tma.h"
 
 #include <fnmatch.h>
 #include <string.h>

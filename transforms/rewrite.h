@@ -1,10 +1,10 @@
 /* Rewriting: from lowered units to text edits and a report. */
 #pragma once
 
-#include "analysis/facts.h"
-#include "output/edits.h"
-#include "output/report.h"
-#include "target/target.h"
+#include "analysis/values/facts.h"
+#include "core/edits.h"
+#include "core/report.h"
+#include "core/target/target.h"
 
 #include <stdio.h>
 

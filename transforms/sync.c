@@ -1,8 +1,8 @@
 #include "transforms/sync.h"
 
-#include "analysis/membar.h"
-#include "transforms/lines.h"
-#include "transforms/transfer.h"
+#include "analysis/sync/membar.h"
+#include "rewriter/source/lines.h"
+#include "transforms/rungs/tma.h"
 
 #include <assert.h>
 

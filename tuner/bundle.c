@@ -1,8 +1,8 @@
 #include "tuner/bundle.h"
 
-#include "support/diagnostics.h"
-#include "support/files.h"
-#include "support/process.h"
+#include "core/support/diagnostics.h"
+#include "core/support/files.h"
+#include "core/support/process.h"
 
 #include <errno.h>
 #include <stdlib.h>

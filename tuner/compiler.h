@@ -1,8 +1,8 @@
 /* The vendor's compiler: finding it and its GPU, and turning a unit's flags back into its own. */
 #pragma once
 
-#include "frontend/flags.h"
-#include "support/toolchain.h"
+#include "core/support/toolchain.h"
+#include "frontend/parse/flags.h"
 #include "tuner/entries.h"
 #include "tuner/version.h"
 

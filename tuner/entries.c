@@ -1,6 +1,6 @@
 #include "tuner/entries.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <stdlib.h>
 #include <string.h>

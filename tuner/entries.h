@@ -1,7 +1,7 @@
 /* Entries: what the vendor's compiler says about each __global__ function that it compiled. */
 #pragma once
 
-#include "target/target.h"
+#include "core/target/target.h"
 #include "tuner/trip.h"
 
 typedef struct {

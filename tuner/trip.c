@@ -2,7 +2,7 @@
  * best kind in the loop, the shortest. That is the path of a warp whose addresses are aligned. */
 #include "tuner/trip.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* One trip of a kernel's tile loop, counted in its machine code. It counts instructions, and measures no time. */
 #pragma once
 
-#include "support/vec.h"
+#include "core/support/vec.h"
 
 /* All zero if no loop holds a barrier. An inner loop counts once, and a loop that the compiler unrolled counts whole.
  */

@@ -1,7 +1,7 @@
 #include "tuner/version.h"
 
-#include "support/diagnostics.h"
-#include "support/files.h"
+#include "core/support/diagnostics.h"
+#include "core/support/files.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "verifier/verify.h"
 
-#include "support/files.h"
-#include "support/text.h"
+#include "core/support/files.h"
+#include "core/support/text.h"
 #include "verifier/compare/lockstep.h"
 #include "verifier/compile/kernel_driver.h"
 

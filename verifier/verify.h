@@ -12,8 +12,8 @@
  * or met something that is not modelled, never passes. */
 #pragma once
 
-#include "support/diagnostics.h"
-#include "support/toolchain.h"
+#include "core/support/diagnostics.h"
+#include "core/support/toolchain.h"
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* `// copylift:` comments and preprocessor lines, inside a kernel and under the scanner that has no preprocessor. */
-#include "cli/includes.h"
+#include "core/support/logical_lines.h"
+#include "driver/project/includes.h"
 #include "fuzz.h"
-#include "support/logical_lines.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,8 +1,8 @@
 /* Compiler flags and response files: the input is a command line, and then the text of the file `flags.rsp`. */
-#include "frontend/flags.h"
+#include "frontend/parse/flags.h"
 
+#include "core/support/files.h"
 #include "fuzz.h"
-#include "support/files.h"
 
 static const char *directory;
 

@@ -2,9 +2,9 @@
  * hang. */
 #pragma once
 
+#include "core/ir/well_formed.h"
+#include "core/support/text.h"
 #include "frontend/frontend.h"
-#include "ir/well_formed.h"
-#include "support/text.h"
 
 #include <stdint.h>
 #include <stdio.h>

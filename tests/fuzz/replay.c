@@ -1,6 +1,6 @@
 /* Stands in for libFuzzer in an ordinary build: runs a target on each file in a directory, whole and cut short. */
+#include "core/support/files.h"
 #include "fuzz.h"
-#include "support/files.h"
 
 enum { CUTS = 8 };
 

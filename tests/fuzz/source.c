@@ -1,7 +1,7 @@
 /* Whole sources, through the frontend and every pass. */
 #include "checker/check.h"
+#include "driver/report/changes.h"
 #include "fuzz.h"
-#include "output/changes.h"
 #include "transforms/rewrite.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -111,7 +111,7 @@ def cuda_flags():
 
 def hip_compiler(*targets):
     """clang with Debian's HIP headers, as a command that compiles device code."""
-    return ["clang++-22", "-x", "hip", "-nogpulib", "-include", SOURCE_DIR / "standalone_headers/hip/compatibility.h",
+    return ["clang++-22", "-x", "hip", "-nogpulib", "-include", SOURCE_DIR / "frontend/declarations/hip/compatibility.h",
             *(f"--offload-arch={target}" for target in targets), "--cuda-device-only", "-O3"]
 
 

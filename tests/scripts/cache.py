@@ -15,7 +15,7 @@ class Cache(Case):
     def setUp(self):
         super().setUp()
         self.call("cmake", "--install", os.environ["COPYLIFT_BUILD_DIR"], "--prefix", self.dir)
-        self.header = self.dir / "share/copylift/standalone_headers/cuda_runtime.h"
+        self.header = self.dir / "share/copylift/declarations/cuda_runtime.h"
         self.header.write_text(self.header.read_text() + "#define FROM_HEADER 1\n")
         self.write("k.cu", NEEDS_ONE + kernel())
 

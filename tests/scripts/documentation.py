@@ -7,7 +7,7 @@ from harness import COPYLIFT, SOURCE_DIR, Case, main
 
 class Documentation(Case):
     def test_each_reason_code_has_a_section(self):
-        codes = re.findall(r'X\(REASON_\w+,[\s\\]*"([^"]+)"', (SOURCE_DIR / "rewriter/output/reasons.h").read_text())
+        codes = re.findall(r'X\(REASON_\w+,[\s\\]*"([^"]+)"', (SOURCE_DIR / "core/reasons.h").read_text())
         headings = re.findall(r"(?m)^#+ `?([a-z0-9-]+)`?$", (SOURCE_DIR / "docs/reasons.md").read_text())
         self.assertIn("no-gain", codes)
         self.assertEqual(sorted(set(codes) - set(headings)), [])

@@ -132,7 +132,7 @@ class Inputs(Case):
         self.write("app/k.hip", '#include "tile.h"\n' + launch())
         settings = {"COMPILER": "clang++-22", "COMPILER_FORCED": 1, "COMPILER_ROCM_ROOT": self.dir / "rocm",
                     "ARCHITECTURES": "gfx950", "COMPILER_LAUNCHER": f"{COPYLIFT};cc;--strict",
-                    "FLAGS": f"-O2 -nogpulib -save-temps -include {SOURCE_DIR}/standalone_headers/hip/compatibility.h"}
+                    "FLAGS": f"-O2 -nogpulib -save-temps -include {SOURCE_DIR}/frontend/declarations/hip/compatibility.h"}
         self.call("cmake", "-S", "app", "-B", "out", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
                   *(f"-DCMAKE_HIP_{name}={value}" for name, value in settings.items()))
         builds = [self.call("cmake", "--build", "out").stdout.count("Building HIP object") for _ in range(2)]

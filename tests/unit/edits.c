@@ -1,4 +1,4 @@
-#include "output/edits.h"
+#include "core/edits.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

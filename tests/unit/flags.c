@@ -1,6 +1,6 @@
-#include "frontend/flags.h"
-#include "support/files.h"
-#include "support/text.h"
+#include "frontend/parse/flags.h"
+#include "core/support/files.h"
+#include "core/support/text.h"
 
 #include <setjmp.h>
 #include <stdint.h>

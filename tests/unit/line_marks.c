@@ -1,4 +1,4 @@
-#include "output/line_marks.h"
+#include "driver/project/line_directives.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,11 +1,11 @@
 /* For tests of the frontend: parses a source held in memory and looks at its kernels. */
 #pragma once
 
+#include "core/ir/print.h"
+#include "core/ir/well_formed.h"
+#include "core/support/text.h"
+#include "core/support/toolchain.h"
 #include "frontend/frontend.h"
-#include "ir/print.h"
-#include "ir/well_formed.h"
-#include "support/text.h"
-#include "support/toolchain.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,9 +1,9 @@
 /* The small text algebras behind a rewrite: names, marks, lines, and where the #include goes. */
-#include "support/text.h"
-#include "transforms/include_line.h"
-#include "transforms/lines.h"
-#include "transforms/marks.h"
-#include "transforms/names.h"
+#include "core/support/text.h"
+#include "rewriter/source/include_line.h"
+#include "rewriter/source/lines.h"
+#include "rewriter/source/names.h"
+#include "rewriter/source/placeholders.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

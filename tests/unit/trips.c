@@ -1,5 +1,5 @@
 /* Which path through AMD assembly counts as a trip. */
-#include "support/text.h"
+#include "core/support/text.h"
 #include "tuner/trip.h"
 
 #include <setjmp.h>

@@ -1,5 +1,5 @@
-#include "cli/workers.h"
-#include "support/text.h"
+#include "driver/project/workers.h"
+#include "core/support/text.h"
 
 #include <setjmp.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 /* The AMD vendor: how clang compiles HIP for the verifier, what the device is, and where the rest of the model is. */
 #include "verifier/amd/amd.h"
 
-#include "support/files.h"
-#include "support/text.h"
+#include "core/support/files.h"
+#include "core/support/text.h"
 
 #include <llvm-c/Core.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ static void add_compiler_arguments(Arena *arena, const VerifyRequest *request, C
     /* The prelude comes before every other forced include, and needs this one. */
     VEC_PUSH(arena, *arguments,
              string_format(arena, "-D__COPYLIFT_HIP_HEADERS__=\"%s/hip/compatibility.h\"",
-                           toolchain_data_dir(arena, "standalone_headers")));
+                           toolchain_data_dir(arena, "frontend/declarations")));
 }
 
 static void add_plain_arguments(Arena *arena, const Toolchain *toolchain, Strings *arguments)

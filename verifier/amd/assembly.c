@@ -2,7 +2,7 @@
  * same. M0 is an operand with the constraint {m0}, or is set by an s_mov_b32 in the same statement. */
 #include "verifier/amd/amd.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <stdlib.h>
 #include <string.h>

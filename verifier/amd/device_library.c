@@ -2,7 +2,7 @@
  * reductions over a block. */
 #include "verifier/amd/amd.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 #include "verifier/machine/order.h"
 
 #include <dlfcn.h>

@@ -1,8 +1,8 @@
 /* The process that compiles and runs one of the two programs, and tells the parent about each launch. */
 #include "verifier/compare/protocol.h"
 
-#include "support/files.h"
-#include "support/text.h"
+#include "core/support/files.h"
+#include "core/support/text.h"
 #include "verifier/compare/describe.h"
 #include "verifier/compare/repeatable.h"
 #include "verifier/compile/bitcode.h"
@@ -128,7 +128,7 @@ static Jit make_jit(const Vendor *vendor, const VerifyRequest *request)
     Jit jit = {.vendor = vendor, .runtime_header_directory = toolchain_runtime_include_dir(arena)};
     const char *const libraries[] = {path_join(arena, verify_toolkit(request), "include"),
                                      request->toolchain.resource_dir,
-                                     toolchain_data_dir(arena, "standalone_headers"),
+                                     toolchain_data_dir(arena, "frontend/declarations"),
                                      toolchain_data_dir(arena, "verifier/shims"),
                                      "/usr/include",
                                      "/usr/lib"};

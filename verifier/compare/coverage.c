@@ -1,6 +1,6 @@
 #include "verifier/compare/coverage.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 #include "verifier/compare/fault_text.h"
 #include "verifier/machine/sites.h"
 

@@ -1,6 +1,6 @@
 #include "verifier/compare/describe.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 #include "verifier/machine/faults.h"
 #include "verifier/machine/shadow.h"
 #include "verifier/machine/sites.h"

@@ -1,7 +1,7 @@
 #include "verifier/compare/fault_text.h"
 
-#include "support/files.h"
-#include "support/text.h"
+#include "core/support/files.h"
+#include "core/support/text.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "verifier/compare/lockstep.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 #include "verifier/compare/memory_diff.h"
 
 #include <string.h>

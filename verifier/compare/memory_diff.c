@@ -1,6 +1,6 @@
 #include "verifier/compare/memory_diff.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <inttypes.h>
 #include <string.h>

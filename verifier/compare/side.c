@@ -1,7 +1,7 @@
 #include "verifier/compare/side.h"
 
-#include "support/files.h"
-#include "support/process.h"
+#include "core/support/files.h"
+#include "core/support/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "verifier/compare/verdict.h"
 
-#include "support/files.h"
-#include "support/text.h"
+#include "core/support/files.h"
+#include "core/support/text.h"
 #include "verifier/compare/coverage.h"
 #include "verifier/compare/fault_text.h"
 #include "verifier/machine/faults.h"

@@ -6,7 +6,7 @@
 
 #include "verifier/compare/side.h"
 
-#include "support/string_set.h"
+#include "core/support/string_set.h"
 
 typedef struct {
     int number;

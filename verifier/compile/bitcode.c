@@ -1,7 +1,7 @@
 #include "verifier/compile/bitcode.h"
 
-#include "support/files.h"
-#include "support/process.h"
+#include "core/support/files.h"
+#include "core/support/process.h"
 #include "verifier/compile/precompiled.h"
 
 #include <errno.h>

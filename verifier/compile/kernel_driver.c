@@ -1,7 +1,7 @@
 #include "verifier/compile/kernel_driver.h"
 
-#include "support/files.h"
-#include "support/text.h"
+#include "core/support/files.h"
+#include "core/support/text.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "verifier/compile/precompiled.h"
 
-#include "support/files.h"
-#include "support/process.h"
+#include "core/support/files.h"
+#include "core/support/process.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
  * can take seconds to parse. It is keyed on those and on the flags that can change them. */
 #pragma once
 
-#include "support/vec.h"
+#include "core/support/vec.h"
 
 typedef struct {
     const char *cache_directory, *prelude, *toolkit;

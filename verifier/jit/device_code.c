@@ -5,7 +5,7 @@
  * in the device's address space, and each kernel gets an entry that takes its arguments as the runtime passes them. */
 #include "verifier/jit/instrument.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 #include "verifier/machine/sites.h"
 
 #include <llvm-c/Comdat.h>

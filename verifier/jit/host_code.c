@@ -1,7 +1,7 @@
 /* Links the program's host bitcode into one module, and binds what it calls to us or to the system's libraries. */
 #include "verifier/jit/jit.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <dlfcn.h>
 #include <llvm-c/Linker.h>

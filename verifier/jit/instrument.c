@@ -1,6 +1,6 @@
 #include "verifier/jit/builder.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 #include "verifier/machine/checked.h"
 #include "verifier/machine/faults.h"
 #include "verifier/machine/order.h"

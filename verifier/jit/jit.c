@@ -1,6 +1,6 @@
 #include "verifier/jit/jit.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <dlfcn.h>
 #include <llvm-c/BitReader.h>

@@ -1,8 +1,8 @@
 /* Finds the user's line for an instruction by walking its chain of inlined calls outwards. */
 #include "verifier/jit/builder.h"
 
-#include "support/files.h"
-#include "support/text.h"
+#include "core/support/files.h"
+#include "core/support/text.h"
 
 #include <llvm-c/DebugInfo.h>
 

@@ -1,7 +1,7 @@
 /* Replaces the calls that only a GPU can make. An operation's results and arguments pass through an array of words. */
 #include "verifier/jit/builder.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 #include "verifier/machine/faults.h"
 
 #include <ctype.h>

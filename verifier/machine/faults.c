@@ -1,6 +1,6 @@
 #include "verifier/machine/faults.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 enum { MAX_FAULTS_PER_KIND = 8 };
 

@@ -4,7 +4,7 @@
  * with no context argument, so the machine's state is global. Nothing in this folder knows a vendor's instructions. */
 #pragma once
 
-#include "support/vec.h"
+#include "core/support/vec.h"
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
  * refuses all that cuda.h rules out, even where a real driver may be more lenient. */
 #include "verifier/nvidia/nvidia.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 #include "verifier/machine/bulk.h"
 #include "verifier/nvidia/tensor_map.h"
 

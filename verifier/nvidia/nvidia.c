@@ -1,8 +1,8 @@
 /* The NVIDIA vendor: how clang compiles CUDA for the verifier, and where the rest of the model is. */
 #include "verifier/nvidia/nvidia.h"
 
-#include "support/files.h"
-#include "support/text.h"
+#include "core/support/files.h"
+#include "core/support/text.h"
 #include "verifier/nvidia/ptx.h"
 
 #include <llvm-c/Core.h>

@@ -2,7 +2,7 @@
  * spelling of the type, so only the exceptions are listed; the decoder refuses what comes out wrong. */
 #include "verifier/nvidia/ptx.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Reads an opcode word: finds its row in the tables, then accounts for every remaining dotted part. */
 #include "verifier/nvidia/ptx.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <fenv.h>
 #include <string.h>

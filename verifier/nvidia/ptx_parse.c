@@ -1,7 +1,7 @@
 /* Parses a piece of inline PTX into instructions, and runs them. */
 #include "verifier/nvidia/ptx.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* PTX's special registers (section 10). */
 #include "verifier/nvidia/ptx.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 static const uint32_t warp_size = WARP_LANES, zero = 0;
 

@@ -4,7 +4,7 @@
  * cut into 32 equal runs. Products are summed in double precision and rounded once. */
 #include "verifier/nvidia/nvidia.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 #include "verifier/machine/checked.h"
 #include "verifier/machine/faults.h"
 #include "verifier/nvidia/ptx.h"

@@ -3,7 +3,7 @@
  * struct are in the preludes, where the toolkit's own layout is known. */
 #include "verifier/runtime/runtime.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <pthread.h>
 #include <string.h>

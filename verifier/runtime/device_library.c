@@ -1,7 +1,7 @@
 /* The functions that device code gets from the driver: printf, assert, malloc and free. */
 #include "verifier/runtime/runtime.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 #include "verifier/machine/faults.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The runtime's registration and launch calls, as clang's host code makes them. */
 #include "verifier/runtime/runtime.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * asynchronous calls share the synchronous ones' code because their stream is the last argument. */
 #include "verifier/runtime/runtime.h"
 
-#include "support/text.h"
+#include "core/support/text.h"
 
 #include <string.h>
 

@@ -1,0 +1,275 @@
+#include "analysis/dependence/path_constraints.h"
+
+#include "analysis/sync/queues.h"
+
+enum { MAX_BARRIERS = 24, UNCOUNTED = -1 };
+
+typedef struct {
+    Encoder *encoder;
+    const Facts *facts;
+    const OverlapQuery *query;
+    const Side *first, *second;
+    int barriers, nodes; /* spent so far */
+} Pair;
+
+static bool repeats(const Stmt *loop, const Stmt *stmt)
+{
+    return stmt_contains(loop, stmt) && !stmt_contains(loop->init, stmt);
+}
+
+/* Statements of one trip run in the order of their ids, except for the test of a do loop. */
+static bool runs_in_id_order(const Stmt *stmt)
+{
+    for (const Stmt *loop = stmt_loop(stmt); loop; loop = stmt_loop(loop))
+        if (loop->loop_kind == LOOP_DO && stmt_contains(loop->head, stmt))
+            return false;
+    return true;
+}
+
+/* ---- No barrier between ---- */
+
+static void assume_skipped(Pair *p, const Stmt *barrier, Side model)
+{
+    if (++p->barriers > MAX_BARRIERS)
+        return;
+    Arithmetic *math = p->encoder->math;
+    Side *side = ARENA_NEW(math->arena, Side);
+    *side = model;
+    side->thread = model.base->thread;
+    math_assume(math, Z3_mk_not(math->z3, encode_reach(p->encoder, side, barrier)));
+}
+
+/* The barrier in the trips of an access, and in the first trip of any other loop around it. */
+static void assume_skipped_beside(Pair *p, const Stmt *barrier, const Side *side, const Stmt *access)
+{
+    const LoopSet others = ~loops_around_both(p->facts, barrier, access);
+    assume_skipped(p, barrier, (Side){.base = side, .own_trips = others, .first_trips = others});
+}
+
+static void assume_skipped_in_next_trip(Pair *p, const Stmt *barrier, const Stmt *loop)
+{
+    const LoopSet bit = facts_of(p->facts, loop)->loop, inwards = ~(bit - 1);
+    assume_skipped(
+        p, barrier,
+        (Side){
+            .base = p->first, .own_trips = inwards, .first_trips = inwards & ~bit, .previous = p->first, .loop = loop});
+}
+
+static void assume_not_between(Pair *p, const Stmt *barrier)
+{
+    const Stmt *a = p->query->first->stmt, *b = p->query->second->stmt, *turning = p->query->earlier_trip;
+    const bool in_between = turning ? repeats(turning, barrier) : a->id < barrier->id && barrier->id < b->id;
+    const LoopSet with_first = loops_around_both(p->facts, barrier, a);
+    const LoopSet with_second = loops_around_both(p->facts, barrier, b);
+    if (in_between && barrier->id > a->id)
+        assume_skipped_beside(p, barrier, p->first, a);
+    if (in_between && barrier->id < b->id && (turning || with_second & ~with_first))
+        assume_skipped_beside(p, barrier, p->second, b);
+    for (const Stmt *loop = stmt_loop(a); loop; loop = stmt_loop(loop)) {
+        const bool ends_first =
+            turning ? loop != turning && stmt_contains(turning, loop) : !repeats(loop, b) && loop->id < b->id;
+        if (repeats(loop, barrier) && (ends_first || (loop == turning && p->query->distance == DISTANCE_FARTHER)))
+            assume_skipped_in_next_trip(p, barrier, loop);
+    }
+}
+
+static void assume_unseparated(Pair *p)
+{
+    if (!runs_in_id_order(p->query->first->stmt) || !runs_in_id_order(p->query->second->stmt))
+        return;
+    VEC_FOR (stmt, p->facts->kernel->statements)
+        if (stmt->kind == STMT_BARRIER && (stmt->scope == BARRIER_BLOCK || stmt->scope == BARRIER_GRID) &&
+            facts_of(p->facts, stmt)->is_reachable && runs_in_id_order(stmt))
+            assume_not_between(p, stmt);
+}
+
+/* ---- Commits between ---- */
+
+static bool has_commits(const Pair *p, const Stmt *root)
+{
+    if (root)
+        STMT_WALK (stmt, p->facts->kernel, root)
+            if (stmt->kind == STMT_ASYNC && stmt->async == ASYNC_COMMIT)
+                return true;
+    return false;
+}
+
+static int sum(int a, int b)
+{
+    return a == UNCOUNTED || b == UNCOUNTED || a + b > INT16_MAX ? UNCOUNTED : a + b;
+}
+
+/* A jump that stays in a loop, call or region can pass over some of its commits. */
+static bool skips_commits(const Pair *p, const Stmt *scope)
+{
+    const Stmt *first_jump = NULL;
+    STMT_WALK (stmt, p->facts->kernel, scope) {
+        const bool stays = stmt->target == scope && (stmt->kind == STMT_CONTINUE || scope->kind != STMT_LOOP);
+        if (!first_jump && (stays || (stmt->opaque && stmt->opaque->may_jump)))
+            first_jump = stmt;
+        if (first_jump && stmt->kind == STMT_ASYNC && stmt->async == ASYNC_COMMIT)
+            return true;
+    }
+    return false;
+}
+
+static int commits_in(const Pair *p, const Stmt *stmt);
+
+static int commits_per_trip(const Pair *p, const Stmt *loop)
+{
+    if (has_commits(p, loop->head) || skips_commits(p, loop))
+        return UNCOUNTED;
+    return sum(commits_in(p, loop->body), commits_in(p, loop->step));
+}
+
+/* How many groups a whole run of the statement commits, if that is always the same. */
+static int commits_in(const Pair *p, const Stmt *stmt)
+{
+    if (!has_commits(p, stmt))
+        return 0;
+    const StmtFacts *known = facts_of(p->facts, stmt);
+    int count = stmt->kind == STMT_ASYNC;
+    if (stmt->kind == STMT_LOOP) {
+        const int trips = loop_trip_count(p->facts, p->encoder->ranges->shape, stmt), each = commits_per_trip(p, stmt);
+        return trips == UNCOUNTED || each == UNCOUNTED ? UNCOUNTED : sum(commits_in(p, stmt->init), trips * each);
+    }
+    if (stmt->kind == STMT_IF) {
+        int64_t holds;
+        const int taken = commits_in(p, stmt->body), other = commits_in(p, stmt->otherwise);
+        const bool is_fixed = known->condition && term_constant(known->condition, &holds);
+        return sum(commits_in(p, stmt->head), is_fixed ? (holds ? taken : other) : taken == other ? taken : UNCOUNTED);
+    }
+    VEC_FOR (child, stmt->children)
+        count = sum(count, commits_in(p, child));
+    return stmt->body && skips_commits(p, stmt) ? UNCOUNTED
+                                                : sum(count, sum(commits_in(p, stmt->head), commits_in(p, stmt->body)));
+}
+
+static Z3_ast add_commits(const Pair *p, Z3_ast total, const Stmt *part, const Stmt *before)
+{
+    if (!part || part->id >= before->id)
+        return total;
+    const int count = commits_in(p, part);
+    const Range range = count == UNCOUNTED ? (Range){0, INT64_MAX} : (Range){count, count};
+    return math_add(p->encoder->math, total, math_unknown(p->encoder->math, range));
+}
+
+/* How many groups the side has committed since `scope` began. */
+static Z3_ast commits_before(const Pair *p, const Side *side, const Stmt *stmt, const Stmt *scope)
+{
+    Arithmetic *math = p->encoder->math;
+    Z3_ast total = math_constant(math, 0);
+    for (; stmt != scope; stmt = stmt->parent) {
+        const Stmt *parent = stmt->parent;
+        const bool is_loop = parent->kind == STMT_LOOP && stmt != parent->init;
+        const int each = is_loop ? commits_per_trip(p, parent) : 0;
+        if (each == UNCOUNTED || (parent->body && parent->kind != STMT_IF && skips_commits(p, parent)))
+            return math_unknown(math, (Range){0, INT64_MAX});
+        if (each)
+            total = math_add(math, total, math_scale(math, encode_trip(p->encoder, side, parent), each));
+        total = add_commits(p, add_commits(p, total, parent->init, stmt), parent->head, stmt);
+        total = add_commits(p, total, is_loop ? parent->body : NULL, stmt);
+        VEC_FOR (child, parent->children)
+            total = add_commits(p, total, child, stmt);
+    }
+    return total;
+}
+
+static void assume_commits(const Pair *p)
+{
+    const Stmt *a = p->query->first->stmt, *b = p->query->second->stmt;
+    const Stmt *scope = p->query->earlier_trip ? p->query->earlier_trip : a;
+    while (!stmt_contains(scope, b))
+        scope = scope->parent;
+    if (!runs_in_id_order(a) || !runs_in_id_order(b))
+        return;
+    Z3_ast earlier = commits_before(p, p->first, a, scope);
+    Z3_ast between = math_subtract(p->encoder->math, commits_before(p, p->second, b, scope), earlier);
+    math_assume(p->encoder->math, math_compare_to(p->encoder->math, between, OP_EQ, p->query->commits));
+}
+
+/* ---- Values and subscripts ---- */
+
+/* Memory is taken to hold still between two loads of global memory, and between two threads' turns at one load. */
+static bool computed_alike(const Pair *p, const Term *a, const Term *b)
+{
+    if (a->kind != b->kind || a->type != b->type || a->op != b->op || a->value != b->value)
+        return false;
+    switch (a->kind) {
+    case TERM_LOAD:
+        return !a->stmt->is_volatile && !b->stmt->is_volatile && !p->query->earlier_trip &&
+               (a == b || facts_of(p->facts, a->stmt)->accesses.items[0]->spaces == SPACE_GLOBAL);
+    case TERM_LITERAL:
+        return a == b || !a->value;
+    case TERM_PURE:
+        return a == b;
+    default:
+        return a->a && a->kind != TERM_CARRIED;
+    }
+}
+
+static Z3_ast may_differ(Pair *p, const Term *a, const Term *b)
+{
+    Arithmetic *math = p->encoder->math;
+    if (!a || !b)
+        return a == b ? Z3_mk_false(math->z3) : Z3_mk_true(math->z3);
+    a = term_strip(a);
+    b = term_strip(b);
+    Z3_ast mine = encode_number(p->encoder, p->first, a);
+    Z3_ast differs = math_compare(math, mine, OP_NE, encode_number(p->encoder, p->second, b));
+    if (a->type != b->type)
+        return Z3_mk_true(math->z3);
+    if (a == b && a->kind == TERM_UNKNOWN && a->stmt && a->stmt->agreeing_lanes && !p->query->earlier_trip) {
+        Z3_ast lanes = math_constant(math, a->stmt->agreeing_lanes);
+        Z3_ast group = math_divide(math, encode_rank(p->encoder, p->first), lanes, false);
+        return math_compare(math, group, OP_NE, math_divide(math, encode_rank(p->encoder, p->second), lanes, false));
+    }
+    if (!computed_alike(p, a, b) || ++p->nodes > TERM_SIZE_LIMIT)
+        return differs;
+    Z3_ast inputs = may_differ(p, a->a, b->a);
+    inputs = math_or(math, inputs, may_differ(p, a->b, b->b));
+    return math_and(math, differs, math_or(math, inputs, may_differ(p, a->c, b->c)));
+}
+
+static void assume_subscripts_fit(Encoder *encoder, const Side *side, const Term *address)
+{
+    /* Only a subscript that is used as it stands: `&tile[0][0] + i` runs over the whole tile. */
+    while (address->kind == TERM_MEMBER || (address->kind == TERM_INDEX && address->a->kind == TERM_DECAY)) {
+        if (address->kind == TERM_MEMBER) {
+            address = address->a;
+            continue;
+        }
+        const Type *array = address->a->a->type->element;
+        const Range index = range_of(encoder->ranges, address->b);
+        /* Nor `tile[0][i]`, which means the same. */
+        const Term *row = address->a->a;
+        const bool is_flattened = row->kind == TERM_INDEX && term_is_literal(row->b, 0);
+        if (array->size && array->element->size && index.low != index.high && !is_flattened && row->kind != TERM_CAST)
+            math_assume(encoder->math, math_within(encoder->math, encode_number(encoder, side, address->b),
+                                                   (Range){0, array->size / array->element->size - 1}));
+        address = row;
+    }
+}
+
+bool premises_exist(const OverlapQuery *query)
+{
+    return query->is_unseparated || query->counts_commits || query->values_differ || query->subscripts_fit;
+}
+
+void premises_assume(Encoder *encoder, const Side *first, const Side *second, const OverlapQuery *query)
+{
+    Pair pair = {.encoder = encoder, .facts = encoder->ranges->facts, .query = query, .first = first, .second = second};
+    if (query->is_unseparated)
+        assume_unseparated(&pair);
+    if (query->counts_commits)
+        assume_commits(&pair);
+    if (query->values_differ) {
+        const StmtFacts *a = facts_of(pair.facts, query->first->stmt), *b = facts_of(pair.facts, query->second->stmt);
+        math_assume(encoder->math,
+                    may_differ(&pair, a->source ? a->source : a->value, b->source ? b->source : b->value));
+    }
+    if (query->subscripts_fit) {
+        assume_subscripts_fit(encoder, first, query->first->address);
+        assume_subscripts_fit(encoder, second, query->second->address);
+    }
+}

@@ -1,0 +1,118 @@
+#include "analysis/sync/queues.h"
+
+#include "core/support/text.h"
+
+#include <string.h>
+
+enum { MAX_COUNTED_TRIPS = 64, MANY = 16 };
+
+int loop_trip_count(const Facts *facts, Shape shape, const Stmt *loop)
+{
+    const StmtFacts *known = facts_of(facts, loop);
+    Point point = {.shape = shape};
+    for (int trip = 0; known->condition && !known->has_jumps && trip < MAX_COUNTED_TRIPS; trip++) {
+        int64_t holds;
+        point_bind_trip(facts, &point, loop, 0, trip == 0);
+        if (!point_evaluate(&point, known->condition, &holds))
+            break;
+        if (!holds)
+            return trip + (loop->loop_kind == LOOP_DO);
+    }
+    return -1;
+}
+
+static bool is_named(const Stmt *stmt, const char *name)
+{
+    return stmt->kind == STMT_ASYNC && stmt->async_name && string_equal(stmt->async_name, name);
+}
+
+/* An upper bound on the batches of a cuda::pipeline that are committed and not yet waited for. */
+typedef struct {
+    const Facts *facts;
+    const Stmt *wait;
+    int at_wait;
+} Backlog;
+
+static int larger(int a, int b)
+{
+    return a > b ? a : b;
+}
+
+static bool uses_pipeline(const Facts *facts, const Stmt *root)
+{
+    STMT_WALK (stmt, facts->kernel, root)
+        if (stmt->tracker)
+            return true;
+    return false;
+}
+
+static int backlog_after(Backlog *b, const Stmt *stmt, int count);
+
+static int backlog_after_loop(Backlog *b, const Stmt *loop, int count)
+{
+    const int trips = loop_trip_count(b->facts, (Shape){0}, loop);
+    count = backlog_after(b, loop->init, count);
+    for (int trip = 0; trip != trips; trip++) {
+        const int next = backlog_after(b, loop->step, backlog_after(b, loop->body, count));
+        if (trips < 0 && next <= count)
+            break;
+        count = next;
+    }
+    return count;
+}
+
+static int backlog_after(Backlog *b, const Stmt *stmt, int count)
+{
+    if (!stmt || !uses_pipeline(b->facts, stmt))
+        return count;
+    if (facts_of(b->facts, stmt)->has_jumps ||
+        (stmt->kind == STMT_LOOP && stmt->head && uses_pipeline(b->facts, stmt->head))) {
+        b->at_wait = stmt_contains(stmt, b->wait) ? MANY : b->at_wait;
+        return MANY;
+    }
+    if (stmt == b->wait)
+        b->at_wait = larger(b->at_wait, count);
+    if (stmt->kind == STMT_ASYNC && count < MANY)
+        return larger(0, count + (stmt->async == ASYNC_COMMIT) - is_named(stmt, "consumer_wait"));
+    if (stmt->kind == STMT_LOOP)
+        return backlog_after_loop(b, stmt, count);
+    VEC_FOR (child, stmt->children)
+        count = backlog_after(b, child, count);
+    count = backlog_after(b, stmt->head, count);
+    const int after_body = backlog_after(b, stmt->body, count);
+    return stmt->kind == STMT_IF ? larger(after_body, backlog_after(b, stmt->otherwise, count)) : after_body;
+}
+
+/* The scope is a template argument, which only the type's spelling shows. */
+static bool is_tracked_per_thread(const Stmt *stmt)
+{
+    const Type *type = stmt->tracker ? stmt->tracker->type->element : NULL;
+    return !type || strstr(type->spelling, "thread_scope_thread");
+}
+
+WaitEffect wait_effect(const Facts *facts, const Stmt *stmt)
+{
+    WaitEffect effect = {.pending = -1,
+                         .is_block_barrier = stmt->includes_barrier && stmt->scope != BARRIER_WARP,
+                         .is_warp_barrier = stmt->includes_barrier && stmt->scope == BARRIER_WARP};
+    const Term *count = facts_of(facts, stmt)->value;
+    int64_t pending;
+    if (stmt->async == ASYNC_WAIT_ALL) {
+        effect.completes = COMPLETES_ALL;
+    } else if (stmt->async == ASYNC_WAIT) {
+        effect.completes = COMPLETES_GROUPS;
+        effect.pending = count && term_constant(count, &pending) && pending >= 0 && pending < MANY ? (int)pending : -1;
+    } else if (is_named(stmt, "arrive_and_wait")) {
+        effect.completes = COMPLETES_ALL;
+        effect.is_block_barrier = true;
+    } else if (is_named(stmt, "consumer_wait")) {
+        Backlog backlog = {facts, stmt, 1};
+        backlog_after(&backlog, facts->kernel->body, 0);
+        effect.completes = COMPLETES_OLDEST;
+        effect.pending = backlog.at_wait < MANY ? backlog.at_wait - 1 : -1;
+        effect.is_unmodelled = effect.publishes = !is_tracked_per_thread(stmt);
+    } else if (stmt->async == ASYNC_OTHER) {
+        effect.is_unmodelled = !stmt->tracker || !is_tracked_per_thread(stmt);
+    }
+    return effect;
+}

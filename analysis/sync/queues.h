@@ -1,0 +1,17 @@
+/* Queues: what the source's own waits do, whichever interface they are written in. A wait in doubt completes less. */
+#pragma once
+
+#include "analysis/values/enumerate.h"
+
+typedef struct {
+    enum { COMPLETES_NOTHING, COMPLETES_GROUPS, COMPLETES_OLDEST, COMPLETES_ALL } completes;
+    int pending;    /* at most so many committed groups stay in flight; -1 if that is not known */
+    bool publishes; /* the whole block sees the copies that it completes */
+    bool is_block_barrier, is_warp_barrier;
+    bool is_unmodelled; /* it makes threads wait for each other in some further way */
+} WaitEffect;
+
+/* For a STMT_ASYNC. */
+WaitEffect wait_effect(const Facts *facts, const Stmt *stmt);
+/* The number of trips of a loop without jumps, if it is small and fixed; else -1. */
+int loop_trip_count(const Facts *facts, Shape shape, const Stmt *loop);

@@ -1,0 +1,17 @@
+/* Scope: which names and values can be used at a place other than where the source used them. Doubt means no. */
+#pragma once
+
+#include "analysis/dependence/alias.h"
+
+/* True if the variable's name means that variable just before the source statement `at`. */
+bool variable_is_visible(const Facts *facts, const Variable *variable, const Stmt *at);
+/* True if the function that holds `at` has declared the name by then, which hides any from outside. */
+bool name_is_hidden(const Facts *facts, const char *name, const Stmt *at);
+/* True if the variable of a TERM_NAMED is visible at `at`, and holds that value there. */
+bool value_is_held(const Facts *facts, const Term *named, const Stmt *at);
+/* Where a loop's variables hold their carried values: before its test, which may change them. */
+const Stmt *trip_start(const Stmt *loop);
+/* True if the constant can be named anywhere in the function's body. */
+bool constant_is_visible(const Unit *unit, const Constant *constant, const Function *function);
+/* What stands in the way of making `load` at the later statement `at`. NULL if nothing does. */
+const Stmt *load_obstacle(const Facts *facts, const Aliasing *aliasing, const Stmt *load, const Stmt *at);

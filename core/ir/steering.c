@@ -1,0 +1,56 @@
+#include "core/ir/steering.h"
+
+#include "core/support/text.h"
+#include "core/support/vec.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *const rungs[] = {NULL, "rung=element", "rung=tile", "rung=tensor"};
+static const char *const layouts[] = {NULL, "layout=keep", "layout=auto"};
+static const char *const stages[MAX_STAGES + 1] = {NULL,       "stages=1", "stages=2", "stages=3", "stages=4",
+                                                   "stages=5", "stages=6", "stages=7", "stages=8"};
+
+Steering steering_within(Steering inner, Steering outer)
+{
+    return (Steering){inner.rung ? inner.rung : outer.rung, inner.stages ? inner.stages : outer.stages,
+                      inner.layout ? inner.layout : outer.layout, inner.blocks ? inner.blocks : outer.blocks};
+}
+
+static int find_word(const char *const *words, size_t count, const char *word, size_t length)
+{
+    for (size_t i = 1; i < count; i++)
+        if (strlen(words[i]) == length && !memcmp(words[i], word, length))
+            return (int)i;
+    return 0;
+}
+
+static int read_blocks(const char *word, size_t length)
+{
+    for (int blocks = 1; blocks <= MAX_RESIDENT_BLOCKS; blocks++) {
+        char spelled[sizeof "blocks=2147483647"];
+        if ((size_t)snprintf(spelled, sizeof spelled, "blocks=%d", blocks) == length && !memcmp(spelled, word, length))
+            return blocks;
+    }
+    return 0;
+}
+
+bool steering_read(const char *word, size_t length, Steering *steering)
+{
+    const Steering read = {
+        (Rung)find_word(rungs, COUNT_OF(rungs), word, length), find_word(stages, COUNT_OF(stages), word, length),
+        (LayoutChoice)find_word(layouts, COUNT_OF(layouts), word, length), read_blocks(word, length)};
+    *steering = steering_within(read, *steering);
+    return read.rung || read.stages || read.layout || read.blocks;
+}
+
+const char *steering_text(Arena *arena, Steering steering)
+{
+    const char *const words[] = {rungs[steering.rung], stages[steering.stages], layouts[steering.layout],
+                                 steering.blocks ? string_format(arena, "blocks=%d", steering.blocks) : NULL};
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (words[i])
+            text_addf(&text, "%s%s", text.length ? " " : "", words[i]);
+    return text_string(&text);
+}

@@ -1,0 +1,25 @@
+/* What the user asks of a plan, in a `// copylift:` comment or on the command line. A zero field asks nothing. */
+#pragma once
+
+#include "core/support/arena.h"
+
+#include <stdbool.h>
+
+typedef enum { RUNG_NONE, RUNG_ELEMENT, RUNG_TILE, RUNG_TENSOR } Rung;
+typedef enum { LAYOUT_UNSET, LAYOUT_KEEP, LAYOUT_AUTO } LayoutChoice;
+
+enum { MAX_STAGES = 8, MAX_RESIDENT_BLOCKS = 32 };
+
+typedef struct {
+    Rung rung; /* the highest to take */
+    int stages;
+    LayoutChoice layout;
+    int blocks; /* that a kernel's __launch_bounds__ should keep resident */
+} Steering;
+
+/* `inner`, with `outer` deciding what it leaves open. */
+Steering steering_within(Steering inner, Steering outer);
+/* Sets the field that a word such as "stages=3" names. False if it is no such word. */
+bool steering_read(const char *word, size_t length, Steering *steering);
+/* As a comment spells it: "rung=tile stages=3". Empty if it asks nothing. */
+const char *steering_text(Arena *arena, Steering steering);

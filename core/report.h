@@ -1,0 +1,76 @@
+/* What was found and done, kernel by kernel. Passes fill it in; each format is written from it. */
+#pragma once
+
+#include "core/ir/steering.h"
+#include "core/reasons.h"
+#include "core/support/source.h"
+
+typedef struct {
+    ReasonCode code;
+    const char *message; /* "not prefetched: the loop may write 'in'" */
+    Span note_span;      /* the obstacle, if it stands elsewhere */
+    const char *note;
+} Reason;
+
+typedef VEC(Reason) Reasons;
+
+typedef struct {
+    Span span;
+    const char *tile; /* the shared variable's name */
+    bool is_store;    /* shared to global */
+    bool is_packed;   /* under data tiling, a launch may pack its source */
+    Rung rung;
+    int stages;
+    int bytes; /* moved by one asynchronous instruction on the aligned path */
+    Reasons reasons;
+} CopyReport;
+
+typedef struct {
+    Span span; /* of the array's name */
+    const char *tile;
+    const char *kind; /* "dense", "padded" or "swizzled" */
+    int bytes;        /* of the pad after a row, or that a swizzle spans */
+    long added_bytes; /* to one stage */
+    long conflicts_before, conflicts;
+    Reasons reasons; /* why it stays dense */
+} LayoutReport;
+
+typedef VEC(LayoutReport) LayoutReports;
+
+typedef struct {
+    const char *kind; /* "write-after-read" */
+    bool is_definite;
+    Span span, other_span;
+    const char *message, *other_message;
+} HazardReport;
+
+/* Filled in after the passes, for reports that compare before and after. */
+typedef struct {
+    Span definition;
+    bool is_measured;                 /* false if the kernel could not be lowered */
+    int threads;                      /* in a block; 0 if unknown */
+    long shared_before, shared_after; /* static bytes */
+    bool has_dynamic_shared;
+    int barriers_before;
+} KernelFigures;
+
+typedef struct {
+    const char *name;
+    Span span;       /* of its name */
+    Reasons reasons; /* why the kernel as a whole was left alone */
+    VEC(CopyReport) copies;
+    LayoutReports layouts;
+    int barriers_inserted, barriers_removed;
+    /* A second entry is launched with the original's dynamic shared memory so many more times, and these bytes. */
+    int extra_dynamic_stages;
+    long extra_dynamic_bytes;
+    VEC(HazardReport) hazards;
+    VEC(HazardReport) notes; /* what `check` says about barriers that are no hazard */
+    KernelFigures figures;
+} KernelReport;
+
+typedef struct {
+    VEC(KernelReport *) kernels;
+} Report;
+
+const char *rung_name(Rung rung);

@@ -1,0 +1,59 @@
+/* The command line. One table holds every option, the subcommands that take it, and its line of help. */
+#pragma once
+
+#include "core/support/diagnostics.h"
+#include "core/support/toolchain.h"
+#include "transforms/rewrite.h"
+#include "verifier/verify.h"
+
+typedef enum {
+    FOR_REWRITE = 1,
+    FOR_CHECK = 2,
+    FOR_VERIFY = 4,
+    FOR_CC = 8,
+    FOR_EXPLAIN = 16,
+    FOR_BENCH = 32
+} CommandSet;
+
+typedef enum { FORMAT_UNSET, FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_HTML } ReportFormat;
+
+typedef struct {
+    CommandSet command;
+
+    /* Input */
+    Strings operands;       /* files and directories; for `cc`, the compiler's whole command */
+    Strings compiler_flags; /* after `--` */
+    Strings extra_arguments;
+    const char *build_dir, *header_filter;
+    int jobs; /* 0 if not given */
+    ToolchainHints toolchain;
+    bool no_cache, keep_going;
+    Strings instantiations, pins;
+
+    /* The plan. `targets` is empty unless --target was given. */
+    RewriteOptions rewrite;
+
+    /* Output */
+    const char *output, *out_dir, *export_fixes, *copy_headers;
+    bool in_place, diff, dry_run, interactive, quiet;
+    Strings reports;
+    ReportFormat format;
+
+    bool help;
+    bool fix, remove_redundant; /* check */
+    Strings against;            /* verify */
+    VerifyOptions verify;
+    bool strict;
+
+    /* --tune and bench */
+    bool tune, saves_tuning, is_static;
+    const char *compiler, *emit;
+    int rounds;
+} Options;
+
+/* `words` follow the subcommand's name. Prints an error and returns false if they are not understood. */
+bool options_parse(Arena *arena, CommandSet command, Strings words, Options *options);
+/* Whether the new source goes to stdout or -o, which hold one file. */
+bool options_write_one_file(const Options *options);
+bool options_report_to_stdout(const Options *options);
+void options_print_help(CommandSet command, FILE *stream);

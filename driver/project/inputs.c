@@ -1,0 +1,319 @@
+#include "driver/project/inputs.h"
+
+#include "core/support/files.h"
+#include "core/support/string_set.h"
+#include "core/support/text.h"
+#include "driver/project/database.h"
+#include "driver/project/includers.h"
+#include "driver/project/includes.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* ---- Flags ---- */
+
+size_t command_compiler_index(Strings command)
+{
+    static const char *const launchers[] = {"ccache", "sccache", "distcc", "icecc", "buildcache"};
+    for (size_t i = 0; i < COUNT_OF(launchers) && command.count > 1; i++)
+        if (string_equal(path_name(command.items[0]), launchers[i]))
+            return 1;
+    return 0;
+}
+
+static Strings with_users_flags(Arena *arena, const Options *options, Strings words)
+{
+    Strings all = {0};
+    strings_append(arena, &all, words);
+    strings_append(arena, &all, options->compiler_flags);
+    strings_append(arena, &all, options->extra_arguments);
+    return all;
+}
+
+bool input_from_command(Arena *arena, const Options *options, Strings command, const char *directory, Input *input)
+{
+    const size_t compiler = command_compiler_index(command);
+    const Strings words = {.items = command.items + compiler + 1, .count = command.count - compiler - 1};
+    input->compiler = command.items[compiler];
+    /* The user's own paths start from where copylift runs, not from the command's directory. */
+    CompilerFlags users;
+    if (!flags_translate(arena, input->compiler, words, directory, &input->flags) ||
+        !flags_translate(arena, NULL, with_users_flags(arena, options, (Strings){0}), NULL, &users))
+        return false;
+    if (options->compiler_flags.count || options->extra_arguments.count)
+        strings_append(arena, &input->flags.arguments, users.arguments);
+    input->flags.pointers_are_restrict |= users.pointers_are_restrict;
+    return true;
+}
+
+/* A build's unknown flags are dropped, but one that the user typed is probably a mistake. */
+static bool read_users_flags(Arena *arena, const Options *options, CompilerFlags *flags)
+{
+    if (!flags_translate(arena, NULL, with_users_flags(arena, options, (Strings){0}), NULL, flags))
+        return false;
+    return !flags->unknown.count || diagnose_error("unknown compiler flag '%s'", flags->unknown.items[0]);
+}
+
+bool input_find_toolchain(Arena *arena, const Options *options, const Input *input, Toolchain *toolchain)
+{
+    ToolchainHints hints = options->toolchain;
+    hints.compiler = input->flags.dialect == DIALECT_NVCC || input->flags.compiler_is_hipcc ? input->compiler : NULL;
+    /* A database may come from another machine, whose toolkit is not here. */
+    if (!hints.cuda_path && input->flags.cuda_path && is_directory(input->flags.cuda_path))
+        hints.cuda_path = input->flags.cuda_path;
+    if (!hints.hip_path && input->flags.hip_path &&
+        file_exists(path_join(arena, input->flags.hip_path, "include/hip/hip_runtime.h")))
+        hints.hip_path = input->flags.hip_path;
+    Strings directories = flags_values(arena, input->flags.arguments, "-I");
+    strings_append(arena, &directories, flags_values(arena, input->flags.arguments, "-isystem"));
+    VEC_FOR (directory, directories)
+        if (!hints.cuda_path)
+            hints.cuda_path = toolchain_root_of_headers(arena, directory);
+    return toolchain_find(arena, &hints, toolchain);
+}
+
+/* ---- Languages ---- */
+
+static bool mentions(const char *bytes, size_t length, const char *text)
+{
+    return bytes && memmem(bytes, length, text, strlen(text));
+}
+
+static bool names_only_amd(const Options *options, const CompilerFlags *flags)
+{
+    size_t amd = 0;
+    VEC_FOR (target, options->rewrite.targets)
+        amd += target->vendor == VENDOR_AMD;
+    VEC_FOR (name, flags->architectures)
+        amd += string_starts_with(name, "gfx");
+    return amd && amd == options->rewrite.targets.count + flags->architectures.count;
+}
+
+static bool includes_hip(const Input *input)
+{
+    Arena scratch = {0};
+    const Includes includes = includes_scan(&scratch, input->path, input->flags.arguments, NULL);
+    bool found = false;
+    VEC_FOR (file, includes.files)
+        found |= mentions(file.bytes, file.length, "hip/hip_runtime.h");
+    arena_release(&scratch);
+    return found;
+}
+
+bool input_is_hip(const Options *options, const Input *input)
+{
+    const Language language = flags_language(&input->flags, input->path);
+    /* HIP for NVIDIA is CUDA behind macros, which nvcc compiles with HIP's own headers. */
+    if (input->compiler || input->flags.language != LANGUAGE_BY_NAME || language == LANGUAGE_HIP)
+        return language == LANGUAGE_HIP;
+    /* A .cu file that includes HIP is often CUDA too, under #if. */
+    return language == LANGUAGE_CUDA ? names_only_amd(options, &input->flags) && includes_hip(input)
+                                     : names_only_amd(options, &input->flags) || includes_hip(input);
+}
+
+/* ---- Files and directories ---- */
+
+static bool is_source_name(const char *path)
+{
+    return string_ends_with(path, ".cu") || string_ends_with(path, ".hip");
+}
+
+/* These are units only if they define or launch a kernel. */
+static bool is_other_code_name(const char *path)
+{
+    return string_ends_with(path, ".cuh") || string_ends_with(path, ".cpp") || string_ends_with(path, ".cc") ||
+           string_ends_with(path, ".cxx");
+}
+
+/* Hidden directories, build trees and links to directories are not entered. */
+static bool find_files(Arena *arena, const char *directory, Strings *found)
+{
+    Strings names = {0};
+    if (!directory_list(arena, directory, &names))
+        return diagnose_error("cannot read '%s': %s", directory, strerror(errno));
+    VEC_FOR (name, names) {
+        const char *path = string_equal(directory, ".") && name[0] != '-' ? name : path_join(arena, directory, name);
+        struct stat status;
+        if (name[0] == '.' || string_equal(name, "CMakeFiles") || lstat(path, &status) != 0)
+            continue;
+        if (!S_ISDIR(status.st_mode)) {
+            if (is_source_name(name) || is_other_code_name(name))
+                VEC_PUSH(arena, *found, path);
+        } else if (!file_exists(path_join(arena, path, "CMakeCache.txt")) && !find_files(arena, path, found)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool holds_device_code(const char *path)
+{
+    Arena scratch = {0};
+    size_t length;
+    const char *bytes = file_read(&scratch, path, &length);
+    const bool holds = mentions(bytes, length, "__global__") || mentions(bytes, length, "hipLaunchKernel") ||
+                       mentions(bytes, length, "<<<");
+    arena_release(&scratch);
+    return holds;
+}
+
+static bool is_unit(const char *path, const CompilerFlags *flags)
+{
+    return is_source_name(path) || (holds_device_code(path) && (string_ends_with(path, ".cuh") ||
+                                                                includes_hip(&(Input){.path = path, .flags = *flags})));
+}
+
+static void note_included(Arena *arena, const char *path, const CompilerFlags *flags, StringSet *included)
+{
+    Arena scratch = {0};
+    const Includes includes = includes_scan(&scratch, path, flags->arguments, NULL);
+    const char *itself = path_resolve(&scratch, path);
+    VEC_FOR (file, includes.files)
+        if (!string_equal(file.real_path, itself) && !string_set_has(included, file.real_path))
+            string_set_add(arena, included, string_copy(arena, file.real_path));
+    arena_release(&scratch);
+}
+
+/* A file that another includes often does not parse alone, so it is reached through that one. */
+static bool add_directory(Arena *arena, const char *directory, const CompilerFlags *flags, Inputs *inputs)
+{
+    Strings found = {0}, paths = {0};
+    if (!find_files(arena, directory, &found))
+        return false;
+    VEC_FOR (path, found)
+        if (is_unit(path, flags))
+            VEC_PUSH(arena, paths, path);
+    if (!paths.count)
+        return diagnose_error("there are no .cu, .cuh or HIP files under '%s'", directory);
+    StringSet included = {0};
+    VEC_FOR (path, paths)
+        note_included(arena, path, flags, &included);
+    VEC_FOR (path, paths)
+        if (string_set_add(arena, &included, path_resolve(arena, path)))
+            VEC_PUSH(arena, inputs->units,
+                     (Input){.path = path,
+                             .flags = *flags,
+                             .anchor = path_resolve(arena, directory),
+                             .is_included = string_ends_with(path, ".cuh")});
+    return true;
+}
+
+static const char *directory_of(Arena *arena, const char *path)
+{
+    return path_directory(arena, path_resolve(arena, path));
+}
+
+static bool add_operands(Arena *arena, const Options *options, const CompilerFlags *flags, Inputs *inputs)
+{
+    VEC_FOR (path, options->operands) {
+        if (!is_directory(path))
+            VEC_PUSH(arena, inputs->units,
+                     (Input){.path = path,
+                             .flags = *flags,
+                             .anchor = directory_of(arena, path),
+                             .is_named = true,
+                             .is_included = includers_may_exist(arena, path)});
+        else if (!add_directory(arena, path, flags, inputs))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Databases ---- */
+
+static bool includes_file(const Input *input, const char *real_path)
+{
+    Arena scratch = {0};
+    const Includes includes = includes_scan(&scratch, input->path, input->flags.arguments, NULL);
+    bool found = false;
+    VEC_FOR (file, includes.files)
+        found |= string_equal(file.real_path, real_path);
+    arena_release(&scratch);
+    return found;
+}
+
+/* Adds the units of `all` that an operand names: itself, those under it, or else those that include it. */
+static bool select_units(Arena *arena, const Inputs *all, const char *operand, Inputs *inputs)
+{
+    const char *wanted = path_resolve(arena, operand);
+    const size_t before = inputs->units.count;
+    VEC_FOR (input, all->units) {
+        const char *path = path_resolve(arena, input.path);
+        input.is_named = string_equal(path, wanted);
+        input.anchor = input.is_named ? directory_of(arena, path) : wanted;
+        if (input.is_named || path_within(wanted, path))
+            VEC_PUSH(arena, inputs->units, input);
+    }
+    if (inputs->units.count == before && !is_directory(wanted)) {
+        VEC_PUSH(arena, inputs->named_headers, wanted);
+        VEC_FOR (input, all->units) {
+            input.is_context = true;
+            if (includes_file(&input, wanted))
+                VEC_PUSH(arena, inputs->units, input);
+        }
+    }
+    return inputs->units.count > before ||
+           diagnose_error("no CUDA or HIP entry of the compilation database compiles or includes '%s'", operand);
+}
+
+/* Messages and reports are shorter with paths from the working directory. */
+static const char *shortened(Arena *arena, const char *path)
+{
+    path = path_join(arena, path_resolve(arena, path_directory(arena, path)), path_name(path));
+    const char *relative = path_within(path_resolve(arena, "."), path);
+    return relative && relative[0] != '-' ? relative : path;
+}
+
+static bool add_database(Arena *arena, const Options *options, Inputs *inputs)
+{
+    Database database;
+    if (!database_read(arena, options->build_dir, &database))
+        return false;
+    Inputs all = {0};
+    VEC_FOR (entry, database.entries) {
+        Input input = {.path = shortened(arena, entry.path), .anchor = database.source_dir};
+        if (!input_from_command(arena, options, entry.command, entry.directory, &input)) {
+            diagnose(LEVEL_WARNING, (Span){0}, "%s is skipped: its command cannot be read", input.path);
+            inputs->skipped++;
+        } else if (flags_language(&input.flags, input.path) == LANGUAGE_OTHER) {
+            VEC_PUSH(arena, inputs->host_sources, input.path);
+        } else {
+            VEC_PUSH(arena, all.units, input);
+        }
+    }
+    if (!all.units.count)
+        return diagnose_error("the compilation database in '%s' has no usable CUDA or HIP entries", database.build_dir);
+    inputs->build_dir = database.build_dir;
+    VEC_FOR (operand, options->operands)
+        if (!select_units(arena, &all, operand, inputs))
+            return false;
+    if (!options->operands.count)
+        VEC_FOR (input, all.units)
+            VEC_PUSH(arena, inputs->units, input);
+    StringSet selected = {0};
+    VEC_FOR (input, inputs->units)
+        string_set_add(arena, &selected, input.path);
+    inputs->is_whole_build = !inputs->skipped;
+    VEC_FOR (input, all.units)
+        inputs->is_whole_build &= string_set_has(&selected, input.path);
+    return true;
+}
+
+bool inputs_collect(Arena *arena, const Options *options, Inputs *inputs)
+{
+    const Strings operands = options->operands;
+    *inputs = (Inputs){.is_tree = operands.count != 1 || is_directory(operands.items[0])};
+    if (!operands.count && !options->build_dir)
+        return diagnose_error("no input: name a file or a directory, or pass -p BUILD_DIR");
+    VEC_FOR (path, operands)
+        if (access(path, R_OK) != 0)
+            return diagnose_error("cannot read '%s': %s", path, strerror(errno));
+    CompilerFlags flags;
+    if (!read_users_flags(arena, options, &flags))
+        return false;
+    if (!(options->build_dir ? add_database(arena, options, inputs) : add_operands(arena, options, &flags, inputs)))
+        return false;
+    return inputs->units.count || diagnose_error("there is no CUDA or HIP source to read");
+}

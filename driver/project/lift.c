@@ -1,0 +1,135 @@
+#include "driver/project/lift.h"
+
+#include "checker/check.h"
+#include "core/support/text.h"
+#include "driver/project/workers.h"
+
+typedef struct {
+    RewriteOptions options;
+    Units units;
+} Attempt;
+
+static void *rewrite_task(Arena *arena, const void *input)
+{
+    const Attempt *attempt = input;
+    Lifted *lifted = ARENA_NEW(arena, Lifted);
+    rewrite_units(arena, &attempt->options, attempt->units, &lifted->edits, &lifted->report);
+    return lifted;
+}
+
+static Task run_passes(Arena *arena, const Project *project, unsigned dump)
+{
+    Attempt *attempt = ARENA_NEW(arena, Attempt);
+    *attempt = (Attempt){project->rewrite, project->units};
+    attempt->options.dump = dump;
+    attempt->options.find_races = check_definite_hazards;
+    Task task = {.run = rewrite_task, .input = attempt};
+    workers_run(arena, &task, 1, 1);
+    return task;
+}
+
+static Task run_passes_on_one(Arena *arena, const Project *project, Span name)
+{
+    VEC(Kernel *) others = {0};
+    VEC_FOR (unit, project->units)
+        VEC_FOR (kernel, unit->kernels)
+            if (!kernel->is_off && !span_same(kernel->function->name_span, name))
+                VEC_PUSH(arena, others, kernel);
+    VEC_FOR (kernel, others)
+        kernel->is_off = true;
+    const Task task = run_passes(arena, project, 0);
+    VEC_FOR (kernel, others)
+        kernel->is_off = false;
+    return task;
+}
+
+const Lifted *lift_one_kernel(Arena *arena, const Project *project, Span name)
+{
+    return run_passes_on_one(arena, project, name).result;
+}
+
+const Lifted *lift_unchecked(Arena *arena, const Project *project)
+{
+    return run_passes(arena, project, 0).result;
+}
+
+void lift_turn_off(Arena *arena, Project *project, LeftOut left_out)
+{
+    VEC_PUSH(arena, project->left_out, left_out);
+    VEC_FOR (unit, project->units)
+        VEC_FOR (kernel, unit->kernels)
+            kernel->is_off |= span_same(kernel->function->name_span, left_out.name);
+}
+
+KernelNames lift_list_kernels(Arena *arena, const Project *project)
+{
+    KernelNames names = {0};
+    StringSet seen = {0};
+    VEC_FOR (unit, project->units) {
+        VEC_FOR (kernel, unit->kernels) {
+            const Span name = kernel->function->name_span;
+            if (!kernel->is_off &&
+                string_set_add(arena, &seen, string_format(arena, "%u %s", name.begin, name.file->real_path)))
+                VEC_PUSH(arena, names, name);
+        }
+    }
+    return names;
+}
+
+/* What is wrong with a run of the passes; NULL if nothing is. Under `cc` the real compiler is the judge. */
+static const char *find_fault(Arena *arena, const Options *options, const Project *project, const Task *task)
+{
+    const Lifted *lifted = task->result;
+    if (!lifted)
+        return string_format(arena, "copylift crashed (%s)", task->failure);
+    const char *error =
+        options->command == FOR_CC ? NULL : project_find_new_error(arena, options, project, &lifted->edits);
+    return error ? string_format(arena, "the rewrite does not parse: %s", error) : NULL;
+}
+
+/* An error seldom points at the kernel that caused it, so each is tried alone. */
+static void reject_faulty_kernels(Arena *arena, const Options *options, Project *project)
+{
+    const KernelNames names = lift_list_kernels(arena, project);
+    VEC_FOR (name, names) {
+        const Task task = run_passes_on_one(arena, project, name);
+        const char *fault = find_fault(arena, options, project, &task);
+        if (!fault)
+            continue;
+        diagnose(LEVEL_WARNING, name, "'%s' is left alone: %s", span_text(arena, name), fault);
+        VEC_PUSH(arena, project->rewrite.rejected, name);
+        if (!task.result)
+            lift_turn_off(arena, project, (LeftOut){name, fault});
+    }
+}
+
+static void explain_left_out(Arena *arena, const Project *project, Report *report)
+{
+    VEC_FOR (left_out, project->left_out) {
+        VEC_FOR (kernel, report->kernels) {
+            if (!span_same(kernel->span, left_out.name))
+                continue;
+            kernel->reasons.count = kernel->copies.count = 0;
+            VEC_PUSH(
+                arena, kernel->reasons,
+                (Reason){.code = REASON_TURNED_OFF, .message = string_format(arena, "left alone: %s", left_out.why)});
+        }
+    }
+}
+
+bool lift_project(Arena *arena, const Options *options, Project *project, Lifted *lifted)
+{
+    Task task = run_passes(arena, project, project->rewrite.dump);
+    const char *fault = find_fault(arena, options, project, &task);
+    if (fault && !options->strict) {
+        reject_faulty_kernels(arena, options, project);
+        task = run_passes(arena, project, 0);
+        fault = find_fault(arena, options, project, &task);
+    }
+    if (fault || !task.result)
+        return diagnose_error("%s; this is a bug in copylift", fault);
+    *lifted = *(const Lifted *)task.result;
+    explain_left_out(arena, project, &lifted->report);
+    project_trim_report(project, &lifted->report);
+    return true;
+}

@@ -1,0 +1,82 @@
+#include "driver/project/line_directives.h"
+
+#include "core/support/logical_lines.h"
+#include "core/support/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Where a byte of the new text came from. */
+typedef struct {
+    unsigned offset;
+    bool is_original;
+} Origin;
+
+static const Origin *trace_origins(Arena *arena, const Change *change)
+{
+    Origin *origins = ARENA_ARRAY(arena, Origin, change->length + 1), *next = origins;
+    unsigned at = 0;
+    VEC_FOR (edit, change->edits) {
+        while (at < edit.span.begin)
+            *next++ = (Origin){at++, true};
+        for (size_t i = strlen(edit.text); i > 0; i--)
+            *next++ = (Origin){at, false};
+        at = edit.span.end;
+    }
+    while (at < change->file->length)
+        *next++ = (Origin){at++, true};
+    return origins;
+}
+
+static unsigned original_line(const Change *change, const Origin *origins, size_t begin)
+{
+    for (size_t at = begin; at < change->length && change->bytes[at] != '\n'; at++)
+        if (origins[at].is_original && !isspace((unsigned char)change->bytes[at]))
+            return source_line(change->file, origins[at].offset);
+    return source_line(change->file, origins[begin].offset);
+}
+
+/* Marks in an arm that the compiler skips are lost, so the count is unknown after one. */
+static bool ends_conditional_arm(const char *line)
+{
+    line += strspn(line, " \t");
+    if (*line != '#')
+        return false;
+    line += 1 + strspn(line + 1, " \t");
+    return string_starts_with(line, "el") || string_starts_with(line, "endif");
+}
+
+static void add_first_mark(Text *text, const char *name)
+{
+    text_add(text, "#line 1 \"");
+    for (const char *at = name; *at; at++)
+        text_addf(text, *at == '\n' ? "\\n" : *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+    text_add(text, "\"\n");
+}
+
+const char *line_marks_add(Arena *arena, const Change *change, const char *name, size_t *length)
+{
+    Text text = {.arena = arena};
+    const char *at = change->bytes, *end = at + change->length;
+    at += string_starts_with(at, "\xef\xbb\xbf") ? 3 : 0;
+    add_first_mark(&text, name);
+    const Origin *origins = change->edits.count ? trace_origins(arena, change) : NULL;
+    bool has_marks = false;
+    for (unsigned counted = 1; origins && at < end;) {
+        const unsigned wanted = original_line(change, origins, (size_t)(at - change->bytes));
+        if (wanted != counted) {
+            text_addf(&text, "#line %u\n", wanted);
+            has_marks = true;
+        }
+        const char *line = at;
+        const char *line_end = logical_line_end(at, end);
+        for (counted = wanted; at < line_end; at++)
+            counted += *at == '\n';
+        text_add_bytes(&text, line, (size_t)(line_end - line));
+        if (has_marks && ends_conditional_arm(line))
+            counted = 0;
+    }
+    text_add_bytes(&text, at, (size_t)(end - at));
+    *length = text.length;
+    return text_string(&text);
+}

@@ -1,0 +1,25 @@
+/* Remarks: a report as a flat list of messages, which the terminal, the text report and SARIF all show. */
+#pragma once
+
+#include "core/report.h"
+#include "core/support/diagnostics.h"
+
+typedef struct {
+    Level level;
+    Span span;
+    const char *code, *message;
+    const char *meaning; /* of the code */
+    Span note_span;
+    const char *note, *hint; /* each may be NULL */
+} Remark;
+
+typedef VEC(Remark) Remarks;
+
+/* What several instantiations say alike is there once. */
+Remarks remarks_collect(Arena *arena, const Report *report);
+/* On stderr. `quiet` leaves only the warnings. */
+void remarks_print(Arena *arena, const Report *report, bool quiet);
+
+/* The code of the remark for a copy that reached the rung: "async-tile". */
+const char *rung_code(Rung rung);
+const char *rung_meaning(Rung rung);

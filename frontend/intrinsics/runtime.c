@@ -1,0 +1,203 @@
+/* The calls of copylift's own runtime header that are lowered by what they mean, so that `check` can read a rewrite.
+ * The rest of the header is inlined like any other code. */
+#include "frontend/lower/lower.h"
+
+#include <string.h>
+
+/* Stands for whatever a launch passes: it is taken to leave each stage room enough. */
+enum { DYNAMIC_BYTES = 192 * 1024 };
+
+static Expr *number(Lowering *l, int64_t value)
+{
+    return expr_integer(l, type_integer(l->parser, 4, true), value);
+}
+
+/* ---- Tiles ---- */
+
+static void emit_run(Lowering *l, Expr *first, Expr *count, Span span)
+{
+    Stmt *copy = emit_async(l, ASYNC_COPY, "load_tiles", span);
+    copy->address = first;
+    copy->source = expr_integer(l, first->type, 0);
+    copy->value = expr_binary(l, OP_MUL, count, number(l, first->type->element->size));
+    copy->is_collective = true;
+    copy->scope = BARRIER_BLOCK;
+}
+
+static void emit_rows(Lowering *l, Expr *first, int64_t rows, int64_t columns, int64_t pitch, Span span)
+{
+    Variable *row = variable_new(l, NULL, type_integer(l->parser, 4, true));
+    emit_assign(l, row, number(l, 0), span);
+    Stmt *loop = emit(l, STMT_LOOP, span);
+    loop->loop_kind = LOOP_WHILE;
+    loop->condition = expr_binary(l, OP_LT, expr_variable(l, row), number(l, rows));
+    loop->body = stmt_new(l, STMT_BLOCK, span);
+    Stmt *outer = redirect(l, loop->body);
+    emit_run(l, expr_index(l, first, expr_binary(l, OP_MUL, expr_variable(l, row), number(l, pitch))),
+             number(l, columns), span);
+    emit_assign(l, row, expr_binary(l, OP_ADD, expr_variable(l, row), number(l, 1)), span);
+    redirect(l, outer);
+}
+
+/* The make_tile call behind an argument of load_tiles; its node is NULL if there is none. */
+static Call tile_maker(Lowering *l, Node *argument, bool *is_partial)
+{
+    for (;;) {
+        Node *node = node_uncopied(l->parser, argument);
+        const Call call = node->kind == CXCursor_CallExpr ? call_of(l->parser, node) : (Call){0};
+        if (!call.node || !call.name || (!call.arguments.count && !call.object) ||
+            !word_in(call.name, "make_tile make_word_tile only_where with_gaps swizzled in_planes"))
+            return (Call){0};
+        if (string_starts_with(call.name, "make_"))
+            return call;
+        *is_partial |= string_equal(call.name, "only_where") && call.arguments.count == 1;
+        argument = call.object ? call.object : call.arguments.items[0];
+    }
+}
+
+static void enter_unknown_branch(Lowering *l, Span span)
+{
+    Stmt *guard = emit(l, STMT_IF, span);
+    guard->condition = expr_new(l, EXPR_UNKNOWN, type_bool(l->parser));
+    guard->body = stmt_new(l, STMT_BLOCK, span);
+    redirect(l, guard->body);
+}
+
+/* The lambdas give global addresses and are left out. Which elements a guard without a fill skips is not modelled. */
+static void lower_tile(Lowering *l, const Call *maker, bool is_partial)
+{
+    const Span span = node_span(l->parser, maker->node);
+    Expr *first = emit_temporary(l, lower_value(l, maker->arguments.items[0]), span);
+    Stmt *outer = l->block;
+    if (is_partial)
+        enter_unknown_branch(l, span);
+    const int64_t rows = clang_Cursor_getTemplateArgumentValue(maker->function, 0);
+    const int64_t columns = clang_Cursor_getTemplateArgumentValue(maker->function, 1);
+    const int64_t pitch = clang_Cursor_getTemplateArgumentValue(maker->function, 2);
+    if (columns == pitch || rows == 1)
+        emit_run(l, first, number(l, rows * columns), span);
+    else
+        emit_rows(l, first, rows, columns, pitch, span);
+    redirect(l, outer);
+}
+
+static Place lower_load_tiles(Lowering *l, const Call *call)
+{
+    bool is_partial = false;
+    Nodes tiles = call->arguments;
+    if (tiles.count && string_starts_with(node_type(l->parser, tiles.items[0])->spelling, "copylift::pipeline<"))
+        tiles = (Nodes){.items = tiles.items + 1, .count = tiles.count - 1};
+    VEC_FOR (argument, tiles)
+        if (!tile_maker(l, argument, &is_partial).node)
+            return lower_opaque_call(l, call, NULL, true);
+    VEC_FOR (argument, tiles) {
+        is_partial = false;
+        const Call maker = tile_maker(l, argument, &is_partial);
+        lower_tile(l, &maker, is_partial);
+    }
+    return place_void(l);
+}
+
+static Place lower_load_strip(Lowering *l, const Call *call)
+{
+    const Span span = node_span(l->parser, call->node);
+    Expr *first = emit_temporary(l, lower_value(l, call->arguments.items[0]), span);
+    Expr *length =
+        emit_temporary(l, expr_convert(l, lower_value(l, call->arguments.items[1]), number(l, 0)->type), span);
+    const bool is_guarded = !strstr(node_type(l->parser, call->arguments.items[3])->spelling, "whole_strip");
+    Stmt *outer = l->block;
+    if (is_guarded && strstr(node_type(l->parser, call->arguments.items[4])->spelling, "no_fill"))
+        enter_unknown_branch(l, span);
+    emit_run(l, first, length, span);
+    redirect(l, outer);
+    return place_void(l);
+}
+
+/* ---- Pipelines ---- */
+
+/* The ring's index gets a variable of its own, whose cycle the analysis can follow as it cannot a field's. */
+static bool lower_pipeline_method(Lowering *l, const Call *call, Place *result)
+{
+    const Place object = lower_object(l, call->object);
+    const int64_t stages = clang_Cursor_getTemplateArgumentValue(clang_getCursorSemanticParent(call->function), 0);
+    if (object.kind != PLACE_REGISTER || stages < 1)
+        return false;
+    Variable **turn = (Variable **)table_slot(l->parser->scratch, &l->statics, (const void *)&object.variable,
+                                              sizeof object.variable);
+    if (!*turn)
+        *turn = variable_new(l, NULL, type_integer(l->parser, 4, true));
+    Variable *index = *turn;
+    const Span span = node_span(l->parser, call->node);
+    if (string_equal(call->name, "current_stage")) {
+        *result = place_of_value(emit_temporary(l, expr_variable(l, index), span));
+    } else if (string_equal(call->name, "in_stage")) {
+        const Exprs values = lower_values(l, call->arguments);
+        Expr *bytes = expr_convert(l, values.items[0], type_pointer_to(l->parser, type_of_byte(l->parser)));
+        Expr *offset = expr_binary(l, OP_MUL, expr_variable(l, index), expr_convert(l, values.items[1], index->type));
+        *result = place_of_value(
+            emit_temporary(l, expr_convert(l, expr_index(l, bytes, offset), values.items[0]->type), span));
+    } else if (string_equal(call->name, "start_prefetch")) {
+        emit_assign(l, index, number(l, 0), span);
+        *result = inline_call(l, call, NULL, span);
+        emit_assign(l, index, number(l, stages - 1), span);
+    } else {
+        *result = inline_call(l, call, NULL, span);
+        Expr *next = expr_binary(l, OP_ADD, expr_variable(l, index), number(l, 1));
+        emit_assign(l, index, expr_binary(l, OP_REM, next, number(l, stages)), span);
+    }
+    return true;
+}
+
+/* ---- Single copies and waits ---- */
+
+/* AMD's instructions count no groups, so these calls are read as the groups that they stand for. */
+static bool lower_amd_primitive(Lowering *l, const Call *call)
+{
+    const Span span = node_span(l->parser, call->node);
+    if (word_in(call->name, "start_copy start_in_wave")) {
+        const Exprs values = lower_values(l, call->arguments);
+        Stmt *copy = emit_async(l, ASYNC_COPY, "copy_async", span);
+        copy->address = values.items[0];
+        copy->source = values.items[1];
+        copy->value = number(l, string_equal(call->name, "start_in_wave")
+                                    ? copy->address->type->element->size
+                                    : clang_Cursor_getTemplateArgumentValue(call->function, 0));
+        if (string_equal(call->name, "start_copy"))
+            copy->source_bytes =
+                expr_binary(l, OP_MUL, expr_convert(l, values.items[2], copy->value->type), copy->value);
+    } else if (string_equal(call->name, "wait_groups")) {
+        emit_async(l, ASYNC_WAIT, "wait_groups", span)->value =
+            number(l, clang_Cursor_getTemplateArgumentValue(call->function, 0));
+    } else if (string_equal(call->name, "wait_all")) {
+        emit_async(l, ASYNC_WAIT_ALL, "wait_all", span);
+    } else if (string_equal(call->name, "commit_group")) {
+        emit_async(l, ASYNC_COMMIT, "commit_stage", span);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+bool lower_runtime_call(Lowering *l, const Call *call, Place *result)
+{
+    const File *file = cursor_file(l->parser, call->function);
+    if (!file || !file->is_runtime)
+        return false;
+    l->kernel->uses_copylift = true;
+    const Type *type = node_type(l->parser, call->node);
+    if (call->object && word_in(call->name, "start_prefetch commit_stage current_stage in_stage"))
+        return lower_pipeline_method(l, call, result);
+    if (word_in(call->name, "load_tiles load_tensors"))
+        *result = lower_load_tiles(l, call);
+    else if (string_equal(call->name, "load_strip") && call->arguments.count == 5)
+        *result = lower_load_strip(l, call);
+    else if (string_equal(call->name, "locate_here") || (l->parser->unit->is_hip && lower_amd_primitive(l, call)))
+        *result = place_void(l);
+    else if (string_equal(call->name, "dynamic_shared_bytes"))
+        *result = place_of_value(expr_integer(l, type, DYNAMIC_BYTES));
+    else if (string_equal(call->name, "is_all_zeros")) /* a fill may be asynchronous, which asks more than a store */
+        *result = place_of_value(expr_integer(l, type, 1));
+    else
+        return false;
+    return true;
+}

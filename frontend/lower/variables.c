@@ -1,0 +1,386 @@
+/* Variables: their declarations, what their names stand for, and which statements mention them. */
+#include "frontend/lower/lower.h"
+#include "frontend/parse/repairs.h"
+
+void bind_name(Lowering *l, CXCursor declaration, Place place, Variable *variable)
+{
+    Binding *binding = ARENA_NEW(l->parser->scratch, Binding);
+    place.node = NULL;
+    place.known = NULL;
+    *binding = (Binding){declaration_key(declaration), cursor_name(l->parser, declaration), place, variable,
+                         .next = l->frame->bindings};
+    const bool is_owned = variable && variable->storage <= STORAGE_LOCAL && variable->type == place.type &&
+                          !is_reference_type(clang_getCursorType(declaration));
+    binding->is_destroyed = is_owned && variable->name && needs_destruction(l, place.type);
+    l->frame->bindings = binding;
+}
+
+const Binding *binding_of(const Lowering *l, CXCursor declaration)
+{
+    const void *key = declaration_key(declaration);
+    const Binding *binding = l->frame->bindings;
+    while (binding && binding->declaration != key)
+        binding = binding->next;
+    return binding;
+}
+
+const Binding *binding_named(const Lowering *l, const char *name)
+{
+    const Binding *binding = l->frame->bindings;
+    while (binding && !string_equal(binding->name, name))
+        binding = binding->next;
+    return binding;
+}
+
+void mention(Lowering *l, Variable *variable)
+{
+    if (!variable || !variable->name)
+        return;
+    /* A lambda names the variables of the function around it on behalf of the statements that call it. */
+    const bool in_lambda = l->frame->owner != l->frame;
+    VEC_FOR (stmt, l->open)
+        if (stmt->call == l->frame->call || (in_lambda && stmt->call == variable->call))
+            VEC_ADD_ONCE(l->arena, stmt->mentions, variable);
+}
+
+void mention_all_in(Lowering *l, Node *node)
+{
+    for (Node *at = node; at; at = node_next(node, at)) {
+        if (at->kind != CXCursor_DeclRefExpr && at->kind != CXCursor_VariableRef && at->kind != CXCursor_VarDecl)
+            continue;
+        const CXCursor declaration = node_referenced(at);
+        if (declaration.kind != CXCursor_VarDecl && declaration.kind != CXCursor_ParmDecl)
+            continue;
+        const Binding *binding = binding_of(l, declaration);
+        mention(l, binding ? binding->variable : table_find_pointer(&l->statics, declaration_key(declaration)));
+    }
+}
+
+static void mention_name(Lowering *l, const char *name)
+{
+    const Binding *binding = binding_named(l, name);
+    if (binding)
+        mention(l, binding->variable);
+}
+
+void mention_tokens(Lowering *l, File *file, unsigned begin, unsigned end)
+{
+    if (!file || !file->is_editable)
+        return;
+    const size_t first = file_token_index(l->parser, file, begin);
+    for (size_t i = first; i < file->tokens.count && file->tokens.items[i].begin < end; i++) {
+        const Token *token = &file->tokens.items[i];
+        if (token->kind == CXToken_Punctuation || token->kind == CXToken_Literal)
+            continue;
+        if (i == first || !token_in(token - 1, ". -> ::"))
+            mention_name(l, token->text);
+        const Strings behind = names_behind_macro(l->parser, token);
+        VEC_FOR (name, behind)
+            mention_name(l, name);
+    }
+}
+
+/* The largest alignment that an attribute asks for, as far as its tokens tell. */
+static int64_t requested_alignment(Lowering *l, Node *declaration)
+{
+    int64_t largest = 0;
+    VEC_FOR (attribute, declaration->children) {
+        if (attribute->kind != CXCursor_AlignedAttr || !node_locate(l->parser, attribute)->file)
+            continue;
+        const Tokens tokens = file_expanded_tokens(l->parser, attribute->file, attribute->begin, declaration->end);
+        size_t at = 0;
+        while (at < tokens.count && !token_in(&tokens.items[at], "aligned __aligned__ alignas _Alignas"))
+            at++;
+        const size_t close = token_closing(&tokens, at + 1);
+        int64_t value;
+        /* Several declarations in one macro use cannot be told apart. */
+        const bool is_own = !attribute->first_use || attribute->first_use != declaration->last_use;
+        if (is_own && close < tokens.count &&
+            tokens_evaluate(&(Tokens){.items = tokens.items + at + 1, .count = close - at}, &value))
+            largest = value > largest ? value : largest;
+    }
+    return largest;
+}
+
+static Storage storage_of(Lowering *l, Node *declaration, Storage otherwise)
+{
+    const Node *annotation = node_child_of_kind(declaration, CXCursor_AnnotateAttr);
+    if (node_child_of_kind(declaration, CXCursor_CUDASharedAttr) ||
+        (annotation && string_equal(node_name(l->parser, annotation), SHARED_ANNOTATION)))
+        return clang_Cursor_hasVarDeclExternalStorage(declaration->cursor) == 1 ? STORAGE_DYNAMIC_SHARED
+                                                                                : STORAGE_SHARED;
+    if (clang_Cursor_hasVarDeclGlobalStorage(declaration->cursor) != 1)
+        return otherwise;
+    return node_child_of_kind(declaration, CXCursor_CUDAConstantAttr) ? STORAGE_CONSTANT : STORAGE_GLOBAL;
+}
+
+static Span whole_declaration_span(Lowering *l, Node *declaration)
+{
+    if (declaration->parent && declaration->parent->kind == CXCursor_DeclStmt)
+        return node_span(l->parser, declaration->parent);
+    Span span = node_span(l->parser, declaration);
+    if (!span.exact || declaration->parent || declaration->kind != CXCursor_VarDecl)
+        return span;
+    const Tokens *tokens = &declaration->file->tokens;
+    const Token *next = token_at(tokens, file_token_index(l->parser, declaration->file, span.end));
+    span.exact = token_is(next, ";");
+    span.end = span.exact ? next->end : span.end;
+    return span;
+}
+
+Variable *variable_declared_by(Lowering *l, Node *declaration)
+{
+    Span where;
+    if (declaration_has_errors(l->parser, declaration->cursor, &where))
+        refuse(l, KERNEL_HAS_ERRORS, where, "clang reports an error in a variable that it uses");
+    const CXType declared = clang_getCanonicalType(clang_getCursorType(declaration->cursor));
+    const Type *type = node_type(l->parser, declaration);
+    /* The qualifiers of a parameter written as an array are those of its elements. */
+    const bool is_decayed = type != type_of(l->parser, declared);
+    Variable *variable = variable_new(l, node_name(l->parser, declaration), type);
+    const int64_t requested = requested_alignment(l, node_locate(l->parser, declaration));
+    const bool is_volatile = !is_decayed && clang_isVolatileQualifiedType(declared);
+    variable->storage = storage_of(l, declaration, is_volatile ? STORAGE_LOCAL : variable->storage);
+    variable->is_restrict = clang_isRestrictQualifiedType(declared);
+    variable->is_reference = is_reference_type(declared);
+    variable->alignment = requested > type->alignment ? requested : type->alignment;
+    variable->constants = constants_in_type(l, declaration) | constants_of_layout(l, type);
+    variable->name_span = name_span(l->parser, declaration->cursor);
+    variable->declaration_span = whole_declaration_span(l, declaration);
+    local_of(variable)->is_const = !is_decayed && clang_isConstQualifiedType(declared) && type_is_scalar(type);
+    return variable;
+}
+
+static Place place_of_variable(Lowering *l, Variable *variable)
+{
+    const Place whole = place_of_register(variable);
+    const bool is_by_name = variable->storage <= STORAGE_LOCAL && variable->type->kind != TYPE_ARRAY;
+    return is_by_name ? whole : place_in_memory(place_address(l, whole));
+}
+
+/* A variable with static storage is one object, however many inlined calls declare or name it. */
+static Variable *static_variable(Lowering *l, Node *declaration, bool *is_new)
+{
+    Variable **slot =
+        (Variable **)table_pointer_slot(l->parser->scratch, &l->statics, declaration_key(declaration->cursor));
+    *is_new = !*slot;
+    if (*is_new)
+        *slot = variable_declared_by(l, declaration);
+    return *slot;
+}
+
+static bool lower_vendor_variable(Lowering *l, Node *node, CXCursor declaration, Place *place)
+{
+    static const struct {
+        const char *name;
+        Builtin first;
+    } builtins[] = {{"threadIdx", BUILTIN_THREAD_X},
+                    {"blockDim", BUILTIN_BLOCK_DIM_X},
+                    {"blockIdx", BUILTIN_BLOCK_X},
+                    {"gridDim", BUILTIN_GRID_DIM_X}};
+    const char *name = cursor_name(l->parser, declaration);
+    if (clang_getCursorSemanticParent(declaration).kind != CXCursor_TranslationUnit ||
+        cursor_is_users(l->parser, declaration))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(builtins); i++)
+        if (string_equal(name, builtins[i].name)) {
+            *place = place_of_value(expr_builtin_vector(l, node_type(l->parser, node), builtins[i].first));
+            return true;
+        }
+    if (!string_equal(name, "warpSize"))
+        return false;
+    *place = place_of_value(l->parser->unit->is_hip ? lower_wave_size(l) : expr_builtin(l, BUILTIN_WARP_SIZE));
+    return true;
+}
+
+static Place lower_outer_variable(Lowering *l, Node *node, CXCursor declaration)
+{
+    Place place;
+    if (lower_vendor_variable(l, node, declaration, &place))
+        return place;
+    Expr *constant = lower_constant(l, node);
+    if (constant)
+        return place_of_value(constant);
+    const CXCursor definition = clang_getCursorDefinition(declaration);
+    if (clang_Cursor_hasVarDeclGlobalStorage(declaration) != 1 || is_reference_type(clang_getCursorType(declaration))) {
+        refuse_node(l, node, string_format(l->arena, "'%s' is not modelled", cursor_name(l->parser, declaration)));
+        return place_unknown(l, node_type(l->parser, node));
+    }
+    bool is_new;
+    Variable *variable =
+        static_variable(l, tree_of(l->parser, clang_Cursor_isNull(definition) ? declaration : definition), &is_new);
+    if (is_new)
+        variable->call = NULL;
+    mention(l, variable);
+    return place_of_variable(l, variable);
+}
+
+Place lower_variable_use(Lowering *l, Node *node, CXCursor declaration)
+{
+    const Binding *binding = binding_of(l, declaration);
+    if (!binding)
+        return lower_outer_variable(l, node, declaration);
+    mention(l, binding->variable);
+    return binding->place;
+}
+
+static Stmt *current_declaration(const Lowering *l)
+{
+    return VEC_LAST(l->open);
+}
+
+Place bind_reference(Lowering *l, Node *declaration, Place place, Span span)
+{
+    if (place.kind == PLACE_REGISTER && !place.is_bit_field) {
+        bind_name(l, declaration->cursor, place, place.variable);
+        return place;
+    }
+    Variable *variable = variable_declared_by(l, declaration);
+    Place bound = place;
+    if (place.kind == PLACE_MEMORY && !place.is_bit_field) {
+        variable->constants |= expr_type_constants(place.expr);
+        emit_assign(l, variable, place.expr, span);
+        bound.expr = expr_variable(l, variable);
+    } else {
+        /* The reference keeps a temporary alive, and is its name. */
+        Expr *value = place_read(l, place);
+        variable->type = place.type;
+        variable->alignment = place.type->alignment;
+        variable->is_reference = false;
+        emit_assign(l, variable, value, span);
+        bound = place_of_register(variable);
+    }
+    bind_name(l, declaration->cursor, bound, variable);
+    return bound;
+}
+
+static void declare_other_name(Lowering *l, Node *declaration)
+{
+    const char *name = string_copy(l->arena, node_name(l->parser, declaration));
+    VEC_PUSH(l->arena, current_declaration(l)->other_names, name);
+}
+
+static void declare_reference(Lowering *l, Node *declaration, Node *initializer)
+{
+    const Place place = lower_place(l, initializer);
+    bind_reference(l, declaration, place, node_span(l->parser, declaration));
+    if (place.kind == PLACE_REGISTER) {
+        current_declaration(l)->declares_other = true;
+        declare_other_name(l, declaration);
+        return;
+    }
+    l->frame->bindings->variable->declaration = current_declaration(l);
+    VEC_LAST(l->block->children)->value_span = node_span(l->parser, initializer);
+}
+
+static bool is_constant_scalar(const Node *declaration, const Node *initializer)
+{
+    const CXType type = clang_getCanonicalType(clang_getCursorType(declaration->cursor));
+    if (!initializer || !clang_isConstQualifiedType(type) || clang_isVolatileQualifiedType(type))
+        return false;
+    CXEvalResult result = clang_Cursor_Evaluate(declaration->cursor);
+    if (!result)
+        return false;
+    const CXEvalResultKind kind = clang_EvalResult_getKind(result);
+    clang_EvalResult_dispose(result);
+    return kind == CXEval_Int || kind == CXEval_Float;
+}
+
+/* clang folds more than C++ calls constant, and nvcc's warpSize is no constant at all. */
+static bool is_constant_expression(Lowering *l, Node *initializer)
+{
+    for (Node *at = initializer; at;
+         at = at->kind == CXCursor_UnaryExpr ? node_after(initializer, at) : node_next(initializer, at)) {
+        if (at->kind != CXCursor_DeclRefExpr || node_referenced(at).kind != CXCursor_VarDecl)
+            continue;
+        const Binding *binding = binding_of(l, node_referenced(at));
+        if (binding ? !binding->variable->is_constexpr
+                    : string_equal(node_name(l->parser, at), "warpSize") || !type_is_integral(node_type(l->parser, at)))
+            return false;
+    }
+    return true;
+}
+
+static bool spells(Lowering *l, Node *declaration, const char *words)
+{
+    Node *from =
+        declaration->parent && declaration->parent->kind == CXCursor_DeclStmt ? declaration->parent : declaration;
+    if (!node_locate(l->parser, from)->file)
+        return false;
+    const Tokens tokens =
+        file_expanded_tokens(l->parser, from->file, from->begin, name_span(l->parser, declaration->cursor).end);
+    VEC_FOR (token, tokens)
+        if (token_in(&token, words))
+            return true;
+    return false;
+}
+
+static void declare_static(Lowering *l, Node *declaration)
+{
+    bool is_new;
+    Variable *variable = static_variable(l, declaration, &is_new);
+    if (is_new)
+        variable->declaration = current_declaration(l);
+    bind_name(l, declaration->cursor, place_of_variable(l, variable), variable);
+}
+
+static void declare_local(Lowering *l, Node *declaration, Node *initializer, bool is_constant)
+{
+    Variable *variable = variable_declared_by(l, declaration);
+    const Span span = node_span(l->parser, declaration);
+    variable->declaration = current_declaration(l);
+    if (is_constant) {
+        variable->storage = STORAGE_REGISTER;
+        variable->is_constexpr = spells(l, declaration, "constexpr") ||
+                                 (type_is_integral(variable->type) && is_constant_expression(l, initializer));
+        local_of(variable)->value_constants = constants_in(l, initializer);
+    }
+    Expr *folded = is_constant && spells(l, declaration, "constexpr") ? fold_long_constant(l, initializer) : NULL;
+    if (folded) {
+        local_of(variable)->value_constants |= folded->constants;
+        emit_assign(l, variable, expr_convert(l, folded, variable->type), span);
+        bind_name(l, declaration->cursor, place_of_register(variable), variable);
+        return;
+    }
+    const Place place = place_of_variable(l, variable);
+    bind_name(l, declaration->cursor, place, variable);
+    if (!initializer) {
+        if (place.kind == PLACE_REGISTER)
+            emit_assign(l, variable, expr_new(l, EXPR_UNDEFINED, variable->type), span);
+        return;
+    }
+    initialise(l, place, initializer);
+    Stmt *last = l->block->children.count ? VEC_LAST(l->block->children) : NULL;
+    if (!last || last->kind != STMT_ASSIGN || last->variable != variable)
+        return;
+    last->span = span.file ? span : last->span;
+    if (spells(l, declaration, "auto decltype"))
+        variable->constants |= expr_type_constants(last->value);
+    if (local_of(variable)->closure)
+        current_declaration(l)->declares_other = true;
+}
+
+void lower_declaration(Lowering *l, Node *declaration)
+{
+    if (declaration->kind == CXCursor_UnexposedDecl && declaration->children.count) {
+        refuse_node(l, declaration, "a structured binding is not modelled");
+        return;
+    }
+    if (declaration->kind != CXCursor_VarDecl) {
+        if (declaration->kind != CXCursor_StaticAssert)
+            current_declaration(l)->declares_other = true;
+        VEC_FOR (child, declaration->children)
+            if (child->kind == CXCursor_EnumConstantDecl)
+                declare_other_name(l, child);
+        return;
+    }
+    Node *initializer = node_initializer(declaration);
+    const bool is_constant = is_constant_scalar(declaration, initializer);
+    const bool is_static = storage_of(l, declaration, STORAGE_REGISTER) != STORAGE_REGISTER;
+    if (is_reference_type(clang_getCursorType(declaration->cursor)) && initializer)
+        declare_reference(l, declaration, initializer);
+    else if (is_static && !is_constant)
+        declare_static(l, declaration);
+    else
+        declare_local(l, declaration, initializer, is_constant);
+}

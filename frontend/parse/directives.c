@@ -1,0 +1,80 @@
+/* Reads the `// copylift:` comments. */
+#include "frontend/lower/lower.h"
+
+#include <string.h>
+
+typedef struct {
+    bool is_directive, is_off;
+    Steering steering;
+    const char *complaint;
+} Directive;
+
+static Directive parse_comment(const char *comment)
+{
+    static const char blanks[] = " \t\r\n,", keyword[] = "copylift:";
+    const char *at = comment + 2 + strspn(comment + 2, " \t\r\n/*!");
+    Directive directive = {.is_directive = string_starts_with(at, keyword) && at[strlen(keyword)] != ':'};
+    if (!directive.is_directive)
+        return directive;
+    const char *end = comment + strlen(comment) - (comment[1] == '*' ? strlen("*/") : 0);
+    at += strlen(keyword);
+    at += strspn(at, blanks);
+    bool is_understood = at < end;
+    while (at < end && is_understood) {
+        size_t length = strcspn(at, blanks);
+        length = at + length > end ? (size_t)(end - at) : length;
+        const bool is_off = length == strlen("off") && string_starts_with(at, "off");
+        directive.is_off |= is_off;
+        is_understood = is_off || steering_read(at, length, &directive.steering);
+        at += length + strspn(at + length, blanks);
+    }
+    if (!is_understood)
+        return (Directive){true, .complaint = "expected 'copylift: off', or any of stages=N with N from 1 to 8, "
+                                              "rung=element|tile|tensor, layout=keep|auto and blocks=N"};
+    return directive;
+}
+
+/* A comment at the end of a statement's line would seem to speak of that statement, not of the next. */
+static bool trails_code(Parser *parser, File *file, const Token *comment)
+{
+    const size_t next = file_token_index(parser, file, comment->begin);
+    const unsigned line = source_line(file->source, comment->begin);
+    return next > 0 && source_line(file->source, file->tokens.items[next - 1].begin) == line &&
+           (next == file->tokens.count || source_line(file->source, file->tokens.items[next].begin) != line);
+}
+
+static Directive directive_in(Parser *parser, File *file, const Token *comment)
+{
+    const Directive directive = parse_comment(comment->text);
+    if (directive.is_directive && !directive.complaint && trails_code(parser, file, comment))
+        return (Directive){true, .complaint = "a 'copylift:' comment must stand before the code that it applies to"};
+    return directive;
+}
+
+void directives_check(Parser *parser, ParseResult *result)
+{
+    VEC_FOR (file, parser->editable)
+        VEC_FOR (comment, file->comments) {
+            const Directive directive = directive_in(parser, file, &comment);
+            const Span span = file_span(parser, file, comment.begin, comment.end, true);
+            if (directive.complaint)
+                VEC_PUSH(parser->arena, result->bad_directives, (ParseError){span, .message = directive.complaint});
+            else if (directive.is_directive)
+                VEC_PUSH(parser->scratch, file->directives, comment);
+        }
+}
+
+void directives_before(Parser *parser, File *file, unsigned begin, unsigned end, bool *is_off, Steering *steering)
+{
+    if (!file || !file->directives.count)
+        return;
+    const size_t first = file_token_index(parser, file, begin);
+    const unsigned from = first ? file->tokens.items[first - 1].end : 0;
+    VEC_FOR (comment, file->directives) {
+        if (comment.begin < from || comment.begin >= end)
+            continue;
+        const Directive directive = parse_comment(comment.text);
+        *is_off = *is_off || directive.is_off;
+        *steering = steering_within(directive.steering, *steering);
+    }
+}

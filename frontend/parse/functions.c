@@ -1,0 +1,217 @@
+/* Describes the text of a function: where its parts are, and whether a copy of it could stand beside it. */
+#include "frontend/parse/syntax.h"
+
+Node *function_body(const Node *function)
+{
+    Node *last = node_last_child(function);
+    return last && last->kind == CXCursor_CompoundStmt ? last : NULL;
+}
+
+CXCursor function_pattern(CXCursor definition)
+{
+    /* A member template of a class template is two steps away. An explicit specialisation has its own text. */
+    for (CXCursor at = definition;;) {
+        const CXCursor from = clang_getSpecializedCursorTemplate(at);
+        if (clang_Cursor_isNull(from) || clang_equalCursors(from, at))
+            return definition;
+        at = from;
+        const CXCursor text = clang_getCursorDefinition(from);
+        if (!clang_Cursor_isNull(text) && clang_equalLocations(clang_getRangeEnd(clang_getCursorExtent(text)),
+                                                               clang_getRangeEnd(clang_getCursorExtent(definition))))
+            definition = text;
+    }
+}
+
+/* libclang gives such an argument only where the parameter is used. */
+CXCursor function_behind(Parser *parser, CXCursor instance, const char *parameter)
+{
+    const char *name;
+    Node *root = tree_of(parser, instance);
+    for (Node *node = root; node; node = node_next(root, node))
+        if (node->kind == CXCursor_DeclRefExpr && !*node_name(parser, node) &&
+            token_is(node_token(parser, node, 0), parameter))
+            return clang_getCursorDefinition(function_argument(parser, node, &name));
+    return clang_getNullCursor();
+}
+
+bool declaration_has_errors(Parser *parser, CXCursor declaration, Span *where)
+{
+    if (!parser->error_spans.count)
+        return false;
+    Node node = {.cursor = declaration, .kind = declaration.kind};
+    node_locate(parser, &node);
+    const Span span = file_span(parser, node.file, node.begin, node.end, false);
+    *where = span;
+    VEC_FOR (error, parser->error_spans)
+        if (span_contains(span, error)) {
+            *where = error;
+            return true;
+        }
+    return clang_isInvalidDeclaration(declaration);
+}
+
+/* The extent leaves out `extern "C"`, leading [[attributes]] and macros that expand to nothing. */
+static unsigned definition_start(Parser *parser, File *file, unsigned begin)
+{
+    for (size_t index; (index = file_token_index(parser, file, begin)) > 0;) {
+        const Token *token = &file->tokens.items[index - 1];
+        const MacroUse *use = file_use_at(file, token->begin);
+        if (token->in_directive)
+            break;
+        if (use && (!use->expansion.count || token_is(&VEC_LAST(use->expansion), "\"C\""))) {
+            begin = use->begin;
+        } else if (index > 1 && token->kind == CXToken_Literal && token_is(token - 1, "extern")) {
+            begin = token[-1].begin;
+        } else if (!use && token_is(token, "]")) {
+            index--;
+            for (int depth = -1; index > 0 && depth < 0; index--)
+                depth += token_nesting(&file->tokens.items[index - 1]);
+            begin = file->tokens.items[index].begin;
+        } else {
+            break;
+        }
+    }
+    return begin;
+}
+
+/* The `>` that closes the `<` at `open`. */
+static size_t closing_angle(const Tokens *tokens, size_t open)
+{
+    int depth = 0;
+    for (size_t i = open; i < tokens->count; i++) {
+        const Token *token = &tokens->items[i];
+        if (token_nesting(token) > 0)
+            i = token_closing(tokens, i);
+        depth += token_is(token, "<") - token_is(token, ">") - 2 * token_is(token, ">>");
+        if (depth <= 0)
+            return i;
+    }
+    return tokens->count;
+}
+
+static void find_template_header(Parser *parser, Function *function, File *file)
+{
+    const Tokens *tokens = &file->tokens;
+    const size_t name = file_token_index(parser, file, function->name_span.begin);
+    for (size_t i = file_token_index(parser, file, function->span.begin); i < name; i++) {
+        if (!token_is(&tokens->items[i], "template") || !token_is(token_at(tokens, i + 1), "<"))
+            continue;
+        const size_t close = closing_angle(tokens, i + 1);
+        if (close < name && close > i + 2)
+            function->template_span = file_span(parser, file, tokens->items[i + 1].end, tokens->items[close].end - 1,
+                                                !file_use_at(file, tokens->items[i].begin));
+    }
+}
+
+static void find_parameter_list(Parser *parser, Function *function, File *file)
+{
+    const Tokens *tokens = &file->tokens;
+    size_t open = file_token_index(parser, file, function->name_span.end);
+    if (token_is(token_at(tokens, open), "<"))
+        open = closing_angle(tokens, open) + 1;
+    const size_t close = token_closing(tokens, open);
+    if (function->name_span.exact && token_is(token_at(tokens, open), "(") && close < tokens->count)
+        function->parameters_span = file_span(parser, file, tokens->items[open].end, tokens->items[close].begin, true);
+}
+
+static const char *parameter_name(Parser *parser, Node *parameter)
+{
+    const char *name = node_name(parser, parameter);
+    size_t index;
+    const File *file = location_spelling(parser, clang_getCursorLocation(parameter->cursor), &index);
+    const bool is_pack = *name && file && token_is(token_at(&file->tokens, index - 1), "...");
+    return string_format(parser->arena, "%s%s", name, is_pack ? "..." : "");
+}
+
+static void name_parameters(Parser *parser, Function *function, const Node *pattern)
+{
+    VEC_FOR (child, pattern->children) {
+        if (child->kind == CXCursor_ParmDecl)
+            VEC_PUSH(parser->arena, function->parameter_names, parameter_name(parser, child));
+        else if (child->kind == CXCursor_TemplateTypeParameter || child->kind == CXCursor_NonTypeTemplateParameter ||
+                 child->kind == CXCursor_TemplateTemplateParameter)
+            VEC_PUSH(parser->arena, function->template_parameter_names, parameter_name(parser, child));
+    }
+}
+
+static bool is_in_linkage_block(Parser *parser, CXCursor pattern, const Function *function)
+{
+    for (CXCursor at = pattern; clang_isDeclaration(at.kind); at = clang_getCursorLexicalParent(at)) {
+        Node linkage = {.cursor = at, .kind = at.kind};
+        if (at.kind == CXCursor_LinkageSpec && node_locate(parser, &linkage)->end != function->span.end)
+            return true;
+    }
+    return false;
+}
+
+static bool can_be_copied(Parser *parser, CXCursor pattern, const Function *function)
+{
+    const bool is_template = pattern.kind == CXCursor_FunctionTemplate;
+    const enum CXCursorKind kind = is_template ? clang_getTemplateCursorKind(pattern) : pattern.kind;
+    const bool is_specialisation = !is_template && !clang_Cursor_isNull(clang_getSpecializedCursorTemplate(pattern));
+    const bool is_out_of_line = declaration_key(clang_getCursorSemanticParent(pattern)) !=
+                                declaration_key(clang_getCursorLexicalParent(pattern));
+    return (kind == CXCursor_FunctionDecl || kind == CXCursor_CXXMethod) && function->name_span.exact &&
+           span_editable(function->span) && !function->is_lambda && !is_specialisation && !is_out_of_line &&
+           !clang_CXXMethod_isVirtual(pattern) && !is_in_linkage_block(parser, pattern, function);
+}
+
+static bool is_lambda_operator(Parser *parser, CXCursor definition)
+{
+    const CXCursor parent = clang_getCursorSemanticParent(definition);
+    return cursor_is_record(parent) && string_starts_with(cursor_name(parser, parent), "(lambda");
+}
+
+static void describe(Parser *parser, Function *function, CXCursor definition)
+{
+    const CXCursor pattern = function_pattern(definition);
+    Node *tree = tree_of(parser, pattern);
+    const enum CXLinkageKind linkage = clang_getCursorLinkage(pattern);
+    function->name = string_copy(parser->arena, cursor_name(parser, definition));
+    function->is_lambda = is_lambda_operator(parser, definition);
+    function->has_internal_linkage =
+        function->is_lambda || (linkage != CXLinkage_External && linkage != CXLinkage_Invalid);
+    function->name_span = name_span(parser, pattern);
+    function->body_span = node_span(parser, function_body(tree));
+    function->span = node_span(parser, tree);
+    name_parameters(parser, function, tree);
+    if (function->is_lambda) {
+        function->name = "lambda";
+        function->span.begin = name_span(parser, clang_getCursorSemanticParent(definition)).begin;
+        function->span.exact =
+            function->body_span.exact && tree->file && !file_use_at(tree->file, function->span.begin);
+        function->name_span.exact = false;
+    } else if (tree->file && tree->file->is_editable) {
+        function->span.begin = definition_start(parser, tree->file, tree->begin);
+        function->span.exact = function->span.exact && function->body_span.exact;
+        find_template_header(parser, function, tree->file);
+        find_parameter_list(parser, function, tree->file);
+    }
+    function->can_be_copied = can_be_copied(parser, pattern, function);
+}
+
+/* Instantiations share the place where the body begins, which tells apart even two functions of one macro use. */
+static Function **slot_for(Parser *parser, CXCursor definition)
+{
+    const Node *body = function_body(tree_of(parser, definition));
+    const unsigned key = clang_getCursorLocation(body ? body->cursor : definition).int_data;
+    return (Function **)table_slot(parser->scratch, &parser->functions, &key, sizeof key);
+}
+
+Function *function_if_described(Parser *parser, CXCursor definition)
+{
+    return *slot_for(parser, definition);
+}
+
+Function *function_of(Parser *parser, CXCursor definition)
+{
+    Function **slot = slot_for(parser, definition);
+    if (!*slot) {
+        *slot = ARENA_NEW(parser->arena, Function);
+        describe(parser, *slot, definition);
+        VEC_PUSH(parser->scratch, parser->described, (DescribedFunction){*slot, definition});
+    }
+    if ((*slot)->is_lambda)
+        VEC_PUSH(parser->scratch, parser->lambdas, (DescribedFunction){*slot, definition});
+    return *slot;
+}

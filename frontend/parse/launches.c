@@ -1,0 +1,405 @@
+/* What a launch tells about a kernel: the block's shape, the shared size and which arguments are distinct
+ * allocations. A local variable counts only if nothing can change it after its initialiser. */
+#include "frontend/lower/lower.h"
+
+enum { DEPTH_LIMIT = 32 };
+
+typedef struct {
+    Lowering *l;
+    Node *function; /* the outermost declaration around the launch */
+    ConstantSet constants;
+    unsigned depth;
+} Evaluator;
+
+static bool is_cast(const Node *node)
+{
+    return node->kind == CXCursor_CStyleCastExpr || node->kind == CXCursor_CXXStaticCastExpr ||
+           node->kind == CXCursor_CXXConstCastExpr || node->kind == CXCursor_CXXReinterpretCastExpr ||
+           node->kind == CXCursor_CXXFunctionalCastExpr;
+}
+
+static bool is_address_of(const Node *node)
+{
+    return node->kind == CXCursor_UnaryOperator &&
+           clang_getCursorUnaryOperatorKind(node->cursor) == CXUnaryOperator_AddrOf;
+}
+
+/* The outermost of the casts, parentheses and `&` around a node. */
+static Node *with_conversions(Node *node)
+{
+    while (node->parent && (node_is_wrapper(node->parent) || is_cast(node->parent) || is_address_of(node->parent)))
+        node = node->parent;
+    return node;
+}
+
+/* An implicit conversion reads its operand or binds it to a const reference. */
+static bool is_read(const Node *use)
+{
+    const Node *parent = use->parent;
+    while (parent && (parent->kind == CXCursor_ParenExpr ||
+                      (parent->kind == CXCursor_MemberRefExpr && node_referenced(parent).kind == CXCursor_FieldDecl)))
+        parent = parent->parent;
+    return parent && (parent->kind == CXCursor_UnexposedExpr || parent->kind == CXCursor_UnaryExpr);
+}
+
+static bool is_allocated_by(Parser *parser, Node *use)
+{
+    Node *argument = with_conversions(use);
+    if (!argument->parent || argument->parent->kind != CXCursor_CallExpr || is_read(use))
+        return false;
+    const Call call = call_of(parser, argument->parent);
+    return word_in(call.name,
+                   "cudaMalloc cudaMallocManaged cudaMallocPitch cudaMallocAsync cudaMallocHost cudaHostAlloc "
+                   "hipMalloc hipMallocManaged hipMallocPitch hipMallocAsync hipHostMalloc hipHostAlloc") &&
+           !cursor_is_users(parser, call.function) && call.arguments.count && call.arguments.items[0] == argument;
+}
+
+static bool is_named_in_hidden_code(const Evaluator *evaluator, CXCursor variable, bool is_local)
+{
+    Parser *parser = evaluator->l->parser;
+    const Spans *places = hidden_places(parser, cursor_name(parser, variable));
+    const Span function = node_span(parser, evaluator->function);
+    if (places)
+        VEC_FOR (place, *places)
+            if (!is_local || span_contains(function, place))
+                return true;
+    return false;
+}
+
+/* Whether every use of a variable reads it, apart from the allocations that are counted. */
+static bool is_unchanged(const Evaluator *evaluator, CXCursor variable, unsigned *allocations)
+{
+    const bool is_local = clang_Cursor_hasVarDeclGlobalStorage(variable) == 0;
+    if (variable.kind != CXCursor_VarDecl || is_reference_type(clang_getCursorType(variable)) ||
+        is_named_in_hidden_code(evaluator, variable, is_local))
+        return false;
+    if (clang_isConstQualifiedType(clang_getCanonicalType(clang_getCursorType(variable))))
+        return true;
+    bool is_declared_here = false;
+    for (Node *node = evaluator->function; node && is_local; node = node_next(evaluator->function, node)) {
+        if (node->kind == CXCursor_VarDecl && declaration_key(node->cursor) == declaration_key(variable))
+            is_declared_here = true;
+        if (node->kind != CXCursor_DeclRefExpr || !clang_equalCursors(node_referenced(node), variable) || is_read(node))
+            continue;
+        if (!allocations || !is_allocated_by(evaluator->l->parser, node))
+            return false;
+        ++*allocations;
+    }
+    return is_declared_here && !evaluator->function->is_too_deep;
+}
+
+static Node *fixed_initializer(const Evaluator *evaluator, const Node *use)
+{
+    const CXCursor variable = node_referenced(use);
+    if (use->kind != CXCursor_DeclRefExpr || !is_unchanged(evaluator, variable, NULL))
+        return NULL;
+    return node_initializer(tree_of(evaluator->l->parser, variable));
+}
+
+static bool evaluate(Evaluator *evaluator, Node *node, int64_t *value);
+
+static bool evaluate_dimension(Evaluator *evaluator, Node *node, size_t index, int64_t *value)
+{
+    Parser *parser = evaluator->l->parser;
+    for (unsigned steps = 0; node && steps < DEPTH_LIMIT; steps++) {
+        node = node_uncopied(parser, node);
+        if (node->kind == CXCursor_CallExpr) {
+            const Call call = call_with_defaults(evaluator->l, node);
+            return call.function.kind == CXCursor_Constructor && string_equal(call.name, "dim3") &&
+                   call.arguments.count == 3 && evaluate(evaluator, call.arguments.items[index], value);
+        }
+        node = is_cast(node) ? node_last_child(node) : fixed_initializer(evaluator, node);
+    }
+    return false;
+}
+
+static bool evaluate_binary(Evaluator *evaluator, Node *node, int64_t *value)
+{
+    int64_t a, b;
+    if (node->children.count != 2 || !evaluate(evaluator, node->children.items[0], &a) ||
+        !evaluate(evaluator, node->children.items[1], &b) || a < 0 || b < 0 || a > INT32_MAX || b > INT32_MAX)
+        return false;
+    switch (clang_getCursorBinaryOperatorKind(node->cursor)) {
+    case CXBinaryOperator_Add:
+        return *value = a + b, true;
+    case CXBinaryOperator_Sub:
+        return *value = a - b, true;
+    case CXBinaryOperator_Mul:
+        return *value = a * b, true;
+    case CXBinaryOperator_Div:
+        return b && (*value = a / b, true);
+    case CXBinaryOperator_Rem:
+        return b && (*value = a % b, true);
+    case CXBinaryOperator_Shl:
+        return b < 32 && (*value = a << b, true);
+    case CXBinaryOperator_Shr:
+        return b < 32 && (*value = a >> b, true);
+    default:
+        return false;
+    }
+}
+
+static bool evaluate_parts(Evaluator *evaluator, Node *node, int64_t *value)
+{
+    if (node_is_wrapper(node) || (is_cast(node) && node->children.count) ||
+        (node->kind == CXCursor_InitListExpr && node->children.count == 1))
+        return evaluate(evaluator, node_last_child(node), value);
+    if (node->kind == CXCursor_BinaryOperator)
+        return evaluate_binary(evaluator, node, value);
+    const char *name = node_name(evaluator->l->parser, node);
+    if (node->kind == CXCursor_MemberRefExpr && word_in(name, "x y z"))
+        return evaluate_dimension(evaluator, node_child(node, 0), (size_t)(name[0] - 'x'), value);
+    Node *initializer = fixed_initializer(evaluator, node);
+    return initializer && evaluate(evaluator, initializer, value);
+}
+
+static bool evaluate(Evaluator *evaluator, Node *node, int64_t *value)
+{
+    const Type *type = node_type(evaluator->l->parser, node);
+    if (!type_is_integral(type) || evaluator->depth >= DEPTH_LIMIT)
+        return false;
+    if (node_evaluate(node, value)) {
+        evaluator->constants |= constants_in(evaluator->l, node);
+        return true;
+    }
+    evaluator->depth++;
+    const bool is_known = evaluate_parts(evaluator, node, value);
+    evaluator->depth--;
+    *value = is_known ? type_wrap(type, *value) : 0;
+    return is_known;
+}
+
+static bool starts_null(Parser *parser, CXCursor variable)
+{
+    const Node *initializer = node_unwrapped(node_initializer(tree_of(parser, variable)));
+    return !initializer || initializer->kind == CXCursor_IntegerLiteral ||
+           initializer->kind == CXCursor_CXXNullPtrLiteralExpr || initializer->kind == CXCursor_GNUNullExpr;
+}
+
+/* Another build may define the macro to pick another variable. One around the whole launch only passes it on. */
+static bool is_picked_by_macro(Lowering *l, Node *argument, Node *launch)
+{
+    const MacroUse *use = node_locate(l->parser, argument)->first_use;
+    return use && (use != node_locate(l->parser, launch)->first_use || comes_from_users_macro(l, argument));
+}
+
+/* The variable that holds the allocation which an argument points into; NULL if there is none. */
+static const void *allocation_of(const Evaluator *evaluator, Node *argument, Node *launch)
+{
+    Parser *parser = evaluator->l->parser;
+    for (;;) {
+        argument = node_unwrapped(argument);
+        if (node_type(parser, argument)->kind != TYPE_POINTER)
+            return NULL;
+        if (is_cast(argument))
+            argument = node_last_child(argument);
+        else if (argument->kind == CXCursor_BinaryOperator &&
+                 clang_getCursorBinaryOperatorKind(argument->cursor) == CXBinaryOperator_Add)
+            argument = node_child(argument, 0);
+        else
+            break;
+    }
+    const CXCursor variable = node_referenced(argument);
+    unsigned allocations = 0;
+    const bool is_fresh = argument->kind == CXCursor_DeclRefExpr && is_unchanged(evaluator, variable, &allocations) &&
+                          allocations && starts_null(parser, variable);
+    return is_fresh && !is_picked_by_macro(evaluator->l, argument, launch) ? declaration_key(variable) : NULL;
+}
+
+static const int *find_allocations(const Evaluator *evaluator, Node *launch)
+{
+    Lowering *l = evaluator->l;
+    const Nodes arguments = call_of(l->parser, launch).arguments;
+    if (arguments.count != l->kernel->parameters.count)
+        return NULL;
+    int *numbers = ARENA_ARRAY(l->arena, int, arguments.count + 1);
+    const void **variables = ARENA_ARRAY(l->parser->scratch, const void *, arguments.count + 1);
+    bool any = false;
+    for (size_t i = 0; i < arguments.count; i++) {
+        variables[i] = allocation_of(evaluator, arguments.items[i], launch);
+        for (size_t j = i + 1; variables[i] && j-- > 0;)
+            numbers[i] = variables[j] == variables[i] ? (int)j + 1 : numbers[i];
+        any = any || variables[i];
+    }
+    return any ? numbers : NULL;
+}
+
+static void describe_statement(Parser *parser, Node *node, Launch *launch)
+{
+    while (node->parent && node->parent->kind == CXCursor_UnexposedExpr && node_is_wrapper(node->parent))
+        node = node->parent;
+    const Node *parent = node->parent;
+    if (!parent || !clang_isStatement(parent->kind) || parent->kind == CXCursor_ReturnStmt)
+        return;
+    launch->in_braces = parent->kind == CXCursor_CompoundStmt;
+    /* A void call is no condition, but it can be the init or step of a loop. */
+    if (parent->kind != CXCursor_ForStmt || node == node_last_child(parent))
+        launch->statement = statement_span(parser, node);
+}
+
+static void describe_configuration(Evaluator *evaluator, const Call *configuration, Launch *launch)
+{
+    for (size_t i = 0; i < 3; i++)
+        if (!evaluate_dimension(evaluator, configuration->arguments.items[1], i, &launch->block[i]))
+            launch->block[i] = 0;
+    launch->block_constants = evaluator->constants;
+    evaluator->constants = 0;
+    Node *shared = configuration->arguments.items[2];
+    launch->shared_span = node_span(evaluator->l->parser, shared);
+    launch->shared_is_pure = node_is_pure(shared);
+    if (launch->shared_span.file && !evaluate(evaluator, shared, &launch->shared_bytes))
+        launch->shared_bytes = -1;
+    launch->shared_constants = evaluator->constants;
+}
+
+static bool is_partly_hidden(const Node *node)
+{
+    if (node->file)
+        VEC_FOR (conditional, node->file->conditionals)
+            if (!conditional->is_harmless && ((node->begin < conditional->begin && conditional->begin < node->end) ||
+                                              (node->begin < conditional->end && conditional->end < node->end)))
+                return true;
+    return false;
+}
+
+static Strings template_arguments(Parser *parser, Node *reference)
+{
+    Strings names = {0};
+    if (!node_span(parser, reference).exact || reference->first_use)
+        return names;
+    const Tokens tokens =
+        file_expanded_tokens(parser, reference->file, name_span(parser, reference->cursor).end, reference->end);
+    for (size_t i = 1, first = 1; i < tokens.count && !token_is(&tokens.items[i], "<"); i++) {
+        if (token_nesting(&tokens.items[i]) > 0) {
+            i = token_closing(&tokens, i);
+        } else if (token_in(&tokens.items[i], ", >")) {
+            VEC_PUSH(parser->scratch, names, i == first + 1 ? tokens.items[first].text : "");
+            first = i + 1;
+        }
+    }
+    return names;
+}
+
+/* The grid, block and shared size of a call of cudaLaunchKernel, in the order of <<<>>>. */
+static Call api_configuration(Parser *parser, Node *node)
+{
+    static const size_t places[] = {1, 2, 4};
+    const Nodes arguments = call_of(parser, node).arguments;
+    Call configuration = {.node = node};
+    for (size_t i = 0; i < COUNT_OF(places) && places[i] < arguments.count; i++)
+        VEC_PUSH(parser->scratch, configuration.arguments, arguments.items[places[i]]);
+    return configuration;
+}
+
+/* hipLaunchKernelGGL(kernel, grid, block, bytes, stream, ...) is edited in its arguments. */
+static void describe_launch_macro(Parser *parser, Node *node, const char *name, Launch *launch)
+{
+    enum { KERNEL = 0, GRID = 1, BYTES = 3, STREAM = 4, COUNTED = 5 };
+    const MacroUse *use = node_locate(parser, node)->first_use;
+    if (!use || !use->file->is_editable)
+        return;
+    const Tokens *tokens = &use->file->tokens;
+    const size_t first = file_token_index(parser, use->file, use->begin), last = token_closing(tokens, first + 1);
+    Node *statement = node;
+    while (statement->parent && statement->kind != CXCursor_DoStmt)
+        statement = statement->parent;
+    if (!token_is(token_at(tokens, first), "hipLaunchKernelGGL") || node_locate(parser, statement)->first_use != use)
+        return;
+    Span callee = {0}, arguments[COUNTED] = {0};
+    int argument = 0, depth = 0;
+    for (size_t i = first + 2; i < last; i++) {
+        const Token *token = token_at(tokens, i);
+        depth += token_is(token, "(") - token_is(token, ")");
+        if (!depth && token_is(token, ",")) {
+            argument++;
+            continue;
+        }
+        if (argument == KERNEL && token_is(token, name) && !token_is(token_at(tokens, i + 1), "::"))
+            callee = file_span(parser, use->file, token->begin, token->end, !callee.file);
+        if (argument < COUNTED)
+            arguments[argument] =
+                file_span(parser, use->file, arguments[argument].file ? arguments[argument].begin : token->begin,
+                          token->end, true);
+    }
+    if (!callee.exact || !arguments[GRID].file || !arguments[BYTES].file || !arguments[STREAM].file)
+        return;
+    launch->callee_span = callee;
+    launch->shared_span = arguments[BYTES];
+    launch->reference_span = arguments[KERNEL];
+    launch->configuration_span = arguments[GRID];
+    launch->configuration_span.end = arguments[STREAM].end;
+    describe_statement(parser, statement, launch);
+}
+
+/* CHECK((kernel<<<...>>>(...))) has the launch's own text in its argument. */
+static void describe_launch_in_argument(Parser *parser, Node *reference, Launch *launch)
+{
+    const MacroUse *use = node_locate(parser, reference)->first_use;
+    size_t index;
+    const File *file = use ? location_spelling(parser, clang_getCursorLocation(reference->cursor), &index) : NULL;
+    if (!file || file != use->file || !file->is_editable || launch->callee_span.exact)
+        return;
+    const Token *name = token_at(&file->tokens, index);
+    const size_t close = token_closing(&file->tokens, index - 1);
+    if (name->begin <= use->begin || name->end >= use->end || !token_is(name - 1, "(") || close >= file->tokens.count ||
+        !token_is(name, node_name(parser, reference)) || name[1].text[0] != '<')
+        return;
+    launch->callee_span = file_span(parser, use->file, name->begin, name->end, true);
+    launch->span = file_span(parser, use->file, name->begin, file->tokens.items[close].begin, true);
+    launch->statement = (Span){0};
+}
+
+static void add_launch(Lowering *l, Node *reference, Node *node)
+{
+    Parser *parser = l->parser;
+    Evaluator evaluator = {.l = l, .function = node};
+    while (evaluator.function->parent)
+        evaluator.function = evaluator.function->parent;
+    Launch launch = {.span = node_span(parser, node), .callee_span = name_span(parser, reference->cursor)};
+    launch.declared_name = name_span(parser, node_referenced(reference));
+    const bool is_by_api = !node_is_launch(parser, node);
+    const Call configuration = is_by_api ? api_configuration(parser, node) : call_of(parser, node->children.items[1]);
+    Span where;
+    if (configuration.arguments.count < 3 || is_partly_hidden(node) ||
+        declaration_has_errors(parser, evaluator.function->cursor, &where))
+        l->kernel->has_unseen_launches = true;
+    if (configuration.arguments.count < 3)
+        return;
+    if (is_by_api) {
+        launch.api_span = node_span(parser, call_of(parser, node).callee);
+        launch.reference_span = node_span(parser, reference);
+    } else {
+        describe_statement(parser, node, &launch);
+    }
+    /* The host's names are not the kernel's. */
+    Frame *own = l->frame, host = {.owner = &host, .definition = clang_getNullCursor()};
+    host.kernel_arguments = template_arguments(parser, reference);
+    l->frame = &host;
+    describe_configuration(&evaluator, &configuration, &launch);
+    l->frame = own;
+    if (parser->unit->is_hip && !is_by_api)
+        describe_launch_macro(parser, node, node_name(parser, reference), &launch);
+    if (!is_by_api)
+        describe_launch_in_argument(parser, reference, &launch);
+    launch.allocations = is_by_api ? NULL : find_allocations(&evaluator, node);
+    VEC_PUSH(l->arena, l->kernel->launches, launch);
+}
+
+void launches_add_use(Lowering *l, Node *reference)
+{
+    Node *operand = with_conversions(reference), *call = operand->parent;
+    if (call && node_is_launch(l->parser, call) && node_unwrapped(call->children.items[0]) == reference) {
+        add_launch(l, reference, call);
+        return;
+    }
+    const char *name = call && call->kind == CXCursor_CallExpr ? node_name(l->parser, call) : "";
+    if (word_in(name, "cudaLaunchKernel hipLaunchKernel") && !cursor_is_users(l->parser, node_referenced(call))) {
+        add_launch(l, reference, call);
+        return;
+    }
+    const char *api = string_starts_with(name, "cuda") ? name + 4 : string_starts_with(name, "hip") ? name + 3 : "";
+    const bool asks_or_sets = string_starts_with(api, "FuncSet") || string_starts_with(api, "Occupancy") ||
+                              string_equal(api, "FuncGetAttributes");
+    if (!asks_or_sets || cursor_is_users(l->parser, node_referenced(call)))
+        l->kernel->has_unseen_launches = true;
+}

@@ -1,0 +1,272 @@
+#include "matchers/register_staging.h"
+
+#include "analysis/values/scope.h"
+#include "core/support/text.h"
+#include "matchers/forwarding.h"
+
+static const Term *uncast(const Term *term)
+{
+    while (term->kind == TERM_NAMED || (term->kind == TERM_CAST && term->type->kind == TYPE_INTEGER &&
+                                        term->a->type->kind == TYPE_INTEGER && term->type->size >= term->a->type->size))
+        term = term->a;
+    return term;
+}
+
+static const Term *with_operands(TermPool *pool, const Term *term, const Term *a, const Term *b, const Term *c)
+{
+    Term model = *term;
+    model.a = a;
+    model.b = b;
+    model.c = c;
+    model.loops = 0;
+    return (term->a && !a) || (term->b && !b) || (term->c && !c) ? NULL : term_new(pool, model);
+}
+
+static bool is_operation(const Term *term)
+{
+    return term->kind >= TERM_UNARY && term->kind <= TERM_EXTRACT;
+}
+
+/* ---- Arrays ---- */
+
+/* The local array of `&array[index]`; NULL for any other address. */
+static Variable *subscripted_array(const Term *address)
+{
+    address = term_strip(address);
+    const Term *first = address->kind == TERM_INDEX ? term_strip(address->a) : NULL;
+    const Term *array = first && first->kind == TERM_DECAY ? term_strip(first->a) : NULL;
+    return array && array->kind == TERM_ADDRESS && array->variable->storage == STORAGE_LOCAL
+               ? (Variable *)array->variable
+               : NULL;
+}
+
+static const Stmt *only_store(const Subject *subject, const Variable *array)
+{
+    const Stmt *found = NULL;
+    VEC_FOR (stmt, subject->kernel->statements) {
+        bool writes = stmt->variable == array && stmt->value && stmt->value->kind != EXPR_UNDEFINED;
+        VEC_FOR (access, facts_of(subject->facts, stmt)->accesses)
+            writes |= access->writes && VEC_HAS(access->roots, array);
+        if (writes && (found || stmt->kind != STMT_STORE))
+            return NULL;
+        found = writes ? stmt : found;
+    }
+    return VEC_HAS(subject->facts->escaped, array) ? NULL : found;
+}
+
+/* True if the second loop directly follows the first in one block, and its counter takes the same values. */
+static bool count_alike(const Facts *facts, const Stmt *filling, const Stmt *reading)
+{
+    const Term *mine = loop_counter(facts, filling), *theirs = loop_counter(facts, reading);
+    if (!mine || !theirs || filling->parent != reading->parent || filling->id >= reading->id ||
+        filling->loop_kind == LOOP_DO || reading->loop_kind == LOOP_DO || facts_of(facts, filling)->has_jumps)
+        return false;
+    const Term *test = term_strip(facts_of(facts, filling)->condition),
+               *other = term_strip(facts_of(facts, reading)->condition);
+    return test->op == other->op && term_equal(test->b, other->b) && term_equal(mine->a, theirs->a) &&
+           term_equal(mine->step, theirs->step);
+}
+
+static bool find_array(const Subject *subject, const Term *load, Relay *relay)
+{
+    const Facts *facts = subject->facts;
+    const Term *element = term_strip(load->a), *field = element->kind == TERM_MEMBER ? element : NULL;
+    element = field ? term_strip(field->a) : element;
+    const Variable *array = subscripted_array(element);
+    const Stmt *fill = array ? only_store(subject, array) : NULL, *reading = stmt_loop(relay->store);
+    const Stmt *filling = fill ? stmt_loop(fill) : NULL;
+    if (!filling || !reading || stmt_loop(load->stmt) != reading || !count_alike(facts, filling, reading) ||
+        !subscripted_array(facts_of(facts, fill)->address) || fill->call != relay->store->call ||
+        facts_of(facts, fill)->reach != facts_of(facts, filling->body)->reach)
+        return false;
+    relay->loop = filling;
+    relay->counter = loop_counter(facts, filling);
+    for (relay->index = element->b; relay->index->kind == TERM_CAST;)
+        relay->index = relay->index->a;
+    relay->value = facts_of(facts, fill)->value;
+    if (field)
+        relay->value = term_new(facts->pool, (Term){.kind = TERM_EXTRACT,
+                                                    .type = load->type,
+                                                    .a = relay->value,
+                                                    .value = field->value,
+                                                    .text = field->text,
+                                                    .constants = field->constants});
+    STMT_WALK (stmt, subject->kernel, filling)
+        if (stmt->kind == STMT_STORE && facts_of(facts, stmt)->is_reachable &&
+            subscripted_array(facts_of(facts, stmt)->address))
+            VEC_ADD_ONCE(subject->arena, relay->variables, subscripted_array(facts_of(facts, stmt)->address));
+    return uncast(term_strip(facts_of(facts, fill)->address)->b) == relay->counter &&
+           uncast(element->b) == loop_counter(facts, reading) && relay->index->type == relay->counter->type;
+}
+
+static const Term *at_index(const Subject *subject, const Relay *relay, const Term *term)
+{
+    if (!term || !(term->loops & facts_of(subject->facts, relay->loop)->loop))
+        return term;
+    if (term == relay->counter)
+        return relay->index;
+    if (term->kind == TERM_NAMED)
+        return at_index(subject, relay, term->a);
+    return !is_operation(term) ? NULL
+                               : with_operands(subject->facts->pool, term, at_index(subject, relay, term->a),
+                                               at_index(subject, relay, term->b), at_index(subject, relay, term->c));
+}
+
+/* ---- Variables loaded a trip ahead ---- */
+
+static const Term *read_at_store(const Subject *subject, const Relay *relay, const Term *carried)
+{
+    return term_new(subject->facts->pool, (Term){.kind = TERM_NAMED,
+                                                 .type = carried->type,
+                                                 .a = carried,
+                                                 .variable = carried->variable,
+                                                 .stmt = trip_start(relay->loop),
+                                                 .constants = carried->variable->constants});
+}
+
+static bool is_sum(const Term *term)
+{
+    return term->kind == TERM_BINARY && term->op == OP_ADD && term->type->kind == TYPE_INTEGER;
+}
+
+/* The sum without one summand that equals `amount`; NULL if it has none. */
+static const Term *without_summand(TermPool *pool, const Term *sum, const Term *amount)
+{
+    sum = term_strip(sum);
+    if (!is_sum(sum))
+        return NULL;
+    for (int side = 0; side < 2; side++)
+        if (term_equal(uncast(side ? sum->a : sum->b), uncast(amount)))
+            return side ? sum->b : sum->a;
+    const Term *a = without_summand(pool, sum->a, amount);
+    return a ? with_operands(pool, sum, a, sum->b, NULL)
+             : with_operands(pool, sum, sum->a, without_summand(pool, sum->b, amount), NULL);
+}
+
+/* The sum with its one summand that changes in the loop named anew; NULL unless that is `counter`. */
+static const Term *with_counter(const Subject *subject, const Relay *relay, const Term *sum, const Term *counter)
+{
+    const LoopSet loop = facts_of(subject->facts, relay->loop)->loop;
+    if (!(sum->loops & loop))
+        return sum;
+    sum = term_strip(sum);
+    if (sum == counter)
+        return read_at_store(subject, relay, counter);
+    if (sum->kind == TERM_CAST && uncast(sum) == counter)
+        return with_operands(subject->facts->pool, sum, with_counter(subject, relay, sum->a, counter), NULL, NULL);
+    if (!is_sum(sum) || sum->a->loops & sum->b->loops & loop)
+        return NULL;
+    return with_operands(subject->facts->pool, sum, with_counter(subject, relay, sum->a, counter),
+                         with_counter(subject, relay, sum->b, counter), NULL);
+}
+
+/* The term that has, in the next trip, the value that this one has now. NULL if none is found. */
+static const Term *in_next_trip(const Subject *subject, const Relay *relay, const Term *term)
+{
+    const StmtFacts *loop = facts_of(subject->facts, relay->loop);
+    if (!term || !(term->loops & loop->loop))
+        return term;
+    term = term_strip(term);
+    VEC_FOR (carried, loop->carried) {
+        /* In another build a counter of a configurable type could wrap where the sum does not. */
+        if (!carried->variable ||
+            (carried->type->kind == TYPE_INTEGER && type_constants(subject->kernel, carried->variable->constants)))
+            continue;
+        if (carried->step && term_equal(term, carried->next))
+            return read_at_store(subject, relay, carried);
+        const Term *rest = carried->step ? without_summand(subject->facts->pool, term, carried->step) : NULL;
+        rest = rest && rest->loops & loop->loop ? with_counter(subject, relay, rest, carried) : NULL;
+        if (rest)
+            return rest;
+    }
+    return !is_operation(term)
+               ? NULL
+               : with_operands(subject->facts->pool, term, in_next_trip(subject, relay, term->a),
+                               in_next_trip(subject, relay, term->b), in_next_trip(subject, relay, term->c));
+}
+
+static bool is_zero(const Term *term)
+{
+    return term && term_is_literal(uncast(term), 0);
+}
+
+/* The term in the loop's first trip, with the zeros that this brings folded away. */
+static const Term *in_first_trip(const Subject *subject, const Relay *relay, const Term *term)
+{
+    term = term ? term_strip(term) : NULL;
+    if (term && term->kind == TERM_CARRIED && term->stmt == relay->loop)
+        return in_first_trip(subject, relay, term->a);
+    if (!term || !is_operation(term))
+        return term;
+    const Term *a = in_first_trip(subject, relay, term->a), *b = in_first_trip(subject, relay, term->b);
+    if ((is_sum(term) || term->kind == TERM_INDEX) && is_zero(b))
+        return a;
+    if (is_sum(term) && is_zero(a))
+        return b;
+    if (term->kind == TERM_BINARY && term->op == OP_MUL && term->type->kind == TYPE_INTEGER &&
+        (is_zero(a) || is_zero(b)))
+        return is_zero(a) ? a : b;
+    return with_operands(subject->facts->pool, term, a, b, in_first_trip(subject, relay, term->c));
+}
+
+static bool same_at_first(const Subject *subject, const Relay *relay, const Term *a, const Term *b)
+{
+    a = in_first_trip(subject, relay, a);
+    b = in_first_trip(subject, relay, b);
+    if (a->kind == TERM_LITERAL && b->kind == TERM_LITERAL)
+        return a->type == b->type &&
+               ((!a->value && !b->value) || (a->text && b->text && string_equal(a->text, b->text)));
+    return term_equal(a, b);
+}
+
+static bool starts_alike(const Subject *subject, const Relay *relay, const Choice *value, const Choice *first)
+{
+    return value->kind == first->kind && same_at_first(subject, relay, value->term, first->term) &&
+           (value->kind != CHOICE_SELECT || (starts_alike(subject, relay, value->chosen, first->chosen) &&
+                                             starts_alike(subject, relay, value->other, first->other)));
+}
+
+/* A guard around either load may only ask whether the trip that it is for will come. */
+static bool find_variable(const Subject *subject, const Term *carried, Relay *relay)
+{
+    const Term *test = facts_of(subject->facts, carried->stmt)->condition;
+    relay->loop = carried->stmt;
+    if (!carried->variable || !test || relay->loop->loop_kind == LOOP_DO || stmt_loop(relay->store) != relay->loop ||
+        !stmt_contains(relay->loop->body, relay->store))
+        return false;
+    const Term *next = term_strip(carried->next), *first = term_strip(carried->a);
+    const Term *guard = next->kind == TERM_SELECT ? in_next_trip(subject, relay, next->a) : NULL;
+    relay->value = guard && term_equal(guard, test) ? next->b : carried->next;
+    relay->first = first->kind == TERM_SELECT && same_at_first(subject, relay, first->a, test) ? first->b : carried->a;
+    VEC_PUSH(subject->arena, relay->variables, (Variable *)carried->variable);
+    return true;
+}
+
+/* ---- Both ---- */
+
+bool find_relay(const Subject *subject, const Stmt *store, Relay *relay)
+{
+    const Term *value = term_strip(facts_of(subject->facts, store)->value);
+    *relay = (Relay){.store = store};
+    if (value->kind == TERM_CARRIED)
+        return find_variable(subject, value, relay);
+    return value->kind == TERM_LOAD && find_array(subject, value, relay);
+}
+
+static const Choice *restated(const Subject *subject, const Relay *relay, const Choice *choice)
+{
+    Choice *result = ARENA_NEW(subject->arena, Choice);
+    *result = *choice;
+    result->term = (relay->first ? in_next_trip : at_index)(subject, relay, choice->term);
+    if (choice->kind == CHOICE_SELECT) {
+        result->chosen = restated(subject, relay, choice->chosen);
+        result->other = restated(subject, relay, choice->other);
+    }
+    return result->term && (choice->kind != CHOICE_SELECT || (result->chosen && result->other)) ? result : NULL;
+}
+
+const Choice *relay_restate(const Subject *subject, const Relay *relay, const Choice *value, const Choice *first)
+{
+    const Choice *result = value->kind == CHOICE_FILL ? NULL : restated(subject, relay, value);
+    return result && (!first || starts_alike(subject, relay, result, first)) ? result : NULL;
+}

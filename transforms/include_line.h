@@ -1,6 +1,0 @@
-/* The #include of the runtime header, in each file whose edits need it. */
-#pragma once
-
-#include "output/edits.h"
-
-void add_include_lines(Arena *arena, Edits made, Edits *edits);

@@ -1,0 +1,93 @@
+#include "transforms/rungs/packing.h"
+
+#include "core/support/text.h"
+#include "rewriter/expressions/coordinates.h"
+
+bool options_want_packing(const RewriteOptions *options)
+{
+    bool can_gain = false;
+    VEC_FOR (target, options->targets) {
+        if (target->vendor == VENDOR_AMD && target->has_tensor_copy)
+            return false;
+        can_gain |= target_has_async_copy(target);
+    }
+    return options->data_tiling && can_gain;
+}
+
+static bool is_block_index(const Term *atom)
+{
+    return atom->kind == TERM_BUILTIN && atom->builtin >= BUILTIN_BLOCK_X && atom->builtin <= BUILTIN_BLOCK_Z;
+}
+
+/* Adds the indices that the coordinates are made of. */
+static bool covers_a_grid(const Plan *plan, const Transfer *transfer, Terms *indices)
+{
+    for (int i = 0; i < transfer->tensor.rank; i++) {
+        const Axis *axis = &transfer->tensor.axes[i];
+        if (axis->size != axis->box || axis->start.count > 1)
+            return false;
+        VEC_FOR (product, axis->start) {
+            const Term *index = product.atoms.count == 1 ? product.atoms.items[0] : NULL;
+            if (!index || product.scale != axis->box || VEC_HAS(*indices, index) ||
+                !(is_block_index(index) ||
+                  (index->kind == TERM_CARRIED && stmt_contains(index->stmt, transfer->unit->statement))))
+                return false;
+            VEC_PUSH(plan->arena, *indices, index);
+        }
+    }
+    return true;
+}
+
+static bool is_never_skipped(Plan *plan, const Stmt *statement)
+{
+    const Facts *facts = plan->subject->facts;
+    for (const Reach *reach = facts_of(facts, statement)->reach; reach; reach = reach->outer)
+        if (!reach->origin || reach->origin->kind != STMT_LOOP)
+            return false;
+    for (const Stmt *loop = stmt_loop(statement); loop; loop = stmt_loop(loop))
+        if (!loop_runs_text(plan, loop, ""))
+            return false;
+    VEC_FOR (stmt, facts->kernel->statements)
+        if (stmt->opaque && stmt->opaque->may_jump)
+            return false;
+    return true;
+}
+
+static bool is_shared_by_blocks(const Plan *plan, Terms indices)
+{
+    VEC_FOR (term, plan->subject->facts->pool->terms) {
+        bool picks_tile = false;
+        VEC_FOR (index, indices)
+            picks_tile |= index->kind == TERM_BUILTIN && index->builtin == term->builtin;
+        if (is_block_index(term) && !picks_tile)
+            return true;
+    }
+    return false;
+}
+
+const Reason *packing_check(Plan *plan, const Site *site, const Transfer *transfer)
+{
+    Terms indices = {0};
+    const char *why = site->copy->is_write_back                  ? "it is written"
+                      : transfer->tile->swizzle.phases > 1       ? "its tile is swizzled"
+                      : !covers_a_grid(plan, transfer, &indices) ? "its tiles are not a grid over blocks and trips"
+                      : !is_never_skipped(plan, site->unit->statement) ? "some blocks or trips may not load their tile"
+                                                                       : NULL;
+    if (why)
+        return refusal(plan->arena, REASON_NOT_A_TENSOR, NULL, NULL, "not packed: %s", why);
+    if (!plan->options->all && !is_shared_by_blocks(plan, indices))
+        return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not packed: each tile is read by one block only");
+    return NULL;
+}
+
+const char *packing_premises_text(Plan *plan, const char *launch)
+{
+    StmtList loops = {0};
+    VEC_FOR (transfer, plan->transfers)
+        for (const Stmt *loop = stmt_loop(transfer.unit->statement); loop && !transfer.is_bulk; loop = stmt_loop(loop))
+            VEC_ADD_ONCE(plan->arena, loops, loop);
+    Text text = {.arena = plan->arena};
+    VEC_FOR (loop, loops)
+        text_addf(&text, " &&\n\t%s", loop_runs_text(plan, loop, launch));
+    return text_string(&text);
+}
