@@ -14,26 +14,26 @@
 #define COPYLIFT_DEVICE __device__ __forceinline__
 
 #ifdef __HIP__
-#include "detail/amd.h"
+#include "detail/amd/instructions.h"
 #else
-#include "detail/nvidia.h"
+#include "detail/nvidia/cp_async.h"
 #endif
 
-#include "detail/element.h"
-#include "detail/launch.h"
-#include "detail/pipeline.h"
-#include "detail/tile.h"
+#include "detail/common/element.h"
+#include "detail/common/launch.h"
+#include "detail/common/pipeline.h"
+#include "detail/common/tile.h"
 
-#include "detail/rounds.h"
-#include "detail/strip.h"
-#include "detail/view.h"
-#include "detail/wave_tile.h"
+#include "detail/amd/lds_tile.h"
+#include "detail/common/rounds.h"
+#include "detail/common/strip.h"
+#include "detail/common/view.h"
 
-#include "detail/wave_rounds.h"
+#include "detail/amd/lds_rounds.h"
 
-#include "detail/load_tiles.h"
+#include "detail/common/load_tiles.h"
 
-#include "detail/mover.h"
+#include "detail/amd/tdm.h"
 
 #include "detail/restore_macros.h"
 

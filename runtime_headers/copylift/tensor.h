@@ -12,18 +12,18 @@
 
 #include "detail/hide_macros.h"
 
-#include "detail/hopper.h"
-#include "detail/range.h"
+#include "detail/common/range.h"
+#include "detail/nvidia/tma_instructions.h"
 
-#include "detail/axis.h"
+#include "detail/common/axis.h"
 
 #ifndef __HIP__
-#include "detail/tensor_map.h"
+#include "detail/nvidia/tensor_map.h"
 #endif
 
-#include "detail/engine.h"
+#include "detail/nvidia/tma.h"
 
-#include "detail/packed.h"
+#include "detail/common/packed.h"
 
 #include "detail/restore_macros.h"
 
