@@ -86,7 +86,8 @@ static void check_kernel(Survey *survey, const RewriteOptions *options, const Un
         return;
     }
     Checked *checked = ARENA_NEW(arena, Checked);
-    *checked = (Checked){unit, examine(arena, options, unit, facts), facts, report, schedule_empty(arena, kernel)};
+    *checked = (Checked){unit,   examine(arena, options, unit, facts), facts,
+                         report, schedule_empty(arena, kernel),        handoffs_find(facts)};
     VEC_PUSH(arena, survey->kernels, checked);
     describe_findings(arena, checked->subject, false, report);
     note_early_exit(arena, checked);

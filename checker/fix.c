@@ -1,6 +1,7 @@
 #include "checker/fix.h"
 
 #include "checker/describe.h"
+#include "checker/handoffs.h"
 
 #include <stdlib.h>
 
@@ -56,6 +57,14 @@ static bool all_threads_arrive(const Fixer *f, const Place *place)
     return uses_are_complete(f->survey, place->uses);
 }
 
+static bool may_deadlock(const Place *place)
+{
+    VEC_FOR (use, place->uses)
+        if (handoff_spans(use.kernel->handoffs, use.stmt, place->is_after))
+            return true;
+    return false;
+}
+
 static bool *flag_of(const Place *place, Use use)
 {
     Step *step = &use.kernel->schedule.steps[use.stmt->id];
@@ -71,7 +80,7 @@ static void offer_place(Fixer *f, const Stmt *stmt, bool is_after)
     const Step *step = &f->kernel->schedule.steps[stmt->id];
     const bool is_taken = lines_need_braces(stmt) ? step->barrier_before || step->barrier_after
                                                   : *flag_of(&place, (Use){f->kernel, stmt});
-    if (is_taken || !all_threads_arrive(f, &place))
+    if (is_taken || !all_threads_arrive(f, &place) || may_deadlock(&place))
         return;
     place.cost = (lines_need_braces(stmt) ? BRACES_COST : 0) + (stmt->call ? HELPER_COST : 0);
     for (const Stmt *loop = stmt_loop(stmt); loop; loop = stmt_loop(loop))
@@ -228,6 +237,8 @@ static const char *why_hopeless(const Fixer *f, const Finding *finding)
         return "not fixed: both accesses are in one statement, which has to be split";
     if (f->survey->only_file && !source_file_same(f->survey->only_file, finding_span(finding).file))
         return "not fixed: the output holds the main file alone; use -i, --out-dir or --diff";
+    if (handoff_spans(f->kernel->handoffs, finding->second->stmt, false))
+        return "not fixed: threads may already wait for each other here, and a barrier could deadlock them";
     return "not fixed: no place between the two accesses is reached by all threads, in every use of its code";
 }
 

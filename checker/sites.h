@@ -2,6 +2,7 @@
 #pragma once
 
 #include "checker/findings.h"
+#include "checker/handoffs.h"
 #include "core/report.h"
 #include "rewriter/source/lines.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     const Facts *in_any_build; /* for edits, which must also suit what #if leaves out */
     KernelReport *report;
     Schedule schedule; /* the edits so far */
+    Handoffs handoffs;
 } Checked;
 
 /* All that was analysed in one run. */

@@ -1,5 +1,6 @@
 #include "checker/witness.h"
 
+#include "checker/handoffs.h"
 #include "checker/origins.h"
 #include "checker/trial.h"
 #include "core/target/target.h"
@@ -151,9 +152,17 @@ static bool may_be_harmless(const Facts *facts, const Finding *finding)
            origin_is_unmodelled(facts_of(facts, finding->first->stmt)->value);
 }
 
+/* A trial runs threads in the order of the text. A wait before the first access can turn that order round. */
+static bool may_be_handed_over(Handoffs handoffs, const Finding *finding)
+{
+    return finding->first && finding->first != finding->second && handoff_spans(handoffs, finding->first->stmt, true) &&
+           handoff_spans(handoffs, finding->second->stmt, false);
+}
+
 bool witness_search(Arena *arena, Subject *subject)
 {
     const size_t count = subject->findings.count;
+    const Handoffs handoffs = handoffs_find(subject->facts);
     Search search = {
         .subject = subject, .slice = slice_take(arena, subject), .sightings = ARENA_ARRAY(arena, Sighting, count)};
     VEC_FOR (shape, subject->shapes) {
@@ -164,7 +173,7 @@ bool witness_search(Arena *arena, Subject *subject)
             Finding *finding = subject->findings.items[i];
             const Sighting *sighting = &search.tallies[i].first;
             if (finding->is_definite || !is_definite(&search.tallies[i]) || may_be_harmless(subject->facts, finding) ||
-                reads_own_broadcast(subject->facts, finding))
+                reads_own_broadcast(subject->facts, finding) || may_be_handed_over(handoffs, finding))
                 continue;
             finding->is_definite = true;
             finding->witness = sighting->witness;

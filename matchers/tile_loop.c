@@ -378,6 +378,63 @@ static const Reason *find_handles(const Subject *subject, const Stmt *loop, cons
     return NULL;
 }
 
+/* ---- Addresses that outlive their stage ---- */
+
+static const Term *pointer_behind(const Term *term)
+{
+    for (term = term_strip(term); term->kind == TERM_CAST && term->type->kind == TYPE_INTEGER;)
+        term = term_strip(term->a);
+    return term->type->kind == TYPE_POINTER ? term : NULL;
+}
+
+/* True if the value would be another in another stage. Comparing or subtracting two addresses in a tile cancels the
+ * stage's offset, and what is loaded does not depend on it. */
+static bool depends_on_stage(const Term *term, const Group *group)
+{
+    if (!term || term->kind == TERM_LOAD)
+        return false;
+    if (term->type->kind == TYPE_POINTER && points_into(term, group))
+        return true;
+    if (term->kind == TERM_CARRIED || term->kind == TERM_SUMMARY)
+        return points_into(term, group);
+    if (term->kind == TERM_CAST && term->type->kind == TYPE_BOOL && term->a->type->kind == TYPE_POINTER)
+        return false;
+    const Term *a = term->kind == TERM_BINARY ? pointer_behind(term->a) : NULL, *b = a ? pointer_behind(term->b) : NULL;
+    const bool in_one_tile =
+        b && a->roots.count == 1 && b->roots.count == 1 && same_shared_object(a->roots.items[0], b->roots.items[0]);
+    if (b && ((term->op >= OP_LT && term->op <= OP_NE) || (term->op == OP_SUB && in_one_tile)))
+        return false;
+    return depends_on_stage(term->a, group) || depends_on_stage(term->b, group) || depends_on_stage(term->c, group);
+}
+
+/* The first statement that lets the address of a stage be seen outside its iteration: by a variable that lives on, by
+ * a store or by a branch. Or it gives the loop an address of the first stage that has no name to rebind. */
+static const Stmt *leak_of_address(const Subject *subject, const Stmt *loop, const Group *group)
+{
+    const VariableSet read = effects_of(subject->arena, subject->facts, loop).reads;
+    const VariableSet live = live_after(subject->arena, subject->facts, loop, (StmtList){0});
+    variable_set_join(live, read);
+    VEC_FOR (stmt, subject->kernel->statements) {
+        const StmtFacts *known = facts_of(subject->facts, stmt);
+        const Variable *assigned = stmt->kind == STMT_ASSIGN ? stmt->variable : NULL;
+        const bool is_inside = stmt_contains(loop, stmt);
+        const bool crosses =
+            is_inside ? !assigned || (!is_declared_within(loop->body, assigned) && variable_set_has(live, assigned))
+                      : assigned && !assigned->name && variable_set_has(read, assigned);
+        if (crosses && (depends_on_stage(known->value, group) || depends_on_stage(known->condition, group)))
+            return stmt;
+    }
+    return NULL;
+}
+
+static const Reason *check_addresses(const Subject *subject, const Stmt *loop, const Group *group)
+{
+    const Stmt *leak = leak_of_address(subject, loop, group);
+    return leak ? refusal(subject->arena, REASON_TILE_ESCAPES, leak, "here",
+                          "not prefetched: an address in the tile is used outside one iteration, or as a number")
+                : NULL;
+}
+
 const Variable *handle_tile(const Subject *subject, const TileLoop *match, const Variable *handle)
 {
     if (variable_is_shared(handle))
@@ -522,6 +579,7 @@ static const Reason *match_group(const Subject *subject, const Group *group, Var
         reason ? reason : match_slice(subject, loop, (Wanted){group->moved, relays, match->may_bypass}, &match->slice);
     reason = reason ? reason : check_names(subject, match);
     reason = reason ? reason : find_handles(subject, loop, group, &match->handles);
+    reason = reason ? reason : check_addresses(subject, loop, group);
     return reason ? reason : place_prefetch(subject, match, group);
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/dependence/path_constraints.h"
 
 #include "analysis/sync/queues.h"
+#include "analysis/values/scope.h"
 
 enum { MAX_BARRIERS = 24, UNCOUNTED = -1 };
 
@@ -190,7 +191,14 @@ static void assume_commits(const Pair *p)
 
 /* ---- Values and subscripts ---- */
 
-/* Memory is taken to hold still between two loads of global memory, and between two threads' turns at one load. */
+/* True if two loads of one address are of global memory that nothing may change between them. */
+static bool holds_still_between(const Facts *facts, const Stmt *a, const Stmt *b)
+{
+    return facts_of(facts, a)->accesses.items[0]->spaces == SPACE_GLOBAL &&
+           !load_obstacle(facts, &(Aliasing){.kernel = facts->kernel}, a->id < b->id ? a : b, a->id < b->id ? b : a);
+}
+
+/* Memory is taken to hold still between two threads' turns at one load: a store between them would be a race. */
 static bool computed_alike(const Pair *p, const Term *a, const Term *b)
 {
     if (a->kind != b->kind || a->type != b->type || a->op != b->op || a->value != b->value)
@@ -198,7 +206,7 @@ static bool computed_alike(const Pair *p, const Term *a, const Term *b)
     switch (a->kind) {
     case TERM_LOAD:
         return !a->stmt->is_volatile && !b->stmt->is_volatile && !p->query->earlier_trip &&
-               (a == b || facts_of(p->facts, a->stmt)->accesses.items[0]->spaces == SPACE_GLOBAL);
+               (a == b || holds_still_between(p->facts, a->stmt, b->stmt));
     case TERM_LITERAL:
         return a == b || !a->value;
     case TERM_PURE:

@@ -64,6 +64,9 @@ typedef struct {
     bool is_redealt;
 } Analysis;
 
+/* What printf and a clock touch. It counts as global memory, since another block may be told of it. */
+static const Access observable_effect = {.writes = true, .spaces = SPACE_GLOBAL};
+
 static void run(Analysis *a, const Stmt *stmt, State *state);
 
 /* ---- States ---- */
@@ -216,7 +219,7 @@ static void tell_conflict(const Analysis *a, const Entry *entry, const Event *la
     if (one_writes && !other_stage && may_alias_in_shared(first, second))
         tell(a, entry, (Hazard){.kind = HAZARD_SHARED, .later = later, .at = later->stmt});
     else if (in_global(&record->event) && in_global(later) &&
-             (signals(&record->event) || signals(later) ||
+             (signals(&record->event) || signals(later) || (first == &observable_effect && second == first) ||
               (one_writes && may_alias_in_global(a->aliasing, first, second))))
         tell(a, entry, (Hazard){.kind = HAZARD_GLOBAL, .later = later, .at = later->stmt});
 }
@@ -303,6 +306,8 @@ static void record_events(Analysis *a, const Stmt *stmt)
     const Step *step = &a->schedule->steps[stmt->id];
     if (stmt->kind == STMT_BARRIER)
         record_event(a, stmt, NULL, false);
+    if (stmt->opaque && stmt->opaque->is_observable)
+        record_event(a, stmt, &observable_effect, false);
     if (!step->is_absorbed)
         VEC_FOR (access, facts_of(a->facts, stmt)->accesses)
             record_event(a, stmt, access, step->loads.count || stmt->kind == STMT_ASYNC);

@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
     enum {
         HAZARD_SHARED,  /* `later` may conflict with `earlier` in shared memory */
-        HAZARD_GLOBAL,  /* or in global memory, or one may signal the other */
+        HAZARD_GLOBAL,  /* or in global memory, or in printed output, or one may signal the other */
         HAZARD_MEETING, /* `earlier` is in flight where threads meet or signal, at `at` */
         HAZARD_EXIT,    /* `earlier` is in flight when a thread ends, at a return or, if `at` is NULL, the end */
     } kind;

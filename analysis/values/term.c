@@ -32,10 +32,10 @@ static bool absorb_roots(Arena *arena, Term *term, const Term *operand)
     return changed;
 }
 
-/* Integers carry roots too, so that a pointer can be followed through uintptr_t and back. */
+/* Integers, and aggregates of them, carry roots too, so that a pointer can be followed through uintptr_t and back. */
 static bool can_point(const Term *term)
 {
-    return term->kind != TERM_LOAD && (term->type->holds_pointer || term->type->kind == TYPE_INTEGER);
+    return term->kind != TERM_LOAD && term->type->kind != TYPE_BOOL && term->type->kind != TYPE_FLOAT;
 }
 
 static bool absorb_operands(Arena *arena, Term *term)

@@ -278,6 +278,15 @@ static void frame_open(Walk *w, Frame *frame, const Stmt *stmt, const State *sta
     w->frame = frame;
 }
 
+/* A value of the iteration that a jump leaves. All that stays known is what it may point into. */
+static const Term *left_behind(Walk *w, const Term *value, const Stmt *target)
+{
+    Terms inputs = {0};
+    VEC_PUSH(w->pool->arena, inputs, value);
+    VEC_PUSH(w->pool->arena, inputs, unknown(w, &condition_type, target));
+    return summary(w, value->type, target, inputs);
+}
+
 /* Takes the threads in `state` to the end of `target`, or out of the kernel. */
 static void jump(Walk *w, StmtKind kind, const Stmt *target, State *state)
 {
@@ -309,7 +318,7 @@ static void jump(Walk *w, StmtKind kind, const Stmt *target, State *state)
         state->reach = reach_and(w, frame->entry, summary(w, &condition_type, target, inputs), NULL);
         for (size_t i = 0; i < w->value_count; i++)
             if (state->values[i] && state->values[i]->loops & ~open_loops(w))
-                state->values[i] = unknown(w, state->values[i]->type, target);
+                state->values[i] = left_behind(w, state->values[i], target);
         w->depth = depth;
     }
     state_join(w, kind == STMT_CONTINUE ? &frame->continued : &frame->left, state);

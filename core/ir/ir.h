@@ -251,6 +251,10 @@ typedef struct {
     bool touches_anything; /* all memory that it can name or that has escaped, and it may synchronise */
     bool copies_bytes;     /* a memcpy that could not be read as a load and a store */
     bool may_jump;         /* it may break, continue or return */
+    /* Its order with other threads' such statements shows, though not in memory: printf, or reading a clock. */
+    bool is_observable;
+    /* A library's block- or warp-wide algorithm. Its threads wait for each other only inside the call. */
+    bool is_collective;
 } Opaque;
 
 struct Stmt {

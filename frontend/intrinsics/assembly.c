@@ -212,9 +212,24 @@ static bool converts_address(const Assembly *assembly)
     return has_root(&assembly->instructions.items[0], "cvta");
 }
 
+static bool reads_timing(const Assembly *assembly)
+{
+    VEC_FOR (instruction, assembly->instructions) {
+        if (has_root(&instruction, "activemask"))
+            return true;
+        VEC_FOR (operand, instruction.operands)
+            if (string_starts_with(operand, "%clock") || string_starts_with(operand, "%globaltimer"))
+                return true;
+    }
+    return false;
+}
+
 static void emit_unknown_effects(Lowering *l, const Assembly *assembly, bool touches_anything)
 {
-    Opaque opaque = {.kind = OPAQUE_ASSEMBLY, .what = "inline assembly", .touches_anything = touches_anything};
+    Opaque opaque = {.kind = OPAQUE_ASSEMBLY,
+                     .what = "inline assembly",
+                     .touches_anything = touches_anything,
+                     .is_observable = reads_timing(assembly)};
     VEC_FOR (value, assembly->values)
         if (value)
             VEC_PUSH(l->arena, opaque.uses, value);

@@ -185,6 +185,17 @@ static Expr *low_24_bits(Lowering *l, Expr *value)
     return expr_convert(l, expr_binary(l, OP_SHR, raised, expr_integer(l, word, 8)), word);
 }
 
+/* What these return depends on which threads have run how far. */
+static Place lower_timing(Lowering *l, const Call *call)
+{
+    Variable *result = variable_new(l, NULL, node_type(l->parser, call->node));
+    Opaque opaque = {
+        .kind = OPAQUE_CALL, .what = string_format(l->arena, "call to '%s'", call->name), .is_observable = true};
+    VEC_PUSH(l->arena, opaque.clobbers, result);
+    emit_opaque(l, &opaque, span_of(l, call));
+    return place_of_value(expr_variable(l, result));
+}
+
 static bool lower_arithmetic(Lowering *l, const Call *call, Place *result)
 {
     const Type *type = node_type(l->parser, call->node);
@@ -205,9 +216,12 @@ static bool lower_arithmetic(Lowering *l, const Call *call, Place *result)
                 word_in(call->name, "__nvvm_get_smem_pointer __builtin_assume_aligned __builtin_expect")) &&
                call->arguments.count) {
         *result = place_of_value(expr_convert(l, lower_values(l, call->arguments).items[0], type));
+    } else if (word_in(call->name, "clock clock64 __clock __clock64 wall_clock64 __activemask") ||
+               has_prefix(call->name, "__nvvm_read_ptx_sreg_clock __nvvm_read_ptx_sreg_globaltimer")) {
+        *result = lower_timing(l, call);
     } else if (word_in(
                    call->name,
-                   "clock clock64 __clock __clock64 __activemask __nanosleep __builtin_assume __prof_trigger __lane_id "
+                   "__nanosleep __builtin_assume __prof_trigger __lane_id "
                    "__builtin_amdgcn_sched_barrier __builtin_amdgcn_sched_group_barrier __builtin_amdgcn_s_setprio") ||
                has_prefix(call->name, "__nvvm_read_ptx_sreg __isGlobal __isShared __isConstant __isLocal")) {
         lower_values(l, call->arguments);
@@ -322,6 +336,7 @@ static bool lower_confined_call(Lowering *l, const Call *call, const Place *self
     if (is_texture)
         opaque->kind = OPAQUE_TEXTURE;
     opaque->copies_bytes = word_in(call->name, "memcpy __builtin_memcpy");
+    opaque->is_observable = is_print;
     if (is_print)
         opaque->writes.count = 0;
     return true;
@@ -368,5 +383,7 @@ Place lower_vendor_call(Lowering *l, const Call *call, const Place *self)
         return lower_pure_call(l, call, self);
     if (is_plain_standard_helper(l, call))
         return inline_call(l, call, self, span_of(l, call));
-    return lower_opaque_call(l, call, self, true);
+    result = lower_opaque_call(l, call, self, true);
+    last_opaque(l)->is_collective = cursor_in_namespace(l->parser, call->function, "cub hipcub rocprim");
+    return result;
 }

@@ -192,3 +192,26 @@ __global__ void stored_by_all(float *out, int pitch)
     first = blockIdx.x * pitch;
     out[first + threadIdx.x] = 1; // possible read-after-write
 }
+
+// The two loads differ, since a store lies between them.
+__global__ void reloaded(int *g)
+{
+    __shared__ int s;
+    const int t = threadIdx.x, before = g[0];
+    __syncthreads();
+    if (t == 0)
+        g[0] = before + 1;
+    __syncthreads();
+    const int after = g[0];
+    if (t == 0)
+        s = before;
+    if (t == 32)
+        s = after; // definite write-after-write
+    __syncthreads();
+    g[1 + t] = s;
+}
+
+void launch_reloaded(int *g)
+{
+    reloaded<<<1, 64>>>(g);
+}

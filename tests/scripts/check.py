@@ -113,6 +113,55 @@ __global__ void all(float *p) { __shared__ float s[128]; p[threadIdx.x] = swap(s
         source += "__global__ void some(float *p) { __shared__ float s[128]; if (threadIdx.x < 8) swap(s, 1); }\n"
         self.assertEqual(self.edit(source, "--fix", "--block", "128", status=1).stdout, source)
 
+    def test_fix_puts_no_barrier_between_a_wait_and_its_release(self):
+        fence = "__threadfence_block();"
+        for wait, release in [
+            ('asm volatile("bar.sync 1, 64;" ::: "memory");', 'asm volatile("bar.arrive 1, 64;" ::: "memory");'),
+            (f"while (!*(volatile int *)&flag) {{}} {fence}", f"{fence} if (t == 32) *(volatile int *)&flag = 1;"),
+            (f"for (;;) if (atomicAdd(&flag, 0)) break; {fence}", f"{fence} atomicExch(&flag, 1);"),
+            (f"do {fence} while (!flag);", f"{fence} flag = 1;"),
+            ("elsewhere(0);", "elsewhere(1);"),
+        ]:
+            source = f"""__device__ void elsewhere(int);
+__global__ void k(float *p)
+{{
+    __shared__ float s[32];
+    __shared__ int flag;
+    const int t = threadIdx.x;
+    flag = 0;
+    __syncthreads();
+    if (t < 32) {{
+        {wait}
+        p[t] = s[t];
+    }}
+    if (t >= 32) {{
+        s[t - 32] = p[t];
+        __syncwarp();
+        {release}
+    }}
+}}
+"""
+            with self.subTest(wait):
+                self.assertEqual(self.edit(source, "--fix", "--block", "64").stdout, source)
+
+    def test_a_barrier_that_orders_output_or_clocks_stays(self):
+        for effect in ['printf("%d\\n", t)', "time = clock64()", 'asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time))']:
+            source = f"""#include <cstdio>
+__global__ void k(long long *__restrict__ p)
+{{
+    const int t = threadIdx.x;
+    long long time = 0;
+    if (t == 64)
+        {effect};
+    __syncthreads();
+    if (t == 0)
+        {effect};
+    p[t] = time;
+}}
+"""
+            with self.subTest(effect):
+                self.assertEqual(self.edit(source, "--remove-redundant").stdout, source)
+
     def test_remove_redundant_deletes_the_noted_barriers(self):
         source = (CASES / "redundant.cu").read_text()
         self.assertEqual(self.edit(source, "--remove-redundant").stdout, source.replace("__syncthreads(); // note", "// note"))
@@ -150,6 +199,27 @@ class Rewrites(Case):
         self.assertIn("missing-wait", self.kinds(source.replace(wait, ""), 1))
         self.assertIn("wait-count", self.kinds(source.replace(wait, "copylift::wait_groups<2>();"), 1))
         self.assertIn("wait-after-barrier", self.kinds(source.replace(wait, "").replace(barrier, barrier + wait), 1))
+
+    def test_a_pipeline_keeps_the_order_of_printed_lines(self):
+        self.write("a.cu", """#include <cstdio>
+__global__ void k(const float *__restrict__ in, float *__restrict__ out)
+{
+    __shared__ float s[128];
+    const int t = threadIdx.x;
+    for (int b = 0; b < 1024; b += 128) {
+        if (t == 0)
+            printf("load %d\\n", b);
+        s[t] = in[b + t];
+        __syncthreads();
+        out[b + t] = s[127 - t];
+        if (t == 127)
+            printf("sum %d\\n", b);
+        __syncthreads();
+    }
+}
+void run(float *p, float *q) { k<<<1, 128>>>(p, q); }
+""")
+        self.assertRegex(self.rewrite("--all", "a.cu").stdout, r'(?s)prefetch.*"sum %d\\n", b\);\s*__syncthreads\(\);')
 
     def test_rewrite_warns_of_a_race_and_leaves_it_as_it_is(self):
         source = without_line(kernel() + launch(), "__sync", 1)
