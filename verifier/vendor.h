@@ -6,7 +6,7 @@
 #include "verifier/verify.h"
 
 /* A decoded intrinsic or piece of inline assembly. `operands` holds its results and then its arguments, each as raw
- * bits extended to 64; a wider argument takes several words. A vendor puts this first in a larger struct. */
+ * bits extended to 64; a wider vector takes several words. A vendor puts this first in a larger struct. */
 typedef struct Operation Operation;
 struct Operation {
     void (*run)(const Operation *operation, uint64_t *operands, uint64_t site);
@@ -14,6 +14,16 @@ struct Operation {
     bool partial_sync; /* it can order some threads and not others */
     bool is_wave_wide; /* it calls waves_execute */
 };
+
+typedef struct {
+    unsigned result_count, argument_count;
+    const unsigned *bits; /* of each result, and then of each argument */
+} Signature;
+
+static inline bool signature_has_wide_result(Signature signature)
+{
+    return signature.result_count == 1 && signature.bits[0] > 64;
+}
 
 typedef struct {
     const char *name;
@@ -63,7 +73,7 @@ typedef struct {
     /* Where compiled code can read the value of an intrinsic such as a thread index; else NULL. */
     const void *(*find_register)(const char *intrinsic);
     /* These return NULL for what is not modelled, and the second then names the instruction. */
-    const Operation *(*decode_intrinsic)(const char *name, unsigned result_count, unsigned argument_count);
+    const Operation *(*decode_intrinsic)(const char *name, Signature signature);
     const Operation *(*decode_assembly)(const char *text, const char *constraints, unsigned operand_count,
                                         const char **unknown);
     /* The attribute of a kernel that holds its launch bounds, as a list whose product is the most threads. */

@@ -90,6 +90,11 @@ class Comparison(VerifyCase):
         self.assertEqual(done.report["exit_status"], 0, done.stderr)
         self.assertIn("printed 7 1.0 1099511627776 x\n", done.stderr)
 
+    def test_matrix_instructions(self):
+        source = PROGRAMS / "matrices.cu"
+        done = self.verify(source, "--against", source, "--target", "sm_90", status=0)
+        self.assertEqual(done.report["exit_status"], 0, done.stderr)
+
     def test_one_bit_that_a_later_launch_overwrites(self):
         again = "cudaMemset(out, 0, 4096); work<<<1, 1>>>(out);"
         done = self.compare(program("((float *)out)[threadIdx.x] = 0.0f;", after=again),
@@ -106,6 +111,11 @@ class Comparison(VerifyCase):
     def test_a_launch_with_too_much_shared_memory(self):
         done = self.compare(program(), program("__shared__ int s[13000]; s[threadIdx.x] = 1; out[threadIdx.x] = s[threadIdx.x];"), status=1)
         self.assertIn("52000 bytes of static shared memory", done.stderr)
+
+    def test_static_and_dynamic_shared_memory_share_one_limit(self):
+        body = "__shared__ int s[{}]; s[threadIdx.x] = 1; out[threadIdx.x] = s[threadIdx.x];"
+        done = self.compare(*(program(body.format(count)).replace("32>>>", "32, 48000>>>") for count in (32, 512)), status=1)
+        self.assertIn("48000 bytes of dynamic shared memory, and the limit is 47104", done.stderr)
 
     def test_another_entry_point_and_input_seeded_by_the_time(self):
         original = program("out[threadIdx.x] += 1;", before="srand(time(0)); int value = rand(); cudaMemcpy(out, &value, 4, cudaMemcpyHostToDevice);")

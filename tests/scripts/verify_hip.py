@@ -37,6 +37,12 @@ class Hip(VerifyCase):
                 self.assertEqual(done.report["exit_status"], 0, done.stderr)
                 self.assertIn(f"waves of {lanes}\nprinted -4 0.5 1099511627776 p\n", done.stderr)
 
+    def test_matrix_instructions(self):
+        for target in ("gfx950", "gfx1100", "gfx1201", "gfx1250"):
+            with self.subTest(target):
+                done = self.against_macro("matrices.hip", "SAME", target, status=0)
+                self.assertEqual(done.report["exit_status"], 0, done.stderr)
+
     def test_copies_equal_plain_code(self):
         narrow = {"direct_1": 80, "direct_2": 80, "direct_4": 6 * 80}
         by_lane = {f"async_{way}{size}": count for way, count in (("", 80), ("store_", 66)) for size in (1, 4, 8, 16)}

@@ -89,9 +89,11 @@ static void run_intrinsic(const Operation *operation, uint64_t *operands, uint64
     amd_run_instruction(((const Intrinsic *)operation)->instruction, operands, (SiteId)site);
 }
 
-static const Operation *decode_intrinsic(const char *name, unsigned result_count, unsigned argument_count)
+static const Operation *decode_intrinsic(const char *name, Signature signature)
 {
-    (void)result_count, (void)argument_count;
+    const Operation *product = amd_decode_matrix_product(name + strlen(intrinsic_prefix), signature);
+    if (product || signature_has_wide_result(signature))
+        return product;
     const AmdInstruction *instruction = amd_find_instruction(name + strlen(intrinsic_prefix));
     if (!instruction)
         return NULL;

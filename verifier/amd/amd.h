@@ -33,6 +33,8 @@ void amd_run_instruction(const AmdInstruction *instruction, uint64_t *operands, 
 /* Makes the operation's flags cover the instruction. */
 void amd_add_traits(Operation *operation, const AmdInstruction *instruction);
 
+/* NULL unless the name is that of an MFMA or WMMA instruction that is modelled. */
+const Operation *amd_decode_matrix_product(const char *name, Signature signature);
 const Operation *amd_decode_assembly(const char *text, const char *constraints, unsigned operand_count,
                                      const char **unknown);
 

@@ -80,6 +80,7 @@ static void add_kernel(Loader *loader, LLVMValueRef function)
     DeviceKernel *kernel = ARENA_NEW(&machine_arena, DeviceKernel);
     kernel->symbol = string_copy(&machine_arena, value_name(function));
     kernel->name = readable_name(kernel->symbol);
+    kernel->dynamic_shared_allowance = -1;
     kernel->max_threads = read_launch_bounds(loader, function);
     LLVMSetFunctionCallConv(function, LLVMCCallConv);
     export_value(loader, function, "kernel", loader->kernels.count);

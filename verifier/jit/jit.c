@@ -1,6 +1,7 @@
 #include "verifier/jit/jit.h"
 
 #include "core/support/text.h"
+#include "verifier/machine/numbers.h"
 
 #include <dlfcn.h>
 #include <llvm-c/BitReader.h>
@@ -45,6 +46,33 @@ static LLVMTargetMachineRef create_host_machine(void)
                                    LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
+/* A __bf16 is returned in the low bits of a floating-point register. */
+static float double_to_bfloat(double value)
+{
+    const union {
+        uint32_t bits;
+        float value;
+    } result = {(uint32_t)number_pack(value, (NumberType){NUMBER_BFLOAT, 16, 1})};
+    return result.value;
+}
+
+static float float_to_bfloat(float value)
+{
+    return double_to_bfloat(value);
+}
+
+/* The back end calls these, and libgcc has them only from version 13. */
+static void define_conversions(const Jit *jit)
+{
+    const LLVMJITSymbolFlags flags = {LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0};
+    LLVMOrcCSymbolMapPair symbols[] = {
+        {LLVMOrcLLJITMangleAndIntern(jit->engine, "__truncsfbf2"), {(uintptr_t)float_to_bfloat, flags}},
+        {LLVMOrcLLJITMangleAndIntern(jit->engine, "__truncdfbf2"), {(uintptr_t)double_to_bfloat, flags}},
+    };
+    check(LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit->engine),
+                                LLVMOrcAbsoluteSymbols(symbols, COUNT_OF(symbols))));
+}
+
 void jit_start(Jit *jit)
 {
     LLVMInstallFatalErrorHandler(on_fatal_error);
@@ -59,6 +87,7 @@ void jit_start(Jit *jit)
         builder, LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(create_host_machine()));
     check(LLVMOrcCreateLLJIT(&jit->engine, builder));
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit->engine), on_session_error, NULL);
+    define_conversions(jit);
 }
 
 LLVMModuleRef jit_read_module(const Jit *jit, const char *path)

@@ -30,23 +30,41 @@ static bool fits_a_word(const FunctionBuilder *function, LLVMTypeRef type)
 }
 
 /* Zero if it cannot be passed. */
-static unsigned words_of_argument(const FunctionBuilder *function, LLVMValueRef call, unsigned index)
+static unsigned words_of_type(const FunctionBuilder *function, LLVMTypeRef type)
 {
-    LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(call, index));
     if (fits_a_word(function, type))
         return 1;
     return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? (unsigned)(LLVMStoreSizeOfType(function->layout, type) + 7) / 8
                                                        : 0;
 }
 
-static bool operands_fit_words(const FunctionBuilder *function, LLVMValueRef call)
+static unsigned words_of_argument(const FunctionBuilder *function, LLVMValueRef call, unsigned index)
 {
+    return words_of_type(function, LLVMTypeOf(LLVMGetOperand(call, index)));
+}
+
+/* Only an intrinsic's sole result may take several words. */
+static bool operands_fit_words(const FunctionBuilder *function, LLVMValueRef call, bool is_intrinsic)
+{
+    const unsigned results = count_results(call);
     bool fit = true;
-    for (unsigned i = 0; i < count_results(call); i++)
-        fit &= fits_a_word(function, result_type(call, i));
+    for (unsigned i = 0; i < results; i++) {
+        const unsigned words = words_of_type(function, result_type(call, i));
+        fit &= words == 1 || (words && is_intrinsic && results == 1);
+    }
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
         fit &= words_of_argument(function, call, i) > 0;
     return fit;
+}
+
+static Signature signature_of(const FunctionBuilder *function, LLVMValueRef call)
+{
+    const unsigned results = count_results(call), arguments = LLVMGetNumArgOperands(call);
+    unsigned *bits = ARENA_ARRAY(&machine_arena, unsigned, results + arguments + 1);
+    for (unsigned i = 0; i < results + arguments; i++)
+        bits[i] = (unsigned)LLVMSizeOfTypeInBits(
+            function->layout, i < results ? result_type(call, i) : LLVMTypeOf(LLVMGetOperand(call, i - results)));
+    return (Signature){results, arguments, bits};
 }
 
 static LLVMTypeRef integer_like(const FunctionBuilder *function, LLVMTypeRef type)
@@ -111,7 +129,9 @@ static void replace_by_operation(FunctionBuilder *function, LLVMValueRef call, c
 {
     LLVMBuilderRef builder = function->builder;
     const unsigned results = count_results(call);
-    for (unsigned i = 0, slot = results; i < LLVMGetNumArgOperands(call); i++) {
+    const unsigned result_words = results == 1 ? words_of_type(function, result_type(call, 0)) : results;
+    use_scratch(function, result_words * sizeof(uint64_t));
+    for (unsigned i = 0, slot = result_words; i < LLVMGetNumArgOperands(call); i++) {
         const unsigned words = words_of_argument(function, call, i);
         LLVMValueRef value = words == 1 ? to_word(function, LLVMGetOperand(call, i)) : LLVMGetOperand(call, i);
         LLVMSetAlignment(LLVMBuildStore(builder, value, operand_slot(function, slot)), sizeof(uint64_t));
@@ -126,6 +146,12 @@ static void replace_by_operation(FunctionBuilder *function, LLVMValueRef call, c
     build_native_call(builder, function->nothing, NATIVE(operation->run), arguments, 3);
     function->partial_sync |= operation->partial_sync;
 
+    if (result_words > results) {
+        LLVMValueRef vector = LLVMBuildLoad2(builder, LLVMTypeOf(call), function->scratch, "");
+        LLVMSetAlignment(vector, sizeof(uint64_t));
+        replace_call(call, vector);
+        return;
+    }
     const bool is_struct = LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMStructTypeKind;
     LLVMValueRef result = is_struct ? LLVMConstNull(LLVMTypeOf(call)) : NULL;
     for (unsigned i = 0; i < results; i++) {
@@ -156,7 +182,7 @@ static DecodedOperation decode(FunctionBuilder *function, LLVMValueRef call, con
     Instrumenter *instrumenter = function->instrumenter;
     const Vendor *vendor = instrumenter->jit->vendor;
     const unsigned results = count_results(call), arguments = LLVMGetNumArgOperands(call);
-    if (!operands_fit_words(function, call))
+    if (!operands_fit_words(function, call, !constraints))
         return (DecodedOperation){.unknown = string_copy(&machine_arena, text)};
     VEC_FOR (known, instrumenter->decoded)
         if (known.operand_count == results + arguments && string_equal(known.text, text) &&
@@ -167,7 +193,7 @@ static DecodedOperation decode(FunctionBuilder *function, LLVMValueRef call, con
     DecodedOperation decoded = {
         .text = text, .constraints = constraints, .operand_count = results + arguments, .unknown = text};
     decoded.operation = constraints ? vendor->decode_assembly(text, constraints, results + arguments, &decoded.unknown)
-                                    : vendor->decode_intrinsic(text, results, arguments);
+                                    : vendor->decode_intrinsic(text, signature_of(function, call));
     VEC_PUSH(&machine_arena, instrumenter->decoded, decoded);
     return decoded;
 }

@@ -78,7 +78,7 @@ static bool claim(const BulkCopy *copy, bool is_shared, uint64_t address, uint64
         if (!object)
             return false;
         if ((object->kind == OBJECT_SHARED) == is_shared && object->kind < OBJECT_CONSTANT) {
-            shadow_bulk_access(object, address, size, writes, copy->site, use_channel(copy, writes));
+            shadow_bulk_access(object, address, size, writes, NULL, copy->site, use_channel(copy, writes));
             if (writes && !is_shared)
                 space_mark_changed(object, address, size);
             return true;

@@ -10,9 +10,9 @@ typedef struct {
     SiteId first_site, end_site;
     DeviceObject *dynamic_shared;
     uint64_t static_shared_bytes;
-    uint32_t max_threads;              /* from its launch bounds, or zero */
-    uint64_t dynamic_shared_allowance; /* as the program set it, or zero */
-    bool partial_sync;                 /* it can order some threads and not others */
+    uint32_t max_threads;             /* from its launch bounds, or zero */
+    int64_t dynamic_shared_allowance; /* as the program set it, or negative */
+    bool partial_sync;                /* it can order some threads and not others */
 } DeviceKernel;
 
 typedef struct {

@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+enum { LARGEST_COPY_BYTES = 16 };
+
 typedef struct {
     uint64_t to, from, group;
     uint32_t size, source_size;
@@ -77,7 +79,11 @@ void inflight_issue(uint64_t to, uint64_t from, uint32_t size, uint32_t source_s
         shadow_hold_source(source, from, source_size, site);
     else
         copy.source_size = 0;
-    shadow_hold_destination(destination, to, size, site);
+    char value[LARGEST_COPY_BYTES] = {0};
+    if (source)
+        memcpy(value, address_to_pointer(from), source_size);
+    shadow_hold_destination(destination, to, size, value, site);
+    memcpy(address_to_pointer(to), value, size);
     VEC_PUSH(&machine_arena, queue->copies, copy);
 }
 
@@ -88,12 +94,8 @@ void inflight_commit(void)
 
 static void land(const PendingCopy *copy, uint32_t agent)
 {
-    char *to = address_to_pointer(copy->to);
-    if (copy->source_size) {
-        memcpy(to, address_to_pointer(copy->from), copy->source_size);
+    if (copy->source_size)
         shadow_land_source(space_find(copy->from), copy->from, copy->source_size, copy->site, agent);
-    }
-    memset(to + copy->source_size, 0, copy->size - copy->source_size);
     shadow_land_destination(space_find(copy->to), copy->to, copy->size, copy->site, agent);
 }
 
@@ -144,6 +146,14 @@ void inflight_end_block(void)
             fault_report(FAULT_PENDING_AT_EXIT, queue->handed_site, NULL,
                          "starts this copy, and the block exits before any thread has waited for it");
     }
+}
+
+bool inflight_is_filling(uint64_t address)
+{
+    VEC_FOR (copy, queues[running.thread].copies)
+        if (address - copy.to < copy.size)
+            return true;
+    return false;
 }
 
 void inflight_find_reader(uint64_t address, SiteId *site, uint32_t *thread)

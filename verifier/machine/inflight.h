@@ -1,5 +1,5 @@
-/* Async copies between issue and wait, at their worst: a copy holds its source and its destination all that time,
- * and moves its bytes at the last moment allowed.
+/* Async copies between issue and wait, at their worst: a copy holds its source and its destination all that time.
+ * Its bytes move at once, since any access that could tell is a fault.
  *
  *   each thread's queue, oldest first:    [ group 0 ][ group 1 ][ group 2 ] uncommitted
  *   inflight_wait(1) lands                 ^^^^^^^^^^^^^^^^^^^^ */
@@ -21,5 +21,7 @@ void inflight_hand_over(Clock *clock);
 void inflight_end_thread(void);
 void inflight_end_block(void);
 
+/* Whether the running thread has a copy in flight to the address. */
+bool inflight_is_filling(uint64_t address);
 /* Names a copy in flight whose source holds the address, if there is one. */
 void inflight_find_reader(uint64_t address, SiteId *site, uint32_t *thread);

@@ -1,6 +1,7 @@
 #include "verifier/machine/shadow.h"
 
 #include "verifier/machine/conflicts.h"
+#include "verifier/machine/inflight.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,8 +29,9 @@ typedef struct {
  * one of them. */
 typedef struct {
     ShadowAccess write, reads[2];
-    uint32_t more_reads; /* a pool reference to a list of WarpReads */
-    uint32_t copies_reading;
+    uint32_t more_reads;                               /* a pool reference to a list of WarpReads */
+    uint32_t copies_reading : 20, copies_writing : 11; /* in flight */
+    uint32_t write_replaced_read : 1; /* its writer had just read another value, so nobody may repeat the write */
 } Cell;
 
 /* A page has one cell per word until something touches part of a word, and one per byte from then on. */
@@ -188,14 +190,14 @@ static void record_further_read(Cell *cell, ShadowAccess access)
 }
 
 /* A read replaces one that precedes it: whatever follows the new one follows the old one too. */
-static inline void record_read(Cell *cell, const Visit *visit)
+static inline void record_read(Cell *cell, ShadowAccess access, const DeviceObject *object)
 {
     if (precedes(cell->reads[0]))
-        cell->reads[0] = visit->access;
+        cell->reads[0] = access;
     else if (precedes(cell->reads[1]))
-        cell->reads[1] = visit->access;
-    else if ((keep_all_readers && visit->object->kind == OBJECT_SHARED) || visit->access.agent >= FIRST_WAVE_CHANNEL)
-        record_further_read(cell, visit->access);
+        cell->reads[1] = access;
+    else if ((keep_all_readers && object->kind == OBJECT_SHARED) || access.agent >= FIRST_WAVE_CHANNEL)
+        record_further_read(cell, access);
 }
 
 static void check_reads(const Cell *cell, uint64_t address, const Visit *visit)
@@ -226,28 +228,57 @@ static inline void read_cell(Cell *cell, uint64_t address, unsigned bytes, const
     (void)bytes;
     if (conflicts(cell->write, visit->access))
         conflict_report(visit->object, address, visit->access, false, cell->write, true);
-    record_read(cell, visit);
+    record_read(cell, visit->access, visit->object);
 }
 
-static bool repeats_store(const Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
+static bool holds_value(uint64_t address, unsigned bytes, const Visit *visit)
 {
-    return visit->value && !shadow_access_is_copy(cell->write) &&
-           memcmp(address_to_pointer(address), visit->value + (address - visit->start), bytes) == 0;
+    return visit->value && memcmp(address_to_pointer(address), visit->value + (address - visit->start), bytes) == 0;
 }
 
+/* PTX leaves one thread's two copies to one place undefined, and a bulk copy writes through another proxy. */
+static bool repeats_write(const Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
+{
+    const uint32_t writer = cell->write.agent;
+    if (cell->write_replaced_read || (writer >= FIRST_CHANNEL && writer < FIRST_WAVE_CHANNEL) ||
+        writer == engine_of(running.thread))
+        return false;
+    return holds_value(address, bytes, visit) && !(cell->copies_writing && inflight_is_filling(address));
+}
+
+static bool has_just_read(const Cell *cell)
+{
+    return (cell->reads[0].time == order_now && cell->reads[0].agent == running.thread) ||
+           (cell->reads[1].time == order_now && cell->reads[1].agent == running.thread);
+}
+
+/* Of several writes of one value, all but one are recorded as reads, so that the next real write must follow them too.
+ * A copy in flight is the one, since no read may pass it. */
 static inline void write_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
 {
     if (conflicts(cell->write, visit->access)) {
-        if (repeats_store(cell, address, bytes, visit)) {
-            record_read(cell, visit); /* so that the next real write must follow this one too */
+        if (repeats_write(cell, address, bytes, visit)) {
+            if (visit->access.time != TIME_PENDING) {
+                record_read(cell, visit->access, visit->object);
+            } else if (cell->write.time != TIME_PENDING) {
+                record_read(cell, cell->write, visit->object);
+                cell->write = visit->access;
+            }
             return;
         }
         conflict_report(visit->object, address, visit->access, true, cell->write, true);
     }
     check_reads(cell, address, visit);
+    cell->write_replaced_read = has_just_read(cell) && !holds_value(address, bytes, visit);
     if (!visit->access.relaxed)
         forget_reads(cell);
     cell->write = visit->access;
+}
+
+static inline void hold_destination_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
+{
+    write_cell(cell, address, bytes, visit);
+    cell->copies_writing++;
 }
 
 static inline void hold_source_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
@@ -262,13 +293,16 @@ static inline void land_source_cell(Cell *cell, uint64_t address, unsigned bytes
 {
     (void)address, (void)bytes;
     cell->copies_reading--;
-    record_read(cell, visit);
+    record_read(cell, visit->access, visit->object);
 }
 
 static inline void land_destination_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
 {
     (void)address, (void)bytes;
-    cell->write = visit->access;
+    if (--cell->copies_writing)
+        record_read(cell, visit->access, visit->object);
+    else
+        cell->write = visit->access;
 }
 
 static void check_fence(ShadowAccess earlier, bool earlier_writes, uint64_t address, bool writes, const Visit *visit)
@@ -318,10 +352,10 @@ void shadow_write(DeviceObject *object, uint64_t address, uint64_t size, const v
     visit_cells(&visit, size, false, write_cell);
 }
 
-void shadow_hold_destination(DeviceObject *object, uint64_t address, uint64_t size, SiteId site)
+void shadow_hold_destination(DeviceObject *object, uint64_t address, uint64_t size, const void *value, SiteId site)
 {
-    const Visit visit = {object, access_by(running.thread, TIME_PENDING, site, false), NULL, address};
-    visit_cells(&visit, size, true, write_cell);
+    const Visit visit = {object, access_by(running.thread, TIME_PENDING, site, false), value, address};
+    visit_cells(&visit, size, true, hold_destination_cell);
 }
 
 void shadow_hold_source(DeviceObject *object, uint64_t address, uint64_t size, SiteId site)
@@ -342,10 +376,10 @@ void shadow_land_source(DeviceObject *object, uint64_t address, uint64_t size, S
     visit_cells(&visit, size, true, land_source_cell);
 }
 
-void shadow_bulk_access(DeviceObject *object, uint64_t address, uint64_t size, bool writes, SiteId site,
-                        uint32_t channel)
+void shadow_bulk_access(DeviceObject *object, uint64_t address, uint64_t size, bool writes, const void *value,
+                        SiteId site, uint32_t channel)
 {
-    const Visit visit = {object, access_by(channel, order_now, site, false), NULL, address};
+    const Visit visit = {object, access_by(channel, order_now, site, false), value, address};
     if (writes)
         visit_cells(&visit, size, false, bulk_write_cell);
     else

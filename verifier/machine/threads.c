@@ -4,7 +4,6 @@
 #include "verifier/machine/fiber.h"
 #include "verifier/machine/inflight.h"
 #include "verifier/machine/order.h"
-#include "verifier/machine/waves.h"
 
 #include <stdlib.h>
 
@@ -222,6 +221,30 @@ const WarpValues *threads_exchange(uint32_t mask, uint64_t value, bool orders_me
     finish_exchange_if_complete(warp, mask);
     fiber_suspend();
     return &exchanged[running.thread];
+}
+
+void threads_execute_warp(WaveAction *action, const void *instruction, uint64_t *operands, SiteId site)
+{
+    static uint64_t *lane_operands[MAX_THREADS];
+    const uint32_t thread = running.thread;
+    lane_operands[thread] = operands;
+    if (threads_exchange(UINT32_MAX, 0, false, site)->lanes != UINT32_MAX) {
+        fault_report(FAULT_BAD_SYNC, site, NULL, "executes an instruction for a whole warp in one that lacks lanes");
+        threads_abort();
+    }
+    /* The lanes wake in order, so the first finds the others as they arrived, and they find their results. */
+    const uint32_t first = thread - thread % WARP_LANES;
+    if (thread != first)
+        return;
+    for (uint32_t other = first; other < first + WARP_LANES; other++) {
+        if (threads[other].site != site) {
+            fault_report(FAULT_BAD_SYNC, site, &(FaultParty){threads[other].site, other, "is at this one"},
+                         "is at an instruction that the whole warp must execute");
+            threads_abort();
+        }
+    }
+    action(&(Wave){first / WARP_LANES, first, UINT32_MAX, UINT32_MAX, &lane_operands[first], site}, instruction);
+    running.thread = thread;
 }
 
 uint32_t threads_active_lanes(SiteId site)

@@ -3,7 +3,7 @@
  * A thread runs until it waits or yields. Threads that have exited count as arrived, as they do on the hardware. */
 #pragma once
 
-#include "verifier/machine/machine.h"
+#include "verifier/machine/waves.h"
 
 typedef void KernelEntry(void **arguments);
 
@@ -44,6 +44,8 @@ typedef struct {
 
 /* Waits for the lanes of the mask and returns what each gave. Memory is ordered only on request. */
 const WarpValues *threads_exchange(uint32_t mask, uint64_t value, bool orders_memory, SiteId site);
+/* Waits for all 32 lanes, which must come to this one site, and runs the action once for them. Orders no memory. */
+void threads_execute_warp(WaveAction *action, const void *instruction, uint64_t *operands, SiteId site);
 /* Puts what each of the lanes has done before what any of them does next. */
 void threads_order_lanes(uint32_t first_thread, uint64_t lanes);
 /* The lanes of the warp that reach this site together. */

@@ -47,7 +47,9 @@ WaveCopy wave_copy_issue(const Wave *wave, QueueKind kind, bool is_store)
     return (WaveCopy){FIRST_WAVE_CHANNEL + index, is_store, wave->site};
 }
 
-static bool claim(const WaveCopy *copy, bool is_shared, uint64_t address, uint64_t size, uint64_t alignment)
+/* `value` is what a load will write, if that is known. */
+static bool claim(const WaveCopy *copy, bool is_shared, uint64_t address, uint64_t size, uint64_t alignment,
+                  const void *value)
 {
     const bool writes = is_shared != copy->is_store;
     const char *verb = writes ? "copies into" : "copies from", *name = "a local variable";
@@ -56,7 +58,8 @@ static bool claim(const WaveCopy *copy, bool is_shared, uint64_t address, uint64
         if (!object)
             return false;
         if ((object->kind == OBJECT_SHARED) == is_shared) {
-            shadow_bulk_access(object, address, size, writes, copy->site, copy->channel);
+            const bool by_lane = (copy->channel - FIRST_WAVE_CHANNEL) % QUEUE_KINDS != QUEUE_TENSOR_COPIES;
+            shadow_bulk_access(object, address, size, writes, by_lane ? value : NULL, copy->site, copy->channel);
             if (writes && !is_shared)
                 space_mark_changed(object, address, size);
             return true;
@@ -70,14 +73,16 @@ static bool claim(const WaveCopy *copy, bool is_shared, uint64_t address, uint64
 
 void wave_copy_move(const WaveCopy *copy, uint64_t shared, uint64_t global, uint64_t size, uint64_t alignment)
 {
-    if (size && claim(copy, true, shared, size, alignment) && claim(copy, false, global, size, alignment))
+    if (size && claim(copy, false, global, size, alignment, NULL) &&
+        claim(copy, true, shared, size, alignment, address_to_pointer(global)))
         memcpy(address_to_pointer(copy->is_store ? global : shared),
                address_to_pointer(copy->is_store ? shared : global), size);
 }
 
 void wave_copy_zero(const WaveCopy *copy, uint64_t shared, uint64_t size, uint64_t alignment)
 {
-    if (size && claim(copy, true, shared, size, alignment))
+    static const char zeros[16];
+    if (size && claim(copy, true, shared, size, alignment, size <= sizeof zeros ? zeros : NULL))
         memset(address_to_pointer(shared), 0, size);
 }
 

@@ -61,13 +61,15 @@ static const void *find_register(const char *intrinsic)
     return string_starts_with(intrinsic, prefix) ? ptx_plain_register(intrinsic + strlen(prefix)) : NULL;
 }
 
-static const Operation *decode_intrinsic(const char *name, unsigned result_count, unsigned argument_count)
+static const Operation *decode_intrinsic(const char *name, Signature signature)
 {
-    static const char matrix_prefix[] = "llvm.nvvm.wmma.";
-    if (string_starts_with(name, matrix_prefix))
-        return wmma_decode(name + strlen(matrix_prefix), result_count + argument_count);
-    const char *text = ptx_for_intrinsic(&machine_arena, name, result_count, argument_count), *unknown;
-    return text ? ptx_decode(text, result_count + argument_count, &unknown) : NULL;
+    const unsigned count = signature.result_count + signature.argument_count;
+    const Operation *matrix = cuda_decode_matrix_intrinsic(name + strlen(nvidia_vendor.intrinsic_prefix), count);
+    if (matrix || signature_has_wide_result(signature))
+        return matrix;
+    const char *unknown;
+    const char *text = ptx_for_intrinsic(&machine_arena, name, signature.result_count, signature.argument_count);
+    return text ? ptx_decode(text, count, &unknown) : NULL;
 }
 
 static const Operation *decode_assembly(const char *text, const char *constraints, unsigned operand_count,

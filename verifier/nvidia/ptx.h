@@ -4,17 +4,10 @@
  * nothing is ever skipped in silence. Section numbers refer to the PTX ISA 9.1. */
 #pragma once
 
+#include "verifier/machine/numbers.h"
 #include "verifier/vendor.h"
 
-enum { PTX_MAX_REGISTERS = 256, PTX_MAX_OPERANDS = 6, PTX_MAX_ELEMENTS = 6 };
-
-typedef enum { PTX_BITS, PTX_UNSIGNED, PTX_SIGNED, PTX_FLOAT, PTX_BFLOAT } PtxTypeKind;
-
-typedef struct {
-    PtxTypeKind kind;
-    unsigned bits;  /* of one lane; zero if the instruction has no type */
-    unsigned lanes; /* 2 for f16x2 */
-} PtxType;
+enum { PTX_MAX_REGISTERS = 256, PTX_MAX_OPERANDS = 6, PTX_MAX_ELEMENTS = 8 };
 
 /* The modifiers that change a result. */
 typedef enum {
@@ -33,6 +26,7 @@ typedef enum {
     PTX_CACHE_POLICY = 1 << 12, /* it has one more operand, which is a hint */
 } PtxModifier;
 
+typedef struct MatrixInstruction MatrixInstruction;
 typedef struct PtxFrame PtxFrame;
 typedef struct PtxInstruction PtxInstruction;
 typedef void PtxHandler(const PtxInstruction *instruction, PtxFrame *frame);
@@ -75,7 +69,8 @@ typedef struct {
 
 struct PtxInstruction {
     const PtxOpcode *opcode; /* NULL for a branch */
-    PtxType type, source_type;
+    const MatrixInstruction *matrix;
+    NumberType type, source_type;
     unsigned modifiers;
     int rounding; /* as fesetround takes it */
     PtxValue guard;
@@ -95,29 +90,15 @@ struct PtxFrame {
 const Operation *ptx_decode(const char *text, unsigned operand_count, const char **unknown);
 /* Fills in an instruction's opcode, types and modifiers from a word such as "add.rn.f32". */
 bool ptx_decode_opcode(const char *word, PtxInstruction *instruction);
-bool ptx_find_type(const char *name, PtxType *type);
+/* The same for mma, wmma, ldmatrix and their like. False for any other word. */
+bool ptx_decode_matrix_opcode(const char *word, PtxInstruction *instruction);
+bool ptx_find_type(const char *name, NumberType *type);
 /* The PTX for an LLVM intrinsic, or NULL. */
 const char *ptx_for_intrinsic(Arena *arena, const char *name, unsigned result_count, unsigned argument_count);
 
 /* The names lack the % sign. */
 const uint32_t *ptx_plain_register(const char *name);
 bool ptx_special_register(const char *name, PtxValue *value);
-
-static inline uint64_t ptx_truncate(uint64_t value, unsigned bits)
-{
-    return bits >= 64 ? value : value & ((UINT64_C(1) << bits) - 1);
-}
-
-/* The value as its type reads it: sign-extended if that is signed, else with the unused bits cleared. */
-static inline uint64_t ptx_extend(uint64_t value, PtxType type)
-{
-    const unsigned bits = type.bits * type.lanes;
-    if (bits == 0 || bits >= 64)
-        return value;
-    value = ptx_truncate(value, bits);
-    const uint64_t sign = UINT64_C(1) << (bits - 1);
-    return type.kind == PTX_SIGNED ? (value ^ sign) - sign : value;
-}
 
 static inline uint64_t ptx_read_value(const PtxValue *value, const PtxFrame *frame)
 {
@@ -143,7 +124,7 @@ static inline uint64_t ptx_read(const PtxInstruction *instruction, const PtxFram
 
 static inline uint64_t ptx_read_typed(const PtxInstruction *instruction, const PtxFrame *frame, unsigned operand)
 {
-    return ptx_extend(ptx_read(instruction, frame, operand), instruction->source_type);
+    return number_extend(ptx_read(instruction, frame, operand), instruction->source_type);
 }
 
 static inline uint64_t ptx_address(const PtxInstruction *instruction, const PtxFrame *frame, unsigned operand)
@@ -156,13 +137,4 @@ static inline uint64_t ptx_address(const PtxInstruction *instruction, const PtxF
 static inline void ptx_write(const PtxInstruction *instruction, PtxFrame *frame, uint64_t bits)
 {
     ptx_write_value(instruction->operands[0].values, frame, bits);
-}
-
-/* One lane of a floating-point type, to and from a double. Packing uses the current rounding mode. */
-double ptx_unpack(uint64_t bits, PtxType type);
-uint64_t ptx_pack(double value, PtxType type);
-
-static inline bool ptx_is_float(PtxType type)
-{
-    return type.kind == PTX_FLOAT || type.kind == PTX_BFLOAT;
 }

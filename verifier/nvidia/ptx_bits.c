@@ -10,9 +10,9 @@ static void run_move(const PtxInstruction *instruction, PtxFrame *frame)
         machine_give_up("a 'mov' instruction needs two operands");
     uint64_t value = 0;
     for (unsigned i = 0; i < from->count; i++)
-        value |= ptx_truncate(ptx_read_value(&from->values[i], frame), bits / from->count) << i * bits / from->count;
+        value |= number_truncate(ptx_read_value(&from->values[i], frame), bits / from->count) << i * bits / from->count;
     for (unsigned i = 0; i < to->count; i++)
-        ptx_write_value(&to->values[i], frame, ptx_truncate(value >> i * bits / to->count, bits / to->count));
+        ptx_write_value(&to->values[i], frame, number_truncate(value >> i * bits / to->count, bits / to->count));
 }
 
 typedef enum {
@@ -54,15 +54,15 @@ static uint64_t permute(uint64_t bytes, uint64_t selectors)
     return result;
 }
 
-static uint64_t shift_right(uint64_t value, uint32_t amount, PtxType type)
+static uint64_t shift_right(uint64_t value, uint32_t amount, NumberType type)
 {
-    const uint64_t fill = type.kind == PTX_SIGNED && value >> 63 ? UINT64_MAX : 0;
+    const uint64_t fill = type.kind == NUMBER_SIGNED && value >> 63 ? UINT64_MAX : 0;
     return amount >= 64 ? fill : fill ^ (fill ^ value) >> amount;
 }
 
-static uint64_t find_top(uint64_t value, PtxType type, bool as_shift)
+static uint64_t find_top(uint64_t value, NumberType type, bool as_shift)
 {
-    if (type.kind == PTX_SIGNED && value >> 63)
+    if (type.kind == NUMBER_SIGNED && value >> 63)
         value = ~value;
     if (!value)
         return UINT32_MAX;
@@ -72,12 +72,12 @@ static uint64_t find_top(uint64_t value, PtxType type, bool as_shift)
 
 static uint64_t bit_result(const PtxInstruction *instruction, const PtxFrame *frame)
 {
-    const PtxType type = instruction->type;
+    const NumberType type = instruction->type;
     const uint64_t a = ptx_read_typed(instruction, frame, 1), b = ptx_read_typed(instruction, frame, 2);
     const uint64_t c = ptx_read(instruction, frame, 3), d = ptx_read(instruction, frame, 4);
     const uint32_t amount = (uint32_t)ptx_read(instruction, frame, 2);
     const uint64_t funnel = instruction->modifiers & PTX_CLAMP ? (c < 32 ? c : 32) : c % 32;
-    const uint64_t field = (c & 0xFF) < 64 ? ptx_truncate(UINT64_MAX, d & 0xFF) << (c & 0xFF) : 0;
+    const uint64_t field = (c & 0xFF) < 64 ? number_truncate(UINT64_MAX, d & 0xFF) << (c & 0xFF) : 0;
     switch ((BitOperation)instruction->opcode->variant) {
     case AND:
         return a & b;
@@ -110,7 +110,7 @@ static uint64_t bit_result(const PtxInstruction *instruction, const PtxFrame *fr
     case FIND_SHIFT:
         return find_top(a, type, true);
     case EXTRACT:
-        return c & 0xFF ? ptx_extend(shift_right(a, amount & 0xFF, type), (PtxType){type.kind, c & 0xFF, 1}) : 0;
+        return c & 0xFF ? number_extend(shift_right(a, amount & 0xFF, type), (NumberType){type.kind, c & 0xFF, 1}) : 0;
     case INSERT:
         return (b & ~field) | (field ? a << (c & 0xFF) & field : 0);
     }
@@ -119,8 +119,8 @@ static uint64_t bit_result(const PtxInstruction *instruction, const PtxFrame *fr
 
 static void run_bits(const PtxInstruction *instruction, PtxFrame *frame)
 {
-    const PtxType type = instruction->type;
-    ptx_write(instruction, frame, ptx_truncate(bit_result(instruction, frame), type.bits * type.lanes));
+    const NumberType type = instruction->type;
+    ptx_write(instruction, frame, number_truncate(bit_result(instruction, frame), type.bits * type.lanes));
 }
 
 #define BITS(name, operation) {name, run_bits, operation, 0, 0}

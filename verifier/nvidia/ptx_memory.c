@@ -23,7 +23,7 @@ static void run_load(const PtxInstruction *instruction, PtxFrame *frame)
     for (unsigned i = 0; i < results->count; i++) {
         uint64_t value = 0;
         memcpy(&value, from + i * bytes, bytes);
-        ptx_write_value(&results->values[i], frame, ptx_extend(value, instruction->type));
+        ptx_write_value(&results->values[i], frame, number_extend(value, instruction->type));
     }
 }
 
@@ -48,26 +48,26 @@ static void run_store(const PtxInstruction *instruction, PtxFrame *frame)
 typedef enum { ADD, MINIMUM, MAXIMUM, INCREMENT, DECREMENT, AND, OR, XOR, EXCHANGE, COMPARE_AND_SWAP } Update;
 enum { NO_RESULT = 16 };
 
-static uint64_t add_floats(uint64_t a, uint64_t b, PtxType type)
+static uint64_t add_floats(uint64_t a, uint64_t b, NumberType type)
 {
     uint64_t sum = 0;
     for (unsigned shift = 0; shift < type.lanes * type.bits; shift += type.bits)
-        sum |= ptx_pack(ptx_unpack(a >> shift, type) + ptx_unpack(b >> shift, type), type) << shift;
+        sum |= number_pack(number_unpack(a >> shift, type) + number_unpack(b >> shift, type), type) << shift;
     return sum;
 }
 
-static bool is_less(uint64_t a, uint64_t b, PtxType type)
+static bool is_less(uint64_t a, uint64_t b, NumberType type)
 {
-    if (ptx_is_float(type))
-        return ptx_unpack(a, type) < ptx_unpack(b, type);
-    return type.kind == PTX_SIGNED ? (int64_t)a < (int64_t)b : a < b;
+    if (number_is_float(type))
+        return number_unpack(a, type) < number_unpack(b, type);
+    return type.kind == NUMBER_SIGNED ? (int64_t)a < (int64_t)b : a < b;
 }
 
-static uint64_t updated(Update update, PtxType type, uint64_t old, uint64_t value, uint64_t replacement)
+static uint64_t updated(Update update, NumberType type, uint64_t old, uint64_t value, uint64_t replacement)
 {
     switch (update) {
     case ADD:
-        return ptx_is_float(type) ? add_floats(old, value, type) : old + value;
+        return number_is_float(type) ? add_floats(old, value, type) : old + value;
     case MINIMUM:
         return is_less(value, old, type) ? value : old;
     case MAXIMUM:
@@ -102,7 +102,7 @@ static void run_atomic(const PtxInstruction *instruction, PtxFrame *frame)
     uint64_t old = 0;
     memcpy(&old, memory, size);
     const uint64_t value = updated((Update)(instruction->opcode->variant & ~NO_RESULT), instruction->type,
-                                   ptx_extend(old, instruction->type), ptx_read_typed(instruction, frame, first + 1),
+                                   number_extend(old, instruction->type), ptx_read_typed(instruction, frame, first + 1),
                                    ptx_read_typed(instruction, frame, first + 2));
     memcpy(memory, &value, size);
     if (first)

@@ -10,89 +10,18 @@ __extension__ typedef __int128 Wide;
 
 /* ---- Formats ---- */
 
-static int fraction_bits(PtxType type)
+static double flush(const PtxInstruction *instruction, double value, NumberType type)
 {
-    return type.kind == PTX_BFLOAT ? 7 : 10;
-}
-
-static int exponent_bias(PtxType type)
-{
-    return type.kind == PTX_BFLOAT ? 127 : 15;
-}
-
-static double unpack_short(uint64_t bits, PtxType type)
-{
-    const int fraction_width = fraction_bits(type), bias = exponent_bias(type);
-    const int exponent = (int)((bits & 0x7FFF) >> fraction_width);
-    const double fraction = (double)ptx_truncate(bits, (unsigned)fraction_width);
-    double magnitude = ldexp(fraction, 1 - bias - fraction_width);
-    if (exponent == 2 * bias + 1)
-        magnitude = fraction == 0 ? INFINITY : NAN;
-    else if (exponent)
-        magnitude = ldexp(fraction + (1 << fraction_width), exponent - bias - fraction_width);
-    return bits & 0x8000 ? -magnitude : magnitude;
-}
-
-static uint64_t pack_short(double value, PtxType type)
-{
-    const int fraction_width = fraction_bits(type), bias = exponent_bias(type);
-    const uint64_t sign = signbit(value) ? 0x8000 : 0, infinity = (uint64_t)(2 * bias + 1) << fraction_width;
-    if (isinf(value))
-        return sign | infinity;
-    const int exponent = value == 0 || ilogb(value) < 1 - bias ? 1 - bias : ilogb(value);
-    /* The leading one, and any carry out of rounding, add themselves to the exponent field. */
-    const uint64_t bits = ((uint64_t)(exponent + bias - 1) << fraction_width) +
-                          (uint64_t)fabs(nearbyint(ldexp(value, fraction_width - exponent)));
-    if (bits < infinity)
-        return sign | bits;
-    const int mode = fegetround();
-    return sign | (mode == FE_TONEAREST || mode == (sign ? FE_DOWNWARD : FE_UPWARD) ? infinity : infinity - 1);
-}
-
-double ptx_unpack(uint64_t bits, PtxType type)
-{
-    if (type.bits == 16)
-        return unpack_short(bits, type);
-    const union {
-        uint32_t bits;
-        float value;
-    } single = {(uint32_t)bits};
-    const union {
-        uint64_t bits;
-        double value;
-    } full = {bits};
-    return type.bits == 32 ? single.value : full.value;
-}
-
-uint64_t ptx_pack(double value, PtxType type)
-{
-    if (isnan(value))
-        return (UINT64_C(1) << (type.bits - 1)) - 1;
-    if (type.bits == 16)
-        return pack_short(value, type);
-    const union {
-        float value;
-        uint32_t bits;
-    } single = {(float)value};
-    const union {
-        double value;
-        uint64_t bits;
-    } full = {value};
-    return type.bits == 32 ? single.bits : full.bits;
-}
-
-static double flush(const PtxInstruction *instruction, double value, PtxType type)
-{
-    const double smallest = type.bits == 64                             ? 0x1p-1022
-                            : type.bits == 16 && type.kind == PTX_FLOAT ? 0x1p-14
-                                                                        : 0x1p-126;
+    const double smallest = type.bits == 64                                ? 0x1p-1022
+                            : type.bits == 16 && type.kind == NUMBER_FLOAT ? 0x1p-14
+                                                                           : 0x1p-126;
     return instruction->modifiers & PTX_FTZ && fabs(value) < smallest ? copysign(0, value) : value;
 }
 
 static double read_lane(const PtxInstruction *instruction, const PtxFrame *frame, unsigned operand, unsigned lane)
 {
-    const PtxType type = instruction->source_type;
-    return flush(instruction, ptx_unpack(ptx_read(instruction, frame, operand) >> lane * type.bits, type), type);
+    const NumberType type = instruction->source_type;
+    return flush(instruction, number_unpack(ptx_read(instruction, frame, operand) >> lane * type.bits, type), type);
 }
 
 static uint64_t finish_float(const PtxInstruction *instruction, double value)
@@ -101,7 +30,7 @@ static uint64_t finish_float(const PtxInstruction *instruction, double value)
         value = value > 0 ? fmin(value, 1) : 0;
     if (instruction->modifiers & PTX_RELU && value < 0)
         value = 0;
-    return ptx_pack(flush(instruction, value, instruction->type), instruction->type);
+    return number_pack(flush(instruction, value, instruction->type), instruction->type);
 }
 
 static void begin_rounding(const PtxInstruction *instruction)
@@ -190,10 +119,10 @@ static double float_result(const PtxInstruction *instruction, double a, double b
     }
 }
 
-static Wide widen(uint64_t bits, PtxType type)
+static Wide widen(uint64_t bits, NumberType type)
 {
-    bits = ptx_extend(bits, type);
-    return type.kind == PTX_SIGNED ? (Wide)(int64_t)bits : (Wide)bits;
+    bits = number_extend(bits, type);
+    return type.kind == NUMBER_SIGNED ? (Wide)(int64_t)bits : (Wide)bits;
 }
 
 static uint64_t product(const PtxInstruction *instruction, Wide a, Wide b)
@@ -206,7 +135,7 @@ static uint64_t add_with_carry(const PtxInstruction *instruction, PtxFrame *fram
                                bool carry)
 {
     const unsigned bits = instruction->modifiers & PTX_WIDE ? 2 * instruction->type.bits : instruction->type.bits;
-    const Wide sum = (Wide)ptx_truncate(a, bits) + sign * ((Wide)ptx_truncate(b, bits) + carry);
+    const Wide sum = (Wide)number_truncate(a, bits) + sign * ((Wide)number_truncate(b, bits) + carry);
     if (instruction->modifiers & PTX_CARRY_OUT)
         frame->carry = sum < 0 || sum >> bits;
     return (uint64_t)sum;
@@ -214,7 +143,7 @@ static uint64_t add_with_carry(const PtxInstruction *instruction, PtxFrame *fram
 
 static uint64_t integer_result(const PtxInstruction *instruction, PtxFrame *frame)
 {
-    const PtxType type = instruction->type, narrow = {type.kind, 24, 1};
+    const NumberType type = instruction->type, narrow = {type.kind, 24, 1};
     const Wide a = widen(ptx_read(instruction, frame, 1), type), b = widen(ptx_read(instruction, frame, 2), type);
     const uint64_t c = ptx_read(instruction, frame, 3);
     const Arithmetic operation = (Arithmetic)instruction->opcode->variant;
@@ -256,10 +185,10 @@ static uint64_t integer_result(const PtxInstruction *instruction, PtxFrame *fram
 
 static void run_arithmetic(const PtxInstruction *instruction, PtxFrame *frame)
 {
-    const PtxType type = instruction->type;
-    if (!ptx_is_float(type)) {
+    const NumberType type = instruction->type;
+    if (!number_is_float(type)) {
         const unsigned bits = instruction->modifiers & PTX_WIDE ? 2 * type.bits : type.bits;
-        ptx_write(instruction, frame, ptx_truncate(integer_result(instruction, frame), bits));
+        ptx_write(instruction, frame, number_truncate(integer_result(instruction, frame), bits));
         return;
     }
     uint64_t result = 0;
@@ -280,9 +209,9 @@ enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8, WRITES_PREDICATE = 16 };
 
 static bool compare_lane(const PtxInstruction *instruction, const PtxFrame *frame, unsigned lane)
 {
-    const PtxType type = instruction->source_type;
+    const NumberType type = instruction->source_type;
     int outcome;
-    if (ptx_is_float(type)) {
+    if (number_is_float(type)) {
         const double a = read_lane(instruction, frame, 1, lane), b = read_lane(instruction, frame, 2, lane);
         outcome = a < b ? LESS : a > b ? GREATER : a == b ? EQUAL : UNORDERED;
     } else {
@@ -305,34 +234,34 @@ static void run_compare(const PtxInstruction *instruction, PtxFrame *frame)
     }
     const unsigned bits = lanes == 2 ? 16 : instruction->type.bits;
     const uint64_t yes =
-        ptx_is_float(instruction->type) ? ptx_pack(1, instruction->type) : ptx_truncate(UINT64_MAX, bits);
+        number_is_float(instruction->type) ? number_pack(1, instruction->type) : number_truncate(UINT64_MAX, bits);
     ptx_write(instruction, frame, (first ? yes : 0) | (lanes == 2 && second ? yes << 16 : 0));
 }
 
 /* ---- Conversion ---- */
 
-static uint64_t saturate(Wide value, PtxType type)
+static uint64_t saturate(Wide value, NumberType type)
 {
-    const Wide highest = ((Wide)1 << (type.bits - (type.kind == PTX_SIGNED))) - 1;
-    const Wide lowest = type.kind == PTX_SIGNED ? -highest - 1 : 0;
+    const Wide highest = ((Wide)1 << (type.bits - (type.kind == NUMBER_SIGNED))) - 1;
+    const Wide lowest = type.kind == NUMBER_SIGNED ? -highest - 1 : 0;
     return (uint64_t)(value < lowest ? lowest : value > highest ? highest : value);
 }
 
 static uint64_t convert(const PtxInstruction *instruction, const PtxFrame *frame, unsigned operand)
 {
-    const PtxType to = instruction->type, from = instruction->source_type;
-    if (ptx_is_float(from)) {
+    const NumberType to = instruction->type, from = instruction->source_type;
+    if (number_is_float(from)) {
         double value = read_lane(instruction, frame, operand, 0);
         if (instruction->modifiers & PTX_TO_INTEGER)
             value = nearbyint(value);
-        if (ptx_is_float(to))
+        if (number_is_float(to))
             return finish_float(instruction, value);
         return isnan(value) ? 0 : saturate((Wide)fmax(fmin(value, 0x1p64), -0x1p64), to);
     }
     const Wide value = widen(ptx_read(instruction, frame, operand), from);
-    if (ptx_is_float(to))
+    if (number_is_float(to))
         return finish_float(instruction, to.bits == 32 ? (float)value : (double)value);
-    return instruction->modifiers & PTX_SAT ? saturate(value, to) : ptx_extend((uint64_t)value, to);
+    return instruction->modifiers & PTX_SAT ? saturate(value, to) : number_extend((uint64_t)value, to);
 }
 
 /* To the nearest, with ties away from zero. */
@@ -340,7 +269,7 @@ static void run_convert_to_tf32(const PtxInstruction *instruction, PtxFrame *fra
 {
     const uint32_t bits = (uint32_t)ptx_read(instruction, frame, 1);
     ptx_write(instruction, frame,
-              isfinite(ptx_unpack(bits, instruction->source_type)) ? (bits + 0x1000) & ~0x1FFFU : bits);
+              isfinite(number_unpack(bits, instruction->source_type)) ? (bits + 0x1000) & ~0x1FFFU : bits);
 }
 
 static void run_convert(const PtxInstruction *instruction, PtxFrame *frame)

@@ -8,15 +8,15 @@
 
 static const struct {
     const char *name;
-    PtxType type;
+    NumberType type;
 } types[] = {
-    {"pred", {PTX_BITS, 1, 1}},     {"b8", {PTX_BITS, 8, 1}},        {"b16", {PTX_BITS, 16, 1}},
-    {"b32", {PTX_BITS, 32, 1}},     {"b64", {PTX_BITS, 64, 1}},      {"u8", {PTX_UNSIGNED, 8, 1}},
-    {"u16", {PTX_UNSIGNED, 16, 1}}, {"u32", {PTX_UNSIGNED, 32, 1}},  {"u64", {PTX_UNSIGNED, 64, 1}},
-    {"s8", {PTX_SIGNED, 8, 1}},     {"s16", {PTX_SIGNED, 16, 1}},    {"s32", {PTX_SIGNED, 32, 1}},
-    {"s64", {PTX_SIGNED, 64, 1}},   {"f16", {PTX_FLOAT, 16, 1}},     {"f16x2", {PTX_FLOAT, 16, 2}},
-    {"bf16", {PTX_BFLOAT, 16, 1}},  {"bf16x2", {PTX_BFLOAT, 16, 2}}, {"f32", {PTX_FLOAT, 32, 1}},
-    {"f64", {PTX_FLOAT, 64, 1}},
+    {"pred", {NUMBER_BITS, 1, 1}},     {"b8", {NUMBER_BITS, 8, 1}},        {"b16", {NUMBER_BITS, 16, 1}},
+    {"b32", {NUMBER_BITS, 32, 1}},     {"b64", {NUMBER_BITS, 64, 1}},      {"u8", {NUMBER_UNSIGNED, 8, 1}},
+    {"u16", {NUMBER_UNSIGNED, 16, 1}}, {"u32", {NUMBER_UNSIGNED, 32, 1}},  {"u64", {NUMBER_UNSIGNED, 64, 1}},
+    {"s8", {NUMBER_SIGNED, 8, 1}},     {"s16", {NUMBER_SIGNED, 16, 1}},    {"s32", {NUMBER_SIGNED, 32, 1}},
+    {"s64", {NUMBER_SIGNED, 64, 1}},   {"f16", {NUMBER_FLOAT, 16, 1}},     {"f16x2", {NUMBER_FLOAT, 16, 2}},
+    {"bf16", {NUMBER_BFLOAT, 16, 1}},  {"bf16x2", {NUMBER_BFLOAT, 16, 2}}, {"f32", {NUMBER_FLOAT, 32, 1}},
+    {"f64", {NUMBER_FLOAT, 64, 1}},
 };
 
 static const struct {
@@ -64,7 +64,7 @@ static bool apply_rounding(const char *part, PtxInstruction *instruction)
     return false;
 }
 
-bool ptx_find_type(const char *name, PtxType *type)
+bool ptx_find_type(const char *name, NumberType *type)
 {
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (string_equal(name, types[i].name)) {
@@ -130,6 +130,8 @@ static uint64_t find_row(Strings parts, const PtxOpcode **found)
 
 bool ptx_decode_opcode(const char *word, PtxInstruction *instruction)
 {
+    if (ptx_decode_matrix_opcode(word, instruction))
+        return true;
     Arena arena = {0};
     const Strings parts = string_split(&arena, word, '.');
     const uint64_t used = parts.count < 64 ? find_row(parts, &instruction->opcode) : 0;

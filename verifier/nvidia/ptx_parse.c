@@ -72,17 +72,18 @@ static const char *read_word(Parser *parser)
 }
 
 /* 4.5: 0f and 0d give a float's bits. */
-static bool parse_number(const char *word, bool negative, PtxType type, uint64_t *bits)
+static bool parse_number(const char *word, bool negative, NumberType type, uint64_t *bits)
 {
     char *end;
     if (word[0] == '0' && word[1] && strchr("fFdD", word[1])) {
-        const PtxType written = {PTX_FLOAT, tolower(word[1]) == 'f' ? 32 : 64, 1};
+        const NumberType written = {NUMBER_FLOAT, tolower(word[1]) == 'f' ? 32 : 64, 1};
         *bits = strtoull(word + 2, &end, 16) ^ (uint64_t)negative << (written.bits - 1);
-        if (ptx_is_float(type) && type.bits != written.bits)
-            *bits = ptx_pack(ptx_unpack(*bits, written), type);
+        if (number_is_float(type) && type.bits != written.bits)
+            *bits = number_pack(number_unpack(*bits, written), type);
     } else if (strchr(word, '.')) {
         const double value = strtod(word, &end);
-        *bits = ptx_pack(negative ? -value : value, ptx_is_float(type) ? type : (PtxType){PTX_FLOAT, 32, 1});
+        *bits =
+            number_pack(negative ? -value : value, number_is_float(type) ? type : (NumberType){NUMBER_FLOAT, 32, 1});
     } else {
         *bits = strtoull(word, &end, 0);
         *bits = negative ? -*bits : *bits;
@@ -109,7 +110,7 @@ static bool find_register(const Parser *parser, const char *word, PtxValue *valu
     return string_equal(word, "_") || ptx_special_register(word + (word[0] == '%'), value);
 }
 
-static bool parse_value(Parser *parser, PtxType type, PtxValue *value)
+static bool parse_value(Parser *parser, NumberType type, PtxValue *value)
 {
     *value = (PtxValue){.index = -1, .negated = accept(parser, "!")};
     const bool negative = accept(parser, "-");
@@ -124,13 +125,13 @@ static bool parse_coordinates(Parser *parser, PtxOperand *operand)
     if (!accept(parser, "{"))
         return fail(parser, "");
     do {
-        if (!parse_value(parser, (PtxType){0}, &operand->values[operand->count++]))
+        if (!parse_value(parser, (NumberType){0}, &operand->values[operand->count++]))
             return false;
     } while (operand->count < PTX_MAX_ELEMENTS && accept(parser, ","));
     return accept(parser, "}") || fail(parser, "");
 }
 
-static bool parse_operand(Parser *parser, PtxType type, PtxOperand *operand)
+static bool parse_operand(Parser *parser, NumberType type, PtxOperand *operand)
 {
     operand->count = 1;
     const bool is_address = accept(parser, "["), is_vector = accept(parser, "{");
@@ -196,7 +197,7 @@ static bool parse_instruction_or_label(Parser *parser)
 {
     PtxProgram *program = parser->program;
     PtxInstruction instruction = {.guard = {.index = -1, .constant = 1}};
-    if (accept(parser, "@") && !parse_value(parser, (PtxType){0}, &instruction.guard))
+    if (accept(parser, "@") && !parse_value(parser, (NumberType){0}, &instruction.guard))
         return false;
     const char *word = read_word(parser);
     if (*word && accept(parser, ":")) {

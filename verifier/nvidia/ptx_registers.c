@@ -62,6 +62,11 @@ static uint64_t lanes_from(void)
     return (uint32_t)~lanes_below();
 }
 
+static uint64_t total_shared_bytes(void)
+{
+    return running.static_shared_bytes + running.dynamic_shared_bytes;
+}
+
 /* Time passes only when it is read, so that two runs agree and a timed wait ends. */
 static uint64_t read_clock(void)
 {
@@ -84,17 +89,12 @@ static const struct {
     const char *name;
     uint64_t (*read)(void);
 } computed_registers[] = {
-    {"laneid", lane_id},
-    {"warpid", warp_id},
-    {"lanemask_eq", lanes_equal},
-    {"lanemask_lt", lanes_below},
-    {"lanemask_le", lanes_up_to},
-    {"lanemask_gt", lanes_above},
-    {"lanemask_ge", lanes_from},
-    {"clock", read_clock},
-    {"clock64", read_clock},
-    {"globaltimer", read_clock},
-    {"reserved_smem_offset_1", reserved_shared_memory},
+    {"laneid", lane_id},          {"warpid", warp_id},
+    {"lanemask_eq", lanes_equal}, {"lanemask_lt", lanes_below},
+    {"lanemask_le", lanes_up_to}, {"lanemask_gt", lanes_above},
+    {"lanemask_ge", lanes_from},  {"total_smem_size", total_shared_bytes},
+    {"clock", read_clock},        {"clock64", read_clock},
+    {"globaltimer", read_clock},  {"reserved_smem_offset_1", reserved_shared_memory},
 };
 
 const uint32_t *ptx_plain_register(const char *name)

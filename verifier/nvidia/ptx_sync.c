@@ -102,7 +102,7 @@ typedef enum { SUM, MINIMUM, MAXIMUM, AND, OR, XOR } Reduction;
 
 static void run_reduce(const PtxInstruction *instruction, PtxFrame *frame)
 {
-    if (ptx_is_float(instruction->type))
+    if (number_is_float(instruction->type))
         machine_give_up("redux.sync is not modelled for floats");
     const WarpValues *warp = exchange(instruction, frame);
     int64_t total = (int64_t)warp->values[own_lane()];

@@ -97,8 +97,8 @@ static RuntimeError pop_configuration(Dim3 *grid, Dim3 *block, uint64_t *shared_
 
 static uint64_t dynamic_shared_limit(const DeviceKernel *kernel)
 {
-    if (kernel->dynamic_shared_allowance)
-        return kernel->dynamic_shared_allowance;
+    if (kernel->dynamic_shared_allowance >= 0)
+        return (uint64_t)kernel->dynamic_shared_allowance;
     const uint64_t used = kernel->static_shared_bytes, limit = (uint64_t)runtime_device.default_shared_bytes;
     return used < limit ? limit - used : 0;
 }
@@ -154,7 +154,7 @@ static RuntimeError set_function_attribute(const void *function, int attribute, 
         return RUNTIME_SUCCESS;
     if (value < 0 || (uint64_t)value + kernel->static_shared_bytes > (uint64_t)runtime_device.most_shared_bytes)
         return runtime_fail(RUNTIME_INVALID_VALUE);
-    kernel->dynamic_shared_allowance = (uint64_t)value;
+    kernel->dynamic_shared_allowance = value;
     return RUNTIME_SUCCESS;
 }
 

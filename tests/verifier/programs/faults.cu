@@ -81,6 +81,58 @@ KERNEL(two_copies_to_one_slot) { START;
     WAIT_ALL();
 }
 
+KERNEL(threads_copy_to_one_slot) { START;
+    COPY(&s[t % 8], in + (broken ? t : t % 8), 4); // fault: copies-overlap
+    WAIT_ALL();
+    __syncthreads();
+    out[t] = s[t % 8];
+}
+
+KERNEL(one_of_several_copies_again) { START;
+    COPY(&s[0], in, 4); // other
+    __syncthreads();
+    if (broken && t == 5) COPY(&s[0], in, 4); // fault: copies-overlap
+    WAIT_ALL();
+}
+
+KERNEL(one_of_several_copies_is_late) { START;
+    COPY(&s[0], in, 4); // other
+    if (!broken || t) WAIT_ALL();
+    __syncthreads();
+    if (t == 0) out[0] = s[0]; // fault: read-before-wait
+    __syncthreads();
+    WAIT_ALL();
+}
+
+KERNEL(copy_and_store_of_one_value) { START;
+    if (t % 2) COPY(&s[0], in, 4);
+    else s[0] = in[0];
+    WAIT_ALL();
+    __syncthreads();
+    out[t] = s[0];
+}
+
+KERNEL(equal_store_overtakes_a_read) { START;
+    if (t == 0) s[0] = 1;
+    __syncthreads();
+    if (t == 0) out[0] = s[0];
+    if (!broken) __syncthreads();
+    s[0] = 2; // fault: shared-race
+}
+
+KERNEL(matrix_load_orders_nothing) { START;
+    s[t] = in[t]; // other
+    if (!broken) __syncwarp();
+    asm volatile("ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 {%0}, [%1];" : "=r"(t) : SHARED(&s[(t ^ 1) % 8 * 4 + t / 32 * 32])); // fault: shared-race
+}
+
+KERNEL(matrix_store_orders_nothing) { START;
+    if (t >= 32) return;
+    asm volatile("wmma.store.d.sync.aligned.row.m8n8k4.f64 [%0], {%1, %1}, 8;" ::"l"(s), "d"(1.0)); // other
+    if (!broken) __syncwarp();
+    out[t] = s[t]; // fault: shared-race
+}
+
 KERNEL(source_written_in_flight) { START;
     COPY(&s[t], out + t, 4); // other
     if (!broken) WAIT_ALL();
@@ -208,7 +260,9 @@ int main()
         source_written_before_barrier, exit_in_flight, misaligned_copy, misaligned_vector, copy_past_the_end,
         store_past_the_tile, copy_from_constant_memory, race_on_one_byte, race_on_global_memory, warp_sync_orders_one_warp,
         shuffle_orders_nothing, flag_needs_a_fence, divergent_barrier, warp_waits_for_block, stores_of_one_value,
-        exited_threads_have_arrived, zero_fill_reads_nothing};
+        exited_threads_have_arrived, zero_fill_reads_nothing, threads_copy_to_one_slot, one_of_several_copies_again,
+        one_of_several_copies_is_late, copy_and_store_of_one_value, equal_store_overtakes_a_read,
+        matrix_load_orders_nothing, matrix_store_orders_nothing};
     float values[64];
     for (int i = 0; i < 64; i++) values[i] = i + 0.5f;
     for (auto kernel : kernels) {
