@@ -250,10 +250,13 @@ static const Option table[] = {
      "let a launch ask the driver whether two pointers share an allocation"},
     {NULL, "--tune", NULL, FOR_TUNING, read_flag, FIELD(tune),
      "compile each kernel's plans and keep the best; with a GPU, run the program and time them"},
+    {NULL, "--no-tune", NULL, FOR_PLANS, read_flag, FIELD(no_tune),
+     "plan by static rules alone, and do not ask nvcc or hipcc for registers"},
     {NULL, "--save-tuning", NULL, FOR_REWRITE, read_flag, FIELD(saves_tuning),
      "tune, and write the choices as comments in place of the rewrite"},
     {NULL, "--static", NULL, FOR_TUNING, read_flag, FIELD(is_static), "run nothing, even if there is a GPU"},
-    {NULL, "--compiler", "PROGRAM", FOR_TUNING, read_string, FIELD(compiler), "the nvcc or hipcc to measure with"},
+    {NULL, "--compiler", "PROGRAM", FOR_TUNING | FOR_VERIFY, read_string, FIELD(compiler),
+     "the nvcc or hipcc to measure with"},
     {NULL, "--rounds", "N", FOR_TUNING, read_count, FIELD(rounds), "time each version N times (default: 5)"},
     {NULL, "--arg", "VALUE", FOR_TUNING, read_list, FIELD(verify.arguments), "the timed program's next argument"},
     {NULL, "--time-limit", "SECONDS", FOR_TUNING, read_count, FIELD(verify.total_seconds),
@@ -364,6 +367,8 @@ static bool check_combination(const Options *options)
     const int destinations = !!options->output + options->in_place + !!options->out_dir + options->diff;
     if (destinations + (options->dry_run && !options->diff) > 1)
         return diagnose_error("choose one of -o, -i, --out-dir, --diff and --dry-run");
+    if (options->no_tune && (options->tune || options->saves_tuning))
+        return diagnose_error("--no-tune contradicts %s", options->tune ? "--tune" : "--save-tuning");
     if (options->diff && options_report_to_stdout(options))
         return diagnose_error("--diff and --format both write to stdout; name a file with --report");
     return true;

@@ -46,7 +46,7 @@ typedef struct {
     bool strict;
 
     /* --tune and bench */
-    bool tune, saves_tuning, is_static;
+    bool tune, no_tune, saves_tuning, is_static;
     const char *compiler, *emit;
     int rounds;
 } Options;

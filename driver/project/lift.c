@@ -2,7 +2,7 @@
 
 #include "checker/check.h"
 #include "core/support/text.h"
-#include "driver/project/workers.h"
+#include "core/support/workers.h"
 
 typedef struct {
     RewriteOptions options;

@@ -1,9 +1,9 @@
 /* One translation unit: from its input to a request for the frontend, and its parse in a process of its own. */
 #pragma once
 
+#include "core/support/workers.h"
 #include "driver/project/header_cache.h"
 #include "driver/project/inputs.h"
-#include "driver/project/workers.h"
 #include "frontend/frontend.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "driver/project/workers.h"
+#include "core/support/workers.h"
 
 #include "core/support/text.h"
 
