@@ -1,8 +1,8 @@
 /* copylift check: load, check, deliver. */
 #include "checker/check.h"
+#include "core/support/workers.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/deliver.h"
-#include "driver/project/workers.h"
 
 typedef struct {
     CheckOptions options;
