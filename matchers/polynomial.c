@@ -33,10 +33,10 @@ static size_t atom_order(const Algebra *algebra, const Term *atom)
     size_t index = 0;
     while (algebra->atoms.items[index] != atom)
         index++;
-    return (size_t)atom_kind(atom) * algebra->atoms.count + index;
+    return algebra->facts ? (size_t)atom_kind(atom) * algebra->atoms.count + index : index;
 }
 
-static Sum sum_of_atom(Algebra *algebra, const Term *term)
+Sum sum_of_atom(Algebra *algebra, const Term *term)
 {
     VEC_FOR (known, algebra->atoms)
         term = same_atom(known, term) ? known : term;
@@ -54,7 +54,7 @@ Sum sum_constant(Algebra *algebra, int64_t value)
     return sum;
 }
 
-static bool same_atoms(Terms a, Terms b)
+bool same_atoms(Terms a, Terms b)
 {
     for (size_t i = 0; i < a.count && a.count == b.count; i++)
         if (a.items[i] != b.items[i])

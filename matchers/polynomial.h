@@ -1,7 +1,7 @@
-/* Polynomials over the atoms of a restated tile, in exact integers.
+/* Polynomials in exact integers, over terms that are not taken apart: their atoms.
  *
- * Conversions between types of 32 bits and more are ignored, so a polynomial equals its term only where nothing
- * wraps. Whoever relies on one must test that. Named constants are folded. */
+ * In `sum_of`, conversions between types of 32 bits and more are ignored, so a polynomial equals its term only where
+ * nothing wraps. Whoever relies on one must test that. Named constants are folded. */
 #pragma once
 
 #include "analysis/values/enumerate.h"
@@ -21,6 +21,7 @@ typedef VEC(Product) Sum;
 
 typedef struct {
     Arena *arena;
+    /* Only for sum_of and sum_of_offset. Without them the caller picks the atoms, and their kinds do not count. */
     const Facts *facts;
     Shape shape; /* fully known */
     Terms atoms; /* one term for each value */
@@ -31,6 +32,7 @@ typedef struct {
 Sum sum_of(Algebra *algebra, const Term *term);
 /* The byte offset of a pointer from *base, which is a kernel parameter or a field of one. */
 Sum sum_of_offset(Algebra *algebra, const Term *pointer, const Term **base);
+Sum sum_of_atom(Algebra *algebra, const Term *term);
 Sum sum_constant(Algebra *algebra, int64_t value);
 /* a + scale * b */
 Sum sum_add(Algebra *algebra, Sum a, int64_t scale, Sum b);
@@ -40,6 +42,7 @@ bool sum_is_constant(Sum sum, int64_t *value);
 /* Sets *quotient to the one product for which a = quotient * b, if there is one. */
 bool sum_divide(Algebra *algebra, Sum a, Sum b, Sum *quotient);
 
+bool same_atoms(Terms a, Terms b);
 AtomKind atom_kind(const Term *atom);
 /* The products whose highest kind of atom is `kind`. A constant counts as ATOM_HOST. */
 Sum sum_part(Algebra *algebra, Sum sum, AtomKind kind);

@@ -12,15 +12,11 @@ static const Term *uncast(const Term *term)
     return term;
 }
 
-static const Term *with_operands(TermPool *pool, const Term *term, const Term *a, const Term *b, const Term *c)
-{
-    Term model = *term;
-    model.a = a;
-    model.b = b;
-    model.c = c;
-    model.loops = 0;
-    return (term->a && !a) || (term->b && !b) || (term->c && !c) ? NULL : term_new(pool, model);
-}
+/* What a substitution needs to know. */
+typedef struct {
+    const Subject *subject;
+    const Relay *relay;
+} Staging;
 
 static bool is_operation(const Term *term)
 {
@@ -99,17 +95,16 @@ static bool find_array(const Subject *subject, const Term *load, Relay *relay)
            uncast(element->b) == loop_counter(facts, reading) && relay->index->type == relay->counter->type;
 }
 
-static const Term *at_index(const Subject *subject, const Relay *relay, const Term *term)
+static const Term *at_index(const void *context, const Term *term)
 {
-    if (!term || !(term->loops & facts_of(subject->facts, relay->loop)->loop))
+    const Staging *s = context;
+    if (!(term->loops & facts_of(s->subject->facts, s->relay->loop)->loop))
         return term;
-    if (term == relay->counter)
-        return relay->index;
+    if (term == s->relay->counter)
+        return s->relay->index;
     if (term->kind == TERM_NAMED)
-        return at_index(subject, relay, term->a);
-    return !is_operation(term) ? NULL
-                               : with_operands(subject->facts->pool, term, at_index(subject, relay, term->a),
-                                               at_index(subject, relay, term->b), at_index(subject, relay, term->c));
+        return at_index(s, term->a);
+    return is_operation(term) ? term_substitute(s->subject->facts->pool, term, at_index, s) : NULL;
 }
 
 /* ---- Variables loaded a trip ahead ---- */
@@ -139,8 +134,8 @@ static const Term *without_summand(TermPool *pool, const Term *sum, const Term *
         if (term_equal(uncast(side ? sum->a : sum->b), uncast(amount)))
             return side ? sum->b : sum->a;
     const Term *a = without_summand(pool, sum->a, amount);
-    return a ? with_operands(pool, sum, a, sum->b, NULL)
-             : with_operands(pool, sum, sum->a, without_summand(pool, sum->b, amount), NULL);
+    return a ? term_with_operands(pool, sum, a, sum->b, NULL)
+             : term_with_operands(pool, sum, sum->a, without_summand(pool, sum->b, amount), NULL);
 }
 
 /* The sum with its one summand that changes in the loop named anew; NULL unless that is `counter`. */
@@ -153,18 +148,20 @@ static const Term *with_counter(const Subject *subject, const Relay *relay, cons
     if (sum == counter)
         return read_at_store(subject, relay, counter);
     if (sum->kind == TERM_CAST && uncast(sum) == counter)
-        return with_operands(subject->facts->pool, sum, with_counter(subject, relay, sum->a, counter), NULL, NULL);
+        return term_with_operands(subject->facts->pool, sum, with_counter(subject, relay, sum->a, counter), NULL, NULL);
     if (!is_sum(sum) || sum->a->loops & sum->b->loops & loop)
         return NULL;
-    return with_operands(subject->facts->pool, sum, with_counter(subject, relay, sum->a, counter),
-                         with_counter(subject, relay, sum->b, counter), NULL);
+    return term_with_operands(subject->facts->pool, sum, with_counter(subject, relay, sum->a, counter),
+                              with_counter(subject, relay, sum->b, counter), NULL);
 }
 
 /* The term that has, in the next trip, the value that this one has now. NULL if none is found. */
-static const Term *in_next_trip(const Subject *subject, const Relay *relay, const Term *term)
+static const Term *in_next_trip(const void *context, const Term *term)
 {
+    const Subject *subject = ((const Staging *)context)->subject;
+    const Relay *relay = ((const Staging *)context)->relay;
     const StmtFacts *loop = facts_of(subject->facts, relay->loop);
-    if (!term || !(term->loops & loop->loop))
+    if (!(term->loops & loop->loop))
         return term;
     term = term_strip(term);
     VEC_FOR (carried, loop->carried) {
@@ -179,10 +176,7 @@ static const Term *in_next_trip(const Subject *subject, const Relay *relay, cons
         if (rest)
             return rest;
     }
-    return !is_operation(term)
-               ? NULL
-               : with_operands(subject->facts->pool, term, in_next_trip(subject, relay, term->a),
-                               in_next_trip(subject, relay, term->b), in_next_trip(subject, relay, term->c));
+    return is_operation(term) ? term_substitute(subject->facts->pool, term, in_next_trip, context) : NULL;
 }
 
 static bool is_zero(const Term *term)
@@ -191,14 +185,16 @@ static bool is_zero(const Term *term)
 }
 
 /* The term in the loop's first trip, with the zeros that this brings folded away. */
-static const Term *in_first_trip(const Subject *subject, const Relay *relay, const Term *term)
+static const Term *in_first_trip(const void *context, const Term *term)
 {
-    term = term ? term_strip(term) : NULL;
-    if (term && term->kind == TERM_CARRIED && term->stmt == relay->loop)
-        return in_first_trip(subject, relay, term->a);
-    if (!term || !is_operation(term))
+    const Staging *s = context;
+    term = term_strip(term);
+    if (term->kind == TERM_CARRIED && term->stmt == s->relay->loop)
+        return in_first_trip(s, term->a);
+    if (!is_operation(term))
         return term;
-    const Term *a = in_first_trip(subject, relay, term->a), *b = in_first_trip(subject, relay, term->b);
+    term = term_substitute(s->subject->facts->pool, term, in_first_trip, s);
+    const Term *a = term->a, *b = term->b;
     if ((is_sum(term) || term->kind == TERM_INDEX) && is_zero(b))
         return a;
     if (is_sum(term) && is_zero(a))
@@ -206,13 +202,13 @@ static const Term *in_first_trip(const Subject *subject, const Relay *relay, con
     if (term->kind == TERM_BINARY && term->op == OP_MUL && term->type->kind == TYPE_INTEGER &&
         (is_zero(a) || is_zero(b)))
         return is_zero(a) ? a : b;
-    return with_operands(subject->facts->pool, term, a, b, in_first_trip(subject, relay, term->c));
+    return term;
 }
 
 static bool same_at_first(const Subject *subject, const Relay *relay, const Term *a, const Term *b)
 {
-    a = in_first_trip(subject, relay, a);
-    b = in_first_trip(subject, relay, b);
+    a = in_first_trip(&(Staging){subject, relay}, a);
+    b = in_first_trip(&(Staging){subject, relay}, b);
     if (a->kind == TERM_LITERAL && b->kind == TERM_LITERAL)
         return a->type == b->type &&
                ((!a->value && !b->value) || (a->text && b->text && string_equal(a->text, b->text)));
@@ -235,7 +231,7 @@ static bool find_variable(const Subject *subject, const Term *carried, Relay *re
         !stmt_contains(relay->loop->body, relay->store))
         return false;
     const Term *next = term_strip(carried->next), *first = term_strip(carried->a);
-    const Term *guard = next->kind == TERM_SELECT ? in_next_trip(subject, relay, next->a) : NULL;
+    const Term *guard = next->kind == TERM_SELECT ? in_next_trip(&(Staging){subject, relay}, next->a) : NULL;
     relay->value = guard && term_equal(guard, test) ? next->b : carried->next;
     relay->first = first->kind == TERM_SELECT && same_at_first(subject, relay, first->a, test) ? first->b : carried->a;
     VEC_PUSH(subject->arena, relay->variables, (Variable *)carried->variable);
@@ -257,7 +253,7 @@ static const Choice *restated(const Subject *subject, const Relay *relay, const 
 {
     Choice *result = ARENA_NEW(subject->arena, Choice);
     *result = *choice;
-    result->term = (relay->first ? in_next_trip : at_index)(subject, relay, choice->term);
+    result->term = (relay->first ? in_next_trip : at_index)(&(Staging){subject, relay}, choice->term);
     if (choice->kind == CHOICE_SELECT) {
         result->chosen = restated(subject, relay, choice->chosen);
         result->other = restated(subject, relay, choice->other);

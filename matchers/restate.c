@@ -1,10 +1,9 @@
 #include "matchers/restate.h"
 
 #include "analysis/values/scope.h"
+#include "matchers/polynomial.h"
 
 #include <assert.h>
-
-enum { MAX_MONOMIALS = 64 };
 
 const Type offset_type = {.kind = TYPE_INTEGER,
                           .spelling = "long long",
@@ -12,14 +11,6 @@ const Type offset_type = {.kind = TYPE_INTEGER,
                           .alignment = 8,
                           .is_signed = true,
                           .copies_bitwise = true};
-
-/* sign * table * factors, where `table` can be evaluated at every point. */
-typedef struct {
-    bool is_negative;
-    Terms table, factors;
-} Monomial;
-
-typedef VEC(Monomial) Polynomial;
 
 static TermPool *pool_of(const Grid *grid)
 {
@@ -120,114 +111,92 @@ static const Term *closed_form(const Grid *grid, const Term *carried)
 
 /* ---- Sums whose parts are linear only when taken together ---- */
 
-static bool expand(const Grid *grid, const Term *term, const Type *ring, Polynomial *out);
+typedef struct {
+    Grid *grid;
+    const Type *ring; /* the type of the whole sum */
+    Algebra algebra;
+} Expansion;
 
-static Terms joined(Arena *arena, Terms a, Terms b)
+static Sum expand(Expansion *e, const Term *term);
+
+static Sum expand_operation(Expansion *e, const Term *term)
 {
-    a.capacity = a.count;
-    VEC_FOR (term, b)
-        VEC_PUSH(arena, a, term);
-    return a;
+    const Sum a = expand(e, term->a), b = expand(e, term->b);
+    return term->op == OP_MUL ? sum_multiply(&e->algebra, a, b)
+                              : sum_add(&e->algebra, a, term->op == OP_ADD ? 1 : -1, b);
 }
 
-static bool expand_operation(const Grid *grid, const Term *term, const Type *ring, Polynomial *out)
+/* Its atoms are the parts that can be tabulated, and those that cannot be taken apart. */
+static Sum expand(Expansion *e, const Term *term)
 {
-    Arena *arena = grid->subject->arena;
-    Polynomial left = {0}, right = {0};
-    if (!expand(grid, term->a, ring, &left) || !expand(grid, term->b, ring, &right))
-        return false;
-    VEC_FOR (x, left) {
-        if (term->op != OP_MUL)
-            VEC_PUSH(arena, *out, x);
-        else
-            VEC_FOR (y, right)
-                VEC_PUSH(arena, *out,
-                         (Monomial){x.is_negative != y.is_negative, joined(arena, x.table, y.table),
-                                    joined(arena, x.factors, y.factors)});
-    }
-    if (term->op != OP_MUL)
-        VEC_FOR (y, right)
-            VEC_PUSH(arena, *out, (Monomial){y.is_negative != (term->op == OP_SUB), y.table, y.factors});
-    return out->count <= MAX_MONOMIALS;
-}
-
-static bool expand(const Grid *grid, const Term *term, const Type *ring, Polynomial *out)
-{
-    const bool is_table = is_tabulated(grid, term);
+    const Grid *grid = e->grid;
     /* `4 * pitch` must meet `pitch`, though both are the same for every element. */
     const bool is_multiple =
         term->kind == TERM_BINARY && term->op == OP_MUL && (is_tabulated(grid, term->a) || is_tabulated(grid, term->b));
     const bool is_converted = term->kind == TERM_CAST && term->a->kind == TERM_BINARY;
-    if (!is_table && (is_multiple || is_converted || !is_steady(grid, term))) {
+    if (!is_tabulated(grid, term) && (is_multiple || is_converted || !is_steady(grid, term))) {
         /* Arithmetic as wide as the sum wraps as the sum does. Narrower arithmetic must not wrap at all. */
         const Term *value = term_strip(term);
-        const bool is_exact = value->type->size == ring->size || (value->type->size >= 4 && value->type->is_signed);
+        const bool is_exact = value->type->size == e->ring->size || (value->type->size >= 4 && value->type->is_signed);
         if (value->kind == TERM_CARRIED && is_exact && closed_form(grid, value))
-            return expand(grid, closed_form(grid, value), ring, out);
-        if (value->kind == TERM_CAST && value->type->size == ring->size && value->a->type->kind == TYPE_INTEGER &&
-            value->a->type->size <= ring->size)
-            return expand(grid, value->a, ring, out);
+            return expand(e, closed_form(grid, value));
+        if (value->kind == TERM_CAST && value->type->size == e->ring->size && value->a->type->kind == TYPE_INTEGER &&
+            value->a->type->size <= e->ring->size)
+            return expand(e, value->a);
         if (value->kind == TERM_BINARY && value->op <= OP_MUL && is_exact)
-            return expand_operation(grid, value, ring, out);
+            return expand_operation(e, value);
     }
-    Monomial monomial = {0};
-    Terms *side = is_table ? &monomial.table : &monomial.factors;
-    VEC_PUSH(grid->subject->arena, *side, term);
-    VEC_PUSH(grid->subject->arena, *out, monomial);
-    return true;
-}
-
-static const Term *without_casts(const Term *term)
-{
-    while (term->kind == TERM_CAST && term->a->type->size == term->type->size && term->a->type->kind == TYPE_INTEGER)
+    while (term->kind == TERM_CAST && term->a->type->kind == TYPE_INTEGER && term->type->size == e->ring->size &&
+           term->a->type->size == e->ring->size && !is_tabulated(grid, term))
         term = term->a;
-    return term;
+    return sum_of_atom(&e->algebra, term);
 }
 
-static bool same_factors(Terms a, Terms b)
+static Terms atoms_of(const Grid *grid, Product product, bool are_tabulated)
 {
-    for (size_t i = 0; i < a.count && a.count == b.count; i++)
-        if (!term_equal(without_casts(a.items[i]), without_casts(b.items[i])))
-            return false;
-    return a.count == b.count;
+    Terms atoms = {0};
+    VEC_FOR (atom, product.atoms)
+        if (is_tabulated(grid, atom) == are_tabulated)
+            VEC_PUSH(grid->subject->arena, atoms, atom);
+    return atoms;
 }
 
-/* The sum of the tables of all monomials with the factors of the one at `first`. */
-static const Term *gather_tables(const Grid *grid, Polynomial *polynomial, size_t first, const Type *ring, bool *done)
+/* Takes the products with these factors out of the polynomial, and returns the sum of their tabulated parts. */
+static const Term *take_coefficient(const Expansion *e, Sum *polynomial, Terms factors)
 {
-    TermPool *pool = pool_of(grid);
-    const Type *signed_ring = ring->size == type_int.size ? &type_int : &offset_type;
+    TermPool *pool = pool_of(e->grid);
+    const Type *signed_ring = e->ring->size == type_int.size ? &type_int : &offset_type;
     const Term *sum = term_integer(pool, signed_ring, 0);
-    for (size_t i = first; i < polynomial->count; i++) {
-        const Monomial *monomial = &polynomial->items[i];
-        if (!same_factors(monomial->factors, polynomial->items[first].factors))
+    Sum rest = {0};
+    VEC_FOR (product, *polynomial) {
+        if (!same_atoms(atoms_of(e->grid, product, false), factors)) {
+            VEC_PUSH(pool->arena, rest, product);
             continue;
-        const Term *product = term_integer(pool, signed_ring, 1);
-        VEC_FOR (table, monomial->table)
-            product = term_binary(pool, OP_MUL, product, term_cast(pool, signed_ring, table));
-        sum = term_binary(pool, monomial->is_negative ? OP_SUB : OP_ADD, sum, product);
-        done[i] = true;
+        }
+        const Terms tables = atoms_of(e->grid, product, true);
+        const Term *part = term_integer(pool, signed_ring, product.scale);
+        VEC_FOR (table, tables)
+            part = term_binary(pool, OP_MUL, part, term_cast(pool, signed_ring, table));
+        sum = term_binary(pool, OP_ADD, sum, part);
     }
+    *polynomial = rest;
     return sum;
 }
 
 static const Term *regroup(Grid *grid, const Term *term)
 {
     TermPool *pool = pool_of(grid);
-    Polynomial polynomial = {0};
-    if (!expand_operation(grid, term, term->type, &polynomial))
-        return NULL;
-    bool done[MAX_MONOMIALS] = {0};
+    Expansion e = {grid, term->type, {.arena = grid->subject->arena}};
+    Sum polynomial = expand_operation(&e, term);
     const Term *sum = NULL;
-    for (size_t i = 0; i < polynomial.count; i++) {
-        if (done[i])
-            continue;
-        const Term *scale = fit(grid, gather_tables(grid, &polynomial, i, term->type, done));
+    while (polynomial.count && !e.algebra.failed) {
+        const Terms factors = atoms_of(grid, polynomial.items[0], false);
+        const Term *scale = fit(grid, take_coefficient(&e, &polynomial, factors));
         if (!scale)
             return NULL;
         const Term *product =
             scale->kind == TERM_INTEGER && scale->value == 1 ? NULL : term_cast(pool, term->type, scale);
-        VEC_FOR (factor, polynomial.items[i].factors) {
+        VEC_FOR (factor, factors) {
             const Term *restated = restate(grid, factor);
             if (!restated)
                 return NULL;
@@ -301,23 +270,14 @@ static const Term *merge_offsets(Grid *grid, const Term *index)
 
 /* ---- Any term ---- */
 
+static const Term *restate_operand(const void *grid, const Term *term)
+{
+    return restate((Grid *)grid, term);
+}
+
 static const Term *restate_operands(Grid *grid, const Term *term)
 {
-    Term model = {.kind = term->kind,
-                  .type = term->type,
-                  .op = term->op,
-                  .value = term->value,
-                  .text = term->text,
-                  .call = term->call,
-                  .is_implicit = term->is_implicit,
-                  .stmt = term->stmt,
-                  .constants = term->constants};
-    model.a = restate(grid, term->a);
-    model.b = model.a && term->b ? restate(grid, term->b) : NULL;
-    model.c = model.b && term->c ? restate(grid, term->c) : NULL;
-    if (!model.a || !model.b != !term->b || !model.c != !term->c)
-        return NULL;
-    return term_new(pool_of(grid), model);
+    return term_substitute(pool_of(grid), term, restate_operand, grid);
 }
 
 static const Term *restate_load(Grid *grid, const Term *load)
@@ -376,23 +336,26 @@ const Term *restate(Grid *grid, const Term *term)
     }
 }
 
-const Term *restate_origin(Grid *grid, const Term *address)
+static const Term *at_origin(const void *context, const Term *address)
 {
+    const Grid *grid = context;
     if (is_steady(grid, address))
         return address;
     int64_t value;
     if (address->type->kind == TYPE_INTEGER)
         return point_evaluate(&grid->points[0], address, &value) ? derived(grid, value, address->constants) : NULL;
     if (address->kind == TERM_NAMED)
-        return restate_origin(grid, address->a);
+        return at_origin(grid, address->a);
     if (address->kind == TERM_CARRIED) /* the first element may not be copied in the first trip */
-        return closed_form(grid, address) ? restate_origin(grid, closed_form(grid, address)) : NULL;
+        return closed_form(grid, address) ? at_origin(grid, closed_form(grid, address)) : NULL;
     if (address->kind == TERM_SELECT || !address->a)
         return NULL;
-    Term model = *address;
-    model.a = restate_origin(grid, address->a);
-    model.b = address->b ? restate_origin(grid, address->b) : NULL;
-    return model.a && !model.b == !address->b ? term_new(pool_of(grid), model) : NULL;
+    return term_substitute(pool_of(grid), address, at_origin, grid);
+}
+
+const Term *restate_origin(Grid *grid, const Term *address)
+{
+    return at_origin(grid, address);
 }
 
 /* ---- Questions on restated terms ---- */

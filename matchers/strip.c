@@ -106,33 +106,39 @@ static bool is_zero(const Term *term)
     return term_is_literal(uncast(term), 0);
 }
 
-static const Term *substitute(const Strip *strip, const Term *term, const Term *counted)
+typedef struct {
+    const Strip *strip;
+    const Term *counted; /* stands for its counter */
+} Position;
+
+static const Term *at_position(const void *context, const Term *term)
 {
+    const Strip *strip = ((const Position *)context)->strip;
+    TermPool *pool = strip->subject->facts->pool;
     if (is_fixed(strip, term))
         return term;
     term = term_strip(term);
     if (term == strip->counter)
-        return counted;
+        return ((const Position *)context)->counted;
     const bool is_operation = term->kind == TERM_UNARY || term->kind == TERM_BINARY || term->kind == TERM_SELECT ||
                               term->kind == TERM_CAST || term->kind == TERM_DECAY || term->kind == TERM_INDEX ||
                               term->kind == TERM_MEMBER;
-    if (!is_operation)
+    term = is_operation ? term_substitute(pool, term, at_position, context) : NULL;
+    if (!term)
         return NULL;
-    Term model = *term;
-    model.a = substitute(strip, term->a, counted);
-    model.b = model.a && term->b ? substitute(strip, term->b, counted) : NULL;
-    model.c = model.b && term->c ? substitute(strip, term->c, counted) : NULL;
-    if (!model.a || !model.b != !term->b || !model.c != !term->c)
-        return NULL;
-    if (term->kind == TERM_BINARY && term->op == OP_ADD && (is_zero(model.a) || is_zero(model.b)))
-        return is_zero(model.a) ? model.b : model.a;
-    TermPool *pool = strip->subject->facts->pool;
+    if (term->kind == TERM_BINARY && term->op == OP_ADD && (is_zero(term->a) || is_zero(term->b)))
+        return is_zero(term->a) ? term->b : term->a;
     if (term->kind == TERM_BINARY && term->op == OP_SUB && term->type->kind == TYPE_INTEGER &&
-        term_equal(model.a, model.b))
+        term_equal(term->a, term->b))
         return term_cast(pool, term->type, term_integer(pool, &type_int, 0));
-    if (term->kind == TERM_INDEX && is_zero(model.b))
-        model.b = term_integer(pool, &type_int, 0);
-    return term_new(pool, model);
+    if (term->kind == TERM_INDEX && is_zero(term->b))
+        return term_with_operands(pool, term, term->a, term_integer(pool, &type_int, 0), NULL);
+    return term;
+}
+
+static const Term *substitute(const Strip *strip, const Term *term, const Term *counted)
+{
+    return at_position(&(Position){strip, counted}, term);
 }
 
 const Term *strip_restate(const Strip *strip, const Term *term)

@@ -372,25 +372,23 @@ bool tensor_moves_in(Algebra *algebra, const Tensor *tensor, const Stmt *loop)
     return false;
 }
 
-static const Term *at_first_column(TermPool *pool, const Term *term)
+static const Term *at_first_column(const void *facts, const Term *term)
 {
+    TermPool *pool = ((const Facts *)facts)->pool;
     if (term->kind == TERM_TILE_COLUMN)
         return term_integer(pool, term->type, 0);
     if (term->kind == TERM_NAMED || term->kind == TERM_CARRIED || !term->a)
         return term;
-    Term model = *term;
-    model.a = at_first_column(pool, term->a);
-    model.b = term->b ? at_first_column(pool, term->b) : NULL;
-    model.c = term->c ? at_first_column(pool, term->c) : NULL;
-    const bool adds_nothing = model.b && term->kind == TERM_BINARY && term->op == OP_ADD &&
-                              term_is_literal(model.b->kind == TERM_CAST ? model.b->a : model.b, 0);
-    return adds_nothing ? model.a : term_new(pool, model);
+    term = term_substitute(pool, term, at_first_column, facts);
+    const bool adds_nothing = term->kind == TERM_BINARY && term->op == OP_ADD &&
+                              term_is_literal(term->b->kind == TERM_CAST ? term->b->a : term->b, 0);
+    return adds_nothing ? term->a : term;
 }
 
 bool match_run(const Subject *subject, const Tile *tile, const Term **first, const Term **length)
 {
     TermPool *pool = subject->facts->pool;
-    *first = at_first_column(pool, tile->source);
+    *first = at_first_column(subject->facts, tile->source);
     *length = NULL;
     if (tile->rows != 1 || tile->alignment < RUN_BYTES || tile->swizzle.phases > 1)
         return false;
@@ -406,6 +404,6 @@ bool match_run(const Subject *subject, const Tile *tile, const Term **first, con
     if (!guard->a->type->is_signed && (tile->copy->is_write_back || guard->a->type->size > 4) && !is_natural(guard->a))
         return false;
     *length = term_binary(pool, OP_SUB, term_cast(pool, &offset_type, guard->b),
-                          term_cast(pool, &offset_type, at_first_column(pool, guard->a)));
+                          term_cast(pool, &offset_type, at_first_column(subject->facts, guard->a)));
     return true;
 }

@@ -118,13 +118,12 @@ static const Term *in_first_buffer(const Match *m, Shape shape, const Term *addr
     if (address->kind != TERM_INDEX && address->kind != TERM_DECAY && address->kind != TERM_MEMBER &&
         (address->kind != TERM_CAST || address->a->type->kind != TYPE_POINTER))
         return address;
-    Term model = *address;
-    model.a = in_first_buffer(m, shape, address->a);
+    const Term *subscript = address->b;
     if (address->kind == TERM_INDEX && address->type->element->size % RUN_BYTES == 0 &&
         is_steady(&(Grid){.subject = m->subject, .unit = m->unit}, address->b) &&
         !point_evaluate(&(Point){.shape = shape}, address->b, &(int64_t){0}))
-        model.b = term_integer(m->subject->facts->pool, &type_int, 0);
-    return term_new(m->subject->facts->pool, model);
+        subscript = term_integer(m->subject->facts->pool, &type_int, 0);
+    return term_with_operands(m->subject->facts->pool, address, in_first_buffer(m, shape, address->a), subscript, NULL);
 }
 
 static Visit visit_slot(void *context, const Point *point)

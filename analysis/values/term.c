@@ -97,6 +97,30 @@ Term *term_new(TermPool *pool, Term model)
     return term_new(pool, summary);
 }
 
+const Term *term_with_operands(TermPool *pool, const Term *term, const Term *a, const Term *b, const Term *c)
+{
+    if ((term->a && !a) || (term->b && !b) || (term->c && !c))
+        return NULL;
+    Term model = *term;
+    model.a = a;
+    model.b = b;
+    model.c = c;
+    /* Only a load has more to vary by than its operands: the memory that it reads. */
+    const bool is_load = term->kind == TERM_LOAD;
+    model.varies = is_load && term->stmt->is_volatile;
+    model.loops = is_load ? term->loops : 0;
+    return term_new(pool, model);
+}
+
+const Term *term_substitute(TermPool *pool, const Term *term, Substitution *substitute, const void *context)
+{
+    const Term *operands[] = {term->a, term->b, term->c};
+    for (size_t i = 0; i < COUNT_OF(operands); i++)
+        if (operands[i] && !(operands[i] = substitute(context, operands[i])))
+            return NULL;
+    return term_with_operands(pool, term, operands[0], operands[1], operands[2]);
+}
+
 void term_pool_settle(TermPool *pool)
 {
     for (bool changed = true; changed;) {

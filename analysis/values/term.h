@@ -84,6 +84,12 @@ const Term *term_integer(TermPool *pool, const Type *type, int64_t value);
 const Term *term_binary(TermPool *pool, Operator op, const Term *a, const Term *b);
 const Term *term_not(TermPool *pool, const Term *condition);
 const Term *term_cast(TermPool *pool, const Type *type, const Term *a);
+/* The same operation on other operands. NULL if one that it needs is NULL. */
+const Term *term_with_operands(TermPool *pool, const Term *term, const Term *a, const Term *b, const Term *c);
+/* Gives what stands for a term after a substitution, or NULL if nothing can. */
+typedef const Term *Substitution(const void *context, const Term *term);
+/* The same operation on what `substitute` makes of each operand. NULL if it fails for one. */
+const Term *term_substitute(TermPool *pool, const Term *term, Substitution *substitute, const void *context);
 /* Propagates the properties around loops, to a fixpoint. */
 void term_pool_settle(TermPool *pool);
 
