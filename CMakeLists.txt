@@ -52,12 +52,22 @@ target_link_libraries(copylift_cli PUBLIC copylift_rewriter copylift_verifier st
 add_executable(copylift driver/cli/main.c)
 target_link_libraries(copylift PRIVATE copylift_cli)
 
+# The headers as users get them, with a shield against their macros.
+set(runtime_include_dir ${PROJECT_BINARY_DIR}/generated/runtime_headers)
+file(GLOB_RECURSE runtime_headers CONFIGURE_DEPENDS runtime_headers/*.h)
+add_custom_command(OUTPUT ${runtime_include_dir}/copylift/detail/restore_macros.h VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DFROM=${PROJECT_SOURCE_DIR}/runtime_headers -DTO=${runtime_include_dir}
+    -P ${PROJECT_SOURCE_DIR}/cmake/RuntimeHeaders.cmake
+  DEPENDS ${runtime_headers} cmake/RuntimeHeaders.cmake)
+add_custom_target(copylift_runtime_headers DEPENDS ${runtime_include_dir}/copylift/detail/restore_macros.h)
+add_dependencies(copylift copylift_runtime_headers)
+
 # An installed copy finds its files by their path from the program, so that it can be moved.
 include(GNUInstallDirs)
 file(RELATIVE_PATH data_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/copylift)
 set_property(SOURCE core/support/toolchain.c PROPERTY COMPILE_DEFINITIONS
   COPYLIFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" COPYLIFT_LLVM_ROOT="${COPYLIFT_LLVM_ROOT}"
-  COPYLIFT_DATA_FROM_BIN="${data_from_bin}")
+  COPYLIFT_RUNTIME_INCLUDE_DIR="${runtime_include_dir}" COPYLIFT_DATA_FROM_BIN="${data_from_bin}")
 target_compile_definitions(copylift_rewriter PUBLIC COPYLIFT_VERSION="${PROJECT_VERSION}")
 
 # What a project that uses copylift sees, through FetchContent as through find_package.
@@ -67,8 +77,9 @@ set_target_properties(copylift PROPERTIES
 add_library(copylift_runtime INTERFACE)
 add_library(copylift::runtime ALIAS copylift_runtime)
 set_property(TARGET copylift_runtime PROPERTY EXPORT_NAME runtime)
-target_include_directories(copylift_runtime INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime_headers>
+target_include_directories(copylift_runtime INTERFACE $<BUILD_INTERFACE:${runtime_include_dir}>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_DATADIR}/copylift/runtime_headers>)
+add_dependencies(copylift_runtime copylift_runtime_headers)
 include(cmake/copyliftRewrite.cmake)
 
 if(is_top_level)

@@ -198,14 +198,18 @@ void toolchain_add_hip_arguments(Arena *arena, const Toolchain *toolchain, Strin
 }
 
 /* An installed copy looks beside itself, so that it can be moved. The build tree has no such directory. */
-const char *toolchain_data_dir(Arena *arena, const char *source_path)
+static const char *installed_or(Arena *arena, const char *in_tree)
 {
     const char *installed = path_join(arena, path_directory(arena, program_self(arena)), COPYLIFT_DATA_FROM_BIN);
-    return path_resolve(arena, is_directory(installed) ? path_join(arena, installed, path_name(source_path))
-                                                       : path_join(arena, COPYLIFT_SOURCE_DIR, source_path));
+    return path_resolve(arena, is_directory(installed) ? path_join(arena, installed, path_name(in_tree)) : in_tree);
+}
+
+const char *toolchain_data_dir(Arena *arena, const char *source_path)
+{
+    return installed_or(arena, path_join(arena, COPYLIFT_SOURCE_DIR, source_path));
 }
 
 const char *toolchain_runtime_include_dir(Arena *arena)
 {
-    return toolchain_data_dir(arena, "runtime_headers");
+    return installed_or(arena, COPYLIFT_RUNTIME_INCLUDE_DIR);
 }

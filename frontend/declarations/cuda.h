@@ -1,4 +1,4 @@
-// The part of the driver API that copylift/tensor.h uses. cuda_runtime.h, which every unit includes, has the rest.
+// The driver API's tensor maps. cuda_runtime.h, which every unit includes, has the rest.
 #pragma once
 
 typedef unsigned cuuint32_t;

@@ -30,6 +30,11 @@ struct COPYLIFT_PROPERTIES {
     int major, minor, multiProcessorCount, warpSize, maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3];
 };
 
+struct COPYLIFT_API(FuncAttributes) {
+    size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
+    int maxThreadsPerBlock, numRegs, maxDynamicSharedSizeBytes;
+};
+
 extern "C" {
 COPYLIFT_STATUS COPYLIFT_API(LaunchKernel)(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared,
                                            COPYLIFT_API(Stream_t));
@@ -77,6 +82,7 @@ template <class T> COPYLIFT_STATUS COPYLIFT_API(Malloc)(T **, size_t);
 template <class T> COPYLIFT_STATUS COPYLIFT_API(MallocManaged)(T **, size_t, unsigned flags = 1);
 template <class T> COPYLIFT_STATUS COPYLIFT_API(MallocHost)(T **, size_t);
 template <class T> COPYLIFT_STATUS COPYLIFT_API(MallocPitch)(T **, size_t *pitch, size_t width, size_t height);
+template <class T> COPYLIFT_STATUS COPYLIFT_API(FuncGetAttributes)(COPYLIFT_API(FuncAttributes) *, T *kernel);
 template <class T> COPYLIFT_STATUS COPYLIFT_API(FuncSetAttribute)(T *kernel, COPYLIFT_API(FuncAttribute), int);
 template <class T>
 COPYLIFT_STATUS COPYLIFT_API(MemcpyToSymbol)(const T &, const void *, size_t, size_t offset = 0,

@@ -245,7 +245,7 @@ static const char *map_parameters(const Writer *writer, Entry entry)
     const Plan *plan = writer->plan;
     Text text = {.arena = plan->arena};
     for (int map = 0; map < plan->map_count; map++)
-        text_addf(&text, "const %s%s %s,\n\t", entry.packs ? "" : "__grid_constant__ ",
+        text_addf(&text, "const %s%s %s,\n\t", entry.packs ? "" : "COPYLIFT_GRID_CONSTANT ",
                   map_type(plan, entry.packs ? "packed_map" : "tensor_map", map), writer->map_names[map]);
     return text_string(&text);
 }

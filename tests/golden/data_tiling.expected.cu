@@ -54,8 +54,8 @@ __global__ void gemm(const float *a, const float *b, float *c, int m, int n, int
     gemm_body(copylift::no_map(), copylift::no_map(), a, b, c, m, n, k, pitch);
 }
 
-__global__ void gemm_tensor(const __grid_constant__ copylift::tensor_map<32, 32> a_map,
-    const __grid_constant__ copylift::tensor_map<32, 32> b_map,
+__global__ void gemm_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32> a_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32> b_map,
     const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
     gemm_body(a_map, b_map, a, b, c, m, n, k, pitch);
@@ -204,7 +204,7 @@ __global__ void partial(const float *in, int pitch, int blocks, float *out)
     partial_body(copylift::no_map(), in, pitch, blocks, out);
 }
 
-__global__ void partial_tensor(const __grid_constant__ copylift::tensor_map<32, 32> in_map,
+__global__ void partial_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32> in_map,
     const float *in, int pitch, int blocks, float *out)
 {
     partial_body(in_map, in, pitch, blocks, out);
@@ -341,7 +341,7 @@ template <int Side> __global__ void cursors(const float *in, int pitch, int n, f
     cursors_body<Side>(copylift::no_map(), in, pitch, n, out);
 }
 
-template <int Side> __global__ void cursors_tensor(const __grid_constant__ copylift::tensor_map<Side, Side> in_map,
+template <int Side> __global__ void cursors_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<Side, Side> in_map,
     const float *in, int pitch, int n, float *out)
 {
     cursors_body<Side>(in_map, in, pitch, n, out);

@@ -65,7 +65,7 @@ __global__ void aligned(const float *__restrict__ in, unsigned skipped, unsigned
     aligned_body(copylift::no_map(), in, skipped, length, out);
 }
 
-__global__ void aligned_tensor(const __grid_constant__ copylift::tensor_map<256> in_map,
+__global__ void aligned_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<256> in_map,
     const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
 {
     aligned_body(in_map, in, skipped, length, out);
@@ -159,7 +159,7 @@ __global__ void stepped(const float *__restrict__ in, unsigned first, unsigned s
     stepped_body(copylift::no_map(), in, first, step, out);
 }
 
-__global__ void stepped_tensor(const __grid_constant__ copylift::tensor_map<32> in_map,
+__global__ void stepped_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32> in_map,
     const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
 {
     stepped_body(in_map, in, first, step, out);

@@ -53,8 +53,8 @@ __global__ void gram(const float *x, int plane, int rows, int n, float *out)
     gram_body(copylift::no_map(), copylift::no_map(), x, plane, rows, n, out);
 }
 
-__global__ void gram_tensor(const __grid_constant__ copylift::tensor_map<32, 32, 1> x_map,
-    const __grid_constant__ copylift::tensor_map<32, 32, 1> x_map2,
+__global__ void gram_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32, 1> x_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32, 1> x_map2,
     const float *x, int plane, int rows, int n, float *out)
 {
     gram_body(x_map, x_map2, x, plane, rows, n, out);
@@ -129,8 +129,8 @@ __global__ void agree(const float *x, int n, float *out)
     agree_body(copylift::no_map(), copylift::no_map(), x, n, out);
 }
 
-__global__ void agree_tensor(const __grid_constant__ copylift::tensor_map<16, 32> x_map,
-    const __grid_constant__ copylift::tensor_map<16, 32> x_map2,
+__global__ void agree_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 32> x_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 32> x_map2,
     const float *x, int n, float *out)
 {
     agree_body(x_map, x_map2, x, n, out);
@@ -198,8 +198,8 @@ __global__ void narrow(const float4 *__restrict__ in, int pitch, double *__restr
     narrow_body(copylift::no_map(), copylift::no_map(), in, pitch, out);
 }
 
-__global__ void narrow_tensor(const __grid_constant__ copylift::tensor_map<4, 32> in_map,
-    const __grid_constant__ copylift::tensor_map<16, 16> out_map,
+__global__ void narrow_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<4, 32> in_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 16> out_map,
     const float4 *__restrict__ in, int pitch, double *__restrict__ out)
 {
     narrow_body(in_map, out_map, in, pitch, out);

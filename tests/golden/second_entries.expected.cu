@@ -111,7 +111,7 @@ template <class T> __global__ void large_tensor(const T *matrix, int pitch, int 
     large_tensor_body<1, T>(copylift::no_map(), matrix, pitch, trips, out);
 }
 
-template <class T> __global__ void large_tensor_tensor(const __grid_constant__ copylift::tensor_map<256, 32> matrix_map,
+template <class T> __global__ void large_tensor_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<256, 32> matrix_map,
     const T *matrix, int pitch, int trips, T *out)
 {
     large_tensor_body<2, T>(matrix_map, matrix, pitch, trips, out);
@@ -162,7 +162,7 @@ __global__ void powers(float *__restrict__ out, int pitch, int planes)
     powers_body(copylift::no_map(), out, pitch, planes);
 }
 
-__global__ void powers_tensor(const __grid_constant__ copylift::tensor_map<32, 4> out_map,
+__global__ void powers_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 4> out_map,
     float *__restrict__ out, int pitch, int planes)
 {
     powers_body(out_map, out, pitch, planes);

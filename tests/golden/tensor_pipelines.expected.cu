@@ -58,8 +58,8 @@ __global__ void wide(const float *__restrict__ in, float *__restrict__ out, int 
     wide_body(copylift::no_map(), copylift::no_map(), in, out, width, height);
 }
 
-__global__ void wide_tensor(const __grid_constant__ copylift::tensor_map<256, 1> in_map,
-    const __grid_constant__ copylift::tensor_map<256, 1> out_map,
+__global__ void wide_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<256, 1> in_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<256, 1> out_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
     wide_body(in_map, out_map, in, out, width, height);
@@ -126,7 +126,7 @@ __global__ void passes(const float *__restrict__ in, float *__restrict__ out, in
     passes_body(copylift::no_map(), in, out, width, height);
 }
 
-__global__ void passes_tensor(const __grid_constant__ copylift::tensor_map<16, 8> in_map,
+__global__ void passes_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 8> in_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
     passes_body(in_map, in, out, width, height);
@@ -194,8 +194,8 @@ __global__ void line(const float *__restrict__ in, float *__restrict__ out, int 
     line_body(copylift::no_map(), copylift::no_map(), in, out, length);
 }
 
-__global__ void line_tensor(const __grid_constant__ copylift::tensor_map<128> in_map,
-    const __grid_constant__ copylift::tensor_map<128> out_map,
+__global__ void line_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<128> in_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<128> out_map,
     const float *__restrict__ in, float *__restrict__ out, int length)
 {
     line_body(in_map, out_map, in, out, length);
@@ -309,7 +309,7 @@ static __global__ void counts_in_its_test(const float *in, float *out, int n)
     counts_in_its_test_body(copylift::no_map(), in, out, n);
 }
 
-static __global__ void counts_in_its_test_tensor(const __grid_constant__ copylift::tensor_map<64> in_map,
+static __global__ void counts_in_its_test_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<64> in_map,
     const float *in, float *out, int n)
 {
     counts_in_its_test_body(in_map, in, out, n);

@@ -68,8 +68,8 @@ __global__ void image(const float *__restrict__ in, float *__restrict__ out, int
     image_body(copylift::no_map(), copylift::no_map(), in, out, width, height, pitch);
 }
 
-__global__ void image_tensor(const __grid_constant__ copylift::tensor_map<W, H> in_map,
-    const __grid_constant__ copylift::tensor_map<W, H> out_map,
+__global__ void image_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H> in_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H> out_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height, int pitch)
 {
     image_body(in_map, out_map, in, out, width, height, pitch);
@@ -149,8 +149,8 @@ __global__ void planes(const float *__restrict__ in, float *__restrict__ out, in
     planes_body(copylift::no_map(), copylift::no_map(), in, out, width, height, depth);
 }
 
-__global__ void planes_tensor(const __grid_constant__ copylift::tensor_map<W, H, 1> in_map,
-    const __grid_constant__ copylift::tensor_map<W, H, 1> out_map,
+__global__ void planes_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1> in_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1> out_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth)
 {
     planes_body(in_map, out_map, in, out, width, height, depth);
@@ -234,8 +234,8 @@ __global__ void channels(const float *__restrict__ in, float *__restrict__ out, 
     channels_body(copylift::no_map(), copylift::no_map(), in, out, width, height, count, plane, batch);
 }
 
-__global__ void channels_tensor(const __grid_constant__ copylift::tensor_map<W, H, 1, 1> in_map,
-    const __grid_constant__ copylift::tensor_map<W, H, 1, 1> out_map,
+__global__ void channels_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1, 1> in_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1, 1> out_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height, int count,
                          int plane, int batch)
 {
@@ -324,8 +324,8 @@ __global__ void volumes(const float *__restrict__ in, float *__restrict__ out, i
     volumes_body(copylift::no_map(), copylift::no_map(), in, out, width, height, depth, count, plane, volume, batch);
 }
 
-__global__ void volumes_tensor(const __grid_constant__ copylift::tensor_map<W, H, 1, 1, 1> in_map,
-    const __grid_constant__ copylift::tensor_map<W, H, 1, 1, 1> out_map,
+__global__ void volumes_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1, 1, 1> in_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1, 1, 1> out_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth, int count,
                         int plane, int volume, int batch)
 {

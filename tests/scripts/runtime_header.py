@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
 """The runtime header builds cleanly everywhere, and a rewrite holds in builds other than the one that it saw."""
+import os
 import re
+from pathlib import Path
 
 from harness import COPYLIFT, SOURCE_DIR, Case, cuda_flags, main
 
-HEADERS = SOURCE_DIR / "runtime_headers"
+HEADERS = Path(os.environ["COPYLIFT_BUILD_DIR"], "generated/runtime_headers")
 
 # Everything that a rewrite can spell, in names that the header does not use.
 USES = """#include <copylift/async.h>
@@ -173,13 +175,13 @@ class RuntimeHeader(Case):
                       f"-I{HEADERS}", "uses.cu", "-o", "uses.s")
 
     def test_no_macro_of_the_users_reaches_into_it(self):
-        code = "".join(path.read_text() for path in HEADERS.rglob("*.h") if not path.name.endswith("_macros.h"))
+        code = "".join(path.read_text() for path in (SOURCE_DIR / "runtime_headers").rglob("*.h"))
         words = set(re.findall(r"\b[A-Za-z]\w*", re.sub(r'//.*|"[^"\n]*"|(?m:^#.*)', "", code)))
-        script = (SOURCE_DIR / "scripts/refresh-hidden-macros").read_text()
-        reserved = "|".join(re.findall(r"reserved=.(?:\$reserved\|)?(.*).", script))
-        names = sorted(word for word in words if not re.fullmatch(reserved, word))
+        tokens = self.call("clang++-22", "-xc++", "-fsyntax-only", "-Xclang", "-dump-tokens", "-", input=" ".join(words).encode())
+        toolkits = r"size_t|memcpy|printf|dim3|(thread|block|grid)(Idx|Dim)|warpSize|(cuda|hip|HIP_|COPYLIFT_).*"
+        names = sorted(name for name in re.findall(r"(?m)^identifier '(\w+)'", tokens.stderr) if not re.fullmatch(toolkits, name))
         self.assertIn("Stages", names)
-        self.write("macros.cu", "".join(f"#define {name} 4 +\n" for name in names) + "#include <copylift/async.h>\n" +
+        self.write("macros.cu", "".join(f"#define {name} 4 +\n" for name in names) + "#include <copylift/tensor.h>\n" +
                    "".join(f'static_assert({name} 1 == 5, "");\n#undef {name}\n' for name in names) + USES)
         self.assertIn("cp.async", self.nvcc_ptx("-arch=sm_80", "macros.cu"))
 

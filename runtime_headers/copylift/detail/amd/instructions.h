@@ -69,19 +69,26 @@ COPYLIFT_DEVICE void keep_order()
     asm volatile("" ::: "memory");
 }
 
+// The compiler pads no hazard inside assembly. A load needs one wait state after a scalar write of M0, and five after a
+// vector write, which clang may use before version 22.
+#if __clang_major__ >= 22
+#define COPYLIFT_AFTER_M0 "s_nop 0\n\t"
+#else
+#define COPYLIFT_AFTER_M0 "s_nop 4\n\t"
+#endif
+
 #if COPYLIFT_WAVE_COPY
 // Each active lane copies Bytes to `run` + Bytes * its place in the wave. All must pass one `run`.
 template <int Bytes> COPYLIFT_DEVICE void start_wave_copy(unsigned run, const void *from)
 {
     const unsigned base = __builtin_amdgcn_readfirstlane(run);
-    // The compiler pads no hazard inside assembly, and M0 needs one wait state.
 #ifdef __gfx90a__
-    asm volatile("s_nop 0\n\tglobal_load_dword %0, off lds" ::"v"(from), "{m0}"(base) : "memory");
+    asm volatile(COPYLIFT_AFTER_M0 "global_load_dword %0, off lds" ::"v"(from), "{m0}"(base) : "memory");
 #else
     if (Bytes == 16)
-        asm volatile("s_nop 0\n\tglobal_load_lds_dwordx4 %0, off" ::"v"(from), "{m0}"(base) : "memory");
+        asm volatile(COPYLIFT_AFTER_M0 "global_load_lds_dwordx4 %0, off" ::"v"(from), "{m0}"(base) : "memory");
     else
-        asm volatile("s_nop 0\n\tglobal_load_lds_dword %0, off" ::"v"(from), "{m0}"(base) : "memory");
+        asm volatile(COPYLIFT_AFTER_M0 "global_load_lds_dword %0, off" ::"v"(from), "{m0}"(base) : "memory");
 #endif
 }
 

@@ -2,6 +2,9 @@
 // of them all.
 #pragma once
 
+#include "../common/rounds.h"
+#include "lds_tile.h"
+
 #if COPYLIFT_WAVE_COPY
 namespace copylift
 {
@@ -76,6 +79,16 @@ COPYLIFT_DEVICE void deal_to_waves(unsigned wave, int *issued, const Tiles &...t
                 !(is_batch && try_wide_rounds<Waves, 1>(low, wave, issued, tiles...)))
                 copy_share<Waves>(low, wave, tiles...);
     }
+}
+
+// A last wave that is not full takes no share, unless it is the only one.
+template <int Threads, class... Tiles>
+COPYLIFT_DEVICE void deal_tiles(flag<true>, unsigned rank, int *issued, const Tiles &...tiles)
+{
+    constexpr int lanes = Threads < 64 ? Threads : 64, waves = Threads / lanes;
+    const unsigned wave = __builtin_amdgcn_readfirstlane(rank / 64);
+    if (Threads % lanes == 0 || wave < waves)
+        deal_to_waves<waves>(wave, issued, wave_tile<Tiles, lanes>{tiles, rank % 64, issued}...);
 }
 
 } // namespace detail

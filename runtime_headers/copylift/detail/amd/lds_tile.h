@@ -4,6 +4,8 @@
 //   rows    | row 0         pad | row 1 ...           lanes on the padding sit out
 #pragma once
 
+#include "../common/tile.h"
+
 #if COPYLIFT_WAVE_COPY
 namespace copylift
 {

@@ -4,6 +4,8 @@
 // bounds one axis. What only the run can tell is tested, and a tile that fails is copied lane by lane.
 #pragma once
 
+#include "../common/load_tiles.h"
+
 namespace copylift
 {
 

@@ -1,6 +1,11 @@
 // What descriptors and packed operands have in common.
 #pragma once
 
+#include "base.h"
+
+#ifndef COPYLIFT_DEVICE_ONLY
+#include "range.h"
+
 namespace copylift
 {
 
@@ -49,12 +54,5 @@ template <class... Rest> constexpr int product(int first, Rest... rest)
 
 } // namespace detail
 
-// Stands for a descriptor in the entry point that has none.
-struct no_map {
-};
-
-// Stands for the descriptors of a kernel that makes only bulk copies, which need none.
-struct bulk_only {
-};
-
 } // namespace copylift
+#endif

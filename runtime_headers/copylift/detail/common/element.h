@@ -1,14 +1,17 @@
 // Copies of one element by one thread.
 #pragma once
 
+#include "base.h"
+
 struct __half;
 struct __half2;
-struct __nv_bfloat16;
-struct __nv_bfloat162;
 #ifdef __HIP__
 struct __hip_bfloat16;
 struct __hip_bfloat162;
 template <class Element, unsigned Count> struct HIP_vector_type;
+#else // portable code defines these two as names for HIP's types
+struct __nv_bfloat16;
+struct __nv_bfloat162;
 #endif
 
 namespace copylift
@@ -55,16 +58,17 @@ template <> struct is_plain<__half> : flag<true> {
 };
 template <> struct is_plain<__half2> : flag<true> {
 };
-template <> struct is_plain<__nv_bfloat16> : flag<true> {
-};
-template <> struct is_plain<__nv_bfloat162> : flag<true> {
-};
 #ifdef __HIP__
 template <> struct is_plain<__hip_bfloat16> : flag<true> {
 };
 template <> struct is_plain<__hip_bfloat162> : flag<true> {
 };
 template <class Element, unsigned Count> struct is_plain<HIP_vector_type<Element, Count>> : flag<true> {
+};
+#else
+template <> struct is_plain<__nv_bfloat16> : flag<true> {
+};
+template <> struct is_plain<__nv_bfloat162> : flag<true> {
 };
 #endif
 
@@ -152,63 +156,7 @@ COPYLIFT_DEVICE void copy_element(flag<false>, To &to, From *from, bool wanted, 
     assign_either(to, from, wanted, fill, 0);
 }
 
-// An element is one slot of a direct-to-LDS load.
-template <class To, class From>
-struct is_wave_copy : flag<COPYLIFT_WAVE_COPY && keeps_bytes<To, From>::value && alignof(To) == sizeof(To) &&
-                           (sizeof(To) == 4 || sizeof(To) == COPYLIFT_WAVE_COPY)> {
-};
-
-template <class Element> COPYLIFT_DEVICE void start_in_wave(Element *to, const void *from, int *issued)
-{
-#if COPYLIFT_WAVE_COPY
-    start_wave_copy<sizeof(Element)>(address_in_shared(to) - lane_in_wave() * unsigned(sizeof(Element)), from);
-    if (issued)
-        ++*issued;
-#else
-    (void)to, (void)from, (void)issued;
-#endif
-}
-
-template <class To, class From, class Fill>
-COPYLIFT_DEVICE void copy_in_wave(flag<true>, int *issued, To &to, From *from, bool wanted, const Fill &fill)
-{
-    if (wanted)
-        start_in_wave(&to, from, issued);
-    else
-        to = static_cast<To>(fill);
-}
-
-template <class To, class From, class Fill>
-COPYLIFT_DEVICE void copy_in_wave(flag<false>, int *, To &to, From *from, bool wanted, const Fill &fill)
-{
-    copy_element(flag<is_async_copy<To, From>::value>(), to, from, wanted, fill);
-}
-
-template <class To, class From> COPYLIFT_DEVICE void copy_in_wave(flag<true>, int *issued, To &to, From &from)
-{
-    start_in_wave(&to, &from, issued);
-}
-
-template <class To, class From> COPYLIFT_DEVICE void copy_in_wave(flag<false>, int *, To &to, From &from)
-{
-    copy_element(flag<is_async_copy<To, From>::value>(), to, from);
-}
-
 } // namespace detail
-
-// Vouches that the lanes of each wave of 64 store to consecutive slots, as AMD's direct-to-LDS loads need. Given a
-// pipeline, it counts the copy for that pipeline's waits.
-struct by_wave {
-    int *issued;
-
-    COPYLIFT_DEVICE by_wave() : issued(nullptr)
-    {
-    }
-
-    template <class Pipeline> COPYLIFT_DEVICE explicit by_wave(Pipeline &pipe) : issued(pipe.issue_count())
-    {
-    }
-};
 
 // to = from. It is a plain assignment if that converts, or if the type is aligned to less than 4 bytes.
 template <class To, class From> COPYLIFT_DEVICE void copy_async(To &to, From &from)
@@ -223,18 +171,7 @@ COPYLIFT_DEVICE void copy_async(To &to, From *from, bool wanted, const Fill fill
     detail::copy_element(detail::flag<detail::is_async_copy<To, From>::value>(), to, from, wanted, fill);
 }
 
-template <class To, class From> COPYLIFT_DEVICE void copy_async(by_wave lanes, To &to, From &from)
-{
-    detail::copy_in_wave(detail::flag<detail::is_wave_copy<To, From>::value>(), lanes.issued, to, from);
-}
-
-template <class To, class From, class Fill>
-COPYLIFT_DEVICE void copy_async(by_wave lanes, To &to, From *from, bool wanted, const Fill fill)
-{
-    detail::copy_in_wave(detail::flag<detail::is_wave_copy<To, From>::value>(), lanes.issued, to, from, wanted, fill);
-}
-
-// The same four, where the proof holds only under a condition. If it fails, they are plain assignments.
+// The same two, where the proof holds only under a condition. If it fails, they are plain assignments.
 template <class To, class From> COPYLIFT_DEVICE void copy_async_if(bool proved, To &to, From &from)
 {
     if (proved)
@@ -248,23 +185,6 @@ COPYLIFT_DEVICE void copy_async_if(bool proved, To &to, From *from, bool wanted,
 {
     if (proved)
         copy_async(to, from, wanted, fill);
-    else
-        detail::assign_either(to, from, wanted, fill, 0);
-}
-
-template <class To, class From> COPYLIFT_DEVICE void copy_async_if(bool proved, by_wave lanes, To &to, From &from)
-{
-    if (__builtin_expect(proved, 1))
-        copy_async(lanes, to, from);
-    else
-        to = from;
-}
-
-template <class To, class From, class Fill>
-COPYLIFT_DEVICE void copy_async_if(bool proved, by_wave lanes, To &to, From *from, bool wanted, const Fill fill)
-{
-    if (__builtin_expect(proved, 1))
-        copy_async(lanes, to, from, wanted, fill);
     else
         detail::assign_either(to, from, wanted, fill, 0);
 }

@@ -1,6 +1,13 @@
-// What a launcher needs on the host, descriptors aside.
+// What a launcher needs on the host, tensor maps aside.
+//
+// A runtime call that fails replaces the thread's last error, which the program may read after the launch. So a
+// launcher makes no optional call while an error is pending, and clears the error of one that fails. Either way it
+// then launches the original kernel.
 #pragma once
 
+#include "base.h"
+
+#ifndef COPYLIFT_DEVICE_ONLY
 #ifdef __HIP__
 #define COPYLIFT_API(name) hip##name
 #define COPYLIFT_SHARED_OPT_IN hipDeviceAttributeMaxSharedMemoryPerBlock
@@ -34,16 +41,32 @@ struct launch_config {
 namespace detail
 {
 
-// 0 if there is no device to ask.
+inline bool is_error_pending()
+{
+    return COPYLIFT_API(PeekAtLastError)() != COPYLIFT_API(Success);
+}
+
+// Takes the status of a call that was made with no error pending.
+inline bool succeeds(COPYLIFT_API(Error_t) status)
+{
+    if (status != COPYLIFT_API(Success))
+        (void)COPYLIFT_API(GetLastError)();
+    return status == COPYLIFT_API(Success);
+}
+
+// 0 if the device cannot be asked.
 inline int device_attribute(decltype(COPYLIFT_SHARED_OPT_IN) attribute)
 {
     int device = 0, value = 0;
-    const bool is_known = COPYLIFT_API(GetDevice)(&device) == COPYLIFT_API(Success) &&
-                          COPYLIFT_API(DeviceGetAttribute)(&value, attribute, device) == COPYLIFT_API(Success);
+    const bool is_known = !is_error_pending() && succeeds(COPYLIFT_API(GetDevice)(&device)) &&
+                          succeeds(COPYLIFT_API(DeviceGetAttribute)(&value, attribute, device));
     return is_known ? value : 0;
 }
 
-// Found through the runtime, so that no program has to link with the driver. Null if it has none.
+// Found through the runtime, so that no program has to link with the driver. No error may be pending.
+//
+// Null if there is none, and on CUDA 12 also if the driver is older than the runtime. The versioned call would serve
+// there, but a program that names it does not load with a libcudart.so.12 from before 12.5.
 inline void *driver_function(const char *name)
 {
 #if !defined(__HIP__) && CUDART_VERSION >= 12000
@@ -54,7 +77,7 @@ inline void *driver_function(const char *name)
 #else
     const cudaError_t status = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault, &found);
 #endif
-    return status == cudaSuccess ? function : nullptr;
+    return succeeds(status) ? function : nullptr;
 #else
     (void)name;
     return nullptr;
@@ -68,6 +91,8 @@ struct allocation {
 
     explicit allocation(const volatile void *pointer)
     {
+        if (is_error_pending())
+            return;
         constexpr int range_start = 11, range_size = 12; // of CUpointer_attribute
         typedef int (*query)(void *, int, unsigned long long);
         static const query ask = reinterpret_cast<query>(driver_function("cuPointerGetAttribute"));
@@ -101,11 +126,22 @@ template <class Next, class... Pending> struct unpacker<Next, Pending...> {
 } // namespace detail
 
 // Lets the kernel be launched with this much dynamic shared memory beside its static, if the device has the room.
-template <class Kernel> bool allow_shared(Kernel *kernel, int static_bytes, int bytes)
+//
+// The limit belongs to the kernel, and other host threads may be about to launch it. So it is only ever set to one
+// value, the most that the device allows.
+template <class Kernel> bool allow_shared(Kernel *kernel, size_t static_bytes, size_t bytes)
 {
-    return static_bytes + bytes <= detail::device_attribute(COPYLIFT_SHARED_OPT_IN) &&
-           COPYLIFT_API(FuncSetAttribute)((const void *)kernel, COPYLIFT_API(FuncAttributeMaxDynamicSharedMemorySize),
-                                          bytes) == COPYLIFT_API(Success);
+    const void *const function = (const void *)kernel;
+    const size_t room = static_cast<size_t>(detail::device_attribute(COPYLIFT_SHARED_OPT_IN));
+    COPYLIFT_API(FuncAttributes) compiled;
+    if (room == 0 || static_bytes + bytes > room ||
+        !detail::succeeds(COPYLIFT_API(FuncGetAttributes)(&compiled, function)) ||
+        compiled.sharedSizeBytes + bytes > room)
+        return false;
+    return bytes <= static_cast<size_t>(compiled.maxDynamicSharedSizeBytes) ||
+           detail::succeeds(COPYLIFT_API(FuncSetAttribute)(function,
+                                                           COPYLIFT_API(FuncAttributeMaxDynamicSharedMemorySize),
+                                                           static_cast<int>(room - compiled.sharedSizeBytes)));
 }
 
 enum pointer_use { neither_is_an_end, either_may_be_an_end };
@@ -126,10 +162,11 @@ launch_kernel(void (*launcher)(launch_config, Parameters...), Kernel kernel, dim
               size_t bytes = 0, COPYLIFT_API(Stream_t) stream = 0)
 {
     // An error from before would be taken for this launch's.
-    if (COPYLIFT_API(PeekAtLastError)() != COPYLIFT_API(Success))
+    if (detail::is_error_pending())
         return COPYLIFT_API(LaunchKernel)((const void *)kernel, grid, block, arguments, bytes, stream);
     detail::unpacker<Parameters...>::call(launcher, launch_config(grid, block, bytes, stream), arguments);
     return COPYLIFT_API(PeekAtLastError)();
 }
 
 } // namespace copylift
+#endif

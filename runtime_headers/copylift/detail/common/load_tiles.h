@@ -2,6 +2,14 @@
 // gfx9 round the waves.
 #pragma once
 
+#include "pipeline.h"
+#include "rounds.h"
+#include "tile.h"
+
+#ifdef __HIP__
+#include "../amd/lds_rounds.h"
+#endif
+
 namespace copylift
 {
 namespace detail
@@ -120,18 +128,6 @@ COPYLIFT_DEVICE void deal_tiles(flag<false>, unsigned rank, int *, const Tiles &
     constexpr int rounds = batched_rounds<Threads, Tiles...>::value;
     deal_batches<Threads, 0>(flag<(rounds > 1 && rounds <= most_batched_rounds)>(), rank, tiles...);
 }
-
-#if COPYLIFT_WAVE_COPY
-// A last wave that is not full takes no share, unless it is the only one.
-template <int Threads, class... Tiles>
-COPYLIFT_DEVICE void deal_tiles(flag<true>, unsigned rank, int *issued, const Tiles &...tiles)
-{
-    constexpr int lanes = Threads < 64 ? Threads : 64, waves = Threads / lanes;
-    const unsigned wave = __builtin_amdgcn_readfirstlane(rank / 64);
-    if (Threads % lanes == 0 || wave < waves)
-        deal_to_waves<waves>(wave, issued, wave_tile<Tiles, lanes>{tiles, rank % 64, issued}...);
-}
-#endif
 
 template <int Width, int Height, int Depth, class... Tiles>
 COPYLIFT_DEVICE void start_tiles(int *issued, const Tiles &...tiles)

@@ -7,6 +7,11 @@
 // The encoding is only the tile's box. The launch resolves it for the device that it finds.
 #pragma once
 
+#include "../nvidia/tma.h"
+#include "axis.h"
+#include "launch.h"
+
+#ifndef COPYLIFT_DEVICE_ONLY
 namespace copylift
 {
 
@@ -152,7 +157,7 @@ template <int... Box> class packed_operand
         const unsigned alignment = detail::tile_alignment(), unit = static_cast<unsigned>(how.strides[0]);
         how.tile_bytes = tile_map.tile_bytes = (detail::product(Box...) * unit + alignment - 1) / alignment * alignment;
         void *tiles = nullptr;
-        if (COPYLIFT_API(MallocAsync)(&tiles, size_t(tile_count) * how.tile_bytes, stream) != COPYLIFT_API(Success))
+        if (!detail::succeeds(COPYLIFT_API(MallocAsync)(&tiles, size_t(tile_count) * how.tile_bytes, stream)))
             return false;
         tile_map.tiles = static_cast<char *>(tiles);
         void (*const kernel)(char *, detail::packing) = unit == 1   ? detail::pack_tiles<unsigned char>
@@ -160,8 +165,8 @@ template <int... Box> class packed_operand
                                                         : unit == 4 ? detail::pack_tiles<unsigned>
                                                                     : detail::pack_tiles<unsigned long long>;
         void *arguments[] = {&tiles, &how};
-        return COPYLIFT_API(LaunchKernel)((const void *)kernel, dim3(unsigned(tile_count)), dim3(256), arguments, 0,
-                                          stream) == COPYLIFT_API(Success);
+        return detail::succeeds(COPYLIFT_API(LaunchKernel)((const void *)kernel, dim3(unsigned(tile_count)), dim3(256),
+                                                           arguments, 0, stream));
     }
 
   private:
@@ -174,13 +179,7 @@ template <int... Box> class packed_operand
 // Packs all the operands if any is irregular. If it returns false, it has left no error behind.
 template <class... Operands> bool pack_operands(Operands &...operands)
 {
-    // An error from before would be cleared with a failure's.
-    if (!detail::any_is_irregular(operands...) || COPYLIFT_API(PeekAtLastError)() != COPYLIFT_API(Success))
-        return false;
-    if (detail::pack_each(operands...))
-        return true;
-    (void)COPYLIFT_API(GetLastError)();
-    return false;
+    return detail::any_is_irregular(operands...) && !detail::is_error_pending() && detail::pack_each(operands...);
 }
 
 // The tile at these coordinates of a packed operand, as one run.
@@ -201,3 +200,4 @@ in_tensor(const Tile &whole, const packed_map<Box...> &map, Coordinates... coord
 }
 
 } // namespace copylift
+#endif

@@ -12,6 +12,8 @@
 // prefetch loads the current tile, and its commit is the loop's second barrier.
 #pragma once
 
+#include "element.h"
+
 namespace copylift
 {
 

@@ -1,6 +1,8 @@
 // The runs of several tiles, laid end to end and dealt in rounds: one run to each taker, which is a thread or a wave.
 #pragma once
 
+#include "base.h"
+
 namespace copylift
 {
 namespace detail

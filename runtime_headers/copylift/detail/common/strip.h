@@ -1,6 +1,8 @@
 // Strips: one row of shared memory whose length is known only at run time, copied by a block of any shape.
 #pragma once
 
+#include "tile.h"
+
 namespace copylift
 {
 namespace detail

@@ -4,6 +4,8 @@
 // copied element by element, by the same thread.
 #pragma once
 
+#include "element.h"
+
 namespace copylift
 {
 

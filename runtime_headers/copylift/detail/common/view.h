@@ -4,6 +4,8 @@
 // that runs past the end of its row.
 #pragma once
 
+#include "tile.h"
+
 namespace copylift
 {
 namespace detail

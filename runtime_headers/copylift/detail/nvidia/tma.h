@@ -8,8 +8,20 @@
 // mbarrier tracks its phase over the kernel's whole life.
 #pragma once
 
+#include "../common/load_tiles.h"
+#include "tma_instructions.h"
+
 namespace copylift
 {
+
+// Stands for a descriptor in the entry point that has none.
+struct no_map {
+};
+
+// Stands for the descriptors of a kernel that makes only bulk copies, which need none.
+struct bulk_only {
+};
+
 namespace detail
 {
 

@@ -1,16 +1,31 @@
 // The instructions of sm_90 and later: mbarriers, and cp.async.bulk with and without a tensor map (PTX ISA 8.0).
 #pragma once
 
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#include "../common/base.h"
+
+// The newest PTX that the build can use, as a CUDA version. Clang before 20 stops short of PTX 8.6, and also ignores
+// __grid_constant__: it would copy tensor maps to the stack, where TMA cannot read them.
+#if defined(__NVCC__) || defined(__CUDACC_RTC__)
+#define COPYLIFT_CUDA_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
+#elif defined(CUDART_VERSION) && defined(__clang__) && __clang_major__ >= 20
+#define COPYLIFT_CUDA_VERSION CUDART_VERSION
+#else
+#define COPYLIFT_CUDA_VERSION 0
+#endif
+
+// COPYLIFT_GRID_CONSTANT marks a kernel's tensor maps. Only TMA needs the attribute, and below sm_70 it is an error.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && COPYLIFT_CUDA_VERSION >= 12000
 #define COPYLIFT_HAS_BULK 1
 #define COPYLIFT_BULK_ASM(...) asm volatile(__VA_ARGS__ : "memory")
+#define COPYLIFT_GRID_CONSTANT __grid_constant__
 #else
 #define COPYLIFT_HAS_BULK 0
 #define COPYLIFT_BULK_ASM(...)
+#define COPYLIFT_GRID_CONSTANT
 #endif
 
 // On sm_120 the cluster spelling takes a slow path. The other needs PTX 8.6.
-#if CUDA_VERSION >= 12080
+#if COPYLIFT_CUDA_VERSION >= 12080
 #define COPYLIFT_BULK_TARGET ".shared::cta"
 #else
 #define COPYLIFT_BULK_TARGET ".shared::cluster"
