@@ -62,12 +62,22 @@ add_custom_command(OUTPUT ${runtime_include_dir}/copylift/detail/restore_macros.
 add_custom_target(copylift_runtime_headers DEPENDS ${runtime_include_dir}/copylift/detail/restore_macros.h)
 add_dependencies(copylift copylift_runtime_headers)
 
+# It is loaded into compilers, so it takes none of this directory's options, such as the sanitizers.
+add_library(copylift_preload MODULE driver/preload/preload.c)
+set_target_properties(copylift_preload PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "" PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}>)
+target_link_libraries(copylift_preload PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(copylift copylift_preload)
+
 # An installed copy finds its files by their path from the program, so that it can be moved.
 include(GNUInstallDirs)
 file(RELATIVE_PATH data_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/copylift)
+file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/copylift)
 set_property(SOURCE core/support/toolchain.c PROPERTY COMPILE_DEFINITIONS
   COPYLIFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" COPYLIFT_LLVM_ROOT="${COPYLIFT_LLVM_ROOT}"
-  COPYLIFT_RUNTIME_INCLUDE_DIR="${runtime_include_dir}" COPYLIFT_DATA_FROM_BIN="${data_from_bin}")
+  COPYLIFT_RUNTIME_INCLUDE_DIR="${runtime_include_dir}"
+  COPYLIFT_DATA_FROM_BIN="${data_from_bin}" COPYLIFT_PRELOAD_FROM_BIN="${lib_from_bin}/copylift_preload.so"
+  COPYLIFT_BUILT_PRELOAD="${PROJECT_BINARY_DIR}/copylift_preload.so")
 target_compile_definitions(copylift_rewriter PUBLIC COPYLIFT_VERSION="${PROJECT_VERSION}")
 
 # What a project that uses copylift sees, through FetchContent as through find_package.

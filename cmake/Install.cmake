@@ -7,6 +7,7 @@ set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/copylift)
 set_property(TARGET copylift PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS copylift copylift_runtime EXPORT copyliftTargets)
 install(DIRECTORY ${runtime_include_dir} frontend/declarations verifier/shims tuner/bundle docs DESTINATION ${data_dir})
+install(TARGETS copylift_preload DESTINATION ${CMAKE_INSTALL_LIBDIR}/copylift)
 
 # The headers lie under share/ because `-isystem /usr/include` would break the C++ library's #include_next.
 # This link lets a compiler find them with no flag at all.
@@ -20,13 +21,14 @@ write_basic_package_version_file(package/copyliftConfigVersion.cmake COMPATIBILI
 install(FILES cmake/copyliftConfig.cmake cmake/copyliftRewrite.cmake
   ${PROJECT_BINARY_DIR}/package/copyliftConfigVersion.cmake DESTINATION ${package_dir})
 
+# Written while installing, so that a build of the program alone can be installed.
 set(man_page ${PROJECT_BINARY_DIR}/package/copylift.1)
-add_custom_command(OUTPUT ${man_page} VERBATIM
-  COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:copylift> -DTEMPLATE=${PROJECT_SOURCE_DIR}/packaging/copylift.1.in
-    -DOUTPUT=${man_page} -DVERSION=${PROJECT_VERSION} -P ${CMAKE_CURRENT_LIST_DIR}/ManPage.cmake
-  COMMAND ${CMAKE_COMMAND} -E touch ${man_page}
-  DEPENDS copylift packaging/copylift.1.in cmake/ManPage.cmake)
-add_custom_target(copylift_man_page ALL DEPENDS ${man_page})
+install(CODE "
+  set(PROGRAM [[$<TARGET_FILE:copylift>]])
+  set(TEMPLATE [[${PROJECT_SOURCE_DIR}/packaging/copylift.1.in]])
+  set(OUTPUT [[${man_page}]])
+  set(VERSION ${PROJECT_VERSION})
+  include([[${CMAKE_CURRENT_LIST_DIR}/ManPage.cmake]])")
 install(FILES ${man_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME copylift)
 install(FILES packaging/completion.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions RENAME _copylift)

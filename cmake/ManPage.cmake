@@ -1,4 +1,4 @@
-# cmake -DPROGRAM=... -DTEMPLATE=... -DOUTPUT=... -DVERSION=... -P ManPage.cmake
+# Included with PROGRAM, TEMPLATE, OUTPUT and VERSION set.
 # Fills the manual page in from the program's own help, so that the two cannot disagree.
 
 execute_process(COMMAND "${PROGRAM}" --help OUTPUT_VARIABLE usage COMMAND_ERROR_IS_FATAL ANY)

@@ -3,6 +3,7 @@
 #include "core/support/text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The edits are elements of one array, so their addresses give the order in which they were added. */
 static int compare_edits(const void *left, const void *right)
@@ -15,6 +16,32 @@ static int compare_edits(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* How the line at `offset` ends, or the one before it if that is the last and has no end. */
+static const char *line_end_at(const SourceFile *file, unsigned offset)
+{
+    const unsigned line = source_line(file, offset);
+    const unsigned next = file->line_starts.items[line < file->line_starts.count ? line : line - 1];
+    if (next && file->bytes[next - 1] == '\r')
+        return "\r";
+    return next > 1 && file->bytes[next - 2] == '\r' ? "\r\n" : "\n";
+}
+
+static Edit with_local_line_ends(Arena *arena, Edit edit)
+{
+    Text text = {.arena = arena};
+    for (const char *at = edit.text; *at;) {
+        const size_t length = strcspn(at, "\r\n");
+        text_add_bytes(&text, at, length);
+        at += length;
+        if (*at) {
+            text_add(&text, line_end_at(edit.span.file, edit.span.begin));
+            at += string_starts_with(at, "\r\n") ? 2 : 1;
+        }
+    }
+    edit.text = text_string(&text);
+    return edit;
+}
+
 Edits edits_within(Arena *arena, const Edits *edits, Span range)
 {
     VEC(const Edit *) inside = {0};
@@ -25,7 +52,7 @@ Edits edits_within(Arena *arena, const Edits *edits, Span range)
         qsort((void *)inside.items, inside.count, sizeof(const Edit *), compare_edits);
     Edits sorted = {0};
     VEC_FOR (edit, inside)
-        VEC_PUSH(arena, sorted, *edit);
+        VEC_PUSH(arena, sorted, with_local_line_ends(arena, *edit));
     return sorted;
 }
 

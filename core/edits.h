@@ -4,7 +4,7 @@
 #include "core/support/source.h"
 
 /* An empty span inserts. Edits never overlap; at one offset, insertions come first, in the order added.
- * Line ends in `text` are written as they stand. */
+ * Lines in `text` will end as the line where the span begins does. */
 typedef struct {
     Span span;
     const char *text;

@@ -110,8 +110,8 @@ static bool write_directly(const char *path, const char *bytes, size_t length)
 bool file_write(const char *path, const char *bytes, size_t length)
 {
     struct stat status;
-    const bool is_stream = string_starts_with(path, "/dev/std") || string_starts_with(path, "/dev/fd/");
-    if (is_stream || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    const bool is_descriptor = string_starts_with(path, "/dev/std") || string_starts_with(path, "/dev/fd/");
+    if (is_descriptor || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return write_directly(path, bytes, length);
     Arena arena = {0};
     StagedFile staged;
@@ -133,6 +133,17 @@ bool is_directory(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool is_regular_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool is_stream(const char *path)
+{
+    return file_exists(path) && !is_regular_file(path) && !is_directory(path) && !string_equal(path, "/dev/null");
 }
 
 bool directory_create(const char *path)
@@ -210,7 +221,12 @@ const char *path_resolve(Arena *arena, const char *path)
     const char *parent = path_directory(arena, path), *name = path_name(path);
     if (string_equal(parent, path))
         return path;
-    return *name ? path_join(arena, path_resolve(arena, parent), name) : path_resolve(arena, parent);
+    parent = path_resolve(arena, parent);
+    if (!*name || string_equal(name, "."))
+        return parent;
+    /* "new/../k.cu" will be k.cu once its directory is made. */
+    path = string_equal(name, "..") ? path_directory(arena, parent) : path_join(arena, parent, name);
+    return realpath(path, resolved) ? string_copy(arena, resolved) : path;
 }
 
 const char *path_within(const char *directory, const char *path)

@@ -23,6 +23,9 @@ bool descriptor_write(int descriptor, const char *bytes, size_t length);
 
 bool file_exists(const char *path);
 bool is_directory(const char *path);
+bool is_regular_file(const char *path);
+/* A pipe, a terminal or a socket: what one reader takes, the next does not get. */
+bool is_stream(const char *path);
 /* With its parents. True if it exists already. */
 bool directory_create(const char *path);
 /* A new private directory under $TMPDIR, or NULL. */

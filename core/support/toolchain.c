@@ -213,3 +213,9 @@ const char *toolchain_runtime_include_dir(Arena *arena)
 {
     return installed_or(arena, COPYLIFT_RUNTIME_INCLUDE_DIR);
 }
+
+const char *toolchain_preload_library(Arena *arena)
+{
+    const char *installed = path_join(arena, path_directory(arena, program_self(arena)), COPYLIFT_PRELOAD_FROM_BIN);
+    return path_resolve(arena, file_exists(installed) ? installed : COPYLIFT_BUILT_PRELOAD);
+}

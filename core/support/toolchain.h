@@ -43,3 +43,5 @@ const char *toolchain_runtime_include_dir(Arena *arena);
 /* A directory of files that copylift ships, by its path from the root of the source tree. It is installed under
  * share/copylift by its last component. */
 const char *toolchain_data_dir(Arena *arena, const char *source_path);
+/* The library that `copylift cc` preloads into the compiler. */
+const char *toolchain_preload_library(Arena *arena);

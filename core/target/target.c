@@ -63,28 +63,44 @@ static const Target targets[] = {
     SM(80, 164, 32, 2048),
     SM(86, 100, 16, 1536),
     SM(87, 164, 16, 1536),
+    SM(88, 100, 16, 1536),
     SM(89, 100, 24, 1536),
     SM(90, 228, 32, 2048),
     SM(100, 228, 32, 2048),
+    SM(101, 228, 24, 1536), /* CUDA 12's name for sm_110 */
     SM(103, 228, 32, 2048),
     SM(110, 228, 24, 1536),
     SM(120, 100, 24, 1536),
     SM(121, 100, 24, 1536),
     GFX9(900, 0, 64, 512, 32, 10, 256),
+    GFX9(902, 0, 64, 512, 32, 10, 256),
+    GFX9(904, 0, 64, 512, 32, 10, 256),
     GFX9(906, 0, 64, 512, 32, 10, 256),
     GFX9(908, 0, 64, 512, 32, 10, 256),
+    GFX9(909, 0, 64, 512, 32, 10, 256),
+    GFX9(90c, 0, 64, 512, 32, 10, 256),
     GFX9(90a, 4, 64, 512, 32, 8, 512),
     GFX9(942, 4, 64, 512, 32, 8, 512),
     GFX9(950, 16, 160, 1280, 64, 8, 512),
+    RDNA(1010, 1024),
+    RDNA(1011, 1024),
+    RDNA(1012, 1024),
+    RDNA(1013, 1024),
     RDNA(1030, 1024),
     RDNA(1031, 1024),
     RDNA(1032, 1024),
+    RDNA(1033, 1024),
+    RDNA(1034, 1024),
+    RDNA(1035, 1024),
+    RDNA(1036, 1024),
     RDNA(1100, 1536),
     RDNA(1101, 1536),
     RDNA(1102, 1024),
     RDNA(1103, 1024),
     RDNA(1150, 1024),
     RDNA(1151, 1536),
+    RDNA(1152, 1024),
+    RDNA(1153, 1024),
     RDNA(1200, 1536),
     RDNA(1201, 1536),
     {.name = "gfx1250",
@@ -112,7 +128,7 @@ static bool is_named(const Target *target, const char *name)
 {
     if (target->vendor == VENDOR_AMD)
         return string_starts_with(name, target->name) && strcspn(name, ":") == strlen(target->name);
-    if (!string_starts_with(name, "sm_") && !string_starts_with(name, "compute_"))
+    if (!string_starts_with(name, "sm_") && !string_starts_with(name, "compute_") && !string_starts_with(name, "lto_"))
         return false;
     const char *wanted = strchr(name, '_'), *number = strchr(target->name, '_');
     if (!string_starts_with(wanted, number))
@@ -123,6 +139,15 @@ static bool is_named(const Target *target, const char *name)
 
 const Target *target_find(const char *name)
 {
+    /* ROCm 6's early names, and the generic targets, each by the oldest device that it covers. */
+    static const char *const others[][2] = {
+        {"gfx940", "gfx942"},         {"gfx941", "gfx942"},           {"gfx9-generic", "gfx900"},
+        {"gfx9-4-generic", "gfx942"}, {"gfx10-1-generic", "gfx1010"}, {"gfx10-3-generic", "gfx1030"},
+        {"gfx11-generic", "gfx1100"}, {"gfx12-generic", "gfx1200"},
+    };
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (is_named(&(Target){.name = others[i][0], .vendor = VENDOR_AMD}, name))
+            return target_find(others[i][1]);
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         if (is_named(&targets[i], name))
             return &targets[i];

@@ -1,15 +1,21 @@
-/* copylift cc: a compiler launcher. It compiles a rewritten copy of the sources, or else the command as it came. */
+/* copylift cc: a compiler launcher. It runs the command as it came, and the compiler reads the rewritten sources. */
 #include "core/support/files.h"
 #include "core/support/process.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/deliver.h"
+#include "driver/project/command.h"
+#include "driver/project/database.h"
+#include "driver/project/includes.h"
 #include "driver/project/lift.h"
-#include "driver/project/mirror.h"
+#include "driver/project/overlay.h"
 #include "driver/project/ownership.h"
 #include "driver/report/remarks.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { EXIT_NO_SUCH_PROGRAM = 127 };
 
@@ -17,8 +23,10 @@ typedef struct {
     const Options *options;
     Input command; /* its flags; it has no path */
     Inputs inputs;
-    Includes includes; /* of all the sources */
-    const char *toolkit;
+    const char *stream; /* an input that can be read only once; NULL if there is none */
+    bool may_use_shared_memory;
+    Project project;
+    Lifted lifted;
     Changes changes;
 } Compilation;
 
@@ -29,10 +37,16 @@ static int refuse_compiler(const Options *options)
     return EXIT_NO_SUCH_PROGRAM;
 }
 
-static int compile_original(const Options *options)
+static int become_compiler(const Options *options)
 {
     process_replace(options->operands);
     return refuse_compiler(options);
+}
+
+static int run_original(const Options *options)
+{
+    const int status = process_run(&(Process){.arguments = options->operands});
+    return status == PROCESS_NOT_STARTED ? refuse_compiler(options) : status;
 }
 
 /* The cause has been printed. */
@@ -41,32 +55,27 @@ static int fall_back(const Options *options)
     if (options->strict)
         return EXIT_BAD_INPUT;
     diagnose(LEVEL_WARNING, (Span){0}, "compiling the original instead");
-    return compile_original(options);
+    return become_compiler(options);
 }
 
 /* ---- Is there anything to do? ---- */
-
-static void scan_includes(Arena *arena, Compilation *compilation, const char *path)
-{
-    const Includes found = includes_scan(arena, path, compilation->command.flags.arguments, compilation->toolkit);
-    compilation->includes.directories = found.directories;
-    compilation->includes.quote_directories = found.quote_directories;
-    VEC_FOR (file, found.files)
-        VEC_PUSH(arena, compilation->includes.files, file);
-}
 
 static void find_sources(Arena *arena, Compilation *compilation)
 {
     const CompilerFlags *flags = &compilation->command.flags;
     VEC_FOR (path, flags->operands) {
-        if (flags->only_preprocesses || flags_language(flags, path) == LANGUAGE_OTHER || !file_exists(path))
+        if (flags->only_preprocesses)
+            continue;
+        const bool is_device_code = flags_language(flags, path) != LANGUAGE_OTHER;
+        if (is_device_code && (string_equal(path, "-") || is_stream(path)))
+            compilation->stream = path;
+        if (!is_device_code || !is_regular_file(path))
             continue;
         Input input = compilation->command;
         input.path = path;
         input.anchor = path_directory(arena, path_resolve(arena, path));
         input.is_named = true;
         VEC_PUSH(arena, compilation->inputs.units, input);
-        scan_includes(arena, compilation, path);
     }
 }
 
@@ -80,137 +89,72 @@ static bool declares_shared(const char *bytes, size_t length)
 }
 
 /* Most units have no shared memory, and a search of their text spares them the parser. */
-static bool may_use_shared_memory(const Compilation *compilation, const Ownership *ownership)
+static void scan_sources(Arena *arena, const Ownership *ownership, const char *toolkit, Compilation *compilation)
 {
-    VEC_FOR (argument, compilation->command.flags.arguments)
-        if (declares_shared(argument, strlen(argument)))
-            return true;
-    VEC_FOR (file, compilation->includes.files)
-        if (file.has_computed_include || declares_shared(file.bytes, file.length))
-            VEC_FOR (input, compilation->inputs.units)
-                if (ownership_allows(ownership, &input, file.real_path))
-                    return true;
-    return false;
-}
-
-/* ---- Rewriting ---- */
-
-static const IncludedFile *find_scanned(const Compilation *compilation, const char *real_path)
-{
-    for (size_t i = 0; i < compilation->includes.files.count; i++)
-        if (string_equal(compilation->includes.files.items[i].real_path, real_path))
-            return &compilation->includes.files.items[i];
-    return NULL;
-}
-
-/* The parser knows the files that a macro names. One that -include reaches cannot be replaced. */
-static void reconcile_files(Arena *arena, Compilation *compilation, const Project *project)
-{
-    VEC_FOR (unit, project->units) {
-        VEC_FOR (file, unit->files) {
-            const IncludedFile *scanned = find_scanned(compilation, file->real_path);
-            if (scanned)
-                file->editable &= !scanned->is_forced;
-            else
-                scan_includes(arena, compilation, file->path);
-        }
+    VEC_FOR (input, compilation->inputs.units) {
+        const Includes includes = includes_scan(arena, input.path, input.flags.arguments, toolkit);
+        if (includes.stream)
+            compilation->stream = includes.stream;
+        VEC_FOR (argument, input.flags.arguments)
+            compilation->may_use_shared_memory |= declares_shared(argument, strlen(argument));
+        VEC_FOR (file, includes.files)
+            compilation->may_use_shared_memory |=
+                (file.has_computed_include || declares_shared(file.bytes, file.length)) &&
+                ownership_allows(ownership, &input, file.real_path);
     }
 }
 
-static bool rewrite(Arena *arena, Compilation *compilation)
+/* ---- Saying what was compiled ---- */
+
+static int announce(Arena *arena, Compilation *compilation)
 {
     const Options *options = compilation->options;
-    VEC_FOR (input, compilation->inputs.units)
-        if (!strings_contain(options->operands, input.path))
-            return diagnose_error("%s is named in a response file, where it cannot be replaced", input.path);
-    Project project;
-    Lifted lifted;
-    if (!project_load_inputs(arena, options, &compilation->inputs, &project))
-        return false;
-    reconcile_files(arena, compilation, &project);
-    if (!lift_project(arena, options, &project, &lifted))
-        return false;
-    if (!changes_from_edits(arena, &lifted.edits, &compilation->changes))
-        return diagnose_error("two edits overlap; this is a bug in copylift");
-    remarks_print(arena, &lifted.report, options->quiet);
-    return deliver_reports(arena, options, &project, &lifted.edits, &lifted.report);
+    Lifted *lifted = &compilation->lifted;
+    remarks_print(arena, &lifted->report, options->quiet);
+    const bool is_written = deliver_reports(arena, options, &compilation->project, &lifted->edits, &lifted->report);
+    return is_written || !options->strict ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 
-/* ---- Compiling the copy ---- */
-
-static bool add_search_path(Arena *arena, const Compilation *compilation, const Mirror *mirror, Strings *words)
+static int announce_original(Arena *arena, Compilation *compilation, const char *why)
 {
-    const bool is_nvcc = compilation->command.flags.dialect == DIALECT_NVCC;
-    VEC_FOR (directory, compilation->includes.quote_directories) {
-        const char *path = mirror_path(arena, mirror, directory);
-        if (!path)
-            return false;
-        VEC_PUSH(arena, *words, string_format(arena, is_nvcc ? "-Xcompiler=-iquote,'%s'" : "-iquote%s", path));
+    diagnose_error("%s", why);
+    compilation->lifted.edits.count = 0;
+    VEC_FOR (kernel, compilation->lifted.report.kernels) {
+        *kernel = (KernelReport){.name = kernel->name, .span = kernel->span};
+        VEC_PUSH(arena, kernel->reasons,
+                 (Reason){.code = REASON_TURNED_OFF, .message = "left alone: the original was compiled"});
     }
-    VEC_FOR (directory, compilation->includes.directories) {
-        const char *path = mirror_path(arena, mirror, directory);
-        if (!path)
-            return false;
-        if (is_directory(directory))
-            VEC_PUSH(arena, *words, string_format(arena, "-I%s", path));
-    }
-    VEC_PUSH(arena, *words, "-isystem");
-    VEC_PUSH(arena, *words, toolchain_runtime_include_dir(arena));
-    if (!is_nvcc)
-        VEC_PUSH(arena, *words, string_format(arena, "-ffile-prefix-map=%s/=/", mirror->root));
-    return true;
+    return announce(arena, compilation);
 }
 
-static bool is_source(const Compilation *compilation, const char *word)
-{
-    VEC_FOR (input, compilation->inputs.units)
-        if (string_equal(input.path, word))
-            return true;
-    return false;
-}
-
-/* Fills the mirror, and makes the command that compiles it. */
-static bool prepare_copy(Arena *arena, const Compilation *compilation, const Mirror *mirror, Strings *words)
-{
-    VEC_FOR (file, compilation->includes.files)
-        if (!mirror_add(arena, mirror, &file, &compilation->changes))
-            return false;
-    const Strings command = compilation->options->operands;
-    for (size_t i = 0; i < command.count; i++) {
-        const char *word = command.items[i];
-        if (is_source(compilation, word) && !(word = mirror_path(arena, mirror, word)))
-            return false;
-        VEC_PUSH(arena, *words, word);
-        if (i == command_compiler_index(command) && !add_search_path(arena, compilation, mirror, words))
-            return false;
-    }
-    return true;
-}
-
-static const char *with_extension(Arena *arena, const char *path, const char *extension)
-{
-    const char *dot = strrchr(path_name(path), '.');
-    return string_format(arena, "%.*s%s", (int)(dot ? (size_t)(dot - path) : strlen(path)), path, extension);
-}
-
-/* A depfile must name the originals: the copies will be gone, and nobody edits them. */
-static bool repair_depfiles(Arena *arena, const Compilation *compilation, const Mirror *mirror)
+static void warn_of_architectures(const Compilation *compilation)
 {
     const CompilerFlags *flags = &compilation->command.flags;
-    Strings paths = {0};
-    if (flags->depfile)
-        VEC_PUSH(arena, paths, flags->depfile);
-    if (flags->output)
-        VEC_PUSH(arena, paths, with_extension(arena, flags->output, ".d"));
-    VEC_FOR (input, compilation->inputs.units)
-        VEC_PUSH(arena, paths, with_extension(arena, path_name(input.path), ".d"));
-    VEC_FOR (path, paths) {
-        const char *text = file_read(arena, path, NULL);
-        const char *repaired = text ? mirror_unmap(arena, mirror, text) : NULL;
-        if (repaired && !string_equal(text, repaired) && !file_write(path, repaired, strlen(repaired)))
-            return diagnose_error("cannot write '%s': %s", path, strerror(errno));
+    bool is_async = compilation->project.units.items[0]->is_hip && !flags->architectures.count;
+    VEC_FOR (name, flags->architectures)
+        is_async |= !target_find(name) || target_has_async_copy(target_find(name));
+    if (!is_async && (!flags->architectures.count || compilation->options->rewrite.targets.count))
+        diagnose(LEVEL_WARNING, (Span){0},
+                 "the command names no architecture that has asynchronous copies, so they compile to ordinary ones; "
+                 "add yours, as in -arch=sm_80");
+}
+
+/* ---- Compiling ---- */
+
+/* The hash keeps a compiler cache from taking one rewrite for another, however it reads the sources. */
+static Strings with_runtime_headers(Arena *arena, Strings command, const CompilerOverlay *overlay)
+{
+    Strings words = {0};
+    const size_t compiler = command_compiler_index(command);
+    for (size_t i = 0; i < command.count; i++) {
+        VEC_PUSH(arena, words, command.items[i]);
+        if (i != compiler)
+            continue;
+        VEC_PUSH(arena, words, "-isystem");
+        VEC_PUSH(arena, words, toolchain_runtime_include_dir(arena));
+        VEC_PUSH(arena, words, string_format(arena, "-DCOPYLIFT_REWRITE_HASH=0x%016" PRIx64, overlay->hash));
     }
-    return true;
+    return words;
 }
 
 static const char *first_error_line(Arena *arena, const char *messages)
@@ -222,49 +166,93 @@ static const char *first_error_line(Arena *arena, const char *messages)
     return lines.items[0];
 }
 
-/* If the original fails too, the fault is the user's, and the compiler's own messages say all there is to say. */
-static int recover(Arena *arena, const Compilation *compilation, const char *messages)
+static void pass_on(const Text *output, const Text *errors)
 {
-    const Options *options = compilation->options;
-    const char *path = compilation->inputs.units.items[0].path;
-    if (options->strict) {
-        fputs(messages, stderr);
-        diagnose_error("%s does not compile as rewritten", path);
-        return EXIT_BAD_INPUT;
-    }
-    const int status = process_run(&(Process){.arguments = options->operands});
-    if (status == 0)
-        diagnose(LEVEL_WARNING, (Span){0}, "the rewrite of %s does not compile, so the original was compiled: %s", path,
-                 first_error_line(arena, messages));
-    return status == PROCESS_NOT_STARTED ? refuse_compiler(options) : status;
+    fwrite(text_string(output), 1, output->length, stdout);
+    fwrite(text_string(errors), 1, errors->length, stderr);
 }
 
-static int compile_copy(Arena *arena, const Compilation *compilation)
+static bool was_stopped(int status)
+{
+    const int number = status - PROCESS_SIGNALLED;
+    return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGKILL;
+}
+
+/* A build tool would take what is left for an object that is up to date. */
+static int fail_strictly(const Compilation *compilation, const char *why)
+{
+    const char *output = compilation->command.flags.output;
+    if (output && is_regular_file(output) && !string_starts_with(output, "/dev/"))
+        unlink(output);
+    diagnose_error("%s", why);
+    return EXIT_BAD_INPUT;
+}
+
+static int compile_rewrite(Arena *arena, Compilation *compilation)
 {
     const Options *options = compilation->options;
-    const char *output = compilation->command.flags.output;
-    const char *identity = string_format(arena, "%s\n%s\n%s", path_resolve(arena, "."), output ? output : "",
-                                         compilation->inputs.units.items[0].path);
-    Mirror mirror;
-    Text errors = {.arena = arena};
-    Process process = {.errors = &errors};
-    if (!mirror_open(arena, identity, !options->no_cache, &mirror) ||
-        !prepare_copy(arena, compilation, &mirror, &process.arguments)) {
-        diagnose_error("cannot write the rewritten copy: %s", strerror(errno));
-        if (mirror.root)
-            mirror_close(&mirror);
+    CompilerOverlay overlay;
+    if (!overlay_open(arena, &compilation->changes, &overlay))
+        return fall_back(options);
+    /* Output is held back while the original may yet be compiled. `nvcc -run` must never be repeated. */
+    const bool may_repeat = !compilation->command.flags.runs_program;
+    Text output = {.arena = arena}, errors = {.arena = arena};
+    int status = process_run(&(Process){.arguments = with_runtime_headers(arena, options->operands, &overlay),
+                                        .output = may_repeat ? &output : NULL,
+                                        .errors = may_repeat ? &errors : NULL});
+    const Strings unread = overlay_close(arena, &overlay);
+    if (status == PROCESS_NOT_STARTED)
+        return become_compiler(options);
+    /* Half a rewrite is not the program: edits in one file rely on those in another. */
+    const bool is_mixed = unread.count && unread.count < overlay.files.count;
+    const bool repeats = (status || is_mixed) && may_repeat && !was_stopped(status) && !options->strict;
+    if (!repeats)
+        pass_on(&output, &errors);
+    if (status && (!may_repeat || was_stopped(status)))
+        return status;
+    if (!status && !unread.count) {
+        warn_of_architectures(compilation);
+        return announce(arena, compilation);
+    }
+    const char *path = status ? compilation->inputs.units.items[0].path : unread.items[0];
+    const char *why = string_format(
+        arena, status ? "the rewrite of %s does not compile" : "the compiler did not read the rewrite of %s", path);
+    if (options->strict || (is_mixed && !repeats))
+        return status ? (diagnose_error("%s", why), EXIT_BAD_INPUT) : fail_strictly(compilation, why);
+    why = string_format(arena, "%s, so the original was compiled%s%s", why, status ? ": " : "",
+                        status ? first_error_line(arena, text_string(&errors)) : "");
+    /* If the original fails too, the fault is the user's, and the compiler's own messages say all there is to say. */
+    if (repeats && (status = run_original(options)))
+        return status;
+    return announce_original(arena, compilation, why);
+}
+
+static int rewrite_and_compile(Arena *arena, Compilation *compilation)
+{
+    const Options *options = compilation->options;
+    if (!project_load_inputs(arena, options, &compilation->inputs, &compilation->project) ||
+        !lift_project(arena, options, &compilation->project, &compilation->lifted))
+        return fall_back(options);
+    if (!changes_from_edits(arena, &compilation->lifted.edits, &compilation->changes)) {
+        diagnose_error("two edits overlap; this is a bug in copylift");
         return fall_back(options);
     }
-    const int status = process_run(&process);
-    mirror_close(&mirror);
-    const bool repaired = repair_depfiles(arena, compilation, &mirror);
-    const char *messages = mirror_unmap(arena, &mirror, text_string(&errors));
-    if (status == PROCESS_NOT_STARTED)
-        return compile_original(options);
-    if (status != 0)
-        return recover(arena, compilation, messages);
-    fputs(messages, stderr);
-    return repaired ? EXIT_DONE : fall_back(options);
+    if (compilation->changes.count)
+        return compile_rewrite(arena, compilation);
+    const int status = announce(arena, compilation);
+    return status == EXIT_DONE ? become_compiler(options) : status;
+}
+
+static bool record(Arena *arena, const Compilation *compilation)
+{
+    const Options *options = compilation->options;
+    const char *here = path_resolve(arena, "."), *repository = path_repository(arena, here);
+    Strings sources = {0};
+    VEC_FOR (input, compilation->inputs.units)
+        VEC_PUSH(arena, sources, input.path);
+    const char *place = *options->record ? options->record : repository ? repository : here;
+    return !sources.count || database_record(arena, place, sources, compilation->command.flags.output,
+                                             command_with_environment(arena, options->operands));
 }
 
 int command_cc(Arena *arena, const Options *options)
@@ -277,17 +265,26 @@ int command_cc(Arena *arena, const Options *options)
     Ownership ownership;
     if (!ownership_init(arena, options, &compilation.inputs, &ownership))
         return EXIT_BAD_INPUT;
+    if (overlay_is_inherited())
+        return become_compiler(options);
     diagnostics_demote_errors(!options->strict);
-    Toolchain toolchain;
-    if (!input_from_command(arena, options, options->operands, NULL, &compilation.command) ||
-        !input_find_toolchain(arena, options, &compilation.command, &toolchain))
+    if (!input_from_command(arena, options, options->operands, NULL, &compilation.command))
         return fall_back(options);
-    const bool is_hip = flags_language(&compilation.command.flags, ".cu") == LANGUAGE_HIP;
-    compilation.toolkit = toolchain_own_root(&toolchain, is_hip);
     find_sources(arena, &compilation);
-    if (!compilation.inputs.units.count || !may_use_shared_memory(&compilation, &ownership))
-        return compile_original(options);
-    if (!rewrite(arena, &compilation))
+    if (options->record && !record(arena, &compilation) && options->strict)
+        return EXIT_BAD_INPUT;
+    if (options->dry_run)
+        return become_compiler(options);
+    Toolchain toolchain;
+    if (compilation.inputs.units.count) {
+        if (!input_find_toolchain(arena, options, &compilation.command, &toolchain))
+            return fall_back(options);
+        const bool is_hip = input_is_hip(options, &compilation.inputs.units.items[0]);
+        scan_sources(arena, &ownership, toolchain_own_root(&toolchain, is_hip), &compilation);
+    }
+    if (compilation.stream) {
+        diagnose_error("'%s' can be read only once, so nothing is rewritten", compilation.stream);
         return fall_back(options);
-    return compilation.changes.count ? compile_copy(arena, &compilation) : compile_original(options);
+    }
+    return compilation.may_use_shared_memory ? rewrite_and_compile(arena, &compilation) : become_compiler(options);
 }

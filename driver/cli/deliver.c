@@ -3,6 +3,7 @@
 #include "core/support/files.h"
 #include "core/support/text.h"
 #include "driver/project/in_place.h"
+#include "driver/project/outputs.h"
 #include "driver/report/diff.h"
 #include "driver/report/figures.h"
 #include "driver/report/formats.h"
@@ -61,17 +62,6 @@ const char *deliver_root(Arena *arena, const Project *project)
     return path_within(here, common) ? here : common;
 }
 
-/* A slip such as `--report a.cu` must not cost a source file. */
-static bool spares_sources(Arena *arena, const Project *project, const char *path, const SourceFile *except)
-{
-    const char *resolved = path_resolve(arena, path);
-    VEC_FOR (unit, project->units)
-        VEC_FOR (file, unit->files)
-            if (string_equal(file->real_path, resolved) && !source_file_same(file, except))
-                return diagnose_error("'%s' is one of the sources, which only -i changes", path);
-    return true;
-}
-
 /* ---- Reports ---- */
 
 static ReportFormat format_of(const Options *options, const char *path)
@@ -121,8 +111,7 @@ bool deliver_reports(Arena *arena, const Options *options, const Project *projec
     figures_add(arena, project, report);
     const Review review = make_review(arena, options, project, edits, report);
     VEC_FOR (path, options->reports)
-        if (!spares_sources(arena, project, path, NULL) ||
-            !write_report(arena, &review, format_of(options, path), path))
+        if (!write_report(arena, &review, format_of(options, path), path))
             return false;
     return !options_report_to_stdout(options) || write_report(arena, &review, options->format, "-");
 }
@@ -130,7 +119,7 @@ bool deliver_reports(Arena *arena, const Options *options, const Project *projec
 static bool export_fixes(Arena *arena, const Project *project, const Changes *changes, const char *path)
 {
     const char *yaml = format_fixes(arena, project->units.items[0]->main_file, changes);
-    return yaml && spares_sources(arena, project, path, NULL) && write_file(path, yaml, strlen(yaml));
+    return yaml && write_file(path, yaml, strlen(yaml));
 }
 
 /* ---- Sources ---- */
@@ -142,13 +131,16 @@ static Change contents_of(const Changes *changes, const SourceFile *file)
 }
 
 /* Unchanged files go too: a quoted #include looks beside its includer, and must find the new tree there. */
-static bool write_tree(Arena *arena, const Project *project, const Changes *changes, const char *directory)
+static bool write_tree(Arena *arena, const Options *options, const Project *project, const Changes *changes)
 {
+    const char *directory = options->out_dir;
     const char *common = common_directory(arena, project);
     const SourceFiles files = own_files(arena, project);
+    Strings paths = {0};
     VEC_FOR (file, files)
-        if (!spares_sources(arena, project, path_join(arena, directory, path_within(common, file->real_path)), NULL))
-            return false;
+        VEC_PUSH(arena, paths, path_join(arena, directory, path_within(common, file->real_path)));
+    if (!outputs_spare_inputs(arena, options, project, paths))
+        return false;
     VEC_FOR (file, files) {
         const Change change = contents_of(changes, file);
         const char *path = path_join(arena, directory, path_within(common, file->real_path));
@@ -163,7 +155,7 @@ static bool write_sources(Arena *arena, const Options *options, const Project *p
     if (options->in_place)
         return in_place_apply(arena, changes);
     if (options->out_dir)
-        return write_tree(arena, project, changes, options->out_dir);
+        return write_tree(arena, options, project, changes);
     if (options->diff)
         return diff_print(arena, changes, deliver_root(arena, project), stdout);
     const SourceFile *only = project->rewrite.only_file;
@@ -171,7 +163,7 @@ static bool write_sources(Arena *arena, const Options *options, const Project *p
         return true;
     const Change change = contents_of(changes, only);
     const char *path = options->output ? options->output : "-";
-    return spares_sources(arena, project, path, only) && write_file(path, change.bytes, change.length);
+    return write_file(path, change.bytes, change.length);
 }
 
 static bool copy_tree(Arena *arena, const char *from, const char *to)
@@ -187,6 +179,9 @@ static bool copy_tree(Arena *arena, const char *from, const char *to)
     const char *bytes = file_read(arena, from, &length);
     if (!bytes)
         return diagnose_error("cannot read '%s': %s", from, strerror(errno));
+    const char *old = is_regular_file(to) ? file_read(arena, to, NULL) : NULL;
+    if (old && *old && strcasestr(bytes, "copylift") && !strcasestr(old, "copylift"))
+        return diagnose_error("'%s' is not one of copylift's headers, so it is not replaced", to);
     return write_file_and_parents(arena, to, bytes, length);
 }
 

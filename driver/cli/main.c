@@ -2,6 +2,7 @@
 #include "driver/cli/commands.h"
 
 #include "core/support/text.h"
+#include "driver/project/outputs.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -23,8 +24,7 @@ static const Command commands[] = {
      "Run a program and its rewrite on the CPU and compare them. This runs the program's host code, twice."},
     {"bench", FOR_BENCH, command_bench, "FILE... [options] [-- compiler flags]",
      "Compare the kernels with their rewrites: as compiled, and with a GPU by running the program."},
-    {"cc", FOR_CC, command_cc, "[options] COMPILER ARGS...",
-     "Compile a rewritten copy, and leave the sources as they are."},
+    {"cc", FOR_CC, command_cc, "[options] COMPILER ARGS...", "Compile the rewrite, and leave the sources as they are."},
     {"explain", FOR_EXPLAIN, command_explain, "[CODE...]", "Say what a reason code means, or list the codes."},
 };
 
@@ -49,7 +49,7 @@ static int run_command(Arena *arena, const Command *command, int count, char **a
     if (!options_parse(arena, command->set, words, &options))
         return EXIT_BAD_INPUT;
     if (!options.help)
-        return command->run(arena, &options);
+        return outputs_check(arena, &options) ? command->run(arena, &options) : EXIT_BAD_INPUT;
     printf("usage: copylift %s %s\n%s\n\n", command->name, command->operands, command->summary);
     options_print_help(command->set, stdout);
     return EXIT_DONE;

@@ -215,6 +215,9 @@ static const Option table[] = {
      "put the runtime headers in DIR/copylift"},
     {NULL, "--fix", NULL, FOR_CHECK, read_flag, FIELD(fix), "insert the missing barriers"},
     {NULL, "--remove-redundant", NULL, FOR_CHECK, read_flag, FIELD(remove_redundant), "delete the needless barriers"},
+    {NULL, "--record", "[FILE.json]", FOR_CC, read_string, FIELD(record),
+     "add the command to a compilation database (default: at the repository's root)"},
+    {"-n", "--dry-run", NULL, FOR_CC, read_flag, FIELD(dry_run), "compile the original; for use with --record"},
     {NULL, "--against", "FILE", FOR_VERIFY, read_list, FIELD(against),
      "compare with this rewritten file; the nth replaces the nth FILE"},
     {NULL, "--arg", "VALUE", FOR_VERIFY, read_list, FIELD(verify.arguments),
@@ -337,7 +340,12 @@ static bool read_option(Arena *arena, CommandSet command, Strings words, size_t 
         return diagnose_error("this command does not take %s; --help lists its options", option->name);
     if (value && !option->value_name)
         return diagnose_error("%s takes no value", option->name);
-    if (!value && option->value_name && *index + 1 < words.count && !string_equal(words.items[*index + 1], "--"))
+    const char *next = *index + 1 < words.count ? words.items[*index + 1] : "--";
+    /* The word after --record is more often the compiler than its value. */
+    if (!value && option->value_name && option->value_name[0] == '[' && !string_ends_with(next, ".json") &&
+        !is_directory(next))
+        return option->read(arena, option, "", options);
+    if (!value && option->value_name && !string_equal(next, "--"))
         value = words.items[++*index];
     if (option->value_name && (!value || !*value))
         return diagnose_error("%s needs a value: %s", word, option->value_name);

@@ -44,6 +44,7 @@ typedef struct {
     Strings against;            /* verify */
     VerifyOptions verify;
     bool strict;
+    const char *record; /* cc: a database or its directory, "" for the default one, or NULL */
 
     /* --tune and bench */
     bool tune, no_tune, saves_tuning, is_static;

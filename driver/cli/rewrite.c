@@ -8,7 +8,7 @@
 int command_rewrite(Arena *arena, const Options *options)
 {
     if (options->copy_headers && !options->operands.count && !options->build_dir)
-        return deliver_headers(arena, options->copy_headers) ? EXIT_DONE : EXIT_BAD_INPUT;
+        return options->dry_run || deliver_headers(arena, options->copy_headers) ? EXIT_DONE : EXIT_BAD_INPUT;
     if (options->tune || options->saves_tuning)
         return tune_and_rewrite(arena, options);
     Project project;

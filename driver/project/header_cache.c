@@ -195,7 +195,7 @@ static void evict_oldest(Arena *arena, const char *directory)
     VEC(Usage) entries = {0};
     directory_list(arena, directory, &names);
     VEC_FOR (name, names) {
-        if (!string_ends_with(name, ".lock"))
+        if (strspn(name, "0123456789abcdef") != 16 || !string_equal(name + 16, ".lock"))
             continue;
         Usage usage = {.stem = path_join(arena, directory, string_slice(arena, name, strcspn(name, ".")))};
         struct stat status;

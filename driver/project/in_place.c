@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef VEC(StagedFile) StagedFiles;
@@ -73,6 +74,10 @@ bool in_place_apply(Arena *arena, const Changes *changes)
 {
     if (!changes->count)
         return true;
+    struct stat links;
+    VEC_FOR (change, *changes)
+        if (stat(change.file->real_path, &links) == 0 && links.st_nlink > 1)
+            diagnose(LEVEL_WARNING, (Span){0}, "the other hard links to '%s' keep the old text", change.file->path);
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);

@@ -12,7 +12,6 @@ typedef struct {
     Arena *arena;
     Includes found;
     StringSet spellings, visited;
-    bool is_forced;
 } Scan;
 
 static void visit(Scan *scan, const char *path);
@@ -67,9 +66,11 @@ static bool read_directive(Scan *scan, const char *at, const char *directory)
 
 static void visit(Scan *scan, const char *path)
 {
-    if (!string_set_add(scan->arena, &scan->spellings, path))
+    if (is_stream(path))
+        scan->found.stream = path;
+    if (!is_regular_file(path) || !string_set_add(scan->arena, &scan->spellings, path))
         return;
-    IncludedFile file = {.path = path, .real_path = path_resolve(scan->arena, path), .is_forced = scan->is_forced};
+    IncludedFile file = {.path = path, .real_path = path_resolve(scan->arena, path)};
     file.bytes = file_read(scan->arena, path, &file.length);
     if (!file.bytes)
         return;
@@ -112,11 +113,11 @@ Includes includes_search_path(Arena *arena, Strings arguments, const char *toolk
 
 Includes includes_scan(Arena *arena, const char *path, Strings arguments, const char *toolkit)
 {
-    Scan scan = {.arena = arena, .found = includes_search_path(arena, arguments, toolkit), .is_forced = true};
-    const Strings forced = flags_values(arena, arguments, "-include");
+    Scan scan = {.arena = arena, .found = includes_search_path(arena, arguments, toolkit)};
+    Strings forced = flags_values(arena, arguments, "-include");
+    strings_append(arena, &forced, flags_values(arena, arguments, "-imacros"));
     VEC_FOR (name, forced)
         follow(&scan, name, ".", true);
-    scan.is_forced = false;
     visit(&scan, path);
     return scan.found;
 }

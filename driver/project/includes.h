@@ -11,7 +11,6 @@ typedef struct {
     const char *real_path;
     const char *bytes;
     size_t length;
-    bool is_forced;            /* reached from -include */
     bool has_computed_include; /* a macro names a file, which is not followed */
 } IncludedFile;
 
@@ -19,7 +18,7 @@ typedef struct {
     VEC(IncludedFile) files; /* the main file among them */
     Strings directories;     /* the -I directories that were searched */
     Strings quote_directories;
-
+    const char *stream; /* a pipe among the files, which was not read; else NULL */
 } Includes;
 
 /* `arguments` are clang's, from flags_translate. `toolkit` is a directory to stay out of, or NULL. */

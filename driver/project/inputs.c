@@ -3,6 +3,7 @@
 #include "core/support/files.h"
 #include "core/support/string_set.h"
 #include "core/support/text.h"
+#include "driver/project/command.h"
 #include "driver/project/database.h"
 #include "driver/project/includers.h"
 #include "driver/project/includes.h"
@@ -13,15 +14,6 @@
 #include <unistd.h>
 
 /* ---- Flags ---- */
-
-size_t command_compiler_index(Strings command)
-{
-    static const char *const launchers[] = {"ccache", "sccache", "distcc", "icecc", "buildcache"};
-    for (size_t i = 0; i < COUNT_OF(launchers) && command.count > 1; i++)
-        if (string_equal(path_name(command.items[0]), launchers[i]))
-            return 1;
-    return 0;
-}
 
 static Strings with_users_flags(Arena *arena, const Options *options, Strings words)
 {
@@ -34,16 +26,17 @@ static Strings with_users_flags(Arena *arena, const Options *options, Strings wo
 
 bool input_from_command(Arena *arena, const Options *options, Strings command, const char *directory, Input *input)
 {
-    const size_t compiler = command_compiler_index(command);
-    const Strings words = {.items = command.items + compiler + 1, .count = command.count - compiler - 1};
-    input->compiler = command.items[compiler];
+    input->compiler = command.items[command_compiler_index(command)];
     /* The user's own paths start from where copylift runs, not from the command's directory. */
     CompilerFlags users;
-    if (!flags_translate(arena, input->compiler, words, directory, &input->flags) ||
+    if (!command_read_flags(arena, command, directory, &input->flags) ||
         !flags_translate(arena, NULL, with_users_flags(arena, options, (Strings){0}), NULL, &users))
         return false;
-    if (options->compiler_flags.count || options->extra_arguments.count)
+    if (options->compiler_flags.count || options->extra_arguments.count) {
         strings_append(arena, &input->flags.arguments, users.arguments);
+        strings_append(arena, &input->flags.architectures, users.architectures);
+        strings_append(arena, &input->flags.response_files, users.response_files);
+    }
     input->flags.pointers_are_restrict |= users.pointers_are_restrict;
     return true;
 }
@@ -151,8 +144,8 @@ static bool find_files(Arena *arena, const char *directory, Strings *found)
 static bool holds_device_code(const char *path)
 {
     Arena scratch = {0};
-    size_t length;
-    const char *bytes = file_read(&scratch, path, &length);
+    size_t length = 0;
+    const char *bytes = is_regular_file(path) ? file_read(&scratch, path, &length) : NULL;
     const bool holds = mentions(bytes, length, "__global__") || mentions(bytes, length, "hipLaunchKernel") ||
                        mentions(bytes, length, "<<<");
     arena_release(&scratch);
@@ -182,6 +175,7 @@ static bool add_directory(Arena *arena, const char *directory, const CompilerFla
     Strings found = {0}, paths = {0};
     if (!find_files(arena, directory, &found))
         return false;
+    strings_append(arena, &inputs->other_files, found);
     VEC_FOR (path, found)
         if (is_unit(path, flags))
             VEC_PUSH(arena, paths, path);
@@ -266,6 +260,19 @@ static const char *shortened(Arena *arena, const char *path)
     return relative && relative[0] != '-' ? relative : path;
 }
 
+/* Without its flags there is no telling whether it includes a header that was named. */
+static bool may_be_selected(Arena *arena, const Options *options, const char *path)
+{
+    path = path_resolve(arena, path);
+    VEC_FOR (operand, options->operands) {
+        const char *wanted = path_resolve(arena, operand);
+        if (is_directory(wanted) ? path_within(wanted, path) != NULL
+                                 : string_equal(wanted, path) || !is_source_name(wanted))
+            return true;
+    }
+    return !options->operands.count;
+}
+
 static bool add_database(Arena *arena, const Options *options, Inputs *inputs)
 {
     Database database;
@@ -274,7 +281,13 @@ static bool add_database(Arena *arena, const Options *options, Inputs *inputs)
     Inputs all = {0};
     VEC_FOR (entry, database.entries) {
         Input input = {.path = shortened(arena, entry.path), .anchor = database.source_dir};
-        if (!input_from_command(arena, options, entry.command, entry.directory, &input)) {
+        VEC_PUSH(arena, inputs->other_files, input.path);
+        diagnostics_demote_errors(true);
+        const bool is_read = input_from_command(arena, options, entry.command, entry.directory, &input);
+        diagnostics_demote_errors(false);
+        if (!is_read) {
+            if (options->strict && may_be_selected(arena, options, input.path))
+                return diagnose_error("the command for %s cannot be read", input.path);
             diagnose(LEVEL_WARNING, (Span){0}, "%s is skipped: its command cannot be read", input.path);
             inputs->skipped++;
         } else if (flags_language(&input.flags, input.path) == LANGUAGE_OTHER) {
@@ -284,7 +297,8 @@ static bool add_database(Arena *arena, const Options *options, Inputs *inputs)
         }
     }
     if (!all.units.count)
-        return diagnose_error("the compilation database in '%s' has no usable CUDA or HIP entries", database.build_dir);
+        return diagnose_error("the compilation database in '%s' has no usable CUDA or HIP entries; %s",
+                              database.build_dir, database_advice(arena, database.build_dir));
     inputs->build_dir = database.build_dir;
     VEC_FOR (operand, options->operands)
         if (!select_units(arena, &all, operand, inputs))

@@ -19,6 +19,7 @@ typedef struct {
     Strings named_headers; /* resolved */
     const char *build_dir; /* of the database; NULL if there is none */
     Strings host_sources;  /* the database's other entries, which may still launch a kernel by its address */
+    Strings other_files;   /* of the database or the directories, whether units or not */
     bool is_whole_build;   /* the units are all the device code of a database */
     bool is_tree;          /* anything but one named file */
     size_t skipped;        /* entries whose flags cannot be read */
@@ -30,8 +31,6 @@ bool inputs_collect(Arena *arena, const Options *options, Inputs *inputs);
 /* Reads a whole compiler command, which may begin with a launcher such as ccache, and adds --extra-arg's flags.
  * Fills in `flags` and `compiler`. */
 bool input_from_command(Arena *arena, const Options *options, Strings command, const char *directory, Input *input);
-/* The index of the compiler among a command's words. */
-size_t command_compiler_index(Strings command);
 /* The toolkit that the input's own command uses, unless the options name another. */
 bool input_find_toolchain(Arena *arena, const Options *options, const Input *input, Toolchain *toolchain);
 /* By its command, or else by its name, its includes and the targets. Any other input is read as CUDA. */

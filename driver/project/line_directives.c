@@ -4,6 +4,7 @@
 #include "core/support/text.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Where a byte of the new text came from. */
@@ -46,24 +47,27 @@ static bool ends_conditional_arm(const char *line)
     return string_starts_with(line, "el") || string_starts_with(line, "endif");
 }
 
-static void add_first_mark(Text *text, const char *name)
+/* The number that a `#line N` or `# N "file"` gives the next line; 0 for any other line. */
+static unsigned number_set_by(const char *line)
 {
-    text_add(text, "#line 1 \"");
-    for (const char *at = name; *at; at++)
-        text_addf(text, *at == '\n' ? "\\n" : *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
-    text_add(text, "\"\n");
+    line = logical_line_skip_space(line);
+    if (*line != '#')
+        return 0;
+    line = logical_line_skip_space(line + 1);
+    line = string_starts_with(line, "line") ? logical_line_skip_space(line + strlen("line")) : line;
+    return isdigit((unsigned char)*line) ? (unsigned)strtoul(line, NULL, 10) : 0;
 }
 
-const char *line_marks_add(Arena *arena, const Change *change, const char *name, size_t *length)
+const char *line_directives_add(Arena *arena, const Change *change, size_t *length)
 {
     Text text = {.arena = arena};
     const char *at = change->bytes, *end = at + change->length;
     at += string_starts_with(at, "\xef\xbb\xbf") ? 3 : 0;
-    add_first_mark(&text, name);
-    const Origin *origins = change->edits.count ? trace_origins(arena, change) : NULL;
+    const Origin *origins = trace_origins(arena, change);
+    unsigned shift = 0; /* what the file's own directives add to a line's number */
     bool has_marks = false;
-    for (unsigned counted = 1; origins && at < end;) {
-        const unsigned wanted = original_line(change, origins, (size_t)(at - change->bytes));
+    for (unsigned counted = 1; at < end;) {
+        const unsigned wanted = shift + original_line(change, origins, (size_t)(at - change->bytes));
         if (wanted != counted) {
             text_addf(&text, "#line %u\n", wanted);
             has_marks = true;
@@ -73,10 +77,14 @@ const char *line_marks_add(Arena *arena, const Change *change, const char *name,
         for (counted = wanted; at < line_end; at++)
             counted += *at == '\n';
         text_add_bytes(&text, line, (size_t)(line_end - line));
+        const unsigned set = number_set_by(line);
+        if (set) {
+            shift += set - counted;
+            counted = set;
+        }
         if (has_marks && ends_conditional_arm(line))
             counted = 0;
     }
-    text_add_bytes(&text, at, (size_t)(end - at));
     *length = text.length;
     return text_string(&text);
 }

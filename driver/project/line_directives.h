@@ -1,4 +1,4 @@
-/* Line marks: #line directives that make a compiler blame the original file for what it finds in a copy.
+/* #line directives that give rewritten text the line numbers of the original.
  *
  * A line that holds any of the original text keeps its number. A new line takes the number of the place where it was
  * put. */
@@ -6,5 +6,5 @@
 
 #include "driver/report/changes.h"
 
-/* The new contents of the file, which may have no edits, marked as `name`. */
-const char *line_marks_add(Arena *arena, const Change *change, const char *name, size_t *length);
+/* The new contents of the file, with the directives. */
+const char *line_directives_add(Arena *arena, const Change *change, size_t *length);

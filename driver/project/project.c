@@ -5,6 +5,7 @@
 #include "driver/project/includers.h"
 #include "driver/project/instances.h"
 #include "driver/project/launches.h"
+#include "driver/project/outputs.h"
 #include "driver/project/ownership.h"
 #include "driver/report/changes.h"
 
@@ -12,20 +13,22 @@
 
 /* ---- Targets ---- */
 
-static void add_targets(Arena *arena, const CompilerFlags *flags, RewriteOptions *rewrite)
-{
-    VEC_FOR (name, flags->architectures) {
-        const Target *target = target_find(name);
-        if (target)
-            VEC_ADD_ONCE(arena, rewrite->targets, target);
-    }
-}
-
 static void settle_targets(Arena *arena, const Inputs *inputs, RewriteOptions *rewrite)
 {
-    if (!rewrite->targets.count)
-        VEC_FOR (input, inputs->units)
-            add_targets(arena, &input.flags, rewrite);
+    if (rewrite->targets.count)
+        return;
+    StringSet seen = {0};
+    VEC_FOR (input, inputs->units) {
+        VEC_FOR (name, input.flags.architectures) {
+            const Target *target = target_find(name);
+            if (target)
+                VEC_ADD_ONCE(arena, rewrite->targets, target);
+            else if (string_set_add(arena, &seen, name))
+                diagnose(LEVEL_WARNING, (Span){0}, "the architecture '%s' %s, so it is not planned for; %s", name,
+                         string_equal(name, "native") ? "depends on the machine" : "is not known",
+                         "name yours, or the nearest, with --target");
+        }
+    }
 }
 
 const Target *project_first_target(Arena *arena, const Project *project)
@@ -39,7 +42,9 @@ static void warn_of_unused_targets(const Options *options, const Project *projec
         bool is_used = false;
         VEC_FOR (unit, project->units)
             is_used |= unit->is_hip == (target->vendor == VENDOR_AMD);
-        if (!is_used && target->vendor == VENDOR_AMD)
+        if (!is_used && target->vendor == VENDOR_NVIDIA)
+            diagnose(LEVEL_WARNING, (Span){0}, "no source is CUDA, so %s is not planned for", target->name);
+        else if (!is_used)
             diagnose(LEVEL_WARNING, (Span){0},
                      "no source is HIP, so %s is not planned for; '-- -x hip' says that it is", target->name);
     }
@@ -155,6 +160,24 @@ static bool is_whole_program(const Options *options, const Project *project)
            !unit->input.is_context;
 }
 
+/* A slip in a name must not pass for a clean result. `cc` sees one unit of many, where it is no slip. */
+static bool check_kernel_globs(const Options *options, const Project *project)
+{
+    bool usable = true;
+    VEC_FOR (glob, options->rewrite.kernel_globs) {
+        const RewriteOptions alone = {.kernel_globs = {&glob, 1, 1}};
+        bool matches = options->command == FOR_CC;
+        VEC_FOR (unit, project->units)
+            VEC_FOR (kernel, unit->kernels)
+                matches |= string_set_has(&project->selected, kernel->function->name_span.file->real_path) &&
+                           kernel_is_selected(&alone, kernel);
+        if (!matches)
+            diagnose(options->strict ? LEVEL_ERROR : LEVEL_WARNING, (Span){0}, "--kernel '%s' matches no kernel", glob);
+        usable &= matches || !options->strict;
+    }
+    return usable;
+}
+
 static bool settle_only_file(Arena *arena, const Options *options, Project *project)
 {
     if (!options_write_one_file(options))
@@ -182,7 +205,8 @@ bool project_load_inputs(Arena *arena, const Options *options, const Inputs *inp
     if (!options->quiet)
         VEC_FOR (unit, project->loaded)
             remark_on_errors(&unit);
-    return settle_only_file(arena, options, project);
+    return check_kernel_globs(options, project) && settle_only_file(arena, options, project) &&
+           outputs_spare_project(arena, options, project);
 }
 
 bool project_load(Arena *arena, const Options *options, Project *project)

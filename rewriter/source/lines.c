@@ -4,8 +4,12 @@
 
 #include <string.h>
 
-/* Marks a line end of lifted text after which nothing may be added: a continuation, or a raw string's. */
-static const char KEPT_LINE_END = '\x01';
+/* In lifted text, ESCAPE and the byte after it stand for what lines_format must not take as layout. The source's own
+ * \x03 is escaped too, so no byte of a comment or a literal is ever read as one of these. */
+#define ESCAPE "\x03\xfe"
+static const char KEPT_LINE_END[] = ESCAPE "\x01", /* a continuation's or a raw string's: nothing may follow it */
+    NOT_A_LEVEL[] = ESCAPE "\x02",                 /* before the user's own tabs */
+    ESCAPED_BYTE[] = ESCAPE "\x04";
 
 static bool is_blank(char c)
 {
@@ -76,19 +80,24 @@ const char *lines_format(const Page *page, const char *text, const char *indenta
     Text out = {.arena = page->arena};
     bool at_start = true;
     for (const char *c = text; *c; c++) {
-        if (*c == '\n' || *c == KEPT_LINE_END) {
+        if (string_starts_with(c, ESCAPE)) {
+            text_add(&out, string_starts_with(c, KEPT_LINE_END)  ? page->newline
+                           : string_starts_with(c, ESCAPED_BYTE) ? "\x03"
+                                                                 : "");
+            at_start = false;
+            c += strlen(ESCAPE) - !c[strlen(ESCAPE)];
+        } else if (*c == '\n') {
             text_add(&out, page->newline);
-            at_start = *c == '\n';
-            if (at_start && c[1 + strspn(c + 1, "\t")] == '\n')
+            at_start = true;
+            if (c[1 + strspn(c + 1, "\t")] == '\n')
                 c += strspn(c + 1, "\t");
-            else if (at_start)
+            else
                 text_add(&out, indentation);
         } else if (*c == '\t' && at_start) {
             text_add(&out, page->level);
         } else {
             at_start = false;
-            if (*c != '\x02')
-                text_add_bytes(&out, c, 1);
+            text_add_bytes(&out, c, 1);
         }
     }
     return text_string(&out);
@@ -99,17 +108,21 @@ const char *lines_lift(Arena *arena, const char *source, const char *indentation
     Text out = {.arena = arena};
     const bool has_raw_string = strstr(source, "R\"") != NULL;
     for (const char *c = source; *c; c++) {
+        if (*c == ESCAPE[0]) {
+            text_add(&out, ESCAPED_BYTE);
+            continue;
+        }
         if (*c != '\r' && *c != '\n') {
             text_add_bytes(&out, c, 1);
             continue;
         }
         const bool is_kept = has_raw_string || (c > source && c[-1] == '\\');
         c += c[0] == '\r' && c[1] == '\n';
-        text_add_bytes(&out, is_kept ? &KEPT_LINE_END : "\n", 1);
+        text_add(&out, is_kept ? KEPT_LINE_END : "\n");
         if (!is_kept && string_starts_with(c + 1, indentation))
             c += strlen(indentation);
         if (!is_kept && c[1] == '\t')
-            text_add(&out, "\x02"); /* the user's own tabs are not levels */
+            text_add(&out, NOT_A_LEVEL);
     }
     return text_string(&out);
 }

@@ -34,6 +34,7 @@ static const char *skip_other(const char *c, const char *end)
 size_t next_identifier(const char **at, const char *end)
 {
     while (*at < end) {
+        *at += string_starts_with(*at, "\xef\xbb\xbf") ? 3 : 0; /* a byte-order mark is no name */
         const bool is_number = isdigit((unsigned char)**at);
         size_t length = 0;
         while (*at + length < end && (is_word_byte((*at)[length]) || (is_number && (*at)[length] == '\'')))

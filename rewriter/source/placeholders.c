@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* No source that parses has this outside comments and literals, and the second byte is in no encoding's text. */
-static const char OPEN[] = "\x03\xff";
+/* No source that parses has this outside comments and literals, and it is text in no encoding. */
+static const char OPEN[] = "\x03\xff\x7f\xfe\x1b\xfd";
 
 const char *mark_text(Arena *arena, MarkKind kind, int64_t value, ConstantSet hint)
 {

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """`copylift cc` in front of real compilers."""
+import json
 import re
 
 from harness import COPYLIFT, Case, cuda_flags, kernel, launch, main
@@ -39,7 +40,6 @@ class Launcher(Case):
         self.assertRegex(done.stderr, r"(?m)^inc/lib/tile\.cuh\(17\): warning.*idle")
         lines = self.call("nvdisasm", "-g", "k.cubin").stdout
         self.assertRegex(lines, r'inc/lib/tile\.cuh", line 14\n[^#]*FFMA')
-        self.assertNotIn("mirrors", lines)
         named = self.dependencies("k.d")
         self.assertLessEqual({self.dir / "my src" / name for name in ["k.cu", "wrap.h", "tile.cuh"]}, named)
         self.assertEqual([path for path in named if not path.exists()], [])
@@ -72,7 +72,7 @@ class Launcher(Case):
             self.assertEqual((done.stdout, done.stderr), ("".join(f"[{word}]" for word in words), ""))
 
     def test_a_rewrite_that_does_not_compile_falls_back(self):
-        compiler = self.fake_compiler('case "$*" in *mirrors*) echo "error: no" >&2; exit 1;; esac; echo "$@"')
+        compiler = self.fake_compiler('case "$*" in *-isystem*) echo "error: no" >&2; exit 1;; esac; echo "$@"')
         done = self.cc(compiler, "-c", "src/k.cu")
         self.assertEqual(done.stdout, "-c src/k.cu\n")
         self.assertIn("warning: the rewrite of src/k.cu does not compile", done.stderr)
@@ -101,6 +101,78 @@ class Launcher(Case):
         self.write("src/k.cu", '#include "config.h"\n#define NAME "tile.cuh"\n#include NAME\n' + launch())
         self.cc("--strict", *NVCC, "-include", "src/config.h", "-ptx", "src/k.cu", env={"COPYLIFT_CACHE_DIR": "/dev/null"})
         self.assertIn("cp.async", self.read("k.ptx"))
+
+    def preprocessor(self):
+        """Stands in for nvcc where only the text that it would see matters. It logs each run."""
+        return self.fake_compiler('echo run >>runs; exec gcc -E -P -x c++ -Istubs $(echo "$@" | sed s/-arch=sm_80//)')
+
+    def preprocess(self, *words, before=(), **keywords):
+        for name in ["async.h", "tensor.h"]:
+            self.write(f"stubs/copylift/{name}", "")
+        return self.cc(*before, self.preprocessor(), "-arch=sm_80", *words, **keywords)
+
+    def test_the_compiler_sees_the_same_files_under_the_same_names(self):
+        self.write("src/only_tested.h", "")
+        self.write("src/k.cu", self.read("src/k.cu") + '#if __has_include("only_tested.h")\n'
+                   "const char *seen[] = {__FILE__, __BASE_FILE__, __TIMESTAMP__};\n#endif\n")
+        words = ["./src/../src/k.cu", "-MMD", "-MF", "k.d"]
+        plain = self.call(self.preprocessor(), *words).stdout
+        depfile = self.read("k.d")
+        text = self.preprocess(*words, before=["--strict"]).stdout
+        self.assertIn("copylift::", text)
+        self.assertIn("seen", plain.splitlines()[-1])
+        self.assertEqual(text.splitlines()[-1], plain.splitlines()[-1])
+        self.assertEqual(set(self.read("k.d").split()) - {"\\", "stubs/copylift/async.h"}, set(depfile.split()) - {"\\"})
+        self.assertEqual(self.read("runs"), "run\nrun\n")
+
+    def test_every_way_to_reach_a_file_reaches_its_rewrite(self):
+        self.write("a,b/main.cu", "#include <tile.cuh>\n" + launch())
+        self.write("forced.cu", launch())
+        self.write("words.rsp", "-Isrc a,b/main.cu")
+        for before, words in [([], ["@words.rsp"]), ([], ["-include", "src/tile.cuh", "forced.cu"]),
+                              (["env", "A=1", "nice", "-n", "1"], ["src/k.cu"]), (["timeout", "99"], ["src/k.cu"]),
+                              ([COPYLIFT, "cc"], ["src/k.cu"])]:
+            with self.subTest(words=before + words):
+                self.assertIn("copylift::", self.preprocess(*words, before=["--strict", *before]).stdout)
+
+    def test_a_pipe_is_left_for_the_compiler(self):
+        self.write("piped.cu", '#include "/dev/stdin"\n' + kernel("other"))
+        for words, piped in [(["-x", "cu", "/dev/stdin"], kernel()), (["piped.cu"], kernel()), (["-optf", "/dev/stdin"], "-G")]:
+            done = self.cc(self.fake_compiler("cat"), *words, input=piped.encode())
+            self.assertEqual(done.stdout, piped)
+            self.assertIn("can be read only once", done.stderr)
+
+    def test_a_rewrite_that_was_not_compiled_is_not_reported(self):
+        for script in ["echo object >k.o", 'case "$*" in *-isystem*) exit 1;; esac']:
+            done = self.cc("--report", "r.json", self.fake_compiler(script), "-arch=sm_80", "src/k.cu", "-o", "k.o")
+            self.assertIn("so the original was compiled", done.stderr)
+            self.assertNotIn("[async-", done.stderr)
+            self.assertEqual(json.loads(self.read("r.json"))["summary"]["kernels_rewritten"], 0)
+        self.cc("--strict", self.fake_compiler("echo object >k.o"), "-arch=sm_80", "src/k.cu", "-o", "k.o", status=2)
+        self.assertFalse((self.dir / "k.o").exists())
+        self.assertIn("names no architecture", self.cc(self.fake_compiler("cat src/*"), "src/k.cu").stderr)
+
+    def test_a_program_that_fails_under_run_is_run_once(self):
+        done = self.cc(self.fake_compiler("echo ran; exit 3"), "-arch=sm_80", "-run", "src/k.cu", status=3)
+        self.assertEqual(done.stdout, "ran\n")
+
+    def test_a_recorded_parallel_build_is_a_database(self):
+        self.call("git", "init", "-q")
+        names = [f"u{number}" for number in range(6)]
+        for name in names:
+            self.write(f"sub/{name}.cu", kernel(name).replace("[16][16]", "[T][T]") if name == "u0" else "")
+        self.write("sub/Makefile", f"all: {' '.join(name + '.o' for name in names)}\n%.o: %.cu\n\t$(NVCC) -c $< -o $@\n")
+        make = ["make", "-j6", "-C", "sub", f"NVCC=copylift cc --record -n {self.fake_compiler('')} -arch=sm_90"]
+        self.call(*make)
+        (self.dir / "sub/u5.cu").rename(self.dir / "sub/u5.o")
+        self.call(*make, env={"NVCC_APPEND_FLAGS": "-DT=16"})
+        self.assertEqual([entry["file"] for entry in json.loads(self.read("compile_commands.json"))],
+                         [str(self.dir / f"sub/{name}.cu") for name in names[:5]])
+        report = self.report("-p", ".", "sub/u0.cu", "--block", "16,16")
+        self.assertEqual((report["target"], report["summary"]["kernels_rewritten"]), ("sm_90", 1))
+        self.write("other.json", '{"mine": 1}')
+        self.cc("--strict", "--record", "other.json", self.fake_compiler(""), "src/k.cu", status=2)
+        self.assertEqual(self.read("other.json"), '{"mine": 1}')
 
 
 main()

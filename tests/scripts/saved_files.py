@@ -44,6 +44,25 @@ class Encodings(Case):
     def test_a_mark_stays_before_the_new_include(self):
         self.assertEqual(self.rewritten(b"\xef\xbb\xbf" + kernel().encode()), b"\xef\xbb\xbf" + self.rewritten(kernel()))
 
+    def test_a_mark_before_a_comment_does_not_move_the_include(self):
+        text = "// A product.\n#include <climits>\n" + kernel()
+        self.write("plain.cu", text)
+        self.write("marked.cu", "\ufeff" + text)
+        self.assertEqual(self.rewrite("marked.cu").stdout, "\ufeff" + self.rewrite("plain.cu").stdout)
+
+    def test_new_lines_end_as_their_neighbours_do(self):
+        self.write("plain.cu", "// top\n#include <climits>\n\n" + kernel())
+        self.write("mixed.cu", "// top\r\n#include <climits>\n\n" + kernel().replace("\n", "\r\n"))
+        top, rest = self.rewrite("plain.cu").stdout.split("\n\n", 1)
+        self.assertEqual(self.rewrite("mixed.cu").stdout, top.replace("\n", "\r\n", 1) + "\n\n" + rest.replace("\n", "\r\n"))
+
+    def test_control_bytes_in_a_moved_comment_stay_in_it(self):
+        odd = b"\x01 sum++; \x02 \x03\xffn1:0; \x03\xfe\x01 sum++;"
+        self.write("plain.cu", kernel())
+        self.write("odd.cu", kernel().encode().replace(b"left tile", odd))
+        self.assertEqual(self.rewrite("odd.cu").stdout.encode(errors="surrogateescape"),
+                         self.rewrite("plain.cu").stdout.encode().replace(b"left tile", odd))
+
     def test_new_lines_are_indented_with_tabs(self):
         output = self.rewritten(PLAIN.replace(b"    ", b"\t"))
         self.assertNotRegex(output, rb"\n +\S")

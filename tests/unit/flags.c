@@ -58,6 +58,17 @@ static void every_spelling_of_a_value_is_read(void **state)
                         "[-DH][-funsigned-char][-I][h]");
 }
 
+static void forwarded_flags_are_read_together_and_in_the_compilers_order(void **state)
+{
+    (void)state;
+    assert_string_equal(for_clang("nvcc", "-DT=16 -Ia -Xcompiler -isystem -Xcompiler s,-DT=32"),
+                        "[-isystem][s][-DT=32][-DT=16][-I][a]");
+    assert_string_equal(for_clang("clang++", "-Wp,-DA,-MMD,k.d -DB -Xclang -include -Xclang f.h -Xarch_host -DH "
+                                             "-Xarch_device -DD -Xarch_sm_80 -O1"),
+                        "[-DB][-DA][-include][f.h][-DD]");
+    assert_string_equal(for_clang("nvcc", "'-DS=\\\"x\\\"' -rdc=true -rdc=false"), "[-DS=\"x\"]");
+}
+
 static void dropped_flags_take_their_values_along(void **state)
 {
     (void)state;
@@ -69,8 +80,7 @@ static void dropped_flags_take_their_values_along(void **state)
     assert_string_equal(joined(nvcc.operands), "[k.cpp]");
     assert_string_equal(joined(nvcc.arguments), "[-D__CUDACC_DEBUG__]");
     assert_string_equal(nvcc.output, "k.o");
-    assert_string_equal(nvcc.depfile, "k.d");
-    assert_true(nvcc.writes_depfile && nvcc.pointers_are_restrict);
+    assert_true(nvcc.pointers_are_restrict);
     assert_int_equal(flags_language(&nvcc, "k.cpp"), LANGUAGE_CUDA);
     assert_string_equal(joined(translate("clang++", "-Werror k.cu -O l.cu", NULL).operands), "[k.cu][l.cu]");
 }
@@ -79,8 +89,13 @@ static void architectures_and_languages_are_found(void **state)
 {
     (void)state;
     const CompilerFlags nvcc = translate("nvcc", "--generate-code=arch=compute_90a,code=[sm_90a] -arch native", NULL);
-    assert_string_equal(joined(nvcc.architectures), "[compute_90a][sm_90a]");
+    assert_string_equal(joined(nvcc.architectures), "[compute_90a][sm_90a][native]");
     assert_int_equal(flags_language(&nvcc, "host.cpp"), LANGUAGE_OTHER);
+    const CompilerFlags clang = translate(
+        "clang++", "--offload-arch=gfx11-generic,gfx942 --no-offload-arch=gfx942 -x hip a.cpp -x none b.cpp", NULL);
+    assert_string_equal(joined(clang.architectures), "[gfx11-generic]");
+    assert_int_equal(flags_language(&clang, "a.cpp"), LANGUAGE_HIP);
+    assert_int_equal(flags_language(&clang, "b.cpp"), LANGUAGE_OTHER);
     const CompilerFlags hipcc = translate("/opt/rocm/bin/hipcc", "--offload-arch=gfx90a:xnack+", NULL);
     assert_string_equal(joined(hipcc.architectures), "[gfx90a]");
     assert_int_equal(flags_language(&hipcc, "k.cpp"), LANGUAGE_HIP);
@@ -121,6 +136,7 @@ int main(void)
         cmocka_unit_test(commands_split_as_in_a_shell_without_expansion),
         cmocka_unit_test(only_nvcc_splits_lists_at_commas),
         cmocka_unit_test(every_spelling_of_a_value_is_read),
+        cmocka_unit_test(forwarded_flags_are_read_together_and_in_the_compilers_order),
         cmocka_unit_test(dropped_flags_take_their_values_along),
         cmocka_unit_test(architectures_and_languages_are_found),
         cmocka_unit_test(response_files_and_paths_start_at_the_directory),

@@ -1,31 +1,24 @@
 /* What the stand-in runtime says about an NVIDIA device, and what the driver gives its kernels. */
 #include "verifier/nvidia/nvidia.h"
 
+#include "core/target/target.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 RuntimeDevice cuda_describe_device(const char *architecture)
 {
-    /* From the programming guide's "Compute Capabilities". A version that is not listed takes the row before it. */
-    static const struct {
-        int version, shared_kib_per_block, threads_per_sm, blocks_per_sm;
-    } table[] = {
-        {75, 64, 1024, 16}, {80, 163, 2048, 32}, {86, 99, 1536, 16},  {87, 163, 1536, 16},
-        {89, 99, 1536, 24}, {90, 227, 2048, 32}, {120, 99, 1536, 24},
-    };
+    const Target *target = target_find(architecture);
     const int version = (int)strtol(architecture + strlen("sm_"), NULL, 10);
-    size_t row = 0;
-    while (row + 1 < COUNT_OF(table) && table[row + 1].version <= version)
-        row++;
     return (RuntimeDevice){
         .prefix = "cuda",
         .out_of_memory_name = "ErrorMemoryAllocation",
         .version = version,
         .wave_lanes = WARP_LANES,
-        .default_shared_bytes = 48 << 10,
-        .most_shared_bytes = table[row].shared_kib_per_block << 10,
-        .threads_per_sm = table[row].threads_per_sm,
-        .blocks_per_sm = table[row].blocks_per_sm,
+        .default_shared_bytes = target->static_shared_limit,
+        .most_shared_bytes = target->shared_per_sm - target->shared_reserved_per_block,
+        .threads_per_sm = target->threads_per_sm,
+        .blocks_per_sm = target->blocks_per_sm,
         .largest_grid = {INT32_MAX, 65535, 65535},
         .largest_block = {1024, 1024, 64},
     };

@@ -9,7 +9,7 @@
 
 static Arena arena;
 
-/* Replaces the first `old` in `source`, and returns the marked text after its first line. */
+/* Replaces the first `old` in `source`, and returns the marked text. */
 static const char *marked(const char *source, const char *old, const char *new)
 {
     const SourceFile *file = source_file_new(&arena, "k.cu", source, strlen(source));
@@ -19,16 +19,14 @@ static const char *marked(const char *source, const char *old, const char *new)
     Changes changes;
     assert_true(changes_from_edits(&arena, &edits, &changes));
     size_t length;
-    const char *text = line_marks_add(&arena, &changes.items[0], "a \"b\".cu", &length);
-    static const char first[] = "#line 1 \"a \\\"b\\\".cu\"\n";
-    assert_memory_equal(text, first, strlen(first));
-    return text + strlen(first);
+    return line_directives_add(&arena, &changes.items[0], &length);
 }
 
 static void old_lines_keep_their_numbers(void **state)
 {
     (void)state;
     assert_string_equal(marked("a\nb\nc\n", "b", "x\ny"), "a\nx\n#line 2\ny\nc\n");
+    assert_string_equal(marked("#line 50 \"g.py\"\nb\nc\n", "b", "x\ny"), "#line 50 \"g.py\"\nx\n#line 50\ny\nc\n");
     assert_string_equal(marked("a\nb\nc\n", "b\n", ""), "a\n#line 3\nc\n");
     assert_string_equal(marked("\xef\xbb\xbf"
                                "a\n",
