@@ -20,7 +20,7 @@ static bool add_file(Arena *arena, const Change *change, CompilerOverlay *overla
 {
     size_t length;
     const char *bytes = line_directives_add(arena, change, &length);
-    const int descriptor = memfd_create(path_name(change->file->path), MFD_CLOEXEC);
+    const int descriptor = memfd_create("rewrite", MFD_CLOEXEC);
     struct stat original, copy;
     if (descriptor < 0 || stat(change->file->real_path, &original) != 0 ||
         !descriptor_write(descriptor, bytes, length) || fchmod(descriptor, OVERLAY_UNREAD_MODE) != 0 ||
