@@ -39,7 +39,7 @@ static void no_mark_splits_a_comment_a_raw_string_or_a_continued_line(void **sta
     (void)state;
     assert_string_equal(marked("a\nb\n", "a", "/*\n*/"), "/*\n*/\n#line 2\nb\n");
     assert_string_equal(marked("a\nb\n", "a", "R\"x(\n)\"\n)x\""), "R\"x(\n)\"\n)x\"\n#line 2\nb\n");
-    assert_string_equal(marked("a\nb\n", "a", "// x\\\r\ny"), "// x\\\r\ny\n#line 2\nb\n");
+    assert_string_equal(marked("a\nb\n", "a", "// x\\\r\ny"), "// x\\\ny\n#line 2\nb\n");
     assert_string_equal(marked("a\nb\n", "a", "'\"' 1'0 \"/*\"\ny"), "'\"' 1'0 \"/*\"\n#line 1\ny\nb\n");
 }
 
