@@ -19,20 +19,17 @@ static Shape requested_shape(const RewriteOptions *options)
     return (Shape){{options->block[0], options->block[1], options->block[2]}};
 }
 
-static const Subject *examine(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts)
+static const Subject *examine(Arena *arena, const RewriteOptions *options, const Facts *facts)
 {
-    const bool is_closed = function_is_closed(unit, facts->kernel->function, options->whole_program);
-    return findings_gather(arena, as_built(arena, facts), is_closed, requested_shape(options));
+    return findings_gather(arena, as_built(arena, facts), requested_shape(options));
 }
 
-bool check_definite_hazards(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts,
-                            KernelReport *report)
+bool check_definite_hazards(Arena *arena, const RewriteOptions *options, const Facts *facts, KernelReport *report)
 {
-    const bool is_closed = function_is_closed(unit, facts->kernel->function, options->whole_program);
-    if (!findings_may_be_definite(as_built(arena, facts), is_closed, requested_shape(options)))
+    if (!findings_may_be_definite(as_built(arena, facts), requested_shape(options)))
         return false;
     const size_t before = report->hazards.count;
-    describe_findings(arena, examine(arena, options, unit, facts), true, report);
+    describe_findings(arena, examine(arena, options, facts), true, report);
     return report->hazards.count > before;
 }
 
@@ -86,8 +83,8 @@ static void check_kernel(Survey *survey, const RewriteOptions *options, const Un
         return;
     }
     Checked *checked = ARENA_NEW(arena, Checked);
-    *checked = (Checked){unit,   examine(arena, options, unit, facts), facts,
-                         report, schedule_empty(arena, kernel),        handoffs_find(facts)};
+    *checked = (Checked){unit,   examine(arena, options, facts), facts,
+                         report, schedule_empty(arena, kernel),  handoffs_find(facts)};
     VEC_PUSH(arena, survey->kernels, checked);
     describe_findings(arena, checked->subject, false, report);
     note_early_exit(arena, checked);
@@ -96,10 +93,7 @@ static void check_kernel(Survey *survey, const RewriteOptions *options, const Un
 void check_units(Arena *arena, const CheckOptions *options, Units units, CheckResult *result)
 {
     const RewriteOptions *rewrite = options->rewrite;
-    Survey survey = {.arena = arena,
-                     .whole_program = rewrite->whole_program,
-                     .only_file = rewrite->only_file,
-                     .edits = &result->edits};
+    Survey survey = {.arena = arena, .only_file = rewrite->only_file, .edits = &result->edits};
     VEC_FOR (unit, units)
         VEC_FOR (kernel, unit->kernels)
             check_kernel(&survey, rewrite, unit, kernel, result);

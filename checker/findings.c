@@ -200,10 +200,10 @@ static void consider_own_writes(Search *search)
 
 /* ---- The search ---- */
 
-static Search search_begin(Arena *arena, Arena *scratch, const Facts *facts, bool is_closed, Shape requested)
+static Search search_begin(Arena *arena, Arena *scratch, const Facts *facts, Shape requested)
 {
     Subject *subject = ARENA_NEW(arena, Subject);
-    *subject = (Subject){.facts = facts, .launches = launches_of_kernel(arena, facts, is_closed, requested)};
+    *subject = (Subject){.facts = facts, .launches = launches_of_kernel(arena, facts, requested)};
     choose_shapes(arena, subject, requested);
     subject->scope = (RaceScope){fixed_outcomes(arena, facts, common_shape(subject->shapes)), true};
     Search search = {.arena = arena, .scratch = scratch, .subject = subject};
@@ -232,10 +232,10 @@ static void find_possible(Search *search, bool uses_solver)
             finding->kind = KIND_WARP_SYNCHRONOUS;
 }
 
-Subject *findings_gather(Arena *arena, const Facts *facts, bool is_closed, Shape requested)
+Subject *findings_gather(Arena *arena, const Facts *facts, Shape requested)
 {
     Arena scratch = {0};
-    Search search = search_begin(arena, &scratch, facts, is_closed, requested);
+    Search search = search_begin(arena, &scratch, facts, requested);
     search.tells_warps_apart = true;
     find_possible(&search, true);
     arena_release(&scratch);
@@ -253,10 +253,10 @@ static bool has_definite(Findings findings)
 }
 
 /* A definite hazard needs a witness, and trials cost far less than the solver. So they go first. */
-bool findings_may_be_definite(const Facts *facts, bool is_closed, Shape requested)
+bool findings_may_be_definite(const Facts *facts, Shape requested)
 {
     Arena arena = {0};
-    Search search = search_begin(&arena, &arena, facts, is_closed, requested);
+    Search search = search_begin(&arena, &arena, facts, requested);
     Subject *subject = search.subject;
     find_possible(&search, false);
     const size_t tried = subject->findings.count;

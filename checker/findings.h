@@ -39,11 +39,11 @@ typedef struct {
     Findings findings;
 } Subject;
 
-/* The facts are those of the kernel as built. `is_closed` is function_is_closed of the kernel. `requested` is the
+/* The facts are those of the kernel as built. `requested` is the
  * user's --block, or zeros. */
-Subject *findings_gather(Arena *arena, const Facts *facts, bool is_closed, Shape requested);
+Subject *findings_gather(Arena *arena, const Facts *facts, Shape requested);
 /* A quicker test. If it is false, findings_gather would find no definite hazard. */
-bool findings_may_be_definite(const Facts *facts, bool is_closed, Shape requested);
+bool findings_may_be_definite(const Facts *facts, Shape requested);
 
 /* The query that asks whether the hazard can happen. */
 OverlapQuery hazard_query(const Hazard *hazard);

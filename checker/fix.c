@@ -51,7 +51,7 @@ static bool all_threads_arrive(const Fixer *f, const Place *place)
     VEC_FOR (use, place->uses) {
         const Facts *facts = use.kernel->in_any_build;
         if (!facts_all_reach(facts, use.stmt) || (place->is_after && may_jump_out(facts->kernel, use.stmt)) ||
-            !(helper_is_private(f->survey, use.kernel, use.stmt->call) || has_barrier_for_all(facts, use.stmt->call)))
+            !(helper_is_private(use.kernel, use.stmt->call) || has_barrier_for_all(facts, use.stmt->call)))
             return false;
     }
     return uses_are_complete(f->survey, place->uses);

@@ -34,7 +34,6 @@ static void consider(void *context, const Hazard *hazard)
     Review *review = context;
     if (review->is_needed || !hazard->earlier.unguarded || !hazard->later)
         return;
-    const Subject *subject = review->kernel->subject;
     const Facts *facts = review->kernel->in_any_build;
     OverlapQuery query = hazard_query(hazard);
     /* A warp barrier with a partial mask need not cover the pair. */
@@ -43,10 +42,9 @@ static void consider(void *context, const Hazard *hazard)
     if (review->is_needed)
         return;
     if (!review->oracle)
-        review->oracle = oracle_new(&review->scratch, facts, subject->launches.proved);
+        review->oracle = oracle_new(&review->scratch, facts, (Shape){0});
     review->is_needed = oracle_overlap(review->oracle, query) != OVERLAP_NEVER;
-    review->rests_on_constants |= subject->launches.proved_constants || depends_on_constants(facts, query.first) ||
-                                  depends_on_constants(facts, query.second);
+    review->rests_on_constants |= depends_on_constants(facts, query.first) || depends_on_constants(facts, query.second);
 }
 
 /* Shared memory goes first, since it is cheaper and nearly always settles the matter. */
@@ -58,8 +56,7 @@ static void review_kernel(Review *review, const Checked *kernel)
     review->kernel = kernel;
     const Aliasing aliasing = {.kernel = subject->facts->kernel,
                                .parameters_are_distinct =
-                                   review->assume_no_alias || kernel->unit->kernel_pointers_are_restrict,
-                               .trust_launches = subject->launches.all_visible};
+                                   review->assume_no_alias || kernel->unit->kernel_pointers_are_restrict};
     review->is_needed |= subject->findings.count > 0;
     for (int pass = 0; pass < 2 && !review->is_needed; pass++)
         membar_analyse_races(kernel->in_any_build, &aliasing, &kernel->schedule, (RaceScope){.is_shared_only = !pass},
@@ -101,11 +98,10 @@ static const char *reason_to_keep(const Review *review, Uses uses)
         return "its code has uses that were not analysed";
     VEC_FOR (use, uses) {
         const Kernel *kernel = use.kernel->subject->facts->kernel;
-        if (!helper_is_private(review->survey, use.kernel, use.stmt->call))
+        if (!helper_is_private(use.kernel, use.stmt->call))
             return "code in other files may call this function";
-        if (kernel->has_class_argument &&
-            !function_is_closed(use.kernel->unit, kernel->function, review->survey->whole_program))
-            return "code in other files may instantiate the kernel with other classes";
+        if (kernel->has_class_argument)
+            return "the kernel may be instantiated with other classes";
     }
     return site_is_editable(review->survey, uses.items[0].stmt) ? NULL : "its text is in a macro or in another file";
 }

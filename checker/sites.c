@@ -39,10 +39,10 @@ bool uses_are_complete(const Survey *survey, Uses uses)
     return true;
 }
 
-bool helper_is_private(const Survey *survey, const Checked *kernel, const Stmt *call)
+bool helper_is_private(const Checked *kernel, const Stmt *call)
 {
     for (; call; call = call->call)
-        if (!call->function->is_lambda && !function_is_closed(kernel->unit, call->function, survey->whole_program))
+        if (!call->function->is_lambda && !function_is_private(kernel->unit, call->function))
             return false;
     return true;
 }

@@ -20,8 +20,7 @@ typedef struct {
     Arena *arena;
     VEC(Checked *) kernels;
     VEC(const Function *) unanalysed; /* kernels, or instantiations of them */
-    bool whole_program;
-    const SourceFile *only_file; /* NULL if any editable file may change */
+    const SourceFile *only_file;      /* NULL if any editable file may change */
     Edits *edits;
 } Survey;
 
@@ -37,6 +36,6 @@ Uses site_uses(const Survey *survey, const Stmt *stmt);
 /* True if the units hold no use but these. */
 bool uses_are_complete(const Survey *survey, Uses uses);
 /* True if code outside the units cannot call the helper. */
-bool helper_is_private(const Survey *survey, const Checked *kernel, const Stmt *call);
+bool helper_is_private(const Checked *kernel, const Stmt *call);
 bool site_is_editable(const Survey *survey, const Stmt *stmt);
 void survey_add_edits(Survey *survey, const Page *page);

@@ -198,11 +198,9 @@ bool parse_error_is_missing_header(const ParseError *error)
     return strstr(error->message, "' file not found");
 }
 
-/* It may launch any kernel and call any function. */
+/* It may call any function. */
 static void allow_for_missing_header(Parser *parser, Span inclusion)
 {
-    VEC_FOR (kernel, parser->unit->kernels)
-        kernel->has_unseen_launches = true;
     VEC_FOR (described, parser->described)
         if (!described.function->is_lambda)
             VEC_PUSH(parser->arena, described.function->references, inclusion);

@@ -100,7 +100,7 @@ static const Reason *check_read(const Slicer *s, const Access *read)
                 return not_ahead(s, read->stmt, "this reads shared memory that the loop writes");
             if (!may_alias_in_global(&subject->aliasing, read, write))
                 continue;
-            if (!s->wanted.may_bypass || !launch_can_tell_apart(subject->kernel, read, write))
+            if (!s->wanted.may_bypass || !are_through_two_parameters(read, write))
                 return bypass_refusal(subject, (Bypass){read, write});
             VEC_PUSH(subject->arena, *s->bypasses, (Bypass){read, write});
         }

@@ -4,6 +4,7 @@
 #include "rewriter/launcher/launcher.h"
 #include "transforms/hints.h"
 #include "transforms/pipeline.h"
+#include "transforms/resources.h"
 
 #include <string.h>
 
@@ -85,35 +86,6 @@ bool cost_keeps_loop_rolled(const Plan *plan, const Stmt *loop)
     /* The compiler unrolls a loop of a constant count whole, which costs nothing. */
     const Point first_thread = {.shape = plan->premises.shape, .has_thread = true};
     return copies && condition && condition->varies && count_trips_from(plan, loop, first_thread) < TRIPS_COUNTED;
-}
-
-/* Kernels with accumulators take from one and a half to two times the lower bound. */
-static bool registers_may_cost_block(const Plan *plan)
-{
-    const int least = least_registers(plan->subject->kernel) * block_threads(plan);
-    VEC_FOR (target, plan->options->targets)
-        if (target->registers_per_sm / (least * 3 / 2) != target->registers_per_sm / (least * 2) ||
-            least * 2 > target->registers_per_sm)
-            return true;
-    return false;
-}
-
-/* Where the shape is tested at run time, the copy as written stays beside the tile, and both keep their addresses in
- * registers. That buys little if each thread copies one element, and a kernel with accumulators has none to spare. */
-const Reason *cost_check_tile(const Plan *plan, const TileUnit *unit)
-{
-    enum { FEW_ACCUMULATORS = 8 };
-    if (plan->options->all || targets_have(plan->options, VENDOR_AMD) || !stmt_loop(unit->statement) ||
-        shape_equal(plan->premises.tested, (Shape){0}) ||
-        least_registers(plan->subject->kernel) < BASE_REGISTERS + FEW_ACCUMULATORS || !registers_may_cost_block(plan))
-        return NULL;
-    VEC_FOR (tile, unit->tiles)
-        if (tile.rows * tile.columns > block_threads(plan) || tile.copy->store->type->alignment < WORD_BYTES ||
-            requested_rung(plan, plan_site_at(plan, tile.copy->store)))
-            return NULL;
-    return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
-                   "not copied 16 bytes at a time: each thread copies one element, and a second mapping for other "
-                   "block shapes would cost registers");
 }
 
 /* The engine would save each thread one instruction, and give it a second kind of wait. */
@@ -207,14 +179,6 @@ static Footprint footprint(Plan *plan)
     return f;
 }
 
-static bool uses_dynamic_shared(const Kernel *kernel)
-{
-    VEC_FOR (variable, kernel->variables)
-        if (variable->storage == STORAGE_DYNAMIC_SHARED)
-            return true;
-    return false;
-}
-
 /* The launch tests its size against this when it runs. */
 static int64_t dynamic_limit(const Plan *plan, Footprint f, bool keeps_blocks)
 {
@@ -262,7 +226,7 @@ static bool can_spill(const Plan *plan, int stages)
             STATIC_SHARED_LIMIT + (stages - 1) * spilled_offset(plan, NULL) + TENSOR_ALIGNMENT >
                 target->shared_per_sm - target->shared_reserved_per_block)
             return false;
-    return !uses_dynamic_shared(plan->subject->kernel) && !launcher_check(plan, "");
+    return !kernel_uses_dynamic_shared(plan->subject->kernel) && !launcher_check(plan, "");
 }
 
 /* Whether a launcher can ask for dynamic stages beyond 48 KiB. */
@@ -309,15 +273,9 @@ const Reason *cost_choose_stages(Plan *plan)
         const int asked = requested_stages(plan, pipeline->ring.loop);
         requested = asked > requested ? asked : requested;
     }
-    /* More static memory leaves less for what launches pass, so that must be known. */
-    const Launches *launches = &plan->instance->launches;
-    if (!f.stages_dynamic && uses_dynamic_shared(plan->subject->kernel) &&
-        !(launches->all_visible && launches->dynamic_bytes >= 0))
-        return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
-                       "not prefetched: a launch may need the rest of the 48 KiB as dynamic shared memory");
-    VEC_FOR (launch, plan->subject->kernel->launches)
-        plan->constants |=
-            f.stages_dynamic || !uses_dynamic_shared(plan->subject->kernel) ? 0 : launch.shared_constants;
+    const char *obstacle = f.stages_dynamic ? resources_dynamic_obstacle(plan) : resources_static_obstacle(plan);
+    if (obstacle)
+        return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL, "not prefetched: %s", obstacle);
     int stages = requested ? requested : 2;
     while (!requested && wants_another_stage(plan, f, stages))
         stages++;
@@ -360,15 +318,10 @@ bool cost_allows_growth(const Plan *plan, int64_t bytes)
 {
     enum { ENGINE_SLACK = 2048 };
     Plan scratch = *plan;
-    const Launches *launches = &plan->instance->launches;
     const int64_t before = bytes_with(footprint(&scratch), plan->stages ? plan->stages : 1);
     if (plan_stages_by_entry(plan) || before + bytes + (plan->transfers.count ? ENGINE_SLACK : 0) > STATIC_SHARED_LIMIT)
         return false;
-    VEC_FOR (launch, plan->subject->kernel->launches)
-        if (uses_dynamic_shared(plan->subject->kernel) && launch.shared_constants)
-            return false;
-    return (!uses_dynamic_shared(plan->subject->kernel) || (launches->all_visible && launches->dynamic_bytes >= 0)) &&
-           (plan->options->all || !loses_block(plan, before, before + bytes));
+    return !resources_static_obstacle(plan) && (plan->options->all || !loses_block(plan, before, before + bytes));
 }
 
 /* ---- Copies that are not prefetched ---- */

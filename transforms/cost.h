@@ -19,7 +19,5 @@ bool cost_allows_growth(const Plan *plan, int64_t bytes);
 bool cost_guessed_occupancy(const Reason *reason);
 /* True for a short loop of asynchronous element copies whose count differs by thread: unrolling it only costs. */
 bool cost_keeps_loop_rolled(const Plan *plan, const Stmt *loop);
-/* Why the tile is not worth redealing among threads, or NULL. */
-const Reason *cost_check_tile(const Plan *plan, const TileUnit *unit);
 /* True if each thread copies one 16-byte element of the tile, in a loop that keeps other copies from the engine. */
 bool cost_spares_engine(const Plan *plan, const Site *site, const Tile *tile);

@@ -55,11 +55,10 @@ static void print_schedule(FILE *stream, const Plan *plan)
 static void print_facts(FILE *stream, const Instance *instance)
 {
     const Facts *facts = instance->subject.facts;
-    fprintf(stream, "facts of %s: %s launches are visible\n", facts->kernel->name,
-            instance->launches.all_visible ? "all" : "not all");
+    fprintf(stream, "facts of %s\n", facts->kernel->name);
     VEC_FOR (shape, instance->launches.guesses)
-        fprintf(stream, "  block %lld x %lld x %lld, %s\n", (long long)shape.size[0], (long long)shape.size[1],
-                (long long)shape.size[2], shape_equal(shape, instance->launches.proved) ? "proved" : "guessed");
+        fprintf(stream, "  block %lld x %lld x %lld\n", (long long)shape.size[0], (long long)shape.size[1],
+                (long long)shape.size[2]);
     VEC_FOR (stmt, facts->kernel->statements) {
         VEC_FOR (access, facts_of(facts, stmt)->accesses) {
             fprintf(stream, "  line %u: %s", line_of(stmt), access->writes ? "writes" : "reads");

@@ -348,8 +348,8 @@ static void choose_for_group(Search *s, bool keeps_mechanisms, Layouts *layouts)
         }
         Layout layout = *chosen;
         layout.use = use;
-        layout.needs_view = !layout.pad || !has_declared_rows(&layout) ||
-                            !stays_in_its_rows(s->plan->subject, s->plan->instance->launches.proved, use);
+        layout.needs_view =
+            !layout.pad || !has_declared_rows(&layout) || !stays_in_its_rows(s->plan->subject, (Shape){0}, use);
         layout.conflicts_before = conflicts_as_written(s->plan, use);
         layout.conflicts = count_conflicts(s->plan, &layout);
         s->grown += staged_growth(s->plan, &layout);

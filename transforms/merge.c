@@ -5,35 +5,32 @@
 #include "transforms/hints.h"
 #include "transforms/layout.h"
 #include "transforms/pipeline.h"
+#include "transforms/rungs/tile.h"
 #include "transforms/rungs/tma.h"
 #include "transforms/sync.h"
 
 /* The shapes to assume, from the one that needs the least testing. */
-enum { SHAPE_PROVED, SHAPE_FLAT, SHAPE_PARTIAL, SHAPE_FIRST_GUESS, SHAPE_CHOICES = SHAPE_FIRST_GUESS + 4 };
+enum { SHAPE_ANY, SHAPE_FLAT, SHAPE_PARTIAL, SHAPE_FIRST_GUESS, SHAPE_CHOICES = SHAPE_FIRST_GUESS + 4 };
 
 /* False if the choice is no different from an earlier one. */
-static bool choose_premises(const Launches *launches, int choice, Premises *premises)
+static bool choose_shape(const Launches *launches, int choice, Shape *shape)
 {
-    premises->shape = launches->proved;
-    premises->shape_constants = launches->proved_constants;
-    if (choice == SHAPE_PROVED)
-        return true;
-    if (choice == SHAPE_FLAT) {
-        premises->shape = premises->tested = launches->flat;
-        premises->shape_constants = 0;
-        return !shape_equal(launches->flat, (Shape){0});
-    }
-    if (choice == SHAPE_PARTIAL) {
-        premises->shape = premises->tested = launches->partial;
-        premises->shape_constants = 0;
-        return !shape_equal(launches->partial, (Shape){0}) && !shape_equal(launches->partial, launches->flat);
-    }
     const size_t guess = (size_t)(choice - SHAPE_FIRST_GUESS);
-    premises->shape_constants = 0;
-    premises->shape = premises->tested = launches->flat;
-    if (launches->guesses.count)
-        premises->shape = premises->tested = launches->guesses.items[guess < launches->guesses.count ? guess : 0];
-    return guess < launches->guesses.count;
+    switch (choice) {
+    case SHAPE_ANY:
+        *shape = (Shape){0};
+        return true;
+    case SHAPE_FLAT:
+        *shape = launches->flat;
+        return !shape_equal(*shape, (Shape){0});
+    case SHAPE_PARTIAL:
+        *shape = launches->partial;
+        return !shape_equal(*shape, (Shape){0}) && !shape_equal(*shape, launches->flat);
+    default:
+        *shape = !launches->guesses.count ? launches->flat
+                                          : launches->guesses.items[guess < launches->guesses.count ? guess : 0];
+        return guess < launches->guesses.count;
+    }
 }
 
 static Attempt plan_in_layouts(Arena *arena, const RewriteOptions *options, const Instance *instance, Premises premises,
@@ -207,7 +204,7 @@ static Merged merge_under(Arena *arena, const RewriteOptions *options, Instances
     Merged merged = {0};
     VEC_FOR (instance, instances) {
         Premises premises = common;
-        choose_premises(&instance->launches, choice, &premises);
+        choose_shape(&instance->launches, choice, &premises.shape);
         const Attempt attempt = plan_instance(arena, options, instance, premises);
         VEC_PUSH(arena, merged.attempts, attempt);
     }
@@ -279,18 +276,14 @@ static Merged merge_with_shape(Arena *arena, const RewriteOptions *options, Inst
     return best;
 }
 
-/* A tested shape can do better than a proved one only by being more complete, or by needing fewer constants. */
-static bool is_settled(const Merged *merged)
+/* A tile is dealt among a known number of threads, so no plan that assumes less can have one. */
+static bool needs_whole_shape(const Merged *merged)
 {
-    for (size_t i = 0; i < merged->attempts.count; i++) {
-        const Plan *plan = &merged->attempts.items[i].plan;
-        if (!shape_is_known(plan->premises.shape))
-            return false;
-        VEC_FOR (site, plan->sites)
-            if (site.vetoes[VETO_ASYNC] && site.vetoes[VETO_ASYNC]->code == REASON_UNTESTABLE_CONSTANT)
-                return false;
-    }
-    return !leaves_out_a_plan(merged);
+    VEC_FOR (attempt, merged->attempts)
+        VEC_FOR (unit, attempt.plan.units)
+            if (attempt.is_included && !unit_has_strips(unit))
+                return true;
+    return false;
 }
 
 /* A guess that made no tile is not used, but it knows better why there is none. */
@@ -306,22 +299,38 @@ static void borrow_reasons(Merged *best, const Merged *guessed)
     }
 }
 
+static bool is_new_choice(Instances instances, int choice)
+{
+    VEC_FOR (instance, instances)
+        if (choose_shape(&instance->launches, choice, &(Shape){0}))
+            return true;
+    return false;
+}
+
 Merged merge_instances(Arena *arena, const RewriteOptions *options, Instances instances)
 {
-    Merged best = merge_with_shape(arena, options, instances, SHAPE_PROVED);
-    const int choices = is_settled(&best) ? 0 : SHAPE_CHOICES;
-    for (int choice = SHAPE_FLAT; choice < choices; choice++) {
-        bool is_new = false;
-        VEC_FOR (instance, instances)
-            is_new |= choose_premises(&instance->launches, choice, &(Premises){0});
-        if (!is_new)
-            continue;
+    Merged guessed = {0};
+    for (int choice = SHAPE_FIRST_GUESS; choice < SHAPE_CHOICES && is_new_choice(instances, choice); choice++) {
         const Merged merged = merge_with_shape(arena, options, instances, choice);
-        /* With nothing rewritten, the fullest shape gives the most telling reasons. */
-        if (merged.score > best.score || (!best.score && choice <= SHAPE_FIRST_GUESS))
-            best = merged;
-        else if (choice == SHAPE_FIRST_GUESS)
-            borrow_reasons(&best, &merged);
+        if (choice == SHAPE_FIRST_GUESS || merged.score > guessed.score)
+            guessed = merged;
     }
+    if (needs_whole_shape(&guessed) && !leaves_out_a_plan(&guessed))
+        return guessed;
+    Merged best = {0};
+    for (int choice = SHAPE_ANY; choice < SHAPE_FIRST_GUESS; choice++) {
+        const Merged merged =
+            is_new_choice(instances, choice) ? merge_with_shape(arena, options, instances, choice) : best;
+        /* With nothing rewritten, the fullest shape gives the most telling reasons. */
+        if (merged.score > best.score || !best.score)
+            best = merged;
+        if (guessed.score && best.score >= guessed.score)
+            break;
+    }
+    if (!guessed.attempts.count)
+        return best;
+    if (guessed.score > best.score || !best.score)
+        return guessed;
+    borrow_reasons(&best, &guessed);
     return best;
 }

@@ -2,7 +2,7 @@
 
 #include "analysis/values/effects.h"
 #include "core/support/text.h"
-#include "rewriter/launcher/alias_check.h"
+#include "rewriter/kernel/alias_check.h"
 #include "rewriter/launcher/entry.h"
 #include "rewriter/launcher/launcher.h"
 #include "rewriter/source/lines.h"
@@ -120,7 +120,7 @@ static const Reason *check_tile(const Plan *plan, const TileLoop *match, const V
 static bool may_call_unseen_code(const Plan *plan, const TileLoop *match)
 {
     const Kernel *kernel = plan->subject->kernel;
-    if (!kernel->template_constants || (plan->instance->is_closed && !plan->subject->aliasing.siblings.count))
+    if (!kernel->template_constants)
         return false;
     STMT_WALK (stmt, kernel, match->loop) {
         const Stmt *top = child_holding(match->loop->body, stmt);
@@ -164,13 +164,13 @@ bool pipeline_shares_tile(const Plan *plan, const Pipeline *pipeline)
 }
 
 /* The launcher lets in no dynamic shared memory beside static stages. */
-static bool can_test_allocations(const Plan *plan, Copies copies)
+static bool can_ask_driver(const Plan *plan, Copies copies)
 {
     VEC_FOR (variable, plan->subject->kernel->variables)
         VEC_FOR (copy, copies)
             if (variable->storage == STORAGE_DYNAMIC_SHARED && copy->tile->storage == STORAGE_SHARED)
                 return false;
-    return !targets_have(plan->options, VENDOR_AMD) && !launcher_check(plan, "");
+    return plan->options->queries_allocations && !targets_have(plan->options, VENDOR_AMD) && !launcher_check(plan, "");
 }
 
 /* A copy engine would need fences around the copies between stages. */
@@ -189,6 +189,42 @@ static bool wants_prefetch(const Plan *plan, const Site *site, const Stmt *loop)
            tile_loop_around(plan->subject, site->copy) == loop;
 }
 
+/* Tries to prove the loop with reads that pass its writes, and then without those that no test can cover. */
+static bool match_in_shape(Plan *plan, Copies copies, const Reason **reasons, Shape shape, Pipeline *pipeline)
+{
+    const Stmt *loop = tile_loop_around(plan->subject, copies.items[0]);
+    pipeline->match = (TileLoop){.loop = loop, .shape = shape, .may_bypass = true};
+    if (!match_tile_loop(plan->subject, copies, reasons, &pipeline->match))
+        return false;
+    const Bypasses bypasses = pipeline->match.slice.bypasses;
+    pipeline->asks_driver = bypasses.count && (loop->call || !alias_check_is_possible(plan, bypasses));
+    if (!pipeline->asks_driver || can_ask_driver(plan, copies))
+        return true;
+    pipeline->asks_driver = false;
+    pipeline->match = (TileLoop){.loop = loop, .shape = shape};
+    return match_tile_loop(plan->subject, copies, reasons, &pipeline->match);
+}
+
+static bool keeps_state(Copies copies, const Reason **reasons)
+{
+    for (size_t i = 0; i < copies.count; i++)
+        if (reasons[i] && reasons[i]->code == REASON_TILE_KEEPS_STATE)
+            return true;
+    return false;
+}
+
+/* Only the proof that a partly filled tile is read no further than it was filled can use the block's shape. */
+static bool match_pipeline(Plan *plan, Copies copies, const Reason **reasons, Pipeline *pipeline)
+{
+    const bool is_matched = match_in_shape(plan, copies, reasons, (Shape){0}, pipeline);
+    if (!plan_tests_shape(plan) || !keeps_state(copies, reasons))
+        return is_matched;
+    const size_t tiles = is_matched ? pipeline->match.tiles.count : 0;
+    const bool is_matched_in_shape = match_in_shape(plan, copies, reasons, plan->premises.shape, pipeline);
+    pipeline->needs_shape = is_matched_in_shape && pipeline->match.tiles.count > tiles;
+    return pipeline->needs_shape || (is_matched && match_in_shape(plan, copies, reasons, (Shape){0}, pipeline));
+}
+
 static void choose_for_loop(Plan *plan, const Stmt *loop)
 {
     Copies copies = {0};
@@ -200,15 +236,7 @@ static void choose_for_loop(Plan *plan, const Stmt *loop)
     const Reason **reasons = ARENA_ARRAY(plan->arena, const Reason *, copies.count);
     Pipeline *pipeline = ARENA_NEW(plan->arena, Pipeline);
     const Reason *common = cost_check_loop(plan, loop);
-    /* A block that fails the test of its shape still has the stages. */
-    const Shape shape = shape_equal(plan->premises.tested, (Shape){0}) ? plan->premises.shape : (Shape){0};
-    pipeline->match = (TileLoop){.loop = loop, .shape = shape, .may_bypass = can_test_allocations(plan, copies)};
-    bool is_matched = !common && match_tile_loop(plan->subject, copies, reasons, &pipeline->match);
-    Plan trial = *plan;
-    if (is_matched && !separate_bypasses(&trial, pipeline->match.slice.bypasses, "launch").is_possible) {
-        pipeline->match = (TileLoop){.loop = loop, .shape = shape};
-        is_matched = match_tile_loop(plan->subject, copies, reasons, &pipeline->match);
-    }
+    const bool is_matched = !common && match_pipeline(plan, copies, reasons, pipeline);
     common = is_matched ? check_match(plan, &pipeline->match) : common;
     for (size_t i = 0; i < copies.count; i++)
         plan_site_at(plan, copies.items[i]->store)->vetoes[VETO_PREFETCH] = reasons[i] ? reasons[i] : common;

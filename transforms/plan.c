@@ -80,9 +80,9 @@ static void choose_rungs(Plan *plan)
     plan->provisos.count = plan->transfers.count = plan->units.count = plan->pipelines.count = 0;
     plan->stages = plan->barriers_inserted = plan->barriers_removed = 0;
     plan->dynamic_limit = plan->spilled_stage_bytes = plan->engine_room = plan->large_static_bytes = 0;
-    plan->constants = plan->premises.shape_constants | plan->subject->kernel->template_constants;
+    plan->constants = plan->subject->kernel->template_constants;
     VEC_FOR (layout, plan->layouts)
-        plan->constants |= layout.use->constants | (layout.needs_view ? 0 : plan->instance->launches.proved_constants);
+        plan->constants |= layout.use->constants;
     if (plan->layouts.count)
         static_shared_bytes(plan->subject->kernel, &plan->constants);
     plan->schedule = schedule_empty(plan->arena, plan->subject->kernel);
@@ -107,21 +107,27 @@ void plan_choose(Plan *plan)
 
 bool plan_stages_by_entry(const Plan *plan)
 {
-    return plan->dynamic_limit || plan->spilled_stage_bytes || plan_bypasses(plan).count;
+    return plan->dynamic_limit || plan->spilled_stage_bytes || plan_bypasses(plan, true).count;
 }
 
-Bypasses plan_bypasses(const Plan *plan)
+bool plan_tests_shape(const Plan *plan)
+{
+    return !shape_equal(plan->premises.shape, (Shape){0});
+}
+
+Bypasses plan_bypasses(const Plan *plan, bool by_driver)
 {
     Bypasses all = {0};
     VEC_FOR (pipeline, plan->pipelines)
         VEC_FOR (bypass, pipeline->match.slice.bypasses)
-            VEC_PUSH(plan->arena, all, bypass);
+            if (pipeline->asks_driver == by_driver)
+                VEC_PUSH(plan->arena, all, bypass);
     return all;
 }
 
 bool plan_has_launcher(const Plan *plan)
 {
-    return plan->map_count || plan->spilled_stage_bytes || plan->asks_for_shared || plan_bypasses(plan).count;
+    return plan->map_count || plan->spilled_stage_bytes || plan->asks_for_shared || plan_bypasses(plan, true).count;
 }
 
 bool plan_changes_anything(const Plan *plan)

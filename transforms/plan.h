@@ -14,6 +14,9 @@
 typedef struct {
     TileLoop match;
     Ring ring;
+    /* Where a test fails at run time, the loop fills its first stage in place and waits for it. */
+    bool needs_shape; /* the block has the assumed shape */
+    bool asks_driver; /* the launcher tests the bypasses, and not the kernel */
 } Pipeline;
 
 typedef enum { VETO_ASYNC, VETO_TILE, VETO_PREFETCH, VETO_TENSOR, VETO_BY_WAVE, VETO_COUNT } Veto;
@@ -54,9 +57,7 @@ typedef VEC(Layout) Layouts;
 
 /* What a plan may take for granted, and may use. */
 typedef struct {
-    Shape shape;  /* of the block, as far as it is assumed */
-    Shape tested; /* the part of it that the output must test */
-    ConstantSet shape_constants;
+    Shape shape; /* of the block, as far as it is assumed; the kernel tests it */
     bool allows_tiles, allows_layouts;
     bool keeps_copies; /* so that instantiations agree on their layouts */
     int most_stages;
@@ -64,12 +65,24 @@ typedef struct {
     bool allows_small_transfers; /* so that instantiations agree; the launch then tests the size */
 } Premises;
 
+typedef enum {
+    BOUND_NONE,
+    BOUND_LARGEST_BLOCK, /* __launch_bounds__(1024), which forbids no launch and keeps the compiler's heuristics */
+    BOUND_REGISTERS,     /* __maxnreg__, with which the compiler spends registers freely up to the bound */
+} BoundKind;
+
+typedef struct {
+    BoundKind kind;
+    int threads, blocks; /* that are to fit on one SM */
+} RegisterBound;
+
 /* One instantiation, with what all of its plans have in common. */
 typedef struct {
     Subject subject;
     Launches launches;
     Copies copies;
-    bool is_closed; /* no other instantiation or launch can exist */
+    RegisterBound bound;
+    bool bound_varies; /* between the instantiations */
 } Instance;
 
 typedef struct {
@@ -113,8 +126,9 @@ Site *plan_site_at(const Plan *plan, const Stmt *stmt);
 bool plan_may_overlap(Plan *plan, OverlapQuery query);
 /* True if the original entry runs one stage, and a second entry runs the plan's. */
 bool plan_stages_by_entry(const Plan *plan);
-/* The reads that some pipeline makes ahead of writes, if the launch finds them apart. */
-Bypasses plan_bypasses(const Plan *plan);
+/* The reads that some pipeline makes ahead of writes, if the kernel or else the driver finds them apart. */
+Bypasses plan_bypasses(const Plan *plan, bool by_driver);
+bool plan_tests_shape(const Plan *plan);
 /* True if launches go through a host function that picks the entry. */
 bool plan_has_launcher(const Plan *plan);
 bool plan_changes_anything(const Plan *plan);

@@ -6,6 +6,7 @@
 #include "transforms/dump.h"
 #include "transforms/merge.h"
 #include "transforms/outcome.h"
+#include "transforms/resources.h"
 #include "transforms/rungs/element.h"
 #include "transforms/rungs/tma.h"
 
@@ -117,32 +118,17 @@ static const Reason *check_kernel(Arena *arena, const RewriteOptions *options, c
                     : NULL;
 }
 
-/* Each unit knows only its own launches of an instantiation that several hold. */
-static bool is_in_one_unit(Family family, const Kernel *kernel)
-{
-    VEC_FOR (member, family)
-        if (member.whole != kernel && string_equal(member.whole->name, kernel->name))
-            return false;
-    return true;
-}
-
-static Instance *instance_new(Arena *arena, const RewriteOptions *options, Family family, Member member)
+static Instance *instance_new(Arena *arena, const RewriteOptions *options, Member member)
 {
     const Facts *facts = facts_gather(arena, member.kernel);
     if (!facts)
         return NULL;
     Instance *instance = ARENA_NEW(arena, Instance);
-    instance->is_closed = function_is_closed(member.unit, member.kernel->function, options->whole_program) &&
-                          is_in_one_unit(family, member.whole);
     const Shape requested = {{options->block[0], options->block[1], options->block[2]}};
-    instance->launches = launches_of_kernel(arena, facts, instance->is_closed, requested);
+    instance->launches = launches_of_kernel(arena, facts, requested);
     Aliasing aliasing = {.kernel = member.kernel,
                          .parameters_are_distinct =
-                             options->assume_no_alias || member.unit->kernel_pointers_are_restrict,
-                         .trust_launches = instance->launches.all_visible};
-    VEC_FOR (other, family)
-        if (other.kernel != member.kernel && other.kernel->problem != KERNEL_NOT_INSTANTIATED)
-            VEC_PUSH(arena, aliasing.siblings, other.kernel);
+                             options->assume_no_alias || member.unit->kernel_pointers_are_restrict};
     instance->subject = (Subject){arena, member.unit, member.kernel, facts, aliasing};
     instance->copies = match_copies(&instance->subject);
     prefer_accessors(&instance->subject, instance->copies);
@@ -212,9 +198,9 @@ static bool report_if_idle(Arena *arena, const RewriteOptions *options, Family f
         const Member member = family.items[i];
         Arena scratch = {0};
         const Instance *instance =
-            check_kernel(&scratch, options, member.kernel) ? NULL : instance_new(&scratch, options, family, member);
+            check_kernel(&scratch, options, member.kernel) ? NULL : instance_new(&scratch, options, member);
         is_idle = instance && !instance->copies.count && !check_limits(&scratch, instance) &&
-                  !options->find_races(&scratch, options, member.unit, instance->subject.facts, &(KernelReport){0});
+                  !options->find_races(&scratch, options, instance->subject.facts, &(KernelReport){0});
         VEC_FOR (stmt, member.kernel->statements)
             is_idle = is_idle && !memcpy_target(&instance->subject, stmt);
         arena_release(&scratch);
@@ -236,9 +222,9 @@ static Merged merge_family(Arena *arena, const RewriteOptions *options, Family f
         KernelReport *entry = add_entry(arena, member.kernel, report);
         dump_kernel(options, member.kernel);
         const Reason *reason = check_kernel(arena, options, member.kernel);
-        const Instance *instance = reason ? NULL : instance_new(arena, options, family, member);
+        const Instance *instance = reason ? NULL : instance_new(arena, options, member);
         reason = reason ? reason : check_limits(arena, instance);
-        if (instance && !reason && options->find_races(arena, options, member.unit, instance->subject.facts, entry))
+        if (instance && !reason && options->find_races(arena, options, instance->subject.facts, entry))
             reason = refusal(arena, REASON_HAS_RACE, NULL, NULL, "left alone: it has a race");
         if (entry->hazards.count && member.kernel->is_probe) {
             entry->hazards.count = 0;
@@ -262,6 +248,7 @@ static Merged merge_family(Arena *arena, const RewriteOptions *options, Family f
         return (Merged){0};
     }
     share_guesses(instances);
+    resources_bound_registers(options, (Instance *const *)instances.items, instances.count);
     const Merged merged = merge_instances(arena, options, instances);
     for (size_t i = 0; i < merged.attempts.count; i++) {
         dump_plan(options, &merged.attempts.items[i].plan);

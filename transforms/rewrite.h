@@ -15,8 +15,7 @@ typedef VEC(const Target *) Targets;
 typedef struct RewriteOptions RewriteOptions;
 
 /* Adds the kernel's definite races to its report, and returns true if it has any. */
-typedef bool RaceFinder(Arena *arena, const RewriteOptions *options, const Unit *unit, const Facts *facts,
-                        KernelReport *report);
+typedef bool RaceFinder(Arena *arena, const RewriteOptions *options, const Facts *facts, KernelReport *report);
 
 struct RewriteOptions {
     Targets targets; /* those named; the passes are given those of one kernel, which are at least one */
@@ -27,8 +26,6 @@ struct RewriteOptions {
     Strings kernel_globs; /* --kernel; empty selects all */
     bool assume_no_alias;
     bool queries_allocations; /* --query-allocations */
-    /* No code outside the units can launch, instantiate or call anything in them. */
-    bool whole_program;
     /* If set, only this file may be edited; a kernel that needs an edit elsewhere is left alone. */
     const SourceFile *only_file;
     /* Kernels to leave alone, by the span of their name, because their rewrite did not parse. */

@@ -1,33 +1,5 @@
 #include "analysis/dependence/alias.h"
 
-static size_t parameter_index(const Kernel *kernel, const Variable *parameter)
-{
-    size_t index = 0;
-    while (kernel->parameters.items[index] != parameter)
-        index++;
-    return index;
-}
-
-static bool always_apart(const Kernel *kernel, size_t i, size_t j)
-{
-    VEC_FOR (launch, kernel->launches)
-        if (!launch.allocations || !launch.allocations[i] || !launch.allocations[j] ||
-            launch.allocations[i] == launch.allocations[j])
-            return false;
-    return true;
-}
-
-bool launched_apart(const Aliasing *aliasing, const Variable *a, const Variable *b)
-{
-    const Kernel *kernel = aliasing->kernel;
-    const size_t i = parameter_index(kernel, a), j = parameter_index(kernel, b);
-    VEC_FOR (sibling, aliasing->siblings)
-        if (sibling->has_unseen_launches || sibling->parameters.count != kernel->parameters.count ||
-            !always_apart(sibling, i, j))
-            return false;
-    return always_apart(kernel, i, j);
-}
-
 static bool is_global_root(const Variable *root)
 {
     return root->storage == STORAGE_GLOBAL || (root->is_kernel_parameter && root->type->holds_pointer);
@@ -39,10 +11,7 @@ static bool roots_alias(const Aliasing *aliasing, const Variable *a, const Varia
         return true;
     if (!a->is_kernel_parameter && !b->is_kernel_parameter)
         return false;
-    if (a->is_restrict || b->is_restrict || aliasing->parameters_are_distinct)
-        return false;
-    const bool both_passed = a->is_kernel_parameter && b->is_kernel_parameter;
-    return !(both_passed && aliasing->trust_launches && launched_apart(aliasing, a, b));
+    return !a->is_restrict && !b->is_restrict && !aliasing->parameters_are_distinct;
 }
 
 /* A pointer of unknown origin is not derived from a __restrict__ parameter, unless that is among its roots. */
@@ -76,15 +45,9 @@ static bool is_through_one_parameter(const Access *access)
            root->type->kind == TYPE_POINTER && access->spaces == SPACE_GLOBAL;
 }
 
-bool launch_can_tell_apart(const Kernel *kernel, const Access *a, const Access *b)
+bool are_through_two_parameters(const Access *a, const Access *b)
 {
-    if (!is_through_one_parameter(a) || !is_through_one_parameter(b))
-        return false;
-    const size_t i = parameter_index(kernel, a->roots.items[0]), j = parameter_index(kernel, b->roots.items[0]);
-    VEC_FOR (launch, kernel->launches)
-        if (launch.allocations && launch.allocations[i] && launch.allocations[i] == launch.allocations[j])
-            return false;
-    return i != j;
+    return is_through_one_parameter(a) && is_through_one_parameter(b) && a->roots.items[0] != b->roots.items[0];
 }
 
 bool same_shared_object(const Variable *a, const Variable *b)

@@ -6,16 +6,11 @@
 typedef struct {
     const Kernel *kernel;
     bool parameters_are_distinct; /* --assume-no-alias, or nvcc's -restrict */
-    bool trust_launches;          /* all launches are visible, so what they pass is proof */
-    /* The other instantiations. They run the same text, so their launches must keep the pointers apart too. */
-    VEC(const Kernel *) siblings;
 } Aliasing;
 
 bool may_alias_in_global(const Aliasing *aliasing, const Access *a, const Access *b);
-/* True if every visible launch, of every instantiation, passes different allocations for the two parameters. */
-bool launched_apart(const Aliasing *aliasing, const Variable *a, const Variable *b);
-/* True if each access goes through one pointer parameter, and no launch is known to pass one allocation for both. */
-bool launch_can_tell_apart(const Kernel *kernel, const Access *a, const Access *b);
+/* True if each access goes through a pointer parameter of its own, so that a run-time test can tell them apart. */
+bool are_through_two_parameters(const Access *a, const Access *b);
 bool may_alias_in_shared(const Access *a, const Access *b);
 /* True for the same variable, or two views of dynamic shared memory. */
 bool same_shared_object(const Variable *a, const Variable *b);

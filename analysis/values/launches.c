@@ -11,11 +11,11 @@ bool shape_equal(Shape a, Shape b)
     return memcmp(a.size, b.size, sizeof a.size) == 0;
 }
 
-bool function_is_closed(const Unit *unit, const Function *function, bool whole_program)
+bool function_is_private(const Unit *unit, const Function *function)
 {
     /* Each unit that includes a header has its own copy of a static function, but they share one text. */
-    return whole_program || (function->has_internal_linkage && !unit->is_included &&
-                             source_file_same(function->span.file, unit->main_file));
+    return (function->has_internal_linkage || function->is_inline) && !unit->is_included &&
+           source_file_same(function->span.file, unit->main_file);
 }
 
 static Shape launch_shape(const Launch *launch)
@@ -220,32 +220,11 @@ static void guess_from_indices(Arena *arena, const Facts *facts, Launches *launc
     guess(arena, launches, shape);
 }
 
-static void prove(const Kernel *kernel, Launches *launches)
-{
-    launches->proved = launch_shape(&kernel->launches.items[0]);
-    VEC_FOR (launch, kernel->launches) {
-        launches->proved_constants |= launch.block_constants;
-        for (int d = 0; d < 3; d++)
-            if (launch.block[d] != launches->proved.size[d] || launch.block[d] < 1 ||
-                launch.block[d] > MAX_BLOCK_THREADS)
-                launches->proved.size[d] = 0;
-    }
-    if (launches->proved_constants & CONSTANT_UNNAMED || shape_threads(launches->proved) > MAX_BLOCK_THREADS) {
-        launches->proved = (Shape){0};
-        launches->proved_constants = 0;
-    }
-}
-
-Launches launches_of_kernel(Arena *arena, const Facts *facts, bool is_closed, Shape requested)
+Launches launches_of_kernel(Arena *arena, const Facts *facts, Shape requested)
 {
     const Kernel *kernel = facts->kernel;
     Launches launches = {.flat = flat_shape(facts)};
-    launches.all_visible = is_closed && !kernel->has_unseen_launches && kernel->launches.count;
-    if (launches.all_visible)
-        prove(kernel, &launches);
-    guess(arena, &launches, launches.proved);
-    if (!launches.guesses.count)
-        guess(arena, &launches, requested);
+    guess(arena, &launches, requested);
     launches.dynamic_bytes = kernel->launches.count ? 0 : -1;
     VEC_FOR (launch, kernel->launches) {
         guess(arena, &launches, launch_shape(&launch));
@@ -273,7 +252,7 @@ Launches launches_of_kernel(Arena *arena, const Facts *facts, bool is_closed, Sh
 int64_t static_shared_bytes(const Kernel *kernel, ConstantSet *constants)
 {
     enum { PADDING = 16 }; /* the compiler may order the variables in any way */
-    int64_t bytes = 0;
+    int64_t bytes = kernel->library_shared_bytes;
     VEC_FOR (variable, kernel->variables) {
         if (variable->storage != STORAGE_SHARED)
             continue;

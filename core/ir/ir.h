@@ -250,6 +250,7 @@ typedef struct {
     Variables clobbers;
     bool touches_anything; /* all memory that it can name or that has escaped, and it may synchronise */
     bool copies_bytes;     /* a memcpy that could not be read as a load and a store */
+    bool may_add_shared;   /* hidden code that may declare shared memory, or call a function that does */
     bool may_jump;         /* it may break, continue or return */
     /* Its order with other threads' such statements shows, though not in memory: printf, or reading a clock. */
     bool is_observable;
@@ -338,6 +339,9 @@ struct Function {
     Strings parameter_names, template_parameter_names; /* "" for an unnamed one, "xs..." for a pack */
     bool is_lambda;
     bool has_internal_linkage;
+    bool is_inline; /* or a template: each unit that uses it has its own definition, and the linker keeps any one */
+    bool bounds_registers;         /* by __launch_bounds__ or its kin, on any declaration and in any build */
+    bool has_attributes_elsewhere; /* another declaration says how it is compiled or launched */
     /* It has an ordinary name, and a renamed copy may stand right after it: it is not an operator, constructor,
      * specialisation or out-of-line member, and no `extern "C" {}` surrounds it. */
     bool can_be_copied;
@@ -363,9 +367,8 @@ typedef struct {
     int64_t shared_bytes; /* -1 if it is not constant */
     int64_t block[3];     /* 0 where it is not constant */
     ConstantSet block_constants, shared_constants;
-    /* For each kernel parameter: a positive number for the allocation that the argument is proved to point into
-     * (different numbers never overlap), else 0. NULL if nothing is known. */
-    const int *allocations;
+    /* A function call in its place could mean something else, since `<<<...>>>` is evaluated before the arguments. */
+    bool depends_on_order;
 } Launch;
 
 /* A kernel, or one instantiation of a kernel template. */
@@ -409,10 +412,15 @@ typedef struct Kernel {
     int wave_lanes;      /* in this parse; another build of HIP may have the other size */
     int64_t max_threads; /* from __launch_bounds__; 0 if none */
 
+    /* Those that this run can see. There may always be others, so they choose a plan and prove nothing. */
     VEC(Launch) launches;
-    /* It may be launched in ways that `launches` does not show: its address is used other than to set or get its
-     * attributes, or host code that could name it has errors or is hidden by #if. */
-    bool has_unseen_launches;
+    bool opts_into_shared; /* the host raises its limit on dynamic shared memory */
+    /* The host uses its address for more than that and a launch: it may set attributes, or size a grid by occupancy. */
+    bool is_observed;
+    bool reads_own_name;            /* by __func__ or its kin */
+    bool reads_shared_size;         /* by %dynamic_smem_size or %total_smem_size */
+    int64_t library_shared_bytes;   /* static shared memory of the functions that were not inlined */
+    bool library_shared_is_unknown; /* one of them has no definition here, or takes dynamic shared memory */
 } Kernel;
 
 /* The kernels were read for some values of pinned macros. A file that is edited must not compile with others. */
@@ -427,7 +435,7 @@ typedef struct {
     VEC(SourceFile *) files; /* the editable ones, in order of first inclusion */
     VEC(Kernel *) kernels;   /* those defined in editable files, in source order */
     Strings macro_names;     /* every macro defined anywhere, hidden code and the command line included; sorted */
-    /* Those that it only declares. Each has a plain `name`, `symbol`, `launches` and `has_unseen_launches`. */
+    /* Those that it only declares. Each has a plain `name`, a `symbol`, and what the host does with it. */
     VEC(Kernel *) declared_kernels;
     VEC(Guard) guards;
     bool is_hip;

@@ -263,8 +263,6 @@ static void print_launch(const Printer *p, const Launch *launch)
     print_constants(p, launch->block_constants);
     fprintf(p->out, " shared %lld", (long long)launch->shared_bytes);
     print_constants(p, launch->shared_constants);
-    for (size_t i = 0; launch->allocations && i < p->kernel->parameters.count; i++)
-        fprintf(p->out, "%s %d", i ? "" : " allocations", launch->allocations[i]);
     fputc('\n', p->out);
 }
 
@@ -272,7 +270,7 @@ void kernel_print(FILE *out, const Kernel *kernel)
 {
     Printer printer = {out, kernel, 1};
     fprintf(out, "kernel %s%s%s\n", kernel->name, kernel->is_off ? ", off" : "",
-            kernel->has_unseen_launches ? ", with unseen launches" : "");
+            kernel->is_observed ? ", observed by the host" : "");
     VEC_FOR (launch, kernel->launches)
         print_launch(&printer, &launch);
     if (kernel->problem) {

@@ -212,7 +212,6 @@ bool workbench_open(Arena *arena, const Options *options, Workbench *bench)
     if (!find_tools(arena, bench) || !project_load(arena, &bench->options, &bench->project))
         return false;
     /* A host source may launch a kernel by its address. */
-    bench->project.rewrite.whole_program &= !host_sources.count;
     gather_original(arena, bench, host_sources);
     VEC_FOR (source, bench->original.sources)
         if (bench->compilers[VENDOR_NVIDIA].program && strpbrk(path_resolve(arena, source), "$`\"\\"))

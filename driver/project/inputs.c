@@ -290,9 +290,7 @@ static bool add_database(Arena *arena, const Options *options, Inputs *inputs)
                 return diagnose_error("the command for %s cannot be read", input.path);
             diagnose(LEVEL_WARNING, (Span){0}, "%s is skipped: its command cannot be read", input.path);
             inputs->skipped++;
-        } else if (flags_language(&input.flags, input.path) == LANGUAGE_OTHER) {
-            VEC_PUSH(arena, inputs->host_sources, input.path);
-        } else {
+        } else if (flags_language(&input.flags, input.path) != LANGUAGE_OTHER) {
             VEC_PUSH(arena, all.units, input);
         }
     }
@@ -306,12 +304,6 @@ static bool add_database(Arena *arena, const Options *options, Inputs *inputs)
     if (!options->operands.count)
         VEC_FOR (input, all.units)
             VEC_PUSH(arena, inputs->units, input);
-    StringSet selected = {0};
-    VEC_FOR (input, inputs->units)
-        string_set_add(arena, &selected, input.path);
-    inputs->is_whole_build = !inputs->skipped;
-    VEC_FOR (input, all.units)
-        inputs->is_whole_build &= string_set_has(&selected, input.path);
     return true;
 }
 

@@ -18,9 +18,7 @@ typedef struct {
     VEC(Input) units;
     Strings named_headers; /* resolved */
     const char *build_dir; /* of the database; NULL if there is none */
-    Strings host_sources;  /* the database's other entries, which may still launch a kernel by its address */
     Strings other_files;   /* of the database or the directories, whether units or not */
-    bool is_whole_build;   /* the units are all the device code of a database */
     bool is_tree;          /* anything but one named file */
     size_t skipped;        /* entries whose flags cannot be read */
 } Inputs;

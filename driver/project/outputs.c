@@ -85,7 +85,6 @@ static StringSet named_inputs(Arena *arena, const Options *options)
 static void add_project_inputs(Arena *arena, const Project *project, StringSet *inputs)
 {
     add_inputs(arena, project->inputs.other_files, inputs);
-    add_inputs(arena, project->inputs.host_sources, inputs);
     VEC_FOR (unit, project->units)
         VEC_FOR (file, unit->files)
             string_set_add(arena, inputs, file->real_path);

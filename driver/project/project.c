@@ -149,17 +149,6 @@ static void remark_on_errors(const LoadedUnit *unit)
                  count == 1 ? "" : "s", count == 1 ? "" : ", first", first.message, reason_code(REASON_PARSE_ERROR));
 }
 
-static bool is_whole_program(const Options *options, const Project *project)
-{
-    if (options->command == FOR_CC || project->skipped)
-        return false;
-    if (project->inputs.build_dir)
-        return project->inputs.is_whole_build && launches_have_main(project->units, project->inputs.host_sources);
-    const LoadedUnit *unit = &project->loaded.items[0];
-    return project->loaded.count == 1 && unit->parsed.unit->has_main && !unit->input.is_included &&
-           !unit->input.is_context;
-}
-
 /* A slip in a name must not pass for a clean result. `cc` sees one unit of many, where it is no slip. */
 static bool check_kernel_globs(const Options *options, const Project *project)
 {
@@ -200,8 +189,7 @@ bool project_load_inputs(Arena *arena, const Options *options, const Inputs *inp
         return false;
     warn_of_unused_targets(options, project);
     restrict_to_own_files(arena, &ownership, project);
-    project->rewrite.whole_program = is_whole_program(options, project);
-    launches_gather(arena, project->units, inputs->host_sources);
+    launches_gather(arena, project->units);
     if (!options->quiet)
         VEC_FOR (unit, project->loaded)
             remark_on_errors(&unit);

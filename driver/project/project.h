@@ -17,7 +17,7 @@ typedef struct {
     StringSet selected; /* real paths of the files whose kernels were asked for; other kernels are turned off */
     size_t skipped;     /* units that could not be read */
     VEC(LeftOut) left_out;
-    /* The user's options, with the targets, `whole_program` and `only_file` settled. */
+    /* The user's options, with the targets and `only_file` settled. */
     RewriteOptions rewrite;
 } Project;
 

@@ -215,6 +215,10 @@ static void read_word(Lowering *l, Reading *reading, const Tokens *tokens, size_
     if (token->kind != CXToken_Identifier || token_in(token, quiet_names) || is_users_macro(l, token) ||
         is_template_parameter(l, token))
         return;
+    const bool is_local = !is_called && (binding_named(l, token->text) || is_member_name(tokens, index) ||
+                                         is_declared_here(tokens, token->text) || is_named_constant(l, token));
+    reading->opaque->may_add_shared |=
+        token_is(token, "__shared__") || (!is_local && !string_starts_with(token->text, "__"));
     if (is_member_name(tokens, index) || binding_named(l, token->text)) {
         reading->is_quiet = reading->is_quiet && !is_called && !token_is(token_at(tokens, index - 1), "::");
         return;

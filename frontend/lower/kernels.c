@@ -186,6 +186,7 @@ static void lower_definition(Lowering *l, Node *function)
         return;
     kernel->body = body;
     kernel_number(l->arena, kernel);
+    resources_find(l);
     if (!l->other_builds_problem)
         return;
     refuse(l, KERNEL_UNSUPPORTED, l->other_builds_span, l->other_builds_problem);

@@ -370,3 +370,5 @@ const char *kernel_symbol(Parser *parser, CXCursor function);
 void declared_kernels_find(Parser *parser, Cursors declarations);
 /* Takes in a place where the kernel is named: a launch, a harmless use, or one that may hide launches. */
 void launches_add_use(Lowering *l, Node *reference);
+/* Sets what the lowered kernel takes or sees of its own resources beyond what its statements show. */
+void resources_find(Lowering *l);

@@ -162,6 +162,43 @@ static bool is_lambda_operator(Parser *parser, CXCursor definition)
     return cursor_is_record(parent) && string_starts_with(cursor_name(parser, parent), "(lambda");
 }
 
+static const char register_bounds[] = "launch_bounds __launch_bounds__ maxnreg __maxnreg__ amdgpu_flat_work_group_size "
+                                      "amdgpu_waves_per_eu amdgpu_num_vgpr";
+
+/* libclang shows no tree for these attributes. The raw tokens have those that an #if hides. */
+static bool has_word(Parser *parser, File *file, Span span, const char *words)
+{
+    Tokens tokens = {0};
+    for (size_t i = file_token_index(parser, file, span.begin);
+         i < file->tokens.count && file->tokens.items[i].begin < span.end; i++)
+        VEC_PUSH(&parser->passing, tokens, file->tokens.items[i]);
+    tokens_add_macro_bodies(parser, &tokens);
+    VEC_FOR (token, tokens)
+        if (token_in(&token, words))
+            return true;
+    return false;
+}
+
+bool function_body_has_word(Parser *parser, const Function *function, const char *words)
+{
+    return span_editable(function->body_span) &&
+           has_word(parser, editable_file_of(parser, function->body_span.file), function->body_span, words);
+}
+
+void function_add_declaration(Parser *parser, Function *function, CXCursor declaration)
+{
+    Node *node = node_locate(parser, tree_of(parser, declaration));
+    if (!node->file || !node->file->is_editable) {
+        function->has_attributes_elsewhere = true;
+        return;
+    }
+    const Span span = {.begin = definition_start(parser, node->file, node->begin), .end = node->end};
+    const bool bounds = has_word(parser, node->file, span, register_bounds);
+    function->bounds_registers |= bounds;
+    function->has_attributes_elsewhere |=
+        bounds || has_word(parser, node->file, span, "__cluster_dims__ cluster_dims __block_size__ __grid_constant__");
+}
+
 static void describe(Parser *parser, Function *function, CXCursor definition)
 {
     const CXCursor pattern = function_pattern(definition);
@@ -171,6 +208,7 @@ static void describe(Parser *parser, Function *function, CXCursor definition)
     function->is_lambda = is_lambda_operator(parser, definition);
     function->has_internal_linkage =
         function->is_lambda || (linkage != CXLinkage_External && linkage != CXLinkage_Invalid);
+    function->is_inline = pattern.kind == CXCursor_FunctionTemplate || clang_Cursor_isFunctionInlined(definition);
     function->name_span = name_span(parser, pattern);
     function->body_span = node_span(parser, function_body(tree));
     function->span = node_span(parser, tree);
@@ -186,6 +224,8 @@ static void describe(Parser *parser, Function *function, CXCursor definition)
         function->span.exact = function->span.exact && function->body_span.exact;
         find_template_header(parser, function, tree->file);
         find_parameter_list(parser, function, tree->file);
+        const Span head = {.begin = function->span.begin, .end = function->body_span.begin};
+        function->bounds_registers = has_word(parser, tree->file, head, register_bounds);
     }
     function->can_be_copied = can_be_copied(parser, pattern, function);
 }

@@ -170,7 +170,6 @@ void instances_mark(Lowering *l)
     Parser *parser = l->parser;
     Kernel *kernel = l->kernel;
     const Instantiation *instance = table_find_pointer(&parser->instances, declaration_key(l->definition));
-    kernel->has_unseen_launches |= instance != NULL;
     if (!instance || !instance->is_probe)
         return;
     kernel->is_probe = true;

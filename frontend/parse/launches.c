@@ -1,5 +1,5 @@
-/* What a launch tells about a kernel: the block's shape, the shared size and which arguments are distinct
- * allocations. A local variable counts only if nothing can change it after its initialiser. */
+/* What the host does with a kernel: the block shape and shared size of each launch, and its other uses of the address.
+ * The values only choose a plan, so a variable that seems unchanged after its initialiser counts as constant. */
 #include "frontend/lower/lower.h"
 
 enum { DEPTH_LIMIT = 32 };
@@ -42,56 +42,25 @@ static bool is_read(const Node *use)
     return parent && (parent->kind == CXCursor_UnexposedExpr || parent->kind == CXCursor_UnaryExpr);
 }
 
-static bool is_allocated_by(Parser *parser, Node *use)
+static bool is_unchanged(const Evaluator *evaluator, CXCursor variable)
 {
-    Node *argument = with_conversions(use);
-    if (!argument->parent || argument->parent->kind != CXCursor_CallExpr || is_read(use))
-        return false;
-    const Call call = call_of(parser, argument->parent);
-    return word_in(call.name,
-                   "cudaMalloc cudaMallocManaged cudaMallocPitch cudaMallocAsync cudaMallocHost cudaHostAlloc "
-                   "hipMalloc hipMallocManaged hipMallocPitch hipMallocAsync hipHostMalloc hipHostAlloc") &&
-           !cursor_is_users(parser, call.function) && call.arguments.count && call.arguments.items[0] == argument;
-}
-
-static bool is_named_in_hidden_code(const Evaluator *evaluator, CXCursor variable, bool is_local)
-{
-    Parser *parser = evaluator->l->parser;
-    const Spans *places = hidden_places(parser, cursor_name(parser, variable));
-    const Span function = node_span(parser, evaluator->function);
-    if (places)
-        VEC_FOR (place, *places)
-            if (!is_local || span_contains(function, place))
-                return true;
-    return false;
-}
-
-/* Whether every use of a variable reads it, apart from the allocations that are counted. */
-static bool is_unchanged(const Evaluator *evaluator, CXCursor variable, unsigned *allocations)
-{
-    const bool is_local = clang_Cursor_hasVarDeclGlobalStorage(variable) == 0;
-    if (variable.kind != CXCursor_VarDecl || is_reference_type(clang_getCursorType(variable)) ||
-        is_named_in_hidden_code(evaluator, variable, is_local))
+    if ((variable.kind != CXCursor_VarDecl && variable.kind != CXCursor_ParmDecl) ||
+        is_reference_type(clang_getCursorType(variable)))
         return false;
     if (clang_isConstQualifiedType(clang_getCanonicalType(clang_getCursorType(variable))))
         return true;
-    bool is_declared_here = false;
-    for (Node *node = evaluator->function; node && is_local; node = node_next(evaluator->function, node)) {
-        if (node->kind == CXCursor_VarDecl && declaration_key(node->cursor) == declaration_key(variable))
-            is_declared_here = true;
-        if (node->kind != CXCursor_DeclRefExpr || !clang_equalCursors(node_referenced(node), variable) || is_read(node))
-            continue;
-        if (!allocations || !is_allocated_by(evaluator->l->parser, node))
+    if (clang_Cursor_hasVarDeclGlobalStorage(variable) == 1)
+        return false;
+    for (Node *node = evaluator->function; node; node = node_next(evaluator->function, node))
+        if (node->kind == CXCursor_DeclRefExpr && clang_equalCursors(node_referenced(node), variable) && !is_read(node))
             return false;
-        ++*allocations;
-    }
-    return is_declared_here && !evaluator->function->is_too_deep;
+    return true;
 }
 
 static Node *fixed_initializer(const Evaluator *evaluator, const Node *use)
 {
     const CXCursor variable = node_referenced(use);
-    if (use->kind != CXCursor_DeclRefExpr || !is_unchanged(evaluator, variable, NULL))
+    if (use->kind != CXCursor_DeclRefExpr || variable.kind != CXCursor_VarDecl || !is_unchanged(evaluator, variable))
         return NULL;
     return node_initializer(tree_of(evaluator->l->parser, variable));
 }
@@ -169,61 +138,6 @@ static bool evaluate(Evaluator *evaluator, Node *node, int64_t *value)
     return is_known;
 }
 
-static bool starts_null(Parser *parser, CXCursor variable)
-{
-    const Node *initializer = node_unwrapped(node_initializer(tree_of(parser, variable)));
-    return !initializer || initializer->kind == CXCursor_IntegerLiteral ||
-           initializer->kind == CXCursor_CXXNullPtrLiteralExpr || initializer->kind == CXCursor_GNUNullExpr;
-}
-
-/* Another build may define the macro to pick another variable. One around the whole launch only passes it on. */
-static bool is_picked_by_macro(Lowering *l, Node *argument, Node *launch)
-{
-    const MacroUse *use = node_locate(l->parser, argument)->first_use;
-    return use && (use != node_locate(l->parser, launch)->first_use || comes_from_users_macro(l, argument));
-}
-
-/* The variable that holds the allocation which an argument points into; NULL if there is none. */
-static const void *allocation_of(const Evaluator *evaluator, Node *argument, Node *launch)
-{
-    Parser *parser = evaluator->l->parser;
-    for (;;) {
-        argument = node_unwrapped(argument);
-        if (node_type(parser, argument)->kind != TYPE_POINTER)
-            return NULL;
-        if (is_cast(argument))
-            argument = node_last_child(argument);
-        else if (argument->kind == CXCursor_BinaryOperator &&
-                 clang_getCursorBinaryOperatorKind(argument->cursor) == CXBinaryOperator_Add)
-            argument = node_child(argument, 0);
-        else
-            break;
-    }
-    const CXCursor variable = node_referenced(argument);
-    unsigned allocations = 0;
-    const bool is_fresh = argument->kind == CXCursor_DeclRefExpr && is_unchanged(evaluator, variable, &allocations) &&
-                          allocations && starts_null(parser, variable);
-    return is_fresh && !is_picked_by_macro(evaluator->l, argument, launch) ? declaration_key(variable) : NULL;
-}
-
-static const int *find_allocations(const Evaluator *evaluator, Node *launch)
-{
-    Lowering *l = evaluator->l;
-    const Nodes arguments = call_of(l->parser, launch).arguments;
-    if (arguments.count != l->kernel->parameters.count)
-        return NULL;
-    int *numbers = ARENA_ARRAY(l->arena, int, arguments.count + 1);
-    const void **variables = ARENA_ARRAY(l->parser->scratch, const void *, arguments.count + 1);
-    bool any = false;
-    for (size_t i = 0; i < arguments.count; i++) {
-        variables[i] = allocation_of(evaluator, arguments.items[i], launch);
-        for (size_t j = i + 1; variables[i] && j-- > 0;)
-            numbers[i] = variables[j] == variables[i] ? (int)j + 1 : numbers[i];
-        any = any || variables[i];
-    }
-    return any ? numbers : NULL;
-}
-
 static void describe_statement(Parser *parser, Node *node, Launch *launch)
 {
     while (node->parent && node->parent->kind == CXCursor_UnexposedExpr && node_is_wrapper(node->parent))
@@ -250,16 +164,6 @@ static void describe_configuration(Evaluator *evaluator, const Call *configurati
     if (launch->shared_span.file && !evaluate(evaluator, shared, &launch->shared_bytes))
         launch->shared_bytes = -1;
     launch->shared_constants = evaluator->constants;
-}
-
-static bool is_partly_hidden(const Node *node)
-{
-    if (node->file)
-        VEC_FOR (conditional, node->file->conditionals)
-            if (!conditional->is_harmless && ((node->begin < conditional->begin && conditional->begin < node->end) ||
-                                              (node->begin < conditional->end && conditional->end < node->end)))
-                return true;
-    return false;
 }
 
 static Strings template_arguments(Parser *parser, Node *reference)
@@ -349,6 +253,59 @@ static void describe_launch_in_argument(Parser *parser, Node *reference, Launch 
     launch->statement = (Span){0};
 }
 
+/* A library's functions, such as dim3's constructor or a tensor's size(), are taken to change nothing. */
+static bool may_have_effects(Parser *parser, Node *root, unsigned depth)
+{
+    enum { DEEPEST_CALL = 4 };
+    for (Node *node = root; node; node = node_next(root, node)) {
+        const bool is_operator = node->kind == CXCursor_BinaryOperator || node->kind == CXCursor_UnaryOperator ||
+                                 node->kind == CXCursor_CompoundAssignOperator;
+        if (is_operator && node_has_own_effect(node))
+            return true;
+        const CXCursor callee = node->kind == CXCursor_CallExpr ? node_referenced(node) : clang_getNullCursor();
+        if (node->kind != CXCursor_CallExpr || (cursor_is_function(callee) && !cursor_is_users(parser, callee)) ||
+            clang_CXXMethod_isDefaulted(callee))
+            continue;
+        const CXCursor definition = clang_getCursorDefinition(callee);
+        if (depth == DEEPEST_CALL || !cursor_is_function(definition) ||
+            may_have_effects(parser, tree_of(parser, definition), depth + 1))
+            return true;
+    }
+    return false;
+}
+
+typedef struct {
+    bool has_effects;
+    bool may_change; /* by the effects of other code */
+} Operands;
+
+static Operands study_operands(const Evaluator *evaluator, Nodes operands)
+{
+    Parser *parser = evaluator->l->parser;
+    Operands found = {0};
+    VEC_FOR (root, operands) {
+        found.has_effects |= may_have_effects(parser, root, 0);
+        for (Node *node = root; node; node = node_next(root, node)) {
+            const CXCursor named = node->kind == CXCursor_DeclRefExpr ? node_referenced(node) : clang_getNullCursor();
+            const bool is_variable = named.kind == CXCursor_VarDecl || named.kind == CXCursor_ParmDecl;
+            const bool follows_pointer =
+                (node->kind == CXCursor_UnaryOperator || node->kind == CXCursor_MemberRefExpr ||
+                 node->kind == CXCursor_ArraySubscriptExpr) &&
+                (!node->children.count || node_type(parser, node->children.items[0])->kind == TYPE_POINTER);
+            found.may_change |= follows_pointer || (is_variable && !is_unchanged(evaluator, named));
+        }
+    }
+    found.may_change |= found.has_effects;
+    return found;
+}
+
+static bool depends_on_order(const Evaluator *evaluator, const Call *configuration, Node *launch)
+{
+    const Operands first = study_operands(evaluator, configuration->arguments);
+    const Operands second = study_operands(evaluator, call_of(evaluator->l->parser, launch).arguments);
+    return (first.has_effects && second.may_change) || (second.has_effects && first.may_change);
+}
+
 static void add_launch(Lowering *l, Node *reference, Node *node)
 {
     Parser *parser = l->parser;
@@ -359,10 +316,6 @@ static void add_launch(Lowering *l, Node *reference, Node *node)
     launch.declared_name = name_span(parser, node_referenced(reference));
     const bool is_by_api = !node_is_launch(parser, node);
     const Call configuration = is_by_api ? api_configuration(parser, node) : call_of(parser, node->children.items[1]);
-    Span where;
-    if (configuration.arguments.count < 3 || is_partly_hidden(node) ||
-        declaration_has_errors(parser, evaluator.function->cursor, &where))
-        l->kernel->has_unseen_launches = true;
     if (configuration.arguments.count < 3)
         return;
     if (is_by_api) {
@@ -381,7 +334,7 @@ static void add_launch(Lowering *l, Node *reference, Node *node)
         describe_launch_macro(parser, node, node_name(parser, reference), &launch);
     if (!is_by_api)
         describe_launch_in_argument(parser, reference, &launch);
-    launch.allocations = is_by_api ? NULL : find_allocations(&evaluator, node);
+    launch.depends_on_order = !is_by_api && depends_on_order(&evaluator, &configuration, node);
     VEC_PUSH(l->arena, l->kernel->launches, launch);
 }
 
@@ -397,9 +350,11 @@ void launches_add_use(Lowering *l, Node *reference)
         add_launch(l, reference, call);
         return;
     }
-    const char *api = string_starts_with(name, "cuda") ? name + 4 : string_starts_with(name, "hip") ? name + 3 : "";
-    const bool asks_or_sets = string_starts_with(api, "FuncSet") || string_starts_with(api, "Occupancy") ||
-                              string_equal(api, "FuncGetAttributes");
-    if (!asks_or_sets || cursor_is_users(l->parser, node_referenced(call)))
-        l->kernel->has_unseen_launches = true;
+    const Nodes arguments =
+        word_in(name, "cudaFuncSetAttribute hipFuncSetAttribute") ? call_of(l->parser, call).arguments : (Nodes){0};
+    if (arguments.count > 1 &&
+        string_ends_with(node_name(l->parser, node_unwrapped(arguments.items[1])), "MaxDynamicSharedMemorySize"))
+        l->kernel->opts_into_shared = true;
+    else
+        l->kernel->is_observed = true;
 }

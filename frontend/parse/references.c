@@ -59,15 +59,12 @@ static void add_reference(Parser *parser, Function *function, Span span)
 }
 
 /* A name that the tree does not explain may be that of any function so called. */
-static void add_unexplained(const Finder *finder, const char *name, Span span, bool may_launch)
+static void add_unexplained(const Finder *finder, const char *name, Span span)
 {
     span.exact = false;
     VEC_FOR (described, finder->parser->described)
         if (string_equal(described.function->name, name))
             add_reference(finder->parser, described.function, span);
-    for (size_t i = 0; i < finder->kernel_count && may_launch; i++)
-        if (string_equal(finder->kernels[i]->kernel->function->name, name))
-            finder->kernels[i]->kernel->has_unseen_launches = true;
 }
 
 static void mark_resolved(Parser *parser, const Node *node, const char *name)
@@ -92,7 +89,7 @@ static void note_function_use(const Finder *finder, Node *node, CXCursor functio
     if (clang_Cursor_isNull(definition)) {
         /* Perhaps an instantiation that another unit makes. */
         if (cursor_is_users(parser, function) && !clang_Cursor_isNull(clang_getSpecializedCursorTemplate(function)))
-            add_unexplained(finder, name, span, true);
+            add_unexplained(finder, name, span);
         return;
     }
     Function *described = function_if_described(parser, definition);
@@ -154,6 +151,8 @@ static void note_declaration(Parser *parser, CXCursor declaration, const char *n
     const Span span = name_span(parser, clang_Cursor_isNull(definition) ? declaration : definition);
     const char *theirs = own_namespace(parser, declaration);
     VEC_FOR (described, parser->described) {
+        if (span_same(described.function->name_span, span) && !span_same(name_span(parser, declaration), span))
+            function_add_declaration(parser, described.function, declaration);
         if (!string_equal(described.function->name, name) || span_same(described.function->name_span, span) ||
             (is_implied_constructor(declaration) && !clang_CXXConstructor_isDefaultConstructor(described.definition)))
             continue;
@@ -191,15 +190,6 @@ static void visit_node(const Finder *finder, Node *node)
     mark_resolved(finder->parser, node, name);
 }
 
-/* `template __global__ void name<...>(...);` */
-static bool is_explicit_instantiation(const Tokens *tokens, size_t index)
-{
-    for (index--; index < tokens->count && !token_in(&tokens->items[index], "; { } = ."); index--)
-        if (token_is(&tokens->items[index], "template"))
-            return !token_is(&tokens->items[index + 1], "<") && !token_in(token_at(tokens, index - 1), ". -> ::");
-    return false;
-}
-
 /* A function named twice in a use needs two explanations. */
 static void find_unexplained_in_use(const Finder *finder, const MacroUse *use)
 {
@@ -214,7 +204,7 @@ static void find_unexplained_in_use(const Finder *finder, const MacroUse *use)
         VEC_FOR (name, use->resolved_names)
             missing -= token_is(token, name);
         if (missing > 0)
-            add_unexplained(finder, token->text, span, !is_explicit_instantiation(&use->expansion, i));
+            add_unexplained(finder, token->text, span);
     }
 }
 
@@ -227,8 +217,7 @@ static void find_unexplained(const Finder *finder, File *file)
         if (token->kind != CXToken_Identifier || token->is_resolved || token->is_skipped || token->in_directive ||
             !table_find_name(&finder->names, token->text) || file_use_at(file, token->begin))
             continue;
-        add_unexplained(finder, token->text, file_span(finder->parser, file, token->begin, token->end, false),
-                        !is_explicit_instantiation(&file->tokens, i));
+        add_unexplained(finder, token->text, file_span(finder->parser, file, token->begin, token->end, false));
     }
 }
 
@@ -247,7 +236,7 @@ static void index_functions(Finder *finder)
         const Spans *hidden = function->is_lambda ? NULL : hidden_places(parser, function->name);
         if (hidden)
             VEC_FOR (span, *hidden)
-                add_unexplained(finder, function->name, span, true);
+                add_unexplained(finder, function->name, span);
     }
     VEC_FOR (lambda, parser->lambdas)
         *table_pointer_slot(parser->scratch, &finder->lambdas,

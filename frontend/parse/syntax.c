@@ -151,7 +151,7 @@ bool node_evaluate(const Node *node, int64_t *value)
     return is_integer;
 }
 
-static bool has_own_effect(const Node *node)
+bool node_has_own_effect(const Node *node)
 {
     switch (node->kind) {
     case CXCursor_BinaryOperator:
@@ -174,7 +174,7 @@ static bool has_own_effect(const Node *node)
 bool node_is_pure(const Node *node)
 {
     for (const Node *at = node; at; at = node_next(node, at))
-        if (has_own_effect(at))
+        if (node_has_own_effect(at))
             return false;
     return true;
 }

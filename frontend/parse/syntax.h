@@ -41,6 +41,8 @@ Node *node_initializer(const Node *declaration);
 CXCursor node_referenced(const Node *node);
 const char *node_name(Parser *parser, const Node *node);
 bool node_evaluate(const Node *node, int64_t *value);
+/* The node itself assigns or calls, whatever its operands do. */
+bool node_has_own_effect(const Node *node);
 /* It assigns nothing and calls nothing. */
 bool node_is_pure(const Node *node);
 /* A call written with <<< and >>>. */
@@ -129,5 +131,9 @@ Function *function_if_described(Parser *parser, CXCursor definition);
 /* The template that the definition was instantiated from, or the definition itself. */
 CXCursor function_pattern(CXCursor definition);
 Node *function_body(const Node *function);
+/* True if one of the words is in its text, or in the body of a macro that it uses. */
+bool function_body_has_word(Parser *parser, const Function *function, const char *words);
+/* Takes note of the attributes on a declaration of the function other than its definition. */
+void function_add_declaration(Parser *parser, Function *function, CXCursor declaration);
 /* Whether clang reported an error in the declaration's text. */
 bool declaration_has_errors(Parser *parser, CXCursor declaration, Span *where);

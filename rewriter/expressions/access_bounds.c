@@ -56,7 +56,7 @@ static Piece combined(Bounder *b, Piece left, char op, Piece right)
     return whole;
 }
 
-/* A long range gets a variable in the launcher, called after the kernel's. */
+/* A long range gets a variable, called after the source's. */
 static Piece named(Bounder *b, const Term *term, Piece piece)
 {
     if (term->kind != TERM_NAMED || !piece.is_range || b->failed || marks_width(piece.text) <= WIDEST_UNNAMED)
@@ -102,12 +102,9 @@ static Piece wrapped(Bounder *b, const Term *term)
 
 static Piece builtin(Bounder *b, Builtin which)
 {
-    if (which == BUILTIN_WARP_SIZE)
-        return number(b, 32, 0);
-    const char *size =
-        TEXT("%s.%s_size.%c", b->reaches->launch, which <= BUILTIN_BLOCK_DIM_Z ? "block" : "grid", "xyz"[which % 3]);
-    const bool is_index = which <= BUILTIN_THREAD_Z || (which >= BUILTIN_BLOCK_X && which <= BUILTIN_BLOCK_Z);
-    return is_index ? CALL("indices_below(%s)", size) : (Piece){size, PRIMARY, false};
+    if (which <= BUILTIN_THREAD_Z)
+        return CALL("indices_below(%s)", builtin_spelling(which + BUILTIN_BLOCK_DIM_X));
+    return (Piece){builtin_spelling(which), PRIMARY, false};
 }
 
 /* An unsigned counter can go down by a huge step, or wrap past a huge bound, though either is a bare parameter. */

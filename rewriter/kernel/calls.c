@@ -96,7 +96,6 @@ static void write_lambda(Sheet *sheet, Sheet *lambda)
     }
     sheet->uses_proved |= lambda->uses_proved;
     sheet->uses_lifted |= lambda->uses_lifted;
-    sheet->has_tiles |= lambda->has_tiles;
     sheet->uses_stages |= lambda->uses_stages;
     VEC_FOR (edit, lambda->page.edits)
         VEC_PUSH(sheet->page.arena, sheet->lambda_edits, edit);

@@ -4,6 +4,7 @@
 #include "analysis/values/effects.h"
 #include "core/support/text.h"
 #include "rewriter/kernel/tma.h"
+#include "rewriter/kernel/unroll.h"
 #include "transforms/rungs/direct_to_lds.h"
 #include "transforms/rungs/element.h"
 #include "transforms/rungs/tile.h"
@@ -185,7 +186,14 @@ void sheet_write_tiles(Sheet *sheet, const Stmt *first)
     const Copy *copy = units.items[0]->tiles.items[0].copy;
     const bool has_engine = transfer_of(w->plan, copy);
     const bool copies_own = has_engine && copy_own_elements(sheet, units, &own);
-    const char *original = lines_lift(arena, edits_apply(arena, &own, span, NULL), lines_indentation(arena, span));
+    Page fallback = sheet->page;
+    fallback.edits = own;
+    VEC_FOR (unit, units)
+        STMT_WALK (stmt, w->plan->subject->kernel, unit->statement)
+            if (stmt->kind == STMT_LOOP && stmt->call == first->call && stmt_loop(first) && !copy->is_write_back)
+                unroll_write(&fallback, stmt, "1");
+    const char *original =
+        lines_lift(arena, edits_apply(arena, &fallback.edits, span, NULL), lines_indentation(arena, span));
     const char *pipe = plan_site_at(w->plan, copy->store)->pipeline && wave_is_counted(w->plan, first) ? w->pipe : NULL;
     const char *text =
         has_engine ? engine_call_text(sheet, units) : tiles_text(w->plan, units, pipe, w->row, w->column);
@@ -201,6 +209,5 @@ void sheet_write_tiles(Sheet *sheet, const Stmt *first)
     if (gate)
         text = string_format(arena, "if (%s) {\n\t%s\n} else {\n\t%s\n}", gate, lines_indented(arena, text),
                              lines_indented(arena, original));
-    sheet->has_tiles |= !unit_has_strips(units.items[0]);
     lines_replace(&sheet->page, span, lines_need_braces(first) ? string_format(arena, "{ %s }", text) : text);
 }

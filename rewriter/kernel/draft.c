@@ -1,6 +1,7 @@
 #include "rewriter/kernel/draft.h"
 
 #include "core/support/text.h"
+#include "rewriter/kernel/alias_check.h"
 #include "rewriter/kernel/emitter.h"
 #include "rewriter/kernel/gate.h"
 #include "rewriter/kernel/launch_bounds.h"
@@ -10,6 +11,7 @@
 #include "rewriter/kernel/unroll.h"
 #include "rewriter/launcher/entry.h"
 #include "rewriter/launcher/launcher.h"
+#include "transforms/cost.h"
 #include "transforms/pipeline.h"
 #include "transforms/rungs/direct_to_lds.h"
 #include "transforms/rungs/element.h"
@@ -98,8 +100,8 @@ static void write_parts(Sheet *sheet, const Stmt *stmt, const Prefetch *prefetch
         lines_replace(&sheet->page, stmt->span,
                       element_text(plan->subject, site->copy, sheet_gate(sheet, false),
                                    wave_tag_text(plan, site, sheet->writer->pipe)));
-    if (stmt->kind == STMT_LOOP)
-        rolled_write(plan, &sheet->page, stmt);
+    if (stmt->kind == STMT_LOOP && cost_keeps_loop_rolled(plan, stmt))
+        unroll_write(&sheet->page, stmt, "copylift::unrolled_copies");
     if (stmt->kind == STMT_CALL) {
         sheet_write_call(sheet, stmt);
         return;
@@ -351,11 +353,12 @@ bool drafts_write(Plan *plan, Drafts *drafts)
                      .drafts = drafts,
                      .names = names_for_kernel(plan->arena, plan->subject->unit, kernel),
                      .stage_names = ARENA_ARRAY(plan->arena, const char *, kernel->variables.count)};
+    plan->constants |= alias_check_constants(plan, plan_bypasses(plan, false)) | bounds_constants(plan);
     const Reason *reason = gate_settle(plan);
     if (clashing_macro(plan->subject->unit))
         reason = refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: a macro hides the runtime's '%s'",
                          clashing_macro(plan->subject->unit));
-    if (!plan_can_edit(plan, kernel->function))
+    if (!plan_can_edit(plan, kernel->function) || (*bounds_text(plan) && !span_editable(kernel->function->name_span)))
         reason = refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
                          "left alone: the kernel's text is in a macro, or in a file that this output leaves out");
     if (reason) {
@@ -364,6 +367,7 @@ bool drafts_write(Plan *plan, Drafts *drafts)
     }
     writer.proved = names_claim(&writer.names, "proved");
     writer.lifted = names_claim(&writer.names, "lifted");
+    writer.apart = names_claim(&writer.names, "apart");
     writer.stages = names_claim(&writer.names, "stages");
     name_coordinates(&writer);
     if (plan->transfers.count)

@@ -13,7 +13,7 @@ typedef struct {
     Plan *plan;
     Drafts *drafts;
     Names names;
-    const char *proved, *lifted, *stages, *row, *column, *source;
+    const char *proved, *lifted, *apart, *stages, *row, *column, *source;
     const char **stage_names; /* by variable id */
     const char *pipe;         /* of the pipeline being written */
     const char *engine, **map_names, **operand_names;
@@ -29,7 +29,6 @@ typedef struct {
     Page page;
     Edits lambda_edits; /* made where the lambdas stand, not where they are called */
     bool uses_proved, uses_lifted, uses_stages;
-    bool has_tiles; /* whose calls name a block shape */
 } Sheet;
 
 /* The statement with its comments and with its own edits made, lifted out of its indentation. */

@@ -2,21 +2,17 @@
 #include "rewriter/kernel/emitter.h"
 
 #include "core/support/text.h"
+#include "rewriter/kernel/alias_check.h"
 #include "rewriter/kernel/gate.h"
 #include "rewriter/kernel/tma.h"
-#include "transforms/rungs/direct_to_lds.h"
+#include "transforms/rungs/tile.h"
 
 #include <string.h>
-
-static bool tests_shape(const Plan *plan)
-{
-    return !shape_equal(plan->premises.tested, (Shape){0});
-}
 
 const char *sheet_gate(Sheet *sheet, bool is_needed)
 {
     const Plan *plan = sheet->writer->plan;
-    if (tests_shape(plan) || plan->provisos.count) {
+    if (plan_tests_shape(plan) || plan->provisos.count) {
         sheet->uses_lifted = true;
         return sheet->writer->lifted;
     }
@@ -35,11 +31,12 @@ static const char *shape_test(const Sheet *sheet)
 {
     const Plan *plan = sheet->writer->plan;
     const bool has_map = plan->map_count && !sheet->call;
-    const int64_t *size = plan->premises.tested.size;
+    const int64_t *size = plan->premises.shape.size;
     Text text = {.arena = plan->arena};
     for (int d = 0; d < (size[2] != 1 || !size[0] || has_map ? 3 : size[1] != 1 ? 2 : 1); d++)
         text_addf(&text, "%s%s", d ? ", " : "",
-                  size[d] ? mark_number(plan->arena, size[d], plan->constants, false) : "copylift::any_size");
+                  size[d] ? mark_number(plan->arena, size[d], shape_hint(plan, plan->constants), false)
+                          : "copylift::any_size");
     return string_format(plan->arena, "copylift::block_is(%s%s%s)", has_map ? sheet->writer->map_names[0] : "",
                          has_map ? ", " : "", text_string(&text));
 }
@@ -66,7 +63,7 @@ static const char *run_time_test(const Sheet *sheet)
     const Plan *plan = sheet->writer->plan;
     Text text = {.arena = plan->arena};
     text_add(&text, plan->constants ? sheet->writer->proved : "");
-    if (tests_shape(plan))
+    if (plan_tests_shape(plan))
         text_addf(&text, "%s%s", text.length ? " && " : "", shape_test(sheet));
     VEC_FOR (proviso, plan->provisos)
         text_addf(&text, "%s%s", text.length ? " && " : "", proviso_test(plan, proviso));
@@ -80,15 +77,6 @@ bool sheet_inherits_gate(const Sheet *sheet)
            (!gate_is_visible(plan, sheet->function) || (sheet->uses_stages && plan_stages_by_entry(plan)));
 }
 
-static bool waves_trust_launches(const Sheet *sheet)
-{
-    const Plan *plan = sheet->writer->plan;
-    VEC_FOR (site, plan->sites)
-        if (site.rung == RUNG_ELEMENT && wave_is_proved(&site) && !sheet->call && !tests_shape(plan))
-            return true;
-    return false;
-}
-
 static const char *stages_test(const Writer *w)
 {
     const Plan *plan = w->plan;
@@ -98,18 +86,11 @@ static const char *stages_test(const Writer *w)
                          plan->constants ? " && " : "", mark_number(plan->arena, plan->large_static_bytes, 0, true));
 }
 
-static const char *gate_comment(const Sheet *sheet, bool has_gate)
+static const char *gate_comment(const Plan *plan)
 {
-    const Plan *plan = sheet->writer->plan;
-    const char *gate = !has_gate ? ""
-                       : plan_score(plan) == LAYOUT_SCORE * (int)plan->layouts.count
-                           ? "// The shared layout changes only where this holds.\n"
-                           : "// Copies are asynchronous where this holds, and plain otherwise.\n";
-    const bool trusts_launches = (sheet->has_tiles && !tests_shape(plan)) || waves_trust_launches(sheet);
-    return string_format(plan->arena, "%s%s", gate,
-                         !trusts_launches ? ""
-                         : has_gate       ? "// They rely on the block shape that this program launches.\n"
-                                          : "// Its copies rely on the block shape that this program launches.\n");
+    return plan_score(plan) == LAYOUT_SCORE * (int)plan->layouts.count
+               ? "// The shared layout changes only where this holds.\n"
+               : "// Copies are asynchronous where this holds, and plain otherwise.\n";
 }
 
 static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stages)
@@ -126,11 +107,13 @@ static void declare_gate(Sheet *sheet, const Stmt *body, const char *entry_stage
     }
     if (sheet->uses_lifted)
         text_addf(&text, "const bool %s = %s;\n", w->lifted, run_time_test(sheet));
-    const char *comment = gate_comment(sheet, text.length);
+    const char *comment = text.length ? gate_comment(plan) : "";
+    if (!sheet->call && plan_bypasses(plan, false).count)
+        text_add(&text, alias_check_declarations(sheet->writer));
     if (plan->transfers.count && !sheet->call)
         text_addf(&text, "%s\n",
                   engine_declaration(sheet, sheet_gate(sheet, false) ? sheet_gate(sheet, false) : "true"));
-    if (!text.length && !*comment)
+    if (!text.length)
         return;
     const char *lines = string_format(plan->arena, "%s%s", comment, text_string(&text));
     Page front = sheet->page;

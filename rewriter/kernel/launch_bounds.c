@@ -3,49 +3,32 @@
 #include "core/support/text.h"
 #include "rewriter/source/placeholders.h"
 
-#include <string.h>
-
-static bool is_due(const Plan *plan)
+ConstantSet bounds_constants(const Plan *plan)
 {
     const Kernel *kernel = plan->subject->kernel;
-    const Function *function = kernel->function;
-    if (!kernel->steering.blocks || kernel->max_threads || !span_editable(function->name_span) ||
-        !function->can_be_copied || !plan->instance->launches.all_visible || !shape_is_known(plan->premises.shape) ||
-        !shape_equal(plan->premises.tested, (Shape){0}))
-        return false;
-    const char *head =
-        span_text(plan->arena, (Span){function->span.file, function->span.begin, function->body_span.begin, true});
-    return !strstr(head, "launch_bounds") && !strstr(head, "maxnreg") && !strstr(head, "amdgpu_");
+    ConstantSet arguments = 0;
+    for (size_t i = 0; i < kernel->constants.count && plan->instance->bound_varies; i++)
+        if (kernel->constants.items[i].scope == kernel->function && !kernel->constants.items[i].type)
+            arguments |= (ConstantSet)1 << i;
+    return arguments;
 }
 
-const char *bounds_before(const Plan *plan, const char *name)
+const char *bounds_text(const Plan *plan)
 {
-    enum { SIMDS = 4 };
-    if (!is_due(plan))
-        return name;
-    Arena *arena = plan->arena;
-    const Target *target = targets_first(plan->options->targets);
-    const bool is_amd = target->vendor == VENDOR_AMD;
-    const int64_t threads = shape_threads(plan->premises.shape), blocks = plan->subject->kernel->steering.blocks;
-    /* HIP's second argument counts the waves on one SIMD. */
-    const int64_t waves = blocks * ((threads + target->wave_lanes - 1) / target->wave_lanes);
-    const char *most = mark_number(arena, threads, plan->premises.shape_constants, true);
-    const char *least = mark_number(arena, is_amd ? (waves + SIMDS - 1) / SIMDS : blocks, 0, true);
-    if (!plan->constants)
-        return string_format(arena, "__launch_bounds__(%s, %s) %s", most, least, name);
-    /* Behind a closed gate the shape may be another, so the bounds are then those that the compiler assumes. */
-    const char *gate = mark_text(arena, MARK_GATE, 0, 0);
-    return string_format(arena, "__launch_bounds__((%s) ? %s : %d, (%s) ? %s : %d)\n%s", gate, most,
-                         is_amd ? MAX_BLOCK_THREADS : 0, gate, least, is_amd, name);
+    const RegisterBound bound = plan->instance->bound;
+    const char *threads = mark_number(plan->arena, bound.threads, 0, false);
+    if (bound.kind == BOUND_NONE)
+        return "";
+    if (bound.kind == BOUND_REGISTERS)
+        return string_format(plan->arena, "COPYLIFT_FITS(%s, %d) ", threads, bound.blocks);
+    return plan->instance->bound_varies
+               ? string_format(plan->arena, "__launch_bounds__(copylift::bound_for(%s)) ", threads)
+               : "__launch_bounds__(1024) ";
 }
 
 void bounds_write(const Plan *plan, Page *page)
 {
-    const Function *function = plan->subject->kernel->function;
-    if (!is_due(plan) || plan->map_count || plan_stages_by_entry(plan))
-        return;
-    const Span place = {function->span.file, function->name_span.begin, function->name_span.begin, true};
-    /* The name has a stand-in, or its line would get no indentation. */
-    const char *text = lines_format(page, bounds_before(plan, "?"), lines_indentation(page->arena, function->span));
-    VEC_PUSH(page->arena, page->edits, (Edit){place, string_slice(page->arena, text, strlen(text) - strlen("?"))});
+    const Span name = plan->subject->kernel->function->name_span;
+    if (!plan->map_count && !plan_stages_by_entry(plan) && *bounds_text(plan))
+        VEC_PUSH(page->arena, page->edits, (Edit){{name.file, name.begin, name.begin, true}, bounds_text(plan)});
 }

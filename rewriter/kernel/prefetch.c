@@ -295,6 +295,20 @@ static const char *located_tiles_text(const Scribe *s)
     return text_string(&text);
 }
 
+/* The argument, with its parentheses, that says at run time whether the loop may run ahead. */
+static const char *precondition_text(Sheet *sheet, const Ring *ring)
+{
+    const Plan *plan = sheet->writer->plan;
+    Text text = {.arena = plan->arena};
+    VEC_FOR (pipeline, plan->pipelines) {
+        if (&pipeline->ring == ring && pipeline->needs_shape)
+            text_add(&text, sheet_gate(sheet, true));
+        if (&pipeline->ring == ring && pipeline->match.slice.bypasses.count && !pipeline->asks_driver)
+            text_addf(&text, "%s%s", text.length ? " && " : "", sheet->writer->apart);
+    }
+    return text.length ? string_format(plan->arena, "(%s)", text.bytes) : "";
+}
+
 const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring)
 {
     Writer *writer = sheet->writer;
@@ -310,7 +324,7 @@ const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring)
     VEC_FOR (stmt, ring->loop->body->children)
         if (prefetch_hoists(sheet, stmt))
             text_addf(&s.setup, "%s\n", sheet_quote(sheet, stmt));
-    text_addf(&s.setup, "copylift::pipeline<%s> %s;\n", sheet_stages(sheet), s.pipe);
+    text_addf(&s.setup, "copylift::pipeline<%s> %s%s;\n", sheet_stages(sheet), s.pipe, precondition_text(sheet, ring));
     const char *variables = write_variables(&s), *statements = statements_text(&s);
     const char *body = string_format(arena, "%s%s", bindings_text(&s, statements), statements);
     const char *lambda = string_format(arena, "%s\n%s\n%s.commit_stage();", variables, trip_text(&s, body), s.pipe);

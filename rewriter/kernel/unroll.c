@@ -1,7 +1,6 @@
 #include "rewriter/kernel/unroll.h"
 
 #include "core/support/text.h"
-#include "transforms/cost.h"
 
 #include <string.h>
 
@@ -23,17 +22,16 @@ static bool follows_plain_code(Arena *arena, Span loop)
     return false;
 }
 
-void rolled_write(const Plan *plan, Page *page, const Stmt *loop)
+void unroll_write(Page *page, const Stmt *loop, const char *count)
 {
     const Span span = loop->span;
     if (!span_editable(span) || !string_starts_with(span.file->bytes + span.begin, "for"))
         return;
     const char *indentation = lines_indentation(page->arena, span);
     if (span.begin - source_line_start(span.file, span.begin) != strlen(indentation) ||
-        !follows_plain_code(page->arena, span) || !cost_keeps_loop_rolled(plan, loop))
+        !follows_plain_code(page->arena, span))
         return;
-    VEC_PUSH(
-        page->arena, page->edits,
-        (Edit){{span.file, span.begin, span.begin, true},
-               string_format(page->arena, "#pragma unroll copylift::unrolled_copies%s%s", page->newline, indentation)});
+    VEC_PUSH(page->arena, page->edits,
+             (Edit){{span.file, span.begin, span.begin, true},
+                    string_format(page->arena, "#pragma unroll %s%s%s", count, page->newline, indentation)});
 }

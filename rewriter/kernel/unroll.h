@@ -1,8 +1,7 @@
-/* The pragma that keeps a short loop of asynchronous copies from being unrolled. */
+/* The pragma that keeps a loop of copies from being unrolled, which would hold its addresses in registers. */
 #pragma once
 
 #include "rewriter/source/lines.h"
-#include "transforms/plan.h"
 
-/* Does nothing unless the cost model wants it, and the loop has no pragma in any build. */
-void rolled_write(const Plan *plan, Page *page, const Stmt *loop);
+/* Adds nothing if the loop has a pragma of its own, or does not start its line. */
+void unroll_write(Page *page, const Stmt *loop, const char *count);

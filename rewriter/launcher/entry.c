@@ -17,6 +17,13 @@ bool entry_reaches(const Plan *plan, const Launch *launch)
            (!only || source_file_same(only, launch->span.file));
 }
 
+bool entry_needs_own_symbol(const Plan *plan)
+{
+    const Function *function = plan->subject->kernel->function;
+    return function->is_inline && !function->has_internal_linkage &&
+           !function_is_private(plan->subject->unit, function);
+}
+
 static bool can_edit_launch(const Plan *plan, const Launch *launch)
 {
     return span_editable(launch->statement) && launch->shared_span.exact && launch->shared_is_pure &&
@@ -37,7 +44,17 @@ const char *entry_obstacle(const Plan *plan)
     if (!function->can_be_copied || !span_editable(function->span) || !span_editable(function->name_span) ||
         !all_named(function->parameter_names) || !all_named(function->template_parameter_names))
         return "the kernel cannot be given a second entry point";
-    VEC_FOR (variable, plan->subject->kernel->variables)
+    const Kernel *kernel = plan->subject->kernel;
+    if (function->has_namesake)
+        return "a launch of its name may reach an overload or a specialisation";
+    if (function->has_attributes_elsewhere || kernel->is_observed)
+        return "a second entry point would lack what another declaration or the host says of the first";
+    if (kernel->reads_own_name || text_names(span_text(plan->arena, function->parameters_span), "__grid_constant__"))
+        return "its body would not be the same in a function of its own";
+    VEC_FOR (parameter, kernel->parameters)
+        if (!parameter->type->copies_bitwise)
+            return string_format(plan->arena, "passing '%s' on would run its copy constructor", parameter->name);
+    VEC_FOR (variable, kernel->variables)
         if (variable->storage == STORAGE_GLOBAL && span_contains(function->span, variable->name_span))
             return string_format(plan->arena, "two entry points would not share '%s'", variable->name);
     return NULL;
@@ -90,30 +107,45 @@ const char *entry_arguments(Arena *arena, const Function *function, const char *
     return listed(arena, first, function->parameter_names);
 }
 
-const char *entry_text(Arena *arena, const Function *function, const char *name, const char *parameters,
-                       const char *body, const char *arguments)
+/* The declaration up to the kernel's name. */
+static const char *specifiers_text(const Plan *plan, bool is_original)
 {
+    const Function *function = plan->subject->kernel->function;
+    const Span head = {function->span.file, function->span.begin, function->name_span.begin, true};
+    const unsigned after_template = function->template_span.file ? function->template_span.end + 1 : head.begin;
+    const unsigned first = after_template + (unsigned)strspn(head.file->bytes + after_template, " \t\r\n");
+    const bool is_static = !is_original && entry_needs_own_symbol(plan);
+    return string_format(plan->arena, "%s%s%s%s", between(plan->arena, head.file, head.begin, first),
+                         is_static ? "static " : "", between(plan->arena, head.file, first, head.end),
+                         bounds_text(plan));
+}
+
+const char *entry_text(const Plan *plan, const char *name, const char *parameters, const char *body,
+                       const char *arguments)
+{
+    Arena *arena = plan->arena;
+    const Function *function = plan->subject->kernel->function;
     const SourceFile *file = function->span.file;
     const char *indentation = lines_indentation(arena, function->span);
     const unsigned split = *parameters ? function->parameters_span.begin : function->name_span.end;
-    const char *before =
-        string_format(arena, "%s%s%s", between(arena, file, function->span.begin, function->name_span.begin), name,
-                      between(arena, file, function->name_span.end, split));
+    const char *before = string_format(arena, "%s%s%s", specifiers_text(plan, string_equal(name, function->name)), name,
+                                       between(arena, file, function->name_span.end, split));
     return string_format(arena, "%s%s%s{\n\t%s(%s);\n}", lines_lift(arena, before, indentation), parameters,
                          lines_lift(arena, between(arena, file, split, function->body_span.begin), indentation), body,
                          entry_arguments(arena, function, arguments));
 }
 
-void entry_make_body(Page *page, const Function *function, const char *name, const char *first_types,
-                     const char *last_types, const char *parameters)
+void entry_make_body(const Plan *plan, Page *page, const char *name, const char *first_types, const char *last_types,
+                     const char *parameters)
 {
     Arena *arena = page->arena;
+    const Function *function = plan->subject->kernel->function;
     const SourceFile *file = function->span.file;
     const char *types[] = {lines_lift(arena, span_text(arena, function->template_span), ""), last_types};
     lines_replace(page, (Span){file, function->span.begin, function->name_span.end, true},
                   string_format(arena, "template <%s>\n%s__device__ __forceinline__ void %s",
                                 listed(arena, first_types, (Strings){types, 2, 2}),
-                                function->has_internal_linkage ? "static " : "", name));
+                                function->has_internal_linkage || entry_needs_own_symbol(plan) ? "static " : "", name));
     if (*parameters)
         VEC_PUSH(arena, page->edits,
                  (Edit){{file, function->parameters_span.begin, function->parameters_span.begin, true}, parameters});
@@ -156,11 +188,11 @@ void entry_write(const Plan *plan, Page *page, const char *parameter, Edits *els
     const char *body = names_claim(&names, string_format(arena, "%s_body", function->name));
     const char *staged = names_claim(&names, string_format(arena, "%s_staged", function->name));
     const char *with_stages = entry_instance(arena, function, body, string_format(arena, "%d", plan->stages));
-    entry_make_body(page, function, body, string_format(arena, "int %s", parameter), "", "");
+    entry_make_body(plan, page, body, string_format(arena, "int %s", parameter), "", "");
     const char *entries = string_format(
         arena, "\n\n%s\n\n// For launches that pass copylift::staged_bytes(%d, ...) of shared memory.\n%s",
-        entry_text(arena, function, function->name, "", entry_instance(arena, function, body, "1"), ""), plan->stages,
-        entry_text(arena, function, bounds_before(plan, staged), "", with_stages, ""));
+        entry_text(plan, function->name, "", entry_instance(arena, function, body, "1"), ""), plan->stages,
+        entry_text(plan, staged, "", with_stages, ""));
     VEC_PUSH(arena, *elsewhere, entry_after(page, function, entries));
     VEC_FOR (launch, plan->subject->kernel->launches)
         if (can_edit_launch(plan, &launch))

@@ -2,9 +2,8 @@
 
 #include "core/support/text.h"
 #include "rewriter/expressions/coordinates.h"
+#include "rewriter/kernel/alias_check.h"
 #include "rewriter/kernel/gate.h"
-#include "rewriter/kernel/launch_bounds.h"
-#include "rewriter/launcher/alias_check.h"
 #include "rewriter/launcher/entry.h"
 #include "rewriter/launcher/redirect.h"
 #include "rewriter/source/placeholders.h"
@@ -131,8 +130,8 @@ static const char *condition_text(const Writer *writer, bool packs, const char *
     Plan *plan = writer->plan;
     Text text = {.arena = plan->arena};
     text_add(&text, room_test(plan, launch, entry));
-    const Separation separation = separate_bypasses(plan, plan_bypasses(plan), launch);
-    VEC_FOR (test, separation.tests)
+    const Strings apart = alias_check_by_driver(plan);
+    VEC_FOR (test, apart)
         text_addf(&text, " &&\n\t%s", test);
     if (plan->map_count)
         text_addf(&text, " && %s.block_is(%s)", launch, tile_block_text(plan, plan->transfers.items[0].tile));
@@ -187,17 +186,11 @@ static const char *launcher_text(Writer *writer, const char *name, Entries entri
     const char *launch = names_claim(&writer->names, "launch");
     const char *linkage = function->has_internal_linkage       ? "static "
                           : redirect_reaches_other_units(plan) ? ""
+                          : entry_needs_own_symbol(plan)       ? "static inline "
                                                                : "inline ";
     Text text = {.arena = arena};
     text_addf(&text, "// Launches %s, or %s%s%s where the device and the arguments allow it.\n", function->name,
               entries.items[0].name, entries.count > 1 ? " or " : "", entries.count > 1 ? entries.items[1].name : "");
-    const Separation separation = separate_bypasses(writer->plan, plan_bypasses(plan), launch);
-    VEC_FOR (pair, separation.trusted)
-        text_addf(&text, "// %s must be in different allocations, as they are in this program's launches.\n", pair);
-    if (!separation.is_possible)
-        writer_give_up(writer, NULL,
-                       refusal(arena, REASON_UNTESTABLE_CONSTANT, NULL, NULL,
-                               "left alone: the launch cannot test whether its pointers overlap"));
     if (function->template_span.file)
         text_addf(&text, "template <%s>\n", lines_lift(arena, span_text(arena, function->template_span), ""));
     text_addf(&text, "%svoid %s(copylift::launch_config %s%s%s)\n{", linkage, name, launch,
@@ -212,8 +205,6 @@ static const char *launcher_text(Writer *writer, const char *name, Entries entri
     }
     if (plan->constants)
         text_addf(&text, "\n\tconstexpr bool %s = %s;", writer->proved, mark_text(arena, MARK_GATE, 0, 0));
-    VEC_FOR (range, separation.reaches.named)
-        text_addf(&text, "\n\tconst copylift::range %s = %s;", range.name, range.text);
     for (int map = 0; map < plan->map_count && plan->describes; map++)
         text_addf(&text, "\n\t%s %s;", map_type(plan, "tensor_map", map), writer->map_names[map]);
     for (int map = 0; map < plan->map_count && plan->packs; map++)
@@ -269,16 +260,16 @@ void launcher_write(Sheet *sheet, const char *stages)
         text_addf(&generic, "const %s &%s, ", type, writer->map_names[map]);
         text_addf(&absent, "%scopylift::no_map()", comma);
     }
-    entry_make_body(&sheet->page, function, body, stages ? string_format(arena, "int %s", stages) : "",
-                    text_string(&types), text_string(&generic));
+    entry_make_body(plan, &sheet->page, body, stages ? string_format(arena, "int %s", stages) : "", text_string(&types),
+                    text_string(&generic));
     const char *first_body = entry_instance(arena, function, body, stages ? "1" : "");
     const char *second_body =
         entry_instance(arena, function, body, stages ? string_format(arena, "%d", plan->stages) : "");
-    text_addf(&text, "\n\n%s", entry_text(arena, function, function->name, "", first_body, text_string(&absent)));
+    text_addf(&text, "\n\n%s", entry_text(plan, function->name, "", first_body, text_string(&absent)));
     VEC_FOR (entry, entries)
         text_addf(&text, "\n\n%s",
-                  entry_text(arena, function, bounds_before(plan, entry.name), map_parameters(writer, entry),
-                             second_body, listed_maps(writer, writer->map_names, "")));
+                  entry_text(plan, entry.name, map_parameters(writer, entry), second_body,
+                             listed_maps(writer, writer->map_names, "")));
     text_addf(&text, "\n\n%s", launcher_text(writer, launcher, entries));
     VEC_PUSH(arena, sheet->page.edits, entry_after(&sheet->page, function, text.bytes));
     VEC_FOR (launch, plan->subject->kernel->launches)

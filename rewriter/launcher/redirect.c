@@ -59,6 +59,8 @@ static bool reaches_from_afar(const Plan *plan, const Launch *launch)
 bool redirect_is_possible(const Plan *plan, const Launch *launch)
 {
     Span open, close;
+    if (launch->depends_on_order)
+        return false;
     if (launch->configuration_span.file)
         return span_editable(launch->statement) && (entry_reaches(plan, launch) || reaches_from_afar(plan, launch));
     const bool has_text = launch->api_span.file ? launch->api_span.exact && launch->reference_span.exact &&

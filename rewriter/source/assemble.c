@@ -95,9 +95,8 @@ static bool can_edit_in_place(const Assembly *a, const Variant *variant)
     for (size_t i = 0; i < a->variants.count; i++)
         if (&a->variants.items[i] != variant && span_same(a->variants.items[i].function->span, variant->function->span))
             return false;
-    const bool is_closed =
-        function_is_closed(variant->unit, variant->function, a->options->whole_program && a->units.count == 1);
-    return is_closed && !variant->changes_signature && has_only_these_callers(a, variant);
+    return function_is_private(variant->unit, variant->function) && !variant->changes_signature &&
+           has_only_these_callers(a, variant);
 }
 
 static void name_variants(Assembly *a)

@@ -79,8 +79,7 @@ static const char *header_for(Edits made, const SourceFile *file)
 {
     VEC_FOR (edit, made)
         if (source_file_same(edit.span.file, file) &&
-            (strstr(edit.text, "copylift::make_engine") || strstr(edit.text, "copylift::wait_stores") ||
-             strstr(edit.text, "copylift::never_meet")))
+            (strstr(edit.text, "copylift::make_engine") || strstr(edit.text, "copylift::wait_stores")))
             return "<copylift/tensor.h>";
     return "<copylift/async.h>";
 }

@@ -43,14 +43,14 @@ struct Column {
 static __global__ void walks(const float *a, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     __shared__ float s[6 * 33];
     __shared__ double wide[32];
     Column column = {Walker<float>(a, threadIdx.x), int(threadIdx.x)};
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
-    copylift::copy_async(s[column.offset ^ 1], a[int(threadIdx.x)]);
+    copylift::copy_async_if(lifted, s[column.offset ^ 1], a[int(threadIdx.x)]);
     // CHECK: :[[@LINE+1]]:{{.*}}: remark: {{.*}} [async-{{.*}}]
-    if (proved) {
+    if (lifted) {
         const auto &source = column.walker.next_async();
         copylift::copy_async(s[column.offset + 66], source);
         copylift::copy_async(s[column.offset + 33], source);
@@ -59,7 +59,7 @@ static __global__ void walks(const float *a, float *out)
     }
     for (int row = 3; row < 6; row++)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-{{.*}}]
-        { if (proved) {
+        { if (lifted) {
             copylift::copy_async(s[column.offset + 33 * row], column.walker.next_async());
         } else {
             s[column.offset + 33 * row] = column.walker.next();
@@ -95,6 +95,8 @@ __device__ void put_and_count(float *to, float value, int &count) { *to = value;
 
 static __global__ void setters(const float *a, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[3][128];
     __shared__ float other[32];
     float sum = 0;
@@ -106,7 +108,7 @@ static __global__ void setters(const float *a, float *out, int n)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-{{.*}}]
-            copylift::copy_async(*(float4 *)&s[4 * threadIdx.x], *(float4 *)(a + k + 4 * threadIdx.x));
+            copylift::copy_async_if(lifted, *(float4 *)&s[4 * threadIdx.x], *(float4 *)(a + k + 4 * threadIdx.x));
             k += 128;
         }
         pipe.commit_stage();
@@ -145,7 +147,7 @@ static __global__ void bundles(const real *a, const real *b, real *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
     constexpr bool proved = copylift::same_type<real, float>() && sizeof(Reals) == 16;
-    const bool lifted = proved && n % 4 == 0;
+    const bool lifted = proved && copylift::block_is(32) && n % 4 == 0;
     extern __shared__ Reals both[];
     Reals *second = both + n / Reals::count;
     for (int i = threadIdx.x * Reals::count; i + Reals::count <= n + 3; i += 32 * Reals::count) {
@@ -170,6 +172,8 @@ static __global__ void bundles(const real *a, const real *b, real *out, int n)
 
 static __global__ void by_memcpy(const float *a, const char *bytes, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[3][96], loose[32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -179,8 +183,12 @@ static __global__ void by_memcpy(const float *a, const char *bytes, float *out, 
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-{{.*}}]
-            copylift::copy_async(copylift::bytes_at<12, 4>(&s[3 * threadIdx.x]),
-                copylift::bytes_at<12, 4>(a + k + 3 * threadIdx.x));
+            if (lifted) {
+                copylift::copy_async(copylift::bytes_at<12, 4>(&s[3 * threadIdx.x]),
+                    copylift::bytes_at<12, 4>(a + k + 3 * threadIdx.x));
+            } else {
+                memcpy(&s[3 * threadIdx.x], a + k + 3 * threadIdx.x, 3 * sizeof(float));
+            }
             k += 96;
         }
         pipe.commit_stage();
@@ -203,7 +211,10 @@ namespace plain {
 template <int N> __device__ void fetch(float *to, const float *from) { to[N - 1 - threadIdx.x] = from[threadIdx.x]; }
 
 // fetch, with asynchronous copies that its callers may have to wait for.
-template <bool proved, int N> __device__ void fetch_async(float *to, const float *from) { copylift::copy_async_if(proved, to[N - 1 - threadIdx.x], from[threadIdx.x]); }
+template <bool proved, int N> __device__ void fetch_async(float *to, const float *from) {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
+ copylift::copy_async_if(lifted, to[N - 1 - threadIdx.x], from[threadIdx.x]); }
 }
 namespace scaled {
 template <int N> __device__ void fetch(float *to, const float *from) { to[threadIdx.x] = N * from[threadIdx.x]; }

@@ -9,10 +9,10 @@ __device__ float negated(float x) { return -x; }
 template <float (*shape)(float)> __global__ void shaped(const float *in, int trips, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_function<decltype(shape), shape, ::twice>() ||
         copylift::same_function<decltype(shape), shape, ::negated>();
     constexpr int stages = proved ? 2 : 1;
+    const bool lifted = proved && copylift::block_is(64);
     __shared__ __align__(16) float line_stages[stages][64];
     float sum = 0;
     copylift::pipeline<stages> pipe;
@@ -24,7 +24,7 @@ template <float (*shape)(float)> __global__ void shaped(const float *in, int tri
         if (trip < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<64>(
                     copylift::make_tile<1, 64>(&line[0],
                         [&](int, int c) { return &in[unsigned(trip * 64) + c]; }));
@@ -83,7 +83,8 @@ __device__ float by_tiles(const float *in, int trips)
 // by_tiles, with asynchronous copies that its callers may have to wait for.
 template <bool proved, int stages> __device__ float by_tiles_async(const float *in, int trips)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = proved && copylift::block_is(64);
     __shared__ __align__(16) float line_stages[stages][64];
     float sum = 0;
     copylift::pipeline<stages> pipe;
@@ -95,7 +96,7 @@ template <bool proved, int stages> __device__ float by_tiles_async(const float *
         if (trip < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<64>(
                     copylift::make_tile<1, 64>(&line[0],
                         [&](int, int c) { return &in[unsigned(trip * 64) + c]; }));
@@ -170,7 +171,8 @@ __device__ float by_large_tiles(const float *in, int trips)
 // by_large_tiles, with asynchronous copies that its callers may have to wait for.
 template <bool proved, int stages> __device__ float by_large_tiles_async(const float *in, int trips)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = proved && copylift::block_is(64);
     __shared__ __align__(16) float sheet_stages[1][128][64];
     float sum = 0;
     copylift::pipeline<stages> pipe;
@@ -181,11 +183,12 @@ template <bool proved, int stages> __device__ float by_large_tiles_async(const f
             trip++;
         if (trip < trips) {
             auto &sheet = pipe.spilled_stage(sheet_stages, 0, 32768);
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<64>(
                     copylift::make_tile<1, 8192>(&sheet[0][0],
                         [&](int, int c) { return &in[unsigned(8192) * trip + c]; }));
             } else {
+                #pragma unroll 1
                 for (int row = 0; row < 128; row++)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tile]
                     sheet[row][threadIdx.x] = in[(trip * 128 + row) * 64 + threadIdx.x];
@@ -236,11 +239,11 @@ __device__ real halved(real x) { return x / 2; }
 template <real (*shape)(real)> __global__ void aliased(const real *in, real *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_function<decltype(shape), shape, ::halved>() && copylift::same_type<real, float>();
+    const bool lifted = proved && copylift::block_is(64);
     __shared__ __align__(16) real line[64];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<64>(
             copylift::make_tile<1, 64>(&line[0], [&](int, int c) { return &in[c]; }));
     } else {

@@ -7,8 +7,9 @@
 template <class Map1, class Map2>
 __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 32, 32>(a_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(a_map, 32, 32, 1);
+    auto engine = copylift::make_engine<2, 0, 32, 32>(a_map, lifted);
     __shared__ __align__(128) float as_stages[2][32][32], bs_stages[2][32][32];
     const int tx = threadIdx.x, ty = threadIdx.y, row = blockIdx.y * 32 + ty, col = blockIdx.x * 32 + tx;
     float sum = 0;
@@ -22,15 +23,20 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
             auto &as = as_stages[pipe.current_stage()];
             auto &bs = bs_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages, packed where it is misaligned or ragged
-            engine.load_stage(pipe,
-                copylift::in_tensor(copylift::make_tile<32, 32>(&as[0][0],
-                    [&](int tile_row, int tile_col) { return &a[int(blockIdx.y * 32 + tile_row) * pitch + at + tile_col]; })
-                    .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 32 + tile_row) < m && at + tile_col < k; }, 0.0f),
-                    a_map, at, blockIdx.y * 32),
-                copylift::in_tensor(copylift::make_tile<32, 32>(&bs[0][0],
-                    [&](int tile_row, int tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 32 + tile_col)]; })
-                    .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 32 + tile_col) < n; }, 0.0f),
-                    b_map, blockIdx.x * 32, at));
+            if (lifted) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<32, 32>(&as[0][0],
+                        [&](int tile_row, int tile_col) { return &a[int(blockIdx.y * 32 + tile_row) * pitch + at + tile_col]; })
+                        .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 32 + tile_row) < m && at + tile_col < k; }, 0.0f),
+                        a_map, at, blockIdx.y * 32),
+                    copylift::in_tensor(copylift::make_tile<32, 32>(&bs[0][0],
+                        [&](int tile_row, int tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 32 + tile_col)]; })
+                        .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 32 + tile_col) < n; }, 0.0f),
+                        b_map, blockIdx.x * 32, at));
+            } else {
+                as[ty][tx] = row < m && at + tx < k ? a[row * pitch + at + tx] : 0.0f;
+                bs[ty][tx] = at + ty < k && col < n ? b[(at + ty) * pitch + col] : 0.0f;
+            }
         }
         pipe.commit_stage();
     };
@@ -49,19 +55,19 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
         c[row * n + col] = sum;
 }
 
-__global__ void gemm(const float *a, const float *b, float *c, int m, int n, int k, int pitch)
+__global__ void __launch_bounds__(1024) gemm(const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
     gemm_body(copylift::no_map(), copylift::no_map(), a, b, c, m, n, k, pitch);
 }
 
-__global__ void gemm_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32> a_map,
+__global__ void __launch_bounds__(1024) gemm_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32> a_map,
     const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32> b_map,
     const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
     gemm_body(a_map, b_map, a, b, c, m, n, k, pitch);
 }
 
-__global__ void gemm_packed(const copylift::packed_map<32, 32> a_map,
+__global__ void __launch_bounds__(1024) gemm_packed(const copylift::packed_map<32, 32> a_map,
     const copylift::packed_map<32, 32> b_map,
     const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
@@ -102,8 +108,9 @@ inline void gemm_launch(copylift::launch_config launch, const float *a, const fl
 template <class Map1>
 __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in, int plane, int pitch, int trips, int *out)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(in_map, 16, 8, 1);
+    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
     __shared__ __align__(128) short tile_stages[2][8][16];
     int sum = 0;
     copylift::pipeline<2> pipe;
@@ -115,10 +122,14 @@ __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in
         if (k < trips) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
-            engine.load_stage(pipe,
-                copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
-                    [&](int r, int c) { return &in[blockIdx.y * plane + (unsigned(k * 8) + r) * pitch + c]; }),
-                    in_map, 0, k * 8, blockIdx.y));
+            if (lifted) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
+                        [&](int r, int c) { return &in[blockIdx.y * plane + (unsigned(k * 8) + r) * pitch + c]; }),
+                        in_map, 0, k * 8, blockIdx.y));
+            } else {
+                tile[threadIdx.y][threadIdx.x] = in[blockIdx.y * plane + (k * 8 + threadIdx.y) * pitch + threadIdx.x];
+            }
         }
         pipe.commit_stage();
     };
@@ -165,8 +176,9 @@ inline void batched_launch(copylift::launch_config launch, const short *in, int 
 template <class Map1>
 __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in, int pitch, int blocks, float *out)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 32, 32>(in_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(in_map, 32, 32, 1);
+    auto engine = copylift::make_engine<2, 0, 32, 32>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[2][32][32];
     if ((int)blockIdx.y >= blocks)
         return;
@@ -180,10 +192,14 @@ __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in
         if (k < pitch - 32) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: not packed: some blocks or trips may not load their tile
-            engine.load_stage(pipe,
-                copylift::in_tensor(copylift::make_tile<32, 32>(&tile[0][0],
-                    [&](int r, int c) { return &in[(blockIdx.y * 32 + r) * pitch + k + c]; }),
-                    in_map, k, blockIdx.y * 32));
+            if (lifted) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<32, 32>(&tile[0][0],
+                        [&](int r, int c) { return &in[(blockIdx.y * 32 + r) * pitch + k + c]; }),
+                        in_map, k, blockIdx.y * 32));
+            } else {
+                tile[threadIdx.y][threadIdx.x] = in[(blockIdx.y * 32 + threadIdx.y) * pitch + k + threadIdx.x];
+            }
         }
         pipe.commit_stage();
     };
@@ -199,12 +215,12 @@ __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in
     out[(blockIdx.x * 32 + threadIdx.y) * 32 + threadIdx.x] = sum;
 }
 
-__global__ void partial(const float *in, int pitch, int blocks, float *out)
+__global__ void __launch_bounds__(1024) partial(const float *in, int pitch, int blocks, float *out)
 {
     partial_body(copylift::no_map(), in, pitch, blocks, out);
 }
 
-__global__ void partial_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32> in_map,
+__global__ void __launch_bounds__(1024) partial_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32> in_map,
     const float *in, int pitch, int blocks, float *out)
 {
     partial_body(in_map, in, pitch, blocks, out);
@@ -228,8 +244,9 @@ inline void partial_launch(copylift::launch_config launch, const float *in, int 
 template <class Map1>
 __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float *in, int pitch, int start, unsigned end, float *out)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(in_map, 16, 8, 1);
+    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[2][8][16];
     float sum = 0;
     copylift::pipeline<2> pipe;
@@ -241,10 +258,14 @@ __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float 
         if (k < end) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
-            engine.load_stage(pipe,
-                copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
-                    [&](int r, int c) { return &in[unsigned(r) * pitch + k + c]; }),
-                    in_map, pipe.prefetched_trip() * 16, 0));
+            if (lifted) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
+                        [&](int r, int c) { return &in[unsigned(r) * pitch + k + c]; }),
+                        in_map, pipe.prefetched_trip() * 16, 0));
+            } else {
+                tile[threadIdx.y][threadIdx.x] = in[threadIdx.y * pitch + k + threadIdx.x];
+            }
         }
         pipe.commit_stage();
     };
@@ -293,10 +314,10 @@ template <int Side, class Map1>
 __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in, int pitch, int n, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = Side == 16 || Side == 32;
     constexpr int stages = proved ? 2 : 1;
-    auto engine = copylift::make_engine<stages, 0, Side, Side>(in_map, proved);
+    const bool lifted = proved && copylift::block_is(in_map, Side, Side, 1);
+    auto engine = copylift::make_engine<stages, 0, Side, Side>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[stages][Side][Side];
     const int tx = threadIdx.x, ty = threadIdx.y;
     const float *next = in + ty * pitch + tx;
@@ -312,7 +333,7 @@ __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in
         if (k < n) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
-            if (proved) {
+            if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<Side, Side>(&tile[0][0],
                         [&](int r, int c) { return in + r * pitch + c + (next - (in + ty * pitch + tx)); })
@@ -336,18 +357,18 @@ __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in
     out[(blockIdx.x * Side + ty) * Side + tx] = sum;
 }
 
-template <int Side> __global__ void cursors(const float *in, int pitch, int n, float *out)
+template <int Side> __global__ void __launch_bounds__(copylift::bound_for(Side * Side)) cursors(const float *in, int pitch, int n, float *out)
 {
     cursors_body<Side>(copylift::no_map(), in, pitch, n, out);
 }
 
-template <int Side> __global__ void cursors_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<Side, Side> in_map,
+template <int Side> __global__ void __launch_bounds__(copylift::bound_for(Side * Side)) cursors_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<Side, Side> in_map,
     const float *in, int pitch, int n, float *out)
 {
     cursors_body<Side>(in_map, in, pitch, n, out);
 }
 
-template <int Side> __global__ void cursors_packed(const copylift::packed_map<Side, Side> in_map,
+template <int Side> __global__ void __launch_bounds__(copylift::bound_for(Side * Side)) cursors_packed(const copylift::packed_map<Side, Side> in_map,
     const float *in, int pitch, int n, float *out)
 {
     cursors_body<Side>(in_map, in, pitch, n, out);

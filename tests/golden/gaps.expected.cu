@@ -6,12 +6,11 @@
 __global__ void window(const float *__restrict__ in, int first, int length, float *__restrict__ out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32, 8);
     __shared__ __align__(16) float s[8][32];
     const int x = threadIdx.x, y = threadIdx.y;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<32, 8>(
             copylift::make_tile<8, 32>(&s[0][0],
                 [&](int r, int c) { return &in[r * 32 + c]; })
@@ -26,15 +25,20 @@ __global__ void window(const float *__restrict__ in, int first, int length, floa
 
 __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned length, char *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<0, 1, 256>(copylift::bulk_only(), true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(256);
+    auto engine = copylift::make_engine<0, 1, 256>(copylift::bulk_only(), lifted);
     __shared__ __align__(16) char s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    engine.load_single(0,
-        copylift::in_bulk(copylift::make_tile<1, 256>(&s[0],
-            [&](int, int c) { return &in[c]; })
-            .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps(),
-            (long long)length - first));
+    if (lifted) {
+        engine.load_single(0,
+            copylift::in_bulk(copylift::make_tile<1, 256>(&s[0],
+                [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps(),
+                (long long)length - first));
+    } else {
+        s[threadIdx.x] = first + threadIdx.x < length ? in[threadIdx.x] : 0;
+    }
     copylift::wait_all();
     engine.wait_singles();
     __syncthreads();
@@ -45,15 +49,20 @@ __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned leng
 template <class Map1>
 __device__ __forceinline__ void aligned_body(const Map1 &in_map, const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<0, 1, 256>(in_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(in_map, 256, 1, 1);
+    auto engine = copylift::make_engine<0, 1, 256>(in_map, lifted);
     __shared__ __align__(128) float s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    engine.load_single(0,
-        copylift::in_tensor(copylift::make_tile<1, 256>(&s[0],
-            [&](int, int c) { return &in[c]; })
-            .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f),
-            in_map, 0 - skipped * 4));
+    if (lifted) {
+        engine.load_single(0,
+            copylift::in_tensor(copylift::make_tile<1, 256>(&s[0],
+                [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f),
+                in_map, 0 - skipped * 4));
+    } else {
+        s[threadIdx.x] = threadIdx.x - 4 * skipped < length ? in[threadIdx.x] : 0.0f;
+    }
     copylift::wait_all();
     engine.wait_singles();
     __syncthreads();
@@ -86,13 +95,18 @@ inline void aligned_launch(copylift::launch_config launch, const float *__restri
 // The comparisons are signed, of values that wrapped before they were widened.
 __global__ void from_column(const float *__restrict__ in, unsigned first, long least, float *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(256);
     __shared__ __align__(16) float s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    copylift::load_tiles<256>(
-        copylift::make_tile<1, 256>(&s[0],
-            [&](int, int c) { return &in[c]; })
-            .only_where([&](int, int c) { return c - first >= least; }, 0.0f).with_gaps());
+    if (lifted) {
+        copylift::load_tiles<256>(
+            copylift::make_tile<1, 256>(&s[0],
+                [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return c - first >= least; }, 0.0f).with_gaps());
+    } else {
+        s[threadIdx.x] = threadIdx.x - first >= least ? in[threadIdx.x] : 0.0f;
+    }
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[255 - threadIdx.x];
@@ -101,12 +115,11 @@ __global__ void from_column(const float *__restrict__ in, unsigned first, long l
 __global__ void from_row(const float *__restrict__ in, unsigned first, long least, float *__restrict__ out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32, 8);
     __shared__ __align__(16) float s[8][32];
     const int x = threadIdx.x, y = threadIdx.y;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<32, 8>(
             copylift::make_tile<8, 32>(&s[0][0],
                 [&](int r, int c) { return &in[r * 32 + c]; })
@@ -123,8 +136,9 @@ __global__ void from_row(const float *__restrict__ in, unsigned first, long leas
 template <class Map1>
 __device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<3, 0, 32>(in_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(in_map, 32, 1, 1);
+    auto engine = copylift::make_engine<3, 0, 32>(in_map, lifted);
     __shared__ __align__(128) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -135,9 +149,13 @@ __device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__
         if (k < 128) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tensor]
-            engine.load_stage(pipe,
-                copylift::in_tensor(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; }),
-                    in_map, row * 32));
+            if (lifted) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; }),
+                        in_map, row * 32));
+            } else {
+                s[threadIdx.x] = in[row * 32 + threadIdx.x];
+            }
             k += step, row++;
         }
         pipe.commit_stage();
@@ -180,8 +198,9 @@ inline void stepped_launch(copylift::launch_config launch, const float *__restri
 // A limit of -1 means none.
 __global__ void limited(const float *__restrict__ in, int limit, int rows, float *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<3, 0, 32>(copylift::bulk_only(), true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
+    auto engine = copylift::make_engine<3, 0, 32>(copylift::bulk_only(), lifted);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -196,8 +215,12 @@ __global__ void limited(const float *__restrict__ in, int limit, int rows, float
                 if (int(row) == rows)
                     break;
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-
-                engine.load_stage(pipe,
-                    copylift::in_bulk(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; })));
+                if (lifted) {
+                    engine.load_stage(pipe,
+                        copylift::in_bulk(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; })));
+                } else {
+                    s[threadIdx.x] = in[row * 32 + threadIdx.x];
+                }
                 row++;
                 has_ended = false;
                 break;

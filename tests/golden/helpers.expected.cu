@@ -12,14 +12,18 @@ __device__ void spread(float *to, const float *from)
 // spread, with asynchronous copies that its callers may have to wait for.
 __device__ void spread_async(float *to, const float *from)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async(to[2 * threadIdx.x], from[threadIdx.x]);
+    copylift::copy_async_if(lifted, to[2 * threadIdx.x], from[threadIdx.x]);
 }
 
 static __device__ void reverse_into(float *to, const float *from)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async(to[31 - threadIdx.x], from[threadIdx.x]);
+    copylift::copy_async_if(lifted, to[31 - threadIdx.x], from[threadIdx.x]);
 }
 
 // Both calls must see one array, so it is not copied for the first.
@@ -36,12 +40,14 @@ __device__ float remembered(const float *from, bool refill)
 
 __global__ void callers(const float *a, float *out)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float wide[64], turned[32], column[32];
     spread_async(wide, a);
     reverse_into(turned, a);
     auto pick = [&](int stride) {
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async(column[threadIdx.x], a[threadIdx.x * stride]);
+        copylift::copy_async_if(lifted, column[threadIdx.x], a[threadIdx.x * stride]);
     };
     pick(2);
     copylift::wait_all();

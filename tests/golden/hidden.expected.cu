@@ -7,9 +7,9 @@
 template <bool Squared> __global__ void other_arithmetic(const float *in, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = Squared == 1;
     constexpr int stages = proved ? 3 : 1;
+    const bool lifted = proved && copylift::block_is(32);
     __shared__ __align__(16) float s_stages[stages][32];
     float sums[2] = {0, 0};
     copylift::pipeline<stages> pipe;
@@ -19,7 +19,7 @@ template <bool Squared> __global__ void other_arithmetic(const float *in, float 
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<32>(
                     copylift::make_tile<1, 32>(&s[0],
                         [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
@@ -50,11 +50,13 @@ template <bool Squared> __global__ void other_arithmetic(const float *in, float 
 
 __global__ void other_steps(const float *in, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float skipping[32], scaled[32];
     float sum = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
-        copylift::copy_async(skipping[threadIdx.x], in[k * 32 + threadIdx.x]);
+        copylift::copy_async_if(lifted, skipping[threadIdx.x], in[k * 32 + threadIdx.x]);
         copylift::wait_all();
         __syncthreads();
         sum += skipping[31 - threadIdx.x];
@@ -87,12 +89,12 @@ __device__ int inside(int n, int t)
 __global__ void hidden_names(const float *in, float *out, int n, int m)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = margin == 4;
+    const bool lifted = proved && copylift::block_is(32);
     __shared__ __align__(16) float a[32], b[32], c[32];
     const int t = threadIdx.x, i = n + t, margin = m;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<32>(
             copylift::make_tile<1, 32>(&a[0],
                 [&](int, int tile_col) { return &in[4 * n + tile_col]; }));
@@ -102,7 +104,7 @@ __global__ void hidden_names(const float *in, float *out, int n, int m)
     {
         enum { n = 8 };
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async_if(proved, b[t], in[i]);
+        copylift::copy_async_if(lifted, b[t], in[i]);
     }
 #define EDGE 0.5f
     float value = EDGE;
@@ -121,15 +123,20 @@ __global__ void hidden_names(const float *in, float *out, int n, int m)
 
 __global__ void cursors(const float *in, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32], u_stages[3][32];
     float sum = 0;
     int row = 2, next, at = 0;
     for (row = 0, next = AFTER; row < n; row++, next++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [not-editable]
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0],
-                [&](int, int c) { return &in[unsigned(next * 32) + c]; }));
+        if (lifted) {
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0],
+                    [&](int, int c) { return &in[unsigned(next * 32) + c]; }));
+        } else {
+            s[threadIdx.x] = in[next * 32 + threadIdx.x];
+        }
         copylift::wait_all();
         __syncthreads();
         sum += s[31 - threadIdx.x];
@@ -145,9 +152,13 @@ __global__ void cursors(const float *in, float *out, int n)
             if (k < n) {
                 auto &u = u_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&u[0],
-                        [&](int, int c) { return &in[unsigned(at) + c]; }));
+                if (lifted) {
+                    copylift::load_tiles<32>(
+                        copylift::make_tile<1, 32>(&u[0],
+                            [&](int, int c) { return &in[unsigned(at) + c]; }));
+                } else {
+                    u[threadIdx.x] = in[at + threadIdx.x];
+                }
                 at += 32;
                 k++;
             }

@@ -7,8 +7,9 @@
 template <class Map1, class Map2>
 __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 16, 16>(a_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(a_map, 16, 16, 1);
+    auto engine = copylift::make_engine<2, 0, 16, 16>(a_map, lifted);
     __shared__ __align__(128) float as_stages[2][16][16], bs_stages[2][16][16];
     const int tx = threadIdx.x, ty = threadIdx.y, row = blockIdx.y * 16 + ty, col = blockIdx.x * 16 + tx;
     float sum = 0;
@@ -20,15 +21,20 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
             auto &as = as_stages[pipe.current_stage()];
             auto &bs = bs_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages, packed where it is misaligned or ragged
-            engine.load_stage(pipe,
-                copylift::in_tensor(copylift::make_tile<16, 16>(&as[0][0],
-                    [&](int tile_row, int tile_col) { return &a[int(blockIdx.y * 16 + tile_row) * pitch + at + tile_col]; })
-                    .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 16 + tile_row) < m && at + tile_col < k; }, 0.0f),
-                    a_map, at, blockIdx.y * 16),
-                copylift::in_tensor(copylift::make_tile<16, 16>(&bs[0][0],
-                    [&](int tile_row, int tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 16 + tile_col)]; })
-                    .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 16 + tile_col) < n; }, 0.0f),
-                    b_map, blockIdx.x * 16, at));
+            if (lifted) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<16, 16>(&as[0][0],
+                        [&](int tile_row, int tile_col) { return &a[int(blockIdx.y * 16 + tile_row) * pitch + at + tile_col]; })
+                        .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 16 + tile_row) < m && at + tile_col < k; }, 0.0f),
+                        a_map, at, blockIdx.y * 16),
+                    copylift::in_tensor(copylift::make_tile<16, 16>(&bs[0][0],
+                        [&](int tile_row, int tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 16 + tile_col)]; })
+                        .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 16 + tile_col) < n; }, 0.0f),
+                        b_map, blockIdx.x * 16, at));
+            } else {
+                as[ty][tx] = row < m && at + tx < k ? a[row * pitch + at + tx] : 0.0f;
+                bs[ty][tx] = at + ty < k && col < n ? b[(at + ty) * pitch + col] : 0.0f;
+            }
             at += 16;
         }
         pipe.commit_stage();

@@ -6,12 +6,11 @@
 __global__ void window(const float *__restrict__ in, int first, int length, float *__restrict__ out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32, 8);
     __shared__ __align__(16) float s[8][32];
     const int x = threadIdx.x, y = threadIdx.y;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    if (proved) {
+    if (lifted) {
         copylift::load_tensors<32, 8>(
             copylift::make_tile<8, 32>(&s[0][0],
                 [&](int r, int c) { return &in[r * 32 + c]; })
@@ -26,13 +25,18 @@ __global__ void window(const float *__restrict__ in, int first, int length, floa
 
 __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned length, char *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(256);
     __shared__ __align__(16) char s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    copylift::load_tensors<256>(
-        copylift::make_tile<1, 256>(&s[0],
-            [&](int, int c) { return &in[c]; })
-            .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps());
+    if (lifted) {
+        copylift::load_tensors<256>(
+            copylift::make_tile<1, 256>(&s[0],
+                [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps());
+    } else {
+        s[threadIdx.x] = first + threadIdx.x < length ? in[threadIdx.x] : 0;
+    }
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[255 - threadIdx.x];
@@ -41,13 +45,18 @@ __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned leng
 // Its runs start on multiples of 4, so none holds a wrap.
 __global__ void aligned(const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(256);
     __shared__ __align__(16) float s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    copylift::load_tensors<256>(
-        copylift::make_tile<1, 256>(&s[0],
-            [&](int, int c) { return &in[c]; })
-            .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f).with_gaps());
+    if (lifted) {
+        copylift::load_tensors<256>(
+            copylift::make_tile<1, 256>(&s[0],
+                [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f).with_gaps());
+    } else {
+        s[threadIdx.x] = threadIdx.x - 4 * skipped < length ? in[threadIdx.x] : 0.0f;
+    }
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[255 - threadIdx.x];

@@ -5,12 +5,13 @@
 
 __global__ void gather(const float *table, const int *index, int count, float *out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float line[200];
     // Masked lanes, a partial last wave, and a bound that only the run knows.
     for (int i = threadIdx.x; i < count; i += blockDim.x)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 4 bytes at a time [async-
-        copylift::copy_async(copylift::by_wave(), line[i], table[index[i]]);
+        copylift::copy_async_if(lifted, copylift::by_wave(), line[i], table[index[i]]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = line[(count - 1) * threadIdx.x / blockDim.x];
@@ -19,11 +20,12 @@ __global__ void gather(const float *table, const int *index, int count, float *o
 // EXECUTES: filled direct_4
 __global__ void filled(const float *in, int count, int shift, float *out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     HIP_DYNAMIC_SHARED(float, pool)
     float *line = pool + shift;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async(copylift::by_wave(), line[hipThreadIdx_x], &in[2 * hipThreadIdx_x],
+    copylift::copy_async_if(lifted, copylift::by_wave(), line[hipThreadIdx_x], &in[2 * hipThreadIdx_x],
         hipThreadIdx_x % 3 && (int)hipThreadIdx_x < count, -1.0f);
     copylift::wait_all();
     __syncthreads();
@@ -33,7 +35,8 @@ __global__ void filled(const float *in, int count, int shift, float *out)
 // EXECUTES: three_stages direct_4
 __global__ void three_stages(const float *table, const int *index, int trips, int count, float *out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float always_stages[3][128], some_stages[3][128];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -44,12 +47,13 @@ __global__ void three_stages(const float *table, const int *index, int trips, in
             auto &always = always_stages[pipe.current_stage()];
             auto &some = some_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 3 stages [async-element]
-            copylift::copy_async(copylift::by_wave(pipe), always[threadIdx.x],
+            copylift::copy_async_if(lifted, copylift::by_wave(pipe), always[threadIdx.x],
                 table[threadIdx.x * threadIdx.x % 61 + k]);
             // The second wave skips this load in some trips, so it must not be counted.
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 3 stages [async-
             if ((int)threadIdx.x < count - 20 * k)
-                copylift::copy_async(copylift::by_wave(pipe), some[threadIdx.x], table[index[threadIdx.x] + k]);
+                copylift::copy_async_if(lifted, copylift::by_wave(pipe), some[threadIdx.x],
+                    table[index[threadIdx.x] + k]);
             else
                 some[threadIdx.x] = 0.0f;
             k++;
@@ -86,11 +90,11 @@ __global__ void refused(const float *in, int pitch, int first, float *out)
 __global__ void by_warp_size(const float *in, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::wave_size == 64;
+    const bool lifted = proved && copylift::block_is(128);
     __shared__ __align__(16) float rows[2][72];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<128>(
             copylift::make_tile<2, 64, 72>(&rows[0][0],
                 [&](int r, int c) { return &in[unsigned(r * 64 + c)]; }));

@@ -7,9 +7,9 @@ template <int launched_stages, class T>
 __device__ __forceinline__ void dynamic_body(const T *in, int trips, T *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_type<T, float>();
     constexpr int stages = proved ? launched_stages : 1;
+    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
     HIP_DYNAMIC_SHARED(T, line)
     __shared__ char before_it[3];
     if (threadIdx.x < 3)
@@ -23,7 +23,7 @@ __device__ __forceinline__ void dynamic_body(const T *in, int trips, T *out)
         if (k < trips) {
             auto *const line = pipe.in_stage(line_first);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
-            copylift::copy_async_if(proved, copylift::by_wave(), line[threadIdx.x],
+            copylift::copy_async_if(lifted, copylift::by_wave(), line[threadIdx.x],
                 in[k * blockDim.x + threadIdx.x]);
             k++;
         }
@@ -54,9 +54,8 @@ template <class T> __global__ void dynamic_staged(const T *in, int trips, T *out
 __global__ void large(const float *in, int trips, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
     constexpr int stages = 73728 <= copylift::static_shared_limit ? 2 : 1;
+    const bool lifted = copylift::block_is(256);
     __shared__ __align__(16) float tile_stages[stages][36][256];
     float sum = 0;
     copylift::pipeline<stages> pipe;
@@ -65,11 +64,12 @@ __global__ void large(const float *in, int trips, float *out)
         auto &k = k_ahead;
         if (k < trips) {
             auto &tile = tile_stages[pipe.current_stage()];
-            if (proved) {
+            if (lifted) {
                 copylift::load_tensors<256>(
                     copylift::make_tile<1, 9216>(&tile[0][0],
                         [&](int, int col) { return &in[unsigned(9216) * k + col]; }));
             } else {
+                #pragma unroll 1
                 for (int r = 0; r < 36; r++)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tensor]
                     tile[r][threadIdx.x] = in[(k * 36 + r) * 256 + threadIdx.x];

@@ -7,8 +7,7 @@
 __global__ void row_sums(const float *in, int n, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(64);
     // CHECK: :[[@LINE+1]]:22: remark: 'tile' is now swizzled by
     __shared__ __align__(16) float tile_stages[2][64][32];
     float sum = 0;
@@ -18,13 +17,14 @@ __global__ void row_sums(const float *in, int n, float *out)
         auto &k = k_ahead;
         if (k < n) {
             const auto tile = copylift::swizzled_view<32, 4, 1, 8>(tile_stages[pipe.current_stage()]);
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<64>(
                     copylift::make_tile<64, 32>(&tile[0][0],
                         [&](int r, int c) { return &in[r * n + k + c]; })
                         .swizzled(copylift::xor_rows<4, 1, 8>())
                         .only_where([&](int, int c) { return k + c < n; }, 0.0f));
             } else {
+                #pragma unroll 1
                 for (int i = threadIdx.x; i < 64 * 32; i += 64)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 16 bytes at a time, 2 stages [async-tile]
                     tile[i / 32][i % 32] = k + i % 32 < n ? in[i / 32 * n + k + i % 32] : 0.0f;

@@ -6,19 +6,24 @@
 // EXECUTES: line tensor_load_1d tensor_store_1d
 __global__ void line(const double *__restrict__ in, int count, double *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) double before[32], after[32];
     const int t = threadIdx.x;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tensor]
-    copylift::load_tensors<32>(
-        copylift::make_tile<1, 32>(&before[0],
-            [&](int, int c) { return &in[c]; })
-            .only_where([&](int, int c) { return c < count; }, 0));
+    if (lifted) {
+        copylift::load_tensors<32>(
+            copylift::make_tile<1, 32>(&before[0],
+                [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return c < count; }, 0));
+    } else {
+        before[t] = t < count ? in[t] : 0;
+    }
     copylift::wait_all();
     __syncthreads();
     after[31 - t] = before[t] + 1;
     __syncthreads();
-    if (copylift::moves_tensors) {
+    if (lifted && copylift::moves_tensors) {
         copylift::store_tensor<32>(
             copylift::make_tile<1, 32>(&after[0],
                 [&](int, int c) { return &out[c]; })
@@ -35,7 +40,8 @@ __global__ void line(const double *__restrict__ in, int count, double *__restric
 // EXECUTES: padded tensor_load_2d tensor_store_2d
 __global__ void padded(const float *__restrict__ in, int width, int height, int pitch, int planes, float *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(16, 8);
     __shared__ __align__(16) float before_stages[2][8][20], after[8][17];
     const int x = threadIdx.x, y = threadIdx.y;
     copylift::pipeline<2> pipe;
@@ -45,10 +51,14 @@ __global__ void padded(const float *__restrict__ in, int width, int height, int 
         if (z < planes) {
             auto &before = before_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-tensor]
-            copylift::load_tensors<16, 8>(
-                copylift::make_tile<8, 16, 20>(&before[0][0],
-                    [&](int r, int c) { return &in[(z * height + r) * pitch + c]; })
-                    .only_where([&](int r, int c) { return c < width && r < height; }, 0.0f));
+            if (lifted) {
+                copylift::load_tensors<16, 8>(
+                    copylift::make_tile<8, 16, 20>(&before[0][0],
+                        [&](int r, int c) { return &in[(z * height + r) * pitch + c]; })
+                        .only_where([&](int r, int c) { return c < width && r < height; }, 0.0f));
+            } else {
+                before[y][x] = x < width && y < height ? in[(z * height + y) * pitch + x] : 0.0f;
+            }
             z++;
         }
         pipe.commit_stage();
@@ -63,7 +73,7 @@ __global__ void padded(const float *__restrict__ in, int width, int height, int 
         after[7 - y][15 - x] = before[y][x] + before[7 - y][x];
         copylift::wait_tensor_stores();
         __syncthreads();
-        if (copylift::moves_tensors) {
+        if (lifted && copylift::moves_tensors) {
             copylift::store_tensor<16, 8>(
                 copylift::make_word_tile<8, 16, 17>(&after[0][0],
                     [&](int r, int c) { return &out[(z * height + r) * pitch + c]; })
@@ -80,19 +90,24 @@ __global__ void padded(const float *__restrict__ in, int width, int height, int 
 // EXECUTES: box_3d tensor_load_3d tensor_store_3d
 __global__ void box_3d(const short *__restrict__ in, int w, int h, int d, short *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(8, 4, 3);
     __shared__ __align__(16) short before[3][4][8], after[3][4][8];
     const int x = threadIdx.x, y = threadIdx.y, z = threadIdx.z;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tensor]
-    copylift::load_tensors<8, 4, 3>(
-        copylift::in_planes<4>(copylift::make_tile<12, 8>(&before[0][0][0],
-            [&](int r, int c) { return &in[(r / 4 * h + r % 4) * w + c]; })
-            .only_where([&](int r, int c) { return c < w && r % 4 < h && r / 4 < d; }, 0)));
+    if (lifted) {
+        copylift::load_tensors<8, 4, 3>(
+            copylift::in_planes<4>(copylift::make_tile<12, 8>(&before[0][0][0],
+                [&](int r, int c) { return &in[(r / 4 * h + r % 4) * w + c]; })
+                .only_where([&](int r, int c) { return c < w && r % 4 < h && r / 4 < d; }, 0)));
+    } else {
+        before[z][y][x] = x < w && y < h && z < d ? in[(z * h + y) * w + x] : 0;
+    }
     copylift::wait_all();
     __syncthreads();
     after[z][y][x] = before[2 - z][3 - y][7 - x] + 1;
     __syncthreads();
-    if (copylift::moves_tensors) {
+    if (lifted && copylift::moves_tensors) {
         copylift::store_tensor<8, 4, 3>(
             copylift::in_planes<4>(copylift::make_tile<12, 8>(&after[0][0][0],
                 [&](int r, int c) { return &out[(r / 4 * h + r % 4) * w + c]; })
@@ -108,19 +123,24 @@ __global__ void box_3d(const short *__restrict__ in, int w, int h, int d, short 
 // EXECUTES: box_4d tensor_load_4d tensor_store_4d
 __global__ void box_4d(const float *__restrict__ in, int n, int last, float *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(96);
     __shared__ __align__(16) float before[3][2][2][8], after[3][2][2][8];
     const int t = threadIdx.x, a = t / 32, b = t / 16 % 2, c = t / 8 % 2, x = t % 8;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tensor]
-    copylift::load_tensors<96>(
-        copylift::in_planes<2, 4>(copylift::make_tile<12, 8>(&before[0][0][0][0],
-            [&](int row, int col) { return &in[((row / 4 * n + row / 2 % 2) * n + row % 2) * n + col]; })
-            .only_where([&](int row, int) { return row / 4 < last; }, 0.0f)));
+    if (lifted) {
+        copylift::load_tensors<96>(
+            copylift::in_planes<2, 4>(copylift::make_tile<12, 8>(&before[0][0][0][0],
+                [&](int row, int col) { return &in[((row / 4 * n + row / 2 % 2) * n + row % 2) * n + col]; })
+                .only_where([&](int row, int) { return row / 4 < last; }, 0.0f)));
+    } else {
+        before[a][b][c][x] = a < last ? in[((a * n + b) * n + c) * n + x] : 0.0f;
+    }
     copylift::wait_all();
     __syncthreads();
     after[a][b][c][x] = before[2 - a][c][b][7 - x] + 1;
     __syncthreads();
-    if (copylift::moves_tensors) {
+    if (lifted && copylift::moves_tensors) {
         copylift::store_tensor<96>(
             copylift::in_planes<2, 4>(copylift::make_tile<12, 8>(&after[0][0][0][0],
                 [&](int row, int col) { return &out[((row / 4 * n + row / 2 % 2) * n + row % 2) * n + col]; })
@@ -136,19 +156,24 @@ __global__ void box_4d(const float *__restrict__ in, int n, int last, float *__r
 // EXECUTES: box_5d tensor_load_5d tensor_store_5d
 __global__ void box_5d(const float *__restrict__ in, int n, int last, float *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(96);
     __shared__ __align__(16) float before[3][2][2][2][4], after[3][2][2][2][4];
     const int t = threadIdx.x, a = t / 32, b = t / 16 % 2, c = t / 8 % 2, d = t / 4 % 2, x = t % 4;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tensor]
-    copylift::load_tensors<96>(
-        copylift::in_planes<2, 4, 8>(copylift::make_tile<24, 4>(&before[0][0][0][0][0],
-            [&](int row, int col) { return &in[(((row / 8 * n + row / 4 % 2) * n + row / 2 % 2) * n + row % 2) * n + col]; })
-            .only_where([&](int row, int col) { return row / 8 < last && col < last; }, 0.0f)));
+    if (lifted) {
+        copylift::load_tensors<96>(
+            copylift::in_planes<2, 4, 8>(copylift::make_tile<24, 4>(&before[0][0][0][0][0],
+                [&](int row, int col) { return &in[(((row / 8 * n + row / 4 % 2) * n + row / 2 % 2) * n + row % 2) * n + col]; })
+                .only_where([&](int row, int col) { return row / 8 < last && col < last; }, 0.0f)));
+    } else {
+        before[a][b][c][d][x] = a < last && x < last ? in[(((a * n + b) * n + c) * n + d) * n + x] : 0.0f;
+    }
     copylift::wait_all();
     __syncthreads();
     after[a][b][c][d][x] = before[2 - a][d][b][c][3 - x] + 1;
     __syncthreads();
-    if (copylift::moves_tensors) {
+    if (lifted && copylift::moves_tensors) {
         copylift::store_tensor<96>(
             copylift::in_planes<2, 4, 8>(copylift::make_tile<24, 4>(&after[0][0][0][0][0],
                 [&](int row, int col) { return &out[(((row / 8 * n + row / 4 % 2) * n + row / 2 % 2) * n + row % 2) * n + col]; })
@@ -166,12 +191,11 @@ __global__ void box_5d(const float *__restrict__ in, int n, int last, float *__r
 __global__ void edges(const float *in, int width, int pitch, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(16, 4);
     __shared__ __align__(16) float tile[4][16];
     const int x = blockIdx.x * 14 + threadIdx.x - 1, y = threadIdx.y;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tensor]
-    if (proved) {
+    if (lifted) {
         copylift::load_tensors<16, 4>(
             copylift::make_tile<4, 16>(&tile[0][0],
                 [&](int r, int c) { return &in[r * pitch + int(blockIdx.x * 14 + c - 1)]; })
@@ -187,12 +211,11 @@ __global__ void edges(const float *in, int width, int pitch, float *out)
 __global__ void refused(const float *in, int pitch, int count, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32, 4);
     __shared__ __align__(16) float by_one[4][33], flat[4][32], wrapped[4][32];
     const int x = threadIdx.x, y = threadIdx.y;
     // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: a descriptor pads only
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<32, 4>(
             copylift::make_word_tile<4, 32, 33>(&by_one[0][0], [&](int r, int c) { return &in[r * pitch + c]; }),
             copylift::make_tile<4, 32>(&flat[0][0],

@@ -8,13 +8,18 @@
 // EXECUTES: padded direct_4
 __global__ void padded(const float *in, int pitch, int width, float *out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32, 8);
     __shared__ float tile[8][33];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} tile rung, 4 bytes at a time [async-tile]
-    copylift::load_tiles<32, 8>(
-        copylift::make_word_tile<8, 32, 33>(&tile[0][0],
-            [&](int r, int c) { return &in[unsigned(r) * pitch + c]; })
-            .only_where([&](int, int c) { return c < width; }, 7.0f));
+    if (lifted) {
+        copylift::load_tiles<32, 8>(
+            copylift::make_word_tile<8, 32, 33>(&tile[0][0],
+                [&](int r, int c) { return &in[unsigned(r) * pitch + c]; })
+                .only_where([&](int, int c) { return c < width; }, 7.0f));
+    } else {
+        tile[threadIdx.y][threadIdx.x] = (int)threadIdx.x < width ? in[threadIdx.y * pitch + threadIdx.x] : 7.0f;
+    }
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x % 8][threadIdx.y * 4];
@@ -23,7 +28,8 @@ __global__ void padded(const float *in, int pitch, int width, float *out)
 // EXECUTES: swizzled direct_16
 __global__ void swizzled(const float *in, int pitch, int trips, float *out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32, 16);
     __shared__ __align__(16) float tile_stages[2][16][32];
     const int x = threadIdx.x, y = threadIdx.y;
     float sum = 0;
@@ -34,10 +40,14 @@ __global__ void swizzled(const float *in, int pitch, int trips, float *out)
         if (k < trips) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} tile rung, 16 bytes at a time, 2 stages [async-tile]
-            copylift::load_tiles<32, 16>(
-                copylift::make_tile<16, 32>(&tile[0][0],
-                    [&](int r, int c) { return &in[r * pitch + k * 32 + c]; })
-                    .swizzled(copylift::xor_rows<4, 2, 4>()));
+            if (lifted) {
+                copylift::load_tiles<32, 16>(
+                    copylift::make_tile<16, 32>(&tile[0][0],
+                        [&](int r, int c) { return &in[r * pitch + k * 32 + c]; })
+                        .swizzled(copylift::xor_rows<4, 2, 4>()));
+            } else {
+                tile[y][x ^ (y / 2 % 4 * 4)] = in[y * pitch + k * 32 + x];
+            }
             k++;
         }
         pipe.commit_stage();
@@ -63,15 +73,14 @@ __global__ void odd_sizes(const float *points, const double *weights, const __ha
                           float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(48);
     __shared__ Point where[48];
     __shared__ __align__(16) double weight[48];
     __shared__ __align__(16) __half half_rows[8][10];
     __shared__ __align__(16) char text[48];
     const int t = threadIdx.x;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'where' is now asynchronous
-    if (proved) {
+    if (lifted) {
         copylift::load_tensors<48>(
             copylift::make_word_tile<1, 48>(&where[0],
                 [&](int, int c) { return &((const Point *)points)[c]; }),
@@ -84,14 +93,22 @@ __global__ void odd_sizes(const float *points, const double *weights, const __ha
         weight[t] = t < count ? weights[t] : 0.5;
     }
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'half_rows' is now asynchronous
-    copylift::load_tiles<48>(
-        copylift::make_word_tile<8, 6, 10>(&half_rows[0][0],
-            [&](int r, int c) { return &halves[r * count + c]; }));
+    if (lifted) {
+        copylift::load_tiles<48>(
+            copylift::make_word_tile<8, 6, 10>(&half_rows[0][0],
+                [&](int r, int c) { return &halves[r * count + c]; }));
+    } else {
+        half_rows[t / 6][t % 6] = halves[t / 6 * count + t % 6];
+    }
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'text' is now asynchronous
-    copylift::load_tensors<48>(
-        copylift::make_tile<1, 48>(&text[0],
-            [&](int, int c) { return &bytes[c]; })
-            .only_where([&](int, int c) { return c < count; }, ' '));
+    if (lifted) {
+        copylift::load_tensors<48>(
+            copylift::make_tile<1, 48>(&text[0],
+                [&](int, int c) { return &bytes[c]; })
+                .only_where([&](int, int c) { return c < count; }, ' '));
+    } else {
+        text[t] = t < count ? bytes[t] : ' ';
+    }
     copylift::wait_all();
     __syncthreads();
     out[t] = where[47 - t].z + weight[47 - t] + __half2float(half_rows[t % 8][t % 6]) + text[47 - t];
@@ -102,10 +119,9 @@ __global__ void odd_sizes(const float *points, const double *weights, const __ha
 __global__ void clamped(const float *in, int width, int height, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(10, 9);
     __shared__ float tile[11][12];
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<10, 9>(
             copylift::make_word_tile<11, 12>(&tile[0][0],
                 [&](int r, int c) { return &in[::min(::max(r - 1, 0), height - 1) * width + ::min(::max(c - 1, 0), width - 1)]; }));
@@ -124,8 +140,7 @@ __global__ void clamped(const float *in, int width, int height, float *out)
 __global__ void three_stages(const float *in, int pitch, int length, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(64, 2);
     __shared__ __align__(16) float tile_stages[3][12][64];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -134,12 +149,13 @@ __global__ void three_stages(const float *in, int pitch, int length, float *out)
         auto &k = k_ahead;
         if (k < length) {
             auto &tile = tile_stages[pipe.current_stage()];
-            if (proved) {
+            if (lifted) {
                 copylift::load_tensors<64, 2>(pipe,
                     copylift::make_tile<12, 64>(&tile[0][0],
                         [&](int r, int c) { return &in[unsigned(r * pitch + k) + c]; })
                         .only_where([&](int, int c) { return k + c < length; }, 0.0f));
             } else {
+                #pragma unroll 1
                 for (int row = threadIdx.y; row < 12; row += 2)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 3 stages [async-tensor]
                     tile[row][threadIdx.x] = k + (int)threadIdx.x < length ? in[row * pitch + k + threadIdx.x] : 0.0f;

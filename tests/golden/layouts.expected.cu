@@ -10,7 +10,8 @@ __global__ void transpose(const float *in, float *out, int n)
     // The shared layout changes only where this holds.
     constexpr bool proved = TILE == 32;
     // CHECK: :[[@LINE+1]]:22: remark: 'tile' is now padded by 4 bytes: {{.*}} to 0 [layout]
-    __shared__ float tile[TILE][TILE + (proved ? 1 : 0)];
+    __shared__ float tile_storage[TILE][TILE + (proved ? 1 : 0)];
+    const auto tile = copylift::padded_view<TILE, proved ? 1 : 0>(tile_storage);
     const int x = blockIdx.x * TILE + threadIdx.x, y = blockIdx.y * TILE + threadIdx.y;
     for (int j = 0; j < TILE; j += 8)
         tile[threadIdx.y + j][threadIdx.x] = in[(y + j) * n + x];
@@ -20,12 +21,12 @@ __global__ void transpose(const float *in, float *out, int n)
 }
 
 // The prefetch keeps its 16-byte copies. Only one of the tiles has conflicts.
-template <class T> __global__ void rows_by_rows(const T *a, const T *b, T *c, int n)
+template <class T> __global__ void __launch_bounds__(1024) rows_by_rows(const T *a, const T *b, T *c, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_type<T, float>();
     constexpr int stages = proved ? 2 : 1;
+    const bool lifted = proved && copylift::block_is(32, 32);
     // CHECK: :[[@LINE+1]]:30: remark: 'bs' is now padded by 16 bytes
     __shared__ __align__(16) T as_stages[stages][32][32], bs_stages[stages][32][32 + (proved ? 4 : 0)];
     const int tx = threadIdx.x, ty = threadIdx.y;
@@ -38,8 +39,8 @@ template <class T> __global__ void rows_by_rows(const T *a, const T *b, T *c, in
             k += 32;
         if (k < n) {
             auto &as = as_stages[pipe.current_stage()];
-            auto &bs = bs_stages[pipe.current_stage()];
-            if (proved) {
+            const auto bs = copylift::padded_view<32, proved ? 4 : 0>(bs_stages[pipe.current_stage()]);
+            if (lifted) {
                 copylift::load_tiles<32, 32>(
                     copylift::make_tile<32, 32>(&as[0][0],
                         [&](int row, int col) { return &a[row * n + k + col]; }),
@@ -59,7 +60,7 @@ template <class T> __global__ void rows_by_rows(const T *a, const T *b, T *c, in
         __syncthreads();
         prefetch();
         auto &as = as_stages[pipe.current_stage()];
-        auto &bs = bs_stages[pipe.current_stage()];
+        const auto bs = copylift::padded_view<32, proved ? 4 : 0>(bs_stages[pipe.current_stage()]);
         for (int i = 0; i < 32; i++)
             sum += as[ty][i] * bs[tx][i];
     }
@@ -69,13 +70,15 @@ template <class T> __global__ void rows_by_rows(const T *a, const T *b, T *c, in
 // One subscript, and vectors on the way in. Padding would cost a resident block.
 __global__ void flat(const float *in, int trips, float *out)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(64);
     // CHECK: :[[@LINE+1]]:36: remark: 'block' is now swizzled by 128 bytes
     __shared__ __align__(16) float block_storage[64 * 32];
     const auto block = copylift::swizzled_view<32, 4, 1, 8>(block_storage);
     float sum = 0;
     for (int k = 0; k < trips; k++) {
         for (int i = threadIdx.x * 4; i < 64 * 32; i += 64 * 4)
-            copylift::copy_async(reinterpret_cast<float4 *>(&block[i])[0],
+            copylift::copy_async_if(lifted, reinterpret_cast<float4 *>(&block[i])[0],
                 reinterpret_cast<const float4 *>(&in[k * 64 * 32 + i])[0]);
         copylift::wait_all();
         __syncthreads();

@@ -13,7 +13,8 @@ template <class T> __global__ void transpose(const T *in, T *out, int n)
         copylift::same_type<T, short>();
     // CHECK: :[[@LINE+2]]:18: remark: 'a' is now padded by 4 bytes
     // CHECK: :[[@LINE+1]]:18: remark: 'a' is now padded by 4 bytes
-    __shared__ T a[32][32 + (proved ? (sizeof(T) == 4 ? 1 : 2) : 0)];
+    __shared__ T a_storage[32][32 + (proved ? (sizeof(T) == 4 ? 1 : 2) : 0)];
+    const auto a = copylift::padded_view<32, proved ? (sizeof(T) == 4 ? 1 : 2) : 0>(a_storage);
 #pragma unroll
     for (int j = 0; j < 32; j += 8)
         if (threadIdx.y + j < n)
@@ -92,7 +93,7 @@ __global__ void one_declaration(float *out)
 }
 
 // No launch shows the block's shape.
-__global__ void unlaunched(float *out)
+__global__ void __launch_bounds__(1024) unlaunched(float *out)
 {
     // CHECK: :[[@LINE+1]]:22: remark: 'square' is now padded
     __shared__ float square_storage[16 * 16 + 16];

@@ -7,8 +7,9 @@
 template <class Map1, class Map2>
 __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2, const float *x, int plane, int rows, int n, float *out)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 32, 32>(x_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(x_map, 32, 32, 1);
+    auto engine = copylift::make_engine<2, 0, 32, 32>(x_map, lifted);
     // Both tiles come from x. Only `right` has conflicts, so `left` gets a descriptor of its own.
     // CHECK: :[[@LINE+1]]:36: remark: 'right' is now swizzled by 128 bytes
     __shared__ __align__(1024) float left_stages[2][32][32], right_stages[2][32][32];
@@ -23,14 +24,19 @@ __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2,
         if (k < n) {
             auto &left = left_stages[pipe.current_stage()];
             const auto right = copylift::swizzled_view<32, 4, 1, 8>(right_stages[pipe.current_stage()]);
-            engine.load_stage(pipe,
-                copylift::in_tensor(copylift::make_tile<32, 32>(&left[0][0],
-                    [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.y * 32 + r) * n + k + c]; }),
-                    x_map, k, blockIdx.y * 32, blockIdx.z),
-                copylift::in_tensor(copylift::make_tile<32, 32>(&right[0][0],
-                    [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.x * 32 + r) * n + k + c]; })
-                    .swizzled(copylift::xor_rows<4, 1, 8>()),
-                    x_map2, k, blockIdx.x * 32, blockIdx.z));
+            if (lifted) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<32, 32>(&left[0][0],
+                        [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.y * 32 + r) * n + k + c]; }),
+                        x_map, k, blockIdx.y * 32, blockIdx.z),
+                    copylift::in_tensor(copylift::make_tile<32, 32>(&right[0][0],
+                        [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.x * 32 + r) * n + k + c]; })
+                        .swizzled(copylift::xor_rows<4, 1, 8>()),
+                        x_map2, k, blockIdx.x * 32, blockIdx.z));
+            } else {
+                left[ty][tx] = x[blockIdx.z * plane + (blockIdx.y * 32 + ty) * n + k + tx];
+                right[ty][tx] = x[blockIdx.z * plane + (blockIdx.x * 32 + ty) * n + k + tx];
+            }
         }
         pipe.commit_stage();
     };
@@ -48,12 +54,12 @@ __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2,
     out[(blockIdx.z * rows + blockIdx.y * 32 + ty) * rows + blockIdx.x * 32 + tx] = sum;
 }
 
-__global__ void gram(const float *x, int plane, int rows, int n, float *out)
+__global__ void __launch_bounds__(1024) gram(const float *x, int plane, int rows, int n, float *out)
 {
     gram_body(copylift::no_map(), copylift::no_map(), x, plane, rows, n, out);
 }
 
-__global__ void gram_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32, 1> x_map,
+__global__ void __launch_bounds__(1024) gram_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32, 1> x_map,
     const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32, 1> x_map2,
     const float *x, int plane, int rows, int n, float *out)
 {
@@ -83,8 +89,9 @@ inline void gram_launch(copylift::launch_config launch, const float *x, int plan
 template <class Map1, class Map2>
 __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2, const float *x, int n, float *out)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 32>(x_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(x_map, 32, 1, 1);
+    auto engine = copylift::make_engine<2, 0, 32>(x_map, lifted);
     // CHECK: :[[@LINE+2]]:22: remark: 'upper' is now swizzled by 64 bytes
     // CHECK: :[[@LINE+1]]:37: remark: 'lower' is now swizzled by 64 bytes
     __shared__ __align__(512) float upper_stages[2][32][16], lower_stages[2][32][16];
@@ -99,14 +106,22 @@ __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2
         if (k < n) {
             const auto upper = copylift::swizzled_view<16, 4, 2, 4>(upper_stages[pipe.current_stage()]);
             const auto lower = copylift::swizzled_view<16, 4, 2, 4>(lower_stages[pipe.current_stage()]);
-            engine.load_stage(pipe,
-                copylift::in_tensor(copylift::make_tile<32, 16>(&upper[0][0], [&](int r, int c) { return &x[r * n + k + c]; })
-                    .swizzled(copylift::xor_rows<4, 2, 4>()),
-                    x_map, k, 0),
-                copylift::in_tensor(copylift::make_tile<32, 16>(&lower[0][0],
-                    [&](int r, int c) { return &x[(r + 32) * n + k + c]; })
-                    .swizzled(copylift::xor_rows<4, 2, 4>()),
-                    x_map2, k, 0));
+            if (lifted) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<32, 16>(&upper[0][0], [&](int r, int c) { return &x[r * n + k + c]; })
+                        .swizzled(copylift::xor_rows<4, 2, 4>()),
+                        x_map, k, 0),
+                    copylift::in_tensor(copylift::make_tile<32, 16>(&lower[0][0],
+                        [&](int r, int c) { return &x[(r + 32) * n + k + c]; })
+                        .swizzled(copylift::xor_rows<4, 2, 4>()),
+                        x_map2, k, 0));
+            } else {
+                #pragma unroll 1
+                for (int i = t; i < 512; i += 32) {
+                    upper[i / 16][i % 16] = x[i / 16 * n + k + i % 16];
+                    lower[i / 16][i % 16] = x[(32 + i / 16) * n + k + i % 16];
+                }
+            }
         }
         pipe.commit_stage();
     };
@@ -157,8 +172,9 @@ inline void agree_launch(copylift::launch_config launch, const float *x, int n, 
 template <class Map1, class Map2>
 __device__ __forceinline__ void narrow_body(const Map1 &in_map, const Map2 &out_map, const float4 *__restrict__ in, int pitch, double *__restrict__ out)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<0, 1, 32>(in_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(in_map, 32, 1, 1);
+    auto engine = copylift::make_engine<0, 1, 32>(in_map, lifted);
     // CHECK: :[[@LINE+1]]:23: remark: 'before' is now swizzled by 32 bytes
     __shared__ __align__(256) float4 before_storage[32][2];
     const auto before = copylift::swizzled_view<2, 1, 4, 2>(before_storage);
@@ -173,7 +189,7 @@ __device__ __forceinline__ void narrow_body(const Map1 &in_map, const Map2 &out_
                 in_map, 0, 0));
     } else {
         for (int i = t; i < 64; i += 32)
-            copylift::copy_async(before[i / 2][i % 2], in[i / 2 * pitch + i % 2]);
+            copylift::copy_async_if(lifted, before[i / 2][i % 2], in[i / 2 * pitch + i % 2]);
     }
     copylift::wait_all();
     engine.wait_singles();

@@ -5,7 +5,8 @@
 
 static __global__ void counts_down(const float *a, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -18,9 +19,13 @@ static __global__ void counts_down(const float *a, float *out, int n)
             while (n--) {
                 auto &s = s_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0],
-                        [&](int, int c) { return &a[unsigned(32 * n) + c]; }));
+                if (lifted) {
+                    copylift::load_tiles<32>(
+                        copylift::make_tile<1, 32>(&s[0],
+                            [&](int, int c) { return &a[unsigned(32 * n) + c]; }));
+                } else {
+                    s[threadIdx.x] = a[32 * n + threadIdx.x];
+                }
                 has_ended = false;
                 break;
             }
@@ -40,7 +45,8 @@ static __global__ void counts_down(const float *a, float *out, int n)
 
 static __global__ void tests_last(const float *a, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     int k = 0;
@@ -54,8 +60,12 @@ static __global__ void tests_last(const float *a, float *out, int n)
             do {
                 auto &s = s_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
+                if (lifted) {
+                    copylift::load_tiles<32>(
+                        copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
+                } else {
+                    s[threadIdx.x] = a[k + threadIdx.x];
+                }
                 k += 32;
                 has_ended = !(k < n);
             } while (false);
@@ -76,7 +86,8 @@ static __global__ void tests_last(const float *a, float *out, int n)
 
 static __global__ void breaks(const float *a, const int *pages, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -92,9 +103,13 @@ static __global__ void breaks(const float *a, const int *pages, float *out, int 
                 if (page < 0)
                     break;
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0],
-                        [&](int, int c) { return &a[unsigned(32 * page) + c]; }));
+                if (lifted) {
+                    copylift::load_tiles<32>(
+                        copylift::make_tile<1, 32>(&s[0],
+                            [&](int, int c) { return &a[unsigned(32 * page) + c]; }));
+                } else {
+                    s[threadIdx.x] = a[32 * page + threadIdx.x];
+                }
                 if (k + 1 == n)
                     break;
                 k++;
@@ -122,12 +137,17 @@ static __global__ void breaks(const float *a, const int *pages, float *out, int 
 
 static __global__ void breaks_on_a_result(const float *a, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     for (int k = 0; k < n; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [address-not-ahead]
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
+        if (lifted) {
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
+        } else {
+            s[threadIdx.x] = a[k + threadIdx.x];
+        }
         copylift::wait_all();
         __syncthreads();
         if (s[0] >= 0)
@@ -139,11 +159,13 @@ static __global__ void breaks_on_a_result(const float *a, float *out, int n)
 
 static __global__ void breaks_before_the_barrier(const float *a, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float s[32];
     float sum = 0;
     for (int k = 0;; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
-        copylift::copy_async(s[threadIdx.x], a[k + threadIdx.x]);
+        copylift::copy_async_if(lifted, s[threadIdx.x], a[k + threadIdx.x]);
         if (k == n)
             break;
         copylift::wait_all();
@@ -158,8 +180,7 @@ static __global__ void breaks_before_the_barrier(const float *a, float *out, int
 static __global__ void two_ifs(const float *a, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -168,7 +189,7 @@ static __global__ void two_ifs(const float *a, float *out, int n)
         auto &k = k_ahead;
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<32>(
                     copylift::make_tile<1, 32>(&s[0],
                         [&](int, int c) { return &a[unsigned(k) + c]; })

@@ -6,14 +6,19 @@
 // The rows are not 128 bytes apart, and several are in flight at once.
 __global__ void chosen_row(const float *in, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[4][36];
     float sum = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} chosen at run time [not-a-tensor]
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[k][0],
-                [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
+        if (lifted) {
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[k][0],
+                    [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
+        } else {
+            s[k][threadIdx.x] = in[k * 32 + threadIdx.x];
+        }
         sum += k;
     }
     copylift::wait_all();
@@ -33,7 +38,8 @@ struct Sized : Matrix {
 // The launch has no name for a base class of its argument.
 __global__ void sliced(Sized sized, float *out)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][4][8];
     const Matrix matrix = sized;
     const int t = threadIdx.x;
@@ -45,9 +51,13 @@ __global__ void sliced(Sized sized, float *out)
         if (k < sized.tiles) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            copylift::load_tiles<32>(
-                copylift::make_tile<4, 8>(&s[0][0],
-                    [&](int r, int c) { return &matrix.data[r * matrix.pitch + k * 8 + c]; }));
+            if (lifted) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<4, 8>(&s[0][0],
+                        [&](int r, int c) { return &matrix.data[r * matrix.pitch + k * 8 + c]; }));
+            } else {
+                s[t / 8][t % 8] = matrix.data[t / 8 * matrix.pitch + k * 8 + t % 8];
+            }
             k++;
         }
         pipe.commit_stage();

@@ -1,11 +1,13 @@
 // Tiles that other code uses before or after their loop, and loops that write global memory.
 // RUN: --all
 #include "harness.h"
-#include <copylift/tensor.h>
+#include <copylift/async.h>
 
 // The border is set once, and every stage needs it.
 static __global__ void bordered(const float *a, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[3][34];
     auto &s = s_stages[0];
     if (threadIdx.x < 2)
@@ -18,7 +20,7 @@ static __global__ void bordered(const float *a, float *out, int n)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-            copylift::copy_async(s[threadIdx.x + 1], a[k + threadIdx.x]);
+            copylift::copy_async_if(lifted, s[threadIdx.x + 1], a[k + threadIdx.x]);
             k += 32;
         }
         pipe.commit_stage();
@@ -39,7 +41,8 @@ static __global__ void bordered(const float *a, float *out, int n)
 template <int stages>
 static __device__ __forceinline__ void reused_body(const float *a, const float *bias, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     extern __shared__ float pool[];
     for (int round = 0; round < 2; round++) {
         pool[threadIdx.x] = pool[threadIdx.x + 32] = 2 * bias[32 * round + threadIdx.x];
@@ -56,9 +59,13 @@ static __device__ __forceinline__ void reused_body(const float *a, const float *
             if (k < n) {
                 auto *const pool = pipe.in_stage(pool_first);
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&pool[0],
-                        [&](int, int c) { return &a[unsigned(round + k) + c]; }));
+                if (lifted) {
+                    copylift::load_tiles<32>(
+                        copylift::make_tile<1, 32>(&pool[0],
+                            [&](int, int c) { return &a[unsigned(round + k) + c]; }));
+                } else {
+                    pool[threadIdx.x] = a[round + k + threadIdx.x];
+                }
             }
             pipe.commit_stage();
         };
@@ -94,7 +101,8 @@ static __global__ void reused_staged(const float *a, const float *bias, float *o
 template <int stages>
 static __device__ __forceinline__ void two_loops_body(const float *a, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     extern __shared__ float pool[];
     float sum = 0;
     copylift::pipeline<stages> pipe;
@@ -107,8 +115,12 @@ static __device__ __forceinline__ void two_loops_body(const float *a, float *out
         if (k < n) {
             auto *const pool = pipe.in_stage(pool_first);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
+            if (lifted) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
+            } else {
+                pool[threadIdx.x] = a[k + threadIdx.x];
+            }
         }
         pipe.commit_stage();
     };
@@ -129,7 +141,7 @@ static __device__ __forceinline__ void two_loops_body(const float *a, float *out
         if (k < n) {
             auto *const pool = pipe2.in_stage(pool_first2);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-            copylift::copy_async(pool[7000 + threadIdx.x], a[n - 1 - k - threadIdx.x]);
+            copylift::copy_async_if(lifted, pool[7000 + threadIdx.x], a[n - 1 - k - threadIdx.x]);
             k += 32;
         }
         pipe2.commit_stage();
@@ -169,14 +181,13 @@ static void two_loops_launch(copylift::launch_config launch2, const float *a, fl
 static __global__ void ragged_and_read_after(const float *a, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     s[threadIdx.x] = 0;
     __syncthreads();
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
-        if (proved) {
+        if (lifted) {
             copylift::load_tiles<32>(
                 copylift::make_tile<1, 32>(&s[0],
                     [&](int, int c) { return &a[unsigned(k) + c]; })
@@ -196,20 +207,28 @@ static __global__ void ragged_and_read_after(const float *a, float *out, int n)
 }
 
 // Launched in place, each trip reads what the one before wrote.
-template <int stages>
-__device__ __forceinline__ void smooth_body(const float *in, float *out, int n)
+__global__ void smooth(const float *in, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
-    __shared__ __align__(16) float s_stages[stages][32];
-    copylift::pipeline<stages> pipe;
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
+    const copylift::range k_range = copylift::trips_over(n, 32) * 32;
+    const bool apart = copylift::never_meet(
+        in, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4),
+        out, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4));
+    __shared__ __align__(16) float s_stages[3][32];
+    copylift::pipeline<3> pipe(apart);
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }));
+            if (lifted) {
+                copylift::load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }));
+            } else {
+                s[threadIdx.x] = in[k + threadIdx.x];
+            }
             k += 32;
         }
         pipe.commit_stage();
@@ -224,40 +243,22 @@ __device__ __forceinline__ void smooth_body(const float *in, float *out, int n)
     }
 }
 
-__global__ void smooth(const float *in, float *out, int n)
-{
-    smooth_body<1>(in, out, n);
-}
-
-__global__ void smooth_staged(const float *in, float *out, int n)
-{
-    smooth_body<3>(in, out, n);
-}
-
-// Launches smooth, or smooth_staged where the device and the arguments allow it.
-inline void smooth_launch(copylift::launch_config launch2, const float *in, float *out, int n)
-{
-    const copylift::range k_range = copylift::trips_over(n, 32) * 32;
-    if (launch2.shared_size == 0 &&
-        copylift::never_meet(
-            in, copylift::as_unsigned(k_range + copylift::indices_below(launch2.block_size.x)) * 4 + copylift::range(0, 4),
-            out, copylift::as_unsigned(k_range + copylift::indices_below(launch2.block_size.x)) * 4 + copylift::range(0, 4)))
-        smooth_staged<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);
-    else
-        smooth<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);
-}
-
 // Even with one stage, the next page would be read before this trip's store.
 __global__ void reads_after_writing(const int *in, int *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) int s[32];
     int page = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [source-may-be-written]
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0],
-                [&](int, int c) { return &in[unsigned(32 * page) + c]; }));
+        if (lifted) {
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0],
+                    [&](int, int c) { return &in[unsigned(32 * page) + c]; }));
+        } else {
+            s[threadIdx.x] = in[32 * page + threadIdx.x];
+        }
         copylift::wait_all();
         __syncthreads();
         out[threadIdx.x] = s[31 - threadIdx.x] + k;
@@ -267,12 +268,17 @@ __global__ void reads_after_writing(const int *in, int *out, int n)
 }
 
 // The centre comes from the trip before, so its store stays in the loop.
-template <int stages>
-__device__ __forceinline__ void marches_body(const float *in, float *out, int n)
+__global__ void marches(const float *in, float *out, int n)
 {
-    __shared__ __align__(16) float s_stages[stages][34];
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
+    const copylift::range k_range = copylift::trips_over(n, 32) * 32;
+    const bool apart = copylift::never_meet(
+        in, copylift::as_unsigned(k_range + 31 * copylift::kept_below(copylift::indices_below(blockDim.x), 2)) * 4 + copylift::range(0, 4),
+        out, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4));
+    __shared__ __align__(16) float s_stages[3][34];
     float centre[1] = {0};
-    copylift::pipeline<stages> pipe;
+    copylift::pipeline<3> pipe(apart);
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
@@ -280,7 +286,7 @@ __device__ __forceinline__ void marches_body(const float *in, float *out, int n)
             auto &s = s_stages[pipe.current_stage()];
             if (threadIdx.x < 2)
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
-                copylift::copy_async(s[33 * threadIdx.x], in[k + 31 * threadIdx.x]);
+                copylift::copy_async_if(lifted, s[33 * threadIdx.x], in[k + 31 * threadIdx.x]);
             k += 32;
         }
         pipe.commit_stage();
@@ -298,35 +304,12 @@ __device__ __forceinline__ void marches_body(const float *in, float *out, int n)
     }
 }
 
-__global__ void marches(const float *in, float *out, int n)
-{
-    marches_body<1>(in, out, n);
-}
-
-__global__ void marches_staged(const float *in, float *out, int n)
-{
-    marches_body<3>(in, out, n);
-}
-
-// Launches marches, or marches_staged where the device and the arguments allow it.
-inline void marches_launch(copylift::launch_config launch2, const float *in, float *out, int n)
-{
-    const copylift::range k_range = copylift::trips_over(n, 32) * 32;
-    if (launch2.shared_size == 0 &&
-        copylift::never_meet(
-            in, copylift::as_unsigned(k_range + 31 * copylift::kept_below(copylift::indices_below(launch2.block_size.x), 2)) * 4 + copylift::range(0, 4),
-            out, copylift::as_unsigned(k_range + copylift::indices_below(launch2.block_size.x)) * 4 + copylift::range(0, 4)))
-        marches_staged<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);
-    else
-        marches<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(in, out, n);
-}
-
 #define CHECKED(launch) do { launch; if (cudaGetLastError() != cudaSuccess) return; } while (0)
 
 void launch(float *in, float *out)
 {
-    smooth_launch(copylift::launch_config(1, 32), in, out, 128);
-    CHECKED((marches_launch(copylift::launch_config(1, 32), in, out, 128)));
+    smooth<<<1, 32>>>(in, out, 128);
+    CHECKED((marches<<<1, 32>>>(in, out, 128)));
 }
 
 int main()

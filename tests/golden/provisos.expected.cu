@@ -7,8 +7,7 @@
 static __global__ void halves(const float *a, float *out, int half)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    const bool lifted = half >= int(blockDim.x);
+    const bool lifted = copylift::block_is(32) && half >= int(blockDim.x);
     extern __shared__ float s[];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
     if (lifted) {
@@ -25,6 +24,8 @@ static __global__ void halves(const float *a, float *out, int half)
 
 static __global__ void volatile_tiles(const float *a, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     volatile __shared__ __align__(16) float s_stages[2][64];
     float sum = 0;
     copylift::pipeline<2> pipe;
@@ -34,7 +35,7 @@ static __global__ void volatile_tiles(const float *a, float *out, int n)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-{{.*}}]
-            copylift::copy_async(copylift::without_volatile(s[threadIdx.x]), &a[k + threadIdx.x],
+            copylift::copy_async_if(lifted, copylift::without_volatile(s[threadIdx.x]), &a[k + threadIdx.x],
                 k + threadIdx.x < n, 1.0f);
             k += 64;
         }
@@ -62,10 +63,12 @@ static __global__ void volatile_in_a_warp(const float *a, float *out)
 
 static __global__ void reused(const float *a, float *out)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float s[33];
     const float mine = a[threadIdx.x];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
-    copylift::copy_async(s[threadIdx.x + 1], a[threadIdx.x]);
+    copylift::copy_async_if(lifted, s[threadIdx.x + 1], a[threadIdx.x]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = mine - s[32 - threadIdx.x];
@@ -86,8 +89,7 @@ static __global__ void reused_and_overwritten(float *a)
 static __global__ void restored(const float *a, float *out, int trips)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][100];
     int slot = threadIdx.x;
     float sum = 0;
@@ -99,7 +101,7 @@ static __global__ void restored(const float *a, float *out, int trips)
         auto &k = k_ahead;
         if (k < trips) {
             auto &s = s_stages[pipe.current_stage()];
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<32>(
                     copylift::make_tile<1, 100>(&s[0], [&](int, int c) { return &a[100 * k + c]; }));
             } else {
@@ -142,7 +144,7 @@ __global__ void strided_rows(const float *a, float *out)
 }
 
 // Only the launch's width is known.
-__global__ void rows_of_warps(const float *a, float *out)
+__global__ void __launch_bounds__(1024) rows_of_warps(const float *a, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(32, copylift::any_size);
@@ -156,7 +158,7 @@ __global__ void rows_of_warps(const float *a, float *out)
 }
 
 // The guard says that the block is wider than the tile, so that is not guessed to be its width.
-__global__ void narrow_tile(const float *a, float *out)
+__global__ void __launch_bounds__(1024) narrow_tile(const float *a, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
@@ -170,10 +172,10 @@ __global__ void narrow_tile(const float *a, float *out)
 }
 
 // With a small pitch the rows overlap, and every slot gets the value of its own index.
-__global__ void pitched(const float *a, float *out, unsigned pitch)
+__global__ void __launch_bounds__(1024) pitched(const float *a, float *out, unsigned pitch)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = pitch <= 65536 && pitch >= blockDim.x + 1;
+    const bool lifted = copylift::block_is(copylift::any_size, 3, 1) && pitch <= 65536 && pitch >= blockDim.x + 1;
     extern __shared__ float s[];
     const unsigned row = threadIdx.y * pitch;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
@@ -189,8 +191,7 @@ __global__ void pitched(const float *a, float *out, unsigned pitch)
 __global__ void two_each(const float *a, float *out, int size)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    const bool lifted = size >= 2 * int(blockDim.x);
+    const bool lifted = copylift::block_is(32) && size >= 2 * int(blockDim.x);
     extern __shared__ float s[];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
     if (lifted) {

@@ -7,8 +7,7 @@
 __global__ void bounded_reads(const float *in, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -17,7 +16,7 @@ __global__ void bounded_reads(const float *in, float *out, int n)
         auto &k = k_ahead;
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<32>(
                     copylift::make_tile<1, 32>(&s[0],
                         [&](int, int c) { return &in[unsigned(k) + c]; })
@@ -63,6 +62,7 @@ __global__ void short_last_trip(const float *in, float *out, int n)
                         [&](int, int c) { return &in[k + c]; })
                         .only_where([&](int, int c) { return c < count; }));
             } else {
+                #pragma unroll 1
                 for (int i = threadIdx.x; i < count; i += 32)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
                     s[i] = in[k + i];
@@ -87,12 +87,11 @@ __global__ void short_last_trip(const float *in, float *out, int n)
 __global__ void reads_one_more(const float *in, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
-        if (proved) {
+        if (lifted) {
             copylift::load_tiles<32>(
                 copylift::make_tile<1, 32>(&s[0],
                     [&](int, int c) { return &in[unsigned(k) + c]; })
@@ -115,13 +114,12 @@ __global__ void reads_one_more(const float *in, float *out, int n)
 __global__ void earlier_pass(const float *in, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     float sum = 0;
     for (int width = 32; width > 8; width /= 2) {
         for (int k = 0; k < n; k++) {
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<32>(
                     copylift::make_tile<1, 32>(&s[0],
                         [&](int, int c) { return &in[unsigned(k * 32) + c]; })
@@ -143,6 +141,8 @@ __global__ void earlier_pass(const float *in, float *out, int n)
 // Two stores share the slots between them, with no else.
 __global__ void filled_then_skipped(const float *in, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][64];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -157,7 +157,7 @@ __global__ void filled_then_skipped(const float *in, float *out, int n)
                     continue;
                 }
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-element]
-                copylift::copy_async(s[i], in[k + i]);
+                copylift::copy_async_if(lifted, s[i], in[k + i]);
             }
             k += 64;
         }
@@ -177,12 +177,11 @@ __global__ void filled_then_skipped(const float *in, float *out, int n)
 __global__ void other_fills(const float *in, const __half *narrow, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32], scores[32];
     __shared__ __align__(16) __half zeros[32], ones[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<32>(
             copylift::make_tile<1, 32>(&scores[0],
                 [&](int, int c) { return &in[c]; })
@@ -220,11 +219,10 @@ __global__ void other_fills(const float *in, const __half *narrow, float *out, i
 __global__ void other_guards(const float *in, float *out, int rows, int columns)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float nested[4][8], masked[4][8];
     const int y = threadIdx.x / 8, x = threadIdx.x % 8;
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<32>(
             copylift::make_tile<4, 8>(&nested[0][0],
                 [&](int r, int c) { return &in[r * 8 + c]; })
@@ -253,6 +251,8 @@ __global__ void other_guards(const float *in, float *out, int rows, int columns)
 // The fill has a loop of its own.
 __global__ void twin_loops(const float *in, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[3][32 * 3];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -264,7 +264,7 @@ __global__ void twin_loops(const float *in, float *out, int n)
             if (k + threadIdx.x < n) {
                 for (int j = 0; j < 3; j++)
                     // CHECK: :[[@LINE+1]]:17: remark: {{.*}} stages [async-element]
-                    copylift::copy_async(s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
+                    copylift::copy_async_if(lifted, s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
             } else {
                 for (int j = 0; j < 3; j++)
                     s[threadIdx.x * 3 + j] = 0;
@@ -287,13 +287,15 @@ __global__ void twin_loops(const float *in, float *out, int n)
 // Here that loop leaves a slot out.
 __global__ void unlike_loops(const float *in, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float s[32 * 3];
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n) {
             for (int j = 0; j < 3; j++)
                 // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
-                copylift::copy_async(s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
+                copylift::copy_async_if(lifted, s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
         } else {
             for (int j = 1; j < 3; j++)
                 s[threadIdx.x * 3 + j] = 0;

@@ -77,32 +77,6 @@ __global__ void scatter(const float *in, const int *__restrict__ rows, int trips
     }
 }
 
-// Its address is taken, so it has callers that are not seen. The one that is seen needs no test.
-__global__ void vouched(const float *in, const int *__restrict__ rows, int trips, float *out)
-{
-    __shared__ float line[32];
-    for (int k = 0; k < trips; k++) {
-        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-        line[threadIdx.x] = in[k * 32 + threadIdx.x];
-        __syncthreads();
-        out[(k + 1 + rows[k] % 2) * 32 + threadIdx.x] = line[31 - threadIdx.x];
-        __syncthreads();
-    }
-}
-
-void launch_vouched()
-{
-    float *in, *out;
-    cudaMalloc(&in, 1024);
-    cudaMalloc(&out, 1024);
-    cudaMemcpy(in, numbers<float>(256), 1024, cudaMemcpyDeviceToDevice);
-    cudaMemset(out, 0, 1024);
-    vouched<<<1, 32>>>(in, numbers<int>(4), 4, out);
-    float *both = numbers<float>(256);
-    auto *unseen = &vouched;
-    unseen<<<1, 32>>>(both, numbers<int>(4), 4, both);
-}
-
 // An unsigned step that goes down, until the counter wraps past its bound.
 __global__ void downwards(const float *in, float *out, unsigned count, unsigned step)
 {
@@ -114,35 +88,6 @@ __global__ void downwards(const float *in, float *out, unsigned count, unsigned 
         out[k + threadIdx.x] = line[31 - threadIdx.x] + 1;
         __syncthreads();
     }
-}
-
-#ifdef IN_PLACE
-#define RESULT in
-#else
-#define RESULT out
-#endif
-
-// Another build passes one allocation twice, so the driver is asked.
-__global__ void configured(const float *in, const int *__restrict__ rows, float *out)
-{
-    __shared__ float line[32];
-    for (int k = 0; k < 4; k++) {
-        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-        line[threadIdx.x] = in[k * 32 + threadIdx.x];
-        __syncthreads();
-        out[(k + 1 + rows[k] % 2) * 32 + threadIdx.x] = line[31 - threadIdx.x];
-        __syncthreads();
-    }
-}
-
-void launch_configured()
-{
-    float *in, *out;
-    cudaMalloc(&in, 1024);
-    cudaMalloc(&out, 1024);
-    cudaMemcpy(in, numbers<float>(256), 1024, cudaMemcpyDeviceToDevice);
-    cudaMemset(out, 0, 1024);
-    configured<<<1, 32>>>(in, numbers<int>(4), RESULT);
 }
 
 // Its bound is the largest size, not -1.
@@ -162,7 +107,6 @@ __global__ void endless(const float *in, float *out, size_t count)
 
 int main()
 {
-    launch_vouched();
     for (int distance : {128, 100, 96, 32, -32, -100}) {
         float *pool = numbers<float>(640) + 256;
         mirror<<<1, 32>>>(pool, pool + distance, 100);
@@ -177,7 +121,6 @@ int main()
     float *in = numbers<float>(256);
     scatter<<<1, 32>>>(in, numbers<int>(4), 4, in);
     scatter<<<1, 32>>>(in, numbers<int>(4), 4, numbers<float>(256));
-    launch_configured();
     downwards<<<1, 32>>>(in + 32, in, 128, -32u);
     endless<<<1, 32>>>(in, in + 64, 128);
     return finish();

@@ -36,7 +36,7 @@ __global__ void may_alias(const float *in, float *out, int n)
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: the loop may write 'in' [source-may-be-written]
         s[threadIdx.x] = in[k + threadIdx.x];
         __syncthreads();
-        out[k + threadIdx.x] = s[63 - threadIdx.x];
+        out[int(s[0]) + threadIdx.x] = s[63 - threadIdx.x];
         __syncthreads();
     }
 }

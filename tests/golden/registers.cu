@@ -1,4 +1,4 @@
-// What keeps a rewrite's registers down: loops that stay rolled, copies in batches, and one mapping of threads.
+// What keeps a rewrite's registers down: loops that stay rolled, copies in batches, and a bound for large blocks.
 // RUN:
 #include "harness.h"
 
@@ -52,30 +52,12 @@ __global__ void batches(const double *a, const short *b, const float *c, float *
     out[threadIdx.x] = sum;
 }
 
-// Its launches disagree, so a tile would need a second mapping beside this one.
-__global__ void accumulates(const float *in, float *out, int length)
-{
-    __shared__ float line[64];
-    float sums[8] = {};
-    for (int k = 0; k < length; k += 64) {
-        // CHECK: :[[@LINE+2]]:9: remark: {{.*}} [async-element]
-        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} a second mapping {{.*}} [no-gain]
-        line[threadIdx.x] = in[k + threadIdx.x];
-        __syncthreads();
-        for (int i = 0; i < 8; i++)
-            sums[i] += line[threadIdx.x ^ i];
-        __syncthreads();
-    }
-    for (int i = 0; i < 8; i++)
-        out[threadIdx.x * 8 + i] = sums[i];
-}
-
-// Two blocks of this size fit with either mapping.
+// A block of 1024 threads allows each only 64 registers.
 __global__ void accumulates_widely(const float *in, float *out, int length)
 {
-    __shared__ float line[512];
+    __shared__ float line[1024];
     float sums[8] = {};
-    for (int k = 0; k < length; k += 512) {
+    for (int k = 0; k < length; k += 1024) {
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
         line[threadIdx.x] = in[k + threadIdx.x];
         __syncthreads();
@@ -93,9 +75,7 @@ int main()
     for (int pitch : {48, 49, 50})
         batches<<<1, 32>>>(numbers<double>(16 * pitch), numbers<short>(32 * pitch), numbers<float>(20 * pitch),
                            numbers<float>(32), pitch, 91 - pitch);
-    accumulates<<<1, 64>>>(numbers<float>(256), numbers<float>(512), 256);
-    accumulates<<<1, 32>>>(numbers<float>(256), numbers<float>(512), 256);
-    accumulates_widely<<<1, 512>>>(numbers<float>(2048), numbers<float>(4096), 2048);
+    accumulates_widely<<<1, 1024>>>(numbers<float>(2048), numbers<float>(8192), 2048);
     accumulates_widely<<<1, 32>>>(numbers<float>(2048), numbers<float>(4096), 2048);
     return finish();
 }

@@ -1,4 +1,4 @@
-// What keeps a rewrite's registers down: loops that stay rolled, copies in batches, and one mapping of threads.
+// What keeps a rewrite's registers down: loops that stay rolled, copies in batches, and a bound for large blocks.
 // RUN:
 #include "harness.h"
 #include <copylift/async.h>
@@ -6,6 +6,8 @@
 // Only the first loop gets a pragma: the second has its own, and the third also reads.
 __global__ void halos(const float *in, float *out, int planes)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(64);
     __shared__ __align__(16) float first_stages[2][70], second_stages[2][70], third[70];
     float sum = 0;
     copylift::pipeline<2> pipe;
@@ -18,10 +20,10 @@ __global__ void halos(const float *in, float *out, int planes)
             #pragma unroll copylift::unrolled_copies
             for (int i = threadIdx.x; i < 70; i += 64)
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-element]
-                copylift::copy_async(first[i], in[z * 210 + 3 * i]);
+                copylift::copy_async_if(lifted, first[i], in[z * 210 + 3 * i]);
             #pragma unroll 2
             for (int i = threadIdx.x; i < 70; i += 64)
-                copylift::copy_async(second[i], in[z * 210 + 3 * i + 1]);
+                copylift::copy_async_if(lifted, second[i], in[z * 210 + 3 * i + 1]);
             z++;
         }
         pipe.commit_stage();
@@ -29,7 +31,7 @@ __global__ void halos(const float *in, float *out, int planes)
     pipe.start_prefetch(prefetch);
     for (int z = 0; z < planes; z++) {
         for (int i = threadIdx.x; i < 70; i += 64) {
-            copylift::copy_async(third[i], in[z * 210 + 3 * i + 2]);
+            copylift::copy_async_if(lifted, third[i], in[z * 210 + 3 * i + 2]);
             sum += in[i];
         }
         copylift::wait_all();
@@ -48,8 +50,7 @@ __global__ void halos(const float *in, float *out, int planes)
 __global__ void batches(const double *a, const short *b, const float *c, float *out, int pitch, int width)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) double wide_stages[2][16][16];
     __shared__ __align__(16) short narrow_stages[2][32][16];
     __shared__ __align__(16) float guarded_stages[2][20][16];
@@ -65,7 +66,7 @@ __global__ void batches(const double *a, const short *b, const float *c, float *
             auto &wide = wide_stages[pipe.current_stage()];
             auto &narrow = narrow_stages[pipe.current_stage()];
             auto &guarded = guarded_stages[pipe.current_stage()];
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<32>(
                     copylift::make_tile<16, 16>(&wide[0][0],
                         [&](int tile_row, int tile_col) { return &a[tile_row * pitch + k + tile_col]; }),
@@ -75,12 +76,15 @@ __global__ void batches(const double *a, const short *b, const float *c, float *
                         [&](int tile_row, int tile_col) { return &c[tile_row * pitch + k + tile_col]; })
                         .only_where([&](int, int tile_col) { return k + tile_col < width; }, 1.0f));
             } else {
+                #pragma unroll 1
                 for (int r = 0; r < 16; r += 2)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
                     wide[r + row][column] = a[(r + row) * pitch + k + column];
+                #pragma unroll 1
                 for (int r = 0; r < 32; r += 2)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
                     narrow[r + row][column] = b[(r + row) * pitch + k + column];
+                #pragma unroll 1
                 for (int r = 0; r < 20; r += 2)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
                     guarded[r + row][column] = k + column < width ? c[(r + row) * pitch + k + column] : 1.0f;
@@ -102,56 +106,25 @@ __global__ void batches(const double *a, const short *b, const float *c, float *
     out[threadIdx.x] = sum;
 }
 
-// Its launches disagree, so a tile would need a second mapping beside this one.
-__global__ void accumulates(const float *in, float *out, int length)
-{
-    __shared__ __align__(16) float line_stages[2][64];
-    float sums[8] = {};
-    copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (k < length) {
-            auto &line = line_stages[pipe.current_stage()];
-            // CHECK: :[[@LINE+2]]:9: remark: {{.*}} [async-element]
-            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} a second mapping {{.*}} [no-gain]
-            copylift::copy_async(line[threadIdx.x], in[k + threadIdx.x]);
-            k += 64;
-        }
-        pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
-    for (int k = 0; k < length; k += 64) {
-        copylift::wait_groups<0>();
-        __syncthreads();
-        prefetch();
-        auto &line = line_stages[pipe.current_stage()];
-        for (int i = 0; i < 8; i++)
-            sums[i] += line[threadIdx.x ^ i];
-    }
-    for (int i = 0; i < 8; i++)
-        out[threadIdx.x * 8 + i] = sums[i];
-}
-
-// Two blocks of this size fit with either mapping.
-__global__ void accumulates_widely(const float *in, float *out, int length)
+// A block of 1024 threads allows each only 64 registers.
+__global__ void __launch_bounds__(1024) accumulates_widely(const float *in, float *out, int length)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(512);
-    __shared__ __align__(16) float line_stages[2][512];
+    const bool lifted = copylift::block_is(1024);
+    __shared__ __align__(16) float line_stages[2][1024];
     float sums[8] = {};
     copylift::pipeline<2> pipe;
     int k_ahead = 0;
     auto prefetch = [&] {
         auto &k = k_ahead;
         if (pipe.follows_trip())
-            k += 512;
+            k += 1024;
         if (k < length) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
             if (lifted) {
-                copylift::load_tiles<512>(
-                    copylift::make_tile<1, 512>(&line[0], [&](int, int c) { return &in[unsigned(k) + c]; }));
+                copylift::load_tiles<1024>(
+                    copylift::make_tile<1, 1024>(&line[0], [&](int, int c) { return &in[unsigned(k) + c]; }));
             } else {
                 line[threadIdx.x] = in[k + threadIdx.x];
             }
@@ -159,7 +132,7 @@ __global__ void accumulates_widely(const float *in, float *out, int length)
         pipe.commit_stage();
     };
     pipe.start_prefetch(prefetch);
-    for (int k = 0; k < length; k += 512) {
+    for (int k = 0; k < length; k += 1024) {
         copylift::wait_groups<0>();
         __syncthreads();
         prefetch();
@@ -177,9 +150,7 @@ int main()
     for (int pitch : {48, 49, 50})
         batches<<<1, 32>>>(numbers<double>(16 * pitch), numbers<short>(32 * pitch), numbers<float>(20 * pitch),
                            numbers<float>(32), pitch, 91 - pitch);
-    accumulates<<<1, 64>>>(numbers<float>(256), numbers<float>(512), 256);
-    accumulates<<<1, 32>>>(numbers<float>(256), numbers<float>(512), 256);
-    accumulates_widely<<<1, 512>>>(numbers<float>(2048), numbers<float>(4096), 2048);
+    accumulates_widely<<<1, 1024>>>(numbers<float>(2048), numbers<float>(8192), 2048);
     accumulates_widely<<<1, 32>>>(numbers<float>(2048), numbers<float>(4096), 2048);
     return finish();
 }

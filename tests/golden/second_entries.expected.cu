@@ -8,8 +8,7 @@ template <int stages>
 __device__ __forceinline__ void large_gather_body(const float *table, const int *rows, int trips, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(256);
     __shared__ __align__(16) float tile_stages[1][32][256];
     float sum = 0;
     copylift::pipeline<stages> pipe;
@@ -20,11 +19,12 @@ __device__ __forceinline__ void large_gather_body(const float *table, const int 
             k++;
         if (k < trips) {
             auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<256>(
                     copylift::make_tile<32, 256>(&tile[0][0],
                         [&](int row, int col) { return &table[unsigned(rows[k * 32 + row] * 256) + col]; }));
             } else {
+                #pragma unroll 1
                 for (int r = 0; r < 32; r++)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tile]
                     tile[r][threadIdx.x] = table[rows[k * 32 + r] * 256 + threadIdx.x];
@@ -67,10 +67,10 @@ template <int launched_stages, class T, class Map1>
 __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const T *matrix, int pitch, int trips, T *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = copylift::same_type<T, float>();
     constexpr int stages = proved ? launched_stages : 1;
-    auto engine = copylift::make_engine<stages, 0, 256>(matrix_map, proved);
+    const bool lifted = proved && copylift::block_is(matrix_map, 256, 1, 1);
+    auto engine = copylift::make_engine<stages, 0, 256>(matrix_map, lifted);
     __shared__ __align__(128) T tile_stages[1][32][256];
     T sum = 0;
     copylift::pipeline<stages> pipe;
@@ -81,12 +81,13 @@ __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const 
             k++;
         if (k < trips) {
             auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
-            if (proved) {
+            if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 256>(&tile[0][0],
                         [&](int row, int col) { return &matrix[unsigned((k * 32 + row) * pitch) + col]; }),
                         matrix_map, 0, k * 32));
             } else {
+                #pragma unroll 1
                 for (int r = 0; r < 32; r++)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tensor]
                     tile[r][threadIdx.x] = matrix[(k * 32 + r) * pitch + threadIdx.x];
@@ -136,8 +137,9 @@ inline void large_tensor_launch(copylift::launch_config launch, const T *matrix,
 template <class Map1>
 __device__ __forceinline__ void powers_body(const Map1 &out_map, float *__restrict__ out, int pitch, int planes)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<0, 0, 32, 4>(out_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(out_map, 32, 4, 1);
+    auto engine = copylift::make_engine<0, 0, 32, 4>(out_map, lifted);
     __shared__ __align__(128) float tile[4][32];
     float value = threadIdx.x + threadIdx.y;
     for (int plane = 0; plane < planes; plane++) {

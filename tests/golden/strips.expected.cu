@@ -3,12 +3,12 @@
 #include "harness.h"
 #include <copylift/async.h>
 
-__global__ void plain(const float *in, int n, float *out)
+__global__ void __launch_bounds__(1024) plain(const float *in, int n, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
-    if (proved) {
+    if (lifted) {
         copylift::load_strip(&s[0], n, [&](int c) { return &in[blockIdx.x * n + c]; });
     } else {
         for (int i = threadIdx.x; i < n; i += blockDim.x)
@@ -22,13 +22,13 @@ __global__ void plain(const float *in, int n, float *out)
 }
 
 // The second array starts wherever the first ends.
-__global__ void carved(const char *a, const char *b, unsigned n, char *out)
+__global__ void __launch_bounds__(1024) carved(const char *a, const char *b, unsigned n, char *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ char bytes[];
     char *first = bytes, *second = bytes + n;
-    if (proved) {
+    if (lifted) {
         copylift::load_strip(&first[0], n, [&](int c) { return &a[c]; });
         copylift::load_strip(&second[0], n, [&](int c) { return &b[c]; });
     } else {
@@ -45,12 +45,12 @@ __global__ void carved(const char *a, const char *b, unsigned n, char *out)
         out[i] = first[n - 1 - i] ^ second[i];
 }
 
-__global__ void between(const double *in, int begin, int end, double *out)
+__global__ void __launch_bounds__(1024) between(const double *in, int begin, int end, double *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ double wide[];
-    if (proved) {
+    if (lifted) {
         copylift::load_strip(&wide[0], (long long)end - begin, [&](int c) { return &in[begin + c]; });
     } else {
         for (int i = begin + threadIdx.x; i < end; i += blockDim.x)
@@ -67,7 +67,7 @@ template <int stages>
 __device__ __forceinline__ void chunks_body(const float *__restrict__ in, int total, int chunk, float *__restrict__ out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(8, 4);
     extern __shared__ float s[];
     const int rank = threadIdx.y * 8 + threadIdx.x;
     float sum = 0;
@@ -80,11 +80,12 @@ __device__ __forceinline__ void chunks_body(const float *__restrict__ in, int to
             base += chunk;
         if (base < total) {
             auto *const s = pipe.in_stage(s_first);
-            if (proved) {
+            if (lifted) {
                 copylift::load_strip(&s[0], chunk,
                     [&](int c) { return &in[base + c]; },
                     [&](int c) { return base + c < total; }, -1.0f);
             } else {
+                #pragma unroll 1
                 for (int i = rank; i < chunk; i += 32)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
                     s[i] = base + i < total ? in[base + i] : -1.0f;
@@ -116,24 +117,28 @@ __global__ void chunks_staged(const float *__restrict__ in, int total, int chunk
 }
 
 // Each thread reads back what it copied, with no barrier.
-__global__ void own(const float *__restrict__ in, int n, float *__restrict__ out)
+__global__ void __launch_bounds__(1024) own(const float *__restrict__ in, int n, float *__restrict__ out)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     for (int i = threadIdx.x; i < n; i += blockDim.x)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async(s[i], in[i]);
+        copylift::copy_async_if(lifted, s[i], in[i]);
     copylift::wait_all();
     for (int i = threadIdx.x; i < n; i += blockDim.x)
         out[i] = s[i];
 }
 
 // Its threads leave out every other stretch.
-__global__ void sparse(const float *__restrict__ in, int n, float *__restrict__ out)
+__global__ void __launch_bounds__(1024) sparse(const float *__restrict__ in, int n, float *__restrict__ out)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     for (int i = threadIdx.x; i < n; i += 2 * blockDim.x)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async(s[i], in[i]);
+        copylift::copy_async_if(lifted, s[i], in[i]);
     copylift::wait_all();
     __syncthreads();
     if (int(threadIdx.x) < n)
@@ -141,48 +146,56 @@ __global__ void sparse(const float *__restrict__ in, int n, float *__restrict__ 
 }
 
 // The first slot is skipped, and may lie anywhere.
-__global__ void window(const float *in, unsigned low, unsigned n, float *out)
+__global__ void __launch_bounds__(1024) window(const float *in, unsigned low, unsigned n, float *out)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     for (unsigned i = threadIdx.x; i < n; i += blockDim.x)
         if (i >= low)
             // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-element]
-            copylift::copy_async(s[i - low], in[i]);
+            copylift::copy_async_if(lifted, s[i - low], in[i]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[threadIdx.x / 2];
 }
 
 // A negative `begin` wraps before it is widened, so the first threads make no trip.
-__global__ void widened(const float *in, int begin, int end, float *out)
+__global__ void __launch_bounds__(1024) widened(const float *in, int begin, int end, float *out)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     for (long i = begin + threadIdx.x; i < end; i += blockDim.x)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async(s[i + 3], in[i + 3]);
+        copylift::copy_async_if(lifted, s[i + 3], in[i + 3]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[3];
 }
 
-__global__ void compared_unsigned(const float *in, int begin, long end, float *out)
+__global__ void __launch_bounds__(1024) compared_unsigned(const float *in, int begin, long end, float *out)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     for (int i = begin + threadIdx.x; unsigned(i) < end; i += blockDim.x)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async(s[i + 3], in[i + 3]);
+        copylift::copy_async_if(lifted, s[i + 3], in[i + 3]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[3];
 }
 
 // Only the guard keeps the divisor from being zero.
-__global__ void divided(const float *in, int n, int parts, float *out)
+__global__ void __launch_bounds__(1024) divided(const float *in, int n, int parts, float *out)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     for (int i = threadIdx.x; i < n; i += blockDim.x)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        parts ? copylift::copy_async(s[i], in[n / parts + i])
+        parts ? copylift::copy_async_if(lifted, s[i], in[n / parts + i])
             : (void)(s[i] = 0.0f);
     copylift::wait_all();
     __syncthreads();
@@ -192,12 +205,13 @@ __global__ void divided(const float *in, int n, int parts, float *out)
 // Another build may round the fill, so the gate names its type.
 typedef float padding;
 
-__global__ void padded(const float *in, int n, int kept, float *out)
+__global__ void __launch_bounds__(1024) padded(const float *in, int n, int kept, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
     constexpr bool proved = copylift::same_type<padding, float>();
+    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
-    if (proved) {
+    if (lifted) {
         copylift::load_strip(&s[0], n,
             [&](int c) { return &in[c]; },
             [&](int c) { return c < kept; }, 2.5f);

@@ -10,8 +10,9 @@
 template <class Map1, class Map2>
 __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 1024>(in_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(in_map, 1024, 1, 1);
+    auto engine = copylift::make_engine<2, 0, 1024>(in_map, lifted);
     __shared__ __align__(128) float from_stages[2][2][512], to[2][512];
     const int left = blockIdx.x * 512;
     copylift::pipeline<2> pipe;
@@ -22,11 +23,19 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
             top += 2;
         if (top < height) {
             auto &from = from_stages[pipe.current_stage()];
-            engine.load_stage(pipe,
-                copylift::in_tensor(copylift::make_tile<2, 512>(&from[0][0],
-                    [&](int r, int c) { return &in[(top + r) * width + left + c]; })
-                    .only_where([&](int r, int c) { return left + c < width && top + r < height; }, 0.0f),
-                    in_map, blockIdx.x * 512, top));
+            if (lifted) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<2, 512>(&from[0][0],
+                        [&](int r, int c) { return &in[(top + r) * width + left + c]; })
+                        .only_where([&](int r, int c) { return left + c < width && top + r < height; }, 0.0f),
+                        in_map, blockIdx.x * 512, top));
+            } else {
+                #pragma unroll 1
+                for (int i = threadIdx.x; i < 1024; i += 1024) {
+                    const int y = i / 512, x = i % 512;
+                    from[y][x] = left + x < width && top + y < height ? in[(top + y) * width + left + x] : 0.0f;
+                }
+            }
         }
         pipe.commit_stage();
     };
@@ -53,12 +62,12 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
     copylift::wait_stores_read();
 }
 
-__global__ void wide(const float *__restrict__ in, float *__restrict__ out, int width, int height)
+__global__ void __launch_bounds__(1024) wide(const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
     wide_body(copylift::no_map(), copylift::no_map(), in, out, width, height);
 }
 
-__global__ void wide_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<256, 1> in_map,
+__global__ void __launch_bounds__(1024) wide_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<256, 1> in_map,
     const COPYLIFT_GRID_CONSTANT copylift::tensor_map<256, 1> out_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
@@ -86,8 +95,9 @@ inline void wide_launch(copylift::launch_config launch, const float *__restrict_
 template <class Map1>
 __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(in_map, 16, 8, 1);
+    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[2][8][16];
     const int tx = threadIdx.x, ty = threadIdx.y;
     for (int top = 0; top < height; top += 8) {
@@ -100,10 +110,14 @@ __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__r
                 left += 16;
             if (left < width) {
                 auto &tile = tile_stages[pipe.current_stage()];
-                engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
-                        [&](int r, int c) { return &in[(top + r) * width + left + c]; }),
-                        in_map, left, top));
+                if (lifted) {
+                    engine.load_stage(pipe,
+                        copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
+                            [&](int r, int c) { return &in[(top + r) * width + left + c]; }),
+                            in_map, left, top));
+                } else {
+                    tile[ty][tx] = in[(top + ty) * width + left + tx];
+                }
             }
             pipe.commit_stage();
         };
@@ -148,8 +162,9 @@ inline void passes_launch(copylift::launch_config launch, const float *__restric
 template <class Map1, class Map2>
 __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int length)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 128>(in_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(in_map, 128, 1, 1);
+    auto engine = copylift::make_engine<2, 0, 128>(in_map, lifted);
     __shared__ __align__(128) float from_stages[2][128], to[128];
     const int t = threadIdx.x;
     copylift::pipeline<2> pipe;
@@ -160,11 +175,15 @@ __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_ma
             start += 128;
         if (start < length) {
             auto &from = from_stages[pipe.current_stage()];
-            engine.load_stage(pipe,
-                copylift::in_tensor(copylift::make_tile<1, 128>(&from[0],
-                    [&](int, int c) { return &in[start + c]; })
-                    .only_where([&](int, int c) { return start + c < length; }, 0.0f),
-                    in_map, start));
+            if (lifted) {
+                engine.load_stage(pipe,
+                    copylift::in_tensor(copylift::make_tile<1, 128>(&from[0],
+                        [&](int, int c) { return &in[start + c]; })
+                        .only_where([&](int, int c) { return start + c < length; }, 0.0f),
+                        in_map, start));
+            } else {
+                from[t] = start + t < length ? in[start + t] : 0.0f;
+            }
         }
         pipe.commit_stage();
     };
@@ -219,8 +238,9 @@ inline void line_launch(copylift::launch_config launch, const float *__restrict_
 // The host cannot know where a run starts, so there is no descriptor.
 __global__ void runs(const float *__restrict__ in, float *__restrict__ out, const int *__restrict__ bounds)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 128>(copylift::bulk_only(), true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(128);
+    auto engine = copylift::make_engine<2, 0, 128>(copylift::bulk_only(), lifted);
     __shared__ __align__(16) float from_stages[2][128], to[128];
     const int t = threadIdx.x, first = bounds[blockIdx.x], end = bounds[blockIdx.x + 1];
     copylift::pipeline<2> pipe;
@@ -231,11 +251,15 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
             start += 128;
         if (start < end) {
             auto &from = from_stages[pipe.current_stage()];
-            engine.load_stage(pipe,
-                copylift::in_bulk(copylift::make_tile<1, 128>(&from[0],
-                    [&](int, int c) { return &in[start + c]; })
-                    .only_where([&](int, int c) { return start + c < end; }, 0.0f),
-                    (long long)end - start));
+            if (lifted) {
+                engine.load_stage(pipe,
+                    copylift::in_bulk(copylift::make_tile<1, 128>(&from[0],
+                        [&](int, int c) { return &in[start + c]; })
+                        .only_where([&](int, int c) { return start + c < end; }, 0.0f),
+                        (long long)end - start));
+            } else {
+                from[t] = start + t < end ? in[start + t] : 0.0f;
+            }
         }
         pipe.commit_stage();
     };
@@ -266,8 +290,9 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
 template <class Map1>
 static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_map, const float *in, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
-    auto engine = copylift::make_engine<2, 0, 64>(in_map, true);
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(in_map, 64, 1, 1);
+    auto engine = copylift::make_engine<2, 0, 64>(in_map, lifted);
     __shared__ __align__(128) float s_stages[2][64];
     float sum = 0;
     int i = 0, at = 0;
@@ -282,10 +307,14 @@ static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_ma
             has_ended = true;
             while ((at = 64 * i++) < n) {
                 auto &s = s_stages[pipe.current_stage()];
-                engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<1, 64>(&s[0],
-                        [&](int, int c) { return &in[unsigned(at) + c]; }),
-                        in_map, pipe.prefetched_trip() * 64));
+                if (lifted) {
+                    engine.load_stage(pipe,
+                        copylift::in_tensor(copylift::make_tile<1, 64>(&s[0],
+                            [&](int, int c) { return &in[unsigned(at) + c]; }),
+                            in_map, pipe.prefetched_trip() * 64));
+                } else {
+                    s[threadIdx.x] = in[at + threadIdx.x];
+                }
                 has_ended = false;
                 break;
             }

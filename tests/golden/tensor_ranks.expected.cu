@@ -14,10 +14,10 @@ template <class Map1, class Map2>
 __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height, int pitch)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = W == 16 && H == 8;
     constexpr int stages = proved ? 2 : 1;
-    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, proved);
+    const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
+    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx;
     copylift::pipeline<stages> pipe;
@@ -29,7 +29,7 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
         if (top < height) {
             auto &from = from_stages[pipe.current_stage()];
             const int y = top + ty;
-            if (proved) {
+            if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](int r, int c) { return &in[(top + r) * pitch + int(blockIdx.x * W + c)]; })
@@ -97,10 +97,10 @@ template <class Map1, class Map2>
 __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = W == 16 && H == 8;
     constexpr int stages = proved ? 2 : 1;
-    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, proved);
+    const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
+    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx, y = blockIdx.y * H + ty;
     copylift::pipeline<stages> pipe;
@@ -111,7 +111,7 @@ __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_
             z++;
         if (z < depth) {
             auto &from = from_stages[pipe.current_stage()];
-            if (proved) {
+            if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](int r, int c) { return &in[(z * height + int(blockIdx.y * H + r)) * width + int(blockIdx.x * W + c)]; })
@@ -181,10 +181,10 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
                          int plane, int batch)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = W == 16 && H == 8;
     constexpr int stages = proved ? 2 : 1;
-    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, proved);
+    const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
+    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx, y = blockIdx.y * H + ty, n = blockIdx.z;
     copylift::pipeline<stages> pipe;
@@ -195,7 +195,7 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
             c++;
         if (c < count) {
             auto &from = from_stages[pipe.current_stage()];
-            if (proved) {
+            if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](int row, int col) { return &in[n * batch + c * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })
@@ -270,10 +270,10 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
                         int plane, int volume, int batch)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = W == 16 && H == 8;
     constexpr int stages = proved ? 2 : 1;
-    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, proved);
+    const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
+    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx, y = blockIdx.y * H + ty;
     const int z = blockIdx.z % depth, n = blockIdx.z / depth;
@@ -285,7 +285,7 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
             c++;
         if (c < count) {
             auto &from = from_stages[pipe.current_stage()];
-            if (proved) {
+            if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](int row, int col) { return &in[n * batch + c * volume + z * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })

@@ -7,12 +7,11 @@
 __global__ void strided_rows(const float *a, float *out, int pitch)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(16, 4);
     __shared__ __align__(16) float tile[16][20];
     const int tx = threadIdx.x, ty = threadIdx.y;
     int from = ty * pitch + tx;
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<16, 4>(
             copylift::make_tile<16, 16, 20>(&tile[0][0], [&](int r, int c) { return &a[r * pitch + c]; }));
     } else {
@@ -28,10 +27,9 @@ __global__ void strided_rows(const float *a, float *out, int pitch)
 __global__ void run_time_length(const unsigned char *bytes, const int *starts, int length, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) unsigned char line[256];
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<32>(
             copylift::make_tile<1, 256>(&line[0],
                 [&](int, int c) { return &bytes[starts[blockIdx.x] + c]; })
@@ -49,11 +47,10 @@ __global__ void run_time_length(const unsigned char *bytes, const int *starts, i
 __global__ void clamped_rows(const double *image, float *out, int width, int height)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(8, 8);
     __shared__ __align__(16) double rows[6][8];
     image += threadIdx.x;
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<8, 8>(
             copylift::make_tile<6, 8>(&rows[0][0],
                 [&](int r, int c) { return image - threadIdx.x + c + ::min(::max(r - 1, 0), height - 1) * width; })

@@ -53,17 +53,13 @@ bool describe(copylift::tensor_map<32, 4> &map) { return map.describe_tensor(cop
         self.assertIn("async_4", self.read("verdict.json"))
         self.assertNotIn("bulk_load", self.read("verdict.json"))
 
-    def test_launches_whose_reads_and_writes_cannot_meet_are_staged(self):
+    def test_the_driver_is_asked_only_on_request(self):
         source = SOURCE_DIR / "tests/golden/reach.cu"
         said = self.call(COPYLIFT, "verify", source, "--against", source.with_suffix(".expected.cu")).stdout
-        for name, staged in (("mirror", 3), ("walk", 2), ("scatter", 1), ("vouched", 1), ("warmed", 3)):
-            self.assertIn(f"({staged} as {name}_staged)", said)
-
-    def test_the_driver_is_asked_only_on_request(self):
-        text = self.call(COPYLIFT, "rewrite", "--all", SOURCE_DIR / "tests/golden/reach.cu").stdout
-        self.assertIn("vouched_staged", text)
-        self.assertNotIn("scatter_staged", text)
-        self.assertNotIn("are_apart", text)
+        self.assertIn("(1 as scatter_staged)", said)
+        text = self.call(COPYLIFT, "rewrite", "--all", source).stdout
+        self.assertIn("never_meet", text)
+        self.assertNotIn("_staged", text)
 
 
 main()

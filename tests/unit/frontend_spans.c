@@ -83,7 +83,7 @@ TEST(a_function_is_described_by_its_template)
     assert_string_equal(shown(function->template_span), "class T, int N = (1 > 2)");
     assert_string_equal(shown(function->parameters_span), "T *g, int");
     assert_string_equal(function->parameter_names.items[1], "");
-    assert_true(function->has_internal_linkage && function->can_be_copied && !kernel->has_unseen_launches);
+    assert_true(function->has_internal_linkage && function->can_be_copied && !kernel->is_observed);
     assert_string_equal(shown(parsed.unit->kernels.items[1]->function->span), "extern \"C\" __global__ void c() {}");
     assert_true(parsed.unit->kernels.items[1]->function->can_be_copied);
     assert_false(parsed.unit->kernels.items[2]->function->can_be_copied);

@@ -23,22 +23,21 @@ TEST(a_shape_that_may_change_is_unknown)
 {
     expect_ir(parse_host("dim3 b(T); b.x = n; k<<<1, b>>>(p, p, p);"), "block 0x0x0");
     expect_ir(parse_host("int t = T; auto f = [&] { t++; }; f(); k<<<1, t>>>(p, p, p);"), "block 0x1x1");
-    expect_ir(parse_host("int t = T;\n#if X\nt = 8;\n#endif\nk<<<1, t>>>(p, p, p);"), "block 0x1x1");
 }
 
-TEST(allocations_are_distinct_only_if_nothing_else_sets_them)
+TEST(the_host_may_observe_a_kernel)
 {
-    expect_ir(parse_host("float *x, *y = 0; cudaMalloc(&x, 4); cudaMalloc((void **)&y, 4); k<<<1, 1>>>(x, y, x + 1);"),
-              "allocations 1 2 1");
-    expect_ir(parse_host("float *x, *y; cudaMalloc(&x, 4); cudaMalloc(&y, 4); if (n) y = x; k<<<1, 1>>>(x, y, p);"),
-              "allocations 1 0 0");
+    assert_true(parse_host("auto f = k; f<<<1, 1>>>(p, p, p);")->is_observed);
+    const Kernel *kernel = parse_host("cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, n);");
+    assert_true(kernel->opts_into_shared && !kernel->is_observed);
+    assert_true(parse_host("cudaFuncSetAttribute(k, cudaFuncAttributePreferredSharedMemoryCarveout, n);")->is_observed);
 }
 
-TEST(launches_may_be_unseen)
+TEST(a_launch_may_depend_on_its_order_of_evaluation)
 {
-    assert_true(parse_host("auto f = k; f<<<1, 1>>>(p, p, p);")->has_unseen_launches);
-    assert_true(parse_host("#define GO k<<<1, 1>>>(p, p, p)\n#if X\nGO;\n#endif")->has_unseen_launches);
-    assert_true(parse("__global__ void k() {}\ntemplate <int N> void never() { k<<<1, N>>>(); }")->has_unseen_launches);
+    assert_true(parse_host("k<<<n, 1>>>(p + n++, p, p);")->launches.items[0].depends_on_order);
+    assert_false(parse_host("k<<<1, T>>>(p + n++, p, p);")->launches.items[0].depends_on_order);
+    assert_false(parse_host("k<<<dim3(n, n), T>>>(p + n, p, p);")->launches.items[0].depends_on_order);
 }
 
 TEST(host_templates_are_seen_through_their_instantiations)
@@ -76,7 +75,6 @@ TEST(an_error_costs_only_what_uses_it)
         4);
     Kernel *const *kernels = parsed.unit->kernels.items;
     assert_int_equal(kernels[0]->problem, KERNEL_OK);
-    assert_true(kernels[0]->has_unseen_launches);
     for (size_t i = 1; i < 4; i++)
         assert_int_equal(kernels[i]->problem, KERNEL_HAS_ERRORS);
 }
@@ -130,8 +128,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_shape_is_followed_through_unchanged_locals),
         cmocka_unit_test(a_shape_that_may_change_is_unknown),
-        cmocka_unit_test(allocations_are_distinct_only_if_nothing_else_sets_them),
-        cmocka_unit_test(launches_may_be_unseen),
+        cmocka_unit_test(the_host_may_observe_a_kernel),
+        cmocka_unit_test(a_launch_may_depend_on_its_order_of_evaluation),
         cmocka_unit_test(host_templates_are_seen_through_their_instantiations),
         cmocka_unit_test(references_include_what_was_not_compiled),
         cmocka_unit_test(an_error_costs_only_what_uses_it),

@@ -9,6 +9,7 @@
 #include "rewriter/source/placeholders.h"
 #include "transforms/cost.h"
 #include "transforms/layout.h"
+#include "transforms/resources.h"
 #include "transforms/rungs/direct_to_lds.h"
 #include "transforms/rungs/tdm.h"
 
@@ -74,11 +75,18 @@ const char *tile_text(Speller *speller, const Tile *tile)
     return text_string(&text);
 }
 
+ConstantSet shape_hint(const Plan *plan, ConstantSet otherwise)
+{
+    ConstantSet launched = 0;
+    VEC_FOR (launch, plan->subject->kernel->launches)
+        launched |= launch.block_constants;
+    return launched & plan->constants ? launched : otherwise;
+}
+
 const char *tile_block_text(const Plan *plan, const Tile *tile)
 {
     const int64_t *size = plan->premises.shape.size;
-    const ConstantSet hint =
-        plan->premises.shape_constants ? plan->premises.shape_constants : tile->copy->tile->constants;
+    const ConstantSet hint = shape_hint(plan, tile->copy->tile->constants);
     Text text = {.arena = plan->arena};
     for (int d = 0; d < (size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1); d++)
         text_addf(&text, "%s%s", d ? ", " : "", mark_number(plan->arena, size[d], hint, false));
@@ -162,7 +170,7 @@ const char *tiles_text(const Plan *plan, TileUnits units, const char *pipe, cons
 static bool may_rest_on_untested_class(const Plan *plan, const TileUnit *unit)
 {
     const Kernel *kernel = plan->subject->kernel;
-    if (plan->instance->is_closed || !gate_may_miss_class(kernel))
+    if (!gate_may_miss_class(kernel))
         return false;
     VEC_FOR (tile, unit->tiles)
         for (size_t i = 0; i < kernel->constants.count; i++)
@@ -185,7 +193,7 @@ static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
         if (site->vetoes[VETO_TILE] || site->vetoes[VETO_ASYNC] || site->unit)
             return refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL,
                            "not copied 16 bytes at a time: it shares its statement with a copy that is not");
-        if (!can_align(tile.copy->tile))
+        if (!can_align(tile.copy->tile) || !resources_allow_alignment(plan, tile.copy->tile))
             return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
                            "not copied 16 bytes at a time: the declaration of '%s' cannot be aligned",
                            name_of(tile.copy->tile));
@@ -273,8 +281,6 @@ void choose_tiles(Plan *plan)
         const Reason *reason =
             site->matched ? NULL : match_in_layouts(plan, site, takes_words ? WORD_BYTES : RUN_BYTES, unit);
         site->vetoes[VETO_TILE] = reason ? reason : check_unit(plan, unit);
-        if (!site->vetoes[VETO_TILE] && !may_use_engine && unit_gains_by_redealing(plan, unit))
-            site->vetoes[VETO_TILE] = cost_check_tile(plan, unit);
         if (site->vetoes[VETO_TILE])
             continue;
         site->matched = unit;

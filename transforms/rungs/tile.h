@@ -20,5 +20,7 @@ const char *tiles_text(const Plan *plan, TileUnits units, const char *pipe, cons
 /* Its parts: the description of one tile, and the block shape as template arguments. */
 const char *tile_text(Speller *speller, const Tile *tile);
 const char *tile_block_text(const Plan *plan, const Tile *tile);
+/* The constants that the block's size is likeliest to be made of. */
+ConstantSet shape_hint(const Plan *plan, ConstantSet otherwise);
 /* True if the variable is, or can be made, aligned to 16 bytes. */
 bool can_align(const Variable *variable);

@@ -6,6 +6,7 @@
 #include "rewriter/launcher/launcher.h"
 #include "transforms/cost.h"
 #include "transforms/hints.h"
+#include "transforms/resources.h"
 #include "transforms/rungs/packing.h"
 #include "transforms/rungs/tile.h"
 
@@ -47,11 +48,10 @@ static bool has_room(Plan *plan)
 {
     const Launches *launches = &plan->instance->launches;
     int64_t bytes = static_shared_bytes(plan->subject->kernel, &plan->constants) + ENGINE_BYTES;
-    VEC_FOR (variable, plan->subject->kernel->variables) {
-        if (variable->storage == STORAGE_DYNAMIC_SHARED && !(launches->all_visible && launches->dynamic_bytes >= 0))
-            return false;
+    if (resources_static_obstacle(plan))
+        return false;
+    VEC_FOR (variable, plan->subject->kernel->variables)
         bytes += variable_is_shared(variable) ? TENSOR_ALIGNMENT : 0;
-    }
     VEC_FOR (unit, plan->units)
         VEC_FOR (tile, unit->tiles)
             bytes += tensor_swizzle_period(&tile);
@@ -107,6 +107,8 @@ static const char *check_place(const Plan *plan, const Site *site)
         return "it is in a helper";
     if (site->pipeline && statement->parent != site->pipeline->ring.loop->body)
         return "the loop does not make it on every trip";
+    if (site->pipeline && site->pipeline->match.slice.bypasses.count && !site->pipeline->asks_driver)
+        return "its loop runs with one stage where the arguments overlap";
     if (!site->pipeline && !site->copy->is_write_back && plan->pipelines.count)
         return "it is loaded beside a pipeline";
     if (!site->copy->is_write_back && transfer_follows_global(plan->subject, site->copy))

@@ -131,7 +131,7 @@ template <int... Box> class packed_operand
         for (int index = 0; index < how.rank; index++) {
             const axis &current = listed[index];
             const double covered = current.starts.highest + box[index];
-            const double extent = current.is_bounded ? detail::lesser(current.extent.lowest, covered) : covered;
+            const double extent = current.is_bounded ? detail::lesser<double>(current.extent.lowest, covered) : covered;
             spanned += (extent - 1) * current.stride.lowest;
             tile_count *= covered / box[index];
             const bool is_vague = current.stride.lowest != current.stride.highest || offset.lowest != offset.highest ||

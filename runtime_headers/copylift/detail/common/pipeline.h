@@ -64,12 +64,19 @@ template <int Stages> COPYLIFT_DEVICE int copy_between(int from, int to, dynamic
 template <int Stages> class pipeline
 {
   public:
+    // Unless `may_run_ahead`, which must be the same in all threads, it works as a pipeline of one stage.
+    COPYLIFT_DEVICE explicit pipeline(bool may_run_ahead = true) : runs_ahead(Stages > 1 && may_run_ahead)
+    {
+    }
+
     // Naming the tiles is a hint, without which code for sm_90 works out their addresses again in each trip.
     template <class Prefetch, class... Tiles> COPYLIFT_DEVICE void start_prefetch(Prefetch &prefetch, Tiles *...tiles)
     {
         detail::locate_here(tiles...);
-        if (Stages == 1)
+        if (!runs_ahead) {
             wait_all(); // earlier copies would otherwise have joined the first group
+            return;
+        }
 #pragma unroll
         for (int ahead = 1; ahead < Stages; ahead++)
             prefetch();
@@ -100,7 +107,7 @@ template <int Stages> class pipeline
 
     COPYLIFT_DEVICE void commit_stage()
     {
-        if (Stages == 1) {
+        if (__builtin_expect(!runs_ahead, 0)) {
             wait_all();
             __syncthreads();
         } else {
@@ -189,7 +196,7 @@ template <int Stages> class pipeline
     typedef int pack[];
 
     int turn = 0, flight = 0, commits = 0;
-    bool has_committed = false;
+    bool runs_ahead, has_committed = false;
 #ifdef __HIP__
     int issued[Stages] = {}; // in the open group, and then in each older one
 #endif

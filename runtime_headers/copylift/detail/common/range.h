@@ -1,5 +1,13 @@
-// Ranges: the values that an integer takes in one launch, worked out on the host. They err towards wider.
+// Ranges: the values that an integer can take in one block or one launch. They err towards wider.
+//
+// Every thread of a kernel may work some out, so they are integers, and most of their tests fold away. A product is at
+// most `largest_exact` in size or else `unbounded`. The gap between those is so wide that a sum of a few hundred
+// neither overflows nor brings an unbounded end back among the exact ones.
 #pragma once
+
+#include "base.h"
+
+#define COPYLIFT_ANYWHERE __host__ __device__ __forceinline__
 
 namespace copylift
 {
@@ -7,92 +15,126 @@ namespace copylift
 namespace detail
 {
 
-constexpr double unbounded = 1e30, largest_exact = 1e15;
+constexpr long long largest_exact = 1LL << 44, unbounded = 1LL << 54;
 
-} // namespace detail
-
-// Doubles are exact far beyond any size that a descriptor accepts, and do not overflow.
-struct range {
-    double lowest, highest;
-
-    range(double lowest_value, double highest_value) : lowest(lowest_value), highest(highest_value)
-    {
-    }
-
-    template <class Integer> range(Integer value) : range(static_cast<double>(value), static_cast<double>(value))
-    {
-        // It has lost its low bits, which a difference would need.
-        if (Integer(0.5) == 0 && (lowest > detail::largest_exact || lowest < -detail::largest_exact))
-            *this = range(-detail::unbounded, detail::unbounded);
-    }
-};
-
-namespace detail
-{
-
-inline double lesser(double first, double second)
+template <class Number> COPYLIFT_ANYWHERE Number lesser(Number first, Number second)
 {
     return first < second ? first : second;
 }
 
-inline double greater(double first, double second)
+template <class Number> COPYLIFT_ANYWHERE Number greater(Number first, Number second)
 {
     return first < second ? second : first;
 }
 
-inline double rounded_down(double value)
+// An unsigned argument this large may stand for a negative number.
+template <class Integer> COPYLIFT_ANYWHERE bool has_top_bit(Integer)
 {
-    return value > 1e18 ? value : static_cast<double>(static_cast<long long>(value));
+    return false;
+}
+
+COPYLIFT_ANYWHERE bool has_top_bit(unsigned long value)
+{
+    return static_cast<long long>(value) < 0;
+}
+
+COPYLIFT_ANYWHERE bool has_top_bit(unsigned long long value)
+{
+    return static_cast<long long>(value) < 0;
+}
+
+// value * factor for a factor that is not negative, or unbounded if that is too large.
+COPYLIFT_ANYWHERE long long scaled_value(long long value, long long factor)
+{
+    const long long size = value < 0 ? -value : value;
+    const bool fits = !((size | factor) >> 31) || !(size >> 45 | factor >> 17) || !(size >> 17 | factor >> 45);
+    if (fits && size * factor <= largest_exact)
+        return value * factor;
+    return !size || !factor ? 0 : value < 0 ? -unbounded : unbounded;
+}
+
+COPYLIFT_ANYWHERE bool is_exact(long long end)
+{
+    return end > -unbounded / 2 && end < unbounded / 2;
 }
 
 } // namespace detail
 
-inline range operator+(range first, range second)
-{
-    return {first.lowest + second.lowest, first.highest + second.highest};
-}
+// Its operators are friends, so that they are no candidates for other types that convert to integers.
+struct range {
+    long long lowest, highest;
 
-inline range operator-(range first, range second)
-{
-    return {first.lowest - second.highest, first.highest - second.lowest};
-}
+    COPYLIFT_ANYWHERE range(long long lowest_value, long long highest_value)
+        : lowest(lowest_value), highest(highest_value)
+    {
+    }
 
-inline range operator|(range first, range second)
-{
-    return {detail::lesser(first.lowest, second.lowest), detail::greater(first.highest, second.highest)};
-}
+    template <class Integer>
+    COPYLIFT_ANYWHERE range(Integer value) : lowest(static_cast<long long>(value)), highest(lowest)
+    {
+        if (detail::has_top_bit(value) || lowest < -detail::largest_exact || lowest > detail::largest_exact)
+            lowest = -detail::unbounded, highest = detail::unbounded;
+    }
 
-inline range operator*(range first, range second)
-{
-    return range(first.lowest * second.lowest) | range(first.lowest * second.highest) |
-           range(first.highest * second.lowest) | range(first.highest * second.highest);
-}
+    friend COPYLIFT_ANYWHERE range operator+(range first, range second)
+    {
+        return {first.lowest + second.lowest, first.highest + second.highest};
+    }
+
+    friend COPYLIFT_ANYWHERE range operator-(range first, range second)
+    {
+        return {first.lowest - second.highest, first.highest - second.lowest};
+    }
+
+    friend COPYLIFT_ANYWHERE range operator|(range first, range second)
+    {
+        return {detail::lesser(first.lowest, second.lowest), detail::greater(first.highest, second.highest)};
+    }
+
+    friend COPYLIFT_ANYWHERE range operator*(range first, range second)
+    {
+        return second.lowest >= 0  ? first.scaled_by(second)
+               : first.lowest >= 0 ? second.scaled_by(first)
+                                   : range(-detail::unbounded, detail::unbounded);
+    }
+
+  private:
+    COPYLIFT_ANYWHERE range scaled_by(range factor) const
+    {
+        const long long low = detail::scaled_value(lowest, lowest < 0 ? factor.highest : factor.lowest);
+        const long long high = detail::scaled_value(highest, highest < 0 ? factor.lowest : factor.highest);
+        return {detail::lesser(low, +detail::largest_exact), detail::greater(high, -detail::largest_exact)};
+    }
+};
 
 // Signed and unsigned division agree only on natural numbers, so any other operand gives any result.
-inline range quotient_of(range first, range second)
+COPYLIFT_ANYWHERE range quotient_of(range first, range second)
 {
     if (first.lowest < 0 || second.lowest < 1)
-        return {-detail::unbounded, detail::unbounded};
-    return {detail::rounded_down(first.lowest / second.highest), detail::rounded_down(first.highest / second.lowest)};
+        return range(-detail::unbounded, detail::unbounded);
+    typedef unsigned long long natural;
+    const long long lowest = natural(first.lowest) / natural(second.highest);
+    const long long highest = natural(first.highest) / natural(second.lowest);
+    return {lowest, detail::is_exact(first.highest) ? highest : detail::unbounded};
 }
 
-inline range remainder_of(range first, range second)
+COPYLIFT_ANYWHERE range remainder_of(range first, range second)
 {
     if (first.lowest < 0 || second.lowest < 1)
-        return {-detail::unbounded, detail::unbounded};
+        return range(-detail::unbounded, detail::unbounded);
     if (first.lowest == first.highest && second.lowest == second.highest)
-        return first - quotient_of(first, second) * second;
+        return {first.lowest % second.lowest, first.lowest % second.lowest};
     return {0, detail::lesser(first.highest, second.highest - 1)};
 }
 
-inline range least_of(range first, range second)
+COPYLIFT_ANYWHERE range least_of(range first, range second)
 {
     if (first.lowest < 0 || second.lowest < 0)
         return first | second;
     return {detail::lesser(first.lowest, second.lowest), detail::lesser(first.highest, second.highest)};
 }
 
-inline range greatest_of(range first, range second)
+COPYLIFT_ANYWHERE range greatest_of(range first, range second)
 {
     if (first.lowest < 0 || second.lowest < 0)
         return first | second;
@@ -100,62 +142,59 @@ inline range greatest_of(range first, range second)
 }
 
 // The value of an integer of 32 bits or more, which may have wrapped if it left this part of its range.
-inline range as_signed(range value)
+COPYLIFT_ANYWHERE range as_signed(range value)
 {
-    const bool fits = value.lowest >= -2147483648.0 && value.highest < 2147483648.0;
-    return fits ? value : range(-detail::unbounded, detail::unbounded);
+    return value.lowest >= -(1LL << 31) && value.highest < 1LL << 31 ? value
+                                                                     : range(-detail::unbounded, detail::unbounded);
 }
 
-inline range as_unsigned(range value)
+COPYLIFT_ANYWHERE range as_unsigned(range value)
 {
-    return value.lowest >= 0 && value.highest < 2147483648.0 ? value : range(0, detail::unbounded);
+    return value.lowest >= 0 && value.highest < 1LL << 31 ? value : range(0, detail::unbounded);
 }
 
 // What the guards `value < bound` and `value >= bound` let through.
-inline range kept_below(range value, range bound)
+COPYLIFT_ANYWHERE range kept_below(range value, range bound)
 {
     return {value.lowest, detail::greater(value.lowest, detail::lesser(value.highest, bound.highest - 1))};
 }
 
-inline range kept_from(range value, range bound)
+COPYLIFT_ANYWHERE range kept_from(range value, range bound)
 {
     return {detail::lesser(value.highest, detail::greater(value.lowest, bound.lowest)), value.highest};
 }
 
 // Whether two stretches of bytes, each given by its ends' offsets from a pointer, have none in common.
-inline bool never_meet(const volatile void *first, range first_bytes, const volatile void *second, range second_bytes)
+COPYLIFT_ANYWHERE bool never_meet(const volatile void *first, range first_bytes, const volatile void *second,
+                                  range second_bytes)
 {
     // An offset beyond any address space may stand for a negative one.
     const range offsets = first_bytes | second_bytes;
-    if (!(offsets.lowest > -detail::largest_exact && offsets.highest < detail::largest_exact))
-        return false;
-    const double distance =
-        static_cast<double>(static_cast<long long>(reinterpret_cast<size_t>(second) - reinterpret_cast<size_t>(first)));
-    return first_bytes.highest <= distance + second_bytes.lowest ||
-           distance + second_bytes.highest <= first_bytes.lowest;
+    const long long distance = reinterpret_cast<size_t>(second) - reinterpret_cast<size_t>(first);
+    return detail::is_exact(offsets.lowest) && detail::is_exact(offsets.highest) &&
+           (first_bytes.highest - second_bytes.lowest <= distance ||
+            distance <= first_bytes.lowest - second_bytes.highest);
 }
 
 // True only for one value.
-inline bool is_positive(range value)
+COPYLIFT_ANYWHERE bool is_positive(range value)
 {
     return value.lowest > 0 && value.lowest == value.highest;
 }
 
 // 0 to count - 1.
-inline range indices_below(range count)
+COPYLIFT_ANYWHERE range indices_below(range count)
 {
-    return {0, detail::greater(count.highest - 1, 0)};
+    return {0, detail::greater(count.highest - 1, 0LL)};
 }
 
-// The trips of a loop, counted from 0, that covers `distance` by `step`.
-inline range trips_over(range distance, range step)
+// The iterations of a loop, counted from 0, that covers `distance` by `step`.
+COPYLIFT_ANYWHERE range trips_over(range distance, range step)
 {
-    return step.lowest < 1
-               ? range(0, detail::unbounded)
-               : indices_below(quotient_of(range(detail::greater(distance.highest, 0)) + step.lowest - 1, step.lowest));
+    return {0, quotient_of(indices_below(distance), {step.lowest, step.lowest}).highest};
 }
 
-inline range any_trip()
+COPYLIFT_ANYWHERE range any_trip()
 {
     return {0, detail::unbounded};
 }

@@ -44,7 +44,8 @@ inline bool may_be_small_allocation(const axis *axes, const unsigned *box, int r
     for (int index = 0; index < rank; index++) {
         const axis &current = axes[index];
         const double covered = current.starts.highest + box[index];
-        bytes += ((current.is_bounded ? lesser(current.extent.lowest, covered) : covered) - 1) * current.stride.lowest;
+        bytes += ((current.is_bounded ? lesser<double>(current.extent.lowest, covered) : covered) - 1) *
+                 current.stride.lowest;
     }
     return bytes < 128 * 1024;
 }
@@ -61,7 +62,8 @@ inline bool encode(opaque_map *map, const void *base, range offset, tensor_use u
         const axis &current = axes[index];
         const double extent = current.is_bounded ? current.extent.lowest : current.starts.highest + box[index];
         // With one coordinate, the stride is never used.
-        const double stride = index && extent == 1 ? 16 * rounded_down((spanned + 15) / 16) : current.stride.lowest;
+        const double stride = index && extent == 1 ? (static_cast<long long>(lesser(spanned, 1e18)) + 15) / 16 * 16
+                                                   : current.stride.lowest;
         const bool may_be_negative = current.starts.lowest < 0 && (use == for_stores || !current.clips_below);
         const bool is_vague =
             current.stride.lowest != current.stride.highest || current.extent.lowest != current.extent.highest;

@@ -1,0 +1,116 @@
+#include "transforms/resources.h"
+
+enum { ALIGNED_BYTES = 16, REGISTER_FILE = 64 * 1024, MOST_REGISTERS = 255, THREADS_ALLOCATED_TOGETHER = 128 };
+
+bool kernel_uses_dynamic_shared(const Kernel *kernel)
+{
+    VEC_FOR (variable, kernel->variables)
+        if (variable->storage == STORAGE_DYNAMIC_SHARED)
+            return true;
+    return false;
+}
+
+static const char *unknown_size(const Kernel *kernel)
+{
+    if (kernel->reads_shared_size)
+        return "the code reads the size of its shared memory";
+    VEC_FOR (stmt, kernel->statements)
+        if (stmt->kind == STMT_OPAQUE && stmt->opaque->may_add_shared)
+            return "code that this build leaves out may need the rest of the shared memory";
+    return kernel->library_shared_is_unknown ? "a function that it calls may need the rest of the shared memory" : NULL;
+}
+
+const char *resources_static_obstacle(const Plan *plan)
+{
+    const Kernel *kernel = plan->subject->kernel;
+    if (kernel_uses_dynamic_shared(kernel) || kernel->opts_into_shared ||
+        (kernel->launches.count && plan->instance->launches.dynamic_bytes < 0))
+        return "a launch may need the rest of the shared memory as dynamic bytes";
+    return unknown_size(kernel);
+}
+
+const char *resources_dynamic_obstacle(const Plan *plan)
+{
+    return unknown_size(plan->subject->kernel);
+}
+
+bool resources_allow_alignment(const Plan *plan, const Variable *variable)
+{
+    const Kernel *kernel = plan->subject->kernel;
+    bool may_pad = false;
+    VEC_FOR (other, kernel->variables)
+        may_pad |= other->storage == STORAGE_SHARED && other->type->size % ALIGNED_BYTES;
+    const int64_t dynamic = plan->instance->launches.dynamic_bytes;
+    return !may_pad || variable->storage != STORAGE_SHARED || variable->alignment >= ALIGNED_BYTES ||
+           static_shared_bytes(kernel, &(ConstantSet){0}) + (dynamic > 0 ? dynamic : 0) <= STATIC_SHARED_LIMIT;
+}
+
+/* Only the vendor's compiler knows the count. This is about half of it: addresses, small arrays and accumulators. */
+static int least_registers(const Facts *facts)
+{
+    enum { ADDRESSES = 24, LARGEST_ARRAY = 1024 };
+    int64_t bytes = 0, most_carried = 0;
+    VEC_FOR (variable, facts->kernel->variables)
+        if (variable->storage == STORAGE_LOCAL && variable->type->size <= LARGEST_ARRAY)
+            bytes += variable->type->size;
+    VEC_FOR (stmt, facts->kernel->statements) {
+        int64_t carried = 0;
+        VEC_FOR (term, facts_of(facts, stmt)->carried)
+            carried += term->type->size;
+        most_carried = carried > most_carried ? carried : most_carried;
+    }
+    return ADDRESSES + (int)((bytes + most_carried) / 4);
+}
+
+static int registers_for(int threads)
+{
+    const int allocated = (threads + THREADS_ALLOCATED_TOGETHER - 1) / THREADS_ALLOCATED_TOGETHER;
+    return REGISTER_FILE / (allocated * THREADS_ALLOCATED_TOGETHER) / 8 * 8;
+}
+
+/* 0 if nothing tells. */
+static int largest_block(const Instance *instance)
+{
+    int64_t threads = 0;
+    VEC_FOR (shape, instance->launches.guesses)
+        threads = shape_threads(shape) > threads ? shape_threads(shape) : threads;
+    VEC_FOR (launch, instance->subject.kernel->launches) {
+        const int64_t launched = launch.block[0] * launch.block[1] * launch.block[2];
+        threads = launched > threads && launched <= MAX_BLOCK_THREADS ? launched : threads;
+    }
+    return (int)threads;
+}
+
+static RegisterBound own_bound(const RewriteOptions *options, const Instance *instance)
+{
+    const Kernel *kernel = instance->subject.kernel;
+    const int threads = largest_block(instance), least = least_registers(instance->subject.facts);
+    const int fewest = registers_for(MAX_BLOCK_THREADS);
+    if (kernel->function->bounds_registers)
+        return (RegisterBound){0};
+    if (kernel->steering.blocks && threads)
+        return (RegisterBound){BOUND_REGISTERS, threads, kernel->steering.blocks};
+    /* HIP compiles every kernel for the largest block unless it is told otherwise. */
+    if (!targets_have(options, VENDOR_NVIDIA))
+        return (RegisterBound){0};
+    /* With nothing to go by, a kernel that could have fitted the largest block must still fit it. */
+    if (threads ? registers_for(threads) == fewest : 4 * least <= 3 * fewest)
+        return (RegisterBound){BOUND_LARGEST_BLOCK, MAX_BLOCK_THREADS, 1};
+    const bool is_at_risk = threads && registers_for(threads) < MOST_REGISTERS && 2 * least > registers_for(threads);
+    return (RegisterBound){is_at_risk ? BOUND_REGISTERS : BOUND_NONE, threads ? threads : 1, 1};
+}
+
+void resources_bound_registers(const RewriteOptions *options, Instance *const *instances, size_t count)
+{
+    BoundKind kind = BOUND_NONE;
+    bool varies = false;
+    for (size_t i = 0; i < count; i++) {
+        instances[i]->bound = own_bound(options, instances[i]);
+        kind = instances[i]->bound.kind > kind ? instances[i]->bound.kind : kind;
+        varies |= instances[i]->bound.threads != instances[0]->bound.threads;
+    }
+    for (size_t i = 0; i < count; i++) {
+        instances[i]->bound.kind = kind;
+        instances[i]->bound_varies = varies && kind != BOUND_NONE;
+    }
+}
