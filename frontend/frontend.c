@@ -2,6 +2,7 @@
 #include "core/support/files.h"
 #include "frontend/lower/lower.h"
 #include "frontend/parse/flags.h"
+#include "frontend/parse/homonyms.h"
 #include "frontend/parse/prelude.h"
 #include "frontend/parse/repairs.h"
 
@@ -144,11 +145,13 @@ static enum CXChildVisitResult survey_cursor(CXCursor cursor, CXCursor parent, C
         instances_note(parser, cursor);
         return CXChildVisit_Continue;
     }
+    if (cursor.kind == CXCursor_Namespace)
+        homonyms_note(parser, cursor);
     if (cursor.kind == CXCursor_Namespace || cursor.kind == CXCursor_LinkageSpec)
         return CXChildVisit_Recurse;
     if (table_find_pointer(&parser->trees, cursor.data[0]))
         return CXChildVisit_Continue;
-    tree_of(parser, cursor);
+    homonyms_note(parser, cursor);
     VEC_PUSH(parser->scratch, survey->declarations, cursor);
     note_kernel(survey, cursor);
     if (cursor_is_record(cursor) && parser->unit->is_hip)

@@ -324,18 +324,15 @@ static bool is_named_in_callee(const Subject *subject, const Stmt *loop, const V
 
 static bool can_redirect_tile(const Subject *subject, const Stmt *loop, const Variable *tile)
 {
-    if (is_named_in_callee(subject, loop, tile) || is_bound_outside(subject, loop, tile))
+    if (tile->resists_rebinding || is_named_in_callee(subject, loop, tile) || is_bound_outside(subject, loop, tile))
         return false;
     const bool is_inside = stmt_contains(loop, tile->declaration);
     if (tile->storage == STORAGE_DYNAMIC_SHARED)
         return !is_inside;
     if (!tile->declaration || !span_editable(tile->name_span) || !span_editable(tile->declaration->span))
         return false;
-    if (is_inside)
-        VEC_FOR (used, tile->declaration->mentions)
-            if (used->declaration != tile->declaration && is_declared_within(loop, used))
-                return false;
-    return !is_inside || tile->declaration->parent == loop->body;
+    return !is_inside ||
+           (tile->declaration->parent == loop->body && can_declare_before(subject->facts, tile->declaration, loop));
 }
 
 /* True if the pointer is made from its one object on every path, so it is never null. */
@@ -365,7 +362,7 @@ static const Reason *find_handles(const Subject *subject, const Stmt *loop, cons
         const Variable *pointer = term->variable;
         const bool is_plain = pointer->type->kind == TYPE_POINTER && term->roots.count == 1 && always_points(term) &&
                               !term->has_unknown_root && !variable_set_has(written, pointer) &&
-                              variable_is_visible(subject->facts, pointer, loop) &&
+                              variable_is_visible(subject->facts, pointer, loop) && !pointer->resists_rebinding &&
                               !is_bound_outside(subject, loop, pointer);
         if (is_plain && (stmt_contains(loop, term->stmt) || value_is_held(subject->facts, term, loop->body)))
             VEC_ADD_ONCE(subject->arena, *handles, (Variable *)pointer);

@@ -42,23 +42,71 @@ static bool names_no_variable(const Facts *facts, const char *name, const Stmt *
     return false;
 }
 
+/* How often the function of `at` declares a name, and how many of those declarations are in scope there. */
+typedef struct {
+    unsigned all, in_scope;
+} Declarations;
+
+static Declarations declarations_of(const Facts *facts, const char *name, const Stmt *at)
+{
+    /* A lambda also sees names of the function around it, and the IR does not say which. */
+    const bool in_lambda = stmt_function(facts->kernel, at)->is_lambda;
+    Declarations found = {0};
+    VEC_FOR (variable, facts->kernel->variables) {
+        if (!variable->name || !string_equal(variable->name, name) || is_at_namespace_scope(variable))
+            continue;
+        found.all += variable->call == at->call || in_lambda;
+        found.in_scope += variable->call == at->call ? is_in_scope(variable, at) : in_lambda;
+    }
+    VEC_FOR (stmt, facts->kernel->statements) {
+        if (!strings_contain(stmt->other_names, name))
+            continue;
+        found.all += stmt->call == at->call || in_lambda;
+        found.in_scope += stmt->call == at->call ? declares_for(stmt, at) : in_lambda;
+    }
+    return found;
+}
+
 bool name_is_hidden(const Facts *facts, const char *name, const Stmt *at)
 {
-    VEC_FOR (variable, facts->kernel->variables)
-        if (variable->name && string_equal(variable->name, name) && !is_at_namespace_scope(variable) &&
-            is_in_scope(variable, at))
-            return true;
-    return names_no_variable(facts, name, at);
+    return declarations_of(facts, name, at).in_scope > 0;
+}
+
+bool name_has_one_meaning(const Facts *facts, const char *name, const Stmt *at)
+{
+    const Declarations own = declarations_of(facts, name, at), directives = declarations_of(facts, "", at);
+    return own.all ? own.all == 1 && own.in_scope == 1 : directives.all == directives.in_scope;
 }
 
 bool variable_is_visible(const Facts *facts, const Variable *variable, const Stmt *at)
 {
-    if (!variable->name || !is_in_scope(variable, at) || names_no_variable(facts, variable->name, at))
+    if (!variable->name || !is_in_scope(variable, at) || names_no_variable(facts, variable->name, at) ||
+        (is_at_namespace_scope(variable) && name_is_hidden(facts, variable->name, at)))
         return false;
     VEC_FOR (other, facts->kernel->variables)
         if (other != variable && other->name && string_equal(other->name, variable->name) && is_in_scope(other, at) &&
             nesting_order(other) >= nesting_order(variable))
             return false;
+    return true;
+}
+
+bool can_declare_before(const Facts *facts, const Stmt *declaration, const Stmt *loop)
+{
+    VEC_FOR (variable, facts->kernel->variables) {
+        if (variable->declaration != declaration) {
+            if (VEC_HAS(declaration->mentions, variable) && stmt_contains(loop, variable->declaration))
+                return false;
+            continue;
+        }
+        VEC_FOR (earlier, loop->body->children)
+            VEC_FOR (name, earlier->other_names)
+                if (earlier->id < declaration->id && (!*name || strings_contain(variable->declaration_words, name)))
+                    return false;
+        VEC_FOR (other, facts->kernel->variables)
+            if (other != variable && other->name && string_equal(other->name, variable->name) &&
+                is_in_scope(other, loop))
+                return false;
+    }
     return true;
 }
 

@@ -7,8 +7,13 @@
 bool variable_is_visible(const Facts *facts, const Variable *variable, const Stmt *at);
 /* True if the function that holds `at` has declared the name by then, which hides any from outside. */
 bool name_is_hidden(const Facts *facts, const char *name, const Stmt *at);
+/* True if no declaration or using-directive gives the name a meaning in one part of that function that it lacks at
+ * `at`, so that text which holds it can be repeated there. */
+bool name_has_one_meaning(const Facts *facts, const char *name, const Stmt *at);
 /* True if the variable of a TERM_NAMED is visible at `at`, and holds that value there. */
 bool value_is_held(const Facts *facts, const Term *named, const Stmt *at);
+/* True if a declaration in the loop's body would mean the same before the loop, and hide nothing there. */
+bool can_declare_before(const Facts *facts, const Stmt *declaration, const Stmt *loop);
 /* Where a loop's variables hold their carried values: before its test, which may change them. */
 const Stmt *trip_start(const Stmt *loop);
 /* True if the constant can be named anywhere in the function's body. */

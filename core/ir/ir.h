@@ -47,7 +47,9 @@ typedef struct Type {
     bool is_signed;
     bool copies_bitwise;        /* assignment copies the bytes: trivially copyable, or a vendor type such as __half2 */
     bool holds_pointer;         /* is a pointer, or has one inside */
-    bool has_private_part;      /* a field or base, at any depth, that other code may not name */
+    bool has_private_part;      /* a field or base, at any depth, that is private or that another member hides */
+    bool has_operators;         /* an enumeration that some operator function takes */
+    bool overloads_address;     /* unary & may call a function */
     const struct Type *element; /* of a pointer, array or vector */
 } Type;
 
@@ -89,6 +91,8 @@ typedef enum {
 struct Variable {
     unsigned id;      /* index in Kernel.variables */
     const char *name; /* NULL for a temporary made by lowering */
+    /* Of a variable outside any function: how other code names it, as in "ns::table". NULL if it cannot. */
+    const char *qualified_name;
     const Type *type;
     /* A variable may be found to be STORAGE_LOCAL after it was assigned and read by name. Such assignments are
      * stores, and such reads are loads. All other storage is reached through EXPR_ADDRESS alone. */
@@ -98,6 +102,9 @@ struct Variable {
     /* A C++ reference to memory: `type` is a pointer, and the name in the source means the pointee. A reference
      * to a register has no variable; its uses are uses of that register. */
     bool is_reference;
+    /* Some use would notice, or bypass, a reference of the same name that hid it: decltype(name), a qualified name,
+     * or a lambda that does not capture by reference. */
+    bool resists_rebinding;
     bool is_constexpr;     /* usable in a constant expression */
     int64_t alignment;     /* as declared, at least the type's */
     ConstantSet constants; /* those that the declared type depends on, extents and fields included */
@@ -105,7 +112,8 @@ struct Variable {
     const Stmt *call;  /* the inlined call whose function declares it; NULL in the kernel and at namespace scope */
     Stmt *declaration; /* the source statement that declares it; NULL for parameters and at namespace scope */
     Span name_span;
-    Span declaration_span; /* the whole declaration, from its first specifier to its semicolon */
+    Span declaration_span;     /* the whole declaration, from its first specifier to its semicolon */
+    Strings declaration_words; /* of a shared variable: the identifiers in that text, with macros expanded */
 };
 
 /* ---- Expressions ---- */
@@ -282,7 +290,7 @@ struct Stmt {
     Variables mentions;  /* named in its text or its macros, nested statements and called lambdas included */
     bool declares_other; /* declares a type, an alias, a lambda or a reference to a register */
     bool gives_result;   /* a return with a value; one that ends its function holds no STMT_RETURN */
-    Strings other_names; /* the references to registers and the enumerators that it declares */
+    Strings other_names; /* the names that it declares and that are no Variable; "" for a using-directive */
     bool is_off;         /* `// copylift: off` stands before it */
     Steering steering;   /* from the `// copylift:` comments before it */
 
@@ -337,7 +345,9 @@ struct Function {
     Span template_span;   /* between the angle brackets of its template header; no file if it has none */
     Span parameters_span; /* between its parentheses */
     Strings parameter_names, template_parameter_names; /* "" for an unnamed one, "xs..." for a pack */
+    Strings queried_names; /* the operands of its decltypes that are one word, "auto" included */
     bool is_lambda;
+    bool captures_by_reference; /* a lambda whose default capture is & */
     bool has_internal_linkage;
     bool is_inline; /* or a template: each unit that uses it has its own definition, and the linker keeps any one */
     bool bounds_registers;         /* by __launch_bounds__ or its kin, on any declaration and in any build */

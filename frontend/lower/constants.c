@@ -4,6 +4,8 @@
  * is CONSTANT_UNNAMED. */
 #include "frontend/lower/constants.h"
 
+#include "frontend/parse/homonyms.h"
+
 enum { MOST_CONSTANTS = 63, MOST_DEPTH = 32 };
 
 ConstantSet add_constant(Lowering *l, Constant constant)
@@ -41,25 +43,27 @@ static bool is_in_function(CXCursor declaration)
     return false;
 }
 
-/* The name by which any later code can reach the declaration; NULL if there is none. */
 const char *qualified_name(Lowering *l, CXCursor declaration)
 {
-    const char *name = cursor_name(l->parser, declaration);
+    const char *name = cursor_name(l->parser, declaration), *outermost = name;
     for (CXCursor at = declaration;;) {
         const enum CX_CXXAccessSpecifier access = clang_getCXXAccessSpecifier(at);
         if (access == CX_CXXPrivate || access == CX_CXXProtected ||
-            !clang_Cursor_isNull(clang_getSpecializedCursorTemplate(at)))
+            !clang_Cursor_isNull(clang_getSpecializedCursorTemplate(at)) || cursor_is_variable_instance(at))
             return NULL;
         at = clang_getCursorSemanticParent(at);
         if (at.kind == CXCursor_TranslationUnit)
-            return name;
+            return name_has_homonym(l->parser, outermost) && !cursor_is_function(declaration)
+                       ? string_format(l->parser->scratch, "::%s", name)
+                       : name;
         if (at.kind == CXCursor_LinkageSpec || (at.kind == CXCursor_EnumDecl && !clang_EnumDecl_isScoped(at)) ||
             (at.kind == CXCursor_Namespace && clang_Cursor_isAnonymous(at)))
             continue;
         if ((at.kind != CXCursor_Namespace && at.kind != CXCursor_EnumDecl && !cursor_is_record(at)) ||
             clang_Cursor_isAnonymous(at))
             return NULL;
-        name = string_format(l->parser->scratch, "%s::%s", cursor_name(l->parser, at), name);
+        outermost = cursor_name(l->parser, at);
+        name = string_format(l->parser->scratch, "%s::%s", outermost, name);
     }
 }
 

@@ -7,7 +7,8 @@
 
 ConstantSet add_constant(Lowering *l, Constant constant);
 bool is_scoped_enumeration(CXType type);
-/* NULL if code outside its class or function cannot name it. */
+/* The name by which later code reaches it, local variables aside; NULL if only its own class or function can. A
+ * function's never starts with "::". */
 const char *qualified_name(Lowering *l, CXCursor declaration);
 
 /* ---- template_constants.c ---- */

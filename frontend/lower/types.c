@@ -1,5 +1,5 @@
 /* Types, interned so that equal ones are the same pointer. */
-#include "frontend/parse/syntax.h"
+#include "frontend/parse/homonyms.h"
 
 #include <string.h>
 
@@ -154,6 +154,55 @@ static bool changes_copying(CXCursor method)
     return is_special && !clang_CXXMethod_isDefaulted(method);
 }
 
+static bool has_field_named(Parser *parser, const Type *record, const char *name)
+{
+    const Cursors fields = record_fields(parser, record), bases = record_bases(parser, record);
+    VEC_FOR (field, fields) {
+        const Type *type = type_of(parser, clang_getCursorType(field));
+        const bool is_anonymous = type->kind == TYPE_RECORD &&
+                                  clang_Cursor_isAnonymousRecordDecl(clang_getTypeDeclaration(type_in_clang(type)));
+        if (is_anonymous ? has_field_named(parser, type, name) : string_equal(cursor_name(parser, field), name))
+            return true;
+    }
+    VEC_FOR (base, bases)
+        if (has_field_named(parser, type_of(parser, clang_getCursorType(base)), name))
+            return true;
+    return false;
+}
+
+/* True if `owner` declares a member with the name of a field of `base`. */
+static bool hides_field(Parser *parser, const Type *owner, const Type *base)
+{
+    const CXCursor declaration = clang_getTypeDeclaration(type_in_clang(owner));
+    const Node *root = tree_of(parser, declaration);
+    /* An instantiation's tree is empty. */
+    const CXCursor pattern = clang_getSpecializedCursorTemplate(declaration);
+    root =
+        clang_Cursor_isNull(pattern) || node_child_of_kind(root, CXCursor_FieldDecl) ? root : tree_of(parser, pattern);
+    for (const Node *node = node_next(root, root); node;) {
+        if (clang_isDeclaration(node->kind) && node->kind != CXCursor_UsingDeclaration &&
+            has_field_named(parser, base, node_name(parser, node)))
+            return true;
+        const bool shares_scope = node->kind == CXCursor_EnumDecl || clang_Cursor_isAnonymousRecordDecl(node->cursor);
+        node = shares_scope ? node_next(root, node) : node_after(root, node);
+    }
+    return false;
+}
+
+static bool has_hidden_field(Parser *parser, const Type *record)
+{
+    const Cursors bases = record_bases(parser, record);
+    VEC_FOR (specifier, bases) {
+        const Type *base = type_of(parser, clang_getCursorType(specifier));
+        if (hides_field(parser, record, base))
+            return true;
+        VEC_FOR (other, bases)
+            if (other_at != specifier_at && hides_field(parser, type_of(parser, clang_getCursorType(other)), base))
+                return true;
+    }
+    return false;
+}
+
 static void describe_members(Parser *parser, Type *record)
 {
     const Cursors parts[] = {record_fields(parser, record), record_bases(parser, record)};
@@ -163,10 +212,15 @@ static void describe_members(Parser *parser, Type *record)
             record->copies_bitwise = record->copies_bitwise && type->copies_bitwise;
             record->holds_pointer = record->holds_pointer || type->holds_pointer;
             record->has_private_part |= type->has_private_part || clang_getCXXAccessSpecifier(part) > CX_CXXPublic;
+            record->overloads_address |= part.kind == CXCursor_CXXBaseSpecifier && type->overloads_address;
         }
+    record->has_private_part |= has_hidden_field(parser, record);
     const Cursors methods = record_methods(parser, record);
-    VEC_FOR (method, methods)
+    VEC_FOR (method, methods) {
         record->copies_bitwise = record->copies_bitwise && !changes_copying(method);
+        record->overloads_address |=
+            !clang_Cursor_getNumArguments(method) && string_equal(cursor_name(parser, method), "operator&");
+    }
     /* The vendors' vectors and small floating-point types spell out operators that only copy. */
     static const char *const plain[] = {"__half", "__nv_", "__hip_bfloat", "__hip_fp", "HIP_vector_type<"};
     for (size_t i = 0; i < COUNT_OF(plain); i++)
@@ -184,7 +238,9 @@ static const Type *declared_type(Parser *parser, CXType type)
     const int64_t size = or_else(clang_Type_getSizeOf(type), 0);
     fill(parser, slot,
          (Type){is_record ? TYPE_RECORD : TYPE_INTEGER, spelling_of(parser, type), size,
-                or_else(clang_Type_getAlignOf(type), 1), .copies_bitwise = size > 0});
+                or_else(clang_Type_getAlignOf(type), 1), .copies_bitwise = size > 0,
+                .has_operators = !is_record && type_has_operators(parser, declaration),
+                .overloads_address = unit_overloads_address(parser)});
     (*slot)->clang = type;
     if (is_record)
         describe_members(parser, &(*slot)->type);

@@ -1,5 +1,6 @@
 /* Variables: their declarations, what their names stand for, and which statements mention them. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/constants.h"
+#include "frontend/parse/homonyms.h"
 #include "frontend/parse/repairs.h"
 
 void bind_name(Lowering *l, CXCursor declaration, Place place, Variable *variable)
@@ -145,6 +146,8 @@ Variable *variable_declared_by(Lowering *l, Node *declaration)
     variable->is_reference = is_reference_type(declared);
     variable->alignment = requested > type->alignment ? requested : type->alignment;
     variable->constants = constants_in_type(l, declaration) | constants_of_layout(l, type);
+    const Strings queried = l->frame->function ? l->frame->function->queried_names : (Strings){0};
+    variable->resists_rebinding = strings_contain(queried, variable->name) || strings_contain(queried, "auto");
     variable->name_span = name_span(l->parser, declaration->cursor);
     variable->declaration_span = whole_declaration_span(l, declaration);
     local_of(variable)->is_const = !is_decayed && clang_isConstQualifiedType(declared) && type_is_scalar(type);
@@ -193,6 +196,19 @@ static bool lower_vendor_variable(Lowering *l, Node *node, CXCursor declaration,
     return true;
 }
 
+/* See Variable.resists_rebinding. */
+static void note_use(Lowering *l, const Node *use, Variable *variable)
+{
+    if (!variable || !variable->name)
+        return;
+    const Function *function = l->frame->function;
+    const bool is_qualified = !clang_equalLocations(clang_getCursorLocation(use->cursor),
+                                                    clang_getRangeStart(clang_getCursorExtent(use->cursor)));
+    const bool is_copied = function->is_lambda && !function->captures_by_reference && variable->call != l->frame->call;
+    variable->resists_rebinding |= is_qualified || is_copied;
+    mention(l, variable);
+}
+
 static Place lower_outer_variable(Lowering *l, Node *node, CXCursor declaration)
 {
     Place place;
@@ -209,9 +225,13 @@ static Place lower_outer_variable(Lowering *l, Node *node, CXCursor declaration)
     bool is_new;
     Variable *variable =
         static_variable(l, tree_of(l->parser, clang_Cursor_isNull(definition) ? declaration : definition), &is_new);
-    if (is_new)
+    if (is_new) {
+        const char *name = qualified_name(l, declaration);
         variable->call = NULL;
-    mention(l, variable);
+        variable->qualified_name = name ? string_copy(l->arena, name) : NULL;
+        variable->resists_rebinding |= name_has_homonym(l->parser, variable->name);
+    }
+    note_use(l, node, variable);
     return place_of_variable(l, variable);
 }
 
@@ -220,7 +240,7 @@ Place lower_variable_use(Lowering *l, Node *node, CXCursor declaration)
     const Binding *binding = binding_of(l, declaration);
     if (!binding)
         return lower_outer_variable(l, node, declaration);
-    mention(l, binding->variable);
+    note_use(l, node, binding->variable);
     return binding->place;
 }
 
@@ -256,8 +276,10 @@ Place bind_reference(Lowering *l, Node *declaration, Place place, Span span)
 
 static void declare_other_name(Lowering *l, Node *declaration)
 {
-    const char *name = string_copy(l->arena, node_name(l->parser, declaration));
-    VEC_PUSH(l->arena, current_declaration(l)->other_names, name);
+    const bool is_directive = declaration->kind == CXCursor_UsingDirective;
+    const char *name = is_directive ? "" : string_copy(l->arena, node_name(l->parser, declaration));
+    if (*name || is_directive)
+        VEC_PUSH(l->arena, current_declaration(l)->other_names, name);
 }
 
 static void declare_reference(Lowering *l, Node *declaration, Node *initializer)
@@ -315,12 +337,28 @@ static bool spells(Lowering *l, Node *declaration, const char *words)
     return false;
 }
 
+static Strings words_of(Lowering *l, Node *node)
+{
+    Strings words = {0};
+    if (!node_locate(l->parser, node)->file || !node->file->is_editable)
+        return words;
+    const Tokens tokens = file_expanded_tokens(l->parser, node->file, node->begin, node->end);
+    VEC_FOR (token, tokens)
+        if (token.kind == CXToken_Identifier)
+            VEC_PUSH(l->arena, words, string_copy(l->arena, token.text));
+    return words;
+}
+
 static void declare_static(Lowering *l, Node *declaration)
 {
     bool is_new;
     Variable *variable = static_variable(l, declaration, &is_new);
     if (is_new)
         variable->declaration = current_declaration(l);
+    if (is_new && variable_is_shared(variable))
+        variable->declaration_words = words_of(l, declaration->parent ? declaration->parent : declaration);
+    /* A second declaration of an extern array hides whatever else has its name. */
+    variable->resists_rebinding |= !is_new && variable->declaration && variable->declaration->call == l->frame->call;
     bind_name(l, declaration->cursor, place_of_variable(l, variable), variable);
 }
 
@@ -369,6 +407,7 @@ void lower_declaration(Lowering *l, Node *declaration)
     if (declaration->kind != CXCursor_VarDecl) {
         if (declaration->kind != CXCursor_StaticAssert)
             current_declaration(l)->declares_other = true;
+        declare_other_name(l, declaration);
         VEC_FOR (child, declaration->children)
             if (child->kind == CXCursor_EnumConstantDecl)
                 declare_other_name(l, child);

@@ -199,6 +199,22 @@ void function_add_declaration(Parser *parser, Function *function, CXCursor decla
         bounds || has_word(parser, node->file, span, "__cluster_dims__ cluster_dims __block_size__ __grid_constant__");
 }
 
+static void find_queried_names(Parser *parser, Function *function, File *file)
+{
+    const Tokens tokens = file_expanded_tokens(parser, file, function->body_span.begin, function->body_span.end);
+    for (size_t i = 0; i + 3 < tokens.count; i++)
+        if (token_is(&tokens.items[i + 3], ")") && token_in(&tokens.items[i], "decltype __decltype"))
+            VEC_PUSH(parser->arena, function->queried_names, string_copy(parser->arena, tokens.items[i + 2].text));
+}
+
+static bool captures_by_reference(Parser *parser, CXCursor closure)
+{
+    size_t open;
+    const File *file = location_spelling(parser, clang_getCursorLocation(closure), &open);
+    return file && token_is(token_at(&file->tokens, open + 1), "&") &&
+           token_in(token_at(&file->tokens, open + 2), ", ]");
+}
+
 static void describe(Parser *parser, Function *function, CXCursor definition)
 {
     const CXCursor pattern = function_pattern(definition);
@@ -213,7 +229,10 @@ static void describe(Parser *parser, Function *function, CXCursor definition)
     function->body_span = node_span(parser, function_body(tree));
     function->span = node_span(parser, tree);
     name_parameters(parser, function, tree);
+    if (tree->file && tree->file->is_editable)
+        find_queried_names(parser, function, tree->file);
     if (function->is_lambda) {
+        function->captures_by_reference = captures_by_reference(parser, clang_getCursorSemanticParent(definition));
         function->name = "lambda";
         function->span.begin = name_span(parser, clang_getCursorSemanticParent(definition)).begin;
         function->span.exact =

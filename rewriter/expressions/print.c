@@ -50,37 +50,105 @@ static const Term *resolved(Speller *s, const Term *term)
     return term;
 }
 
-/* ---- Constants and casts ---- */
+/* ---- Names ---- */
 
-/* True if a local name, or a macro that is defined anew, may have changed what the constant's text means. */
-static bool may_mean_otherwise(const Speller *s, const Term *term)
+/* A macro may be defined between the place where a name was written and the place where it is printed. */
+static Piece named(Speller *s, const char *name)
 {
-    const Kernel *kernel = s->subject->kernel;
-    for (size_t i = 0; i < kernel->constants.count; i++)
-        if (term->constants >> i & 1 && name_is_hidden(s->subject->facts, kernel->constants.items[i].name, s->at))
-            return true;
-    const Span body = stmt_function(kernel, s->at)->body_span;
-    const char *rest = term->text;
-    return term->kind == TERM_LITERAL && body.file && next_identifier(&rest, rest + strlen(rest)) &&
-           text_names(span_text(s->subject->arena, body), "undef");
+    const char *end = name + strlen(name);
+    size_t length;
+    for (const char *at = name; (length = next_identifier(&at, end)); at += length)
+        s->failed |= unit_has_macro(s->subject->unit, string_slice(s->subject->arena, at, length));
+    return (Piece){name, POSTFIX};
 }
 
-static bool text_is_valid(const Speller *s, const Term *term)
+/* A name from outside the function, made to pass over any local one. */
+static const char *outer_name(const Speller *s, const char *qualified)
 {
-    if (term->text && may_mean_otherwise(s, term))
-        return false;
-    if (!term->text || term->call == s->at->call)
-        return term->text != NULL;
-    /* Text from another function may name what is local to it. A number, or a constant from outside, does not. */
+    const char *first = string_slice(s->subject->arena, qualified, strcspn(qualified, ":"));
+    return *first && name_is_hidden(s->subject->facts, first, s->at)
+               ? string_format(s->subject->arena, "::%s", qualified)
+               : qualified;
+}
+
+static Piece variable_name(Speller *s, const Variable *variable)
+{
+    if (variable->qualified_name)
+        return named(s, outer_name(s, variable->qualified_name));
+    const bool is_local = variable->declaration || variable->call || variable->is_kernel_parameter;
+    return is_local && variable_is_visible(s->subject->facts, variable, s->at) ? named(s, variable->name) : fail(s);
+}
+
+static Piece builtin(Speller *s, Builtin which)
+{
+    const char *text = builtin_spelling(which);
+    const char *name = string_slice(s->subject->arena, text, strcspn(text, "."));
+    return name_is_hidden(s->subject->facts, name, s->at) ? fail(s) : (Piece){text, POSTFIX};
+}
+
+const char *address_text(Arena *arena, const Type *type, const char *object)
+{
+    return string_format(arena, type->overloads_address ? "__builtin_addressof(%s)" : "&%s", object);
+}
+
+static Piece address(Speller *s, const Term *pointer, Piece object)
+{
+    return (Piece){address_text(s->subject->arena, pointer->type->element, operand(s, object, PREFIX)), PREFIX};
+}
+
+/* ---- Constants and casts ---- */
+
+/* True if the term's own text, from another place in the same function, means the same here. */
+static bool can_repeat_text(const Speller *s, const Term *term)
+{
     const Kernel *kernel = s->subject->kernel;
+    if (!term->text || term->call != s->at->call)
+        return false;
+    for (size_t i = 0; i < kernel->constants.count; i++) {
+        const char *name = kernel->constants.items[i].name, *colon = strrchr(name, ':');
+        if (term->constants >> i & 1 && name_is_hidden(s->subject->facts, colon ? colon + 1 : name, s->at))
+            return false;
+    }
+    const char *end = term->text + strlen(term->text);
+    const Span body = stmt_function(kernel, s->at)->body_span;
+    size_t length;
+    for (const char *at = term->text; (length = next_identifier(&at, end)); at += length) {
+        const char *name = string_slice(s->subject->arena, at, length);
+        if (text_names(term->text, name) && !name_has_one_meaning(s->subject->facts, name, s->at))
+            return false;
+        /* Integer macros are named constants, which know where they are in force. */
+        if (term->kind == TERM_LITERAL && body.file && text_names(span_text(s->subject->arena, body), "undef"))
+            return false;
+    }
+    return true;
+}
+
+/* The constant from outside any function that the term's text is a name of; NULL if it is more, or none. */
+static const Constant *constant_named_by(const Speller *s, const Term *term)
+{
+    const Kernel *kernel = s->subject->kernel;
+    if (!term->text || strpbrk(term->text, "(<. "))
+        return NULL;
+    const char *colon = strrchr(term->text, ':'), *last = colon ? colon + 1 : term->text;
     for (size_t i = 0; i < kernel->constants.count; i++) {
         const Constant *constant = &kernel->constants.items[i];
-        if (term->constants >> i & 1 && string_equal(constant->name, term->text))
-            return !constant->scope && constant_is_visible(s->subject->unit, constant, stmt_function(kernel, s->at));
+        colon = strrchr(constant->name, ':');
+        if (term->constants == (ConstantSet)1 << i && !constant->scope && constant->value == term->value &&
+            string_equal(colon ? colon + 1 : constant->name, last))
+            return constant_is_visible(s->subject->unit, constant, stmt_function(kernel, s->at)) ? constant : NULL;
     }
-    const char *start = term->text + (term->text[0] == '-');
-    const bool is_number = (isdigit((unsigned char)*start) || *start == '.') && !strpbrk(start, " (");
-    return !term->constants && (is_number || (term->kind == TERM_LITERAL && string_starts_with(start, "make_")));
+    return NULL;
+}
+
+/* A number, or a vector of them, means the same in any function. */
+static bool is_plain_literal(const Term *term)
+{
+    if (!term->text || term->constants)
+        return false;
+    const char *start = term->text + (term->text[0] == '-'), *arguments = strchr(start, '(');
+    if (term->kind == TERM_LITERAL && string_starts_with(start, "make_") && arguments)
+        return !next_identifier(&arguments, arguments + strlen(arguments));
+    return (isdigit((unsigned char)*start) || *start == '.') && !strpbrk(start, " (");
 }
 
 static Piece converted(Speller *s, const Type *type, Piece piece)
@@ -94,8 +162,11 @@ static Piece converted(Speller *s, const Type *type, Piece piece)
 
 static Piece constant(Speller *s, const Term *term)
 {
-    if (text_is_valid(s, term))
+    if (can_repeat_text(s, term) || is_plain_literal(term))
         return (Piece){term->text, term->text[0] == '-' ? PREFIX : POSTFIX};
+    const Constant *outer = constant_named_by(s, term);
+    if (outer)
+        return (Piece){outer_name(s, outer->name), POSTFIX};
     if (term->kind == TERM_LITERAL || term->type->kind == TYPE_POINTER || (term->constants && !s->row))
         return fail(s);
     if (term->type->kind == TYPE_BOOL)
@@ -115,7 +186,7 @@ static Piece cast(Speller *s, const Term *term)
         !s->row && (!term->is_implicit || term->type == term->a->type) && term->constants & ~term->a->constants;
     if (!may_matter && (adds_qualifiers || string_equal(term->type->spelling, term->a->type->spelling)))
         return inner;
-    if (!term->is_implicit && term->text && term->call == s->at->call)
+    if (!term->is_implicit && can_repeat_text(s, term))
         return PIECE(PREFIX, "(%s)%s", term->text, operand(s, inner, PREFIX));
     /* Outside the gate, the type may be another than it is now. */
     if (term->constants & ~term->a->constants && !s->row)
@@ -125,10 +196,11 @@ static Piece cast(Speller *s, const Term *term)
     return converted(s, term->type, inner);
 }
 
+/* The conversion of an enumeration that has operators of its own has to stay. */
 static bool is_integer_conversion(const Term *term)
 {
     return term->kind == TERM_CAST && term->is_implicit && term->type->kind == TYPE_INTEGER &&
-           term->a->type->kind == TYPE_INTEGER;
+           term->a->type->kind == TYPE_INTEGER && !term->a->type->has_operators;
 }
 
 /* True if C++'s usual arithmetic conversions bring `from` and `other` to `to`. */
@@ -183,7 +255,9 @@ static Piece binary(Speller *s, const Term *term)
     if (term->type->kind == TYPE_FLOAT)
         return fail(s);
     if (term->op == OP_MIN || term->op == OP_MAX)
-        return PIECE(POSTFIX, "::%s(%s, %s)", operator_spelling(term->op), value(s, a).text, value(s, b).text);
+        return PIECE(POSTFIX,
+                     unit_has_macro(s->subject->unit, operator_spelling(term->op)) ? "(::%s)(%s, %s)" : "::%s(%s, %s)",
+                     operator_spelling(term->op), value(s, a).text, value(s, b).text);
     if (precedence != SHIFT)
         drop_conversion(s, &a, &b);
     /* Where compilers warn about mixed operators, use parentheses. */
@@ -219,12 +293,17 @@ static Piece pointer_sum(Speller *s, const Term *pointer)
                  operand(s, subscript(s, subtracts ? offset->a : offset), PRODUCT));
 }
 
-/* A base or an anonymous member has an empty path. */
-static Piece field(Speller *s, Piece record, const Type *type, const char *path)
+/* A base or an anonymous member has an empty path. It has no text of its own, but its fields are its owner's. */
+static Piece field(Speller *s, const Term *term)
 {
-    if (!path || type->has_private_part)
+    const bool is_address = term->kind == TERM_MEMBER;
+    const Term *owner = resolved(s, term->a);
+    while (owner->kind == term->kind && owner->text && !*owner->text)
+        owner = resolved(s, owner->a);
+    if (!term->text || !*term->text || (is_address ? owner->type->element : owner->type)->has_private_part)
         return fail(s);
-    return *path ? PIECE(POSTFIX, "%s.%s", operand(s, record, POSTFIX), path) : record;
+    return PIECE(POSTFIX, "%s.%s", operand(s, is_address ? object(s, owner) : value(s, owner), POSTFIX),
+                 named(s, term->text).text);
 }
 
 static Piece object(Speller *s, const Term *pointer)
@@ -232,18 +311,16 @@ static Piece object(Speller *s, const Term *pointer)
     pointer = resolved(s, pointer);
     switch (pointer->kind) {
     case TERM_ADDRESS:
-        return variable_is_visible(s->subject->facts, pointer->variable, s->at)
-                   ? (Piece){pointer->variable->name, POSTFIX}
-                   : fail(s);
+        return variable_name(s, pointer->variable);
     case TERM_DECAY:
         return PIECE(POSTFIX, "%s[0]", operand(s, object(s, pointer->a), POSTFIX));
     case TERM_INDEX:
         return PIECE(POSTFIX, "%s[%s]", operand(s, pointer_sum(s, pointer->a), POSTFIX), subscript(s, pointer->b).text);
     case TERM_MEMBER:
-        return field(s, object(s, pointer->a), pointer->a->type->element, pointer->text);
+        return field(s, pointer);
     default:
         if (pointer->kind == TERM_NAMED && pointer->variable->is_reference)
-            return (Piece){pointer->variable->name, POSTFIX};
+            return named(s, pointer->variable->name);
         return PIECE(PREFIX, "*%s", operand(s, value(s, pointer), PREFIX));
     }
 }
@@ -254,14 +331,13 @@ static Piece value(Speller *s, const Term *term)
     switch (term->kind) {
     case TERM_NAMED:
         if (term->text)
-            return PIECE(POSTFIX, "%s.%s", term->variable->name, term->text);
-        return term->variable->is_reference ? PIECE(PREFIX, "&%s", term->variable->name)
-                                            : (Piece){term->variable->name, POSTFIX};
+            return named(s, string_format(s->subject->arena, "%s.%s", term->variable->name, term->text));
+        return term->variable->is_reference ? address(s, term, object(s, term)) : named(s, term->variable->name);
     case TERM_INTEGER:
     case TERM_LITERAL:
         return constant(s, term);
     case TERM_BUILTIN:
-        return (Piece){builtin_spelling(term->builtin), POSTFIX};
+        return builtin(s, term->builtin);
     case TERM_TILE_ROW:
         return (Piece){s->row, POSTFIX};
     case TERM_TILE_COLUMN:
@@ -280,16 +356,16 @@ static Piece value(Speller *s, const Term *term)
     case TERM_INDEX:
         if (resolved(s, term->a)->kind == TERM_INDEX)
             return pointer_sum(s, term);
-        return PIECE(PREFIX, "&%s", object(s, term).text);
+        return address(s, term, object(s, term));
     case TERM_ADDRESS:
     case TERM_MEMBER:
-        return PIECE(PREFIX, "&%s", operand(s, object(s, term), PREFIX));
+        return address(s, term, object(s, term));
     case TERM_LOAD:
         return VEC_HAS(s->repeatable, term->stmt) || facts_of(s->subject->facts, term->stmt)->loads_fixed
                    ? object(s, term->a)
                    : fail(s);
     case TERM_EXTRACT:
-        return field(s, value(s, term->a), term->a->type, term->text);
+        return field(s, term);
     default:
         return fail(s);
     }

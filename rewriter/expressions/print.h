@@ -19,5 +19,7 @@ typedef struct {
 const char *spell_value(Speller *speller, const Term *term);
 /* The object that the pointer points to. */
 const char *spell_object(Speller *speller, const Term *pointer);
+/* `&object`, for an object of this type. */
+const char *address_text(Arena *arena, const Type *type, const char *object);
 /* The conjunction. */
 const char *spell_all(Speller *speller, Terms conditions);

@@ -2,6 +2,7 @@
 
 #include "analysis/values/effects.h"
 #include "core/support/text.h"
+#include "rewriter/expressions/print.h"
 #include "rewriter/kernel/layout.h"
 #include "rewriter/source/placeholders.h"
 #include "transforms/pipeline.h"
@@ -17,6 +18,7 @@ typedef struct {
     const char *pipe;
     const char **first_names; /* of each handle that is a pointer: its value in the first stage */
     Text setup;
+    Text write_back; /* ends the prefetch */
 } Scribe;
 
 static const Pipeline *pipeline_staging(const Plan *plan, const Variable *variable)
@@ -122,8 +124,8 @@ static const char *binding_text(Scribe *s, size_t index)
     if (!s->first_names[index]) {
         s->first_names[index] =
             names_claim(&s->sheet->writer->names, string_format(s->arena, "%s_first", handle->name));
-        text_addf(&s->setup, "auto *const %s = %s%s;\n", s->first_names[index], handle->is_reference ? "&" : "",
-                  handle->name);
+        text_addf(&s->setup, "auto *const %s = %s;\n", s->first_names[index],
+                  handle->is_reference ? address_text(s->arena, handle->type->element, handle->name) : handle->name);
     }
     const Variable *tile = handle_tile(s->subject, s->match, handle);
     const char *stride = tile->storage == STORAGE_SHARED
@@ -183,7 +185,10 @@ static const char *write_variables(Scribe *s)
     for (size_t i = 0; i < slice->ahead.count; i++) {
         const Variable *variable = slice->ahead.items[i];
         names[i] = names_claim(&s->sheet->writer->names, string_format(s->arena, "%s_ahead", variable->name));
-        text_addf(&lines, "\nauto &%s = %s;", variable->name, names[i]);
+        /* decltype would see a reference, so such a variable is copied in and out. */
+        text_addf(&lines, "\nauto %s%s = %s;", variable->resists_rebinding ? "" : "&", variable->name, names[i]);
+        if (variable->resists_rebinding)
+            text_addf(&s->write_back, "\n%s = %s;", names[i], variable->name);
         if (loop->init && variable->declaration == loop->init)
             continue;
         if (variable_set_has(init.overwrites, variable) && !variable_set_has(init.reads, variable))
@@ -313,7 +318,11 @@ const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring)
 {
     Writer *writer = sheet->writer;
     Arena *arena = writer->plan->arena;
-    Scribe s = {.sheet = sheet, .arena = arena, .subject = writer->plan->subject, .setup = {.arena = arena}};
+    Scribe s = {.sheet = sheet,
+                .arena = arena,
+                .subject = writer->plan->subject,
+                .setup = {.arena = arena},
+                .write_back = {.arena = arena}};
     VEC_FOR (pipeline, writer->plan->pipelines)
         s.match = &pipeline->ring == ring ? &pipeline->match : s.match;
     assert(s.match);
@@ -327,7 +336,8 @@ const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring)
     text_addf(&s.setup, "copylift::pipeline<%s> %s%s;\n", sheet_stages(sheet), s.pipe, precondition_text(sheet, ring));
     const char *variables = write_variables(&s), *statements = statements_text(&s);
     const char *body = string_format(arena, "%s%s", bindings_text(&s, statements), statements);
-    const char *lambda = string_format(arena, "%s\n%s\n%s.commit_stage();", variables, trip_text(&s, body), s.pipe);
+    const char *lambda = string_format(arena, "%s\n%s%s\n%s.commit_stage();", variables, trip_text(&s, body),
+                                       text_string(&s.write_back), s.pipe);
     Prefetch *prefetch = ARENA_NEW(arena, Prefetch);
     Text after = {.arena = arena};
     if (ring->bequeaths)

@@ -97,7 +97,7 @@ __global__ void hidden_names(const float *in, float *out, int n, int m)
     if (lifted) {
         copylift::load_tiles<32>(
             copylift::make_tile<1, 32>(&a[0],
-                [&](int, int tile_col) { return &in[4 * n + tile_col]; }));
+                [&](int, int tile_col) { return &in[::margin * n + tile_col]; }));
     } else {
         a[t] = in[inside(n, t)];
     }

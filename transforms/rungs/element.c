@@ -73,12 +73,16 @@ static const char *source_text(Writer *w, const Choice *load, bool as_pointer)
     Arena *arena = w->speller.subject->arena;
     if (!load->operand)
         return as_pointer ? spell_value(&w->speller, load->term) : spell_object(&w->speller, load->term);
-    if (!load->load->pointer_span.file)
-        return string_format(arena, "%s%s", as_pointer ? "&" : "", quoted(w, load->operand->span));
+    if (!load->load->pointer_span.file) {
+        const char *object = quoted(w, load->operand->span);
+        return as_pointer ? address_text(arena, load->load->type, object) : object;
+    }
     const char *pointer = quoted(w, load->load->pointer_span);
     if (as_pointer)
         return pointer;
-    return pointer[0] == '&' && is_one_operand(pointer + 1) ? pointer + 1 : string_format(arena, "*(%s)", pointer);
+    return pointer[0] == '&' && is_one_operand(pointer + 1) && !load->load->type->overloads_address
+               ? pointer + 1
+               : string_format(arena, "*(%s)", pointer);
 }
 
 static const char *parenthesised(Arena *arena, const char *text)

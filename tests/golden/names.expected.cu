@@ -1,0 +1,411 @@
+// Text that is printed or moved must name what the original named.
+// RUN: --all
+#include "harness.h"
+#include <copylift/async.h>
+
+__constant__ int offset = 0;
+constexpr int SKIP = 4;
+
+namespace lower
+{
+__constant__ int offset = 8;
+constexpr int SKIP = 12;
+} // namespace lower
+
+struct Table {
+    static constexpr int SKIP = 16;
+};
+
+// EXECUTES: qualified async_16
+__global__ void qualified(const float *in, float *out, int n)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
+    constexpr bool proved = Table::SKIP == 16;
+    constexpr int stages = proved ? 2 : 1;
+    __shared__ __align__(16) float s_stages[stages][128];
+    const int t = threadIdx.x;
+    float sum = offset;
+    copylift::pipeline<stages> pipe;
+    int b_ahead = 0;
+    auto prefetch = [&] {
+        auto &b = b_ahead;
+        if (pipe.follows_trip())
+            b += 128;
+        if (b < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            if (proved) {
+                copylift::load_tiles<128>(
+                    copylift::make_tile<1, 128>(&s[0],
+                        [&](int, int c) { return &in[lower::offset + Table::SKIP + b + c]; }));
+            } else {
+                s[t] = in[lower::offset + Table::SKIP + b + t];
+            }
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int b = 0; b < n; b += 128) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum += s[127 - t];
+    }
+    out[t] = sum;
+}
+
+__device__ int skipped(int i)
+{
+    return i + SKIP + offset;
+}
+
+// The helper means the outer names, which the kernel's namespace hides.
+namespace lower
+{
+__global__ void inner(const float *in, float *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
+    constexpr bool proved = ::SKIP == 4;
+    __shared__ __align__(16) float s[128];
+    if (proved) {
+        copylift::load_tiles<128>(
+            copylift::make_tile<1, 128>(&s[0],
+                [&](int, int c) { return &in[c + 4 + ::offset]; }));
+    } else {
+        s[threadIdx.x] = in[skipped(threadIdx.x)];
+    }
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[127 - threadIdx.x] + offset + SKIP;
+}
+} // namespace lower
+
+// So do a template parameter and a parameter.
+template <int SKIP> __global__ void hidden_by_parameters(const float *in, float *out, int offset)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
+    constexpr bool proved = SKIP == 8 && ::SKIP == 4;
+    __shared__ __align__(16) float s[128];
+    if (proved) {
+        copylift::load_tiles<128>(
+            copylift::make_tile<1, 128>(&s[0],
+                [&](int, int c) { return &in[c + 4 + ::offset]; }));
+    } else {
+        s[threadIdx.x] = in[skipped(threadIdx.x)];
+    }
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[127 - threadIdx.x] + offset + SKIP;
+}
+
+// Names that mean one thing inside the loop of copies, and another where it stands.
+__global__ void inner_scope(const float *in, float *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
+    constexpr bool proved = lower::SKIP == 12;
+    __shared__ __align__(16) float s[256];
+    typedef char Word;
+    if (proved) {
+        copylift::load_tiles<64>(
+            copylift::make_tile<1, 256>(&s[0],
+                [&](int, int c) { return &in[(unsigned long)(c + 20)]; }));
+    } else {
+        for (int i = threadIdx.x; i < 256; i += 64) {
+            using lower::SKIP;
+            typedef double Word;
+            s[i] = in[SKIP + sizeof(Word) + i];
+        }
+    }
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[255 - threadIdx.x] + sizeof(Word);
+}
+
+// A lambda sees the kernel's `offset`.
+__global__ void in_lambda(const float *in, float *out, int offset)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
+    constexpr bool proved = ::SKIP == 4;
+    __shared__ __align__(16) float s[128];
+    auto load = [&] { s[threadIdx.x] = in[skipped(threadIdx.x)]; };
+    if (proved) {
+        copylift::load_tiles<128>(
+            copylift::make_tile<1, 128>(&s[0],
+                [&](int, int c) { return &in[c + 4 + ::offset]; }));
+    } else {
+        load();
+    }
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[127 - threadIdx.x] + offset;
+}
+
+struct Base {
+    int first;
+    __device__ int at(int i) const { return first + i; }
+};
+
+struct Hiding : Base {
+    int first;
+};
+
+__global__ void hidden_field(const float *in, float *out, int n, Hiding view)
+{
+    __shared__ __align__(16) float s_stages[2][128];
+    const int t = threadIdx.x;
+    float sum = view.first;
+    copylift::pipeline<2> pipe;
+    int b_ahead = 0;
+    auto prefetch = [&] {
+        auto &b = b_ahead;
+        if (b < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}}2 stages{{.*}}
+            copylift::copy_async(s[t], in[view.at(b + t)]);
+            b += 128;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int b = 0; b < n; b += 128) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum += s[127 - t];
+    }
+    out[t] = sum;
+}
+
+struct Tag {
+    float tag;
+};
+
+struct Pair {
+    float x, y;
+};
+
+struct Tagged : Tag, Pair {
+};
+
+__device__ Pair second_pair(const Pair *pairs)
+{
+    return pairs[1];
+}
+
+// second_pair, with asynchronous copies that its callers may have to wait for.
+__device__ Pair const &second_pair_async(const Pair *pairs)
+{
+    return pairs[1];
+}
+
+// A pointer to a base steps by the base's size.
+__global__ void through_base(const Tagged *in, float *out)
+{
+    __shared__ Pair s[32];
+    copylift::copy_async(s[threadIdx.x], second_pair_async(&in[threadIdx.x]));
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[31 - threadIdx.x].x;
+}
+
+enum Shift { BY_FOUR = 4 };
+
+__device__ int operator+(Shift, int)
+{
+    return 0;
+}
+
+__device__ float shifted(const float *in, int by, int i)
+{
+    return in[by + i];
+}
+
+__global__ void enumeration(const float *in, float *out, Shift shift)
+{
+    __shared__ float s[32];
+    const int t = threadIdx.x;
+    copylift::copy_async(s[t], in[int(shift) + (t ^ 1)]);
+    copylift::wait_all();
+    __syncthreads();
+    out[t] = s[31 - t];
+}
+
+__global__ void decltype_of_counter(const float *in, float *out, int n)
+{
+    __shared__ __align__(16) float s_stages[2][128];
+    const int t = threadIdx.x;
+    float sum = 0;
+    copylift::pipeline<2> pipe;
+    int b_ahead = 0;
+    auto prefetch = [&] {
+        auto b = b_ahead;
+        if (b < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            decltype(b) i = b;
+            i += t ^ 1;
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}}2 stages{{.*}}
+            copylift::copy_async(s[t], in[i]);
+            b += 128;
+        }
+        b_ahead = b;
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int b = 0; b < n; b += 128) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum += s[127 - t];
+    }
+    out[t] = sum;
+}
+
+template <class T> struct Extent {
+    static constexpr int value = 1;
+};
+
+template <class T, int N> struct Extent<T[N]> {
+    static constexpr int value = N;
+};
+
+__global__ void decltype_of_tile(const float *in, float *out, int n)
+{
+    // Its copies rely on the block shape that this program launches.
+    __shared__ __align__(16) float s[128];
+    float sum = 0;
+    for (int b = 0; b < n; b += 128) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
+        copylift::load_tiles<128>(
+            copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }));
+        copylift::wait_all();
+        __syncthreads();
+        sum += s[Extent<decltype(s)>::value - 1];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// The lambda would copy a reference's array, before the tile has arrived.
+__global__ void captured_by_copy(const float *in, float *out, int n)
+{
+    // Its copies rely on the block shape that this program launches.
+    __shared__ __align__(16) float s[32];
+    float sum = 0;
+    for (int b = 0; b < n; b += 32) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }));
+        auto read = [=](int i) { return s[i]; };
+        copylift::wait_all();
+        __syncthreads();
+        sum += read(31 - threadIdx.x);
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+namespace lower
+{
+extern __shared__ float pool[];
+}
+
+__global__ void qualified_tile(const float *in, float *out, int n)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // They rely on the block shape that this program launches.
+    constexpr bool proved = true;
+    float sum = 0;
+    for (int b = 0; b < n; b += 32) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
+        if (proved) {
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&lower::pool[0], [&](int, int c) { return &in[unsigned(b) + c]; }));
+        } else {
+            lower::pool[threadIdx.x] = in[b + threadIdx.x];
+        }
+        copylift::wait_all();
+        __syncthreads();
+        sum += lower::pool[31 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+using Real = int;
+
+// Before the loop, Real is another type.
+__global__ void tile_of_local_type(const float *in, float *out, int n)
+{
+    // Its copies rely on the block shape that this program launches.
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int b = 0; b < n; b += 128) {
+        using Real = float;
+        __shared__ __align__(16) Real s[128];
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
+        copylift::load_tiles<128>(
+            copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[b + c]; }));
+        copylift::wait_all();
+        __syncthreads();
+        sum += s[127 - t] / 2;
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+// Moved out with the tile, `scale` would hide the outer one from the last line.
+__constant__ float scale[1] = {3};
+
+__global__ void tile_with_neighbour(const float *in, float *out, int n)
+{
+    // Its copies rely on the block shape that this program launches.
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int b = 0; b < n; b += 32) {
+        __shared__ __align__(16) float s[32], scale[1];
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
+        copylift::load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[b + c]; }));
+        if (t == 0)
+            scale[0] = b;
+        copylift::wait_all();
+        __syncthreads();
+        sum += s[31 - t] * scale[0];
+        __syncthreads();
+    }
+    out[t] = sum * scale[0];
+}
+
+template <class T> const T *records(size_t count)
+{
+    return reinterpret_cast<const T *>(numbers<float>(count * sizeof(T) / sizeof(float)));
+}
+
+int main()
+{
+    const float *in = numbers<float>(512);
+    Hiding view;
+    view.Base::first = 4, view.first = 40;
+    qualified<<<1, 128>>>(in, numbers<float>(128), 384);
+    lower::inner<<<1, 128>>>(in, numbers<float>(128));
+    hidden_by_parameters<8><<<1, 128>>>(in, numbers<float>(128), 20);
+    inner_scope<<<1, 64>>>(in, numbers<float>(64));
+    in_lambda<<<1, 128>>>(in, numbers<float>(128), 20);
+    hidden_field<<<1, 128>>>(in, numbers<float>(128), 384, view);
+    through_base<<<1, 32>>>(records<Tagged>(34), numbers<float>(32));
+    enumeration<<<1, 32>>>(in, numbers<float>(32), BY_FOUR);
+    decltype_of_counter<<<1, 128>>>(in, numbers<float>(128), 384);
+    decltype_of_tile<<<1, 128>>>(in, numbers<float>(128), 384);
+    captured_by_copy<<<1, 32>>>(in, numbers<float>(32), 96);
+    qualified_tile<<<1, 32, 128>>>(in, numbers<float>(32), 96);
+    tile_of_local_type<<<1, 128>>>(in, numbers<float>(128), 384);
+    tile_with_neighbour<<<1, 32>>>(in, numbers<float>(32), 96);
+    return finish();
+}
