@@ -3,6 +3,7 @@
 #include "frontend/lower/lower.h"
 #include "frontend/parse/flags.h"
 #include "frontend/parse/homonyms.h"
+#include "frontend/parse/index_names.h"
 #include "frontend/parse/prelude.h"
 #include "frontend/parse/repairs.h"
 
@@ -258,7 +259,7 @@ bool parser_run_clang(Parser *parser, CXIndex index, const ParseRequest *request
         const Overlay *overlay = &request->overlays.items[i];
         unsaved[i] = (struct CXUnsavedFile){overlay->path, overlay->bytes, overlay->length};
     }
-    options |= request->errors_only ? 0 : CXTranslationUnit_DetailedPreprocessingRecord;
+    options |= CXTranslationUnit_DetailedPreprocessingRecord;
     /* At the end of a complete unit, clang loads every device function of a precompiled header to look for calls of
      * host code, which takes longer than all else. An incomplete one still gets its instantiations: see prelude.c. */
     options |= CXTranslationUnit_Incomplete;
@@ -360,9 +361,11 @@ static bool parse_with(Arena *arena, const ParseRequest *request, Instantiations
     }
     result->removed_apis = full.removed_apis;
     const bool is_final = !drop_failed_probes(arena, result, instances);
-    if (is_final && result->unit && !request->errors_only) {
-        lower_unit(&parser, result);
-        if (request->by_architecture)
+    if (is_final && result->unit) {
+        if (!request->lowers_nothing)
+            lower_unit(&parser, result);
+        result->names = index_names(&parser);
+        if (request->by_architecture && !request->lowers_nothing)
             parse_each_architecture(&parser, index, &full);
     }
     clang_disposeTranslationUnit(parser.clang);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/ir/ir.h"
+#include "frontend/name_index.h"
 
 enum { MOST_FILE_BYTES = 64 << 20 }; /* of a source, or of a header of the user's */
 
@@ -37,7 +38,7 @@ typedef struct {
     Strings arguments; /* for clang: the user's flags, already translated, and those that locate the toolkit */
     Overlays overlays;
     int wave_lanes;        /* of the target that the arguments name; 0 means 32 */
-    bool errors_only;      /* parse and report errors, but lower nothing */
+    bool lowers_nothing;   /* only the errors and the names are wanted */
     bool is_included;      /* other files include the main file */
     bool keeps_going;      /* a missing header is an ordinary error */
     bool by_architecture;  /* fill in Kernel.by_architecture */
@@ -58,7 +59,8 @@ typedef struct {
 } ParseError;
 
 typedef struct {
-    Unit *unit; /* NULL if the file could not be parsed at all or an error was fatal */
+    Unit *unit;             /* NULL if the file could not be parsed at all or an error was fatal */
+    const NameIndex *names; /* there is one if there is a unit */
     VEC(ParseError) errors;
     VEC(ParseError) bad_directives; /* `// copylift:` comments that are not understood */
     Instantiations instances;       /* the request's, less the probes that failed */

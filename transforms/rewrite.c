@@ -100,7 +100,7 @@ static const Reason *check_kernel(Arena *arena, const RewriteOptions *options, c
                                        [KERNEL_TOO_LARGE] = REASON_TOO_LARGE};
     VEC_FOR (rejected, options->rejected)
         if (span_same(rejected, kernel->function->name_span))
-            return refusal(arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: its rewrite did not compile");
+            return refusal(arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: its rewrite failed the second parse");
     if (kernel->is_off)
         return refusal(arena, REASON_TURNED_OFF, NULL, NULL, "left alone: a comment turns copylift off");
     if (kernel->problem != KERNEL_OK) {

@@ -3,6 +3,7 @@
 #include "core/support/workers.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/deliver.h"
+#include "driver/recheck/recheck.h"
 
 typedef struct {
     CheckOptions options;
@@ -61,7 +62,7 @@ int command_check(Arena *arena, const Options *options)
         task = run_check(arena, &request);
     }
     CheckResult *result = task.result;
-    const char *fault = result ? project_find_new_error(arena, options, &project, &result->edits) : task.failure;
+    const char *fault = result ? recheck_for_errors(arena, options, &project, &result->edits) : task.failure;
     if (fault || !result) {
         diagnose_error("%s; this is a bug in copylift", fault);
         return EXIT_BAD_INPUT;

@@ -3,6 +3,7 @@
 #include "checker/check.h"
 #include "core/support/text.h"
 #include "core/support/workers.h"
+#include "driver/recheck/recheck.h"
 
 typedef struct {
     RewriteOptions options;
@@ -76,15 +77,13 @@ KernelNames lift_list_kernels(Arena *arena, const Project *project)
     return names;
 }
 
-/* What is wrong with a run of the passes; NULL if nothing is. Under `cc` the real compiler is the judge. */
+/* What is wrong with a run of the passes; NULL if nothing is. */
 static const char *find_fault(Arena *arena, const Options *options, const Project *project, const Task *task)
 {
-    const Lifted *lifted = task->result;
+    Lifted *lifted = task->result;
     if (!lifted)
         return string_format(arena, "copylift crashed (%s)", task->failure);
-    const char *error =
-        options->command == FOR_CC ? NULL : project_find_new_error(arena, options, project, &lifted->edits);
-    return error ? string_format(arena, "the rewrite does not parse: %s", error) : NULL;
+    return recheck_rewrite(arena, options, project, &lifted->edits);
 }
 
 /* An error seldom points at the kernel that caused it, so each is tried alone. */
@@ -127,7 +126,9 @@ bool lift_project(Arena *arena, const Options *options, Project *project, Lifted
         fault = find_fault(arena, options, project, &task);
     }
     if (fault || !task.result)
-        return diagnose_error("%s; this is a bug in copylift", fault);
+        return diagnose_error("%s; %s", fault,
+                              options->strict ? "without --strict, that kernel is left alone"
+                                              : "this is a bug in copylift");
     *lifted = *(const Lifted *)task.result;
     explain_left_out(arena, project, &lifted->report);
     project_trim_report(project, &lifted->report);

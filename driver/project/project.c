@@ -7,7 +7,6 @@
 #include "driver/project/launches.h"
 #include "driver/project/outputs.h"
 #include "driver/project/ownership.h"
-#include "driver/report/changes.h"
 
 #include <string.h>
 
@@ -206,73 +205,4 @@ bool project_load(Arena *arena, const Options *options, Project *project)
         return diagnose_error("%s holds one file; for more, pass -i, --out-dir, --diff or --dry-run",
                               options->output ? "-o" : "stdout");
     return project_load_inputs(arena, options, &inputs, project);
-}
-
-/* ---- Parsing the output ---- */
-
-/* clang names a lambda or an unnamed type by its place, as in "(lambda at k.cu:3:9)". */
-static bool same_but_for_places(const char *first, const char *second)
-{
-    while (*first && *first == *second) {
-        const bool after_colon = *first == ':';
-        first++;
-        second++;
-        if (after_colon) {
-            first += strspn(first, "0123456789");
-            second += strspn(second, "0123456789");
-        }
-    }
-    return *first == *second;
-}
-
-static size_t count_errors_like(const ParseResult *result, const char *message)
-{
-    size_t count = 0;
-    VEC_FOR (error, result->errors)
-        count += same_but_for_places(error.message, message);
-    return count;
-}
-
-/* Places have moved, so errors are compared by their text. */
-static const char *first_new_error(const LoadedUnit *unit, const Task *task)
-{
-    const ParseResult *after = task->result;
-    if (!after)
-        return task->failure;
-    VEC_FOR (error, after->errors)
-        if (count_errors_like(after, error.message) > count_errors_like(&unit->parsed, error.message))
-            return error.message;
-    return NULL;
-}
-
-const char *project_find_new_error(Arena *arena, const Options *options, const Project *project, const Edits *edits)
-{
-    Changes changes;
-    if (!changes_from_edits(arena, edits, &changes))
-        return "two edits overlap";
-    Task *tasks = ARENA_ARRAY(arena, Task, project->loaded.count);
-    VEC(LoadedUnit) affected = {0};
-    VEC_FOR (unit, project->loaded) {
-        LoadedUnit *again = ARENA_NEW(arena, LoadedUnit);
-        *again = unit;
-        ParseRequest *request = &again->request;
-        request->errors_only = true;
-        request->earlier = NULL;
-        VEC_FOR (file, unit.parsed.unit->files) {
-            const Change *change = changes_find(&changes, file);
-            if (change)
-                VEC_PUSH(arena, request->overlays, (Overlay){file->path, change->bytes, change->length});
-        }
-        if (!request->overlays.count)
-            continue;
-        tasks[affected.count] = unit_task(again);
-        VEC_PUSH(arena, affected, unit);
-    }
-    workers_run(arena, tasks, affected.count, options->jobs);
-    for (size_t i = 0; i < affected.count; i++) {
-        const char *error = first_new_error(&affected.items[i], &tasks[i]);
-        if (error)
-            return error;
-    }
-    return NULL;
 }

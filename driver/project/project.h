@@ -30,8 +30,5 @@ bool project_load_inputs(Arena *arena, const Options *options, const Inputs *inp
 /* The target for which the first unit was parsed. */
 const Target *project_first_target(Arena *arena, const Project *project);
 
-/* Parses the units again with the edits applied. Returns the first error that they did not have before, or NULL. */
-const char *project_find_new_error(Arena *arena, const Options *options, const Project *project, const Edits *edits);
-
 /* Takes the kernels that were not asked for, such as a third party's, out of a report. */
 void project_trim_report(const Project *project, Report *report);

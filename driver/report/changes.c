@@ -23,6 +23,12 @@ bool changes_from_edits(Arena *arena, const Edits *edits, Changes *changes)
         change.bytes = edits_apply(arena, &change.edits, whole, &change.length);
         if (!change.bytes)
             return false;
+        unsigned growth = 0; /* modulo 2^32 */
+        VEC_FOR (made, change.edits) {
+            const unsigned begin = made.span.begin + growth, length = (unsigned)strlen(made.text);
+            VEC_PUSH(arena, change.written, (Span){.begin = begin, .end = begin + length});
+            growth += length - (made.span.end - made.span.begin);
+        }
         if (change.length != file->length || memcmp(change.bytes, file->bytes, file->length) != 0)
             VEC_PUSH(arena, *changes, change);
     }

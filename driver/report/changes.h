@@ -5,7 +5,8 @@
 
 typedef struct {
     const SourceFile *file;
-    Edits edits; /* in order */
+    Edits edits;   /* in order */
+    Spans written; /* where the text of each lies in `bytes`; these have no file */
     const char *bytes;
     size_t length;
 } Change;

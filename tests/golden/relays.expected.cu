@@ -8,7 +8,7 @@ static __global__ void through_arrays(const float *a, const float4 *b, float *ou
     // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[2][128], columns_stages[2][2][128];
-    float sum = 0, held[4];
+    float sum = 0, held [[maybe_unused]][4];
     copylift::pipeline<2> pipe;
     int k_ahead = 0;
     auto prefetch = [&] {
