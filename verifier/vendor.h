@@ -54,6 +54,9 @@ typedef struct {
     void (*launch)(const GridLaunch *launch, const char *rejection);
 } HostContext;
 
+/* An extern __shared__ record, which clang refuses, is respelled as a device variable in this section. */
+#define DYNAMIC_SHARED_SECTION "copylift.dynamic_shared"
+
 typedef enum { PASS_DEVICE, PASS_HOST } CompilerPass;
 
 typedef struct {
@@ -65,10 +68,6 @@ typedef struct {
     void (*add_compiler_arguments)(Arena *arena, const VerifyRequest *request, CompilerPass pass, Strings *arguments);
     /* For a C or C++ file that is compiled for the host alone. */
     void (*add_plain_arguments)(Arena *arena, const Toolchain *toolchain, Strings *arguments);
-    /* Adds arguments that get round an error which only clang reports. False if the errors hold none such. May be NULL.
-     */
-    bool (*work_around_errors)(Arena *arena, const char *toolkit, const char *errors, const char *scratch_directory,
-                               Strings *arguments);
 
     /* Where compiled code can read the value of an intrinsic such as a thread index; else NULL. */
     const void *(*find_register)(const char *intrinsic);

@@ -24,9 +24,11 @@ typedef struct {
     size_t length;
 } Replacement;
 
+typedef VEC(Replacement) Replacements;
+
 typedef struct {
     Strings sources;
-    VEC(Replacement) replacements;
+    Replacements replacements;
     Strings compiler_arguments; /* for clang */
 } ProgramSource;
 
@@ -50,6 +52,7 @@ typedef struct {
     const char *cache_directory; /* NULL for none */
     Strings reports;             /* JSON files to write */
     bool all_gpu_sources;        /* even those named .c or .cpp */
+    bool is_for_nvcc;            /* and not for clang or hipcc */
     bool is_hip, has_wide_waves;
     bool quiet;
 } VerifyRequest;

@@ -58,6 +58,7 @@ static bool describe_original(Arena *arena, const Options *options, VerifyReques
     hints.hip_path = hints.hip_path ? hints.hip_path : flags.hip_path;
     const Target *target = choose_target(options, &flags, request->is_hip ? VENDOR_AMD : VENDOR_NVIDIA);
     request->original = (ProgramSource){.sources = options->operands, .compiler_arguments = flags.arguments};
+    request->is_for_nvcc = !request->is_hip && flags.dialect == DIALECT_NVCC;
     request->architecture = target->name;
     request->has_wide_waves = flags.has_wide_waves && !target->has_tensor_copy; /* gfx1250 has only waves of 32 */
     request->all_gpu_sources = flags.language == LANGUAGE_CUDA || flags.language == LANGUAGE_HIP;

@@ -74,7 +74,8 @@ class Faults(VerifyCase):
         self.assertIn("warning: in the original", self.compare(racy, racy, status=0).stderr)
 
     def test_the_toolkits_own_async_copies(self):
-        done = self.verify(PROGRAMS / "library_copies.cu", "--against", self.with_macro("library_copies.cu", "ASYNC"), "--keep-going", status=1)
+        done = self.verify(PROGRAMS / "library_copies.cu", "--against", self.with_macro("library_copies.cu", "ASYNC"), "--keep-going",
+                           "--target", "sm_90", status=1)
         names = {entry["name"] for entry in done.report["kernels"] if entry["async_copies"]}
         self.assertEqual(len(names), 12)
         broken = {name for name in names if name.endswith("<true>")}
@@ -121,6 +122,31 @@ class Comparison(VerifyCase):
         original = program("out[threadIdx.x] += 1;", before="srand(time(0)); int value = rand(); cudaMemcpy(out, &value, 4, cudaMemcpyHostToDevice);")
         done = self.compare(original, original.replace("work", "staged").replace("32>>>", "32, 1024>>>"), status=0)
         self.assertIn("work: 1 launch (1 as staged)", done.stdout)
+
+
+class AsNvccBuilds(VerifyCase):
+    def test_its_macros_and_what_only_it_accepts(self):
+        source = PROGRAMS / "only_nvcc.cu"
+        done = self.verify(source, "--against", self.with_macro("only_nvcc.cu", "RACE"), status=1)
+        self.assertEqual({fault["program"] for fault in done.report["faults"]}, {"rewrite"})
+        self.assertEqual({fault["accesses"][0]["action"].split(" of ")[1] for fault in done.report["faults"]},
+                         {"'a'", "'b'", "'spare'", "dynamic shared memory"})
+        self.assertEqual(self.verify(source, "--against", source, status=0).report["exit_status"], 0)
+
+    def test_a_header_whose_arm_for_nvcc_does_not_compile(self):
+        self.write("library.h", "#ifdef __NVCC__\nint x = __nv_only();\n#endif\n")
+        source = program(top='#include "library.h"')
+        self.assertIn("compiled as for clang", self.compare(source, source, status=0).stdout)
+
+    def test_a_macro_that_cached_headers_test(self):
+        source = program(top="#include <cuda_runtime_api.h>\n#ifndef __CUDART_API_PER_THREAD_DEFAULT_STREAM\n#error\n#endif")
+        self.compare(source, source, "--", "-DCUDA_API_PER_THREAD_DEFAULT_STREAM", status=0)
+
+    def test_textures_and_library_calls(self):
+        source = PROGRAMS / "harness.cu"
+        done = self.verify(source, "--against", source, status=0)
+        self.assertEqual(done.report["exit_status"], 0, done.stderr)
+        self.assertIn("cublasSscal_v2 is not modelled, and did nothing in either program", done.report["notes"])
 
 
 class NeverAPass(VerifyCase):

@@ -18,6 +18,7 @@ static struct {
     const VerifyOptions *options;
     int channel;
     SideStatus *status;
+    json_t *notes; /* for the next event */
 } child;
 
 static _Noreturn void leave(int status)
@@ -35,6 +36,9 @@ static void send_bytes(const void *bytes, size_t size)
 /* Takes the event. */
 static void send_event(json_t *event)
 {
+    if (child.notes)
+        json_object_set_new(event, "notes", child.notes);
+    child.notes = NULL;
     char *text = json_dumps(event, JSON_COMPACT);
     const uint64_t length = strlen(text);
     fflush(stdout);
@@ -49,6 +53,13 @@ static _Noreturn void stop(const char *reason, const char *details)
     send_event(json_pack("{s:s, s:s, s:s}", "event", "stop", "reason", string_as_utf8(&machine_arena, reason),
                          "details", string_as_utf8(&machine_arena, details)));
     leave(EXIT_FAILURE);
+}
+
+void machine_note(const char *text)
+{
+    if (!child.notes)
+        child.notes = json_object();
+    json_object_set_new(child.notes, text, json_true());
 }
 
 void machine_give_up(const char *format, ...)

@@ -28,6 +28,9 @@ static bool await_events(Lockstep *run, json_t *events[SIDE_COUNT])
     for (int side = 0; side < SIDE_COUNT; side++) {
         json_decref(events[side]);
         events[side] = run->sides[SIDE_ORIGINAL].state <= SIDE_EXITED ? side_next_event(&run->sides[side]) : NULL;
+        json_t *notes = json_object_get(events[side], "notes");
+        for (void *at = json_object_iter(notes); at; at = json_object_iter_next(notes, at))
+            verdict_note(run->verdict, "%s", json_object_iter_key(at));
     }
     return both_running(run);
 }

@@ -2,6 +2,7 @@
 
 #include "core/support/files.h"
 #include "core/support/process.h"
+#include "verifier/compile/nvcc_dialect.h"
 #include "verifier/compile/precompiled.h"
 
 #include <errno.h>
@@ -45,11 +46,11 @@ static const char *run_clang(Arena *arena, Strings arguments)
     return status == 0 ? NULL : text_string(&errors);
 }
 
-static const char *add_replacements(const Compilation *compilation, Strings *arguments)
+static const char *add_replacements(const Compilation *compilation, Replacements replacements, Strings *arguments)
 {
     Arena *arena = compilation->arena;
     size_t index = 0;
-    VEC_FOR (replacement, compilation->source->replacements) {
+    VEC_FOR (replacement, replacements) {
         const char *path = string_format(arena, "%s/replacement-%zu", compilation->directory, index++);
         if (strchr(replacement.path, ';'))
             return string_format(arena, "clang cannot replace '%s', because of the semicolon in its path",
@@ -114,11 +115,6 @@ static const char *compile_gpu_source(const Compilation *compilation, const char
         precompiled = NULL;
         errors = compile_with(compilation, command, prelude, NULL);
     }
-    /* The header that it changes may be a precompiled one. */
-    if (errors && compilation->vendor->work_around_errors &&
-        compilation->vendor->work_around_errors(arena, verify_toolkit(request), errors, compilation->directory,
-                                                &command))
-        errors = compile_with(compilation, command, prelude, NULL);
     return errors;
 }
 
@@ -138,20 +134,69 @@ static const char *compile_host_source(const Compilation *compilation, bool is_c
     return run_clang(arena, command);
 }
 
-static const char *compile_pass(const Compilation *compilation, const char *source, CompilerPass pass, size_t unit,
-                                Strings replacements, Strings *outputs)
+typedef struct {
+    const Compilation *compilation;
+    Respelling respelling;
+    bool respells_headers, respelled_a_header;
+} Build;
+
+/* `list` names the files outside the system's directories that a compilation read. */
+static bool respell_headers(Build *build, const char *list)
 {
+    Arena *arena = build->compilation->arena;
+    const char *toolkit = path_resolve(arena, verify_toolkit(build->compilation->request));
+    const char *text = file_read(arena, list, NULL);
+    const Strings paths = string_split(arena, text && build->respells_headers ? text : "", '\n');
+    bool changed = false;
+    VEC_FOR (path, paths)
+        if (*path && !path_within(toolkit, path_resolve(arena, path)))
+            changed |= nvcc_respell_macros(&build->respelling, path);
+    build->respelled_a_header |= changed;
+    return changed;
+}
+
+/* Compiles again for as long as that shows something to respell. Most files need it only once. */
+static const char *compile_as_nvcc(Build *build, const char *source, CompilerPass pass, Strings rest)
+{
+    enum { MAX_ROUNDS = 32 };
+    const Compilation *compilation = build->compilation;
+    Arena *arena = compilation->arena;
+    const char *list = path_join(arena, compilation->directory, "headers");
+    const bool is_for_nvcc = compilation->request->is_for_nvcc;
+    if (is_for_nvcc)
+        nvcc_respell_macros(&build->respelling, source);
+    for (int round = 1;; round++) {
+        Strings arguments = {0};
+        const char *errors = add_replacements(compilation, build->respelling.replacements, &arguments);
+        if (errors)
+            return errors;
+        unlink(list);
+        ADD(arena, &arguments, "-Xclang", "-header-include-file", "-Xclang", list);
+        strings_append(arena, &arguments, rest);
+        errors = compile_gpu_source(compilation, source, pass, arguments);
+        /* Errors in an arm of an #if that nvcc would not take need no repair. */
+        if (!(is_for_nvcc && respell_headers(build, list)) &&
+            !(errors && round < MAX_ROUNDS && !compilation->request->is_hip &&
+              nvcc_repair_errors(&build->respelling, errors)))
+            return errors;
+    }
+}
+
+static const char *compile_pass(Build *build, const char *source, CompilerPass pass, size_t unit, Strings *outputs)
+{
+    const Compilation *compilation = build->compilation;
     Arena *arena = compilation->arena;
     const char *output = string_format(arena, "%s/%s-%zu.bc", compilation->directory,
                                        pass == PASS_HOST ? "host" : "device", outputs->count);
     VEC_PUSH(arena, *outputs, output);
     Strings rest = {0};
-    strings_append(arena, &rest, replacements);
     /* Old programs fall off the end of functions whose result they ignore, where clang would trap. */
     ADD(arena, &rest, "-fno-strict-return", "-emit-llvm", "-c", "-o", output,
         source[0] == '-' ? path_join(arena, ".", source) : source);
-    if (unit == SIZE_MAX)
-        return compile_host_source(compilation, string_ends_with(source, ".c"), rest);
+    if (unit == SIZE_MAX) {
+        const char *errors = add_replacements(compilation, compilation->source->replacements, &rest);
+        return errors ? errors : compile_host_source(compilation, string_ends_with(source, ".c"), rest);
+    }
     if (pass == PASS_HOST) {
         /* clang registers kernels only if it has a device binary to embed. Ours holds the unit's number. */
         const char *binary = path_join(arena, compilation->directory, "binary"),
@@ -160,25 +205,41 @@ static const char *compile_pass(const Compilation *compilation, const char *sour
             return string_format(arena, "cannot write '%s': %s", binary, strerror(errno));
         ADD(arena, &rest, "-Xclang", "-fcuda-include-gpubinary", "-Xclang", binary);
     }
-    return compile_gpu_source(compilation, source, pass, rest);
+    return compile_as_nvcc(build, source, pass, rest);
 }
 
-const char *bitcode_compile(const Compilation *compilation, Bitcode *bitcode)
+static const char *compile_sources(Build *build, Bitcode *bitcode)
 {
-    Strings replacements = {0};
-    const char *errors = add_replacements(compilation, &replacements);
+    const Compilation *compilation = build->compilation;
+    build->respelling = (Respelling){.arena = compilation->arena, .replacements = compilation->source->replacements};
+    *bitcode = (Bitcode){0};
+    const char *errors = NULL;
     for (size_t i = 0; !errors && i < compilation->source->sources.count; i++) {
         const char *source = compilation->source->sources.items[i];
         if (!verify_is_gpu_source(compilation->request, source)) {
-            errors = compile_pass(compilation, source, PASS_HOST, SIZE_MAX, replacements, &bitcode->host);
+            errors = compile_pass(build, source, PASS_HOST, SIZE_MAX, &bitcode->host);
             continue;
         }
         const size_t unit = bitcode->device.count;
         for (int step = 0; !errors && step < 2; step++) {
             const CompilerPass pass = (step == 0) == (compilation->first_pass == PASS_HOST) ? PASS_HOST : PASS_DEVICE;
-            errors = compile_pass(compilation, source, pass, unit, replacements,
-                                  pass == PASS_HOST ? &bitcode->host : &bitcode->device);
+            errors = compile_pass(build, source, pass, unit, pass == PASS_HOST ? &bitcode->host : &bitcode->device);
         }
     }
     return errors;
+}
+
+const char *bitcode_compile(const Compilation *compilation, Bitcode *bitcode)
+{
+    Build build = {.compilation = compilation, .respells_headers = true};
+    const char *errors = compile_sources(&build, bitcode);
+    if (!errors || !build.respelled_a_header)
+        return errors;
+    /* A library's arm for nvcc may use what only nvcc has. */
+    build.respells_headers = false;
+    if (compile_sources(&build, bitcode))
+        return errors;
+    machine_note("the headers that ask which compiler reads them were compiled as for clang, since what they give nvcc "
+                 "does not compile here");
+    return NULL;
 }

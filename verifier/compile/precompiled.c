@@ -2,6 +2,7 @@
 
 #include "core/support/files.h"
 #include "core/support/process.h"
+#include "core/support/string_set.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,18 +14,9 @@
 
 enum { KEEP_UNUSED_SECONDS = 30 * 24 * 3600 };
 
-/* A project's own macros cannot matter to the system's headers, which test only these. */
-static bool is_system_macro(const char *name)
-{
-    static const char *const prefixes[] = {"_", "CU", "CCCL", "LIBCUDACXX", "HIP", "NDEBUG"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (string_starts_with(name, prefixes[i]))
-            return true;
-    return false;
-}
-
-/* The command without the flags that are the project's own, so that projects share entries. */
-static Strings shared_part(Arena *arena, Strings command)
+/* The command without the flags that are the project's own, so that projects share entries. A macro stays if its name
+ * is reserved, or is among `tested`, a list of words between spaces. */
+static Strings shared_part(Arena *arena, Strings command, const char *tested)
 {
     static const char *const own_flags[] = {"-I", "-iquote", "-include", "-D", "-U"};
     Strings shared = {0};
@@ -37,7 +29,8 @@ static Strings shared_part(Arena *arena, Strings command)
             continue;
         }
         const char *value = word[strlen(flag)] || i + 1 == command.count ? word + strlen(flag) : command.items[++i];
-        if (strchr("DU", flag[1]) && is_system_macro(value))
+        if (strchr("DU", flag[1]) &&
+            (value[0] == '_' || strstr(tested, string_format(arena, " %.*s ", (int)strcspn(value, "=("), value))))
             VEC_PUSH(arena, shared, string_format(arena, "%s%s", flag, value));
     }
     return shared;
@@ -111,37 +104,95 @@ static void add_opening_headers(Arena *arena, const PrecompileRequest *request, 
     }
 }
 
-static bool build_entry(Arena *arena, Strings build, const char *path)
+static void add_tested_macros(Arena *arena, const char *text, StringSet *known, Text *tested)
 {
-    /* clang writes its output under another name and then renames it, so a concurrent reader is safe. */
-    const char *const words[] = {
-        "-fsyntax-only", "-fpch-instantiate-templates", "-Xclang", "-emit-pch", "-Xclang", "-o", "-Xclang", path};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        VEC_PUSH(arena, build, words[i]);
-    Text ignored = {.arena = arena};
-    return process_run(&(Process){.arguments = build, .output = &ignored, .errors = &ignored}) == 0;
+    static const char word_characters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+    for (const char *at = text; at && (at = strchr(at, '#'));) {
+        at += 1 + strspn(at + 1, " \t");
+        if (!string_starts_with(at, "if") && !string_starts_with(at, "elif"))
+            continue;
+        while (*at && (*at != '\n' || at[-1] == '\\')) {
+            const size_t length = strspn(at, word_characters);
+            const char *word = length && *at != '_' ? string_slice(arena, at, length) : NULL;
+            if (word && string_set_add(arena, known, word))
+                text_addf(tested, " %s ", word);
+            at += length ? length : 1;
+        }
+    }
 }
 
-const char *precompiled_header(Arena *arena, const PrecompileRequest *request)
+/* Replaces a list of headers by that of the macros which their conditions test. */
+static bool list_tested_macros(Arena *arena, const char *headers, const char *path)
 {
-    Strings build = shared_part(arena, request->command);
-    VEC_PUSH(arena, build, "-include");
-    VEC_PUSH(arena, build, request->prelude);
-    add_opening_headers(arena, request, &build);
-    VEC_PUSH(arena, build, path_join(arena, path_directory(arena, request->prelude), "empty.h"));
-    const char *path = string_format(arena, "%s/%016" PRIx64 ".pch", request->cache_directory, hash_words(build));
-    if (file_exists(path))
-        return path;
-    remove_unused_entries(arena, request->cache_directory);
+    const char *list = file_read(arena, headers, NULL);
+    unlink(headers);
+    if (!list)
+        return false;
+    const Strings paths = string_split(arena, list, '\n');
+    StringSet known = {0};
+    Text tested = {.arena = arena};
+    VEC_FOR (header, paths)
+        if (string_set_add(arena, &known, header))
+            add_tested_macros(arena, file_read(arena, header, NULL), &known, &tested);
+    return file_write(path, text_string(&tested), tested.length);
+}
+
+static bool build_entry(Arena *arena, Strings build, const char *path, const char *tested_path)
+{
+    /* clang writes its output under another name and then renames it, so a concurrent reader is safe. */
+    const char *headers = string_format(arena, "%s.headers", path);
+    const char *const words[] = {"-emit-pch", "-o", path, "-sys-header-deps", "-header-include-file", headers};
+    VEC_PUSH(arena, build, "-fsyntax-only");
+    VEC_PUSH(arena, build, "-fpch-instantiate-templates");
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        VEC_PUSH(arena, build, "-Xclang");
+        VEC_PUSH(arena, build, words[i]);
+    }
+    Text ignored = {.arena = arena};
+    return process_run(&(Process){.arguments = build, .output = &ignored, .errors = &ignored}) == 0 &&
+           list_tested_macros(arena, headers, tested_path);
+}
+
+static bool ensure_entry(Arena *arena, const char *directory, Strings build, const char *path, const char *tested_path)
+{
+    if (file_exists(path) && file_exists(tested_path))
+        return true;
+    remove_unused_entries(arena, directory);
 
     /* The other program usually wants the same entry at the same time. */
     const char *lock_path = string_format(arena, "%s.lock", path);
     const int lock = open(lock_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0)
-        return NULL;
+        return false;
     flock(lock, LOCK_EX);
-    const bool is_built = file_exists(path) || build_entry(arena, build, path);
+    const bool is_built =
+        (file_exists(path) && file_exists(tested_path)) || build_entry(arena, build, path, tested_path);
     unlink(lock_path);
     close(lock);
-    return is_built ? path : NULL;
+    return is_built;
+}
+
+/* An entry shows which of the project's macros matter. With those, the headers may test yet more. */
+const char *precompiled_header(Arena *arena, const PrecompileRequest *request)
+{
+    Text tested = {.arena = arena};
+    text_add(&tested, " NDEBUG ");
+    for (const char *previous = "";;) {
+        Strings build = shared_part(arena, request->command, text_string(&tested));
+        VEC_PUSH(arena, build, "-include");
+        VEC_PUSH(arena, build, request->prelude);
+        add_opening_headers(arena, request, &build);
+        VEC_PUSH(arena, build, path_join(arena, path_directory(arena, request->prelude), "empty.h"));
+        const char *path = string_format(arena, "%s/%016" PRIx64 ".pch", request->cache_directory, hash_words(build));
+        if (string_equal(path, previous))
+            return path;
+        const char *tested_path = string_format(arena, "%s.macros", path);
+        const char *more = ensure_entry(arena, request->cache_directory, build, path, tested_path)
+                               ? file_read(arena, tested_path, NULL)
+                               : NULL;
+        if (!more)
+            return NULL;
+        text_add(&tested, more);
+        previous = path;
+    }
 }

@@ -238,6 +238,13 @@ static bool is_in_space(LLVMValueRef variable, unsigned address_space)
     return LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == address_space;
 }
 
+static bool is_dynamic_shared(const Loader *loader, LLVMValueRef variable)
+{
+    const char *section = LLVMGetSection(variable);
+    return (section && string_equal(section, DYNAMIC_SHARED_SECTION)) ||
+           (LLVMIsDeclaration(variable) && is_in_space(variable, loader->jit->vendor->shared_address_space));
+}
+
 static DeviceObject *allocate(ObjectKind kind, uint64_t size, uint64_t alignment, const char *name)
 {
     DeviceObject *object = space_allocate(kind, size, alignment, name);
@@ -289,8 +296,7 @@ static DeviceObject *place_dynamic_shared(const Loader *loader)
 {
     uint64_t alignment = DYNAMIC_SHARED_ALIGNMENT;
     for (LLVMValueRef variable = LLVMGetFirstGlobal(loader->module); variable; variable = LLVMGetNextGlobal(variable))
-        if (LLVMIsDeclaration(variable) && is_in_space(variable, loader->jit->vendor->shared_address_space) &&
-            LLVMGetAlignment(variable) > alignment)
+        if (is_dynamic_shared(loader, variable) && LLVMGetAlignment(variable) > alignment)
             alignment = LLVMGetAlignment(variable);
     return allocate(OBJECT_SHARED, 0, alignment, "dynamic shared memory");
 }
@@ -302,10 +308,11 @@ static void place_variables(Loader *loader)
         kernel->dynamic_shared = dynamic_shared;
     for (LLVMValueRef variable = LLVMGetFirstGlobal(loader->module), next; variable; variable = next) {
         next = LLVMGetNextGlobal(variable);
-        const bool is_shared = is_in_space(variable, loader->jit->vendor->shared_address_space);
+        const bool is_shared =
+            is_in_space(variable, loader->jit->vendor->shared_address_space) || is_dynamic_shared(loader, variable);
         const bool is_defined = !LLVMIsDeclaration(variable);
         const DeviceObject *object = dynamic_shared;
-        if (is_shared && is_defined) {
+        if (is_shared && !is_dynamic_shared(loader, variable)) {
             count_shared_use(loader, variable, variable);
             object = allocate(OBJECT_SHARED, variable_size(loader, variable), variable_alignment(loader, variable),
                               quoted_name(variable));

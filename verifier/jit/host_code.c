@@ -29,6 +29,32 @@ static void define_as_unknown(LLVMBuilderRef builder, LLVMValueRef function)
     LLVMBuildUnreachable(builder);
 }
 
+static bool is_library_call(LLVMValueRef function)
+{
+    static const char *const prefixes[] = {"cublas", "curand", "hipblas", "hiprand", "rocblas_", "rocrand_"};
+    const bool gives_status =
+        LLVMGetTypeKind(LLVMGetReturnType(LLVMGlobalGetValueType(function))) == LLVMIntegerTypeKind;
+    for (size_t i = 0; gives_status && i < COUNT_OF(prefixes); i++)
+        if (string_starts_with(value_name(function), prefixes[i]))
+            return true;
+    return false;
+}
+
+/* Both programs then go on with the same memory, so their kernels can still be compared. */
+static void define_as_succeeding(LLVMBuilderRef builder, LLVMValueRef function)
+{
+    LLVMContextRef context = LLVMGetModuleContext(LLVMGetGlobalParent(function));
+    const char *name = value_name(function);
+    LLVMSetLinkage(function, LLVMInternalLinkage);
+    LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, function, ""));
+    if (!strstr(name, "Set") && !strstr(name, "Create") && !strstr(name, "Destroy")) {
+        const char *note = string_format(&machine_arena, "%s is not modelled, and did nothing in either program", name);
+        LLVMValueRef argument = constant_address(LLVMPointerTypeInContext(context, 0), (uintptr_t)note);
+        build_native_call(builder, LLVMVoidTypeInContext(context), (void (*)(void))machine_note, &argument, 1);
+    }
+    LLVMBuildRet(builder, LLVMConstNull(LLVMGetReturnType(LLVMGlobalGetValueType(function))));
+}
+
 static void bind_functions(LLVMModuleRef module, LLVMBuilderRef builder, NativeFunctions functions)
 {
     for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function)) {
@@ -38,6 +64,8 @@ static void bind_functions(LLVMModuleRef module, LLVMBuilderRef builder, NativeF
         const NativeFunction *native = native_function_find(functions, without_stream_suffix(name));
         if (native)
             LLVMReplaceAllUsesWith(function, constant_address(LLVMTypeOf(function), (uintptr_t)native->address));
+        else if (is_library_call(function))
+            define_as_succeeding(builder, function);
         else if (!dlsym(RTLD_DEFAULT, name) && LLVMGetLinkage(function) != LLVMExternalWeakLinkage)
             define_as_unknown(builder, function);
         else

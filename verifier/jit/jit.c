@@ -190,8 +190,9 @@ const char *readable_name(const char *symbol)
         /* Skip a return type, and the function that a static variable is in. */
         if (depth == 0 && *at == ' ' && at < end)
             start = at + 1;
-        if (depth == 0 && string_starts_with(at, ")::")) {
-            start = at + 3;
+        if (depth == 0 && (string_starts_with(at, ")::") || string_starts_with(at, ") const::"))) {
+            at = strstr(at, "::") + 1;
+            start = at + 1;
             end = name + strlen(name);
         }
     }

@@ -48,5 +48,7 @@ static inline void *address_to_pointer(uint64_t address)
     return (void *)(uintptr_t)address;
 }
 
+/* Tells the user of a limit on what the run shows. The text must outlive the call. */
+void machine_note(const char *text);
 /* Ends the run with no verdict; the text says what could not be done. Defined by the process that hosts the machine. */
 _Noreturn void machine_give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));

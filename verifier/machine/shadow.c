@@ -312,7 +312,7 @@ static void check_fence(ShadowAccess earlier, bool earlier_writes, uint64_t addr
         if (space == PROXY_SHARED && order_may_be_overtaken(earlier.agent, earlier.time))
             conflict_report_overtaken(visit->object, address, visit->access.site, writes, earlier, earlier_writes);
     } else if (earlier.time && earlier.agent < FIRST_CHANNEL && !order_is_fenced(space, earlier.agent, earlier.time) &&
-               precedes(earlier)) {
+               precedes(earlier) && !code_site(visit->access.site)->is_in_memcpy_async) {
         conflict_report_no_proxy_fence(visit->object, address, visit->access.site, writes, earlier, earlier_writes);
     }
 }

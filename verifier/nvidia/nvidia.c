@@ -1,20 +1,12 @@
 /* The NVIDIA vendor: how clang compiles CUDA for the verifier, and where the rest of the model is. */
 #include "verifier/nvidia/nvidia.h"
 
-#include "core/support/files.h"
 #include "core/support/text.h"
 #include "verifier/nvidia/ptx.h"
 
 #include <llvm-c/Core.h>
+#include <stdlib.h>
 #include <string.h>
-
-static void add_words(Arena *arena, Strings *arguments, const char *first, const char *second)
-{
-    VEC_PUSH(arena, *arguments, "-Xclang");
-    VEC_PUSH(arena, *arguments, first);
-    VEC_PUSH(arena, *arguments, "-Xclang");
-    VEC_PUSH(arena, *arguments, second);
-}
 
 static void add_compiler_arguments(Arena *arena, const VerifyRequest *request, CompilerPass pass, Strings *arguments)
 {
@@ -22,37 +14,22 @@ static void add_compiler_arguments(Arena *arena, const VerifyRequest *request, C
     VEC_PUSH(arena, *arguments, string_format(arena, "--cuda-gpu-arch=%s", request->architecture));
     VEC_PUSH(arena, *arguments, pass == PASS_HOST ? "--cuda-host-only" : "--cuda-device-only");
     VEC_PUSH(arena, *arguments, "--offloadlib"); /* libdevice, which a mere parse leaves out */
+    if (!request->is_for_nvcc)
+        return;
+    char *suffix;
+    const long version = strtol(request->architecture + strlen("sm_"), &suffix, 10);
+    VEC_PUSH(arena, *arguments, string_format(arena, "-isystem%s/nvcc", toolchain_data_dir(arena, "verifier/shims")));
+    VEC_PUSH(arena, *arguments, string_format(arena, "-D__nvcc___CUDA_ARCH_LIST__=%ld0", version));
+    if (pass == PASS_DEVICE && *suffix)
+        VEC_PUSH(arena, *arguments, string_format(arena, "-D__nvcc___CUDA_ARCH_FAMILY_SPECIFIC__=%ld0", version));
+    if (pass == PASS_DEVICE && *suffix == 'a')
+        VEC_PUSH(arena, *arguments, string_format(arena, "-D__nvcc___CUDA_ARCH_SPECIFIC__=%ld0", version));
 }
 
 static void add_plain_arguments(Arena *arena, const Toolchain *toolchain, Strings *arguments)
 {
     VEC_PUSH(arena, *arguments, string_format(arena, "-isystem%s/include", toolchain->cuda_root));
     VEC_PUSH(arena, *arguments, string_format(arena, "-isystem%s/include/cccl", toolchain->cuda_root));
-}
-
-/* clang refuses a __shared__ cuda::barrier, or anything that holds one, because it has a destructor. nvcc accepts it
- * and never runs the destructor, so compile against a copy of the header in which it is an ordinary method. */
-static bool work_around_errors(Arena *arena, const char *toolkit, const char *errors, const char *scratch_directory,
-                               Strings *arguments)
-{
-    static const char *const headers[] = {"include/cccl/cuda/__barrier/barrier_block_scope.h",
-                                          "include/cuda/__barrier/barrier_block_scope.h",
-                                          "include/cuda/std/detail/libcxx/include/__cuda/barrier.h"};
-    static const char destructor[] = "~barrier()";
-    if (!strstr(errors, "initialization is not supported for __shared__ variables"))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(headers); i++) {
-        const char *header = path_join(arena, toolkit, headers[i]), *text = file_read(arena, header, NULL);
-        const char *at = text ? strstr(text, destructor) : NULL;
-        if (!at)
-            continue;
-        const char *copy = path_join(arena, scratch_directory, "barrier.h");
-        const char *changed =
-            string_format(arena, "%.*svoid __destroy()%s", (int)(at - text), text, at + strlen(destructor));
-        add_words(arena, arguments, "-remap-file", string_format(arena, "%s;%s", header, copy));
-        return file_write(copy, changed, strlen(changed));
-    }
-    return false;
 }
 
 static const void *find_register(const char *intrinsic)
@@ -86,6 +63,8 @@ static void add_host_functions(Arena *arena, NativeFunctions *functions)
     runtime_add_launch_api(arena, functions);
     cuda_add_attribute_api(arena, functions);
     cuda_add_driver_api(arena, functions);
+    cuda_add_texture_api(arena, functions);
+    cuda_add_library_api(arena, functions);
 }
 
 static void start(const HostContext *context)
@@ -102,7 +81,6 @@ const Vendor nvidia_vendor = {
     .intrinsic_prefix = "llvm.nvvm.",
     .add_compiler_arguments = add_compiler_arguments,
     .add_plain_arguments = add_plain_arguments,
-    .work_around_errors = work_around_errors,
     .find_register = find_register,
     .decode_intrinsic = decode_intrinsic,
     .decode_assembly = decode_assembly,

@@ -10,4 +10,6 @@ const Operation *cuda_decode_matrix_intrinsic(const char *name, unsigned operand
 
 void cuda_add_attribute_api(Arena *arena, NativeFunctions *functions);
 void cuda_add_driver_api(Arena *arena, NativeFunctions *functions);
+void cuda_add_texture_api(Arena *arena, NativeFunctions *functions);
+void cuda_add_library_api(Arena *arena, NativeFunctions *functions);
 void cuda_add_device_library(Arena *arena, NativeFunctions *functions);

@@ -50,7 +50,8 @@ typedef struct {
     size_t count;
 } PtxOpcodes;
 
-extern const PtxOpcodes ptx_number_opcodes, ptx_bit_opcodes, ptx_memory_opcodes, ptx_sync_opcodes, ptx_bulk_opcodes;
+extern const PtxOpcodes ptx_number_opcodes, ptx_bit_opcodes, ptx_memory_opcodes, ptx_sync_opcodes, ptx_bulk_opcodes,
+    ptx_texture_opcodes;
 
 /* A register, a special register or a constant. */
 typedef struct {

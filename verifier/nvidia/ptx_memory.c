@@ -186,6 +186,7 @@ static const PtxOpcode rows[] = {
     {"prefetch.L2", run_hint, 0, 0, 0},
     {"isspacep.global", run_is_in_space, SPACE_GLOBAL, 0, 0},
     {"isspacep.shared", run_is_in_space, SPACE_SHARED, 0, 0},
+    {"isspacep.shared.cluster", run_is_in_space, SPACE_SHARED, 0, 0}, /* as its intrinsic spells it */
     {"isspacep.const", run_is_in_space, SPACE_CONSTANT, 0, 0},
     {"isspacep.local", run_is_in_space, SPACE_LOCAL, 0, 0},
     {"cp.async.ca", run_copy, 4, PTX_CACHE_POLICY, PTX_ASYNC_COPY},

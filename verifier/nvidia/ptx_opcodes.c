@@ -113,8 +113,8 @@ static uint64_t match_row(const char *name, Strings parts)
 
 static uint64_t find_row(Strings parts, const PtxOpcode **found)
 {
-    const PtxOpcodes tables[] = {ptx_number_opcodes, ptx_bit_opcodes, ptx_memory_opcodes, ptx_sync_opcodes,
-                                 ptx_bulk_opcodes};
+    const PtxOpcodes tables[] = {ptx_number_opcodes, ptx_bit_opcodes,  ptx_memory_opcodes,
+                                 ptx_sync_opcodes,   ptx_bulk_opcodes, ptx_texture_opcodes};
     uint64_t best = 0;
     for (size_t table = 0; table < COUNT_OF(tables); table++) {
         for (const PtxOpcode *row = tables[table].rows; row < tables[table].rows + tables[table].count; row++) {

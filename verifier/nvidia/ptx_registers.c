@@ -3,7 +3,7 @@
 
 #include "core/support/text.h"
 
-static const uint32_t warp_size = WARP_LANES, zero = 0;
+static const uint32_t warp_size = WARP_LANES, zero = 0, one = 1;
 
 static const struct {
     const char *name;
@@ -25,6 +25,9 @@ static const struct {
     {"warpsize", &warp_size},
     {"WARP_SZ", &warp_size},
     {"smid", &zero},
+    /* No launch has clusters, so each block is one. */
+    {"cluster_ctarank", &zero},
+    {"cluster_nctarank", &one},
 };
 
 static uint64_t lane_id(void)

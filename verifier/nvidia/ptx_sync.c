@@ -1,4 +1,5 @@
-/* PTX barriers, warp-wide operations and mbarriers (9.7.13). Of the warp-wide ones only bar.warp.sync orders memory. */
+/* PTX barriers, warp-wide operations and mbarriers (9.7.13). Of the warp-wide ones only bar.warp.sync and match.any
+ * order memory. */
 #include "verifier/nvidia/ptx.h"
 
 #include "verifier/machine/faults.h"
@@ -90,9 +91,12 @@ static void run_vote(const PtxInstruction *instruction, PtxFrame *frame)
     ptx_write(instruction, frame, results[instruction->opcode->variant]);
 }
 
+/* When a cuda::pipeline ends, one lane invalidates its mbarriers with only a match.any after the others' last use. */
 static void run_match(const PtxInstruction *instruction, PtxFrame *frame)
 {
-    const WarpValues *warp = exchange(instruction, frame);
+    const WarpValues *warp =
+        threads_exchange((uint32_t)ptx_read(instruction, frame, 2), ptx_read_typed(instruction, frame, 1),
+                         instruction->opcode->variant == VOTE_ANY, frame->site);
     const uint32_t same = lanes_holding(warp, warp->values[own_lane()]);
     ptx_write(instruction, frame, instruction->opcode->variant == VOTE_ANY || same == warp->lanes ? same : 0);
     write_second_result(instruction, frame, same == warp->lanes);
@@ -209,7 +213,7 @@ static const PtxOpcode rows[] = {
     {"vote.sync.any", run_vote, VOTE_ANY, 0, 0},
     {"vote.sync.uni", run_vote, VOTE_UNIFORM, 0, 0},
     {"vote.sync.ballot", run_vote, BALLOT, 0, 0},
-    {"match.any.sync", run_match, VOTE_ANY, 0, 0},
+    {"match.any.sync", run_match, VOTE_ANY, 0, PTX_PARTIAL_SYNC},
     {"match.all.sync", run_match, VOTE_ALL, 0, 0},
     {"redux.sync.add", run_reduce, SUM, 0, 0},
     {"redux.sync.min", run_reduce, MINIMUM, 0, 0},

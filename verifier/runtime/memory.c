@@ -29,7 +29,7 @@ static RuntimeError allocate(uint64_t *pointer, uint64_t size, ObjectKind kind)
     return RUNTIME_SUCCESS;
 }
 
-static RuntimeError allocate_device(uint64_t *pointer, uint64_t size)
+RuntimeError runtime_allocate(uint64_t *pointer, uint64_t size)
 {
     return allocate(pointer, size, OBJECT_DEVICE);
 }
@@ -47,10 +47,10 @@ static RuntimeError allocate_pinned(uint64_t *pointer, uint64_t size)
 static RuntimeError allocate_pitched(uint64_t *pointer, uint64_t *pitch, uint64_t width, uint64_t height)
 {
     *pitch = (width + PITCH_ALIGNMENT - 1) / PITCH_ALIGNMENT * PITCH_ALIGNMENT;
-    return allocate_device(pointer, *pitch * height);
+    return runtime_allocate(pointer, *pitch * height);
 }
 
-static RuntimeError release(uint64_t address)
+RuntimeError runtime_free(uint64_t address)
 {
     runtime_lock();
     DeviceObject *object = space_find(address);
@@ -87,7 +87,7 @@ static int memory_type(uint64_t address)
     return object->kind == OBJECT_PINNED ? 1 : object->kind == OBJECT_MANAGED ? 3 : 2;
 }
 
-static bool may_use(uint64_t address, uint64_t size, bool writes)
+bool runtime_may_use(uint64_t address, uint64_t size, bool writes)
 {
     DeviceObject *object = space_find(address);
     if (!object)
@@ -99,15 +99,15 @@ static bool may_use(uint64_t address, uint64_t size, bool writes)
     return true;
 }
 
-static RuntimeError copy_rows(uint64_t to, uint64_t to_pitch, uint64_t from, uint64_t from_pitch, uint64_t width,
-                              uint64_t height)
+RuntimeError runtime_copy_rows(uint64_t to, uint64_t to_pitch, uint64_t from, uint64_t from_pitch, uint64_t width,
+                               uint64_t height)
 {
     if (width == 0 || height == 0)
         return RUNTIME_SUCCESS;
     runtime_lock();
     const bool valid = width <= to_pitch && width <= from_pitch &&
-                       may_use(from, (height - 1) * from_pitch + width, false) &&
-                       may_use(to, (height - 1) * to_pitch + width, true);
+                       runtime_may_use(from, (height - 1) * from_pitch + width, false) &&
+                       runtime_may_use(to, (height - 1) * to_pitch + width, true);
     for (uint64_t row = 0; valid && row < height; row++)
         memmove(address_to_pointer(to + row * to_pitch), address_to_pointer(from + row * from_pitch), width);
     runtime_unlock();
@@ -116,7 +116,7 @@ static RuntimeError copy_rows(uint64_t to, uint64_t to_pitch, uint64_t from, uin
 
 static RuntimeError copy(uint64_t to, uint64_t from, uint64_t size)
 {
-    return copy_rows(to, size, from, size, size, 1);
+    return runtime_copy_rows(to, size, from, size, size, 1);
 }
 
 static RuntimeError fill_rows(uint64_t to, uint64_t pitch, int byte, uint64_t width, uint64_t height)
@@ -124,7 +124,7 @@ static RuntimeError fill_rows(uint64_t to, uint64_t pitch, int byte, uint64_t wi
     if (width == 0 || height == 0)
         return RUNTIME_SUCCESS;
     runtime_lock();
-    const bool valid = space_find(to) && may_use(to, (height - 1) * pitch + width, true);
+    const bool valid = space_find(to) && runtime_may_use(to, (height - 1) * pitch + width, true);
     for (uint64_t row = 0; valid && row < height; row++)
         memset(address_to_pointer(to + row * pitch), byte, width);
     runtime_unlock();
@@ -162,21 +162,19 @@ static RuntimeError get_symbol_size(uint64_t *size, const void *symbol)
     return object ? RUNTIME_SUCCESS : runtime_fail(RUNTIME_INVALID_SYMBOL);
 }
 
-#define WITH_ASYNC(name, function) NATIVE_FUNCTION(name, function), NATIVE_FUNCTION(name "Async", function)
-
 void runtime_add_memory_api(Arena *arena, NativeFunctions *functions)
 {
     static const NativeFunction table[] = {
-        WITH_ASYNC("*Malloc", allocate_device),
+        WITH_ASYNC("*Malloc", runtime_allocate),
         NATIVE_FUNCTION("*MallocManaged", allocate_managed),
         NATIVE_FUNCTION("*MallocHost", allocate_pinned),
         NATIVE_FUNCTION("*HostAlloc", allocate_pinned),
         NATIVE_FUNCTION("*MallocPitch", allocate_pitched),
-        WITH_ASYNC("*Free", release),
-        NATIVE_FUNCTION("*FreeHost", release),
+        WITH_ASYNC("*Free", runtime_free),
+        NATIVE_FUNCTION("*FreeHost", runtime_free),
         NATIVE_FUNCTION("*HostGetDevicePointer", get_device_pointer),
         NATIVE_FUNCTION("hipHostMalloc", allocate_pinned),
-        NATIVE_FUNCTION("hipHostFree", release),
+        NATIVE_FUNCTION("hipHostFree", runtime_free),
         WITH_ASYNC("hipMemcpyHtoD", copy),
         WITH_ASYNC("hipMemcpyDtoH", copy),
         WITH_ASYNC("hipMemcpyDtoD", copy),
@@ -184,7 +182,7 @@ void runtime_add_memory_api(Arena *arena, NativeFunctions *functions)
         WITH_ASYNC("hipMemsetD8", fill),
         NATIVE_FUNCTION("*MemGetInfo", get_memory_info),
         WITH_ASYNC("*Memcpy", copy),
-        WITH_ASYNC("*Memcpy2D", copy_rows),
+        WITH_ASYNC("*Memcpy2D", runtime_copy_rows),
         WITH_ASYNC("*Memset", fill),
         WITH_ASYNC("*Memset2D", fill_rows),
         WITH_ASYNC("*MemcpyToSymbol", copy_to_symbol),

@@ -38,6 +38,15 @@ void runtime_unlock(void);
 /* The variable that the host knows by this address, or NULL. */
 DeviceObject *runtime_find_symbol(const void *host_address);
 
+RuntimeError runtime_allocate(uint64_t *pointer, uint64_t size);
+RuntimeError runtime_free(uint64_t address);
+RuntimeError runtime_copy_rows(uint64_t to, uint64_t to_pitch, uint64_t from, uint64_t from_pitch, uint64_t width,
+                               uint64_t height);
+/* Whether the host may access these bytes. Those that it writes are then compared before the next launch. */
+bool runtime_may_use(uint64_t address, uint64_t size, bool writes);
+
+#define WITH_ASYNC(name, function) NATIVE_FUNCTION(name, function), NATIVE_FUNCTION(name "Async", function)
+
 /* Adds the table's functions. An asterisk in a name stands for the prefix. */
 void runtime_add_functions(Arena *arena, const NativeFunction *table, size_t count, NativeFunctions *functions);
 void runtime_add_device_api(Arena *arena, NativeFunctions *functions);

@@ -6,6 +6,21 @@
 #include <string.h>
 #include <time.h>
 
+// ---- nvcc's own macros, under the names that the user's files are given for them ----
+
+#ifdef __nvcc___CUDA_ARCH_LIST__
+#undef __nvcc_CUDA_VERSION
+#define __nvcc___NVCC__ 1
+#define __nvcc___NVCC_DIAG_PRAGMA_SUPPORT__ 1
+#define __nvcc___CUDACC_VER_BUILD__ 0
+#define __nvcc___CUDA_API_VER_MAJOR__ __CUDACC_VER_MAJOR__
+#define __nvcc___CUDA_API_VER_MINOR__ __CUDACC_VER_MINOR__
+#define __nvcc___GNUC__ _GLIBCXX_RELEASE
+#ifdef __CUDA_ARCH__
+#define __nvcc_CUDA_DOUBLE_MATH_FUNCTIONS 1
+#endif
+#endif
+
 // ---- What nvcc declares and clang does not, and what CUDA 13 removed ----
 // Each is a template with an unused pack, so that it loses to any function that the program or the toolkit declares.
 
