@@ -29,18 +29,17 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 include(cmake/Dependencies.cmake)
 
-file(GLOB support_sources CONFIGURE_DEPENDS core/support/*.c)
-add_library(copylift_support STATIC ${support_sources})
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c)
+add_library(copylift_core STATIC ${core_sources})
 
 file(GLOB_RECURSE rewriter_sources CONFIGURE_DEPENDS
-  core/*.c frontend/*.c analysis/*.c matchers/*.c transforms/*.c rewriter/*.c checker/*.c driver/report/*.c)
-list(FILTER rewriter_sources EXCLUDE REGEX "/core/support/")
+  frontend/*.c analysis/*.c matchers/*.c transforms/*.c rewriter/*.c checker/*.c driver/report/*.c)
 add_library(copylift_rewriter STATIC ${rewriter_sources})
-target_link_libraries(copylift_rewriter PUBLIC copylift_support libclang z3 jansson git2)
+target_link_libraries(copylift_rewriter PUBLIC copylift_core libclang z3 jansson git2)
 
 file(GLOB_RECURSE verifier_sources CONFIGURE_DEPENDS verifier/*.c)
 add_library(copylift_verifier STATIC ${verifier_sources})
-target_link_libraries(copylift_verifier PUBLIC copylift_support llvm jansson m)
+target_link_libraries(copylift_verifier PUBLIC copylift_core llvm jansson m)
 # PTX instructions name their rounding mode.
 set_property(SOURCE verifier/nvidia/ptx_numbers.c PROPERTY COMPILE_OPTIONS -frounding-math)
 
