@@ -1,10 +1,13 @@
 #include "matchers/tile_loop.h"
 
 #include "analysis/dependence/overlap.h"
+#include "analysis/values/addresses.h"
 #include "analysis/values/effects.h"
 #include "analysis/values/scope.h"
 
 #include <string.h>
+
+enum { DYNAMIC_STAGE_ALIGNMENT = 128 };
 
 /* Statements of the body and the tiles that they store to, which can only be prefetched together. */
 typedef struct {
@@ -275,6 +278,11 @@ static const Reason *check_tile(const Subject *subject, TileLoop *match, const G
     if (VEC_HAS(subject->facts->escaped, tile))
         return refusal(arena, REASON_TILE_ESCAPES, NULL, NULL,
                        "not prefetched: the address of '%s' is stored or passed on", name_of(tile));
+    const AddressUse use = address_use(subject->facts, tile);
+    if (!use.can_move || (tile->storage == STORAGE_DYNAMIC_SHARED && use.alignment > DYNAMIC_STAGE_ALIGNMENT))
+        return refusal(arena, REASON_TILE_ESCAPES, NULL, NULL,
+                       "not prefetched: the kernel computes with the bits of the address of '%s'", name_of(tile));
+    match->constants |= use.constants;
     const Reason *reason = check_other_uses(subject, match, tile);
     if (reason)
         return reason;
@@ -338,8 +346,14 @@ static bool can_redirect_tile(const Subject *subject, const Stmt *loop, const Va
 /* True if the pointer is made from its one object on every path, so it is never null. */
 static bool always_points(const Term *term)
 {
+    int64_t holds;
+    if (term->kind == TERM_SELECT && term_constant(term->a, &holds) &&
+        (holds ? term->c : term->b)->kind == TERM_SUMMARY)
+        return always_points(holds ? term->b : term->c);
     if (term->kind == TERM_SELECT)
         return always_points(term->b) && always_points(term->c);
+    if (term->kind == TERM_BINARY)
+        return always_points(term->a) || always_points(term->b);
     if (term->kind == TERM_CARRIED || term->kind == TERM_SUMMARY)
         return term->step && always_points(term->a);
     return term->kind == TERM_ADDRESS || (term->a && always_points(term->a));
@@ -356,12 +370,20 @@ static const Reason *find_handles(const Subject *subject, const Stmt *loop, cons
             lost = tile;
     }
     const VariableSet written = effects_of(subject->arena, subject->facts, loop).writes;
+    const VariableSet carried = effects_of(subject->arena, subject->facts, loop).reads;
+    variable_set_join(carried, live_after(subject->arena, subject->facts, loop, (StmtList){0}));
     VEC_FOR (term, subject->facts->pool->terms) {
-        if (term->kind != TERM_NAMED || !points_into(term, group) || is_declared_within(loop->body, term->variable))
+        /* A variable that each iteration sets before it reads it might as well be declared in the loop. */
+        if (term->kind != TERM_NAMED || !points_into(term, group) || is_declared_within(loop->body, term->variable) ||
+            (variable_set_has(written, term->variable) && !variable_set_has(carried, term->variable)))
             continue;
         const Variable *pointer = term->variable;
-        const bool is_plain = pointer->type->kind == TYPE_POINTER && term->roots.count == 1 && always_points(term) &&
-                              !term->has_unknown_root && !variable_set_has(written, pointer) &&
+        const bool is_integer = pointer->type->kind == TYPE_INTEGER;
+        /* A distance between two addresses is the same in every stage. */
+        if (is_integer && !is_shared_address(subject->facts, term))
+            continue;
+        const bool is_plain = (is_integer || pointer->type->kind == TYPE_POINTER) && term->roots.count == 1 &&
+                              always_points(term) && !term->has_unknown_root && !variable_set_has(written, pointer) &&
                               variable_is_visible(subject->facts, pointer, loop) && !pointer->resists_rebinding &&
                               !is_bound_outside(subject, loop, pointer);
         if (is_plain && (stmt_contains(loop, term->stmt) || value_is_held(subject->facts, term, loop->body)))
@@ -566,6 +588,47 @@ static const Reason *check_names(const Subject *subject, const TileLoop *match)
     return NULL;
 }
 
+static bool holds_ruled_out(const Subject *subject, const Stmt *stmt)
+{
+    STMT_WALK (piece, subject->kernel, stmt)
+        if (facts_rule_out(subject->facts, piece))
+            return true;
+    return false;
+}
+
+static bool uses_memory(const Subject *subject, const Stmt *stmt)
+{
+    STMT_WALK (piece, subject->kernel, stmt)
+        VEC_FOR (access, facts_of(subject->facts, piece)->accesses)
+            if (access->spaces & (SPACE_GLOBAL | SPACE_SHARED))
+                return true;
+    return holds_ruled_out(subject, stmt);
+}
+
+/* A build that takes a discarded branch has one stage, and still runs the slice in the prefetch's place. The branch may
+ * do anything, so it must run once, and change places with no access. */
+static const Reason *check_discarded(const Subject *subject, const TileLoop *match)
+{
+    const Stmt *loop = match->loop, *obstacle = NULL, *header[] = {loop->init, loop->head, loop->step};
+    const unsigned place = match->issued_after->id;
+    for (size_t i = 0; i < COUNT_OF(header); i++)
+        obstacle = header[i] && holds_ruled_out(subject, header[i]) ? header[i] : obstacle;
+    VEC_FOR (early, match->slice.statements) {
+        const bool is_unknown = holds_ruled_out(subject, early);
+        obstacle = is_unknown && !VEC_HAS(match->slice.moved, early) ? early : obstacle;
+        VEC_FOR (other, loop->body->children) {
+            const bool is_passed = (early->id < other->id) == (other->id <= place);
+            if (is_passed && !VEC_HAS(match->slice.moved, other) && other != early &&
+                (is_unknown ? uses_memory(subject, other)
+                            : holds_ruled_out(subject, other) && uses_memory(subject, early)))
+                obstacle = is_unknown ? early : other;
+        }
+    }
+    return obstacle ? refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, obstacle, "in this statement",
+                              "not prefetched: a copy would pass a branch that `if constexpr` discards")
+                    : NULL;
+}
+
 static const Reason *match_group(const Subject *subject, const Group *group, Variables relays, TileLoop *match)
 {
     const Stmt *loop = match->loop;
@@ -577,7 +640,8 @@ static const Reason *match_group(const Subject *subject, const Group *group, Var
     reason = reason ? reason : check_names(subject, match);
     reason = reason ? reason : find_handles(subject, loop, group, &match->handles);
     reason = reason ? reason : check_addresses(subject, loop, group);
-    return reason ? reason : place_prefetch(subject, match, group);
+    reason = reason ? reason : place_prefetch(subject, match, group);
+    return reason ? reason : check_discarded(subject, match);
 }
 
 /* The fillers up to the last that holds one of the copies. */

@@ -15,7 +15,7 @@ typedef struct {
     ConstantSet constants; /* that the proof for a ragged tile rests on */
     Slice slice;
     Variables tiles;
-    /* The names through which the loop reaches the tiles: the arrays themselves, and pointers made before it. */
+    /* The names through which the loop reaches the tiles: the arrays themselves, and addresses taken before it. */
     Variables handles;
     const Stmt *issued_after; /* the statement of the body that the prefetch is to follow */
     bool keeps_barriers;      /* they may order a bypass where there is one stage, and no other stands in for them */

@@ -1,5 +1,6 @@
 #include "transforms/pipeline.h"
 
+#include "analysis/values/addresses.h"
 #include "analysis/values/effects.h"
 #include "core/support/text.h"
 #include "rewriter/kernel/alias_check.h"
@@ -13,7 +14,8 @@
 
 int64_t needed_alignment(const Plan *plan, const Variable *variable)
 {
-    int64_t needed = variable->alignment;
+    const int64_t relied_on = address_use(plan->subject->facts, variable).alignment;
+    int64_t needed = variable->alignment > relied_on ? variable->alignment : relied_on;
     VEC_FOR (stmt, plan->subject->kernel->statements)
         VEC_FOR (access, facts_of(plan->subject->facts, stmt)->accesses)
             if (access_may_touch(access, variable) && stmt->alignment > needed)

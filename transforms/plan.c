@@ -80,7 +80,7 @@ static void choose_rungs(Plan *plan)
     plan->provisos.count = plan->transfers.count = plan->units.count = plan->pipelines.count = 0;
     plan->stages = plan->barriers_inserted = plan->barriers_removed = 0;
     plan->dynamic_limit = plan->spilled_stage_bytes = plan->engine_room = plan->large_static_bytes = 0;
-    plan->constants = plan->subject->kernel->template_constants;
+    plan->constants = plan->subject->kernel->template_constants | plan->subject->facts->branch_constants;
     VEC_FOR (layout, plan->layouts)
         plan->constants |= layout.use->constants;
     if (plan->layouts.count)

@@ -120,7 +120,7 @@ static const Reason *check_kernel(Arena *arena, const RewriteOptions *options, c
 
 static Instance *instance_new(Arena *arena, const RewriteOptions *options, Member member)
 {
-    const Facts *facts = facts_gather(arena, member.kernel);
+    const Facts *facts = facts_gather_for_rewrite(arena, member.kernel);
     if (!facts)
         return NULL;
     Instance *instance = ARENA_NEW(arena, Instance);

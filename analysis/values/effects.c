@@ -233,10 +233,19 @@ bool is_self_contained(const Facts *facts, const Stmt *stmt)
     return is_contained_but_for_breaks(facts, stmt, NULL);
 }
 
+/* A discarded branch goes wherever its statement's text does. */
+static bool moves_with_text(const Facts *facts, const Stmt *root, const Stmt *stmt)
+{
+    if (!stmt->opaque)
+        return is_testable_branch(stmt);
+    return is_testable_branch(stmt->parent) && (stmt->opaque->only_computes || facts_rule_out(facts, stmt)) &&
+           (!stmt->opaque->may_jump || (stmt->call && stmt_contains(root, stmt->call)));
+}
+
 bool is_contained_but_for_breaks(const Facts *facts, const Stmt *stmt, const Stmt *loop)
 {
     STMT_WALK (inner, facts->kernel, stmt) {
-        if (inner->kind == STMT_BREAK && inner->target == loop)
+        if (loop && ((inner->kind == STMT_BREAK && inner->target == loop) || moves_with_text(facts, stmt, inner)))
             continue;
         const bool jumps = inner->kind == STMT_BREAK || inner->kind == STMT_CONTINUE || inner->kind == STMT_RETURN;
         const Accesses accesses = facts_of(facts, inner)->accesses;

@@ -99,6 +99,47 @@ static bool evaluate_carried(const Point *point, const Term *term, int64_t *valu
     return false;
 }
 
+/* The offset of a shared address that an integer holds. An XOR moves it only within the object's alignment. */
+static bool evaluate_held_address(const Point *point, const Term *term, int64_t *value)
+{
+    term = term_strip(term);
+    if (term->roots.count != 1 || !variable_is_shared(term->roots.items[0]) || term->type->size < 4)
+        return false;
+    if (term->type->kind == TYPE_POINTER)
+        return point_evaluate(point, term, value);
+    int64_t base, operand;
+    switch (term->kind) {
+    case TERM_CAST:
+        return evaluate_held_address(point, term->a, value);
+    case TERM_SELECT:
+        return point_evaluate(point, term->a, &operand) &&
+               evaluate_held_address(point, operand ? term->b : term->c, value);
+    case TERM_CARRIED:
+        if (!term->step || !evaluate_held_address(point, term->a, &base) ||
+            !point_evaluate(point, term->step, &operand))
+            return false;
+        VEC_FOR (binding, point->bindings) {
+            if (binding.carried->stmt == term->stmt && !binding.carried->variable) {
+                *value = base + binding.value * (int32_t)operand;
+                return true;
+            }
+        }
+        return false;
+    case TERM_BINARY: {
+        const bool is_first = term->a->roots.count > 0;
+        if (!evaluate_held_address(point, is_first ? term->a : term->b, &base) ||
+            !point_evaluate(point, is_first ? term->b : term->a, &operand))
+            return false;
+        operand = (int32_t)operand;
+        *value = term->op == OP_ADD ? base + operand : term->op == OP_SUB ? base - operand : base ^ operand;
+        return term->op == OP_ADD || (term->op == OP_SUB && is_first) ||
+               (term->op == OP_BIT_XOR && operand >= 0 && operand < term->roots.items[0]->alignment);
+    }
+    default:
+        return false;
+    }
+}
+
 bool point_evaluate(const Point *point, const Term *term, int64_t *value)
 {
     const TypeKind type = term->type->kind;
@@ -124,6 +165,8 @@ bool point_evaluate(const Point *point, const Term *term, int64_t *value)
         return term->roots.count <= 1 && point_evaluate(point, term->a, &a) &&
                point_evaluate(point, a ? term->b : term->c, value);
     case TERM_CAST:
+        if (type == TYPE_POINTER && term->a->type->kind == TYPE_INTEGER)
+            return evaluate_held_address(point, term->a, value);
         /* An offset says nothing about the bits of the address. */
         if ((type == TYPE_POINTER) != (term->a->type->kind == TYPE_POINTER) || !point_evaluate(point, term->a, &a))
             return false;

@@ -54,7 +54,7 @@ static void add_opaque_accesses(Facts *facts, const Stmt *stmt, const Handed *ha
             add_access(facts, stmt, pointer, (Access){.reads = true});
     VEC_FOR (pointer, handed->writes)
         add_access(facts, stmt, pointer, (Access){.reads = true, .writes = true});
-    if (!stmt->opaque->touches_anything)
+    if (!stmt->opaque->touches_anything || facts_rule_out(facts, stmt))
         return;
     Access *access = add_access(facts, stmt, NULL, (Access){.reads = true, .writes = true, .is_volatile = true});
     Variables named = {0};
@@ -91,13 +91,27 @@ static void add_accesses(Facts *facts, const Stmt *stmt, const Handed *handed)
     }
 }
 
-static const Facts *gather_with(Arena *arena, const Kernel *kernel, bool is_as_built, Variables fixed, Terms restored)
+/* A shared address that is a plain number may be that of any shared variable. */
+static bool has_numeric_address(const Facts *facts)
+{
+    VEC_FOR (stmt, facts->kernel->statements) {
+        const Term *address = facts_of(facts, stmt)->address;
+        if (stmt->is_in_shared && address && (address->has_unknown_root || !address->roots.count))
+            return true;
+    }
+    return false;
+}
+
+typedef enum { ANY_BUILD, AS_BUILT, FOR_REWRITE } Purpose;
+
+static const Facts *gather_with(Arena *arena, const Kernel *kernel, Purpose purpose, Variables fixed, Terms restored)
 {
     Facts *facts = ARENA_NEW(arena, Facts);
     facts->fixed = fixed;
     facts->restored = restored;
     facts->kernel = kernel;
-    facts->is_as_built = is_as_built;
+    facts->is_as_built = purpose == AS_BUILT;
+    facts->may_test_branches = purpose == FOR_REWRITE;
     facts->pool = ARENA_NEW(arena, TermPool);
     facts->pool->arena = arena;
     facts->statements = ARENA_ARRAY(arena, StmtFacts, kernel->statements.count);
@@ -108,6 +122,10 @@ static const Facts *gather_with(Arena *arena, const Kernel *kernel, bool is_as_b
         VEC_FOR (pointer, handed[stmt->id].escapes)
             VEC_FOR (root, pointer->roots)
                 VEC_ADD_ONCE(arena, facts->escaped, root);
+    if (has_numeric_address(facts))
+        VEC_FOR (variable, kernel->variables)
+            if (variable_is_shared(variable))
+                VEC_ADD_ONCE(arena, facts->escaped, variable);
     VEC_FOR (stmt, kernel->statements)
         add_accesses(facts, stmt, &handed[stmt->id]);
     return facts;
@@ -125,9 +143,9 @@ static bool may_be_written(const Facts *facts, const Variable *variable)
     return false;
 }
 
-static const Facts *gather(Arena *arena, const Kernel *kernel, bool is_as_built)
+static const Facts *gather(Arena *arena, const Kernel *kernel, Purpose purpose)
 {
-    const Facts *facts = gather_with(arena, kernel, is_as_built, (Variables){0}, (Terms){0});
+    const Facts *facts = gather_with(arena, kernel, purpose, (Variables){0}, (Terms){0});
     if (!facts)
         return NULL;
     Terms restored = {0};
@@ -138,17 +156,35 @@ static const Facts *gather(Arena *arena, const Kernel *kernel, bool is_as_built)
     VEC_FOR (parameter, kernel->parameters)
         if (parameter->storage == STORAGE_LOCAL && !may_be_written(facts, parameter))
             VEC_PUSH(arena, fixed, parameter);
-    return fixed.count || restored.count ? gather_with(arena, kernel, is_as_built, fixed, restored) : facts;
+    return fixed.count || restored.count ? gather_with(arena, kernel, purpose, fixed, restored) : facts;
 }
 
 const Facts *facts_gather(Arena *arena, const Kernel *kernel)
 {
-    return gather(arena, kernel, false);
+    return gather(arena, kernel, ANY_BUILD);
 }
 
 const Facts *facts_gather_as_built(Arena *arena, const Kernel *kernel)
 {
-    return gather(arena, kernel, true);
+    return gather(arena, kernel, AS_BUILT);
+}
+
+const Facts *facts_gather_for_rewrite(Arena *arena, const Kernel *kernel)
+{
+    return gather(arena, kernel, FOR_REWRITE);
+}
+
+/* Elsewhere than in a loop with a barrier its effects do little harm, and a test would shut out other builds. */
+bool facts_rule_out(const Facts *facts, const Stmt *stmt)
+{
+    if (!facts->may_test_branches || !stmt->opaque || !stmt->opaque->touches_anything ||
+        stmt->opaque->kind != OPAQUE_DISCARDED || !is_testable_branch(stmt->parent))
+        return false;
+    for (const Stmt *loop = stmt_loop(stmt); loop; loop = stmt_loop(loop))
+        STMT_WALK (inner, facts->kernel, loop)
+            if (inner->kind == STMT_BARRIER && inner->scope == BARRIER_BLOCK)
+                return true;
+    return false;
 }
 
 const StmtFacts *facts_of(const Facts *facts, const Stmt *stmt)

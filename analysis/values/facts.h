@@ -53,6 +53,9 @@ typedef struct {
     /* From an earlier walk: the carried values that each trip sets back to what they were before the loop. */
     Terms restored;
     bool is_as_built;
+    /* The output may test the constants that decide an `if constexpr`, and these are the ones that it must test. */
+    bool may_test_branches;
+    ConstantSet branch_constants;
 } Facts;
 
 /* NULL if loops are nested too deeply. */
@@ -60,6 +63,12 @@ const Facts *facts_gather(Arena *arena, const Kernel *kernel);
 /* The same for this parse alone: what #if and `if constexpr` leave out is unreachable. */
 const Facts *facts_gather_as_built(Arena *arena, const Kernel *kernel);
 
+/* The same for a rewrite, which can rule out a discarded branch by testing the constants that decide it. */
+const Facts *facts_gather_for_rewrite(Arena *arena, const Kernel *kernel);
+
+/* True for a discarded branch whose effects on memory are left out. It runs only where the output's test of the
+ * constants fails, and the output must then keep it in order with all other accesses. */
+bool facts_rule_out(const Facts *facts, const Stmt *stmt);
 const StmtFacts *facts_of(const Facts *facts, const Stmt *stmt);
 /* True if all threads of a block reach the statement equally often, or none does. */
 bool facts_all_reach(const Facts *facts, const Stmt *stmt);

@@ -182,8 +182,42 @@ static Range fitted(const Term *term, Range exact)
     return range_within(exact, all) ? exact : all;
 }
 
+/* The largest value that the counter has in the body of its loop. False if the loop has no constant bound. */
+static bool last_in_body(const Facts *facts, const Term *counter, Wide *last)
+{
+    const Stmt *loop = counter->stmt;
+    int64_t first, step, bound;
+    if (loop->loop_kind == LOOP_DO || (loop->head && loop->head->children.count) ||
+        loop_counter(facts, loop) != counter)
+        return false;
+    const Term *test = term_strip(facts_of(facts, loop)->condition);
+    if (!term_constant(test->b, &bound) || !term_constant(counter->step, &step) || bound < 1 || step < 1 ||
+        (Wide)bound + step > range_of_type(counter->type).high)
+        return false;
+    *last = bound - (test->op == OP_LT);
+    if (term_constant(counter->a, &first) && first <= *last)
+        *last -= (*last - first) % step;
+    return true;
+}
+
+ConstantSet constants_with_loop_bounds(const Facts *facts, const Term *term)
+{
+    if (!term)
+        return 0;
+    ConstantSet constants = term->constants;
+    if (term->kind == TERM_CARRIED && facts_of(facts, term->stmt)->condition)
+        constants |= facts_of(facts, term->stmt)->condition->constants;
+    if (term->kind == TERM_LOAD)
+        return constants;
+    return constants | constants_with_loop_bounds(facts, term->a) | constants_with_loop_bounds(facts, term->b) |
+           constants_with_loop_bounds(facts, term->c);
+}
+
 static Range of_carried(const Ranges *ranges, const Term *term, Range first, int round)
 {
+    Wide last;
+    if (ranges->is_within_loops && first.low >= 0 && last_in_body(ranges->facts, term, &last))
+        return (Range){first.low, most(first.low, last)};
     const Range before = stored(ranges, term), all = range_of_type(term->type);
     Range range = joined(joined(before, first), term->next ? stored(ranges, term->next) : all);
     if (round > ROUNDS_BEFORE_WIDENING) {

@@ -172,7 +172,7 @@ static bool may_change(const Facts *facts, const Aliasing *aliasing, const Stmt 
     VEC_FOR (access, facts_of(facts, stmt)->accesses)
         if (access_may_signal(access) || (access->writes && may_alias_in_global(aliasing, access, source)))
             return true;
-    return false;
+    return facts_rule_out(facts, stmt);
 }
 
 /* True if all threads meet at a block barrier after `at`, before any of them can write what `load` reads. */

@@ -552,12 +552,13 @@ static void hand_over(Walk *w, const Stmt *stmt, const State *state, const Expr 
 }
 
 /* Hidden code may leave for the end of anything around it within its own function. */
-static void jump_anywhere(Walk *w, const Stmt *stmt, State *state)
+static void jump_anywhere(Walk *w, const Stmt *stmt, const Terms *inputs, State *state)
 {
     for (const Frame *frame = w->frame;; frame = frame->outer) {
         const bool is_loop = frame && frame->stmt->kind == STMT_LOOP;
         for (int continues = 0; continues <= is_loop; continues++) {
-            const Term *leaves = unknown(w, &condition_type, stmt);
+            const Term *leaves =
+                inputs ? summary(w, &condition_type, stmt, *inputs) : unknown(w, &condition_type, stmt);
             State leaving = state_copy(w, state);
             leaving.reach = reach_and(w, state->reach, leaves, NULL);
             state->reach = reach_and(w, state->reach, term_not(w->pool, leaves), NULL);
@@ -568,8 +569,37 @@ static void jump_anywhere(Walk *w, const Stmt *stmt, State *state)
     }
 }
 
+/* A discarded branch that only computes, or that the output rules out. Its results still tell whether threads agree. */
+static void walk_discarded(Walk *w, const Stmt *stmt, State *state)
+{
+    const bool is_ruled_out = !stmt->opaque->only_computes;
+    bool is_tested = is_ruled_out;
+    Terms inputs = {0};
+    VEC_FOR (expr, stmt->opaque->uses) {
+        const Term *value = evaluate(w, expr, stmt, state);
+        is_tested |= value->roots.count > 0;
+        if (!is_ruled_out)
+            VEC_PUSH(w->pool->arena, inputs, value);
+        else if (value->roots.count == 1 && value->roots.items[0]->storage == STORAGE_LOCAL)
+            VEC_PUSH(w->pool->arena, w->handed[stmt->id].writes, value);
+    }
+    if (is_tested)
+        w->facts->branch_constants |= stmt->parent->condition->constants;
+    if (is_ruled_out)
+        VEC_PUSH(w->pool->arena, inputs,
+                 term_new(w->pool, (Term){.kind = TERM_UNDEFINED, .type = &type_int, .varies = true}));
+    VEC_FOR (variable, stmt->opaque->clobbers)
+        assign(w, variable, summary(w, variable->type, stmt, inputs), stmt, state);
+    if (stmt->opaque->may_jump)
+        jump_anywhere(w, stmt, &inputs, state);
+}
+
 static void walk_opaque(Walk *w, const Stmt *stmt, State *state)
 {
+    if (facts_rule_out(w->facts, stmt) || (stmt->opaque->only_computes && is_testable_branch(stmt->parent))) {
+        walk_discarded(w, stmt, state);
+        return;
+    }
     Handed *handed = &w->handed[stmt->id];
     VEC_FOR (expr, stmt->opaque->reads)
         hand_over(w, stmt, state, expr, &handed->reads);
@@ -582,7 +612,7 @@ static void walk_opaque(Walk *w, const Stmt *stmt, State *state)
     if (stmt->variable)
         assign(w, stmt->variable, unknown(w, stmt->variable->type, stmt), stmt, state);
     if (stmt->opaque->may_jump)
-        jump_anywhere(w, stmt, state);
+        jump_anywhere(w, stmt, NULL, state);
 }
 
 static const Term *result_of(Walk *w, const Stmt *stmt, const StmtFacts *facts)

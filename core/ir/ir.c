@@ -84,6 +84,19 @@ ConstantSet free_type_constants(const Kernel *kernel, ConstantSet set)
     return type_constants(kernel, set);
 }
 
+bool uses_matrix_cores(const Kernel *kernel, const Stmt *root)
+{
+    STMT_WALK (stmt, kernel, root)
+        if (stmt->multiplies_matrices)
+            return true;
+    return false;
+}
+
+bool is_testable_branch(const Stmt *stmt)
+{
+    return stmt->is_configured && stmt->condition->kind == EXPR_INTEGER && stmt->condition->constants;
+}
+
 bool type_is_builtin(const Type *type)
 {
     static const char *const words[] = {"unsigned", "signed", "char",  "short", "int",

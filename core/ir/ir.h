@@ -264,7 +264,15 @@ typedef struct {
     bool is_observable;
     /* A library's block- or warp-wide algorithm. Its threads wait for each other only inside the call. */
     bool is_collective;
+    bool only_computes; /* its clobbers and its jumps are functions of `uses`, and it does nothing else */
 } Opaque;
+
+/* A lane's part in a warp's access to a matrix. ldmatrix and stmatrix give each lane the address of one row. For wmma
+ * the lane's address is `(first + row * stride) + column`, from the call's pointer and leading dimension. */
+typedef struct {
+    int64_t rows, row_bytes;
+    Span stride_span; /* no file if there is one row */
+} Matrix;
 
 struct Stmt {
     StmtKind kind;
@@ -299,6 +307,8 @@ struct Stmt {
     int64_t alignment; /* that the access may assume; below the type's in a packed record */
     bool is_volatile;
     bool is_vector_lane;    /* of one of clang's own vectors, so C++ gives it no address */
+    bool is_in_shared;      /* the instruction reaches only shared memory, whatever its address was made from */
+    const Matrix *matrix;   /* NULL unless a matrix instruction makes it */
     Span pointer_span;      /* a load by __ldg or its kin: the argument */
     Span target_span;       /* a store by plain `=` whose result is unused: the left side */
     const Operand *operand; /* and the right side; NULL for any other store */
@@ -333,6 +343,7 @@ struct Stmt {
     Expr *tracker;
 
     const Opaque *opaque;
+    bool multiplies_matrices; /* an opaque statement or an exchange that runs on matrix cores */
 };
 
 /* ---- Functions, kernels and launches ---- */
@@ -481,6 +492,11 @@ bool call_may_vary(const Kernel *kernel, const Stmt *call);
 ConstantSet type_constants(const Kernel *kernel, ConstantSet set);
 /* The same, less the template parameters of helpers, which are taken to follow their arguments. */
 ConstantSet free_type_constants(const Kernel *kernel, ConstantSet set);
+
+/* True if something at or beneath the statement runs on matrix cores. */
+bool uses_matrix_cores(const Kernel *kernel, const Stmt *root);
+/* True for an `if constexpr` whose condition has this value wherever the output's test of its constants holds. */
+bool is_testable_branch(const Stmt *stmt);
 
 /* True for an arithmetic type, whose spelling means the same everywhere. */
 bool type_is_builtin(const Type *type);

@@ -12,15 +12,6 @@ static Expr *number(Lowering *l, int64_t value)
     return expr_integer(l, type_integer(l->parser, 4, false), value);
 }
 
-static Expr *lane_in_wave(Lowering *l)
-{
-    Expr *rank = expr_builtin(l, BUILTIN_THREAD_Z);
-    for (int axis = 1; axis >= 0; axis--)
-        rank = expr_binary(l, OP_ADD, expr_binary(l, OP_MUL, rank, expr_builtin(l, BUILTIN_BLOCK_DIM_X + axis)),
-                           expr_builtin(l, BUILTIN_THREAD_X + axis));
-    return expr_binary(l, OP_REM, rank, number(l, l->parser->wave_lanes));
-}
-
 /* Both kinds take the source, then the destination. A direct-to-LDS load adds the lane's place to that. */
 static void lower_load(Lowering *l, const Call *call, int64_t bytes, int64_t lane_stride)
 {
@@ -28,8 +19,7 @@ static void lower_load(Lowering *l, const Call *call, int64_t bytes, int64_t lan
     const Exprs values = lower_values(l, call->arguments);
     Stmt *copy = emit_async(l, ASYNC_COPY, string_copy(l->arena, call->name + strlen(BUILTIN)), span);
     Expr *to = expr_convert(l, values.items[1], type_pointer_to(l->parser, type_of_byte(l->parser)));
-    copy->address =
-        lane_stride ? expr_index(l, to, expr_binary(l, OP_MUL, lane_in_wave(l), number(l, lane_stride))) : to;
+    copy->address = lane_stride ? expr_index(l, to, expr_binary(l, OP_MUL, expr_lane(l), number(l, lane_stride))) : to;
     copy->source = values.items[0];
     copy->value = number(l, bytes);
     emit_async(l, ASYNC_COMMIT, copy->async_name, span);
@@ -84,6 +74,21 @@ static void lower_fence(Lowering *l, const Call *call)
         emit_barrier(l, BARRIER_FENCE, 0, operand_span(l->parser, call->node));
 }
 
+/* A read of LDS whose lanes then exchange what they read, which transposes a matrix. */
+static Place lower_transposing_read(Lowering *l, const Call *call)
+{
+    const Span span = node_span(l->parser, call->node);
+    Matrix *row = ARENA_NEW(l->arena, Matrix);
+    const Type *type = node_type(l->parser, call->node);
+    *row = (Matrix){.rows = 1, .row_bytes = type->size};
+    Stmt *load = emit_raw_access(l, STMT_LOAD, lower_value(l, call->arguments.items[0]), type->size, NULL, span);
+    load->is_in_shared = true;
+    load->matrix = row;
+    Stmt *exchange = emit_barrier(l, BARRIER_EXCHANGE, 0, span);
+    exchange->value = expr_variable(l, load->variable);
+    return place_of_value(result_of(l, exchange, type));
+}
+
 bool lower_amd_call(Lowering *l, const Call *call, Place *result)
 {
     if (!string_starts_with(call->name, BUILTIN))
@@ -97,6 +102,9 @@ bool lower_amd_call(Lowering *l, const Call *call, Place *result)
                                                      (name[strlen(name) - 1] - 'x')));
     else if (string_equal(name, "fence"))
         lower_fence(l, call);
+    else if (call->arguments.count == 1 &&
+             (string_starts_with(name, "ds_read_tr") || string_starts_with(name, "ds_load_tr")) && !strstr(name, "b96"))
+        *result = lower_transposing_read(l, call);
     else
         return lower_copy(l, call, name) || lower_wait(l, call, name);
     return true;

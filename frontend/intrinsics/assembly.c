@@ -1,4 +1,5 @@
-/* Inline PTX. Arithmetic on registers, block barriers and cp.async are modelled; the rest touches everything. */
+/* Inline PTX. Instructions on registers, loads and stores of shared memory, block barriers and cp.async are modelled.
+ * The rest touches everything. */
 #include "frontend/lower/lower.h"
 
 #include <ctype.h>
@@ -15,6 +16,7 @@ typedef struct {
     VEC(Instruction) instructions;
     VEC(Place) outputs;
     Exprs values; /* by operand number: what an input holds, or what an output held before; else NULL */
+    size_t first_input;
     Span span;
     bool is_understood;
 } Assembly;
@@ -73,37 +75,107 @@ static bool has_root(const Instruction *instruction, const char *roots)
 
 static bool is_arithmetic(const Instruction *instruction)
 {
-    return has_root(instruction,
+    return string_starts_with(instruction->opcode, "wmma.mma.") ||
+           has_root(instruction,
                     "mov add addc sub subc mul mad madc mul24 mad24 fma div rem abs neg min max and or xor not cnot "
                     "shl shr shf lop3 prmt cvt cvta set setp selp slct bfe bfi bfind bmsk brev clz popc fns rcp sqrt "
                     "rsqrt ex2 lg2 sin cos tanh copysign testp sad dp2a dp4a mma vadd vsub vabsdiff vabsdiff2 "
-                    "vabsdiff4 vadd2 vadd4 vmin vmax vmad vshl vshr vset4 activemask");
+                    "vabsdiff4 vadd2 vadd4 vmin vmax vmad vshl vshr vset4 activemask szext isspacep prefetch");
 }
 
-/* `$1`, `[$1]` or `16`; NULL for anything else. */
-static Expr *operand_value(Lowering *l, const Assembly *assembly, const Instruction *instruction, size_t index)
+/* Reads `$1` or `16` and the blanks around it. NULL for anything else, and for an output, which may have changed. */
+static Expr *read_value(Lowering *l, const Assembly *assembly, const char **text)
 {
-    const char *text = index < instruction->operands.count ? instruction->operands.items[index] : "";
-    text += strspn(text, "[ ");
-    const bool is_operand = *text == '$';
+    const char *start = *text + strspn(*text, blanks);
+    const bool is_operand = *start == '$';
     char *end;
-    const long number = strtol(text + is_operand, &end, 10);
-    if (end == text + is_operand || end[strspn(end, "] \t\r\n}")] || number < 0)
+    const long number = strtol(start + is_operand, &end, is_operand ? 10 : 0);
+    *text = end + strspn(end, blanks);
+    if (end == start + is_operand)
         return NULL;
     if (!is_operand)
         return expr_integer(l, type_integer(l->parser, 4, true), number);
-    return (size_t)number < assembly->values.count ? assembly->values.items[number] : NULL;
+    return (size_t)number >= assembly->first_input && (size_t)number < assembly->values.count
+               ? assembly->values.items[number]
+               : NULL;
 }
 
+static Expr *operand_value(Lowering *l, const Assembly *assembly, const Instruction *instruction, size_t index)
+{
+    const char *text = index < instruction->operands.count ? instruction->operands.items[index] : "";
+    Expr *value = read_value(l, assembly, &text);
+    return *text ? NULL : value;
+}
+
+/* `[$1]`, `[$1 + 16]` or `[$1 + $2]`, as a pointer; NULL for anything else. */
 static Expr *address_value(Lowering *l, const Assembly *assembly, const Instruction *instruction, size_t index)
 {
-    Expr *value = operand_value(l, assembly, instruction, index);
-    return value && value->type->kind != TYPE_POINTER
-               ? expr_convert(l, value, type_pointer_to(l->parser, type_void(l->parser)))
-               : value;
+    const char *text = index < instruction->operands.count ? instruction->operands.items[index] : "";
+    Expr *address = *text++ == '[' ? read_value(l, assembly, &text) : NULL;
+    if (!address)
+        return NULL;
+    if (address->type->kind != TYPE_POINTER)
+        address = expr_convert(l, address, type_pointer_to(l->parser, type_void(l->parser)));
+    if (*text == '+') {
+        text++;
+        Expr *offset = read_value(l, assembly, &text);
+        if (!offset || offset->type->kind != TYPE_INTEGER)
+            return NULL;
+        address = expr_index(l, expr_convert(l, address, type_pointer_to(l->parser, type_of_byte(l->parser))), offset);
+    }
+    return *text == ']' ? address : NULL;
+}
+
+/* The bytes that a lane's address stands for, and how many lanes give one. False unless the instruction is an ordinary
+ * load or store of the block's own shared memory. */
+static bool read_suffixes(Lowering *l, const Instruction *instruction, int64_t *bytes, int64_t *lanes)
+{
+    enum { ROW_BYTES = 16, ROWS = 8, WARP_LANES = 32 };
+    const bool is_matrix = has_root(instruction, "ldmatrix stmatrix");
+    const Strings suffixes = string_split(l->parser->scratch, instruction->opcode, '.');
+    int64_t count = 1, bits = 0;
+    bool is_shared = is_matrix;
+    for (size_t i = 1; i < suffixes.count; i++) {
+        const char *suffix = suffixes.items[i];
+        if (word_in(suffix, "shared shared::cta"))
+            is_shared = true;
+        else if (word_in(suffix, "x1 x2 x4 v2 v4"))
+            count = suffix[1] - '0';
+        else if (word_in(suffix, "b8 b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64"))
+            bits = strtol(suffix + 1, NULL, 10);
+        else if (!word_in(suffix, "sync aligned trans m8n8 weak"))
+            return false;
+    }
+    *bytes = is_matrix ? ROW_BYTES : count * bits / 8;
+    *lanes = is_matrix ? count * ROWS : WARP_LANES;
+    return is_shared && bits;
 }
 
 /* With `emits` false it only says whether it could. */
+static bool lower_shared_access(Lowering *l, const Assembly *assembly, const Instruction *instruction, bool emits)
+{
+    const bool loads = has_root(instruction, "ld ldmatrix"), is_matrix = has_root(instruction, "ldmatrix stmatrix");
+    Expr *address = address_value(l, assembly, instruction, loads ? instruction->operands.count - 1 : 0);
+    int64_t bytes, lanes;
+    if (!address || !read_suffixes(l, instruction, &bytes, &lanes))
+        return false;
+    if (!emits)
+        return true;
+    Expr *guard =
+        instruction->is_predicated ? expr_new(l, EXPR_UNKNOWN, type_bool(l->parser)) : expr_lane_below(l, lanes);
+    /* The lanes meet, but PTX orders no memory by that. */
+    if (is_matrix)
+        emit_barrier(l, BARRIER_EXCHANGE, 0, assembly->span);
+    Stmt *access = emit_raw_access(l, loads ? STMT_LOAD : STMT_STORE, address, bytes, guard, assembly->span);
+    access->is_in_shared = true;
+    if (is_matrix) {
+        static const Matrix row = {.rows = 1, .row_bytes = 16};
+        access->matrix = &row;
+        emit_barrier(l, BARRIER_EXCHANGE, 0, assembly->span);
+    }
+    return true;
+}
+
 static bool lower_copy(Lowering *l, const Assembly *assembly, const Instruction *instruction, bool emits)
 {
     Expr *destination = address_value(l, assembly, instruction, 0),
@@ -138,6 +210,13 @@ static bool lower_instruction(Lowering *l, const Assembly *assembly, const Instr
         return true;
     if (string_starts_with(opcode, "cp.async.ca.") || string_starts_with(opcode, "cp.async.cg."))
         return lower_copy(l, assembly, instruction, emits);
+    if (has_root(instruction, "ld st ldmatrix stmatrix"))
+        return lower_shared_access(l, assembly, instruction, emits);
+    if (has_root(instruction, "shfl vote match redux movmatrix")) {
+        if (emits)
+            emit_barrier(l, BARRIER_EXCHANGE, 0, assembly->span);
+        return true;
+    }
     Expr *operand = operand_value(l, assembly, instruction, 0);
     const bool is_barrier = word_in(opcode, "bar.sync barrier.sync barrier.sync.aligned bar.cta.sync") &&
                             instruction->operands.count == 1 && operand && expr_is_zero(operand);
@@ -165,6 +244,7 @@ static void lower_operands(Lowering *l, Node *node, Assembly *assembly)
         refuse_node(l, node, "an asm statement is not modelled");
         return;
     }
+    assembly->first_input = outputs;
     for (unsigned i = 0; i < node->children.count; i++) {
         CXString raw;
         CXCursor expression;
@@ -224,18 +304,39 @@ static bool reads_timing(const Assembly *assembly)
     return false;
 }
 
+/* True if some instruction takes the operand other than as the address that it accesses. */
+static bool is_data(Lowering *l, const Assembly *assembly, size_t number)
+{
+    const char *name = string_format(l->parser->scratch, "$%zu", number);
+    bool is_address = false;
+    VEC_FOR (instruction, assembly->instructions) {
+        VEC_FOR (operand, instruction.operands) {
+            for (const char *at = operand; (at = strstr(at, name)); at++) {
+                if (isdigit((unsigned char)at[strlen(name)]))
+                    continue;
+                if (*operand != '[')
+                    return true;
+                is_address = true;
+            }
+        }
+    }
+    return !is_address;
+}
+
 static void emit_unknown_effects(Lowering *l, const Assembly *assembly, bool touches_anything)
 {
     Opaque opaque = {.kind = OPAQUE_ASSEMBLY,
                      .what = "inline assembly",
                      .touches_anything = touches_anything,
                      .is_observable = reads_timing(assembly)};
-    VEC_FOR (value, assembly->values)
-        if (value)
-            VEC_PUSH(l->arena, opaque.uses, value);
+    for (size_t i = 0; i < assembly->values.count; i++)
+        if (assembly->values.items[i] && (touches_anything || is_data(l, assembly, i)))
+            VEC_PUSH(l->arena, opaque.uses, assembly->values.items[i]);
     VEC_FOR (output, assembly->outputs)
         VEC_PUSH(l->arena, opaque.clobbers, variable_new(l, NULL, output.type));
     emit_opaque(l, &opaque, assembly->span);
+    VEC_FOR (instruction, assembly->instructions)
+        VEC_LAST(l->block->children)->multiplies_matrices |= has_root(&instruction, "mma wmma");
     for (size_t i = 0; i < opaque.clobbers.count; i++)
         place_write(l, assembly->outputs.items[i], expr_variable(l, opaque.clobbers.items[i]), assembly->span);
 }
@@ -250,20 +351,20 @@ void lower_assembly(Lowering *l, Node *node)
         place_write(l, assembly.outputs.items[0], assembly.values.items[1], assembly.span);
         return;
     }
-    bool only_computes = true, has_pointer = false;
+    bool uses_registers = assembly.outputs.count || !assembly.instructions.count;
     VEC_FOR (instruction, assembly.instructions) {
         assembly.is_understood = assembly.is_understood && lower_instruction(l, &assembly, &instruction, false);
-        only_computes = only_computes && is_arithmetic(&instruction);
+        uses_registers |= !has_root(&instruction, "cp bar barrier setp");
         if (has_root(&instruction, "exit ret"))
             refuse_node(l, node, "an asm statement ends the thread");
     }
-    VEC_FOR (value, assembly.values)
-        has_pointer = has_pointer || (value && value->type->holds_pointer);
-    if (!assembly.is_understood || only_computes || assembly.outputs.count) {
-        emit_unknown_effects(l, &assembly,
-                             !assembly.is_understood || !only_computes || has_pointer || clobbers_memory(l, node));
+    /* With no instruction, a clobber can only be there to order memory. */
+    if (!assembly.is_understood || (!assembly.instructions.count && clobbers_memory(l, node))) {
+        emit_unknown_effects(l, &assembly, true);
         return;
     }
     VEC_FOR (instruction, assembly.instructions)
         lower_instruction(l, &assembly, &instruction, true);
+    if (uses_registers)
+        emit_unknown_effects(l, &assembly, false);
 }

@@ -71,11 +71,16 @@ static bool lower_synchronisation(Lowering *l, const Call *call, Place *result)
         *result = lower_barrier_call(l, call, BARRIER_WARP, is_full && !l->parser->unit->is_hip ? 32 : 0);
     } else if (has_prefix(name, "__threadfence"))
         *result = lower_barrier_call(l, call, BARRIER_FENCE, 0);
-    else if ((has_prefix(name, "__shfl __ballot __match_ __reduce_ __builtin_amdgcn_mfma __builtin_amdgcn_wmma "
-                               "__builtin_amdgcn_readfirstlane __builtin_amdgcn_readlane __builtin_amdgcn_ds_bpermute "
-                               "__builtin_amdgcn_ds_swizzle __builtin_amdgcn_ballot") ||
-              word_in(name, "__any __all __any_sync __all_sync __uni_sync")) &&
-             takes_only_values(l, call))
+    else if (has_prefix(name, "__builtin_amdgcn_mfma __builtin_amdgcn_smfmac __builtin_amdgcn_wmma "
+                              "__builtin_amdgcn_swmmac")) {
+        *result = lower_barrier_call(l, call, BARRIER_EXCHANGE, 0);
+        VEC_LAST(l->block->children)->multiplies_matrices = true;
+    } else if ((has_prefix(name,
+                           "__shfl __ballot __match_ __reduce_ __builtin_amdgcn_permlane "
+                           "__builtin_amdgcn_readfirstlane __builtin_amdgcn_readlane __builtin_amdgcn_ds_bpermute "
+                           "__builtin_amdgcn_ds_swizzle __builtin_amdgcn_ballot") ||
+                word_in(name, "__any __all __any_sync __all_sync __uni_sync")) &&
+               takes_only_values(l, call))
         *result = lower_barrier_call(l, call, BARRIER_EXCHANGE, 0);
     else
         return false;
@@ -219,10 +224,10 @@ static bool lower_arithmetic(Lowering *l, const Call *call, Place *result)
     } else if (word_in(call->name, "clock clock64 __clock __clock64 wall_clock64 __activemask") ||
                has_prefix(call->name, "__nvvm_read_ptx_sreg_clock __nvvm_read_ptx_sreg_globaltimer")) {
         *result = lower_timing(l, call);
-    } else if (word_in(
-                   call->name,
-                   "__nanosleep __builtin_assume __prof_trigger __lane_id "
-                   "__builtin_amdgcn_sched_barrier __builtin_amdgcn_sched_group_barrier __builtin_amdgcn_s_setprio") ||
+    } else if (word_in(call->name,
+                       "__nanosleep __builtin_assume __prof_trigger __lane_id "
+                       "__builtin_amdgcn_sched_barrier __builtin_amdgcn_sched_group_barrier __builtin_amdgcn_s_setprio "
+                       "__builtin_amdgcn_iglp_opt") ||
                has_prefix(call->name, "__nvvm_read_ptx_sreg __isGlobal __isShared __isConstant __isLocal")) {
         lower_values(l, call->arguments);
         *result = type->kind == TYPE_VOID
@@ -335,6 +340,7 @@ static bool lower_confined_call(Lowering *l, const Call *call, const Place *self
     Opaque *opaque = last_opaque(l);
     if (is_texture)
         opaque->kind = OPAQUE_TEXTURE;
+    VEC_LAST(l->block->children)->multiplies_matrices = word_in(call->name, "mma_sync bmma_sync");
     opaque->copies_bytes = word_in(call->name, "memcpy __builtin_memcpy");
     opaque->is_observable = is_print;
     if (is_print)
@@ -372,7 +378,7 @@ Place lower_vendor_call(Lowering *l, const Call *call, const Place *self)
         return result;
     if ((is_global || is_standard) && lower_arithmetic(l, call, &result))
         return result;
-    if ((is_global || is_standard) && lower_byte_copy(l, call))
+    if (((is_global || is_standard) && lower_byte_copy(l, call)) || lower_fragment_access(l, call))
         return place_void(l);
     if (is_standard && word_in(call->name, "move forward as_const") && call->arguments.count == 1)
         return lower_place(l, call->arguments.items[0]);

@@ -294,6 +294,12 @@ Opaque *opaque_of_text(Lowering *l, Tokens text, int kind, Span span)
         else if (reading.is_quiet)
             VEC_PUSH(l->arena, reading.opaque->writes, place.expr);
     }
+    reading.opaque->only_computes = kind == OPAQUE_DISCARDED && reading.is_quiet && !reading.names_unknown &&
+                                    !reading.opaque->touches_anything && !reading.opaque->reads.count &&
+                                    !reading.opaque->writes.count && !has_token(&tokens, "printf assert") &&
+                                    !l->frame->self;
+    if (reading.opaque->only_computes && has_token(&tokens, "threadIdx"))
+        VEC_PUSH(l->arena, reading.opaque->uses, expr_builtin(l, BUILTIN_THREAD_X));
     const Place result = l->frame->result;
     if (has_token(&tokens, "return") && l->frame->call) {
         l->frame->has_early_return = true;

@@ -268,6 +268,22 @@ void drop_idle_amd_waits(Lowering *l);
 bool lower_runtime_call(Lowering *l, const Call *call, Place *result);
 void lower_assembly(Lowering *l, Node *node);
 
+/* ---- matrix.c ---- */
+
+/* The thread's place in its warp or wave. */
+Expr *expr_lane(Lowering *l);
+/* The condition that a thread is among the first lanes of its warp; NULL if all are. */
+Expr *expr_lane_below(Lowering *l, int64_t lanes);
+/* A load or store of aligned bytes whose value is not followed. `guard` may be NULL. */
+Stmt *emit_raw_access(Lowering *l, StmtKind kind, Expr *address, int64_t bytes, Expr *guard, Span span);
+/* False, having emitted nothing, unless the call is a load or store of a wmma fragment that it can model. */
+bool lower_fragment_access(Lowering *l, const Call *call);
+
+/* ---- constexpr_if.c ---- */
+
+/* Gives a configured IF the condition of this parse, if the output can test the constants that decide it. */
+void decide_constexpr_if(Lowering *l, Stmt *branch, ConstantSet constants);
+
 /* ---- byte_copies.c ---- */
 
 /* False, having emitted nothing, unless the call is a memcpy that it can model. */

@@ -190,9 +190,9 @@ static void lower_constexpr_if(Lowering *l, Stmt *stmt, Node *node, size_t head,
     close_statement(l);
     Stmt *active = kept ? lower_branch(l, kept) : stmt_new(l, STMT_BLOCK, (Span){0});
     configure(l, stmt, active, discarded_branch(l, dropped));
-    stmt->condition->constants = constants_in(l, condition);
     if (stmt->otherwise)
         stmt->otherwise->span = node_span(l->parser, dropped);
+    decide_constexpr_if(l, stmt, constants_in(l, condition));
     /* The runtime header's branches all keep one contract, so the others need no stand-in. */
     if (node->file && !node->file->is_editable) {
         stmt->is_configured = false;

@@ -58,7 +58,7 @@ static bool structure_may_differ(const Plan *plan)
         if (stmt->kind == STMT_CALL && plan->constants &&
             (kernel->template_constants || stmt->function->template_span.file))
             return true;
-    return false;
+    return plan->subject->facts->branch_constants != 0;
 }
 
 static bool is_removed_barrier(const Sheet *sheet, const Stmt *stmt)

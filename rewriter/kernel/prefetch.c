@@ -121,19 +121,22 @@ static const char *binding_text(Scribe *s, size_t index)
         return view_binding_text(
             s->sheet, handle,
             string_format(s->arena, "%s[%s.current_stage()]", stages_name(s->sheet->writer, handle), s->pipe));
+    const char *declared = handle->type->kind == TYPE_INTEGER ? "const auto" : "auto *const";
     if (!s->first_names[index]) {
         s->first_names[index] =
             names_claim(&s->sheet->writer->names, string_format(s->arena, "%s_first", handle->name));
-        text_addf(&s->setup, "auto *const %s = %s;\n", s->first_names[index],
+        text_addf(&s->setup, "%s %s = %s;\n", declared, s->first_names[index],
                   handle->is_reference ? address_text(s->arena, handle->type->element, handle->name) : handle->name);
     }
     const Variable *tile = handle_tile(s->subject, s->match, handle);
     const char *stride = tile->storage == STORAGE_SHARED
                              ? string_format(s->arena, ", %s", mark_number(s->arena, tile->type->size, 0, false))
                              : "";
-    return string_format(
-        s->arena, handle->is_reference ? "auto &%s = *%s.in_stage(%s%s);" : "auto *const %s = %s.in_stage(%s%s);",
-        handle->name, s->pipe, s->first_names[index], stride);
+    if (handle->is_reference)
+        return string_format(s->arena, "auto &%s = *%s.in_stage(%s%s);", handle->name, s->pipe, s->first_names[index],
+                             stride);
+    return string_format(s->arena, "%s %s = %s.in_stage(%s%s);", declared, handle->name, s->pipe, s->first_names[index],
+                         stride);
 }
 
 static bool is_mentioned(const Scribe *s, const Variable *variable, bool in_prefetch)
@@ -294,7 +297,7 @@ static const char *located_tiles_text(const Scribe *s)
         const Variable *handle = s->match->handles.items[i];
         const char *name =
             handle->storage == STORAGE_SHARED ? stages_name(s->sheet->writer, handle) : s->first_names[i];
-        if (name)
+        if (name && (variable_is_shared(handle) || handle->type->kind == TYPE_POINTER))
             text_addf(&text, ", %s", name);
     }
     return text_string(&text);

@@ -182,6 +182,13 @@ template <int Stages> class pipeline
         return (Element *)((const volatile char *)first + turn * bytes);
     }
 
+    // The same for a shared address that an integer holds, as inline PTX takes it.
+    template <class Integer, class = decltype(Integer() % 1)>
+    COPYLIFT_DEVICE Integer in_stage(Integer first, unsigned bytes = detail::dynamic_shared_bytes() / Stages) const
+    {
+        return first + turn * bytes;
+    }
+
     // The current stage of a tile whose first stage is static, and whose others lie `offset` bytes into each
     // `bytes` of dynamic shared memory. The launch passes spilled_bytes(Stages, bytes).
     template <class Tile> COPYLIFT_DEVICE Tile &spilled_stage(Tile (&first)[1], unsigned offset, unsigned bytes) const
