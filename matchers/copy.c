@@ -206,7 +206,8 @@ static const Stmt *ordered_effect(const Subject *subject, const Stmt *store)
     const Stmt *effect = NULL;
     for (unsigned id = first_piece(subject, store); id < store->id; id++) {
         const Stmt *piece = subject->kernel->statements.items[id];
-        if (piece->kind == STMT_STORE || piece->kind == STMT_OPAQUE || piece->kind == STMT_BARRIER)
+        if (piece->kind == STMT_STORE || (piece->opaque && !piece->opaque->only_computes) ||
+            piece->kind == STMT_BARRIER)
             return piece;
         left_calls |= piece->kind == STMT_CALL && span_contains(store->target_span, piece->span);
         if (piece->kind != STMT_ASSIGN || is_declared_within(stmt_source(store), piece->variable))

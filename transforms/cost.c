@@ -52,6 +52,22 @@ static const Target *loses_block(const Plan *plan, int64_t before, int64_t after
     return NULL;
 }
 
+/* Matrix cores are kept busy by a few warps whose operands are ready, so such a kernel can spare resident blocks. */
+static const Target *loses_needed_block(const Plan *plan, int64_t before, int64_t after)
+{
+    enum { ENOUGH_THREADS = 256 };
+    const Kernel *kernel = plan->subject->kernel;
+    if (!uses_matrix_cores(kernel, kernel->body))
+        return loses_block(plan, before, after);
+    VEC_FOR (target, plan->options->targets) {
+        const int left = resident_blocks(plan, target, after);
+        if (target_has_async_copy(target) && left * block_threads(plan) < ENOUGH_THREADS &&
+            (!left || left + 1 < resident_blocks(plan, target, before)))
+            return target;
+    }
+    return NULL;
+}
+
 /* Counts up to TRIPS_COUNTED, which is also the answer if the bound is known only at run time. */
 static int count_trips_from(const Plan *plan, const Stmt *loop, Point point)
 {
@@ -185,7 +201,7 @@ static int64_t dynamic_limit(const Plan *plan, Footprint f, bool keeps_blocks)
     enum { UNIT = 1024 };
     const int64_t fixed = f.fixed + f.stage * (plan->stages - 1);
     int64_t limit = STATIC_SHARED_LIMIT - fixed;
-    while (keeps_blocks && limit > UNIT && loses_block(plan, f.fixed + f.dynamic, fixed + limit))
+    while (keeps_blocks && limit > UNIT && loses_needed_block(plan, f.fixed + f.dynamic, fixed + limit))
         limit = (limit - 1) / UNIT * UNIT;
     return limit;
 }
@@ -292,7 +308,7 @@ const Reason *cost_choose_stages(Plan *plan)
         return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
                        "not prefetched: two stages need %lld bytes of shared memory", (long long)bytes_with(f, 2));
     const bool keeps_blocks = !plan->options->all && !requested;
-    const Target *target = keeps_blocks ? loses_block(plan, bytes_with(f, 1), bytes_with(f, stages)) : NULL;
+    const Target *target = keeps_blocks ? loses_needed_block(plan, bytes_with(f, 1), bytes_with(f, stages)) : NULL;
     if (target)
         return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
                        "not prefetched: %lld bytes of shared memory in place of %lld leave %d resident blocks on %s in "
@@ -321,7 +337,7 @@ bool cost_allows_growth(const Plan *plan, int64_t bytes)
     const int64_t before = bytes_with(footprint(&scratch), plan->stages ? plan->stages : 1);
     if (plan_stages_by_entry(plan) || before + bytes + (plan->transfers.count ? ENGINE_SLACK : 0) > STATIC_SHARED_LIMIT)
         return false;
-    return !resources_static_obstacle(plan) && (plan->options->all || !loses_block(plan, before, before + bytes));
+    return !resources_static_obstacle(plan) && (plan->options->all || !loses_needed_block(plan, before, before + bytes));
 }
 
 /* ---- Copies that are not prefetched ---- */

@@ -129,9 +129,11 @@ static const char *binding_text(Scribe *s, size_t index)
                   handle->is_reference ? address_text(s->arena, handle->type->element, handle->name) : handle->name);
     }
     const Variable *tile = handle_tile(s->subject, s->match, handle);
-    const char *stride = tile->storage == STORAGE_SHARED
-                             ? string_format(s->arena, ", %s", mark_number(s->arena, tile->type->size, 0, false))
-                             : "";
+    const char *stride = "";
+    if (tile->storage == STORAGE_SHARED && tile->call == s->match->loop->call)
+        stride = string_format(s->arena, ", sizeof(%s[0])", stages_name(s->sheet->writer, tile));
+    else if (tile->storage == STORAGE_SHARED)
+        stride = string_format(s->arena, ", %s", mark_number(s->arena, tile->type->size, 0, false));
     if (handle->is_reference)
         return string_format(s->arena, "auto &%s = *%s.in_stage(%s%s);", handle->name, s->pipe, s->first_names[index],
                              stride);
