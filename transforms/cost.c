@@ -337,7 +337,8 @@ bool cost_allows_growth(const Plan *plan, int64_t bytes)
     const int64_t before = bytes_with(footprint(&scratch), plan->stages ? plan->stages : 1);
     if (plan_stages_by_entry(plan) || before + bytes + (plan->transfers.count ? ENGINE_SLACK : 0) > STATIC_SHARED_LIMIT)
         return false;
-    return !resources_static_obstacle(plan) && (plan->options->all || !loses_needed_block(plan, before, before + bytes));
+    return !resources_static_obstacle(plan) &&
+           (plan->options->all || !loses_needed_block(plan, before, before + bytes));
 }
 
 /* ---- Copies that are not prefetched ---- */

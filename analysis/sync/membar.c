@@ -638,8 +638,10 @@ static void run_opaque(Analysis *a, const Stmt *stmt, State *state)
     run_events(a, stmt, state);
     if (!stmt->opaque->may_jump)
         return;
-    tell_in_flight(a, state, (Hazard){.kind = HAZARD_EXIT, .at = stmt});
-    for (Frame *frame = a->frame; frame; frame = frame->outer) {
+    /* In a helper it can jump no farther than to the end of the call. */
+    if (!stmt->call)
+        tell_in_flight(a, state, (Hazard){.kind = HAZARD_EXIT, .at = stmt});
+    for (Frame *frame = a->frame; frame; frame = frame->stmt == stmt->call ? NULL : frame->outer) {
         state_join(&frame->left, state);
         if (frame->stmt->kind == STMT_LOOP)
             state_join(&frame->continued, state);

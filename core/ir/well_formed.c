@@ -123,7 +123,10 @@ static void check_access(Checker *checker, const Stmt *stmt)
         return;
     }
     require(checker, stmt->address->type->element == stmt->type, "an access has the type that its address points to");
-    require(checker, stmt->alignment > 0 && stmt->alignment <= stmt->type->alignment, "an access has an alignment");
+    require(checker,
+            stmt->alignment > 0 &&
+                stmt->alignment <= (stmt->matrix || stmt->is_in_shared ? stmt->type->size : stmt->type->alignment),
+            "an access has an alignment");
     if (stmt->kind == STMT_LOAD)
         require(checker, stmt->variable && stmt->variable->type == stmt->type, "a load's variable has its type");
     else

@@ -125,9 +125,10 @@ TEST(absent_parts_of_a_for_are_told_apart)
 
 TEST(recursion_and_assembly_err_towards_effects)
 {
-    const Kernel *kernel = parse_body("__device__ int r(int x) { return x ? r(x - 1) : 0; }",
-                                      "r(n); asm(\"add.s32 %0, %0, 1;\" : \"+r\"(n)); asm(\"st.shared.u32 [%0], 1;\" "
-                                      ":: \"r\"(n)); asm(\"bar.sync 0;\");");
+    const Kernel *kernel =
+        parse_body("__device__ int r(int x) { return x ? r(x - 1) : 0; }",
+                   "r(n); asm(\"add.s32 %0, %0, 1;\" : \"+r\"(n)); asm(\"st.volatile.shared.u32 [%0], 1;\" "
+                   ":: \"r\"(n)); asm(\"bar.sync 0;\");");
     expect_ir(kernel, "opaque \"call to 'r'\" anything");
     expect_ir(kernel, "opaque \"inline assembly\" uses n clobbers %; n = %");
     expect_ir(kernel, "opaque \"inline assembly\" anything uses n; simple; barrier block");
