@@ -15,7 +15,7 @@ static const char *unknown_size(const Kernel *kernel)
     if (kernel->reads_shared_size)
         return "the code reads the size of its shared memory";
     VEC_FOR (stmt, kernel->statements)
-        if (stmt->kind == STMT_OPAQUE && stmt->opaque->may_add_shared)
+        if (stmt->kind == STMT_OPAQUE && stmt->opaque->may_add_shared && !is_testable_branch(stmt->parent))
             return "code that this build leaves out may need the rest of the shared memory";
     return kernel->library_shared_is_unknown ? "a function that it calls may need the rest of the shared memory" : NULL;
 }

@@ -260,5 +260,9 @@ int64_t static_shared_bytes(const Kernel *kernel, ConstantSet *constants)
         bytes += (variable->type->size + unit - 1) / unit * unit;
         *constants |= variable->constants;
     }
+    /* A branch that `if constexpr` discards here could declare more. */
+    VEC_FOR (stmt, kernel->statements)
+        if (stmt->opaque && stmt->opaque->may_add_shared && is_testable_branch(stmt->parent))
+            *constants |= stmt->parent->condition->constants;
     return bytes;
 }

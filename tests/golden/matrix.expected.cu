@@ -47,6 +47,7 @@ __global__ void held_addresses(const uint4 *__restrict__ in, float *__restrict__
     // Copies are asynchronous where this holds, and plain otherwise.
     constexpr bool proved = DEPTH == 64;
     constexpr int stages = proved ? 2 : 1;
+    const bool lifted = proved && copylift::block_is(DEPTH);
     __shared__ __align__(128) half tile_stages[stages][32 * DEPTH];
     auto &tile = tile_stages[0];
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
@@ -64,7 +65,7 @@ __global__ void held_addresses(const uint4 *__restrict__ in, float *__restrict__
             #pragma unroll copylift::unrolled_copies
             for (int i = threadIdx.x; i < 32 * DEPTH / 8; i += 64)
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 16 bytes at a time, {{.}} stages
-                copylift::copy_async_if(proved, ((uint4 *)tile)[i / 8 * 8 + swizzled<DEPTH>(i / 8, i % 8)],
+                copylift::copy_async_if(lifted, ((uint4 *)tile)[i / 8 * 8 + swizzled<DEPTH>(i / 8, i % 8)],
                     in[step * 256 + i]);
             step++;
         }
@@ -92,6 +93,8 @@ __global__ void held_addresses(const uint4 *__restrict__ in, float *__restrict__
 // An offset in the instruction, and an address that is declared before the loop and set in it.
 __global__ void offset_operand(const uint4 *__restrict__ in, float *__restrict__ out, int steps)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ uint4 tile_stages[2][64];
     uint32_t address, a[4], b[2];
     float sum[4] = {};
@@ -102,7 +105,7 @@ __global__ void offset_operand(const uint4 *__restrict__ in, float *__restrict__
         if (step < steps) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time, {{.}} stages
-            copylift::copy_async(tile[threadIdx.x], in[step * 64 + threadIdx.x]);
+            copylift::copy_async_if(lifted, tile[threadIdx.x], in[step * 64 + threadIdx.x]);
             step++;
         }
         pipe.commit_stage();
@@ -145,6 +148,7 @@ template <bool Feeds> __global__ void discarded(uint4 *data, float *__restrict__
     // Copies are asynchronous where this holds, and plain otherwise.
     constexpr bool proved = Feeds == 0;
     constexpr int stages = proved ? 2 : 1;
+    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
     __shared__ uint4 tile_stages[stages][64];
     float sum[4] = {};
     copylift::pipeline<stages> pipe;
@@ -154,7 +158,7 @@ template <bool Feeds> __global__ void discarded(uint4 *data, float *__restrict__
         if (step < steps) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time, {{.}} stages
-            copylift::copy_async_if(proved, tile[threadIdx.x], data[step * 64 + threadIdx.x]);
+            copylift::copy_async_if(lifted, tile[threadIdx.x], data[step * 64 + threadIdx.x]);
             step++;
         }
         pipe.commit_stage();
