@@ -65,10 +65,10 @@ static bool may_deadlock(const Place *place)
     return false;
 }
 
-static bool *flag_of(const Place *place, Use use)
+static AddedList *list_of(const Place *place, Use use)
 {
     Step *step = &use.kernel->schedule.steps[use.stmt->id];
-    return place->is_after ? &step->barrier_after : &step->barrier_before;
+    return place->is_after ? &step->after : &step->before;
 }
 
 static void offer_place(Fixer *f, const Stmt *stmt, bool is_after)
@@ -78,8 +78,8 @@ static void offer_place(Fixer *f, const Stmt *stmt, bool is_after)
             return;
     Place place = {.stmt = stmt, .is_after = is_after, .uses = site_uses(f->survey, stmt)};
     const Step *step = &f->kernel->schedule.steps[stmt->id];
-    const bool is_taken = lines_need_braces(stmt) ? step->barrier_before || step->barrier_after
-                                                  : *flag_of(&place, (Use){f->kernel, stmt});
+    const bool is_taken = lines_need_braces(stmt) ? step->before.count || step->after.count
+                                                  : list_of(&place, (Use){f->kernel, stmt})->count;
     if (is_taken || !all_threads_arrive(f, &place) || may_deadlock(&place))
         return;
     place.cost = (lines_need_braces(stmt) ? BRACES_COST : 0) + (stmt->call ? HELPER_COST : 0);
@@ -119,8 +119,11 @@ static void gather_places(Fixer *f)
 static void choose(Place *place, bool is_chosen)
 {
     place->is_chosen = is_chosen;
-    VEC_FOR (use, place->uses)
-        *flag_of(place, use) = is_chosen;
+    VEC_FOR (use, place->uses) {
+        added_drop(list_of(place, use), ADDED_BARRIER);
+        if (is_chosen)
+            added_put(use.kernel->schedule.arena, list_of(place, use), (Added){.kind = ADDED_BARRIER});
+    }
 }
 
 /* ---- The search ---- */
@@ -204,12 +207,12 @@ static void write_place(Fixer *f, const Place *place)
     const Step *step = &f->kernel->schedule.steps[place->stmt->id];
     const bool adds_braces = lines_need_braces(place->stmt);
     Page page = page_new(f->survey->arena, stmt_function(f->kernel->subject->facts->kernel, place->stmt));
-    if (adds_braces && place->is_after && step->barrier_before)
+    if (adds_braces && place->is_after && step->before.count)
         return;
     if (adds_braces || !place->is_after)
-        lines_insert_before(&page, place->stmt, step->barrier_before ? barrier : NULL, adds_braces);
+        lines_insert_before(&page, place->stmt, step->before.count ? barrier : NULL, adds_braces);
     if (adds_braces || place->is_after)
-        lines_insert_after(&page, place->stmt, step->barrier_after ? barrier : NULL, adds_braces);
+        lines_insert_after(&page, place->stmt, step->after.count ? barrier : NULL, adds_braces);
     survey_add_edits(f->survey, &page);
 }
 

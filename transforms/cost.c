@@ -346,7 +346,7 @@ bool cost_allows_growth(const Plan *plan, int64_t bytes)
 static const Stmt *next_wait(const Plan *plan, const Stmt *store)
 {
     VEC_FOR (stmt, plan->subject->kernel->statements)
-        if (stmt->id > store->id && plan->schedule.steps[stmt->id].wait.kind != WAIT_NONE)
+        if (stmt->id > store->id && added_find(plan->schedule.steps[stmt->id].before, ADDED_WAIT_COPIES))
             return stmt;
     return NULL;
 }
@@ -394,7 +394,8 @@ bool cost_veto_idle_copies(Plan *plan)
     for (size_t i = 0; i < plan->sites.count && !plan->options->all; i++) {
         Site *site = &plan->sites.items[i];
         const Stmt *wait = next_wait(plan, site->copy->store);
-        const bool rides_with_prefetch = wait && plan->schedule.steps[wait->id].wait.kind == WAIT_GROUPS;
+        const bool rides_with_prefetch =
+            wait && added_find(plan->schedule.steps[wait->id].before, ADDED_WAIT_COPIES)->pending != NOTHING_PENDING;
         if (site->rung == RUNG_NONE || site->copy->is_write_back || requested_rung(plan, site) ||
             (has_async_target &&
              (site->pipeline || rides_with_prefetch || (!is_split_everywhere(plan, site) && merges_loads(plan, wait)))))

@@ -1,6 +1,7 @@
 #include "transforms/dump.h"
 
 #include "core/ir/print.h"
+#include "core/support/text.h"
 
 static unsigned line_of(const Stmt *stmt)
 {
@@ -22,34 +23,48 @@ static void print_plan(FILE *stream, const Plan *plan)
     }
 }
 
+static void print_added(FILE *stream, const char *place, AddedList list)
+{
+    static const char *const texts[] = {[ADDED_WAIT_COPIES] = "wait for all",
+                                        [ADDED_WAIT_STAGE] = "wait on the stage's mbarrier",
+                                        [ADDED_WAIT_MBARRIERS] = "wait on the mbarriers",
+                                        [ADDED_WAIT_STORES] = "wait until stores are written",
+                                        [ADDED_PROXY_FENCE] = "a proxy fence",
+                                        [ADDED_WARP_BARRIER] = "a warp barrier",
+                                        [ADDED_BARRIER] = "a barrier"};
+    VEC_FOR (added, list) {
+        if (added.kind == ADDED_WAIT_COPIES && added.pending != NOTHING_PENDING)
+            fprintf(stream, "  %s wait until %d group(s) are pending\n", place, added.pending);
+        else if (added.kind == ADDED_WAIT_STORES && added.pending == STORES_READ)
+            fprintf(stream, "  %s wait until stores have read their tiles\n", place);
+        else
+            fprintf(stream, "  %s %s\n", place, texts[added.kind]);
+    }
+}
+
 static void print_schedule(FILE *stream, const Plan *plan)
 {
     fprintf(stream, "synchronisation of %s\n", plan->subject->kernel->name);
     VEC_FOR (stmt, plan->subject->kernel->statements) {
         const Step *step = &plan->schedule.steps[stmt->id];
-        if (step->wait.kind == WAIT_GROUPS)
-            fprintf(stream, "  line %u: before it, wait until %d group(s) are pending\n", line_of(stmt),
-                    step->wait.pending);
+        if (step->before.count)
+            print_added(stream, string_format(plan->arena, "line %u: before it,", line_of(stmt)), step->before);
         const struct {
             bool holds;
             const char *text;
         } changes[] = {
-            {step->wait.kind == WAIT_ALL, "before it, wait for all"},
-            {step->store_wait == STORES_READ, "before it, wait until stores have read their tiles"},
-            {step->store_wait == STORES_WRITTEN, "before it, wait until stores are written"},
-            {step->barrier_before, "before it, a barrier"},
             {step->starts != NULL, "before it, the prologue"},
             {step->is_moved, "moved into the prefetch"},
             {step->is_removed, "barrier removed"},
             {step->prefetches != NULL, "after it, the prefetch"},
-            {step->barrier_after, "after it, a barrier"},
         };
         for (size_t i = 0; i < COUNT_OF(changes); i++)
             if (changes[i].holds)
                 fprintf(stream, "  line %u: %s\n", line_of(stmt), changes[i].text);
+        if (step->after.count)
+            print_added(stream, string_format(plan->arena, "line %u: after it,", line_of(stmt)), step->after);
     }
-    if (plan->schedule.waits_at_end)
-        fputs("  at the end: wait for all\n", stream);
+    print_added(stream, "at the end:", plan->schedule.at_end);
 }
 
 static void print_facts(FILE *stream, const Instance *instance)

@@ -49,9 +49,8 @@ static Attempt plan_in_layouts(Arena *arena, const RewriteOptions *options, cons
     /* Each round ends in a new veto, of which there are only so many. */
     do
         plan_choose(plan);
-    while (plan_changes_anything(plan) &&
-           (pipeline_veto_late_copies(plan) || !synchronise(plan) || !transfers_fit_waits(plan) ||
-            cost_veto_idle_copies(plan) || !drafts_write(plan, &attempt.drafts)));
+    while (plan_changes_anything(plan) && (pipeline_veto_late_copies(plan) || !synchronise(plan) ||
+                                           cost_veto_idle_copies(plan) || !drafts_write(plan, &attempt.drafts)));
     oracle_release(plan->oracle);
     return attempt;
 }

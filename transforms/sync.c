@@ -1,21 +1,21 @@
 #include "transforms/sync.h"
 
 #include "analysis/sync/membar.h"
-#include "rewriter/source/lines.h"
+#include "core/ir/surround.h"
 #include "transforms/rungs/tma.h"
 
 #include <assert.h>
 
-/* In order of urgency. One wait of a pipeline often covers other copies too, and one barrier often saves a veto. */
-typedef enum { FIX_NONE, FIX_WAIT, FIX_VETO, FIX_RING_WAIT, FIX_BARRIER } FixKind;
+/* In order of urgency. One wait of a pipeline often covers other copies too, and one barrier often saves a veto. A
+ * fence does nothing for a copy that is still in flight. */
+typedef enum { FIX_NONE, FIX_FENCE, FIX_WAIT, FIX_VETO, FIX_RING_WAIT, FIX_BARRIER } FixKind;
 
 typedef struct {
     FixKind kind;
-    const Stmt *at; /* NULL: the end of the kernel */
-    Wait wait;
-    StoreWait store_wait;
-    enum { BARRIER_BEFORE, BARRIER_AFTER, BARRIER_RESTORED } barrier;
-    Site *site; /* a veto on it, or else on `ring` */
+    AddedList *place; /* gets `added` */
+    Added added;
+    const Stmt *restored; /* or else this barrier is no longer removed */
+    Site *site;           /* a veto on it, or else on `ring` */
     const Ring *ring;
     Veto veto;
     const Reason *reason;
@@ -31,6 +31,12 @@ typedef struct {
 static Step *step_of(const Plan *plan, const Stmt *stmt)
 {
     return &plan->schedule.steps[stmt->id];
+}
+
+/* NULL stands for the end of the kernel. */
+static AddedList *added_before(Plan *plan, const Stmt *stmt)
+{
+    return stmt ? &step_of(plan, stmt)->before : &plan->schedule.at_end;
 }
 
 static Fix veto_copy(const Plan *plan, const Event *event, Veto veto, ReasonCode code, const Stmt *obstacle,
@@ -77,59 +83,111 @@ static bool can_wait_before(const Plan *plan, const Stmt *place)
     return place && lines_can_surround(place);
 }
 
-/* The weakest wait that completes this end of a write-back. */
-static Fix wait_for_store(const Plan *plan, const Event *event, const Stmt *target)
+/* True if the statement can go before `place`, and is not there yet. A NULL `target` is the end of the kernel. */
+static bool can_add(Plan *plan, const Stmt *target, const Stmt *place, Added added)
 {
-    const StoreWait wait = event->access->writes ? STORES_WRITTEN : STORES_READ;
-    const Stmt *place = target ? wait_place(plan_site_at(plan, event->stmt)->unit->statement, target) : NULL;
-    if (!target || (can_wait_before(plan, place) && step_of(plan, place)->store_wait < wait))
-        return (Fix){.kind = FIX_WAIT, .at = place, .store_wait = wait};
+    return (!target || can_wait_before(plan, place)) && !added_covers(*added_before(plan, place), added);
+}
+
+static Fix veto_tma(const Plan *plan, const Event *event)
+{
+    return veto_copy(plan, event, VETO_TENSOR, REASON_NOT_A_TENSOR, NULL,
+                     "not moved by the copy engine: there is no place to wait on its mbarrier");
+}
+
+/* The weakest wait that completes this end of a write-back. */
+static Fix wait_for_store(Plan *plan, const Event *event, const Stmt *target)
+{
+    const Added wait = {ADDED_WAIT_STORES, event->access->writes ? STORES_WRITTEN : STORES_READ};
+    const Stmt *place = wait_place(plan_site_at(plan, event->stmt)->unit->statement, target);
+    if (can_add(plan, target, place, wait))
+        return (Fix){.kind = FIX_WAIT, .place = added_before(plan, place), .added = wait};
     return veto_copy(plan, event, VETO_ASYNC, REASON_USED_BEFORE_BARRIER, target,
                      "left alone: there is no place for a wait between it and an access that depends on it");
 }
 
-static Fix wait_before(const Plan *plan, const Trace *copy, const Stmt *target, int commits)
+/* A stage has one phase, so its wait must run once an iteration: it goes with the prefetch. Only the kernel's own text
+ * can name an mbarrier. */
+static Fix wait_on_mbarrier(Plan *plan, const Event *event, const Stmt *target, const Stmt *place)
+{
+    const Added wait = {.kind = event->ring ? ADDED_WAIT_STAGE : ADDED_WAIT_MBARRIERS};
+    if (!can_add(plan, target, place, wait) ||
+        (event->ring ? place != event->ring->issued_after : place && place->call))
+        return veto_tma(plan, event);
+    return (Fix){.kind = event->ring ? FIX_RING_WAIT : FIX_WAIT, .place = added_before(plan, place), .added = wait};
+}
+
+static Fix wait_before(Plan *plan, const Trace *copy, const Stmt *target, int commits)
 {
     const Event *event = copy->event;
     if (event->is_write_back)
         return wait_for_store(plan, event, target);
-    if (!target)
-        return (Fix){.kind = FIX_WAIT};
     const bool in_ring = event->ring && stmt_contains(event->ring->loop->body, target);
     const Stmt *place = in_ring ? child_holding(event->ring->loop->body, target) : wait_place(event->stmt, target);
-    const Wait wait = in_ring && commits ? (Wait){WAIT_GROUPS, commits - 1} : (Wait){WAIT_ALL, 0};
-    const Step *step = place ? step_of(plan, place) : NULL;
-    const bool is_new =
-        step && (step->wait.kind < wait.kind || (step->wait.kind == wait.kind && step->wait.pending > wait.pending));
-    if (is_new && can_wait_before(plan, place))
-        return (Fix){.kind = in_ring ? FIX_RING_WAIT : FIX_WAIT, .at = place, .wait = wait};
+    const Added wait = {ADDED_WAIT_COPIES, in_ring ? commits - 1 : NOTHING_PENDING};
+    const bool is_new = can_add(plan, target, place, wait);
+    /* A copy that has completed may still have crossed a barrier with either of its waits to come. */
+    if (event->mbarrier && (copy->awaits_mbarrier || !is_new))
+        return wait_on_mbarrier(plan, event, target, place);
+    if (is_new)
+        return (Fix){.kind = in_ring ? FIX_RING_WAIT : FIX_WAIT, .place = added_before(plan, place), .added = wait};
     return veto_copy(plan, event, VETO_ASYNC, REASON_SLOT_STORED_TWICE, target,
                      "left alone: there is no place for a wait between it and an access that depends on it");
 }
 
+/* Every thread fences, and then comes the barrier. One that the schedule added is known by its neighbour. */
+static Fix fence_before_barrier(Plan *plan, const Hazard *hazard)
+{
+    const Added fence = {.kind = ADDED_PROXY_FENCE};
+    const Stmt *barrier = hazard->earlier.crossed;
+    Step *step = step_of(plan, barrier);
+    AddedList *lists[] = {&step->after, &step->before};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (added_find(*lists[i], ADDED_BARRIER) && !added_covers(*lists[i], fence))
+            return (Fix){.kind = FIX_FENCE, .place = lists[i], .added = fence};
+    const Stmt *place = wait_place(hazard->earlier.event->stmt, barrier);
+    if (can_add(plan, barrier, place, fence))
+        return (Fix){.kind = FIX_FENCE, .place = added_before(plan, place), .added = fence};
+    Fix veto = veto_copy(plan, hazard->later, VETO_ASYNC, REASON_USED_BEFORE_BARRIER, barrier,
+                         "left alone: there is no place for a proxy fence before the barrier that it follows");
+    veto.kind = FIX_FENCE; /* a wait that is yet to be placed may be all that the fence lacks */
+    return veto;
+}
+
 /* ---- Barriers ---- */
+
+static bool has_barrier(AddedList list)
+{
+    return added_find(list, ADDED_BARRIER) != NULL;
+}
+
+static Fix add_barrier(AddedList *place)
+{
+    return (Fix){.kind = FIX_BARRIER, .place = place, .added.kind = ADDED_BARRIER};
+}
 
 /* A barrier that only ordered the loop against what follows it can follow the loop, and run once. */
 static Fix replace_removed(const Plan *plan, const Hazard *hazard)
 {
     const Stmt *removed = hazard->earlier.unguarded, *loop = stmt_loop(removed);
     const bool leaves_loop = (hazard->later->is_hoisted || !stmt_contains(loop, hazard->at));
-    if (leaves_loop && !step_of(plan, loop)->barrier_after && facts_all_reach(plan->subject->facts, loop))
-        return (Fix){.kind = FIX_BARRIER, .at = loop, .barrier = BARRIER_AFTER};
+    if (leaves_loop && !has_barrier(step_of(plan, loop)->after) && facts_all_reach(plan->subject->facts, loop))
+        return add_barrier(&step_of(plan, loop)->after);
     /* Around a write-back it can wait for the next trip's first conflict, so that the store overlaps what is before. */
     const Stmt *place = child_holding(loop->body, hazard->at);
     if (!step_of(plan, loop)->starts && hazard->earlier.earlier_trip == loop && place &&
-        place != loop->body->children.items[0] && place->id < removed->id && !step_of(plan, place)->barrier_before &&
-        lines_can_surround(place) && facts_all_reach(plan->subject->facts, place))
-        return (Fix){.kind = FIX_BARRIER, .at = place, .barrier = BARRIER_BEFORE};
-    return (Fix){.kind = FIX_BARRIER, .at = removed, .barrier = BARRIER_RESTORED};
+        place != loop->body->children.items[0] && place->id < removed->id &&
+        !has_barrier(step_of(plan, place)->before) && lines_can_surround(place) &&
+        facts_all_reach(plan->subject->facts, place))
+        return add_barrier(&step_of(plan, place)->before);
+    return (Fix){.kind = FIX_BARRIER, .restored = removed};
 }
 
 static Fix guard_prologue(const Plan *plan, const Hazard *hazard)
 {
     const Ring *ring = hazard->later->ring;
-    if (facts_all_reach(plan->subject->facts, ring->loop) && !step_of(plan, ring->loop)->barrier_before)
-        return (Fix){.kind = FIX_BARRIER, .at = ring->loop, .barrier = BARRIER_BEFORE};
+    if (facts_all_reach(plan->subject->facts, ring->loop) && !has_barrier(step_of(plan, ring->loop)->before))
+        return add_barrier(&step_of(plan, ring->loop)->before);
     return veto_ring(plan, ring, REASON_NOT_ALL_THREADS, hazard->earlier.event->stmt,
                      "not prefetched: an earlier access needs a barrier that not all threads would reach");
 }
@@ -276,9 +334,21 @@ static bool are_launched_apart(const Plan *plan, const Hazard *hazard)
     return false;
 }
 
+static Fix judge_phase(Plan *plan, const Hazard *hazard)
+{
+    const Trace *trace = &hazard->earlier;
+    if (trace->crossed)
+        return wait_before(plan, trace, trace->crossed, trace->commits_at_crossing);
+    return trace->unguarded ? (Fix){.kind = FIX_BARRIER, .restored = trace->unguarded} : veto_tma(plan, trace->event);
+}
+
 static Fix judge(Plan *plan, const Hazard *hazard)
 {
     const Trace *trace = &hazard->earlier;
+    if (hazard->kind == HAZARD_PROXY)
+        return fence_before_barrier(plan, hazard);
+    if (hazard->kind == HAZARD_PHASE)
+        return judge_phase(plan, hazard);
     if (hazard->kind == HAZARD_GLOBAL && are_launched_apart(plan, hazard))
         return (Fix){0};
     if (trace->event->is_write_back && needs_no_order(plan, hazard))
@@ -308,28 +378,17 @@ static void restore(const Plan *plan, const Stmt *barrier)
 {
     const Stmt *loop = stmt_loop(barrier);
     step_of(plan, barrier)->is_removed = false;
-    step_of(plan, loop)->barrier_after = false;
+    added_drop(&step_of(plan, loop)->after, ADDED_BARRIER);
     VEC_FOR (stmt, loop->body->children)
-        step_of(plan, stmt)->barrier_before = false;
+        added_drop(&step_of(plan, stmt)->before, ADDED_BARRIER);
 }
 
 static void apply(Plan *plan, const Fix *fix)
 {
-    if (!fix->at) {
-        *(fix->store_wait ? &plan->schedule.waits_for_stores_at_end : &plan->schedule.waits_at_end) = true;
-        return;
-    }
-    Step *step = step_of(plan, fix->at);
-    if (fix->store_wait)
-        step->store_wait = fix->store_wait;
-    else if (fix->kind != FIX_BARRIER)
-        step->wait = fix->wait;
-    else if (fix->barrier == BARRIER_RESTORED)
-        restore(plan, fix->at);
-    else if (fix->barrier == BARRIER_AFTER)
-        step->barrier_after = true;
+    if (fix->restored)
+        restore(plan, fix->restored);
     else
-        step->barrier_before = true;
+        added_put(plan->arena, fix->place, fix->added);
 }
 
 static void record_veto(Plan *plan, const Fix *fix)
@@ -339,7 +398,10 @@ static void record_veto(Plan *plan, const Fix *fix)
         return;
     }
     assert(fix->site);
-    plan_veto(plan, fix->site, fix->veto, fix->reason);
+    if (fix->veto == VETO_TENSOR)
+        transfer_veto_unit(plan, fix->site->unit, fix->reason);
+    else
+        plan_veto(plan, fix->site, fix->veto, fix->reason);
 }
 
 static Fix find_fix(Plan *plan, FixKind enough)
@@ -373,18 +435,20 @@ static Fix next_fix(Plan *plan, FixKind last)
 }
 
 /* A wait may have been placed before an earlier one that does its work. */
-static void drop_needless_waits(Plan *plan)
+static void drop_needless_waits(Plan *plan, AddedKind kind)
 {
     bool follows_wait = false;
     VEC_FOR (stmt, plan->subject->kernel->statements) {
-        Step *step = step_of(plan, stmt);
-        const Wait wait = step->wait;
-        if (wait.kind != WAIT_NONE && follows_wait) {
-            step->wait = (Wait){0};
-            if (find_fix(plan, FIX_WAIT).kind != FIX_NONE)
-                step->wait = wait;
+        AddedList *list = added_before(plan, stmt);
+        if (!added_find(*list, kind))
+            continue;
+        const Added wait = *added_find(*list, kind);
+        if (follows_wait) {
+            added_drop(list, kind);
+            if (find_fix(plan, FIX_FENCE).kind != FIX_NONE)
+                added_put(plan->arena, list, wait);
         }
-        follows_wait |= wait.kind != WAIT_NONE;
+        follows_wait = true;
     }
 }
 
@@ -397,15 +461,16 @@ bool synchronise(Plan *plan)
         if (unit->tiles.items[0].copy->is_write_back)
             remove_barrier_after(plan, unit->statement);
     for (Fix fix = {0}; (fix = next_fix(plan, fix.kind)).kind != FIX_NONE; apply(plan, &fix)) {
-        if (fix.kind == FIX_VETO) {
+        if (fix.reason) {
             record_veto(plan, &fix);
             return false;
         }
     }
-    drop_needless_waits(plan);
+    drop_needless_waits(plan, ADDED_WAIT_COPIES);
+    drop_needless_waits(plan, ADDED_WAIT_MBARRIERS);
     VEC_FOR (stmt, plan->subject->kernel->statements) {
         const Step *step = step_of(plan, stmt);
-        plan->barriers_inserted += step->barrier_before + step->barrier_after;
+        plan->barriers_inserted += has_barrier(step->before) + has_barrier(step->after);
         plan->barriers_removed += step->is_removed;
     }
     return true;

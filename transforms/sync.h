@@ -1,4 +1,4 @@
-/* Synchronisation: places the waits and barriers that a plan needs, from the hazards that membar finds.
+/* Synchronisation: places the waits, fences and barriers that a plan needs, from the hazards that membar finds.
  *
  * It starts with no waits, and without the barriers that a pipeline may have made needless. It then mends the most
  * urgent hazard and asks again, until none is left. A hazard between two plain accesses that no removed barrier

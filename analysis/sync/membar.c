@@ -11,12 +11,16 @@ typedef enum { IN_PLACE, IN_PROLOGUE, IN_PREFETCH } Role;
 
 enum { ANY_TURN = 255, NARROWEST_WARP = 32 };
 
+/* What a copy in flight has yet to be waited for by. */
+enum { IN_GROUP = 1, ON_MBARRIER = 2 };
+
 /* A Trace in comparable form. Statements are ids plus one. */
 typedef struct {
     uint32_t event, crossed, unguarded, earlier_trip;
     uint8_t in_flight, commits, commits_at_crossing, synced_lanes;
-    uint32_t passed_wait;
-    uint32_t turns; /* of its ring since the access; from 2S it falls back to S */
+    uint16_t passed_wait;
+    uint16_t is_unfenced; /* a second entry for a write, which barriers do not end and only a TMA store looks at */
+    uint32_t turns;       /* of its ring since the access; from 2S it falls back to S */
 } Entry;
 
 /* A sorted set. */
@@ -47,6 +51,7 @@ typedef struct {
     VEC(Record *) records;
     RecordList disturbers;  /* those that do more than read: only they can conflict with a read */
     RecordList rescheduled; /* those whose order with a plain access the schedule may change */
+    Accesses stored_tiles;  /* the reads of the TMA stores */
     RecordList *records_of; /* by slot */
     State *back_edges;      /* by slot */
     bool changed, is_in_loop;
@@ -62,6 +67,7 @@ typedef struct {
     Role role;
     int round; /* of the prologue */
     bool is_redealt;
+    const Mbarrier *mbarrier;
 } Analysis;
 
 /* What printf and a clock touch. It counts as global memory, since another block may be told of it. */
@@ -173,6 +179,7 @@ static void tell(const Analysis *a, const Entry *entry, Hazard hazard)
         return;
     hazard.earlier = (Trace){.event = &a->records.items[entry->event]->event,
                              .in_flight = entry->in_flight,
+                             .awaits_mbarrier = entry->in_flight == ON_MBARRIER,
                              .commits = entry->commits,
                              .crossed = stmt_of(a, entry->crossed),
                              .commits_at_crossing = entry->commits_at_crossing,
@@ -186,7 +193,7 @@ static void tell(const Analysis *a, const Entry *entry, Hazard hazard)
 static void tell_in_flight(const Analysis *a, const State *state, Hazard hazard)
 {
     for (size_t i = 0; a->visit && i < state->count; i++)
-        if (state->entries[i].in_flight)
+        if (state->entries[i].in_flight && !state->entries[i].is_unfenced)
             tell(a, &state->entries[i], hazard);
 }
 
@@ -216,6 +223,12 @@ static void tell_conflict(const Analysis *a, const Entry *entry, const Event *la
     const bool one_writes = first && second && (first->writes || second->writes);
     const bool other_stage = touches_tile(record->turns_with, first) && entry->turns != ANY_TURN &&
                              entry->turns % (uint32_t)record->turns_with->stages;
+    if (entry->is_unfenced) {
+        if (entry->crossed && later->is_write_back && VEC_HAS(a->stored_tiles, second) &&
+            may_alias_in_shared(first, second))
+            tell(a, entry, (Hazard){.kind = HAZARD_PROXY, .later = later, .at = later->stmt});
+        return;
+    }
     if (one_writes && !other_stage && may_alias_in_shared(first, second))
         tell(a, entry, (Hazard){.kind = HAZARD_SHARED, .later = later, .at = later->stmt});
     else if (in_global(&record->event) && in_global(later) &&
@@ -288,6 +301,7 @@ static void record_event(Analysis *a, const Stmt *stmt, const Access *access, bo
     record->event = (Event){.access = access,
                             .stmt = stmt,
                             .ring = a->role == IN_PLACE ? NULL : a->ring,
+                            .mbarrier = is_async ? a->mbarrier : NULL,
                             .is_async = is_async,
                             .is_redealt = a->is_redealt,
                             .is_write_back = is_async && a->schedule->steps[stmt->id].is_write_back,
@@ -316,6 +330,14 @@ static void record_events(Analysis *a, const Stmt *stmt)
             record_event(a, stmt, access, true);
 }
 
+static bool feeds_store(const Analysis *a, const Access *access)
+{
+    VEC_FOR (read, a->stored_tiles)
+        if (access && access->writes && may_alias_in_shared(access, read))
+            return true;
+    return false;
+}
+
 static void run_events(Analysis *a, const Stmt *stmt, State *state)
 {
     if (!a->records_of[slot(a, stmt)].count)
@@ -327,7 +349,12 @@ static void run_events(Analysis *a, const Stmt *stmt, State *state)
         tell_conflicts(a, state, event);
     }
     VEC_FOR (index, a->records_of[slot(a, stmt)]) {
-        state_add(state, (Entry){.event = index, .in_flight = a->records.items[index]->event.is_async});
+        const Event *event = &a->records.items[index]->event;
+        Entry entry = {.event = index,
+                       .in_flight = (event->is_async ? IN_GROUP : 0) | (event->mbarrier ? ON_MBARRIER : 0)};
+        state_add(state, entry);
+        entry.is_unfenced = feeds_store(a, event->access);
+        state_add(state, entry);
     }
 }
 
@@ -341,7 +368,7 @@ static void pass_block_barrier(const Analysis *a, const Stmt *barrier, State *st
         entry.crossed = barrier->id + 1;
         entry.commits_at_crossing = entry.commits;
         entry.unguarded = 0;
-        if (entry.in_flight && !a->search->ends_at_barriers)
+        if ((entry.in_flight || entry.is_unfenced) && !a->search->ends_at_barriers)
             state->entries[kept++] = entry;
     }
     state->count = kept;
@@ -354,6 +381,7 @@ static uint8_t warp_lanes(const Analysis *a)
     return a->races ? (uint8_t)a->facts->kernel->wave_lanes : NARROWEST_WARP;
 }
 
+/* `barrier` is the neighbour of an added one, which covers the whole warp. */
 static void pass_warp_barrier(const Analysis *a, const Stmt *barrier, State *state)
 {
     const int width = a->races && barrier->lanes_as_built ? barrier->lanes_as_built : barrier->lanes;
@@ -361,6 +389,8 @@ static void pass_warp_barrier(const Analysis *a, const Stmt *barrier, State *sta
     for (size_t i = 0; i < state->count; i++) {
         Entry *entry = &state->entries[i];
         const Stmt *crossed = stmt_of(a, entry->crossed);
+        if (entry->is_unfenced)
+            continue;
         if (!entry->in_flight) {
             entry->synced_lanes = lanes > entry->synced_lanes ? lanes : entry->synced_lanes;
         } else if (!crossed || (crossed->kind == STMT_BARRIER && crossed->scope == BARRIER_WARP)) {
@@ -403,33 +433,87 @@ static void run_barrier(Analysis *a, const Stmt *barrier, State *state)
         pass_exchange(a, state);
 }
 
-static void run_wait(const Analysis *a, Wait wait, State *state)
+static void complete(const Analysis *a, Entry *entry, unsigned part)
 {
-    if (wait.kind == WAIT_NONE)
-        return;
+    entry->in_flight &= ~part;
+    if (!entry->in_flight && !a->races)
+        entry->commits = 0;
+}
+
+static void run_wait(const Analysis *a, int pending, State *state)
+{
     for (size_t i = 0; i < state->count; i++) {
         Entry *entry = &state->entries[i];
         if (a->records.items[entry->event]->event.is_write_back)
             continue;
-        if (wait.kind == WAIT_ALL || entry->commits > wait.pending)
-            entry->in_flight = 0;
-        if (!entry->in_flight && !a->races)
-            entry->commits = 0;
+        if (entry->commits > pending)
+            complete(a, entry, IN_GROUP);
         entry->passed_wait = entry->in_flight && a->races;
     }
     state_tidy(state);
 }
 
+/* A ring's loads use its mbarriers in turn, so of those only the oldest in flight shares one with the next. */
+static bool is_due(const Analysis *a, const Entry *entry)
+{
+    const Mbarrier *mbarrier = a->records.items[entry->event]->event.mbarrier;
+    return mbarrier && (!mbarrier->ring || entry->turns + 1 >= (uint32_t)mbarrier->ring->stages);
+}
+
+/* `ring` is NULL for the loads outside pipelines. */
+static void run_mbarrier_wait(const Analysis *a, const Ring *ring, State *state)
+{
+    for (size_t i = 0; i < state->count; i++)
+        if (is_due(a, &state->entries[i]) && a->records.items[state->entries[i].event]->event.mbarrier->ring == ring)
+            complete(a, &state->entries[i], ON_MBARRIER);
+    state_tidy(state);
+}
+
+/* A barrier after the wait ends a load's entries, so any that is left is a hazard. */
+static void start_phase(const Analysis *a, const Stmt *load, const State *state)
+{
+    for (size_t i = 0; a->visit && i < state->count; i++) {
+        const Entry *entry = &state->entries[i];
+        if (is_due(a, entry) && !entry->is_unfenced && a->records.items[entry->event]->event.mbarrier == a->mbarrier)
+            tell(a, entry, (Hazard){.kind = HAZARD_PHASE, .at = load});
+    }
+}
+
 static void run_store_wait(const Analysis *a, StoreWait wait, State *state)
 {
-    if (wait == STORES_ANY)
-        return;
     for (size_t i = 0; i < state->count; i++) {
         const Event *event = &a->records.items[state->entries[i].event]->event;
         if (event->is_write_back && (wait == STORES_WRITTEN || !event->access->writes))
-            state->entries[i].in_flight = state->entries[i].commits = 0;
+            complete(a, &state->entries[i], IN_GROUP);
     }
     state_tidy(state);
+}
+
+static void run_proxy_fence(State *state)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < state->count; i++)
+        if (!state->entries[i].is_unfenced || state->entries[i].in_flight)
+            state->entries[kept++] = state->entries[i];
+    state->count = kept;
+}
+
+static void run_added(const Analysis *a, AddedList list, const Stmt *neighbour, State *state)
+{
+    VEC_FOR (added, list) {
+        if (added.kind == ADDED_WAIT_COPIES)
+            run_wait(a, added.pending, state);
+        else if (added.kind == ADDED_WAIT_STAGE || added.kind == ADDED_WAIT_MBARRIERS)
+            run_mbarrier_wait(a, added.kind == ADDED_WAIT_STAGE ? a->ring : NULL, state);
+        else if (added.kind == ADDED_WAIT_STORES)
+            run_store_wait(a, (StoreWait)added.pending, state);
+        else if (added.kind == ADDED_PROXY_FENCE)
+            run_proxy_fence(state);
+        else if (added.kind == ADDED_WARP_BARRIER)
+            pass_warp_barrier(a, neighbour, state);
+        else
+            pass_block_barrier(a, neighbour, state);
+    }
 }
 
 static void run_commit(const Analysis *a, const Ring *ring, State *state)
@@ -459,9 +543,9 @@ static void run_async(Analysis *a, const Stmt *stmt, State *state)
     if (stmt->async == ASYNC_COMMIT)
         run_commit(a, NULL, state);
     else if (effect.completes == COMPLETES_ALL)
-        run_wait(a, (Wait){WAIT_ALL, 0}, state);
+        run_wait(a, NOTHING_PENDING, state);
     else if (effect.completes != COMPLETES_NOTHING)
-        run_wait(a, (Wait){WAIT_GROUPS, effect.pending < 0 ? MEMBAR_MAX_COMMITS : effect.pending}, state);
+        run_wait(a, effect.pending < 0 ? MEMBAR_MAX_COMMITS : effect.pending, state);
     else
         run_events(a, stmt, state);
     if (effect.publishes)
@@ -601,7 +685,7 @@ static void run_loop(Analysis *a, const Stmt *loop, State *state)
 
 static void copy_stages(const Analysis *a, const Ring *ring, State *state)
 {
-    run_wait(a, (Wait){WAIT_ALL, 0}, state);
+    run_wait(a, NOTHING_PENDING, state);
     pass_block_barrier(a, ring->loop, state);
 }
 
@@ -745,30 +829,30 @@ static void run(Analysis *a, const Stmt *stmt, State *state)
         return;
     const Step *step = &a->schedule->steps[stmt->id];
     const bool in_place = a->role == IN_PLACE;
-    if (in_place) {
-        run_wait(a, step->wait, state);
-        run_store_wait(a, step->store_wait, state);
-        if (step->barrier_before)
-            pass_block_barrier(a, stmt, state);
-    }
+    if (in_place)
+        run_added(a, step->before, stmt, state);
     if (!in_place || !step->is_moved) {
         const bool was_redealt = a->is_redealt;
         a->is_redealt |= step->is_redealt;
+        if (step->mbarrier) {
+            a->mbarrier = step->mbarrier;
+            start_phase(a, stmt, state);
+        }
         run_statement(a, stmt, state);
         a->is_redealt = was_redealt;
+        a->mbarrier = step->mbarrier ? NULL : a->mbarrier;
     }
     if (in_place && step->prefetches)
         run_prefetch(a, step->prefetches, IN_PREFETCH, state);
-    if (in_place && step->barrier_after)
-        pass_block_barrier(a, stmt, state);
+    if (in_place)
+        run_added(a, step->after, stmt, state);
 }
 
 static void run_kernel(Analysis *a)
 {
     State state = {.is_reached = true};
     run(a, a->facts->kernel->body, &state);
-    run_wait(a, (Wait){a->schedule->waits_at_end ? WAIT_ALL : WAIT_NONE, 0}, &state);
-    run_store_wait(a, a->schedule->waits_for_stores_at_end ? STORES_READ : STORES_ANY, &state);
+    run_added(a, a->schedule->at_end, a->facts->kernel->body, &state);
     tell_in_flight(a, &state, (Hazard){.kind = HAZARD_EXIT});
     state_clear(&state);
 }
@@ -789,6 +873,10 @@ static void analyse(Analysis a)
     const size_t slots = count_slots(&a);
     a.records_of = arena_alloc(&a.arena, slots * sizeof *a.records_of);
     a.back_edges = ARENA_ARRAY(&a.arena, State, slots);
+    VEC_FOR (stmt, a.facts->kernel->statements)
+        if (a.schedule->steps[stmt->id].needs_fence)
+            VEC_FOR (load, a.schedule->steps[stmt->id].loads)
+                VEC_PUSH(&a.arena, a.stored_tiles, facts_of(a.facts, load)->accesses.items[0]);
     run_kernel(&a);
     for (size_t i = 0; i < slots; i++)
         state_clear(&a.back_edges[i]);

@@ -16,9 +16,10 @@ enum { MEMBAR_MAX_COMMITS = 16 };
 
 /* An access as the schedule makes it. */
 typedef struct {
-    const Access *access; /* NULL for a fence */
-    const Stmt *stmt;     /* for both ends of an asynchronous copy, the store */
-    const Ring *ring;     /* whose prefetch makes it */
+    const Access *access;     /* NULL for a fence */
+    const Stmt *stmt;         /* for both ends of an asynchronous copy, the store */
+    const Ring *ring;         /* whose prefetch makes it */
+    const Mbarrier *mbarrier; /* of a TMA load */
     bool is_async, is_redealt, is_write_back;
     bool is_hoisted; /* made by a prologue, ahead of its loop */
 } Event;
@@ -27,8 +28,9 @@ typedef struct {
 typedef struct {
     const Event *event;
     bool in_flight;
-    int commits;         /* since it was issued */
-    const Stmt *crossed; /* the barrier that it last passed in flight; for an inserted one, its neighbour */
+    bool awaits_mbarrier; /* and nothing else keeps it in flight */
+    int commits;          /* since it was issued */
+    const Stmt *crossed;  /* the barrier that it last passed in flight; for an inserted one, its neighbour */
     int commits_at_crossing;
     const Stmt *unguarded;    /* the removed barrier that it last passed */
     const Stmt *earlier_trip; /* the outermost loop around it that has gone on to another trip */
@@ -42,6 +44,8 @@ typedef struct {
         HAZARD_GLOBAL,  /* or in global memory, or in printed output, or one may signal the other */
         HAZARD_MEETING, /* `earlier` is in flight where threads meet or signal, at `at` */
         HAZARD_EXIT,    /* `earlier` is in flight when a thread ends, at a return or, if `at` is NULL, the end */
+        HAZARD_PHASE, /* the load `at` uses the mbarrier of `earlier`, whose phase some thread may not have seen end */
+        HAZARD_PROXY, /* the TMA store `later` reads what `earlier` wrote, with no proxy fence before their barrier */
     } kind;
     Trace earlier;
     const Event *later;

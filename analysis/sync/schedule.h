@@ -1,7 +1,7 @@
 /* A schedule: the changes that a plan makes to a kernel's IR, laid over it statement by statement.
  *
- * Transforms say which stores are asynchronous and which statements run ahead. Membar adds waits and barriers.
- * An empty schedule is the kernel as written. */
+ * Transforms say which stores are asynchronous and which statements run ahead. Barrier placement then adds the
+ * statements that synchronise them. An empty schedule is the kernel as written. */
 #pragma once
 
 #include "analysis/values/facts.h"
@@ -23,20 +23,40 @@ typedef struct {
     bool inherits, bequeaths;
 } Ring;
 
+/* A variable that the schedule adds to shared memory: what threads wait on for a TMA load. Each use is one phase, which
+ * every thread must wait for exactly once, and then pass a block barrier, before the next load may use it. */
 typedef struct {
-    enum { WAIT_NONE, WAIT_GROUPS, WAIT_ALL } kind;
-    int pending; /* WAIT_GROUPS: how many committed groups may stay in flight */
-} Wait;
+    const Ring *ring; /* it stands for one mbarrier for each stage in flight; NULL outside a pipeline */
+} Mbarrier;
 
-/* Bulk stores have groups of their own. They finish reading their tiles before they finish writing. */
-typedef enum { STORES_ANY, STORES_READ, STORES_WRITTEN } StoreWait;
+/* The statements that a schedule can add. Those that meet at one place run in this order. */
+typedef enum {
+    ADDED_WAIT_COPIES,    /* for cp.async, until `pending` groups are left */
+    ADDED_WAIT_STAGE,     /* on the mbarrier of the oldest stage in flight */
+    ADDED_WAIT_MBARRIERS, /* on each mbarrier outside a pipeline that has a load */
+    ADDED_WAIT_STORES,    /* for TMA stores, until `pending` is a StoreWait */
+    ADDED_PROXY_FENCE,    /* lets a TMA store after the next barrier see this thread's writes to shared memory */
+    ADDED_WARP_BARRIER,
+    ADDED_BARRIER,
+    ADDED_KIND_COUNT,
+} AddedKind;
+
+/* As `pending`: not even the copies of a group that is not yet committed. */
+enum { NOTHING_PENDING = -1 };
+/* A TMA store finishes reading its tile before it finishes writing. */
+typedef enum { STORES_WRITTEN, STORES_READ } StoreWait;
 
 typedef struct {
-    /* Before the statement, in this order. */
-    Wait wait;
-    StoreWait store_wait;
-    bool barrier_before;
-    const Ring *starts; /* on its loop: the prologue */
+    AddedKind kind;
+    int pending; /* what a wait leaves in flight: the less, the stronger the wait */
+} Added;
+
+/* In order, with at most one of each kind. */
+typedef VEC(Added) AddedList;
+
+typedef struct {
+    AddedList before;
+    const Ring *starts; /* on its loop: the prologue, which follows `before` */
 
     bool is_moved;     /* runs only in a prefetch */
     bool is_removed;   /* a barrier */
@@ -46,15 +66,29 @@ typedef struct {
     StmtList loads;    /* of a store: if there are any, it is asynchronous */
 
     bool is_write_back; /* that store goes from shared to global memory */
+    bool needs_fence;   /* and reads its tile by TMA, outside the order of plain accesses */
+    /* The copies beneath it are TMA loads. Where TMA is off they are cp.async copies, so they need both waits. */
+    const Mbarrier *mbarrier;
 
-    /* After the statement. */
-    const Ring *prefetches;
-    bool barrier_after;
+    const Ring *prefetches; /* the prefetch follows the statement, and precedes `after` */
+    AddedList after;
 } Step;
 
 typedef struct {
+    Arena *arena;
     Step *steps; /* by statement id */
-    bool waits_at_end, waits_for_stores_at_end;
+    AddedList at_end;
+    VEC(const Mbarrier *) mbarriers;
 } Schedule;
 
 Schedule schedule_empty(Arena *arena, const Kernel *kernel);
+/* The ring's mbarrier, or for NULL a new one. */
+const Mbarrier *schedule_add_mbarrier(Schedule *schedule, const Ring *ring);
+
+/* NULL if the list has no statement of this kind. */
+const Added *added_find(AddedList list, AddedKind kind);
+/* True if the list has this statement, or a stronger one. */
+bool added_covers(AddedList list, Added added);
+/* Takes the place of any other of its kind. */
+void added_put(Arena *arena, AddedList *list, Added added);
+void added_drop(AddedList *list, AddedKind kind);

@@ -106,7 +106,7 @@ static bool changes_within(const Sheet *sheet, const Stmt *root)
     const Plan *plan = sheet->writer->plan;
     STMT_WALK (stmt, plan->subject->kernel, root) {
         const Step *step = sheet_step(sheet, stmt);
-        if (step->wait.kind != WAIT_NONE || step->store_wait || step->loads.count || step->starts || step->is_redealt)
+        if (step->before.count || step->loads.count || step->starts || step->is_redealt)
             return true;
     }
     VEC_FOR (pipeline, plan->pipelines)

@@ -85,7 +85,7 @@ static TileUnits units_from(const Sheet *sheet, const Stmt *first)
             break;
         if (unit_has_strips(units.items[0]) != unit_has_strips(plan_unit_at(plan, next)))
             break;
-        if (step->wait.kind != WAIT_NONE || step->store_wait || step->is_moved != sheet_step(sheet, first)->is_moved ||
+        if (step->before.count || step->is_moved != sheet_step(sheet, first)->is_moved ||
             sheet_step(sheet, last)->prefetches)
             break;
         /* Each tile is spelled by itself, at the first unit. */

@@ -165,21 +165,37 @@ static void add_line(Text *text, const char *line)
         text_addf(text, "%s%s", text->length ? "\n" : "", line);
 }
 
-static const char *wait_text(const Sheet *sheet, const Stmt *stmt, Wait wait)
+static const char *added_text(const Sheet *sheet, const Stmt *neighbour, Added added)
 {
-    if (wait.kind != WAIT_GROUPS)
-        return wait.kind == WAIT_ALL ? "copylift::wait_all();" : NULL;
-    const char *pipe = wave_is_counted(sheet->writer->plan, stmt) ? sheet->writer->pipe : "";
-    return string_format(sheet->page.arena, "copylift::wait_groups<%d>(%s);", wait.pending, pipe);
+    const Writer *writer = sheet->writer;
+    Arena *arena = sheet->page.arena;
+    switch (added.kind) {
+    case ADDED_WAIT_COPIES:
+        if (added.pending == NOTHING_PENDING)
+            return "copylift::wait_all();";
+        return string_format(arena, "copylift::wait_groups<%d>(%s);", added.pending,
+                             wave_is_counted(writer->plan, neighbour) ? writer->pipe : "");
+    case ADDED_WAIT_STAGE:
+        return string_format(arena, "%s.wait_stage(%s);", writer->engine, writer->pipe);
+    case ADDED_WAIT_MBARRIERS:
+        return string_format(arena, "%s.wait_singles();", writer->engine);
+    case ADDED_WAIT_STORES:
+        if (targets_have(writer->plan->options, VENDOR_AMD))
+            return "copylift::wait_tensor_stores();";
+        return added.pending == STORES_READ ? "copylift::wait_stores_read();" : "copylift::wait_stores_written();";
+    case ADDED_PROXY_FENCE:
+        return "copylift::fence_for_stores();";
+    case ADDED_WARP_BARRIER:
+        return "__syncwarp();";
+    default:
+        return "__syncthreads();";
+    }
 }
 
-static const char *store_wait_text(const Sheet *sheet, StoreWait wait)
+static void add_statements(Text *text, const Sheet *sheet, const Stmt *neighbour, AddedList list)
 {
-    if (wait == STORES_ANY)
-        return NULL;
-    if (targets_have(sheet->writer->plan->options, VENDOR_AMD))
-        return "copylift::wait_tensor_stores();";
-    return wait == STORES_READ ? "copylift::wait_stores_read();" : "copylift::wait_stores_written();";
+    VEC_FOR (added, list)
+        add_line(text, added_text(sheet, neighbour, added));
 }
 
 void sheet_write_statement(Sheet *sheet, const Stmt *stmt, const Prefetch *prefetch)
@@ -190,16 +206,13 @@ void sheet_write_statement(Sheet *sheet, const Stmt *stmt, const Prefetch *prefe
     const Stmt *last = sheet_last_of_run(sheet, stmt);
     const Step *step = sheet_step(sheet, stmt);
     Text before = {.arena = arena}, after = {.arena = arena};
-    add_line(&before, wait_text(sheet, stmt, step->wait));
-    add_line(&before, step->wait.kind != WAIT_NONE ? engine_wait_text(sheet, stmt) : NULL);
-    add_line(&before, store_wait_text(sheet, step->store_wait));
-    add_line(&before, step->barrier_before ? "__syncthreads();" : NULL);
+    add_statements(&before, sheet, stmt, step->before);
     if (step->starts) {
         prefetch = prefetch_write(sheet, step->starts);
         add_line(&before, prefetch->before_loop);
     }
     add_line(&after, sheet_step(sheet, last)->prefetches ? prefetch->in_loop : NULL);
-    add_line(&after, step->barrier_after ? "__syncthreads();" : NULL);
+    add_statements(&after, sheet, stmt, step->after);
     add_line(&after, step->starts ? prefetch->after_loop : prefetch_alias_text(sheet, stmt));
     add_line(&after, view_declarations_text(sheet, stmt));
 
@@ -256,78 +269,26 @@ static void name_coordinates(Writer *writer)
 
 static const char *clashing_macro(const Unit *unit)
 {
-    static const char *const spelled[] = {"copylift",
-                                          "copy_async",
-                                          "copy_async_if",
-                                          "same_type",
-                                          "same_function",
-                                          "block_is",
-                                          "any_size",
-                                          "load_tiles",
-                                          "load_strip",
-                                          "make_tile",
-                                          "only_where",
-                                          "with_gaps",
-                                          "pipeline",
-                                          "start_prefetch",
-                                          "commit_stage",
-                                          "follows_trip",
-                                          "current_stage",
-                                          "in_stage",
-                                          "staged_bytes",
-                                          "wait_all",
-                                          "wait_groups",
-                                          "make_engine",
-                                          "bulk_only",
-                                          "no_map",
-                                          "load_stage",
-                                          "load_stage_part",
-                                          "load_single",
-                                          "wait_stage",
-                                          "wait_singles",
-                                          "in_tensor",
-                                          "in_bulk",
-                                          "is_on",
-                                          "stored_tile",
-                                          "store_tensor",
-                                          "store_run",
-                                          "tensor_map",
-                                          "launch_config",
-                                          "describe_tensor",
-                                          "spilled_stage",
-                                          "spilled_bytes",
-                                          "allow_shared",
-                                          "launch_kernel",
-                                          "by_wave",
-                                          "make_word_tile",
-                                          "packed_map",
-                                          "packed_operand",
-                                          "pack_operands",
-                                          "is_positive",
-                                          "tile_map",
-                                          "padded_view",
-                                          "swizzled_view",
-                                          "swizzled",
-                                          "xor_rows",
-                                          "load_tensors",
-                                          "in_planes",
-                                          "moves_tensors",
-                                          "wait_tensor_stores",
-                                          "wave_size",
-                                          "static_shared_limit",
-                                          "bytes_at",
-                                          "without_volatile",
-                                          "spread_first",
-                                          "gather_last",
-                                          "dynamic_tile",
-                                          "are_apart",
-                                          "never_meet",
-                                          "as_signed",
-                                          "as_unsigned",
-                                          "kept_below",
-                                          "kept_from",
-                                          "either_may_be_an_end",
-                                          "unrolled_copies"};
+    static const char *const spelled[] = {
+        "copylift",       "copy_async",         "copy_async_if",   "same_type",
+        "same_function",  "block_is",           "any_size",        "load_tiles",
+        "load_strip",     "make_tile",          "only_where",      "with_gaps",
+        "pipeline",       "start_prefetch",     "commit_stage",    "follows_trip",
+        "current_stage",  "in_stage",           "staged_bytes",    "wait_all",
+        "wait_groups",    "make_engine",        "bulk_only",       "no_map",
+        "load_stage",     "load_stage_part",    "load_single",     "wait_stage",
+        "wait_singles",   "fence_for_stores",   "in_tensor",       "in_bulk",
+        "is_on",          "stored_tile",        "store_tensor",    "store_run",
+        "tensor_map",     "launch_config",      "describe_tensor", "spilled_stage",
+        "spilled_bytes",  "allow_shared",       "launch_kernel",   "by_wave",
+        "make_word_tile", "packed_map",         "packed_operand",  "pack_operands",
+        "is_positive",    "tile_map",           "padded_view",     "swizzled_view",
+        "swizzled",       "xor_rows",           "load_tensors",    "in_planes",
+        "moves_tensors",  "wait_tensor_stores", "wave_size",       "static_shared_limit",
+        "bytes_at",       "without_volatile",   "spread_first",    "gather_last",
+        "dynamic_tile",   "are_apart",          "never_meet",      "as_signed",
+        "as_unsigned",    "kept_below",         "kept_from",       "either_may_be_an_end",
+        "unrolled_copies"};
     for (size_t i = 0; i < COUNT_OF(spelled); i++)
         if (unit_has_macro(unit, spelled[i]))
             return spelled[i];
@@ -338,9 +299,7 @@ static void write_final_waits(Sheet *sheet)
 {
     const Plan *plan = sheet->writer->plan;
     Text text = {.arena = plan->arena};
-    add_line(&text, plan->schedule.waits_at_end ? "copylift::wait_all();" : NULL);
-    add_line(&text, plan->schedule.waits_at_end ? engine_wait_text(sheet, NULL) : NULL);
-    add_line(&text, store_wait_text(sheet, plan->schedule.waits_for_stores_at_end ? STORES_READ : STORES_ANY));
+    add_statements(&text, sheet, plan->subject->kernel->body, plan->schedule.at_end);
     if (text.length)
         lines_append(&sheet->page, plan->subject->kernel->body, text.bytes);
 }

@@ -26,21 +26,14 @@ void engine_claim_names(Writer *writer)
     }
 }
 
-static bool has_load(const Plan *plan, bool in_pipeline, const Stmt *within)
-{
-    VEC_FOR (transfer, plan->transfers) {
-        const Site *site = plan_site_at(plan, transfer.tile->copy->store);
-        if (!site->copy->is_write_back && !site->pipeline == !in_pipeline && stmt_contains(within, site->copy->store))
-            return true;
-    }
-    return false;
-}
-
 const char *engine_declaration(Sheet *sheet, const char *gate)
 {
     const Writer *writer = sheet->writer;
     const Plan *plan = writer->plan;
-    const char *stages = has_load(plan, true, plan->subject->kernel->body) ? sheet_stages(sheet) : "0";
+    bool has_stages = false;
+    VEC_FOR (mbarrier, plan->schedule.mbarriers)
+        has_stages |= mbarrier->ring != NULL;
+    const char *stages = has_stages ? sheet_stages(sheet) : "0";
     return string_format(plan->arena, "auto %s = copylift::make_engine<%s, %d, %s>(%s, %s);", writer->engine, stages,
                          writer->single_count, tile_block_text(plan, plan->transfers.items[0].tile),
                          plan->map_count ? writer->map_names[0] : "copylift::bulk_only()", gate);
@@ -109,16 +102,4 @@ const char *engine_call_text(Sheet *sheet, TileUnits units)
             text_addf(&text, ",\n\t%s", load_text(writer, transfer_of(plan, tile.copy), units.items[0]->statement));
     text_add(&text, ");");
     return text_string(&text);
-}
-
-const char *engine_wait_text(const Sheet *sheet, const Stmt *stmt)
-{
-    const Writer *writer = sheet->writer;
-    const Plan *plan = writer->plan;
-    if (has_load(plan, false, plan->subject->kernel->body))
-        return string_format(plan->arena, "%s.wait_singles();", writer->engine);
-    const Ring *ring = stmt ? plan->schedule.steps[stmt->id].prefetches : NULL;
-    return ring && has_load(plan, true, ring->loop)
-               ? string_format(plan->arena, "%s.wait_stage(%s);", writer->engine, writer->pipe)
-               : NULL;
 }

@@ -10,5 +10,3 @@ void engine_claim_names(Writer *writer);
 const char *engine_declaration(Sheet *sheet, const char *gate);
 /* The call for neighbouring units that the engine loads, or for one that it stores. */
 const char *engine_call_text(Sheet *sheet, TileUnits units);
-/* What the engine adds to a wait before the statement, or at the end if that is NULL. NULL if nothing. */
-const char *engine_wait_text(const Sheet *sheet, const Stmt *stmt);

@@ -138,32 +138,6 @@ const char *lines_indented(Arena *arena, const char *text)
     return text_string(&out);
 }
 
-/* The statement whose text directly holds this one. Configured branches have no braces of their own. */
-static const Stmt *textual_parent(const Stmt *stmt)
-{
-    const Stmt *parent = stmt->parent;
-    while (parent && !parent->is_source && (parent->kind == STMT_BLOCK || parent->is_configured))
-        parent = parent->parent;
-    return parent;
-}
-
-bool lines_can_surround(const Stmt *stmt)
-{
-    const Stmt *parent = textual_parent(stmt);
-    if (!stmt->is_source || stmt->is_configured || !span_editable(stmt->span) || !parent || parent->call != stmt->call)
-        return false;
-    const bool is_branch = parent->kind == STMT_IF || parent->kind == STMT_LOOP;
-    return (parent->is_source || parent->kind == STMT_IF) && (parent->kind == STMT_BLOCK || is_branch) &&
-           !span_same(parent->span, stmt->span);
-}
-
-bool lines_need_braces(const Stmt *stmt)
-{
-    const Stmt *parent = textual_parent(stmt);
-    const bool is_in_arm = parent->is_configured && stmt->parent != parent; /* of an #if, which stands in a block */
-    return parent->kind != STMT_BLOCK && !is_in_arm;
-}
-
 static void insert(Page *page, const SourceFile *file, unsigned offset, const char *text)
 {
     VEC_PUSH(page->arena, page->edits, (Edit){{file, offset, offset, true}, text});

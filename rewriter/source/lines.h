@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/edits.h"
-#include "core/ir/ir.h"
+#include "core/ir/surround.h"
 
 typedef struct {
     Arena *arena;
@@ -29,13 +29,9 @@ const char *lines_lift(Arena *arena, const char *source, const char *indentation
 /* Indents every line but the first by one more level. */
 const char *lines_indented(Arena *arena, const char *text);
 
-/* True if statements can be put next to this one, if need be by adding braces. */
-bool lines_can_surround(const Stmt *stmt);
 /* Either text may be NULL. Call it once for a statement: `before` ahead of the edits inside it, `after` behind. */
 void lines_insert_before(Page *page, const Stmt *stmt, const char *text, bool adds_braces);
 void lines_insert_after(Page *page, const Stmt *stmt, const char *text, bool adds_braces);
-/* True if the statement is the whole body of an if or a loop, so that a neighbour needs braces. */
-bool lines_need_braces(const Stmt *stmt);
 /* Add statements at the start and at the end of a compound statement. */
 void lines_prepend(Page *page, const Stmt *block, const char *text);
 void lines_append(Page *page, const Stmt *block, const char *text);

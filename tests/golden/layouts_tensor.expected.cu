@@ -198,6 +198,7 @@ __device__ __forceinline__ void narrow_body(const Map1 &in_map, const Map2 &out_
         const float4 quad = before[t][i % 2];
         after[t % 16][t / 16 * 8 + i] = quad.x * quad.y + quad.z * quad.w + i;
     }
+    copylift::fence_for_stores();
     __syncthreads();
     if (engine.is_on()) {
         engine.store_tensor(copylift::stored_tile<16, 16>(&after[0][0]),

@@ -147,6 +147,7 @@ __device__ __forceinline__ void powers_body(const Map1 &out_map, float *__restri
         copylift::wait_stores_read();
         __syncthreads();
         tile[3 - threadIdx.y][31 - threadIdx.x] = value;
+        copylift::fence_for_stores();
         __syncthreads();
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tensor]
         if (engine.is_on()) {

@@ -49,6 +49,7 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
         auto &from = from_stages[pipe.current_stage()];
         for (int i = threadIdx.x; i < 1024; i += 1024)
             to[i % 2][i / 2] = from[i / 512][511 - i % 512];
+        copylift::fence_for_stores();
         __syncthreads();
         const int y = threadIdx.x / 512, x = threadIdx.x % 512;
         if (engine.is_on()) {
@@ -196,6 +197,7 @@ __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_ma
         prefetch();
         auto &from = from_stages[pipe.current_stage()];
         to[127 - t] = from[t ^ 1] + 1;
+        copylift::fence_for_stores();
         __syncthreads();
         if (engine.is_on()) {
             engine.store_tensor(copylift::stored_tile<1, 128>(&to[0]),
@@ -273,6 +275,7 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
         auto &from = from_stages[pipe.current_stage()];
         to[127 - t] = from[t ^ 1] + 1;
         copylift::wait_stores_written();
+        copylift::fence_for_stores();
         __syncthreads();
         if (engine.is_on()) {
             engine.store_run(copylift::stored_tile<1, 128>(&to[0]),

@@ -51,6 +51,7 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
         prefetch();
         auto &from = from_stages[pipe.current_stage()];
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + 1;
+        copylift::fence_for_stores();
         __syncthreads();
         if (engine.is_on()) {
             engine.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
@@ -132,6 +133,7 @@ __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_
         prefetch();
         auto &from = from_stages[pipe.current_stage()];
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + z;
+        copylift::fence_for_stores();
         __syncthreads();
         if (engine.is_on()) {
             engine.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
@@ -216,6 +218,7 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
         prefetch();
         auto &from = from_stages[pipe.current_stage()];
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + c;
+        copylift::fence_for_stores();
         __syncthreads();
         if (engine.is_on()) {
             engine.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
@@ -306,6 +309,7 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
         prefetch();
         auto &from = from_stages[pipe.current_stage()];
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + c;
+        copylift::fence_for_stores();
         __syncthreads();
         if (engine.is_on()) {
             engine.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),

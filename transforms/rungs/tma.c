@@ -213,6 +213,26 @@ bool transfer_veto_unit(Plan *plan, const TileUnit *unit, const Reason *reason)
     return !unit_gains_by_redealing(plan, unit);
 }
 
+static bool has_free_mbarrier(const Plan *plan)
+{
+    int singles = 0;
+    VEC_FOR (transfer, plan->transfers)
+        singles += !transfer.tile->copy->is_write_back && !plan_site_at(plan, transfer.tile->copy->store)->pipeline;
+    return singles <= MAX_SINGLES;
+}
+
+/* Barrier placement gives it its waits and fences. */
+static void schedule_transfer(Plan *plan, const Transfer *transfer)
+{
+    const Copy *copy = transfer->tile->copy;
+    const Pipeline *pipeline = plan_site_at(plan, copy->store)->pipeline;
+    Step *unit = &plan->schedule.steps[transfer->unit->statement->id];
+    if (copy->is_write_back)
+        plan->schedule.steps[copy->store->id].needs_fence = true;
+    else if (!unit->mbarrier)
+        unit->mbarrier = schedule_add_mbarrier(&plan->schedule, pipeline ? &pipeline->ring : NULL);
+}
+
 bool choose_transfers(Plan *plan)
 {
     if (!plan->premises.allows_transfers || !plan->units.count)
@@ -228,6 +248,8 @@ bool choose_transfers(Plan *plan)
         const Reason *reason = full;
         for (size_t i = 0; i < unit->tiles.count && !reason; i++)
             reason = add_transfer(plan, &unit->tiles.items[i]);
+        if (!reason && !has_free_mbarrier(plan))
+            reason = not_a_tensor(plan, "the kernel has too many loads outside pipelines");
         if (!reason)
             continue;
         plan->transfers.count = known;
@@ -242,45 +264,11 @@ bool choose_transfers(Plan *plan)
     VEC_FOR (transfer, plan->transfers)
         plan_site_at(plan, transfer.tile->copy->store)->rung =
             transfer.is_bulk || !plan->describes ? RUNG_TILE : RUNG_TENSOR;
+    VEC_FOR (transfer, plan->transfers)
+        schedule_transfer(plan, &transfer);
     if (!plan->transfers.count)
         plan->constants = without_engine;
     return !is_stale;
-}
-
-/* Each trip must wait for its stage exactly once, just before the barrier that lets the prefetch refill another. */
-static bool waits_once_a_trip(const Plan *plan, const Ring *ring)
-{
-    bool has_barrier = false;
-    STMT_WALK (stmt, plan->subject->kernel, ring->loop) {
-        if ((plan->schedule.steps[stmt->id].wait.kind == WAIT_GROUPS) != (stmt == ring->issued_after))
-            return false;
-        has_barrier |=
-            stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_BLOCK && stmt_contains(ring->issued_after, stmt);
-    }
-    return has_barrier;
-}
-
-static bool waits_only_in_kernel(const Plan *plan)
-{
-    VEC_FOR (stmt, plan->subject->kernel->statements)
-        if (plan->schedule.steps[stmt->id].wait.kind != WAIT_NONE && stmt->call)
-            return false;
-    return true;
-}
-
-bool transfers_fit_waits(Plan *plan)
-{
-    bool fit = true;
-    int singles = 0;
-    VEC_FOR (transfer, plan->transfers) {
-        const Site *site = plan_site_at(plan, transfer.tile->copy->store);
-        if (site->copy->is_write_back || (site->pipeline ? waits_once_a_trip(plan, &site->pipeline->ring)
-                                                         : waits_only_in_kernel(plan) && ++singles <= MAX_SINGLES))
-            continue;
-        transfer_veto_unit(plan, transfer.unit, not_a_tensor(plan, "an mbarrier cannot stand in for its waits"));
-        fit = false;
-    }
-    return fit;
 }
 
 bool transfer_moves_in(Plan *plan, const Copy *copy, const Stmt *loop)

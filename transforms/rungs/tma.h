@@ -14,8 +14,6 @@ bool options_have_engine(const RewriteOptions *options);
 bool options_want_transfers(const RewriteOptions *options);
 /* Returns false if it vetoed a copy, so that the plan must be chosen again. */
 bool choose_transfers(Plan *plan);
-/* The same, once the waits are placed: an mbarrier can stand in for only some of them. */
-bool transfers_fit_waits(Plan *plan);
 /* True if the kernel's own accesses may come before the engine's to the same global bytes. */
 bool transfer_follows_global(const Subject *subject, const Copy *copy);
 /* Keeps the unit from the engine. Returns true if it then cannot stay a unit. */

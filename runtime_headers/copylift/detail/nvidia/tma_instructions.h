@@ -140,6 +140,12 @@ COPYLIFT_TENSOR_COPIES(5, "%3, %4, %5, %6, %7", "r"(at[0]), "r"(at[1]), "r"(at[2
 
 } // namespace detail
 
+// Every thread that wrote a tile calls this, and then passes the barrier after which the tile's TMA store starts.
+COPYLIFT_DEVICE void fence_for_stores()
+{
+    detail::fence_shared();
+}
+
 // Waits until this thread's stores have read their tiles, which may then be written again.
 COPYLIFT_DEVICE void wait_stores_read()
 {
