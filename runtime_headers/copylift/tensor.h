@@ -1,6 +1,6 @@
-// Tensor and bulk copies (TMA) for sm_90, and packed operands for any target. C++11; CUDA 12 or later, or HIP.
+// Tensor and bulk copies (TMA) for sm_90, and packed operands for any target. C++11; CUDA or HIP.
 //
-// Compiled for another architecture, or called without descriptors, the same calls make the copies of async.h.
+// Compiled for another architecture, or called without tensor maps, the same calls make the copies of async.h.
 #if !defined(COPYLIFT_TENSOR_H) && (defined(__CUDACC__) || defined(__HIP__))
 #define COPYLIFT_TENSOR_H
 

@@ -147,6 +147,43 @@ GENERIC_FILL = """template <class T> __global__ void filled(const T *in, T *out,
 template __global__ void filled(const float4 *, float4 *, int);
 """
 
+# A type with an overloaded &, and an explicit constructor that a cast would prefer, among functions with our names.
+AWKWARD = """#include "harness.h"
+#include <copylift/async.h>
+struct Value {
+    float number;
+    Value() = default;
+    __host__ __device__ Value(float given) : number(given) {}
+    __host__ __device__ explicit Value(int) : number(-1) {}
+    void operator&() const = delete;
+};
+template <class... Any> void copy_async(Value &, Any &&...) = delete;
+void copy_async(Value &, const Value &) = delete;
+void assign_element(Value &, const Value &, int) = delete;
+void start_element(Value *, const Value *, bool) = delete;
+__global__ void awkward(const Value *in, float *out, int n)
+{
+    __shared__ __align__(16) Value s[3][32];
+    const int t = threadIdx.x;
+    %s
+    __syncthreads();
+    out[t] = s[0][31 - t].number + 64 * s[1][31 - t].number + 4096 * s[2][31 - t].number;
+}
+int main()
+{
+    awkward<<<1, 32>>>((const Value *)numbers<float>(32), numbers<float>(32), 18);
+    return finish();
+}
+"""
+
+AWKWARD_PLAIN = "s[0][t] = in[t]; s[1][t] = t < n ? in[t] : 7; s[2][t] = t < n ? in[t] : 0;"
+
+AWKWARD_ASYNC = """copylift::copy_async_if(true, s[0][t], in[t]);
+    copylift::copy_async(s[1][t], in + t, t < n, 7);
+    copylift::load_tiles<32>(
+        copylift::make_tile<1, 32>(s[2], [&](int, int c) { return in + c; }).only_where([&](int, int c) { return c < n; }, 0));
+    copylift::wait_all();"""
+
 
 class RuntimeHeader(Case):
     def setUp(self):
@@ -193,6 +230,11 @@ class RuntimeHeader(Case):
         self.rewrite("seen.cu", "--all", "-o", "ours.cu", *flags, "-DREAL=float", "-DINDEX=int")
         self.assertIn("copy_async", self.read("ours.cu"))
         self.call(COPYLIFT, "verify", "seen.cu", "--against", "ours.cu", *flags, "-DREAL=bool", "-DINDEX=bool")
+
+    def test_a_users_type_keeps_its_meaning(self):
+        self.write("plain.cu", AWKWARD % AWKWARD_PLAIN)
+        self.write("ours.cu", AWKWARD % AWKWARD_ASYNC)
+        self.call(COPYLIFT, "verify", "plain.cu", "--against", "ours.cu", "--", f"-I{SOURCE_DIR}/tests/golden")
 
     def test_a_memcpy_compiles_for_a_type_of_any_size(self):
         self.write("seen.cu", GENERIC_MEMCPY)

@@ -1,29 +1,29 @@
 // The AMD back end (LLVM's AMDGPUUsage; the CDNA4 and CDNA5 ISA guides).
 //
-//   gfx90a, gfx942, gfx950   direct-to-LDS: lane i of a wave fills slot i of one run. Counted by vmcnt.
+//   gfx90a, gfx942, gfx950   direct-to-LDS: lane i of a wave fills slot i from the address in M0. Counted by vmcnt.
 //   gfx1250                  each lane names both addresses, counted by asynccnt; the Tensor Data Mover, by tensorcnt
 //
 // Direct-to-LDS loads are inline assembly. The compiler would wait for the builtin before any read of the same array,
 // which ends the overlap, and would merge two of them in different branches into one with a single base.
 #pragma once
 
-#define COPYLIFT_WAVE_COPY 0 // the widest, in bytes
+#define COPYLIFT_LDS_LOAD_BYTES 0 // the widest, in bytes
 #define COPYLIFT_HAS_ASYNC 0
-#define COPYLIFT_HAS_MOVER 0
+#define COPYLIFT_HAS_TDM 0
 
 #ifdef __HIP_DEVICE_COMPILE__
 #if __has_builtin(__builtin_amdgcn_global_load_lds) && defined(__gfx950__)
-#undef COPYLIFT_WAVE_COPY
-#define COPYLIFT_WAVE_COPY 16
+#undef COPYLIFT_LDS_LOAD_BYTES
+#define COPYLIFT_LDS_LOAD_BYTES 16
 #elif __has_builtin(__builtin_amdgcn_global_load_lds) && (defined(__gfx942__) || defined(__gfx90a__))
-#undef COPYLIFT_WAVE_COPY
-#define COPYLIFT_WAVE_COPY 4
+#undef COPYLIFT_LDS_LOAD_BYTES
+#define COPYLIFT_LDS_LOAD_BYTES 4
 #elif __has_builtin(__builtin_amdgcn_global_load_async_to_lds_b32)
 #undef COPYLIFT_HAS_ASYNC
 #define COPYLIFT_HAS_ASYNC 1
 #if __has_builtin(__builtin_amdgcn_tensor_load_to_lds)
-#undef COPYLIFT_HAS_MOVER
-#define COPYLIFT_HAS_MOVER 1
+#undef COPYLIFT_HAS_TDM
+#define COPYLIFT_HAS_TDM 1
 #endif
 #endif
 #endif
@@ -77,11 +77,11 @@ COPYLIFT_DEVICE void keep_order()
 #define COPYLIFT_AFTER_M0 "s_nop 4\n\t"
 #endif
 
-#if COPYLIFT_WAVE_COPY
-// Each active lane copies Bytes to `run` + Bytes * its place in the wave. All must pass one `run`.
-template <int Bytes> COPYLIFT_DEVICE void start_wave_copy(unsigned run, const void *from)
+#if COPYLIFT_LDS_LOAD_BYTES
+// Each active lane copies Bytes to `wave_base` + Bytes * its place in the wave. All must pass the same base.
+template <int Bytes> COPYLIFT_DEVICE void start_lds_load(unsigned wave_base, const void *from)
 {
-    const unsigned base = __builtin_amdgcn_readfirstlane(run);
+    const unsigned base = __builtin_amdgcn_readfirstlane(wave_base);
 #ifdef __gfx90a__
     asm volatile(COPYLIFT_AFTER_M0 "global_load_dword %0, off lds" ::"v"(from), "{m0}"(base) : "memory");
 #else
@@ -121,7 +121,7 @@ template <int Bytes> COPYLIFT_DEVICE void start_copy(void *to, const void *from,
 
 template <int Bytes> COPYLIFT_DEVICE void start_copy_at(unsigned to, const void *from)
 {
-    start_copy<Bytes>((void *)reinterpret_cast<COPYLIFT_LDS char *>(static_cast<size_t>(to)), from, true);
+    detail::start_copy<Bytes>((void *)reinterpret_cast<COPYLIFT_LDS char *>(static_cast<size_t>(to)), from, true);
 }
 
 // Hints that only NVIDIA's compiler needs.
@@ -130,11 +130,11 @@ COPYLIFT_DEVICE unsigned not_hoisted(unsigned value)
     return value;
 }
 
-COPYLIFT_DEVICE void work_out_here(unsigned)
+COPYLIFT_DEVICE void compute_here(unsigned)
 {
 }
 
-COPYLIFT_DEVICE size_t in_one_piece(size_t address)
+COPYLIFT_DEVICE size_t computed_once(size_t address)
 {
     return address;
 }
@@ -157,7 +157,7 @@ COPYLIFT_DEVICE unsigned dynamic_shared_bytes()
 #endif
 }
 
-#if COPYLIFT_HAS_MOVER
+#if COPYLIFT_HAS_TDM
 // Tensor loads and stores share a counter, so different waves make them: a wait for one kind then spares the other.
 // The first wave stores. The others load, if there are any.
 COPYLIFT_DEVICE unsigned wave_in_block()
@@ -174,18 +174,18 @@ COPYLIFT_DEVICE bool may_load_tensors()
 // Waits until at most Count of the wave's operations remain, of the kind that completes in order.
 template <int Count> COPYLIFT_DEVICE void wait_in_order()
 {
-#if COPYLIFT_WAVE_COPY
+#if COPYLIFT_LDS_LOAD_BYTES
     __builtin_amdgcn_s_waitcnt(0x0F70 | (Count & 15) | Count >> 4 << 14);
-#elif COPYLIFT_HAS_MOVER
+#elif COPYLIFT_HAS_TDM
     __builtin_amdgcn_s_wait_tensorcnt(Count);
 #endif
 }
 
 COPYLIFT_DEVICE bool any_lane(bool holds)
 {
-#if COPYLIFT_WAVE_COPY
+#if COPYLIFT_LDS_LOAD_BYTES
     return __builtin_amdgcn_ballot_w64(holds);
-#elif COPYLIFT_HAS_MOVER
+#elif COPYLIFT_HAS_TDM
     return __builtin_amdgcn_ballot_w32(holds);
 #else
     return holds;
@@ -214,10 +214,10 @@ template <int Pending> COPYLIFT_DEVICE void wait_counted(int younger)
 #if COPYLIFT_HAS_ASYNC
     __builtin_amdgcn_s_wait_asynccnt(0); // these may complete in any order
 #endif
-#if COPYLIFT_HAS_MOVER
+#if COPYLIFT_HAS_TDM
     if (may_load_tensors())
         wait_at_most<4, 2, 1, 0>(younger);
-#elif COPYLIFT_WAVE_COPY
+#elif COPYLIFT_LDS_LOAD_BYTES
     wait_at_most<32, 16, 12, 8, 6, 4, 3, 2, 1, 0>(younger);
 #endif
     keep_order();

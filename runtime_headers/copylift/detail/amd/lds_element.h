@@ -10,14 +10,14 @@ namespace detail
 
 // An element is one slot of a direct-to-LDS load.
 template <class To, class From>
-struct is_wave_copy : flag<COPYLIFT_WAVE_COPY && keeps_bytes<To, From>::value && alignof(To) == sizeof(To) &&
-                           (sizeof(To) == 4 || sizeof(To) == COPYLIFT_WAVE_COPY)> {
+struct is_lds_load : flag<COPYLIFT_LDS_LOAD_BYTES && keeps_bytes<To, From>::value && alignof(To) == sizeof(To) &&
+                          (sizeof(To) == 4 || sizeof(To) == COPYLIFT_LDS_LOAD_BYTES)> {
 };
 
-template <class Element> COPYLIFT_DEVICE void start_in_wave(Element *to, const void *from, int *issued)
+template <class Element> COPYLIFT_DEVICE void start_by_wave(Element *to, const void *from, int *issued)
 {
-#if COPYLIFT_WAVE_COPY
-    start_wave_copy<sizeof(Element)>(address_in_shared(to) - lane_in_wave() * unsigned(sizeof(Element)), from);
+#if COPYLIFT_LDS_LOAD_BYTES
+    start_lds_load<sizeof(Element)>(detail::address_in_shared(to) - lane_in_wave() * unsigned(sizeof(Element)), from);
     if (issued)
         ++*issued;
 #else
@@ -26,33 +26,33 @@ template <class Element> COPYLIFT_DEVICE void start_in_wave(Element *to, const v
 }
 
 template <class To, class From, class Fill>
-COPYLIFT_DEVICE void copy_in_wave(flag<true>, int *issued, To &to, From *from, bool wanted, const Fill &fill)
+COPYLIFT_DEVICE void copy_by_wave(flag<true>, int *issued, To &to, From *from, bool wanted, const Fill &fill)
 {
     if (wanted)
-        start_in_wave(&to, from, issued);
+        detail::start_by_wave(__builtin_addressof(to), from, issued);
     else
-        to = static_cast<To>(fill);
+        to = detail::converted<To>(fill, 0);
 }
 
 template <class To, class From, class Fill>
-COPYLIFT_DEVICE void copy_in_wave(flag<false>, int *, To &to, From *from, bool wanted, const Fill &fill)
+COPYLIFT_DEVICE void copy_by_wave(flag<false>, int *, To &to, From *from, bool wanted, const Fill &fill)
 {
-    copy_element(flag<is_async_copy<To, From>::value>(), to, from, wanted, fill);
+    detail::copy_element(flag<is_async_copy<To, From>::value>(), to, from, wanted, fill);
 }
 
-template <class To, class From> COPYLIFT_DEVICE void copy_in_wave(flag<true>, int *issued, To &to, From &from)
+template <class To, class From> COPYLIFT_DEVICE void copy_by_wave(flag<true>, int *issued, To &to, From &from)
 {
-    start_in_wave(&to, &from, issued);
+    detail::start_by_wave(__builtin_addressof(to), __builtin_addressof(from), issued);
 }
 
-template <class To, class From> COPYLIFT_DEVICE void copy_in_wave(flag<false>, int *, To &to, From &from)
+template <class To, class From> COPYLIFT_DEVICE void copy_by_wave(flag<false>, int *, To &to, From &from)
 {
-    copy_element(flag<is_async_copy<To, From>::value>(), to, from);
+    detail::copy_element(flag<is_async_copy<To, From>::value>(), to, from);
 }
 
 } // namespace detail
 
-// Vouches that the lanes of each wave of 64 store to consecutive slots, as AMD's direct-to-LDS loads need. Given a
+// Promises that the lanes of each wave of 64 store to consecutive slots, as AMD's direct-to-LDS loads need. Given a
 // pipeline, it counts the copy for that pipeline's waits.
 struct by_wave {
     int *issued;
@@ -68,19 +68,19 @@ struct by_wave {
 
 template <class To, class From> COPYLIFT_DEVICE void copy_async(by_wave lanes, To &to, From &from)
 {
-    detail::copy_in_wave(detail::flag<detail::is_wave_copy<To, From>::value>(), lanes.issued, to, from);
+    detail::copy_by_wave(detail::flag<detail::is_lds_load<To, From>::value>(), lanes.issued, to, from);
 }
 
 template <class To, class From, class Fill>
 COPYLIFT_DEVICE void copy_async(by_wave lanes, To &to, From *from, bool wanted, const Fill fill)
 {
-    detail::copy_in_wave(detail::flag<detail::is_wave_copy<To, From>::value>(), lanes.issued, to, from, wanted, fill);
+    detail::copy_by_wave(detail::flag<detail::is_lds_load<To, From>::value>(), lanes.issued, to, from, wanted, fill);
 }
 
 template <class To, class From> COPYLIFT_DEVICE void copy_async_if(bool proved, by_wave lanes, To &to, From &from)
 {
     if (__builtin_expect(proved, 1))
-        copy_async(lanes, to, from);
+        copylift::copy_async(lanes, to, from);
     else
         to = from;
 }
@@ -89,7 +89,7 @@ template <class To, class From, class Fill>
 COPYLIFT_DEVICE void copy_async_if(bool proved, by_wave lanes, To &to, From *from, bool wanted, const Fill fill)
 {
     if (__builtin_expect(proved, 1))
-        copy_async(lanes, to, from, wanted, fill);
+        copylift::copy_async(lanes, to, from, wanted, fill);
     else
         detail::assign_either(to, from, wanted, fill, 0);
 }

@@ -1,34 +1,34 @@
 // A tile as direct-to-LDS loads see it: one stretch of shared memory, padding included, cut into a slot for each lane.
 //
-//   slots   | 0 1 2 3 4 5 6 7 . | 9 10 11 ...         each lane works out the source of its slot
+//   slots   | 0 1 2 3 4 5 6 7 . | 9 10 11 ...         each lane computes the source of its slot
 //   rows    | row 0         pad | row 1 ...           lanes on the padding sit out
 #pragma once
 
 #include "../common/tile.h"
 
-#if COPYLIFT_WAVE_COPY
+#if COPYLIFT_LDS_LOAD_BYTES
 namespace copylift
 {
 namespace detail
 {
 
-// A lane's part of a run of 16-byte slots.
+// One lane's 16 bytes of a wave's load.
 struct wide_slot {
-    unsigned run; // in shared memory; the same for all lanes
+    unsigned wave_base; // in shared memory; the same for all lanes
     size_t from;
     bool is_inside;
-    unsigned misfit; // 0 unless the wave must copy words
+    unsigned needs_fallback; // 0 unless the wave must copy words
 };
 
-template <class Tile, int Lanes> struct wave_tile {
+template <class Tile, int Lanes> struct lds_tile {
     typedef typename Tile::element_type Element;
     static constexpr unsigned size = sizeof(Element);
     static constexpr unsigned row_bytes = Tile::column_count * size, pitch_bytes = Tile::row_pitch * size;
     static constexpr unsigned bytes = (Tile::row_count - 1) * pitch_bytes + row_bytes;
-    static constexpr unsigned slot_bytes = Tile::alignment == 16 ? COPYLIFT_WAVE_COPY : 4;
+    static constexpr unsigned slot_bytes = Tile::alignment == 16 ? COPYLIFT_LDS_LOAD_BYTES : 4;
     static constexpr bool is_wide = slot_bytes == 16;
-    // What one wave copies at once.
-    static constexpr int runs = (bytes + Lanes * slot_bytes - 1) / (Lanes * slot_bytes);
+    // Here a chunk is what one wave copies at once.
+    static constexpr int chunks = (bytes + Lanes * slot_bytes - 1) / (Lanes * slot_bytes);
 
     const Tile &whole;
     unsigned lane;
@@ -61,7 +61,7 @@ template <class Tile, int Lanes> struct wave_tile {
             const unsigned column = (word.byte + done) / size, within = (word.byte + done) % size;
             void *const part = __builtin_assume_aligned(to + done, piece);
             if (whole.guard(word.row, column))
-                copy_bytes<piece>(
+                detail::copy_bytes<piece>(
                     part, __builtin_assume_aligned((const char *)whole.source(word.row, column) + within, piece));
             else
                 fill_part<piece>(part, within, whole.fill, 0);
@@ -70,14 +70,14 @@ template <class Tile, int Lanes> struct wave_tile {
 
     template <unsigned Bytes, class Fill>
     static COPYLIFT_DEVICE auto fill_part(void *to, unsigned within, const Fill &fill, int)
-        -> decltype(void(static_cast<Element>(fill)))
+        -> decltype(void(detail::converted<Element>(fill, 0)))
     {
-        const Element value = static_cast<Element>(fill);
+        const Element value = detail::converted<Element>(fill, 0);
         // An index that is known only at run time would put the value in scratch memory.
 #pragma unroll
         for (unsigned offset = 0; offset < size; offset += Bytes)
             if (offset == within)
-                copy_bytes<Bytes>(to, reinterpret_cast<const char *>(&value) + offset);
+                detail::copy_bytes<Bytes>(to, reinterpret_cast<const char *>(__builtin_addressof(value)) + offset);
     }
 
     template <unsigned Bytes> static COPYLIFT_DEVICE void fill_part(void *, unsigned, no_fill, int)
@@ -93,7 +93,8 @@ template <class Tile, int Lanes> struct wave_tile {
         const slot word = locate<4>(offset);
         // An element that is aligned to 4 bytes needs no test of its address.
         if (alignof(Element) >= 4 ? word.is_inside && whole.guard(word.row, word.byte / size) : word.from % 4 == 0) {
-            start_wave_copy<4>(address_in_shared(whole.first) + offset, reinterpret_cast<const void *>(word.from));
+            start_lds_load<4>(detail::address_in_shared(whole.first) + offset,
+                              reinterpret_cast<const void *>(word.from));
             // Counting the slow path too would hide the count's range from the compiler.
             if (!is_wide && issued)
                 ++*issued;
@@ -108,12 +109,12 @@ template <class Tile, int Lanes> struct wave_tile {
             return {0, 0, true, 1};
         const unsigned offset = index * Lanes * slot_bytes;
         const slot wide = locate<slot_bytes>(offset);
-        return {address_in_shared(whole.first) + offset, wide.from, wide.is_inside,
+        return {detail::address_in_shared(whole.first) + offset, wide.from, wide.is_inside,
                 wide.is_inside ? static_cast<unsigned>(wide.from) % 16 : 0};
     }
 
     // By words. Lanes cannot differ in the size of their slots, so 16 bytes are for the whole wave to decide on.
-    COPYLIFT_DEVICE void copy_run(unsigned index) const
+    COPYLIFT_DEVICE void copy_chunk(unsigned index) const
     {
 #pragma unroll 1
         for (unsigned part = 0; part < slot_bytes / 4; part++)

@@ -1,7 +1,8 @@
-// Tensor copies by gfx1250's Tensor Data Mover. One wave builds the descriptor from the tile's own addresses and guard.
+// Tensor copies by gfx1250's Tensor Data Mover (TDM). One wave builds the descriptor from the tile's addresses and
+// guard.
 //
 // A tile that is given here must be a box: its address is linear along each axis, and each condition of its guard
-// bounds one axis. What only the run can tell is tested, and a tile that fails is copied lane by lane.
+// bounds one axis. The rest is tested at run time, and a tile that fails is copied lane by lane.
 #pragma once
 
 #include "../common/load_tiles.h"
@@ -10,22 +11,22 @@ namespace copylift
 {
 
 // Whether store_tensor may be called. Elsewhere load_tensors is load_tiles.
-constexpr bool moves_tensors = COPYLIFT_HAS_MOVER;
+constexpr bool moves_tensors = COPYLIFT_HAS_TDM;
 
 namespace detail
 {
 
 // A tile of three to five axes. Each number is how many rows one step along an outer axis passes.
-template <class Tile, int Third, int Fourth, int Fifth> struct planed_tile : Tile {
-    COPYLIFT_DEVICE planed_tile(const Tile &whole) : Tile(whole)
+template <class Tile, int Third, int Fourth, int Fifth> struct ranked_tile : Tile {
+    COPYLIFT_DEVICE ranked_tile(const Tile &whole) : Tile(whole)
     {
     }
 };
 
-template <class Tile> struct axes_of : axes_of<planed_tile<Tile, 0, 0, 0>> {
+template <class Tile> struct axes_of : axes_of<ranked_tile<Tile, 0, 0, 0>> {
 };
 
-template <class Tile, int Third, int Fourth, int Fifth> struct axes_of<planed_tile<Tile, Third, Fourth, Fifth>> {
+template <class Tile, int Third, int Fourth, int Fifth> struct axes_of<ranked_tile<Tile, Third, Fourth, Fifth>> {
     static constexpr int rank = Fifth ? 5 : Fourth ? 4 : Third ? 3 : Tile::row_count > 1 ? 2 : 1;
 
     static COPYLIFT_DEVICE constexpr int rows_in_step(int axis)
@@ -39,7 +40,7 @@ template <class Tile, int Third, int Fourth, int Fifth> struct axes_of<planed_ti
     }
 };
 
-#if COPYLIFT_HAS_MOVER
+#if COPYLIFT_HAS_TDM
 // The part of a tile that its guard lets through, in elements, and its strides in bytes.
 struct tensor_box {
     size_t origin;
@@ -129,7 +130,7 @@ template <class Tile> struct tensor_copy {
                      fifth = box.strides[4] / unit;
         const size_t padding =
             Stores || !pad_words ? 0 : 1u << 20 | (__builtin_ctz(row_words) - 1u) << 22 | (pad_words - 1) << 25;
-        const Quad where = {1, low(address_in_shared(whole.first)), low(box.origin),
+        const Quad where = {1, low(detail::address_in_shared(whole.first)), low(box.origin),
                             low((box.origin >> 32 & 0x1FFFFFF) | 2u << 30)};
         const int_vector<8>::type inner = {low(__builtin_ctz(unit) << 16 | padding),
                                            low(first << 16),
@@ -160,11 +161,12 @@ template <class Tile> struct tensor_copy {
 
     // Beyond its extents a load writes zeros, and nothing else.
     template <class Fill>
-    static COPYLIFT_DEVICE auto is_zero(const Fill &fill, int) -> decltype(void(static_cast<Element>(fill)), true)
+    static COPYLIFT_DEVICE auto is_zero(const Fill &fill, int)
+        -> decltype(void(detail::converted<Element>(fill, 0)), true)
     {
-        const Element value = static_cast<Element>(fill);
+        const Element value = detail::converted<Element>(fill, 0);
         unsigned char parts[size], any = 0;
-        copy_bytes<size>(parts, &value);
+        detail::copy_bytes<size>(parts, __builtin_addressof(value));
 #pragma unroll
         for (unsigned part = 0; part < size; part++)
             any |= parts[part];
@@ -186,7 +188,7 @@ template <int Threads> COPYLIFT_DEVICE void load_each(unsigned, unsigned, int *)
 {
 }
 
-// Tiles go to the loading waves in turn, so that both of a workgroup processor's movers are used.
+// Tiles go to the loading waves in turn, so that both of a workgroup processor's TDMs are used.
 template <int Threads, class Tile, class... Rest>
 COPYLIFT_DEVICE void load_each(unsigned rank, unsigned turn, int *issued, const Tile &current, const Rest &...rest)
 {
@@ -195,25 +197,25 @@ COPYLIFT_DEVICE void load_each(unsigned rank, unsigned turn, int *issued, const 
     tensor_box box;
     if (__builtin_expect(!copy.can_load || !copy.describe(copy.is_zero(current.fill, 0), box), 0)) {
 #pragma unroll 1
-        for (unsigned index = rank; index < Tile::runs; index += Threads)
-            current.copy_run(index);
+        for (unsigned index = rank; index < Tile::chunks; index += Threads)
+            current.copy_chunk(index);
     } else if (unsigned(__builtin_amdgcn_readfirstlane(rank / 32)) ==
                (waves > 1 ? 1 + turn % (waves - (waves > 1)) : 0)) {
         copy.template issue<false>(box);
         if (issued)
             ++*issued;
     }
-    load_each<Threads>(rank, turn + 1, issued, rest...);
+    detail::load_each<Threads>(rank, turn + 1, issued, rest...);
 }
 #endif
 
 template <int Width, int Height, int Depth, class... Tiles>
 COPYLIFT_DEVICE void start_tensors(int *issued, const Tiles &...tiles)
 {
-#if COPYLIFT_HAS_MOVER
-    load_each<Width * Height * Depth>(thread_rank<Width, Height, Depth>(), 0, issued, tiles...);
+#if COPYLIFT_HAS_TDM
+    detail::load_each<Width * Height * Depth>(thread_rank<Width, Height, Depth>(), 0, issued, tiles...);
 #else
-    start_tiles<Width, Height, Depth>(issued, tiles...);
+    detail::start_tiles<Width, Height, Depth>(issued, tiles...);
 #endif
 }
 
@@ -230,7 +232,7 @@ template <class To, class From> COPYLIFT_DEVICE void store_element(To &, From &,
 
 // Gives a tile more axes than rows and columns. Each number is how many rows one step along such an axis passes.
 template <int Third, int Fourth = 0, int Fifth = 0, class Tile>
-COPYLIFT_DEVICE detail::planed_tile<Tile, Third, Fourth, Fifth> in_planes(const Tile &whole)
+COPYLIFT_DEVICE detail::ranked_tile<Tile, Third, Fourth, Fifth> in_planes(const Tile &whole)
 {
     return whole;
 }
@@ -252,7 +254,7 @@ COPYLIFT_DEVICE void load_tensors(pipeline<Stages> &pipe, const Tiles &...tiles)
 template <int Width, int Height = 1, int Depth = 1, class Tile> COPYLIFT_DEVICE void store_tensor(const Tile &whole)
 {
     const unsigned rank = detail::thread_rank<Width, Height, Depth>();
-#if COPYLIFT_HAS_MOVER
+#if COPYLIFT_HAS_TDM
     const detail::tensor_copy<Tile> copy = {whole};
     detail::tensor_box box;
     if (__builtin_expect(copy.can_store && copy.describe(true, box), 1)) {
@@ -273,7 +275,7 @@ template <int Width, int Height = 1, int Depth = 1, class Tile> COPYLIFT_DEVICE 
 // Waits for this block's tensor stores, which one wave makes. Other threads need a barrier after it.
 COPYLIFT_DEVICE void wait_tensor_stores()
 {
-#if COPYLIFT_HAS_MOVER
+#if COPYLIFT_HAS_TDM
     detail::keep_order();
     if (!detail::wave_in_block())
         detail::wait_in_order<0>();

@@ -1,4 +1,4 @@
-// What descriptors and packed operands have in common.
+// What tensor maps and packed operands have in common.
 #pragma once
 
 #include "base.h"

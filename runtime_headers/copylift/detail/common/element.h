@@ -1,4 +1,7 @@
 // Copies of one element by one thread.
+//
+// Elements have the user's types, here and in the other parts. Calls are qualified so that they find none of the user's
+// functions, and `&` is avoided since it may be overloaded.
 #pragma once
 
 #include "base.h"
@@ -21,6 +24,16 @@ namespace detail
 
 template <bool Value> struct flag {
     static constexpr bool value = Value;
+};
+
+// Names Type if the condition holds and `Valid` is well formed.
+template <bool Holds, class Type, class Valid> struct only_if {
+};
+template <class Type, class Valid> struct only_if<true, Type, Valid> {
+    typedef Type type;
+};
+
+template <class Type> struct is_record : flag<__is_class(Type) || __is_union(Type)> {
 };
 
 template <class Pointer, Pointer Function> struct function_tag {
@@ -90,7 +103,8 @@ template <class Element> COPYLIFT_DEVICE void start_element(Element *to, const v
     constexpr int piece = alignof(Element) < 16 ? alignof(Element) : 16;
 #pragma unroll
     for (int offset = 0; offset < static_cast<int>(sizeof(Element)); offset += piece)
-        start_copy<piece>(reinterpret_cast<char *>(to) + offset, static_cast<const char *>(from) + offset, wanted);
+        detail::start_copy<piece>(reinterpret_cast<char *>(to) + offset, static_cast<const char *>(from) + offset,
+                                  wanted);
 }
 
 template <int Bytes> COPYLIFT_DEVICE void copy_bytes(void *to, const void *from)
@@ -102,11 +116,30 @@ template <int Bytes> COPYLIFT_DEVICE void copy_bytes(void *to, const void *from)
 #endif
 }
 
+template <class To> COPYLIFT_DEVICE void take_implicitly(const To &)
+{
+}
+
+// A fill as the original's assignment converted it. A cast could pick an explicit constructor over the implicit one, so
+// it serves only for numbers, where it is the same and draws no warning, and for types that have no implicit one.
+template <class To, class Fill>
+COPYLIFT_DEVICE auto converted(const Fill &fill, int) ->
+    typename only_if<is_record<To>::value, To, decltype(detail::take_implicitly<To>(fill))>::type
+{
+    return fill;
+}
+
+template <class To, class Fill>
+COPYLIFT_DEVICE auto converted(const Fill &fill, long) -> decltype(static_cast<To>(fill))
+{
+    return static_cast<To>(fill);
+}
+
 // Folds to a constant when the value is one.
 template <class Element> COPYLIFT_DEVICE bool is_all_zeros(const Element &value)
 {
     unsigned words[sizeof(Element) / 4], any = 0;
-    copy_bytes<sizeof words>(words, &value);
+    detail::copy_bytes<sizeof words>(words, __builtin_addressof(value));
 #pragma unroll
     for (unsigned word = 0; word < sizeof words / 4; word++)
         any |= words[word];
@@ -115,7 +148,7 @@ template <class Element> COPYLIFT_DEVICE bool is_all_zeros(const Element &value)
 
 template <class To, class From> COPYLIFT_DEVICE void copy_element(flag<true>, To &to, From &from)
 {
-    start_element(&to, &from, true);
+    detail::start_element(__builtin_addressof(to), __builtin_addressof(from), true);
 }
 
 template <class To, class From> COPYLIFT_DEVICE void copy_element(flag<false>, To &to, From &from)
@@ -126,9 +159,9 @@ template <class To, class From> COPYLIFT_DEVICE void copy_element(flag<false>, T
 template <class To, class From, class Fill>
 COPYLIFT_DEVICE void copy_element(flag<true>, To &to, From *from, bool wanted, const Fill &fill)
 {
-    const To filled = static_cast<To>(fill);
-    if (is_all_zeros(filled) || wanted)
-        start_element(&to, from, wanted);
+    const To filled = detail::converted<To>(fill, 0);
+    if (detail::is_all_zeros(filled) || wanted)
+        detail::start_element(__builtin_addressof(to), from, wanted);
     else
         to = filled;
 }
@@ -147,13 +180,13 @@ COPYLIFT_DEVICE void assign_either(To &to, From *from, bool wanted, const Fill &
     if (wanted)
         to = *from;
     else
-        to = static_cast<To>(fill);
+        to = detail::converted<To>(fill, 0);
 }
 
 template <class To, class From, class Fill>
 COPYLIFT_DEVICE void copy_element(flag<false>, To &to, From *from, bool wanted, const Fill &fill)
 {
-    assign_either(to, from, wanted, fill, 0);
+    detail::assign_either(to, from, wanted, fill, 0);
 }
 
 } // namespace detail
@@ -175,7 +208,7 @@ COPYLIFT_DEVICE void copy_async(To &to, From *from, bool wanted, const Fill fill
 template <class To, class From> COPYLIFT_DEVICE void copy_async_if(bool proved, To &to, From &from)
 {
     if (proved)
-        copy_async(to, from);
+        copylift::copy_async(to, from);
     else
         to = from;
 }
@@ -184,7 +217,7 @@ template <class To, class From, class Fill>
 COPYLIFT_DEVICE void copy_async_if(bool proved, To &to, From *from, bool wanted, const Fill fill)
 {
     if (proved)
-        copy_async(to, from, wanted, fill);
+        copylift::copy_async(to, from, wanted, fill);
     else
         detail::assign_either(to, from, wanted, fill, 0);
 }
@@ -212,7 +245,7 @@ COPYLIFT_DEVICE detail::raw_bytes<Size, Alignment> &bytes_at(const volatile void
 
 // For `#pragma unroll` on a short loop of copies. Plain loads overlap only if it is unrolled; asynchronous ones do
 // anyway, and the addresses of an unrolled loop would take up registers all through the kernel.
-constexpr int unrolled_copies = COPYLIFT_HAS_ASYNC || COPYLIFT_WAVE_COPY != 0 ? 1 : 4;
+constexpr int unrolled_copies = COPYLIFT_HAS_ASYNC || COPYLIFT_LDS_LOAD_BYTES != 0 ? 1 : 4;
 
 // Parts of such conditions.
 template <class First, class Second> __host__ __device__ constexpr bool same_type()

@@ -1,5 +1,5 @@
-// Copies of whole tiles by a whole block. The runs of all tiles in a call are dealt round the threads, or on AMD's
-// gfx9 round the waves.
+// Copies of whole tiles by a whole block. The 16-byte chunks of all tiles in a call are distributed over its threads,
+// or on AMD's gfx9 over its waves, whatever mapping the original kernel used.
 #pragma once
 
 #include "pipeline.h"
@@ -25,34 +25,35 @@ template <int Threads, class... Tiles> struct even_rounds {
 
 template <int Threads, class Tile, class... Rest> struct even_rounds<Threads, Tile, Rest...> {
     static constexpr int value =
-        Tile::alignment != 16 || !Tile::copies_runs
+        Tile::alignment != 16 || !Tile::copies_chunks
             ? 0
-            : Tile::runs / Threads + (Tile::runs % Threads ? 0 : even_rounds<Threads, Rest...>::value);
+            : Tile::chunks / Threads + (Tile::chunks % Threads ? 0 : even_rounds<Threads, Rest...>::value);
 };
 
 // Whether all that those rounds leave is part of a round, in a last tile with no guard. Threads with no share of it
-// lose less by locating a run than by a branch round that, so it may join a batch.
+// lose less by locating a chunk than by a branch around that, so it may join a batch.
 template <int Threads, class... Tiles> struct has_plain_tail : flag<false> {
 };
 
 template <int Threads, class Tile, class... Rest>
-struct has_plain_tail<Threads, Tile, Rest...> : flag<Tile::alignment == 16 && Tile::copies_runs &&
-                                                     (Tile::runs % Threads ? sizeof...(Rest) == 0 && Tile::is_unguarded
-                                                                           : has_plain_tail<Threads, Rest...>::value)> {
+struct has_plain_tail<Threads, Tile, Rest...>
+    : flag<Tile::alignment == 16 && Tile::copies_chunks &&
+           (Tile::chunks % Threads ? sizeof...(Rest) == 0 && Tile::is_unguarded
+                                   : has_plain_tail<Threads, Rest...>::value)> {
 };
 
-// A thread's run in the batched round that starts at run `low`. A thread with no share gets another's.
-template <int Threads> COPYLIFT_DEVICE whole_run locate_in_round(int, unsigned)
+// A thread's chunk in the batched round that starts at chunk `low`. A thread with no share gets another's.
+template <int Threads> COPYLIFT_DEVICE whole_chunk locate_in_round(int, unsigned)
 {
     return {0, 0, 0};
 }
 
 template <int Threads, class Tile, class... Rest>
-COPYLIFT_DEVICE whole_run locate_in_round(int low, unsigned rank, const Tile &current, const Rest &...rest)
+COPYLIFT_DEVICE whole_chunk locate_in_round(int low, unsigned rank, const Tile &current, const Rest &...rest)
 {
-    const int left = Tile::runs - low;
+    const int left = Tile::chunks - low;
     return left > 0 ? current.locate(left < Threads ? rank % left : rank, low)
-                    : locate_in_round<Threads>(low - Tile::runs, rank, rest...);
+                    : detail::locate_in_round<Threads>(low - Tile::chunks, rank, rest...);
 }
 
 COPYLIFT_DEVICE void copy_in_round(int, unsigned)
@@ -62,34 +63,34 @@ COPYLIFT_DEVICE void copy_in_round(int, unsigned)
 template <class Tile, class... Rest>
 COPYLIFT_DEVICE void copy_in_round(int low, unsigned rank, const Tile &current, const Rest &...rest)
 {
-    if (low < Tile::runs)
-        current.copy_run(rank, low, true);
+    if (low < Tile::chunks)
+        current.copy_chunk(rank, low, true);
     else
-        copy_in_round(low - Tile::runs, rank, rest...);
+        detail::copy_in_round(low - Tile::chunks, rank, rest...);
 }
 
 // Several rounds share one test of their sources, and their copies then go out back to back.
 template <int Threads, int First, int Count, class... Tiles>
-COPYLIFT_DEVICE void deal_batch(unsigned rank, const Tiles &...tiles)
+COPYLIFT_DEVICE void copy_batch(unsigned rank, const Tiles &...tiles)
 {
-    constexpr int total = run_count<Tiles...>::value;
-    whole_run runs[Count];
-    unsigned misfits = 0;
+    constexpr int total = chunk_count<Tiles...>::value;
+    whole_chunk chunks[Count];
+    unsigned any_fallback = 0;
 #pragma unroll
     for (int round = 0; round < Count; round++) {
-        runs[round] = locate_in_round<Threads>((First + round) * Threads, rank, tiles...);
-        misfits |= runs[round].misfit;
+        chunks[round] = detail::locate_in_round<Threads>((First + round) * Threads, rank, tiles...);
+        any_fallback |= chunks[round].needs_fallback;
     }
-    if (__builtin_expect(!misfits, 1)) {
+    if (__builtin_expect(!any_fallback, 1)) {
 #pragma unroll
         for (int round = 0; round < Count; round++)
             if (has_share<Threads>(rank, total - (First + round) * Threads))
-                start_copy_at<16>(runs[round].to, reinterpret_cast<const void *>(runs[round].from));
+                start_copy_at<16>(chunks[round].to, reinterpret_cast<const void *>(chunks[round].from));
     } else {
 #pragma unroll
         for (int round = 0; round < Count; round++)
             if (has_share<Threads>(rank, total - (First + round) * Threads))
-                copy_in_round((First + round) * Threads, rank, tiles...);
+                detail::copy_in_round((First + round) * Threads, rank, tiles...);
     }
 }
 
@@ -98,42 +99,42 @@ template <int Threads, class... Tiles> struct batched_rounds {
 };
 
 template <int Threads, int First, class... Tiles>
-COPYLIFT_DEVICE void deal_batches(flag<false>, unsigned rank, const Tiles &...tiles)
+COPYLIFT_DEVICE void copy_batches(flag<false>, unsigned rank, const Tiles &...tiles)
 {
-    deal_runs<Threads, First * Threads>(rank, tiles...);
+    detail::distribute_chunks<Threads, First * Threads>(rank, tiles...);
 }
 
 // A batch holds its addresses in registers, so it is short. The flag says that two such rounds or more are left.
 template <int Threads, int First, class... Tiles>
-COPYLIFT_DEVICE void deal_batches(flag<true>, unsigned rank, const Tiles &...tiles)
+COPYLIFT_DEVICE void copy_batches(flag<true>, unsigned rank, const Tiles &...tiles)
 {
     constexpr int left = batched_rounds<Threads, Tiles...>::value - First, count = left < 4 ? left : 4;
     __builtin_assume(rank < Threads);
-    deal_batch<Threads, First, count>(rank, tiles...);
-    deal_batches<Threads, First + count>(flag<(left - count > 1)>(), rank, tiles...);
+    detail::copy_batch<Threads, First, count>(rank, tiles...);
+    detail::copy_batches<Threads, First + count>(flag<(left - count > 1)>(), rank, tiles...);
 }
 
-template <class... Tiles> struct suit_waves : flag<COPYLIFT_WAVE_COPY != 0> {
+template <class... Tiles> struct are_lds_loads : flag<COPYLIFT_LDS_LOAD_BYTES != 0> {
 };
 
 template <class Tile, class... Rest>
-struct suit_waves<Tile, Rest...>
+struct are_lds_loads<Tile, Rest...>
     : flag<keeps_bytes<typename Tile::element_type, typename source_of<Tile>::type>::value &&
-           suit_waves<Rest...>::value> {
+           are_lds_loads<Rest...>::value> {
 };
 
 template <int Threads, class... Tiles>
-COPYLIFT_DEVICE void deal_tiles(flag<false>, unsigned rank, int *, const Tiles &...tiles)
+COPYLIFT_DEVICE void distribute_tiles(flag<false>, unsigned rank, int *, const Tiles &...tiles)
 {
     constexpr int rounds = batched_rounds<Threads, Tiles...>::value;
-    deal_batches<Threads, 0>(flag<(rounds > 1 && rounds <= most_batched_rounds)>(), rank, tiles...);
+    detail::copy_batches<Threads, 0>(flag<(rounds > 1 && rounds <= most_batched_rounds)>(), rank, tiles...);
 }
 
 template <int Width, int Height, int Depth, class... Tiles>
 COPYLIFT_DEVICE void start_tiles(int *issued, const Tiles &...tiles)
 {
-    deal_tiles<Width * Height * Depth>(flag<suit_waves<Tiles...>::value>(), thread_rank<Width, Height, Depth>(), issued,
-                                       tiles...);
+    detail::distribute_tiles<Width * Height * Depth>(flag<are_lds_loads<Tiles...>::value>(),
+                                                     thread_rank<Width, Height, Depth>(), issued, tiles...);
 }
 
 } // namespace detail

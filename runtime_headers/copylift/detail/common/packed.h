@@ -1,8 +1,8 @@
 // Data tiling: a launch copies a read-only operand into a temporary that holds it tile by tile.
 //
-//   operand, any pitch        temporary
-//   | A A B B C |             | A A A A | B B B B | C 0 C 0 |     each tile is one aligned run, with zeros past the
-//   edge | A A B B C |
+//   operand, any pitch        temporary: each tile is contiguous, aligned and padded with zeros
+//   | A A B B C |             | A A A A | B B B B | C 0 C 0 |
+//   | A A B B C |
 //
 // The encoding is only the tile's box. The launch resolves it for the device that it finds.
 #pragma once
@@ -15,7 +15,7 @@
 namespace copylift
 {
 
-// What the kernel is passed in place of a descriptor.
+// What the kernel is passed in place of a tensor map.
 template <int... Box> struct packed_map {
     static constexpr int rank = sizeof...(Box);
 
@@ -54,7 +54,7 @@ template <class Unit> __global__ void pack_tiles(char *tiles, packing how)
     }
 }
 
-// The copy engine is fastest from whole lines.
+// TMA is fastest from whole cache lines.
 inline unsigned tile_alignment()
 {
 #ifdef __HIP__
@@ -116,7 +116,7 @@ template <int... Box> class packed_operand
             (void)COPYLIFT_API(FreeAsync)(const_cast<char *>(tile_map.tiles), stream);
     }
 
-    // As a descriptor's. The kernel must load every tile from coordinate 0 up to the axes' highest starts.
+    // As tensor_map's. The kernel must load every tile from coordinate 0 up to the axes' highest starts.
     template <class... Axes> bool describe_tensor(const void *base, range offset, const Axes &...axes)
     {
         static_assert(sizeof...(Axes) == sizeof...(Box),
@@ -134,9 +134,9 @@ template <int... Box> class packed_operand
             const double extent = current.is_bounded ? detail::lesser<double>(current.extent.lowest, covered) : covered;
             spanned += (extent - 1) * current.stride.lowest;
             tile_count *= covered / box[index];
-            const bool is_vague = current.stride.lowest != current.stride.highest || offset.lowest != offset.highest ||
-                                  current.extent.lowest != current.extent.highest;
-            if (is_vague || extent < 1 || covered > detail::index_limit || current.stride.lowest < 0 ||
+            const bool is_inexact = current.stride.lowest != current.stride.highest ||
+                                    offset.lowest != offset.highest || current.extent.lowest != current.extent.highest;
+            if (is_inexact || extent < 1 || covered > detail::index_limit || current.stride.lowest < 0 ||
                 spanned >= detail::index_limit * unit || tile_count > detail::index_limit)
                 return false;
             how.box[index] = box[index];
@@ -182,7 +182,7 @@ template <class... Operands> bool pack_operands(Operands &...operands)
     return detail::any_is_irregular(operands...) && !detail::is_error_pending() && detail::pack_each(operands...);
 }
 
-// The tile at these coordinates of a packed operand, as one run.
+// The tile at these coordinates of a packed operand, as one contiguous row.
 template <class Tile, int... Box, class... Coordinates>
 COPYLIFT_DEVICE detail::bulk_tile<
     detail::plain_tile<1, Tile::row_count * Tile::column_count, Tile::row_count * Tile::column_count, 16,

@@ -3,7 +3,7 @@
 //   pipe.start_prefetch(prefetch);           Stages - 1 tiles are now in flight
 //   for (...) {
 //       wait_groups<Stages - 2>();
-//       __syncthreads();            this trip's tile is visible, and the last trip's is dead
+//       __syncthreads();            this iteration's tile is visible, and the last iteration's is dead
 //       prefetch();                 fills tiles[pipe.current_stage()], then calls pipe.commit_stage()
 //       ...                         reads tiles[pipe.current_stage()]
 //   }
@@ -31,8 +31,8 @@ COPYLIFT_DEVICE void locate_here()
 
 template <class... Rest> COPYLIFT_DEVICE void locate_here(const volatile void *first, Rest *...rest)
 {
-    work_out_here(address_in_shared(const_cast<const void *>(first)));
-    locate_here(rest...);
+    compute_here(address_in_shared(const_cast<const void *>(first)));
+    detail::locate_here(rest...);
 }
 
 // All threads of the block copy one stage over another.
@@ -48,14 +48,14 @@ template <class Word> COPYLIFT_DEVICE void copy_stage(const volatile void *first
 template <int Stages, class Tile> COPYLIFT_DEVICE int copy_between(int from, int to, Tile (&stages)[Stages])
 {
     constexpr int word = sizeof(Tile) % 16 == 0 ? 16 : sizeof(Tile) % 4 == 0 ? 4 : 1;
-    copy_stage<raw_bytes<word, word>>(stages, sizeof(Tile), from, to);
+    detail::copy_stage<raw_bytes<word, word>>(stages, sizeof(Tile), from, to);
     return 0;
 }
 
 template <int Stages> COPYLIFT_DEVICE int copy_between(int from, int to, dynamic_tile)
 {
     extern __shared__ __align__(16) char copylift_dynamic_stages[];
-    copy_stage<raw_bytes<16, 16>>(copylift_dynamic_stages, dynamic_shared_bytes() / Stages, from, to);
+    detail::copy_stage<raw_bytes<16, 16>>(copylift_dynamic_stages, dynamic_shared_bytes() / Stages, from, to);
     return 0;
 }
 
@@ -69,7 +69,7 @@ template <int Stages> class pipeline
     {
     }
 
-    // Naming the tiles is a hint, without which code for sm_90 works out their addresses again in each trip.
+    // Naming the tiles is a hint, without which code for sm_90 computes their addresses again in each iteration.
     template <class Prefetch, class... Tiles> COPYLIFT_DEVICE void start_prefetch(Prefetch &prefetch, Tiles *...tiles)
     {
         detail::locate_here(tiles...);
@@ -94,7 +94,7 @@ template <int Stages> class pipeline
             __syncthreads();
     }
 
-    // After the loop, the first stage gets what the last trip read.
+    // After the loop, the first stage gets what the last iteration read.
     template <class... Tiles> COPYLIFT_DEVICE void gather_last(Tiles &&...tiles)
     {
         wait_all();
@@ -151,13 +151,13 @@ template <int Stages> class pipeline
         return Stages == 2 ? 1 - turn : turn + 1 == Stages ? 0 : turn + 1;
     }
 
-    // Counts round the Stages - 1 loads in flight. It names the oldest, and then the one that replaces it.
+    // Cycles through the Stages - 1 loads in flight. It names the oldest, and then the one that replaces it.
     COPYLIFT_DEVICE int flight_slot() const
     {
         return Stages > 2 ? flight : 0;
     }
 
-    // In a prefetch: the trip that it is for, counted from 0.
+    // In a prefetch: the iteration that it is for, counted from 0.
     COPYLIFT_DEVICE int prefetched_trip() const
     {
         return commits;

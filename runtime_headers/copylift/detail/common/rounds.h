@@ -1,4 +1,5 @@
-// The runs of several tiles, laid end to end and dealt in rounds: one run to each taker, which is a thread or a wave.
+// Distributes the chunks of several tiles, numbered end to end, round-robin: in each round every worker copies one
+// chunk. A worker is a thread, or a whole wave for direct-to-LDS loads.
 #pragma once
 
 #include "base.h"
@@ -8,19 +9,19 @@ namespace copylift
 namespace detail
 {
 
-template <class... Tiles> struct run_count {
+template <class... Tiles> struct chunk_count {
     static constexpr int value = 0;
 };
 
-template <class Tile, class... Rest> struct run_count<Tile, Rest...> {
-    static constexpr int value = Tile::runs + run_count<Rest...>::value;
+template <class Tile, class... Rest> struct chunk_count<Tile, Rest...> {
+    static constexpr int value = Tile::chunks + chunk_count<Rest...>::value;
 };
 
-// Run `index` of the tiles laid end to end is known to be from `low` to `high`, which leaves most rounds with one tile
-// and no branch.
+// Chunk `index` of the tiles laid end to end is known to be from `low` to `high`, which leaves most rounds with one
+// tile and no branch.
 template <class Tile> COPYLIFT_DEVICE bool is_in_tile(int low, int high, unsigned index)
 {
-    return low < Tile::runs && (high <= Tile::runs || index < static_cast<unsigned>(Tile::runs));
+    return low < Tile::chunks && (high <= Tile::chunks || index < static_cast<unsigned>(Tile::chunks));
 }
 
 // Its place in its own tile. With one value for all tiles, those of one width share the registers for a row and column.
@@ -34,7 +35,7 @@ COPYLIFT_DEVICE unsigned place_of(int low, int high, unsigned index, const Tile 
 {
     return sizeof...(Rest) == 0 || is_in_tile<Tile>(low, high, index)
                ? index
-               : place_of(low - Tile::runs, high - Tile::runs, index - Tile::runs, rest...);
+               : detail::place_of(low - Tile::chunks, high - Tile::chunks, index - Tile::chunks, rest...);
 }
 
 COPYLIFT_DEVICE void copy_one_of(int, int, unsigned, unsigned)
@@ -46,33 +47,33 @@ COPYLIFT_DEVICE void copy_one_of(int low, int high, unsigned index, unsigned pla
                                  const Rest &...rest)
 {
     if (is_in_tile<Tile>(low, high, index))
-        current.copy_run(place);
-    else if (high > Tile::runs)
-        copy_one_of(low - Tile::runs, high - Tile::runs, index - Tile::runs, place, rest...);
+        current.copy_chunk(place);
+    else if (high > Tile::chunks)
+        detail::copy_one_of(low - Tile::chunks, high - Tile::chunks, index - Tile::chunks, place, rest...);
 }
 
-template <int Takers> COPYLIFT_DEVICE bool has_share(unsigned rank, int runs_left)
+template <int Workers> COPYLIFT_DEVICE bool has_share(unsigned rank, int chunks_left)
 {
-    return runs_left >= Takers || (runs_left > 0 && static_cast<int>(rank) < runs_left);
+    return chunks_left >= Workers || (chunks_left > 0 && static_cast<int>(rank) < chunks_left);
 }
 
-// The round that starts at run `low`, for a taker who has a share of it.
-template <int Takers, class... Tiles> COPYLIFT_DEVICE void copy_share(int low, unsigned rank, const Tiles &...tiles)
+// The round that starts at chunk `low`, for a worker that has a share of it.
+template <int Workers, class... Tiles> COPYLIFT_DEVICE void copy_share(int low, unsigned rank, const Tiles &...tiles)
 {
-    constexpr int total = run_count<Tiles...>::value;
-    const int high = low + Takers < total ? low + Takers : total;
-    copy_one_of(low, high, low + rank, place_of(low, high, low + rank, tiles...), tiles...);
+    constexpr int total = chunk_count<Tiles...>::value;
+    const int high = low + Workers < total ? low + Workers : total;
+    detail::copy_one_of(low, high, low + rank, detail::place_of(low, high, low + rank, tiles...), tiles...);
 }
 
-template <int Takers, int First = 0, class... Tiles>
-COPYLIFT_DEVICE void deal_runs(unsigned rank, const Tiles &...tiles)
+template <int Workers, int First = 0, class... Tiles>
+COPYLIFT_DEVICE void distribute_chunks(unsigned rank, const Tiles &...tiles)
 {
-    constexpr int total = run_count<Tiles...>::value;
-    __builtin_assume(rank < Takers);
+    constexpr int total = chunk_count<Tiles...>::value;
+    __builtin_assume(rank < Workers);
 #pragma unroll
-    for (int low = First; low < total; low += Takers)
-        if (has_share<Takers>(rank, total - low))
-            copy_share<Takers>(low, rank, tiles...);
+    for (int low = First; low < total; low += Workers)
+        if (has_share<Workers>(rank, total - low))
+            detail::copy_share<Workers>(low, rank, tiles...);
 }
 
 } // namespace detail

@@ -23,43 +23,44 @@ template <class Element, class Source, class Guard, class Fill> struct strip_cop
     Fill fill;
 
     typedef typename pointee<decltype(source(0))>::type From;
-    static constexpr int run = sizeof(Element) < 16 ? 16 / sizeof(Element) : 1;
-    static constexpr bool copies_runs = run * sizeof(Element) == 16 && is_byte_copy<Element, From>::value;
+    static constexpr int chunk_elements = sizeof(Element) < 16 ? 16 / sizeof(Element) : 1;
+    static constexpr bool copies_chunks = chunk_elements * sizeof(Element) == 16 && is_byte_copy<Element, From>::value;
 
     COPYLIFT_DEVICE void copy_element(int column) const
     {
         if (guard(column))
-            assign_element(first[column], *source(column), 0);
+            detail::assign_element(first[column], *source(column), 0);
         else
-            fill_element(first[column], fill, 0);
+            detail::fill_element(first[column], fill, 0);
     }
 
-    COPYLIFT_DEVICE void copy_run(int column) const
+    COPYLIFT_DEVICE void copy_chunk(int column) const
     {
-        bool is_whole = column >= 0 && column <= length - run;
+        bool is_whole = column >= 0 && column <= length - chunk_elements;
 #pragma unroll
-        for (int offset = 0; offset < run; offset++)
+        for (int offset = 0; offset < chunk_elements; offset++)
             is_whole = is_whole && guard(column + offset);
         if (__builtin_expect(is_whole, 1)) {
-            start_copy_at<16>(address_in_shared(first + column), (const void *)source(column));
+            start_copy_at<16>(detail::address_in_shared(first + column), (const void *)source(column));
             return;
         }
 #pragma unroll 1
-        for (int at = column < 0 ? 0 : column; at < column + run && at < length; at++)
+        for (int at = column < 0 ? 0 : column; at < column + chunk_elements && at < length; at++)
             copy_element(at);
     }
 
-    // Runs start wherever both sides are aligned. If that is nowhere, neighbouring threads take neighbouring elements.
+    // Chunks start wherever both sides are aligned. If that is nowhere, neighbouring threads take neighbouring
+    // elements.
     COPYLIFT_DEVICE void copy_all() const
     {
         const int threads = blockDim.x * blockDim.y * blockDim.z;
         const int rank = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
-        const unsigned skew = address_in_shared(first) % 16;
-        if (copies_runs && skew % sizeof(Element) == 0 && reinterpret_cast<size_t>(source(0)) % 16 == skew) {
+        const unsigned skew = detail::address_in_shared(first) % 16;
+        if (copies_chunks && skew % sizeof(Element) == 0 && reinterpret_cast<size_t>(source(0)) % 16 == skew) {
 #pragma unroll 1
-            for (int column = rank * run - static_cast<int>(skew / sizeof(Element)); column < length;
-                 column += threads * run)
-                copy_run(column);
+            for (int column = rank * chunk_elements - static_cast<int>(skew / sizeof(Element)); column < length;
+                 column += threads * chunk_elements)
+                copy_chunk(column);
         } else {
             // Plain loads need unrolling, to overlap.
             constexpr int unrolled = is_async_copy<Element, From>::value ? 1 : 4;

@@ -1,7 +1,10 @@
 // Tiles: boxes of shared memory, each element of which has an address in global memory.
 //
-// A tile is cut into runs along its rows, of 16 bytes or else 4. A run that is misaligned or only partly wanted is
-// copied element by element, by the same thread.
+// A tile's rows are cut into chunks of 16 bytes, or else 4, and one instruction copies a chunk. A chunk that is
+// misaligned, or that the guard cuts, is copied element by element by the same thread.
+//
+// The rewritten kernel may call these under a constant condition, its gate. A false one does not hide the call from
+// the compiler, so everything here must compile for any size and type.
 #pragma once
 
 #include "element.h"
@@ -9,7 +12,7 @@
 namespace copylift
 {
 
-// A swizzle: in each row, the pieces of Unit elements trade places by an exclusive or with the row's phase.
+// A swizzle: in each row, the groups of Unit elements trade places by an exclusive or with the row's phase.
 template <int Unit, int RowsInPhase, int Phases> struct xor_rows {
     static constexpr int unit = Unit, rows_in_phase = RowsInPhase, phases = Phases;
 
@@ -55,9 +58,10 @@ struct no_fill {
 
 // The overloads that take a long let a call compile for types that do not convert, which a closed gate keeps out.
 template <class Element, class Fill>
-COPYLIFT_DEVICE auto fill_element(Element &to, const Fill &fill, int) -> decltype(void(static_cast<Element>(fill)))
+COPYLIFT_DEVICE auto fill_element(Element &to, const Fill &fill, int)
+    -> decltype(void(detail::converted<Element>(fill, 0)))
 {
-    to = static_cast<Element>(fill);
+    to = detail::converted<Element>(fill, 0);
 }
 
 template <class Element> COPYLIFT_DEVICE void fill_element(Element &, no_fill, int)
@@ -71,7 +75,7 @@ template <class Element, class Fill> COPYLIFT_DEVICE void fill_element(Element &
 template <class To, class From>
 COPYLIFT_DEVICE auto assign_element(To &to, From &from, int) -> decltype(void(to = from))
 {
-    copy_async(to, from);
+    copylift::copy_async(to, from);
 }
 
 template <class To, class From> COPYLIFT_DEVICE void assign_element(To &, From &, long)
@@ -80,10 +84,10 @@ template <class To, class From> COPYLIFT_DEVICE void assign_element(To &, From &
 
 typedef xor_rows<1, 1, 1> in_order;
 
-struct whole_run {
+struct whole_chunk {
     unsigned to; // in shared memory
     size_t from;
-    unsigned misfit; // 0 if one instruction can copy it
+    unsigned needs_fallback; // 0 if one instruction can copy it
 
     COPYLIFT_DEVICE void start_word(unsigned offset) const
     {
@@ -97,11 +101,11 @@ struct tile_copy {
     typedef Element element_type;
     typedef Swizzle swizzle;
     static constexpr int row_count = Rows, column_count = Columns, row_pitch = Pitch, alignment = Alignment;
-    static constexpr int run = sizeof(Element) < Alignment ? Alignment / sizeof(Element) : 1;
-    static constexpr int runs_in_row = (Columns + run - 1) / run;
-    static constexpr int runs = Rows * runs_in_row;
-    // A gate can turn a call off but not hide it from the compiler, so other sizes must still compile.
-    static constexpr bool is_wide = run * sizeof(Element) == Alignment && Columns % run == 0 && Pitch % run == 0;
+    static constexpr int chunk_elements = sizeof(Element) < Alignment ? Alignment / sizeof(Element) : 1;
+    static constexpr int chunks_in_row = (Columns + chunk_elements - 1) / chunk_elements;
+    static constexpr int chunks = Rows * chunks_in_row;
+    static constexpr bool is_wide =
+        chunk_elements * sizeof(Element) == Alignment && Columns % chunk_elements == 0 && Pitch % chunk_elements == 0;
 
     Element *first;
     Source source;
@@ -132,7 +136,7 @@ struct tile_copy {
         return {first, source, {guard}, fill};
     }
 
-    // Keeps each column where the swizzle says. Its pieces must be whole runs.
+    // Keeps each column where the swizzle says. Its unit must be whole chunks.
     template <class Order>
     COPYLIFT_DEVICE tile_copy<Rows, Columns, Pitch, Alignment, Order, Element, Source, Guard, Fill>
     swizzled(Order) const
@@ -143,7 +147,7 @@ struct tile_copy {
     typedef typename pointee<decltype(source(0, 0))>::type From;
     static constexpr bool is_unguarded = same<Guard, everywhere>::value;
     static constexpr bool is_dense = Pitch == Columns && Swizzle::phases == 1;
-    static constexpr bool copies_runs = is_wide && is_byte_copy<Element, From>::value;
+    static constexpr bool copies_chunks = is_wide && is_byte_copy<Element, From>::value;
 
     static constexpr bool may_have_gaps = has_gaps<Guard>::value;
 
@@ -156,28 +160,28 @@ struct tile_copy {
         return wants;
     }
 
-    // The run `index` places after run `start`, which is a constant. Where that starts a row, the compiler is shown
+    // The chunk `index` places after chunk `start`, which is a constant. Where that starts a row, the compiler is shown
     // that the column does not depend on it.
-    COPYLIFT_DEVICE whole_run locate(unsigned index, unsigned start = 0) const
+    COPYLIFT_DEVICE whole_chunk locate(unsigned index, unsigned start = 0) const
     {
-        const unsigned rest = start % runs_in_row + index;
-        const int row = start / runs_in_row + rest / runs_in_row, column = rest % runs_in_row * run;
-        const bool is_whole = copies_runs && wants_all<run>(row, column);
-        // One test and one branch: an odd address stands for a run that is not whole.
-        const size_t from = in_one_piece(is_whole ? reinterpret_cast<size_t>(source(row, column)) : 1);
-        const unsigned offset = is_dense ? (start + index) * run : row * Pitch + Swizzle::moved(row, column);
-        return {address_in_shared(first) + unsigned(sizeof(Element)) * offset, from,
+        const unsigned rest = start % chunks_in_row + index;
+        const int row = start / chunks_in_row + rest / chunks_in_row, column = rest % chunks_in_row * chunk_elements;
+        const bool is_whole = copies_chunks && wants_all<chunk_elements>(row, column);
+        // One test and one branch: an odd address stands for a chunk that is not whole.
+        const size_t from = computed_once(is_whole ? reinterpret_cast<size_t>(source(row, column)) : 1);
+        const unsigned offset = is_dense ? (start + index) * chunk_elements : row * Pitch + Swizzle::moved(row, column);
+        return {detail::address_in_shared(first) + unsigned(sizeof(Element)) * offset, from,
                 alignof(From) >= Alignment ? !is_whole : static_cast<unsigned>(from) % Alignment};
     }
 
-    // A run that is only misaligned reuses the addresses of the test. A batch holds those in registers anyway, so its
+    // A chunk that is only misaligned reuses the addresses of the test. A batch holds those in registers anyway, so its
     // slow path may be unrolled.
-    COPYLIFT_DEVICE void copy_run(unsigned place, unsigned start = 0, bool is_in_batch = false) const
+    COPYLIFT_DEVICE void copy_chunk(unsigned place, unsigned start = 0, bool is_in_batch = false) const
     {
-        const whole_run whole = locate(place, start);
+        const whole_chunk whole = locate(place, start);
         const unsigned index = start + place;
-        constexpr bool copies_words = is_unguarded && copies_runs && alignof(From) >= 4;
-        if (__builtin_expect(!whole.misfit, 1)) {
+        constexpr bool copies_words = is_unguarded && copies_chunks && alignof(From) >= 4;
+        if (__builtin_expect(!whole.needs_fallback, 1)) {
             start_copy_at<Alignment>(whole.to, reinterpret_cast<const void *>(whole.from));
         } else if (copies_words && is_in_batch) {
 #pragma unroll
@@ -187,11 +191,11 @@ struct tile_copy {
 #pragma unroll 1
             for (unsigned offset = 0; offset < Alignment; offset += 4)
                 whole.start_word(offset);
-        } else if (is_in_batch && is_unguarded && copies_runs) {
+        } else if (is_in_batch && is_unguarded && copies_chunks) {
             Element *const to = slot_of(index);
 #pragma unroll
-            for (int offset = 0; offset < run; offset++)
-                assign_element(to[offset], reinterpret_cast<From *>(whole.from)[offset], 0);
+            for (int offset = 0; offset < chunk_elements; offset++)
+                detail::assign_element(to[offset], reinterpret_cast<From *>(whole.from)[offset], 0);
         } else {
             // A guard needs the row and the column in any case. Without one, they would be kept for this path alone.
             copy_elements(is_unguarded ? not_hoisted(index) : index);
@@ -200,22 +204,22 @@ struct tile_copy {
 
     COPYLIFT_DEVICE Element *slot_of(unsigned index) const
     {
-        const int row = index / runs_in_row, column = index % runs_in_row * run;
+        const int row = index / chunks_in_row, column = index % chunks_in_row * chunk_elements;
         return first + row * Pitch + Swizzle::moved(row, column);
     }
 
     COPYLIFT_DEVICE void copy_elements(unsigned index) const
     {
-        const int row = index / runs_in_row, column = index % runs_in_row * run;
+        const int row = index / chunks_in_row, column = index % chunks_in_row * chunk_elements;
         Element *const to = slot_of(index);
         // Unrolled asynchronous copies would cost the fast path registers. Plain loads need it, to overlap.
-        constexpr int unrolled = is_async_copy<Element, From>::value ? 1 : run;
+        constexpr int unrolled = is_async_copy<Element, From>::value ? 1 : chunk_elements;
 #pragma unroll unrolled
-        for (int offset = 0; offset < run; offset++) {
+        for (int offset = 0; offset < chunk_elements; offset++) {
             if (guard(row, column + offset))
-                assign_element(to[offset], *source(row, column + offset), 0);
+                detail::assign_element(to[offset], *source(row, column + offset), 0);
             else
-                fill_element(to[offset], fill, 0);
+                detail::fill_element(to[offset], fill, 0);
         }
     }
 };

@@ -32,7 +32,7 @@ template <int Row, class Swizzle> struct swizzled_order {
         return elements;
     }
 
-    // Only with this subtraction, and no mask, does nvcc see the neighbours in a piece and merge their reads.
+    // Only with this subtraction, and no mask, does nvcc see the neighbours in a chunk and merge their reads.
     template <class Element> static COPYLIFT_DEVICE Element &find(Element *first, unsigned index)
     {
         const unsigned within = index % Swizzle::unit, piece = index - within;

@@ -7,8 +7,8 @@
 #define COPYLIFT_HAS_ASYNC 0
 #endif
 
-#define COPYLIFT_WAVE_COPY 0
-#define COPYLIFT_HAS_MOVER 0
+#define COPYLIFT_LDS_LOAD_BYTES 0
+#define COPYLIFT_HAS_TDM 0
 
 namespace copylift
 {
@@ -49,7 +49,7 @@ template <int Bytes> COPYLIFT_DEVICE void start_copy(void *to, const void *from,
     start_copy_at<Bytes>(address_in_shared(to), from, wanted);
 }
 
-// The same value. What follows from it is worked out where it is used, and not kept in registers through a loop.
+// The same value. What follows from it is computed where it is used, and not kept in registers through a loop.
 COPYLIFT_DEVICE unsigned not_hoisted(unsigned value)
 {
 #if COPYLIFT_HAS_ASYNC
@@ -60,7 +60,7 @@ COPYLIFT_DEVICE unsigned not_hoisted(unsigned value)
 
 // From sm_90 on, the address of a shared array takes three instructions. nvcc repeats them at each use that no
 // earlier one dominates.
-COPYLIFT_DEVICE void work_out_here(unsigned shared_address)
+COPYLIFT_DEVICE void compute_here(unsigned shared_address)
 {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
     asm volatile("" ::"r"(shared_address));
@@ -68,8 +68,8 @@ COPYLIFT_DEVICE void work_out_here(unsigned shared_address)
     (void)shared_address;
 }
 
-// The same address. The compiler would otherwise work out its low half for the test, and then all of it again.
-COPYLIFT_DEVICE size_t in_one_piece(size_t address)
+// The same address. The compiler would otherwise compute its low half for the test, and then all of it again.
+COPYLIFT_DEVICE size_t computed_once(size_t address)
 {
 #if COPYLIFT_HAS_ASYNC
     asm("" : "+l"(address));

@@ -1,4 +1,4 @@
-// Descriptors (tensor maps), built on the host from a launch's own arguments and passed to the kernel by value.
+// TMA descriptors (tensor maps), built on the host from a launch's own arguments and passed to the kernel by value.
 #pragma once
 
 #include "../common/axis.h"
@@ -8,7 +8,7 @@
 namespace copylift
 {
 
-// A swizzled box has rows of 32, 64 or 128 bytes, whose 16-byte pieces trade places every 128 bytes.
+// A swizzled box has rows of 32, 64 or 128 bytes, whose 16-byte chunks trade places every 128 bytes.
 enum tensor_use { for_loads, for_stores, for_swizzled_loads, for_swizzled_stores };
 
 namespace detail
@@ -65,10 +65,10 @@ inline bool encode(opaque_map *map, const void *base, range offset, tensor_use u
         const double stride = index && extent == 1 ? (static_cast<long long>(lesser(spanned, 1e18)) + 15) / 16 * 16
                                                    : current.stride.lowest;
         const bool may_be_negative = current.starts.lowest < 0 && (use == for_stores || !current.clips_below);
-        const bool is_vague =
+        const bool is_inexact =
             current.stride.lowest != current.stride.highest || current.extent.lowest != current.extent.highest;
         // A row that overran its pitch would read zeros in place of the next row.
-        if (may_be_negative || is_vague || extent < 1 || stride < spanned ||
+        if (may_be_negative || is_inexact || extent < 1 || stride < spanned ||
             stride * extent > index_limit * element_bytes)
             return false;
         extents[index] = static_cast<unsigned long long>(extent);

@@ -1,11 +1,11 @@
-// The copy engine of a block: one elected thread issues, and every thread waits on an mbarrier.
+// A block's TMA copies (sm_90 and later): one elected thread issues, and every thread waits on an mbarrier.
 //
 //   issuer:   barrier -- proxy fence -- expect bytes, arrive -- copy ...
 //   all:      ... wait for the stage's phase -- barrier -- read
 //
-// Each stage in flight has an mbarrier, as has each load outside a pipeline. A trip waits on one, passes the barrier,
-// and gives it to the next load, so two stages need only one. Every load is waited for exactly once, so a bit for each
-// mbarrier tracks its phase over the kernel's whole life.
+// Each stage in flight has an mbarrier, as has each load outside a pipeline. An iteration waits on one, passes the
+// barrier, and gives it to the next load, so two stages need only one. Every load is waited for exactly once, so a bit
+// for each mbarrier tracks its phase over the kernel's whole life.
 #pragma once
 
 #include "../common/load_tiles.h"
@@ -14,11 +14,11 @@
 namespace copylift
 {
 
-// Stands for a descriptor in the entry point that has none.
+// Stands for a tensor map in the entry point that has none.
 struct no_map {
 };
 
-// Stands for the descriptors of a kernel that makes only bulk copies, which need none.
+// Stands for the tensor maps of a kernel that makes only bulk copies, which need none.
 struct bulk_only {
 };
 
@@ -41,7 +41,7 @@ COPYLIFT_DEVICE void for_each_box(const Element *first, const Map &, const int (
 #pragma unroll
         for (int index = 0; index < Rank; index++)
             at[index] = origin[index] + (index == 0 ? done % width : index == 1 ? done / width : 0);
-        copy(address_in_shared(first) + done * unit, at);
+        copy(detail::address_in_shared(first) + done * unit, at);
     }
 }
 
@@ -54,12 +54,12 @@ template <class Tile, class Map, int Rank> struct tensor_tile {
 
     COPYLIFT_DEVICE unsigned bulk_bytes() const
     {
-        return Tile::runs * 16;
+        return Tile::chunks * 16;
     }
 
     COPYLIFT_DEVICE void issue(unsigned barrier) const
     {
-        for_each_box<Tile::row_count, Tile::column_count>(
+        detail::for_each_box<Tile::row_count, Tile::column_count>(
             whole.first, map, origin,
             [&](unsigned to, const int (&at)[Rank]) { tensor_load(to, &map.encoded, at, barrier); });
     }
@@ -75,46 +75,46 @@ template <class Tile, int Rank> struct tensor_tile<Tile, no_map, Rank> {
     int origin[Rank];
 };
 
-// The whole 16-byte runs of an aligned row go in one bulk copy. Threads copy or fill the others.
+// The whole 16-byte chunks of an aligned row go in one bulk copy. Threads copy or fill the others.
 template <class Tile> struct bulk_tile {
     Tile whole;
     long long length;
 
     COPYLIFT_DEVICE unsigned bulk_bytes() const
     {
-        const long long runs = length / Tile::run;
-        if (runs <= 0 || (alignof(typename Tile::From) < 16 && reinterpret_cast<size_t>(whole.source(0, 0)) % 16))
+        const long long chunks = length / Tile::chunk_elements;
+        if (chunks <= 0 || (alignof(typename Tile::From) < 16 && reinterpret_cast<size_t>(whole.source(0, 0)) % 16))
             return 0;
-        return 16 * static_cast<unsigned>(runs < Tile::runs ? runs : Tile::runs);
+        return 16 * static_cast<unsigned>(chunks < Tile::chunks ? chunks : Tile::chunks);
     }
 
     COPYLIFT_DEVICE void issue(unsigned barrier) const
     {
         if (bulk_bytes())
-            bulk_load(address_in_shared(whole.first), whole.source(0, 0), bulk_bytes(), barrier);
+            bulk_load(detail::address_in_shared(whole.first), whole.source(0, 0), bulk_bytes(), barrier);
     }
 
     template <int Threads> COPYLIFT_DEVICE void copy_rest(unsigned rank) const
     {
         __builtin_assume(rank < Threads);
 #pragma unroll 1
-        for (unsigned index = bulk_bytes() / 16 + rank; index < Tile::runs; index += Threads)
-            whole.copy_run(index);
+        for (unsigned index = bulk_bytes() / 16 + rank; index < Tile::chunks; index += Threads)
+            whole.copy_chunk(index);
     }
 };
 
 // A pipeline of one stage waits inside its commit, which knows of no mbarrier.
-template <class Map, int Stages> struct turns_on : flag<COPYLIFT_HAS_BULK && !same<Map, no_map>::value && Stages != 1> {
+template <class Map, int Stages> struct uses_tma : flag<COPYLIFT_HAS_TMA && !same<Map, no_map>::value && Stages != 1> {
 };
 
 template <class... Values> COPYLIFT_DEVICE void in_any_order(const Values &...)
 {
 }
 
-template <bool On, int Stages, int Singles, int Width, int Height, int Depth> class copy_engine
+template <bool On, int Stages, int Singles, int Width, int Height, int Depth> class block_tma
 {
   public:
-    COPYLIFT_DEVICE explicit copy_engine(bool proved) : is_active(On && proved)
+    COPYLIFT_DEVICE explicit block_tma(bool proved) : is_active(On && proved)
     {
         if (!is_active)
             return;
@@ -122,7 +122,7 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
         may_issue = threads % 32 ? rank() == 0 : is_in_warp(rank(), threads / 32 - 1);
         if (mbarriers == 0)
             return;
-        work_out_here(barrier(0));
+        compute_here(barrier(0));
         as_issuer([] {
 #pragma unroll
             for (int index = 0; index < mbarriers; index++)
@@ -132,7 +132,7 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
         __syncthreads();
     }
 
-    // Stores may go through the engine only if it is on. Loads then fall back on load_tiles.
+    // Stores may use TMA only if it is on. Loads then fall back on load_tiles.
     COPYLIFT_DEVICE bool is_on() const
     {
         return is_active;
@@ -185,9 +185,9 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
         const int origin[] = {static_cast<int>(coordinates)...};
         as_issuer([&] {
             fence_store(tile.follows_global);
-            for_each_box<Rows, Columns>(tile.first, map, origin, [&](unsigned from, const int (&at)[Map::rank]) {
-                tensor_store(&map.encoded, at, from);
-            });
+            detail::for_each_box<Rows, Columns>(
+                tile.first, map, origin,
+                [&](unsigned from, const int (&at)[Map::rank]) { tensor_store(&map.encoded, at, from); });
             bulk_commit();
         });
     }
@@ -207,7 +207,7 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
         if (bytes)
             as_issuer([&] {
                 fence_store(tile.follows_global);
-                bulk_store(to, address_in_shared(tile.first), bytes);
+                bulk_store(to, detail::address_in_shared(tile.first), bytes);
                 bulk_commit();
             });
         for (unsigned index = bytes / sizeof(Element) + rank(); index < count; index += threads)
@@ -270,20 +270,20 @@ template <bool On, int Stages, int Singles, int Width, int Height, int Depth> cl
 
     template <class... Tiles> COPYLIFT_DEVICE void load(flag<false>, int, bool, const Tiles &...tiles)
     {
-        load_tiles<Width, Height, Depth>(tiles.whole...);
+        copylift::load_tiles<Width, Height, Depth>(tiles.whole...);
     }
 };
 
 } // namespace detail
 
 // Call it at the top of a kernel, from all threads: it may hold a barrier. It is off where `proved` is false, and
-// where `any_map`, one of the kernel's descriptors, is a no_map.
+// where `any_map`, one of the kernel's tensor maps, is a no_map.
 template <int Stages, int Singles, int Width, int Height = 1, int Depth = 1, class Map>
-COPYLIFT_DEVICE detail::copy_engine<detail::turns_on<Map, Stages>::value, Stages, Singles, Width, Height, Depth>
+COPYLIFT_DEVICE detail::block_tma<detail::uses_tma<Map, Stages>::value, Stages, Singles, Width, Height, Depth>
 make_engine(const Map &any_map, bool proved)
 {
     (void)any_map;
-    return detail::copy_engine<detail::turns_on<Map, Stages>::value, Stages, Singles, Width, Height, Depth>(proved);
+    return detail::block_tma<detail::uses_tma<Map, Stages>::value, Stages, Singles, Width, Height, Depth>(proved);
 }
 
 // The tile is the box of the map's tensor that starts at these coordinates, innermost first.
@@ -309,7 +309,7 @@ COPYLIFT_DEVICE detail::dense_tile<Rows, Columns, Element> stored_tile(const Ele
     return {first, follows_global};
 }
 
-// The launch of an entry point with descriptors has already tested its shape.
+// The launch of an entry point with tensor maps has already tested its shape.
 template <class Map> COPYLIFT_DEVICE bool block_is(const Map &, unsigned width, unsigned height, unsigned depth)
 {
     return !detail::same<Map, no_map>::value || block_is(width, height, depth);

@@ -15,11 +15,11 @@
 
 // COPYLIFT_GRID_CONSTANT marks a kernel's tensor maps. Only TMA needs the attribute, and below sm_70 it is an error.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && COPYLIFT_CUDA_VERSION >= 12000
-#define COPYLIFT_HAS_BULK 1
+#define COPYLIFT_HAS_TMA 1
 #define COPYLIFT_BULK_ASM(...) asm volatile(__VA_ARGS__ : "memory")
 #define COPYLIFT_GRID_CONSTANT __grid_constant__
 #else
-#define COPYLIFT_HAS_BULK 0
+#define COPYLIFT_HAS_TMA 0
 #define COPYLIFT_BULK_ASM(...)
 #define COPYLIFT_GRID_CONSTANT
 #endif
@@ -47,7 +47,7 @@ COPYLIFT_DEVICE bool elect_one()
 // The shuffle tells the compiler that all lanes agree.
 COPYLIFT_DEVICE bool is_in_warp(unsigned rank, unsigned warp)
 {
-#if COPYLIFT_HAS_BULK
+#if COPYLIFT_HAS_TMA
     return __shfl_sync(0xffffffffu, rank / 32, 0) == warp;
 #else
     return rank / 32 == warp;
