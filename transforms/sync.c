@@ -204,21 +204,15 @@ static bool is_plain_barrier(const Plan *plan, const Stmt *stmt, const Stmt **ba
            !(*barrier)->variable && !(*barrier)->value && lines_can_surround(stmt) && !stmt->is_off;
 }
 
-/* The barriers that kept one trip's readers from the next trip's copies: those before the prefetch, and the last. */
+/* The barrier before the prefetch publishes every stage and frees the last one, so any other may have become needless.
+ * Those that still order something are put back. */
 static void remove_barriers(const Plan *plan, const Ring *ring)
 {
-    const Stmt *last = NULL;
     VEC_FOR (stmt, ring->loop->body->children) {
         const Stmt *barrier = NULL;
-        if (stmt == ring->issued_after || !is_plain_barrier(plan, stmt, &barrier))
-            continue;
-        if (stmt->id < ring->issued_after->id)
+        if (stmt != ring->issued_after && is_plain_barrier(plan, stmt, &barrier))
             step_of(plan, barrier)->is_removed = true;
-        else
-            last = barrier;
     }
-    if (last)
-        step_of(plan, last)->is_removed = true;
 }
 
 /* The barrier that ends a trip right after its write-back would have to wait for it at once. */
