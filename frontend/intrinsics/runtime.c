@@ -154,12 +154,12 @@ static bool lower_pipeline_method(Lowering *l, const Call *call, Place *result)
 static bool lower_amd_primitive(Lowering *l, const Call *call)
 {
     const Span span = node_span(l->parser, call->node);
-    if (word_in(call->name, "start_copy start_in_wave")) {
+    if (word_in(call->name, "start_copy start_by_wave")) {
         const Exprs values = lower_values(l, call->arguments);
         Stmt *copy = emit_async(l, ASYNC_COPY, "copy_async", span);
         copy->address = values.items[0];
         copy->source = values.items[1];
-        copy->value = number(l, string_equal(call->name, "start_in_wave")
+        copy->value = number(l, string_equal(call->name, "start_by_wave")
                                     ? copy->address->type->element->size
                                     : clang_Cursor_getTemplateArgumentValue(call->function, 0));
         if (string_equal(call->name, "start_copy"))

@@ -221,6 +221,8 @@ static bool lower_arithmetic(Lowering *l, const Call *call, Place *result)
                 word_in(call->name, "__nvvm_get_smem_pointer __builtin_assume_aligned __builtin_expect")) &&
                call->arguments.count) {
         *result = place_of_value(expr_convert(l, lower_values(l, call->arguments).items[0], type));
+    } else if (string_equal(call->name, "__builtin_addressof") && call->arguments.count == 1) {
+        *result = place_of_value(expr_convert(l, place_address(l, lower_place(l, call->arguments.items[0])), type));
     } else if (word_in(call->name, "clock clock64 __clock __clock64 wall_clock64 __activemask") ||
                has_prefix(call->name, "__nvvm_read_ptx_sreg_clock __nvvm_read_ptx_sreg_globaltimer")) {
         *result = lower_timing(l, call);

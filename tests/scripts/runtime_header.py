@@ -147,6 +147,17 @@ GENERIC_FILL = """template <class T> __global__ void filled(const T *in, T *out,
 template __global__ void filled(const float4 *, float4 *, int);
 """
 
+ELEMENT_COPY = """#include <copylift/async.h>
+__global__ void k(float *g)
+{
+    __shared__ float s[64];
+    copylift::copy_async(%ss[threadIdx.x], g[threadIdx.x]);
+    %s
+    __syncthreads();
+    g[threadIdx.x] = s[63 - threadIdx.x];
+}
+"""
+
 # A type with an overloaded &, and an explicit constructor that a cast would prefer, among functions with our names.
 AWKWARD = """#include "harness.h"
 #include <copylift/async.h>
@@ -235,6 +246,13 @@ class RuntimeHeader(Case):
         self.write("plain.cu", AWKWARD % AWKWARD_PLAIN)
         self.write("ours.cu", AWKWARD % AWKWARD_ASYNC)
         self.call(COPYLIFT, "verify", "plain.cu", "--against", "ours.cu", "--", f"-I{SOURCE_DIR}/tests/golden")
+
+    def test_check_follows_an_element_copy_through_it(self):
+        for name, lanes in (("k.cu", ""), ("k.hip", "copylift::by_wave(), ")):
+            for wait, status in (("copylift::wait_all();", 0), ("", 1)):
+                self.write(name, ELEMENT_COPY % (lanes, wait))
+                said = self.call(COPYLIFT, "check", "--strict", "--block", "64", name, status=status).stderr
+                self.assertEqual("[missing-wait]" in said, not wait)
 
     def test_a_memcpy_compiles_for_a_type_of_any_size(self):
         self.write("seen.cu", GENERIC_MEMCPY)
