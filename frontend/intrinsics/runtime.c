@@ -187,7 +187,10 @@ bool lower_runtime_call(Lowering *l, const Call *call, Place *result)
     const Type *type = node_type(l->parser, call->node);
     if (call->object && word_in(call->name, "start_prefetch commit_stage current_stage in_stage"))
         return lower_pipeline_method(l, call, result);
-    if (word_in(call->name, "load_tiles load_tensors"))
+    if (string_equal(call->name, "is_running_ahead")) /* the other path keeps the original's order */
+        *result = place_of_value(expr_integer(
+            l, type, clang_Cursor_getTemplateArgumentValue(clang_getCursorSemanticParent(call->function), 0) > 1));
+    else if (word_in(call->name, "load_tiles load_tensors"))
         *result = lower_load_tiles(l, call);
     else if (string_equal(call->name, "load_strip") && call->arguments.count == 5)
         *result = lower_load_strip(l, call);

@@ -73,13 +73,13 @@ template <int Stages> class pipeline
     template <class Prefetch, class... Tiles> COPYLIFT_DEVICE void start_prefetch(Prefetch &prefetch, Tiles *...tiles)
     {
         detail::locate_here(tiles...);
-        if (!runs_ahead) {
+        if (!is_running_ahead()) {
             wait_all(); // earlier copies would otherwise have joined the first group
-            return;
-        }
+        } else {
 #pragma unroll
-        for (int ahead = 1; ahead < Stages; ahead++)
-            prefetch();
+            for (int ahead = 1; ahead < Stages; ahead++)
+                prefetch();
+        }
     }
 
     // For tiles that code outside the loop uses too, through their first stage. Before the loop, every stage gets what
@@ -107,7 +107,7 @@ template <int Stages> class pipeline
 
     COPYLIFT_DEVICE void commit_stage()
     {
-        if (__builtin_expect(!runs_ahead, 0)) {
+        if (__builtin_expect(!is_running_ahead(), 0)) {
             wait_all();
             __syncthreads();
         } else {
@@ -201,6 +201,12 @@ template <int Stages> class pipeline
 
   private:
     typedef int pack[];
+
+    // A function, so that `copylift check` can take the pipelined path for granted.
+    COPYLIFT_DEVICE bool is_running_ahead() const
+    {
+        return runs_ahead;
+    }
 
     int turn = 0, flight = 0, commits = 0;
     bool runs_ahead, has_committed = false;
