@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_REPAIR_ROUNDS = 3 };
+
 typedef struct {
     Parser *parser;
     Cursors declarations; /* those in editable files, instantiations included, with namespaces opened */
@@ -81,7 +83,8 @@ static bool collect_errors(Parser *parser, ParseResult *result)
     for (unsigned i = 0; i < clang_getNumDiagnostics(parser->clang); i++) {
         CXDiagnostic diagnostic = clang_getDiagnostic(parser->clang, i);
         const enum CXDiagnosticSeverity severity = clang_getDiagnosticSeverity(diagnostic);
-        if (severity >= CXDiagnostic_Error) {
+        if (severity >= CXDiagnostic_Error &&
+            !error_is_harmless(take_string(parser->scratch, clang_getDiagnosticSpelling(diagnostic)))) {
             const CXSourceLocation location = clang_getDiagnosticLocation(diagnostic);
             ParseError error = {location_span(parser, location, true),
                                 take_string(parser->arena, clang_getDiagnosticSpelling(diagnostic)),
@@ -355,7 +358,8 @@ static bool parse_with(Arena *arena, const ParseRequest *request, Instantiations
         parser = parser_after(&parser, &scratch);
         *result = parse_once(&parser, index);
     }
-    if (result->unit && repairs_add(&parser, result, &full)) {
+    /* One repair can let clang instantiate code that needs another. */
+    for (int round = 0; round < MOST_REPAIR_ROUNDS && result->unit && repairs_add(&parser, result, &full); round++) {
         parser = parser_after(&parser, &scratch);
         *result = parse_once(&parser, index);
     }

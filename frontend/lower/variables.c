@@ -105,9 +105,7 @@ static int64_t requested_alignment(Lowering *l, Node *declaration)
 
 static Storage storage_of(Lowering *l, Node *declaration, Storage otherwise)
 {
-    const Node *annotation = node_child_of_kind(declaration, CXCursor_AnnotateAttr);
-    if (node_child_of_kind(declaration, CXCursor_CUDASharedAttr) ||
-        (annotation && string_equal(node_name(l->parser, annotation), SHARED_ANNOTATION)))
+    if (declares_shared_memory(l->parser, declaration))
         return clang_Cursor_hasVarDeclExternalStorage(declaration->cursor) == 1 ? STORAGE_DYNAMIC_SHARED
                                                                                 : STORAGE_SHARED;
     if (clang_Cursor_hasVarDeclGlobalStorage(declaration->cursor) != 1)
@@ -148,6 +146,8 @@ Variable *variable_declared_by(Lowering *l, Node *declaration)
     variable->constants = constants_in_type(l, declaration) | constants_of_layout(l, type);
     const Strings queried = l->frame->function ? l->frame->function->queried_names : (Strings){0};
     variable->resists_rebinding = strings_contain(queried, variable->name) || strings_contain(queried, "auto");
+    /* A stage of dynamic shared memory is a pointer, which can stand only for an array. */
+    variable->resists_rebinding |= variable->storage == STORAGE_DYNAMIC_SHARED && type->kind != TYPE_ARRAY;
     variable->name_span = name_span(l->parser, declaration->cursor);
     variable->declaration_span = whole_declaration_span(l, declaration);
     local_of(variable)->is_const = !is_decayed && clang_isConstQualifiedType(declared) && type_is_scalar(type);

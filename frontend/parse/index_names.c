@@ -2,6 +2,7 @@
 
 #include "core/support/string_set.h"
 #include "frontend/lower/lower.h"
+#include "frontend/parse/repairs.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -86,14 +87,15 @@ static void describe_entity(Indexer *x, Entity *entity, CXCursor declaration)
     if (!entity->name_span.file)
         return;
     const bool is_free = !cursor_is_record(parent) && parent.kind != CXCursor_ClassTemplate;
-    entity->is_shared = cursor_has_attribute(declaration, CXCursor_CUDASharedAttr);
+    entity->is_shared = is_variable(declaration) && declares_shared_memory(x->parser, tree_of(x->parser, declaration));
     entity->may_hide_field = entity->kind == ENTITY_FIELD && cursor_is_record(parent) &&
                              record_bases(x->parser, type_of(x->parser, clang_getCursorType(parent))).count;
     const bool is_in_prototype = declaration.kind == CXCursor_ParmDecl && !clang_isCursorDefinition(parent);
-    entity->warns_if_unused = is_free && !is_in_prototype &&
-                              (entity->function ? is_variable(declaration) || is_alias(declaration)
-                                                : (is_variable(declaration) || entity->kind == ENTITY_FUNCTION) &&
-                                                      clang_getCursorLinkage(declaration) != CXLinkage_External);
+    const bool is_internal = entity->function || clang_getCursorLinkage(declaration) != CXLinkage_External;
+    entity->warns_if_unused = is_internal && !is_in_prototype &&
+                              (is_free ? is_variable(declaration) || entity->kind == ENTITY_FUNCTION ||
+                                             (entity->function && is_alias(declaration))
+                                       : declaration.kind == CXCursor_CXXMethod);
     if (entity->kind != ENTITY_FUNCTION)
         return;
     entity->span = span_of_range(x, clang_getCursorExtent(declaration));

@@ -145,8 +145,8 @@ bool prelude_add_removed_api(Arena *arena, ParseRequest *request, RemovedApi api
 ParseRequest prelude_apply(Arena *arena, const ParseRequest *request)
 {
     static const char *const own[] = {"--cuda-device-only", "-ferror-limit=0", "-w", "-fno-spell-checking",
-                                      "-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal",
-                                      "-fpch-instantiate-templates",
+                                      /* Some warnings are errors by default, which -w does not silence. */
+                                      "-Wno-everything", "-fpch-instantiate-templates",
                                       /* Without the device library, the driver would pick the oldest way to launch. */
                                       "-Xclang", "-target-sdk-version=12.0"};
     ParseRequest full = *request;

@@ -1,9 +1,23 @@
 #include "frontend/parse/repairs.h"
 
 #include "frontend/parse/prelude.h"
+#include "frontend/parse/syntax.h"
 
 #include <stdio.h>
 #include <string.h>
+
+/* Stands for `__shared__` where clang objects: to a constructor, which nvcc does not run, or to an extern variable that
+ * is no array of unknown size. */
+#define SHARED_ANNOTATION "copylift shared"
+
+bool declares_shared_memory(Parser *parser, const Node *declaration)
+{
+    const Node *annotation = node_child_of_kind(declaration, CXCursor_AnnotateAttr);
+    return node_child_of_kind(declaration, CXCursor_CUDASharedAttr) ||
+           (annotation && string_equal(node_name(parser, annotation), SHARED_ANNOTATION));
+}
+
+/* ---- Launches ---- */
 
 /* Joins the brackets of tokens [first, last] at the start of their text, if only blanks lie between them. */
 static bool join_brackets(char *bytes, const Token *first, const Token *last, char bracket)
@@ -38,19 +52,176 @@ static bool repair_launches(const Tokens *tokens, char *bytes)
     return repaired;
 }
 
-static bool repair_shared_variable(Parser *parser, File *file, unsigned name, char *bytes)
+static bool repair_all_launches(Parser *parser, const ParseResult *result, ParseRequest *request)
 {
-    const Tokens *tokens = &file->tokens;
-    for (size_t i = file_token_index(parser, file, name) - 1;
-         i < tokens->count && !token_in(&tokens->items[i], "; { }"); i--) {
-        const Token *token = &tokens->items[i];
-        if (token_is(token, "__shared__") && token->end - token->begin == strlen(SHARED_STAND_IN)) {
-            memcpy(bytes + token->begin, SHARED_STAND_IN, token->end - token->begin);
-            return true;
-        }
+    bool any = false;
+    VEC_FOR (file, parser->editable) {
+        bool has_error = false;
+        VEC_FOR (error, result->errors)
+            has_error |= error.span.file == file->source;
+        if (!has_error)
+            continue;
+        file_tokenise(parser, file);
+        any |= repair_launches(&file->tokens, overlays_open(parser->scratch, request, file->source));
     }
+    return any;
+}
+
+/* ---- Single tokens ---- */
+
+/* Writes over a word the name of a new macro that is as long, and that expands to `text`. */
+static bool respell(Parser *parser, ParseRequest *request, const Token *word, const char *text)
+{
+    static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    const size_t length = word->end - word->begin, base = strlen(digits);
+    if (!word->file || !word->file->is_editable || (word->kind != CXToken_Identifier && word->kind != CXToken_Keyword))
+        return false;
+    char *place = overlays_open(parser->scratch, request, word->file->source) + word->begin;
+    size_t number = 0;
+    VEC_FOR (argument, request->arguments)
+        number += string_starts_with(argument, "-D$") && strcspn(argument, "=") == length + strlen("-D");
+    char *name = string_slice(parser->scratch, place, length);
+    for (size_t i = length - 1; i > 0; i--, number /= base)
+        name[i] = digits[number % base];
+    if (*place == '$' || number)
+        return false;
+    *name = '$';
+    memcpy(place, name, length);
+    VEC_PUSH(parser->scratch, request->arguments, string_format(parser->scratch, "-D%s=%s", name, text));
+    return true;
+}
+
+static bool insert_before(Parser *parser, ParseRequest *request, const Token *word, const char *text)
+{
+    return respell(parser, request, word, string_format(parser->scratch, "%s %s", text, word->text));
+}
+
+/* The token at the diagnostic, or the use of the vendor's macro that holds it. NULL unless that is the user's. */
+static const Token *token_of(Parser *parser, CXDiagnostic diagnostic)
+{
+    const CXSourceLocation location = clang_getDiagnosticLocation(diagnostic);
+    unsigned offset;
+    size_t index;
+    File *file = location_expansion(parser, location, &offset);
+    if (!file || !file->is_editable)
+        return NULL;
+    const File *spelled = location_spelling(parser, location, &index);
+    return spelled && spelled->is_editable ? token_at(&spelled->tokens, index)
+                                           : token_at(&file->tokens, file_token_index(parser, file, offset));
+}
+
+/* The annotation stands for __shared__. A variable outside a function has to be on the device too. */
+static bool repair_shared_variable(Parser *parser, ParseRequest *request, const Token *at, bool is_extern)
+{
+    const Token *first = at->file->tokens.items;
+    while (at > first && !token_in(at, "__shared__ ; { }"))
+        at--;
+    return token_is(at, "__shared__") &&
+           respell(parser, request, at,
+                   is_extern ? "__attribute__((device, annotate(\"" SHARED_ANNOTATION "\")))"
+                             : "__attribute__((annotate(\"" SHARED_ANNOTATION "\")))");
+}
+
+/* The start of `A<T>::f` or `A::~A`, given its last name. */
+static const Token *start_of_qualified_name(const Token *at)
+{
+    const Token *first = at->file ? at->file->tokens.items : at;
+    while (at - first > 2 && token_is(at - 1, "::")) {
+        at -= 2;
+        for (int depth = 0; at > first && (depth += token_is(at, ">") + 2 * token_is(at, ">>")) > 0; at--)
+            depth -= token_is(at, "<");
+    }
+    return at;
+}
+
+static const char *execution_space(Parser *parser, CXDiagnostic diagnostic)
+{
+    const CXCursor function = clang_getCursor(parser->clang, clang_getDiagnosticLocation(diagnostic));
+    if (!cursor_has_attribute(function, CXCursor_CUDADeviceAttr))
+        return NULL;
+    return cursor_has_attribute(function, CXCursor_CUDAHostAttr) ? "__attribute__((host, device))" : "__attribute__((device))";
+}
+
+/* nvcc merges the __host__ and __device__ of a function's declarations. To clang they are overloads. */
+static bool repair_execution_space(Parser *parser, ParseRequest *request, CXDiagnostic error, bool is_redeclaration)
+{
+    CXDiagnosticSet notes = clang_getChildDiagnostics(error);
+    const Token *name = token_of(parser, error);
+    bool any = false;
+    for (unsigned i = 0; name && i < clang_getNumDiagnosticsInSet(notes); i++) {
+        CXDiagnostic note = clang_getDiagnosticInSet(notes, i);
+        const char *text = take_string(parser->scratch, clang_getDiagnosticSpelling(note));
+        const char *space = execution_space(parser, note);
+        if (is_redeclaration) {
+            space = "__attribute__((host, device))";
+            if (token_of(parser, note))
+                any |= insert_before(parser, request, start_of_qualified_name(token_of(parser, note)), space);
+        }
+        if (space && (is_redeclaration || strstr(text, "target attributes") || strstr(text, "nearly matches")))
+            any |= insert_before(parser, request, start_of_qualified_name(name), space);
+        clang_disposeDiagnostic(note);
+    }
+    return any;
+}
+
+static bool repair_error(Parser *parser, ParseRequest *request, CXDiagnostic error)
+{
+    const char *message = take_string(parser->scratch, clang_getDiagnosticSpelling(error));
+    const Token *token = token_of(parser, error);
+    if (!token || !token->file)
+        return false;
+    if (strstr(message, "initialization is not supported for __shared__"))
+        return repair_shared_variable(parser, request, token, false);
+    if (string_starts_with(message, "__shared__ variable") && strstr(message, "cannot be 'extern'"))
+        return repair_shared_variable(parser, request, token, true);
+    if (strstr(message, "'template' keyword") && strstr(message, "dependent template name"))
+        return insert_before(parser, request, token, "template");
+    if (strstr(message, "cannot overload __") && !strstr(message, "__global__"))
+        return repair_execution_space(parser, request, error, true);
+    return (string_starts_with(message, "explicit instantiation of") || strstr(message, "does not match any") ||
+            string_starts_with(message, "no function template matches")) &&
+           repair_execution_space(parser, request, error, false);
+}
+
+/* ---- Aliases of unknown types ---- */
+
+typedef struct {
+    Parser *parser;
+    ParseRequest *request;
+    Table removed;
+} AliasSearch;
+
+static bool names_removed_alias(const AliasSearch *search, CXCursor alias)
+{
+    const Node *root = tree_of(search->parser, alias);
+    for (const Node *node = root; node; node = node_next(root, node))
+        if (node->kind == CXCursor_TypeRef &&
+            table_find_pointer(&search->removed, declaration_key(node_referenced(node))))
+            return true;
     return false;
 }
+
+/* clang takes an alias with an error for int, and goes on to instantiate templates with it. Under another name it
+ * is unknown wherever it is used, which is the truth. */
+static enum CXChildVisitResult remove_bad_alias(CXCursor cursor, CXCursor parent, CXClientData data)
+{
+    (void)parent;
+    AliasSearch *search = data;
+    Parser *parser = search->parser;
+    if (clang_isPreprocessing(cursor.kind) || (clang_isDeclaration(cursor.kind) && !cursor_is_users(parser, cursor)))
+        return CXChildVisit_Continue;
+    if (cursor.kind != CXCursor_TypedefDecl && cursor.kind != CXCursor_TypeAliasDecl)
+        return CXChildVisit_Recurse;
+    size_t index;
+    const File *file = location_spelling(parser, clang_getCursorLocation(cursor), &index);
+    if (file && (clang_isInvalidDeclaration(cursor) || names_removed_alias(search, cursor)) &&
+        respell(parser, search->request, token_at(&file->tokens, index),
+                string_format(parser->scratch, "__unknown_%s", cursor_name(parser, cursor))))
+        *table_pointer_slot(parser->scratch, &search->removed, declaration_key(cursor)) = search;
+    return CXChildVisit_Continue;
+}
+
+/* ---- Missing declarations ---- */
 
 static bool ask_for(Parser *parser, const ParseResult *result, ParseRequest *request, const char *complaint,
                     RemovedApi api)
@@ -104,24 +275,19 @@ bool repairs_add(Parser *parser, const ParseResult *result, ParseRequest *reques
 {
     bool any = ask_for(parser, result, request, "no template named 'texture'", REMOVED_TEXTURE_REFERENCES);
     any = ask_for(parser, result, request, "in 'cudaDeviceProp'", REMOVED_DEVICE_PROPERTIES) || any;
-    VEC_FOR (file, parser->editable) {
-        char *bytes = NULL;
-        bool repaired = false;
-        VEC_FOR (error, result->errors) {
-            if (error.span.file != file->source)
-                continue;
-            if (!bytes) {
-                file_tokenise(parser, file);
-                bytes = overlays_open(parser->scratch, request, file->source);
-                repaired = repair_launches(&file->tokens, bytes);
-            }
-            if (strstr(error.message, "initialization is not supported for __shared__"))
-                repaired = repair_shared_variable(parser, file, error.span.begin, bytes) || repaired;
-        }
-        any = any || repaired;
+    any |= repair_all_launches(parser, result, request);
+    for (unsigned i = 0; i < clang_getNumDiagnostics(parser->clang); i++) {
+        CXDiagnostic diagnostic = clang_getDiagnostic(parser->clang, i);
+        any |= repair_error(parser, request, diagnostic);
+        clang_disposeDiagnostic(diagnostic);
     }
-    if (any)
-        VEC_PUSH(parser->scratch, request->arguments,
-                 "-D" SHARED_STAND_IN "=__attribute__((annotate(\"" SHARED_ANNOTATION "\")))");
-    return any;
+    AliasSearch search = {.parser = parser, .request = request};
+    if (result->errors.count)
+        clang_visitChildren(clang_getTranslationUnitCursor(parser->clang), remove_bad_alias, &search);
+    return any || search.removed.count;
+}
+
+bool error_is_harmless(const char *message)
+{
+    return strstr(message, "'#pragma unroll") || strstr(message, "'#pragma nounroll");
 }
