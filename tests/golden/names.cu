@@ -1,5 +1,5 @@
 // Text that is printed or moved must name what the original named.
-// RUN: --all
+// RUN: --all -- -Werror=all-warnings
 #include "harness.h"
 
 __constant__ int offset = 0;
@@ -129,6 +129,21 @@ __global__ void through_base(const Tagged *in, float *out)
     out[threadIdx.x] = s[31 - threadIdx.x].x;
 }
 
+struct Proxy {
+    float x, y;
+    __device__ const Proxy *operator&() const { return this + 1; }
+};
+
+__global__ void address_operator(const Proxy *in, float *out, int n)
+{
+    __shared__ Proxy s[128], guarded[128];
+    const int t = threadIdx.x;
+    s[t] = in[t];
+    guarded[t] = t < n ? in[t ^ 1] : Proxy();
+    __syncthreads();
+    out[t] = s[127 - t].x + guarded[127 - t].y;
+}
+
 enum Shift { BY_FOUR = 4 };
 
 __device__ int operator+(Shift, int)
@@ -148,6 +163,22 @@ __global__ void enumeration(const float *in, float *out, Shift shift)
     s[t] = shifted(in, shift, t ^ 1);
     __syncthreads();
     out[t] = s[31 - t];
+}
+
+struct Scaled {
+    float value;
+    Scaled() = default;
+    __device__ Scaled(float plain) : value(plain) {}
+    __device__ explicit Scaled(int eighths) : value(eighths / 8.f) {}
+};
+
+__global__ void explicit_constructor(const Scaled *in, float *out, int n)
+{
+    __shared__ Scaled s[32];
+    const int t = threadIdx.x;
+    s[t] = t < n ? in[t] : 4;
+    __syncthreads();
+    out[t] = s[31 - t].value;
 }
 
 __global__ void decltype_of_counter(const float *in, float *out, int n)
@@ -262,6 +293,27 @@ __global__ void tile_with_neighbour(const float *in, float *out, int n)
     out[t] = sum * scale[0];
 }
 
+static __device__ float fetch(const float *in, int i)
+{
+    return in[i];
+}
+
+// Warnings are errors here, and the copies no longer need `fetch`, `get` and `x`.
+__global__ void left_unused(const float *in, float *out)
+{
+    __shared__ float a[32], b[32], c[32];
+    const int t = threadIdx.x;
+    auto get = [&](int i) { return in[i]; };
+    float x, y;
+    a[t] = fetch(in, t ^ 1);
+    b[t] = get(t ^ 2);
+    x = in[t ^ 3];
+    c[t] = x;
+    __syncthreads();
+    y = a[31 - t] + b[31 - t];
+    out[t] = y * c[31 - t];
+}
+
 template <class T> const T *records(size_t count)
 {
     return reinterpret_cast<const T *>(numbers<float>(count * sizeof(T) / sizeof(float)));
@@ -279,12 +331,15 @@ int main()
     in_lambda<<<1, 128>>>(in, numbers<float>(128), 20);
     hidden_field<<<1, 128>>>(in, numbers<float>(128), 384, view);
     through_base<<<1, 32>>>(records<Tagged>(34), numbers<float>(32));
+    address_operator<<<1, 128>>>(records<Proxy>(130), numbers<float>(128), 100);
     enumeration<<<1, 32>>>(in, numbers<float>(32), BY_FOUR);
+    explicit_constructor<<<1, 32>>>(records<Scaled>(32), numbers<float>(32), 20);
     decltype_of_counter<<<1, 128>>>(in, numbers<float>(128), 384);
     decltype_of_tile<<<1, 128>>>(in, numbers<float>(128), 384);
     captured_by_copy<<<1, 32>>>(in, numbers<float>(32), 96);
     qualified_tile<<<1, 32, 128>>>(in, numbers<float>(32), 96);
     tile_of_local_type<<<1, 128>>>(in, numbers<float>(128), 384);
     tile_with_neighbour<<<1, 32>>>(in, numbers<float>(32), 96);
+    left_unused<<<1, 32>>>(in, numbers<float>(32));
     return finish();
 }

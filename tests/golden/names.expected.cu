@@ -1,5 +1,5 @@
 // Text that is printed or moved must name what the original named.
-// RUN: --all
+// RUN: --all -- -Werror=all-warnings
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -20,9 +20,9 @@ struct Table {
 __global__ void qualified(const float *in, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = Table::SKIP == 16;
     constexpr int stages = proved ? 2 : 1;
+    const bool lifted = proved && copylift::block_is(128);
     __shared__ __align__(16) float s_stages[stages][128];
     const int t = threadIdx.x;
     float sum = offset;
@@ -34,7 +34,7 @@ __global__ void qualified(const float *in, float *out, int n)
             b += 128;
         if (b < n) {
             auto &s = s_stages[pipe.current_stage()];
-            if (proved) {
+            if (lifted) {
                 copylift::load_tiles<128>(
                     copylift::make_tile<1, 128>(&s[0],
                         [&](int, int c) { return &in[lower::offset + Table::SKIP + b + c]; }));
@@ -66,10 +66,10 @@ namespace lower
 __global__ void inner(const float *in, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = ::SKIP == 4;
+    const bool lifted = proved && copylift::block_is(128);
     __shared__ __align__(16) float s[128];
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<128>(
             copylift::make_tile<1, 128>(&s[0],
                 [&](int, int c) { return &in[c + 4 + ::offset]; }));
@@ -86,10 +86,10 @@ __global__ void inner(const float *in, float *out)
 template <int SKIP> __global__ void hidden_by_parameters(const float *in, float *out, int offset)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = SKIP == 8 && ::SKIP == 4;
+    const bool lifted = proved && copylift::block_is(128);
     __shared__ __align__(16) float s[128];
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<128>(
             copylift::make_tile<1, 128>(&s[0],
                 [&](int, int c) { return &in[c + 4 + ::offset]; }));
@@ -105,11 +105,11 @@ template <int SKIP> __global__ void hidden_by_parameters(const float *in, float 
 __global__ void inner_scope(const float *in, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = lower::SKIP == 12;
+    const bool lifted = proved && copylift::block_is(64);
     __shared__ __align__(16) float s[256];
     typedef char Word;
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<64>(
             copylift::make_tile<1, 256>(&s[0],
                 [&](int, int c) { return &in[(unsigned long)(c + 20)]; }));
@@ -129,11 +129,11 @@ __global__ void inner_scope(const float *in, float *out)
 __global__ void in_lambda(const float *in, float *out, int offset)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
     constexpr bool proved = ::SKIP == 4;
+    const bool lifted = proved && copylift::block_is(128);
     __shared__ __align__(16) float s[128];
     auto load = [&] { s[threadIdx.x] = in[skipped(threadIdx.x)]; };
-    if (proved) {
+    if (lifted) {
         copylift::load_tiles<128>(
             copylift::make_tile<1, 128>(&s[0],
                 [&](int, int c) { return &in[c + 4 + ::offset]; }));
@@ -156,6 +156,8 @@ struct Hiding : Base {
 
 __global__ void hidden_field(const float *in, float *out, int n, Hiding view)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[2][128];
     const int t = threadIdx.x;
     float sum = view.first;
@@ -166,7 +168,7 @@ __global__ void hidden_field(const float *in, float *out, int n, Hiding view)
         if (b < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}}2 stages{{.*}}
-            copylift::copy_async(s[t], in[view.at(b + t)]);
+            copylift::copy_async_if(lifted, s[t], in[view.at(b + t)]);
             b += 128;
         }
         pipe.commit_stage();
@@ -207,11 +209,37 @@ __device__ Pair const &second_pair_async(const Pair *pairs)
 // A pointer to a base steps by the base's size.
 __global__ void through_base(const Tagged *in, float *out)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ Pair s[32];
-    copylift::copy_async(s[threadIdx.x], second_pair_async(&in[threadIdx.x]));
+    copylift::copy_async_if(lifted, s[threadIdx.x], second_pair_async(&in[threadIdx.x]));
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[31 - threadIdx.x].x;
+}
+
+struct Proxy {
+    float x, y;
+    __device__ const Proxy *operator&() const { return this + 1; }
+};
+
+__global__ void address_operator(const Proxy *in, float *out, int n)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(128);
+    __shared__ __align__(16) Proxy s[128], guarded[128];
+    const int t = threadIdx.x;
+    if (lifted) {
+        copylift::load_tiles<128>(
+            copylift::make_tile<1, 128>(__builtin_addressof(s[0]),
+                [&](int, int c) { return __builtin_addressof(in[c]); }));
+    } else {
+        s[t] = in[t];
+    }
+    copylift::copy_async_if(lifted, guarded[t], __builtin_addressof(in[t ^ 1]), t < n, Proxy());
+    copylift::wait_all();
+    __syncthreads();
+    out[t] = s[127 - t].x + guarded[127 - t].y;
 }
 
 enum Shift { BY_FOUR = 4 };
@@ -228,16 +256,39 @@ __device__ float shifted(const float *in, int by, int i)
 
 __global__ void enumeration(const float *in, float *out, Shift shift)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float s[32];
     const int t = threadIdx.x;
-    copylift::copy_async(s[t], in[int(shift) + (t ^ 1)]);
+    copylift::copy_async_if(lifted, s[t], in[int(shift) + (t ^ 1)]);
     copylift::wait_all();
     __syncthreads();
     out[t] = s[31 - t];
 }
 
+struct Scaled {
+    float value;
+    Scaled() = default;
+    __device__ Scaled(float plain) : value(plain) {}
+    __device__ explicit Scaled(int eighths) : value(eighths / 8.f) {}
+};
+
+__global__ void explicit_constructor(const Scaled *in, float *out, int n)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
+    __shared__ Scaled s[32];
+    const int t = threadIdx.x;
+    copylift::copy_async_if(lifted, s[t], &in[t], t < n, 4);
+    copylift::wait_all();
+    __syncthreads();
+    out[t] = s[31 - t].value;
+}
+
 __global__ void decltype_of_counter(const float *in, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[2][128];
     const int t = threadIdx.x;
     float sum = 0;
@@ -250,7 +301,7 @@ __global__ void decltype_of_counter(const float *in, float *out, int n)
             decltype(b) i = b;
             i += t ^ 1;
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}}2 stages{{.*}}
-            copylift::copy_async(s[t], in[i]);
+            copylift::copy_async_if(lifted, s[t], in[i]);
             b += 128;
         }
         b_ahead = b;
@@ -277,13 +328,18 @@ template <class T, int N> struct Extent<T[N]> {
 
 __global__ void decltype_of_tile(const float *in, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(128);
     __shared__ __align__(16) float s[128];
     float sum = 0;
     for (int b = 0; b < n; b += 128) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        copylift::load_tiles<128>(
-            copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }));
+        if (lifted) {
+            copylift::load_tiles<128>(
+                copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }));
+        } else {
+            s[threadIdx.x] = in[b + threadIdx.x];
+        }
         copylift::wait_all();
         __syncthreads();
         sum += s[Extent<decltype(s)>::value - 1];
@@ -295,13 +351,18 @@ __global__ void decltype_of_tile(const float *in, float *out, int n)
 // The lambda would copy a reference's array, before the tile has arrived.
 __global__ void captured_by_copy(const float *in, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     float sum = 0;
     for (int b = 0; b < n; b += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }));
+        if (lifted) {
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }));
+        } else {
+            s[threadIdx.x] = in[b + threadIdx.x];
+        }
         auto read = [=](int i) { return s[i]; };
         copylift::wait_all();
         __syncthreads();
@@ -319,12 +380,11 @@ extern __shared__ float pool[];
 __global__ void qualified_tile(const float *in, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    // They rely on the block shape that this program launches.
-    constexpr bool proved = true;
+    const bool lifted = copylift::block_is(32);
     float sum = 0;
     for (int b = 0; b < n; b += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        if (proved) {
+        if (lifted) {
             copylift::load_tiles<32>(
                 copylift::make_tile<1, 32>(&lower::pool[0], [&](int, int c) { return &in[unsigned(b) + c]; }));
         } else {
@@ -343,15 +403,20 @@ using Real = int;
 // Before the loop, Real is another type.
 __global__ void tile_of_local_type(const float *in, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(128);
     const int t = threadIdx.x;
     float sum = 0;
     for (int b = 0; b < n; b += 128) {
         using Real = float;
         __shared__ __align__(16) Real s[128];
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        copylift::load_tiles<128>(
-            copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[b + c]; }));
+        if (lifted) {
+            copylift::load_tiles<128>(
+                copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[b + c]; }));
+        } else {
+            s[t] = in[b + t];
+        }
         copylift::wait_all();
         __syncthreads();
         sum += s[127 - t] / 2;
@@ -365,14 +430,19 @@ __constant__ float scale[1] = {3};
 
 __global__ void tile_with_neighbour(const float *in, float *out, int n)
 {
-    // Its copies rely on the block shape that this program launches.
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(32);
     const int t = threadIdx.x;
     float sum = 0;
     for (int b = 0; b < n; b += 32) {
         __shared__ __align__(16) float s[32], scale[1];
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[b + c]; }));
+        if (lifted) {
+            copylift::load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[b + c]; }));
+        } else {
+            s[t] = in[b + t];
+        }
         if (t == 0)
             scale[0] = b;
         copylift::wait_all();
@@ -381,6 +451,29 @@ __global__ void tile_with_neighbour(const float *in, float *out, int n)
         __syncthreads();
     }
     out[t] = sum * scale[0];
+}
+
+static __device__ float fetch [[maybe_unused]](const float *in, int i)
+{
+    return in[i];
+}
+
+// Warnings are errors here, and the copies no longer need `fetch`, `get` and `x`.
+__global__ void left_unused(const float *in, float *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
+    __shared__ float a[32], b[32], c[32];
+    const int t = threadIdx.x;
+    [[maybe_unused]] auto get = [&](int i) { return in[i]; };
+    float x [[maybe_unused]], y;
+    copylift::copy_async_if(lifted, a[t], in[t ^ 1]);
+    copylift::copy_async_if(lifted, b[t], in[t ^ 2]);
+    copylift::copy_async_if(lifted, c[t], in[t ^ 3]);
+    copylift::wait_all();
+    __syncthreads();
+    y = a[31 - t] + b[31 - t];
+    out[t] = y * c[31 - t];
 }
 
 template <class T> const T *records(size_t count)
@@ -400,12 +493,15 @@ int main()
     in_lambda<<<1, 128>>>(in, numbers<float>(128), 20);
     hidden_field<<<1, 128>>>(in, numbers<float>(128), 384, view);
     through_base<<<1, 32>>>(records<Tagged>(34), numbers<float>(32));
+    address_operator<<<1, 128>>>(records<Proxy>(130), numbers<float>(128), 100);
     enumeration<<<1, 32>>>(in, numbers<float>(32), BY_FOUR);
+    explicit_constructor<<<1, 32>>>(records<Scaled>(32), numbers<float>(32), 20);
     decltype_of_counter<<<1, 128>>>(in, numbers<float>(128), 384);
     decltype_of_tile<<<1, 128>>>(in, numbers<float>(128), 384);
     captured_by_copy<<<1, 32>>>(in, numbers<float>(32), 96);
     qualified_tile<<<1, 32, 128>>>(in, numbers<float>(32), 96);
     tile_of_local_type<<<1, 128>>>(in, numbers<float>(128), 384);
     tile_with_neighbour<<<1, 32>>>(in, numbers<float>(32), 96);
+    left_unused<<<1, 32>>>(in, numbers<float>(32));
     return finish();
 }

@@ -37,20 +37,18 @@ class MissingHeaders(Parsing):
         self.write("k.cu", "#include <absent.h>\n" + kernel())
         self.assertRegex(self.rewrite("k.cu", status=2).stderr, r"k.cu:1:10: error: 'absent.h' file not found(.|\n)*--keep-going")
 
+    def test_a_type_from_the_header_is_not_int(self):
+        self.write("k.cu", "#include <absent.h>\ntypedef absent::Real real;\nusing Rows = real *;\n" + REVERSE +
+                   "void run(real *in, Rows out) { reverse<real, 32><<<1, 32>>>(in, out); }\n"
+                   "template <class T> void launch(T *in) { reverse<T, 64><<<1, 64>>>(in, in + 64); }\n"
+                   "void run(Rows in, float *other) { launch(in); }\nvoid run(double *in) { launch(in); }\n")
+        self.assertEqual(list(self.outcomes("--keep-going", "k.cu")), ["reverse<double, 64>"])
+
     def test_only_kernels_with_errors_are_refused(self):
         self.write("later.h", "typedef uint32_t Count;\n")
         self.write("k.cu", '#include <absent.h>\n#include "later.h"\n' + kernel().replace("int n", "Count n") +
                    kernel("needs_it").replace("float sum", "Absent sum"))
         self.assertEqual(self.outcomes("--keep-going", "k.cu"), {"multiply": [("tile", 2)] * 2, "needs_it": ["parse-error"]})
-
-    def test_the_header_may_hold_a_launch(self):
-        text = kernel(prefix="static ") + launch()
-        self.write("whole.cu", text)
-        self.write("k.cu", text + "#include <absent.h>\n")
-        self.assertNotIn("block_is", self.rewrite("whole.cu").stdout)
-        done = self.rewrite("--keep-going", "k.cu")
-        self.assertIn("block_is(16, 16)", done.stdout)
-        self.assertIn("'absent.h' file not found; going on without it", done.stderr)
 
 
 class Fragments(Parsing):
@@ -143,6 +141,61 @@ class Declarations(Parsing):
                    "template <int N> struct Generic {\n" + kernel("generic", "static ") + launch("generic") + "};\n"
                    "void start() { Generic<1>().run(0, 0, 0, 0); }\n")
         self.assertEqual(self.outcomes("k.hip"), {name: [("tile", 2)] * 2 for name in ("plain", "generic")})
+
+
+class AcceptedByNvcc(Parsing):
+    def test_execution_spaces_dependent_names_and_pragmas(self):
+        self.write("k.cu", """struct Curve { __host__ __device__ float at(float v) const; __device__ float on(float v) const; };
+float Curve::at(float v) const { return v * v; }
+float Curve::on(float v) const { return v + 1; }
+template <class T> struct Box { __host__ __device__ T get(T) const; };
+template <class T> T Box<T>::get(T v) const { return v; }
+float late(float);
+__host__ __device__ float late(float v) { return v; }
+template <class T> struct Base { template <int N> __device__ T times(T v) const { return v * N; } };
+template <class T> __device__ T deeper(T v) { Base<T> b; return b.times<2>(v); }
+template <class T> __device__ T run(T v) { Base<T> b; return b.times<3>(deeper(v)); }
+template <class T> __host__ __device__ T twice(T v) { return v + v; }
+template float twice(float);
+template <> int twice(int v) { return v; }
+__device__ float nothing(float v) { if (v < 0) return; return v; }
+template <class T> __global__ void sweep(const T *x, T *y, int n)
+{
+    __shared__ T t[32];
+#pragma unroll
+    T a = 0;
+    for (int k = 0; k < n; k += 32) {
+        t[threadIdx.x] = x[k + threadIdx.x];
+        __syncthreads();
+#pragma unroll
+#pragma unroll 2
+        for (int i = 0; i < 2; i++)
+            a += Curve().at(t[i]) + Curve().on(a) + Box<T>().get(a) + late(a) + run(a) + twice(a) + twice(k);
+        __syncthreads();
+    }
+    y[threadIdx.x] = a;
+}
+template __global__ void sweep(const float *, float *, int);
+""")
+        self.assertGreater(self.outcomes("k.cu")["sweep<float>"][0][1], 1)
+        self.assertNotIn("parse-error", self.rewrite("k.cu").stderr)
+
+    def test_extern_shared_variables_that_are_no_arrays(self):
+        self.write("k.cu", """struct Work { float line[32]; };
+extern __shared__ Work work;
+__global__ void sweep(const float *x, float *y, int n)
+{
+    extern __shared__ float first;
+    for (int k = 0; k < n; k += 32) {
+        work.line[threadIdx.x] = x[k + threadIdx.x];
+        __syncthreads();
+        n -= first == 0;
+        __syncthreads();
+    }
+    y[threadIdx.x] = n;
+}
+""")
+        self.assertEqual(self.outcomes("k.cu"), {"sweep": [("tile", 1)]})
 
 
 class Architectures(Parsing):
