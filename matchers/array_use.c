@@ -1,30 +1,17 @@
 #include "matchers/array_use.h"
 
-#include "analysis/values/ranges.h"
+#include "analysis/values/addresses.h"
 
 #include <stdlib.h>
 
-enum { UNKNOWN_TRIPS = 2, MOST_REQUESTS_OF_AN_ACCESS = 1024, MOST_STEPS = 1 << 16 };
+enum { UNKNOWN_TRIPS = 2, MOST_REQUESTS_OF_AN_ACCESS = 512, MOST_STEPS = 1 << 16 };
 enum { WIDEST_ACCESS = 16, NARROWEST_VECTOR = 8 };
 
 /* ---- Subscripts ---- */
 
-static const Term *without_zero_offsets(const Term *address)
-{
-    for (address = term_strip(address);; address = term_strip(address->a)) {
-        const bool adds_nothing =
-            address->kind == TERM_INDEX && term_is_literal(address->b, 0) && term_strip(address->a)->kind != TERM_DECAY;
-        if (!adds_nothing && !(address->kind == TERM_CAST && address->a->type->kind == TYPE_POINTER))
-            return address;
-    }
-}
-
-/* The last subscript, if the address is that of `array[i]...[j]` or of a field of it. */
+/* The last subscript, if the address is that of `array[i]...[j]`. */
 static const Term *last_subscript(const ArrayUse *use, const Term *address)
 {
-    address = without_zero_offsets(address);
-    while (address->kind == TERM_MEMBER)
-        address = term_strip(address->a);
     const Term *column = address->b;
     for (int depth = 0; depth < use->rank; depth++) {
         if (address->kind != TERM_INDEX || term_strip(address->a)->kind != TERM_DECAY)
@@ -34,28 +21,81 @@ static const Term *last_subscript(const ArrayUse *use, const Term *address)
     return address->kind == TERM_ADDRESS && address->variable == use->array ? column : NULL;
 }
 
-/* A wider access stays in one piece only if it is aligned to its size. */
-static bool is_in_one_piece(const ArrayUse *use, const Access *access)
+static void add_offset(ArrayUse *use, ElementAccess *found, const Term *count, int64_t unit)
 {
-    const bool is_field = without_zero_offsets(access->address)->kind == TERM_MEMBER;
-    if (is_field)
-        return term_strip(access->address)->kind == TERM_MEMBER;
-    return access->size <= use->element->size ||
-           (access->size <= WIDEST_ACCESS && access->stmt->alignment == access->size &&
-            access->size % use->element->size == 0);
+    const Range range = range_of(use->ranges, count);
+    found->bytes = (Range){found->bytes.low + range.low * unit, found->bytes.high + range.high * unit};
+    use->constants |= constants_with_loop_bounds(use->ranges->facts, count);
 }
 
-/* Comparing, subtracting or converting addresses would show the layout. */
+/* Takes the offsets off an address, as a pointer or as an integer, until it names an element. */
+static bool find_element(ArrayUse *use, const Term *address, ElementAccess *found)
+{
+    address = term_strip(address);
+    if ((found->column = last_subscript(use, address)))
+        return true;
+    if (address->kind == TERM_INDEX) {
+        add_offset(use, found, address->b, address->type->element->size);
+    } else if (address->kind == TERM_MEMBER) {
+        found->bytes = (Range){found->bytes.low + address->value, found->bytes.high + address->value};
+    } else if (address->kind == TERM_BINARY && address->op == OP_ADD) {
+        const bool is_first = address->a->roots.count > 0;
+        add_offset(use, found, is_first ? address->b : address->a, 1);
+        return find_element(use, is_first ? address->a : address->b, found);
+    } else if (address->kind != TERM_CAST && address->kind != TERM_DECAY) {
+        return false;
+    }
+    return find_element(use, address->a, found);
+}
+
+static bool is_by_wmma(const Access *access)
+{
+    return access->stmt->matrix && access->stmt->matrix->rows > 1;
+}
+
+/* The `first + row * stride` in a lane's address. */
+static const Term *row_of_fragment(const Access *access)
+{
+    return access->address->a->a;
+}
+
+int64_t leading_dimension(const ArrayUse *use, const Access *access)
+{
+    int64_t stride = 0;
+    if (is_by_wmma(access) && row_of_fragment(access)->type->element->size == use->element->size)
+        term_constant(row_of_fragment(access)->b->b, &stride);
+    return stride;
+}
+
+static bool match_access(ArrayUse *use, const Access *access, ElementAccess *found)
+{
+    if (!access->address || !access->size || (is_by_wmma(access) && !leading_dimension(use, access)))
+        return false;
+    const int64_t size = is_by_wmma(access) ? access->stmt->matrix->row_bytes : access->size;
+    *found = (ElementAccess){.access = access, .bytes = {0, size - 1}};
+    if (!find_element(use, is_by_wmma(access) ? row_of_fragment(access)->a : access->address, found))
+        return false;
+    /* A wider access stays in one piece only if it is aligned to its size. */
+    const bool is_vector = !found->bytes.low && found->bytes.high == size - 1 && size <= WIDEST_ACCESS &&
+                           access->stmt->alignment == size && size % use->element->size == 0;
+    found->needs_row =
+        is_by_wmma(access) || (!is_vector && !range_within(found->bytes, (Range){0, use->element->size - 1}));
+    use->constants |=
+        access_constants(use->ranges->facts, access) | constants_with_loop_bounds(use->ranges->facts, found->column);
+    return true;
+}
+
+/* Comparing or subtracting addresses, or computing with their bits, would show the layout. */
 static bool shows_an_address(const Facts *facts, const Variable *array)
 {
     VEC_FOR (term, facts->pool->terms) {
-        const bool converts =
-            term->kind == TERM_BINARY || (term->kind == TERM_CAST && term->type->kind != TYPE_POINTER);
-        if (converts && term->a->type->kind == TYPE_POINTER &&
-            (VEC_HAS(term->a->roots, array) || (term->b && VEC_HAS(term->b->roots, array))))
+        if (term->kind != TERM_BINARY)
+            continue;
+        const int addresses = VEC_HAS(term->a->roots, array) + VEC_HAS(term->b->roots, array);
+        if (addresses > (term->op == OP_ADD))
             return true;
     }
-    return VEC_HAS(facts->escaped, array);
+    return VEC_HAS(facts->escaped, array) || !address_use(facts, array).can_move;
 }
 
 static const Reason *escapes(const Subject *subject, const Variable *array, const Stmt *where)
@@ -72,50 +112,111 @@ const Reason *match_array_use(const Subject *subject, const Variable *array, Arr
         use->element = use->element->element;
     }
     use->widest = use->element->size;
+    use->ranges = ARENA_NEW(subject->arena, Ranges);
+    *use->ranges = (Ranges){.facts = subject->facts, .arena = subject->arena, .is_within_loops = true};
     VEC_FOR (stmt, subject->kernel->statements) {
         VEC_FOR (access, facts_of(subject->facts, stmt)->accesses) {
+            ElementAccess found;
             if (!access_may_touch(access, array))
                 continue;
-            const Term *column = access->address && access->size ? last_subscript(use, access->address) : NULL;
-            if (!column || !is_in_one_piece(use, access))
+            if (!match_access(use, access, &found))
                 return escapes(subject, array, stmt);
-            VEC_PUSH(subject->arena, use->accesses, access);
+            VEC_PUSH(subject->arena, use->accesses, found);
             use->widest = access->size > use->widest ? access->size : use->widest;
-            use->constants |= access_constants(subject->facts, access);
         }
     }
     return shows_an_address(subject->facts, array) ? escapes(subject, array, NULL) : NULL;
 }
 
-typedef struct {
-    const Facts *facts;
-    const Stmt *stmt, *scope;
-    const Term *column;
-    int64_t extent;
-} Bound;
+/* ---- Rows ---- */
 
-static Visit visit_column(void *context, const Point *point)
+static bool fits_in_row(const ArrayUse *use, const ElementAccess *access, Range columns, int64_t row)
 {
-    const Bound *b = context;
-    int64_t value;
-    for (const Stmt *loop = stmt_loop(b->stmt); stmt_contains(b->scope, loop); loop = stmt_loop(loop))
-        if (!facts_of(b->facts, loop)->condition || !point_evaluate(point, facts_of(b->facts, loop)->condition, &value))
-            return VISIT_FAIL;
-    return point_evaluate(point, b->column, &value) && value >= 0 && value < b->extent ? VISIT_GO_ON : VISIT_FAIL;
+    const int64_t size = use->element->size;
+    const Range bytes = access->needs_row ? access->bytes : (Range){0, 0};
+    return range_within((Range){columns.low * size + bytes.low, columns.high * size + bytes.high},
+                        (Range){0, row * size - 1});
 }
 
-bool stays_in_its_rows(const Subject *subject, Shape shape, const ArrayUse *use)
+bool stays_in_its_rows(const ArrayUse *use)
 {
-    const Facts *facts = subject->facts;
-    Ranges ranges = {.facts = facts, .shape = shape, .arena = subject->arena};
-    VEC_FOR (access, use->accesses) {
-        Bound bound = {facts, access->stmt, access->stmt, last_subscript(use, access->address), use->last_extent};
-        for (const Stmt *loop = stmt_loop(access->stmt); loop; loop = stmt_loop(loop))
-            bound.scope = bound.column->loops & facts_of(facts, loop)->loop ? loop : bound.scope;
-        if (!range_within(range_of(&ranges, bound.column), (Range){0, bound.extent - 1}) &&
-            !(shape_is_known(shape) && enumerate_points(facts, shape, bound.scope, bound.stmt, visit_column, &bound)))
+    VEC_FOR (access, use->accesses)
+        if (!fits_in_row(use, &access, range_of(use->ranges, access.column), use->last_extent))
             return false;
+    return true;
+}
+
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b ? common_divisor(b, a % b) : llabs(a);
+}
+
+/* The remainders that a value can leave by some modulus: they lie in `range`, and are multiples of `step`. */
+typedef struct {
+    Range range;
+    int64_t step;
+} Remainders;
+
+static Remainders multiples_of(int64_t step, int64_t modulus)
+{
+    step = common_divisor(step, modulus);
+    return (Remainders){{0, modulus - step}, step};
+}
+
+static Remainders remainders(Ranges *ranges, const Term *term, int64_t modulus);
+
+static Remainders scaled(Ranges *ranges, const Term *term, int64_t factor, int64_t modulus)
+{
+    if (factor < 1 || modulus % factor)
+        return multiples_of(factor, modulus);
+    const Remainders part = remainders(ranges, term, modulus / factor);
+    return (Remainders){{part.range.low * factor, part.range.high * factor}, part.step * factor};
+}
+
+/* An index that wraps keeps its remainders by a power of two. By any other modulus, it would leave the array. */
+static Remainders from_operands(Ranges *ranges, const Term *term, int64_t modulus)
+{
+    int64_t number;
+    if (term_constant(term, &number) && number >= 0)
+        return (Remainders){{number % modulus, number % modulus}, common_divisor(number, modulus)};
+    if (term->kind == TERM_NAMED || (term->kind == TERM_CAST && term->type->size >= 4))
+        return remainders(ranges, term->a, modulus);
+    if (term->kind == TERM_CARRIED && term->step && term->type->size >= 4) {
+        const Remainders first = remainders(ranges, term->a, modulus), step = remainders(ranges, term->step, modulus);
+        return step.range.high ? multiples_of(common_divisor(first.step, step.step), modulus) : first;
     }
+    if (term->kind == TERM_BINARY && term->op == OP_ADD) {
+        const Remainders a = remainders(ranges, term->a, modulus), b = remainders(ranges, term->b, modulus);
+        const Remainders sum = {{a.range.low + b.range.low, a.range.high + b.range.high},
+                                common_divisor(a.step, b.step)};
+        return sum.range.high < modulus ? sum : multiples_of(sum.step, modulus);
+    }
+    if (term->kind == TERM_BINARY && term->op == OP_MUL && term_constant(term->a, &number))
+        return scaled(ranges, term->b, number, modulus);
+    if (term->kind == TERM_BINARY && term->op == OP_MUL && term_constant(term->b, &number))
+        return scaled(ranges, term->a, number, modulus);
+    if (term->kind == TERM_BINARY && term->op == OP_SHL && term_constant(term->b, &number) && number >= 0 &&
+        number < 31)
+        return scaled(ranges, term->a, (int64_t)1 << number, modulus);
+    return multiples_of(1, modulus);
+}
+
+static Remainders remainders(Ranges *ranges, const Term *term, int64_t modulus)
+{
+    Remainders found =
+        term->type->kind == TYPE_INTEGER ? from_operands(ranges, term, modulus) : multiples_of(1, modulus);
+    const Range values = range_of(ranges, term);
+    if (range_within(values, (Range){0, modulus - 1}))
+        found.range = (Range){values.low, values.high < found.range.high ? values.high : found.range.high};
+    return found;
+}
+
+bool allows_rows_of(const ArrayUse *use, int64_t row, bool is_contiguous)
+{
+    VEC_FOR (access, use->accesses)
+        if (access.needs_row && (!is_contiguous || leading_dimension(use, access.access) % row ||
+                                 !fits_in_row(use, &access, remainders(use->ranges, access.column, row).range, row)))
+            return false;
     return true;
 }
 

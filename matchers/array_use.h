@@ -1,7 +1,7 @@
 /* How a kernel uses a shared array: whether only subscripts reach it, and which bytes each wave asks for at once. */
 #pragma once
 
-#include "analysis/values/enumerate.h"
+#include "analysis/values/ranges.h"
 #include "core/target/banks.h"
 #include "matchers/match.h"
 
@@ -17,21 +17,35 @@ typedef struct {
     const Stmt *repeated_by; /* the innermost loop around it whose trips are known only at run time, or NULL */
 } Request;
 
+/* An access whose address is that of an element, `&array[i][column]` or `array[i] + column`, and then some bytes. */
+typedef struct {
+    const Access *access;
+    const Term *column;
+    Range bytes;    /* the first and the last that it may touch in a row, from that element */
+    bool needs_row; /* they may be more than the element, or than one aligned vector */
+} ElementAccess;
+
 typedef struct {
     const Variable *array;
     const Type *element;
     int rank;
     int64_t last_extent;
     int64_t widest; /* bytes of one access: a power of two, unless it is one element */
-    Accesses accesses;
+    VEC(ElementAccess) accesses;
     ConstantSet constants;
+    Ranges *ranges; /* for any block shape */
     VEC(Request) requests;
 } ArrayUse;
 
 /* Returns NULL if the elements may be moved about, else why not. It leaves `requests` empty. */
 const Reason *match_array_use(const Subject *subject, const Variable *array, ArrayUse *use);
-/* True if, in any block of this shape, no last subscript runs past the end of its row. */
-bool stays_in_its_rows(const Subject *subject, Shape shape, const ArrayUse *use);
+/* True if, in a block of any shape, no access runs past the end of the row that its subscripts select. */
+bool stays_in_its_rows(const ArrayUse *use);
+/* True if all accesses stay right when only the element that they name is found in rows of this many elements, and
+ * these are `is_contiguous` or else reordered. The leading dimensions of wmma's accesses are then whole rows. */
+bool allows_rows_of(const ArrayUse *use, int64_t row, bool is_contiguous);
+/* The leading dimension of an access by wmma, in the array's elements; 0 for any other access. */
+int64_t leading_dimension(const ArrayUse *use, const Access *access);
 /* Adds to `requests`. It runs the accesses for a block of this shape, with two trips of each loop whose bound is not
  * known. */
 const Reason *gather_requests(const Subject *subject, Shape shape, ArrayUse *use);

@@ -8,7 +8,7 @@
 #include "transforms/rungs/tma.h"
 
 enum { LINE_BYTES = 128, LONGEST_FLAT_ROW_BYTES = 1024, MOST_PAD_BYTES = 32, WORTHWHILE_FACTOR = 4 };
-enum { LONGEST_BLOCK_SIDE = 32 };
+enum { LONGEST_BLOCK_SIDE = 32, FRAGMENT_ALIGNMENT = 32, SERIOUS_WAYS = 4 };
 
 /* Arrays that share a descriptor, and so get one layout. Most groups are one array. */
 typedef VEC(const ArrayUse *) Group;
@@ -24,6 +24,12 @@ const Layout *layout_of(const Plan *plan, const Variable *variable)
 int64_t layout_growth(const Layout *layout)
 {
     return layout->use->array->type->size / layout->row * layout->pad;
+}
+
+int64_t stage_bytes(const Plan *plan, const Variable *variable)
+{
+    const Layout *layout = layout_of(plan, variable);
+    return variable->type->size + (layout ? layout_growth(layout) : 0);
 }
 
 LayoutReport layout_report(const Layout *layout)
@@ -102,11 +108,22 @@ static int32_t place(const Layout *layout, int32_t offset)
     return (int32_t)((row * (layout->row + layout->pad) + column) * size + offset % size);
 }
 
-static int conflicts_of(const Target *target, const Request *request, const int32_t *offsets, bool merges)
+static BankUse use_of_banks(const Target *target, const Request *request, const int32_t *offsets, bool merges)
 {
     if (!merges || request->merging == ALONE)
-        return bank_conflicts(target, offsets, request->size);
-    return request->merging == LEADS_VECTOR ? bank_conflicts(target, offsets, request->vector_size) : 0;
+        return bank_use(target, offsets, request->size);
+    return request->merging == LEADS_VECTOR ? bank_use(target, offsets, request->vector_size) : (BankUse){0};
+}
+
+static int conflicts_of(const Target *target, const Request *request, const int32_t *offsets, bool merges)
+{
+    return use_of_banks(target, request, offsets, merges).conflicts;
+}
+
+/* wmma asks that a fragment start at a multiple of 32 bytes. */
+static bool misaligns_fragment(const ArrayUse *use, const Request *request, const int32_t *moved)
+{
+    return leading_dimension(use, request->access) && (moved[0] - request->offsets[0]) % FRAGMENT_ALIGNMENT;
 }
 
 /* How the conflicts change within one loop for one shape, if the compiler merges no accesses and if it merges all that
@@ -127,6 +144,8 @@ static int64_t count_conflicts(const Plan *plan, const Layout *layout)
             int32_t moved[MAX_WAVE_LANES];
             for (int lane = 0; lane < MAX_WAVE_LANES; lane++)
                 moved[lane] = request.offsets[lane] == IDLE_LANE ? IDLE_LANE : place(layout, request.offsets[lane]);
+            if (misaligns_fragment(layout->use, &request, moved))
+                return -1;
             size_t i = 0;
             while (i < balances.count && (balances.items[i].loop != request.repeated_by ||
                                           !shape_equal(balances.items[i].shape, request.shape)))
@@ -147,9 +166,19 @@ static int64_t count_conflicts(const Plan *plan, const Layout *layout)
     return total;
 }
 
-static int64_t conflicts_as_written(const Plan *plan, const ArrayUse *use)
+/* On all targets, with neighbours merged. */
+static BankUse as_written(const Plan *plan, const ArrayUse *use)
 {
-    return count_conflicts(plan, &(Layout){.use = use, .row = use->last_extent});
+    BankUse total = {0};
+    VEC_FOR (target, plan->options->targets) {
+        VEC_FOR (request, use->requests) {
+            const BankUse own = use_of_banks(target, &request, request.offsets, true);
+            total.groups += own.groups;
+            total.conflicts += own.conflicts;
+            total.ways = own.ways > total.ways ? own.ways : total.ways;
+        }
+    }
+    return total;
 }
 
 /* ---- Candidates ---- */
@@ -209,7 +238,8 @@ static bool fits_accesses(const Layout *layout)
     const ArrayUse *use = layout->use;
     const int64_t elements = use->array->type->size / use->element->size;
     return piece_bytes(layout) % use->widest == 0 && layout->row * use->element->size % use->widest == 0 &&
-           use->last_extent % layout->row == 0 && elements > layout->row;
+           use->last_extent % layout->row == 0 && elements > layout->row &&
+           allows_rows_of(use, layout->row, layout->pad > 0);
 }
 
 /* The first of equals wins, and candidates come with the cheapest first. */
@@ -217,6 +247,8 @@ static void consider(Search *s, Layout layout)
 {
     bool suits = true;
     int64_t grown = s->grown;
+    if (s->best[1].row && !s->best[1].conflicts)
+        return;
     VEC_FOR (use, s->group) {
         layout.use = use;
         const int64_t conflicts = fits_accesses(&layout) ? count_conflicts(s->plan, &layout) : -1;
@@ -293,6 +325,20 @@ static Shape shape_to_count(const Plan *plan, const ArrayUse *use)
     return plan->premises.shape;
 }
 
+static LayoutChoice choice_for(const Plan *plan, const Variable *array)
+{
+    return steering_at(plan->options, plan->subject->kernel, array->declaration).layout;
+}
+
+/* Removing conflicts has been measured to pay where matrix cores wait for the tile. Elsewhere it gains little, and a
+ * view costs arithmetic, so the conflicts must be deep and a good part of the traffic. */
+static bool pays_by_default(const Plan *plan, BankUse banks)
+{
+    const Kernel *kernel = plan->subject->kernel;
+    return (uses_matrix_cores(kernel, kernel->body) || banks.ways >= SERIOUS_WAYS) &&
+           WORTHWHILE_FACTOR * banks.conflicts >= banks.groups;
+}
+
 /* NULL if the array cannot or need not change. */
 static const ArrayUse *study(Plan *plan, const Variable *array)
 {
@@ -308,7 +354,9 @@ static const ArrayUse *study(Plan *plan, const Variable *array)
     VEC_FOR (other, launches->guesses)
         if (!uncounted && plan->subject->kernel->launches.count && !shape_equal(other, shape))
             uncounted = gather_requests(plan->subject, other, use);
-    if (!uncounted && !conflicts_as_written(plan, use))
+    const BankUse banks = as_written(plan, use);
+    if ((!uncounted && !banks.conflicts) ||
+        (choice_for(plan, array) != LAYOUT_AUTO && (uncounted || !pays_by_default(plan, banks))))
         return NULL;
     fixed = fixed ? fixed : view_obstacle(plan, use);
     if (fixed || uncounted)
@@ -326,17 +374,28 @@ static bool share_a_descriptor(const Plan *plan, const Variable *a, const Variab
     return false;
 }
 
-static bool is_asked_for(const Plan *plan, const Variable *array)
+static bool is_tile(const Plan *plan, const Variable *array)
 {
-    return array->storage == STORAGE_SHARED && array->type->kind == TYPE_ARRAY && array->type->size && array->name &&
-           steering_at(plan->options, plan->subject->kernel, array->declaration).layout == LAYOUT_AUTO;
+    VEC_FOR (copy, plan->instance->copies)
+        if (copy->tile == array)
+            return true;
+    return uses_matrix_cores(plan->subject->kernel, plan->subject->kernel->body);
+}
+
+static bool is_candidate(const Plan *plan, const Variable *array)
+{
+    if (array->storage != STORAGE_SHARED || array->type->kind != TYPE_ARRAY || !array->type->size || !array->name)
+        return false;
+    const LayoutChoice choice = choice_for(plan, array);
+    return choice == LAYOUT_AUTO || (choice == LAYOUT_UNSET && is_tile(plan, array) &&
+                                     !(array->declaration && is_turned_off(array->declaration)));
 }
 
 static void choose_for_group(Search *s, bool keeps_mechanisms, Layouts *layouts)
 {
     int64_t before = 0;
     VEC_FOR (use, s->group)
-        before += conflicts_as_written(s->plan, use);
+        before += as_written(s->plan, use).conflicts;
     const Layout *chosen = search(s, before, keeps_mechanisms);
     VEC_FOR (use, s->group) {
         if (!chosen) {
@@ -348,9 +407,8 @@ static void choose_for_group(Search *s, bool keeps_mechanisms, Layouts *layouts)
         }
         Layout layout = *chosen;
         layout.use = use;
-        layout.needs_view =
-            !layout.pad || !has_declared_rows(&layout) || !stays_in_its_rows(s->plan->subject, (Shape){0}, use);
-        layout.conflicts_before = conflicts_as_written(s->plan, use);
+        layout.needs_view = !layout.pad || !has_declared_rows(&layout) || !stays_in_its_rows(use);
+        layout.conflicts_before = as_written(s->plan, use).conflicts;
         layout.conflicts = count_conflicts(s->plan, &layout);
         s->grown += staged_growth(s->plan, &layout);
         VEC_PUSH(s->plan->arena, *layouts, layout);
@@ -363,7 +421,7 @@ Layouts layouts_choose(Plan *plan, bool keeps_mechanisms)
     Layouts layouts = {0};
     plan->kept_layouts = (LayoutReports){0};
     VEC_FOR (array, plan->subject->kernel->variables) {
-        const ArrayUse *use = is_asked_for(plan, array) ? study(plan, array) : NULL;
+        const ArrayUse *use = is_candidate(plan, array) ? study(plan, array) : NULL;
         if (use)
             VEC_PUSH(plan->arena, uses, use);
     }
@@ -388,9 +446,16 @@ Layouts layouts_choose(Plan *plan, bool keeps_mechanisms)
 
 bool layouts_cost_nothing(const Plan *with, const Plan *without)
 {
+    const Kernel *kernel = with->subject->kernel;
     for (size_t i = 0; i < without->sites.count; i++) {
         const Site *before = &without->sites.items[i], *after = &with->sites.items[i];
         if (before->rung != RUNG_NONE && before->pipeline && (after->rung == RUNG_NONE || !after->pipeline))
+            return false;
+        /* Unless it was asked for, a layout is worth a copy's width only to matrix cores. */
+        if (before->unit &&
+            (!after->unit || after->rung != before->rung ||
+             site_tile(after)->alignment < site_tile(before)->alignment) &&
+            choice_for(with, before->copy->tile) != LAYOUT_AUTO && !uses_matrix_cores(kernel, kernel->body))
             return false;
     }
     int64_t grown = 0;

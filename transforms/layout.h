@@ -8,7 +8,7 @@
 
 /* Adds to the plan's `kept_layouts`. With `keeps_mechanisms`, no layout costs a copy its engine or its width. */
 Layouts layouts_choose(Plan *plan, bool keeps_mechanisms);
-/* True if the plan with layouts still has them, and prefetches and copies asynchronously all that the other does. */
+/* True if the plan with layouts still has them, and gives up nothing of the other's that is worth more. */
 bool layouts_cost_nothing(const Plan *with, const Plan *without);
 /* Records why the array is left as it is. */
 void layouts_keep(Plan *plan, const Variable *array, const Reason *reason);
@@ -20,4 +20,6 @@ const int64_t *layouts_longest_rows(const Plan *plan);
 const Reason *layouts_apply(const Plan *plan, TileUnit *unit);
 /* The bytes that padding adds to one stage. */
 int64_t layout_growth(const Layout *layout);
+/* The size of a shared variable, or of one of its stages, in the plan's layout. */
+int64_t stage_bytes(const Plan *plan, const Variable *variable);
 LayoutReport layout_report(const Layout *layout);

@@ -8,6 +8,7 @@
 #include "rewriter/launcher/launcher.h"
 #include "rewriter/source/lines.h"
 #include "transforms/cost.h"
+#include "transforms/layout.h"
 #include "transforms/rungs/tile.h"
 
 #include <string.h>
@@ -59,7 +60,7 @@ int64_t spilled_offset(const Plan *plan, const Variable *tile)
         VEC_FOR (earlier, pipeline->ring.tiles) {
             if (earlier == tile)
                 return offset;
-            offset += (earlier->type->size + TENSOR_ALIGNMENT - 1) / TENSOR_ALIGNMENT * TENSOR_ALIGNMENT;
+            offset += (stage_bytes(plan, earlier) + TENSOR_ALIGNMENT - 1) / TENSOR_ALIGNMENT * TENSOR_ALIGNMENT;
         }
     }
     return offset;
@@ -106,7 +107,7 @@ static const Reason *check_tile(const Plan *plan, const TileLoop *match, const V
 {
     if (tile->storage == STORAGE_DYNAMIC_SHARED)
         return entry_check(plan);
-    if (tile->type->size % needed_alignment(plan, tile))
+    if (stage_bytes(plan, tile) % needed_alignment(plan, tile))
         return refusal(plan->arena, REASON_TILE_ESCAPES, NULL, NULL,
                        "not prefetched: a second stage of '%s' would be misaligned", tile->name);
     /* A declaration that leaves the loop takes its other names along. */

@@ -183,20 +183,21 @@ static Range fitted(const Term *term, Range exact)
 }
 
 /* The largest value that the counter has in the body of its loop. False if the loop has no constant bound. */
-static bool last_in_body(const Facts *facts, const Term *counter, Wide *last)
+static bool last_in_body(const Ranges *ranges, const Term *counter, Wide *last)
 {
     const Stmt *loop = counter->stmt;
-    int64_t first, step, bound;
     if (loop->loop_kind == LOOP_DO || (loop->head && loop->head->children.count) ||
-        loop_counter(facts, loop) != counter)
+        loop_counter(ranges->facts, loop) != counter)
         return false;
-    const Term *test = term_strip(facts_of(facts, loop)->condition);
-    if (!term_constant(test->b, &bound) || !term_constant(counter->step, &step) || bound < 1 || step < 1 ||
-        (Wide)bound + step > range_of_type(counter->type).high)
+    const Term *test = term_strip(facts_of(ranges->facts, loop)->condition);
+    const Range step = stored(ranges, counter->step);
+    int64_t first, bound;
+    if (!term_constant(test->b, &bound) || bound < 1 || step.low < 1 ||
+        bound + step.high > range_of_type(counter->type).high)
         return false;
     *last = bound - (test->op == OP_LT);
-    if (term_constant(counter->a, &first) && first <= *last)
-        *last -= (*last - first) % step;
+    if (term_constant(counter->a, &first) && first <= *last && step.low == step.high)
+        *last -= (*last - first) % step.low;
     return true;
 }
 
@@ -216,7 +217,7 @@ ConstantSet constants_with_loop_bounds(const Facts *facts, const Term *term)
 static Range of_carried(const Ranges *ranges, const Term *term, Range first, int round)
 {
     Wide last;
-    if (ranges->is_within_loops && first.low >= 0 && last_in_body(ranges->facts, term, &last))
+    if (ranges->is_within_loops && first.low >= 0 && last_in_body(ranges, term, &last))
         return (Range){first.low, most(first.low, last)};
     const Range before = stored(ranges, term), all = range_of_type(term->type);
     Range range = joined(joined(before, first), term->next ? stored(ranges, term->next) : all);

@@ -7,6 +7,11 @@
 
 enum { MAX_WAVE_LANES = 64, IDLE_LANE = -1 };
 
-/* The passes beyond the first, summed over the groups of lanes that are served together. Each of 64 lanes accesses
- * `size` bytes at its offset, or is idle. */
-int bank_conflicts(const Target *target, const int32_t offsets[MAX_WAVE_LANES], int size);
+typedef struct {
+    int groups;    /* of lanes that are served together, and would each take one pass */
+    int conflicts; /* the passes beyond those */
+    int ways;      /* the passes of the worst group */
+} BankUse;
+
+/* Each of 64 lanes accesses `size` bytes at its offset, or is idle. */
+BankUse bank_use(const Target *target, const int32_t offsets[MAX_WAVE_LANES], int size);

@@ -246,7 +246,7 @@ static const Option table[] = {
     {NULL, "--all", NULL, FOR_PLANS, read_flag, FIELD(rewrite.all), "turn the cost model off"},
     {NULL, "--stages", "N", FOR_PLANS, read_stages, 0, "give each pipeline N stages"},
     {NULL, "--layout", "keep|auto", FOR_PLANS, read_layout, 0,
-     "auto pads or swizzles tiles to avoid bank conflicts (default: keep)"},
+     "pad or swizzle no array, or any with bank conflicts (default: where it pays)"},
     {NULL, "--experimental-data-tiling", NULL, FOR_PLANS, read_flag, FIELD(rewrite.data_tiling),
      "pack operands into whole tiles at the launch"},
     {NULL, "--query-allocations", NULL, FOR_PLANS, read_flag, FIELD(rewrite.queries_allocations),

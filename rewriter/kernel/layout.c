@@ -35,14 +35,22 @@ static bool names_a_field(const SourceFile *file, const char *at)
     return at - file->bytes > 2 && (at[-1] == '.' || (at[-1] == '>' && at[-2] == '-' && at[-3] != '-'));
 }
 
+/* The name is followed by all of its subscripts, or by an addition in place of the last. */
+static bool names_an_element(const ArrayUse *use, const SourceFile *file, const char *after)
+{
+    Span last = {0};
+    const int count = count_subscripts(file, after, use->rank, &last);
+    after = count ? file->bytes + last.end + 1 : after;
+    return count == use->rank || (count == use->rank - 1 && after[strspn(after, " \t\r\n")] == '+');
+}
+
 /* `sizeof(tile)` and `tile[row]` make no access, and would change. */
 static bool is_always_subscripted(const ArrayUse *use, Span text)
 {
     const char *at = text.file->bytes + text.begin, *end = text.file->bytes + text.end;
-    Span last;
     for (size_t length; (length = next_identifier(&at, end)); at += length)
         if (is_word(at, length, use->array->name) && !names_a_field(text.file, at) &&
-            count_subscripts(text.file, at + length, use->rank, &last) < use->rank)
+            !names_an_element(use, text.file, at + length))
             return false;
     return true;
 }
@@ -106,12 +114,20 @@ const Reason *view_obstacle(const Plan *plan, const ArrayUse *use)
         lines_need_braces(array->declaration) || !plan_can_edit(plan, kernel->function))
         return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
                        "'%s' keeps its layout: it is not declared in the kernel's own text", array->name);
-    if (!is_always_subscripted(use, kernel->function->body_span) || !macros_subscript_it(plan, use) ||
-        has_function_without_captures(kernel) || is_named_in_its_declaration(plan->arena, array))
+    if (array->resists_rebinding || !is_always_subscripted(use, kernel->function->body_span) ||
+        !macros_subscript_it(plan, use) || has_function_without_captures(kernel) ||
+        is_named_in_its_declaration(plan->arena, array))
         return refusal(
             plan->arena, REASON_TILE_ESCAPES, NULL, NULL,
             "'%s' keeps its layout: it is named without all of its subscripts, or in a lambda or local class",
             array->name);
+    VEC_FOR (found, use->accesses) {
+        const Stmt *stmt = found.access->stmt;
+        if (leading_dimension(use, found.access) &&
+            (stmt->call || !span_editable(stmt->matrix->stride_span) || !span_editable(stmt->span)))
+            return refusal(plan->arena, REASON_NOT_EDITABLE, stmt, "this one",
+                           "'%s' keeps its layout: a leading dimension is in a helper or a macro", array->name);
+    }
     return NULL;
 }
 
@@ -158,21 +174,38 @@ static const char *storage_name(Writer *writer, const Variable *array)
     return writer->stage_names[array->id];
 }
 
+static void add_to(Sheet *sheet, Span number, int64_t added)
+{
+    const char *text = span_text(sheet->page.arena, number);
+    /* A macro may stand for anything, such as `1 << 5`. */
+    bool binds_loosely = strpbrk(text, "<>&|^?=,") != NULL;
+    VEC_FOR (constant, sheet->writer->plan->subject->kernel->constants)
+        binds_loosely |= constant.needs_parentheses && text_names(text, constant.name);
+    lines_replace(&sheet->page, number,
+                  string_format(sheet->page.arena, binds_loosely ? "(%s) + %s" : "%s + %s", text,
+                                gated_number(sheet, added, 0, true)));
+}
+
 static void lengthen(Sheet *sheet, const Layout *layout)
 {
     const ArrayUse *use = layout->use;
     const Span name = use->array->name_span;
     Span extent = {0};
     count_subscripts(name.file, name.file->bytes + name.end, use->rank, &extent);
-    const char *text = span_text(sheet->page.arena, extent);
-    /* A macro may stand for anything, such as `1 << 5`. */
-    bool binds_loosely = strpbrk(text, "<>&|^?=,") != NULL;
-    VEC_FOR (constant, sheet->writer->plan->subject->kernel->constants)
-        binds_loosely |= constant.needs_parentheses && text_names(text, constant.name);
-    const int64_t added = use->last_extent / layout->row * layout->pad;
-    lines_replace(&sheet->page, extent,
-                  string_format(sheet->page.arena, binds_loosely ? "(%s) + %s" : "%s + %s", text,
-                                gated_number(sheet, added, 0, true)));
+    add_to(sheet, extent, use->last_extent / layout->row * layout->pad);
+}
+
+/* One call of wmma makes several accesses, of which the first stands for all. */
+static void lengthen_stride(Sheet *sheet, const Layout *layout, const Stmt *stmt)
+{
+    VEC_FOR (found, layout->use->accesses) {
+        const int64_t stride = leading_dimension(layout->use, found.access);
+        if (!stride || found.access->stmt->matrix != stmt->matrix)
+            continue;
+        if (found.access->stmt == stmt)
+            add_to(sheet, stmt->matrix->stride_span, stride / layout->row * layout->pad);
+        return;
+    }
 }
 
 void view_write_declaration(Sheet *sheet, const Stmt *stmt)
@@ -181,6 +214,8 @@ void view_write_declaration(Sheet *sheet, const Stmt *stmt)
     VEC_FOR (layout, plan->layouts) {
         if (layout.use->array->declaration == stmt && layout.pad)
             lengthen(sheet, &layout);
+        if (stmt->matrix)
+            lengthen_stride(sheet, &layout, stmt);
         if (needs_own_storage(plan, &layout, stmt))
             lines_replace(&sheet->page, layout.use->array->name_span, storage_name(sheet->writer, layout.use->array));
     }

@@ -5,6 +5,7 @@
 #include "rewriter/expressions/print.h"
 #include "rewriter/kernel/layout.h"
 #include "rewriter/source/placeholders.h"
+#include "transforms/layout.h"
 #include "transforms/pipeline.h"
 
 #include <assert.h>
@@ -133,7 +134,7 @@ static const char *binding_text(Scribe *s, size_t index)
     if (tile->storage == STORAGE_SHARED && tile->call == s->match->loop->call)
         stride = string_format(s->arena, ", sizeof(%s[0])", stages_name(s->sheet->writer, tile));
     else if (tile->storage == STORAGE_SHARED)
-        stride = string_format(s->arena, ", %s", mark_number(s->arena, tile->type->size, 0, false));
+        stride = string_format(s->arena, ", %s", mark_number(s->arena, stage_bytes(plan, tile), 0, false));
     if (handle->is_reference)
         return string_format(s->arena, "auto &%s = *%s.in_stage(%s%s);", handle->name, s->pipe, s->first_names[index],
                              stride);

@@ -1,5 +1,5 @@
 // Direct-to-LDS loads of elements as they stand, and what keeps a copy from them.
-// RUN: --all --target gfx950,gfx942
+// RUN: --all --target gfx950,gfx942 --layout keep
 #include "harness.h"
 
 __global__ void gather(const float *table, const int *index, int count, float *out)

@@ -72,7 +72,7 @@ __device__ float column_sum(const float *first)
 
 __global__ void kept(const float *in, const int *where, float *out)
 {
-    // CHECK: :[[@LINE+1]]:22: remark: 'passed' keeps its layout: it is reached by more than its subscripts [tile-escapes]
+    // CHECK: :[[@LINE+1]]:22: remark: 'passed' is now padded by 4 bytes
     __shared__ float passed[32][32];
     // CHECK: :[[@LINE+1]]:22: remark: 'measured' keeps its layout: it is named without all of its subscripts
     __shared__ float measured[32][32];

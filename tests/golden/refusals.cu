@@ -1,5 +1,5 @@
 // Near misses. With the cost model on, none of these is rewritten, and each says why.
-// RUN:
+// RUN: --layout keep
 __constant__ float table[64];
 
 __global__ void values(const float *a, const int *whole, const volatile float *flags, const short *narrow, float *out)

@@ -1,5 +1,5 @@
 // How the runs of several tiles are dealt, with each source misaligned in turn, and what the engine is spared.
-// RUN: --target sm_90
+// RUN: --target sm_90 --layout keep
 // EXECUTES: with_tail async_16 async_4
 #include "harness.h"
 #include <copylift/async.h>

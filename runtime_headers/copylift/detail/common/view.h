@@ -73,6 +73,12 @@ template <class Part, class Order> struct view {
     {
         return Order::find(first, start + static_cast<unsigned>(index));
     }
+
+    // A plain pointer, which knows nothing of where the next row is.
+    template <class Index> COPYLIFT_DEVICE Part *operator+(Index index) const
+    {
+        return &(*this)[index];
+    }
 };
 
 template <class Part, size_t Count, class Order> struct view<Part[Count], Order> {
