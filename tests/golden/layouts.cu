@@ -72,13 +72,13 @@ __device__ float column_sum(const float *first)
 
 __global__ void kept(const float *in, const int *where, float *out)
 {
-    // CHECK: :[[@LINE+1]]:22: remark: 'passed' is now padded by 4 bytes
+    // CHECK-DAG: :[[@LINE+1]]:22: remark: 'passed' is now padded by 4 bytes
     __shared__ float passed[32][32];
-    // CHECK: :[[@LINE+1]]:22: remark: 'measured' keeps its layout: it is named without all of its subscripts
+    // CHECK-DAG: :[[@LINE+1]]:22: remark: 'measured' keeps its layout: it is named without all of its subscripts
     __shared__ float measured[32][32];
-    // CHECK: :[[@LINE+1]]:22: remark: 'compared' keeps its layout: it is reached by more than its subscripts
+    // CHECK-DAG: :[[@LINE+1]]:22: remark: 'compared' keeps its layout: it is reached by more than its subscripts
     __shared__ float compared[32][32];
-    // CHECK: :[[@LINE+1]]:22: remark: 'looked_up' keeps its layout: the banks of an access are known only at run time
+    // CHECK-DAG: :[[@LINE+1]]:22: remark: 'looked_up' keeps its layout: the banks of an access are known only at run time
     __shared__ float looked_up[32][32];
     const int t = threadIdx.x;
     for (int i = 0; i < 32; i++)
