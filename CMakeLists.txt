@@ -46,7 +46,7 @@ set_property(SOURCE verifier/nvidia/ptx_numbers.c PROPERTY COMPILE_OPTIONS -frou
 file(GLOB cli_sources CONFIGURE_DEPENDS driver/cli/*.c driver/project/*.c driver/recheck/*.c tuner/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(copylift_cli STATIC ${cli_sources})
-target_link_libraries(copylift_cli PUBLIC copylift_rewriter copylift_verifier stdc++) # for __cxa_demangle
+target_link_libraries(copylift_cli PUBLIC copylift_rewriter copylift_verifier yaml stdc++) # for __cxa_demangle
 
 add_executable(copylift driver/cli/main.c)
 target_link_libraries(copylift PRIVATE copylift_cli)

@@ -94,9 +94,12 @@ void check_units(Arena *arena, const CheckOptions *options, Units units, CheckRe
 {
     const RewriteOptions *rewrite = options->rewrite;
     Survey survey = {.arena = arena, .only_file = rewrite->only_file, .edits = &result->edits};
-    VEC_FOR (unit, units)
+    VEC_FOR (unit, units) {
+        RewriteOptions *own = ARENA_NEW(arena, RewriteOptions);
+        *own = options_of_unit(rewrite, unit);
         VEC_FOR (kernel, unit->kernels)
-            check_kernel(&survey, rewrite, unit, kernel, result);
+            check_kernel(&survey, own, unit, kernel, result);
+    }
     VEC_FOR (kernel, survey.kernels) {
         const Findings left = options->fix ? fix_kernel(&survey, kernel) : kernel->subject->findings;
         VEC_FOR (finding, left)

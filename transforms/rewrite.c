@@ -23,6 +23,27 @@ typedef struct {
 typedef VEC(Member) Family;
 typedef VEC(Family) Families;
 
+RewriteOptions options_of_unit(const RewriteOptions *options, const Unit *unit)
+{
+    RewriteOptions merged = *options;
+    VEC_FOR (entry, options->by_unit) {
+        const RewriteOptions *own = entry.options;
+        if (entry.unit->main_file != unit->main_file)
+            continue;
+        merged.targets = own->targets.count ? own->targets : merged.targets;
+        merged.kernel_globs = merged.kernel_globs.count ? merged.kernel_globs : own->kernel_globs;
+        merged.steering.stages = merged.steering.stages ? merged.steering.stages : own->steering.stages;
+        merged.steering.layout = merged.steering.layout ? merged.steering.layout : own->steering.layout;
+        for (size_t i = 0; i < COUNT_OF(merged.block); i++)
+            merged.block[i] = merged.block[i] ? merged.block[i] : own->block[i];
+        merged.all |= own->all;
+        merged.data_tiling |= own->data_tiling;
+        merged.assume_no_alias |= own->assume_no_alias;
+        merged.queries_allocations |= own->queries_allocations;
+    }
+    return merged;
+}
+
 Targets targets_for(Arena *arena, const RewriteOptions *options, bool is_hip)
 {
     const GpuVendor vendor = is_hip ? VENDOR_AMD : VENDOR_NVIDIA;
@@ -84,8 +105,10 @@ static Families gather_families(Arena *arena, const RewriteOptions *options, Uni
     Families selected = {0};
     VEC_FOR (family, families) {
         bool is_wanted = false;
-        VEC_FOR (member, family)
-            is_wanted |= kernel_is_selected(options, member.kernel);
+        VEC_FOR (member, family) {
+            const RewriteOptions own = options_of_unit(options, member.unit);
+            is_wanted |= kernel_is_selected(&own, member.kernel);
+        }
         if (is_wanted)
             VEC_PUSH(arena, selected, family);
     }
@@ -155,10 +178,12 @@ static void share_guesses(Instances instances)
 static const RewriteOptions *options_for(Arena *arena, const RewriteOptions *options, Family family)
 {
     RewriteOptions *own = ARENA_NEW(arena, RewriteOptions);
-    *own = *options;
+    *own = options_of_unit(options, family.items[0].unit);
     own->targets = (Targets){0};
     VEC_FOR (member, family) {
-        const Targets targets = targets_for(arena, options, member.unit->is_hip);
+        const RewriteOptions theirs = options_of_unit(options, member.unit);
+        const Targets targets = targets_for(arena, &theirs, member.unit->is_hip);
+        own->assume_no_alias &= theirs.assume_no_alias; /* a promise must cover every user of a header */
         VEC_FOR (target, targets)
             VEC_ADD_ONCE(arena, own->targets, target);
     }

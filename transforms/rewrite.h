@@ -17,6 +17,11 @@ typedef struct RewriteOptions RewriteOptions;
 /* Adds the kernel's definite races to its report, and returns true if it has any. */
 typedef bool RaceFinder(Arena *arena, const RewriteOptions *options, const Facts *facts, KernelReport *report);
 
+typedef struct {
+    const Unit *unit;
+    const RewriteOptions *options;
+} UnitOptions;
+
 struct RewriteOptions {
     Targets targets; /* those named; the passes are given those of one kernel, which are at least one */
     bool all;
@@ -30,10 +35,14 @@ struct RewriteOptions {
     const SourceFile *only_file;
     /* Kernels to leave alone, by the span of their name, because their rewrite did not parse. */
     VEC(Span) rejected;
-    unsigned dump; /* DumpStage bits */
+    VEC(UnitOptions) by_unit; /* where the units' .copylift files differ */
+    unsigned dump;            /* DumpStage bits */
     FILE *dump_stream;
     RaceFinder *find_races; /* the checker's, which is built on the transforms and not the reverse */
 };
+
+/* The options, with the unit's own wherever they leave a choice open. */
+RewriteOptions options_of_unit(const RewriteOptions *options, const Unit *unit);
 
 /* The targets of the vendor that a unit is parsed for, or else that vendor's default. */
 Targets targets_for(Arena *arena, const RewriteOptions *options, bool is_hip);

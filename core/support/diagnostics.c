@@ -16,6 +16,12 @@ static const struct {
 
 static ColourChoice colour_choice = COLOUR_AUTO;
 static bool errors_are_warnings;
+static Span error_place;
+
+void diagnostics_set_place(Span span)
+{
+    error_place = span;
+}
 
 void diagnostics_demote_errors(bool demote)
 {
@@ -69,7 +75,7 @@ bool diagnose_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print(LEVEL_ERROR, (Span){0}, format, arguments);
+    print(LEVEL_ERROR, error_place, format, arguments);
     va_end(arguments);
     return false;
 }

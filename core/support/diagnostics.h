@@ -21,6 +21,8 @@ void diagnose_show_line(Span span);
 /* Appends the line that `diagnose` would print, without colour. */
 void diagnostic_add(Text *text, Level level, Span span, const char *message);
 
+/* Until it is reset with an empty span, diagnose_error names this place: for values that come from a file. */
+void diagnostics_set_place(Span span);
 /* For work that has a fallback: a build's log must not say "error" where the build goes on. */
 void diagnostics_demote_errors(bool demote);
 void diagnostics_choose_colour(ColourChoice choice);

@@ -9,6 +9,7 @@
 #include "driver/project/lift.h"
 #include "driver/project/overlay.h"
 #include "driver/project/ownership.h"
+#include "driver/project/settings.h"
 #include "driver/report/remarks.h"
 
 #include <errno.h>
@@ -79,6 +80,20 @@ static void find_sources(Arena *arena, Compilation *compilation)
     }
 }
 
+/* Drops the sources that their settings exclude. */
+static bool apply_settings(Arena *arena, Compilation *compilation)
+{
+    size_t kept = 0;
+    VEC_FOR (input, compilation->inputs.units) {
+        if (!(input.settings = settings_for(arena, compilation->options, input.path)))
+            return false;
+        if (!settings_exclude(input.settings, path_resolve(arena, input.path)))
+            compilation->inputs.units.items[kept++] = input;
+    }
+    compilation->inputs.units.count = kept;
+    return true;
+}
+
 static bool declares_shared(const char *bytes, size_t length)
 {
     static const char *const keywords[] = {"__shared__", "HIP_DYNAMIC_SHARED"};
@@ -89,7 +104,7 @@ static bool declares_shared(const char *bytes, size_t length)
 }
 
 /* Most units have no shared memory, and a search of their text spares them the parser. */
-static void scan_sources(Arena *arena, const Ownership *ownership, const char *toolkit, Compilation *compilation)
+static void scan_sources(Arena *arena, const char *toolkit, Compilation *compilation)
 {
     VEC_FOR (input, compilation->inputs.units) {
         const Includes includes = includes_scan(arena, input.path, input.flags.arguments, toolkit);
@@ -100,7 +115,7 @@ static void scan_sources(Arena *arena, const Ownership *ownership, const char *t
         VEC_FOR (file, includes.files)
             compilation->may_use_shared_memory |=
                 (file.has_computed_include || declares_shared(file.bytes, file.length)) &&
-                ownership_allows(ownership, &input, file.real_path);
+                ownership_allows(&compilation->inputs, &input, file.real_path);
     }
 }
 
@@ -133,7 +148,8 @@ static void warn_of_architectures(const Compilation *compilation)
     bool is_async = compilation->project.units.items[0]->is_hip && !flags->architectures.count;
     VEC_FOR (name, flags->architectures)
         is_async |= !target_find(name) || target_has_async_copy(target_find(name));
-    if (!is_async && (!flags->architectures.count || compilation->options->rewrite.targets.count))
+    if (!is_async &&
+        (!flags->architectures.count || compilation->inputs.units.items[0].settings->rewrite.targets.count))
         diagnose(LEVEL_WARNING, (Span){0},
                  "the command names no architecture that has asynchronous copies, so they compile to ordinary ones; "
                  "add yours, as in -arch=sm_80");
@@ -262,9 +278,6 @@ int command_cc(Arena *arena, const Options *options)
         return EXIT_BAD_INPUT;
     }
     Compilation compilation = {.options = options};
-    Ownership ownership;
-    if (!ownership_init(arena, options, &compilation.inputs, &ownership))
-        return EXIT_BAD_INPUT;
     if (overlay_is_inherited())
         return become_compiler(options);
     diagnostics_demote_errors(!options->strict);
@@ -275,12 +288,14 @@ int command_cc(Arena *arena, const Options *options)
         return EXIT_BAD_INPUT;
     if (options->dry_run)
         return become_compiler(options);
+    if (!apply_settings(arena, &compilation))
+        return fall_back(options);
     Toolchain toolchain;
     if (compilation.inputs.units.count) {
         if (!input_find_toolchain(arena, options, &compilation.command, &toolchain))
             return fall_back(options);
         const bool is_hip = input_is_hip(options, &compilation.inputs.units.items[0]);
-        scan_sources(arena, &ownership, toolchain_own_root(&toolchain, is_hip), &compilation);
+        scan_sources(arena, toolchain_own_root(&toolchain, is_hip), &compilation);
     }
     if (compilation.stream) {
         diagnose_error("'%s' can be read only once, so nothing is rewritten", compilation.stream);

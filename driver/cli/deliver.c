@@ -84,8 +84,10 @@ static Review make_review(Arena *arena, const Options *options, const Project *p
                      .target = project_first_target(arena, project),
                      .units = project->loaded.count,
                      .skipped_units = project->skipped,
-                     .assumes_no_alias = options->rewrite.assume_no_alias,
+                     .assumes_no_alias = project->rewrite.assume_no_alias,
                      .is_check = options->command == FOR_CHECK};
+    VEC_FOR (own, project->rewrite.by_unit)
+        review.assumes_no_alias |= own.options->assume_no_alias;
     StringSet seen = {0};
     VEC_FOR (unit, project->units)
         if (string_set_has(&project->selected, unit->main_file->real_path) &&

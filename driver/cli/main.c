@@ -48,6 +48,8 @@ static int run_command(Arena *arena, const Command *command, int count, char **a
     Options options;
     if (!options_parse(arena, command->set, words, &options))
         return EXIT_BAD_INPUT;
+    if (!options.help && command->set == FOR_VERIFY && !inputs_settle_program(arena, &options))
+        return EXIT_BAD_INPUT;
     if (!options.help)
         return outputs_check(arena, &options) ? command->run(arena, &options) : EXIT_BAD_INPUT;
     printf("usage: copylift %s %s\n%s\n\n", command->name, command->operands, command->summary);

@@ -61,6 +61,19 @@ static bool read_pins(Arena *arena, const Option *option, const char *value, Opt
     return true;
 }
 
+static bool read_header_filter(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    regex_t *filter = ARENA_NEW(arena, regex_t);
+    const int error = regcomp(filter, value, REG_EXTENDED | REG_NOSUB);
+    if (error) {
+        char message[128];
+        regerror(error, filter, message, sizeof message);
+        return diagnose_error("%s '%s': %s", option->name, value, message);
+    }
+    options->header_filter = filter;
+    return true;
+}
+
 static bool parse_number(const Option *option, const char *value, int most, int *number)
 {
     char *end;
@@ -272,11 +285,11 @@ static const Option table[] = {
     {NULL, "--assume-no-alias", NULL, FOR_PARSING, read_flag, FIELD(rewrite.assume_no_alias),
      "a kernel's pointer arguments never overlap"},
 
-    {"-p", "--build-path", "DIR", FOR_SOURCES | FOR_BENCH, read_string, FIELD(build_dir),
+    {"-p", "--build-path", "DIR", FOR_SOURCES | FOR_BENCH | FOR_VERIFY, read_string, FIELD(build_dir),
      "read DIR/compile_commands.json"},
     {"-j", "--jobs", "N", FOR_SOURCES | FOR_VERIFY | FOR_BENCH, read_jobs, 0,
      "work on N files at once (default: every core)"},
-    {NULL, "--header-filter", "REGEX", FOR_SOURCES | FOR_CC, read_string, FIELD(header_filter),
+    {NULL, "--header-filter", "REGEX", FOR_SOURCES | FOR_CC, read_header_filter, 0,
      "edit only headers whose path matches"},
     {NULL, "--keep-going", NULL, FOR_SOURCES, read_flag, FIELD(keep_going), "go on past a missing header"},
     {NULL, "--instantiate", "'NAME<ARGS>'", FOR_SOURCES, read_list, FIELD(instantiations),
@@ -289,6 +302,7 @@ static const Option table[] = {
      "where HIP is installed, or 'none'"},
     {NULL, "--clang-resource-directory", "DIR", FOR_PARSING, read_string, FIELD(toolchain.resource_dir),
      "where clang 22's own headers are"},
+    {NULL, "--no-settings", NULL, FOR_PARSING, read_flag, FIELD(no_settings), "read no .copylift file"},
     {NULL, "--no-cache", NULL, FOR_PARSING, read_flag, FIELD(no_cache), "neither read nor write the cache"},
 
     {NULL, "--report", "FILE", FOR_SOURCES | FOR_CC | FOR_VERIFY, read_list, FIELD(reports),
@@ -340,6 +354,7 @@ static bool read_option(Arena *arena, CommandSet command, Strings words, size_t 
         return diagnose_error("this command does not take %s; --help lists its options", option->name);
     if (value && !option->value_name)
         return diagnose_error("%s takes no value", option->name);
+    VEC_PUSH(arena, options->given, option->name);
     const char *next = *index + 1 < words.count ? words.items[*index + 1] : "--";
     /* The word after --record is more often the compiler than its value. */
     if (!value && option->value_name && option->value_name[0] == '[' && !string_ends_with(next, ".json") &&
@@ -350,6 +365,19 @@ static bool read_option(Arena *arena, CommandSet command, Strings words, size_t 
     if (option->value_name && (!value || !*value))
         return diagnose_error("%s needs a value: %s", word, option->value_name);
     return option->read(arena, option, value, options);
+}
+
+bool options_set(Arena *arena, const char *name, const char *value, Options *options)
+{
+    const char *attached;
+    const Option *option = find_option(FOR_REWRITE, name, &attached);
+    return option->read(arena, option, value, options);
+}
+
+bool options_takes_value(const char *name)
+{
+    const char *attached;
+    return find_option(FOR_REWRITE, name, &attached)->value_name;
 }
 
 bool options_report_to_stdout(const Options *options)
@@ -384,7 +412,8 @@ static bool check_combination(const Options *options)
 
 bool options_parse(Arena *arena, CommandSet command, Strings words, Options *options)
 {
-    *options = (Options){.command = command, .rewrite.dump_stream = stderr};
+    *options =
+        (Options){.command = command, .rewrite.dump_stream = stderr, .read_settings = ARENA_NEW(arena, OptionSets)};
     Strings *rest = NULL; /* where the remaining words go, once our own options have ended */
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];

@@ -6,6 +6,8 @@
 #include "transforms/rewrite.h"
 #include "verifier/verify.h"
 
+#include <regex.h>
+
 typedef enum {
     FOR_REWRITE = 1,
     FOR_CHECK = 2,
@@ -17,18 +19,35 @@ typedef enum {
 
 typedef enum { FORMAT_UNSET, FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_HTML } ReportFormat;
 
+/* A glob of paths from a directory. */
 typedef struct {
+    const char *directory, *glob;
+} Exclusion;
+
+typedef struct Options Options;
+typedef VEC(const Options *) OptionSets;
+
+struct Options {
     CommandSet command;
+    Strings given; /* the long names of the options that have been set */
 
     /* Input */
     Strings operands;       /* files and directories; for `cc`, the compiler's whole command */
     Strings compiler_flags; /* after `--` */
     Strings extra_arguments;
-    const char *build_dir, *header_filter;
-    int jobs; /* 0 if not given */
+    const char *build_dir;
+    const regex_t *header_filter; /* NULL lets every header through */
+    int jobs;                     /* 0 if not given */
     ToolchainHints toolchain;
     bool no_cache, keep_going;
     Strings instantiations, pins;
+
+    /* From .copylift files */
+    bool no_settings;
+    const char *settings_file; /* the innermost that has been applied; NULL if none has */
+    Strings settings_flags;    /* for sources that no build's command covers */
+    VEC(Exclusion) exclusions;
+    OptionSets *read_settings; /* what each file made of these options, so that it is read once */
 
     /* The plan. `targets` is empty unless --target was given. */
     RewriteOptions rewrite;
@@ -50,10 +69,13 @@ typedef struct {
     bool tune, no_tune, saves_tuning, is_static;
     const char *compiler, *emit;
     int rounds;
-} Options;
+};
 
 /* `words` follow the subcommand's name. Prints an error and returns false if they are not understood. */
 bool options_parse(Arena *arena, CommandSet command, Strings words, Options *options);
+/* One option by its long name, which exists, whatever the command. `value` is NULL if it takes none. */
+bool options_set(Arena *arena, const char *name, const char *value, Options *options);
+bool options_takes_value(const char *name);
 /* Whether the new source goes to stdout or -o, which hold one file. */
 bool options_write_one_file(const Options *options);
 bool options_report_to_stdout(const Options *options);

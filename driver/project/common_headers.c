@@ -5,6 +5,7 @@
 #include "core/support/string_set.h"
 #include "core/support/text.h"
 #include "driver/project/includes.h"
+#include "driver/project/pytorch.h"
 #include "frontend/parse/flags.h"
 
 #include <ctype.h>
@@ -19,7 +20,7 @@ typedef struct {
     Includes search;
     StringSet visited;
     Strings headers;
-    bool has_stopped, is_packed;
+    bool has_stopped, is_packed, has_pytorch;
 } Walk;
 
 /* The state of one file. */
@@ -52,15 +53,17 @@ static bool is_reserved_for_headers(const char *name, const char *end)
 
 bool macro_configures_headers(const char *text)
 {
-    static const char *const prefixes[] = {"NDEBUG", "CUDA_",    "CUDART",     "CUB_",     "CUBLAS", "CURAND",
-                                           "CUFFT",  "CUSPARSE", "CUDNN",      "THRUST_",  "CCCL_",  "LIBCUDACXX_",
-                                           "NV_",    "NVTX",     "QUALIFIERS", "DISABLE_", "HIP_",   "ROCM_"};
+    static const char *const prefixes[] = {"NDEBUG", "CUDA_",    "CUDART",     "CUB_",     "CUBLAS",     "CURAND",
+                                           "CUFFT",  "CUSPARSE", "CUDNN",      "THRUST_",  "CCCL_",      "LIBCUDACXX_",
+                                           "NV_",    "NVTX",     "QUALIFIERS", "DISABLE_", "HIP_",       "ROCM_",
+                                           "TORCH_", "C10_",     "AT_",        "CAFFE2_",  "PYBIND11_",  "Py_",
+                                           "PY_",    "USE_CUDA", "USE_ROCM",   "USE_C10D", "STRIP_ERROR"};
     const char *check = strstr(text, "CHECK");
     const char *end = text + strspn(text, NAME_CHARACTERS);
     if (text[0] == '_')
         return is_reserved_for_headers(text, end);
     /* Programs often name their own error checks and helpers so. */
-    if ((check && check < end) || *end == '(')
+    if ((check && check < end) || *end == '(' || string_starts_with(text, "TORCH_EXTENSION_NAME"))
         return false;
     return starts_with_any(text, prefixes, COUNT_OF(prefixes));
 }
@@ -80,7 +83,7 @@ static bool is_common(const Walk *walk, const char *name)
     /* These include another library's headers, of which a project often has its own copy. */
     if (string_ends_with(name, "_interop.h"))
         return false;
-    return strstr(standard, string_format(arena, " %s ", name)) ||
+    return (walk->has_pytorch && pytorch_has_header(name)) || strstr(standard, string_format(arena, " %s ", name)) ||
            (walk->toolkit && !string_equal(walk->toolkit, "/usr") &&
             (file_exists(string_format(arena, "%s/include/%s", walk->toolkit, name)) ||
              file_exists(string_format(arena, "%s/include/cccl/%s", walk->toolkit, name))));
@@ -149,9 +152,12 @@ static void walk_file(Walk *walk, const char *path, bool is_conditional)
         walk->headers.count = known;
 }
 
-Strings common_headers_of(Arena *arena, const char *path, Strings arguments, const char *toolkit)
+Strings common_headers_of(Arena *arena, const char *path, Strings arguments, const char *toolkit, bool has_pytorch)
 {
-    Walk walk = {.arena = arena, .toolkit = toolkit, .search = includes_search_path(arena, arguments, toolkit)};
+    Walk walk = {.arena = arena,
+                 .has_pytorch = has_pytorch,
+                 .toolkit = toolkit,
+                 .search = includes_search_path(arena, arguments, toolkit)};
     const Strings forced = flags_values(arena, arguments, "-include");
     VEC_FOR (name, forced)
         if (!walk.has_stopped)

@@ -4,6 +4,7 @@
 #include "core/support/logical_lines.h"
 #include "core/support/string_set.h"
 #include "core/support/text.h"
+#include "driver/project/pytorch.h"
 #include "frontend/parse/flags.h"
 
 #include <string.h>
@@ -40,6 +41,8 @@ Strings includes_find(Arena *arena, const Includes *includes, const char *name, 
 static void follow(Scan *scan, const char *name, const char *beside, bool takes_first)
 {
     const Strings matches = includes_find(scan->arena, &scan->found, name, beside);
+    if (!matches.count)
+        VEC_PUSH(scan->arena, scan->found.not_found, name);
     for (size_t i = 0; i < matches.count && (i == 0 || !takes_first); i++)
         visit(scan, matches.items[i]);
 }
@@ -90,6 +93,7 @@ static void visit(Scan *scan, const char *path)
 /* As in the compilers, -I does not stop a directory from being a system one. */
 static Strings user_directories(Arena *arena, Strings arguments, const char *toolkit)
 {
+    pytorch_take_directories(arena, &arguments);
     Strings system = {0}, user = {0};
     VEC_PUSH(arena, system, "/usr/include");
     VEC_PUSH(arena, system, "/usr/local/include");

@@ -18,6 +18,7 @@ typedef struct {
     VEC(IncludedFile) files; /* the main file among them */
     Strings directories;     /* the -I directories that were searched */
     Strings quote_directories;
+    Strings not_found;  /* names: those of system headers among them */
     const char *stream; /* a pipe among the files, which was not read; else NULL */
 } Includes;
 

@@ -7,6 +7,8 @@
 #include "driver/project/database.h"
 #include "driver/project/includers.h"
 #include "driver/project/includes.h"
+#include "driver/project/pytorch.h"
+#include "driver/project/settings.h"
 
 #include <errno.h>
 #include <string.h>
@@ -47,6 +49,27 @@ static bool read_users_flags(Arena *arena, const Options *options, CompilerFlags
     if (!flags_translate(arena, NULL, with_users_flags(arena, options, (Strings){0}), NULL, flags))
         return false;
     return !flags->unknown.count || diagnose_error("unknown compiler flag '%s'", flags->unknown.items[0]);
+}
+
+/* The flags that stand in for a build's command, and so go before the user's. */
+static Strings implied_flags(Arena *arena, const Options *settings, const char *path)
+{
+    CompilerFlags known;
+    Strings words = {0};
+    if (flags_translate(arena, NULL, with_users_flags(arena, settings, settings->settings_flags), NULL, &known))
+        words = pytorch_missing_flags(arena, path, known.arguments, settings->quiet);
+    strings_append(arena, &words, settings->settings_flags);
+    return words;
+}
+
+/* Fills in the settings and the flags of a source that no command compiles. */
+static bool input_from_path(Arena *arena, const Options *options, Input *input)
+{
+    input->settings = settings_for(arena, options, input->path);
+    return input->settings &&
+           flags_translate(arena, NULL,
+                           with_users_flags(arena, options, implied_flags(arena, input->settings, input->path)), NULL,
+                           &input->flags);
 }
 
 bool input_find_toolchain(Arena *arena, const Options *options, const Input *input, Toolchain *toolchain)
@@ -98,6 +121,7 @@ static bool includes_hip(const Input *input)
 bool input_is_hip(const Options *options, const Input *input)
 {
     const Language language = flags_language(&input->flags, input->path);
+    options = input->settings ? input->settings : options;
     /* HIP for NVIDIA is CUDA behind macros, which nvcc compiles with HIP's own headers. */
     if (input->compiler || input->flags.language != LANGUAGE_BY_NAME || language == LANGUAGE_HIP)
         return language == LANGUAGE_HIP;
@@ -152,12 +176,6 @@ static bool holds_device_code(const char *path)
     return holds;
 }
 
-static bool is_unit(const char *path, const CompilerFlags *flags)
-{
-    return is_source_name(path) || (holds_device_code(path) && (string_ends_with(path, ".cuh") ||
-                                                                includes_hip(&(Input){.path = path, .flags = *flags})));
-}
-
 static void note_included(Arena *arena, const char *path, const CompilerFlags *flags, StringSet *included)
 {
     Arena scratch = {0};
@@ -170,27 +188,32 @@ static void note_included(Arena *arena, const char *path, const CompilerFlags *f
 }
 
 /* A file that another includes often does not parse alone, so it is reached through that one. */
-static bool add_directory(Arena *arena, const char *directory, const CompilerFlags *flags, Inputs *inputs)
+static bool add_directory(Arena *arena, const Options *options, const char *directory, Inputs *inputs)
 {
-    Strings found = {0}, paths = {0};
+    Strings found = {0};
+    VEC(Input) units = {0};
     if (!find_files(arena, directory, &found))
         return false;
     strings_append(arena, &inputs->other_files, found);
-    VEC_FOR (path, found)
-        if (is_unit(path, flags))
-            VEC_PUSH(arena, paths, path);
-    if (!paths.count)
+    VEC_FOR (path, found) {
+        Input input = {
+            .path = path, .anchor = path_resolve(arena, directory), .is_included = string_ends_with(path, ".cuh")};
+        if (!is_source_name(path) && !holds_device_code(path))
+            continue;
+        if (!input_from_path(arena, options, &input))
+            return false;
+        if ((is_source_name(path) || input.is_included || includes_hip(&input)) &&
+            !settings_exclude(input.settings, path_resolve(arena, path)))
+            VEC_PUSH(arena, units, input);
+    }
+    if (!units.count)
         return diagnose_error("there are no .cu, .cuh or HIP files under '%s'", directory);
     StringSet included = {0};
-    VEC_FOR (path, paths)
-        note_included(arena, path, flags, &included);
-    VEC_FOR (path, paths)
-        if (string_set_add(arena, &included, path_resolve(arena, path)))
-            VEC_PUSH(arena, inputs->units,
-                     (Input){.path = path,
-                             .flags = *flags,
-                             .anchor = path_resolve(arena, directory),
-                             .is_included = string_ends_with(path, ".cuh")});
+    VEC_FOR (input, units)
+        note_included(arena, input.path, &input.flags, &included);
+    VEC_FOR (input, units)
+        if (string_set_add(arena, &included, path_resolve(arena, input.path)))
+            VEC_PUSH(arena, inputs->units, input);
     return true;
 }
 
@@ -199,19 +222,23 @@ static const char *directory_of(Arena *arena, const char *path)
     return path_directory(arena, path_resolve(arena, path));
 }
 
-static bool add_operands(Arena *arena, const Options *options, const CompilerFlags *flags, Inputs *inputs)
+static bool add_file(Arena *arena, const Options *options, const char *path, Inputs *inputs)
 {
-    VEC_FOR (path, options->operands) {
-        if (!is_directory(path))
-            VEC_PUSH(arena, inputs->units,
-                     (Input){.path = path,
-                             .flags = *flags,
-                             .anchor = directory_of(arena, path),
-                             .is_named = true,
-                             .is_included = includers_may_exist(arena, path)});
-        else if (!add_directory(arena, path, flags, inputs))
+    Input input = {.path = path,
+                   .anchor = directory_of(arena, path),
+                   .is_named = true,
+                   .is_included = includers_may_exist(arena, path)};
+    if (!input_from_path(arena, options, &input))
+        return false;
+    VEC_PUSH(arena, inputs->units, input);
+    return true;
+}
+
+static bool add_operands(Arena *arena, const Options *options, Inputs *inputs)
+{
+    VEC_FOR (path, options->operands)
+        if (!(is_directory(path) ? add_directory : add_file)(arena, options, path, inputs))
             return false;
-    }
     return true;
 }
 
@@ -260,6 +287,14 @@ static const char *shortened(Arena *arena, const char *path)
     return relative && relative[0] != '-' ? relative : path;
 }
 
+static bool is_operand(Arena *arena, const Options *options, const char *path)
+{
+    VEC_FOR (operand, options->operands)
+        if (string_equal(path_resolve(arena, operand), path_resolve(arena, path)))
+            return true;
+    return false;
+}
+
 /* Without its flags there is no telling whether it includes a header that was named. */
 static bool may_be_selected(Arena *arena, const Options *options, const char *path)
 {
@@ -282,6 +317,11 @@ static bool add_database(Arena *arena, const Options *options, Inputs *inputs)
     VEC_FOR (entry, database.entries) {
         Input input = {.path = shortened(arena, entry.path), .anchor = database.source_dir};
         VEC_PUSH(arena, inputs->other_files, input.path);
+        if (!(input.settings = settings_for(arena, options, input.path)))
+            return false;
+        if (settings_exclude(input.settings, path_resolve(arena, input.path)) &&
+            !is_operand(arena, options, input.path))
+            continue;
         diagnostics_demote_errors(true);
         const bool is_read = input_from_command(arena, options, entry.command, entry.directory, &input);
         diagnostics_demote_errors(false);
@@ -319,7 +359,54 @@ bool inputs_collect(Arena *arena, const Options *options, Inputs *inputs)
     CompilerFlags flags;
     if (!read_users_flags(arena, options, &flags))
         return false;
-    if (!(options->build_dir ? add_database(arena, options, inputs) : add_operands(arena, options, &flags, inputs)))
+    if (!(options->build_dir ? add_database(arena, options, inputs) : add_operands(arena, options, inputs)))
         return false;
     return inputs->units.count || diagnose_error("there is no CUDA or HIP source to read");
+}
+
+/* ---- One program ---- */
+
+static bool add_entrys_flags(Arena *arena, const Options *options, const char *path, Strings *words)
+{
+    Database database;
+    if (!database_read(arena, options->build_dir, &database))
+        return false;
+    VEC_FOR (entry, database.entries) {
+        Input input = {.path = entry.path};
+        const char *wanted = path_resolve(arena, path);
+        if (!string_equal(path_resolve(arena, entry.path), wanted) && is_source_name(path))
+            continue;
+        if (!command_read_flags(arena, entry.command, entry.directory, &input.flags))
+            return false;
+        if (!includes_file(&input, wanted))
+            continue;
+        Strings known = {0};
+        VEC_FOR (flag, input.flags.as_written)
+            strings_append(arena, &known, flag);
+        flags_append_from(arena, words, known, entry.directory);
+        return true;
+    }
+    return diagnose_error("no entry of the compilation database compiles or includes '%s'", path);
+}
+
+bool inputs_settle_program(Arena *arena, Options *options)
+{
+    const char *path = NULL;
+    VEC_FOR (operand, options->operands)
+        path = !path || (is_source_name(operand) && !is_source_name(path)) ? operand : path;
+    if (!path)
+        return true;
+    const Options *settings = settings_for(arena, options, path);
+    Strings words = {0};
+    if (!settings || (options->build_dir && !add_entrys_flags(arena, options, path, &words)))
+        return false;
+    if (!options->build_dir)
+        words = implied_flags(arena, settings, path);
+    strings_append(arena, &words, options->compiler_flags);
+    *options = *settings;
+    options->compiler_flags = words;
+    options->settings_flags = (Strings){0};
+    options->build_dir = NULL;
+    options->no_settings = true;
+    return true;
 }

@@ -7,11 +7,12 @@
 typedef struct {
     const char *path;
     CompilerFlags flags;
-    const char *compiler; /* NULL if no command names one */
-    const char *anchor;   /* a resolved directory that is certainly the user's own */
-    bool is_named;        /* the user named this very file, so failing to read it is an error */
-    bool is_included;     /* it is a header, or a file beside it includes it */
-    bool is_context;      /* it is read only because it includes a header that was named */
+    const Options *settings; /* the run's options, with those of its .copylift file */
+    const char *compiler;    /* NULL if no command names one */
+    const char *anchor;      /* a resolved directory that is certainly the user's own */
+    bool is_named;           /* the user named this very file, so failing to read it is an error */
+    bool is_included;        /* it is a header, or a file beside it includes it */
+    bool is_context;         /* it is read only because it includes a header that was named */
 } Input;
 
 typedef struct {
@@ -25,6 +26,9 @@ typedef struct {
 
 /* Prints an error and returns false if the input is bad. */
 bool inputs_collect(Arena *arena, const Options *options, Inputs *inputs);
+/* For a command that compiles all its files with one set of flags: puts the first source's settings into `options`,
+ * and its database entry's flags, or else its settings' and PyTorch's, into `compiler_flags`. */
+bool inputs_settle_program(Arena *arena, Options *options);
 
 /* Reads a whole compiler command, which may begin with a launcher such as ccache, and adds --extra-arg's flags.
  * Fills in `flags` and `compiler`. */

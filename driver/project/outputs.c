@@ -96,6 +96,8 @@ static void add_project_inputs(Arena *arena, const Project *project, StringSet *
                 string_set_add(arena, inputs, string_copy(arena, file.real_path));
         arena_release(&scratch);
         add_inputs(arena, input.flags.response_files, inputs);
+        if (input.settings->settings_file)
+            add_input(arena, input.settings->settings_file, inputs);
     }
 }
 

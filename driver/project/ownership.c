@@ -2,6 +2,7 @@
 
 #include "core/support/files.h"
 #include "core/support/text.h"
+#include "driver/project/settings.h"
 
 #include <strings.h>
 
@@ -43,32 +44,17 @@ static bool is_third_party(Arena *arena, const char *real_path, const char *anch
     return false;
 }
 
-bool ownership_init(Arena *arena, const Options *options, const Inputs *inputs, Ownership *ownership)
+bool ownership_allows(const Inputs *inputs, const Input *input, const char *real_path)
 {
-    *ownership = (Ownership){.inputs = inputs};
-    if (!options->header_filter)
-        return true;
-    regex_t *filter = ARENA_NEW(arena, regex_t);
-    const int error = regcomp(filter, options->header_filter, REG_EXTENDED | REG_NOSUB);
-    if (error) {
-        char message[128];
-        regerror(error, filter, message, sizeof message);
-        return diagnose_error("--header-filter '%s': %s", options->header_filter, message);
-    }
-    ownership->header_filter = filter;
-    return true;
-}
-
-bool ownership_allows(const Ownership *ownership, const Input *input, const char *real_path)
-{
-    if (strings_contain(ownership->inputs->named_headers, real_path))
+    if (strings_contain(inputs->named_headers, real_path))
         return true;
     Arena arena = {0};
+    const regex_t *filter = input->settings->header_filter;
     const bool is_main = string_equal(real_path, path_resolve(&arena, input->path));
-    const bool passes =
-        is_main || !ownership->header_filter || regexec(ownership->header_filter, real_path, 0, NULL, 0) == 0;
+    const bool passes = is_main || ((!filter || regexec(filter, real_path, 0, NULL, 0) == 0) &&
+                                    !settings_exclude(input->settings, real_path));
     const bool allowed = passes && !path_within(toolchain_runtime_include_dir(&arena), real_path) &&
-                         !is_third_party(&arena, real_path, input->anchor, ownership->inputs->build_dir);
+                         !is_third_party(&arena, real_path, input->anchor, inputs->build_dir);
     arena_release(&arena);
     return allowed;
 }

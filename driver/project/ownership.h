@@ -7,14 +7,5 @@
 
 #include "driver/project/inputs.h"
 
-#include <regex.h>
-
-typedef struct {
-    const Inputs *inputs;
-    const regex_t *header_filter; /* NULL lets every header through */
-} Ownership;
-
-/* Prints an error and returns false if --header-filter is not a regular expression. */
-bool ownership_init(Arena *arena, const Options *options, const Inputs *inputs, Ownership *ownership);
 /* Whether a file that `input` reaches may be edited. */
-bool ownership_allows(const Ownership *ownership, const Input *input, const char *real_path);
+bool ownership_allows(const Inputs *inputs, const Input *input, const char *real_path);

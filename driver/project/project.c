@@ -32,7 +32,8 @@ static void settle_targets(Arena *arena, const Inputs *inputs, RewriteOptions *r
 
 const Target *project_first_target(Arena *arena, const Project *project)
 {
-    return targets_first(targets_for(arena, &project->rewrite, project->units.items[0]->is_hip));
+    const RewriteOptions own = options_of_unit(&project->rewrite, project->units.items[0]);
+    return targets_first(targets_for(arena, &own, project->units.items[0]->is_hip));
 }
 
 static void warn_of_unused_targets(const Options *options, const Project *project)
@@ -90,14 +91,15 @@ static bool parse_inputs(Arena *arena, const Options *options, Project *project)
 /* ---- What may be edited ---- */
 
 /* The answer for a file is the same in every unit: the user's, if any unit finds it so. */
-static void restrict_to_own_files(Arena *arena, const Ownership *ownership, Project *project)
+static void restrict_to_own_files(Arena *arena, Project *project)
 {
     StringSet own = {0};
     VEC_FOR (header, project->inputs.named_headers)
         string_set_add(arena, &project->selected, header);
     VEC_FOR (unit, project->loaded) {
         VEC_FOR (file, unit.parsed.unit->files) {
-            if (!string_set_has(&own, file->real_path) && !ownership_allows(ownership, &unit.input, file->real_path))
+            if (!string_set_has(&own, file->real_path) &&
+                !ownership_allows(&project->inputs, &unit.input, file->real_path))
                 continue;
             string_set_add(arena, &own, file->real_path);
             if (!unit.input.is_context)
@@ -182,12 +184,20 @@ static bool settle_only_file(Arena *arena, const Options *options, Project *proj
 bool project_load_inputs(Arena *arena, const Options *options, const Inputs *inputs, Project *project)
 {
     *project = (Project){.inputs = *inputs, .skipped = inputs->skipped, .rewrite = options->rewrite};
-    Ownership ownership;
+    const Options *first = inputs->units.items[0].settings;
+    bool settings_differ = false;
+    VEC_FOR (input, inputs->units)
+        settings_differ |= input.settings != first;
+    if (!settings_differ)
+        project->rewrite = first->rewrite;
     settle_targets(arena, inputs, &project->rewrite);
-    if (!ownership_init(arena, options, &project->inputs, &ownership) || !parse_inputs(arena, options, project))
+    if (!parse_inputs(arena, options, project))
         return false;
+    VEC_FOR (unit, project->loaded)
+        if (settings_differ)
+            VEC_PUSH(arena, project->rewrite.by_unit, (UnitOptions){unit.parsed.unit, &unit.input.settings->rewrite});
     warn_of_unused_targets(options, project);
-    restrict_to_own_files(arena, &ownership, project);
+    restrict_to_own_files(arena, project);
     launches_gather(arena, project->units);
     if (!options->quiet)
         VEC_FOR (unit, project->loaded)

@@ -3,6 +3,7 @@
 #include "core/support/files.h"
 #include "core/support/text.h"
 #include "driver/project/common_headers.h"
+#include "driver/project/pytorch.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -29,18 +30,20 @@ static Strings without_toolkits(Arena *arena, Strings arguments)
 bool unit_prepare(Arena *arena, const Options *options, const RewriteOptions *rewrite, bool is_alone, LoadedUnit *unit)
 {
     Toolchain toolchain;
+    const Options *settings = unit->input.settings;
     if (!input_find_toolchain(arena, options, &unit->input, &toolchain))
         return false;
     const bool is_hip = input_is_hip(options, &unit->input);
-    const Target *target = targets_first(targets_for(arena, rewrite, is_hip));
+    const Target *target =
+        targets_first(targets_for(arena, settings->rewrite.targets.count ? &settings->rewrite : rewrite, is_hip));
     if (!toolchain.cuda_root)
         unit->input.flags.arguments = without_toolkits(arena, unit->input.flags.arguments);
     Strings *arguments = &unit->request.arguments;
     unit->request.path = unit->input.path;
     unit->request.is_included = unit->input.is_included;
     unit->request.is_only_build = options->command == FOR_CC;
-    unit->request.pins = options->pins;
-    unit->request.keeps_going = options->keep_going;
+    unit->request.pins = settings->pins;
+    unit->request.keeps_going = settings->keep_going;
     unit->request.by_architecture = options->command != FOR_CHECK;
     const bool widens = is_hip && unit->input.flags.has_wide_waves && !target->has_tensor_copy;
     unit->request.wave_lanes = widens ? 64 : target->wave_lanes;
@@ -49,13 +52,20 @@ bool unit_prepare(Arena *arena, const Options *options, const RewriteOptions *re
         VEC_PUSH(arena, *arguments, string_format(arena, "-D__COPYLIFT_WAVE_LANES__=%d", unit->request.wave_lanes));
     VEC_PUSH(arena, *arguments, "--cuda-device-only");
     VEC_PUSH(arena, *arguments, string_format(arena, "--offload-arch=%s", target->name));
+    const Strings pytorch = pytorch_take_directories(arena, &unit->input.flags.arguments);
+    strings_append(arena, arguments, pytorch);
     unit->uses_cache = !options->no_cache;
     const char *toolkit = toolchain_own_root(&toolchain, is_hip);
     unit->headers = (HeaderRequest){.user_arguments = unit->input.flags.arguments, .toolkit = toolkit};
     strings_append(arena, &unit->headers.toolchain_arguments, *arguments);
-    /* The units of a tree would each want an entry of their own, and use it once. */
-    if (unit->uses_cache && is_alone)
-        unit->headers.headers = common_headers_of(arena, unit->input.path, unit->input.flags.arguments, toolkit);
+    if (unit->uses_cache && (is_alone || pytorch.count)) {
+        const Strings headers =
+            common_headers_of(arena, unit->input.path, unit->input.flags.arguments, toolkit, pytorch.count);
+        /* The units of a tree would each want an entry of their own, and use it once. PyTorch's are worth it. */
+        VEC_FOR (name, headers)
+            if (is_alone || pytorch_has_header(name))
+                VEC_PUSH(arena, unit->headers.headers, name);
+    }
     strings_append(arena, arguments, unit->input.flags.arguments);
     VEC_PUSH(arena, *arguments, "-isystem");
     VEC_PUSH(arena, *arguments, toolchain_runtime_include_dir(arena));

@@ -21,7 +21,8 @@ typedef enum {
     HOST_FLAGS,     /* a list of the host compiler's flags */
     FRONTEND_FLAG,  /* a word for the preprocessor or clang's frontend */
     FRONTEND_FLAGS, /* a list of them */
-    OPTIONS_FILE,   /* a list of response files */
+    WORKING_DIRECTORY,
+    OPTIONS_FILE, /* a list of response files */
     STANDARD,
     ARCHITECTURE,
     NO_ARCHITECTURE,
@@ -87,6 +88,7 @@ static const Rule rules[] = {
     {"-Xclang -Xpreprocessor -Xarch_device", VALUE, FRONTEND_FLAG, NULL, DIALECT_GUESS},
     {"-Wp,", ANY_SUFFIX, FRONTEND_FLAGS, NULL, DIALECT_GUESS},
     {"-Xcompiler --compiler-options", VALUE, HOST_FLAGS, NULL, DIALECT_GUESS},
+    {"-working-directory", VALUE, WORKING_DIRECTORY, NULL, DIALECT_GUESS},
     {"-optf --options-file", VALUE, OPTIONS_FILE, NULL, DIALECT_GUESS},
     {"-rdc --relocatable-device-code", VALUE, RELOCATABLE, NULL, DIALECT_GUESS},
     {"-dc --device-c -fgpu-rdc -fcuda-rdc", NO_VALUE, RELOCATABLE, NULL, DIALECT_GUESS},
@@ -167,7 +169,7 @@ const char *const flags_variables[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"
 
 typedef struct {
     Arena *arena;
-    const char *directory;
+    const char *directory, *own_directory; /* where paths start now, and where the command runs */
     CompilerFlags *flags;
     int depth;
     Strings settings;                   /* words that may set a variable, as NAME=VALUE */
@@ -426,6 +428,11 @@ static bool apply_rule(Reader *reader, const Rule *rule, const char *word, const
     case FRONTEND_FLAGS:
         strings_append(reader->arena, &reader->frontend_words, string_split(reader->arena, value, ','));
         break;
+    case WORKING_DIRECTORY:
+        reader->directory = *value ? path_join(reader->arena, reader->own_directory, value) : reader->own_directory;
+        VEC_PUSH(reader->arena, reader->host_words, string_format(reader->arena, "-working-directory=%s", value));
+        VEC_PUSH(reader->arena, reader->frontend_words, VEC_LAST(reader->host_words));
+        break;
     case OPTIONS_FILE:
         return add_options_files(reader, value);
     case ARCHITECTURE:
@@ -543,9 +550,11 @@ static bool read_environment(Reader *reader, const char *variable)
 static bool read_forwarded(Reader *reader, Strings words, Strings *arguments)
 {
     CompilerFlags *own = reader->flags, forwarded = {.arguments = *arguments, .response_files = own->response_files};
-    reader->flags = &forwarded;
-    const bool read = read_words(reader, words, DIALECT_CLANG);
-    reader->flags = own;
+    Reader nested = {.arena = reader->arena,
+                     .directory = reader->own_directory,
+                     .own_directory = reader->own_directory,
+                     .flags = &forwarded};
+    const bool read = read_words(&nested, words, DIALECT_CLANG);
     *arguments = forwarded.arguments;
     own->response_files = forwarded.response_files;
     return read;
@@ -573,7 +582,8 @@ bool flags_translate_with(Arena *arena, Strings settings, const char *compiler, 
 {
     *flags = (CompilerFlags){.dialect = find_dialect(compiler, words)};
     flags->compiler_is_hipcc = compiler && strstr(path_name(compiler), "hipcc");
-    Reader reader = {.arena = arena, .directory = directory, .flags = flags, .settings = settings};
+    Reader reader = {
+        .arena = arena, .directory = directory, .own_directory = directory, .flags = flags, .settings = settings};
     const bool is_nvcc = flags->dialect == DIALECT_NVCC;
     return (!is_nvcc || read_environment(&reader, "NVCC_PREPEND_FLAGS")) &&
            read_words(&reader, words, flags->dialect) && (!is_nvcc || read_environment(&reader, "NVCC_APPEND_FLAGS")) &&
@@ -584,6 +594,13 @@ bool flags_translate_with(Arena *arena, Strings settings, const char *compiler, 
 bool flags_translate(Arena *arena, const char *compiler, Strings words, const char *directory, CompilerFlags *flags)
 {
     return flags_translate_with(arena, (Strings){0}, compiler, words, directory, flags);
+}
+
+void flags_append_from(Arena *arena, Strings *words, Strings more, const char *directory)
+{
+    VEC_PUSH(arena, *words, string_format(arena, "-working-directory=%s", directory));
+    strings_append(arena, words, more);
+    VEC_PUSH(arena, *words, "-working-directory=");
 }
 
 Language flags_language(const CompilerFlags *flags, const char *path)

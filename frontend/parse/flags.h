@@ -35,6 +35,8 @@ bool flags_translate(Arena *arena, const char *compiler, Strings words, const ch
 /* The same, where `settings` may override the environment with NAME=VALUE. */
 bool flags_translate_with(Arena *arena, Strings settings, const char *compiler, Strings words, const char *directory,
                           CompilerFlags *flags);
+/* Appends flags whose relative paths start at `directory`, whatever those of the other words do. */
+void flags_append_from(Arena *arena, Strings *words, Strings more, const char *directory);
 /* The variables from which compilers take flags, and then NULL. */
 extern const char *const flags_variables[];
 
