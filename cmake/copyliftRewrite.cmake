@@ -1,3 +1,26 @@
+cmake_policy(VERSION 3.20) # for these functions alone, whatever the project asks for
+
+# find_package(CUDA) ignores launchers: it writes a script for each source, which runs CUDA_NVCC_EXECUTABLE. This puts
+# the launcher before that, in the scripts' templates, and counts them.
+function(_copylift_launch_find_cuda target launcher count)
+  get_target_property(directory ${target} BINARY_DIR)
+  get_target_property(sources ${target} SOURCES)
+  file(GLOB_RECURSE templates "${directory}/CMakeFiles/*_generated_*.cmake.pre-gen")
+  list(TRANSFORM sources REPLACE ".*/" "")
+  set(${count} 0)
+  foreach(template IN LISTS templates)
+    get_filename_component(object "${template}" NAME)
+    string(REPLACE ".cmake.pre-gen" "" object "${object}")
+    if(object IN_LIST sources)
+      file(READ "${template}" script)
+      string(REPLACE "set(CUDA_NVCC_EXECUTABLE \"" "set(CUDA_NVCC_EXECUTABLE [==[${launcher}]==] \"" script "${script}")
+      file(WRITE "${template}" "${script}")
+      math(EXPR ${count} "${${count}} + 1")
+    endif()
+  endforeach()
+  set(${count} ${${count}} PARENT_SCOPE)
+endfunction()
+
 # copylift_rewrite([TARGET] <target>... [STRICT] [OPTIONS <option>...])
 #
 # Compiles the targets' CUDA and HIP sources through `copylift cc`. A launcher that they already have, such as
@@ -31,6 +54,13 @@ function(copylift_rewrite)
       get_property(behind TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
       set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER ${launcher} ${behind})
     endforeach()
+    _copylift_launch_find_cuda(${target} "${launcher}" scripts)
+    get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+    if(NOT scripts AND NOT "CUDA" IN_LIST languages AND NOT "HIP" IN_LIST languages)
+      message(WARNING "copylift_rewrite: '${target}' is not rewritten. Neither CUDA nor HIP is an enabled language, and "
+        "it was not made by cuda_add_executable or cuda_add_library. Put 'copylift cc' before the compiler in the "
+        "commands that compile its kernels.")
+    endif()
     if(NOT is_installed)
       add_dependencies(${target} copylift)
     endif()

@@ -46,6 +46,7 @@ static const char *find_toolkit(Arena *arena, const char *compiler)
         getenv("CUDA_HOME"),
         prefix_of_program(arena, "nvcc"),
         getenv("CONDA_PREFIX"),
+        prefix_of_program(arena, program_self(arena)), /* a conda environment that is not activated */
         "/usr/local/cuda",
         "/opt/cuda",
         path_join(arena, COPYLIFT_SOURCE_DIR, ".deps/cuda"), /* where scripts/setup puts one */

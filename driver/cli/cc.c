@@ -278,15 +278,13 @@ int command_cc(Arena *arena, const Options *options)
         return EXIT_BAD_INPUT;
     }
     Compilation compilation = {.options = options};
-    if (overlay_is_inherited())
-        return become_compiler(options);
     diagnostics_demote_errors(!options->strict);
     if (!input_from_command(arena, options, options->operands, NULL, &compilation.command))
         return fall_back(options);
     find_sources(arena, &compilation);
     if (options->record && !record(arena, &compilation) && options->strict)
         return EXIT_BAD_INPUT;
-    if (options->dry_run)
+    if (options->dry_run || overlay_is_inherited())
         return become_compiler(options);
     if (!apply_settings(arena, &compilation))
         return fall_back(options);

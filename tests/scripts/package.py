@@ -1,11 +1,15 @@
 #!/usr/bin/env python3
 """Installs copylift and uses it from an outside CMake project: in place, as a launcher, and through FetchContent."""
 import os
+import re
 import shutil
+import unittest
+from pathlib import Path
 
 from harness import COPYLIFT, INCLUDE, SOURCE_DIR, Case, kernel, launch, main
 
 BUILD_DIR = os.environ["COPYLIFT_BUILD_DIR"]
+LLVM_ROOT = re.search(r"COPYLIFT_LLVM_ROOT:\w+=(.*)", Path(BUILD_DIR, "CMakeCache.txt").read_text())[1]
 PROJECT = """cmake_minimum_required(VERSION 3.20)
 set(CMAKE_CUDA_ARCHITECTURES 80-real)
 project(outside CUDA)
@@ -54,6 +58,30 @@ class Package(Case):
                        f"-DCMAKE_PREFIX_PATH={self.install()}", "-GUnix Makefiles")
         self.check_builds()
 
+    def test_the_old_find_package_cuda(self):
+        prefix = self.install()
+        self.write("app/k.cu", kernel() + launch())
+        self.write("app/host.cpp", "")
+        project = ("cmake_minimum_required(VERSION 3.5)\nproject(old CXX)\nfind_package(CUDA REQUIRED)\n"
+                   "cuda_add_library(app k.cu OPTIONS -arch=sm_80)\nadd_library(host host.cpp)\n")
+        self.write("app/CMakeLists.txt", project + "find_package(copylift REQUIRED)\ncopylift_rewrite(app host STRICT OPTIONS --no-tune)\n")
+        configure = ["cmake", "-S", "app", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+        self.assertRegex(self.call(*configure).stderr, r"(?s)^(?!.*'app').*'host' is not rewritten")
+        self.call("cmake", "--build", "out", "--target", "app")
+        self.assertHasAsyncCopies("out/libapp.a")
+
+        advice = self.rewrite("-p", "out", "-n", status=2).stderr
+        option, database = re.search(r"'(-DCUDA_NVCC_EXECUTABLE:STRING=.*?)', build, and pass -p (.*)", advice).groups()
+        self.call(*configure, option)
+        self.call("cmake", "--build", "out", "--target", "app")
+        self.assertIn(INCLUDE, self.rewrite("-p", database, "--diff", "--no-tune").stdout)
+
+    @unittest.skipUnless(os.path.isdir("/usr/lib/llvm-22/include/clang-c"), "needs an LLVM prefix that holds nothing else")
+    def test_a_header_is_never_paired_with_another_prefixs_library(self):
+        self.write("half/include/jansson.h", "")
+        done = self.call("cmake", "-S", SOURCE_DIR, "-B", "out", f"-DCMAKE_PREFIX_PATH={self.dir}/half", status=1)
+        self.assertIn("has jansson.h but not its library", " ".join(done.stderr.split()))
+
     def test_through_fetch_content(self):
         shutil.copytree(SOURCE_DIR, self.dir / "upstream", symlinks=True, ignore=lambda directory, names: [
             name for name in names if directory == str(SOURCE_DIR) and name.startswith((".", "build"))])
@@ -64,10 +92,11 @@ FetchContent_Declare(copylift GIT_REPOSITORY {(self.dir / "upstream").as_uri()} 
 FetchContent_MakeAvailable(copylift)
 copylift_rewrite(TARGET app STRICT)
 target_link_libraries(app PRIVATE copylift::runtime)
-""", "-GNinja")
+""", "-GNinja", f"-DCOPYLIFT_LLVM_ROOT={LLVM_ROOT}")
         self.check_builds()
         self.assertIn("CMAKE_BUILD_TYPE:STRING=\n", self.read("out/CMakeCache.txt"))
 
+    @unittest.skipIf((SOURCE_DIR / ".deps/tools").exists(), "a .deb cannot depend on conda's libraries")
     def test_the_deb(self):
         self.call("cpack", "--config", f"{BUILD_DIR}/CPackConfig.cmake", "-B", self.dir)
         (deb,) = self.dir.glob("copylift_*.deb")

@@ -18,30 +18,30 @@ class Settings(Case):
         super().setUp()
         self.write("my include/size.h", "#define SIZE 2\n")
         self.write(".copylift", "# Ours\ntarget: sm_86\nflags: -I'my include' -DWANTED=2\nstages: 3\nexclude: [old/]\n")
-        self.write("src/a.cu", SOURCE + kernel("a") + launch("a"))
+        self.write("src/a.cu", SOURCE + kernel("a_tiles") + launch("a_tiles"))
         self.write("src/deep/.copylift", "inherit: true\nstages: 4\nkernel:\n  - b*\n")
-        self.write("src/deep/b.cu", SOURCE + kernel("b") + launch("b") + kernel("unwanted"))
+        self.write("src/deep/b.cu", SOURCE + kernel("b_tiles") + launch("b_tiles") + kernel("unwanted"))
         self.write("apart/.copylift", "")
-        self.write("apart/c.cu", "#ifdef WANTED\n#include <absent.h>\n#endif\n" + kernel("c") + launch("c"))
+        self.write("apart/c.cu", "#ifdef WANTED\n#include <absent.h>\n#endif\n" + kernel("c_tiles") + launch("c_tiles"))
         self.write("old/d.cu", "#include <absent.h>\n")
 
     def test_each_directory_has_its_own(self):
         done = self.rewrite(".", "--no-tune", "--strict", "--format", "json")
-        self.assertEqual(stages(json.loads(done.stdout)), {"a": 3, "b": 4, "c": 2})
+        self.assertEqual(stages(json.loads(done.stdout)), {"a_tiles": 3, "b_tiles": 4, "c_tiles": 2})
         self.assertNotIn("parse-error", done.stderr)
         report = self.report("a.cu", "--no-tune", cwd=self.dir / "src")
-        self.assertEqual((report["target"], stages(report)), ("sm_86", {"a": 3}))
+        self.assertEqual((report["target"], stages(report)), ("sm_86", {"a_tiles": 3}))
 
     def test_the_command_line_wins(self):
         report = self.report("src/deep/b.cu", "--no-tune", "--stages", "2", "--target", "sm_89")
-        self.assertEqual((report["target"], stages(report)), ("sm_89", {"b": 2}))
+        self.assertEqual((report["target"], stages(report)), ("sm_89", {"b_tiles": 2}))
         self.rewrite("src/a.cu", "--no-settings", status=2)
 
     def test_a_build_keeps_its_own_flags(self):
         self.write("src/a.cu", self.read("apart/c.cu"))
         self.write("compile_commands.json", json.dumps(
             [{"directory": ".", "file": name, "command": f"nvcc -c {name}"} for name in ["src/a.cu", "old/d.cu"]]))
-        self.assertEqual(stages(self.report("-p", ".", "--strict", "--no-tune")), {"c": 3})
+        self.assertEqual(stages(self.report("-p", ".", "--strict", "--no-tune")), {"c_tiles": 3})
         compiler = self.write("nvcc", "#!/bin/sh\ncat src/a.cu\n")
         compiler.chmod(0o755)
         self.assertIn("3 stages", self.call(COPYLIFT, "cc", "--strict", "--no-tune", compiler, "src/a.cu").stderr)
@@ -59,7 +59,7 @@ class Settings(Case):
         text = self.read(".copylift")
         for saved in [b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(), text.encode("utf-16"), f"---\n{text}...\n"]:
             self.write(".copylift", saved)
-            self.assertEqual(stages(self.report("src/a.cu", "--no-tune")), {"a": 3})
+            self.assertEqual(stages(self.report("src/a.cu", "--no-tune")), {"a_tiles": 3})
 
     def test_each_mistake_has_its_line(self):
         for line, words in [("stage: 3", "unknown key 'stage'"), ("stages: 99", "from 1 to 8"), ("all: maybe", "true or false"),
