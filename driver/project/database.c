@@ -70,11 +70,12 @@ const char *database_advice(Arena *arena, const char *build_dir)
 {
     const char *cache = file_read(arena, path_join(arena, build_dir, "CMakeCache.txt"), NULL);
     if (cache && strstr(cache, "\nCUDA_NVCC_EXECUTABLE:") && !strstr(cache, "\nCMAKE_CUDA_COMPILER:"))
-        return string_format(arena,
-                             "CMake does not list what find_package(CUDA) compiles, so configure with "
-                             "'-DCUDA_NVCC_EXECUTABLE:STRING=copylift;cc;-n;--record=%s/cuda.json;nvcc', build, and pass "
-                             "-p %s/cuda.json",
-                             build_dir, build_dir);
+        return string_format(
+            arena,
+            "CMake does not list what find_package(CUDA) compiles, so configure with "
+            "'-DCUDA_NVCC_EXECUTABLE:STRING=copylift;cc;-n;--record=%s/cuda.json;nvcc', build, and pass "
+            "-p %s/cuda.json",
+            build_dir, build_dir);
     return cache ? "CMake writes one with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
                  : "CMake writes one with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, and any build does with "
                    "'copylift cc --record' before its compiler";

@@ -4,12 +4,18 @@
 
 #include <string.h>
 
+/* Its headers are system headers, but its accessors and number types are plain C++ that is worth reading. */
+static bool is_pytorchs(Lowering *l, CXCursor definition)
+{
+    return cursor_in_namespace(l->parser, definition, "at c10 torch");
+}
+
 bool is_vendor_function(Lowering *l, CXCursor function)
 {
     const CXCursor definition = clang_getCursorDefinition(function);
     if (!clang_Cursor_isNull(definition)) {
         const File *file = cursor_file(l->parser, definition);
-        return !file || (!file->is_editable && !file->is_runtime);
+        return !file || (!file->is_editable && !file->is_runtime && !is_pytorchs(l, definition));
     }
     /* clang declares a builtin at its first use. */
     return !cursor_is_users(l->parser, clang_getCanonicalCursor(function)) ||

@@ -319,6 +319,8 @@ ConstantSet constants_in_type(Lowering *l, Node *node)
 
 ConstantSet constants_of_result(Lowering *l, Node *function)
 {
+    if (!cursor_is_users(l->parser, function->cursor)) /* a library adds nothing to what its caller wrote */
+        return l->frame->decided_by;
     const Function *text = l->frame->function;
     const unsigned begin = text->template_span.file ? text->template_span.end : text->span.begin;
     ConstantSet constants = CONSTANT_UNNAMED;

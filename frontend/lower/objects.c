@@ -359,8 +359,11 @@ void initialise_members(Lowering *l, Node *constructor)
         return;
     }
     size_t remaining = 0;
+    /* The other expressions are template arguments, as in `Base<T, 1>(data)`. */
     VEC_FOR (child, constructor->children)
-        remaining += clang_isExpression(child->kind) != 0;
+        remaining += clang_isExpression(child->kind) &&
+                     (node_type(l->parser, child)->kind == TYPE_RECORD ||
+                      (child != constructor->children.items[0] && child_at[-1]->kind == CXCursor_MemberRef));
     const Cursors bases = record_bases(l->parser, self.type), fields = record_fields(l->parser, self.type);
     VEC_FOR (specifier, bases) {
         const Place base = place_as_base(l, self, field_type(l, specifier));
