@@ -10,6 +10,7 @@ typedef struct {
     const char *message; /* "not prefetched: the loop may write 'in'" */
     Span note_span;      /* the obstacle, if it stands elsewhere */
     const char *note;
+    bool guesses_registers; /* it rests on an estimate of resident blocks, which a compiler may overrule */
 } Reason;
 
 typedef VEC(Reason) Reasons;
@@ -44,6 +45,28 @@ typedef struct {
     const char *message, *other_message;
 } HazardReport;
 
+/* What the vendor's compiler made of a kernel. */
+typedef struct {
+    bool is_known;
+    bool has_loop;        /* with a barrier; false too if there was no disassembler to tell */
+    bool waits_on_global; /* that loop still stalls on a load before its compute */
+    int resident_blocks, spill_bytes, registers;
+} MachineFigures;
+
+typedef struct {
+    const char *target;
+    int threads;
+    MachineFigures before, after;
+} CompiledReport;
+
+typedef enum { DECIDED_BY_RULES, DECIDED_BY_COMPILER, DECIDED_BY_CLOCK } Decider;
+
+typedef struct {
+    Decider decider;
+    const char *choice;           /* as a comment would spell it: "blocks=2", "off"; empty or NULL for the default */
+    VEC(CompiledReport) compiled; /* one for each target */
+} TuningReport;
+
 /* Filled in after the passes, for reports that compare before and after. */
 typedef struct {
     Span definition;
@@ -67,6 +90,7 @@ typedef struct {
     VEC(HazardReport) hazards;
     VEC(HazardReport) notes; /* what `check` says about barriers that are no hazard */
     KernelFigures figures;
+    TuningReport tuning;
 } KernelReport;
 
 typedef struct {

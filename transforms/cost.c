@@ -276,9 +276,16 @@ static const Target *keeps_one_workgroup(const Plan *plan, int64_t bytes)
     return NULL;
 }
 
-bool cost_guessed_occupancy(const Reason *reason)
+static const Reason *refuse_for_blocks(const Plan *plan, const Target *target, int64_t before, int64_t after)
 {
-    return reason->code == REASON_NO_GAIN && strstr(reason->message, " resident blocks on ");
+    Reason *reason = ARENA_NEW(plan->arena, Reason);
+    *reason = *refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                       "not prefetched: %lld bytes of shared memory in place of %lld leave %d resident blocks on %s in "
+                       "place of %d",
+                       (long long)after, (long long)before, resident_blocks(plan, target, after), target->name,
+                       resident_blocks(plan, target, before));
+    reason->guesses_registers = true;
+    return reason;
 }
 
 const Reason *cost_choose_stages(Plan *plan)
@@ -310,12 +317,7 @@ const Reason *cost_choose_stages(Plan *plan)
     const bool keeps_blocks = !plan->options->all && !requested;
     const Target *target = keeps_blocks ? loses_needed_block(plan, bytes_with(f, 1), bytes_with(f, stages)) : NULL;
     if (target)
-        return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
-                       "not prefetched: %lld bytes of shared memory in place of %lld leave %d resident blocks on %s in "
-                       "place of %d",
-                       (long long)bytes_with(f, stages), (long long)bytes_with(f, 1),
-                       resident_blocks(plan, target, bytes_with(f, stages)), target->name,
-                       resident_blocks(plan, target, bytes_with(f, 1)));
+        return refuse_for_blocks(plan, target, bytes_with(f, 1), bytes_with(f, stages));
     target = keeps_blocks ? keeps_one_workgroup(plan, bytes_with(f, stages)) : NULL;
     if (target)
         return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,

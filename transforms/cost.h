@@ -15,8 +15,6 @@ const Reason *cost_check_stage_copies(const Plan *plan, const TileLoop *match);
 bool cost_veto_idle_copies(Plan *plan);
 /* True if the finished plan can take this much more static shared memory, and keeps its resident blocks. */
 bool cost_allows_growth(const Plan *plan, int64_t bytes);
-/* True if the refusal rests on a guess at the registers, which a compiler may overrule. */
-bool cost_guessed_occupancy(const Reason *reason);
 /* True for a short loop of asynchronous element copies whose count differs by thread: unrolling it only costs. */
 bool cost_keeps_loop_rolled(const Plan *plan, const Stmt *loop);
 /* True if each thread copies one 16-byte element of the tile, in a loop that keeps other copies from the engine. */

@@ -69,6 +69,7 @@ typedef enum {
     BOUND_NONE,
     BOUND_LARGEST_BLOCK, /* __launch_bounds__(1024), which forbids no launch and keeps the compiler's heuristics */
     BOUND_REGISTERS,     /* __maxnreg__, with which the compiler spends registers freely up to the bound */
+    BOUND_BLOCKS,        /* a second argument for the kernel's own __launch_bounds__ */
 } BoundKind;
 
 typedef struct {

@@ -81,13 +81,29 @@ static int largest_block(const Instance *instance)
     return (int)threads;
 }
 
+/* ptxas warns of more threads than an SM holds, and the smallest SM holds one block of the largest size. */
+static RegisterBound added_blocks(const RewriteOptions *options, const Kernel *kernel, int threads)
+{
+    const Function *function = kernel->function;
+    const int most = kernel->max_threads ? (int)kernel->max_threads : threads;
+    /* The argument counts blocks of the declared size, which may be above the launched one. */
+    const int blocks = threads && most > threads ? kernel->steering.blocks * threads / most : kernel->steering.blocks;
+    if (!blocks || !span_editable(function->lone_bound_end) || function->has_attributes_elsewhere ||
+        (targets_have(options, VENDOR_NVIDIA) && most * blocks > MAX_BLOCK_THREADS))
+        return (RegisterBound){0};
+    /* HIP counts the waves on one of a CU's four SIMDs. */
+    const int waves =
+        (most + targets_first(options->targets)->wave_lanes - 1) / targets_first(options->targets)->wave_lanes;
+    return (RegisterBound){BOUND_BLOCKS, most, targets_have(options, VENDOR_AMD) ? (waves * blocks + 3) / 4 : blocks};
+}
+
 static RegisterBound own_bound(const RewriteOptions *options, const Instance *instance)
 {
     const Kernel *kernel = instance->subject.kernel;
     const int threads = largest_block(instance), least = least_registers(instance->subject.facts);
     const int fewest = registers_for(MAX_BLOCK_THREADS);
     if (kernel->function->bounds_registers)
-        return (RegisterBound){0};
+        return added_blocks(options, kernel, threads);
     if (kernel->steering.blocks && threads)
         return (RegisterBound){BOUND_REGISTERS, threads, kernel->steering.blocks};
     /* HIP compiles every kernel for the largest block unless it is told otherwise. */
@@ -103,14 +119,17 @@ static RegisterBound own_bound(const RewriteOptions *options, const Instance *in
 void resources_bound_registers(const RewriteOptions *options, Instance *const *instances, size_t count)
 {
     BoundKind kind = BOUND_NONE;
-    bool varies = false;
+    bool varies = false, blocks_agree = true;
     for (size_t i = 0; i < count; i++) {
         instances[i]->bound = own_bound(options, instances[i]);
         kind = instances[i]->bound.kind > kind ? instances[i]->bound.kind : kind;
         varies |= instances[i]->bound.threads != instances[0]->bound.threads;
+        blocks_agree &= instances[i]->bound.blocks == instances[0]->bound.blocks;
     }
+    if (kind == BOUND_BLOCKS && !blocks_agree)
+        kind = BOUND_NONE;
     for (size_t i = 0; i < count; i++) {
         instances[i]->bound.kind = kind;
-        instances[i]->bound_varies = varies && kind != BOUND_NONE;
+        instances[i]->bound_varies = varies && kind != BOUND_NONE && kind != BOUND_BLOCKS;
     }
 }

@@ -9,19 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* What bundle/probe.cpp defines a __wrap_ for. */
-static const char cuda_wrapped[] =
-    "__cudaRegisterFunction __cudaRegisterVar __cudaGetKernel __cudaLaunchKernel __cudaLaunchKernel_ptsz "
-    "cudaLaunchKernel cudaLaunchKernel_ptsz cudaMalloc cudaMallocManaged cudaMallocPitch cudaMallocAsync "
-    "cudaMallocAsync_ptsz cudaMallocHost cudaHostAlloc cudaFree cudaFreeAsync cudaFreeAsync_ptsz cudaFreeHost";
-static const char hip_wrapped[] =
-    "__hipRegisterFunction __hipRegisterVar hipLaunchKernel hipLaunchKernel_spt hipMalloc "
-    "hipMallocManaged hipMallocPitch hipMallocAsync hipHostMalloc hipFree hipFreeAsync "
-    "hipHostFree";
-
 const char *results_name(Results results)
 {
-    return (const char *[]){"same", "differ", "unrepeatable", "missing"}[results];
+    return (const char *[]){"same", "differ", "unrepeatable", "unseen", "missing"}[results];
 }
 
 /* ---- The Makefile ---- */
@@ -51,12 +41,12 @@ static bool add_quoted(Text *text, Strings words)
 
 static void add_run_arguments(Arena *arena, const Bundle *bundle, Strings *words)
 {
-    if (bundle->seconds)
-        VEC_PUSH(arena, *words, string_format(arena, "--time-limit=%d", bundle->seconds));
+    if (bundle->run.seconds)
+        VEC_PUSH(arena, *words, string_format(arena, "--time-limit=%d", bundle->run.seconds));
     VEC_FOR (version, bundle->versions)
         VEC_PUSH(arena, *words, version->name);
     VEC_PUSH(arena, *words, "--");
-    strings_append(arena, words, bundle->arguments);
+    strings_append(arena, words, bundle->run.arguments);
 }
 
 static bool add_program_rule(Text *text, const Bundle *bundle, const Version *version)
@@ -70,11 +60,23 @@ static bool add_program_rule(Text *text, const Bundle *bundle, const Version *ve
         VEC_PUSH(arena, words, version_path(arena, version, source));
     VEC_PUSH(arena, words, "probe.cpp");
     compiler_add_link_flags(arena, bundle->is_hip, bundle->flags, &words);
-    text_addf(text, "\n%s.program: probe.cpp\n\t$(COMPILER) %s=$(ARCH) -isystem include", version->name,
-              bundle->is_hip ? "--offload-arch" : "-arch");
+    text_addf(text, "\n%s.program: probe.cpp\n\t$(COMPILER) %s -isystem $(HEADERS)", version->name,
+              bundle->is_hip ? "--offload-arch=$(ARCH)" : "$(NVCC_ARCH)");
     const bool is_written = add_quoted(text, words);
-    text_add(text, " $(WRAP) $(FLAGS) -o $@\n");
+    text_addf(text, " $(WRAP_%s) $(FLAGS) -o $@\n", bundle->is_hip ? "HIP" : "CUDA");
     return is_written;
+}
+
+/* `native` would drop the suffix of sm_90a, and with it the instructions that only that target has. */
+static const char *usual_architecture(Arena *arena, const Bundle *bundle)
+{
+    VEC_FOR (name, bundle->flags->architectures) {
+        const Target *target = bundle->is_hip ? NULL : target_find(name);
+        const char *full = target ? compiler_architecture(arena, bundle->flags, target->name) : NULL;
+        if (full && !string_equal(full, target->name))
+            return full;
+    }
+    return "native";
 }
 
 static bool add_makefile(Text *text, const Bundle *bundle)
@@ -83,13 +85,10 @@ static bool add_makefile(Text *text, const Bundle *bundle)
     Arena *arena = text->arena;
     text_addf(text,
               "# `make` builds each version, compares their results and times them. After an edit, `make clean`.\n"
-              "COMPILER = %s\nARCH = native\nFLAGS =\nROUNDS = %d\n\n"
-              "# The linker sends these calls through probe.cpp.\nWRAP =",
-              bundle->is_hip ? "hipcc" : "nvcc", bundle->rounds ? bundle->rounds : USUAL_ROUNDS);
-    const Strings wrapped = string_split(arena, bundle->is_hip ? hip_wrapped : cuda_wrapped, ' ');
-    VEC_FOR (name, wrapped)
-        text_addf(text, " \\\n  -Xlinker --wrap=%s", name);
-    text_add(text, "\n\n.PHONY: run all clean\nrun: all\n\t./compare --rounds=$(ROUNDS)");
+              "COMPILER = %s\nARCH = %s\nFLAGS =\nROUNDS = %d\nHEADERS = include\n\ninclude common.mk",
+              bundle->is_hip ? "hipcc" : "nvcc", usual_architecture(arena, bundle),
+              bundle->run.rounds ? bundle->run.rounds : USUAL_ROUNDS);
+    text_add(text, "\n\n.PHONY: run all clean\nrun: compare\n\t-$(MAKE) -k all\n\t./compare --rounds=$(ROUNDS)");
     Strings arguments = {0};
     add_run_arguments(arena, bundle, &arguments);
     if (!add_quoted(text, arguments))
@@ -107,7 +106,7 @@ static bool add_makefile(Text *text, const Bundle *bundle)
 
 bool bundle_write(Arena *arena, const Bundle *bundle, const char *directory)
 {
-    static const char *const shipped[] = {"probe.cpp", "compare.cpp"};
+    static const char *const shipped[] = {"probe.cpp", "compare.cpp", "common.mk"};
     Text makefile = {.arena = arena};
     if (!add_makefile(&makefile, bundle))
         return false;
@@ -128,21 +127,26 @@ bool bundle_write(Arena *arena, const Bundle *bundle, const char *directory)
 
 /* ---- Running ---- */
 
-static bool build(Arena *arena, const char *directory, const Compiler *compiler, const char *gpu, int jobs)
+static bool build(Arena *arena, const Bundle *bundle, const char *directory, const Compiler *compiler, const char *gpu,
+                  int jobs)
 {
     Text log = {.arena = arena};
     Process make = {.directory = directory, .output = &log, .errors = &log};
-    make.arguments = string_split(arena, "make -s all", ' ');
+    make.arguments = string_split(arena, "make -s -k all", ' ');
     VEC_PUSH(arena, make.arguments, string_format(arena, "-j%ld", jobs ? jobs : sysconf(_SC_NPROCESSORS_ONLN)));
     VEC_PUSH(arena, make.arguments, string_format(arena, "COMPILER=%s", quoted(arena, compiler->program)));
-    VEC_PUSH(arena, make.arguments, string_format(arena, "ARCH=%s", gpu));
+    VEC_PUSH(arena, make.arguments, string_format(arena, "ARCH=%s", compiler_architecture(arena, bundle->flags, gpu)));
+    VEC_PUSH(arena, make.arguments,
+             string_format(arena, "HEADERS=%s", quoted(arena, toolchain_runtime_include_dir(arena))));
     const int status = process_run(&make);
     if (status == PROCESS_NOT_STARTED)
         return diagnose_error("cannot run 'make': %s", strerror(errno));
     if (status != 0)
         fputs(text_string(&log), stderr);
-    return status == 0 || diagnose_error("the program does not build: name all of its sources, and its libraries after "
-                                         "'--', or pass --static");
+    /* Any other version that fails to build is reported as missing. */
+    return file_exists(string_format(arena, "%s/%s.program", directory, bundle->versions.items[0]->name)) ||
+           diagnose_error("the program does not build: name all of its sources, and its libraries after '--', or pass "
+                          "--static");
 }
 
 static void read_timings(Arena *arena, const char *text, Timings *timings)
@@ -170,15 +174,15 @@ static void read_timings(Arena *arena, const char *text, Timings *timings)
 bool bundle_run(Arena *arena, const Bundle *bundle, const char *directory, const Compiler *compiler, const char *gpu,
                 int jobs, Timings *timings)
 {
-    if (!build(arena, directory, compiler, gpu, jobs))
+    if (!build(arena, bundle, directory, compiler, gpu, jobs))
         return false;
     const char *values = path_join(arena, directory, "timings.tsv");
     Text table = {.arena = arena};
     Process compare = {.output = &table};
     VEC_PUSH(arena, compare.arguments, path_join(arena, directory, "compare"));
     VEC_PUSH(arena, compare.arguments, string_format(arena, "--values=%s", values));
-    if (bundle->rounds)
-        VEC_PUSH(arena, compare.arguments, string_format(arena, "--rounds=%d", bundle->rounds));
+    if (bundle->run.rounds)
+        VEC_PUSH(arena, compare.arguments, string_format(arena, "--rounds=%d", bundle->run.rounds));
     add_run_arguments(arena, bundle, &compare.arguments);
     const int status = process_run(&compare);
     const char *text = status == EXIT_DONE || status == EXIT_FINDINGS ? file_read(arena, values, NULL) : NULL;

@@ -4,14 +4,18 @@
 #include "tuner/compiler.h"
 
 typedef struct {
+    Strings arguments;   /* the program's */
+    int rounds, seconds; /* 0 for the default */
+} RunSettings;
+
+typedef struct {
     VEC(const Version *) versions; /* the original first */
     const CompilerFlags *flags;
     bool is_hip;
-    Strings arguments;   /* the program's */
-    int rounds, seconds; /* 0 for the default */
+    RunSettings run;
 } Bundle;
 
-typedef enum { RESULTS_SAME, RESULTS_DIFFER, RESULTS_UNREPEATABLE, RESULTS_MISSING } Results;
+typedef enum { RESULTS_SAME, RESULTS_DIFFER, RESULTS_UNREPEATABLE, RESULTS_UNSEEN, RESULTS_MISSING } Results;
 
 /* One launch of the program in one version. The times are the median and the extremes over the rounds. */
 typedef struct {
@@ -27,7 +31,8 @@ typedef struct {
     const char *table; /* the same, for people */
 } Timings;
 
-/* These print an error and return false if they fail. The runtime headers go in `directory`/include. */
+/* These print an error and return false if they fail. A bundle that is to be moved needs the runtime headers in
+ * `directory`/include. */
 bool bundle_write(Arena *arena, const Bundle *bundle, const char *directory);
 /* Builds a bundle that has been written, and runs the programs in the working directory. */
 bool bundle_run(Arena *arena, const Bundle *bundle, const char *directory, const Compiler *compiler, const char *gpu,

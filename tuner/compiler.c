@@ -1,6 +1,5 @@
 #include "tuner/compiler.h"
 
-#include "core/support/diagnostics.h"
 #include "core/support/files.h"
 #include "core/support/process.h"
 
@@ -30,7 +29,7 @@ bool compiler_find(Arena *arena, const char *named, const Toolchain *toolchain, 
     const char *usual = is_hip ? "hipcc" : "nvcc", *root = is_hip ? toolchain->hip_root : toolchain->cuda_root;
     *compiler = (Compiler){.is_hip = is_hip, .program = find_absolute(arena, named ? named : usual)};
     if (named && !compiler->program)
-        return diagnose_error("cannot run the compiler '%s'", named);
+        return false;
     /* conda keeps the headers two levels below the programs. */
     static const char *const places[] = {"bin", "../../bin"};
     for (size_t i = 0; i < COUNT_OF(places) && root && !compiler->program; i++)
@@ -38,7 +37,7 @@ bool compiler_find(Arena *arena, const char *named, const Toolchain *toolchain, 
     if (!compiler->program && is_hip && (compiler->program = toolchain->clang))
         toolchain_add_hip_arguments(arena, toolchain, &compiler->own_arguments);
     if (!compiler->program)
-        return diagnose_error("only %s knows a kernel's registers: put it on PATH, or pass --compiler", usual);
+        return false;
     compiler->disassembler = is_hip ? NULL : find_tool(arena, compiler, "cuobjdump");
     return true;
 }
@@ -99,6 +98,29 @@ void compiler_add_link_flags(Arena *arena, bool is_hip, const CompilerFlags *fla
     }
 }
 
+const char *compiler_architecture(Arena *arena, const CompilerFlags *flags, const char *name)
+{
+    const Target *target = target_find(name);
+    VEC_FOR (given, flags->architectures)
+        if (target && target->vendor == VENDOR_NVIDIA && target_find(given) == target &&
+            strchr("af", given[strlen(given) - 1]))
+            return string_format(arena, "sm%s", strchr(given, '_'));
+    return name;
+}
+
+bool compiler_is_debugging(const CompilerFlags *flags, bool is_hip)
+{
+    bool is_debugging = false, optimises_anyway = false;
+    VEC_FOR (flag, flags->as_written) {
+        const char *word = flag.items[0];
+        if (is_hip && string_starts_with(word, "-O"))
+            is_debugging = string_equal(word, "-O0");
+        is_debugging |= !is_hip && (string_equal(word, "-G") || string_equal(word, "--device-debug"));
+        optimises_anyway |= string_starts_with(word, "-dopt") || string_starts_with(word, "--dopt");
+    }
+    return is_debugging && !optimises_anyway;
+}
+
 /* nvcc would split a macro's value at each comma. */
 static const char *with_commas_escaped(Arena *arena, const char *word)
 {
@@ -155,43 +177,60 @@ static void add_words(Arena *arena, Strings *words, const char *spaced)
     strings_append(arena, words, string_split(arena, spaced, ' '));
 }
 
-static const char *disassemble(Arena *arena, const Compilation *compilation)
+static const char *disassemble(Arena *arena, const CompileJob *job)
 {
     Text sass = {.arena = arena}, errors = {.arena = arena};
-    Process process = {.directory = compilation->directory, .output = &sass, .errors = &errors};
-    if (!compilation->compiler->disassembler)
+    Process process = {.directory = job->directory, .output = &sass, .errors = &errors};
+    if (!job->compiler->disassembler)
         return "";
-    VEC_PUSH(arena, process.arguments, compilation->compiler->disassembler);
+    VEC_PUSH(arena, process.arguments, job->compiler->disassembler);
     VEC_PUSH(arena, process.arguments, "-sass");
-    VEC_PUSH(arena, process.arguments, compilation->output);
+    VEC_PUSH(arena, process.arguments, job->output);
     return process_run(&process) == 0 ? text_string(&sass) : "";
 }
 
-Compiled compiler_run(Arena *arena, const Compilation *compilation)
+Compiled compiler_run(Arena *arena, const CompileJob *job)
 {
-    const Compiler *compiler = compilation->compiler;
+    const Compiler *compiler = job->compiler;
     Text log = {.arena = arena};
-    Process process = {.directory = compilation->directory, .output = &log, .errors = &log};
+    Process process = {.directory = job->directory, .output = &log, .errors = &log};
     Strings *words = &process.arguments;
     VEC_PUSH(arena, *words, compiler->program);
     strings_append(arena, words, compiler->own_arguments);
+    const char *name = compiler_architecture(arena, job->flags, job->target->name);
     add_words(arena, words,
-              string_format(arena,
-                            compiler->is_hip ? "-x hip --cuda-device-only -S --offload-arch=%s -o %s"
-                                             : "-x cu -cubin -Xptxas -v -arch=%s -o %s",
-                            compilation->target->name, compilation->output));
-    CompilerFlags flags = *compilation->flags;
+              compiler->is_hip ? string_format(arena, "-x hip --cuda-device-only -S --offload-arch=%s", name)
+                               : string_format(arena, "-x cu -cubin -Xptxas -v -gencode=arch=compute%s,code=%s",
+                                               strchr(name, '_'), name));
+    add_words(arena, words, string_format(arena, "-o %s", job->output));
+    CompilerFlags flags = *job->flags;
     flags.is_relocatable &= !compiler->is_hip; /* which would leave the code as bitcode */
-    compiler_add_flags(arena, compiler->is_hip, &flags, compilation->version, words);
+    compiler_add_flags(arena, compiler->is_hip, &flags, job->version, words);
     VEC_PUSH(arena, *words, "-isystem");
     VEC_PUSH(arena, *words, toolchain_runtime_include_dir(arena));
-    VEC_PUSH(arena, *words, version_path(arena, compilation->version, compilation->source));
+    VEC_PUSH(arena, *words, version_path(arena, job->version, job->source));
+    for (size_t i = 1; i < words->count; i++) {
+        const char *word = words->items[i];
+        if (!compiler->own_arguments.count && strpbrk(word, string_starts_with(word, "-D") ? "$`" : "$`\"\\"))
+            return (Compiled){.errors =
+                                  string_format(arena, "'%s' has one of $ ` \" \\, and %s would give it to a shell\n",
+                                                word, compiler->is_hip ? "hipcc" : "nvcc")};
+    }
     const int status = process_run(&process);
     if (status != 0)
         return (Compiled){.errors = status == PROCESS_NOT_STARTED ? strerror(errno) : text_string(&log)};
     if (!compiler->is_hip)
-        return (Compiled){.entries = entries_from_ptxas(arena, text_string(&log), disassemble(arena, compilation))};
-    const char *assembly = file_read(arena, path_join(arena, compilation->directory, compilation->output), NULL);
+        return (Compiled){.entries = entries_from_ptxas(arena, text_string(&log), disassemble(arena, job))};
+    const char *assembly = file_read(arena, path_join(arena, job->directory, job->output), NULL);
     return assembly ? (Compiled){.entries = entries_from_amdgcn(arena, assembly)}
                     : (Compiled){.errors = "the compiler wrote no assembly"};
+}
+
+const char *compiler_first_error(Arena *arena, const char *messages)
+{
+    const Strings lines = string_split(arena, messages, '\n');
+    VEC_FOR (line, lines)
+        if (strstr(line, "error"))
+            return line;
+    return lines.items[0];
 }

@@ -13,11 +13,15 @@ typedef struct {
     const char *disassembler; /* cuobjdump; may be NULL */
 } Compiler;
 
-/* `named` is --compiler or the unit's own command, or NULL. Prints an error and returns false if there is none. */
+/* `named` is --compiler or the unit's own command, or NULL. False if there is none. */
 bool compiler_find(Arena *arena, const char *named, const Toolchain *toolchain, bool is_hip, Compiler *compiler);
 /* The architecture of the first GPU, such as "sm_90"; NULL if there is none. */
 const char *compiler_find_gpu(Arena *arena, const Compiler *compiler);
 
+/* The architecture with the suffix that the flags give it, if they do: sm_90a for sm_90. */
+const char *compiler_architecture(Arena *arena, const CompilerFlags *flags, const char *name);
+/* Whether the flags turn the device's optimiser off, so that its figures say nothing of a release build. */
+bool compiler_is_debugging(const CompilerFlags *flags, bool is_hip);
 /* Appends the flags that compile `version` from the directory that holds its tree. */
 void compiler_add_flags(Arena *arena, bool is_hip, const CompilerFlags *flags, const Version *version, Strings *words);
 void compiler_add_link_flags(Arena *arena, bool is_hip, const CompilerFlags *flags, Strings *words);
@@ -30,7 +34,7 @@ typedef struct {
     const Target *target;
     const char *directory; /* that holds the version's tree */
     const char *output;    /* a name that no other compilation there uses */
-} Compilation;
+} CompileJob;
 
 typedef struct {
     Entries entries;
@@ -38,4 +42,6 @@ typedef struct {
 } Compiled;
 
 /* Compiles the device code alone. */
-Compiled compiler_run(Arena *arena, const Compilation *compilation);
+Compiled compiler_run(Arena *arena, const CompileJob *job);
+/* The line of a compiler's messages that says most. */
+const char *compiler_first_error(Arena *arena, const char *messages);

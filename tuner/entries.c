@@ -24,7 +24,7 @@ static size_t opening_of(const char *text, size_t end)
 Entry entry_named(Arena *arena, const char *symbol)
 {
     char *demangled = string_starts_with(symbol, "_Z") ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
-    Entry entry = {.signature = string_copy(arena, demangled ? demangled : symbol)};
+    Entry entry = {.symbol = symbol, .signature = string_copy(arena, demangled ? demangled : symbol)};
     free(demangled);
     const char *name = entry.signature + (string_starts_with(entry.signature, "void ") ? strlen("void ") : 0);
     size_t end = string_ends_with(name, ")") ? opening_of(name, strlen(name) - 1) : strlen(name);
@@ -91,13 +91,13 @@ static long number_after(const char *line, const char *label, long otherwise)
     return string_starts_with(line, label) ? strtol(line + strlen(label), NULL, 10) : otherwise;
 }
 
-static Trip trip_in_sass(Arena *arena, const char *sass, const char *symbol)
+static MainLoop loop_in_sass(Arena *arena, const char *sass, const char *symbol)
 {
     const char *begin = strstr(sass, string_format(arena, "Function : %s\n", symbol));
     if (!begin)
-        return (Trip){0};
+        return (MainLoop){0};
     const char *end = strstr(begin + 1, "Function : ");
-    return trip_of_sass(arena, string_split(arena, end ? string_slice(arena, begin, end - begin) : begin, '\n'));
+    return main_loop_of_sass(arena, string_split(arena, end ? string_slice(arena, begin, end - begin) : begin, '\n'));
 }
 
 Entries entries_from_ptxas(Arena *arena, const char *log, const char *sass)
@@ -113,7 +113,7 @@ Entries entries_from_ptxas(Arena *arena, const char *log, const char *sass)
             at += strlen(start);
             symbol = string_slice(arena, at, strcspn(at, "'"));
             VEC_PUSH(arena, entries, entry_named(arena, symbol));
-            VEC_LAST(entries).trip = trip_in_sass(arena, sass, symbol);
+            VEC_LAST(entries).loop = loop_in_sass(arena, sass, symbol);
         }
         if (symbol && (at = strstr(line, properties)))
             is_about_entry = string_equal(at + strlen(properties), symbol);
@@ -142,7 +142,7 @@ Entries entries_from_amdgcn(Arena *arena, const char *assembly)
         VEC_PUSH(arena, body, line);
         if (string_starts_with(line, start)) {
             VEC_PUSH(arena, entries, entry_named(arena, line + strlen(start)));
-            VEC_LAST(entries).trip = trip_of_amdgcn(arena, body);
+            VEC_LAST(entries).loop = main_loop_of_amdgcn(arena, body);
             is_about_entry = true;
         }
         if (!is_about_entry)

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "core/target/target.h"
-#include "tuner/trip.h"
+#include "tuner/main_loop.h"
 
 typedef struct {
+    const char *symbol;
     const char *signature; /* demangled */
     const char *name;      /* "ns::gemm<32>" */
     const char *plain;     /* "gemm" */
@@ -12,7 +13,7 @@ typedef struct {
     int spill_bytes;    /* of a thread's stack, spills included */
     long shared_bytes;  /* static */
     bool calls_library; /* that was not linked, so the registers are only its own */
-    Trip trip;
+    MainLoop loop;
 } Entry;
 
 typedef VEC(Entry) Entries;

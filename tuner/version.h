@@ -1,7 +1,7 @@
 /* A version of a program: its sources and their own headers, with a rewrite's changes, as a tree that can be moved. */
 #pragma once
 
-#include "driver/report/changes.h"
+#include "core/changes.h"
 
 typedef struct {
     const char *path, *real_path; /* as it was spelled, and resolved */

@@ -361,7 +361,8 @@ struct Function {
     bool captures_by_reference; /* a lambda whose default capture is & */
     bool has_internal_linkage;
     bool is_inline; /* or a template: each unit that uses it has its own definition, and the linker keeps any one */
-    bool bounds_registers;         /* by __launch_bounds__ or its kin, on any declaration and in any build */
+    bool bounds_registers; /* by __launch_bounds__ or its kin, on any declaration and in any build */
+    Span lone_bound_end;   /* empty, after the only argument of a __launch_bounds__ before its name; else no file */
     bool has_attributes_elsewhere; /* another declaration says how it is compiled or launched */
     /* It has an ordinary name, and a renamed copy may stand right after it: it is not an operator, constructor,
      * specialisation or out-of-line member, and no `extern "C" {}` surrounds it. */

@@ -3,10 +3,10 @@
 #include "core/support/process.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/deliver.h"
+#include "driver/cli/tuning.h"
 #include "driver/project/command.h"
 #include "driver/project/database.h"
 #include "driver/project/includes.h"
-#include "driver/project/lift.h"
 #include "driver/project/overlay.h"
 #include "driver/project/ownership.h"
 #include "driver/project/settings.h"
@@ -173,15 +173,6 @@ static Strings with_runtime_headers(Arena *arena, Strings command, const Compile
     return words;
 }
 
-static const char *first_error_line(Arena *arena, const char *messages)
-{
-    const Strings lines = string_split(arena, messages, '\n');
-    VEC_FOR (line, lines)
-        if (strstr(line, "error"))
-            return line;
-    return lines.items[0];
-}
-
 static void pass_on(const Text *output, const Text *errors)
 {
     fwrite(text_string(output), 1, output->length, stdout);
@@ -236,7 +227,7 @@ static int compile_rewrite(Arena *arena, Compilation *compilation)
     if (options->strict || (is_mixed && !repeats))
         return status ? (diagnose_error("%s", why), EXIT_BAD_INPUT) : fail_strictly(compilation, why);
     why = string_format(arena, "%s, so the original was compiled%s%s", why, status ? ": " : "",
-                        status ? first_error_line(arena, text_string(&errors)) : "");
+                        status ? compiler_first_error(arena, text_string(&errors)) : "");
     /* If the original fails too, the fault is the user's, and the compiler's own messages say all there is to say. */
     if (repeats && (status = run_original(options)))
         return status;
@@ -247,7 +238,7 @@ static int rewrite_and_compile(Arena *arena, Compilation *compilation)
 {
     const Options *options = compilation->options;
     if (!project_load_inputs(arena, options, &compilation->inputs, &compilation->project) ||
-        !lift_project(arena, options, &compilation->project, &compilation->lifted))
+        !lift_tuned(arena, options, &compilation->project, &compilation->lifted))
         return fall_back(options);
     if (!changes_from_edits(arena, &compilation->lifted.edits, &compilation->changes)) {
         diagnose_error("two edits overlap; this is a bug in copylift");

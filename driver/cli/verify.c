@@ -1,12 +1,12 @@
 /* copylift verify: works out the two programs and their flags, and hands them to the verifier. */
 #include "verifier/verify.h"
+#include "core/changes.h"
 #include "core/support/files.h"
 #include "core/support/text.h"
 #include "driver/cli/commands.h"
+#include "driver/cli/tuning.h"
 #include "driver/project/cache.h"
 #include "driver/project/inputs.h"
-#include "driver/project/lift.h"
-#include "driver/report/changes.h"
 #include "driver/report/remarks.h"
 
 static bool check_options(const Options *options)
@@ -94,7 +94,7 @@ static bool own_rewrite(Arena *arena, const Options *options, VerifyRequest *req
     Project project;
     Lifted lifted;
     Changes changes;
-    if (!project_load(arena, device_only, &project) || !lift_project(arena, device_only, &project, &lifted))
+    if (!project_load(arena, device_only, &project) || !lift_tuned(arena, device_only, &project, &lifted))
         return false;
     if (!changes_from_edits(arena, &lifted.edits, &changes))
         return diagnose_error("two of the rewrite's edits overlap");

@@ -5,7 +5,7 @@
  * killed. Only a power cut between two renames can leave some files old and some new, each of them whole. */
 #pragma once
 
-#include "driver/report/changes.h"
+#include "core/changes.h"
 
 /* Prints an error and returns false if a file cannot be written, or is no longer what was parsed. */
 bool in_place_apply(Arena *arena, const Changes *changes);

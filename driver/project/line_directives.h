@@ -4,7 +4,7 @@
  * put. */
 #pragma once
 
-#include "driver/report/changes.h"
+#include "core/changes.h"
 
 /* The new contents of the file, with the directives. */
 const char *line_directives_add(Arena *arena, const Change *change, size_t *length);

@@ -5,7 +5,7 @@
  * are the compiler's own, and nothing is left on disk. */
 #pragma once
 
-#include "driver/report/changes.h"
+#include "core/changes.h"
 
 #include <stdint.h>
 

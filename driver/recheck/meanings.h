@@ -5,7 +5,7 @@
  * code that the edits replace, which takes in the functions called and the assignments read. */
 #pragma once
 
-#include "driver/report/changes.h"
+#include "core/changes.h"
 #include "frontend/name_index.h"
 
 /* The first difference, as a phrase such as "'offset' would mean something else at k.cu:12". NULL if there is none. */

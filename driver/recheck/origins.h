@@ -1,7 +1,7 @@
 /* Origins: where a byte of the output came from. */
 #pragma once
 
-#include "driver/report/changes.h"
+#include "core/changes.h"
 
 typedef struct {
     Span place;       /* in the original, and empty; for new text, the start of what its edit replaces */

@@ -2,7 +2,7 @@
  * both, so such declarations get [[maybe_unused]]. */
 #pragma once
 
-#include "driver/report/changes.h"
+#include "core/changes.h"
 #include "frontend/name_index.h"
 
 /* Adds the insertions that one unit needs to `insertions`. Their spans are in the output. */

@@ -1,7 +1,7 @@
 /* Diffs, from libgit2: as lines, and as a patch that `git apply` takes. */
 #pragma once
 
-#include "driver/report/changes.h"
+#include "core/changes.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 /* The report formats. Each returns the whole text of its file. */
 #pragma once
 
+#include "core/changes.h"
 #include "core/report.h"
 #include "core/target/target.h"
-#include "driver/report/changes.h"
 
 typedef VEC(const SourceFile *) SourceFiles;
 

@@ -110,6 +110,25 @@ static json_t *notes_json(Arena *arena, const KernelReport *kernel)
     return array;
 }
 
+static json_t *machine_json(MachineFigures figures)
+{
+    return json_pack("{so si si si}", "waits_on_global",
+                     figures.has_loop ? json_boolean(figures.waits_on_global) : json_null(), "resident_blocks",
+                     figures.resident_blocks, "spill_bytes", figures.spill_bytes, "registers", figures.registers);
+}
+
+static json_t *tuning_json(const TuningReport *tuning)
+{
+    static const char *const deciders[] = {"rules", "compiler", "clock"};
+    json_t *compiled = json_array();
+    VEC_FOR (build, tuning->compiled)
+        json_array_append_new(compiled,
+                              json_pack("{ss si so so}", "target", build.target, "threads", build.threads, "before",
+                                        machine_json(build.before), "after", machine_json(build.after)));
+    return json_pack("{ss ss so}", "decided_by", deciders[tuning->decider], "choice",
+                     tuning->choice ? tuning->choice : "", "compiled", compiled);
+}
+
 static json_t *kernel_json(Arena *arena, const KernelReport *kernel)
 {
     json_t *object = json_pack("{so}", "name", json_text(arena, kernel->name));
@@ -125,6 +144,7 @@ static json_t *kernel_json(Arena *arena, const KernelReport *kernel)
         set(object, "layouts", layouts_json(arena, kernel));
     set(object, "barriers",
         json_pack("{sisi}", "inserted", kernel->barriers_inserted, "removed", kernel->barriers_removed));
+    set(object, "tuning", tuning_json(&kernel->tuning));
     set(object, "hazards", hazards);
     set(object, "notes", notes_json(arena, kernel));
     return object;

@@ -114,6 +114,28 @@ static void find_parameter_list(Parser *parser, Function *function, File *file)
         function->parameters_span = file_span(parser, file, tokens->items[open].end, tokens->items[close].begin, true);
 }
 
+static void find_lone_bound(Parser *parser, Function *function, File *file)
+{
+    const Tokens *tokens = &file->tokens;
+    const size_t name = file_token_index(parser, file, function->name_span.begin);
+    for (size_t at = file_token_index(parser, file, function->span.begin); at < name; at++) {
+        if (!token_is(&tokens->items[at], "__launch_bounds__") || tokens->items[at].is_skipped ||
+            tokens->items[at].in_directive)
+            continue;
+        const size_t close = token_closing(tokens, at + 1);
+        if (close >= name)
+            return;
+        /* A macro may stand for both arguments. */
+        const unsigned end = tokens->items[close].begin;
+        const Tokens arguments = file_expanded_tokens(parser, file, tokens->items[at + 1].end, end);
+        VEC_FOR (token, arguments)
+            if (token_is(&token, ","))
+                return;
+        if (arguments.count)
+            function->lone_bound_end = file_span(parser, file, end, end, true);
+    }
+}
+
 static const char *parameter_name(Parser *parser, Node *parameter)
 {
     const char *name = node_name(parser, parameter);
@@ -243,6 +265,7 @@ static void describe(Parser *parser, Function *function, CXCursor definition)
         function->span.exact = function->span.exact && function->body_span.exact;
         find_template_header(parser, function, tree->file);
         find_parameter_list(parser, function, tree->file);
+        find_lone_bound(parser, function, tree->file);
         const Span head = {.begin = function->span.begin, .end = function->body_span.begin};
         function->bounds_registers = has_word(parser, tree->file, head, register_bounds);
     }

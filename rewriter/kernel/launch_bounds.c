@@ -17,7 +17,7 @@ const char *bounds_text(const Plan *plan)
 {
     const RegisterBound bound = plan->instance->bound;
     const char *threads = mark_number(plan->arena, bound.threads, 0, false);
-    if (bound.kind == BOUND_NONE)
+    if (bound.kind == BOUND_NONE || bound.kind == BOUND_BLOCKS)
         return "";
     if (bound.kind == BOUND_REGISTERS)
         return string_format(plan->arena, "COPYLIFT_FITS(%s, %d) ", threads, bound.blocks);
@@ -26,9 +26,24 @@ const char *bounds_text(const Plan *plan)
                : "__launch_bounds__(1024) ";
 }
 
+Edits bounds_edits(const Plan *plan)
+{
+    const Function *function = plan->subject->kernel->function;
+    const RegisterBound bound = plan->instance->bound;
+    const Span name = function->name_span;
+    Edits edits = {0};
+    if (bound.kind == BOUND_BLOCKS)
+        VEC_PUSH(plan->arena, edits,
+                 (Edit){function->lone_bound_end, string_format(plan->arena, ", %d", bound.blocks)});
+    else if (bound.kind != BOUND_NONE)
+        VEC_PUSH(plan->arena, edits, (Edit){{name.file, name.begin, name.begin, true}, bounds_text(plan)});
+    return edits;
+}
+
 void bounds_write(const Plan *plan, Page *page)
 {
-    const Span name = plan->subject->kernel->function->name_span;
-    if (!plan->map_count && !plan_stages_by_entry(plan) && *bounds_text(plan))
-        VEC_PUSH(page->arena, page->edits, (Edit){{name.file, name.begin, name.begin, true}, bounds_text(plan)});
+    const Edits edits = bounds_edits(plan);
+    VEC_FOR (edit, edits)
+        if (!plan->map_count && !plan_stages_by_entry(plan))
+            VEC_PUSH(page->arena, page->edits, edit);
 }

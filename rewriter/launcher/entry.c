@@ -115,9 +115,10 @@ static const char *specifiers_text(const Plan *plan, bool is_original)
     const unsigned after_template = function->template_span.file ? function->template_span.end + 1 : head.begin;
     const unsigned first = after_template + (unsigned)strspn(head.file->bytes + after_template, " \t\r\n");
     const bool is_static = !is_original && entry_needs_own_symbol(plan);
-    return string_format(plan->arena, "%s%s%s%s", between(plan->arena, head.file, head.begin, first),
-                         is_static ? "static " : "", between(plan->arena, head.file, first, head.end),
-                         bounds_text(plan));
+    const Edits bounds = bounds_edits(plan);
+    return string_format(plan->arena, "%s%s%s", between(plan->arena, head.file, head.begin, first),
+                         is_static ? "static " : "",
+                         edits_apply(plan->arena, &bounds, (Span){head.file, first, head.end, true}, NULL));
 }
 
 const char *entry_text(const Plan *plan, const char *name, const char *parameters, const char *body,

@@ -3,7 +3,7 @@
 // A launch adds 1 to the first int of the kernel's third argument, and advances a clock. A version is named by its
 // program's file, and each list below is of the form "original=100 rewritten=50 *=75".
 //   MOCK_TIMES   the microseconds that a launch takes
-//   MOCK_STEPS   what it adds in place of 1; 0 adds the process's id
+//   MOCK_STEPS   what it adds in place of 1; 0 adds the process's id, and -1 nothing
 //   MOCK_LOG     a file that gets a line for each launch: the version, and the int that the launch found
 #include <cerrno>
 #include <cstdio>
@@ -43,7 +43,7 @@ static int launch(void **arguments)
         std::fclose(log);
     }
     const int step = setting("MOCK_STEPS", 1);
-    counter += step ? step : getpid();
+    counter += step > 0 ? step : step ? 0 : getpid();
     static int launches;
     now += setting("MOCK_TIMES", 100) * (launches++ < 3 ? 10 : 1); // a cold GPU is slow
     return 0;
@@ -100,4 +100,6 @@ static int allocate(void **start, size_t bytes)
              *milliseconds = (*stop - *start) / 1000)
 
 RUNTIME(cuda)
+SUCCEEDS(__cudaRegisterManagedVar, (void **, void **address, char *, const char *, int, size_t bytes),
+         *address = std::calloc(bytes, 1))
 RUNTIME(hip)

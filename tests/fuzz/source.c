@@ -1,6 +1,6 @@
 /* Whole sources, through the frontend and every pass. */
 #include "checker/check.h"
-#include "driver/report/changes.h"
+#include "core/changes.h"
 #include "fuzz.h"
 #include "transforms/rewrite.h"
 

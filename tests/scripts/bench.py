@@ -7,7 +7,7 @@ import shutil
 
 import amdgcn
 import sass
-from harness import COPYLIFT, SOURCE_DIR, hip_compiler, kernel, main
+from harness import COPYLIFT, SOURCE_DIR, hip_compiler, kernel, launch, main
 from mock_gpu import PROGRAM, MockCase
 
 
@@ -31,6 +31,21 @@ class Bench(MockCase):
         self.assertEqual([before[key] for key in ("registers", "shared_bytes", "loop_instructions", "loop_barriers")],
                          [int(re.search(r"(\d+) registers", log)[1]), 8192, len(loop), 2])
         self.assertEqual([after["shared_bytes"] // 8192, after["resident_blocks"], after["loop_barriers"]], [2, 2, 1])
+
+    def test_the_table_says_which_loops_wait_on_global_memory(self):
+        self.write("k.cu", kernel() + launch())
+        self.rewrite("k.cu", "--all", "--stages", "1", "-o", "at_once.cu")
+        self.rewrite("k.cu", "--stages", "3", "-o", "deep.cu")
+        self.assertIn("copylift::", self.read("at_once.cu"))
+        said, _ = self.bench("k.cu", "--static", "--against", "at_once.cu", "--against", "deep.cu")
+        self.assertEqual(re.findall(r"(?m)^  (\S+) +(yes|no) ", said),
+                         [("original", "yes"), ("rewritten", "no"), ("at_once.cu", "yes"), ("deep.cu", "no")])
+
+    def test_an_architecture_keeps_its_suffix(self):
+        self.write("k.cu", '__global__ void fence() { asm volatile("wgmma.fence.sync.aligned;"); }\nint main() {}\n')
+        said, _ = self.bench("k.cu", "--emit", "out", "--", "-gencode=arch=compute_90a,code=sm_90a")
+        self.assertIn("fence on sm_90", said)
+        self.assertIn(" -gencode=arch=compute_90a,code=sm_90a ", self.call("make", "-nC", "out", "all").stdout)
 
     def test_static_figures_are_clangs(self):
         source = SOURCE_DIR / "benchmarks/suite/rivals/sgemm_vector.direct.hip"
@@ -78,6 +93,13 @@ static_assert(pair[1] == 2, "");
             return self.call("moved/compare", "original", "rewritten", env={"MOCK_STEPS": steps}, status=status).stdout
         self.assertRegex(compare("rewritten=2", 1), r"rewritten +- +- +-  differ")
         self.assertRegex(compare("*=0", 0), r"rewritten +100\.0 .* unrepeatable")
+        self.assertRegex(compare("*=-1", 0), r"rewritten +100\.0 .* unseen")
+
+    def test_managed_variables_are_compared(self):
+        self.write("k.cu", "__managed__ float out[1024];\n" + PROGRAM.replace("run(a, b, c,", "run(a, b, out,"))
+        env = self.mock_gpu(MOCK_STEPS="rewritten=2")
+        _, report = self.bench("k.cu", "--rounds", "1", "--", *self.link_flags, env=env, status=1)
+        self.assertEqual([entry["results"] for entry in report["times"]], ["same", "differ"])
 
     def test_a_gpu_is_used_and_a_difference_is_a_finding(self):
         self.write("k.hip", "#include <hip/hip_runtime.h>\n" + PROGRAM.replace("cuda", "hip"))
@@ -101,7 +123,7 @@ esac""")
                                    (["--against", "none.cu"], "cannot read 'none.cu'"),
                                    (["--compiler", "none"], "cannot run the compiler 'none'"),
                                    (["--compiler", "false"], "does not compile k.cu for sm_80"),
-                                   (["--report", "k.cu"], "only .json")):
+                                   (["--report", "r.txt"], "only .json")):
             self.assertIn(message, self.call(COPYLIFT, "bench", "k.cu", *arguments, status=2).stderr)
         self.assertEqual(sorted(self.snapshot()), ["k.cu", "mine/notes"])
         self.write("$HOME.cu", kernel())

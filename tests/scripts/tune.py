@@ -1,11 +1,21 @@
 #!/usr/bin/env python3
-"""--tune: what it chooses from a compiler's figures and from a mock GPU's times, and that a saved choice repeats."""
+"""Tuning: what a compiler's figures and a mock GPU's times choose, what that costs, and that a saved choice repeats."""
+import json
+import os
 import re
 
-from harness import COPYLIFT, kernel, launch, main
+from harness import COPYLIFT, LONE_COPY, SOURCE_DIR, kernel, kernels_of, launch, main
 from mock_gpu import PROGRAM, MockCase
 
-BOUNDED = "// copylift: blocks=8\n"
+del os.environ["COPYLIFT_NO_TUNE"]
+
+
+def program(*names, **keywords):
+    return "".join(kernel(name) + launch(name, f"run_{name}", **keywords) for name in names)
+
+
+def choices(done):
+    return re.findall(r"tuned '(\w+)' by static figures: (.*)", done.stderr)
 
 
 class Tune(MockCase):
@@ -13,57 +23,102 @@ class Tune(MockCase):
         return self.rewrite("k.cu", "--tune", *arguments, **keywords)
 
     def compiler_that_says(self, *rules):
-        """It reports 32 registers for each kernel, unless a rule, a pattern in its text and a figure, says otherwise."""
+        """It reports 32 registers for each kernel, unless a rule, a pattern in its text and a figure, says otherwise.
+        With None for the figure it fails. Each call adds the version's name to the file `calls`."""
+        self.write("calls", "")
         self.write("nvcc", f"""#!/usr/bin/env python3
 import re, sys
+print(sys.argv[-1].split("/")[0], file=open({str(self.dir / "calls")!r}, "a"))
 for text, name in re.findall(r"(?s)(__global__.*?(\\w+)\\(const float.*?\\n}})", open(sys.argv[-1]).read()):
-    registers, stack = next((figures for pattern, figures in {rules!r} if re.search(pattern, text)), (32, 0))
+    registers, stack = next((figures for pattern, figures in {rules!r} if re.search(pattern, text)), (32, 0)) or sys.exit("error: no")
     print(f"Compiling entry function '{{name}}' for 'sm_80'\\nFunction properties for {{name}}")
     print(f"{{stack}} bytes stack frame\\nUsed {{registers}} registers, 4096 bytes smem")
 """).chmod(0o755)
-        return "--static", "--compiler", "./nvcc"
+        return "--compiler", "./nvcc"
 
-    def test_each_kernel_takes_the_best_plan_that_keeps_its_blocks(self):
-        names = "roomy", "tight", "narrow", "hopeless"
-        self.write("k.cu", "".join(kernel(name, "static ") + launch(name, f"run_{name}") for name in names))
-        options = self.compiler_that_says(("(?s)bounds.*narrow.*load_tiles", (32, 8)), ("bounds.*hopeless", (32, 8)),
-                                          ("bounds", (32, 0)), ("(?s)(tight|narrow).*load_tiles", (40, 0)),
-                                          ("(?s)hopeless.*copylift", (33, 0)))
-        done = self.tune(*options)
-        self.assertEqual(re.findall(r"tuned '(\w+)' by static figures: (.*)", done.stderr),
-                         [("roomy", "the default plan"), ("tight", "blocks=8"), ("narrow", "rung=element"),
-                          ("hopeless", "the original stays")])
+    def calls(self):
+        made = self.read("calls").split()
+        self.write("calls", "")
+        return made
+
+    def test_each_kernel_takes_the_best_plan_that_its_registers_allow(self):
+        self.write("k.cu", program("roomy", "tight", "repays", "narrow", "hopeless"))
+        options = self.compiler_that_says(("FITS.*tight", (32, 0)), ("FITS", (32, 8)),
+                                          ("(?s)(tight|repays).*copylift", (40, 0)), ("(?s)narrow.*load_tiles", (128, 0)),
+                                          ("(?s)hopeless.*copylift", (128, 0)))
+        done = self.rewrite("k.cu", *options, "--report", "r.json")
+        self.assertEqual(choices(done), [("tight", "blocks=8"), ("narrow", "rung=element"), ("hopeless", "the original stays")])
         self.assertIn("registers 32 -> 40, spilled bytes 0 -> 0, resident blocks 8 -> 6", done.stderr)
-        self.assertIn("void __launch_bounds__(256, 8) tight(", done.stdout)
+        self.assertIn("void COPYLIFT_FITS(256, 8) tight(", done.stdout)
         self.assertIn(kernel("hopeless"), done.stdout)
+        self.assertEqual([(entry["tuning"]["decided_by"], entry["tuning"]["choice"],
+                           entry["tuning"]["compiled"][0]["after"]["resident_blocks"], [r["code"] for r in entry["reasons"]])
+                          for entry in kernels_of(json.loads(self.read("r.json")))],
+                         [("compiler", "", 8, []), ("compiler", "blocks=8", 8, []), ("compiler", "", 6, []),
+                          ("compiler", "rung=element", 8, []), ("compiler", "off", 8, ["no-gain"])])
 
-        self.rewrite("k.cu", "--save-tuning", "-i", *options)
-        self.assertEqual(re.findall(r"// copylift: (.*)\nstatic __global__ void (\w+)", self.read("k.cu")),
+        self.rewrite("k.cu", "--save-tuning", "--static", "-i", *options)
+        self.assertEqual(re.findall(r"// copylift: (.*)\n__global__ void (\w+)", self.read("k.cu")),
                          [("blocks=8", "tight"), ("rung=element", "narrow"), ("off", "hopeless")])
-        self.assertEqual(re.sub(r"// copylift: .*\n", "", self.rewrite("k.cu").stdout), done.stdout)
+        for more in (["--no-tune"], options):
+            self.assertEqual(re.sub(r"// copylift: .*\n", "", self.rewrite("k.cu", *more).stdout), done.stdout)
 
-    def test_bounds_need_every_launch_to_be_known(self):
-        self.write("k.cu", BOUNDED + kernel() + launch())
-        self.assertNotIn("__launch_bounds__", self.rewrite("k.cu").stdout)
-        self.write("k.cu", BOUNDED + kernel(prefix="static ") + launch() + launch(function="other", block="dim3(16, 32)"))
-        self.assertNotIn("__launch_bounds__", self.rewrite("k.cu").stdout)
+    def test_nothing_is_compiled_without_need(self):
+        options = self.compiler_that_says()
+        self.write("k.cu", '#include "n.h"\n' + program("multiply"))
+        self.write("n.h", "")
+        self.write("lone.cu", LONE_COPY)
+        for arguments, header, expected in ((["k.cu"], "", ["plan-1"]), (["k.cu"], "", []), (["k.cu"], "\n", ["plan-1"]),
+                                            (["k.cu", "--", "-DOTHER"], "", ["plan-1"]),
+                                            (["k.cu", "--no-cache"], "", ["plan-1"]),
+                                            (["k.cu", "--no-cache", "--no-tune"], "", []), (["k.cu", "--", "-G"], "", []),
+                                            (["k.cu", "--", "-DTEXT=$(date)"], "", []), (["lone.cu"], "", [])):
+            self.write("n.h", header)
+            self.rewrite(*options, *arguments)
+            self.assertEqual(self.calls(), expected, arguments)
 
-    def test_bounds_do_not_bind_another_build(self):
-        text = "#ifndef TILE\n#define TILE 16\n#endif\n" + BOUNDED + PROGRAM.replace("16", "TILE").replace("4096", "16384")
-        self.write("k.cu", text.replace("c, 32)", "c, 64)"))
-        self.rewrite("k.cu", "-o", "ours.cu")
-        self.call(COPYLIFT, "verify", "k.cu", "--against", "ours.cu")
-        include = "-I" + self.call(COPYLIFT, "--include-dir").stdout.strip()
-        for size, directives in ((16, [".maxntid 256", ".minnctapersm 8"]), (32, [])):
-            self.call("nvcc", "-arch=sm_80", "-ptx", "-Werror", "all-warnings", f"-DTILE={size}", include, "ours.cu")
-            self.assertEqual(re.findall(r"\.(?:maxntid|minnctapersm) \d+", self.read("ours.ptx")), directives)
+    def test_a_plan_that_was_asked_for_need_only_launch(self):
+        options = self.compiler_that_says(("FITS", (128, 0)), ("(?s)large.*copylift", (168, 0)), ("copylift", (128, 8)))
+        self.write("k.cu", program("multiply") + program("large", block="dim3(16, 32)").replace("[16][16]", "[32][16]"))
+        self.assertEqual(choices(self.rewrite("k.cu", "--stages", "2", *options)), [("large", "blocks=4")])
 
-    def test_hip_counts_waves(self):
-        self.write("k.hip", "#include <hip/hip_runtime.h>\n// copylift: blocks=3\n" +
-                   kernel(prefix="static ").replace("[16][16]", "[32][16]") + launch(block="dim3(16, 32)"))
-        done = self.rewrite("k.hip", "--tune", "--static")
-        self.assertIn("on gfx950, registers", done.stderr)
-        self.assertIn("__launch_bounds__(512, 6) multiply", done.stdout)
+    def test_a_rewrite_that_does_not_compile_costs_only_its_kernel(self):
+        self.write("k.cu", program("first", "faulty", "last"))
+        options = self.compiler_that_says(("(?s)faulty.*copylift", None))
+        done = self.rewrite("k.cu", *options)
+        self.assertEqual(choices(done), [("faulty", "the original stays")])
+        self.assertIn("warning: the rewrite of 'faulty' does not compile", done.stderr)
+        self.rewrite("k.cu", "--strict", *options, status=2)
+
+    def test_static_rules_serve_where_the_compiler_refuses_the_original(self):
+        self.write("k.cu", program("multiply"))
+        done = self.rewrite("k.cu", *self.compiler_that_says(("", None)), "--report", "r.json")
+        self.assertIn("static rules chose the plans in k.cu, since nvcc does not compile it for sm_80: error: no", done.stderr)
+        self.assertEqual(done.stdout, self.rewrite("k.cu", "--no-tune").stdout)
+        self.assertEqual(kernels_of(json.loads(self.read("r.json")))[0]["tuning"]["decided_by"], "rules")
+
+    def test_cc_keeps_the_second_block_of_a_kernel_at_the_limit_of_its_registers(self):
+        source = SOURCE_DIR / "benchmarks/suite/sgemm_full_registers.cu"
+        said = self.call(COPYLIFT, "cc", "nvcc", "-arch=sm_80", "-cubin", "-Xptxas", "-v", source, "-o", "k.cubin").stderr
+        self.assertLessEqual(int(re.search(r"Used (\d+) registers", said)[1]), 128)
+        self.assertIn(" 0 bytes spill stores", said)
+        self.assertHasAsyncCopies("k.cubin")
+
+    def test_a_kernels_own_bounds_gain_a_second_argument(self):
+        def bounded(arguments, blocks=4):
+            self.write("k.cu", f"#define BOTH 256, 1\n// copylift: blocks={blocks}\n" +
+                       PROGRAM.replace("void multiply", f"void __launch_bounds__({arguments}) multiply"))
+            return set(re.findall(r"__launch_bounds__\((.*)\)\s+multiply",
+                                  self.rewrite("k.cu", "--no-tune", "--all", "--target", "sm_90").stdout))
+        self.assertEqual([bounded("256, 1"), bounded("BOTH"), bounded("256", 8), bounded("512"), bounded("16 * 16")],
+                         [{"256, 1"}, {"BOTH"}, {"256"}, {"512, 2"}, {"16 * 16, 4"}])
+        self.call(COPYLIFT, "verify", "k.cu", "--no-tune")
+
+    def test_hip_is_measured_by_clang(self):
+        self.write("k.hip", "#include <hip/hip_runtime.h>\n" + program("multiply"))
+        compiled = kernels_of(self.report("k.hip"))[0]["tuning"]["compiled"][0]
+        self.assertEqual((compiled["target"], compiled["before"]["waits_on_global"], compiled["after"]["waits_on_global"]),
+                         ("gfx950", True, False))
 
     def test_the_clock_decides_on_a_gpu(self):
         self.write("k.cu", "// copylift: layout=keep stages=2\n" + PROGRAM)

@@ -127,12 +127,17 @@ double median(const std::vector<double> &sorted)
     return sorted.empty() ? 0 : (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
 }
 
-// Float atomics and stored pointers make even the original differ from itself.
+// Float atomics and stored pointers make even the original differ from itself. The digest is 0 if a launch changed
+// none of the memory that the probe knows, and then nothing was compared.
 std::string judge(const Samples &original, const Samples &samples, int rounds)
 {
     if (samples.microseconds.size() < static_cast<size_t>(rounds))
         return "missing";
-    return original.digests.size() > 1 ? "unrepeatable" : samples.digests == original.digests ? "same" : "differ";
+    if (original.digests.size() > 1)
+        return "unrepeatable";
+    if (samples.digests != original.digests)
+        return "differ";
+    return original.digests.count("0") ? "unseen" : "same";
 }
 
 // Returns whether all versions agree.
@@ -147,7 +152,7 @@ bool print_launch(const Settings &settings, long number, const Samples &surveyed
     bool agree = true;
     for (size_t i = 0; i < all.size(); i++) {
         const std::string results = judge(original, all[i][number], settings.rounds);
-        const bool is_timed = results == "same" || results == "unrepeatable";
+        const bool is_timed = results != "missing" && results != "differ";
         std::vector<double> &times = all[i][number].microseconds;
         std::sort(times.begin(), times.end());
         const double middle = is_timed ? median(times) : 0;

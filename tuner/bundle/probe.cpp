@@ -40,6 +40,7 @@ extern "C" __attribute__((weak)) Status __real_hipMalloc(void **, size_t), __rea
 #define REAL(name) __real_hip##name
 #else
 extern "C" __attribute__((weak)) Status __real_cudaMalloc(void **, size_t), __real_cudaFree(void *);
+extern "C" __attribute__((weak)) char __cudaInitModule(void **);
 #define REAL(name) __real_cuda##name
 #endif
 
@@ -51,6 +52,12 @@ const double warm_up_microseconds = 50e3, repeat_microseconds = 100e3;
 
 struct Region {
     void *start;
+    size_t bytes;
+};
+
+// A __managed__ variable. The runtime fills in its address when it loads the module.
+struct Managed {
+    void **module, **address;
     size_t bytes;
 };
 
@@ -68,6 +75,7 @@ struct Probe {
     std::map<const void *, std::string> symbols;
     std::map<std::string, std::map<std::string, Shape>> shapes;
     std::vector<Region> allocations, variables;
+    std::vector<Managed> managed;
 };
 
 void write_counts();
@@ -175,6 +183,14 @@ std::vector<Backup> back_up_everything()
             backups.emplace_back(Region{address, variable.bytes});
         else
             (void)GPU(GetLastError)();
+    }
+    for (Managed variable : probe().managed) {
+#ifndef PROBE_HIP
+        if (!*variable.address)
+            __cudaInitModule(variable.module);
+#endif
+        if (*variable.address)
+            backups.emplace_back(Region{*variable.address, variable.bytes});
     }
     return backups;
 }
@@ -376,12 +392,27 @@ WRAP_RUNTIME(hip, hipHostMalloc, hipHostFree)
 WRAP_ASYNC(hipMallocAsync, hipFreeAsync)
 WRAP_LAUNCH(hipLaunchKernel)
 WRAP_LAUNCH(hipLaunchKernel_spt)
+
+WRAP(void, __hipRegisterManagedVar, void **module, void **address, void *initial, const char *symbol, size_t bytes,
+     unsigned alignment)
+{
+    probe().managed.push_back({module, address, bytes});
+    __real___hipRegisterManagedVar(module, address, initial, symbol, bytes, alignment);
+}
 #else
 WRAP_RUNTIME(cuda, cudaHostAlloc, cudaFreeHost)
 WRAP_ASYNC(cudaMallocAsync, cudaFreeAsync)
 WRAP_ASYNC(cudaMallocAsync_ptsz, cudaFreeAsync_ptsz)
 WRAP_LAUNCH(cudaLaunchKernel)
 WRAP_LAUNCH(cudaLaunchKernel_ptsz)
+
+WRAP(void, __cudaRegisterManagedVar, void **module, void **address, char *device, const char *symbol, int is_extern,
+     size_t bytes, int is_constant, int is_global)
+{
+    if (!is_extern && bytes)
+        probe().managed.push_back({module, address, bytes});
+    __real___cudaRegisterManagedVar(module, address, device, symbol, is_extern, bytes, is_constant, is_global);
+}
 
 WRAP(Status, cudaMallocHost, void **start, size_t bytes)
 {

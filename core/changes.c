@@ -1,4 +1,4 @@
-#include "driver/report/changes.h"
+#include "core/changes.h"
 
 #include "core/support/string_set.h"
 

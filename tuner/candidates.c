@@ -1,0 +1,129 @@
+#include "tuner/candidates.h"
+
+#include "core/support/string_set.h"
+#include "core/support/table.h"
+#include "core/support/text.h"
+
+#include <string.h>
+
+Contests contests_gather(Arena *arena, const RewriteOptions *options, Units units)
+{
+    VEC(Contest *) all = {0};
+    Table by_place = {0};
+    VEC_FOR (unit, units) {
+        VEC_FOR (kernel, unit->kernels) {
+            if (kernel->is_off)
+                continue;
+            const Span name = kernel->function->name_span;
+            const char *key = string_format(arena, "%u %s", name.begin, name.file->real_path);
+            Contest **contest = (Contest **)table_slot(arena, &by_place, key, strlen(key));
+            if (!*contest)
+                VEC_PUSH(arena, all, *contest = ARENA_NEW(arena, Contest));
+            if (kernel_is_selected(options, kernel))
+                (*contest)->function = kernel->function;
+            VEC_PUSH(arena, (*contest)->members, (Steered){kernel, kernel->steering});
+        }
+    }
+    Contests contests = {0};
+    VEC_FOR (contest, all)
+        if (contest->function)
+            VEC_PUSH(arena, contests, *contest);
+    return contests;
+}
+
+void contest_steer(const Contest *contest, const Steering *steering)
+{
+    VEC_FOR (member, contest->members) {
+        member.kernel->is_off = !steering;
+        member.kernel->steering = steering ? steering_within(member.own, *steering) : member.own;
+        VEC_FOR (variant, member.kernel->by_architecture)
+            if (variant)
+                variant->steering = member.kernel->steering;
+    }
+}
+
+bool contest_is_dictated(const Contest *contest, const RewriteOptions *options)
+{
+    const Steered *first = &contest->members.items[0];
+    Steering asked = steering_within(first->own, options->steering);
+    VEC_FOR (stmt, first->kernel->statements)
+        asked = steering_within(asked, stmt->steering);
+    return options->all || asked.rung || asked.stages || asked.blocks;
+}
+
+Candidate contest_describe(Arena *arena, const Contest *contest, Steering steering, Rewritten rewritten)
+{
+    Candidate candidate = {.steering = steering};
+    if (!rewritten.edits)
+        return candidate;
+    const Edits edits = edits_within(arena, rewritten.edits, contest->function->span);
+    VEC_FOR (edit, edits)
+        if (edit.span.end > contest->function->span.begin) /* and so is not the #include above it */
+            candidate.text = hash_string(candidate.text + edit.span.begin, edit.text);
+    /* The copies may be in helpers, whose text lies elsewhere. */
+    VEC_FOR (report, rewritten.report->kernels) {
+        if (!span_same(report->span, contest->function->name_span))
+            continue;
+        VEC_FOR (copy, report->copies) {
+            VEC_FOR (reason, copy.reasons)
+                candidate.guesses_registers |= reason.guesses_registers;
+            if (copy.rung == RUNG_NONE)
+                continue;
+            candidate.text = hash_string(candidate.text, string_format(arena, "%d %d", copy.rung, copy.stages));
+            candidate.copies++;
+            candidate.prefetched += copy.stages > 1;
+            candidate.stages = copy.stages > candidate.stages ? copy.stages : candidate.stages;
+        }
+    }
+    return candidate;
+}
+
+bool candidate_needs_clock(Candidate candidate, Candidate usual)
+{
+    if (candidate.prefetched > usual.prefetched)
+        return !usual.guesses_registers;
+    return candidate.copies - candidate.prefetched > usual.copies - usual.prefetched;
+}
+
+Steerings candidates_list(Arena *arena, const RewriteOptions *options, Effort effort, Candidate usual)
+{
+    static const Rung rungs[] = {RUNG_NONE, RUNG_TILE, RUNG_ELEMENT, RUNG_TENSOR};
+    const size_t rung_count = effort == EFFORT_TIMED ? COUNT_OF(rungs) : COUNT_OF(rungs) - 1;
+    VEC(int) counts = {0};
+    if (usual.guesses_registers)
+        VEC_PUSH(arena, counts, 2);
+    VEC_PUSH(arena, counts, 0);
+    for (int count = 2; count <= 5 && effort == EFFORT_TIMED && !options->steering.stages; count++)
+        VEC_PUSH(arena, counts, count % 5 ? count : 1);
+    Steerings list = {0};
+    VEC_FOR (stages, counts)
+        for (int pads = 0; pads <= (effort != EFFORT_DEFAULT && !options->steering.layout); pads++)
+            for (size_t rung = 0; rung < rung_count; rung++)
+                VEC_PUSH(arena, list,
+                         (Steering){.rung = rungs[rung], .stages = stages, .layout = pads ? LAYOUT_AUTO : 0});
+    return list;
+}
+
+static bool is_candidate(const KernelReport *report)
+{
+    VEC_FOR (layout, report->layouts)
+        if (layout.bytes)
+            return true;
+    VEC_FOR (copy, report->copies) {
+        VEC_FOR (reason, copy.reasons)
+            if (reason.guesses_registers)
+                return true;
+        if (copy.rung != RUNG_NONE)
+            return true;
+    }
+    return false;
+}
+
+bool unit_has_candidates(const Unit *unit, const Report *usual)
+{
+    VEC_FOR (report, usual->kernels)
+        for (size_t i = is_candidate(report) ? 0 : unit->kernels.count; i < unit->kernels.count; i++)
+            if (span_same(unit->kernels.items[i]->function->name_span, report->span))
+                return true;
+    return false;
+}

@@ -1,0 +1,53 @@
+/* Candidates: the plans worth compiling for a kernel, as the hints that ask for them. */
+#pragma once
+
+#include "transforms/rewrite.h"
+
+typedef enum {
+    EFFORT_DEFAULT,  /* the default plan, and others only where the compiler finds fault with it */
+    EFFORT_THOROUGH, /* --tune with no GPU: also every layout */
+    EFFORT_TIMED,    /* also the plans that only a clock can tell from the others */
+} Effort;
+
+/* What the passes made of a project. */
+typedef struct {
+    const Edits *edits; /* NULL if a pass crashed */
+    const Report *report;
+} Rewritten;
+
+typedef struct {
+    Steering steering;
+    uint64_t text; /* a hash of what it makes of the kernel; 0 if that is left as it is */
+    int copies, prefetched, stages;
+    bool guesses_registers; /* the cost model refused a pipeline for the resident blocks that it might cost */
+} Candidate;
+
+typedef struct {
+    Kernel *kernel;
+    Steering own; /* from its comments */
+} Steered;
+
+/* One kernel's text: all of its instantiations, in all units. */
+typedef struct {
+    const Function *function;
+    VEC(Steered) members;
+} Contest;
+
+typedef VEC(Contest) Contests;
+typedef VEC(Steering) Steerings;
+
+/* The kernels that are turned on and selected. */
+Contests contests_gather(Arena *arena, const RewriteOptions *options, Units units);
+/* The kernel's own comments decide what they name. NULL turns the kernel off. */
+void contest_steer(const Contest *contest, const Steering *steering);
+/* Whether an option or a comment has asked for a plan, in place of the cost model's. */
+bool contest_is_dictated(const Contest *contest, const RewriteOptions *options);
+Candidate contest_describe(Arena *arena, const Contest *contest, Steering steering, Rewritten rewritten);
+
+/* The most promising first. `usual` is the kernel's default plan. */
+Steerings candidates_list(Arena *arena, const RewriteOptions *options, Effort effort, Candidate usual);
+/* Asking for a rung or for stages overrules the cost model. A compiler's figures can do that only where the model
+ * guessed at registers. */
+bool candidate_needs_clock(Candidate candidate, Candidate usual);
+/* Whether the default rewrite changes one of the unit's kernels, or would but for a guess at its registers. */
+bool unit_has_candidates(const Unit *unit, const Report *usual);

@@ -1,0 +1,17 @@
+/* One iteration of a kernel's tile loop, as its machine code shows it. Nothing here is a time. */
+#pragma once
+
+#include "core/support/vec.h"
+
+/* All zero if no loop holds a barrier. An inner loop counts once, and a loop that the compiler unrolled counts whole.
+ */
+typedef struct {
+    int instructions, barriers;
+    int compute; /* the most shared-memory reads and multiply-adds between two barriers; it shows unrolling */
+    /* Some load from global memory is waited for before a quarter of that compute has been issued behind it. */
+    bool waits_on_global;
+} MainLoop;
+
+/* The lines of one function, from `cuobjdump -sass` and from `clang -S`. */
+MainLoop main_loop_of_sass(Arena *arena, Strings lines);
+MainLoop main_loop_of_amdgcn(Arena *arena, Strings lines);
