@@ -1,11 +1,24 @@
 /* Parses a translation unit, collects its errors and kernels, and lowers each kernel. */
+#include "frontend/frontend.h"
+
 #include "core/support/files.h"
-#include "frontend/lower/lower.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/parse/declared.h"
+#include "frontend/parse/directives.h"
 #include "frontend/parse/flags.h"
+#include "frontend/parse/functions.h"
 #include "frontend/parse/homonyms.h"
 #include "frontend/parse/index_names.h"
+#include "frontend/parse/instances.h"
 #include "frontend/parse/prelude.h"
+#include "frontend/parse/references.h"
 #include "frontend/parse/repairs.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/architectures.h"
+#include "frontend/preprocess/macros.h"
+#include "frontend/preprocess/pins.h"
+#include "frontend/preprocess/saved_macros.h"
 
 #include <stdlib.h>
 #include <string.h>

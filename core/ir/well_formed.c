@@ -36,6 +36,11 @@ static bool is_pointer(const Expr *expr)
     return expr->type->kind == TYPE_POINTER;
 }
 
+static bool has_fields(const Type *type)
+{
+    return type->kind == TYPE_RECORD || type->kind == TYPE_VECTOR;
+}
+
 static int operand_count(ExprKind kind)
 {
     if (kind == EXPR_SELECT)
@@ -86,12 +91,12 @@ static void check_operation(Checker *checker, const Expr *expr)
                 "an index adds an integer to a pointer");
         break;
     case EXPR_MEMBER:
-        require(checker, is_pointer(expr) && is_pointer(expr->a) && expr->a->type->element->kind == TYPE_RECORD,
+        require(checker, is_pointer(expr) && is_pointer(expr->a) && has_fields(expr->a->type->element),
                 "a member lies in a record");
         break;
     case EXPR_EXTRACT:
     case EXPR_INSERT:
-        require(checker, expr->a->type->kind == TYPE_RECORD && expr->value >= 0 && expr->value <= expr->a->type->size,
+        require(checker, has_fields(expr->a->type) && expr->value >= 0 && expr->value <= expr->a->type->size,
                 "a field lies in a record");
         break;
     default:

@@ -1,6 +1,16 @@
-/* AMD's builtins for ordering and for asynchronous loads. Their counters count instructions, so each load is a group.
- */
-#include "frontend/lower/lower.h"
+#include "frontend/intrinsics/amd.h"
+
+#include "frontend/intrinsics/groups.h"
+#include "frontend/intrinsics/matrix.h"
+#include "frontend/intrinsics/vendor.h"
+#include "frontend/lower/build.h"
+#include "frontend/lower/calls.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,15 @@
-/* Inline PTX. Instructions on registers, loads and stores of shared memory, block barriers and cp.async are modelled.
- * The rest touches everything. */
-#include "frontend/lower/lower.h"
+#include "frontend/intrinsics/assembly.h"
+
+#include "frontend/intrinsics/groups.h"
+#include "frontend/intrinsics/matrix.h"
+#include "frontend/intrinsics/vendor.h"
+#include "frontend/lower/build.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/tokens.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,5 +1,14 @@
-/* Cooperative groups, whose meaning goes by the type of the group, and the vendor's asynchronous copies. */
-#include "frontend/lower/lower.h"
+#include "frontend/intrinsics/groups.h"
+
+#include "frontend/intrinsics/vendor.h"
+#include "frontend/lower/build.h"
+#include "frontend/lower/constants.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 #include <string.h>
 

@@ -1,6 +1,13 @@
-/* The wmma API. A warp loads or stores a fragment as 16-byte chunks, one for each lane at a time, as ldmatrix does.
- * Which lane takes which chunk is not specified, so the warp is taken to synchronise before and after. */
-#include "frontend/lower/lower.h"
+#include "frontend/intrinsics/matrix.h"
+
+#include "frontend/intrinsics/vendor.h"
+#include "frontend/lower/build.h"
+#include "frontend/lower/constants.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
 
 enum { CHUNK_BYTES = 16, WARP_LANES = 32 };
 

@@ -1,6 +1,14 @@
-/* The calls of copylift's own runtime header that are lowered by what they mean, so that `check` can read a rewrite.
- * The rest of the header is inlined like any other code. */
-#include "frontend/lower/lower.h"
+#include "frontend/intrinsics/runtime.h"
+
+#include "frontend/intrinsics/groups.h"
+#include "frontend/lower/build.h"
+#include "frontend/lower/calls.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 #include <string.h>
 

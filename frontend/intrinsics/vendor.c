@@ -1,6 +1,19 @@
-/* The vendor's API, known by name. A function that is not known here touches everything. */
+#include "frontend/intrinsics/vendor.h"
+
 #include "core/support/files.h"
-#include "frontend/lower/lower.h"
+#include "frontend/intrinsics/amd.h"
+#include "frontend/intrinsics/groups.h"
+#include "frontend/intrinsics/matrix.h"
+#include "frontend/lower/build.h"
+#include "frontend/lower/byte_copies.h"
+#include "frontend/lower/calls.h"
+#include "frontend/lower/constants.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 #include <string.h>
 
@@ -289,7 +302,7 @@ static Place lower_update(Lowering *l, const Call *call)
     if (!call->is_method)
         others = (Nodes){.items = others.items + 1, .count = others.count - 1};
     Exprs values = lower_values(l, others);
-    const Mark mark = mark_here(l);
+    const BlockPosition mark = mark_here(l);
     Place target = call->is_method ? lower_object(l, call->object) : lower_place(l, call->arguments.items[0]);
     for (size_t i = 0; i < values.count; i++)
         values.items[i] = value_at(l, values.items[i], mark);

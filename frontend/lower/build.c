@@ -1,5 +1,7 @@
-/* Constructors for the IR, and the rule that keeps an expression's value while later pieces assign what it reads. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/build.h"
+
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/types.h"
 
 Expr *expr_new(Lowering *l, ExprKind kind, const Type *type)
 {
@@ -256,9 +258,9 @@ void emit_opaque(Lowering *l, const Opaque *opaque, Span span)
         local_of(variable)->assigned_at = l->clock;
 }
 
-Mark mark_here(const Lowering *l)
+BlockPosition mark_here(const Lowering *l)
 {
-    return (Mark){l->block->children.count, l->clock};
+    return (BlockPosition){l->block->children.count, l->clock};
 }
 
 static bool changed_since(const Lowering *l, const Expr *expr, unsigned clock)
@@ -271,7 +273,7 @@ static bool changed_since(const Lowering *l, const Expr *expr, unsigned clock)
     return changed_since(l, expr->a, clock) || changed_since(l, expr->b, clock) || changed_since(l, expr->c, clock);
 }
 
-Expr *value_at(Lowering *l, Expr *expr, Mark mark)
+Expr *value_at(Lowering *l, Expr *expr, BlockPosition mark)
 {
     if (l->clock == mark.clock || !changed_since(l, expr, mark.clock))
         return expr;

@@ -1,5 +1,13 @@
-/* A memcpy of a few whole objects is a read and a write, so that values can be followed through it. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/byte_copies.h"
+
+#include "frontend/lower/build.h"
+#include "frontend/lower/constants.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 enum { MOST_BYTES = 256 };
 

@@ -1,5 +1,21 @@
-/* Calls: the user's functions and lambdas are inlined, and what cannot be is opaque. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/calls.h"
+
+#include "frontend/intrinsics/runtime.h"
+#include "frontend/intrinsics/vendor.h"
+#include "frontend/lower/build.h"
+#include "frontend/lower/constants.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/hidden.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/objects.h"
+#include "frontend/lower/operators.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/statements.h"
+#include "frontend/lower/types.h"
+#include "frontend/lower/variables.h"
+#include "frontend/parse/functions.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
 
 enum { CALL_DEPTH_LIMIT = 64 };
 
@@ -308,7 +324,7 @@ Place inline_call(Lowering *l, const Call *call, const Place *self, Span span)
     pass_all(l, call, frame, function, self);
     close_statement(l);
     prepare_result(l, frame, function_body(function));
-    const Binding *parameters = frame->bindings;
+    const NameBinding *parameters = frame->bindings;
 
     l->frame = frame;
     stmt->result_constants = constants_of_result(l, function);

@@ -1,10 +1,18 @@
-/* Named constants: which macros, constants, template parameters and typedefs a value or a type depends on.
- *
- * A dependence too many only makes the output test one more constant. A constant that the kernel could not name
- * is CONSTANT_UNNAMED. */
 #include "frontend/lower/constants.h"
 
+#include "frontend/lower/build.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/macro_constants.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/template_constants.h"
+#include "frontend/lower/types.h"
+#include "frontend/lower/variables.h"
+#include "frontend/parse/functions.h"
 #include "frontend/parse/homonyms.h"
+#include "frontend/parse/references.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 enum { MOST_CONSTANTS = 63, MOST_DEPTH = 32 };
 
@@ -221,7 +229,7 @@ static ConstantSet constants_of_name(Lowering *l, Node *node)
     if (cursor_is_variable_instance(declaration))
         return constants_behind(l, declaration);
     if (declaration.kind == CXCursor_VarDecl || declaration.kind == CXCursor_ParmDecl) {
-        const Binding *binding = binding_of(l, declaration);
+        const NameBinding *binding = binding_of(l, declaration);
         if (binding)
             return place_type_constants(binding->place) | local_of(binding->variable)->value_constants;
     } else if (declaration.kind != CXCursor_EnumConstantDecl && !cursor_is_function(declaration)) {

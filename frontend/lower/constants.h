@@ -1,25 +1,22 @@
-/* What the three files on named constants share. The rest of the frontend calls them through lower.h. */
+/* Named constants: which macros, constants, template parameters and typedefs a value or a type depends on.
+ *
+ * A dependence too many only makes the output test one more constant. A constant that the kernel could not name
+ * is CONSTANT_UNNAMED. */
 #pragma once
 
 #include "frontend/lower/lower.h"
 
-/* ---- constants.c ---- */
+/* A literal, a template parameter, sizeof, or a name from outside the function; NULL if it has no value. */
+Expr *lower_constant(Lowering *l, Node *node);
+ConstantSet constants_in(Lowering *l, Node *node);
+/* Those in the type that a declaration or a cast spells. */
+ConstantSet constants_in_type(Lowering *l, Node *node);
+/* Those in the type that stands before a function's name. */
+ConstantSet constants_of_result(Lowering *l, Node *function);
+ConstantSet constants_of_layout(Lowering *l, const Type *type);
 
 ConstantSet add_constant(Lowering *l, Constant constant);
 bool is_scoped_enumeration(CXType type);
 /* The name by which later code reaches it, local variables aside; NULL if only its own class or function can. A
  * function's never starts with "::". */
 const char *qualified_name(Lowering *l, CXCursor declaration);
-
-/* ---- template_constants.c ---- */
-
-bool is_substituted(Lowering *l, const Node *node);
-/* The current frame's parameters of that name, or all of them if it is NULL. */
-ConstantSet template_parameter(Lowering *l, const char *name);
-ConstantSet substituted_parameter(Lowering *l, Node *node);
-
-/* ---- macro_constants.c ---- */
-
-ConstantSet enclosing_macros(Lowering *l, Node *node);
-ConstantSet named_type_macro(Lowering *l, Node *node);
-ConstantSet constants_in_text(Lowering *l, File *file, unsigned begin, unsigned end);

@@ -1,5 +1,7 @@
-/* What decides an `if constexpr`: nothing that a build can change, constants that the output can test, or others. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/constexpr_if.h"
+
+#include "frontend/lower/build.h"
+#include "frontend/lower/types.h"
 
 /* Replaces the template parameters of helpers by the constants that decide them. */
 static ConstantSet outermost_constants(const Kernel *kernel, ConstantSet set)

@@ -1,5 +1,21 @@
-/* Lowers an expression by its kind: names, literals, members, subscripts and conversions are done here. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/expressions.h"
+
+#include "frontend/lower/build.h"
+#include "frontend/lower/calls.h"
+#include "frontend/lower/constants.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/lambdas.h"
+#include "frontend/lower/macro_constants.h"
+#include "frontend/lower/objects.h"
+#include "frontend/lower/operators.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/statements.h"
+#include "frontend/lower/template_constants.h"
+#include "frontend/lower/types.h"
+#include "frontend/lower/variables.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 #include <string.h>
 
@@ -467,7 +483,7 @@ void lower_effects(Lowering *l, Node *node)
 Exprs lower_values(Lowering *l, Nodes nodes)
 {
     Exprs values = {0};
-    Mark *marks = ARENA_ARRAY(l->parser->scratch, Mark, nodes.count + 1);
+    BlockPosition *marks = ARENA_ARRAY(l->parser->scratch, BlockPosition, nodes.count + 1);
     VEC_FOR (node, nodes) {
         Expr *value = lower_value(l, node);
         marks[values.count] = mark_here(l);

@@ -1,6 +1,8 @@
-/* Constants that a long constexpr function computes, as from a table of configurations. Inlined at each use, such a
- * function can be a hundred times the size of the kernel. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/folding.h"
+
+#include "frontend/lower/build.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/syntax.h"
 
 enum { LONG_NODES = 3000, MOST_DEPTH = 16 };
 

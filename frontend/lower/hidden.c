@@ -1,6 +1,16 @@
-/* What text that was not compiled may do: an arm of an #if, a discarded branch, another definition of a macro or
- * helper. Only tokens are known, so anything that is not plainly harmless touches everything. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/hidden.h"
+
+#include "frontend/lower/build.h"
+#include "frontend/lower/calls.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/lower/variables.h"
+#include "frontend/parse/references.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/architectures.h"
+#include "frontend/preprocess/expand.h"
+#include "frontend/preprocess/macros.h"
 
 static const char assigning[] = "= += -= *= /= %= &= |= ^= <<= >>= ++ --";
 static const char arithmetic[] = "+ - / % << >> < <= > >= == != | ^ || ! ~";
@@ -108,7 +118,7 @@ static const char *declared_as(Arena *arena, const Tokens *tokens, size_t index)
     return token_in(token_at(tokens, index + 1), "= ; ,") ? text_string(&text) : NULL;
 }
 
-bool hidden_text_declares_alike(Lowering *l, const Tokens *hidden, const Binding *binding)
+bool hidden_text_declares_alike(Lowering *l, const Tokens *hidden, const NameBinding *binding)
 {
     const Span name = binding->variable->name_span;
     if (binding->place.kind != PLACE_REGISTER || binding->place.variable != binding->variable || !name.exact)
@@ -187,7 +197,7 @@ static bool assigns_own_number(Lowering *l, Reading *reading, const Tokens *toke
     const size_t at = assigned_name(tokens, index, &subscripts);
     if (at >= reading->written || tokens->items[at].kind != CXToken_Identifier || is_users_macro(l, &tokens->items[at]))
         return false;
-    const Binding *binding = binding_named(l, tokens->items[at].text);
+    const NameBinding *binding = binding_named(l, tokens->items[at].text);
     if (!binding)
         return !subscripts && is_own_number(tokens, tokens->items[at].text);
     const Place place = binding->place;
@@ -251,7 +261,7 @@ static void use_variables(Lowering *l, Reading *reading, const Tokens *tokens, s
 {
     for (size_t i = 0; i < tokens->count; i++) {
         const Token *token = &tokens->items[i];
-        const Binding *binding = token->kind == CXToken_Identifier ? binding_named(l, token->text) : NULL;
+        const NameBinding *binding = token->kind == CXToken_Identifier ? binding_named(l, token->text) : NULL;
         if (!binding || is_member_name(tokens, i))
             continue;
         if (i < written && reading->opaque->kind == OPAQUE_HIDDEN && redeclares(tokens, i))
@@ -482,7 +492,7 @@ static bool excludes_callers(Lowering *l, const Frame *frame, Span place)
     return false;
 }
 
-void add_other_function_definitions(Lowering *l, const Frame *frame, const Binding *parameters)
+void add_other_function_definitions(Lowering *l, const Frame *frame, const NameBinding *parameters)
 {
     const Spans *places = hidden_places(l->parser, frame->function->name);
     if (!places || frame->function->is_lambda || !span_editable(frame->function->body_span))
@@ -506,7 +516,7 @@ void add_other_function_definitions(Lowering *l, const Frame *frame, const Bindi
     reading.opaque->kind = OPAQUE_HIDDEN;
     reading.opaque->what = string_format(l->arena, "another definition of '%s', hidden by #if", frame->function->name);
     reading.opaque->touches_anything = !reading.is_quiet;
-    for (const Binding *binding = parameters; binding; binding = binding->next)
+    for (const NameBinding *binding = parameters; binding; binding = binding->next)
         use_place(l, &reading, binding->place, false);
     if (frame->self)
         use_place(l, &reading, *frame->self, false);

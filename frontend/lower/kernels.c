@@ -1,5 +1,25 @@
-/* Lowers one kernel, within limits on depth and size. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/kernels.h"
+
+#include "core/ir/well_formed.h"
+#include "frontend/intrinsics/amd.h"
+#include "frontend/lower/build.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/resources.h"
+#include "frontend/lower/statements.h"
+#include "frontend/lower/template_constants.h"
+#include "frontend/lower/types.h"
+#include "frontend/lower/variables.h"
+#include "frontend/parse/declared.h"
+#include "frontend/parse/directives.h"
+#include "frontend/parse/functions.h"
+#include "frontend/parse/instances.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/architectures.h"
+#include "frontend/preprocess/arithmetic.h"
+#include "frontend/preprocess/expand.h"
+#include "frontend/preprocess/macros.h"
 
 enum { DEPTH_LIMIT = 1200, WORK_LIMIT = 400000, STATEMENT_LIMIT = 50000 };
 

@@ -1,5 +1,14 @@
-/* Lambdas: a capture by reference is the variable itself, and a copy is a temporary made where the lambda stands. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/lambdas.h"
+
+#include "frontend/lower/build.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/lower/variables.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/expand.h"
 
 /* A closure has a field for each capture, placed where the capture is written or the variable first used. */
 static CXCursor captured_by(Node *lambda, CXCursor field)
@@ -47,7 +56,7 @@ static void capture(Lowering *l, Closure *closure, Node *lambda, CXCursor field)
         return;
     }
     const bool is_copy = !is_reference_type(clang_getCursorType(field));
-    const Binding *binding = binding_of(l, declaration);
+    const NameBinding *binding = binding_of(l, declaration);
     if (!binding) {
         /* `[x = y]` declares its own variable, whose name means nothing outside. */
         lower_declaration(l, tree_of(l->parser, declaration));
@@ -83,7 +92,7 @@ static bool is_mutable(Lowering *l, Node *lambda)
 Place lower_lambda(Lowering *l, Node *node)
 {
     const Type *type = node_type(l->parser, node);
-    const Binding *outer = l->frame->bindings;
+    const NameBinding *outer = l->frame->bindings;
     Closure *closure = ARENA_NEW(l->parser->scratch, Closure);
     closure->frame = l->frame;
     mention_all_in(l, node);

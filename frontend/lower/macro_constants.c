@@ -1,5 +1,17 @@
-/* Macros as named constants, and the names that only a node's text shows. */
+#include "frontend/lower/macro_constants.h"
+
+#include "frontend/lower/build.h"
 #include "frontend/lower/constants.h"
+#include "frontend/lower/template_constants.h"
+#include "frontend/lower/types.h"
+#include "frontend/lower/variables.h"
+#include "frontend/parse/functions.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/arithmetic.h"
+#include "frontend/preprocess/expand.h"
+#include "frontend/preprocess/macros.h"
 
 /* The tokens of the node's macro use that are spelled where its first token is. */
 static Tokens first_tokens(Lowering *l, Node *node)

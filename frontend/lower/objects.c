@@ -1,5 +1,17 @@
-/* How objects begin and end: initialisers, constructors and destructors. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/objects.h"
+
+#include "frontend/intrinsics/vendor.h"
+#include "frontend/lower/build.h"
+#include "frontend/lower/calls.h"
+#include "frontend/lower/constants.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/functions.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 static const Type *field_type(Lowering *l, CXCursor field)
 {
@@ -303,7 +315,7 @@ static bool expr_reads(const Expr *expr, const Variable *variable)
 Place lower_temporary(Lowering *l, Node *node)
 {
     const Span span = node_span(l->parser, node);
-    const Mark mark = mark_here(l);
+    const BlockPosition mark = mark_here(l);
     Variable *variable = variable_new(l, NULL, node_type(l->parser, node));
     Place object = place_of_register(variable);
     if (variable->type->kind == TYPE_ARRAY)
@@ -436,10 +448,10 @@ void destroy(Lowering *l, Place object, Span span)
         destroy(l, place_as_base(l, object, field_type(l, bases.items[i])), span);
 }
 
-void destroy_since(Lowering *l, const Binding *outer, Span span)
+void destroy_since(Lowering *l, const NameBinding *outer, Span span)
 {
     span.exact = false;
-    for (const Binding *binding = l->frame->bindings; binding && binding != outer; binding = binding->next)
+    for (const NameBinding *binding = l->frame->bindings; binding && binding != outer; binding = binding->next)
         if (binding->is_destroyed)
             destroy(l, binding->place, span);
 }

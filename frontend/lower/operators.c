@@ -1,5 +1,12 @@
-/* Built-in operators: arithmetic, assignments, and those that evaluate an operand only sometimes. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/operators.h"
+
+#include "frontend/lower/build.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
 
 static const Type *promoted(Lowering *l, const Type *type)
 {
@@ -232,7 +239,7 @@ Place lower_assignment(Lowering *l, Node *node, Node *target, Node *source)
     forget_loads(source);
     Expr *value = lower_value(l, source);
     const Operand *operand = describe_operand(l, source);
-    const Mark mark = mark_here(l);
+    const BlockPosition mark = mark_here(l);
     /* `p->operator=(x)` names its target otherwise. */
     const bool is_infix = target && target->parent == node;
     const Place place = is_infix ? lower_place(l, target) : lower_object(l, target);
@@ -253,7 +260,7 @@ Place lower_compound_assignment(Lowering *l, Node *node)
     if (node->children.count != 2 || !operator_of(clang_getCursorBinaryOperatorKind(node->cursor), &op))
         return unsupported_operator(l, node);
     Expr *right = lower_value(l, node->children.items[1]);
-    const Mark mark = mark_here(l);
+    const BlockPosition mark = mark_here(l);
     const Place target = lower_place(l, node->children.items[0]);
     right = value_at(l, right, mark);
     Expr *left = place_read(l, target);

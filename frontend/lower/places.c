@@ -1,5 +1,11 @@
-/* Reading, writing and taking apart what an expression designates: a value, a register or memory. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/places.h"
+
+#include "frontend/lower/build.h"
+#include "frontend/lower/constants.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
 
 Place place_of_value(Expr *value)
 {

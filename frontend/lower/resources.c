@@ -1,6 +1,9 @@
-/* What a kernel takes, or can see, of its own resources beyond what its statements show: the shared memory that
- * libraries declare for themselves, the size of its shared memory, and its name. A rewrite may change all three. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/resources.h"
+
+#include "frontend/lower/types.h"
+#include "frontend/parse/functions.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
 
 #include <string.h>
 

@@ -1,6 +1,17 @@
-/* Runs of statements, and what lies between them: preprocessor conditionals, macros that make several statements
- * or none, and text that clang dropped after an error. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/sequences.h"
+
+#include "frontend/lower/build.h"
+#include "frontend/lower/hidden.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/statements.h"
+#include "frontend/lower/types.h"
+#include "frontend/lower/variables.h"
+#include "frontend/parse/directives.h"
+#include "frontend/parse/functions.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/macros.h"
 
 static void append(Lowering *l, Stmt *stmt)
 {
@@ -164,9 +175,10 @@ static bool has_name(const Tokens *tokens, const char *name)
 
 /* Each arm may declare the same name in its own way. An integer constant, or a register of one type, can stand for
  * them all. */
-static void check_shared_names(Lowering *l, const Stmt *active, const Binding *outer, const Tokens *hidden, Span span)
+static void check_shared_names(Lowering *l, const Stmt *active, const NameBinding *outer, const Tokens *hidden,
+                               Span span)
 {
-    for (const Binding *binding = l->frame->bindings; binding != outer; binding = binding->next) {
+    for (const NameBinding *binding = l->frame->bindings; binding != outer; binding = binding->next) {
         Variable *variable = binding->variable;
         if (binding->is_destroyed)
             refuse(l, KERNEL_UNSUPPORTED, span, "an object with a destructor is declared under #if");
@@ -217,14 +229,14 @@ static void lower_active_arm(Lowering *l, Nodes statements, File *file, const Co
 /* The other arms run in no device pass that this parse stands for, but they must still compile. */
 static void lower_settled(Lowering *l, Nodes statements, File *file, const Conditional *conditional, Span span)
 {
-    const Binding *scope = l->frame->bindings;
+    const NameBinding *scope = l->frame->bindings;
     Stmt *branch = open_statement(l, STMT_IF, span, true);
     Stmt *active = stmt_new(l, STMT_BLOCK, (Span){0});
     Stmt *outer = redirect(l, active);
     mention_tokens(l, file, span.begin, span.end);
     lower_active_arm(l, statements, file, conditional, span);
     redirect(l, outer);
-    for (const Binding *binding = l->frame->bindings; binding != scope; binding = binding->next)
+    for (const NameBinding *binding = l->frame->bindings; binding != scope; binding = binding->next)
         if (binding->is_destroyed || variable_is_shared(binding->variable))
             refuse_for_other_builds(l, span, string_format(l->arena, "'%s' is declared under #if", binding->name));
     configure(l, branch, active, NULL);
@@ -247,7 +259,7 @@ static void lower_conditional_text(Lowering *l, Nodes statements, File *file, co
         lower_settled(l, statements, file, conditional, span);
         return;
     }
-    const Binding *scope = l->frame->bindings;
+    const NameBinding *scope = l->frame->bindings;
     Stmt *branch = open_statement(l, STMT_IF, span, true);
     const Tokens hidden = hidden_arms(l, file, conditional, span);
     Opaque *other = opaque_of_text(l, hidden, OPAQUE_HIDDEN, span);
@@ -256,7 +268,7 @@ static void lower_conditional_text(Lowering *l, Nodes statements, File *file, co
     lower_active_arm(l, statements, file, conditional, span);
     redirect(l, outer);
     check_shared_names(l, active, scope, &hidden, span);
-    for (const Binding *binding = l->frame->bindings; other && binding != scope; binding = binding->next)
+    for (const NameBinding *binding = l->frame->bindings; other && binding != scope; binding = binding->next)
         if (has_name(&hidden, binding->name))
             VEC_PUSH(l->arena, other->clobbers, binding->variable);
     configure(l, branch, active, other);

@@ -1,5 +1,26 @@
-/* Lowers each kind of source statement. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/statements.h"
+
+#include "frontend/intrinsics/assembly.h"
+#include "frontend/lower/build.h"
+#include "frontend/lower/calls.h"
+#include "frontend/lower/constants.h"
+#include "frontend/lower/constexpr_if.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/hidden.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/objects.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/sequences.h"
+#include "frontend/lower/switches.h"
+#include "frontend/lower/types.h"
+#include "frontend/lower/variables.h"
+#include "frontend/parse/directives.h"
+#include "frontend/parse/functions.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/expand.h"
+#include "frontend/preprocess/macros.h"
 
 Stmt *open_statement(Lowering *l, StmtKind kind, Span span, bool is_source)
 {
@@ -107,9 +128,9 @@ Expr *lower_head(Lowering *l, Stmt *stmt, Node *const *nodes, size_t count, cons
 }
 
 /* Leaves the scope of a header or an unbraced body, where a destructor would have no block to run in. */
-static void end_scope(Lowering *l, Node *node, const Binding *outer)
+static void end_scope(Lowering *l, Node *node, const NameBinding *outer)
 {
-    for (const Binding *binding = l->frame->bindings; binding != outer; binding = binding->next)
+    for (const NameBinding *binding = l->frame->bindings; binding != outer; binding = binding->next)
         if (binding->is_destroyed)
             refuse_node(l, node, "an object with a destructor is declared outside braces");
     l->frame->bindings = outer;
@@ -117,7 +138,7 @@ static void end_scope(Lowering *l, Node *node, const Binding *outer)
 
 static Stmt *lower_branch(Lowering *l, Node *node)
 {
-    const Binding *outer = l->frame->bindings;
+    const NameBinding *outer = l->frame->bindings;
     Stmt *stmt = lower_statement(l, node);
     end_scope(l, node, outer);
     return stmt;
@@ -354,7 +375,7 @@ static void lower_range_for(Lowering *l, Stmt *loop, Node *node)
 
 static void fill_compound(Lowering *l, Stmt *block, Node *node)
 {
-    const Binding *scope = l->frame->bindings;
+    const NameBinding *scope = l->frame->bindings;
     Stmt *outer = redirect(l, block);
     node_locate(l->parser, node);
     const unsigned begin = node->first_use ? node->first_use->end : node->begin + 1;
@@ -405,7 +426,7 @@ Stmt *lower_statement(Lowering *l, Node *node)
         directives_before(l->parser, node->file, stmt->span.begin, node->begin, &stmt->is_off, &stmt->steering);
         mention_tokens(l, node->file, stmt->span.begin, node->begin);
     }
-    const Binding *scope = l->frame->bindings;
+    const NameBinding *scope = l->frame->bindings;
     fill(l, stmt, node);
     if (kind != STMT_SIMPLE)
         end_scope(l, node, scope);

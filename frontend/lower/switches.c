@@ -1,5 +1,14 @@
-/* A switch becomes a region of ifs, one for each run of statements after a label. */
-#include "frontend/lower/lower.h"
+#include "frontend/lower/switches.h"
+
+#include "frontend/lower/build.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/sequences.h"
+#include "frontend/lower/statements.h"
+#include "frontend/lower/types.h"
+#include "frontend/lower/variables.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
 
 static bool is_label(const Node *node)
 {

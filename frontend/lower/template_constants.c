@@ -1,7 +1,14 @@
-/* Template parameters as named constants. */
-#include "frontend/lower/constants.h"
+#include "frontend/lower/template_constants.h"
 
 #include "core/support/string_set.h"
+#include "frontend/lower/constants.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/functions.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/expand.h"
+#include "frontend/preprocess/macros.h"
 
 #include <limits.h>
 

@@ -1,5 +1,8 @@
-/* Types, interned so that equal ones are the same pointer. */
+#include "frontend/lower/types.h"
+
 #include "frontend/parse/homonyms.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 #include <string.h>
 

@@ -1,33 +1,48 @@
-/* Variables: their declarations, what their names stand for, and which statements mention them. */
+#include "frontend/lower/variables.h"
+
+#include "frontend/lower/build.h"
 #include "frontend/lower/constants.h"
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/folding.h"
+#include "frontend/lower/kernels.h"
+#include "frontend/lower/macro_constants.h"
+#include "frontend/lower/objects.h"
+#include "frontend/lower/places.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/functions.h"
 #include "frontend/parse/homonyms.h"
 #include "frontend/parse/repairs.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/arithmetic.h"
+#include "frontend/preprocess/expand.h"
 
 void bind_name(Lowering *l, CXCursor declaration, Place place, Variable *variable)
 {
-    Binding *binding = ARENA_NEW(l->parser->scratch, Binding);
+    NameBinding *binding = ARENA_NEW(l->parser->scratch, NameBinding);
     place.node = NULL;
     place.known = NULL;
-    *binding = (Binding){declaration_key(declaration), cursor_name(l->parser, declaration), place, variable,
-                         .next = l->frame->bindings};
+    *binding = (NameBinding){declaration_key(declaration), cursor_name(l->parser, declaration), place, variable,
+                             .next = l->frame->bindings};
     const bool is_owned = variable && variable->storage <= STORAGE_LOCAL && variable->type == place.type &&
                           !is_reference_type(clang_getCursorType(declaration));
     binding->is_destroyed = is_owned && variable->name && needs_destruction(l, place.type);
     l->frame->bindings = binding;
 }
 
-const Binding *binding_of(const Lowering *l, CXCursor declaration)
+const NameBinding *binding_of(const Lowering *l, CXCursor declaration)
 {
     const void *key = declaration_key(declaration);
-    const Binding *binding = l->frame->bindings;
+    const NameBinding *binding = l->frame->bindings;
     while (binding && binding->declaration != key)
         binding = binding->next;
     return binding;
 }
 
-const Binding *binding_named(const Lowering *l, const char *name)
+const NameBinding *binding_named(const Lowering *l, const char *name)
 {
-    const Binding *binding = l->frame->bindings;
+    const NameBinding *binding = l->frame->bindings;
     while (binding && !string_equal(binding->name, name))
         binding = binding->next;
     return binding;
@@ -52,14 +67,14 @@ void mention_all_in(Lowering *l, Node *node)
         const CXCursor declaration = node_referenced(at);
         if (declaration.kind != CXCursor_VarDecl && declaration.kind != CXCursor_ParmDecl)
             continue;
-        const Binding *binding = binding_of(l, declaration);
+        const NameBinding *binding = binding_of(l, declaration);
         mention(l, binding ? binding->variable : table_find_pointer(&l->statics, declaration_key(declaration)));
     }
 }
 
 static void mention_name(Lowering *l, const char *name)
 {
-    const Binding *binding = binding_named(l, name);
+    const NameBinding *binding = binding_named(l, name);
     if (binding)
         mention(l, binding->variable);
 }
@@ -237,7 +252,7 @@ static Place lower_outer_variable(Lowering *l, Node *node, CXCursor declaration)
 
 Place lower_variable_use(Lowering *l, Node *node, CXCursor declaration)
 {
-    const Binding *binding = binding_of(l, declaration);
+    const NameBinding *binding = binding_of(l, declaration);
     if (!binding)
         return lower_outer_variable(l, node, declaration);
     note_use(l, node, binding->variable);
@@ -315,7 +330,7 @@ static bool is_constant_expression(Lowering *l, Node *initializer)
          at = at->kind == CXCursor_UnaryExpr ? node_after(initializer, at) : node_next(initializer, at)) {
         if (at->kind != CXCursor_DeclRefExpr || node_referenced(at).kind != CXCursor_VarDecl)
             continue;
-        const Binding *binding = binding_of(l, node_referenced(at));
+        const NameBinding *binding = binding_of(l, node_referenced(at));
         if (binding ? !binding->variable->is_constexpr
                     : string_equal(node_name(l->parser, at), "warpSize") || !type_is_integral(node_type(l->parser, at)))
             return false;

@@ -1,5 +1,9 @@
-/* Kernels that a unit declares and another defines: all that it shows of them is their launches. */
-#include "frontend/lower/lower.h"
+#include "frontend/parse/declared.h"
+
+#include "frontend/parse/launches.h"
+#include "frontend/parse/references.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 typedef struct {
     Parser *parser;

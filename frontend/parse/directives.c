@@ -1,5 +1,6 @@
-/* Reads the `// copylift:` comments. */
-#include "frontend/lower/lower.h"
+#include "frontend/parse/directives.h"
+
+#include "frontend/parse/tokens.h"
 
 #include <string.h>
 

@@ -1,5 +1,10 @@
-/* Describes the text of a function: where its parts are, and whether a copy of it could stand beside it. */
+#include "frontend/parse/functions.h"
+
+#include "frontend/parse/spans.h"
 #include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/expand.h"
+#include "frontend/preprocess/macros.h"
 
 Node *function_body(const Node *function)
 {

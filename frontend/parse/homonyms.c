@@ -1,5 +1,7 @@
 #include "frontend/parse/homonyms.h"
 
+#include "frontend/parse/syntax.h"
+
 /* The table maps a name to its one declaration, or to this. */
 static const char several = 0;
 static const char free_address_operator[] = "unary operator&";

@@ -1,8 +1,12 @@
 #include "frontend/parse/index_names.h"
 
 #include "core/support/string_set.h"
-#include "frontend/lower/lower.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/functions.h"
+#include "frontend/parse/references.h"
 #include "frontend/parse/repairs.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,8 +1,13 @@
-/* Instantiations that the unit's text does not make: those that the user names, and probes of a template that has none.
- *
- * They stand one to a line in a header of our own, which the main file is made to include after its last byte. */
-#include "frontend/lower/lower.h"
+#include "frontend/parse/instances.h"
+
+#include "frontend/lower/types.h"
+#include "frontend/parse/functions.h"
+#include "frontend/parse/overlays.h"
 #include "frontend/parse/prelude.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/expand.h"
 
 #include <string.h>
 

@@ -1,6 +1,12 @@
-/* What the host does with a kernel: the block shape and shared size of each launch, and its other uses of the address.
- * The values only choose a plan, so a variable that seems unchanged after its initialiser counts as constant. */
-#include "frontend/lower/lower.h"
+#include "frontend/parse/launches.h"
+
+#include "frontend/lower/calls.h"
+#include "frontend/lower/constants.h"
+#include "frontend/lower/types.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/expand.h"
 
 enum { DEPTH_LIMIT = 32 };
 

@@ -1,6 +1,6 @@
-/* Text that clang reads in place of a file's own. */
+#include "frontend/parse/overlays.h"
+
 #include "core/support/files.h"
-#include "frontend/parse/parser.h"
 
 static Overlay *find_overlay(Arena *arena, const ParseRequest *request, const char *path)
 {

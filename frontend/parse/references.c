@@ -1,8 +1,13 @@
-/* Finds every place that names a kernel or an inlined function.
- *
- * The tree shows those that were compiled. Any other token with the name counts too: in hidden code, in a template
- * that was never instantiated, or in a statement that clang dropped. */
-#include "frontend/lower/lower.h"
+#include "frontend/parse/references.h"
+
+#include "frontend/lower/types.h"
+#include "frontend/parse/functions.h"
+#include "frontend/parse/launches.h"
+#include "frontend/parse/spans.h"
+#include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/expand.h"
+#include "frontend/preprocess/macros.h"
 
 typedef struct {
     Parser *parser;

@@ -1,7 +1,9 @@
 #include "frontend/parse/repairs.h"
 
+#include "frontend/parse/overlays.h"
 #include "frontend/parse/prelude.h"
 #include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -139,7 +141,8 @@ static const char *execution_space(Parser *parser, CXDiagnostic diagnostic)
     const CXCursor function = clang_getCursor(parser->clang, clang_getDiagnosticLocation(diagnostic));
     if (!cursor_has_attribute(function, CXCursor_CUDADeviceAttr))
         return NULL;
-    return cursor_has_attribute(function, CXCursor_CUDAHostAttr) ? "__attribute__((host, device))" : "__attribute__((device))";
+    return cursor_has_attribute(function, CXCursor_CUDAHostAttr) ? "__attribute__((host, device))"
+                                                                 : "__attribute__((device))";
 }
 
 /* nvcc merges the __host__ and __device__ of a function's declarations. To clang they are overloads. */

@@ -1,9 +1,8 @@
-/* Spans of nodes, and whether they are exact. When in doubt, a span is not.
- *
- * A node that begins or ends inside a macro use is exact only if all of that use belongs to it. libclang reports
- * the end of any token of a macro's body as the end of the use, so that is decided from the tree: no other node
- * may have text in the use, and no ancestor may have a token of its own there. */
+#include "frontend/parse/spans.h"
+
 #include "frontend/parse/syntax.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/macros.h"
 
 static bool is_in_macro(CXSourceLocation location)
 {

@@ -1,5 +1,8 @@
 #include "frontend/parse/syntax.h"
 
+#include "frontend/lower/types.h"
+#include "frontend/parse/tokens.h"
+
 #include <ctype.h>
 
 /* Deeper trees are cut off, which bounds the stack for everything that walks one. */

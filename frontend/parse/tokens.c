@@ -1,6 +1,6 @@
-/* Files and their raw tokens: which files may be edited, and which tokens are directives or are skipped. */
+#include "frontend/parse/tokens.h"
+
 #include "core/support/search.h"
-#include "frontend/parse/parser.h"
 
 #include <stdlib.h>
 #include <string.h>

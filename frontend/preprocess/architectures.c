@@ -1,9 +1,9 @@
-/* Conditionals that __CUDA_ARCH__ and pinned macros decide.
- *
- * One that all architectures decide alike is settled: its other arms hide nothing. For the rest, the unit is parsed
- * once for each way in which they can go, with another macro written over __CUDA_ARCH__, and there they are settled
- * too. The toolkit's headers keep the real macro, so one precompiled header serves all of these parses. */
-#include "frontend/lower/lower.h"
+#include "frontend/preprocess/architectures.h"
+
+#include "frontend/parse/overlays.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/arithmetic.h"
+#include "frontend/preprocess/pins.h"
 
 #include <string.h>
 

@@ -1,8 +1,6 @@
-/* The value of a condition, or of an integer macro that no one node of the tree stands for, from its tokens.
- *
- * It has no types. It fails wherever they could change the answer: on a value beyond int, and on a negative value
- * in an expression with an unsigned literal. */
-#include "frontend/parse/parser.h"
+#include "frontend/preprocess/arithmetic.h"
+
+#include "frontend/parse/tokens.h"
 
 #include <stdlib.h>
 #include <string.h>

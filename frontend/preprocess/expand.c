@@ -1,9 +1,8 @@
-/* Repeats the preprocessor's expansion of a macro use, to learn which macro each token came from.
- *
- * The result never decides what code means; the tree does that. It decides only whether a span is exact and which
- * named constants a value depends on, and a use that is not understood errs towards neither. */
+#include "frontend/preprocess/expand.h"
+
 #include "core/support/string_set.h"
-#include "frontend/parse/parser.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/macros.h"
 
 enum { TOKEN_BUDGET = 100000, DEPTH_LIMIT = 200 };
 

@@ -1,6 +1,9 @@
-/* The unit's macro definitions, those in hidden code included, and the places where editable files use macros. */
+#include "frontend/preprocess/macros.h"
+
 #include "core/support/search.h"
-#include "frontend/parse/parser.h"
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/expand.h"
+#include "frontend/preprocess/saved_macros.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,8 @@
-/* Pinned macros: those whose values the output may take for granted, since a guard stops any build with others. */
-#include "frontend/parse/parser.h"
+#include "frontend/preprocess/pins.h"
+
+#include "frontend/parse/tokens.h"
+#include "frontend/preprocess/arithmetic.h"
+#include "frontend/preprocess/macros.h"
 
 typedef struct {
     bool is_pinned, is_used;
