@@ -3,15 +3,17 @@ import json
 import re
 import subprocess
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from generator import closed_program, make_kernel, open_program
+from generator import AFFECTS_WHOLE_FILE, closed_program, edited, edited_lines, make_kernel, open_program
 from hipify import hipify
 
-# Batches take these in turn. Five plans and two kinds of program give every pairing in ten batches.
-PLANS = (["--all"], ["--all", "--stages", "3"], ["--all"], [], ["--all", "--stages", "1"],
-         ["--all", "--layout", "auto"], ["--all", "--experimental-data-tiling"])
+PLANS = ([], ["--all"], ["--all", "--stages", "3"], ["--all", "--stages", "1"], ["--all", "--layout", "auto"],
+         ["--all", "--experimental-data-tiling"])
+# Batches take these in turn. The lengths have no common factor, so every pairing comes up.
+USUAL_PLANS = (0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0, 0, 4, 0, 0, 5)
+USUAL_WORLDS = ("closed", "open", "closed", "closed")
 TIMEOUT_SECONDS = 900
 
 
@@ -35,10 +37,6 @@ class Batch:
     is_open: bool  # the rewriter does not see the launches that run
     plan: int
     target: str = "sm_80"
-
-    @classmethod
-    def numbered(cls, number, seeds):
-        return cls(tuple(seeds), number % 2 == 1, number % len(PLANS))
 
     @property
     def is_hip(self):
@@ -66,6 +64,17 @@ def write_sources(directory, kernels, batch):
     return next(iter(texts)) + suffix
 
 
+def make_edits(directory, source):
+    """Makes the maintainer's later edits, in the original and in the rewrite."""
+    paths = [directory / source, directory / "new" / source]
+    texts = [path.read_text() for path in paths]
+    if lost := edited_lines(texts[0]) ^ edited_lines(texts[1]):
+        raise BatchFailed(f"the rewrite changed a line that was to be edited: {min(lost)}")
+    (directory / f"unedited_{source}").write_text(texts[0])
+    for path, text in zip(paths, texts):
+        path.write_text(edited(text))
+
+
 def run_for_report(directory, command, statuses):
     report = directory / f"{command[1]}.json"
     report.unlink(missing_ok=True)
@@ -76,12 +85,14 @@ def run_for_report(directory, command, statuses):
         raise BatchFailed(f"{command[1]} did not end") from timeout
     (directory / f"{command[1]}.log").write_text(done.stderr + done.stdout)
     if done.returncode not in statuses or not report.exists():
-        raise BatchFailed(f"{command[1]} exited with {done.returncode}: {(done.stderr + done.stdout).strip()[-1500:]}")
+        output = (done.stderr + done.stdout).strip()
+        errors = "\n".join(line for line in output.splitlines() if "error: " in line)
+        raise BatchFailed(f"{command[1]} exited with {done.returncode}: {errors[:1500] or output[-1500:]}")
     return json.loads(report.read_text())
 
 
 def seed_of(kernel_name):
-    return int(re.match(r"kernel_(\d+)", kernel_name).group(1))
+    return int(re.search(r"kernel_(\d+)", kernel_name).group(1))
 
 
 def read_rewrite(report, outcomes):
@@ -94,6 +105,7 @@ def read_rewrite(report, outcomes):
 
 
 def read_verdict(report, outcomes):
+    """Returns the kernels that did not run because the one before them failed, which a refused launch or a crash causes."""
     for kernel in report["kernels"]:
         outcome = outcomes[seed_of(kernel["name"])]
         outcome.is_rewritten |= kernel["async_copies"] > 0
@@ -104,24 +116,37 @@ def read_verdict(report, outcomes):
     for difference in report["differences"]:
         if not difference["kernel"]:
             raise BatchFailed(difference["message"])
-        outcomes[seed_of(difference["kernel"])].failures.append("different-result")
+        outcomes[seed_of(difference["kernel"])].failures.append("launch refused" if "refuse" in difference["message"] else "different-result")
+    if refused := [note for note in report["notes"] if "would refuse" in note or "races on global" in note]:
+        raise BatchFailed(refused[0])
     ran = {seed_of(kernel["name"]) for kernel in report["kernels"]}
+    unfinished = [seed for seed in outcomes if seed not in ran and not outcomes[seed].failures]
+    blamed = [seed for seed in outcomes if outcomes[seed].failures]
+    if blamed and not report["reason"] and all(seed > blamed[-1] for seed in unfinished):
+        return unfinished
     if report["reason"] or report["exit_status"] != 0 or ran != set(outcomes):
         raise BatchFailed(report["reason"] or "the program did not run to its end")
+    return []
 
 
 def run_in(directory, copylift, batch):
     kernels = [make_kernel(seed) for seed in batch.seeds]
+    apart = [kernel.seed for kernel in kernels if AFFECTS_WHOLE_FILE in kernel.features]
+    if len(apart) == len(kernels):
+        apart = []
+    kernels = [kernel for kernel in kernels if kernel.seed not in apart]
     outcomes = {kernel.seed: Outcome(kernel.seed, kernel.features, batch.command(kernel.seed)) for kernel in kernels}
     source = write_sources(directory, kernels, batch)
     program = Path(source).with_stem("main")
     # --strict makes a pass that crashes, or output that does not parse, an error instead of a kernel left alone.
     rewrite = [copylift, "rewrite", source, "-o", f"new/{source}", "--strict", "-j", "1", "--target", batch.target, *PLANS[batch.plan]]
     read_rewrite(run_for_report(directory, rewrite, {0}), outcomes)
+    make_edits(directory, source)
     verify = [copylift, "verify", program, "--against", f"new/{program}", "--keep-going", "--quiet", "--timeout", "30",
               "--target", batch.target]
-    read_verdict(run_for_report(directory, verify, {0, 1}), outcomes)
-    return list(outcomes.values())
+    unfinished = read_verdict(run_for_report(directory, verify, {0, 1}), outcomes)
+    rest = [outcome for seeds in (apart, unfinished) if seeds for outcome in run_batch(copylift, replace(batch, seeds=tuple(seeds)))]
+    return [outcome for seed, outcome in outcomes.items() if seed not in unfinished] + rest
 
 
 def run_batch(copylift, batch, keep=None):
@@ -135,7 +160,7 @@ def run_batch(copylift, batch, keep=None):
             return [Outcome(seed, make_kernel(seed).features, batch.command(seed), failures=[str(failure)])]
         half = len(batch.seeds) // 2
         outcomes = [outcome for seeds in (batch.seeds[:half], batch.seeds[half:])
-                    for outcome in run_batch(copylift, Batch(seeds, batch.is_open, batch.plan, batch.target), keep)]
+                    for outcome in run_batch(copylift, replace(batch, seeds=seeds), keep)]
         if not any(outcome.failures for outcome in outcomes):
             outcomes[0].failures.append(f"only together with the other kernels up to {batch.seeds[-1]}: {failure}")
         return outcomes

@@ -24,4 +24,5 @@ def hipify(text):
         text = text.replace(f"<{cuda}>", f"<{hip}>")
     text = re.sub(r"\bcuda(?=[A-Z])", "hip", text)
     text = text.replace("_sync(0xffffffffu, ", "(")
+    text = re.sub(r"asm\(.*%%dynamic_smem_size.*\);", "", text)
     return SYNCWARP + text if "__syncwarp" in text else text

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from differential import run_for_report
-from generator import Kernel, closed_program
+from generator import Kernel, closed_program, edited
 
 BARRIER = re.compile(r"\b(?:__syncthreads\(\)|__syncwarp\(\)|(?:\w+::)+sync\((?:[^();]|\(\))*\)|[\w:]+(?:\(\))?\.sync\(\));")
 
@@ -28,7 +28,7 @@ def without_barrier(text, index):
 
 
 def plain_name(name):
-    return re.match(r"[\w:]+", name).group(0)
+    return re.search(r"(\w+)(<|$)", name).group(1)
 
 
 def racy_kernels(directory, copylift, source, flags):
@@ -73,10 +73,10 @@ def mutate_file(copylift, path):
 def mutate_generated(copylift, seeds):
     """Round N deletes the Nth barrier of every kernel that has one, so that one program holds many mutants."""
     kernels = [Kernel(seed) for seed in seeds]
-    mutants, index = examine(copylift, closed_program(kernels), None), 0
+    mutants, index = examine(copylift, edited(closed_program(kernels)), None), 0
     while kernels := [kernel for kernel in kernels if len(BARRIER.findall(kernel.device)) > index]:
         changed = [SimpleNamespace(seed=kernel.seed, host=kernel.host, device=without_barrier(kernel.device, index))
                    for kernel in kernels]
-        mutants += examine(copylift, closed_program(changed), index)
+        mutants += examine(copylift, edited(closed_program(changed)), index)
         index += 1
     return mutants

@@ -41,7 +41,7 @@ class BoxLaunches:
     def launch(self, problem, trips):
         kernel, dice, element = self.kernel, self.kernel.dice, self.kernel.element.name
         tiles, extents = self.extents(problem, trips)
-        lines, arguments, buffers = [], [], []
+        lines, arguments = [], []
         alias = None
         is_aliased = kernel.trap in ("in place", "feeds next trip")
         for operand in kernel.operands():
@@ -56,7 +56,6 @@ class BoxLaunches:
                 strides, offset = self.strides(operand, problem, room), (problem == "misaligned") * dice.one_of(0, 1, 1)
                 count = 1 + sum((room[number] - 1) * strides[number] for number in operand.axes) if all(room) else 0
                 lines.append(f"{element} *{operand.name} = random_buffer<{element}>({count + offset}, {kernel.seed % 100000 * 4 + len(lines)});")
-                buffers.append(operand.name)
                 pointer = f"{operand.name} + {offset}"
                 if operand.name == "a":
                     alias = f"a + {offset + (ahead * strides[kernel.loop_axis] if room != extents else 0)}", strides
@@ -68,7 +67,7 @@ class BoxLaunches:
         names = ["out"] + ["starts"] * kernel.reads_start
         listed = ", ".join(str(argument) for argument in arguments + extents + [dice.one_of(0, 1, 2, 3)] + names)
         lines.append(f"{kernel.name}<<<dim3{tuple(grid)}, dim3{tuple(kernel.block)}>>>({listed});")
-        return ["{"] + indented(lines + [f"cudaFree({name});" for name in buffers + names]) + ["}"]
+        return ["{"] + indented(lines + ["free_buffers();"]) + ["}"]
 
     def function(self, name, problems):
         self.kernel.dice.seed(self.state)

@@ -35,7 +35,7 @@ class Operand:
 
 class BoxKernel:
     """It has the attributes of Kernel that programs are made from."""
-    size_style, sizes = "literal", None
+    size_style, edited_sizes = "literal", None
 
     def __init__(self, seed):
         self.seed, self.name, self.dice = seed, f"kernel_{seed}", Dice(seed)

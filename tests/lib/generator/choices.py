@@ -48,13 +48,18 @@ PAIR = Element("Pair", 8, "Pair()")  # aligned to 4
 BOX = Element("Box", 32, "Box()")
 SHORTS = Element("Shorts", 4, "Shorts()")  # aligned to 2
 TAGGED = Element("Tagged", 4, "Tagged()")  # its assignment changes the bits
+INNER_POINT = Element("inner::Point", 8, "inner::Point()")  # not ::Point
+HANDLE = Element("Handle", 8, "Handle()")  # overloads unary &
+STRICT = Element("Strict", 4, "Strict(0)", ("Strict(7)",))  # its constructors are explicit
+ENTRY = Element("Entry", 16, "Entry()")  # derives from Pair, and hides a field of it
 
 ELEMENTS = {FLOAT: 44, INT: 14, UNSIGNED: 4, DOUBLE: 8, LONG: 2, SHORT: 2, BYTE: 3, HALF: 4, FLOAT2: 3, FLOAT4: 6,
-            UCHAR4: 2, POINT: 2, PAIR: 1.5, BOX: 1, SHORTS: 1, TAGGED: 1}
+            UCHAR4: 2, POINT: 2, PAIR: 1.5, BOX: 1, SHORTS: 1, TAGGED: 1, INNER_POINT: 1.5, HANDLE: 2.5, STRICT: 2, ENTRY: 2}
 
-BLOCKS = {(32, 1): 6, (64, 1): 10, (128, 1): 8, (256, 1): 3, (96, 1): 2, (48, 1): 1, (20, 1): 1, (1, 1): 0.3,
-          (8, 8): 8, (16, 16): 6, (16, 4): 4, (32, 4): 4, (32, 8): 2, (16, 8): 3, (4, 4): 2, (12, 6): 1, (5, 3): 1,
-          (4, 16): 1, (32, 32): 0.4}
+# Mostly small, since the time to prove a rewrite and to run it grows with the block.
+BLOCKS = {(32, 1): 16, (64, 1): 10, (16, 1): 4, (128, 1): 2, (256, 1): 0.4, (96, 1): 1, (48, 1): 1.5, (20, 1): 1.5, (1, 1): 0.3,
+          (8, 8): 8, (8, 4): 8, (16, 2): 2, (16, 4): 4, (32, 2): 2, (4, 4): 4, (16, 8): 0.7, (16, 16): 0.5, (32, 4): 0.7, (12, 6): 0.7,
+          (5, 3): 1, (4, 16): 1, (32, 32): 0.05}
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,20 @@
 """Puts one kernel together from its seed."""
 import itertools
+import re
 from collections import defaultdict
 from dataclasses import replace
 
 from . import choices
 from .choices import Dice, Sizes, atom, indented, product
+from .edits import with_edits
+from .entries import Entry
 from .launches import Launches
 from .loops import Loop
 from .operands import Operand
 from .traps import TRAPS
 
 MAX_TILE_BYTES = 40 * 1024
+DECLARES = re.compile(r"(?!if |else|for )(\w[\w:]*|decltype\(\w+\)) [^=]+ = |using |.* held;$")
 
 
 class Kernel:
@@ -18,17 +22,21 @@ class Kernel:
 
     def __init__(self, seed):
         self.seed, self.name, self.prefix = seed, f"kernel_{seed}", f"K{seed}"
+        self.pool = f"pool_{seed}"  # the dynamic shared memory, whose name takes the linkage of its kernel
         self.dice = Dice(seed)
         # The traps are drawn first, so that one which suits few kernels still gets its share.
-        wanted = list(dict.fromkeys(self.dice.weighted(TRAPS) for _ in range(self.dice.weighted({0: 8, 1: 9, 2: 3}))))
+        wanted = list(dict.fromkeys(self.dice.weighted(TRAPS) for _ in range(self.dice.weighted({0: 9, 1: 9, 2: 2}))))
+        self.most_elements = self.dice.weighted({384: 14, 2048: 1, MAX_TILE_BYTES: 0.3})  # large tiles are slow to prove and to run
         for attempt in itertools.count(1):
             if self.design(wanted):
                 break
             if attempt % 200 == 0:
                 wanted = wanted[:-1]
         self.variants = self.choose_variants()
-        self.device = "\n".join(self.write()) + "\n"
+        self.choose_host_style()
+        self.entry = Entry(self)
         self.launches = Launches(self)
+        self.device = "\n".join(self.write()) + "\n"
         self.host = self.launches.run_function()
 
     # ---- Choices ----
@@ -36,14 +44,14 @@ class Kernel:
     def design(self, traps):
         """Returns False if the tiles came out too large, or a trap does not suit the result."""
         dice = self.dice
-        self.features, self.traps, self.roles = set(), [], {}
+        self.features, self.traps, self.roles, self.preamble = set(), [], {}, []
         self.choose_style()
         self.choose_sizes()
         self.is_ragged = dice.chance(0.4)
-        self.is_dynamic = dice.chance(0.12)
+        self.is_dynamic = dice.chance(0.15)
         self.loop = Loop(self)
         self.has_unsigned_indices = not self.names_threads or self.reads_block_dim or self.loop.counter in ("unsigned", "size_t")
-        self.barrier_style = dice.weighted({"tail": 24, "head": 6, "extra": 1, "ping-pong": self.loop.exists and 1.5, "none": 1.5})
+        self.barrier_style = dice.weighted({"tail": 24, "head": 6, "extra": 1, "ping-pong": self.loop.exists and 1, "none": 1})
         self.has_barriers, self.is_ping_pong = self.barrier_style != "none", self.barrier_style == "ping-pong"
         self.declares_in_loop = self.loop.exists and not self.is_ping_pong and dice.chance(0.12)
         self.may_keep_contents = not self.declares_in_loop and not self.is_ping_pong
@@ -57,17 +65,18 @@ class Kernel:
         self.operands = [Operand(self, index, width == 1) for index, width in enumerate(self.sizes.widths)]
         for operand in self.operands:
             operand.choose()
-        if not self.fits(self.sizes):
+        if not self.fits(self.sizes) or sum(operand.layout.capacity(self.sizes) for operand in self.operands) > self.most_elements:
             return False
         self.features.update({f"barriers:{self.barrier_style}", f"repeats:{'rotated' if self.is_rotated else self.repeats}", f"sizes:{self.size_style}"})
         return self.set_traps(traps)
 
     def choose_style(self):
         dice = self.dice
-        self.size_style = dice.weighted({"literal": 3, "macro": 3, "constexpr": 2, "template": 3, "enum": 0.5})
+        self.size_style = dice.weighted({"literal": 2.5, "macro": 3, "constexpr": 2, "template": 3, "enum": 0.5, "namespace": 1, "member": 1, "local": 1})
         self.has_type_parameter = self.size_style == "template" and dice.chance(0.5)
-        self.varies_sizes = self.size_style in ("template", "macro")
-        self.reads_block_dim = dice.chance(0.35)
+        self.varies_sizes = self.size_style != "literal"
+        self.reads_block_dim = dice.chance(0.45)
+        self.takes_any_block = self.reads_block_dim and dice.chance(0.6)
         self.names_threads = dice.chance(0.7)
         self.omits_braces = dice.chance(0.5)
         self.joins_lines = dice.chance(0.15)
@@ -81,7 +90,7 @@ class Kernel:
     def choose_sizes(self):
         dice = self.dice
         bx, by = dice.weighted(choices.BLOCKS)
-        threads, count = bx * by, dice.weighted({1: 5, 2: 5, 3: 0.7})
+        threads, count = bx * by, dice.weighted({1: 7, 2: 4, 3: 0.4})
         if by > 1 and dice.chance(0.7):
             step = bx * dice.weighted({1: 6, 2: 1})
             widths = [dice.weighted({by: 6, bx: 2, 2 * by: 2, 4 * by: 1}) for _ in range(count)]
@@ -89,8 +98,8 @@ class Kernel:
             step = threads * dice.weighted({1: 8, 2: 2, 4: 1.5})
             widths = [dice.weighted({1: 8, 2: 1, 4: 1}) for _ in range(count)]
         else:
-            step = dice.weighted({4: 1, 8: 4, 16: 4, 32: 3, 64: 1, 12: 1, 7: 0.5, 33: 0.5})
-            widths = [dice.weighted({1: 1, 4: 1, 8: 2, 16: 3, 32: 3, 64: 2, 6: 0.5, 20: 0.5}) for _ in range(count)]
+            step = dice.weighted({4: 2, 8: 5, 16: 4, 32: 1.5, 64: 0.3, 12: 1, 7: 0.5, 33: 0.3})
+            widths = [dice.weighted({1: 1, 4: 3, 8: 4, 16: 3, 32: 1, 64: 0.2, 6: 0.5, 20: 0.5}) for _ in range(count)]
         self.sizes = Sizes(step, tuple(widths), bx, by, dice.weighted(choices.ELEMENTS))
         self.is_1d = by == 1
         self.step = self.size_name("STEP")
@@ -108,7 +117,8 @@ class Kernel:
 
     def set_traps(self, traps):
         self.hooks, self.copy_conditions = defaultdict(list), {}
-        self.start_needs_barrier = self.needs_whole_warps = self.has_one_block = False
+        self.start_needs_barrier = self.needs_whole_warps = self.has_one_block = self.may_overlap_partly = False
+        self.dynamic_scratch = 0
         self.takes_more_traps = True
         for trap in traps:
             if not self.takes_more_traps or trap(self) is False:
@@ -124,31 +134,56 @@ class Kernel:
     def has_role(self, role):
         return role in self.roles
 
+    def writes_through_alias(self):
+        return any(self.roles.get(role) for role in ("alias", "alias table"))
+
     def tile_bytes(self, operand, sizes):
         is_doubled = self.is_ping_pong or (self.declares_in_loop and self.repeats == "second loop")
         return operand.layout.capacity(sizes) * max(operand.element_in(sizes).size, 4) * (1 + is_doubled)
 
+    def most_static_bytes(self, sizes):
+        tiles = sum(self.tile_bytes(operand, sizes) + 64 for operand in self.operands if operand.layout.home != "dynamic")
+        return tiles + sum(4096 for line in self.hooks["start"] if line.startswith("__shared__"))
+
     def fits(self, sizes):
         return (sum(self.tile_bytes(operand, sizes) for operand in self.operands) <= MAX_TILE_BYTES and sizes.threads <= 1024
-                and sizes.by % self.depth == 0                 and all(operand.fits(sizes) for operand in self.operands))
+                and sizes.by % self.depth == 0 and all(operand.fits(sizes) for operand in self.operands))
 
     def choose_variants(self):
-        """Other sizes for which the same text is right: other blocks, template arguments or values of its macros."""
+        """Other sizes for which the same text is right: other blocks, template arguments or values of its constants."""
         dice, base, variants = self.dice, self.sizes, [self.sizes]
-        for _ in range(30):
+        for attempt in range(30):
             sizes = base
-            if self.varies_sizes and dice.chance(0.7):
+            keeps_build = self.reads_block_dim and len(variants) == 1 and attempt < 15
+            if self.varies_sizes and not keeps_build and dice.chance(0.7):
                 scale = dice.one_of(0.5, 2, 1.5)
                 sizes = replace(sizes, step=max(1, int(base.step * scale)), bx=max(1, int(base.bx * dice.one_of(1, scale))),
                                 widths=tuple(max(2, int(width * dice.one_of(1, scale))) if width > 1 else 1 for width in base.widths))
-            if (self.varies_sizes or self.reads_block_dim) and dice.chance(0.5):
+            if keeps_build or (self.varies_sizes or self.reads_block_dim) and dice.chance(0.5):
                 bx, by = dice.weighted(choices.BLOCKS)
                 sizes = replace(sizes, bx=bx, by=1 if self.is_1d else by)
-            if self.has_type_parameter and dice.chance(0.6):
+            if self.has_type_parameter and not keeps_build and dice.chance(0.6):
                 sizes = replace(sizes, element=dice.weighted(choices.ELEMENTS))
-            if len(variants) < 3 and sizes not in variants and self.fits(sizes) and not (self.needs_whole_warps and sizes.threads % 32):
+            if sizes not in variants and self.fits(sizes) and not (self.needs_whole_warps and sizes.threads % 32):
                 variants.append(sizes)
+            if len(variants) == 3 or not self.is_same_build(variants[-1], base):
+                break
         return variants
+
+    def is_same_build(self, one, other):
+        """Whether two variants differ only in their launch."""
+        return self.constants(one) == self.constants(other) and one.element == other.element
+
+    def choose_host_style(self):
+        """launches.py describes the styles. `edited_sizes` is the variant whose values the constants have when the program runs."""
+        is_template, last = self.size_style == "template", self.variants[-1]
+        launches_differ = (any(self.is_same_build(sizes, self.sizes) for sizes in self.variants[1:]) or self.writes_through_alias()
+                           or self.dynamic_bytes() != "0")
+        builds_differ = not self.is_same_build(last, self.sizes)
+        self.host_style = self.dice.weighted({"plain": 2, "disguised": launches_differ and 4,
+                                              "edited launch": 4 if launches_differ else is_template and builds_differ and 2,
+                                              "edited tile": builds_differ and not is_template and 0.9})
+        self.edited_sizes = last if self.host_style == "edited tile" else self.sizes
 
     # ---- Spelling ----
 
@@ -159,25 +194,37 @@ class Kernel:
     def size_name(self, name):
         if self.size_style == "literal":
             return str(self.constants(self.sizes)[name])
-        return name if self.size_style == "template" else f"{self.prefix}_{name}"
+        if self.size_style in ("namespace", "member"):
+            return f"{self.prefix}_sizes::{name}"
+        return name if self.size_style in ("template", "local") else f"{self.prefix}_{name}"
 
     def size_definitions(self):
-        constants = {f"{self.prefix}_{name}": value for name, value in self.constants(self.sizes).items()}
+        return with_edits(self.define_sizes(self.sizes), self.define_sizes(self.edited_sizes))
+
+    def define_sizes(self, sizes):
+        prefix = f"{self.prefix}_" if self.size_style in ("macro", "constexpr", "enum") else ""
+        constants = {prefix + name: value for name, value in self.constants(sizes).items()}
         if self.size_style == "macro":
             return [line for name, value in constants.items() for line in (f"#ifndef {name}", f"#define {name} {value}", "#endif")]
         listed = ", ".join(f"{name} = {value}" for name, value in constants.items())
-        return {"constexpr": [f"constexpr int {listed};"], "enum": [f"enum {{ {listed} }};"]}.get(self.size_style, [])
+        return {"constexpr": [f"constexpr int {listed};"], "local": [f"constexpr int {listed};"], "enum": [f"enum {{ {listed} }};"],
+                "namespace": [f"namespace {self.prefix}_sizes {{ constexpr int {listed}; }}"],
+                "member": [f"struct {self.prefix}_base {{ static constexpr int {listed}; }};",
+                           f"struct {self.prefix}_sizes : {self.prefix}_base {{}};"]}.get(self.size_style, [])
 
-    def template_header(self):
-        parameters = ["typename T"] * self.has_type_parameter + [f"int {name}" for name in self.constants(self.sizes)]
+    def template_header(self, more=()):
+        parameters = ["typename T"] * self.has_type_parameter + [f"int {name}" for name in self.constants(self.sizes)] + list(more)
         return [f"template <{', '.join(parameters)}>"] if self.size_style == "template" else []
 
-    def template_names(self):
-        return f"<{', '.join(['T'] * self.has_type_parameter + list(self.constants(self.sizes)))}>" if self.size_style == "template" else ""
+    def template_parameters(self):
+        return ["T"] * self.has_type_parameter + list(self.constants(self.sizes)) if self.size_style == "template" else []
 
-    def instance(self, sizes):
+    def template_names(self):
+        return f"<{', '.join(self.template_parameters())}>" if self.size_style == "template" else ""
+
+    def template_arguments(self, sizes):
         arguments = [sizes.element.name] * self.has_type_parameter + [str(value) for value in self.constants(sizes).values()]
-        return f"{self.name}<{', '.join(arguments)}>" if self.size_style == "template" else self.name
+        return arguments if self.size_style == "template" else []
 
     def cast(self, to, value):
         return f"({to})({value})" if self.uses_c_casts else f"reinterpret_cast<{to}>({value})"
@@ -193,9 +240,7 @@ class Kernel:
 
     def contained(self, lines):
         """The statements, in a block of their own if they declare anything."""
-        declares = any(not line.startswith((" ", "}", "{", "#", "if", "else", "for")) and " = " in line and
-                       line.split()[0].isidentifier() and line.split()[1] != "=" for line in lines)
-        return self.under("", lines) if declares or any(line.endswith(" held;") for line in lines) else lines
+        return self.under("", lines) if any(DECLARES.match(line) for line in lines) else lines
 
     def unrolled(self):
         return ["#pragma unroll"] if self.dice.chance(0.25) else []
@@ -216,10 +261,13 @@ class Kernel:
                 end = choices.total(offsets[-1], product(str(1 + self.is_ping_pong), operand.layout.spelled_capacity(), size))
         return offsets, end
 
+    def dynamic_bytes(self):
+        return choices.total(self.pool_offsets()[1], str(self.dynamic_scratch))
+
     def tile_declarations(self):
         lines = []
         if any(operand.layout.home == "dynamic" for operand in self.operands):
-            lines = [self.dice.one_of("extern __shared__ __align__(16) char pool[];", "char *pool = DynamicShared<char>();")]
+            lines = [self.dice.one_of(f"extern __shared__ __align__(16) char {self.pool}[];", f"char *{self.pool} = DynamicShared<char>();")]
         for operand, offset in zip(self.operands, self.pool_offsets()[0]):
             lines += operand.layout.declarations(offset)
         return lines
@@ -245,7 +293,7 @@ class Kernel:
     def copies_at(self, k):
         """The copy statements again, for the tile at another offset."""
         copies = [line for operand in self.operands for line in operand.copy()]
-        return self.under("", [f"const int at = {k};"] + self.under("", ["const int k = at;"] + copies))
+        return self.under("", [f"const int at = {k};"] + self.under("", ["int k = at;"] + copies))
 
     def rotated_loop(self):
         """The first tile is copied before the loop, and each trip ends by copying the next."""
@@ -262,13 +310,14 @@ class Kernel:
         return self.under("", loop) + self.under("", loop) if self.repeats else loop
 
     def body(self):
-        lines = ["cg::thread_block block = cg::this_thread_block();"] * ("block" in self.barrier_spelling)
+        lines = self.size_definitions() * (self.size_style == "local") + [line for operand in self.operands for line in operand.unpacking()]
+        lines += ["cg::thread_block block = cg::this_thread_block();"] * ("block" in self.barrier_spelling)
         if self.names_threads:
             lines += [f"const int tx = threadIdx.x, ty = {self.row_index};", f"const int tid = {self.linear_index};"]
         lines += [f"const int id = (blockIdx.y * gridDim.x + blockIdx.x) * {atom(self.threads)} + {self.tid};", "unsigned acc = id;"]
         counts = any(operand.addressing == "counting" for operand in self.operands)
         lines += ["int reads = 0;"] * counts + ["int side = 0;"] * self.is_ping_pong
-        lines += self.tile_declarations() * (not self.declares_in_loop) + self.hooks["start"]
+        lines += self.preamble + self.tile_declarations() * (not self.declares_in_loop) + self.hooks["start"]
         initial = [line for operand in self.operands if operand.needs_initial_contents for line in operand.initial_contents()]
         opens_with_barrier = self.barrier_style in ("head", "extra") and not self.hooks["ready"] and self.dice.chance(0.7)
         lines += initial + self.barrier() * bool((initial or self.start_needs_barrier) and not (opens_with_barrier and not self.hooks["finish"]))
@@ -283,13 +332,12 @@ class Kernel:
         body = self.body()
         declarations = [declaration for _, declaration in self.parameters()]
         signature = ", ".join(declarations)
-        lines = [f"// {' '.join(sorted(feature for feature in self.features if not feature.endswith(':None')))}"] + self.size_definitions()
+        lines = []
         for operand in self.operands:
             lines += operand.layout.definitions() + operand.helpers
         if self.is_in_helper:
             lines += self.template_header() + [f"__device__ void {self.name}_body({signature})", "{"] + indented(body) + ["}"]
             names = ", ".join(declaration.replace("*", " ").split()[-1] for declaration in declarations)
             body = [f"{self.name}_body{self.template_names()}({names});"]
-        most_threads = max(sizes.threads for sizes in self.variants)
-        bounds = f"__launch_bounds__({most_threads}) " if self.dice.chance(0.15) else ""
-        return lines + self.template_header() + [f"__global__ void {bounds}{self.name}({signature})", "{"] + indented(body) + ["}"]
+        comment = f"// {' '.join(sorted(feature for feature in self.features if not feature.endswith(':None')))}"
+        return [comment] + self.size_definitions() * (self.size_style != "local") + self.entry.in_scope(lines + self.entry.definition(signature, body))

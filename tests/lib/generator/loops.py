@@ -1,5 +1,6 @@
 """The forms of the tile loop. Each gives `k`, the tile's offset along the axis of extent `n`."""
 from .choices import atom, indented
+from .idioms import choose_spelling
 
 
 class Loop:
@@ -7,14 +8,14 @@ class Loop:
         dice = kernel.dice
         self.kernel = kernel
         self.form = dice.weighted({
-            "offset": 24, "trips": 12, "none": 12, "while": 3, "do": 1.5, "down": 2, "not equal": not kernel.is_ragged and 2,
+            "offset": 30, "trips": 12, "none": 5, "while": 3, "do": 1.5, "down": 2, "not equal": not kernel.is_ragged and 2,
             "at most": 2, "remaining": 1.5, "constant": 2.5, "grid stride": 2, "from argument": 1.5, "endless": 1,
             "loaded bound": 1.5, "two counters": 1.5, "decrementing test": 0.7, "outer counter": 1.5, "goto": 0.3})
         self.counter = dice.weighted({"int": 16, "unsigned": 2, "size_t": 0.7, "long": 0.7, "short": 0.3})
         if self.form not in ("offset", "trips", "while", "not equal"):
             self.counter = "int"
         self.names_offset = dice.chance(0.5)
-        self.constant_trips = dice.one_of(1, 2, 3, 4)
+        self.constant_trips = dice.one_of(1, 2, 3, 3, 4, 4)
         self.k = "k"
         if self.form == "trips" and not self.names_offset:
             self.k = f"t * {atom(kernel.step)}"
@@ -26,7 +27,10 @@ class Loop:
         self.may_bump = self.exists and self.form not in ("down", "grid stride", "from argument")
         self.may_be_empty = self.form not in ("none", "do", "constant", "goto")
         self.uses_grid_rows = self.form in ("none", "grid stride")
-        self.bound = "n"
+        self.has_counter_k = self.form not in ("none", "trips", "remaining")  # rather than a constant or an expression
+        self.bound, self.bound_spelling = "n", None
+        if self.exists and dice.chance(0.06):
+            self.bound_spelling = choose_spelling(kernel, "loop_end", lambda idiom: not idiom.here and not idiom.needs_counter)
         kernel.features.update({f"loop:{self.form}", f"counter:{self.counter}"})
 
     def parameters(self):
@@ -35,6 +39,7 @@ class Loop:
     def around(self, body, header_bumps):
         """`header_bumps` are expressions for the increment of a plain `for`."""
         kernel, counter, step, n = self.kernel, self.counter, atom(self.kernel.step), self.bound
+        n = self.bound_spelling.of(n) if self.bound_spelling else n
         trips = f"({n} + {step} - 1) / {step}" if kernel.is_ragged or kernel.dice.chance(0.3) else f"{n} / {step}"
         also = "".join(f", {bump}" for bump in header_bumps)
         advance = [f"k += {step};"]

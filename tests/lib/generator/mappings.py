@@ -147,18 +147,22 @@ class Mapping:
     covers_tile: bool = True
 
 
+def any_block(_rows, _columns, _sizes):
+    return True
+
+
 MAPPINGS = [
-    Mapping(direct, 40, lambda rows, columns, s: (rows, columns) == (s.by, s.bx)),
+    Mapping(direct, 70, lambda rows, columns, s: (rows, columns) == (s.by, s.bx)),
     Mapping(crossed, 4, lambda rows, columns, s: (rows, columns) == (s.bx, s.by) and rows > 1),
     Mapping(linear, 12, lambda rows, columns, s: rows * columns == s.threads),
     Mapping(reversed_lanes, 1.5, lambda rows, columns, s: rows * columns == s.threads),
     Mapping(first_threads, 10, lambda rows, columns, s: rows * columns <= s.threads),
-    Mapping(block_stride, 8, lambda rows, columns, s: True),
-    Mapping(while_stride, 1, lambda rows, columns, s: True),
+    Mapping(block_stride, 8, any_block),
+    Mapping(while_stride, 1, any_block),
     Mapping(counted, 8, lambda rows, columns, s: rows * columns % s.threads == 0),
-    Mapping(counted_with_tail, 2, lambda rows, columns, s: True),
+    Mapping(counted_with_tail, 2, any_block),
     Mapping(chunked, 2, lambda rows, columns, s: rows * columns % s.threads == 0),
-    Mapping(nested, 3, lambda rows, columns, s: True),
+    Mapping(nested, 3, any_block),
     Mapping(row_offsets, 6, lambda rows, columns, s: s.threads % columns == 0 and rows * columns % s.threads == 0),
     Mapping(own_column, 6, lambda rows, columns, s: columns == s.threads),
     Mapping(own_row, 3, lambda rows, columns, s: rows == s.threads),
@@ -166,6 +170,6 @@ MAPPINGS = [
     Mapping(centre_and_rest, 10, lambda rows, columns, s: s.threads < rows * columns <= 2 * s.threads),
     Mapping(first_warp, 0.7, lambda rows, columns, s: s.threads >= 32),
     Mapping(one_thread, 0.5, lambda rows, columns, s: rows * columns <= 128),
-    Mapping(every_row_of_threads, 0.8, lambda rows, columns, s: True, has_one_writer=False),
-    Mapping(as_far_as_the_block_goes, 0.7, lambda rows, columns, s: True, covers_tile=False),
+    Mapping(every_row_of_threads, 0.8, any_block, has_one_writer=False),
+    Mapping(as_far_as_the_block_goes, 0.7, any_block, covers_tile=False),
 ]

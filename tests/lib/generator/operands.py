@@ -7,14 +7,17 @@ import re
 
 from . import choices
 from .choices import atom, indented, product, total
+from .idioms import SOURCES, Spelling, choose_spelling
 from .layouts import Layout
-from .mappings import MAPPINGS, Grid
+from .mappings import MAPPINGS, Grid, any_block
 
+LONGEST_WALK = 20
 
 # Guards that do not describe a box.
 ODD_TESTS = ("{column} % 3 != 0", "{column} != 5", "({column} < 2 || {column} > 5)", "{column} <= {row}", "{column} >= knob", "{column} != knob",
              "({row} + {column}) % 4 != 1", "mask[{column} & 63]", "mask[{row} & 63]", "knob > 1", "{tid} % 7 != 3", "{column} * knob < 9",
              "(unsigned char)({column} * 50) < 128", "{column} * {column} - 6 * {column} + 5 != 0")
+GUARDS_WITH_TESTS = ("ternary", "inverted ternary", "if else", "else first", "temporary", "zero first", "no else")
 
 
 class Operand:
@@ -27,6 +30,7 @@ class Operand:
         self.is_generic = index == 0 and kernel.has_type_parameter
         self.source_type = self.tile_type = "T" if self.is_generic else self.element.name
         self.is_simple_number = self.element.is_number and not self.is_generic
+        self.may_take_address = self.element != choices.HANDLE and not self.is_generic
         self.along_columns = is_line or (index % 2 == 0) != dice.chance(0.15)
         self.is_per_block = not is_line or dice.chance(0.5)
         self.is_ragged = not is_line and dice.chance(0.3)
@@ -61,11 +65,14 @@ class Operand:
         self.layout = Layout(self)
         self.choose_mapping()
         self.choose_statement()
+        self.choose_spellings()
         self.pitch = f"{self.name}_ld" if self.is_per_block else "0"
         self.pitch_is_extent = self.is_per_block and self.addressing != "strided" and dice.chance(0.2)
         if self.pitch_is_extent:
             self.pitch = "n" if self.along_columns else f"{self.name}_m"
         self.is_restrict = dice.chance(0.3) and not (self.addressing == "bumped pointer" and self.advance in ("helper", "through pointer"))
+        self.passing = dice.weighted({"pointer": 20, "span": 1, "window": 1})
+        kernel.features.add(f"passing:{self.passing}")
 
     def choose_vector(self):
         dice = self.kernel.dice
@@ -82,7 +89,8 @@ class Operand:
         columns //= self.lanes
         self.mapping = dice.weighted({
             mapping: mapping.fits(rows, columns, kernel.sizes) and mapping.weight for mapping in MAPPINGS
-            if (mapping.has_one_writer or kernel.has_barriers) and (mapping.covers_tile or kernel.may_keep_contents)})
+            if (mapping.has_one_writer or kernel.has_barriers) and (mapping.covers_tile or kernel.may_keep_contents)
+            and (mapping.fits is any_block or not kernel.takes_any_block)})
         self.needs_initial_contents = not self.mapping.covers_tile
         shifts = columns.bit_length() - 1
         uses_shifts = kernel.size_style == "literal" and columns == 1 << shifts and dice.chance(0.5)
@@ -118,12 +126,15 @@ class Operand:
             # A fill of another type promotes the element in a ternary, which may lose bits.
             self.fill = dice.one_of("0", "0.0f", "0.0", "0.5", "n", "(n & 1)", "{column}", *["{tid}", "acc"] * alone)
             kernel.features.add("odd fill")
-        self.change = dice.weighted({None: 40, "scaled": number and 1, "negated": number and 0.4, "converted": number and 1})
+        self.change = dice.weighted({None: 40, "scaled": number and 1, "negated": number and 0.4, "converted": number and 1,
+                                     "sliced": self.element == choices.ENTRY and not self.is_generic and 20})
+        if self.change == "sliced":
+            self.tile_type = "Pair"
         if self.change == "converted":
             self.tile_type = "int" if self.element in (choices.FLOAT, choices.BYTE) else "float"
         self.load = dice.weighted({"subscript": 20, "dereference": 1.5, "__ldg": number and 1.5, "getter": 1,
                                    "volatile": number and 0.2})
-        self.store = dice.weighted({"assignment": 20, "temporary": 2, "macro": 1, "pointers": 0.7,
+        self.store = dice.weighted({"assignment": 20, "temporary": 2, "macro": 1, "pointers": self.may_take_address and 0.7, "reference": 1,
                                     "setter": not self.layout.is_volatile and 0.7, "reused": scalar and 0.7,
                                     "chained": number and not self.layout.is_volatile and 0.3})
         remapped = self.guard in ("clamp", "wrap")
@@ -142,10 +153,31 @@ class Operand:
         kernel.features.update({f"guard:{self.guard}", f"change:{self.change}", f"load:{self.load}", f"store:{self.store}",
                                 f"odd test:{self.odd_test}", f"addressing:{self.addressing}", f"wrapper:{self.wrapper}", f"element:{self.element.name}"})
 
+    def choose_spellings(self):
+        """One value in the copy, and its source, may each be spelled by a C++ idiom."""
+        kernel, dice = self.kernel, self.kernel.dice
+        self.spelled = dice.weighted({None: 8, "index": 3, "column": 3, "k": 3, "slot": 0.5, "extent": self.guard in GUARDS_WITH_TESTS and 2})
+        self.spelling = self.source_spelling = None
+        has_counter = self.spelled == "k" and kernel.loop.has_counter_k
+        wants_counter = has_counter and dice.chance(0.5)
+
+        def may_use(idiom):
+            return not (idiom.needs_kernel_scope and self.wrapper == "function") and not (idiom.keeps_pointer and self.moves_pointer())
+
+        if self.spelled:
+            self.spelling = choose_spelling(kernel, f"{self.name}_{self.spelled}", lambda idiom: (
+                may_use(idiom) and idiom.needs_counter == wants_counter and (self.spelled in ("column", "k") or not idiom.here)))
+        if dice.chance(0.15):
+            self.source_spelling = Spelling(kernel, dice.one_of(*filter(may_use, SOURCES)), f"{self.name}_source", self.name)
+        kernel.features.add(f"spelled:{self.spelled}")
+
+    def spell(self, what, value):
+        return self.spelling.of(value) if self.spelled == what else value
+
     def may_be_in_function(self):
         layout = self.layout
         return (layout.spelling in ("name", "dereference") and layout.home != "member" and not layout.is_volatile
-                and not self.kernel.is_ping_pong and self.store != "reused" and self.addressing != "counting")
+                and self.kernel.size_style != "local" and not self.kernel.is_ping_pong and self.store != "reused" and self.addressing != "counting")
 
     def zero(self):
         if self.vector:
@@ -185,7 +217,7 @@ class Operand:
     def inside(self, position):
         tests = []
         for value, extent, (below, above) in zip(position, self.extents(), self.bounded_axes()):
-            value = total(value)
+            value, extent = total(value), self.spell("extent", extent)
             if below and self.compares_unsigned:
                 tests.append(f"(unsigned)({value}) < (unsigned){extent}")
             elif below:
@@ -232,7 +264,8 @@ class Operand:
         if self.halo and self.kernel.has_unsigned_indices:
             row, column = (index if index == "0" else f"(int){atom(index)}" for index in (row, column))
         within = self.offset(total(row, str(-self.halo * self.has_row_halo)), total(column, str(-self.halo)))
-        moved = {"offset pointer": self.loop_offset(f"(int){atom(self.kernel.loop.k)}" if self.halo else self.kernel.loop.k),
+        k = self.spell("k", self.kernel.loop.k)
+        moved = {"offset pointer": self.loop_offset(f"(int){atom(k)}" if self.halo else k),
                  "bumped pointer": "0", "carried index": f"{self.name}_at"}
         return total(moved[self.addressing], within)
 
@@ -271,8 +304,9 @@ class Operand:
     # ---- The copy ----
 
     def loaded(self, index):
-        kernel, element = self.kernel, f"{self.name}[{index}]"
-        address = f"&{element}" if kernel.takes_addresses else f"{self.name} + {atom(index)}"
+        kernel, index = self.kernel, self.spell("index", index)
+        element = self.source_spelling.of(index) if self.source_spelling else f"{self.name}[{index}]"
+        address = f"&{element}" if kernel.takes_addresses and self.may_take_address else f"{self.name} + {atom(index)}"
         if self.vector:
             address = kernel.cast(f"const {self.vector} *", address)
             element = f"({address})[0]"
@@ -281,7 +315,7 @@ class Operand:
         return {"scaled": f"{value} * 3", "negated": f"-{value}"}.get(self.change, value)
 
     def stored(self, row, column, value, is_copy=True):
-        slot, held_type = self.layout.at(row, column), self.vector or self.tile_type
+        slot, held_type = self.layout.at(row, self.spell("slot", column)), self.vector or self.tile_type
         if self.is_scattered:
             return [f"const {self.vector} held = {value};"] + [
                 f"{self.layout.at(row, total(column, str(lane)))} = held.{field};"
@@ -295,16 +329,20 @@ class Operand:
             "macro": [f"ASSIGN({slot}, ({value}));" if "," in value else f"ASSIGN({slot}, {value});"],
             "setter": [f"put<{held_type}>({slot}, {value});"],
             "pointers": [f"auto *to = &{slot};", f"*to = {value};"],
+            "reference": [f"auto &to = {slot};", f"to = {value};"],
         }.get(is_copy and self.store, [f"{slot} = {value};"])
 
     def statement(self, row, column):
         kernel = self.kernel
         column = product(column, str(self.lanes))
-        position, lines = self.position(row, column), []
+        values = {"column": column, "k": kernel.loop.k}
+        lines = self.spelling.statements(values[self.spelled]) if self.spelled in values else []
+        source_column = self.spell("column", column)
+        position = self.position(row, source_column, self.spell("k", kernel.loop.k))
         if self.names_indices:
-            lines = [f"const int {name} = {value};" for name, value in zip(("row", "col"), position) if value != "0"]
+            lines += [f"const int {name} = {value};" for name, value in zip(("row", "col"), position) if value != "0"]
             position = [name if value != "0" else value for name, value in zip(("row", "col"), position)]
-        inside, value = self.inside(position), self.loaded(self.source_index(row, column, position))
+        inside, value = self.inside(position), self.loaded(self.source_index(row, source_column, position))
         filler = self.filled_in(self.fill, position)
         copy, fill = self.stored(row, column, value), self.stored(row, column, filler, False)
         held_type = self.vector or self.source_type
@@ -366,10 +404,12 @@ class Operand:
         style = kernel.dice.weighted({"spread": 5, "row": 3, "column": not self.is_line and 3, "own": self.mapping.has_one_writer and 0.5})
         if style == "own" or not kernel.has_barriers:
             return self.for_own_elements(self.use)
-        if style == "row":
+        rows, columns = self.shape(kernel.sizes)
+        # A long walk along a row or a column by every thread would take most of the time of a run.
+        if style == "row" and columns <= LONGEST_WALK:
             row = "0" if self.is_line else f"{atom(kernel.tid)} % {atom(self.rows)}"
             return kernel.unrolled() + kernel.under(f"for (int j = 0; j < {self.columns}; j++)", self.use(row, "j"))
-        if style == "column":
+        if style == "column" and rows <= LONGEST_WALK:
             return kernel.under(f"for (int j = 0; j < {self.rows}; j++)", self.use("j", f"{atom(kernel.tid)} % {atom(self.columns)}"))
         index = kernel.dice.one_of(f"{count} - 1 - j", f"(j + 37) % {atom(count)}")
         return kernel.under(f"for (int j = {kernel.tid}; j < {count}; j += {kernel.threads})", self.use(*whole.split(index)))
@@ -380,11 +420,25 @@ class Operand:
         return kernel.under(f"for (int i = {kernel.tid}; i < {whole.count}; i += {kernel.threads})",
                             [f"{self.layout.at(*whole.split('i'))} = {value};"])
 
+    # ---- Parameters ----
+
+    def pointee(self):
+        return f"{'' if self.is_written or self.kernel.omits_const else 'const '}{self.source_type}"
+
+    def unpacking(self):
+        """The statement that takes the pointer out of a parameter which is a struct."""
+        field = {"span": "data", "window": f"Span<{self.source_type}>::data"}.get(self.passing)
+        return [f"{self.pointee()} *{self.name} = {self.name}_{self.passing}.{field};"] if field else []
+
+    def passed(self, pointer):
+        return {"span": f"span_of({pointer})", "window": f"window_on({pointer})"}.get(self.passing, pointer)
+
     def parameters(self):
         """Pairs of a role, which the host code fills, and a declaration."""
-        qualifier = "" if self.is_written or self.kernel.omits_const else "const "
-        restrict = "__restrict__ " if self.is_restrict else ""
-        result = [(f"data {self.index}", f"{qualifier}{self.source_type} *{restrict}{self.name}")]
+        declaration = f"{self.pointee()} *{'__restrict__ ' * self.is_restrict}{self.name}"
+        if self.passing != "pointer":
+            declaration = f"{self.passing.title()}<{self.source_type}> {self.name}_{self.passing}"
+        result = [(f"data {self.index}", declaration)]
         if not self.is_line:
             result.append((f"extent {self.index}", f"int {self.name}_m"))
         if self.is_per_block and not self.pitch_is_extent:

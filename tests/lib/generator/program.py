@@ -1,12 +1,12 @@
 """Many kernels in one program, so that the cost of starting the compilers is shared."""
 from pathlib import Path
 
-SUPPORT = (Path(__file__).parent / "support.cuh").read_text()
+SUPPORT = "".join((Path(__file__).parent / name).read_text() for name in ("support.cuh", "idioms.cuh"))
 
 
 def includes(text):
     """The large headers are included only where they are used."""
-    headers = ["cuda_runtime.h", "math.h"] + ["cuda_fp16.h"] * ("__half" in text) + ["cooperative_groups.h"] * ("cg::" in text)
+    headers = ["cuda_runtime.h", "math.h", "stdio.h"] + ["cuda_fp16.h"] * ("__half" in text) + ["cooperative_groups.h"] * ("cg::" in text)
     return "".join(f"#include <{header}>\n" for header in headers)
 
 
@@ -34,8 +34,8 @@ def open_program(kernels, library_name="kernels.cu"):
         library.append(kernel.device)
         if kernel.size_style == "template" or kernel.seed % 4:
             library.append(kernel.launches.misleading_function())
-        sizes = kernel.variants[-1] if kernel.size_style == "macro" and kernel.seed % 3 == 0 else kernel.sizes
-        if sizes != kernel.sizes:
+        sizes = kernel.variants[-1] if kernel.size_style == "macro" and kernel.seed % 3 == 0 else kernel.edited_sizes
+        if sizes != kernel.edited_sizes:
             macros += [f"#define {kernel.prefix}_{name} {value}\n" for name, value in kernel.constants(sizes).items()]
         runs.append(kernel.launches.run_function(sizes))
     library_text, runs_text = "\n".join(library), "\n".join(runs)

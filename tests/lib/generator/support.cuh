@@ -28,7 +28,7 @@ __device__ inline unsigned bits(Tagged v) { return v.value; }
 template <class T> __device__ T marked()
 {
     T value = T();
-    *(unsigned char *)&value = 0x5A;
+    reinterpret_cast<unsigned char &>(value) = 0x5A;
     return value;
 }
 
@@ -59,8 +59,18 @@ inline void random_words(unsigned *words, size_t count, unsigned seed)
     }
 }
 
+void *live_buffers[16];
+int live_count;
+
+inline void free_buffers()
+{
+    while (live_count)
+        cudaFree(live_buffers[--live_count]);
+}
+
 inline void randomise(void *buffer, size_t bytes, unsigned seed)
 {
+    live_buffers[live_count++] = buffer;
     unsigned *words = new unsigned[bytes / 4 + 1];
     random_words(words, bytes / 4 + 1, seed);
     cudaMemcpy(buffer, words, bytes, cudaMemcpyHostToDevice);
@@ -87,8 +97,7 @@ inline int *integer_buffer(int count, int (*value)(int))
 
 template <class T> T **pointer_table(T *pointer)
 {
-    T **table;
-    cudaMalloc(&table, sizeof pointer);
+    T **table = random_buffer<T *>(1, 0);
     cudaMemcpy(table, &pointer, sizeof pointer, cudaMemcpyHostToDevice);
     return table;
 }

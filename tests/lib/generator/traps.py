@@ -9,6 +9,7 @@ The second barrier may instead open the loop, ahead of `top`. A trap returns Fal
 from .choices import atom, product, total
 
 TRAPS = {}
+AFFECTS_WHOLE_FILE = "affects the whole file"  # a feature: the rewriter takes more care with the kernels beside it
 
 
 def trap(weight):
@@ -34,7 +35,7 @@ def may_write_source(kernel):
 def source_write(kernel, k):
     """A statement by which one thread changes the first element of the tile at offset `k`."""
     operand, dice = kernel.operands[0], kernel.dice
-    operand.is_restrict = False
+    operand.is_restrict, kernel.may_overlap_partly = False, True
     index = total(operand.block_offset(), operand.loop_offset(k))
     element = operand.source_type
     route = dice.weighted({"argument": 5, "itself": not operand.moves_pointer() and 2, "table": 1, "helper": 1,
@@ -65,6 +66,23 @@ def feeds_later_tile(kernel):
     if kernel.dice.chance(0.15):
         lines = ["#ifdef __CUDA_ARCH__"] + lines + ["#endif"]
     kernel.hooks[kernel.dice.one_of("after_use", "after_barrier")] += lines
+
+
+@trap(7)
+def writes_a_result_for_each_element(kernel):
+    """As a scan or a filter does. No thread reads the source between the barriers, so the two may overlap in any way."""
+    operand, dice = kernel.operands[0], kernel.dice
+    if not may_write_source(kernel) or operand.halo or operand.guard in ("clamp", "no else, guarded use") or not operand.mapping.has_one_writer:
+        return False
+    operand.is_restrict, kernel.may_overlap_partly = False, True
+    kernel.add_role("alias", f"{operand.source_type} *other")
+    value = "(acc & 63)" if operand.is_simple_number else f"marked<{operand.source_type}>()"
+
+    def write(row, column):
+        position = operand.position(row, column)
+        inside, statement = operand.inside(position), [f"other[{operand.offset(*position)}] = {value};"]
+        return kernel.under(f"if ({inside})", statement) if inside else statement
+    kernel.hooks[dice.one_of("after_use", "after_use", "after_barrier")] += operand.for_own_elements(write)
 
 
 @trap(1.5)
@@ -148,6 +166,46 @@ def barriers_order_scratch(kernel):
     kernel.hooks["after_use"] += late
 
 
+@trap(1.5)
+def barriers_order_printf(kernel):
+    if not has_both_barriers(kernel):
+        return False
+    early, late = kernel.dice.one_of(("0", f"{kernel.threads} - 1"), (f"{kernel.threads} - 1", "0"))
+    kernel.hooks[kernel.dice.one_of("top", "after_copy")] += [f'if ({kernel.tid} == {early}) printf("load %u\\n", acc);']
+    kernel.hooks["after_use"] += [f'if ({kernel.tid} == {late}) printf("use %u\\n", acc);']
+
+
+@trap(1)
+def keeps_scratch_in_dynamic_memory(kernel):
+    if kernel.is_dynamic or not has_both_barriers(kernel):
+        return False
+    kernel.dynamic_scratch = 16
+    kernel.hooks["start"] += [f"extern __shared__ unsigned {kernel.pool}[];", f"if ({kernel.tid} == 0) {kernel.pool}[3] = n;"]
+    kernel.start_needs_barrier = True
+    kernel.hooks["after_use"] += [f"acc += {kernel.pool}[3];"]
+
+
+@trap(1)
+def reads_dynamic_size(kernel):
+    if not kernel.is_dynamic:
+        return False
+    kernel.features.add(AFFECTS_WHOLE_FILE)
+    kernel.hooks["start"] += ["unsigned dynamic_size = 0;", 'asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(dynamic_size));', "acc += dynamic_size;"]
+
+
+@trap(1)
+def reads_its_own_name(kernel):
+    kernel.hooks["after_use"] += ["acc += sizeof(__func__);"]
+    return kernel.is_dynamic or kernel.dice.chance(0.2)
+
+
+@trap(1)
+def counts_copies_of_an_argument(kernel):
+    kernel.add_role("counted", "Counted counted")
+    kernel.hooks["start"] += ["acc += counted.copies;"]
+    return kernel.is_dynamic or kernel.dice.chance(0.2)
+
+
 @trap(3)
 def reads_own_element_early(kernel):
     operand = kernel.dice.one_of(*kernel.operands)
@@ -207,6 +265,20 @@ def reads_tile_after_loop(kernel):
     if not operand:
         return False
     kernel.hooks["finish"] += kernel.barrier() * (kernel.barrier_style == "head") + read_somewhere(kernel, operand)
+
+
+@trap(2)
+def keeps_a_pointer_into_the_tile(kernel):
+    operand, dice = kernel.dice.one_of(*kernel.operands), kernel.dice
+    if not kernel.may_keep_contents or not operand.may_take_address or not kernel.loop.exists:
+        return False
+    first, last = operand.layout.at("0", "0"), operand.layout.at("0", f"{operand.columns} - 1")
+    declaration, kept = dice.one_of((f"auto *kept = &{first};", "kept"), (f"auto span = span_of(&{first});", "span.data"),
+                                    (f"size_t kept = (size_t)&{first};", "kept"))
+    cast = "(size_t)" * declaration.startswith("size_t")
+    kernel.hooks["ready"] += [declaration]
+    kernel.hooks["after_use"] += [f"if (acc & 1) {kept} = {cast}&{last};"]
+    kernel.hooks[dice.one_of("finish", "finish", "top")] += [f"acc += {kept} - {cast}&{first};"]
 
 
 @trap(1.5)
@@ -359,6 +431,22 @@ def address_depends_on_results(kernel):
     operand.source_index = lambda row, column, position: plain(row, column, operand.position(row, f"acc % {atom(operand.columns)}"))
 
 
+@trap(1.5)
+def loads_one_address_twice(kernel):
+    """With a store between, so that the difference of the two loads is not zero."""
+    operand = kernel.operands[0]
+    if operand.addressing != "index" or operand.guard or operand.lanes > 1 or operand.wrapper == "function" or kernel.has_role("alias"):
+        return False
+    if not operand.mapping.has_one_writer:
+        return False
+    kernel.add_role("alias", None)
+    kernel.add_role("cells", "unsigned *cells")
+    kernel.hooks["start"] += ["const unsigned before = cells[id];", f"cells[id] += {kernel.tid} % 3;", "const unsigned after = cells[id];"]
+    plain = operand.source_index
+    operand.source_index = lambda row, column, position: plain(
+        row, column, operand.position(row, f"({column} + after - before) % {atom(operand.columns)}"))
+
+
 @trap(1)
 def offset_comes_through_shared_memory(kernel):
     operand = kernel.operands[0]
@@ -387,7 +475,7 @@ def uses_pointer_after_bump(kernel):
 def source_may_not_be_global(kernel):
     operand = kernel.operands[0]
     if (not operand.is_line or operand.is_per_block or not operand.is_simple_number or operand.lanes > 1 or operand.is_written
-            or operand.addressing == "strided" or operand.load == "__ldg" or operand.source_type != "float" or kernel.sizes.step > 128 or kernel.varies_sizes):
+            or operand.addressing == "strided" or operand.load == "__ldg" or operand.source_type != "float" or kernel.sizes.step > 64):
         return False
     operand.is_restrict = kernel.omits_const = False
     place = kernel.dice.one_of("constant_table", "device_table")
@@ -400,6 +488,13 @@ def takes_size_of_tile(kernel):
     if layout.home == "dynamic":
         return False
     kernel.hooks["finish" if kernel.may_keep_contents and kernel.dice.chance(0.5) else "after_use"] += [f"acc += sizeof({layout.name});"]
+
+
+@trap(1.5)
+def asks_for_the_type_of_the_tile(kernel):
+    name = kernel.dice.one_of(*kernel.operands).layout.name
+    kernel.hooks["after_use"] += [kernel.dice.one_of(f"acc += Kind<decltype({name})>::qualifiers;", f"acc += if_const({name});",
+                                                     f"acc += sizeof(Setting<decltype({name})>);")]
 
 
 @trap(1.5)

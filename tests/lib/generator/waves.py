@@ -123,7 +123,7 @@ class Tile:
 
 class WaveKernel:
     """It has the attributes of Kernel that programs are made from, and is its own `launches`."""
-    size_style, sizes = "literal", None
+    size_style, edited_sizes = "literal", None
 
     def __init__(self, seed):
         self.seed, self.name, self.dice, self.launches = seed, f"kernel_{seed}", Dice(seed), self
@@ -164,7 +164,7 @@ class WaveKernel:
         arguments = ", ".join([argument for _, arguments in buffers for argument in arguments] + [str(trips), str(self.dice.one_of(0, 1, 2, 70)), "out"])
         return under("", [line for line, _ in buffers] + [
             f"unsigned *out = random_buffer<unsigned>({BLOCK_COUNT * self.threads}, 1);",
-            f"{self.name}<<<{BLOCK_COUNT}, dim3{self.block}>>>({arguments});"] + [f"cudaFree({tile.name});" for tile in tiles] + ["cudaFree(out);"])
+            f"{self.name}<<<{BLOCK_COUNT}, dim3{self.block}>>>({arguments});", "free_buffers();"])
 
     def function(self, name, problems):
         self.dice.seed(self.state)
