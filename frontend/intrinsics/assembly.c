@@ -245,6 +245,28 @@ static bool lower_instruction(Lowering *l, const Assembly *assembly, const Instr
     return true;
 }
 
+bool is_assembly_on_registers(Lowering *l, const Tokens *tokens, size_t index)
+{
+    index += 1 + token_in(token_at(tokens, index + 1), "volatile __volatile__");
+    if (!token_is(token_at(tokens, index), "("))
+        return false;
+    Text text = {.arena = l->parser->scratch};
+    for (index++; token_at(tokens, index)->text[0] == '"'; index++) {
+        const char *literal = token_at(tokens, index)->text;
+        for (size_t i = 1; i + 1 < strlen(literal); i++) {
+            const bool is_escape = literal[i] == '\\';
+            text_add_bytes(&text, is_escape ? "\n" : literal + i, 1);
+            i += is_escape;
+        }
+    }
+    Assembly assembly = {0};
+    split_instructions(l, &assembly, text_string(&text));
+    VEC_FOR (instruction, assembly.instructions)
+        if (!has_root(&instruction, "mma cvt fma add sub mul max min"))
+            return false;
+    return assembly.instructions.count && token_in(token_at(tokens, index), ": ::");
+}
+
 static void lower_operands(Lowering *l, Node *node, Assembly *assembly)
 {
     const size_t outputs = clang_Cursor_getGCCAssemblyNumOutputs(node->cursor);

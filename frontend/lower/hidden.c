@@ -1,5 +1,6 @@
 #include "frontend/lower/hidden.h"
 
+#include "frontend/intrinsics/assembly.h"
 #include "frontend/lower/build.h"
 #include "frontend/lower/calls.h"
 #include "frontend/lower/kernels.h"
@@ -144,6 +145,7 @@ typedef struct {
     VEC(Place) assigned;
     size_t written; /* how many tokens are the text's own, ahead of the bodies of its macros */
     bool names_unknown;
+    bool has_assembly; /* which may assign any variable or element that the text names */
 } Reading;
 
 static bool is_template_parameter(const Lowering *l, const Token *token)
@@ -216,6 +218,10 @@ static void read_word(Lowering *l, Reading *reading, const Tokens *tokens, size_
     const bool is_called = token_is(token_at(tokens, index + 1), "(");
     if (token_in(token, "return break continue goto"))
         reading->opaque->may_jump = true;
+    else if (token_in(token, "asm __asm__") && is_assembly_on_registers(l, tokens, index))
+        reading->has_assembly = true;
+    else if (token_in(token, "volatile __volatile__") && token_in(token_at(tokens, index - 1), "asm __asm__"))
+        return;
     else if (token->kind == CXToken_Keyword)
         reading->is_quiet =
             reading->is_quiet && (token_in(token, type_words) || token_in(token, quiet_names) ||
@@ -251,9 +257,12 @@ static void use_place(Lowering *l, Reading *reading, Place place, bool is_read_o
         opaque->touches_anything = true;
     if (is_pointer)
         VEC_PUSH(l->arena, opaque->reads, value);
+    if (is_pointer && reading->has_assembly)
+        VEC_PUSH(l->arena, opaque->writes, value);
     if (!is_pointer || !reading->is_quiet)
         VEC_PUSH(l->arena, opaque->uses, value);
-    if (place.kind == PLACE_REGISTER && !reading->is_quiet && !is_read_only && !local_of(place.variable)->is_const)
+    if (place.kind == PLACE_REGISTER && (!reading->is_quiet || reading->has_assembly) && !is_read_only &&
+        !local_of(place.variable)->is_const)
         VEC_ADD_ONCE(l->arena, opaque->clobbers, place.variable);
 }
 
@@ -304,10 +313,10 @@ Opaque *opaque_of_text(Lowering *l, Tokens text, int kind, Span span)
         else if (reading.is_quiet)
             VEC_PUSH(l->arena, reading.opaque->writes, place.expr);
     }
-    reading.opaque->only_computes = kind == OPAQUE_DISCARDED && reading.is_quiet && !reading.names_unknown &&
-                                    !reading.opaque->touches_anything && !reading.opaque->reads.count &&
-                                    !reading.opaque->writes.count && !has_token(&tokens, "printf assert") &&
-                                    !l->frame->self;
+    reading.opaque->only_computes = kind == OPAQUE_DISCARDED && reading.is_quiet && !reading.has_assembly &&
+                                    !reading.names_unknown && !reading.opaque->touches_anything &&
+                                    !reading.opaque->reads.count && !reading.opaque->writes.count &&
+                                    !has_token(&tokens, "printf assert") && !l->frame->self;
     if (reading.opaque->only_computes && has_token(&tokens, "threadIdx"))
         VEC_PUSH(l->arena, reading.opaque->uses, expr_builtin(l, BUILTIN_THREAD_X));
     const Place result = l->frame->result;

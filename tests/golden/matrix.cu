@@ -1,7 +1,9 @@
 // Matrix instructions as inline PTX, shared addresses in integers, and `if constexpr`.
 // RUN: --layout keep
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cstdint>
+#include <type_traits>
 #include "harness.h"
 
 constexpr int DEPTH = 64;
@@ -121,6 +123,28 @@ template <bool Feeds> __global__ void discarded(uint4 *data, float *__restrict__
     out[threadIdx.x] = sum[0];
 }
 
+// The gate cannot tell these two types apart, but neither branch touches memory.
+template <class T> __global__ void by_type(const T *__restrict__ in, float *__restrict__ out, int steps)
+{
+    __shared__ uint4 tile[64];
+    float d[4] = {};
+    for (int step = 0; step < steps; step++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time, {{.}} stages
+        tile[threadIdx.x] = ((const uint4 *)in)[step * 64 + threadIdx.x];
+        __syncthreads();
+        uint32_t a[4];
+        load(a, shared_address(&tile[63 - threadIdx.x]));
+        if constexpr (std::is_same<T, half>::value)
+            asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};\n"
+                         : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]));
+        else
+            asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};\n"
+                         : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]));
+        __syncthreads();
+    }
+    out[threadIdx.x] = d[0];
+}
+
 int main()
 {
     uint4 *in = (uint4 *)numbers<half>(5 * 256 * 8);
@@ -129,5 +153,7 @@ int main()
     looks_at_the_address<<<1, 64>>>(in, numbers<float>(64), 5);
     discarded<false><<<1, 64>>>(in, numbers<float>(64), 5);
     discarded<true><<<1, 64>>>(in, numbers<float>(64), 5);
+    by_type<<<1, 64>>>((const half *)in, numbers<float>(64), 5);
+    by_type<<<1, 64>>>((const nv_bfloat16 *)in, numbers<float>(64), 5);
     return finish();
 }

@@ -1,7 +1,9 @@
 // Matrix instructions as inline PTX, shared addresses in integers, and `if constexpr`.
 // RUN: --layout keep
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cstdint>
+#include <type_traits>
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -179,6 +181,46 @@ template <bool Feeds> __global__ void discarded(uint4 *data, float *__restrict__
     out[threadIdx.x] = sum[0];
 }
 
+// The gate cannot tell these two types apart, but neither branch touches memory.
+template <class T> __global__ void by_type(const T *__restrict__ in, float *__restrict__ out, int steps)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    constexpr bool proved = sizeof(T) == 2;
+    constexpr int stages = proved ? 2 : 1;
+    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
+    __shared__ uint4 tile_stages[stages][64];
+    float d[4] = {};
+    copylift::pipeline<stages> pipe;
+    int step_ahead = 0;
+    auto prefetch = [&] {
+        auto &step = step_ahead;
+        if (step < steps) {
+            auto &tile = tile_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time, {{.}} stages
+            copylift::copy_async_if(lifted, tile[threadIdx.x], ((const uint4 *)in)[step * 64 + threadIdx.x]);
+            step++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int step = 0; step < steps; step++) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch();
+        auto &tile = tile_stages[pipe.current_stage()];
+        uint32_t a[4];
+        load(a, shared_address(&tile[63 - threadIdx.x]));
+        if constexpr (std::is_same<T, half>::value)
+            asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};\n"
+                         : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]));
+        else
+            asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};\n"
+                         : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]));
+        if (!proved) __syncthreads();
+    }
+    out[threadIdx.x] = d[0];
+}
+
 int main()
 {
     uint4 *in = (uint4 *)numbers<half>(5 * 256 * 8);
@@ -187,5 +229,7 @@ int main()
     looks_at_the_address<<<1, 64>>>(in, numbers<float>(64), 5);
     discarded<false><<<1, 64>>>(in, numbers<float>(64), 5);
     discarded<true><<<1, 64>>>(in, numbers<float>(64), 5);
+    by_type<<<1, 64>>>((const half *)in, numbers<float>(64), 5);
+    by_type<<<1, 64>>>((const nv_bfloat16 *)in, numbers<float>(64), 5);
     return finish();
 }

@@ -69,6 +69,50 @@ COPYLIFT_DEVICE void copy_in_round(int low, unsigned rank, const Tile &current, 
         detail::copy_in_round(low - Tile::chunks, rank, rest...);
 }
 
+COPYLIFT_DEVICE void *slot_in_round(int, unsigned)
+{
+    return nullptr;
+}
+
+template <class Tile, class... Rest>
+COPYLIFT_DEVICE void *slot_in_round(int low, unsigned rank, const Tile &current, const Rest &...rest)
+{
+    return low < Tile::chunks ? current.slot_of(low + rank) : detail::slot_in_round(low - Tile::chunks, rank, rest...);
+}
+
+// The bytes that may be read at once from any source of these tiles, if that is too few for an asynchronous copy and
+// no tile has a guard. Else 0.
+template <class... Tiles> struct narrow_unit {
+    static constexpr int value = 2;
+};
+
+template <class Tile, class... Rest> struct narrow_unit<Tile, Rest...> {
+    static constexpr int own =
+        Tile::is_unguarded && alignof(typename Tile::From) < 4 ? alignof(typename Tile::From) : 0;
+    static constexpr int value = own < narrow_unit<Rest...>::value ? own : narrow_unit<Rest...>::value;
+};
+
+// A misaligned batch of narrow elements. One short loop serves all of its chunks, so it adds little to the kernel's
+// main loop, and their loads are in flight together.
+template <int Threads, int First, int Count, class... Tiles>
+COPYLIFT_DEVICE void copy_narrow_batch(const whole_chunk (&chunks)[Count], unsigned rank, const Tiles &...tiles)
+{
+    constexpr int total = chunk_count<Tiles...>::value, unit = narrow_unit<Tiles...>::value == 2 ? 2 : 1;
+    typedef raw_bytes<unit, unit> Unit;
+#pragma unroll 1
+    for (int offset = 0; offset < 16; offset += unit) {
+        Unit values[Count];
+#pragma unroll
+        for (int round = 0; round < Count; round++)
+            values[round] = *reinterpret_cast<const Unit *>(chunks[round].from + offset);
+#pragma unroll
+        for (int round = 0; round < Count; round++)
+            if (has_share<Threads>(rank, total - (First + round) * Threads))
+                static_cast<Unit *>(detail::slot_in_round((First + round) * Threads, rank, tiles...))[offset / unit] =
+                    values[round];
+    }
+}
+
 // Several rounds share one test of their sources, and their copies then go out back to back.
 template <int Threads, int First, int Count, class... Tiles>
 COPYLIFT_DEVICE void copy_batch(unsigned rank, const Tiles &...tiles)
@@ -86,6 +130,8 @@ COPYLIFT_DEVICE void copy_batch(unsigned rank, const Tiles &...tiles)
         for (int round = 0; round < Count; round++)
             if (has_share<Threads>(rank, total - (First + round) * Threads))
                 start_copy_at<16>(chunks[round].to, reinterpret_cast<const void *>(chunks[round].from));
+    } else if (narrow_unit<Tiles...>::value) {
+        detail::copy_narrow_batch<Threads, First>(chunks, rank, tiles...);
     } else {
 #pragma unroll
         for (int round = 0; round < Count; round++)
