@@ -18,20 +18,24 @@ operands through shared memory and hashes what it reads, so that any wrong byte 
     boxes.py       another family, numbered from FIRST_BOX_KERNEL: tensors of rank 1 to 5, and write-backs
     box_launches.py  their host code
     waves.py       a third, from FIRST_WAVE_KERNEL: partial waves, masked lanes, padding, swizzles and halos
+    matrices.py    a fourth, from FIRST_MATRIX_KERNEL: ldmatrix, mma.sync and wmma, and shared addresses in integers
     program.py     many kernels in one program
 """
 from .boxes import BoxKernel
 from .edits import edited, edited_lines
 from .kernel import Kernel
+from .matrices import MatrixKernel
 from .program import closed_program, open_program
 from .traps import AFFECTS_WHOLE_FILE
 from .waves import WaveKernel
 
-__all__ = ["AFFECTS_WHOLE_FILE", "FIRST_BOX_KERNEL", "FIRST_WAVE_KERNEL", "Kernel", "closed_program",
+__all__ = ["AFFECTS_WHOLE_FILE", "FIRST_BOX_KERNEL", "FIRST_MATRIX_KERNEL", "FIRST_WAVE_KERNEL", "Kernel", "closed_program",
            "edited", "edited_lines", "make_kernel", "open_program"]
 
-FIRST_BOX_KERNEL, FIRST_WAVE_KERNEL = 1000000, 2000000
+FIRST_BOX_KERNEL, FIRST_WAVE_KERNEL, FIRST_MATRIX_KERNEL = 1000000, 2000000, 3000000
 
 
 def make_kernel(seed):
+    if seed >= FIRST_MATRIX_KERNEL:
+        return MatrixKernel(seed)
     return WaveKernel(seed) if seed >= FIRST_WAVE_KERNEL else BoxKernel(seed) if seed >= FIRST_BOX_KERNEL else Kernel(seed)

@@ -7,12 +7,13 @@ SUPPORT = "".join((Path(__file__).parent / name).read_text() for name in ("suppo
 def includes(text):
     """The large headers are included only where they are used."""
     headers = ["cuda_runtime.h", "math.h", "stdio.h"] + ["cuda_fp16.h"] * ("__half" in text) + ["cooperative_groups.h"] * ("cg::" in text)
+    headers += ["mma.h"] * ("wmma::" in text)
     return "".join(f"#include <{header}>\n" for header in headers)
 
 
 def prelude(text):
     half_bits = "__device__ inline unsigned bits(__half v) { return __half_as_ushort(v); }\n"
-    return includes(text) + "namespace cg = cooperative_groups;\n" * ("cg::" in text) + half_bits * ("__half" in text) + SUPPORT
+    return includes(text) + "namespace wmma = nvcuda::wmma;\n" * ("wmma::" in text) + "namespace cg = cooperative_groups;\n" * ("cg::" in text) + half_bits * ("__half" in text) + SUPPORT
 
 
 def main(kernels):
