@@ -6,7 +6,7 @@ set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/copylift)
 
 set_property(TARGET copylift PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS copylift copylift_runtime EXPORT copyliftTargets)
-install(DIRECTORY ${runtime_include_dir} frontend/declarations verifier/shims tuner/bundle docs DESTINATION ${data_dir})
+install(DIRECTORY ${runtime_include_dir} frontend/declarations verifier/shims tuner/bundle driver/report/page docs DESTINATION ${data_dir})
 install(TARGETS copylift_preload DESTINATION ${CMAKE_INSTALL_LIBDIR}/copylift)
 
 # The headers lie under share/ because `-isystem /usr/include` would break the C++ library's #include_next.

@@ -77,6 +77,12 @@ typedef struct {
     int barriers_before;
 } KernelFigures;
 
+/* What `rewrite --verify` ran of all the kernel's instantiations. */
+typedef struct {
+    long launches; /* zero if it was not verified */
+    long paths, paths_never_run;
+} VerifiedRuns;
+
 typedef struct {
     const char *name;
     Span span;       /* of its name */
@@ -91,6 +97,7 @@ typedef struct {
     VEC(HazardReport) notes; /* what `check` says about barriers that are no hazard */
     KernelFigures figures;
     TuningReport tuning;
+    VerifiedRuns verified;
 } KernelReport;
 
 typedef struct {

@@ -84,6 +84,7 @@ static Review make_review(Arena *arena, const Options *options, const Project *p
                      .target = project_first_target(arena, project),
                      .units = project->loaded.count,
                      .skipped_units = project->skipped,
+                     .why_skipped = project->why_skipped,
                      .assumes_no_alias = project->rewrite.assume_no_alias,
                      .is_check = options->command == FOR_CHECK};
     VEC_FOR (own, project->rewrite.by_unit)
@@ -103,7 +104,7 @@ static bool write_report(Arena *arena, const Review *review, ReportFormat format
                                                                       [FORMAT_SARIF] = format_sarif,
                                                                       [FORMAT_HTML] = format_html};
     const char *text = formats[format](arena, review);
-    return write_file(path, text, strlen(text));
+    return text && write_file(path, text, strlen(text));
 }
 
 bool deliver_reports(Arena *arena, const Options *options, const Project *project, const Edits *edits, Report *report)

@@ -394,7 +394,7 @@ bool inputs_settle_program(Arena *arena, Options *options)
     const char *path = NULL;
     VEC_FOR (operand, options->operands)
         path = !path || (is_source_name(operand) && !is_source_name(path)) ? operand : path;
-    if (!path)
+    if (!path || is_directory(path))
         return true;
     const Options *settings = settings_for(arena, options, path);
     Strings words = {0};

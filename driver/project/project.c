@@ -79,6 +79,8 @@ static bool parse_inputs(Arena *arena, const Options *options, Project *project)
             diagnose(LEVEL_NOTE, (Span){0}, "%s is skipped", units[i].input.path);
         usable &= !is_fatal;
         project->skipped++;
+        VEC_PUSH(arena, project->why_skipped,
+                 string_format(arena, "%s: %s", units[i].input.path, unit_failure(&tasks[i])));
     }
     if (!usable || !(project->loaded.count || diagnose_error("no unit could be parsed")) ||
         !instances_add(arena, options, project))

@@ -13,9 +13,10 @@ typedef struct {
 typedef struct {
     Inputs inputs;
     VEC(LoadedUnit) loaded;
-    Units units;        /* the same, as the passes take them */
-    StringSet selected; /* real paths of the files whose kernels were asked for; other kernels are turned off */
-    size_t skipped;     /* units that could not be read */
+    Units units;         /* the same, as the passes take them */
+    StringSet selected;  /* real paths of the files whose kernels were asked for; other kernels are turned off */
+    size_t skipped;      /* units that could not be read */
+    Strings why_skipped; /* for those that could not be parsed, the path and the cause */
     VEC(LeftOut) left_out;
     /* The user's options, with the targets and `only_file` settled. */
     RewriteOptions rewrite;

@@ -187,3 +187,16 @@ void unit_explain_failure(Level level, const LoadedUnit *unit, const Task *task)
     diagnose(level, (Span){0}, "%s cannot be parsed%s%s", unit->input.path, result->errors.count ? ": " : "",
              result->errors.count ? result->errors.items[0].message : "");
 }
+
+const char *unit_failure(const Task *task)
+{
+    const ParseResult *result = task->result;
+    if (!result)
+        return task->failure;
+    if (result->bad_directives.count)
+        return result->bad_directives.items[0].message;
+    VEC_FOR (error, result->errors)
+        if (error.is_fatal)
+            return error.message;
+    return "it cannot be parsed";
+}

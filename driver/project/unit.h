@@ -22,3 +22,5 @@ Task unit_task(const LoadedUnit *unit);
 bool unit_accept(LoadedUnit *unit, const Task *task);
 /* Says why it was not. */
 void unit_explain_failure(Level level, const LoadedUnit *unit, const Task *task);
+/* The same in a few words. */
+const char *unit_failure(const Task *task);

@@ -15,6 +15,7 @@ typedef struct {
     const char *root;     /* the directory that SARIF's and the page's paths start from */
     const Target *target; /* for which occupancy is given */
     size_t units, skipped_units;
+    Strings why_skipped; /* for each unit that could not be parsed, its path and the cause */
     bool is_check, assumes_no_alias;
 } Review;
 
@@ -22,6 +23,7 @@ const char *format_summary(Arena *arena, const Review *review);
 const char *format_text(Arena *arena, const Review *review);
 const char *format_json(Arena *arena, const Review *review);
 const char *format_sarif(Arena *arena, const Review *review);
+/* Prints an error and returns NULL if its style sheet or its script is missing. */
 const char *format_html(Arena *arena, const Review *review);
 /* YAML for clang-apply-replacements. Prints an error and returns NULL if it cannot hold the new text. */
 const char *format_fixes(Arena *arena, const SourceFile *main_file, const Changes *changes);

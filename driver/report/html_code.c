@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { CONTEXT_ROWS = 2 };
+enum { CONTEXT_ROWS = 2, LONGEST_UNFOLDED = 12 };
 
 void html_add_bytes(Text *page, const char *bytes, size_t length)
 {
@@ -18,6 +18,11 @@ void html_add_bytes(Text *page, const char *bytes, size_t length)
 void html_add_text(Text *page, const char *string)
 {
     html_add_bytes(page, string, strlen(string));
+}
+
+static bool ends_in_comment(const DiffLine *line, bool starts_in_comment)
+{
+    return line ? html_add_code(NULL, line->bytes, line->length, starts_in_comment) : starts_in_comment;
 }
 
 Rows html_rows(Arena *arena, const Change *change)
@@ -35,16 +40,21 @@ Rows html_rows(Arena *arena, const Change *change)
             continue;
         }
         old_line = line->kind == LINE_ADDED ? old_line : line->old_line;
-        VEC_PUSH(
-            arena, rows,
-            (Row){line->kind == LINE_ADDED ? NULL : line, line->kind == LINE_REMOVED ? NULL : line, old_line, false});
+        VEC_PUSH(arena, rows,
+                 (Row){line->kind == LINE_ADDED ? NULL : line, line->kind == LINE_REMOVED ? NULL : line,
+                       .old_line = old_line});
         if (line->kind != LINE_REMOVED)
             unpaired = rows.count;
+    }
+    for (size_t i = 1; i < rows.count; i++) {
+        const Row *above = &rows.items[i - 1];
+        rows.items[i].old_in_comment = ends_in_comment(above->old_side, above->old_in_comment);
+        rows.items[i].new_in_comment = ends_in_comment(above->new_side, above->new_in_comment);
     }
     return rows;
 }
 
-static void add_side(Text *page, const DiffLine *line, int number)
+static void add_side(Text *page, const DiffLine *line, int number, bool is_in_comment)
 {
     if (!line) {
         text_add(page, "<td class=n><td class=gap>");
@@ -54,20 +64,38 @@ static void add_side(Text *page, const DiffLine *line, int number)
               line->kind == LINE_ADDED     ? "add"
               : line->kind == LINE_REMOVED ? "del"
                                            : "same");
-    html_add_bytes(page, line->bytes, line->length);
+    html_add_code(page, line->bytes, line->length, is_in_comment);
 }
 
+static void add_rows(Text *page, Rows rows, size_t begin, size_t end)
+{
+    text_add(page, "<tbody>");
+    for (Row *row = rows.items + begin; row < rows.items + end; row++) {
+        text_add(page, "<tr>");
+        add_side(page, row->old_side, row->old_line, row->old_in_comment);
+        add_side(page, row->new_side, row->new_side ? row->new_side->new_line : 0, row->new_in_comment);
+        text_add(page, "\n");
+        row->is_shown = true;
+    }
+}
+
+/* The page's script folds the middle of a long unchanged stretch. */
 static void add_table(Text *page, Rows rows, size_t begin, size_t end)
 {
     text_add(page, "<table class=code><col class=n><col><col class=n><col>"
                    "<tr><th colspan=2>Before<th colspan=2>After\n");
-    for (Row *row = rows.items + begin; row < rows.items + end; row++) {
-        text_add(page, "<tr>");
-        add_side(page, row->old_side, row->old_line);
-        add_side(page, row->new_side, row->new_side ? row->new_side->new_line : 0);
-        text_add(page, "\n");
-        row->is_shown = true;
+    for (size_t first = begin, last; first < end; first = last + 1) {
+        for (last = first; last < end && rows.items[last].old_side == rows.items[last].new_side;)
+            last++;
+        if (last - first <= LONGEST_UNFOLDED)
+            continue;
+        add_rows(page, rows, begin, first + CONTEXT_ROWS);
+        text_addf(page, "<tbody class=unfold hidden><tr><td colspan=4>show %zu unchanged lines",
+                  last - first - 2 * CONTEXT_ROWS);
+        begin = last - CONTEXT_ROWS;
+        add_rows(page, rows, first + CONTEXT_ROWS, begin);
     }
+    add_rows(page, rows, begin, end);
     text_add(page, "</table>\n");
 }
 

@@ -67,6 +67,7 @@ static void add_rewritten_copy(Collector *collector, const CopyReport *copy)
                             .span = copy->span,
                             .code = rung_code(copy->rung),
                             .message = text_string(&text),
+                            .is_change = true,
                             .meaning = rung_meaning(copy->rung)});
 }
 
@@ -78,6 +79,7 @@ static void add_layout(Collector *collector, const LayoutReport *layout)
             (Remark){.level = LEVEL_REMARK,
                      .span = layout->span,
                      .code = "layout",
+                     .is_change = true,
                      .message = string_format(
                          collector->arena,
                          "'%s' is now %s by %d bytes: a static count of its bank conflicts falls from %ld to %ld",

@@ -11,6 +11,7 @@ typedef struct {
     const char *meaning; /* of the code */
     Span note_span;
     const char *note, *hint; /* each may be NULL */
+    bool is_change;          /* it says what was done, and not why something was not */
 } Remark;
 
 typedef VEC(Remark) Remarks;

@@ -6,7 +6,7 @@ import re
 import shutil
 from html.parser import HTMLParser
 
-from harness import COPYLIFT, LONE_COPY, Case, kernel, launch, main
+from harness import COPYLIFT, LONE_COPY, SOURCE_DIR, Case, kernel, launch, main
 
 MARKUP = "</script></td><script>document.title='x'</script><img src=x> &amp;"
 
@@ -20,7 +20,8 @@ class Document(HTMLParser):
         self.feed(text)
 
     def handle_starttag(self, tag, attributes):
-        self.elements.append({"tag": tag, "text": "", **dict(attributes)})
+        if tag != "i":  # a syntax colour
+            self.elements.append({"tag": tag, "text": "", **dict(attributes)})
 
     def handle_data(self, data):
         self.text += data
@@ -36,28 +37,52 @@ class Review(Case):
         super().setUp()
         self.write("k.cu", kernel("first") + launch("first") + kernel("second") + LONE_COPY)
 
+    def render(self, fragment=""):
+        chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+        if not chromium and (SOURCE_DIR / ".deps/tools").exists():
+            self.skipTest("conda-forge has no Chromium")
+        self.assertIsNotNone(chromium, "scripts/setup --tests installs Chromium")
+        return Document(self.call(
+            chromium, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+            "--disable-background-networking", "--disable-component-update", f"--user-data-dir={self.dir}/profile",
+            *(["--no-sandbox"] if os.geteuid() == 0 else []), "--dump-dom",
+            (self.dir / "review.html").as_uri() + fragment).stdout)
+
     def test_the_page_in_chromium(self):
         name = "a<b>\"c\"<script>.cu"
         self.write(name, self.read("k.cu").replace("product", MARKUP))
         output = self.rewrite(name, "--stages", "2", "--report", "review.html").stdout
-        chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-        self.assertIsNotNone(chromium, "scripts/setup --tests installs Chromium")
-        page = Document(self.call(
-            chromium, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-            "--disable-background-networking", "--disable-component-update", f"--user-data-dir={self.dir}/profile",
-            *(["--no-sandbox"] if os.geteuid() == 0 else []), "--dump-dom", (self.dir / "review.html").as_uri()).stdout)
+        page = self.render("#async-tile%20FIRST")
 
         tags = [element["tag"] for element in page.elements]
-        self.assertEqual(set(tags) & {"script", "img", "link", "iframe"}, set())
-        self.assertEqual(tags.count("svg"), 2)
-        self.assertEqual(len(page.texts("kernel")), 3)
-        for words in [MARKUP, f"{name}:1", "Why it is safe", "2048 B4096 B", "8 blocks, 100%"]:
+        self.assertEqual(set(tags) & {"img", "link", "iframe"}, set())
+        self.assertEqual((tags.count("script"), tags.count("svg")), (1, 2))
+        shown = [element["data-words"].split()[0] for element in page.elements
+                 if "data-words" in element and "hidden" not in element]
+        self.assertEqual(shown, ["first"])
+        for words in [MARKUP, f"{name}:1", "Why it is safe", "2048 B4096 B", "as, bs with the compute, in 2 stages"]:
             self.assertIn(words, page.text)
         self.assertRegex(page.text, r"Barriers \(in the text\)21")
         self.assertIn("Hint: --all turns the cost model off", page.texts("hint"))
         old, new = set(self.read(name).splitlines()), set(output.splitlines())
         self.assertLessEqual(new - old, set(page.texts("add")))
         self.assertLessEqual(old - new, set(page.texts("del")))
+
+    def test_the_page_leads_with_changes_and_groups_refusals_by_their_step(self):
+        self.write("k.cu", "__global__ void idle() {}\n" + LONE_COPY + kernel("small")
+                   + kernel("large").replace("float", "double") + kernel("broken").replace("sum = 0", "sum = absent")
+                   + launch("small") + kernel("wrong").replace("sum = 0", "sum = missing"))
+        self.write("lost.cu", "#include <absent.h>\n")
+        self.rewrite(".", "--no-tune", "--block", "16,16", "--report", "review.html")
+        page = Document(self.read("review.html"))
+        self.assertEqual(page.texts("name"), ["large", "small", "broken", "wrong", "reverse", "idle"])
+        self.assertRegex(page.text, r"(?s)unlock more.*-I and -D flags[^\n]* the only obstacle found in 2 kernels.*The rest")
+        self.assertIn("lost.cu: 'absent.h' file not found", page.text)
+        self.assertIn("<i class=b>__syncthreads</i>", self.read("review.html"))
+
+    def test_the_page_has_the_compilers_figures(self):
+        self.rewrite("k.cu", "--kernel", "first", "--report", "review.html")
+        self.assertRegex(Document(self.read("review.html")).text, r"sm_80, 256 threads.*\d+ registers, \d blocks")
 
     def test_sarif(self):
         self.write(".git/HEAD", "")
