@@ -52,21 +52,22 @@ bool unit_prepare(Arena *arena, const Options *options, const RewriteOptions *re
         VEC_PUSH(arena, *arguments, string_format(arena, "-D__COPYLIFT_WAVE_LANES__=%d", unit->request.wave_lanes));
     VEC_PUSH(arena, *arguments, "--cuda-device-only");
     VEC_PUSH(arena, *arguments, string_format(arena, "--offload-arch=%s", target->name));
-    const Strings pytorch = pytorch_take_directories(arena, &unit->input.flags.arguments);
+    /* PyTorch's directories count as the toolchain's, so that its headers can be precompiled. */
+    Strings own = unit->input.flags.arguments;
+    const Strings pytorch = pytorch_take_directories(arena, &own);
     strings_append(arena, arguments, pytorch);
     unit->uses_cache = !options->no_cache;
     const char *toolkit = toolchain_own_root(&toolchain, is_hip);
-    unit->headers = (HeaderRequest){.user_arguments = unit->input.flags.arguments, .toolkit = toolkit};
+    unit->headers = (HeaderRequest){.user_arguments = own, .toolkit = toolkit};
     strings_append(arena, &unit->headers.toolchain_arguments, *arguments);
     if (unit->uses_cache && (is_alone || pytorch.count)) {
-        const Strings headers =
-            common_headers_of(arena, unit->input.path, unit->input.flags.arguments, toolkit, pytorch.count);
+        const Strings headers = common_headers_of(arena, unit->input.path, own, toolkit, pytorch.count);
         /* The units of a tree would each want an entry of their own, and use it once. PyTorch's are worth it. */
         VEC_FOR (name, headers)
             if (is_alone || pytorch_has_header(name))
                 VEC_PUSH(arena, unit->headers.headers, name);
     }
-    strings_append(arena, arguments, unit->input.flags.arguments);
+    strings_append(arena, arguments, own);
     VEC_PUSH(arena, *arguments, "-isystem");
     VEC_PUSH(arena, *arguments, toolchain_runtime_include_dir(arena));
     return true;

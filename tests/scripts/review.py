@@ -81,7 +81,7 @@ class Review(Case):
         self.assertIn("<i class=b>__syncthreads</i>", self.read("review.html"))
 
     def test_the_page_has_the_compilers_figures(self):
-        self.rewrite("k.cu", "--kernel", "first", "--report", "review.html")
+        self.rewrite("k.cu", "--kernel", "first", "--report", "review.html", env={"COPYLIFT_NO_TUNE": ""})
         self.assertRegex(Document(self.read("review.html")).text, r"sm_80, 256 threads.*\d+ registers, \d blocks")
 
     def test_sarif(self):
