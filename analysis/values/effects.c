@@ -242,10 +242,23 @@ static bool moves_with_text(const Facts *facts, const Stmt *root, const Stmt *st
            (!stmt->opaque->may_jump || (stmt->call && stmt_contains(root, stmt->call)));
 }
 
+/* An `if constexpr` in a helper that only computes, such as a swizzle, shows in nothing but the helper's result. */
+static bool only_decides_a_value(const Facts *facts, const Stmt *root, const Stmt *stmt)
+{
+    if (!is_testable_branch(stmt->opaque ? stmt->parent : stmt) || !stmt->call || !stmt_contains(root, stmt->call))
+        return false;
+    STMT_WALK (piece, facts->kernel, stmt->call->body)
+        if (facts_of(facts, piece)->accesses.count || (piece->opaque && !piece->opaque->only_computes))
+            return false;
+    return true;
+}
+
 bool is_contained_but_for_breaks(const Facts *facts, const Stmt *stmt, const Stmt *loop)
 {
     STMT_WALK (inner, facts->kernel, stmt) {
         if (loop && ((inner->kind == STMT_BREAK && inner->target == loop) || moves_with_text(facts, stmt, inner)))
+            continue;
+        if (only_decides_a_value(facts, stmt, inner))
             continue;
         const bool jumps = inner->kind == STMT_BREAK || inner->kind == STMT_CONTINUE || inner->kind == STMT_RETURN;
         const Accesses accesses = facts_of(facts, inner)->accesses;
