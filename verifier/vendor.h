@@ -3,6 +3,7 @@
 #pragma once
 
 #include "verifier/machine/grid.h"
+#include "verifier/machine/numbers.h"
 #include "verifier/verify.h"
 
 /* A decoded intrinsic or piece of inline assembly. `operands` holds its results and then its arguments, each as raw
@@ -11,6 +12,8 @@ typedef struct Operation Operation;
 struct Operation {
     void (*run)(const Operation *operation, uint64_t *operands, uint64_t site);
     bool is_async_copy;
+    /* Where its size is known without running it: that size, or else the operand that gives it, from 1. */
+    unsigned copy_bytes, copy_bytes_operand;
     bool partial_sync; /* it can order some threads and not others */
     bool is_wave_wide; /* it calls waves_execute */
 };
@@ -37,11 +40,13 @@ typedef VEC(NativeFunction) NativeFunctions;
 typedef struct {
     const char *symbol;
     DeviceObject *object;
+    NumberType unset_floats; /* their type, if it is a constant array of them with no initialiser */
 } DeviceVariable;
 
 /* The device side of one source file, compiled and placed in memory. */
 typedef struct {
     VEC(DeviceKernel *) kernels;
+    Strings left_out; /* the names of the kernels that were not loaded */
     VEC(DeviceVariable) variables;
 } DeviceUnit;
 

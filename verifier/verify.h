@@ -6,6 +6,7 @@
  *   runtime/   the calls that CUDA and HIP have in common
  *   nvidia/    PTX, intrinsics and the rest of CUDA, behind vendor.h
  *   amd/       AMD's instructions and the rest of HIP, likewise
+ *   launches/  launches for a kernel whose host code is not run
  *   compare/   one child process per program, kept in step by the parent, which gives the verdict
  *
  * It shares no analysis with the rewriter. It errs towards saying that it could not tell: a run that launched nothing,
@@ -36,12 +37,22 @@ typedef struct {
 typedef struct {
     Strings arguments;  /* of the program, or of the kernel to launch */
     const char *launch; /* a kernel to launch in place of main; may be NULL */
-    int64_t grid[3];
+    int64_t grid[3], threads[3];
     int shared_bytes;
     int blocks, launches, seed;
     int stall_seconds, total_seconds;
     bool keep_going, show_output;
+    bool no_main; /* run no host code */
 } VerifyOptions;
+
+/* What is known of one launch of a kernel, which may be nothing. It only steers the search for launches. */
+typedef struct {
+    const char *kernel;       /* with its template arguments, if they are known */
+    int64_t block[3];         /* zero where it is not known */
+    int64_t shared_bytes;     /* negative if it is not known */
+    const int64_t *arguments; /* negative where it is no known integer */
+    size_t argument_count;
+} LaunchHint;
 
 typedef struct {
     ProgramSource original, rewritten;
@@ -55,6 +66,12 @@ typedef struct {
     bool is_for_nvcc;            /* and not for clang or hipcc */
     bool is_hip, has_wide_waves;
     bool quiet;
+
+    /* With `no_main`, where there is one source. */
+    VEC(LaunchHint) launches; /* each instantiation of these kernels is verified */
+    Strings instantiations;   /* to add to the source's own, as in "::gemm<32>" */
+    Strings command;          /* the words after `copylift verify` that ask for these two programs */
+    bool never_aliases;
 } VerifyRequest;
 
 enum { DEFAULT_STALL_SECONDS = 60, DEFAULT_TOTAL_SECONDS = 3600 };
@@ -68,5 +85,23 @@ static inline const char *verify_toolkit(const VerifyRequest *request)
     return request->is_hip ? request->toolchain.hip_root : request->toolchain.cuda_root;
 }
 
-/* Prints faults on stderr and the verdict on stdout. */
-ExitStatus verify_programs(Arena *arena, const VerifyRequest *request);
+/* Whether two kernels' names are the same but for their scopes and template arguments. Either may be a symbol. */
+bool verify_same_function(const char *name, const char *other);
+
+/* Prints faults on stderr and the verdict on stdout. If the original has no main, it only sets `lacks_main`. */
+ExitStatus verify_programs(Arena *arena, const VerifyRequest *request, bool *lacks_main);
+
+typedef struct {
+    const char *name, *source;
+    ExitStatus status;
+    const char *summary;
+    const char *command; /* that repeats a failure, or NULL */
+    long long launches, paths, paths_never_run;
+} KernelOutcome;
+
+typedef VEC(KernelOutcome) KernelOutcomes;
+typedef VEC(VerifyRequest) VerifyRequests;
+
+/* Makes launches for the kernels of each request. Prints faults on stderr. The verdict
+ * goes to stdout and to the reports, unless the caller takes the `outcomes`. */
+ExitStatus verify_kernels(Arena *arena, VerifyRequests requests, Strings reports, KernelOutcomes *outcomes);

@@ -391,6 +391,7 @@ typedef struct {
     ConstantSet block_constants, shared_constants;
     /* A function call in its place could mean something else, since `<<<...>>>` is evaluated before the arguments. */
     bool depends_on_order;
+    VEC(int64_t) arguments; /* negative where one is no constant integer */
 } Launch;
 
 /* A kernel, or one instantiation of a kernel template. */

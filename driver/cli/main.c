@@ -21,7 +21,8 @@ static const Command commands[] = {
     {"check", FOR_CHECK, command_check, "FILE... [options] [-- compiler flags]",
      "Find races on shared memory and misplaced barriers."},
     {"verify", FOR_VERIFY, command_verify, "FILE... [options] [-- compiler flags]",
-     "Run a program and its rewrite on the CPU and compare them. This runs the program's host code, twice."},
+     "Run a program and its rewrite on the CPU and compare them. This runs the program's host code, twice, unless it "
+     "has no main."},
     {"bench", FOR_BENCH, command_bench, "FILE... [options] [-- compiler flags]",
      "Compare the kernels with their rewrites: as compiled, and with a GPU by running the program."},
     {"cc", FOR_CC, command_cc, "[options] COMPILER ARGS...", "Compile the rewrite, and leave the sources as they are."},
@@ -47,8 +48,6 @@ static int run_command(Arena *arena, const Command *command, int count, char **a
         VEC_PUSH(arena, words, arguments[i]);
     Options options;
     if (!options_parse(arena, command->set, words, &options))
-        return EXIT_BAD_INPUT;
-    if (!options.help && command->set == FOR_VERIFY && !inputs_settle_program(arena, &options))
         return EXIT_BAD_INPUT;
     if (!options.help)
         return outputs_check(arena, &options) ? command->run(arena, &options) : EXIT_BAD_INPUT;

@@ -124,12 +124,12 @@ static bool read_grid(Arena *arena, const Option *option, const char *value, Opt
 {
     const Strings extents = string_split(arena, value, ',');
     if (extents.count > 3)
-        return diagnose_error("--grid takes X[,Y[,Z]], not '%s'", value);
+        return diagnose_error("%s takes X[,Y[,Z]], not '%s'", option->name, value);
     for (size_t i = 0; i < 3; i++) {
         int extent = 1;
         if (i < extents.count && !parse_number(option, extents.items[i], i ? UINT16_MAX : INT32_MAX, &extent))
             return false;
-        options->verify.grid[i] = extent;
+        ((int64_t *)field_of(option, options))[i] = extent;
     }
     return true;
 }
@@ -237,7 +237,13 @@ static const Option table[] = {
      "the program's next argument, or the kernel's: a value, same:N or buffer:COUNT[+OFFSET][:LOW:HIGH]"},
     {NULL, "--launch", "KERNEL", FOR_VERIFY, read_string, FIELD(verify.launch),
      "launch this kernel in place of main, with --grid, --block and --arg"},
-    {NULL, "--grid", "X[,Y[,Z]]", FOR_VERIFY, read_grid, 0, "the grid for --launch"},
+    {NULL, "--grid", "X[,Y[,Z]]", FOR_VERIFY, read_grid, FIELD(verify.grid), "the grid for --launch"},
+    {NULL, "--threads", "X[,Y[,Z]]", FOR_VERIFY, read_grid, FIELD(verify.threads),
+     "its block, if that is not the one that --block plans for"},
+    {NULL, "--no-main", NULL, FOR_VERIFY, read_flag, FIELD(verify.no_main),
+     "run no host code, and make each kernel's launches"},
+    {NULL, "--verify", NULL, FOR_REWRITE, read_flag, FIELD(verifies),
+     "run each rewrite on the CPU, and keep only those that pass"},
     {NULL, "--shared-bytes", "N", FOR_VERIFY, read_count, FIELD(verify.shared_bytes),
      "dynamic shared memory for --launch"},
     {NULL, "--blocks", "N", FOR_VERIFY, read_count, FIELD(verify.blocks), "run N blocks of each grid, the edges first"},
@@ -289,10 +295,10 @@ static const Option table[] = {
      "read DIR/compile_commands.json"},
     {"-j", "--jobs", "N", FOR_SOURCES | FOR_VERIFY | FOR_BENCH, read_jobs, 0,
      "work on N files at once (default: every core)"},
-    {NULL, "--header-filter", "REGEX", FOR_SOURCES | FOR_CC, read_header_filter, 0,
+    {NULL, "--header-filter", "REGEX", FOR_SOURCES | FOR_VERIFY | FOR_CC, read_header_filter, 0,
      "edit only headers whose path matches"},
     {NULL, "--keep-going", NULL, FOR_SOURCES, read_flag, FIELD(keep_going), "go on past a missing header"},
-    {NULL, "--instantiate", "'NAME<ARGS>'", FOR_SOURCES, read_list, FIELD(instantiations),
+    {NULL, "--instantiate", "'NAME<ARGS>'", FOR_SOURCES | FOR_VERIFY, read_list, FIELD(instantiations),
      "analyse this instantiation of a kernel template too"},
     {NULL, "--pin", "MACRO[,MACRO]", FOR_PLANS, read_pins, 0,
      "follow #if for these macros' values; the output compiles with no others"},
@@ -364,6 +370,10 @@ static bool read_option(Arena *arena, CommandSet command, Strings words, size_t 
         value = words.items[++*index];
     if (option->value_name && (!value || !*value))
         return diagnose_error("%s needs a value: %s", word, option->value_name);
+    if (option->commands & FOR_VERIFY && !string_equal(option->name, "--report") &&
+        !string_equal(option->name, "--no-main"))
+        VEC_PUSH(arena, options->verify_words,
+                 value ? string_format(arena, "%s=%s", option->name, value) : option->name);
     return option->read(arena, option, value, options);
 }
 
@@ -428,6 +438,10 @@ bool options_parse(Arena *arena, CommandSet command, Strings words, Options *opt
             return false;
         }
     }
+    strings_append(arena, &options->verify_words, options->operands);
+    if (options->compiler_flags.count)
+        VEC_PUSH(arena, options->verify_words, "--");
+    strings_append(arena, &options->verify_words, options->compiler_flags);
     return check_combination(options);
 }
 

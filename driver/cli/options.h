@@ -62,6 +62,8 @@ struct Options {
     bool fix, remove_redundant; /* check */
     Strings against;            /* verify */
     VerifyOptions verify;
+    Strings verify_words; /* those of the command line that `verify` takes too */
+    bool verifies;        /* rewrite --verify */
     bool strict;
     const char *record; /* cc: a database or its directory, "" for the default one, or NULL */
 

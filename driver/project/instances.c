@@ -112,7 +112,7 @@ bool instances_add(Arena *arena, const Options *options, Project *project)
         if (!add_named(arena, project, wanted, &instantiated))
             return false;
     /* A build compiles no template that it does not instantiate, and a guess is no ground for a finding. */
-    if (options->command == FOR_REWRITE)
+    if (options->command & (FOR_REWRITE | FOR_VERIFY))
         add_probes(arena, project, &instantiated);
     VEC(Task) tasks = {0};
     for (size_t i = 0; i < project->loaded.count; i++) {

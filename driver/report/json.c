@@ -145,6 +145,11 @@ static json_t *kernel_json(Arena *arena, const KernelReport *kernel)
     set(object, "barriers",
         json_pack("{sisi}", "inserted", kernel->barriers_inserted, "removed", kernel->barriers_removed));
     set(object, "tuning", tuning_json(&kernel->tuning));
+    if (kernel->verified.launches)
+        set(object, "verified",
+            json_pack("{sIsIsI}", "launches", (json_int_t)kernel->verified.launches, "paths",
+                      (json_int_t)kernel->verified.paths, "paths_never_run",
+                      (json_int_t)kernel->verified.paths_never_run));
     set(object, "hazards", hazards);
     set(object, "notes", notes_json(arena, kernel));
     return object;

@@ -335,6 +335,12 @@ static void add_launch(Lowering *l, Node *reference, Node *node)
     host.kernel_arguments = template_arguments(parser, reference);
     l->frame = &host;
     describe_configuration(&evaluator, &configuration, &launch);
+    const Nodes arguments = is_by_api ? (Nodes){0} : call_of(parser, node).arguments;
+    VEC_FOR (argument, arguments) {
+        int64_t value;
+        const bool is_known = evaluate(&evaluator, argument, &value);
+        VEC_PUSH(l->arena, launch.arguments, is_known ? value : -1);
+    }
     l->frame = own;
     if (parser->unit->is_hip && !is_by_api)
         describe_launch_macro(parser, node, node_name(parser, reference), &launch);

@@ -1,12 +1,15 @@
 /* The process that compiles and runs one of the two programs, and tells the parent about each launch. */
-#include "verifier/compare/protocol.h"
+#include "verifier/compare/child.h"
 
 #include "core/support/files.h"
 #include "core/support/text.h"
 #include "verifier/compare/describe.h"
+#include "verifier/compare/made_child.h"
 #include "verifier/compare/repeatable.h"
 #include "verifier/compile/bitcode.h"
 #include "verifier/jit/jit.h"
+#include "verifier/launches/dry_run.h"
+#include "verifier/launches/shapes.h"
 #include "verifier/machine/faults.h"
 
 #include <stdlib.h>
@@ -15,13 +18,14 @@
 #include <unistd.h>
 
 static struct {
+    const VerifyRequest *request;
     const VerifyOptions *options;
     int channel;
     SideStatus *status;
-    json_t *notes; /* for the next event */
+    json_t *notes, *entries; /* for the next event */
 } child;
 
-static _Noreturn void leave(int status)
+void child_leave(int status)
 {
     fflush(NULL);
     _exit(status);
@@ -30,7 +34,7 @@ static _Noreturn void leave(int status)
 static void send_bytes(const void *bytes, size_t size)
 {
     if (!descriptor_write(child.channel, bytes, size))
-        leave(EXIT_FAILURE);
+        child_leave(EXIT_FAILURE);
 }
 
 /* Takes the event. */
@@ -38,7 +42,9 @@ static void send_event(json_t *event)
 {
     if (child.notes)
         json_object_set_new(event, "notes", child.notes);
-    child.notes = NULL;
+    if (child.entries)
+        json_object_set_new(event, "entries", child.entries);
+    child.notes = child.entries = NULL;
     char *text = json_dumps(event, JSON_COMPACT);
     const uint64_t length = strlen(text);
     fflush(stdout);
@@ -52,7 +58,7 @@ static _Noreturn void stop(const char *reason, const char *details)
 {
     send_event(json_pack("{s:s, s:s, s:s}", "event", "stop", "reason", string_as_utf8(&machine_arena, reason),
                          "details", string_as_utf8(&machine_arena, details)));
-    leave(EXIT_FAILURE);
+    child_leave(EXIT_FAILURE);
 }
 
 void machine_note(const char *text)
@@ -69,6 +75,7 @@ void machine_give_up(const char *format, ...)
     va_start(arguments, format);
     text_addv(&reason, format, arguments);
     va_end(arguments);
+    dry_run_give_up(text_string(&reason));
     stop(text_string(&reason), "");
 }
 
@@ -91,7 +98,7 @@ static void serve_memory(void)
     for (;;) {
         MemoryRequest request;
         if (recv(child.channel, &request, sizeof request, MSG_WAITALL) != (ssize_t)sizeof request)
-            leave(EXIT_FAILURE);
+            child_leave(EXIT_FAILURE);
         if (request.size == 0)
             break;
         const DeviceObject *object = space_find(request.address);
@@ -101,6 +108,26 @@ static void serve_memory(void)
             send_bytes(address_to_pointer(request.address), request.size);
     }
     space_forget_changes();
+}
+
+void child_tell(json_t *event)
+{
+    send_event(event);
+    serve_memory();
+}
+
+json_t *child_receive_message(void)
+{
+    Arena arena = {0};
+    uint64_t length;
+    char *text = recv(child.channel, &length, sizeof length, MSG_WAITALL) == sizeof length
+                     ? arena_alloc(&arena, length + 1)
+                     : NULL;
+    if (!text || recv(child.channel, text, length, MSG_WAITALL) != (ssize_t)length)
+        child_leave(EXIT_FAILURE);
+    json_t *message = json_loads(text, 0, NULL);
+    arena_release(&arena);
+    return message;
 }
 
 /* The runtime header's packing kernel has no counterpart in the original. It fills a temporary, its first argument,
@@ -121,16 +148,19 @@ static void run_launch(const GridLaunch *launch, const char *rejection)
 {
     if (!rejection && run_packing(launch))
         return;
-    send_event(describe_launch(launch, rejection));
-    serve_memory();
+    child_tell(describe_launch(launch, rejection));
     if (rejection)
         return;
     child.status->phase = PHASE_KERNEL;
     grid_run(launch, (BlockSampling){(uint64_t)child.options->blocks, (uint64_t)child.options->seed},
              &child.status->grid);
     child.status->phase = PHASE_HOST;
-    send_event(describe_result(launch, child.status->grid.blocks_done));
-    serve_memory();
+    child_tell(describe_result(launch, child.status->grid.blocks_done));
+}
+
+static bool wants_kernel(const char *name)
+{
+    return shapes_is_wanted(child.request, name);
 }
 
 static Jit make_jit(const Vendor *vendor, const VerifyRequest *request)
@@ -145,6 +175,7 @@ static Jit make_jit(const Vendor *vendor, const VerifyRequest *request)
                                      "/usr/lib"};
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
         VEC_PUSH(arena, jit.library_directories, path_resolve(arena, libraries[i]));
+    jit.wants_kernel = request->options.no_main ? wants_kernel : NULL;
     jit_start(&jit);
     return jit;
 }
@@ -170,13 +201,18 @@ static HostProgram load_program(const SideSetup *setup, int64_t start_time)
         const DeviceUnit unit = jit_load_device_code(&jit, path, context->units.count);
         VEC_PUSH(&machine_arena, context->units, unit);
     }
+    child.entries = describe_entries(context);
+    if (child.options->no_main) {
+        child.status->phase = PHASE_HOST;
+        made_child_run(setup, context->units.items, &child.status->grid);
+    }
 
     NativeFunctions functions = {0};
     vendor->add_host_functions(&machine_arena, &functions);
     repeatable_add_functions(&machine_arena, &functions, start_time);
     const HostProgram program = jit_load_host_code(&jit, bitcode.host, functions);
     if (!program.main)
-        stop("it has no main; to run one kernel, give --launch, --grid, --block and --arg", "");
+        stop(NO_MAIN_REASON, "");
     return program;
 }
 
@@ -184,12 +220,13 @@ static HostProgram load_program(const SideSetup *setup, int64_t start_time)
 static void on_program_exit(int status, void *unused)
 {
     (void)unused;
-    leave(status);
+    child_leave(status);
 }
 
 void child_run(const SideSetup *setup, int channel, SideStatus *status, int64_t start_time)
 {
     const VerifyOptions *options = &setup->request->options;
+    child.request = setup->request;
     child.options = options;
     child.channel = channel;
     child.status = status;

@@ -77,16 +77,20 @@ static void add_copy(json_t *kernel, const json_t *copy)
         json_object_set_new(line, "sites", sites = json_object());
     char key[32];
     snprintf(key, sizeof key, "%lld", event_number(copy, "site"));
-    add_count(sites, key, count);
+    if (!json_object_get(sites, key))
+        json_object_set_new(sites, key,
+                            json_pack("{s:I, s:O?}", "bytes", bytes, "caller", json_object_get(copy, "caller")));
+    add_count(json_object_get(sites, key), "count", count);
 }
 
 void coverage_add(json_t *kernels, const LaunchRecord *launch, const json_t *result)
 {
     const char *name = launch->kernels[SIDE_ORIGINAL];
-    json_t *kernel = json_object_get(kernels, name);
+    const char *key = launch->key ? launch->key : name;
+    json_t *kernel = json_object_get(kernels, key);
     if (!kernel)
         json_object_set_new(
-            kernels, name,
+            kernels, key,
             kernel = json_pack("{s:s, s:i, s:i, s:[]}", "name", name, "async_copies", 0, "bulk_copies", 0, "copies"));
     add_count(kernel, "launches", 1);
     add_count(kernel, "blocks", event_number(result, "blocks"));
@@ -114,13 +118,57 @@ CoverageTotals coverage_totals(json_t *kernels)
     return totals;
 }
 
+/* Such as "async 4-byte, called from line 31", once for each instruction of the line that did not run. */
+static json_t *list_unreached(const json_t *line)
+{
+    Arena arena = {0};
+    json_t *sites = json_object_get(line, "sites"), *list = json_array();
+    for (void *at = json_object_iter(sites); at; at = json_object_iter_next(sites, at)) {
+        const json_t *site = json_object_iter_value(at);
+        const long long bytes = event_number(site, "bytes"),
+                        caller = event_number(json_object_get(site, "caller"), "line");
+        if (!event_number(site, "count"))
+            json_array_append_new(
+                list, json_sprintf("%s%s", bytes ? string_format(&arena, "async %lld-byte", bytes) : "an async copy",
+                                   caller ? string_format(&arena, " called from line %lld", caller) : ""));
+    }
+    arena_release(&arena);
+    return list;
+}
+
 static long long count_unreached(const json_t *line)
 {
-    json_t *sites = json_object_get(line, "sites");
-    long long unreached = 0;
-    for (void *at = json_object_iter(sites); at; at = json_object_iter_next(sites, at))
-        unreached += json_integer_value(json_object_iter_value(at)) == 0;
-    return unreached;
+    json_t *list = list_unreached(line);
+    const long long count = (long long)json_array_size(list);
+    json_decref(list);
+    return count;
+}
+
+CoverageTotals coverage_of_kernel(json_t *kernels, const char *key)
+{
+    const json_t *kernel = json_object_get(kernels, key), *lines = json_object_get(kernel, "copies");
+    CoverageTotals totals = {.launches = event_number(kernel, "launches"),
+                             .async_copies = event_number(kernel, "async_copies")};
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        totals.paths += (long long)json_object_size(json_object_get(json_array_get(lines, i), "sites"));
+        totals.paths_never_run += count_unreached(json_array_get(lines, i));
+    }
+    return totals;
+}
+
+static void add_unreached(Text *text, const json_t *line)
+{
+    json_t *list = list_unreached(line);
+    Strings named = {0};
+    text_addf(text, "; %zu of its %zu async paths never ran", json_array_size(list),
+              json_object_size(json_object_get(line, "sites")));
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *name = json_string_value(json_array_get(list, i));
+        if (!strings_contain(named, name))
+            text_addf(text, "%s%s", i ? ", " : ": ", name);
+        VEC_PUSH(text->arena, named, name);
+    }
+    json_decref(list);
 }
 
 static void print_line(Arena *arena, const json_t *line)
@@ -139,8 +187,7 @@ static void print_line(Arena *arena, const json_t *line)
     if (event_number(line, "zero_filled"))
         text_addf(&ran, "; %lld with zero fill", event_number(line, "zero_filled"));
     if (ran.length && count_unreached(line))
-        text_addf(&ran, "; %lld of its %zu async paths never ran", count_unreached(line),
-                  json_object_size(json_object_get(line, "sites")));
+        add_unreached(&ran, line);
     printf("  %s:%lld: %s\n", short_path(arena, event_text(line, "path")), event_number(line, "line"),
            ran.length ? text_string(&ran) : "never ran");
 }
@@ -169,6 +216,7 @@ json_t *coverage_list(json_t *kernels)
         for (size_t i = 0; i < json_array_size(lines); i++) {
             json_t *line = json_array_get(lines, i);
             json_object_set_new(line, "paths_never_run", json_integer(count_unreached(line)));
+            json_object_set_new(line, "never_run", list_unreached(line));
             json_object_del(line, "sites");
         }
         json_array_append_new(list, kernel);

@@ -4,12 +4,13 @@
 #include "verifier/compare/verdict.h"
 
 typedef struct {
-    long long launches, blocks, blocks_run, async_copies, bulk_copies;
+    long long launches, blocks, blocks_run, async_copies, bulk_copies, paths, paths_never_run;
 } CoverageTotals;
 
 /* `kernels` is an object that only these functions use; `result` is the rewrite's "done" event. */
 void coverage_add(json_t *kernels, const LaunchRecord *launch, const json_t *result);
 CoverageTotals coverage_totals(json_t *kernels);
+CoverageTotals coverage_of_kernel(json_t *kernels, const char *key);
 void coverage_print(Arena *arena, json_t *kernels);
 /* For the report. */
 json_t *coverage_list(json_t *kernels);

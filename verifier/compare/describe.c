@@ -13,7 +13,7 @@ static json_t *describe_text(const char *text)
     return result;
 }
 
-static json_t *describe_triple(Dim3 triple)
+json_t *describe_triple(Dim3 triple)
 {
     return json_pack("[I, I, I]", (json_int_t)triple.x, (json_int_t)triple.y, (json_int_t)triple.z);
 }
@@ -85,6 +85,22 @@ static json_t *describe_copies(const DeviceKernel *kernel)
         site->copies = site->zero_filled = 0;
     }
     return copies;
+}
+
+json_t *describe_entries(const HostContext *context)
+{
+    json_t *entries = json_object();
+    VEC_FOR (unit, context->units) {
+        VEC_FOR (name, unit.left_out)
+            json_object_set_new(entries, name, json_null());
+        VEC_FOR (kernel, unit.kernels) {
+            bool copies = json_is_true(json_object_get(entries, kernel->name));
+            for (SiteId id = kernel->first_site; id < kernel->end_site; id++)
+                copies |= code_site(id)->kind == SITE_ASYNC_COPY;
+            json_object_set_new(entries, kernel->name, json_boolean(copies));
+        }
+    }
+    return entries;
 }
 
 json_t *describe_launch(const GridLaunch *launch, const char *rejection)

@@ -8,16 +8,7 @@
 
 enum { OUTPUT_LINES_SHOWN = 10 };
 
-typedef struct {
-    Arena *arena;
-    const VerifyOptions *options;
-    Side sides[SIDE_COUNT];
-    json_t *launches[SIDE_COUNT], *results[SIDE_COUNT]; /* the current launch's events */
-    Verdict *verdict;
-    int launch_number;
-} Lockstep;
-
-static bool both_running(const Lockstep *run)
+bool lockstep_is_running(const Lockstep *run)
 {
     return run->sides[SIDE_ORIGINAL].state == SIDE_RUNNING && run->sides[SIDE_REWRITTEN].state == SIDE_RUNNING;
 }
@@ -31,11 +22,12 @@ static bool await_events(Lockstep *run, json_t *events[SIDE_COUNT])
         json_t *notes = json_object_get(events[side], "notes");
         for (void *at = json_object_iter(notes); at; at = json_object_iter_next(notes, at))
             verdict_note(run->verdict, "%s", json_object_iter_key(at));
+        json_object_update(run->verdict->entries[side], json_object_get(events[side], "entries"));
     }
-    return both_running(run);
+    return lockstep_is_running(run);
 }
 
-static void resume_both(Lockstep *run)
+void lockstep_resume(Lockstep *run)
 {
     side_resume(&run->sides[SIDE_ORIGINAL]);
     side_resume(&run->sides[SIDE_REWRITTEN]);
@@ -65,6 +57,12 @@ static bool check_rejection(Lockstep *run, const LaunchRecord *record)
     }
     verdict_difference(run->verdict, record, "the device would refuse the %s's launch alone: %s",
                        side_label(original ? SIDE_ORIGINAL : SIDE_REWRITTEN), original ? original : rewritten);
+    /* Made launches go on to the next kernel, so the other program must finish this one. */
+    Side *accepting = &run->sides[original ? SIDE_REWRITTEN : SIDE_ORIGINAL];
+    if (record->key) {
+        side_resume(accepting);
+        json_decref(side_next_event(accepting));
+    }
     return false;
 }
 
@@ -78,8 +76,8 @@ static bool inputs_agree(Arena *arena, Lockstep *run, const LaunchRecord *record
         return false;
     }
     /* After a difference that --keep-going passed over, the inputs are expected to differ too. */
-    if (!difference || !both_running(run) || verdict_has_failed(run->verdict))
-        return both_running(run);
+    if (!difference || !lockstep_is_running(run) || verdict_has_failed(run->verdict))
+        return lockstep_is_running(run);
     verdict_cannot_tell(
         run->verdict,
         "the programs give different input to %s: %s; either the host code was changed or it is not repeatable",
@@ -91,25 +89,26 @@ static void compare_results(Arena *arena, Lockstep *run, const LaunchRecord *rec
 {
     verdict_add_launch(run->verdict, record, run->results);
     const char *difference = memory_diff(arena, run->sides, run->results, &run->verdict->bytes_compared);
-    if (difference && both_running(run))
+    if (difference && lockstep_is_running(run))
         verdict_difference(run->verdict, record, "%s", difference);
     else if (!agree_on(run->results, "output"))
         verdict_difference(run->verdict, record, "the kernels print different text");
 }
 
 /* Takes both programs through the launch that they are stopped at. Returns whether to go on. */
-static bool step_through_launch(Arena *arena, Lockstep *run)
+static bool step_through_launch(Arena *arena, Lockstep *run, const char *key)
 {
-    LaunchRecord record = {.number = ++run->launch_number};
+    LaunchRecord record = {.number = ++run->launch_number, .key = key};
     for (int side = 0; side < SIDE_COUNT; side++) {
         record.kernels[side] = event_text(run->launches[side], "kernel");
         record.titles[side] = run->sides[side].activity = launch_title(arena, run, (SideName)side);
     }
+    json_object_set_new(run->verdict->entries[SIDE_REWRITTEN], record.kernels[SIDE_REWRITTEN], json_false());
     if (!inputs_agree(arena, run, &record))
         return false;
     if (event_text(run->launches[SIDE_ORIGINAL], "rejection") || event_text(run->launches[SIDE_REWRITTEN], "rejection"))
         return check_rejection(run, &record);
-    resume_both(run);
+    lockstep_resume(run);
     if (!await_events(run, run->results))
         return false;
     compare_results(arena, run, &record);
@@ -161,11 +160,12 @@ static void judge_exits(const Lockstep *run)
 /* Returns the side whose last words help to explain the verdict, or NULL. */
 static const Side *judge_ending(const Lockstep *run)
 {
-    if (both_running(run))
+    if (lockstep_is_running(run))
         return NULL;
     for (const Side *side = run->sides; side < run->sides + SIDE_COUNT; side++) {
         if (side->state <= SIDE_EXITED)
             continue;
+        run->verdict->lacks_main = side == run->sides && string_equal(side->reason, NO_MAIN_REASON);
         side_clear_progress();
         fputs(side->details, stderr);
         if (side->state == SIDE_CRASHED && side->setup->name == SIDE_REWRITTEN)
@@ -180,28 +180,51 @@ static const Side *judge_ending(const Lockstep *run)
     return run->sides[SIDE_ORIGINAL].exit_status || run->launch_number == 0 ? &run->sides[SIDE_ORIGINAL] : NULL;
 }
 
-void lockstep_run(Arena *arena, const SideSetup setups[SIDE_COUNT], Verdict *verdict)
+void lockstep_start(Arena *arena, const SideSetup setups[SIDE_COUNT], Verdict *verdict, Lockstep *run)
 {
-    Lockstep run = {.arena = arena, .options = &setups[SIDE_ORIGINAL].request->options, .verdict = verdict};
+    *run = (Lockstep){.arena = arena, .options = &setups[SIDE_ORIGINAL].request->options, .verdict = verdict};
     const int64_t start_time = time(NULL);
     for (int side = 0; side < SIDE_COUNT; side++)
-        side_start(arena, &setups[side], start_time, &run.sides[side]);
+        side_start(arena, &setups[side], start_time, &run->sides[side]);
+}
 
-    for (bool go_on = true; go_on && await_events(&run, run.launches);) {
-        Arena launch_arena = {0};
-        go_on = step_through_launch(&launch_arena, &run);
-        run.sides[SIDE_ORIGINAL].activity = run.sides[SIDE_REWRITTEN].activity = NULL;
-        arena_release(&launch_arena);
-        if (go_on)
-            resume_both(&run);
-    }
-    const Side *explains = judge_ending(&run);
+bool lockstep_await(Lockstep *run)
+{
+    return await_events(run, run->launches);
+}
+
+bool lockstep_next_launch(Lockstep *run, const char *key)
+{
+    Arena arena = {0};
+    const bool go_on = lockstep_await(run) && step_through_launch(&arena, run, key);
+    run->sides[SIDE_ORIGINAL].activity = run->sides[SIDE_REWRITTEN].activity = NULL;
+    arena_release(&arena);
+    return go_on;
+}
+
+void lockstep_judge_ending(Lockstep *run)
+{
+    run->explains = judge_ending(run);
+}
+
+void lockstep_stop(Lockstep *run)
+{
     for (int side = 0; side < SIDE_COUNT; side++) {
-        side_stop(&run.sides[side]);
-        if (run.options->show_output || explains == &run.sides[side])
-            show_output(&run.sides[side], run.options->show_output);
-        json_decref(run.launches[side]);
-        json_decref(run.results[side]);
+        side_stop(&run->sides[side]);
+        if (run->options->show_output || run->explains == &run->sides[side])
+            show_output(&run->sides[side], run->options->show_output);
+        json_decref(run->launches[side]);
+        json_decref(run->results[side]);
     }
     side_clear_progress();
+}
+
+void lockstep_run(Arena *arena, const SideSetup setups[SIDE_COUNT], Verdict *verdict)
+{
+    Lockstep run;
+    lockstep_start(arena, setups, verdict, &run);
+    while (lockstep_next_launch(&run, NULL))
+        lockstep_resume(&run);
+    lockstep_judge_ending(&run);
+    lockstep_stop(&run);
 }

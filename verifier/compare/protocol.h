@@ -9,7 +9,11 @@
  *   {"event": "stop", "reason"}                    at any time, and then the child exits
  *
  * Events are JSON, preceded by their length. "changes" lists the device memory written since the last event.
- * If that is little, its bytes follow the event, also preceded by their length, which spares the requests. */
+ * If that is little, its bytes follow the event, also preceded by their length, which spares the requests.
+ *
+ * Where the launches are made, both children begin with a "ready" event. The original's then sends "kernel", a "plan"
+ * before each launch, and "end". The parent passes each plan to the other child, and answers it after the launch. Its
+ * messages are JSON too. */
 #pragma once
 
 #include "verifier/machine/grid.h"
@@ -22,7 +26,10 @@ typedef struct {
     const VerifyRequest *request;
     ProgramSource source;
     const char *directory; /* its own scratch space */
+    Strings finished;      /* the symbols of the kernels that an earlier child made launches for */
 } SideSetup;
+
+#define NO_MAIN_REASON "it has no main"
 
 enum { MAX_REQUEST_BYTES = 1 << 20, MAX_ATTACHED_BYTES = 1 << 18 };
 

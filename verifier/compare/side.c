@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -40,6 +41,24 @@ static double seconds_now(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* From the first child's start, however many follow it. */
+static double seconds_used(void)
+{
+    static double start;
+    start = start != 0 ? start : seconds_now();
+    return seconds_now() - start;
+}
+
+static int time_limit(const VerifyRequest *request)
+{
+    return request->options.total_seconds ? request->options.total_seconds : DEFAULT_TOTAL_SECONDS;
+}
+
+bool side_is_out_of_time(const VerifyRequest *request)
+{
+    return interrupted_by || seconds_used() > time_limit(request);
 }
 
 static void end_side(Side *side, SideState state, const char *reason)
@@ -142,7 +161,10 @@ static void show_progress(const Side *side)
         fprintf(stderr, "at block %" PRIu64 " of %" PRIu64 " of %.*s", side->status->grid.blocks_done + 1,
                 side->status->grid.blocks_wanted, is_terminal ? 32 : 200, side->activity);
     else
-        fputs(side->status->phase == PHASE_COMPILING ? "being compiled" : "in its host code", stderr);
+        fputs(side->status->phase == PHASE_COMPILING  ? "being compiled"
+              : side->setup->request->options.no_main ? "trying launches"
+                                                      : "in its host code",
+              stderr);
     fputs(is_terminal ? "" : "\n", stderr);
     progress_line_is_open = is_terminal;
 }
@@ -158,7 +180,7 @@ static void wait_until_readable(Side *side)
 {
     const VerifyOptions *options = &side->setup->request->options;
     const int stall = options->stall_seconds ? options->stall_seconds : DEFAULT_STALL_SECONDS;
-    const int total = options->total_seconds ? options->total_seconds : DEFAULT_TOTAL_SECONDS;
+    const int total = time_limit(side->setup->request);
     double last_progress = seconds_now();
     uint64_t blocks_done = side->status->grid.blocks_done;
     while (side->state == SIDE_RUNNING) {
@@ -170,7 +192,7 @@ static void wait_until_readable(Side *side)
         show_progress(side);
         if (interrupted_by)
             end_side(side, SIDE_CANNOT_TELL, "it was interrupted");
-        else if (now - side->start_seconds > total)
+        else if (seconds_used() > total)
             end_side(side, SIDE_CANNOT_TELL,
                      string_format(side->arena,
                                    "it had not finished after %d s; see --time-limit, --blocks and --launches", total));
@@ -243,6 +265,15 @@ bool side_read_memory(Side *side, MemoryRequest request, void *bytes)
 void side_resume(Side *side)
 {
     send_request(side, (MemoryRequest){0});
+}
+
+void side_send_message(Side *side, const json_t *message)
+{
+    char *text = json_dumps(message, JSON_COMPACT);
+    const uint64_t length = strlen(text);
+    if (side->state == SIDE_RUNNING && send(side->channel, &length, sizeof length, MSG_NOSIGNAL) > 0)
+        send(side->channel, text, length, MSG_NOSIGNAL);
+    free(text);
 }
 
 const char *side_output(const Side *side)

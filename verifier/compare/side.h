@@ -34,6 +34,7 @@ json_t *side_next_event(Side *side);
 /* False if the child has no such memory, or has ended. */
 bool side_read_memory(Side *side, MemoryRequest request, void *bytes);
 void side_resume(Side *side);
+void side_send_message(Side *side, const json_t *message);
 void side_stop(Side *side);
 /* What the program wrote to stdout and stderr. */
 const char *side_output(const Side *side);
@@ -41,5 +42,7 @@ const char *side_output(const Side *side);
 /* Takes the line of progress off the terminal, before something else is printed. */
 void side_clear_progress(void);
 
+/* Whether the time limit has passed, or the run has been interrupted. */
+bool side_is_out_of_time(const VerifyRequest *request);
 /* An interrupt makes waiting fail, so that the caller cleans up. This then ends the process by that signal. */
 void side_end_if_interrupted(void);

@@ -33,6 +33,7 @@ Verdict verdict_start(Arena *arena, const VerifyRequest *request)
                      .kernels = json_object(),
                      .faults = json_array(),
                      .differences = json_array(),
+                     .entries = {json_object(), json_object()},
                      .exit_status = -1};
 }
 
@@ -137,6 +138,39 @@ void verdict_add_launch(Verdict *verdict, const LaunchRecord *launch, json_t *co
     coverage_add(verdict->kernels, launch, results[SIDE_REWRITTEN]);
 }
 
+static bool is_unrun_entry(const Verdict *verdict, void *entry)
+{
+    const json_t *copies = json_object_iter_value(entry);
+    return json_is_true(copies) ||
+           (json_is_null(copies) && !json_object_get(verdict->entries[SIDE_ORIGINAL], json_object_iter_key(entry)));
+}
+
+bool verdict_has_unrun_entry(const Verdict *verdict, const char *kernel)
+{
+    json_t *entries = verdict->entries[SIDE_REWRITTEN];
+    const char *name = string_slice(verdict->arena, kernel, strcspn(kernel, "<"));
+    for (void *at = json_object_iter(entries); at; at = json_object_iter_next(entries, at))
+        if (json_is_null(json_object_iter_value(at)) && is_unrun_entry(verdict, at) &&
+            strstr(json_object_iter_key(at), name))
+            return true;
+    return false;
+}
+
+void verdict_note_unrun_entries(Verdict *verdict)
+{
+    json_t *entries = verdict->entries[SIDE_REWRITTEN];
+    const bool is_whole_run =
+        !verdict->request->options.launch && !verdict_has_failed(verdict) && !verdict->cannot_tell;
+    for (void *at = json_object_iter(entries); at && is_whole_run; at = json_object_iter_next(entries, at))
+        if (is_unrun_entry(verdict, at))
+            verdict_note(verdict,
+                         json_is_null(json_object_iter_value(at)) ? "%s never ran, since only host code launches it"
+                                                                  : "%s has async copies, and never ran",
+                         json_object_iter_key(at));
+    json_object_clear(verdict->entries[SIDE_ORIGINAL]);
+    json_object_clear(entries);
+}
+
 static const char *outcome_name(const Verdict *verdict)
 {
     if (verdict->original_is_faulty)
@@ -167,6 +201,19 @@ static void print_outcome(const Verdict *verdict)
             totals.bulk_copies ? string_format(verdict->arena, " (%lld tensor or bulk)", totals.bulk_copies) : "");
 }
 
+static json_t *list_outcomes(const Verdict *verdict)
+{
+    json_t *list = json_array();
+    VEC_FOR (outcome, verdict->outcomes)
+        json_array_append_new(list, json_pack("{s:s?, s:s, s:s, s:s, s:s?}", "kernel", outcome.name, "source",
+                                              string_as_utf8(verdict->arena, outcome.source), "verdict",
+                                              outcome.status == EXIT_DONE       ? "verified"
+                                              : outcome.status == EXIT_FINDINGS ? "failed"
+                                                                                : "not-verified",
+                                              "summary", outcome.summary, "command", outcome.command));
+    return list;
+}
+
 static bool write_reports(const Verdict *verdict)
 {
     json_t *notes = json_array();
@@ -178,6 +225,8 @@ static bool write_reports(const Verdict *verdict)
                   verdict->exit_status < 0 ? json_null() : json_integer(verdict->exit_status), "bytes_compared",
                   (json_int_t)verdict->bytes_compared, "kernels", coverage_list(verdict->kernels), "faults",
                   verdict->faults, "differences", verdict->differences, "notes", notes);
+    if (verdict->outcomes.count)
+        json_object_set_new(report, "made_launches", list_outcomes(verdict));
     char *dumped = json_dumps(report, JSON_INDENT(2));
     const char *text = string_format(verdict->arena, "%s\n", dumped);
     free(dumped);
@@ -191,11 +240,16 @@ static bool write_reports(const Verdict *verdict)
 ExitStatus verdict_finish(Verdict *verdict)
 {
     const CoverageTotals totals = coverage_totals(verdict->kernels);
+    size_t unverified = 0;
+    VEC_FOR (outcome, verdict->outcomes)
+        unverified += outcome.status == EXIT_BAD_INPUT;
+    if (unverified)
+        verdict_cannot_tell(verdict, "%zu of %zu kernels could not be checked", unverified, verdict->outcomes.count);
     if (totals.launches == 0)
         verdict_cannot_tell(verdict, "no kernel was executed");
     else if (totals.async_copies == 0)
         verdict_note(verdict, "the rewrite ran no async copy");
-    if (verdict->cannot_tell && verdict_has_failed(verdict) && totals.launches)
+    if (verdict->cannot_tell && verdict_has_failed(verdict) && totals.launches && !unverified)
         verdict_note(verdict, "the run ended early: %s", verdict->cannot_tell);
     if (!verdict->request->quiet)
         coverage_print(verdict->arena, verdict->kernels);
@@ -206,8 +260,14 @@ ExitStatus verdict_finish(Verdict *verdict)
     ExitStatus status = verdict_has_failed(verdict) ? EXIT_FINDINGS : verdict->cannot_tell ? EXIT_BAD_INPUT : EXIT_DONE;
     if (verdict->request->reports.count && !write_reports(verdict))
         status = EXIT_BAD_INPUT;
+    return status;
+}
+
+void verdict_release(Verdict *verdict)
+{
     json_decref(verdict->kernels);
     json_decref(verdict->faults);
     json_decref(verdict->differences);
-    return status;
+    json_decref(verdict->entries[SIDE_ORIGINAL]);
+    json_decref(verdict->entries[SIDE_REWRITTEN]);
 }

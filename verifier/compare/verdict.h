@@ -10,6 +10,7 @@
 
 typedef struct {
     int number;
+    const char *key; /* of its coverage; NULL for the original's name */
     const char *kernels[SIDE_COUNT], *titles[SIDE_COUNT];
 } LaunchRecord;
 
@@ -18,10 +19,12 @@ typedef struct {
     const VerifyRequest *request;
     json_t *kernels;              /* coverage, by the original's name */
     json_t *faults, *differences; /* as the report lists them */
+    json_t *entries[SIDE_COUNT];  /* as describe_entries gives them, but false for those that have run */
+    KernelOutcomes outcomes;      /* of made launches */
     StringSet faults_seen;
     Strings notes;
     const char *cannot_tell;
-    bool original_is_faulty, rewrite_is_faulty;
+    bool original_is_faulty, rewrite_is_faulty, lacks_main;
     uint64_t bytes_compared;
     int exit_status; /* the original's, or -1 if it did not run to its end */
 } Verdict;
@@ -36,7 +39,12 @@ void verdict_cannot_tell(Verdict *verdict, const char *format, ...) __attribute_
 /* A limit on what was shown, printed once with the coverage. */
 void verdict_note(Verdict *verdict, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool verdict_has_failed(const Verdict *verdict);
+/* Whether the rewrite adds an entry that has not run and may be this kernel's. */
+bool verdict_has_unrun_entry(const Verdict *verdict, const char *kernel);
+/* Names the rewrite's kernels whose async copies no launch reached, and forgets the programs' entries. */
+void verdict_note_unrun_entries(Verdict *verdict);
 ExitStatus verdict_finish(Verdict *verdict);
+void verdict_release(Verdict *verdict);
 
 /* ---- Reading events ---- */
 

@@ -193,6 +193,8 @@ static const char *compile_pass(Build *build, const char *source, CompilerPass p
     /* Old programs fall off the end of functions whose result they ignore, where clang would trap. */
     ADD(arena, &rest, "-fno-strict-return", "-emit-llvm", "-c", "-o", output,
         source[0] == '-' ? path_join(arena, ".", source) : source);
+    if (compilation->request->options.no_main) /* for the types of the parameters */
+        ADD(arena, &rest, "-g", "-fstandalone-debug");
     if (unit == SIZE_MAX) {
         const char *errors = add_replacements(compilation, compilation->source->replacements, &rest);
         return errors ? errors : compile_host_source(compilation, string_ends_with(source, ".c"), rest);
@@ -223,7 +225,8 @@ static const char *compile_sources(Build *build, Bitcode *bitcode)
         const size_t unit = bitcode->device.count;
         for (int step = 0; !errors && step < 2; step++) {
             const CompilerPass pass = (step == 0) == (compilation->first_pass == PASS_HOST) ? PASS_HOST : PASS_DEVICE;
-            errors = compile_pass(build, source, pass, unit, pass == PASS_HOST ? &bitcode->host : &bitcode->device);
+            if (pass == PASS_DEVICE || !compilation->request->options.no_main)
+                errors = compile_pass(build, source, pass, unit, pass == PASS_HOST ? &bitcode->host : &bitcode->device);
         }
     }
     return errors;

@@ -2,77 +2,30 @@
 
 #include "core/support/files.h"
 #include "core/support/text.h"
+#include "verifier/launches/arguments.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-    unsigned long long count, offset;
-    double low, high;
-} Buffer;
-
-static bool read_count(const char **at, unsigned long long *count)
-{
-    if (!isdigit((unsigned char)**at))
-        return false;
-    char *end;
-    *count = strtoull(*at, &end, 10);
-    *at = end;
-    return *count <= UINT32_MAX;
-}
-
-static bool read_bound(const char **at, double *bound)
-{
-    char *end;
-    *bound = strtod(*at + 1, &end);
-    const bool valid = **at == ':' && end != *at + 1 && isfinite(*bound);
-    *at = end;
-    return valid;
-}
-
-/* COUNT[+OFFSET][:LOW:HIGH] */
-static bool parse_buffer(const char *at, Buffer *buffer)
-{
-    if (!read_count(&at, &buffer->count))
-        return false;
-    if (*at == '+') {
-        at++;
-        if (!read_count(&at, &buffer->offset))
-            return false;
-    }
-    if (*at == ':' && !(read_bound(&at, &buffer->low) && read_bound(&at, &buffer->high) && buffer->low < buffer->high))
-        return false;
-    return *at == '\0';
-}
 
 /* Adds the argument's declaration, if it needs one, and its use. */
 static bool add_argument(const VerifyOptions *options, size_t index, Text *declarations, Text *call)
 {
-    const char *argument = options->arguments.items[index];
+    const char *word = options->arguments.items[index];
+    Argument argument;
+    if (argument_read(options->arguments, index, &argument) == ARGUMENT_IS_MALFORMED)
+        return false;
     text_add(call, index ? ", " : "");
-    if (string_starts_with(argument, "same:")) {
-        const char *at = argument + strlen("same:");
-        unsigned long long other;
-        if (!read_count(&at, &other) || *at || other == 0 || other > index ||
-            !string_starts_with(options->arguments.items[other - 1], "buffer:"))
-            return diagnose_error("--arg %s must give the position, from 1, of an earlier buffer", argument);
-        text_addf(call, "copylift_buffer_%llu", other);
-    } else if (string_starts_with(argument, "buffer:")) {
-        Buffer buffer = {0};
-        if (!parse_buffer(argument + strlen("buffer:"), &buffer))
-            return diagnose_error("--arg %s is not of the form buffer:COUNT[+OFFSET][:LOW:HIGH]", argument);
+    if (argument.kind == ARGUMENT_NUMBER)
+        text_add(call, word);
+    else
+        text_addf(call, "copylift_buffer_%zu", (argument.kind == ARGUMENT_SAME ? argument.same : index) + 1);
+    if (argument.kind == ARGUMENT_BUFFER)
         text_addf(declarations,
-                  "    copylift_driver::buffer copylift_buffer_%zu = {%llu, %llu, %.17g, %.17g, %" PRIu64 "u, 0};\n",
-                  index + 1, buffer.count, buffer.offset, buffer.low, buffer.high,
+                  "    copylift_driver::buffer copylift_buffer_%zu = {%" PRIu64 ", %" PRIu64 ", %" PRIu64
+                  ", %.17g, %.17g, %" PRIu64 "u, 0};\n",
+                  index + 1, argument.count, argument.offset, argument.step, argument.low, argument.high,
                   ((uint64_t)options->seed * 1000 + index + 1) * UINT64_C(0x9E3779B97F4A7C15));
-        text_addf(call, "copylift_buffer_%zu", index + 1);
-    } else {
-        text_add(call, argument);
-    }
     return true;
 }
 

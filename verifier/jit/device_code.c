@@ -6,6 +6,7 @@
 #include "verifier/jit/instrument.h"
 
 #include "core/support/text.h"
+#include "verifier/jit/interface.h"
 #include "verifier/machine/sites.h"
 
 #include <llvm-c/Comdat.h>
@@ -97,8 +98,13 @@ static void retarget_function(Loader *loader, LLVMValueRef function)
     LLVMRemoveEnumAttributeAtIndex(function, itself, attribute_kind("optnone"));
     LLVMRemoveEnumAttributeAtIndex(function, itself, attribute_kind("noinline"));
     if (LLVMGetFunctionCallConv(function) == loader->jit->vendor->kernel_calling_convention) {
-        add_kernel(loader, function);
-        return;
+        const char *name = readable_name(value_name(function));
+        if (!loader->jit->wants_kernel || loader->jit->wants_kernel(name)) {
+            add_kernel(loader, function);
+            return;
+        }
+        VEC_PUSH(&machine_arena, loader->unit.left_out, name);
+        LLVMSetFunctionCallConv(function, LLVMCCallConv);
     }
     LLVMSetLinkage(function, LLVMInternalLinkage);
     LLVMSetComdat(function, NULL);
@@ -276,6 +282,21 @@ static const char *quoted_name(LLVMValueRef variable)
     return string_format(&machine_arena, "'%s'", readable_name(value_name(variable)));
 }
 
+/* Such as those of float[9] or float4[2]. */
+static NumberType type_of_floats(LLVMTypeRef type)
+{
+    const LLVMTypeKind kind = LLVMGetTypeKind(type);
+    if (kind == LLVMArrayTypeKind || kind == LLVMVectorTypeKind)
+        return type_of_floats(LLVMGetElementType(type));
+    const unsigned fields = kind == LLVMStructTypeKind ? LLVMCountStructElementTypes(type) : 0;
+    for (unsigned i = 1; i < fields; i++)
+        if (LLVMStructGetTypeAtIndex(type, i) != LLVMStructGetTypeAtIndex(type, 0))
+            return (NumberType){0};
+    if (fields)
+        return type_of_floats(LLVMStructGetTypeAtIndex(type, 0));
+    return (NumberType){NUMBER_FLOAT, kind == LLVMFloatTypeKind ? 32 : kind == LLVMDoubleTypeKind ? 64 : 0, 1};
+}
+
 static const DeviceObject *place_global_variable(Loader *loader, LLVMValueRef variable)
 {
     const char *symbol = string_copy(&machine_arena, value_name(variable));
@@ -285,7 +306,11 @@ static const DeviceObject *place_global_variable(Loader *loader, LLVMValueRef va
         kind = OBJECT_LITERAL;
     DeviceObject *object =
         allocate(kind, variable_size(loader, variable), variable_alignment(loader, variable), quoted_name(variable));
-    VEC_PUSH(&machine_arena, loader->unit.variables, (DeviceVariable){symbol, object});
+    const bool is_unset =
+        kind == OBJECT_CONSTANT && LLVMIsExternallyInitialized(variable) && LLVMIsNull(LLVMGetInitializer(variable));
+    VEC_PUSH(&machine_arena, loader->unit.variables,
+             (DeviceVariable){symbol, object,
+                              is_unset ? type_of_floats(LLVMGlobalGetValueType(variable)) : (NumberType){0}});
     const Image image = {export_value(loader, variable, "image", loader->images.count), object};
     VEC_PUSH(&machine_arena, loader->images, image);
     return object;
@@ -347,6 +372,8 @@ DeviceUnit jit_load_device_code(const Jit *jit, const char *path, size_t unit_in
             retarget_function(&loader, function);
     jit_run_passes(loader.module, simplification);
     drop_lists_of_used_values(loader.module);
+    for (size_t i = 0; jit->wants_kernel && i < loader.kernels.count; i++)
+        loader.kernels.items[i].kernel->interface = interface_of_kernel(jit, loader.kernels.items[i].function);
     place_variables(&loader);
     instrument_module(&loader);
     LLVMStripModuleDebugInfo(loader.module);

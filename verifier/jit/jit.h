@@ -11,6 +11,8 @@ typedef struct {
     const Vendor *vendor;
     Strings library_directories; /* code from these is named by the user's line that reached it */
     const char *runtime_header_directory;
+    /* If this is set, only the kernels that it accepts are loaded, and their interfaces are read. */
+    bool (*wants_kernel)(const char *name);
     LLVMContextRef context;
     LLVMOrcThreadSafeContextRef shared_context;
     LLVMOrcLLJITRef engine;

@@ -125,6 +125,13 @@ static void store_tied_inputs(FunctionBuilder *function, LLVMValueRef call, cons
     }
 }
 
+static uint32_t constant_copy_bytes(LLVMValueRef call, const Operation *operation)
+{
+    const unsigned argument = operation->copy_bytes_operand - 1 - count_results(call);
+    LLVMValueRef size = argument < LLVMGetNumArgOperands(call) ? LLVMGetOperand(call, argument) : NULL;
+    return size && LLVMIsAConstantInt(size) ? (uint32_t)LLVMConstIntGetZExtValue(size) : operation->copy_bytes;
+}
+
 static void replace_by_operation(FunctionBuilder *function, LLVMValueRef call, const Operation *operation)
 {
     LLVMBuilderRef builder = function->builder;
@@ -141,8 +148,10 @@ static void replace_by_operation(FunctionBuilder *function, LLVMValueRef call, c
     if (operation->is_wave_wide)
         convergence_mark(function);
     const SiteKind kind = operation->is_async_copy ? SITE_ASYNC_COPY : SITE_OTHER;
+    const SiteId site = site_for_instruction(function->instrumenter->jit, call, kind);
+    code_site(site)->copy_bytes = constant_copy_bytes(call, operation);
     LLVMValueRef arguments[] = {constant_address(function->pointer, (uintptr_t)operation), function->scratch,
-                                word_constant(function, site_for_instruction(function->instrumenter->jit, call, kind))};
+                                word_constant(function, site)};
     build_native_call(builder, function->nothing, NATIVE(operation->run), arguments, 3);
     function->partial_sync |= operation->partial_sync;
 

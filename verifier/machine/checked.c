@@ -13,6 +13,8 @@
 enum { SCRATCH_BYTES = 1 << 16 };
 static _Alignas(64) char scratch[SCRATCH_BYTES];
 
+void (*checked_observer)(const DeviceObject *object, uint64_t address, uint64_t size, AccessKind kind, SiteId site);
+
 static void *zeroed_scratch(uint64_t size)
 {
     return memset(scratch, 0, size < SCRATCH_BYTES ? size : SCRATCH_BYTES);
@@ -32,7 +34,7 @@ static __attribute__((cold)) void report_out_of_bounds(uint64_t address, uint64_
                      (int64_t)(address - object->base), object->name, object->size);
 }
 
-static inline DeviceObject *locate(uint64_t address, uint64_t size, uint64_t alignment, SiteId site, const char *verb)
+static inline DeviceObject *locate(uint64_t address, uint64_t size, uint64_t alignment, SiteId site, AccessKind kind, const char *verb)
 {
     DeviceObject *object = space_find(address);
     if (!object || !space_holds(object, address, size)) {
@@ -43,19 +45,21 @@ static inline DeviceObject *locate(uint64_t address, uint64_t size, uint64_t ali
         fault_report(FAULT_MISALIGNED, site, NULL,
                      "%s offset %" PRIu64 " of %s, an address that is not a multiple of %" PRIu64, verb,
                      address - object->base, object->name, alignment);
+    if (checked_observer)
+        checked_observer(object, address, size, kind, site);
     return object;
 }
 
 DeviceObject *checked_object(uint64_t address, uint64_t size, uint64_t alignment, SiteId site, const char *verb)
 {
-    return locate(address, size, alignment, site, verb);
+    return locate(address, size, alignment, site, ACCESS_OTHER, verb);
 }
 
 static inline bool may_read(uint64_t address, uint64_t size, uint64_t alignment, SiteId site, bool relaxed)
 {
     if (fiber_stacks_hold(address))
         return true;
-    DeviceObject *object = locate(address, size, alignment, site, "reads");
+    DeviceObject *object = locate(address, size, alignment, site, ACCESS_READ, "reads");
     if (object && object->kind < OBJECT_CONSTANT)
         shadow_read(object, address, size, site, relaxed);
     return object != NULL;
@@ -65,7 +69,7 @@ static bool may_write(uint64_t address, const void *value, uint64_t size, uint64
 {
     if (fiber_stacks_hold(address))
         return true;
-    DeviceObject *object = locate(address, size, alignment, site, "writes");
+    DeviceObject *object = locate(address, size, alignment, site, ACCESS_WRITE, "writes");
     if (!object)
         return false;
     shadow_write(object, address, size, value, site, relaxed);

@@ -4,9 +4,12 @@
 #include "verifier/machine/space.h"
 #include "verifier/machine/threads.h"
 
+typedef struct KernelInterface KernelInterface;
+
 typedef struct {
     const char *symbol, *name;
     KernelEntry *entry;
+    const KernelInterface *interface; /* only where launches are made for it */
     SiteId first_site, end_site;
     DeviceObject *dynamic_shared;
     uint64_t static_shared_bytes;

@@ -189,8 +189,8 @@ static const PtxOpcode rows[] = {
     {"isspacep.shared.cluster", run_is_in_space, SPACE_SHARED, 0, 0}, /* as its intrinsic spells it */
     {"isspacep.const", run_is_in_space, SPACE_CONSTANT, 0, 0},
     {"isspacep.local", run_is_in_space, SPACE_LOCAL, 0, 0},
-    {"cp.async.ca", run_copy, 4, PTX_CACHE_POLICY, PTX_ASYNC_COPY},
-    {"cp.async.cg", run_copy, 16, PTX_CACHE_POLICY, PTX_ASYNC_COPY},
+    {"cp.async.ca", run_copy, 4, PTX_CACHE_POLICY, PTX_ASYNC_COPY | PTX_SIZED_COPY},
+    {"cp.async.cg", run_copy, 16, PTX_CACHE_POLICY, PTX_ASYNC_COPY | PTX_SIZED_COPY},
     {"cp.async.commit_group", run_group, COMMITS, 0, 0},
     {"cp.async.wait_group", run_group, WAITS, 0, 0},
     {"cp.async.wait_all", run_group, COMMITS | WAITS, 0, 0},

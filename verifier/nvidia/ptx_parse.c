@@ -212,6 +212,10 @@ static bool parse_instruction_or_label(Parser *parser)
         if (!parse_operands(parser, &instruction))
             return false;
         program->operation.is_async_copy |= (instruction.opcode->traits & PTX_ASYNC_COPY) != 0;
+        if (instruction.opcode->traits & PTX_SIZED_COPY && instruction.operand_count > 2) {
+            program->operation.copy_bytes = (unsigned)instruction.operands[2].values->constant;
+            program->operation.copy_bytes_operand = (unsigned)(instruction.operands[2].values->index + 1);
+        }
         program->operation.partial_sync |= is_partial_sync(&instruction);
     }
     VEC_PUSH(&machine_arena, program->instructions, instruction);

@@ -113,7 +113,7 @@ static bool fits(Dim3 shape, Dim3 largest)
     return dim3_volume(shape) && shape.x <= largest.x && shape.y <= largest.y && shape.z <= largest.z;
 }
 
-static const char *find_rejection(Arena *arena, const GridLaunch *launch)
+const char *runtime_find_rejection(Arena *arena, const GridLaunch *launch)
 {
     const DeviceKernel *kernel = launch->kernel;
     if (!fits(launch->grid, runtime_device.largest_grid))
@@ -135,7 +135,7 @@ static RuntimeError launch_kernel(const void *function, Dim3 grid, Dim3 block, v
     if (!launch.kernel)
         machine_give_up("the program launches a kernel that none of the given files defines");
     Arena arena = {0};
-    const char *rejection = find_rejection(&arena, &launch);
+    const char *rejection = runtime_find_rejection(&arena, &launch);
     const bool rejected = rejection != NULL;
     runtime_lock();
     runtime_context->launch(&launch, rejection);

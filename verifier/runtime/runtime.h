@@ -35,6 +35,9 @@ RuntimeError runtime_fail(RuntimeError error);
 void runtime_lock(void);
 void runtime_unlock(void);
 
+/* Why the device would refuse the launch, or NULL. */
+const char *runtime_find_rejection(Arena *arena, const GridLaunch *launch);
+
 /* The variable that the host knows by this address, or NULL. */
 DeviceObject *runtime_find_symbol(const void *host_address);
 

@@ -31,6 +31,7 @@ template <class T> struct scalar_of<T, typename std::enable_if<std::is_arithmeti
 
 struct buffer {
     size_t count, offset; // in elements: the pointer is `offset` past the start of the allocation
+    size_t step;          // not zero for a ramp
     double low, high;     // equal for the default range
     unsigned long long state;
     void *made;
@@ -61,13 +62,23 @@ struct buffer {
         return Scalar();
     }
 
+    template <class Scalar> Scalar ramp(long long position, std::true_type)
+    {
+        return Scalar(position * (long long)step);
+    }
+    template <class Scalar> Scalar ramp(long long, std::false_type)
+    {
+        return Scalar();
+    }
+
     template <class T> void make()
     {
         typedef typename scalar_of<T>::type Scalar;
         const size_t bytes = (offset + count) * sizeof(T);
         std::vector<char> values(bytes + sizeof(Scalar));
         for (size_t at = 0; at < bytes; at += sizeof(Scalar)) {
-            const Scalar value = draw<Scalar>();
+            const long long position = (long long)(at / sizeof(Scalar)) - (long long)(offset * sizeof(T) / sizeof(Scalar));
+            const Scalar value = step && std::is_integral<Scalar>::value ? ramp<Scalar>(position, std::is_integral<Scalar>()) : draw<Scalar>();
             __builtin_memcpy(&values[at], &value, sizeof value);
         }
         if (COPYLIFT_RUNTIME(Malloc)(&made, bytes) != COPYLIFT_RUNTIME(Success)) {

@@ -1,0 +1,132 @@
+#include "verifier/compare/made_child.h"
+
+#include "core/support/text.h"
+#include "verifier/compare/child.h"
+#include "verifier/compare/describe.h"
+#include "verifier/compare/verdict.h"
+#include "verifier/launches/search.h"
+
+#include <string.h>
+
+static uint64_t seed;
+
+static Dim3 read_triple(const json_t *event, const char *key)
+{
+    json_int_t x = 0, y = 0, z = 0;
+    json_unpack(json_object_get(event, key), "[I, I, I]", &x, &y, &z);
+    return (Dim3){(uint32_t)x, (uint32_t)y, (uint32_t)z};
+}
+
+static Argument *read_arguments(const DeviceKernel *kernel, Strings words)
+{
+    const KernelInterface *interface = kernel->interface;
+    if (!interface || words.count != interface->parameters.count)
+        machine_give_up("%s takes %zu arguments, counting each member of a struct, and was given %zu", kernel->name,
+                        interface ? interface->parameters.count : 0, words.count);
+    Argument *arguments = ARENA_ARRAY(&machine_arena, Argument, words.count + 1);
+    for (size_t i = 0; i < words.count; i++) {
+        const bool is_pointer = interface->parameters.items[i].kind == PARAMETER_POINTER;
+        if (argument_read(words, i, &arguments[i]) != ARGUMENT_READ ||
+            (arguments[i].kind == ARGUMENT_NUMBER ? is_pointer && arguments[i].number != 0 : !is_pointer))
+            machine_give_up("argument %zu of %s is a %s, and cannot be '%s'", i + 1, kernel->name,
+                            is_pointer ? "pointer" : "number", words.items[i]);
+    }
+    return arguments;
+}
+
+/* By its symbol, or by its name if that is no other's. */
+static DeviceKernel *find_kernel(const DeviceUnit *unit, const char *name)
+{
+    DeviceKernel *found = NULL;
+    Text others = {.arena = &machine_arena};
+    size_t count = 0;
+    VEC_FOR (kernel, unit->kernels) {
+        text_addf(&others, "%s'%s' (%s)", others.length ? ", " : "; it has ", kernel->name, kernel->symbol);
+        if (string_equal(kernel->symbol, name) || string_equal(kernel->name, name))
+            found = kernel, count++;
+    }
+    if (count != 1)
+        machine_give_up("it has %s kernel '%s'%s", count ? "more than one" : "no", name, text_string(&others));
+    return found;
+}
+
+static void run_given(const VerifyRequest *request, const DeviceUnit *unit)
+{
+    const VerifyOptions *options = &request->options;
+    DeviceKernel *kernel = find_kernel(unit, options->launch);
+    made_launch_run(
+        &(MadeLaunch){kernel,
+                      {(uint32_t)options->grid[0], (uint32_t)options->grid[1], (uint32_t)options->grid[2]},
+                      {(uint32_t)request->block[0], (uint32_t)request->block[1], (uint32_t)request->block[2]},
+                      options->shared_bytes,
+                      read_arguments(kernel, options->arguments)},
+        seed);
+}
+
+static _Noreturn void follow_plans(const DeviceUnit *unit)
+{
+    for (;;) {
+        json_t *plan = child_receive_message();
+        const json_t *list = json_object_get(plan, "arguments");
+        Strings words = {0};
+        for (size_t i = 0; i < json_array_size(list); i++)
+            VEC_PUSH(&machine_arena, words, json_string_value(json_array_get(list, i)));
+        DeviceKernel *kernel = find_kernel(unit, event_text(plan, "symbol"));
+        made_launch_run(&(MadeLaunch){kernel, read_triple(plan, "grid"), read_triple(plan, "block"),
+                                      event_number(plan, "shared_bytes"), read_arguments(kernel, words)},
+                        seed);
+        json_decref(plan);
+    }
+}
+
+static Comparison compare(const MadeLaunch *launch)
+{
+    json_t *arguments = json_array();
+    for (size_t i = 0; i < launch->kernel->interface->parameters.count; i++)
+        json_array_append_new(arguments, json_string(argument_spell(&machine_arena, &launch->arguments[i])));
+    child_tell(json_pack("{s:s, s:s, s:o, s:o, s:I, s:o}", "event", "plan", "symbol", launch->kernel->symbol, "grid",
+                         describe_triple(launch->grid), "block", describe_triple(launch->block), "shared_bytes",
+                         (json_int_t)launch->shared_bytes, "arguments", arguments));
+    made_launch_run(launch, seed);
+    json_t *answer = child_receive_message();
+    const Comparison comparison = (Comparison)event_number(answer, "comparison");
+    json_decref(answer);
+    return comparison;
+}
+
+static bool shares_its_name(const DeviceUnit *unit, const DeviceKernel *kernel)
+{
+    VEC_FOR (other, unit->kernels)
+        if (other != kernel && string_equal(other->name, kernel->name))
+            return true;
+    return false;
+}
+
+static void make_plans(const SideSetup *setup, const DeviceUnit *unit, GridProgress *progress)
+{
+    const Comparer comparer = {setup->request, progress, compare};
+    VEC_FOR (kernel, unit->kernels) {
+        if (strings_contain(setup->finished, kernel->symbol))
+            continue;
+        child_tell(json_pack("{s:s, s:s, s:s, s:b}", "event", "kernel", "symbol", kernel->symbol, "name", kernel->name,
+                             "is_overloaded", shares_its_name(unit, kernel)));
+        const char *problem = search_launches(&comparer, kernel);
+        child_tell(json_pack("{s:s, s:s?}", "event", "end", "problem",
+                             problem ? string_as_utf8(&machine_arena, problem) : NULL));
+    }
+}
+
+void made_child_run(const SideSetup *setup, const DeviceUnit *unit, GridProgress *progress)
+{
+    seed = (uint64_t)setup->request->options.seed;
+    made_launch_fill_constants(unit, seed);
+    if (setup->request->options.launch) {
+        run_given(setup->request, unit);
+        child_leave(0);
+    }
+    child_tell(json_pack("{s:s}", "event", "ready"));
+    if (setup->name == SIDE_REWRITTEN)
+        follow_plans(unit);
+    make_plans(setup, unit, progress);
+    child_leave(0);
+}

@@ -1,0 +1,19 @@
+/* Which kernels to launch, and with what blocks: those of their visible launches, or else the usual ones. */
+#pragma once
+
+#include "verifier/jit/interface.h"
+
+typedef struct {
+    Dim3 block;
+    int64_t shared_bytes;     /* negative if it is not known */
+    const int64_t *arguments; /* as a LaunchHint has them */
+    size_t argument_count;
+    bool is_visible; /* the whole block is a launch's */
+} Shape;
+
+typedef VEC(Shape) Shapes;
+
+/* Whether the request asks for a kernel that the device code knows by this name. */
+bool shapes_is_wanted(const VerifyRequest *request, const char *name);
+/* The likeliest first. There is at least one. */
+Shapes shapes_for_kernel(Arena *arena, const VerifyRequest *request, const DeviceKernel *kernel);
