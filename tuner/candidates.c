@@ -95,12 +95,19 @@ Steerings candidates_list(Arena *arena, const RewriteOptions *options, Effort ef
     VEC_PUSH(arena, counts, 0);
     for (int count = 2; count <= 5 && effort == EFFORT_TIMED && !options->steering.stages; count++)
         VEC_PUSH(arena, counts, count % 5 ? count : 1);
+    /* Only a clock can tell that a tile is better left dense. */
+    static const LayoutChoice layouts[] = {LAYOUT_UNSET, LAYOUT_AUTO, LAYOUT_KEEP};
+    const size_t layout_count = options->steering.layout || effort == EFFORT_DEFAULT ? 1
+                                : effort == EFFORT_THOROUGH                          ? 2
+                                                                                     : COUNT_OF(layouts);
     Steerings list = {0};
     VEC_FOR (stages, counts)
-        for (int pads = 0; pads <= (effort != EFFORT_DEFAULT && !options->steering.layout); pads++)
+        for (size_t layout = 0; layout < layout_count; layout++)
             for (size_t rung = 0; rung < rung_count; rung++)
-                VEC_PUSH(arena, list,
-                         (Steering){.rung = rungs[rung], .stages = stages, .layout = pads ? LAYOUT_AUTO : 0});
+                VEC_PUSH(arena, list, (Steering){.rung = rungs[rung], .stages = stages, .layout = layouts[layout]});
+    /* A swizzle's arithmetic can take registers. */
+    if (layout_count < COUNT_OF(layouts) && !options->steering.layout)
+        VEC_PUSH(arena, list, (Steering){.layout = LAYOUT_KEEP});
     return list;
 }
 
