@@ -41,6 +41,6 @@ set(CPACK_PACKAGE_DESCRIPTION "copylift turns global-to-shared copies into pipel
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# clang-22 brings clang's own headers and the C++ library's, and `verify` runs it.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS clang-22)
+# clang-22 brings clang's own headers and the C++ library's, and `verify` runs it. `rewrite` runs clang-format.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, clang-format-22")
 include(CPack)

@@ -12,16 +12,20 @@ string(JOIN "|" reserved
   switch template this true typedef typename union unsigned using void volatile while
   size_t memcpy printf dim3 threadIdx blockDim blockIdx gridDim warpSize "[0-9_].*" "HIP_.*" "COPYLIFT_.*" "cuda.*" "hip.*")
 
+set(if_shielded "#ifndef __CUDACC_RTC__ // NVRTC cannot restore a macro\n")
+
 file(REMOVE_RECURSE ${TO})
 file(GLOB_RECURSE headers RELATIVE ${FROM} ${FROM}/*.h)
 set(names "")
 foreach(header IN LISTS headers)
   file(READ ${FROM}/${header} text)
   string(REGEX REPLACE "//[^\n]*|\"[^\"\n]*\"|#pragma unroll|\n#(if|el|end|define|undef|include|pragma once)[^\n]*" " " code "${text}")
+  string(REGEX REPLACE "COPYLIFT_API\\([A-Za-z_]+" " " code "${code}") # pasted, and so never expanded
   string(REGEX MATCHALL "[A-Za-z0-9_]+" words "${code}")
   list(APPEND names ${words})
   string(REGEX REPLACE "((#include \"detail/[^\n]*\n)+)"
-    "#include \"detail/hide_macros.h\"\n\n\\1\n#include \"detail/restore_macros.h\"\n" text "${text}")
+    "${if_shielded}#include \"detail/hide_macros.h\"\n#endif\n\n\\1\n${if_shielded}#include \"detail/restore_macros.h\"\n#endif\n"
+    text "${text}")
   file(WRITE ${TO}/${header} "${text}")
 endforeach()
 list(REMOVE_DUPLICATES names)

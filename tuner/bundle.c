@@ -60,7 +60,7 @@ static bool add_program_rule(Text *text, const Bundle *bundle, const Version *ve
         VEC_PUSH(arena, words, version_path(arena, version, source));
     VEC_PUSH(arena, words, "probe.cpp");
     compiler_add_link_flags(arena, bundle->is_hip, bundle->flags, &words);
-    text_addf(text, "\n%s.program: probe.cpp\n\t$(COMPILER) %s -isystem $(HEADERS)", version->name,
+    text_addf(text, "\n%s.program: probe.cpp\n\t$(COMPILER) -I $(HEADERS) %s", version->name,
               bundle->is_hip ? "--offload-arch=$(ARCH)" : "$(NVCC_ARCH)");
     const bool is_written = add_quoted(text, words);
     text_addf(text, " $(WRAP_%s) $(FLAGS) -o $@\n", bundle->is_hip ? "HIP" : "CUDA");

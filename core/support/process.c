@@ -36,12 +36,23 @@ static void capture_close(int descriptor, Text *text)
     close(descriptor);
 }
 
+static int input_open(const Text *text)
+{
+    const int descriptor = capture_open(text);
+    if (descriptor < 0 || (descriptor_write(descriptor, text->bytes, text->length) && !lseek(descriptor, 0, SEEK_SET)))
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
 /* Returns 0 or an errno value. */
-static int spawn(const Process *process, int output, int errors, pid_t *child)
+static int spawn(const Process *process, int input, int output, int errors, pid_t *child)
 {
     Arena arena = {0};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    if (input >= 0)
+        posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
     if (output >= 0)
         posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     if (errors >= 0)
@@ -68,11 +79,15 @@ int process_run(const Process *process)
 {
     const bool joined = process->errors == process->output;
     const int output = capture_open(process->output), errors = joined ? output : capture_open(process->errors);
+    const int input = input_open(process->input);
     fflush(NULL);
     pid_t child = 0;
-    const bool can_capture = (!process->output || output >= 0) && (!process->errors || errors >= 0);
-    const int error = can_capture ? spawn(process, output, errors, &child) : EMFILE;
+    const bool can_capture =
+        (!process->input || input >= 0) && (!process->output || output >= 0) && (!process->errors || errors >= 0);
+    const int error = can_capture ? spawn(process, input, output, errors, &child) : EMFILE;
     const int status = error ? PROCESS_NOT_STARTED : process_wait(child);
+    if (input >= 0)
+        close(input);
     capture_close(output, process->output);
     if (!joined)
         capture_close(errors, process->errors);

@@ -7,6 +7,7 @@
 typedef struct {
     Strings arguments;     /* the first is the program, looked up on PATH if it has no slash */
     const char *directory; /* NULL keeps ours */
+    const Text *input;     /* its stdin; NULL shares ours */
     Text *output, *errors; /* capture stdout and stderr, in one Text if both point to it; NULL shares ours */
 } Process;
 

@@ -205,6 +205,11 @@ static const char *installed_or(Arena *arena, const char *in_tree)
     return path_resolve(arena, is_directory(installed) ? path_join(arena, installed, path_name(in_tree)) : in_tree);
 }
 
+const char *toolchain_clang_format(Arena *arena)
+{
+    return path_join(arena, COPYLIFT_LLVM_ROOT, "bin/clang-format");
+}
+
 const char *toolchain_data_dir(Arena *arena, const char *source_path)
 {
     return installed_or(arena, path_join(arena, COPYLIFT_SOURCE_DIR, source_path));

@@ -38,7 +38,10 @@ void toolchain_add_arguments(Arena *arena, const Toolchain *toolchain, Strings *
  * compile to whole code, except that sinf and its like stay calls to __ocml_*. */
 void toolchain_add_hip_arguments(Arena *arena, const Toolchain *toolchain, Strings *arguments);
 
-/* The directory that holds copylift/async.h, in the source tree or beside an installed copy. */
+/* Version 22, which reads the styles of all earlier ones. It may not be installed. */
+const char *toolchain_clang_format(Arena *arena);
+
+/* The directory that holds copylift/async.h, in the build tree or beside an installed copy. */
 const char *toolchain_runtime_include_dir(Arena *arena);
 /* A directory of files that copylift ships, by its path from the root of the source tree. It is installed under
  * share/copylift by its last component. */

@@ -4,6 +4,9 @@
 #include "core/support/text.h"
 #include "driver/project/in_place.h"
 #include "driver/project/outputs.h"
+#include "driver/project/runtime_copy.h"
+#include "driver/project/runtime_embed.h"
+#include "driver/project/style.h"
 #include "driver/report/diff.h"
 #include "driver/report/figures.h"
 #include "driver/report/formats.h"
@@ -169,47 +172,58 @@ static bool write_sources(Arena *arena, const Options *options, const Project *p
     return write_file(path, change.bytes, change.length);
 }
 
-static bool copy_tree(Arena *arena, const char *from, const char *to)
+/* With no project, all of them. */
+static bool write_headers(Arena *arena, const Project *project, const Changes *changes, const char *directory)
 {
-    Strings names = {0};
-    if (directory_list(arena, from, &names)) {
-        VEC_FOR (name, names)
-            if (!copy_tree(arena, path_join(arena, from, name), path_join(arena, to, name)))
-                return false;
-        return true;
+    HeaderFiles files;
+    if (!runtime_copy_select(arena, project, changes, directory, &files))
+        return false;
+    VEC_FOR (file, files) {
+        const char *path = path_join(arena, directory, file.path);
+        const char *old = is_regular_file(path) ? file_read(arena, path, NULL) : NULL;
+        if (old && *old && strcasestr(file.text, "copylift") && !strcasestr(old, "copylift"))
+            return diagnose_error("'%s' is not one of copylift's headers, so it is not replaced", path);
+        if (!write_file_and_parents(arena, path, file.text, strlen(file.text)))
+            return false;
     }
-    size_t length;
-    const char *bytes = file_read(arena, from, &length);
-    if (!bytes)
-        return diagnose_error("cannot read '%s': %s", from, strerror(errno));
-    const char *old = is_regular_file(to) ? file_read(arena, to, NULL) : NULL;
-    if (old && *old && strcasestr(bytes, "copylift") && !strcasestr(old, "copylift"))
-        return diagnose_error("'%s' is not one of copylift's headers, so it is not replaced", to);
-    return write_file_and_parents(arena, to, bytes, length);
+    return true;
 }
 
 bool deliver_headers(Arena *arena, const char *directory)
 {
-    return copy_tree(arena, path_join(arena, toolchain_runtime_include_dir(arena), "copylift"),
-                     path_join(arena, directory, "copylift"));
+    return write_headers(arena, NULL, NULL, directory);
 }
 
-int deliver(Arena *arena, const Options *options, const Project *project, const Edits *edits, Report *report)
+static bool find_changes(Arena *arena, const Edits *edits, Changes *changes)
 {
+    return changes_from_edits(arena, edits, changes) || diagnose_error("two edits overlap; this is a bug in copylift");
+}
+
+/* The passes' edits as the user gets them: in the project's style, and with the runtime inside if that was asked. */
+static bool finish_edits(Arena *arena, const Options *options, const Project *project, Edits *edits, Changes *changes)
+{
+    if (!find_changes(arena, edits, changes))
+        return false;
+    *edits = style_apply(arena, changes);
+    return (!options->self_contained || runtime_embed(arena, project, edits)) && find_changes(arena, edits, changes);
+}
+
+int deliver(Arena *arena, const Options *options, const Project *project, const Edits *lifted, Report *report)
+{
+    Edits edits = *lifted;
     Changes changes;
-    if (!changes_from_edits(arena, edits, &changes)) {
-        diagnose_error("two edits overlap; this is a bug in copylift");
+    if (!finish_edits(arena, options, project, &edits, &changes))
         return EXIT_BAD_INPUT;
-    }
     remarks_print(arena, report, options->quiet);
     /* The sources come last: if anything else fails, they are untouched. */
-    if (!deliver_reports(arena, options, project, edits, report) ||
+    if (!deliver_reports(arena, options, project, &edits, report) ||
         (options->export_fixes && !export_fixes(arena, project, &changes, options->export_fixes)) ||
-        (options->copy_headers && !options->dry_run && !deliver_headers(arena, options->copy_headers)) ||
+        (options->copy_headers && !options->dry_run &&
+         !write_headers(arena, project, &changes, options->copy_headers)) ||
         !write_sources(arena, options, project, &changes))
         return EXIT_BAD_INPUT;
     if (!options->quiet && (project->inputs.is_tree || options->dry_run)) {
-        const Review review = make_review(arena, options, project, edits, report);
+        const Review review = make_review(arena, options, project, &edits, report);
         fputs(format_summary(arena, &review), stderr);
     }
     return options->dry_run && changes.count ? EXIT_FINDINGS : EXIT_DONE;

@@ -54,7 +54,7 @@ struct Options {
 
     /* Output */
     const char *output, *out_dir, *export_fixes, *copy_headers;
-    bool in_place, diff, dry_run, interactive, quiet;
+    bool self_contained, in_place, diff, dry_run, interactive, quiet;
     Strings reports;
     ReportFormat format;
 

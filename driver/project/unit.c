@@ -67,9 +67,13 @@ bool unit_prepare(Arena *arena, const Options *options, const RewriteOptions *re
             if (is_alone || pytorch_has_header(name))
                 VEC_PUSH(arena, unit->headers.headers, name);
     }
-    strings_append(arena, arguments, own);
-    VEC_PUSH(arena, *arguments, "-isystem");
+    /* First, since the project's own copy of the runtime may lack what a new rewrite uses. */
+    VEC_PUSH(arena, *arguments, "-I");
     VEC_PUSH(arena, *arguments, toolchain_runtime_include_dir(arena));
+    strings_append(arena, arguments, own);
+    /* The same goes for a part of it that an earlier run wrote into a source, and that this one will renew. */
+    if (options->self_contained)
+        strings_append(arena, arguments, string_split(arena, "-include copylift/tensor.h", ' '));
     return true;
 }
 

@@ -188,8 +188,8 @@ static bool lower_amd_primitive(Lowering *l, const Call *call)
 
 bool lower_runtime_call(Lowering *l, const Call *call, Place *result)
 {
-    const File *file = cursor_file(l->parser, call->function);
-    if (!file || !file->is_runtime)
+    /* Not by file: clang declares a builtin where it is first used, and a source may hold the runtime itself. */
+    if (!cursor_in_namespace(l->parser, call->function, "copylift"))
         return false;
     l->kernel->uses_copylift = true;
     const Type *type = node_type(l->parser, call->node);

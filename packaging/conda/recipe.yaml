@@ -31,6 +31,7 @@ requirements:
     # Sources are parsed with clang's own headers and the C++ library's, and verify runs clang++.
     - clangxx 22.*
     - libclang13 22.*
+    - clang-format 22.*
     - libstdcxx-devel_linux-64 <15
     # The toolkit's headers and libdevice. clang's CUDA wrapper includes one of cuRAND's headers.
     - cuda-cudart-dev

@@ -118,12 +118,5 @@ target_link_libraries(app PRIVATE copylift::runtime)
             done = self.call("bash", "-c", script, "-", usr / "share/bash-completion/completions/copylift", COPYLIFT, *line.split())
             self.assertEqual(done.stdout, offered + "\n")
 
-    def test_copied_headers_replace_the_tool(self):
-        self.write("k.cu", kernel())
-        self.rewrite("-i", "k.cu", "--copy-headers", "include")
-        self.call("nvcc", "-arch=sm_80", "-Iinclude", "-ptx", "k.cu")
-        self.assertIn("cp.async", self.read("k.ptx"))
-        self.rewrite("--dry-run", ".", "--", "-Iinclude")
-
 
 main()

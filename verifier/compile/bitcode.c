@@ -70,9 +70,12 @@ static Strings gpu_command(const Compilation *compilation, CompilerPass pass)
     Strings command = {0};
     VEC_PUSH(arena, command, request->toolchain.clang);
     compilation->vendor->add_compiler_arguments(arena, request, pass, &command);
+    /* A rewrite that was made just now may use more of the runtime than the project's own copy holds. */
+    if (compilation->source->replacements.count)
+        ADD(arena, &command, "-I", toolchain_runtime_include_dir(arena));
     strings_append(arena, &command, compilation->source->compiler_arguments);
     add_all(arena, &command, common_arguments, COUNT_OF(common_arguments));
-    ADD(arena, &command, "-isystem", toolchain_runtime_include_dir(arena));
+    ADD(arena, &command, "-I", toolchain_runtime_include_dir(arena));
     ADD(arena, &command, "-idirafter", path_join(arena, toolchain_data_dir(arena, "verifier/shims"), "missing"));
     if (pass == PASS_DEVICE)
         ADD(arena, &command, "-gline-tables-only");
