@@ -17,8 +17,11 @@ static long count_conflicts(Contenders contenders, size_t which, const Kernel *k
     long conflicts = 0;
     if (!report || !report->layouts.count)
         return UNKNOWN;
-    VEC_FOR (layout, report->layouts)
+    VEC_FOR (layout, report->layouts) {
+        if (!layout.conflicts_before && layout.reasons.count)
+            return UNKNOWN;
         conflicts += which && layout.bytes ? layout.conflicts : layout.conflicts_before;
+    }
     return conflicts;
 }
 
@@ -83,6 +86,8 @@ static void add_kernel(Text *table, json_t *kernels, const Workbench *bench, Con
                 occupancy_of(arena, bench, contender->builds, index, original, contender->report),
                 count_conflicts(contenders, i, kernel));
     }
+    if (before.lacks_dynamic_bytes)
+        text_add(table, "  No launch passes a constant size of dynamic shared memory, so the blocks leave it out.\n");
     json_array_append_new(kernels, json_pack("{so so si ss si so}", "name", text_json(arena, original->name), "path",
                                              text_json(arena, name.file->path), "line", (int)line, "target",
                                              build->target->name, "threads", before.threads, "versions", rows));

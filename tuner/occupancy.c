@@ -1,6 +1,7 @@
 #include "tuner/occupancy.h"
 
 #include "core/support/text.h"
+#include "transforms/resources.h"
 
 #include <string.h>
 
@@ -92,6 +93,7 @@ Occupancy occupancy_of(Arena *arena, const Workbench *bench, Builds version, siz
     if (!occupancy.entry)
         return occupancy;
     const long dynamic = dynamic_bytes_of(kernel, report);
+    occupancy.lacks_dynamic_bytes = kernel_uses_dynamic_shared(kernel) && !dynamic_bytes_of(kernel, NULL);
     occupancy.blocks = entry_resident_blocks(occupancy.entry, build->target, occupancy.threads, dynamic);
     occupancy.blocks_but_for_registers =
         target_resident_blocks(build->target, occupancy.threads, occupancy.entry->shared_bytes + dynamic);

@@ -7,7 +7,7 @@ typedef struct {
     const Entry *entry; /* NULL if the version lacks it, or was not compiled */
     int threads, blocks;
     int blocks_but_for_registers;
-    bool guesses_threads;
+    bool guesses_threads, lacks_dynamic_bytes;
     bool can_launch; /* with the largest block that a launch is known to have */
 } Occupancy;
 
