@@ -9,7 +9,7 @@
 static const Facts *as_built(Arena *arena, const Facts *facts)
 {
     VEC_FOR (stmt, facts->kernel->statements)
-        if (stmt->is_configured)
+        if (stmt->is_configured || (stmt->opaque && stmt->opaque->is_collective))
             return facts_gather_as_built(arena, facts->kernel);
     return facts;
 }

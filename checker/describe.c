@@ -160,7 +160,10 @@ static const char *unknown_effects(Arena *arena, const Facts *facts, const Findi
     VEC_FOR (stmt, facts->kernel->statements)
         if (may_synchronise_unseen(facts, stmt) && (stmt->kind == STMT_ASYNC || stmt->id > ends[0]->stmt->id) &&
             stmt->id < ends[1]->stmt->id)
-            return string_format(arena, "whether line %u makes threads wait is not known", line_of(in_user_code(stmt)));
+            return string_format(arena,
+                                 stmt->opaque ? "whether line %u makes threads wait is not known"
+                                              : "the barrier at line %u is not proved to order the two",
+                                 line_of(in_user_code(stmt)));
     return NULL;
 }
 

@@ -90,7 +90,7 @@ OverlapQuery hazard_query(const Hazard *hazard)
 
 static bool is_plain_write(const Access *access)
 {
-    return access->writes && !access->reads && access->address;
+    return access->writes && !access->reads && access->address && access->stmt->kind != STMT_BARRIER;
 }
 
 /* The plain query goes first, since footprints can answer it without the solver. */
@@ -102,6 +102,9 @@ static bool is_ruled_out(Oracle *oracle, Shape shape, OverlapQuery query, const 
     query.is_unseparated = !is_async;
     query.counts_commits = is_async && trace->commits < MEMBAR_MAX_COMMITS;
     query.commits = query.counts_commits ? trace->commits : 0;
+    query.is_in_flight = trace->in_flight;
+    query.is_unordered = true;
+    query.outlasts_arrival = trace->in_flight || trace->passed_arrival;
     query.subscripts_fit = !shape_is_known(shape);
     query.values_differ = is_plain_write(query.first) && is_plain_write(query.second) &&
                           query.first->stmt->kind == query.second->stmt->kind &&
@@ -148,7 +151,9 @@ bool finding_covers(const Finding *finding, const Hazard *hazard)
         return false;
     VEC_FOR (trace, finding->traces)
         if (trace.earlier_trip == way->earlier_trip && trace.in_flight == way->in_flight &&
-            trace.commits == way->commits && trace.synced_lanes == way->synced_lanes)
+            trace.commits == way->commits && trace.passed_arrival == way->passed_arrival &&
+            (trace.synced_lanes == way->synced_lanes ||
+             (trace.synced_lanes < way->synced_lanes && !finding->is_within_warp)))
             return true;
     return false;
 }
@@ -213,7 +218,7 @@ static Search search_begin(Arena *arena, Arena *scratch, const Facts *facts, Sha
 }
 
 /* Replaces the subject's findings with the hazards that the oracles do not rule out. */
-static void find_possible(Search *search, bool uses_solver)
+static void find_possible(Search *search, bool uses_solver, const Schedule *edits)
 {
     Subject *subject = search->subject;
     const Kernel *kernel = subject->facts->kernel;
@@ -223,7 +228,8 @@ static void find_possible(Search *search, bool uses_solver)
         oracle_use_solver(search->oracles[i], uses_solver);
     const Schedule as_written = schedule_empty(search->scratch, kernel);
     divergence_find(search->arena, subject, search->oracles);
-    membar_analyse_races(subject->facts, &(Aliasing){.kernel = kernel}, &as_written, subject->scope, consider, search);
+    membar_analyse_races(subject->facts, &(Aliasing){.kernel = kernel}, edits ? edits : &as_written, subject->scope,
+                         consider, search);
     consider_own_writes(search);
     for (size_t i = 0; i < subject->shapes.count; i++)
         oracle_release(search->oracles[i]);
@@ -237,14 +243,30 @@ Subject *findings_gather(Arena *arena, const Facts *facts, Shape requested)
     Arena scratch = {0};
     Search search = search_begin(arena, &scratch, facts, requested);
     search.tells_warps_apart = true;
-    find_possible(&search, true);
+    find_possible(&search, true, NULL);
     arena_release(&scratch);
     if (search.subject->findings.count)
         witness_search(arena, search.subject);
     return search.subject;
 }
 
-static bool has_definite(Findings findings)
+Findings findings_after(Arena *arena, const Subject *subject, const Schedule *edits)
+{
+    Arena scratch = {0};
+    Subject edited = *subject;
+    Search search = {.arena = arena, .scratch = &scratch, .subject = &edited, .tells_warps_apart = true};
+    for (size_t i = 0; i < subject->shapes.count; i++)
+        search.oracles[i] = oracle_new(&scratch, subject->facts, subject->shapes.items[i]);
+    find_possible(&search, true, edits);
+    arena_release(&scratch);
+    VEC_FOR (finding, edited.findings)
+        VEC_FOR (old, subject->findings)
+            finding->is_definite |= old->is_definite && old->first == finding->first &&
+                                    old->second == finding->second && old->barrier == finding->barrier;
+    return edited.findings;
+}
+
+bool findings_have_definite(Findings findings)
 {
     VEC_FOR (finding, findings)
         if (finding->is_definite)
@@ -258,15 +280,15 @@ bool findings_may_be_definite(const Facts *facts, Shape requested)
     Arena arena = {0};
     Search search = search_begin(&arena, &arena, facts, requested);
     Subject *subject = search.subject;
-    find_possible(&search, false);
+    find_possible(&search, false, NULL);
     const size_t tried = subject->findings.count;
-    if (tried && !witness_search(&arena, subject) && !has_definite(subject->findings)) {
-        find_possible(&search, true);
+    if (tried && !witness_search(&arena, subject) && !findings_have_definite(subject->findings)) {
+        find_possible(&search, true, NULL);
         /* If the solver cleared none, the trials would go as before. */
         if (subject->findings.count && subject->findings.count < tried)
             witness_search(&arena, subject);
     }
-    const bool may_be = has_definite(subject->findings);
+    const bool may_be = findings_have_definite(subject->findings);
     arena_release(&arena);
     return may_be;
 }

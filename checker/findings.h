@@ -45,6 +45,10 @@ Subject *findings_gather(Arena *arena, const Facts *facts, Shape requested);
 /* A quicker test. If it is false, findings_gather would find no definite hazard. */
 bool findings_may_be_definite(const Facts *facts, Shape requested);
 
+/* What is left once the edits are made. It runs no trials: a finding is definite if it was before. */
+Findings findings_after(Arena *arena, const Subject *subject, const Schedule *edits);
+bool findings_have_definite(Findings findings);
+
 /* The query that asks whether the hazard can happen. */
 OverlapQuery hazard_query(const Hazard *hazard);
 /* True if the finding holds this way between its accesses. */

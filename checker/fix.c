@@ -2,15 +2,17 @@
 
 #include "checker/describe.h"
 #include "checker/handoffs.h"
+#include "checker/waits.h"
 
 #include <stdlib.h>
 
 /* In statements run by membar, for the search that goes beyond one pass. */
-enum { MERGE_BUDGET = 4000000, BRACES_COST = 1000, HELPER_COST = 100 };
+enum { MERGE_BUDGET = 4000000, BRACES_COST = 1000, HELPER_COST = 100, BLOCK_COST = 50 };
 
 typedef struct {
     const Stmt *stmt;
     bool is_after;
+    AddedKind kind; /* a block or a warp barrier */
     Uses uses;
     int cost;
     bool is_chosen;
@@ -19,6 +21,7 @@ typedef struct {
 typedef struct {
     Survey *survey;
     Checked *kernel;
+    Findings findings;
     VEC(Place) places; /* the least wanted first */
     bool *is_open;     /* by finding: some way between its accesses has no barrier */
     bool *is_hopeless; /* by finding: no barrier helps */
@@ -46,11 +49,36 @@ static bool has_barrier_for_all(const Facts *facts, const Stmt *call)
     return false;
 }
 
+static bool warps_agree(Shape shape, int lanes, const Term *condition)
+{
+    int64_t first = 0, own;
+    for (int64_t rank = 0; shape_is_known(shape) && rank < shape_threads(shape); rank++) {
+        const Point point = point_of_rank(shape, rank);
+        if (!point_evaluate(&point, condition, &own) || (rank % lanes && !own != !first))
+            return false;
+        first = own;
+    }
+    return shape_is_known(shape);
+}
+
+/* True if the lanes of each warp reach the statement together, in each shape that the kernel is checked for. */
+static bool whole_warps_reach(const Checked *kernel, const Stmt *stmt)
+{
+    for (const Reach *reach = facts_of(kernel->in_any_build, stmt)->reach; reach; reach = reach->outer)
+        VEC_FOR (shape, kernel->subject->shapes)
+            if (reach->condition->varies &&
+                !warps_agree(shape, kernel->subject->facts->kernel->wave_lanes, reach->condition))
+                return false;
+    return true;
+}
+
 static bool all_threads_arrive(const Fixer *f, const Place *place)
 {
     VEC_FOR (use, place->uses) {
         const Facts *facts = use.kernel->in_any_build;
-        if (!facts_all_reach(facts, use.stmt) || (place->is_after && may_jump_out(facts->kernel, use.stmt)) ||
+        const bool arrive =
+            place->kind == ADDED_BARRIER ? facts_all_reach(facts, use.stmt) : whole_warps_reach(use.kernel, use.stmt);
+        if (!arrive || (place->is_after && may_jump_out(facts->kernel, use.stmt)) ||
             !(helper_is_private(use.kernel, use.stmt->call) || has_barrier_for_all(facts, use.stmt->call)))
             return false;
     }
@@ -71,18 +99,24 @@ static AddedList *list_of(const Place *place, Use use)
     return place->is_after ? &step->after : &step->before;
 }
 
-static void offer_place(Fixer *f, const Stmt *stmt, bool is_after)
+static bool has_barrier(AddedList list)
+{
+    return added_find(list, ADDED_BARRIER) || added_find(list, ADDED_WARP_BARRIER);
+}
+
+static void offer_place(Fixer *f, const Stmt *stmt, bool is_after, AddedKind kind)
 {
     VEC_FOR (known, f->places)
-        if (known.is_after == is_after && span_same(known.stmt->span, stmt->span))
+        if (known.is_after == is_after && known.kind == kind && span_same(known.stmt->span, stmt->span))
             return;
-    Place place = {.stmt = stmt, .is_after = is_after, .uses = site_uses(f->survey, stmt)};
+    Place place = {.stmt = stmt, .is_after = is_after, .kind = kind, .uses = site_uses(f->survey, stmt)};
     const Step *step = &f->kernel->schedule.steps[stmt->id];
     const bool is_taken = lines_need_braces(stmt) ? step->before.count || step->after.count
-                                                  : list_of(&place, (Use){f->kernel, stmt})->count;
-    if (is_taken || !all_threads_arrive(f, &place) || may_deadlock(&place))
+                                                  : has_barrier(*list_of(&place, (Use){f->kernel, stmt}));
+    if (is_taken || !all_threads_arrive(f, &place) || (kind == ADDED_BARRIER && may_deadlock(&place)))
         return;
-    place.cost = (lines_need_braces(stmt) ? BRACES_COST : 0) + (stmt->call ? HELPER_COST : 0);
+    place.cost = (lines_need_braces(stmt) ? BRACES_COST : 0) + (stmt->call ? HELPER_COST : 0) +
+                 (kind == ADDED_BARRIER ? BLOCK_COST : 0);
     for (const Stmt *loop = stmt_loop(stmt); loop; loop = stmt_loop(loop))
         place.cost++;
     VEC_PUSH(f->survey->arena, f->places, place);
@@ -104,13 +138,20 @@ static int place_compare(const void *left, const void *right)
 static void gather_places(Fixer *f)
 {
     const Facts *facts = f->kernel->subject->facts;
+    /* Not every release of HIP has __syncwarp. */
+    bool wants_warp_barrier = false;
+    VEC_FOR (finding, f->findings)
+        wants_warp_barrier |= finding->is_within_warp && !f->kernel->unit->is_hip;
     VEC_FOR (stmt, facts->kernel->statements) {
-        if (stmt->kind == STMT_BLOCK || !facts_of(facts, stmt)->is_reachable || !facts_all_reach(facts, stmt) ||
-            !site_is_editable(f->survey, stmt))
+        if (stmt->kind == STMT_BLOCK || !facts_of(facts, stmt)->is_reachable || !site_is_editable(f->survey, stmt))
             continue;
-        offer_place(f, stmt, false);
-        if (!stmt->parent->children.count || VEC_LAST(stmt->parent->children) == stmt)
-            offer_place(f, stmt, true);
+        const bool is_last = !stmt->parent->children.count || VEC_LAST(stmt->parent->children) == stmt;
+        for (int is_after = 0; is_after <= is_last; is_after++) {
+            if (facts_all_reach(facts, stmt))
+                offer_place(f, stmt, is_after, ADDED_BARRIER);
+            if (wants_warp_barrier)
+                offer_place(f, stmt, is_after, ADDED_WARP_BARRIER);
+        }
     }
     if (f->places.count)
         qsort(f->places.items, f->places.count, sizeof(Place), place_compare);
@@ -120,9 +161,9 @@ static void choose(Place *place, bool is_chosen)
 {
     place->is_chosen = is_chosen;
     VEC_FOR (use, place->uses) {
-        added_drop(list_of(place, use), ADDED_BARRIER);
+        added_drop(list_of(place, use), place->kind);
         if (is_chosen)
-            added_put(use.kernel->schedule.arena, list_of(place, use), (Added){.kind = ADDED_BARRIER});
+            added_put(use.kernel->schedule.arena, list_of(place, use), (Added){.kind = place->kind});
     }
 }
 
@@ -131,7 +172,7 @@ static void choose(Place *place, bool is_chosen)
 static void note_open(void *context, const Hazard *hazard)
 {
     Fixer *f = context;
-    const Findings *findings = &f->kernel->subject->findings;
+    const Findings *findings = &f->findings;
     for (size_t i = 0; i < findings->count; i++)
         f->is_open[i] = f->is_open[i] || finding_covers(findings->items[i], hazard);
 }
@@ -149,12 +190,12 @@ static bool is_beyond_barriers(const Finding *finding)
 static bool suffices(Fixer *f)
 {
     const Subject *subject = f->kernel->subject;
-    for (size_t i = 0; i < subject->findings.count; i++)
-        f->is_open[i] = is_beyond_barriers(subject->findings.items[i]);
+    for (size_t i = 0; i < f->findings.count; i++)
+        f->is_open[i] = is_beyond_barriers(f->findings.items[i]);
     membar_analyse_races(subject->facts, &(Aliasing){.kernel = subject->facts->kernel}, &f->kernel->schedule,
                          subject->scope, note_open, f);
     f->work += (long)subject->facts->kernel->statements.count;
-    for (size_t i = 0; i < subject->findings.count; i++)
+    for (size_t i = 0; i < f->findings.count; i++)
         if (f->is_open[i] && !f->is_hopeless[i])
             return false;
     return true;
@@ -201,18 +242,23 @@ static void merge_pairs(Fixer *f)
 
 /* ---- Edits ---- */
 
+/* A block barrier does a warp barrier's work too. NULL if the list has neither. */
+static const char *barrier_text(AddedList list)
+{
+    return added_find(list, ADDED_BARRIER) ? "__syncthreads();" : has_barrier(list) ? "__syncwarp();" : NULL;
+}
+
 static void write_place(Fixer *f, const Place *place)
 {
-    static const char *const barrier = "__syncthreads();";
     const Step *step = &f->kernel->schedule.steps[place->stmt->id];
     const bool adds_braces = lines_need_braces(place->stmt);
     Page page = page_new(f->survey->arena, stmt_function(f->kernel->subject->facts->kernel, place->stmt));
-    if (adds_braces && place->is_after && step->before.count)
+    if (adds_braces && place->is_after && has_barrier(step->before))
         return;
     if (adds_braces || !place->is_after)
-        lines_insert_before(&page, place->stmt, step->before.count ? barrier : NULL, adds_braces);
+        lines_insert_before(&page, place->stmt, barrier_text(step->before), adds_braces);
     if (adds_braces || place->is_after)
-        lines_insert_after(&page, place->stmt, step->after.count ? barrier : NULL, adds_braces);
+        lines_insert_after(&page, place->stmt, barrier_text(step->after), adds_braces);
     survey_add_edits(f->survey, &page);
 }
 
@@ -235,7 +281,7 @@ static const char *why_hopeless(const Fixer *f, const Finding *finding)
         return "not fixed: threads make this write side by side, so no barrier can come between";
     VEC_FOR (trace, finding->traces)
         if (trace.in_flight)
-            return "not fixed: the copy needs a wait, which a barrier does not replace";
+            return "not fixed: the copy needs a wait of a kind, or in a place, that cannot be written here";
     if (stmt_source(finding->first->stmt) == stmt_source(finding->second->stmt))
         return "not fixed: both accesses are in one statement, which has to be split";
     if (f->survey->only_file && !source_file_same(f->survey->only_file, finding_span(finding).file))
@@ -247,12 +293,13 @@ static const char *why_hopeless(const Fixer *f, const Finding *finding)
 
 Findings fix_kernel(Survey *survey, Checked *kernel)
 {
-    const Findings findings = kernel->subject->findings;
+    const Findings findings = waits_mend(survey, kernel);
     Findings left = {0};
     if (!findings.count)
         return left;
     Fixer f = {.survey = survey,
                .kernel = kernel,
+               .findings = findings,
                .is_open = ARENA_ARRAY(survey->arena, bool, findings.count),
                .is_hopeless = ARENA_ARRAY(survey->arena, bool, findings.count)};
     gather_places(&f);

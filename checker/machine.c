@@ -73,11 +73,14 @@ Machine machine_new(Arena *arena, const Facts *facts, Guess guess)
                  .threads = (int)shape_threads(guess.shape),
                  .lanes = ARENA_ARRAY(arena, Value *, facts->kernel->variables.count)};
     unsigned flags = 0, sizes = 0;
-    VEC_FOR (parameter, facts->kernel->parameters) {
+    for (size_t i = 0; i < facts->kernel->parameters.count; i++) {
+        const Variable *parameter = facts->kernel->parameters.items[i];
         Value value = {.object = parameter->id + 1, .grade = GRADE_GUESSED};
         if (parameter->type->kind != TYPE_POINTER)
             value = is_flag(facts, parameter) ? guessed(&m, &condition_type, flags++)
                                               : guessed(&m, parameter->type, sizes++);
+        if (guess.launch && i < guess.launch->arguments.count && guess.launch->arguments.items[i] >= 0)
+            value = (Value){.bits = guess.launch->arguments.items[i], .grade = GRADE_EXACT};
         for (int thread = 0; thread < m.threads; thread++)
             *machine_variable(&m, parameter, thread) = value;
     }

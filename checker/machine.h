@@ -26,10 +26,11 @@ typedef struct {
 /* The launch that a trial makes up. */
 typedef struct {
     Shape shape;
-    int64_t size;     /* for the integer arguments, and integers that the whole block loads */
-    int slope;        /* later ones get larger (1), smaller (-1) or equal (0) values */
-    unsigned flags;   /* bit i is the value of the i-th argument that is only tested for equality */
-    bool inner_block; /* a block with neighbours on all sides, rather than the only one */
+    int64_t size;         /* for the integer arguments, and integers that the whole block loads */
+    int slope;            /* later ones get larger (1), smaller (-1) or equal (0) values */
+    unsigned flags;       /* bit i is the value of the i-th argument that is only tested for equality */
+    bool inner_block;     /* a block with neighbours on all sides, rather than the only one */
+    const Launch *launch; /* whose constant arguments replace the guesses; may be NULL */
 } Guess;
 
 typedef struct {

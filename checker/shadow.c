@@ -7,7 +7,7 @@ enum { CELL = 4, MAX_BYTES = 228 * 1024, NARROWEST_WARP = 32, WIDTHS = 7, THREAD
 typedef struct Copy {
     Touch touch;
     int commits;
-    bool passed_barrier, passed_wait;
+    bool passed_barrier, passed_wait, is_dropped;
     uint32_t completed; /* when; 0 while it is in flight */
     struct Copy *next;  /* of its thread's copies in flight */
 } Copy;
@@ -73,6 +73,8 @@ static bool is_ordered(const Shadow *shadow, const Mark *mark, int thread)
 {
     const int other = mark->touch.thread;
     const uint32_t time = mark->copy ? mark->copy->completed : mark->time;
+    if (mark->copy && mark->copy->is_dropped)
+        return true;
     if (!time || other / shadow->warp != thread / shadow->warp)
         return false;
     if (other == thread || (!mark->touch.access->writes && shadow->exchanged[thread / shadow->warp] > time))
@@ -185,6 +187,19 @@ void shadow_wait(Shadow *shadow, int thread, int64_t pending)
         } else {
             copy->passed_wait |= copy->commits > 0;
             link = &copy->next;
+        }
+    }
+}
+
+void shadow_drop_copies(Shadow *shadow, Groups groups)
+{
+    for (int thread = 0; thread < MAX_BLOCK_THREADS; thread++) {
+        for (Copy **link = &shadow->in_flight[thread]; *link;) {
+            (*link)->is_dropped = (*link)->touch.access->stmt->groups == groups;
+            if ((*link)->is_dropped)
+                *link = (*link)->next;
+            else
+                link = &(*link)->next;
         }
     }
 }

@@ -38,5 +38,7 @@ void shadow_warp_barrier(Shadow *shadow, int thread, int lanes, bool reads_only)
 void shadow_commit(Shadow *shadow, int thread);
 /* `pending` is how many committed groups may stay in flight; if negative, nothing does. */
 void shadow_wait(Shadow *shadow, int thread, int64_t pending);
+/* Takes these copies to be complete, and seen by all. */
+void shadow_drop_copies(Shadow *shadow, Groups groups);
 /* For what may have ordered anything. */
 void shadow_forget(Shadow *shadow);

@@ -14,6 +14,8 @@ bool may_synchronise_unseen(const Facts *facts, const Stmt *stmt)
         return false;
     if (stmt->kind == STMT_ASYNC)
         return wait_effect(facts, stmt).is_unmodelled;
+    if (stmt->kind == STMT_BARRIER)
+        return stmt->split & (SPLIT_ARRIVES | SPLIT_WAITS | SPLIT_POLLS);
     return stmt->opaque && (stmt->opaque->touches_anything || stmt->opaque->may_jump);
 }
 
@@ -71,6 +73,10 @@ static void need_operands(Slicer *s, const Stmt *stmt)
     const unsigned spaces = accesses.count ? accesses.items[0]->spaces : 0;
     if (spaces & (SPACE_SHARED | SPACE_LOCAL))
         need(s, stmt->address);
+    if (stmt->kind == STMT_ASYNC) {
+        need(s, stmt->address);
+        need(s, stmt->source);
+    }
     if (stmt->kind == STMT_ASSIGN || stmt->kind == STMT_ASYNC || (stmt->kind == STMT_STORE && spaces & SPACE_LOCAL))
         need(s, stmt->value);
     if (stmt->kind == STMT_LOAD && accesses.count)

@@ -236,7 +236,7 @@ static void run_barrier(Trial *t, const Stmt *stmt, const Mask *mask)
         shadow_block_barrier(t->shadow);
     } else if (stmt->scope == BARRIER_WARP && lanes_of(t, stmt) > t->subject->facts->kernel->wave_lanes) {
         shadow_block_barrier(t->shadow);
-    } else if (stmt->scope != BARRIER_FENCE) {
+    } else if (stmt->scope == BARRIER_WARP || stmt->scope == BARRIER_EXCHANGE) {
         FOR_THREADS (thread, t, mask)
             shadow_warp_barrier(t->shadow, thread, lanes_of(t, stmt), stmt->scope == BARRIER_EXCHANGE);
     }
@@ -258,6 +258,12 @@ static void run_wait(Trial *t, const Stmt *stmt, WaitEffect effect, int thread)
 
 static void run_async(Trial *t, const Stmt *stmt, const Mask *mask)
 {
+    /* Shadow memory counts one kind of group. */
+    if (stmt->groups != GROUPS_ASYNC) {
+        if (stmt->async == ASYNC_WAIT || stmt->async == ASYNC_WAIT_ALL)
+            shadow_drop_copies(t->shadow, stmt->groups);
+        return;
+    }
     const WaitEffect effect = wait_effect(t->subject->facts, stmt);
     FOR_THREADS (thread, t, mask) {
         if (stmt->async == ASYNC_COMMIT) {
@@ -282,7 +288,7 @@ static void run_operation(Trial *t, const Stmt *stmt, const Mask *mask)
     VEC_FOR (access, accesses)
         if (access->address && access->spaces & SPACE_SHARED && (access->size || stmt->kind == STMT_ASYNC))
             touch_shared(t, access, mask);
-    if (stmt->opaque && may_synchronise_unseen(t->subject->facts, stmt))
+    if (stmt->kind != STMT_ASYNC && may_synchronise_unseen(t->subject->facts, stmt))
         shadow_forget(t->shadow);
     if (stmt->kind == STMT_BARRIER)
         run_barrier(t, stmt, mask);

@@ -5,7 +5,7 @@
 #include "checker/trial.h"
 #include "core/target/target.h"
 
-enum { AGREEMENT = 2, MAX_TRIALS = 16, SMALL = 8 };
+enum { AGREEMENT = 2, MAX_TRIALS = 16, MAX_LAUNCHES = 4, SMALL = 8 };
 
 typedef struct {
     int seen, missed;
@@ -73,7 +73,8 @@ static bool try_guess(Search *search, Guess guess, bool is_shape_known)
         const Sighting *sighting = &search->sightings[i];
         Tally *tally = &search->tallies[i];
         tally->missed += sighting->had_chance && !sighting->happened && guess.size > SMALL;
-        if (!sighting->happened)
+        /* A size below the block's lays regions over each other that any real launch keeps apart. */
+        if (!sighting->happened || (guess.size == SMALL && !sighting->has_exact_address))
             continue;
         tally->rests_on_guess |= !sighting->has_exact_address || !is_shape_known;
         if (!tally->seen++)
@@ -87,8 +88,11 @@ static int try_shape(Search *search, Shape shape, bool is_shape_known)
 {
     const int64_t threads = shape_threads(shape), unit = threads < 128 ? 128 : threads;
     const Guess guesses[] = {
-        {shape, 2 * unit, 0, ~0U, false},   {shape, unit, 1, 0, false},  {shape, 4 * unit, -1, 0x55555555U, true},
-        {shape, 64, 0, 0xaaaaaaaaU, false}, {shape, SMALL, 0, 0, false},
+        {shape, 2 * unit, 0, ~0U, false, NULL},
+        {shape, unit, 1, 0, false, NULL},
+        {shape, 4 * unit, -1, 0x55555555U, true, NULL},
+        {shape, 64, 0, 0xaaaaaaaaU, false, NULL},
+        {shape, SMALL, 0, 0, false, NULL},
     };
     int valid = 0;
     for (size_t i = 0;
@@ -133,6 +137,41 @@ static void try_launch(Arena *arena, Search *search, Shape shape)
             taken += try_shape(search, likely, false) > 0;
 }
 
+static bool has_constant_argument(const Launch *launch)
+{
+    VEC_FOR (argument, launch->arguments)
+        if (argument >= 0)
+            return true;
+    return false;
+}
+
+/* The launches have the last word on their arguments. A race that none of them can have is not definite. */
+static void try_real_arguments(Arena *arena, Search *search)
+{
+    const Subject *subject = search->subject;
+    const size_t count = subject->findings.count, launches = subject->facts->kernel->launches.count;
+    bool *may_happen = ARENA_ARRAY(arena, bool, count);
+    if (!launches || launches > MAX_LAUNCHES || !findings_have_definite(subject->findings))
+        return;
+    for (size_t l = 0; l < launches; l++) {
+        const Launch *launch = &subject->facts->kernel->launches.items[l];
+        const Shape shape = {{launch->block[0], launch->block[1], launch->block[2]}};
+        if (!has_constant_argument(launch) || !shape_is_known(shape) || shape_threads(shape) > MAX_BLOCK_THREADS)
+            return;
+        /* Flags that are not constant get both values. */
+        for (int flags = 0; flags < AGREEMENT; flags++) {
+            const Guess guess = {shape, 2 * (shape_threads(shape) < 128 ? 128 : shape_threads(shape)),
+                                 0,     flags ? 0 : ~0U,
+                                 flags, launch};
+            const TrialEnd end = trial_run(subject, &search->slice, guess, search->sightings);
+            for (size_t i = 0; i < count; i++)
+                may_happen[i] |= end != TRIAL_COMPLETE || search->sightings[i].happened;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        subject->findings.items[i]->is_definite &= may_happen[i];
+}
+
 /* Every thread stores one value to one place and then reads it, so it does not matter whose store it sees. */
 static bool reads_own_broadcast(const Facts *facts, const Finding *finding)
 {
@@ -159,6 +198,21 @@ static bool may_be_handed_over(Handoffs handoffs, const Finding *finding)
            handoff_spans(handoffs, finding->second->stmt, false);
 }
 
+/* With a loop of barriers between its accesses, a race needs arguments with which that loop does not run. */
+static bool needs_idle_loop(const Subject *subject, const Finding *finding)
+{
+    if (!finding->first)
+        return false;
+    const Stmt *first = finding->first->stmt, *second = finding->second->stmt;
+    for (unsigned id = first->id; id < second->id; id++) {
+        const Stmt *stmt = subject->facts->kernel->statements.items[id], *loop = stmt_loop(stmt);
+        if (is_block_barrier(stmt) && loop && !stmt_contains(loop, first) && !stmt_contains(loop, second) &&
+            subject->scope.outcomes[loop->id] == OUTCOME_EITHER)
+            return true;
+    }
+    return false;
+}
+
 bool witness_search(Arena *arena, Subject *subject)
 {
     const size_t count = subject->findings.count;
@@ -173,12 +227,14 @@ bool witness_search(Arena *arena, Subject *subject)
             Finding *finding = subject->findings.items[i];
             const Sighting *sighting = &search.tallies[i].first;
             if (finding->is_definite || !is_definite(&search.tallies[i]) || may_be_harmless(subject->facts, finding) ||
-                reads_own_broadcast(subject->facts, finding) || may_be_handed_over(handoffs, finding))
+                reads_own_broadcast(subject->facts, finding) || may_be_handed_over(handoffs, finding) ||
+                needs_idle_loop(subject, finding))
                 continue;
             finding->is_definite = true;
             finding->witness = sighting->witness;
             finding->kind = finding->is_within_warp ? finding->kind : sighting->kind;
         }
     }
+    try_real_arguments(arena, &search);
     return search.has_completed && !search.has_doubts;
 }

@@ -42,7 +42,7 @@ bool arithmetic_begin(Arithmetic *math)
     if (!math->z3)
         start_solver(math);
     Z3_solver_push(math->z3, math->solver);
-    math->products.count = 0;
+    math->products.count = math->quotients.count = 0;
     return true;
 }
 
@@ -235,6 +235,8 @@ Z3_ast math_divide(Arithmetic *math, Z3_ast a, Z3_ast b, bool may_be_negative)
 {
     b = Z3_simplify(math->z3, b);
     Z3_ast quotient = divide_natural(math, a, b);
+    if (Z3_is_numeral_ast(math->z3, b) && math->quotients.count < MAX_PRODUCTS)
+        VEC_PUSH(math->arena, math->quotients, (Product){a, b, quotient});
     if (!may_be_negative)
         return quotient;
     return Z3_mk_ite(math->z3, math_compare_to(math, a, OP_GE, 0), quotient,
@@ -242,6 +244,15 @@ Z3_ast math_divide(Arithmetic *math, Z3_ast a, Z3_ast b, bool may_be_negative)
 }
 
 /* ---- Bits ---- */
+
+void math_order_quotients(Arithmetic *math, Wide divisor)
+{
+    Z3_ast wanted = math_constant(math, divisor);
+    VEC_FOR (p, math->quotients)
+        VEC_FOR (q, math->quotients)
+            if (p.right == wanted && q.right == wanted && p.left != q.left)
+                assume_if(math, math_compare(math, p.left, OP_LE, q.left), math_compare(math, p.value, OP_LE, q.value));
+}
 
 Z3_ast math_shift_right(Arithmetic *math, Z3_ast a, int bits)
 {

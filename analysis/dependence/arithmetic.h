@@ -20,7 +20,8 @@ typedef struct {
     Z3_solver solver;
     Z3_sort integer;
     VEC(Product) products;
-    uint64_t steps; /* that all problems so far have taken */
+    VEC(Product) quotients; /* by constants: `value` is `left` / `right` */
+    uint64_t steps;         /* that all problems so far have taken */
 } Arithmetic;
 
 /* False if earlier problems have used up the budget. */
@@ -41,6 +42,9 @@ Z3_ast math_scale(Arithmetic *math, Z3_ast a, Wide factor);
 Z3_ast math_multiply(Arithmetic *math, Z3_ast a, Z3_ast b);
 /* Rounds towards zero, as C does. */
 Z3_ast math_divide(Arithmetic *math, Z3_ast a, Z3_ast b, bool may_be_negative);
+/* States that the quotients by this constant so far are ordered as their dividends are. The solver then compares them,
+ * where it would otherwise try value after value to see that `a % n == b % n` keeps a and b apart. */
+void math_order_quotients(Arithmetic *math, Wide divisor);
 /* Rounds down. */
 Z3_ast math_shift_right(Arithmetic *math, Z3_ast a, int bits);
 Z3_ast math_power_of_two(Arithmetic *math, Z3_ast exponent);

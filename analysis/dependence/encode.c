@@ -79,6 +79,8 @@ Z3_ast encode_trip(Encoder *e, const Side *side, const Stmt *loop)
         return trip;
     if (side->first_trips & bit)
         trip = math_constant(e->math, 0);
+    else if (side->trip && side->loop == loop)
+        trip = side->trip;
     else if (side->previous && side->loop == loop)
         trip = math_add(e->math, encode_trip(e, side->previous, loop), math_constant(e->math, 1));
     else

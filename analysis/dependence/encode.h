@@ -25,6 +25,7 @@ struct Side {
     /* If set, it is in the trip of `loop` that follows that of `previous`, which is the same thread. */
     const Side *previous;
     const Stmt *loop;
+    Z3_ast trip; /* or, if set, in this trip of `loop` */
 };
 
 /* Zero-initialise for each problem, and set the first two. */

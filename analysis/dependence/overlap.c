@@ -3,6 +3,7 @@
 #include "analysis/dependence/alias.h"
 #include "analysis/dependence/footprint.h"
 #include "analysis/dependence/path_constraints.h"
+#include "analysis/dependence/phases.h"
 #include "core/support/table.h"
 
 typedef struct {
@@ -23,7 +24,8 @@ struct Oracle {
     const Facts *facts;
     Ranges ranges;
     Arithmetic math;
-    bool is_solver_off;
+    bool is_solver_off, knows_barriers;
+    SplitBarriers barriers;
     VEC(Record *) *records; /* by statement */
     Table answers;          /* by both accesses */
 };
@@ -129,6 +131,10 @@ static Z3_ast encode_proviso(Encoder *encoder, const Side *side, Proviso proviso
 static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Provisos provisos)
 {
     Arithmetic *math = &oracle->math;
+    if (query->is_unordered && !oracle->knows_barriers) {
+        oracle->barriers = phases_find(math, &oracle->ranges);
+        oracle->knows_barriers = true;
+    }
     if (!arithmetic_begin(math))
         return false;
     Encoder encoder = {.math = math, .ranges = &oracle->ranges};
@@ -150,6 +156,8 @@ static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Provisos p
         math_assume(math, math_compare_to(math, trips, OP_GE, query->distance == DISTANCE_FARTHER ? 2 : 1));
     }
     premises_assume(&encoder, &first, &second, query);
+    if (query->is_unordered)
+        phases_assume_unordered(&encoder, oracle->barriers, &first, &second, query);
     VEC_FOR (proviso, provisos)
         math_assume(math, encode_proviso(&encoder, &first, proviso));
     return arithmetic_refute(math);
@@ -160,7 +168,8 @@ static bool same_query(const OverlapQuery *a, const OverlapQuery *b)
     return a->threads == b->threads && a->earlier_trip == b->earlier_trip && a->distance == b->distance &&
            a->apart_lanes == b->apart_lanes && a->is_unseparated == b->is_unseparated &&
            a->counts_commits == b->counts_commits && a->commits == b->commits && a->values_differ == b->values_differ &&
-           a->subscripts_fit == b->subscripts_fit;
+           a->subscripts_fit == b->subscripts_fit && a->is_in_flight == b->is_in_flight &&
+           a->is_unordered == b->is_unordered && a->outlasts_arrival == b->outlasts_arrival;
 }
 
 static Answer *answer_to(const Oracle *oracle, const OverlapQuery *query)

@@ -26,8 +26,11 @@ typedef struct {
     bool is_unseparated; /* no block barrier of the source runs between the two */
     bool counts_commits; /* exactly `commits` groups are committed between the two */
     int commits;
-    bool values_differ;  /* the two are stores or copies of one size, and do not write the same value */
-    bool subscripts_fit; /* each subscript of a multi-dimensional array is within its own extent */
+    bool is_in_flight;     /* the first is a copy, and its thread runs no wait between the two that completes it */
+    bool is_unordered;     /* no split barrier orders the two */
+    bool outlasts_arrival; /* for that: the first is a copy that may be in flight when its thread arrives */
+    bool values_differ;    /* the two are stores or copies of one size, and do not write the same value */
+    bool subscripts_fit;   /* each subscript of a multi-dimensional array is within its own extent */
 } OverlapQuery;
 
 /* Answers the queries on one kernel under one block shape, which may be partly unknown, and remembers them. */

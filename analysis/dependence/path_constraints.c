@@ -1,9 +1,10 @@
 #include "analysis/dependence/path_constraints.h"
 
+#include "analysis/dependence/counts.h"
 #include "analysis/sync/queues.h"
 #include "analysis/values/scope.h"
 
-enum { MAX_BARRIERS = 24, UNCOUNTED = -1 };
+enum { MAX_BARRIERS = 24 };
 
 typedef struct {
     Encoder *encoder;
@@ -18,26 +19,56 @@ static bool repeats(const Stmt *loop, const Stmt *stmt)
     return stmt_contains(loop, stmt) && !stmt_contains(loop->init, stmt);
 }
 
-/* Statements of one trip run in the order of their ids, except for the test of a do loop. */
-static bool runs_in_id_order(const Stmt *stmt)
+/* ---- Commits between ---- */
+
+static const Stmt *common_scope(const Pair *p)
 {
-    for (const Stmt *loop = stmt_loop(stmt); loop; loop = stmt_loop(loop))
-        if (loop->loop_kind == LOOP_DO && stmt_contains(loop->head, stmt))
-            return false;
-    return true;
+    const Stmt *scope = p->query->earlier_trip ? p->query->earlier_trip : p->query->first->stmt;
+    while (!stmt_contains(scope, p->query->second->stmt))
+        scope = scope->parent;
+    return scope;
 }
 
-/* ---- No barrier between ---- */
+/* How many groups the first side's thread commits between its copy and `place`, in the iterations of `side`. */
+static Z3_ast commits_until(const Pair *p, const Side *side, const Stmt *place)
+{
+    Arithmetic *math = p->encoder->math;
+    const Stmt *copy = p->query->first->stmt, *scope = common_scope(p);
+    Z3_ast total = math_constant(math, 0);
+    STMT_WALK (stmt, p->facts->kernel, scope) {
+        if (stmt->kind != STMT_ASYNC || stmt->async != ASYNC_COMMIT || stmt->groups != copy->groups ||
+            !facts_of(p->facts, stmt)->is_reachable)
+            continue;
+        total = math_add(math, total, count_before(p->encoder, side, (Counted){.stmt = stmt}, place, scope));
+        total = math_subtract(math, total, count_before(p->encoder, p->first, (Counted){.stmt = stmt}, copy, scope));
+    }
+    return total;
+}
 
-static void assume_skipped(Pair *p, const Stmt *barrier, Side model)
+static void assume_commits(const Pair *p)
+{
+    Side *issuer = ARENA_NEW(p->encoder->math->arena, Side);
+    *issuer = (Side){.thread = p->first->thread, .base = p->second};
+    math_assume(p->encoder->math, math_compare_to(p->encoder->math, commits_until(p, issuer, p->query->second->stmt),
+                                                  OP_EQ, p->query->commits));
+}
+
+/* ---- No barrier, or no wait that is enough, between ---- */
+
+static void assume_skipped(Pair *p, const Stmt *stmt, Side model)
 {
     if (++p->barriers > MAX_BARRIERS)
         return;
     Arithmetic *math = p->encoder->math;
     Side *side = ARENA_NEW(math->arena, Side);
     *side = model;
-    side->thread = model.base->thread;
-    math_assume(math, Z3_mk_not(math->z3, encode_reach(p->encoder, side, barrier)));
+    side->thread = stmt->kind == STMT_ASYNC ? p->first->thread : model.base->thread;
+    Z3_ast acts = encode_reach(p->encoder, side, stmt);
+    if (stmt->kind == STMT_ASYNC && stmt->async == ASYNC_WAIT) {
+        Z3_ast pending = encode_number(p->encoder, side, facts_of(p->facts, stmt)->value);
+        acts = math_and(math, acts, math_compare(math, commits_until(p, side, stmt), OP_GT, pending));
+    }
+    math_assume(math, Z3_mk_not(math->z3, acts));
 }
 
 /* The barrier in the trips of an access, and in the first trip of any other loop around it. */
@@ -74,119 +105,21 @@ static void assume_not_between(Pair *p, const Stmt *barrier)
     }
 }
 
-static void assume_unseparated(Pair *p)
+static bool is_ruled_out(const Pair *p, const Stmt *stmt)
+{
+    if (stmt->kind == STMT_BARRIER)
+        return p->query->is_unseparated && (stmt->scope == BARRIER_BLOCK || stmt->scope == BARRIER_GRID);
+    return p->query->is_in_flight && stmt->kind == STMT_ASYNC && stmt->groups == p->query->first->stmt->groups &&
+           (stmt->async == ASYNC_WAIT || stmt->async == ASYNC_WAIT_ALL);
+}
+
+static void assume_none_between(Pair *p)
 {
     if (!runs_in_id_order(p->query->first->stmt) || !runs_in_id_order(p->query->second->stmt))
         return;
     VEC_FOR (stmt, p->facts->kernel->statements)
-        if (stmt->kind == STMT_BARRIER && (stmt->scope == BARRIER_BLOCK || stmt->scope == BARRIER_GRID) &&
-            facts_of(p->facts, stmt)->is_reachable && runs_in_id_order(stmt))
+        if (is_ruled_out(p, stmt) && facts_of(p->facts, stmt)->is_reachable && runs_in_id_order(stmt))
             assume_not_between(p, stmt);
-}
-
-/* ---- Commits between ---- */
-
-static bool has_commits(const Pair *p, const Stmt *root)
-{
-    if (root)
-        STMT_WALK (stmt, p->facts->kernel, root)
-            if (stmt->kind == STMT_ASYNC && stmt->async == ASYNC_COMMIT)
-                return true;
-    return false;
-}
-
-static int sum(int a, int b)
-{
-    return a == UNCOUNTED || b == UNCOUNTED || a + b > INT16_MAX ? UNCOUNTED : a + b;
-}
-
-/* A jump that stays in a loop, call or region can pass over some of its commits. */
-static bool skips_commits(const Pair *p, const Stmt *scope)
-{
-    const Stmt *first_jump = NULL;
-    STMT_WALK (stmt, p->facts->kernel, scope) {
-        const bool stays = stmt->target == scope && (stmt->kind == STMT_CONTINUE || scope->kind != STMT_LOOP);
-        if (!first_jump && (stays || (stmt->opaque && stmt->opaque->may_jump)))
-            first_jump = stmt;
-        if (first_jump && stmt->kind == STMT_ASYNC && stmt->async == ASYNC_COMMIT)
-            return true;
-    }
-    return false;
-}
-
-static int commits_in(const Pair *p, const Stmt *stmt);
-
-static int commits_per_trip(const Pair *p, const Stmt *loop)
-{
-    if (has_commits(p, loop->head) || skips_commits(p, loop))
-        return UNCOUNTED;
-    return sum(commits_in(p, loop->body), commits_in(p, loop->step));
-}
-
-/* How many groups a whole run of the statement commits, if that is always the same. */
-static int commits_in(const Pair *p, const Stmt *stmt)
-{
-    if (!has_commits(p, stmt))
-        return 0;
-    const StmtFacts *known = facts_of(p->facts, stmt);
-    int count = stmt->kind == STMT_ASYNC;
-    if (stmt->kind == STMT_LOOP) {
-        const int trips = loop_trip_count(p->facts, p->encoder->ranges->shape, stmt), each = commits_per_trip(p, stmt);
-        return trips == UNCOUNTED || each == UNCOUNTED ? UNCOUNTED : sum(commits_in(p, stmt->init), trips * each);
-    }
-    if (stmt->kind == STMT_IF) {
-        int64_t holds;
-        const int taken = commits_in(p, stmt->body), other = commits_in(p, stmt->otherwise);
-        const bool is_fixed = known->condition && term_constant(known->condition, &holds);
-        return sum(commits_in(p, stmt->head), is_fixed ? (holds ? taken : other) : taken == other ? taken : UNCOUNTED);
-    }
-    VEC_FOR (child, stmt->children)
-        count = sum(count, commits_in(p, child));
-    return stmt->body && skips_commits(p, stmt) ? UNCOUNTED
-                                                : sum(count, sum(commits_in(p, stmt->head), commits_in(p, stmt->body)));
-}
-
-static Z3_ast add_commits(const Pair *p, Z3_ast total, const Stmt *part, const Stmt *before)
-{
-    if (!part || part->id >= before->id)
-        return total;
-    const int count = commits_in(p, part);
-    const Range range = count == UNCOUNTED ? (Range){0, INT64_MAX} : (Range){count, count};
-    return math_add(p->encoder->math, total, math_unknown(p->encoder->math, range));
-}
-
-/* How many groups the side has committed since `scope` began. */
-static Z3_ast commits_before(const Pair *p, const Side *side, const Stmt *stmt, const Stmt *scope)
-{
-    Arithmetic *math = p->encoder->math;
-    Z3_ast total = math_constant(math, 0);
-    for (; stmt != scope; stmt = stmt->parent) {
-        const Stmt *parent = stmt->parent;
-        const bool is_loop = parent->kind == STMT_LOOP && stmt != parent->init;
-        const int each = is_loop ? commits_per_trip(p, parent) : 0;
-        if (each == UNCOUNTED || (parent->body && parent->kind != STMT_IF && skips_commits(p, parent)))
-            return math_unknown(math, (Range){0, INT64_MAX});
-        if (each)
-            total = math_add(math, total, math_scale(math, encode_trip(p->encoder, side, parent), each));
-        total = add_commits(p, add_commits(p, total, parent->init, stmt), parent->head, stmt);
-        total = add_commits(p, total, is_loop ? parent->body : NULL, stmt);
-        VEC_FOR (child, parent->children)
-            total = add_commits(p, total, child, stmt);
-    }
-    return total;
-}
-
-static void assume_commits(const Pair *p)
-{
-    const Stmt *a = p->query->first->stmt, *b = p->query->second->stmt;
-    const Stmt *scope = p->query->earlier_trip ? p->query->earlier_trip : a;
-    while (!stmt_contains(scope, b))
-        scope = scope->parent;
-    if (!runs_in_id_order(a) || !runs_in_id_order(b))
-        return;
-    Z3_ast earlier = commits_before(p, p->first, a, scope);
-    Z3_ast between = math_subtract(p->encoder->math, commits_before(p, p->second, b, scope), earlier);
-    math_assume(p->encoder->math, math_compare_to(p->encoder->math, between, OP_EQ, p->query->commits));
 }
 
 /* ---- Values and subscripts ---- */
@@ -241,6 +174,8 @@ static Z3_ast may_differ(Pair *p, const Term *a, const Term *b)
 
 static void assume_subscripts_fit(Encoder *encoder, const Side *side, const Term *address)
 {
+    while (address->kind == TERM_NAMED || address->kind == TERM_CAST)
+        address = address->a;
     /* Only a subscript that is used as it stands: `&tile[0][0] + i` runs over the whole tile. */
     while (address->kind == TERM_MEMBER || (address->kind == TERM_INDEX && address->a->kind == TERM_DECAY)) {
         if (address->kind == TERM_MEMBER) {
@@ -261,14 +196,14 @@ static void assume_subscripts_fit(Encoder *encoder, const Side *side, const Term
 
 bool premises_exist(const OverlapQuery *query)
 {
-    return query->is_unseparated || query->counts_commits || query->values_differ || query->subscripts_fit;
+    return query->is_unseparated || query->is_in_flight || query->is_unordered || query->counts_commits ||
+           query->values_differ || query->subscripts_fit;
 }
 
 void premises_assume(Encoder *encoder, const Side *first, const Side *second, const OverlapQuery *query)
 {
     Pair pair = {.encoder = encoder, .facts = encoder->ranges->facts, .query = query, .first = first, .second = second};
-    if (query->is_unseparated)
-        assume_unseparated(&pair);
+    assume_none_between(&pair);
     if (query->counts_commits)
         assume_commits(&pair);
     if (query->values_differ) {

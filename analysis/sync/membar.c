@@ -18,7 +18,7 @@ enum { IN_GROUP = 1, ON_MBARRIER = 2 };
 typedef struct {
     uint32_t event, crossed, unguarded, earlier_trip;
     uint8_t in_flight, commits, commits_at_crossing, synced_lanes;
-    uint16_t passed_wait;
+    uint8_t passed_wait, passed_arrival;
     uint16_t is_unfenced; /* a second entry for a write, which barriers do not end and only a TMA store looks at */
     uint32_t turns;       /* of its ring since the access; from 2S it falls back to S */
 } Entry;
@@ -185,6 +185,7 @@ static void tell(const Analysis *a, const Entry *entry, Hazard hazard)
                              .commits_at_crossing = entry->commits_at_crossing,
                              .unguarded = stmt_of(a, entry->unguarded),
                              .passed_wait = entry->passed_wait,
+                             .passed_arrival = entry->passed_arrival,
                              .synced_lanes = entry->synced_lanes,
                              .earlier_trip = stmt_of(a, entry->earlier_trip)};
     a->visit(a->context, &hazard);
@@ -411,6 +412,26 @@ static void pass_exchange(const Analysis *a, State *state)
     state_tidy(state);
 }
 
+/* Which threads a split barrier orders depends on how often each has passed it, so that is left to the oracle. It has
+ * to know that an arrival says nothing of the copies still in flight. */
+static void pass_arrival(State *state)
+{
+    for (size_t i = 0; i < state->count; i++)
+        state->entries[i].passed_arrival |= state->entries[i].in_flight != 0;
+    state_tidy(state);
+}
+
+/* A wmma load or store stands between two warp barriers, since any lane may make any part of it. Its lanes do meet, but
+ * CUDA promises no order of memory by that. */
+static bool brackets_fragment(const Stmt *barrier)
+{
+    VEC_FOR (sibling, barrier->parent->children)
+        if (sibling->matrix ||
+            (sibling->body && sibling->body->children.count && VEC_LAST(sibling->body->children)->matrix))
+            return true;
+    return false;
+}
+
 static void run_barrier(Analysis *a, const Stmt *barrier, State *state)
 {
     if (a->schedule->steps[barrier->id].is_removed) {
@@ -421,16 +442,18 @@ static void run_barrier(Analysis *a, const Stmt *barrier, State *state)
         state_tidy(state);
         return;
     }
-    if (barrier->scope == BARRIER_FENCE || barrier->scope == BARRIER_GRID)
+    if (barrier->scope == BARRIER_FENCE || barrier->scope == BARRIER_GRID || barrier->scope == BARRIER_SPLIT)
         run_events(a, barrier, state);
     else
         tell_in_flight(a, state, (Hazard){.kind = HAZARD_MEETING, .at = barrier});
     if (barrier->scope == BARRIER_BLOCK || barrier->scope == BARRIER_GRID)
         pass_block_barrier(a, barrier, state);
-    else if (barrier->scope == BARRIER_WARP)
+    else if (barrier->scope == BARRIER_WARP && !(a->races && brackets_fragment(barrier)))
         pass_warp_barrier(a, barrier, state);
-    else if (barrier->scope == BARRIER_EXCHANGE && a->races)
+    else if ((barrier->scope == BARRIER_EXCHANGE || barrier->scope == BARRIER_WARP) && a->races)
         pass_exchange(a, state);
+    else if (barrier->split & SPLIT_ARRIVES && a->races)
+        pass_arrival(state);
 }
 
 static void complete(const Analysis *a, Entry *entry, unsigned part)
@@ -440,11 +463,17 @@ static void complete(const Analysis *a, Entry *entry, unsigned part)
         entry->commits = 0;
 }
 
-static void run_wait(const Analysis *a, int pending, State *state)
+static Groups groups_of(const Analysis *a, const Entry *entry)
+{
+    const Event *event = &a->records.items[entry->event]->event;
+    return event->is_write_back ? GROUPS_BULK : event->stmt->groups;
+}
+
+static void run_wait(const Analysis *a, Groups groups, int pending, State *state)
 {
     for (size_t i = 0; i < state->count; i++) {
         Entry *entry = &state->entries[i];
-        if (a->records.items[entry->event]->event.is_write_back)
+        if (groups_of(a, entry) != groups)
             continue;
         if (entry->commits > pending)
             complete(a, entry, IN_GROUP);
@@ -502,7 +531,7 @@ static void run_added(const Analysis *a, AddedList list, const Stmt *neighbour, 
 {
     VEC_FOR (added, list) {
         if (added.kind == ADDED_WAIT_COPIES)
-            run_wait(a, added.pending, state);
+            run_wait(a, GROUPS_ASYNC, added.pending, state);
         else if (added.kind == ADDED_WAIT_STAGE || added.kind == ADDED_WAIT_MBARRIERS)
             run_mbarrier_wait(a, added.kind == ADDED_WAIT_STAGE ? a->ring : NULL, state);
         else if (added.kind == ADDED_WAIT_STORES)
@@ -516,12 +545,12 @@ static void run_added(const Analysis *a, AddedList list, const Stmt *neighbour, 
     }
 }
 
-static void run_commit(const Analysis *a, const Ring *ring, State *state)
+static void run_commit(const Analysis *a, Groups groups, const Ring *ring, State *state)
 {
     for (size_t i = 0; i < state->count; i++) {
         Entry *entry = &state->entries[i];
         const bool counts = entry->in_flight || (a->races && a->records.items[entry->event]->event.is_async);
-        entry->commits += counts && entry->commits < MEMBAR_MAX_COMMITS;
+        entry->commits += counts && groups_of(a, entry) == groups && entry->commits < MEMBAR_MAX_COMMITS;
         if (ring && a->records.items[entry->event]->turns_with == ring && entry->turns != ANY_TURN)
             entry->turns = entry->turns + 1 == 2 * (uint32_t)ring->stages ? (uint32_t)ring->stages : entry->turns + 1;
     }
@@ -541,11 +570,11 @@ static void run_async(Analysis *a, const Stmt *stmt, State *state)
 {
     const WaitEffect effect = wait_effect(a->facts, stmt);
     if (stmt->async == ASYNC_COMMIT)
-        run_commit(a, NULL, state);
+        run_commit(a, stmt->groups, NULL, state);
     else if (effect.completes == COMPLETES_ALL)
-        run_wait(a, NOTHING_PENDING, state);
+        run_wait(a, stmt->groups, NOTHING_PENDING, state);
     else if (effect.completes != COMPLETES_NOTHING)
-        run_wait(a, effect.pending < 0 ? MEMBAR_MAX_COMMITS : effect.pending, state);
+        run_wait(a, stmt->groups, effect.pending < 0 ? MEMBAR_MAX_COMMITS : effect.pending, state);
     else
         run_events(a, stmt, state);
     if (effect.publishes)
@@ -571,7 +600,7 @@ static void run_prefetch(Analysis *a, const Ring *ring, Role role, State *state)
     state_move_into(state, &frame.left);
     a->frame = frame.outer;
     a->role = IN_PLACE;
-    run_commit(a, ring, state);
+    run_commit(a, GROUPS_ASYNC, ring, state);
 }
 
 /* When the loop ends, the prefetches for the trips that never came have done nothing. */
@@ -685,7 +714,7 @@ static void run_loop(Analysis *a, const Stmt *loop, State *state)
 
 static void copy_stages(const Analysis *a, const Ring *ring, State *state)
 {
-    run_wait(a, NOTHING_PENDING, state);
+    run_wait(a, GROUPS_ASYNC, NOTHING_PENDING, state);
     pass_block_barrier(a, ring->loop, state);
 }
 

@@ -35,6 +35,7 @@ typedef struct {
     const Stmt *unguarded;    /* the removed barrier that it last passed */
     const Stmt *earlier_trip; /* the outermost loop around it that has gone on to another trip */
     bool passed_wait;         /* in flight; only in a race analysis */
+    bool passed_arrival;      /* at a split barrier, in flight */
     int synced_lanes;         /* the widest warp barrier since it completed; 0 if there was none */
 } Trace;
 

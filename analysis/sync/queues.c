@@ -21,7 +21,7 @@ int loop_trip_count(const Facts *facts, Shape shape, const Stmt *loop)
     return -1;
 }
 
-static bool is_named(const Stmt *stmt, const char *name)
+bool is_async_named(const Stmt *stmt, const char *name)
 {
     return stmt->kind == STMT_ASYNC && stmt->async_name && string_equal(stmt->async_name, name);
 }
@@ -41,7 +41,7 @@ static int larger(int a, int b)
 static bool uses_pipeline(const Facts *facts, const Stmt *root)
 {
     STMT_WALK (stmt, facts->kernel, root)
-        if (stmt->tracker)
+        if (is_pipeline_operation(stmt))
             return true;
     return false;
 }
@@ -73,7 +73,7 @@ static int backlog_after(Backlog *b, const Stmt *stmt, int count)
     if (stmt == b->wait)
         b->at_wait = larger(b->at_wait, count);
     if (stmt->kind == STMT_ASYNC && count < MANY)
-        return larger(0, count + (stmt->async == ASYNC_COMMIT) - is_named(stmt, "consumer_wait"));
+        return larger(0, count + (stmt->async == ASYNC_COMMIT) - is_async_named(stmt, "consumer_wait"));
     if (stmt->kind == STMT_LOOP)
         return backlog_after_loop(b, stmt, count);
     VEC_FOR (child, stmt->children)
@@ -84,10 +84,25 @@ static int backlog_after(Backlog *b, const Stmt *stmt, int count)
 }
 
 /* The scope is a template argument, which only the type's spelling shows. */
-static bool is_tracked_per_thread(const Stmt *stmt)
+bool is_tracked_per_thread(const Stmt *stmt)
 {
     const Type *type = stmt->tracker ? stmt->tracker->type->element : NULL;
     return !type || strstr(type->spelling, "thread_scope_thread");
+}
+
+bool is_pipeline_operation(const Stmt *stmt)
+{
+    const Type *type = stmt->tracker ? stmt->tracker->type->element : NULL;
+    return type && strstr(type->spelling, "pipeline<");
+}
+
+/* With separate arrivals in the kernel, a cuda::barrier is there to let threads run apart. */
+static bool meets_whole_block(const Facts *facts, const Stmt *stmt)
+{
+    VEC_FOR (other, facts->kernel->statements)
+        if (other->kind == STMT_BARRIER && other->address && other->split & SPLIT_ARRIVES)
+            return false;
+    return facts_all_reach(facts, stmt);
 }
 
 WaitEffect wait_effect(const Facts *facts, const Stmt *stmt)
@@ -102,10 +117,10 @@ WaitEffect wait_effect(const Facts *facts, const Stmt *stmt)
     } else if (stmt->async == ASYNC_WAIT) {
         effect.completes = COMPLETES_GROUPS;
         effect.pending = count && term_constant(count, &pending) && pending >= 0 && pending < MANY ? (int)pending : -1;
-    } else if (is_named(stmt, "arrive_and_wait")) {
+    } else if (is_async_named(stmt, "arrive_and_wait") && meets_whole_block(facts, stmt)) {
         effect.completes = COMPLETES_ALL;
         effect.is_block_barrier = true;
-    } else if (is_named(stmt, "consumer_wait")) {
+    } else if (is_async_named(stmt, "consumer_wait")) {
         Backlog backlog = {facts, stmt, 1};
         backlog_after(&backlog, facts->kernel->body, 0);
         effect.completes = COMPLETES_OLDEST;

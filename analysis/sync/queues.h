@@ -11,6 +11,11 @@ typedef struct {
     bool is_unmodelled; /* it makes threads wait for each other in some further way */
 } WaitEffect;
 
+bool is_async_named(const Stmt *stmt, const char *name);
+/* True if a cuda::pipeline tracks it. */
+bool is_pipeline_operation(const Stmt *stmt);
+/* False if what tracks it is shared by the block. */
+bool is_tracked_per_thread(const Stmt *stmt);
 /* For a STMT_ASYNC. */
 WaitEffect wait_effect(const Facts *facts, const Stmt *stmt);
 /* The number of trips of a loop without jumps, if it is small and fixed; else -1. */

@@ -89,6 +89,7 @@ static void scan_operation(Scan *s, const Stmt *stmt)
     scan_expr(s, stmt->address);
     scan_expr(s, stmt->value);
     scan_expr(s, stmt->source);
+    scan_expr(s, stmt->tracker);
     if (stmt->opaque)
         scan_opaque(s, stmt->opaque);
     VEC_FOR (access, facts_of(s->facts, stmt)->accesses) {

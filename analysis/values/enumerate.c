@@ -140,6 +140,12 @@ static bool evaluate_held_address(const Point *point, const Term *term, int64_t 
     }
 }
 
+Point point_of_rank(Shape shape, int64_t rank)
+{
+    const int64_t *size = shape.size;
+    return (Point){shape, true, {rank % size[0], rank / size[0] % size[1], rank / size[0] / size[1]}, {0}};
+}
+
 bool point_evaluate(const Point *point, const Term *term, int64_t *value)
 {
     const TypeKind type = term->type->kind;

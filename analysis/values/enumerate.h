@@ -30,6 +30,8 @@ typedef struct {
     VEC(Binding) bindings;
 } Point;
 
+/* The thread with this position in its block, x first. The shape is fully known. */
+Point point_of_rank(Shape shape, int64_t rank);
 /* False if the value depends on something that the point does not fix. A pointer gives its byte offset from the
  * start of its object, and has no value if it stems from a parameter. */
 bool point_evaluate(const Point *point, const Term *term, int64_t *value);

@@ -57,6 +57,9 @@ static void add_opaque_accesses(Facts *facts, const Stmt *stmt, const Handed *ha
     if (!stmt->opaque->touches_anything || facts_rule_out(facts, stmt))
         return;
     Access *access = add_access(facts, stmt, NULL, (Access){.reads = true, .writes = true, .is_volatile = true});
+    /* A library names no shared memory of the user's. An edit does not rely on that, as a functor could. */
+    if (stmt->opaque->is_collective && facts->is_as_built)
+        return;
     Variables named = {0};
     VEC_FOR (variable, facts->kernel->variables) {
         /* Any function can name dynamic shared memory, and shared variables at namespace scope. */
@@ -65,6 +68,20 @@ static void add_opaque_accesses(Facts *facts, const Stmt *stmt, const Handed *ha
             VEC_PUSH(facts->pool->arena, named, variable);
     }
     add_roots(facts->pool->arena, access, &named);
+}
+
+/* Like an atomic, a step of a split barrier may tell a thread what others have done to global memory. */
+static void add_barrier_accesses(Facts *facts, const Stmt *stmt, const Term *mbarrier)
+{
+    const bool updates = stmt->split != SPLIT_INITIALISES;
+    if (mbarrier)
+        add_access(
+            facts, stmt, mbarrier,
+            (Access){
+                .address = mbarrier, .size = MBARRIER_BYTES, .reads = updates, .writes = true, .is_atomic = updates});
+    Access *signal = ARENA_NEW(facts->pool->arena, Access);
+    *signal = (Access){.stmt = stmt, .reads = true, .is_volatile = true, .any_global = true, .spaces = SPACE_GLOBAL};
+    VEC_PUSH(facts->pool->arena, facts->statements[stmt->id].accesses, signal);
 }
 
 static void add_accesses(Facts *facts, const Stmt *stmt, const Handed *handed)
@@ -80,6 +97,8 @@ static void add_accesses(Facts *facts, const Stmt *stmt, const Handed *handed)
             size = 0;
         add_access(facts, stmt, known->address, (Access){.address = known->address, .size = size, .writes = true});
         add_access(facts, stmt, known->source, (Access){.address = known->source, .size = size, .reads = true});
+    } else if (stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_SPLIT) {
+        add_barrier_accesses(facts, stmt, known->address);
     } else if (stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE || stmt->kind == STMT_ATOMIC) {
         add_access(facts, stmt, known->address,
                    (Access){.address = known->address,

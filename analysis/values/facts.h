@@ -33,9 +33,9 @@ typedef VEC(const Access *) Accesses;
 typedef struct {
     const Reach *reach;
     bool is_reachable;
-    const Term *condition, *address, *value, *source; /* the statement's expressions */
-    const Term *result;                               /* of a load */
-    bool loads_fixed;                                 /* it reads one of Facts.fixed */
+    const Term *condition, *address, *value, *source, *tracker; /* the statement's expressions */
+    const Term *result;                                         /* of a load */
+    bool loads_fixed;                                           /* it reads one of Facts.fixed */
     Accesses accesses;
     /* Loops */
     LoopSet loop;

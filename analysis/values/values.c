@@ -33,6 +33,9 @@ typedef struct {
     Frame *frame;
     unsigned depth;
     bool too_deep;
+    /* A fence or a split barrier has come since the last block barrier. Threads may now take turns, so two that load
+     * one address can find different values there with no race. */
+    bool takes_turns;
 } Walk;
 
 static void walk(Walk *w, const Stmt *stmt, State *state);
@@ -624,7 +627,7 @@ static const Term *result_of(Walk *w, const Stmt *stmt, const StmtFacts *facts)
                                         .type = stmt->variable->type,
                                         .a = facts->address,
                                         .stmt = stmt,
-                                        .varies = stmt->is_volatile,
+                                        .varies = stmt->is_volatile || (w->takes_turns && !facts->loads_fixed),
                                         .loops = facts->loads_fixed ? 0 : open_loops(w)});
     if (stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_BLOCK) {
         /* A counting barrier gives every thread the same answer. */
@@ -649,6 +652,9 @@ static void walk_operation(Walk *w, const Stmt *stmt, State *state)
     facts->address = evaluate(w, stmt->address, stmt, state);
     facts->value = evaluate(w, stmt->value, stmt, state);
     facts->source = evaluate(w, stmt->source, stmt, state);
+    if (stmt->kind == STMT_BARRIER && stmt->scope != BARRIER_WARP && stmt->scope != BARRIER_EXCHANGE)
+        w->takes_turns = stmt->scope == BARRIER_FENCE || stmt->scope == BARRIER_SPLIT;
+    facts->tracker = evaluate(w, stmt->tracker, stmt, state);
     facts->loads_fixed = stmt->kind == STMT_LOAD && points_into_fixed(w, facts->address);
     if (facts->value && stmt->kind != STMT_ASSIGN)
         VEC_PUSH(w->pool->arena, w->handed[stmt->id].escapes, facts->value);

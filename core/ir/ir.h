@@ -230,7 +230,21 @@ typedef enum {
     BARRIER_EXCHANGE, /* a shuffle or vote: threads meet, but memory is not ordered */
     BARRIER_GRID,     /* a grid or cluster barrier, which is a block barrier too */
     BARRIER_FENCE,    /* __threadfence and its kin */
+    /* A step of a named barrier, whose number is `value`, or of the mbarrier at `address`, with any parity in `value`.
+     * `source` is how many threads it counts, where the step says so. */
+    BARRIER_SPLIT,
 } BarrierScope;
+
+enum { MBARRIER_BYTES = 8 };
+enum { SPLIT_INITIALISES = 1, SPLIT_ARRIVES = 2, SPLIT_WAITS = 4, SPLIT_POLLS = 8 };
+
+/* A thread's commit groups are counted apart for each kind of copy. */
+typedef enum {
+    GROUPS_ASYNC,  /* cp.async */
+    GROUPS_BULK,   /* TMA stores */
+    GROUPS_STAGES, /* TMA loads of the runtime header, whose mbarriers act as groups */
+    GROUPS_NONE,   /* only its mbarrier tracks the copy */
+} Groups;
 
 typedef enum {
     ASYNC_COPY, /* `value` bytes from `source` to `address` */
@@ -331,8 +345,10 @@ struct Stmt {
     int lanes;
     int lanes_as_built; /* of a tile whose size a named constant decides, so that `lanes` is 0 */
     int agreeing_lanes; /* of an exchange: each group of so many neighbours gets one result; 0 if not known */
+    unsigned split;     /* SPLIT_ bits */
 
     AsyncKind async;
+    Groups groups;
     const char *async_name; /* the operation as the source spells it: "consumer_wait", "cp.async.wait_group" */
     Expr *source_bytes;     /* a copy reads only this many bytes and fills the rest with zeros; NULL if it reads all */
     /* A copy that a group of threads shares out, each passing the same operands. `scope` and `lanes` name the group. */

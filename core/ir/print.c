@@ -139,7 +139,7 @@ static void print_opaque(const Printer *p, const Opaque *opaque)
 
 static void print_scope(const Printer *p, const Stmt *stmt)
 {
-    static const char *const scopes[] = {"block", "warp", "exchange", "grid", "fence"};
+    static const char *const scopes[] = {"block", "warp", "exchange", "grid", "fence", "split"};
     fprintf(p->out, " %s", scopes[stmt->scope]);
     if (stmt->scope == BARRIER_WARP)
         fprintf(p->out, " of %d", stmt->lanes);

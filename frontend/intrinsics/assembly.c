@@ -1,5 +1,6 @@
 #include "frontend/intrinsics/assembly.h"
 
+#include "frontend/intrinsics/barriers.h"
 #include "frontend/intrinsics/groups.h"
 #include "frontend/intrinsics/matrix.h"
 #include "frontend/intrinsics/vendor.h"
@@ -37,6 +38,8 @@ static void add_instruction(Lowering *l, Assembly *assembly, const char *text)
     Arena *arena = l->parser->scratch;
     Instruction instruction = {0};
     text += strspn(text, blanks);
+    for (size_t label; text[label = strcspn(text, ": \t\r\n")] == ':' && text[label + 1] != ':';)
+        text += label + 1 + strspn(text + label + 1, blanks);
     if (*text == '@') {
         instruction.is_predicated = true;
         text += strcspn(text, blanks);
@@ -212,6 +215,37 @@ static bool lower_copy(Lowering *l, const Assembly *assembly, const Instruction 
     return true;
 }
 
+/* True for the usual wait on an mbarrier, whose branches only lead back to its try_wait. */
+static bool spins_on_mbarrier(const Assembly *assembly)
+{
+    int polls = 0, branches = 0, others = 0;
+    VEC_FOR (instruction, assembly->instructions) {
+        polls += has_root(&instruction, "mbarrier") && strstr(instruction.opcode, "_wait");
+        branches += has_root(&instruction, "bra");
+        others += !has_root(&instruction, "nanosleep") && !is_arithmetic(&instruction);
+    }
+    return polls == 1 && branches && others == polls + branches;
+}
+
+/* A tensor's address is `[map, {x, y}]`, which the commas have cut into pieces. */
+static Ptx barrier_operands(Lowering *l, const Assembly *assembly, const Instruction *instruction)
+{
+    Ptx ptx = {.opcode = instruction->opcode, .repeats = spins_on_mbarrier(assembly), .span = assembly->span};
+    bool is_in_brackets = false;
+    for (size_t i = 0; i < instruction->operands.count; i++) {
+        const char *text = instruction->operands.items[i];
+        Expr *value =
+            *text == '[' ? address_value(l, assembly, instruction, i) : operand_value(l, assembly, instruction, i);
+        if (*text == '[' && !strchr(text, ']'))
+            value = expr_zero(l, type_pointer_to(l->parser, type_void(l->parser)));
+        const bool is_result = !i && has_root(instruction, "mbarrier") && *text != '[';
+        if (!is_in_brackets && !is_result)
+            VEC_PUSH(l->parser->scratch, ptx.operands, value);
+        is_in_brackets = (is_in_brackets || *text == '[') && !strchr(text, ']');
+    }
+    return ptx;
+}
+
 static bool lower_instruction(Lowering *l, const Assembly *assembly, const Instruction *instruction, bool emits)
 {
     const char *opcode = instruction->opcode;
@@ -226,16 +260,15 @@ static bool lower_instruction(Lowering *l, const Assembly *assembly, const Instr
             emit_barrier(l, BARRIER_EXCHANGE, 0, assembly->span);
         return true;
     }
-    Expr *operand = operand_value(l, assembly, instruction, 0);
-    const bool is_barrier = word_in(opcode, "bar.sync barrier.sync barrier.sync.aligned bar.cta.sync") &&
-                            instruction->operands.count == 1 && operand && expr_is_zero(operand);
-    const bool is_wait = string_equal(opcode, "cp.async.wait_group") && operand;
-    if (instruction->is_predicated ||
-        !(is_barrier || is_wait || word_in(opcode, "cp.async.commit_group cp.async.wait_all")))
+    if (has_root(instruction, "bra nanosleep"))
+        return spins_on_mbarrier(assembly);
+    if (instruction->is_predicated)
         return false;
-    if (emits && is_barrier)
-        emit_barrier(l, BARRIER_BLOCK, 0, assembly->span);
-    else if (emits)
+    Expr *operand = operand_value(l, assembly, instruction, 0);
+    const bool is_wait = string_equal(opcode, "cp.async.wait_group") && operand;
+    if (!is_wait && !word_in(opcode, "cp.async.commit_group cp.async.wait_all"))
+        return lower_barrier_instruction(l, barrier_operands(l, assembly, instruction), emits);
+    if (emits)
         emit_async(l,
                    is_wait                                ? ASYNC_WAIT
                    : string_ends_with(opcode, "wait_all") ? ASYNC_WAIT_ALL
@@ -385,7 +418,7 @@ void lower_assembly(Lowering *l, Node *node)
     bool uses_registers = assembly.outputs.count || !assembly.instructions.count;
     VEC_FOR (instruction, assembly.instructions) {
         assembly.is_understood = assembly.is_understood && lower_instruction(l, &assembly, &instruction, false);
-        uses_registers |= !has_root(&instruction, "cp bar barrier setp");
+        uses_registers |= !has_root(&instruction, "cp bar barrier mbarrier bra fence membar setp");
         if (has_root(&instruction, "exit ret"))
             refuse_node(l, node, "an asm statement ends the thread");
     }

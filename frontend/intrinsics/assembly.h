@@ -1,4 +1,4 @@
-/* Inline PTX. Instructions on registers, loads and stores of shared memory, block barriers and cp.async are modelled.
+/* Inline PTX. Instructions on registers, loads and stores of shared memory, barriers and async copies are modelled.
  * The rest touches everything. */
 #pragma once
 

@@ -1,6 +1,7 @@
 #include "frontend/intrinsics/runtime.h"
 
 #include "frontend/intrinsics/groups.h"
+#include "frontend/intrinsics/vendor.h"
 #include "frontend/lower/build.h"
 #include "frontend/lower/calls.h"
 #include "frontend/lower/expressions.h"
@@ -54,7 +55,7 @@ static Call tile_maker(Lowering *l, Node *argument, bool *is_partial)
         Node *node = node_uncopied(l->parser, argument);
         const Call call = node->kind == CXCursor_CallExpr ? call_of(l->parser, node) : (Call){0};
         if (!call.node || !call.name || (!call.arguments.count && !call.object) ||
-            !word_in(call.name, "make_tile make_word_tile only_where with_gaps swizzled in_planes"))
+            !word_in(call.name, "make_tile make_word_tile only_where with_gaps swizzled in_planes in_tensor in_bulk"))
             return (Call){0};
         if (string_starts_with(call.name, "make_"))
             return call;
@@ -89,11 +90,13 @@ static void lower_tile(Lowering *l, const Call *maker, bool is_partial)
     redirect(l, outer);
 }
 
+/* A pipeline or a slot may come before the tiles. */
 static Place lower_load_tiles(Lowering *l, const Call *call)
 {
     bool is_partial = false;
     Nodes tiles = call->arguments;
-    if (tiles.count && string_starts_with(node_type(l->parser, tiles.items[0])->spelling, "copylift::pipeline<"))
+    if (tiles.count &&
+        (call->is_method || string_starts_with(node_type(l->parser, tiles.items[0])->spelling, "copylift::pipeline<")))
         tiles = (Nodes){.items = tiles.items + 1, .count = tiles.count - 1};
     VEC_FOR (argument, tiles)
         if (!tile_maker(l, argument, &is_partial).node)
@@ -121,6 +124,81 @@ static Place lower_load_strip(Lowering *l, const Call *call)
     return place_void(l);
 }
 
+/* ---- TMA ---- */
+
+static Stmt *emit_in_groups(Lowering *l, AsyncKind kind, Groups groups, const Call *call)
+{
+    Stmt *stmt = emit_async(l, kind, call->name, node_span(l->parser, call->node));
+    stmt->groups = groups;
+    return stmt;
+}
+
+static void move_to_groups(Stmt *stmt, Groups groups)
+{
+    stmt->groups = groups;
+    VEC_FOR (child, stmt->children)
+        move_to_groups(child, groups);
+    if (stmt->body)
+        move_to_groups(stmt->body, groups);
+}
+
+/* The same for the whole block, and decided by the launch. */
+static Expr *is_tma_on(Lowering *l)
+{
+    return expr_pure(l, type_bool(l->parser), NULL, 0);
+}
+
+/* Where TMA is off the tiles go by cp.async, so the code must have the waits for both. */
+static void lower_tma_load(Lowering *l, const Call *call)
+{
+    const Span span = node_span(l->parser, call->node);
+    Stmt *branch = emit(l, STMT_IF, span), *outer = l->block;
+    branch->condition = is_tma_on(l);
+    redirect(l, branch->body = stmt_new(l, STMT_BLOCK, span));
+    lower_load_tiles(l, call);
+    move_to_groups(branch->body, GROUPS_STAGES);
+    redirect(l, branch->otherwise = stmt_new(l, STMT_BLOCK, span));
+    lower_load_tiles(l, call);
+    redirect(l, outer);
+}
+
+static bool lower_tma_store(Lowering *l, const Call *call)
+{
+    Node *node = node_uncopied(l->parser, call->arguments.items[0]);
+    const Call tile = node->kind == CXCursor_CallExpr ? call_of(l->parser, node) : (Call){0};
+    if (!tile.name || !string_equal(tile.name, "stored_tile"))
+        return false;
+    Expr *first = lower_value(l, tile.arguments.items[0]);
+    Stmt *copy = emit_in_groups(l, ASYNC_COPY, GROUPS_BULK, call);
+    copy->address = expr_integer(l, first->type, 0);
+    copy->source = first;
+    copy->value = number(l, clang_Cursor_getTemplateArgumentValue(tile.function, 0) *
+                                clang_Cursor_getTemplateArgumentValue(tile.function, 1) * first->type->element->size);
+    copy->is_collective = true;
+    emit_in_groups(l, ASYNC_COMMIT, GROUPS_BULK, call);
+    return true;
+}
+
+static bool lower_tma_call(Lowering *l, const Call *call, Place *result)
+{
+    *result = place_void(l);
+    if (string_equal(call->name, "make_engine")) {
+        *result = place_of_value(expr_pure(l, node_type(l->parser, call->node), NULL, 0));
+    } else if (call->is_method && string_equal(call->name, "is_on")) {
+        *result = place_of_value(is_tma_on(l));
+    } else if (call->is_method && word_in(call->name, "load_stage load_stage_part load_single")) {
+        lower_tma_load(l, call);
+    } else if (string_equal(call->name, "wait_stage")) {
+        const int64_t stages = clang_Cursor_getTemplateArgumentValue(clang_getCursorSemanticParent(call->function), 1);
+        emit_in_groups(l, ASYNC_WAIT, GROUPS_STAGES, call)->value = number(l, stages > 2 ? stages - 2 : 0);
+    } else if (word_in(call->name, "wait_singles wait_stores_read wait_stores_written")) {
+        emit_in_groups(l, ASYNC_WAIT_ALL, string_equal(call->name, "wait_singles") ? GROUPS_STAGES : GROUPS_BULK, call);
+    } else {
+        return call->is_method && word_in(call->name, "store_tensor store_run") && lower_tma_store(l, call);
+    }
+    return true;
+}
+
 /* ---- Pipelines ---- */
 
 /* The ring's index gets a variable of its own, whose cycle the analysis can follow as it cannot a field's. */
@@ -136,7 +214,12 @@ static bool lower_pipeline_method(Lowering *l, const Call *call, Place *result)
         *turn = variable_new(l, NULL, type_integer(l->parser, 4, true));
     Variable *index = *turn;
     const Span span = node_span(l->parser, call->node);
-    if (string_equal(call->name, "current_stage")) {
+    if (word_in(call->name, "spread_first gather_last")) {
+        /* Each copies between stages, with barriers on both sides. */
+        emit_async(l, ASYNC_WAIT_ALL, call->name, span);
+        emit_barrier(l, BARRIER_BLOCK, 0, span);
+        *result = place_void(l);
+    } else if (string_equal(call->name, "current_stage")) {
         *result = place_of_value(emit_temporary(l, expr_variable(l, index), span));
     } else if (string_equal(call->name, "in_stage")) {
         const Exprs values = lower_values(l, call->arguments);
@@ -150,6 +233,12 @@ static bool lower_pipeline_method(Lowering *l, const Call *call, Place *result)
         emit_assign(l, index, number(l, stages - 1), span);
     } else {
         *result = inline_call(l, call, NULL, span);
+        /* With one stage TMA is off, and the commit waits. */
+        emit_in_groups(l, ASYNC_COMMIT, GROUPS_STAGES, call);
+        if (stages == 1) {
+            emit_in_groups(l, ASYNC_WAIT_ALL, GROUPS_STAGES, call);
+            emit_barrier(l, BARRIER_BLOCK, 0, span);
+        }
         Expr *next = expr_binary(l, OP_ADD, expr_variable(l, index), number(l, 1));
         emit_assign(l, index, expr_binary(l, OP_REM, next, number(l, stages)), span);
     }
@@ -193,7 +282,8 @@ bool lower_runtime_call(Lowering *l, const Call *call, Place *result)
         return false;
     l->kernel->uses_copylift = true;
     const Type *type = node_type(l->parser, call->node);
-    if (call->object && word_in(call->name, "start_prefetch commit_stage current_stage in_stage"))
+    if (call->object &&
+        word_in(call->name, "start_prefetch commit_stage current_stage in_stage spread_first gather_last"))
         return lower_pipeline_method(l, call, result);
     if (string_equal(call->name, "is_running_ahead")) /* the other path keeps the original's order */
         *result = place_of_value(expr_integer(
@@ -209,6 +299,6 @@ bool lower_runtime_call(Lowering *l, const Call *call, Place *result)
     else if (string_equal(call->name, "is_all_zeros")) /* a fill may be asynchronous, which asks more than a store */
         *result = place_of_value(expr_integer(l, type, 1));
     else
-        return false;
+        return lower_tma_call(l, call, result);
     return true;
 }

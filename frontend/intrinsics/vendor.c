@@ -2,6 +2,7 @@
 
 #include "core/support/files.h"
 #include "frontend/intrinsics/amd.h"
+#include "frontend/intrinsics/barriers.h"
 #include "frontend/intrinsics/groups.h"
 #include "frontend/intrinsics/matrix.h"
 #include "frontend/lower/build.h"
@@ -384,6 +385,32 @@ static bool is_plain_standard_helper(Lowering *l, const Call *call)
            word_in(call->name, "swap operator[] size data begin end get operator() clamp _S_ref _S_ptr");
 }
 
+/* The constructor of one of CUB's algorithms only notes where its storage is, and its methods then use that. */
+static Place lower_collective(Lowering *l, const Call *call, const Place *self)
+{
+    const char *owner = cursor_name(l->parser, clang_getCursorSemanticParent(call->function));
+    const bool is_algorithm = has_prefix(owner, "Block Warp") && !strstr(owner, "RunLength");
+    if (is_algorithm && self && call->function.kind == CXCursor_Constructor && call->arguments.count == 1 &&
+        strstr(node_type(l->parser, call->arguments.items[0])->spelling, "TempStorage")) {
+        Expr *storage = place_address(l, lower_place(l, call->arguments.items[0]));
+        place_write(l, *self, expr_pure(l, self->type, &storage, 1), span_of(l, call));
+        return place_void(l);
+    }
+    Call plain = *call;
+    Expr *storage = NULL;
+    if (is_algorithm && !self && call->is_method) {
+        Expr *object = place_read(l, lower_object(l, call->object));
+        storage =
+            emit_temporary(l, expr_pure(l, type_pointer_to(l->parser, type_void(l->parser)), &object, 1), (Span){0});
+        plain.is_method = false;
+    }
+    const Place result = lower_opaque_call(l, &plain, self, true);
+    last_opaque(l)->is_collective = true;
+    if (storage)
+        VEC_PUSH(l->arena, last_opaque(l)->writes, storage);
+    return result;
+}
+
 Place lower_vendor_call(Lowering *l, const Call *call, const Place *self)
 {
     Place result;
@@ -404,13 +431,13 @@ Place lower_vendor_call(Lowering *l, const Call *call, const Place *self)
     if (is_standard && word_in(call->name, "move forward as_const") && call->arguments.count == 1)
         return lower_place(l, call->arguments.items[0]);
     if (lower_group_call(l, call, self, &result) || lower_pipeline_call(l, call, self, &result) ||
-        lower_confined_call(l, call, self, &result))
+        (!self && lower_barrier_library(l, call, &result)) || lower_confined_call(l, call, self, &result))
         return result;
     if (is_arithmetic(l, call))
         return lower_pure_call(l, call, self);
     if (is_plain_standard_helper(l, call))
         return inline_call(l, call, self, span_of(l, call));
-    result = lower_opaque_call(l, call, self, true);
-    last_opaque(l)->is_collective = cursor_in_namespace(l->parser, call->function, "cub hipcub rocprim");
-    return result;
+    return cursor_in_namespace(l->parser, call->function, "cub hipcub rocprim")
+               ? lower_collective(l, call, self)
+               : lower_opaque_call(l, call, self, true);
 }

@@ -99,3 +99,34 @@ void launch(float *f)
     three_stages<<<1, N>>>(f, f, 8);
     count_too_large<<<1, N>>>(f, f, 8);
 }
+
+// The last iteration commits nothing, so it must wait for every group.
+__device__ float guarded_commit(const float *in, int n, float (&s)[2][64], int i)
+{
+    if (i + 1 < n) {
+        __pipeline_memcpy_async(&s[(i + 1) % 2][threadIdx.x], &in[(i + 1) * 64 + threadIdx.x], 4);
+        __pipeline_commit();
+    }
+    if (i + 1 < n)
+        __pipeline_wait_prior(1);
+    else
+        __pipeline_wait_prior(0);
+    __syncthreads();
+    const float value = s[i % 2][63 - threadIdx.x];
+    __syncthreads();
+    return value;
+}
+
+__global__ void drains_at_last(const float *in, float *out, int n)
+{
+    __shared__ float s[2][64];
+    __pipeline_memcpy_async(&s[0][threadIdx.x], &in[threadIdx.x], 4);
+    __pipeline_commit();
+    for (int i = 0; i < n; i++)
+        out[i * 64 + threadIdx.x] = guarded_commit(in, n, s, i);
+}
+
+void launch_guarded(float *f, int n)
+{
+    drains_at_last<<<1, 64>>>(f, f, n);
+}

@@ -11,9 +11,10 @@ __global__ void twice(const float *in, float *out)
 __global__ void own_element(const float *__restrict__ in, float *__restrict__ out)
 {
     __shared__ float s[128];
-    s[threadIdx.x] = in[threadIdx.x];
+    const int t = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    s[t] = in[t];
     __syncthreads(); // note redundant-barrier
-    out[threadIdx.x] = s[threadIdx.x];
+    out[t] = s[t];
 }
 
 // The output may be the input.

@@ -144,6 +144,57 @@ __global__ void k(float *p)
             with self.subTest(wait):
                 self.assertEqual(self.edit(source, "--fix", "--block", "64").stdout, source)
 
+    def test_fix_gives_a_warp_its_own_barrier(self):
+        whole = """__global__ void k(float *p)
+{
+    __shared__ float s[32];
+    if (threadIdx.x < 32) {
+        s[threadIdx.x] = p[threadIdx.x];
+        __syncwarp();
+        p[threadIdx.x] = s[31 - threadIdx.x];
+    }
+}
+"""
+        self.assertEqual(self.edit(without_line(whole, "__sync"), "--fix", "--block", "128").stdout, whole)
+
+    def test_fix_mends_a_missing_or_miscounted_wait(self):
+        whole = """#include <cuda_pipeline.h>
+__global__ void k(const float *in, float *out, int n)
+{
+    __shared__ float s[2][64];
+    const int t = threadIdx.x;
+    __pipeline_memcpy_async(&s[0][t], &in[t], 4);
+    __pipeline_commit();
+    for (int i = 0; i < n; i++) {
+        __pipeline_memcpy_async(&s[(i + 1) % 2][t], &in[(i + 1) * 64 + t], 4);
+        __pipeline_commit();
+        __pipeline_wait_prior(1);
+        __syncthreads();
+        out[i * 64 + t] = s[i % 2][63 - t];
+        __syncthreads();
+    }
+}
+"""
+        for broken in (without_line(whole, "wait_prior"), whole.replace("prior(1)", "prior(2)")):
+            with self.subTest(broken):
+                self.assertEqual(self.edit(broken, "--fix", "--block", "64").stdout, whole)
+        bare = without_line(without_line(whole, "wait_prior"), "__sync")
+        self.edit(self.edit(bare, "--fix", "--block", "64").stdout, "--strict", "--block", "64")
+
+    def test_a_race_is_definite_only_if_a_visible_launch_has_it(self):
+        source = """__global__ void k(float *p, bool is_fast)
+{
+    __shared__ float s[64];
+    s[threadIdx.x] = p[threadIdx.x];
+    if (!is_fast)
+        __syncthreads();
+    p[threadIdx.x] = s[63 - threadIdx.x];
+}
+void run(float *p) { k<<<1, 64>>>(p, VALUE); }
+"""
+        self.assertIn("possible race", self.edit(source.replace("VALUE", "false")).stderr)
+        self.assertIn("definite race", self.edit(source.replace("VALUE", "true"), status=1).stderr)
+
     def test_a_barrier_that_orders_output_or_clocks_stays(self):
         for effect in ['printf("%d\\n", t)', "time = clock64()", 'asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time))']:
             source = f"""#include <cstdio>
@@ -171,9 +222,10 @@ __global__ void k(long long *__restrict__ p)
 static __global__ void k(float *__restrict__ p)
 {
     __shared__ float s[256];
-    s[threadIdx.x] = threadIdx.x;
+    const int t = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    s[t] = t;
     __syncthreads();
-    p[threadIdx.x] = s[threadIdx.x + SHIFT];
+    p[t] = s[t + SHIFT];
 }
 void run(float *p) { k<<<1, 128>>>(p); }
 """
@@ -199,6 +251,15 @@ class Rewrites(Case):
         self.assertIn("missing-wait", self.kinds(source.replace(wait, ""), 1))
         self.assertIn("wait-count", self.kinds(source.replace(wait, "copylift::wait_groups<2>();"), 1))
         self.assertIn("wait-after-barrier", self.kinds(source.replace(wait, "").replace(barrier, barrier + wait), 1))
+
+    def test_tma_output_is_clean_until_a_wait_is_dropped(self):
+        source = self.rewrite("--all", "--target", "sm_90", "--kernel", "wide", SOURCE_DIR / "tests/golden/tensor_pipelines.cu").stdout
+        command = [COPYLIFT, "check", "--strict", "--kernel", "wide*", "b.cu", "--", "-arch=sm_90", f"-I{SOURCE_DIR}/tests/golden"]
+        for dropped, status in (("", 0), ("engine.wait_stage(pipe);", 1), ("copylift::wait_stores_read();", 1)):
+            with self.subTest(dropped):
+                self.assertIn(dropped, source)
+                self.write("b.cu", source.replace(dropped, ""))
+                self.call(*command, status=status)
 
     def test_a_pipeline_keeps_the_order_of_printed_lines(self):
         self.write("a.cu", """#include <cstdio>
