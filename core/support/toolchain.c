@@ -4,6 +4,7 @@
 #include "core/support/files.h"
 #include "core/support/process.h"
 
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,6 +98,25 @@ static void read_toolkit_version(Arena *arena, Toolchain *toolchain)
     toolchain->cuda_minor = version % 1000 / 10;
 }
 
+/* conda's clang++ learns of conda's C and C++ headers from a file beside it, which libclang does not read. */
+static void find_conda_headers(Arena *arena, const char *prefix, Toolchain *toolchain)
+{
+    glob_t found;
+    if (glob(path_join(arena, prefix, "lib/gcc/*-conda-linux-gnu/*/include/c++"), 0, NULL, &found) != 0)
+        return;
+    const char *gcc = path_directory(arena, path_directory(arena, found.gl_pathv[found.gl_pathc - 1]));
+    const char *words[] = {
+        string_format(arena, "--gcc-install-dir=%s", gcc),
+        string_format(arena, "--sysroot=%s/%s/sysroot", prefix, path_name(path_directory(arena, gcc))),
+        "-idirafter",
+        "/usr/local/include",
+        "-idirafter",
+        "/usr/include"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        VEC_PUSH(arena, toolchain->library_arguments, words[i]);
+    globfree(&found);
+}
+
 static bool find_clang(Arena *arena, const char *resource_dir, Toolchain *toolchain)
 {
     const char *prefixes[] = {COPYLIFT_LLVM_ROOT, prefix_of_program(arena, "clang-22"), "/usr/lib/llvm-22"};
@@ -107,6 +127,8 @@ static bool find_clang(Arena *arena, const char *resource_dir, Toolchain *toolch
         if (!resource_dir)
             toolchain->resource_dir = path_join(arena, prefixes[i], "lib/clang/22");
         toolchain->clang = program_find(arena, path_join(arena, prefixes[i], "bin/clang++"));
+        if (toolchain->clang)
+            find_conda_headers(arena, prefixes[i], toolchain);
     }
     if (!toolchain->resource_dir)
         return diagnose_error("clang 22's own headers were not found: install libclang-common-22-dev, "
@@ -168,6 +190,7 @@ void toolchain_add_arguments(Arena *arena, const Toolchain *toolchain, Strings *
                             "-nocudalib", "-resource-dir", toolchain->resource_dir};
     for (size_t i = 0; i < COUNT_OF(common); i++)
         VEC_PUSH(arena, *arguments, common[i]);
+    strings_append(arena, arguments, toolchain->library_arguments);
     if (!toolchain->cuda_root) {
         add_standalone_arguments(arena, arguments);
         return;
@@ -196,6 +219,7 @@ void toolchain_add_hip_arguments(Arena *arena, const Toolchain *toolchain, Strin
         "-include", path_join(arena, own, root ? "hip/compatibility.h" : "hip/hip_runtime.h")};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         VEC_PUSH(arena, *arguments, words[i]);
+    strings_append(arena, arguments, toolchain->library_arguments);
 }
 
 /* An installed copy looks beside itself, so that it can be moved. The build tree has no such directory. */

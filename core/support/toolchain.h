@@ -8,7 +8,8 @@ typedef struct {
     const char *resource_dir; /* clang's own headers are in its include/ */
     const char *cuda_root;    /* holds include/cuda.h; NULL if there is no toolkit */
     int cuda_major, cuda_minor;
-    const char *hip_root; /* holds include/hip/hip_runtime.h; NULL if HIP is not installed */
+    const char *hip_root;      /* holds include/hip/hip_runtime.h; NULL if HIP is not installed */
+    Strings library_arguments; /* locate the C and C++ headers, where they are not the system's */
 } Toolchain;
 
 /* Overrides; each may be NULL. */

@@ -32,7 +32,9 @@ requirements:
     - clangxx 22.*
     - libclang13 22.*
     - clang-format 22.*
-    - libstdcxx-devel_linux-64 <15
+    - libllvm22
+    - libgcc-devel_linux-64 14.*
+    - libstdcxx-devel_linux-64 14.*
     # The toolkit's headers and libdevice. clang's CUDA wrapper includes one of cuRAND's headers.
     - cuda-cudart-dev
     - cuda-nvcc-dev_linux-64
@@ -52,7 +54,8 @@ tests:
         - cuda-nvcc-tools
         - gxx 14.*
     script:
-      - copylift rewrite --strict examples/sgemm.cu | grep -q copylift::
+      - copylift rewrite --strict examples/sgemm.cu -o rewritten.cu
+      - grep -q copylift/async.h rewritten.cu
       - copylift verify examples/sgemm.cu
       - copylift cc --strict nvcc -arch=sm_80 -ptx examples/sgemm.cu
       - grep -q 'cp\.async' sgemm.ptx
