@@ -108,7 +108,8 @@ static void add_mentioned(Arena *arena, Pieces pieces, StringSet *names)
 /* A namespace or an #if is written only once something inside it is. */
 static void add_declarations(Pieces pieces, const StringSet *names, Text *text)
 {
-    Strings unwritten = {0}; /* for each that is open */
+    Strings unwritten = {0}; /* for the file itself, and each that is open */
+    VEC_PUSH(text->arena, unwritten, "");
     size_t written_depth = 0;
     VEC_FOR (piece, pieces) {
         if (piece.kind == PIECE_OPEN) {

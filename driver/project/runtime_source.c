@@ -116,7 +116,7 @@ typedef struct {
     const RuntimeSource *source;
     RuntimePart *part;
     Text paragraph;
-    Strings enclosing; /* for each open #if or namespace, its lines so far */
+    Strings enclosing; /* for the file, and each open #if or namespace, its lines so far */
 } Splitter;
 
 static void end_paragraph(Splitter *s)
@@ -197,6 +197,7 @@ static const char *without_comment(Arena *arena, const char *line)
 static void split(const RuntimeSource *source, RuntimePart *part)
 {
     Splitter s = {source, part, .paragraph = {.arena = source->arena}};
+    VEC_PUSH(source->arena, s.enclosing, "");
     const Strings lines = string_split(source->arena, part->text, '\n');
     int depth = 0;
     VEC_FOR (written, lines) {
@@ -219,6 +220,7 @@ static const char *without_hip(Arena *arena, const char *text)
 {
     Text kept = {.arena = arena};
     VEC(Arm) arms = {0};
+    VEC_PUSH(arena, arms, ARM_OF_OTHER); /* the file itself */
     Strings lines = string_split(arena, text, '\n');
     lines.count--;
     VEC_FOR (line, lines) {
