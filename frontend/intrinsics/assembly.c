@@ -295,7 +295,9 @@ bool is_assembly_on_registers(Lowering *l, const Tokens *tokens, size_t index)
     Assembly assembly = {0};
     split_instructions(l, &assembly, text_string(&text));
     VEC_FOR (instruction, assembly.instructions)
-        if (!has_root(&instruction, "mma cvt fma add sub mul max min"))
+        if (!has_root(&instruction,
+                      "mma cvt fma add sub mul mad max min abs neg ex2 lg2 rcp sqrt rsqrt sin cos tanh dp4a "
+                      "mov prmt lop3 and or xor not shl shr bfe bfi"))
             return false;
     return assembly.instructions.count && token_in(token_at(tokens, index), ": ::");
 }

@@ -5,10 +5,10 @@
 #include "frontend/lower/build.h"
 #include "frontend/lower/constants.h"
 #include "frontend/lower/expressions.h"
-#include "frontend/lower/hidden.h"
 #include "frontend/lower/kernels.h"
 #include "frontend/lower/objects.h"
 #include "frontend/lower/operators.h"
+#include "frontend/lower/other_definitions.h"
 #include "frontend/lower/places.h"
 #include "frontend/lower/statements.h"
 #include "frontend/lower/types.h"
@@ -54,6 +54,7 @@ Call call_with_defaults(Lowering *l, Node *node)
 
 void opaque_add_closures(Lowering *l, Opaque *opaque)
 {
+    l->may_call_lambdas_unseen |= l->closures.count > 0;
     VEC_FOR (closure, l->closures)
         VEC_FOR (place, closure->captures) {
             if (place.kind != PLACE_REGISTER) {
@@ -328,6 +329,7 @@ Place inline_call(Lowering *l, const Call *call, const Place *self, Span span)
 
     l->frame = frame;
     stmt->result_constants = constants_of_result(l, function);
+    helper_classify(l, function);
     l->call_depth++;
     stmt->body = lower_body(l, function);
     l->call_depth--;

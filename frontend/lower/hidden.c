@@ -3,11 +3,12 @@
 #include "frontend/intrinsics/assembly.h"
 #include "frontend/lower/build.h"
 #include "frontend/lower/calls.h"
+#include "frontend/lower/conditionals.h"
+#include "frontend/lower/hidden_calls.h"
 #include "frontend/lower/kernels.h"
 #include "frontend/lower/places.h"
 #include "frontend/lower/types.h"
 #include "frontend/lower/variables.h"
-#include "frontend/parse/references.h"
 #include "frontend/parse/tokens.h"
 #include "frontend/preprocess/architectures.h"
 #include "frontend/preprocess/expand.h"
@@ -144,7 +145,7 @@ typedef struct {
     bool is_quiet; /* it at most prints, asserts, jumps, and assigns numbers that the thread has to itself */
     VEC(Place) assigned;
     size_t written; /* how many tokens are the text's own, ahead of the bodies of its macros */
-    bool names_unknown;
+    bool names_unknown, has_calls;
     bool has_assembly; /* which may assign any variable or element that the text names */
 } Reading;
 
@@ -159,7 +160,8 @@ static bool is_template_parameter(const Lowering *l, const Token *token)
 static bool is_declared_here(const Tokens *tokens, const char *name)
 {
     for (size_t i = 1; i < tokens->count; i++)
-        if (token_is(&tokens->items[i], name) && token_in(&tokens->items[i - 1], type_words))
+        if (token_is(&tokens->items[i], name) &&
+            (token_in(&tokens->items[i - 1], type_words) || names_number_type(&tokens->items[i - 1])))
             return true;
     return false;
 }
@@ -229,8 +231,13 @@ static void read_word(Lowering *l, Reading *reading, const Tokens *tokens, size_
     else if (token_in(token, assigning))
         reading->is_quiet = reading->is_quiet && assigns_own_number(l, reading, tokens, index);
     if (token->kind != CXToken_Identifier || token_in(token, quiet_names) || is_users_macro(l, token) ||
-        is_template_parameter(l, token))
+        is_template_parameter(l, token) || names_number_type(token) ||
+        (token_is(token, "std") && token_is(token_at(tokens, index + 1), "::")))
         return;
+    if (is_called && call_only_computes(l, tokens, index)) {
+        reading->has_calls = true;
+        return;
+    }
     const bool is_local = !is_called && (binding_named(l, token->text) || is_member_name(tokens, index) ||
                                          is_declared_here(tokens, token->text) || is_named_constant(l, token));
     reading->opaque->may_add_shared |=
@@ -274,8 +281,7 @@ static void use_variables(Lowering *l, Reading *reading, const Tokens *tokens, s
         if (!binding || is_member_name(tokens, i))
             continue;
         if (i < written && reading->opaque->kind == OPAQUE_HIDDEN && redeclares(tokens, i))
-            refuse(l, KERNEL_UNSUPPORTED, span,
-                   string_format(l->arena, "#if hides another declaration of '%s'", token->text));
+            doubt_other_builds(l, span, string_format(l->arena, "#if hides another declaration of '%s'", token->text));
         mention(l, binding->variable);
         use_place(l, reading, binding->place, is_only_read(tokens, i, binding->place.type));
         if (place_closure(binding->place))
@@ -287,6 +293,11 @@ static void use_variables(Lowering *l, Reading *reading, const Tokens *tokens, s
     }
     if (l->frame->self && !reading->is_quiet)
         use_place(l, reading, *l->frame->self, false);
+}
+
+void opaque_add_place(Lowering *l, Opaque *opaque, Place place)
+{
+    use_place(l, &(Reading){.opaque = opaque}, place, false);
 }
 
 Opaque *opaque_of_text(Lowering *l, Tokens text, int kind, Span span)
@@ -314,7 +325,7 @@ Opaque *opaque_of_text(Lowering *l, Tokens text, int kind, Span span)
             VEC_PUSH(l->arena, reading.opaque->writes, place.expr);
     }
     reading.opaque->only_computes = kind == OPAQUE_DISCARDED && reading.is_quiet && !reading.has_assembly &&
-                                    !reading.names_unknown && !reading.opaque->touches_anything &&
+                                    !reading.has_calls && !reading.names_unknown && !reading.opaque->touches_anything &&
                                     !reading.opaque->reads.count && !reading.opaque->writes.count &&
                                     !has_token(&tokens, "printf assert") && !l->frame->self;
     if (reading.opaque->only_computes && has_token(&tokens, "threadIdx"))
@@ -427,7 +438,7 @@ static void doubt_effects(Lowering *l, Opaque *opaque, const Stmt *stmt)
         doubt_effects(l, opaque, child);
 }
 
-static void add_alternative(Lowering *l, Stmt *block, const Opaque *opaque, Span span)
+void add_alternative(Lowering *l, Stmt *block, const Opaque *opaque, Span span)
 {
     Stmt *outer = redirect(l, block);
     span.exact = false;
@@ -451,87 +462,4 @@ void add_other_macro_definitions(Lowering *l, Stmt *block, File *file, Span span
     if (result)
         VEC_ADD_ONCE(l->arena, opaque->clobbers, result);
     add_alternative(l, block, opaque, span);
-}
-
-/* The body of a definition whose name is at `span`; empty if that is only a use or a declaration. */
-static Tokens hidden_definition(Lowering *l, Span span)
-{
-    File *file = editable_file_of(l->parser, span.file);
-    const Tokens *tokens = &file->tokens;
-    size_t at = file_token_index(l->parser, file, span.begin) + 1;
-    if (token_is(token_at(tokens, at), "<"))
-        while (at < tokens->count && !token_in(&tokens->items[at], "( ;"))
-            at++;
-    if (!token_is(token_at(tokens, at), "("))
-        return (Tokens){0};
-    while (at < tokens->count && !token_in(&tokens->items[at], "{ ; ) , ] }"))
-        at = token_is(&tokens->items[at], "(") ? token_closing(tokens, at) + 1 : at + 1;
-    const size_t close = token_closing(tokens, at);
-    if (!token_is(token_at(tokens, at), "{") || close >= tokens->count)
-        return (Tokens){0};
-    return (Tokens){.items = tokens->items + at, .count = close - at + 1};
-}
-
-static bool only_computes(const Tokens *body)
-{
-    for (size_t i = 0; i < body->count; i++) {
-        const Token *token = &body->items[i];
-        const bool is_call = token->kind == CXToken_Identifier && token_is(token_at(body, i + 1), "(");
-        if ((is_call && !token_in(token, quiet_names)) || token_in(token, "[ -> asm __asm__") ||
-            token_in(token, assigning))
-            return false;
-    }
-    return true;
-}
-
-/* True if the hidden text is in another arm of an #if that holds the helper, the kernel and every caller between. */
-static bool excludes_callers(Lowering *l, const Frame *frame, Span place)
-{
-    VEC_FOR (conditional, editable_file_of(l->parser, place.file)->conditionals) {
-        const Span whole = {place.file, conditional->begin, conditional->end, false};
-        bool holds_all = span_contains(whole, l->kernel->function->span) && span_contains(whole, frame->function->span);
-        for (const Stmt *call = frame->call->call; call; call = call->call)
-            holds_all = holds_all && call->function && span_contains(whole, call->function->span);
-        const Tokens *tokens = &editable_file_of(l->parser, place.file)->tokens;
-        VEC_FOR (arm, conditional->arms)
-            if (holds_all && !arm.is_active && arm.first < arm.end && tokens->items[arm.first].begin <= place.begin &&
-                place.begin < tokens->items[arm.end - 1].end)
-                return true;
-    }
-    return false;
-}
-
-void add_other_function_definitions(Lowering *l, const Frame *frame, const NameBinding *parameters)
-{
-    const Spans *places = hidden_places(l->parser, frame->function->name);
-    if (!places || frame->function->is_lambda || !span_editable(frame->function->body_span))
-        return;
-    bool is_defined = false;
-    Reading reading = {.opaque = ARENA_NEW(l->arena, Opaque), .is_quiet = true};
-    VEC_FOR (place, *places) {
-        const Tokens body = hidden_definition(l, place);
-        if (!body.count || excludes_callers(l, frame, place))
-            continue;
-        /* A build that takes that definition would not have the copy. */
-        ((Function *)frame->function)->can_be_copied = false;
-        if (body.items[0].is_elsewhere)
-            continue;
-        is_defined = true;
-        architectures_note_around(l, place);
-        reading.is_quiet = reading.is_quiet && only_computes(&body);
-    }
-    if (!is_defined)
-        return;
-    reading.opaque->kind = OPAQUE_HIDDEN;
-    reading.opaque->what = string_format(l->arena, "another definition of '%s', hidden by #if", frame->function->name);
-    reading.opaque->touches_anything = !reading.is_quiet;
-    for (const NameBinding *binding = parameters; binding; binding = binding->next)
-        use_place(l, &reading, binding->place, false);
-    if (frame->self)
-        use_place(l, &reading, *frame->self, false);
-    if (!reading.is_quiet)
-        opaque_add_closures(l, reading.opaque);
-    if (frame->result.kind == PLACE_REGISTER)
-        VEC_ADD_ONCE(l->arena, reading.opaque->clobbers, frame->result.variable);
-    add_alternative(l, l->block, reading.opaque, frame->call->span);
 }

@@ -1,5 +1,5 @@
-/* What text that was not compiled may do: an arm of an #if, a discarded branch, another definition of a macro or
- * helper. Only tokens are known, so anything that is not plainly harmless touches everything. */
+/* What text that was not compiled may do: an arm of an #if, a discarded branch, another definition of a macro.
+ * Only tokens are known, so anything that is not plainly harmless touches everything. */
 #pragma once
 
 #include "frontend/lower/lower.h"
@@ -13,5 +13,7 @@ void configure(Lowering *l, Stmt *branch, Stmt *active, const Opaque *other);
 bool has_other_macro_definitions(Lowering *l, File *file, Span span);
 /* Adds to `block` what the other definitions of the macros in `span` may do to its pieces and to `result`. */
 void add_other_macro_definitions(Lowering *l, Stmt *block, File *file, Span span, Variable *result);
-/* The same for the inlined call that has just been emitted. */
-void add_other_function_definitions(Lowering *l, const Frame *frame, const NameBinding *parameters);
+/* Adds to `block` an IF that runs the opaque statement in other builds. */
+void add_alternative(Lowering *l, Stmt *block, const Opaque *opaque, Span span);
+/* Lets code that touches anything reach and change the place. */
+void opaque_add_place(Lowering *l, Opaque *opaque, Place place);

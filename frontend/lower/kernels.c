@@ -206,7 +206,18 @@ static void lower_definition(Lowering *l, Node *function)
         return;
     kernel->body = body;
     kernel_number(l->arena, kernel);
+    const Malformation fault = kernel_find_malformation(kernel);
+    if (fault.rule) {
+        refuse(l, KERNEL_UNSUPPORTED, fault.stmt ? fault.stmt->span : (Span){0},
+               string_format(l->arena, "a bug in copylift breaks the rule that %s", fault.rule));
+        kernel->body = NULL;
+        return;
+    }
     resources_find(l);
+    /* A lambda is edited where it stands, and nothing would wait for its copies after a call that is not seen. */
+    VEC_FOR (stmt, kernel->statements)
+        if (l->may_call_lambdas_unseen && stmt->kind == STMT_CALL && stmt->function->is_lambda)
+            ((Function *)stmt->function)->body_span.exact = false;
     if (!l->other_builds_problem)
         return;
     refuse(l, KERNEL_UNSUPPORTED, l->other_builds_span, l->other_builds_problem);

@@ -67,6 +67,9 @@ typedef struct Frame {
     bool gives_register;      /* the reference that it returns is `result` itself, not what that points to */
     const Node *final_return; /* the body's last statement, if it is a return */
     bool has_early_return;
+    VEC(const Conditional *) lowered_conditionals;
+    /* A helper may be lowered as it is built, with one opaque statement after the call for all other builds. */
+    enum { OTHER_BUILDS_MODELLED, OTHER_BUILDS_ONLY_COMPUTE, OTHER_BUILDS_UNKNOWN } other_builds;
     ConstantSet decided_by;
     /* In the frame of a launch: the name that is written for each of the kernel's template arguments, or "". */
     Strings kernel_arguments;
@@ -98,10 +101,10 @@ typedef struct {
     VEC(const Closure *) closures;
     VEC(const Type *) called_classes; /* those whose members were inlined */
     bool has_inlined;
-    bool has_nested_tiles; /* a group other than the block has been partitioned */
+    bool may_call_lambdas_unseen; /* from opaque code */
+    bool has_nested_tiles;        /* a group other than the block has been partitioned */
     const char *other_builds_problem;
     Span other_builds_span;
-    VEC(const Conditional *) lowered_conditionals;
     Conditionals varying; /* those that hide something from it and vary by architecture */
 } Lowering;
 

@@ -6,6 +6,3 @@
 
 /* Lowers the statements that lie in [begin, end) of `file` into the current block, with the conditionals there. */
 void lower_sequence(Lowering *l, Nodes statements, File *file, unsigned begin, unsigned end);
-
-/* Refuses the kernel if the function, now lowered, has a conditional that no sequence took. */
-void check_conditionals(Lowering *l, Node *function);

@@ -3,6 +3,7 @@
 #include "frontend/intrinsics/assembly.h"
 #include "frontend/lower/build.h"
 #include "frontend/lower/calls.h"
+#include "frontend/lower/conditionals.h"
 #include "frontend/lower/constants.h"
 #include "frontend/lower/constexpr_if.h"
 #include "frontend/lower/expressions.h"
@@ -194,7 +195,7 @@ static const Opaque *discarded_branch(Lowering *l, Node *branch)
         VEC_PUSH(&l->parser->passing, tokens, file->tokens.items[i]);
     VEC_FOR (conditional, file->conditionals)
         if (branch->begin <= conditional->begin && conditional->end <= branch->end)
-            VEC_PUSH(l->parser->scratch, l->lowered_conditionals, conditional);
+            VEC_PUSH(l->parser->scratch, l->frame->lowered_conditionals, conditional);
     return opaque_of_text(l, tokens, OPAQUE_DISCARDED, node_span(l->parser, branch));
 }
 

@@ -55,6 +55,10 @@ void homonyms_note(Parser *parser, CXCursor declaration)
             node->kind == CXCursor_FunctionTemplate ? clang_getTemplateCursorKind(node->cursor) : node->kind;
         if (kind == CXCursor_FunctionDecl && string_starts_with(name, "operator"))
             note_operands(parser, node);
+        if (kind == CXCursor_VarDecl &&
+            !clang_isConstQualifiedType(clang_getCanonicalType(clang_getCursorType(node->cursor))) &&
+            (node_child_of_kind(node, CXCursor_CUDADeviceAttr) || node_child_of_kind(node, CXCursor_CUDASharedAttr)))
+            *table_name_slot(parser->scratch, &parser->global_variables, name) = parser;
         const bool takes_address =
             string_equal(name, "operator&") && count_parameters(node) == (kind == CXCursor_FunctionDecl);
         /* A class does not list its member templates, so one of those counts too. */
@@ -63,9 +67,19 @@ void homonyms_note(Parser *parser, CXCursor declaration)
     }
 }
 
+bool name_is_declared_outside(const Parser *parser, const char *name)
+{
+    return table_find_name(&parser->homonyms, name);
+}
+
 bool name_has_homonym(const Parser *parser, const char *name)
 {
     return table_find_name(&parser->homonyms, name) == &several;
+}
+
+bool names_global_variable(const Parser *parser, const char *name)
+{
+    return table_find_name(&parser->global_variables, name);
 }
 
 bool type_has_operators(const Parser *parser, CXCursor declaration)

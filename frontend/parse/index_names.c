@@ -79,7 +79,8 @@ static Entity *entity_of(Indexer *x, CXCursor declaration);
 static void describe_entity(Indexer *x, Entity *entity, CXCursor declaration)
 {
     CXCursor outermost = clang_getNullCursor();
-    const CXCursor parent = clang_getCursorSemanticParent(declaration);
+    const bool is_extern = clang_Cursor_hasVarDeclExternalStorage(declaration) == 1;
+    const CXCursor parent = (is_extern ? clang_getCursorLexicalParent : clang_getCursorSemanticParent)(declaration);
     for (CXCursor at = parent; clang_isDeclaration(at.kind); at = clang_getCursorSemanticParent(at))
         outermost = is_function_or_template(at) ? at : outermost;
     entity->function = clang_Cursor_isNull(outermost) ? NULL : entity_of(x, outermost);
@@ -113,12 +114,15 @@ static Entity *entity_of(Indexer *x, CXCursor declaration)
     Entity **known = (Entity **)table_pointer_slot(parser->scratch, &x->by_declaration, declaration.data[0]);
     if (*known)
         return *known;
-    /* A use refers to the latest declaration before it, and an edit may add a prototype. */
+    /* A use refers to the latest declaration before it, and an edit may add a prototype. The extern arrays of
+     * different kernels redeclare one another too, but each is its own kernel's name. */
     const CXCursor definition = clang_getCursorDefinition(declaration);
-    declaration = is_function_or_template(definition) ? function_pattern(definition)
-                  : clang_Cursor_isNull(definition) || declaration.kind == CXCursor_Namespace
-                      ? clang_getCanonicalCursor(declaration)
-                      : definition;
+    if (is_function_or_template(definition))
+        declaration = function_pattern(definition);
+    else if (!clang_Cursor_isNull(definition))
+        declaration = definition;
+    else if (!is_variable(declaration))
+        declaration = clang_getCanonicalCursor(declaration);
     const CXSourceLocation location =
         is_builtin(declaration) ? clang_getNullLocation() : clang_getCursorLocation(declaration);
     CXFile handle;

@@ -9,17 +9,29 @@
 
 #define ARCHITECTURE "__CUDA_ARCH__"
 #define STAND_IN "__LIFT_ARCH__"
+#define FOLLOWED ARCHITECTURE " " STAND_IN " __CUDACC__ CUDART_VERSION"
 
 /* No toolkit that has cp.async builds for anything older. */
-enum { OLDEST = 350, NEWEST = 3000, STEP = 10, MOST_CASES = 6, NOT_KNOWN = -2, NO_ARM = -1 };
+enum { OLDEST = 350, OLDEST_TOOLKIT = 11000, NEWEST = 3000, STEP = 10, MOST_CASES = 6, NOT_KNOWN = -2, NO_ARM = -1 };
 
 /* Replaces a name in a condition with its value, or with whether it is defined. False if that is not known. */
 static bool look_up(Parser *parser, const Token *name, bool wants_value, int architecture, int64_t *answer)
 {
-    if (!parser->follows_architectures || !token_in(name, ARCHITECTURE " " STAND_IN " __CUDACC__"))
+    if (!parser->follows_architectures || !token_in(name, FOLLOWED))
         return pins_look_up(parser, name, wants_value, answer);
     *answer = wants_value ? architecture : 1;
-    return !wants_value || !token_is(name, "__CUDACC__");
+    return !wants_value || token_in(name, ARCHITECTURE " " STAND_IN);
+}
+
+/* `CUDART_VERSION < 9000` and the like, which every toolkit that has cp.async decides alike. */
+static bool compares_with_old_toolkit(const Parser *parser, const Tokens *tokens, const Arm *arm, size_t at)
+{
+    int64_t version;
+    return parser->follows_architectures && token_is(&tokens->items[at], "CUDART_VERSION") && at + 2 < arm->first &&
+           token_in(&tokens->items[at - 1], "if elif ( && ||") && token_in(&tokens->items[at + 1], "< <= > >= == !=") &&
+           (at + 3 == arm->first || token_in(&tokens->items[at + 3], ") && ||")) &&
+           tokens_evaluate(&(Tokens){.items = tokens->items + at + 2, .count = 1}, &version) &&
+           version < OLDEST_TOOLKIT;
 }
 
 static bool evaluate_condition(Parser *parser, const Tokens *tokens, const Arm *arm, int architecture, bool *holds)
@@ -35,7 +47,9 @@ static bool evaluate_condition(Parser *parser, const Tokens *tokens, const Arm *
     Tokens condition = {0};
     for (size_t i = arm->directive + 2; i < arm->first; i++) {
         Token token = tokens->items[i];
-        if (token.kind == CXToken_Identifier) {
+        if (compares_with_old_toolkit(parser, tokens, arm, i)) {
+            token.text = string_format(&parser->passing, "%d", OLDEST_TOOLKIT);
+        } else if (token.kind == CXToken_Identifier) {
             const bool is_test = token_is(&token, "defined");
             const size_t parentheses = is_test && token_is(token_at(tokens, i + 1), "(");
             if (!look_up(parser, token_at(tokens, i + is_test + parentheses), !is_test, architecture, &value))
@@ -77,7 +91,7 @@ static void settle(Parser *parser, File *file, Conditional *conditional, int cho
         if (chosen == NOT_KNOWN || (conditional->arms.items[i].is_active && (int)i != chosen))
             return;
     conditional->is_settled = true;
-    conditional->is_pinned = !tests(file, conditional, ARCHITECTURE " " STAND_IN " __CUDACC__");
+    conditional->is_pinned = !tests(file, conditional, FOLLOWED);
     conditional->is_harmless = conditional->is_pinned && chosen == NO_ARM;
     pins_rely_on(parser, file, conditional);
     for (size_t i = 0; i < conditional->arms.count; i++) {

@@ -256,6 +256,16 @@ class Architectures(Parsing):
         rewritten = self.rewrite("--all", "k.cu", "--", "-DON_DEVICE", "-DSCALE=2").stdout
         self.assertSameResults(text, rewritten, program("alike<<<1, 64>>>(numbers<int>(256), numbers<int>(64), 256)"), "--", "-DON_DEVICE")
 
+    def test_the_other_build_of_the_golden(self):
+        golden = SOURCE_DIR / "tests/golden/conditionals.cu"
+        self.call(COPYLIFT, "verify", golden, "--against", golden.with_suffix(".expected.cu"), "--", "-DOTHER", f"-I{golden.parent}")
+
+    def test_no_toolkit_is_older_than_cp_async(self):
+        arm = "sum += s[0];\n#if CUDART_VERSION < %d\natomicAdd(out, sum);\n#endif"
+        self.write("k.cu", self.loop("retired", arm % 9000) + self.loop("recent", arm % 12040))
+        stages = {name: copies[0][1] for name, copies in self.outcomes("k.cu").items()}
+        self.assertEqual(stages, {"retired": 2, "recent": 1})
+
     def test_a_pinned_macro_is_followed_and_guarded(self):
         text = ("#ifndef MODE\n#define MODE 0\n#endif\n" +
                 self.loop("k", "#if MODE == 1 || defined(TRACE)\nout[k + 64] = sum;\n#else\nsum += s[7];\n#endif").replace(
@@ -270,7 +280,7 @@ class Architectures(Parsing):
             self.call("cc", "-E", "-xc++", flag, f"-I{SOURCE_DIR}/runtime_headers", "-", input=rewritten.encode(), status=status)
 
     def test_the_launcher_pins_what_every_pass_agrees_on(self):
-        store = "sum += s[0];\n#ifdef %s\nout[k + 64 + threadIdx.x] = sum;\n#endif"
+        store = "sum += s[0];\n#ifdef %s\natomicAdd(out, sum);\n#endif"
         self.write("k.cu", "#if __CUDA_ARCH__ < 700\n#define OLD\n#else\n#define NEW\n#endif\n" +
                    "".join(self.loop(name.lower() + "_only", store % name) for name in ("TRACE", "OLD", "NEW")))
         self.call(COPYLIFT, "cc", "--all", "--strict", "--report", "r.json", "nvcc", "-arch=sm_80", "-c", "k.cu")

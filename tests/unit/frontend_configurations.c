@@ -81,14 +81,60 @@ TEST(dead_text_and_pragmas_are_harmless)
                  "configured");
 }
 
-TEST(a_conditional_around_less_than_statements_is_refused)
+TEST(a_statement_that_a_conditional_splits_is_opaque_in_other_builds)
 {
     static const char *const bodies[] = {
-        "n = 1\n#if X\n+ 1\n#endif\n;",
+        "g[0] = 1\n#if X\n+ 1\n#endif\n;",
         "#if X\nif (n)\n#endif\ng[0] = 0;",
         "#if !X\nif (n)\n#endif\ng[0] = 0;",
+        "if (n)\n#if !X\ng[0] = 0;\n#endif\nn++;",
+        "#if X\nwhile (n--) {\n#else\nif (n) {\n#endif\ng[0] = 0; }",
+        "{ if (n) g[0] = 0;\n#if X\nelse g[1] = 0;\n#endif\n}",
+        "switch (n) { case 0: g[0] = 0; break;\n#if X\ncase 1: g[1] = 0;\n#endif\n}",
+    };
+    for (size_t i = 0; i < COUNT_OF(bodies); i++) {
+        const Kernel *kernel = parse_body("", string_format(&arena, "%s\ns[0] = 1;", bodies[i]));
+        const Stmt *store = nth_of_kind(kernel, STMT_STORE, 0), *other = nth_of_kind(kernel, STMT_OPAQUE, 0);
+        if (store->span.exact || !other->opaque->touches_anything || !stmt_contains(other->parent->body, store) ||
+            !nth_of_kind(kernel, STMT_STORE, 1)->span.exact)
+            fail_msg("not sealed off:\n%s", bodies[i]);
+    }
+}
+
+TEST(a_helper_that_only_computes_touches_nothing_in_any_build)
+{
+    static const struct {
+        const char *hidden;
+        bool computes;
+    } arms[] = {
+        {"v = twice(v) + lib::cast<float>(v);", true},
+        {"float r, t; t = v; asm(\"ex2.approx.f32 %0, %1;\" : \"=f\"(r) : \"f\"(t)); v = r;", true},
+        {"v += __shfl_xor_sync(~0u, v, 1);", true},
+        {"v = counted(v);", false},
+        {"hidden_total += v;", false},
+        {"v += total;", false},
+        {"log_value(v);", false},
+        {"v = __syncthreads_count(v);", false},
+        {"asm volatile(\"bar.sync 0;\");", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(arms); i++) {
+        const char *before =
+            string_format(&arena,
+                          "__device__ float total;\n__device__ float twice(float x) { return x + x; }\n"
+                          "#if X\n__device__ float counted(float x) { total++; return x; }\n#endif\n"
+                          "__device__ float f(float v) {\n#if X\n%s\n#endif\nreturn v; }",
+                          arms[i].hidden);
+        if (nth_of_kind(parse_body(before, "g[0] = f(1);"), STMT_OPAQUE, 0)->opaque->touches_anything ==
+            arms[i].computes)
+            fail_msg("misjudged: %s", arms[i].hidden);
+    }
+}
+
+TEST(a_conditional_that_changes_what_follows_is_refused)
+{
+    static const char *const bodies[] = {
         "if (n) g[0] = 0;\n#if X\nelse g[1] = 0;\n#endif",
-        "if (n)\n#if X\ng[0] = 0;\n#else\ng[1] = 0;\n#endif",
+        "#if X\nif (n) {\n#endif\ng[0] = 0;\n#if X\n}\n#endif",
         "#if X\n#define n 1\n#endif",
         "#if X\nfloat v = 1;\n#else\ndouble v = 2;\n#endif",
         "{\n#if X\nfloat *s = g;\n#endif\ns[0] = 0; }",
@@ -136,7 +182,9 @@ int main(void)
         cmocka_unit_test(a_hidden_arm_is_opaque),
         cmocka_unit_test(hidden_printing_only_reads),
         cmocka_unit_test(dead_text_and_pragmas_are_harmless),
-        cmocka_unit_test(a_conditional_around_less_than_statements_is_refused),
+        cmocka_unit_test(a_statement_that_a_conditional_splits_is_opaque_in_other_builds),
+        cmocka_unit_test(a_helper_that_only_computes_touches_nothing_in_any_build),
+        cmocka_unit_test(a_conditional_that_changes_what_follows_is_refused),
         cmocka_unit_test(each_arm_may_give_a_constant_its_own_value),
         cmocka_unit_test(a_discarded_branch_is_opaque),
         cmocka_unit_test(other_definitions_are_opaque),

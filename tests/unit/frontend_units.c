@@ -72,7 +72,7 @@ TEST(an_error_costs_only_what_uses_it)
                     "__global__ void c() { f(); }\n__global__ void d(worse *g) { *g = 1; }\n"
                     "void host() { a<<<1, 1>>>(missing); }",
                     false),
-        4);
+        5);
     Kernel *const *kernels = parsed.unit->kernels.items;
     assert_int_equal(kernels[0]->problem, KERNEL_OK);
     for (size_t i = 1; i < 4; i++)

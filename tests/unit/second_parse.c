@@ -148,6 +148,14 @@ TEST(a_copy_of_a_helper_is_compared_with_the_helper)
            "_async");
 }
 
+TEST(an_extern_array_belongs_to_its_kernel)
+{
+    EXPECT(NULL,
+           "__global__ void a(float *g) { extern __shared__ float pool[]; *g = pool[0]; }\n"
+           "__global__ void b(float *g) { extern __shared__ float pool[]; *g = pool[1]; }\n",
+           "|__global__ void a", "template <int> ");
+}
+
 TEST(names_that_lose_their_last_read_are_marked)
 {
     edit("static __device__ int at(int i) { return i; }\n"
@@ -184,6 +192,7 @@ int main(void)
         cmocka_unit_test(builtin_macros_may_change_only_in_messages),
         cmocka_unit_test(no_conditional_turns),
         cmocka_unit_test(a_copy_of_a_helper_is_compared_with_the_helper),
+        cmocka_unit_test(an_extern_array_belongs_to_its_kernel),
         cmocka_unit_test(names_that_lose_their_last_read_are_marked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
