@@ -93,9 +93,12 @@ class SelfContained(Parts):
         by_target = rewrites_by_target(ARCHIVES[-1], self.dir)
         for name, targets in (("all.cu", ["sm_80", "sm_90"]), ("all.hip", ["gfx950", "gfx1250"])):
             program = joined(sorted({path for target in targets for path in by_target[target]}))
-            names = sorted(set(re.findall(r"copylift::\w+|#include <copylift.*", program)))
-            self.write(name, "\n".join(name if "#" in name else f"// {name}" for name in names) + "\n")
+            todays = "".join(path.read_text() for path in (SOURCE_DIR / "tests/golden").glob("*.expected" + name[3:]))
+            names = sorted(set(re.findall(r"copylift::\w+|COPYLIFT_\w+|#include <copylift.*", program + todays)))
+            self.write(name, "\n".join(word if "#" in word else f"// {word}" for word in names) + "\n")
             self.rewrite("-i", "--self-contained", name)
+            block = self.read(name).split("// End of")[0].split(BLOCK)[1]
+            self.assertEqual([word for word in names if "#" not in word and not re.search(rf"\b{word.split(':')[-1]}\b", block)], [])
             self.write(name, self.read(name) + re.sub(r"#include <copylift.*", "", program))
         self.call("clang++-22", "-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_90", *cuda_flags(), "-fsyntax-only", "all.cu")
         self.call(*hip_compiler("gfx950", "gfx1250"), "-fsyntax-only", "all.hip")
