@@ -41,6 +41,7 @@ typedef struct {
     DeviceUnit unit;
     VEC(LoadedKernel) kernels;
     VEC(Image) images;
+    DeclaredAlignments declared;
 } Loader;
 
 static unsigned attribute_kind(const char *name)
@@ -282,6 +283,17 @@ static const char *quoted_name(LLVMValueRef variable)
     return string_format(&machine_arena, "'%s'", readable_name(value_name(variable)));
 }
 
+static const DeviceObject *place_shared_variable(Loader *loader, LLVMValueRef variable)
+{
+    count_shared_use(loader, variable, variable);
+    DeviceObject *object = allocate(OBJECT_SHARED, variable_size(loader, variable),
+                                    variable_alignment(loader, variable), quoted_name(variable));
+    VEC_FOR (declared, loader->declared)
+        if (string_equal(declared.symbol, value_name(variable)))
+            object->declared_alignment = declared.bytes;
+    return object;
+}
+
 /* Such as those of float[9] or float4[2]. */
 static NumberType type_of_floats(LLVMTypeRef type)
 {
@@ -338,9 +350,7 @@ static void place_variables(Loader *loader)
         const bool is_defined = !LLVMIsDeclaration(variable);
         const DeviceObject *object = dynamic_shared;
         if (is_shared && !is_dynamic_shared(loader, variable)) {
-            count_shared_use(loader, variable, variable);
-            object = allocate(OBJECT_SHARED, variable_size(loader, variable), variable_alignment(loader, variable),
-                              quoted_name(variable));
+            object = place_shared_variable(loader, variable);
         } else if (is_defined) {
             object = place_global_variable(loader, variable);
         } else if (!is_shared) {
@@ -370,6 +380,8 @@ DeviceUnit jit_load_device_code(const Jit *jit, const char *path, size_t unit_in
          function = LLVMGetNextFunction(function))
         if (!LLVMIsDeclaration(function))
             retarget_function(&loader, function);
+    if (jit->is_for_nvcc)
+        loader.declared = jit_align_casts(jit, loader.module);
     jit_run_passes(loader.module, simplification);
     drop_lists_of_used_values(loader.module);
     for (size_t i = 0; jit->wants_kernel && i < loader.kernels.count; i++)

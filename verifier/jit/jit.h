@@ -11,6 +11,7 @@ typedef struct {
     const Vendor *vendor;
     Strings library_directories; /* code from these is named by the user's line that reached it */
     const char *runtime_header_directory;
+    bool is_for_nvcc;
     /* If this is set, only the kernels that it accepts are loaded, and their interfaces are read. */
     bool (*wants_kernel)(const char *name);
     LLVMContextRef context;
@@ -24,6 +25,17 @@ void jit_run_passes(LLVMModuleRef module, const char *passes);
 /* Takes the module. */
 void jit_add_module(const Jit *jit, LLVMModuleRef module);
 uint64_t jit_lookup(const Jit *jit, const char *name);
+
+typedef struct {
+    const char *symbol;
+    unsigned bytes;
+} DeclaredAlignment;
+
+typedef VEC(DeclaredAlignment) DeclaredAlignments;
+
+/* Gives each access to a shared array through a cast the alignment that nvcc assumes, and returns the arrays that this
+ * aligned further. Comes before any pass. */
+DeclaredAlignments jit_align_casts(const Jit *jit, LLVMModuleRef module);
 
 /* Loads one file's device code. `unit_index` keeps its symbols apart from those of the others. */
 DeviceUnit jit_load_device_code(const Jit *jit, const char *path, size_t unit_index);

@@ -34,7 +34,8 @@ static __attribute__((cold)) void report_out_of_bounds(uint64_t address, uint64_
                      (int64_t)(address - object->base), object->name, object->size);
 }
 
-static inline DeviceObject *locate(uint64_t address, uint64_t size, uint64_t alignment, SiteId site, AccessKind kind, const char *verb)
+static inline DeviceObject *locate(uint64_t address, uint64_t size, uint64_t alignment, SiteId site, AccessKind kind,
+                                   const char *verb)
 {
     DeviceObject *object = space_find(address);
     if (!object || !space_holds(object, address, size)) {
@@ -52,7 +53,11 @@ static inline DeviceObject *locate(uint64_t address, uint64_t size, uint64_t ali
 
 DeviceObject *checked_object(uint64_t address, uint64_t size, uint64_t alignment, SiteId site, const char *verb)
 {
-    return locate(address, size, alignment, site, ACCESS_OTHER, verb);
+    DeviceObject *object = locate(address, size, alignment, site, ACCESS_OTHER, verb);
+    if (object && object->declared_alignment && object->declared_alignment < alignment)
+        fault_report(FAULT_MISALIGNED, site, NULL, "%s %s, which is not declared to be aligned to %" PRIu64 " bytes",
+                     verb, object->name, alignment);
+    return object;
 }
 
 static inline bool may_read(uint64_t address, uint64_t size, uint64_t alignment, SiteId site, bool relaxed)

@@ -22,6 +22,7 @@ typedef struct ShadowPage ShadowPage;
 
 typedef struct {
     uint64_t base, size;
+    uint64_t declared_alignment; /* where it was given more than that; else zero */
     ObjectKind kind;
     bool freed;
     bool is_temporary; /* the runtime header's own: it is not compared, and gives its slot back */

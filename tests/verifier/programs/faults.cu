@@ -161,6 +161,19 @@ KERNEL(misaligned_vector) { START;
     if (t == 0) *(float4 *)s = *(float4 *)(in + 2 * broken); // fault: misaligned
 }
 
+KERNEL(misaligned_cast_of_a_row) { START;
+    __shared__ float rows[64][broken ? 5 : 4];
+    float values[4] = {1, 2, 3, 4};
+    *(float4 *)&rows[t][0] = *(float4 *)values; // fault: misaligned
+}
+
+KERNEL(a_cast_aligns_no_copy) { START;
+    __shared__ __align__(broken ? 4 : 16) float row[256];
+    *(float4 *)&row[4 * t] = float4();
+    COPY(&row[4 * t], in, 16); // fault: misaligned
+    WAIT_ALL();
+}
+
 KERNEL(copy_past_the_end) { START;
     COPY(&s[t], in + t + broken, 4); // fault: out-of-bounds
     WAIT_ALL();
@@ -262,7 +275,7 @@ int main()
         shuffle_orders_nothing, flag_needs_a_fence, divergent_barrier, warp_waits_for_block, stores_of_one_value,
         exited_threads_have_arrived, zero_fill_reads_nothing, threads_copy_to_one_slot, one_of_several_copies_again,
         one_of_several_copies_is_late, copy_and_store_of_one_value, equal_store_overtakes_a_read,
-        matrix_load_orders_nothing, matrix_store_orders_nothing};
+        matrix_load_orders_nothing, matrix_store_orders_nothing, misaligned_cast_of_a_row, a_cast_aligns_no_copy};
     float values[64];
     for (int i = 0; i < 64; i++) values[i] = i + 0.5f;
     for (auto kernel : kernels) {
