@@ -40,6 +40,14 @@ bool verify_same_function(const char *name, const char *other)
     return length == other_length && memcmp(name, other, length) == 0;
 }
 
+bool verify_extends_function(const char *entry, const char *kernel)
+{
+    size_t length, kernel_length;
+    entry = plain_name(entry, &length);
+    kernel = plain_name(kernel, &kernel_length);
+    return length > kernel_length && memmem(entry, length, kernel, kernel_length);
+}
+
 static bool check_request(Arena *arena, const VerifyRequest *request)
 {
     const Toolchain *toolchain = &request->toolchain;
@@ -58,7 +66,8 @@ static bool check_request(Arena *arena, const VerifyRequest *request)
     for (size_t i = 0; request->options.launch && i < request->options.arguments.count; i++) {
         const ArgumentReading reading = argument_read(request->options.arguments, i, &(Argument){0});
         if (reading == ARGUMENT_IS_EXPRESSION && request->options.no_main)
-            return diagnose_error("with --no-main, --arg takes a plain number and not '%s'", request->options.arguments.items[i]);
+            return diagnose_error("with --no-main, --arg takes a plain number and not '%s'",
+                                  request->options.arguments.items[i]);
         if (reading == ARGUMENT_IS_MALFORMED)
             return false;
     }
@@ -141,13 +150,16 @@ ExitStatus verify_kernels(Arena *arena, VerifyRequests requests, Strings reports
     if (!requests.count)
         verdict_cannot_tell(&verdict, "there is no main to run, and no kernel is rewritten");
     bool has_run = true;
-    for (const VerifyRequest *request = requests.items; has_run && request < requests.items + requests.count; request++) {
+    for (const VerifyRequest *request = requests.items; has_run && request < requests.items + requests.count;
+         request++) {
         const char *earlier = verdict.cannot_tell;
         verdict.cannot_tell = NULL;
         has_run = run_request(arena, request, &verdict, &verdict.outcomes);
         if (verdict.cannot_tell)
             VEC_PUSH(arena, verdict.outcomes,
-                     (KernelOutcome){.source = request->original.sources.items[0], .status = EXIT_BAD_INPUT, .summary = verdict.cannot_tell});
+                     (KernelOutcome){.source = request->original.sources.items[0],
+                                     .status = EXIT_BAD_INPUT,
+                                     .summary = verdict.cannot_tell});
         if (verdict.cannot_tell && requests.count > 1)
             verdict_note(&verdict, "%s is not verified: %s", request->original.sources.items[0], verdict.cannot_tell);
         verdict.cannot_tell = earlier ? earlier : verdict.cannot_tell;

@@ -52,6 +52,9 @@ typedef struct {
     int64_t shared_bytes;     /* negative if it is not known */
     const int64_t *arguments; /* negative where it is no known integer */
     size_t argument_count;
+    /* The rewrite may add an entry, which takes the dynamic shared memory so many more times, and these bytes. */
+    bool may_have_second_entry;
+    int64_t extra_stages, extra_bytes;
 } LaunchHint;
 
 typedef struct {
@@ -88,6 +91,9 @@ static inline const char *verify_toolkit(const VerifyRequest *request)
 /* Whether two kernels' names are the same but for their scopes and template arguments. Either may be a symbol. */
 bool verify_same_function(const char *name, const char *other);
 
+/* Whether `entry` is named as a second entry of the kernel would be: its own name is longer, and holds the kernel's. */
+bool verify_extends_function(const char *entry, const char *kernel);
+
 /* Prints faults on stderr and the verdict on stdout. If the original has no main, it only sets `lacks_main`. */
 ExitStatus verify_programs(Arena *arena, const VerifyRequest *request, bool *lacks_main);
 
@@ -102,6 +108,6 @@ typedef struct {
 typedef VEC(KernelOutcome) KernelOutcomes;
 typedef VEC(VerifyRequest) VerifyRequests;
 
-/* Makes launches for the kernels of each request. Prints faults on stderr. The verdict
- * goes to stdout and to the reports, unless the caller takes the `outcomes`. */
+/* Makes launches for the kernels of each request, or the one launch that its options give. Prints faults on stderr. The
+ * verdict goes to stdout and to the reports, unless the caller takes the `outcomes`. */
 ExitStatus verify_kernels(Arena *arena, VerifyRequests requests, Strings reports, KernelOutcomes *outcomes);

@@ -80,10 +80,8 @@ static ExitStatus verify_without_main(Arena *arena, const Options *options, cons
     if (!verifying_kernel_requests(arena, options, &kernels->project, options->against.count ? NULL : &kernels->lifted,
                                    &requests))
         return EXIT_BAD_INPUT;
-    if (!options->verify.launch)
+    if (requests.count || !options->verify.launch)
         return verify_kernels(arena, requests, options->reports, NULL);
-    if (requests.count)
-        return verify_programs(arena, requests.items, &(bool){false});
     diagnose_error("there is no kernel '%s'", options->verify.launch);
     return EXIT_BAD_INPUT;
 }

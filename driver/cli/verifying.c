@@ -106,19 +106,29 @@ static bool is_wanted(const Options *options, const Project *project, const Lift
     return lifted ? is_rewritten(lifted, kernel) : !kernel->is_off && kernel_is_selected(&project->rewrite, kernel);
 }
 
-static void add_hints(Arena *arena, const Options *options, const Kernel *kernel, VerifyRequest *request)
+static void add_hints(Arena *arena, const Options *options, const Lifted *lifted, const Kernel *kernel,
+                      VerifyRequest *request)
 {
-    VEC_FOR (launch, kernel->launches)
-        VEC_PUSH(arena, request->launches,
-                 (LaunchHint){kernel->name,
-                              {launch.block[0], launch.block[1], launch.block[2]},
-                              launch.shared_bytes,
-                              launch.arguments.items,
-                              launch.arguments.count});
-    const int64_t *block = options->rewrite.block;
-    if (block[0] || !kernel->launches.count)
-        VEC_PUSH(arena, request->launches,
-                 (LaunchHint){kernel->name, {block[0], block[1], block[2]}, .shared_bytes = -1});
+    LaunchHint hint = {.kernel = kernel->name, .may_have_second_entry = lifted != NULL};
+    for (size_t i = 0; lifted && i < lifted->report.kernels.count; i++) {
+        const KernelReport *entry = lifted->report.kernels.items[i];
+        if (span_same(entry->span, kernel->function->name_span) && string_equal(entry->name, kernel->name)) {
+            hint.extra_stages = entry->extra_dynamic_stages;
+            hint.extra_bytes = entry->extra_dynamic_bytes;
+        }
+    }
+    LaunchHint unseen = hint;
+    VEC_FOR (launch, kernel->launches) {
+        memcpy(hint.block, launch.block, sizeof hint.block);
+        hint.shared_bytes = launch.shared_bytes;
+        hint.arguments = launch.arguments.items;
+        hint.argument_count = launch.arguments.count;
+        VEC_PUSH(arena, request->launches, hint);
+    }
+    memcpy(unseen.block, options->rewrite.block, sizeof unseen.block);
+    unseen.shared_bytes = -1;
+    if (unseen.block[0] || !kernel->launches.count)
+        VEC_PUSH(arena, request->launches, unseen);
 }
 
 /* A kernel in a header is verified in the first unit that holds each of its instantiations. */
@@ -156,7 +166,7 @@ bool verifying_kernel_requests(Arena *arena, const Options *options, const Proje
         VEC_FOR (kernel, unit.parsed.unit->kernels)
             if (kernel->problem != KERNEL_NOT_INSTANTIATED && is_wanted(options, project, lifted, kernel) &&
                 is_first_sighting(arena, kernel, &seen))
-                add_hints(arena, unit.input.settings, kernel, &request);
+                add_hints(arena, unit.input.settings, lifted, kernel, &request);
         if (!request.launches.count)
             continue;
         VEC_PUSH(arena, request.original.sources, unit.input.path);

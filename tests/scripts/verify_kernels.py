@@ -62,6 +62,13 @@ class MadeLaunches(VerifyCase):
         self.assertEqual(verdicts(done), {"first": "not-verified", "second": "verified"})
         self.assertRegex(done.stdout, "first is not verified: the rewrite: .*s_sethalt")
 
+    def test_every_entry_of_a_rewrite_runs(self):
+        dynamic = kernel().replace("__shared__ float as[16][16];", "extern __shared__ float as[][16];").replace("__shared__ float bs[16][16];", "float (*bs)[16] = as + 16;")
+        self.write("a.cu", dynamic + launch(block="dim3(16, 16), 2048"))
+        done = self.verify("a.cu", "--no-tune", status=0)
+        self.assertEqual(done.report["notes"], [])
+        self.assertGreater(done.report["kernels"][0]["async_copies"], 0)
+
     def test_rewrite_keeps_only_what_passes(self):
         self.write("a.cu", kernel() + NEEDS_HOST + launch() + launch("looks_up", "other"))
         done = self.call(COPYLIFT, "rewrite", "a.cu", "--verify", "--no-tune", "--report", "report.json", status=0)

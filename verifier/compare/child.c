@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 static struct {
-    const VerifyRequest *request;
+    const SideSetup *setup;
     const VerifyOptions *options;
     int channel;
     SideStatus *status;
@@ -160,7 +160,8 @@ static void run_launch(const GridLaunch *launch, const char *rejection)
 
 static bool wants_kernel(const char *name)
 {
-    return shapes_is_wanted(child.request, name);
+    return shapes_is_wanted(child.setup->request, name) ||
+           (child.setup->name == SIDE_REWRITTEN && shapes_may_be_second_entry(child.setup->request, name));
 }
 
 static Jit make_jit(const Vendor *vendor, const VerifyRequest *request)
@@ -175,6 +176,7 @@ static Jit make_jit(const Vendor *vendor, const VerifyRequest *request)
                                      "/usr/lib"};
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
         VEC_PUSH(arena, jit.library_directories, path_resolve(arena, libraries[i]));
+    jit.is_for_nvcc = request->is_for_nvcc;
     jit.wants_kernel = request->options.no_main ? wants_kernel : NULL;
     jit_start(&jit);
     return jit;
@@ -226,7 +228,7 @@ static void on_program_exit(int status, void *unused)
 void child_run(const SideSetup *setup, int channel, SideStatus *status, int64_t start_time)
 {
     const VerifyOptions *options = &setup->request->options;
-    child.request = setup->request;
+    child.setup = setup;
     child.options = options;
     child.channel = channel;
     child.status = status;

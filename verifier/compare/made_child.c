@@ -5,6 +5,8 @@
 #include "verifier/compare/describe.h"
 #include "verifier/compare/verdict.h"
 #include "verifier/launches/search.h"
+#include "verifier/launches/shapes.h"
+#include "verifier/runtime/runtime.h"
 
 #include <string.h>
 
@@ -50,20 +52,24 @@ static DeviceKernel *find_kernel(const DeviceUnit *unit, const char *name)
     return found;
 }
 
-static void run_given(const VerifyRequest *request, const DeviceUnit *unit)
+/* Takes the entry if it has the kernel's parameters and its shared memory fits, as a launcher would. */
+static void choose_entry(const VerifyRequest *request, const DeviceUnit *unit, const char *name, MadeLaunch *launch)
 {
-    const VerifyOptions *options = &request->options;
-    DeviceKernel *kernel = find_kernel(unit, options->launch);
-    made_launch_run(
-        &(MadeLaunch){kernel,
-                      {(uint32_t)options->grid[0], (uint32_t)options->grid[1], (uint32_t)options->grid[2]},
-                      {(uint32_t)request->block[0], (uint32_t)request->block[1], (uint32_t)request->block[2]},
-                      options->shared_bytes,
-                      read_arguments(kernel, options->arguments)},
-        seed);
+    const KernelInterface *own = launch->kernel->interface;
+    const int64_t bytes = shapes_second_entry_bytes(request, launch->kernel->name, launch->shared_bytes);
+    VEC_FOR (entry, unit->kernels) {
+        const KernelInterface *other = entry->interface;
+        const int limit = bytes > runtime_device.default_shared_bytes ? runtime_device.most_shared_bytes
+                                                                      : runtime_device.default_shared_bytes;
+        if (string_equal(entry->name, name) && other && other->sizes.count == own->sizes.count &&
+            other->parameters.count == own->parameters.count && bytes + (int64_t)entry->static_shared_bytes <= limit) {
+            launch->kernel = entry;
+            launch->shared_bytes = bytes;
+        }
+    }
 }
 
-static _Noreturn void follow_plans(const DeviceUnit *unit)
+static _Noreturn void follow_plans(const VerifyRequest *request, const DeviceUnit *unit)
 {
     for (;;) {
         json_t *plan = child_receive_message();
@@ -72,9 +78,11 @@ static _Noreturn void follow_plans(const DeviceUnit *unit)
         for (size_t i = 0; i < json_array_size(list); i++)
             VEC_PUSH(&machine_arena, words, json_string_value(json_array_get(list, i)));
         DeviceKernel *kernel = find_kernel(unit, event_text(plan, "symbol"));
-        made_launch_run(&(MadeLaunch){kernel, read_triple(plan, "grid"), read_triple(plan, "block"),
-                                      event_number(plan, "shared_bytes"), read_arguments(kernel, words)},
-                        seed);
+        MadeLaunch launch = {kernel, read_triple(plan, "grid"), read_triple(plan, "block"),
+                             event_number(plan, "shared_bytes"), read_arguments(kernel, words)};
+        if (event_text(plan, "entry"))
+            choose_entry(request, unit, event_text(plan, "entry"), &launch);
+        made_launch_run(&launch, seed);
         json_decref(plan);
     }
 }
@@ -82,16 +90,28 @@ static _Noreturn void follow_plans(const DeviceUnit *unit)
 static Comparison compare(const MadeLaunch *launch)
 {
     json_t *arguments = json_array();
-    for (size_t i = 0; i < launch->kernel->interface->parameters.count; i++)
+    bool aliases = false;
+    for (size_t i = 0; i < launch->kernel->interface->parameters.count; i++) {
         json_array_append_new(arguments, json_string(argument_spell(&machine_arena, &launch->arguments[i])));
-    child_tell(json_pack("{s:s, s:s, s:o, s:o, s:I, s:o}", "event", "plan", "symbol", launch->kernel->symbol, "grid",
-                         describe_triple(launch->grid), "block", describe_triple(launch->block), "shared_bytes",
-                         (json_int_t)launch->shared_bytes, "arguments", arguments));
-    made_launch_run(launch, seed);
-    json_t *answer = child_receive_message();
-    const Comparison comparison = (Comparison)event_number(answer, "comparison");
-    json_decref(answer);
-    return comparison;
+        aliases |= launch->arguments[i].kind == ARGUMENT_SAME;
+    }
+    child_tell(json_pack("{s:s, s:s, s:o, s:o, s:I, s:o, s:b}", "event", "plan", "symbol", launch->kernel->symbol,
+                         "grid", describe_triple(launch->grid), "block", describe_triple(launch->block), "shared_bytes",
+                         (json_int_t)launch->shared_bytes, "arguments", arguments, "aliases", aliases));
+    for (;;) {
+        made_launch_run(launch, seed);
+        json_t *answer = child_receive_message();
+        const Comparison comparison = (Comparison)event_number(answer, "comparison");
+        const bool runs_again = json_is_true(json_object_get(answer, "again"));
+        json_decref(answer);
+        if (!runs_again)
+            return comparison;
+    }
+}
+
+static Dim3 to_triple(const int64_t extents[3])
+{
+    return (Dim3){(uint32_t)extents[0], (uint32_t)extents[1], (uint32_t)extents[2]};
 }
 
 static bool shares_its_name(const DeviceUnit *unit, const DeviceKernel *kernel)
@@ -105,12 +125,17 @@ static bool shares_its_name(const DeviceUnit *unit, const DeviceKernel *kernel)
 static void make_plans(const SideSetup *setup, const DeviceUnit *unit, GridProgress *progress)
 {
     const Comparer comparer = {setup->request, progress, compare};
+    const VerifyOptions *options = &setup->request->options;
+    const DeviceKernel *given = options->launch ? find_kernel(unit, options->launch) : NULL;
     VEC_FOR (kernel, unit->kernels) {
-        if (strings_contain(setup->finished, kernel->symbol))
+        if (strings_contain(setup->finished, kernel->symbol) || (given && kernel != given))
             continue;
         child_tell(json_pack("{s:s, s:s, s:s, s:b}", "event", "kernel", "symbol", kernel->symbol, "name", kernel->name,
                              "is_overloaded", shares_its_name(unit, kernel)));
-        const char *problem = search_launches(&comparer, kernel);
+        if (given)
+            compare(&(MadeLaunch){kernel, to_triple(options->grid), to_triple(setup->request->block),
+                                  options->shared_bytes, read_arguments(kernel, options->arguments)});
+        const char *problem = given ? NULL : search_launches(&comparer, kernel);
         child_tell(json_pack("{s:s, s:s?}", "event", "end", "problem",
                              problem ? string_as_utf8(&machine_arena, problem) : NULL));
     }
@@ -120,13 +145,9 @@ void made_child_run(const SideSetup *setup, const DeviceUnit *unit, GridProgress
 {
     seed = (uint64_t)setup->request->options.seed;
     made_launch_fill_constants(unit, seed);
-    if (setup->request->options.launch) {
-        run_given(setup->request, unit);
-        child_leave(0);
-    }
     child_tell(json_pack("{s:s}", "event", "ready"));
     if (setup->name == SIDE_REWRITTEN)
-        follow_plans(unit);
+        follow_plans(setup->request, unit);
     make_plans(setup, unit, progress);
     child_leave(0);
 }

@@ -13,6 +13,7 @@ typedef struct {
     /* Of the current kernel. */
     json_t *kernel; /* its event, or NULL between kernels */
     const char *key, *repeat;
+    const char *entry; /* the name of its second entry, or NULL */
     size_t findings_before;
 } MadeRun;
 
@@ -57,21 +58,30 @@ static const char *command_for(const MadeRun *run, const json_t *plan)
     return text_string(&command);
 }
 
+/* A launch runs once more if the rewrite has a second entry, which a launcher would not give aliased arguments. */
 static void run_plan(MadeRun *run, json_t *plan)
 {
     Lockstep *lockstep = &run->lockstep;
     run->repeat = command_for(run, plan);
-    side_send_message(&lockstep->sides[SIDE_REWRITTEN], plan);
-    if (!lockstep_next_launch(lockstep, run->key) && !lockstep_is_running(lockstep))
-        return;
-    const Comparison comparison = count_findings(lockstep->verdict) > run->findings_before ? COMPARISON_FAILED
-                                  : coverage_of_kernel(lockstep->verdict->kernels, run->key).paths_never_run
-                                      ? COMPARED_IN_PART
-                                      : COMPARED_EVERY_PATH;
-    json_t *answer = json_pack("{s:i}", "comparison", comparison);
-    lockstep_resume(lockstep);
-    side_send_message(&lockstep->sides[SIDE_ORIGINAL], answer);
-    json_decref(answer);
+    for (bool again = true; again;) {
+        side_send_message(&lockstep->sides[SIDE_REWRITTEN], plan);
+        if (!lockstep_next_launch(lockstep, run->key) && !lockstep_is_running(lockstep))
+            return;
+        const bool has_failed = count_findings(lockstep->verdict) > run->findings_before;
+        const bool is_covered = !coverage_of_kernel(lockstep->verdict->kernels, run->key).paths_never_run;
+        again =
+            !has_failed && run->entry && !event_text(plan, "entry") && !json_is_true(json_object_get(plan, "aliases"));
+        if (again)
+            json_object_set_new(plan, "entry", json_string(run->entry));
+        json_t *answer = json_pack("{s:i, s:b}", "comparison",
+                                   has_failed   ? COMPARISON_FAILED
+                                   : is_covered ? COMPARED_EVERY_PATH
+                                                : COMPARED_IN_PART,
+                                   "again", again);
+        lockstep_resume(lockstep);
+        side_send_message(&lockstep->sides[SIDE_ORIGINAL], answer);
+        json_decref(answer);
+    }
 }
 
 static const char *describe_coverage(Arena *arena, CoverageTotals totals)
@@ -95,14 +105,18 @@ static void end_kernel(MadeRun *run, const char *problem)
                              .launches = totals.launches,
                              .paths = totals.paths,
                              .paths_never_run = totals.paths_never_run};
-    if (!problem && !totals.async_copies && (totals.paths || verdict_has_unrun_entry(verdict, outcome.name)))
+    const bool is_given = verdict->request->options.launch != NULL;
+    if (!problem && !totals.launches)
+        problem = "the device would refuse its launch";
+    if (!problem && !is_given && !totals.async_copies && (totals.paths || run->entry))
         problem = "no launch that was made reaches an async copy";
     if (count_findings(verdict) > run->findings_before) {
         outcome.status = EXIT_FINDINGS;
         outcome.summary = "a launch of its rewrite has a fault or gives other results";
         outcome.command = string_as_utf8(arena, run->repeat);
         side_clear_progress();
-        diagnose(LEVEL_NOTE, (Span){0}, "to repeat that launch: %s", run->repeat);
+        if (!is_given)
+            diagnose(LEVEL_NOTE, (Span){0}, "to repeat that launch: %s", run->repeat);
     } else if (problem) {
         outcome.status = EXIT_BAD_INPUT;
         outcome.summary = string_copy(arena, problem);
@@ -131,6 +145,7 @@ static void follow_original(MadeRun *run, SideSetup *setup)
             VEC_PUSH(lockstep->arena, setup->finished, symbol);
             run->kernel = json_incref(event);
             run->key = string_format(lockstep->arena, "%zu %s", run->outcomes->count, symbol);
+            run->entry = verdict_second_entry(lockstep->verdict, event_text(event, "name"));
             run->findings_before = count_findings(lockstep->verdict);
         }
     }

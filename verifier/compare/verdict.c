@@ -138,35 +138,47 @@ void verdict_add_launch(Verdict *verdict, const LaunchRecord *launch, json_t *co
     coverage_add(verdict->kernels, launch, results[SIDE_REWRITTEN]);
 }
 
-static bool is_unrun_entry(const Verdict *verdict, void *entry)
+static bool is_added_entry(const Verdict *verdict, const char *name)
 {
-    const json_t *copies = json_object_iter_value(entry);
-    return json_is_true(copies) ||
-           (json_is_null(copies) && !json_object_get(verdict->entries[SIDE_ORIGINAL], json_object_iter_key(entry)));
+    return !json_object_get(verdict->entries[SIDE_ORIGINAL], name);
 }
 
-bool verdict_has_unrun_entry(const Verdict *verdict, const char *kernel)
+/* Where one kernel's name holds another's, the entry belongs to the longer. */
+static bool has_nearer_kernel(const Verdict *verdict, const char *entry, const char *kernel)
 {
-    json_t *entries = verdict->entries[SIDE_REWRITTEN];
-    const char *name = string_slice(verdict->arena, kernel, strcspn(kernel, "<"));
-    for (void *at = json_object_iter(entries); at; at = json_object_iter_next(entries, at))
-        if (json_is_null(json_object_iter_value(at)) && is_unrun_entry(verdict, at) &&
-            strstr(json_object_iter_key(at), name))
+    json_t *kernels = verdict->entries[SIDE_ORIGINAL];
+    for (void *at = json_object_iter(kernels); at; at = json_object_iter_next(kernels, at))
+        if (verify_extends_function(entry, json_object_iter_key(at)) &&
+            verify_extends_function(json_object_iter_key(at), kernel))
             return true;
     return false;
+}
+
+const char *verdict_second_entry(const Verdict *verdict, const char *kernel)
+{
+    json_t *entries = verdict->entries[SIDE_REWRITTEN];
+    for (void *at = json_object_iter(entries); at; at = json_object_iter_next(entries, at)) {
+        const char *name = json_object_iter_key(at);
+        if (is_added_entry(verdict, name) && verify_extends_function(name, kernel) &&
+            !has_nearer_kernel(verdict, name, kernel) &&
+            string_equal(name + strcspn(name, "<"), kernel + strcspn(kernel, "<")))
+            return string_copy(verdict->arena, name);
+    }
+    return NULL;
 }
 
 void verdict_note_unrun_entries(Verdict *verdict)
 {
     json_t *entries = verdict->entries[SIDE_REWRITTEN];
-    const bool is_whole_run =
-        !verdict->request->options.launch && !verdict_has_failed(verdict) && !verdict->cannot_tell;
-    for (void *at = json_object_iter(entries); at && is_whole_run; at = json_object_iter_next(entries, at))
-        if (is_unrun_entry(verdict, at))
-            verdict_note(verdict,
-                         json_is_null(json_object_iter_value(at)) ? "%s never ran, since only host code launches it"
-                                                                  : "%s has async copies, and never ran",
-                         json_object_iter_key(at));
+    const VerifyOptions *options = &verdict->request->options;
+    const bool is_whole_run = !options->launch && !verdict_has_failed(verdict) && !verdict->cannot_tell;
+    for (void *at = json_object_iter(entries); at && is_whole_run; at = json_object_iter_next(entries, at)) {
+        const char *name = json_object_iter_key(at);
+        if (!options->no_main && json_is_true(json_object_iter_value(at)))
+            verdict_note(verdict, "%s has async copies, and never ran", name);
+        else if (options->no_main && !json_is_false(json_object_iter_value(at)) && is_added_entry(verdict, name))
+            verdict_note(verdict, "%s never ran, since only host code can launch it", name);
+    }
     json_object_clear(verdict->entries[SIDE_ORIGINAL]);
     json_object_clear(entries);
 }

@@ -39,8 +39,8 @@ void verdict_cannot_tell(Verdict *verdict, const char *format, ...) __attribute_
 /* A limit on what was shown, printed once with the coverage. */
 void verdict_note(Verdict *verdict, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool verdict_has_failed(const Verdict *verdict);
-/* Whether the rewrite adds an entry that has not run and may be this kernel's. */
-bool verdict_has_unrun_entry(const Verdict *verdict, const char *kernel);
+/* The name of the entry that the rewrite adds for the kernel, or NULL. */
+const char *verdict_second_entry(const Verdict *verdict, const char *kernel);
 /* Names the rewrite's kernels whose async copies no launch reached, and forgets the programs' entries. */
 void verdict_note_unrun_entries(Verdict *verdict);
 ExitStatus verdict_finish(Verdict *verdict);

@@ -24,8 +24,7 @@ enum {
     LARGEST_BUFFER_BYTES = 8 << 20,
     FILL_BYTES = 1024,
     ALIGNED_ELEMENTS = 256,
-    MOST_ACCESSES = 6 << 20,
-    MOST_CPU_SECONDS = 3, /* for a loop that touches no memory */
+    ACCESSES_PER_CPU_SECOND = 2000000, /* far fewer than are made, for the timer of a loop that makes none */
     SHARED_UNIT_BYTES = 16,
 };
 
@@ -52,6 +51,7 @@ typedef struct {
 static struct {
     Findings *findings; /* NULL outside a dry run's process */
     const MadeLaunch *launch;
+    uint64_t most_accesses;
     PlacedArguments placed;
     bool **is_filled; /* by argument and by run of elements */
     SiteUse *sites;
@@ -137,7 +137,7 @@ static void count_site(SiteId site, bool reads_buffer)
 static void observe(const DeviceObject *object, uint64_t address, uint64_t size, AccessKind kind, SiteId site)
 {
     end_if_faulty();
-    if (++watch.findings->dry_run.accesses > MOST_ACCESSES)
+    if (++watch.findings->dry_run.accesses > watch.most_accesses)
         end_invalid("it takes too long");
     if (object->kind == OBJECT_SHARED) {
         touch_shared(object, address - object->base, size, kind != ACCESS_READ);
@@ -159,7 +159,8 @@ static _Noreturn void run_in_child(const MadeLaunch *launch, uint64_t seed)
 {
     const KernelInterface *interface = launch->kernel->interface;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value = {MOST_CPU_SECONDS, 0}}, NULL);
+    setitimer(ITIMER_VIRTUAL,
+              &(struct itimerval){.it_value = {(time_t)(watch.most_accesses / ACCESSES_PER_CPU_SECOND), 0}}, NULL);
     watch.launch = launch;
     watch.sites = ARENA_ARRAY(&machine_arena, SiteUse, code_sites.count + 1);
     watch.is_filled = ARENA_ARRAY(&machine_arena, bool *, interface->parameters.count + 1);
@@ -208,7 +209,7 @@ static void cut_to_size(const Findings *findings, MadeLaunch *launch, bool *is_w
             (int64_t)((findings->shared_bytes + SHARED_UNIT_BYTES - 1) / SHARED_UNIT_BYTES * SHARED_UNIT_BYTES);
 }
 
-DryRun dry_run_launch(Arena *arena, MadeLaunch *launch, uint64_t seed)
+DryRun dry_run_launch(Arena *arena, MadeLaunch *launch, uint64_t seed, uint64_t most_accesses)
 {
     const size_t count = launch->kernel->interface->parameters.count, size = sizeof(Findings) + count * sizeof(Extent);
     Findings *findings = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -218,6 +219,7 @@ DryRun dry_run_launch(Arena *arena, MadeLaunch *launch, uint64_t seed)
         machine_give_up("cannot start a process: %s", strerror(errno));
     if (child == 0) {
         watch.findings = findings;
+        watch.most_accesses = most_accesses;
         run_in_child(launch, seed);
     }
     const int status = process_wait(child);
@@ -226,7 +228,7 @@ DryRun dry_run_launch(Arena *arena, MadeLaunch *launch, uint64_t seed)
         snprintf(dry_run.problem, sizeof dry_run.problem, "%s",
                  status == PROCESS_SIGNALLED + SIGVTALRM ? "it takes too long" : "it crashes");
     if (status == PROCESS_SIGNALLED + SIGVTALRM)
-        dry_run.accesses = (uint64_t)MOST_CPU_SECONDS * MOST_ACCESSES;
+        dry_run.accesses = 4 * most_accesses;
     dry_run.is_written = ARENA_ARRAY(arena, bool, count + 1);
     if (dry_run.is_valid)
         cut_to_size(findings, launch, dry_run.is_written);

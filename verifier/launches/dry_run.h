@@ -19,7 +19,7 @@ typedef struct {
 
 /* If the launch is valid, its buffers are cut to what it touched and its dynamic shared memory is settled. A buffer's
  * offset is kept, modulo the alignment of an allocation. */
-DryRun dry_run_launch(Arena *arena, MadeLaunch *launch, uint64_t seed);
+DryRun dry_run_launch(Arena *arena, MadeLaunch *launch, uint64_t seed, uint64_t most_accesses);
 
 /* Returns only if this process is no dry run's. */
 void dry_run_give_up(const char *reason);

@@ -12,6 +12,8 @@ enum {
     LARGEST_SMALL_VALUE = 256,
     MOST_VARIED = 8,           /* parameters that are varied one by one */
     ACCESSES_PER_RUN = 200000, /* what starting one costs */
+    USUAL_ACCESSES = 6000000,  /* the most in one run, unless no launch needs so few */
+    MOST_ACCESSES = 60000000,
     FINDING_BUDGET = 100000000,
     VARYING_BUDGET = 90000000,
     COVERING_BUDGET = 30000000,
@@ -32,10 +34,9 @@ typedef struct {
     VEC(size_t) sizes, buffers; /* the free integer parameters, and the pointers */
     bool *is_fixed;             /* it has the value that a visible launch gives it */
     Candidate best;
-    const char *problem;
     Comparison state;
     int64_t budget;
-    uint64_t draws;
+    uint64_t most_accesses, draws;
     VEC(const char *) tried;
 } Search;
 
@@ -110,11 +111,10 @@ static MadeLaunch try_original(Search *search, Candidate *candidate)
         search->budget -= ACCESSES_PER_RUN / 10;
         return sized;
     }
-    candidate->dry_run = dry_run_launch(&search->arena, &sized, (uint64_t)search->comparer->request->options.seed);
+    candidate->dry_run = dry_run_launch(&search->arena, &sized, (uint64_t)search->comparer->request->options.seed,
+                                        search->most_accesses);
     search->budget -= (int64_t)candidate->dry_run.accesses + ACCESSES_PER_RUN;
     search->comparer->progress->blocks_done++;
-    if (!candidate->dry_run.is_valid && (!search->problem || candidate->dry_run.is_unmodelled))
-        search->problem = string_copy(&search->arena, candidate->dry_run.problem);
     return sized;
 }
 
@@ -247,7 +247,7 @@ static uint32_t useful_iterations(const DryRun *dry_run)
 static bool is_better(const DryRun *a, const DryRun *b)
 {
     if (a->is_valid != b->is_valid || !a->is_valid)
-        return a->is_valid || (!b->is_valid && a->sites > b->sites);
+        return a->is_valid || (!b->is_valid && (a->sites > b->sites || (!*b->problem && *a->problem)));
     if (useful_iterations(a) != useful_iterations(b))
         return useful_iterations(a) > useful_iterations(b);
     if (a->sites != b->sites)
@@ -355,6 +355,12 @@ static void find_launch(Search *search)
     change_each_parameter(search);
     while (!is_found(search) && !search->best.dry_run.is_unmodelled)
         consider(search, mutate(search, &search->best, false));
+    /* The length of its loops may be a constant. */
+    if (!search->best.dry_run.is_valid && search->best.dry_run.accesses > USUAL_ACCESSES) {
+        search->most_accesses = search->budget = MOST_ACCESSES;
+        search->tried.count = 0;
+        consider(search, with_sizes(search, &search->best, 0, 64));
+    }
 }
 
 /* Halves one size at a time for as long as nothing is lost, since every variation pays for the size of this launch. */
@@ -457,7 +463,8 @@ static void vary_blocks(Search *search)
 
 static void vary_launch(Search *search)
 {
-    search->budget = VARYING_BUDGET;
+    const int64_t few_launches = 10 * (int64_t)search->best.dry_run.accesses;
+    search->budget = few_launches > VARYING_BUDGET ? few_launches : VARYING_BUDGET;
     search->tried.count = 0;
     compare_changed(search, copy_of(search, &search->best));
     compare_changed(search, with_sizes(search, &search->best, 1, -1));
@@ -502,7 +509,8 @@ const char *search_launches(const Comparer *comparer, DeviceKernel *kernel)
                      .kernel = kernel,
                      .parameters = kernel->interface->parameters.items,
                      .count = kernel->interface->parameters.count,
-                     .budget = FINDING_BUDGET};
+                     .budget = FINDING_BUDGET,
+                     .most_accesses = USUAL_ACCESSES};
     search.shapes = shapes_for_kernel(&search.arena, comparer->request, kernel);
     search.is_fixed = ARENA_ARRAY(&search.arena, bool, search.count + 1);
     for (size_t i = 0; i < search.count; i++) {
@@ -520,7 +528,8 @@ const char *search_launches(const Comparer *comparer, DeviceKernel *kernel)
         cover_paths(&search);
     } else {
         problem = string_format(&machine_arena, "no launch was found on which the original runs%s%s",
-                                search.problem ? "; on one, " : "", search.problem ? search.problem : "");
+                                *search.best.dry_run.problem ? "; on the one that got furthest, " : "",
+                                search.best.dry_run.problem);
     }
     arena_release(&search.arena);
     return problem;

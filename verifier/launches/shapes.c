@@ -17,12 +17,33 @@ static const char *digits_of(Arena *arena, const char *name)
 
 bool shapes_is_wanted(const VerifyRequest *request, const char *name)
 {
-    if (request->options.launch)
-        return verify_same_function(request->options.launch, name);
     VEC_FOR (hint, request->launches)
         if (verify_same_function(hint.kernel, name))
             return true;
     return false;
+}
+
+bool shapes_may_be_second_entry(const VerifyRequest *request, const char *name)
+{
+    VEC_FOR (hint, request->launches)
+        if (hint.may_have_second_entry && verify_extends_function(name, hint.kernel))
+            return true;
+    return false;
+}
+
+int64_t shapes_second_entry_bytes(const VerifyRequest *request, const char *kernel, int64_t bytes)
+{
+    enum { STAGE_ALIGNMENT = 128 };
+    Arena arena = {0};
+    LaunchHint found = {0};
+    VEC_FOR (hint, request->launches)
+        if (verify_same_function(hint.kernel, kernel) &&
+            (!found.kernel || string_equal(digits_of(&arena, hint.kernel), digits_of(&arena, kernel))))
+            found = hint;
+    arena_release(&arena);
+    if (found.extra_stages)
+        bytes = (1 + found.extra_stages) * ((bytes + STAGE_ALIGNMENT - 1) / STAGE_ALIGNMENT * STAGE_ALIGNMENT);
+    return bytes + found.extra_bytes;
 }
 
 static void add_shape(Arena *arena, const DeviceKernel *kernel, Shape shape, Shapes *shapes)

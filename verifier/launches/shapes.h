@@ -15,5 +15,9 @@ typedef VEC(Shape) Shapes;
 
 /* Whether the request asks for a kernel that the device code knows by this name. */
 bool shapes_is_wanted(const VerifyRequest *request, const char *name);
+/* The same for a kernel that may be the second entry of one that it asks for. */
+bool shapes_may_be_second_entry(const VerifyRequest *request, const char *name);
+/* The dynamic shared memory of the kernel's second entry, where its first has `bytes`. */
+int64_t shapes_second_entry_bytes(const VerifyRequest *request, const char *kernel, int64_t bytes);
 /* The likeliest first. There is at least one. */
 Shapes shapes_for_kernel(Arena *arena, const VerifyRequest *request, const DeviceKernel *kernel);
