@@ -17,6 +17,11 @@ def many_statements(count, name="k"):
     return kernel(name).replace(PRODUCT, "".join(f"sum += as[ty][{i % 16}] * bs[{i // 16 % 16}][tx];\n" for i in range(count)) + PRODUCT)
 
 
+def many_cases(count):
+    cases = "".join(f"case {i}: sum += as[ty][{i % 16}];{' break;' * (i % 3 > 0)}\n" for i in range(count))
+    return kernel("k").replace(PRODUCT, f"switch (n) {{\n{cases}}}\n{PRODUCT}")
+
+
 def around(name, body):
     return f"__global__ void {name}(const float *in, float *out, int n)\n{{\n__shared__ float s[4096];\n{body}\n}}\n"
 
@@ -76,6 +81,9 @@ class Scaling(Case):
 
     def test_statements(self):
         self.assertTenfoldIsLinear(many_statements, 400, "start_prefetch", lambda count: 1)
+
+    def test_cases_of_a_switch(self):
+        self.assertTenfoldIsLinear(many_cases, 100, "commit_stage", lambda count: 1)
 
     def test_copies(self):
         self.assertTenfoldIsLinear(many_copies, 25, "wait_all")
