@@ -49,6 +49,21 @@ static void add_run_arguments(Arena *arena, const Bundle *bundle, Strings *words
     strings_append(arena, words, bundle->run.arguments);
 }
 
+static const char *driver_name(Arena *arena, const Version *version)
+{
+    return string_format(arena, "%s.launch.cu", version->name);
+}
+
+static bool write_driver(Arena *arena, const Bundle *bundle, const Version *version, const char *directory)
+{
+    const char *source = version_path(arena, version, version->sources.items[0]);
+    if (strpbrk(source, "\"\n"))
+        return diagnose_error("--launch cannot include '%s', because of a character in its path", source);
+    const char *text =
+        string_format(arena, "%s#include \"%s\"\n%s", bundle->run.before_source, source, bundle->run.after_source);
+    return version_write_file(arena, path_join(arena, directory, driver_name(arena, version)), text, strlen(text));
+}
+
 static bool add_program_rule(Text *text, const Bundle *bundle, const Version *version)
 {
     Arena *arena = text->arena;
@@ -56,8 +71,10 @@ static bool add_program_rule(Text *text, const Bundle *bundle, const Version *ve
     if (bundle->flags->language == LANGUAGE_CUDA || bundle->flags->language == LANGUAGE_HIP)
         strings_append(arena, &words, string_split(arena, bundle->is_hip ? "-x hip" : "-x cu", ' '));
     compiler_add_flags(arena, bundle->is_hip, bundle->flags, version, &words);
-    VEC_FOR (source, version->sources)
-        VEC_PUSH(arena, words, version_path(arena, version, source));
+    for (size_t i = 0; i < version->sources.count; i++)
+        VEC_PUSH(arena, words,
+                 i == 0 && bundle->run.before_source ? driver_name(arena, version)
+                                                     : version_path(arena, version, version->sources.items[i]));
     VEC_PUSH(arena, words, "probe.cpp");
     compiler_add_link_flags(arena, bundle->is_hip, bundle->flags, &words);
     text_addf(text, "\n%s.program: probe.cpp\n\t$(COMPILER) -I $(HEADERS) %s", version->name,
@@ -120,7 +137,8 @@ bool bundle_write(Arena *arena, const Bundle *bundle, const char *directory)
             return false;
     }
     VEC_FOR (version, bundle->versions)
-        if (!version_write(arena, version, directory))
+        if (!version_write(arena, version, directory) ||
+            (bundle->run.before_source && !write_driver(arena, bundle, version, directory)))
             return false;
     return version_write_file(arena, path_join(arena, directory, "Makefile"), makefile.bytes, makefile.length);
 }

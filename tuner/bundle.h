@@ -6,6 +6,8 @@
 typedef struct {
     Strings arguments;   /* the program's */
     int rounds, seconds; /* 0 for the default */
+    /* If they are set, the program is these with an #include of its first source between them. */
+    const char *before_source, *after_source;
 } RunSettings;
 
 typedef struct {

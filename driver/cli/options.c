@@ -237,20 +237,20 @@ static const Option table[] = {
      "compare with this rewritten file; the nth replaces the nth FILE"},
     {NULL, "--arg", "VALUE", FOR_VERIFY, read_list, FIELD(verify.arguments),
      "the program's next argument, or the kernel's: a value, same:N or buffer:COUNT[+OFFSET][:LOW:HIGH]"},
-    {NULL, "--launch", "KERNEL", FOR_VERIFY, read_string, FIELD(verify.launch),
+    {NULL, "--launch", "KERNEL", FOR_VERIFY | FOR_BENCH, read_string, FIELD(verify.launch),
      "launch this kernel in place of main, with --grid, --block and --arg"},
-    {NULL, "--grid", "X[,Y[,Z]]", FOR_VERIFY, read_grid, FIELD(verify.grid), "the grid for --launch"},
-    {NULL, "--threads", "X[,Y[,Z]]", FOR_VERIFY, read_grid, FIELD(verify.threads),
+    {NULL, "--grid", "X[,Y[,Z]]", FOR_VERIFY | FOR_BENCH, read_grid, FIELD(verify.grid), "the grid for --launch"},
+    {NULL, "--threads", "X[,Y[,Z]]", FOR_VERIFY | FOR_BENCH, read_grid, FIELD(verify.threads),
      "its block, if that is not the one that --block plans for"},
     {NULL, "--no-main", NULL, FOR_VERIFY, read_flag, FIELD(verify.no_main),
      "run no host code, and make each kernel's launches"},
     {NULL, "--verify", NULL, FOR_REWRITE, read_flag, FIELD(verifies),
      "run each rewrite on the CPU, and keep only those that pass"},
-    {NULL, "--shared-bytes", "N", FOR_VERIFY, read_count, FIELD(verify.shared_bytes),
+    {NULL, "--shared-bytes", "N", FOR_VERIFY | FOR_BENCH, read_count, FIELD(verify.shared_bytes),
      "dynamic shared memory for --launch"},
     {NULL, "--blocks", "N", FOR_VERIFY, read_count, FIELD(verify.blocks), "run N blocks of each grid, the edges first"},
     {NULL, "--launches", "N", FOR_VERIFY, read_count, FIELD(verify.launches), "stop after N launches"},
-    {NULL, "--seed", "N", FOR_VERIFY, read_count, FIELD(verify.seed),
+    {NULL, "--seed", "N", FOR_VERIFY | FOR_BENCH, read_count, FIELD(verify.seed),
      "for the buffers of --launch and the sample of --blocks"},
     {NULL, "--timeout", "SECONDS", FOR_VERIFY, read_count, FIELD(verify.stall_seconds),
      "the longest that one block or stretch of host code may take (default: 60)"},
@@ -282,7 +282,8 @@ static const Option table[] = {
     {NULL, "--compiler", "PROGRAM", FOR_TUNING | FOR_VERIFY, read_string, FIELD(compiler),
      "the nvcc or hipcc to measure with"},
     {NULL, "--rounds", "N", FOR_TUNING, read_count, FIELD(rounds), "time each version N times (default: 5)"},
-    {NULL, "--arg", "VALUE", FOR_TUNING, read_list, FIELD(verify.arguments), "the timed program's next argument"},
+    {NULL, "--arg", "VALUE", FOR_TUNING, read_list, FIELD(verify.arguments),
+     "the timed program's next argument, or the kernel's with --launch"},
     {NULL, "--time-limit", "SECONDS", FOR_TUNING, read_count, FIELD(verify.total_seconds),
      "the longest that one run of the timed program may take (default: 3600)"},
     {NULL, "--against", "FILE", FOR_BENCH, read_list, FIELD(against), "also measure this in place of the first FILE"},
@@ -410,8 +411,18 @@ bool options_write_one_file(const Options *options)
     return !options->reports.count || (options->operands.count == 1 && !is_directory(options->operands.items[0]));
 }
 
+const int64_t *options_launch_block(const Options *options)
+{
+    return options->verify.threads[0] ? options->verify.threads : options->rewrite.block;
+}
+
 static bool check_combination(const Options *options)
 {
+    const VerifyOptions *verify = &options->verify;
+    if (verify->launch && !(verify->grid[0] && options_launch_block(options)[0]))
+        return diagnose_error("--launch needs --grid and --block");
+    if (!verify->launch && (verify->grid[0] || verify->threads[0] || verify->shared_bytes))
+        return diagnose_error("--grid, --threads and --shared-bytes describe the kernel that --launch names");
     const int destinations = !!options->output + options->in_place + !!options->out_dir + options->diff;
     if (destinations + (options->dry_run && !options->diff) > 1)
         return diagnose_error("choose one of -o, -i, --out-dir, --diff and --dry-run");

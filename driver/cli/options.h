@@ -80,5 +80,7 @@ bool options_set(Arena *arena, const char *name, const char *value, Options *opt
 bool options_takes_value(const char *name);
 /* Whether the new source goes to stdout or -o, which hold one file. */
 bool options_write_one_file(const Options *options);
+/* The block of --launch. */
+const int64_t *options_launch_block(const Options *options);
 bool options_report_to_stdout(const Options *options);
 void options_print_help(CommandSet command, FILE *stream);

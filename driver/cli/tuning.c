@@ -6,6 +6,7 @@
 #include "driver/project/cache.h"
 #include "driver/project/includes.h"
 #include "tuner/tune.h"
+#include "verifier/compile/kernel_driver.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -239,7 +240,7 @@ static void gather_program(Arena *arena, Session *session, const Compiler *found
 {
     const Project *project = &session->project;
     Workbench *bench = &session->bench;
-    bool has_main = host_sources.count, is_named = !project->inputs.build_dir;
+    bool has_main = host_sources.count || session->options.verify.launch, is_named = !project->inputs.build_dir;
     for (size_t i = 0; i < project->loaded.count; i++) {
         const LoadedUnit *unit = &project->loaded.items[i];
         add_unit(arena, unit, find_compiler(arena, &session->options, &unit->input, found), bench);
@@ -249,6 +250,18 @@ static void gather_program(Arena *arena, Session *session, const Compiler *found
     VEC_FOR (path, host_sources)
         add_source(arena, &project->loaded.items[0], path, &bench->original);
     bench->is_program = has_main && is_named;
+}
+
+static bool add_driver(Arena *arena, const Options *options, Workbench *bench)
+{
+    KernelDriver driver;
+    if (!kernel_driver_print(arena, &options->verify, options_launch_block(options), bench->units.items[0].unit->is_hip,
+                             &driver))
+        return false;
+    bench->run.arguments = (Strings){0};
+    bench->run.before_source = driver.before;
+    bench->run.after_source = driver.after;
+    return true;
 }
 
 bool session_open(Arena *arena, const Options *options, Session *session)
@@ -269,11 +282,13 @@ bool session_open(Arena *arena, const Options *options, Session *session)
     Workbench *bench = &session->bench;
     *bench = new_workbench(options, &session->project);
     gather_program(arena, session, found, host_sources);
+    if (options->verify.launch && !add_driver(arena, options, bench))
+        return false;
     bench->gpu = bench->is_program ? gpu : NULL;
     bench->why_static = options->is_static ? "--static was given"
                         : options->emit    ? "the bundle does the timing"
-                        : gpu              ? "timing needs the files of one program, with its main, to be named"
-                                           : "no GPU was found";
+                        : gpu ? "timing needs the files of one program, with its main or --launch, to be named"
+                              : "no GPU was found";
     VEC_FOR (source, bench->original.sources)
         if (found[false] && strpbrk(path_resolve(arena, source), "$`\"\\"))
             return diagnose_error("the path of '%s' has one of $ ` \" \\, and nvcc would give it to a shell", source);

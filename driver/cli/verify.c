@@ -15,10 +15,6 @@ static bool check_options(const Options *options)
         return diagnose_error("verify needs the program's source files, or -p");
     if (options->against.count > options->operands.count)
         return diagnose_error("there are more --against files than files for them to replace");
-    if (verify->launch && !(verify->grid[0] && (options->rewrite.block[0] || verify->threads[0])))
-        return diagnose_error("--launch needs --grid and --block");
-    if (!verify->launch && (verify->grid[0] || verify->threads[0] || verify->shared_bytes))
-        return diagnose_error("--grid, --threads and --shared-bytes describe the kernel that --launch names");
     if (!verify->launch && verify->no_main && verify->arguments.count)
         return diagnose_error("with --no-main, --arg is for the kernel that --launch names");
     VEC_FOR (path, options->reports)

@@ -29,7 +29,7 @@ bool verifying_describe(Arena *arena, const Options *options, const CompilerFlag
                         VerifyRequest *request)
 {
     const Target *target = choose_target(options, flags, is_hip ? VENDOR_AMD : VENDOR_NVIDIA);
-    const int64_t *block = options->verify.threads[0] ? options->verify.threads : options->rewrite.block;
+    const int64_t *block = options_launch_block(options);
     *request = (VerifyRequest){
         .original = {.compiler_arguments = flags->arguments},
         .options = options->verify,

@@ -95,6 +95,15 @@ static_assert(pair[1] == 2, "");
         self.assertRegex(compare("*=0", 0), r"rewritten +100\.0 .* unrepeatable")
         self.assertRegex(compare("*=-1", 0), r"rewritten +100\.0 .* unseen")
 
+    def test_a_kernel_with_no_main(self):
+        self.write("k.cu", kernel())
+        env = self.mock_gpu(MOCK_TIMES="original=100 rewritten=80")
+        buffers = [word for _ in range(3) for word in ("--arg", "buffer:1024")]
+        said, _ = self.bench("k.cu", "--launch", "multiply", "--grid", "2,2", "--block", "16,16", *buffers, "--arg", "32", "--rounds", "1",
+                             "--", *self.link_flags, env=env)
+        self.assertIn("<<<2x2,16x16>>>", said)
+        self.assertRegex(said, r"rewritten +80\.0 .* 1\.250x  same")
+
     def test_managed_variables_are_compared(self):
         self.write("k.cu", "__managed__ float out[1024];\n" + PROGRAM.replace("run(a, b, c,", "run(a, b, out,"))
         env = self.mock_gpu(MOCK_STEPS="rewritten=2")

@@ -34,25 +34,39 @@ static const char *spell_shape(Arena *arena, const int64_t shape[3])
     return string_format(arena, "dim3(%" PRId64 ", %" PRId64 ", %" PRId64 ")", shape[0], shape[1], shape[2]);
 }
 
-bool kernel_driver_wrap(Arena *arena, const VerifyRequest *request, const char *directory, ProgramSource *source)
+bool kernel_driver_print(Arena *arena, const VerifyOptions *options, const int64_t block[3], bool is_hip,
+                         KernelDriver *driver)
 {
-    const VerifyOptions *options = &request->options;
-    const char *included = path_resolve(arena, source->sources.items[0]);
-    if (strpbrk(included, "\"\n"))
-        return diagnose_error("--launch cannot include '%s', because of a character in its path", included);
+    const char *header = path_join(arena, toolchain_data_dir(arena, "verifier/shims"), "kernel_driver.h");
+    const char *buffers = file_read(arena, header, NULL);
+    if (!buffers)
+        return diagnose_error("cannot read '%s': %s", header, strerror(errno));
     Text text = {.arena = arena}, call = {.arena = arena};
-    text_addf(&text, "#include \"%s/kernel_driver.h\"\n", toolchain_data_dir(arena, "verifier/shims"));
-    text_addf(&text, "#define main copylift_unused_main\n#include \"%s\"\n#undef main\n\nint main()\n{\n", included);
+    text_add(&text, "#undef main\n\nint main()\n{\n");
     for (size_t i = 0; i < options->arguments.count; i++)
         if (!add_argument(options, i, &text, &call))
             return false;
     text_add(&text, "#line 1 \"--launch\"\n");
-    if (!request->is_hip && options->shared_bytes > 48 << 10)
+    if (!is_hip && options->shared_bytes > 48 << 10)
         text_addf(&text, "    cudaFuncSetAttribute(%s, cudaFuncAttributeMaxDynamicSharedMemorySize, %d);\n",
                   options->launch, options->shared_bytes);
     text_addf(&text, "    %s<<<%s, %s, %d>>>(%s);\n}\n", options->launch, spell_shape(arena, options->grid),
-              spell_shape(arena, request->block), options->shared_bytes, text_string(&call));
+              spell_shape(arena, block), options->shared_bytes, text_string(&call));
+    *driver =
+        (KernelDriver){string_format(arena, "%s\n#define main copylift_unused_main\n", buffers), text_string(&text)};
+    return true;
+}
 
+bool kernel_driver_wrap(Arena *arena, const VerifyRequest *request, const char *directory, ProgramSource *source)
+{
+    const char *included = path_resolve(arena, source->sources.items[0]);
+    if (strpbrk(included, "\"\n"))
+        return diagnose_error("--launch cannot include '%s', because of a character in its path", included);
+    KernelDriver driver;
+    if (!kernel_driver_print(arena, &request->options, request->block, request->is_hip, &driver))
+        return false;
+    Text text = {.arena = arena};
+    text_addf(&text, "%s#include \"%s\"\n%s", driver.before, included, driver.after);
     const char *path = path_join(arena, directory, "driver.cu");
     if (!file_write(path, text_string(&text), text.length))
         return diagnose_error("cannot write '%s': %s", path, strerror(errno));

@@ -29,9 +29,8 @@ static KnownFile describe_file(const Jit *jit, LLVMMetadataRef file)
     KnownFile known = {.metadata = file,
                        .path = path_resolve(&machine_arena, path_join(&machine_arena, directory, name))};
     /* A project may hold its own copy of the runtime headers. */
-    known.is_runtime_header = string_equal(path_name(path_directory(&machine_arena, known.path)), "copylift") &&
-                              file_exists(path_join(&machine_arena, jit->runtime_header_directory,
-                                                    path_join(&machine_arena, "copylift", path_name(known.path))));
+    for (const char *at = known.path; (at = strstr(at, "/copylift/")); at++)
+        known.is_runtime_header |= file_exists(path_join(&machine_arena, jit->runtime_header_directory, at + 1));
     known.is_runtime_header |= path_within(jit->runtime_header_directory, known.path) != NULL;
     known.is_library = known.is_runtime_header;
     VEC_FOR (library, jit->library_directories)

@@ -1,6 +1,5 @@
-// Seeded buffers for `copylift verify --launch`. A buffer converts to any pointer parameter, and the parameter's type
+// Seeded buffers for --launch. A buffer converts to any pointer parameter, and the parameter's type
 // decides how it is filled.
-#pragma once
 
 #include <cstdio>
 #include <cstdlib>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #ifdef __HIP__
+#include <hip/hip_runtime.h>
 #define COPYLIFT_RUNTIME(name) hip##name
 #else
 #define COPYLIFT_RUNTIME(name) cuda##name
@@ -77,8 +77,11 @@ struct buffer {
         const size_t bytes = (offset + count) * sizeof(T);
         std::vector<char> values(bytes + sizeof(Scalar));
         for (size_t at = 0; at < bytes; at += sizeof(Scalar)) {
-            const long long position = (long long)(at / sizeof(Scalar)) - (long long)(offset * sizeof(T) / sizeof(Scalar));
-            const Scalar value = step && std::is_integral<Scalar>::value ? ramp<Scalar>(position, std::is_integral<Scalar>()) : draw<Scalar>();
+            const long long position =
+                (long long)(at / sizeof(Scalar)) - (long long)(offset * sizeof(T) / sizeof(Scalar));
+            const Scalar value = step && std::is_integral<Scalar>::value
+                                     ? ramp<Scalar>(position, std::is_integral<Scalar>())
+                                     : draw<Scalar>();
             __builtin_memcpy(&values[at], &value, sizeof value);
         }
         if (COPYLIFT_RUNTIME(Malloc)(&made, bytes) != COPYLIFT_RUNTIME(Success)) {
