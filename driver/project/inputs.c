@@ -11,6 +11,7 @@
 #include "driver/project/settings.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -144,6 +145,11 @@ static bool is_other_code_name(const char *path)
            string_ends_with(path, ".cxx");
 }
 
+static bool is_header_name(const char *path)
+{
+    return fnmatch("*.@(h|hh|hpp|hxx|inc|inl)", path, FNM_EXTMATCH) == 0;
+}
+
 /* Hidden directories, build trees and links to directories are not entered. */
 static bool find_files(Arena *arena, const char *directory, Strings *found)
 {
@@ -156,7 +162,7 @@ static bool find_files(Arena *arena, const char *directory, Strings *found)
         if (name[0] == '.' || string_equal(name, "CMakeFiles") || lstat(path, &status) != 0)
             continue;
         if (!S_ISDIR(status.st_mode)) {
-            if (is_source_name(name) || is_other_code_name(name))
+            if (is_source_name(name) || is_other_code_name(name) || is_header_name(name))
                 VEC_PUSH(arena, *found, path);
         } else if (!file_exists(path_join(arena, path, "CMakeCache.txt")) && !find_files(arena, path, found)) {
             return false;
@@ -198,7 +204,7 @@ static bool add_directory(Arena *arena, const Options *options, const char *dire
     VEC_FOR (path, found) {
         Input input = {
             .path = path, .anchor = path_resolve(arena, directory), .is_included = string_ends_with(path, ".cuh")};
-        if (!is_source_name(path) && !holds_device_code(path))
+        if (!is_source_name(path) && !(is_other_code_name(path) && holds_device_code(path)))
             continue;
         if (!input_from_path(arena, options, &input))
             return false;

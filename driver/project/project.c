@@ -5,6 +5,7 @@
 #include "driver/project/includers.h"
 #include "driver/project/instances.h"
 #include "driver/project/launches.h"
+#include "driver/project/missing_headers.h"
 #include "driver/project/outputs.h"
 #include "driver/project/ownership.h"
 
@@ -64,6 +65,8 @@ static bool parse_inputs(Arena *arena, const Options *options, Project *project)
         tasks[i] = unit_task(&units[i]);
     }
     workers_run(arena, tasks, count, options->jobs);
+    if (!missing_headers_find(arena, options, project, units, tasks))
+        return false;
     bool usable = true;
     for (size_t i = 0; i < count; i++) {
         unit_accept(&units[i], &tasks[i]);

@@ -32,6 +32,15 @@ class Settings(Case):
         report = self.report("a.cu", "--no-tune", cwd=self.dir / "src")
         self.assertEqual((report["target"], stages(report)), ("sm_86", {"a_tiles": 3}))
 
+    def test_a_directory_run_finds_a_header_that_is_in_one_place(self):
+        self.write("apart/c.cu", "#include <lib/one.h>\n" + kernel())
+        self.write("apart/include/lib/one.h", '#include "two.h"\n')
+        self.write("apart/other/two.h", "")
+        self.assertRegex(self.rewrite("apart", "--diff").stderr, "(?s)assuming -Iapart/include.*-Iapart/other.*1 rewritten")
+        self.rewrite("apart", "--diff", "--strict", status=2)
+        self.write("apart/again/two.h", "")
+        self.assertIn("'two.h' file not found", self.rewrite("apart", "--diff", status=2).stderr)
+
     def test_the_command_line_wins(self):
         report = self.report("src/deep/b.cu", "--no-tune", "--stages", "2", "--target", "sm_89")
         self.assertEqual((report["target"], stages(report)), ("sm_89", {"b_tiles": 2}))
