@@ -53,7 +53,7 @@ typedef struct {
     const int64_t *arguments; /* negative where it is no known integer */
     size_t argument_count;
     /* The rewrite may add an entry, which takes the dynamic shared memory so many more times, and these bytes. */
-    bool may_have_second_entry;
+    bool knows_extra_bytes; /* not of a rewrite that was given */
     int64_t extra_stages, extra_bytes;
 } LaunchHint;
 

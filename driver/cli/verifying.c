@@ -109,7 +109,7 @@ static bool is_wanted(const Options *options, const Project *project, const Lift
 static void add_hints(Arena *arena, const Options *options, const Lifted *lifted, const Kernel *kernel,
                       VerifyRequest *request)
 {
-    LaunchHint hint = {.kernel = kernel->name, .may_have_second_entry = lifted != NULL};
+    LaunchHint hint = {.kernel = kernel->name, .knows_extra_bytes = lifted != NULL};
     for (size_t i = 0; lifted && i < lifted->report.kernels.count; i++) {
         const KernelReport *entry = lifted->report.kernels.items[i];
         if (span_same(entry->span, kernel->function->name_span) && string_equal(entry->name, kernel->name)) {

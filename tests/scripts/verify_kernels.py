@@ -5,6 +5,7 @@ import re
 import shlex
 
 from harness import COPYLIFT, kernel, kernels_of, launch, main
+from mutants import mutants_of
 from verify import PROGRAMS, VerifyCase
 
 # No launch of it is valid, since it reads through a pointer that only host code could set.
@@ -68,6 +69,8 @@ class MadeLaunches(VerifyCase):
         done = self.verify("a.cu", "--no-tune", status=0)
         self.assertEqual(done.report["notes"], [])
         self.assertGreater(done.report["kernels"][0]["async_copies"], 0)
+        mutant = next(mutant for mutant in mutants_of(self.rewrite("a.cu", "--no-tune").stdout) if "wait" in mutant.deleted)
+        self.verify("a.cu", "--against", self.write("b.cu", mutant.text), "--no-main", status=1)
 
     def test_rewrite_keeps_only_what_passes(self):
         self.write("a.cu", kernel() + NEEDS_HOST + launch() + launch("looks_up", "other"))

@@ -6,6 +6,7 @@
 #include "verifier/compare/verdict.h"
 #include "verifier/launches/search.h"
 #include "verifier/launches/shapes.h"
+#include "verifier/machine/sites.h"
 #include "verifier/runtime/runtime.h"
 
 #include <string.h>
@@ -52,20 +53,38 @@ static DeviceKernel *find_kernel(const DeviceUnit *unit, const char *name)
     return found;
 }
 
+/* For the entry of a rewrite that was given, which is launched only if it is copylift's: a port's may need another
+ * grid. It divides what it gets among its stages, so it gets a multiple of every count of them. Negative for no launch.
+ */
+static int64_t ample_bytes(const DeviceKernel *entry, int64_t original_bytes)
+{
+    enum { FOR_ANY_STAGES = 16 * 840, USUAL_MOST_STAGES = 4 };
+    bool is_ours = false;
+    for (SiteId id = entry->first_site; id < entry->end_site; id++)
+        is_ours |= code_site(id)->is_in_runtime_header;
+    const int64_t room = runtime_device.most_shared_bytes - (int64_t)entry->static_shared_bytes;
+    const int64_t bytes = room / FOR_ANY_STAGES * FOR_ANY_STAGES;
+    return is_ours && USUAL_MOST_STAGES * original_bytes <= bytes ? bytes : -1;
+}
+
 /* Takes the entry if it has the kernel's parameters and its shared memory fits, as a launcher would. */
 static void choose_entry(const VerifyRequest *request, const DeviceUnit *unit, const char *name, MadeLaunch *launch)
 {
     const KernelInterface *own = launch->kernel->interface;
-    const int64_t bytes = shapes_second_entry_bytes(request, launch->kernel->name, launch->shared_bytes);
     VEC_FOR (entry, unit->kernels) {
         const KernelInterface *other = entry->interface;
+        if (!string_equal(entry->name, name) || !other || other->sizes.count != own->sizes.count ||
+            other->parameters.count != own->parameters.count)
+            continue;
+        int64_t bytes = shapes_second_entry_bytes(request, launch->kernel->name, launch->shared_bytes);
+        bytes = bytes < 0 ? ample_bytes(entry, launch->shared_bytes) : bytes;
         const int limit = bytes > runtime_device.default_shared_bytes ? runtime_device.most_shared_bytes
                                                                       : runtime_device.default_shared_bytes;
-        if (string_equal(entry->name, name) && other && other->sizes.count == own->sizes.count &&
-            other->parameters.count == own->parameters.count && bytes + (int64_t)entry->static_shared_bytes <= limit) {
+        if (bytes >= 0 && bytes + (int64_t)entry->static_shared_bytes <= limit) {
             launch->kernel = entry;
             launch->shared_bytes = bytes;
         }
+        return;
     }
 }
 

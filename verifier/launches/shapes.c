@@ -26,7 +26,7 @@ bool shapes_is_wanted(const VerifyRequest *request, const char *name)
 bool shapes_may_be_second_entry(const VerifyRequest *request, const char *name)
 {
     VEC_FOR (hint, request->launches)
-        if (hint.may_have_second_entry && verify_extends_function(name, hint.kernel))
+        if (verify_extends_function(name, hint.kernel))
             return true;
     return false;
 }
@@ -41,6 +41,8 @@ int64_t shapes_second_entry_bytes(const VerifyRequest *request, const char *kern
             (!found.kernel || string_equal(digits_of(&arena, hint.kernel), digits_of(&arena, kernel))))
             found = hint;
     arena_release(&arena);
+    if (!found.knows_extra_bytes)
+        return -1;
     if (found.extra_stages)
         bytes = (1 + found.extra_stages) * ((bytes + STAGE_ALIGNMENT - 1) / STAGE_ALIGNMENT * STAGE_ALIGNMENT);
     return bytes + found.extra_bytes;

@@ -17,7 +17,8 @@ typedef VEC(Shape) Shapes;
 bool shapes_is_wanted(const VerifyRequest *request, const char *name);
 /* The same for a kernel that may be the second entry of one that it asks for. */
 bool shapes_may_be_second_entry(const VerifyRequest *request, const char *name);
-/* The dynamic shared memory of the kernel's second entry, where its first has `bytes`. */
+/* The dynamic shared memory of the kernel's second entry, where its first has `bytes`; negative if that is not known.
+ */
 int64_t shapes_second_entry_bytes(const VerifyRequest *request, const char *kernel, int64_t bytes);
 /* The likeliest first. There is at least one. */
 Shapes shapes_for_kernel(Arena *arena, const VerifyRequest *request, const DeviceKernel *kernel);

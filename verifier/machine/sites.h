@@ -19,8 +19,9 @@ typedef enum { PATH_ASYNC_LOAD, PATH_DIRECT_LOAD, PATH_ASYNC_STORE } CopyPath;
 
 typedef struct {
     SiteKind kind;
-    SourceLine place;        /* the innermost line outside library headers */
-    SourceLine caller;       /* the outermost line, where that is a different one */
+    SourceLine place;  /* the innermost line outside library headers */
+    SourceLine caller; /* the outermost line, where that is a different one */
+    bool is_in_runtime_header;
     bool is_in_memcpy_async; /* libcu++'s, which asks its caller for no proxy fence */
     /* Coverage, since the launch began. */
     CopyPath copy_path;
