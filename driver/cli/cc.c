@@ -164,6 +164,9 @@ static Strings with_runtime_headers(Arena *arena, Strings command, const Compile
     const size_t compiler = command_compiler_index(command);
     for (size_t i = 0; i < command.count; i++) {
         VEC_PUSH(arena, words, command.items[i]);
+        if (i && i < compiler && string_equal(path_name(command.items[i - 1]), "env") &&
+            (string_equal(command.items[i], "-i") || string_equal(command.items[i], "--ignore-environment")))
+            overlay_add_assignments(arena, &words);
         if (i != compiler)
             continue;
         VEC_PUSH(arena, words, "-isystem");

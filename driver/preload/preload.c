@@ -1,7 +1,7 @@
 /* The library that `copylift cc` preloads into the compiler: opening a rewritten source gives its new text.
  *
- * Preprocessors and compiler caches read with open(). What quotes a source line in a message or in PTX reads with
- * fopen(), which is left alone, so that it quotes the original. */
+ * Preprocessors and compiler caches read with open(). What only quotes a source line should quote the original: GCC's
+ * messages read with fopen(), which is left alone, and so is nvcc's device compiler, for --source-in-ptx. */
 #include "driver/preload/protocol.h"
 
 #include <dlfcn.h>
@@ -12,6 +12,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,7 +56,7 @@ __attribute__((constructor)) static void end_with_copylift(void)
  * in a server that a compiler cache started and that outlives copylift. */
 static int open_new_text(struct stat *status, int flags)
 {
-    char *at = getenv(OVERLAY_VARIABLE);
+    char *at = strcmp(program_invocation_short_name, "cicc") != 0 ? getenv(OVERLAY_VARIABLE) : NULL;
     const unsigned long owner = at ? next_number(&at) : 0;
     for (const char *before = NULL; at && *at && at != before;) {
         before = at;

@@ -47,8 +47,9 @@ static const char *library_path(Arena *arena)
 
 bool overlay_open(Arena *arena, const Changes *changes, CompilerOverlay *overlay)
 {
-    const char *library = library_path(arena), *other = getenv("LD_PRELOAD");
-    *overlay = (CompilerOverlay){.other_preload = other ? string_copy(arena, other) : NULL};
+    const char *library = library_path(arena), *set = getenv("LD_PRELOAD");
+    const char *other = set ? string_copy(arena, set) : NULL;
+    *overlay = (CompilerOverlay){.other_preload = other};
     if (!library)
         return false;
     Text table = {.arena = arena};
@@ -76,6 +77,13 @@ Strings overlay_close(Arena *arena, const CompilerOverlay *overlay)
         close(entry.descriptor);
     }
     return unread;
+}
+
+void overlay_add_assignments(Arena *arena, Strings *words)
+{
+    static const char *const names[] = {"LD_PRELOAD", OVERLAY_VARIABLE};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        VEC_PUSH(arena, *words, string_format(arena, "%s=%s", names[i], getenv(names[i])));
 }
 
 bool overlay_is_inherited(void)

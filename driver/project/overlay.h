@@ -24,5 +24,7 @@ typedef struct {
 bool overlay_open(Arena *arena, const Changes *changes, CompilerOverlay *overlay);
 /* Returns the paths of the files whose new text no program opened. */
 Strings overlay_close(Arena *arena, const CompilerOverlay *overlay);
+/* The open overlay as NAME=VALUE words, for an `env -i` that would drop it. */
+void overlay_add_assignments(Arena *arena, Strings *words);
 /* Whether this process itself runs behind `copylift cc`. */
 bool overlay_is_inherited(void);

@@ -130,7 +130,7 @@ class Launcher(Case):
         self.write("forced.cu", launch())
         self.write("words.rsp", "-Isrc a,b/main.cu")
         for before, words in [([], ["@words.rsp"]), ([], ["-include", "src/tile.cuh", "forced.cu"]),
-                              (["env", "A=1", "nice", "-n", "1"], ["src/k.cu"]), (["timeout", "99"], ["src/k.cu"]),
+                              (["env", "A=1", "nice", "-n", "1"], ["src/k.cu"]), (["timeout", "99", "env", "-i", "PATH=/usr/bin:/bin"], ["src/k.cu"]),
                               ([COPYLIFT, "cc"], ["src/k.cu"])]:
             with self.subTest(words=before + words):
                 self.assertIn("copylift::", self.preprocess(*words, before=["--strict", *before]).stdout)
