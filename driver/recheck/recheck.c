@@ -1,6 +1,7 @@
 #include "driver/recheck/recheck.h"
 
 #include "core/support/text.h"
+#include "driver/project/line_directives.h"
 #include "driver/recheck/meanings.h"
 #include "driver/recheck/unused.h"
 
@@ -47,6 +48,22 @@ static const char *first_new_error(const LoadedUnit *unit, const Task *task)
     return NULL;
 }
 
+/* `cc` compiles the text with its old line numbers, so an error that comes only of a new __LINE__ is none. */
+static const char *new_error_with_old_lines(Arena *arena, const LoadedUnit *unit, const Changes *changes)
+{
+    LoadedUnit numbered = *unit;
+    numbered.request.overlays = (Overlays){0};
+    VEC_FOR (file, unit->parsed.unit->files) {
+        const Change *change = changes_find(changes, file);
+        Overlay overlay = {.path = file->path};
+        if (change && (overlay.bytes = line_directives_add(arena, change, &overlay.length)))
+            VEC_PUSH(arena, numbered.request.overlays, overlay);
+    }
+    Task task = unit_task(&numbered);
+    workers_run(arena, &task, 1, 1);
+    return first_new_error(unit, &task);
+}
+
 /* Fills `changes`, and `units` with those that hold a changed file. Returns the first new error. */
 static const char *parse_again(Arena *arena, const Options *options, const Project *project, const Edits *edits,
                                Changes *changes, ReparsedUnits *units)
@@ -73,6 +90,8 @@ static const char *parse_again(Arena *arena, const Options *options, const Proje
     for (size_t i = 0; i < count; i++) {
         const LoadedUnit *unit = tasks[i].input;
         const char *error = first_new_error(unit, &tasks[i]);
+        if (error && tasks[i].result && options->command == FOR_CC)
+            error = new_error_with_old_lines(arena, unit, changes);
         if (error)
             return error;
         VEC_PUSH(arena, *units, (Reparsed){&unit->parsed, tasks[i].result});
