@@ -58,25 +58,28 @@ static unsigned number_set_by(const char *line)
     return isdigit((unsigned char)*line) ? (unsigned)strtoul(line, NULL, 10) : 0;
 }
 
-const char *line_directives_add(Arena *arena, const Change *change, size_t *length)
+static unsigned mark_length(const Change *change)
 {
-    Text text = {.arena = arena};
-    const char *at = change->bytes, *end = at + change->length;
-    at += string_starts_with(at, "\xef\xbb\xbf") ? 3 : 0;
+    return string_starts_with(change->bytes, "\xef\xbb\xbf") ? 3 : 0;
+}
+
+void line_directives_find(Arena *arena, const Change *change, Edits *insertions)
+{
+    const char *at = change->bytes + mark_length(change), *end = change->bytes + change->length;
     const Origin *origins = trace_origins(arena, change);
     unsigned shift = 0; /* what the file's own directives add to a line's number */
     bool has_marks = false;
     for (unsigned counted = 1; at < end;) {
-        const unsigned wanted = shift + original_line(change, origins, (size_t)(at - change->bytes));
+        const unsigned offset = (unsigned)(at - change->bytes), wanted = shift + original_line(change, origins, offset);
         if (wanted != counted) {
-            text_addf(&text, "#line %u\n", wanted);
+            VEC_PUSH(arena, *insertions,
+                     (Edit){{change->file, offset, offset, true}, string_format(arena, "#line %u\n", wanted)});
             has_marks = true;
         }
         const char *line = at;
         const char *line_end = logical_line_end(at, end);
         for (counted = wanted; at < line_end; at++)
             counted += *at == '\n';
-        text_add_bytes(&text, line, (size_t)(line_end - line));
         const unsigned set = number_set_by(line);
         if (set) {
             shift += set - counted;
@@ -85,6 +88,20 @@ const char *line_directives_add(Arena *arena, const Change *change, size_t *leng
         if (has_marks && ends_conditional_arm(line))
             counted = 0;
     }
+}
+
+const char *line_directives_add(Arena *arena, const Change *change, size_t *length)
+{
+    Edits insertions = {0};
+    line_directives_find(arena, change, &insertions);
+    Text text = {.arena = arena};
+    unsigned at = mark_length(change);
+    VEC_FOR (insertion, insertions) {
+        text_add_bytes(&text, change->bytes + at, insertion.span.begin - at);
+        text_add(&text, insertion.text);
+        at = insertion.span.begin;
+    }
+    text_add_bytes(&text, change->bytes + at, change->length - at);
     *length = text.length;
     return text_string(&text);
 }

@@ -6,5 +6,7 @@
 
 #include "core/changes.h"
 
+/* Adds the directives to `insertions`, at offsets in the new contents. */
+void line_directives_find(Arena *arena, const Change *change, Edits *insertions);
 /* The new contents of the file, with the directives. */
 const char *line_directives_add(Arena *arena, const Change *change, size_t *length);

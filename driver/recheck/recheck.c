@@ -48,22 +48,6 @@ static const char *first_new_error(const LoadedUnit *unit, const Task *task)
     return NULL;
 }
 
-/* `cc` compiles the text with its old line numbers, so an error that comes only of a new __LINE__ is none. */
-static const char *new_error_with_old_lines(Arena *arena, const LoadedUnit *unit, const Changes *changes)
-{
-    LoadedUnit numbered = *unit;
-    numbered.request.overlays = (Overlays){0};
-    VEC_FOR (file, unit->parsed.unit->files) {
-        const Change *change = changes_find(changes, file);
-        Overlay overlay = {.path = file->path};
-        if (change && (overlay.bytes = line_directives_add(arena, change, &overlay.length)))
-            VEC_PUSH(arena, numbered.request.overlays, overlay);
-    }
-    Task task = unit_task(&numbered);
-    workers_run(arena, &task, 1, 1);
-    return first_new_error(unit, &task);
-}
-
 /* Fills `changes`, and `units` with those that hold a changed file. Returns the first new error. */
 static const char *parse_again(Arena *arena, const Options *options, const Project *project, const Edits *edits,
                                Changes *changes, ReparsedUnits *units)
@@ -90,8 +74,6 @@ static const char *parse_again(Arena *arena, const Options *options, const Proje
     for (size_t i = 0; i < count; i++) {
         const LoadedUnit *unit = tasks[i].input;
         const char *error = first_new_error(unit, &tasks[i]);
-        if (error && tasks[i].result && options->command == FOR_CC)
-            error = new_error_with_old_lines(arena, unit, changes);
         if (error)
             return error;
         VEC_PUSH(arena, *units, (Reparsed){&unit->parsed, tasks[i].result});
@@ -104,7 +86,7 @@ const char *recheck_for_errors(Arena *arena, const Options *options, const Proje
     return parse_again(arena, options, project, edits, &(Changes){0}, &(ReparsedUnits){0});
 }
 
-const char *recheck_rewrite(Arena *arena, const Options *options, const Project *project, Edits *edits)
+static const char *compare(Arena *arena, const Options *options, const Project *project, Edits *edits)
 {
     Changes changes;
     ReparsedUnits units = {0};
@@ -121,4 +103,20 @@ const char *recheck_rewrite(Arena *arena, const Options *options, const Project 
     if (insertions.count)
         *edits = edits_with_insertions(arena, &changes, insertions);
     return NULL;
+}
+
+/* `cc` compiles the text with its old line numbers, so a fault that comes only of a new __LINE__ is none. */
+const char *recheck_rewrite(Arena *arena, const Options *options, const Project *project, Edits *edits)
+{
+    const char *fault = compare(arena, options, project, edits);
+    Changes changes;
+    if (!fault || options->command != FOR_CC || !changes_from_edits(arena, edits, &changes))
+        return fault;
+    Edits directives = {0};
+    VEC_FOR (change, changes)
+        line_directives_find(arena, &change, &directives);
+    if (!directives.count)
+        return fault;
+    Edits numbered = edits_with_insertions(arena, &changes, directives);
+    return compare(arena, options, project, &numbered);
 }
