@@ -10,13 +10,10 @@
 
 static bool check_options(const Options *options)
 {
-    const VerifyOptions *verify = &options->verify;
     if (!options->operands.count && !options->build_dir)
         return diagnose_error("verify needs the program's source files, or -p");
     if (options->against.count > options->operands.count)
         return diagnose_error("there are more --against files than files for them to replace");
-    if (!verify->launch && verify->no_main && verify->arguments.count)
-        return diagnose_error("with --no-main, --arg is for the kernel that --launch names");
     VEC_FOR (path, options->reports)
         if (!string_ends_with(path, ".json"))
             return diagnose_error("verify writes only .json reports, not '%s'", path);
@@ -73,6 +70,10 @@ static bool load_kernels(Arena *arena, const Options *options, const VerifyReque
 static ExitStatus verify_without_main(Arena *arena, const Options *options, const Kernels *kernels)
 {
     VerifyRequests requests = {0};
+    if (!options->verify.launch && (options->verify.arguments.count || options->verify.launches)) {
+        diagnose_error("--arg and --launches are for a program's main, or --arg for the kernel that --launch names");
+        return EXIT_BAD_INPUT;
+    }
     if (!verifying_kernel_requests(arena, options, &kernels->project, options->against.count ? NULL : &kernels->lifted,
                                    &requests))
         return EXIT_BAD_INPUT;

@@ -22,9 +22,9 @@ static bool add_argument(const VerifyOptions *options, size_t index, Text *decla
         text_addf(call, "copylift_buffer_%zu", (argument.kind == ARGUMENT_SAME ? argument.same : index) + 1);
     if (argument.kind == ARGUMENT_BUFFER)
         text_addf(declarations,
-                  "    copylift_driver::buffer copylift_buffer_%zu = {%" PRIu64 ", %" PRIu64 ", %" PRIu64
+                  "    copylift_driver::buffer copylift_buffer_%zu = {%" PRIu64 ", %" PRIu64 ", %" PRIu64 ", %" PRIu64
                   ", %.17g, %.17g, %" PRIu64 "u, 0};\n",
-                  index + 1, argument.count, argument.offset, argument.step, argument.low, argument.high,
+                  index + 1, argument.count, argument.offset, argument.skew, argument.step, argument.low, argument.high,
                   ((uint64_t)options->seed * 1000 + index + 1) * UINT64_C(0x9E3779B97F4A7C15));
     return true;
 }

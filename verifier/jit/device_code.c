@@ -16,9 +16,10 @@
 
 enum { DYNAMIC_SHARED_ALIGNMENT = 16, LARGEST_PARAMETER_ALIGNMENT = 128 };
 
+/* sccp removes the loops of no iteration that templates leave, whose copies would count as paths that never ran. */
 static const char simplification[] =
     "globaldce,function(sroa),always-inline,globaldce,"
-    "function(sroa,instsimplify,simplifycfg<no-speculate-blocks;no-simplify-cond-branch>,"
+    "function(sroa,sccp,instsimplify,simplifycfg<no-speculate-blocks;no-simplify-cond-branch>,"
     "instsimplify)";
 
 typedef struct {

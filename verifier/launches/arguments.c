@@ -31,7 +31,7 @@ static bool read_bound(const char **at, double *bound)
     return valid;
 }
 
-/* COUNT[+OFFSET], and then [:LOW:HIGH] or a ramp's :STEP. */
+/* COUNT[+OFFSET][@SKEW], and then [:LOW:HIGH] or a ramp's :STEP. */
 static bool read_buffer(const char *at, bool is_ramp, Argument *buffer)
 {
     if (!read_count(&at, &buffer->count))
@@ -39,6 +39,11 @@ static bool read_buffer(const char *at, bool is_ramp, Argument *buffer)
     if (*at == '+') {
         at++;
         if (!read_count(&at, &buffer->offset))
+            return false;
+    }
+    if (*at == '@') {
+        at++;
+        if (!read_count(&at, &buffer->skew) || buffer->skew >= ALLOCATION_ALIGNMENT)
             return false;
     }
     if (is_ramp)
@@ -61,8 +66,7 @@ ArgumentReading argument_read(Strings words, size_t index, Argument *argument)
         argument->kind = ARGUMENT_BUFFER;
         if (read_buffer(at + 1, word[0] == 'r', argument))
             return ARGUMENT_READ;
-        diagnose_error("--arg %s is not of the form buffer:COUNT[+OFFSET][:LOW:HIGH] or ramp:COUNT[+OFFSET]:STEP",
-                       word);
+        diagnose_error("--arg %s is not of the form buffer:COUNT[+OFFSET][@BYTES][:LOW:HIGH] or ramp:COUNT:STEP", word);
         return ARGUMENT_IS_MALFORMED;
     }
     if (string_starts_with(word, "same:")) {
@@ -90,6 +94,8 @@ const char *argument_spell(Arena *arena, const Argument *argument)
     text_addf(&text, "%s:%" PRIu64, argument->step ? "ramp" : "buffer", argument->count);
     if (argument->offset)
         text_addf(&text, "+%" PRIu64, argument->offset);
+    if (argument->skew)
+        text_addf(&text, "@%" PRIu64, argument->skew);
     if (argument->step)
         text_addf(&text, ":%" PRIu64, argument->step);
     else if (argument->low != argument->high)
@@ -105,8 +111,9 @@ static uint64_t bits_of(double value, NumberType type)
 static DeviceObject *allocate_buffer(const Parameter *parameter, const Argument *argument, size_t index)
 {
     const char *name = string_format(&machine_arena, "the buffer of argument %zu", index + 1);
-    DeviceObject *buffer = space_allocate(
-        OBJECT_DEVICE, (argument->offset + argument->count) * parameter->element_bytes, ALLOCATION_ALIGNMENT, name);
+    DeviceObject *buffer =
+        space_allocate(OBJECT_DEVICE, (argument->offset + argument->count) * parameter->element_bytes,
+                       ALLOCATION_ALIGNMENT + argument->skew, name);
     if (!buffer)
         machine_give_up("there is no room for %s", name);
     return buffer;

@@ -9,6 +9,7 @@ typedef struct {
     ArgumentKind kind;
     double number;
     uint64_t count, offset; /* in elements: the pointer is `offset` past the start of the allocation */
+    uint64_t skew;          /* the allocation starts so many bytes past an aligned address */
     double low, high;       /* equal for the default range */
     uint64_t step;          /* not zero for a ramp: integers that rise by this much from zero */
     size_t same;            /* the index of a buffer */

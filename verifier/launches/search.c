@@ -15,7 +15,7 @@ enum {
     USUAL_ACCESSES = 6000000,  /* the most in one run, unless no launch needs so few */
     MOST_ACCESSES = 60000000,
     FINDING_BUDGET = 100000000,
-    VARYING_BUDGET = 90000000,
+    VARYING_BUDGET = 60000000,
     COVERING_BUDGET = 30000000,
 };
 
@@ -34,6 +34,7 @@ typedef struct {
     VEC(size_t) sizes, buffers; /* the free integer parameters, and the pointers */
     bool *is_fixed;             /* it has the value that a visible launch gives it */
     Candidate best;
+    Candidate cheap; /* the least that still comes round its loop */
     Comparison state;
     int64_t budget;
     uint64_t most_accesses, draws;
@@ -402,6 +403,8 @@ static void vary_iterations(Search *search, size_t index)
             continue;
         last = shorter.dry_run.accesses;
         compare_sized(search, &sized, &shorter.dry_run);
+        if (shorter.dry_run.iterations == 2 && shorter.dry_run.accesses < search->cheap.dry_run.accesses)
+            search->cheap = shorter;
         if (shorter.dry_run.iterations == base->dry_run.iterations)
             iterations = iterations > 2 ? 2 : iterations; /* it cuts the tile, which once more shows well enough */
     }
@@ -432,7 +435,7 @@ static void vary_buffers(Search *search)
 
 static void vary_blocks(Search *search)
 {
-    const Candidate *base = &search->best;
+    const Candidate *base = &search->cheap;
     const Dim3 block = base->launch.block;
     Candidate wider = with_sizes(search, base, 1, -4);
     wider.launch.grid = grid_of(search, 2);
@@ -469,14 +472,37 @@ static void vary_launch(Search *search)
     compare_changed(search, copy_of(search, &search->best));
     compare_changed(search, with_sizes(search, &search->best, 1, -1));
     vary_buffers(search);
-    vary_blocks(search);
+    search->cheap = search->best;
     for (size_t i = 0; i < search->sizes.count && i < MOST_VARIED; i++)
         vary_iterations(search, search->sizes.items[i]);
+    search->budget += VARYING_BUDGET / 2;
+    vary_blocks(search);
     for (size_t i = 0; i < search->sizes.count && i < MOST_VARIED; i++) {
         const size_t index = search->sizes.items[i];
-        if (*number_of(&search->best, index) > 1)
-            compare_changed(search,
-                            with_value(search, &search->best, index, floor(*number_of(&search->best, index) / 3) - 1));
+        const double value = *number_of(&search->cheap, index);
+        if (value > 1)
+            compare_changed(search, with_value(search, &search->cheap, index, value - 1 - floor(value / 4)));
+    }
+}
+
+/* A copy's path depends on the alignment of its own source, and may depend on that of the others. */
+static void misalign_one_at_a_time(Search *search)
+{
+    for (unsigned offset = 1; offset <= 2; offset++) {
+        VEC_FOR (index, search->buffers) {
+            const Candidate changed = copy_of(search, &search->cheap);
+            /* A struct may be less aligned than its size. */
+            if (search->parameters[index].element_bytes % 16 == 0)
+                changed.launch.arguments[index].skew = (uint64_t)4 * offset;
+            else
+                changed.launch.arguments[index].offset = offset;
+            if (search->state == COMPARED_IN_PART && !search->best.dry_run.is_written[index])
+                compare_changed(search, changed);
+        }
+        VEC_FOR (index, search->sizes)
+            if (search->state == COMPARED_IN_PART)
+                compare_changed(search,
+                                with_value(search, &search->cheap, index, *number_of(&search->cheap, index) + offset));
     }
 }
 
@@ -484,7 +510,9 @@ static void cover_paths(Search *search)
 {
     search->budget = COVERING_BUDGET;
     if (search->state == COMPARED_IN_PART)
-        compare_changed(search, with_sizes(search, &search->best, 2, 0));
+        compare_changed(search, with_sizes(search, &search->cheap, 4, 0));
+    misalign_one_at_a_time(search);
+    search->budget += COVERING_BUDGET / 2;
     /* A rewrite may stage its tiles in dynamic shared memory that the original leaves unused. */
     if (search->state == COMPARED_IN_PART && search->best.launch.shared_bytes < 0) {
         Candidate roomy = copy_of(search, &search->best);
@@ -492,13 +520,13 @@ static void cover_paths(Search *search)
         compare(search, &roomy);
     }
     VEC_FOR (shape, search->shapes) {
-        Candidate other = copy_of(search, &search->best);
+        Candidate other = copy_of(search, &search->cheap);
         other.launch.block = shape.block;
         if (search->state == COMPARED_IN_PART)
             compare(search, &other);
     }
     while (search->state == COMPARED_IN_PART && search->budget > 0)
-        compare_changed(search, mutate(search, &search->best, true));
+        compare_changed(search, mutate(search, draw(search, 4) ? &search->cheap : &search->best, true));
 }
 
 const char *search_launches(const Comparer *comparer, DeviceKernel *kernel)

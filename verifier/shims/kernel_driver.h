@@ -31,6 +31,7 @@ template <class T> struct scalar_of<T, typename std::enable_if<std::is_arithmeti
 
 struct buffer {
     size_t count, offset; // in elements: the pointer is `offset` past the start of the allocation
+    size_t skew;          // in bytes, past that
     size_t step;          // not zero for a ramp
     double low, high;     // equal for the default range
     unsigned long long state;
@@ -84,10 +85,11 @@ struct buffer {
                                      : draw<Scalar>();
             __builtin_memcpy(&values[at], &value, sizeof value);
         }
-        if (COPYLIFT_RUNTIME(Malloc)(&made, bytes) != COPYLIFT_RUNTIME(Success)) {
+        if (COPYLIFT_RUNTIME(Malloc)(&made, skew + bytes) != COPYLIFT_RUNTIME(Success)) {
             std::fprintf(stderr, "cannot allocate a buffer of %zu bytes\n", bytes);
             std::exit(1);
         }
+        made = static_cast<char *>(made) + skew;
         COPYLIFT_RUNTIME(Memcpy)(made, values.data(), bytes, COPYLIFT_RUNTIME(MemcpyHostToDevice));
         made = static_cast<T *>(made) + offset;
     }
