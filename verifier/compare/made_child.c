@@ -111,7 +111,7 @@ static Comparison compare(const MadeLaunch *launch)
     json_t *arguments = json_array();
     bool aliases = false;
     for (size_t i = 0; i < launch->kernel->interface->parameters.count; i++) {
-        json_array_append_new(arguments, json_string(argument_spell(&machine_arena, &launch->arguments[i])));
+        json_array_append_new(arguments, json_string(argument_print(&machine_arena, &launch->arguments[i])));
         aliases |= launch->arguments[i].kind == ARGUMENT_SAME;
     }
     child_tell(json_pack("{s:s, s:s, s:o, s:o, s:I, s:o, s:b}", "event", "plan", "symbol", launch->kernel->symbol,

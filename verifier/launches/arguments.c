@@ -84,7 +84,7 @@ ArgumentReading argument_read(Strings words, size_t index, Argument *argument)
     return end != word && !*end && fabs(argument->number) < 0x1p63 ? ARGUMENT_READ : ARGUMENT_IS_EXPRESSION;
 }
 
-const char *argument_spell(Arena *arena, const Argument *argument)
+const char *argument_print(Arena *arena, const Argument *argument)
 {
     if (argument->kind == ARGUMENT_NUMBER)
         return string_format(arena, "%.17g", argument->number);

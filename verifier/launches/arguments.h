@@ -21,7 +21,7 @@ typedef enum { ARGUMENT_READ, ARGUMENT_IS_EXPRESSION, ARGUMENT_IS_MALFORMED } Ar
 
 /* Reads words[index], which may refer to the others. Anything but a buffer, a ramp, same:N or a number is C++. */
 ArgumentReading argument_read(Strings words, size_t index, Argument *argument);
-const char *argument_spell(Arena *arena, const Argument *argument);
+const char *argument_print(Arena *arena, const Argument *argument);
 
 /* One launch's arguments in memory. */
 typedef struct {

@@ -95,7 +95,7 @@ static bool is_new(Search *search, const MadeLaunch *launch)
     text_addf(&key, "%u %u %u %u %u %u %ld", launch->grid.x, launch->grid.y, launch->grid.z, launch->block.x,
               launch->block.y, launch->block.z, (long)launch->shared_bytes);
     for (size_t i = 0; i < search->count; i++)
-        text_addf(&key, " %s", argument_spell(&search->arena, &launch->arguments[i]));
+        text_addf(&key, " %s", argument_print(&search->arena, &launch->arguments[i]));
     VEC_FOR (tried, search->tried)
         if (string_equal(tried, text_string(&key)))
             return false;

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     VEC(PendingCopy) copies;
     uint64_t groups_committed;
-    /* The newest copy that was handed to the engine. A wait for its group also makes it visible. */
+    /* The newest copy that was handed to an mbarrier. A wait for its group also makes it visible. */
     SiteId handed_site;
     uint64_t handed_group;
     Time handed_time;
@@ -113,20 +113,20 @@ void inflight_wait(uint64_t groups_left)
         memmove(queue->copies.items, queue->copies.items + landed, queue->copies.count * sizeof(PendingCopy));
     }
     if (queue->handed_site && queue->handed_group < groups_done)
-        order_learn(engine_of(running.thread), queue->handed_time + 1);
+        order_learn(async_agent_of(running.thread), queue->handed_time + 1);
 }
 
 void inflight_hand_over(Clock *clock)
 {
     CopyQueue *queue = &queues[running.thread];
     VEC_FOR (copy, queue->copies) {
-        land(&copy, engine_of(running.thread));
+        land(&copy, async_agent_of(running.thread));
         queue->handed_site = copy.site;
         queue->handed_group = copy.group;
         queue->handed_time = order_now;
     }
     queue->copies.count = 0;
-    clock_cover(clock, engine_of(running.thread));
+    clock_cover(clock, async_agent_of(running.thread));
 }
 
 void inflight_end_thread(void)
@@ -142,7 +142,7 @@ void inflight_end_block(void)
     for (uint32_t thread = 0; thread < dim3_volume(running.block_shape); thread++) {
         const CopyQueue *queue = &queues[thread];
         running.thread = thread;
-        if (queue->handed_site && !order_precedes(engine_of(thread), queue->handed_time))
+        if (queue->handed_site && !order_precedes(async_agent_of(thread), queue->handed_time))
             fault_report(FAULT_PENDING_AT_EXIT, queue->handed_site, NULL,
                          "starts this copy, and the block exits before any thread has waited for it");
     }

@@ -14,7 +14,7 @@ void inflight_issue(uint64_t to, uint64_t from, uint32_t size, uint32_t source_s
 void inflight_commit(void);
 /* Lands all but the newest `groups_left` groups. */
 void inflight_wait(uint64_t groups_left);
-/* Lands all of the thread's copies as its engine's work, visible only to whoever acquires the clock. */
+/* Lands all of the thread's copies as the work of its async agent, visible only to whoever acquires the clock. */
 void inflight_hand_over(Clock *clock);
 
 /* Report copies that nobody waited for. */

@@ -1,6 +1,6 @@
 /* Happens-before within a block.
  *
- * An event is an agent and a time. Agents are the threads, one copy engine per thread for the copies that signal an
+ * An event is an agent and a time. Agents are the threads, one async agent per thread for the copies that signal an
  * mbarrier, and the channels of bulk and wave copies. Only one fiber runs at once, so one counter serves as everybody's
  * time; it ticks at each release.
  *
@@ -8,7 +8,7 @@
  *                                        or   it is a thread's and is older than the last block barrier,
  *                                        or   a vector clock that the thread acquired is past it.
  *
- * Most kernels need only the first two rules, and never touch a vector. An engine's events need the third even for
+ * Most kernels need only the first two rules, and never touch a vector. An async agent's events need the third even for
  * the thread that issued the copy: a barrier alone completes nothing. */
 #pragma once
 
@@ -46,7 +46,7 @@ typedef struct {
 
 extern Time order_now, order_last_barrier;
 
-static inline uint32_t engine_of(uint32_t thread)
+static inline uint32_t async_agent_of(uint32_t thread)
 {
     return MAX_THREADS + thread;
 }

@@ -241,7 +241,7 @@ static bool repeats_write(const Cell *cell, uint64_t address, unsigned bytes, co
 {
     const uint32_t writer = cell->write.agent;
     if (cell->write_replaced_read || (writer >= FIRST_CHANNEL && writer < FIRST_WAVE_CHANNEL) ||
-        writer == engine_of(running.thread))
+        writer == async_agent_of(running.thread))
         return false;
     return holds_value(address, bytes, visit) && !(cell->copies_writing && inflight_is_filling(address));
 }

@@ -3,7 +3,7 @@
  * Lanes are threads that run apart, so the active ones must be worked out. Each wave-wide operation has a position, and
  * a lane that reaches one sleeps. Once no lane of the wave can run, those at the lowest position execute together.
  * Positions follow the flow of control, and the head of a loop comes after its body, so lanes that a branch has parted
- * meet again as early as they can, and never in different trips. */
+ * meet again as early as they can, and never in different iterations. */
 #pragma once
 
 #include "verifier/machine/machine.h"
