@@ -211,9 +211,10 @@ static const Token *start_of_declaration(Message message)
         return first;
     /* #define NAME(PARAMETERS) */
     first += 3;
-    if (*first->begin == '(' && first->begin == first[-1].end)
-        while (first < message.token && *first++->begin != ')') {
-        }
+    if (*first->begin != '(' || first->begin != first[-1].end)
+        return first;
+    while (first < message.token && *first[-1].begin != ')')
+        first++;
     return first;
 }
 

@@ -31,6 +31,11 @@ static bool read_bound(const char **at, double *bound)
     return valid;
 }
 
+static bool read_step(const char *at, uint64_t *step)
+{
+    return read_count(&at, step) && *step && !*at;
+}
+
 /* COUNT[+OFFSET][@SKEW], and then [:LOW:HIGH] or a ramp's :STEP. */
 static bool read_buffer(const char *at, bool is_ramp, Argument *buffer)
 {
@@ -47,7 +52,7 @@ static bool read_buffer(const char *at, bool is_ramp, Argument *buffer)
             return false;
     }
     if (is_ramp)
-        return *at++ == ':' && read_count(&at, &buffer->step) && buffer->step && !*at;
+        return *at == ':' && read_step(at + 1, &buffer->step);
     if (*at && !(read_bound(&at, &buffer->low) && read_bound(&at, &buffer->high) && buffer->low < buffer->high))
         return false;
     return !*at;

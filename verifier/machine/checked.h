@@ -9,7 +9,8 @@
 typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_OTHER } AccessKind;
 
 /* If it is set, it is told of each access within an object before that is made. */
-extern void (*checked_observer)(const DeviceObject *object, uint64_t address, uint64_t size, AccessKind kind, SiteId site);
+extern void (*checked_observer)(const DeviceObject *object, uint64_t address, uint64_t size, AccessKind kind,
+                                SiteId site);
 
 /* Returns where to read from. */
 const void *checked_load(uint64_t address, uint64_t size, uint64_t alignment, uint64_t site);

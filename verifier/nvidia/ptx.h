@@ -35,7 +35,7 @@ typedef enum {
     PTX_ASYNC_COPY = 1,
     PTX_PARTIAL_SYNC = 2,
     PTX_PARTIAL_IF_COUNTED = 4, /* a barrier, which with more than one operand may be for part of the block */
-    PTX_SIZED_COPY = 8, /* cp.async, whose third operand is its size */
+    PTX_SIZED_COPY = 8,         /* cp.async, whose third operand is its size */
 } PtxTrait;
 
 typedef struct {
