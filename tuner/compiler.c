@@ -205,7 +205,7 @@ Compiled compiler_run(Arena *arena, const CompileJob *job)
     add_words(arena, words, string_format(arena, "-o %s", job->output));
     CompilerFlags flags = *job->flags;
     flags.is_relocatable &= !compiler->is_hip; /* which would leave the code as bitcode */
-    VEC_PUSH(arena, *words, "-I"); /* ahead of any copy that the project keeps */
+    VEC_PUSH(arena, *words, "-I");             /* ahead of any copy that the project keeps */
     VEC_PUSH(arena, *words, toolchain_runtime_include_dir(arena));
     compiler_add_flags(arena, compiler->is_hip, &flags, job->version, words);
     VEC_PUSH(arena, *words, version_path(arena, job->version, job->source));
