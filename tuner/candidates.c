@@ -11,6 +11,7 @@ Contests contests_gather(Arena *arena, const RewriteOptions *options, Units unit
     VEC(Contest *) all = {0};
     Table by_place = {0};
     VEC_FOR (unit, units) {
+        const RewriteOptions own = options_of_unit(options, unit);
         VEC_FOR (kernel, unit->kernels) {
             if (kernel->is_off)
                 continue;
@@ -19,8 +20,10 @@ Contests contests_gather(Arena *arena, const RewriteOptions *options, Units unit
             Contest **contest = (Contest **)table_slot(arena, &by_place, key, strlen(key));
             if (!*contest)
                 VEC_PUSH(arena, all, *contest = ARENA_NEW(arena, Contest));
-            if (kernel_is_selected(options, kernel))
+            if (kernel_is_selected(&own, kernel)) {
                 (*contest)->function = kernel->function;
+                (*contest)->options = own;
+            }
             VEC_PUSH(arena, (*contest)->members, (Steered){kernel, kernel->steering});
         }
     }
@@ -42,8 +45,9 @@ void contest_steer(const Contest *contest, const Steering *steering)
     }
 }
 
-bool contest_is_dictated(const Contest *contest, const RewriteOptions *options)
+bool contest_is_dictated(const Contest *contest)
 {
+    const RewriteOptions *options = &contest->options;
     const Steered *first = &contest->members.items[0];
     Steering asked = steering_within(first->own, options->steering);
     VEC_FOR (stmt, first->kernel->statements)

@@ -30,6 +30,7 @@ typedef struct {
 /* One kernel's text: all of its instantiations, in all units. */
 typedef struct {
     const Function *function;
+    RewriteOptions options; /* of a unit that holds it */
     VEC(Steered) members;
 } Contest;
 
@@ -41,7 +42,7 @@ Contests contests_gather(Arena *arena, const RewriteOptions *options, Units unit
 /* The kernel's own comments decide what they name. NULL turns the kernel off. */
 void contest_steer(const Contest *contest, const Steering *steering);
 /* Whether an option or a comment has asked for a plan, in place of the cost model's. */
-bool contest_is_dictated(const Contest *contest, const RewriteOptions *options);
+bool contest_is_dictated(const Contest *contest);
 Candidate contest_describe(Arena *arena, const Contest *contest, Steering steering, Rewritten rewritten);
 
 /* The most promising first. `usual` is the kernel's default plan. */

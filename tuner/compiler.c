@@ -181,12 +181,24 @@ static const char *disassemble(Arena *arena, const CompileJob *job)
 {
     Text sass = {.arena = arena}, errors = {.arena = arena};
     Process process = {.directory = job->directory, .output = &sass, .errors = &errors};
-    if (!job->compiler->disassembler)
+    if (!job->reads_loops || !job->compiler->disassembler)
         return "";
     VEC_PUSH(arena, process.arguments, job->compiler->disassembler);
     VEC_PUSH(arena, process.arguments, "-sass");
     VEC_PUSH(arena, process.arguments, job->output);
     return process_run(&process) == 0 ? text_string(&sass) : "";
+}
+
+static const char *kept_ptx(Arena *arena, const char *directory)
+{
+    Strings names = {0};
+    const char *ptx = NULL;
+    directory_list(arena, directory, &names);
+    VEC_FOR (name, names)
+        if (string_ends_with(name, ".ptx"))
+            ptx = file_read(arena, path_join(arena, directory, name), NULL);
+    directory_remove(directory);
+    return ptx ? ptx : "";
 }
 
 Compiled compiler_run(Arena *arena, const CompileJob *job)
@@ -203,6 +215,9 @@ Compiled compiler_run(Arena *arena, const CompileJob *job)
                                : string_format(arena, "-x cu -cubin -Xptxas -v -gencode=arch=compute%s,code=%s",
                                                strchr(name, '_'), name));
     add_words(arena, words, string_format(arena, "-o %s", job->output));
+    const char *kept = string_format(arena, "%s/%s.kept", job->directory, job->output);
+    if (!compiler->is_hip && directory_create(kept))
+        add_words(arena, words, string_format(arena, "--keep --keep-dir %s", path_name(kept)));
     CompilerFlags flags = *job->flags;
     flags.is_relocatable &= !compiler->is_hip; /* which would leave the code as bitcode */
     VEC_PUSH(arena, *words, "-I");             /* ahead of any copy that the project keeps */
@@ -217,10 +232,12 @@ Compiled compiler_run(Arena *arena, const CompileJob *job)
                                                 word, compiler->is_hip ? "hipcc" : "nvcc")};
     }
     const int status = process_run(&process);
+    const char *errors = status == PROCESS_NOT_STARTED ? strerror(errno) : text_string(&log),
+               *ptx = kept_ptx(arena, kept);
     if (status != 0)
-        return (Compiled){.errors = status == PROCESS_NOT_STARTED ? strerror(errno) : text_string(&log)};
+        return (Compiled){.errors = errors};
     if (!compiler->is_hip)
-        return (Compiled){.entries = entries_from_ptxas(arena, text_string(&log), disassemble(arena, job))};
+        return (Compiled){.entries = entries_from_ptxas(arena, text_string(&log), ptx, disassemble(arena, job))};
     const char *assembly = file_read(arena, path_join(arena, job->directory, job->output), NULL);
     return assembly ? (Compiled){.entries = entries_from_amdgcn(arena, assembly)}
                     : (Compiled){.errors = "the compiler wrote no assembly"};

@@ -34,6 +34,7 @@ typedef struct {
     const Target *target;
     const char *directory; /* that holds the version's tree */
     const char *output;    /* a name that no other compilation there uses */
+    bool reads_loops;      /* disassembles CUDA, which takes half as long as compiling it */
 } CompileJob;
 
 typedef struct {

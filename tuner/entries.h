@@ -13,13 +13,14 @@ typedef struct {
     int spill_bytes;    /* of a thread's stack, spills included */
     long shared_bytes;  /* static */
     bool calls_library; /* that was not linked, so the registers are only its own */
+    int unrolled;       /* see unrolled_in_ptx */
     MainLoop loop;
 } Entry;
 
 typedef VEC(Entry) Entries;
 
-/* From `ptxas -v`, and from `cuobjdump -sass`, which may be empty. */
-Entries entries_from_ptxas(Arena *arena, const char *log, const char *sass);
+/* From `ptxas -v`, the PTX and `cuobjdump -sass`; the last two may be empty. */
+Entries entries_from_ptxas(Arena *arena, const char *log, const char *ptx, const char *sass);
 Entries entries_from_amdgcn(Arena *arena, const char *assembly);
 
 /* An entry with only its names filled in. */

@@ -24,22 +24,29 @@ static uint64_t hash_stamp(Arena *arena, uint64_t hash, const char *path)
     return hash_bytes(hash_string(hash, path), (const char *)stamp, sizeof stamp);
 }
 
-const char *figure_cache_file(Arena *arena, const char *directory, const CompileJob *job, uint64_t sources)
+uint64_t figure_cache_key(Arena *arena, const Compiler *compiler, const CompilerFlags *flags, uint64_t hash)
 {
-    const char *tools[] = {job->compiler->program, job->compiler->disassembler, program_self(arena),
+    const char *tools[] = {compiler->program, compiler->disassembler, program_self(arena),
                            path_join(arena, toolchain_runtime_include_dir(arena), "copylift")};
-    uint64_t hash = hash_string(sources, compiler_architecture(arena, job->flags, job->target->name));
     for (size_t i = 0; i < COUNT_OF(tools); i++)
         hash = hash_stamp(arena, hash, tools[i]);
     /* With no version's tree to point into, the flags name the original files. */
     Strings words = string_split(arena, "NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS HIPCC_COMPILE_FLAGS_APPEND", ' ');
     for (size_t i = 0; i < words.count; i++)
         words.items[i] = getenv(words.items[i]) ? getenv(words.items[i]) : "";
-    strings_append(arena, &words, job->compiler->own_arguments);
-    compiler_add_flags(arena, job->compiler->is_hip, job->flags, &(Version){.root = "/"}, &words);
+    strings_append(arena, &words, compiler->own_arguments);
+    compiler_add_flags(arena, compiler->is_hip, flags, &(Version){.root = "/"}, &words);
+    strings_append(arena, &words, flags->architectures);
     VEC_FOR (word, words)
         hash = hash_bytes(hash, word, strlen(word) + 1);
-    return string_format(arena, "%s/%016" PRIx64 ".json", directory, hash);
+    return hash;
+}
+
+const char *figure_cache_file(Arena *arena, const char *directory, const CompileJob *job, uint64_t sources)
+{
+    return string_format(arena, "%s/%016" PRIx64 ".%s%s.json", directory,
+                         figure_cache_key(arena, job->compiler, job->flags, sources), job->target->name,
+                         job->reads_loops ? ".loops" : "");
 }
 
 #define ENTRY_FORMAT "[s iii I b iii b]"
@@ -57,7 +64,7 @@ bool figure_cache_read(Arena *arena, const char *path, Entries *entries)
         int calls_library = 0, waits = 0;
         is_whole = !json_unpack(row, ENTRY_FORMAT, &symbol, &entry.registers, &entry.scalar_registers,
                                 &entry.spill_bytes, &shared, &calls_library, &entry.loop.instructions,
-                                &entry.loop.barriers, &entry.loop.compute, &waits);
+                                &entry.loop.barriers, &entry.unrolled, &waits);
         entry.shared_bytes = (long)shared;
         entry.calls_library = calls_library;
         entry.loop.waits_on_global = waits;
@@ -75,7 +82,7 @@ void figure_cache_write(const char *path, Entries entries)
     VEC_FOR (entry, entries)
         json_array_append_new(list, json_pack(ENTRY_FORMAT, entry.symbol, entry.registers, entry.scalar_registers,
                                               entry.spill_bytes, (json_int_t)entry.shared_bytes, entry.calls_library,
-                                              entry.loop.instructions, entry.loop.barriers, entry.loop.compute,
+                                              entry.loop.instructions, entry.loop.barriers, entry.unrolled,
                                               entry.loop.waits_on_global));
     char *text = json_array_size(list) == entries.count ? json_dumps(list, JSON_COMPACT) : NULL;
     if (text)

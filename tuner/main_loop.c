@@ -161,15 +161,15 @@ static bool stalls(Path path, size_t index, int enough)
 static MainLoop describe(Path path)
 {
     MainLoop loop = {.instructions = (int)path.count};
-    int compute = 0;
+    int compute = 0, most = 0; /* between two barriers */
     VEC_FOR (instruction, path) {
         loop.barriers += instruction->role == ROLE_BARRIER;
         compute = instruction->role == ROLE_BARRIER ? 0 : compute + is_compute(instruction);
-        loop.compute = compute > loop.compute ? compute : loop.compute;
+        most = compute > most ? compute : most;
     }
     for (size_t i = 0; i < path.count && !loop.waits_on_global; i++)
         if (path.items[i]->role >= ROLE_LOAD && path.items[i]->role <= ROLE_BULK_COPY)
-            loop.waits_on_global = stalls(path, i, (loop.compute + 3) / 4);
+            loop.waits_on_global = stalls(path, i, (most + 3) / 4);
     return loop;
 }
 
@@ -304,4 +304,38 @@ MainLoop main_loop_of_amdgcn(Arena *arena, Strings lines)
         VEC_PUSH(arena, code, instruction);
     }
     return find_main_loop(arena, code);
+}
+
+/* ---- Unrolling ---- */
+
+static bool starts_with_any(const char *text, const char *const *prefixes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (string_starts_with(text, prefixes[i]))
+            return true;
+    return false;
+}
+
+/* In both listings a basic block ends at a branch, and the next may start at a label in the first column. */
+static int longest_run(Strings lines, const char *const *prefixes, size_t count, const char *label, const char *branch)
+{
+    int run = 0, longest = 0;
+    VEC_FOR (line, lines) {
+        if (string_starts_with(line, label) || strstr(line, branch))
+            run = 0;
+        run += starts_with_any(line + strspn(line, " \t{"), prefixes, count);
+        longest = run > longest ? run : longest;
+    }
+    return longest;
+}
+
+int unrolled_in_ptx(Strings lines)
+{
+    static const char *const prefixes[] = {"fma.", "mma.", "wmma.mma", "dp4a"};
+    return longest_run(lines, prefixes, COUNT_OF(prefixes), "$L", " \t$L");
+}
+
+int unrolled_in_amdgcn(Strings lines)
+{
+    return longest_run(lines, multiply_adds, COUNT_OF(multiply_adds), ".LBB", "branch");
 }

@@ -7,10 +7,13 @@
  */
 typedef struct {
     int instructions, barriers;
-    int compute; /* the most shared-memory reads and multiply-adds between two barriers; it shows unrolling */
-    /* Some load from global memory is waited for before a quarter of that compute has been issued behind it. */
+    /* Some load from global memory is waited for before a quarter of the compute has been issued behind it. */
     bool waits_on_global;
 } MainLoop;
+
+/* The most multiply-adds in one basic block of a function, which shows how far its loops were unrolled. */
+int unrolled_in_ptx(Strings lines);
+int unrolled_in_amdgcn(Strings lines);
 
 /* The lines of one function, from `cuobjdump -sass` and from `clang -S`. */
 MainLoop main_loop_of_sass(Arena *arena, Strings lines);

@@ -76,7 +76,8 @@ Occupancy occupancy_of(Arena *arena, const Workbench *bench, Builds version, siz
 {
     const Build *build = &version.items[index];
     const Kernel *kernel = occupancy_kernel_of(bench, build->unit->unit, original);
-    const int64_t *given = bench->rewrite->block;
+    const RewriteOptions options = options_of_unit(bench->rewrite, build->unit->unit);
+    const int64_t *given = options.block;
     Occupancy occupancy = {.entry = entry_counterpart(build->compiled.entries,
                                                       occupancy_originals(arena, bench, version, index), original,
                                                       build->target)};

@@ -26,7 +26,7 @@ static Search start_search(Arena *arena, const Tuner *tuner, Contest contest, Re
 {
     const Workbench *bench = tuner->bench;
     Search search = {.contest = contest, .usual = contest_describe(arena, &contest, (Steering){0}, usual)};
-    search.is_dictated = tuner->effort == EFFORT_DEFAULT && contest_is_dictated(&contest, bench->rewrite);
+    search.is_dictated = tuner->effort == EFFORT_DEFAULT && contest_is_dictated(&contest);
     search.tolerated = search.is_dictated ? VERDICT_SPILLS : VERDICT_REPAYS_BLOCKS;
     search.usual.guesses_registers &= !search.is_dictated;
     if (tuner->effort == EFFORT_DEFAULT && !search.usual.text && !search.usual.guesses_registers)
@@ -35,7 +35,7 @@ static Search start_search(Arena *arena, const Tuner *tuner, Contest contest, Re
         if (holds(bench->originals.items[i].unit->unit, &contest))
             VEC_PUSH(arena, search.builds, i);
     if (search.builds.count)
-        search.plans = candidates_list(arena, bench->rewrite, tuner->effort, search.usual);
+        search.plans = candidates_list(arena, &contest.options, tuner->effort, search.usual);
     return search;
 }
 
@@ -119,8 +119,8 @@ static bool compile_round(Arena *arena, const Tuner *tuner, const char *name, Ro
     VEC_FOR (entrant, round->entrants)
         VEC_FOR (index, entrant.search->builds)
             is_needed[index] |=
-                tuner->wants_originals || verdict_needs_original(arena, bench, &entrant.search->contest, round->builds,
-                                                                 index, round->rewritten.report);
+                bench->shows_figures || verdict_needs_original(arena, bench, &entrant.search->contest, round->builds,
+                                                               index, round->rewritten.report);
     return workbench_compile_original(arena, bench, is_needed);
 }
 
@@ -158,7 +158,7 @@ static void judge(Arena *arena, const Tuner *tuner, const Round *round, Entrant 
     variant = trial.plan.steering;
     variant.layout = LAYOUT_AUTO;
     if (tuner->effort == EFFORT_THOROUGH && finding->verdict <= search->tolerated && !trial.plan.steering.layout &&
-        !tuner->bench->rewrite->steering.layout)
+        !search->contest.options.steering.layout)
         follow_up(arena, search, variant);
 }
 

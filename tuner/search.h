@@ -30,7 +30,6 @@ typedef VEC(Search) Searches;
 typedef struct {
     Workbench *bench;
     Effort effort;
-    bool wants_originals; /* a report shows their figures, so they are compiled whether or not a verdict needs them */
     /* Runs the passes over the project, with its kernels as they are steered now. */
     Rewritten (*rewrite)(Arena *arena, const void *project);
     const void *project;

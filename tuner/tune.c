@@ -53,6 +53,25 @@ static bool looks_better(const Search *search, const Trial *trial, const Trial *
     return does_more && trial->finding.most_blocks >= best->finding.most_blocks;
 }
 
+static Strings explain(Arena *arena, const Decision *decision, double original_microseconds)
+{
+    Strings lines = {0};
+    VEC_PUSH(arena, lines,
+             string_format(arena, "tuned '%s' %s: %s", span_text(arena, decision->function->name_span),
+                           decision->decider == DECIDED_BY_CLOCK ? "by time" : "by static figures",
+                           decision->best ? plan_name(arena, decision->best->plan.steering) : "the original stays"));
+    if (decision->decider == DECIDED_BY_CLOCK)
+        VEC_PUSH(arena, lines, string_format(arena, "the original: %.1f us", original_microseconds));
+    VEC_FOR (trial, decision->search->trials)
+        VEC_PUSH(
+            arena, lines,
+            string_format(arena, "%s: %s%s%s", plan_name(arena, trial.plan.steering),
+                          trial.microseconds > 0 ? string_format(arena, "%.1f us; ", trial.microseconds) : "",
+                          trial.finding.figures,
+                          trial.finding.verdict == VERDICT_LOSES_UNROLLING ? "; the loop is no longer unrolled" : ""));
+    return lines;
+}
+
 static Decision decide(Arena *arena, const Tuner *tuner, Search *search, Timings timings)
 {
     const Workbench *bench = tuner->bench;
@@ -60,14 +79,15 @@ static Decision decide(Arena *arena, const Tuner *tuner, Search *search, Timings
     Decision decision = {.function = search->contest.function,
                          .decider = original > 0 ? DECIDED_BY_CLOCK : DECIDED_BY_COMPILER,
                          .choice = "off",
-                         .search = search,
-                         .original_microseconds = original};
+                         .search = search};
     for (Trial *trial = search->trials.items; trial < search->trials.items + search->trials.count; trial++) {
         trial->microseconds = total_time(arena, bench, search, timings, trial->version, trial->plan.steering);
         if (original > 0 ? is_faster(trial, decision.best, original) : looks_better(search, trial, decision.best))
             decision.best = trial;
     }
     const Trial *best = decision.best;
+    decision.remarks = explain(arena, &decision, original);
+    decision.steering = best ? best->plan.steering : (Steering){0};
     /* A kernel that the default leaves alone keeps the reasons for that. */
     if (!best && !search->usual.text) {
         decision.choice = "";
@@ -112,23 +132,11 @@ bool decisions_change_plans(Decisions decisions)
 
 /* ---- Telling ---- */
 
-void decisions_explain(Arena *arena, Decisions decisions, bool all)
+void decisions_explain(Decisions decisions, bool all)
 {
-    VEC_FOR (decision, decisions) {
-        const Span name = decision.function->name_span;
-        if (!all && !*decision.choice)
-            continue;
-        diagnose(LEVEL_REMARK, name, "tuned '%s' %s: %s", span_text(arena, name),
-                 decision.decider == DECIDED_BY_CLOCK ? "by time" : "by static figures",
-                 decision.best ? plan_name(arena, decision.best->plan.steering) : "the original stays");
-        if (decision.decider == DECIDED_BY_CLOCK)
-            diagnose(LEVEL_NOTE, name, "the original: %.1f us", decision.original_microseconds);
-        VEC_FOR (trial, decision.search->trials)
-            diagnose(LEVEL_NOTE, name, "%s: %s%s%s", plan_name(arena, trial.plan.steering),
-                     trial.microseconds > 0 ? string_format(arena, "%.1f us; ", trial.microseconds) : "",
-                     trial.finding.figures,
-                     trial.finding.verdict == VERDICT_LOSES_UNROLLING ? "; the loop is no longer unrolled" : "");
-    }
+    VEC_FOR (decision, decisions)
+        for (size_t i = 0; i < decision.remarks.count && (all || *decision.choice); i++)
+            diagnose(i ? LEVEL_NOTE : LEVEL_REMARK, decision.function->name_span, "%s", decision.remarks.items[i]);
 }
 
 static void add_figures(Arena *arena, const Decision *decision, KernelReport *kernel)
@@ -152,7 +160,8 @@ void decisions_report(Arena *arena, Decisions decisions, Report *report)
             if (!span_same(kernel->span, decision.function->name_span))
                 continue;
             kernel->tuning = (TuningReport){.decider = decision.decider, .choice = decision.choice};
-            add_figures(arena, &decision, kernel);
+            if (decision.search)
+                add_figures(arena, &decision, kernel);
             if (!decision.why_off)
                 continue;
             kernel->reasons = (Reasons){0};
@@ -184,7 +193,7 @@ Edits decisions_save(Arena *arena, Decisions decisions)
     Edits comments = {0};
     VEC_FOR (decision, decisions) {
         const Trial *best = decision.best;
-        Steering steering = best ? best->plan.steering : (Steering){0};
+        Steering steering = decision.steering;
         /* The clock may choose a plan that a later run would overrule by its registers, unless it is named. */
         if (best && decision.decider == DECIDED_BY_CLOCK && best->finding.verdict != VERDICT_SOUND && !steering.rung &&
             !steering.blocks && !steering.stages)

@@ -8,9 +8,10 @@ typedef struct {
     Decider decider;
     const char *choice;  /* the words of a comment that repeats it; empty for the default plan */
     const char *why_off; /* NULL unless the original stays */
-    const Search *search;
-    const Trial *best; /* NULL if the original stays */
-    double original_microseconds;
+    Steering steering;
+    Strings remarks;      /* the decision, and then the figures of each plan */
+    const Search *search; /* NULL if the decision comes from the cache */
+    const Trial *best;    /* NULL then too, and if the original stays */
 } Decision;
 
 typedef VEC(Decision) Decisions;
@@ -21,7 +22,7 @@ bool tune(Arena *arena, const Tuner *tuner, Units units, Rewritten usual, Decisi
 /* Whether any kernel departs from its default plan, so that the project must be rewritten again. */
 bool decisions_change_plans(Decisions decisions);
 /* Remarks on each decision, or only on those that depart from the default. */
-void decisions_explain(Arena *arena, Decisions decisions, bool all);
+void decisions_explain(Decisions decisions, bool all);
 /* Adds the decisions and their figures to the report of the final rewrite. */
 void decisions_report(Arena *arena, Decisions decisions, Report *report);
 /* The comments that repeat the choices with no compiler and no GPU. */

@@ -10,10 +10,13 @@ bool entry_is_of(const Workbench *bench, const Contest *contest, const Unit *uni
     return kernel && string_equal(kernel->scope, own->scope);
 }
 
-static bool is_in_doubt(Occupancy after, const Target *target)
+/* The static rules have weighed the blocks that shared memory costs, unless a count of stages overruled them. */
+static bool is_in_doubt(const Contest *contest, Occupancy after, const Target *target)
 {
-    return after.entry && (after.entry->spill_bytes || !after.can_launch ||
-                           after.blocks < target_resident_blocks(target, after.threads, 0));
+    const bool overrules = contest->members.items[0].kernel->steering.stages;
+    const int most = overrules ? target_resident_blocks(target, after.threads, 0) : after.blocks_but_for_registers;
+    return after.entry && (after.entry->spill_bytes || !after.can_launch || after.blocks < most ||
+                           contest->members.items[0].kernel->steering.blocks);
 }
 
 bool verdict_needs_original(Arena *arena, const Workbench *bench, const Contest *contest, Builds version, size_t index,
@@ -23,7 +26,7 @@ bool verdict_needs_original(Arena *arena, const Workbench *bench, const Contest 
     const Entries originals = occupancy_originals(arena, bench, version, index);
     VEC_FOR (original, originals)
         if (entry_is_of(bench, contest, build->unit->unit, &original) &&
-            is_in_doubt(occupancy_of(arena, bench, version, index, &original, report), build->target))
+            is_in_doubt(contest, occupancy_of(arena, bench, version, index, &original, report), build->target))
             return true;
     return build->compiled.errors;
 }
@@ -45,10 +48,9 @@ static bool pipeline_repays(const Kernel *kernel, Occupancy before, Occupancy af
     return 3 * after.blocks >= 2 * before.blocks;
 }
 
-static Verdict compare(const Kernel *kernel, const Target *target, Occupancy before, Occupancy after,
-                       const Report *report)
+static Verdict compare(const Kernel *kernel, Occupancy before, Occupancy after, const Report *report)
 {
-    if (!before.entry || !is_in_doubt(after, target))
+    if (!before.entry)
         return VERDICT_SOUND;
     if (before.can_launch && !after.can_launch)
         return VERDICT_CANNOT_LAUNCH;
@@ -58,8 +60,8 @@ static Verdict compare(const Kernel *kernel, const Target *target, Occupancy bef
     if (loses_blocks && !(prefetches(report_of_kernel(report, kernel)) && pipeline_repays(kernel, before, after)))
         return VERDICT_LOSES_BLOCKS;
     /* Compilers unroll by a size limit, so a little more code can cost a loop a factor of several. */
-    enum { FACTOR = 4 };
-    if (after.entry->loop.compute && FACTOR * after.entry->loop.compute <= before.entry->loop.compute)
+    enum { FACTOR = 4, FEWEST = 64 };
+    if (before.entry->unrolled >= FEWEST && FACTOR * after.entry->unrolled <= before.entry->unrolled)
         return VERDICT_LOSES_UNROLLING;
     return loses_blocks ? VERDICT_REPAYS_BLOCKS : VERDICT_SOUND;
 }
@@ -99,7 +101,8 @@ void verdict_add(Arena *arena, const Workbench *bench, const Contest *contest, B
                         after = occupancy_of(arena, bench, version, index, &original, report);
         if (!after.entry)
             continue;
-        const Verdict verdict = compare(kernel, build->target, before, after, report);
+        const Verdict verdict =
+            is_in_doubt(contest, after, build->target) ? compare(kernel, before, after, report) : VERDICT_SOUND;
         if (!finding->has_code || verdict > finding->verdict) {
             finding->verdict = verdict;
             finding->figures = describe(arena, build->target, before, after);
@@ -107,7 +110,8 @@ void verdict_add(Arena *arena, const Workbench *bench, const Contest *contest, B
         finding->has_code = true;
         finding->most_blocks = after.blocks > finding->most_blocks ? after.blocks : finding->most_blocks;
         finding->uses_matrix_cores |= kernel->body && uses_matrix_cores(kernel, kernel->body);
-        want_bound(finding, before, after);
+        if (is_in_doubt(contest, after, build->target))
+            want_bound(finding, before, after);
         VEC_PUSH(
             arena, finding->measurements,
             (Measurement){kernel,

@@ -32,7 +32,7 @@ typedef struct {
 
 /* Overloads are not told apart, so each answers for its namesakes too. */
 bool entry_is_of(const Workbench *bench, const Contest *contest, const Unit *unit, const Entry *original);
-/* False if the version's build at `index` has no spill and all the resident blocks that its threads allow, so that the
+/* False if the version's build at `index` has no spill and loses no resident block to its registers, so that the
  * original cannot be better and need not be compiled. */
 bool verdict_needs_original(Arena *arena, const Workbench *bench, const Contest *contest, Builds version, size_t index,
                             const Report *report);

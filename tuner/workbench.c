@@ -11,7 +11,8 @@
 void workbench_open(Arena *arena, Workbench *bench)
 {
     for (const BenchUnit *unit = bench->units.items; unit && unit < bench->units.items + bench->units.count; unit++) {
-        const Targets targets = targets_for(arena, bench->rewrite, unit->unit->is_hip);
+        const RewriteOptions options = options_of_unit(bench->rewrite, unit->unit);
+        const Targets targets = targets_for(arena, &options, unit->unit->is_hip);
         VEC_FOR (target, targets)
             if (unit->compiler && unit->unit->kernels.count)
                 VEC_PUSH(arena, bench->originals, (Build){.unit = unit, .target = target});
@@ -89,6 +90,7 @@ bool workbench_compile(Arena *arena, Workbench *bench, const Version *version, c
                                        .version = version,
                                        .source = version->sources.items[build->unit - bench->units.items],
                                        .target = build->target,
+                                       .reads_loops = bench->shows_figures,
                                        .output = string_format(arena, "device-code-%zu", i)}};
         if (bench->cache && changes)
             job.cache_file =

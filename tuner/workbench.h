@@ -30,6 +30,7 @@ typedef struct {
     Version original;
     const char *cache; /* a directory for compilers' figures, or NULL */
     int jobs;
+    bool shows_figures; /* of the original too, and of the loops; a verdict needs less */
 
     const char *gpu; /* its architecture; NULL if the program cannot be timed */
     const char *why_static;

@@ -1,6 +1,7 @@
 #include "driver/cli/options.h"
 
 #include "core/support/files.h"
+#include "core/support/string_set.h"
 #include "core/support/text.h"
 
 #include <errno.h>
@@ -352,6 +353,12 @@ static bool refuse_option(const char *word)
                           is_compilers ? "compiler flags go after '--'" : "--help lists the options");
 }
 
+static bool apply(Arena *arena, const Option *option, const char *value, Options *options)
+{
+    options->fingerprint = hash_string(hash_string(options->fingerprint, option->name), value ? value : "");
+    return option->read(arena, option, value, options);
+}
+
 /* Reads the option at words[*index], and moves *index to its last word. */
 static bool read_option(Arena *arena, CommandSet command, Strings words, size_t *index, Options *options)
 {
@@ -368,7 +375,7 @@ static bool read_option(Arena *arena, CommandSet command, Strings words, size_t 
     /* The word after --record is more often the compiler than its value. */
     if (!value && option->value_name && option->value_name[0] == '[' && !string_ends_with(next, ".json") &&
         !is_directory(next))
-        return option->read(arena, option, "", options);
+        return apply(arena, option, "", options);
     if (!value && option->value_name && !string_equal(next, "--"))
         value = words.items[++*index];
     if (option->value_name && (!value || !*value))
@@ -377,14 +384,14 @@ static bool read_option(Arena *arena, CommandSet command, Strings words, size_t 
         !string_equal(option->name, "--no-main"))
         VEC_PUSH(arena, options->verify_words,
                  value ? string_format(arena, "%s=%s", option->name, value) : option->name);
-    return option->read(arena, option, value, options);
+    return apply(arena, option, value, options);
 }
 
 bool options_set(Arena *arena, const char *name, const char *value, Options *options)
 {
     const char *attached;
     const Option *option = find_option(FOR_REWRITE, name, &attached);
-    return option->read(arena, option, value, options);
+    return apply(arena, option, value, options);
 }
 
 bool options_takes_value(const char *name)

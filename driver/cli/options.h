@@ -29,7 +29,8 @@ typedef VEC(const Options *) OptionSets;
 
 struct Options {
     CommandSet command;
-    Strings given; /* the long names of the options that have been set */
+    Strings given;        /* the long names of the options that have been set */
+    uint64_t fingerprint; /* of those and their values */
 
     /* Input */
     Strings operands;       /* files and directories; for `cc`, the compiler's whole command */

@@ -5,9 +5,11 @@
 #include "driver/cli/interactive.h"
 #include "driver/project/cache.h"
 #include "driver/project/includes.h"
-#include "tuner/tune.h"
+#include "tuner/decision_cache.h"
+#include "tuner/figure_cache.h"
 #include "verifier/compile/kernel_driver.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,36 +47,46 @@ static bool refuse_compiler(const Options *options, const Input *input)
 
 /* ---- The workbench ---- */
 
-/* Returns a hash of the files. */
-static uint64_t add_source(Arena *arena, const LoadedUnit *unit, const char *path, Version *version)
+static uint64_t hash_sources(Arena *arena, const LoadedUnit *unit)
+{
+    const Includes includes =
+        includes_scan(arena, unit->input.path, unit->input.flags.arguments, unit->headers.toolkit);
+    uint64_t hash = 0;
+    /* The parser also knows the files that a macro names. */
+    VEC_FOR (file, unit->parsed.unit->files)
+        hash += file->editable ? hash_bytes(0, file->bytes, file->length) : 0;
+    VEC_FOR (file, includes.files)
+        hash = hash_bytes(hash_string(hash, file.real_path), file.bytes, file.length);
+    return hash;
+}
+
+static void add_source(Arena *arena, const LoadedUnit *unit, const char *path, Version *version)
 {
     const Includes includes = includes_scan(arena, path, unit->input.flags.arguments, unit->headers.toolkit);
-    uint64_t hash = 0;
     VEC_PUSH(arena, version->sources, path);
-    VEC_FOR (file, includes.files) {
+    VEC_FOR (file, includes.files)
         version_add_file(arena, version, (VersionFile){file.path, file.real_path, file.bytes, file.length});
-        hash = hash_bytes(hash_string(hash, file.real_path), file.bytes, file.length);
-    }
     VEC_FOR (directory, includes.directories)
         version_add_directory(arena, version, directory);
     VEC_FOR (directory, includes.quote_directories)
         version_add_directory(arena, version, directory);
-    return hash;
 }
 
 static void add_unit(Arena *arena, const LoadedUnit *unit, const Compiler *compiler, Workbench *bench)
 {
-    uint64_t hash = 0;
-    /* The parser also knows the files that a macro names. */
-    VEC_FOR (file, unit->parsed.unit->files) {
-        if (!file->editable)
-            continue;
-        version_add_file(arena, &bench->original,
-                         (VersionFile){file->path, file->real_path, file->bytes, file->length});
-        hash += hash_bytes(0, file->bytes, file->length);
-    }
-    hash += add_source(arena, unit, unit->input.path, &bench->original);
-    VEC_PUSH(arena, bench->units, (BenchUnit){unit->parsed.unit, unit->input.path, &unit->input.flags, compiler, hash});
+    VEC_FOR (file, unit->parsed.unit->files)
+        if (file->editable)
+            version_add_file(arena, &bench->original,
+                             (VersionFile){file->path, file->real_path, file->bytes, file->length});
+    add_source(arena, unit, unit->input.path, &bench->original);
+    VEC_PUSH(arena, bench->units,
+             (BenchUnit){unit->parsed.unit, unit->input.path, &unit->input.flags, compiler, hash_sources(arena, unit)});
+}
+
+static bool shows_figures(const Options *options)
+{
+    return options->command == FOR_BENCH || (options->command != FOR_VERIFY && options->reports.count) ||
+           options_report_to_stdout(options);
 }
 
 static Workbench new_workbench(const Options *options, const Project *project)
@@ -82,6 +94,7 @@ static Workbench new_workbench(const Options *options, const Project *project)
     return (Workbench){.rewrite = &project->rewrite,
                        .selected = &project->selected,
                        .original = {.name = "original"},
+                       .shows_figures = shows_figures(options),
                        /* A build system has already given each core a unit. */
                        .jobs = options->command == FOR_CC ? 1 : options->jobs,
                        .run = {options->verify.arguments, options->rounds, options->verify.total_seconds}};
@@ -123,24 +136,32 @@ static bool warn_of_broken_rewrites(Arena *arena, const Options *options, Decisi
     return is_whole || !options->strict;
 }
 
-/* `lifted` holds the default rewrite, and then the tuned one. */
+/* A failure is not kept, since it must be reported again, and its cause may pass. */
+static bool can_be_kept(const Workbench *bench, Decisions decisions)
+{
+    VEC_FOR (decision, decisions)
+        VEC_FOR (trial, decision.search->trials)
+            if (trial.finding.verdict == VERDICT_DOES_NOT_COMPILE)
+                return false;
+    return !builds_first_failure(bench->originals);
+}
+
+/* `lifted` holds the default rewrite, and then the tuned one. The decisions are written to `cache_file`, if any. */
 static bool decide(Arena *arena, const Options *options, Project *project, Workbench *bench, Effort effort,
-                   Lifted *lifted)
+                   const char *cache_file, Lifted *lifted)
 {
     const Lifted usual = *lifted;
-    const Tuner tuner = {.bench = bench,
-                         .effort = effort,
-                         .wants_originals = options->reports.count || options_report_to_stdout(options),
-                         .rewrite = rewrite_project,
-                         .project = project};
+    const Tuner tuner = {.bench = bench, .effort = effort, .rewrite = rewrite_project, .project = project};
     Decisions decisions = {0};
     if (!tune(arena, &tuner, project->units, (Rewritten){&usual.edits, &usual.report}, &decisions) ||
         !warn_of_broken_rewrites(arena, options, decisions))
         return false;
+    if (cache_file && can_be_kept(bench, decisions))
+        decision_cache_write(arena, cache_file, decisions);
     if (!options->quiet && effort == EFFORT_THOROUGH && decisions.count)
         diagnose(LEVEL_REMARK, (Span){0}, "no time was measured: %s", bench->why_static);
     if (!options->quiet)
-        decisions_explain(arena, decisions, effort != EFFORT_DEFAULT);
+        decisions_explain(decisions, effort != EFFORT_DEFAULT);
     if (options->saves_tuning) {
         *lifted = (Lifted){.edits = decisions_save(arena, decisions)};
         return true;
@@ -181,14 +202,40 @@ static void remark_on_failures(Arena *arena, const Workbench *bench)
     }
 }
 
+/* Named by all that the decisions rest on. NULL if they are not to be kept. */
+static const char *decisions_file(Arena *arena, const Options *options, const Project *project,
+                                  const Compiler *found[2])
+{
+    if (is_tuning_off(options) || options->no_cache || options->interactive || shows_figures(options))
+        return NULL;
+    uint64_t hash = 0;
+    VEC_FOR (unit, project->loaded) {
+        const Compiler *compiler =
+            can_be_measured(options, &unit) ? find_compiler(arena, options, &unit.input, found) : NULL;
+        hash = hash_string(hash + hash_sources(arena, &unit), unit.input.path) + unit.input.settings->fingerprint;
+        hash = compiler ? figure_cache_key(arena, compiler, &unit.input.flags, hash) : hash;
+    }
+    const char *directory = found[false] || found[true] ? cache_directory(arena, "figures") : NULL;
+    return directory ? string_format(arena, "%s/%016" PRIx64 ".decisions.json", directory, hash) : NULL;
+}
+
 bool lift_tuned(Arena *arena, const Options *options, Project *project, Lifted *lifted)
 {
     if (options->compiler && !program_find(arena, options->compiler))
         return refuse_compiler(options, NULL);
+    const Compiler *found[2] = {0};
+    const char *cache_file = decisions_file(arena, options, project, found);
+    Decisions kept = {0};
+    const bool is_kept =
+        cache_file && decision_cache_apply(arena, cache_file, &project->rewrite, project->units, &kept);
+    if (!options->quiet)
+        decisions_explain(kept, false);
     if (!lift_project(arena, options, project, lifted))
         return false;
+    decisions_report(arena, kept, &lifted->report);
+    if (is_kept)
+        return true;
     Workbench bench = new_workbench(options, project);
-    const Compiler *found[2] = {0};
     for (size_t i = 0; i < project->loaded.count && !is_tuning_off(options); i++) {
         const LoadedUnit *unit = &project->loaded.items[i];
         if (unit_has_candidates(unit->parsed.unit, &lifted->report) && can_be_measured(options, unit) &&
@@ -198,7 +245,7 @@ bool lift_tuned(Arena *arena, const Options *options, Project *project, Lifted *
     if (!bench.units.count)
         return choose_interactively(arena, options, project, lifted);
     open_workbench(arena, options, &bench);
-    const bool is_decided = decide(arena, options, project, &bench, EFFORT_DEFAULT, lifted);
+    const bool is_decided = decide(arena, options, project, &bench, EFFORT_DEFAULT, cache_file, lifted);
     if (is_decided && !options->quiet)
         remark_on_failures(arena, &bench);
     workbench_close(&bench);
@@ -312,5 +359,5 @@ bool session_lift(Arena *arena, Session *session, Lifted *lifted)
     const Effort effort = !is_asked ? EFFORT_DEFAULT : session->bench.gpu ? EFFORT_TIMED : EFFORT_THOROUGH;
     return lift_project(arena, options, &session->project, lifted) &&
            ((!is_asked && is_tuning_off(options)) ||
-            decide(arena, options, &session->project, &session->bench, effort, lifted));
+            decide(arena, options, &session->project, &session->bench, effort, NULL, lifted));
 }

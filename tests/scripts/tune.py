@@ -33,6 +33,9 @@ for text, name in re.findall(r"(?s)(__global__.*?(\\w+)\\(const float.*?\\n}})",
     registers, stack = next((figures for pattern, figures in {rules!r} if re.search(pattern, text)), (32, 0)) or sys.exit("error: no")
     print(f"Compiling entry function '{{name}}' for 'sm_80'\\nFunction properties for {{name}}")
     print(f"{{stack}} bytes stack frame\\nUsed {{registers}} registers, 4096 bytes smem")
+    unrolled = 16 if re.search("(?s)rolled.*load_tiles", text) else 256
+    print(f".entry {{name}}(", *["fma.rn.f32"] * unrolled, "$L__BB0_1:", *["fma.rn.f32"] * 60, sep="\\n",
+          file=open(sys.argv[sys.argv.index("--keep-dir") + 1] + "/k.ptx", "a"))
 """).chmod(0o755)
         return "--compiler", "./nvcc"
 
@@ -56,12 +59,21 @@ for text, name in re.findall(r"(?s)(__global__.*?(\\w+)\\(const float.*?\\n}})",
                           for entry in kernels_of(json.loads(self.read("r.json")))],
                          [("compiler", "", 8, []), ("compiler", "blocks=8", 8, []), ("compiler", "", 6, []),
                           ("compiler", "rung=element", 8, []), ("compiler", "off", 8, ["no-gain"])])
+        first, again = (self.rewrite("k.cu", *options) for _ in range(2))
+        self.assertEqual((first.stdout, again.stdout, again.stderr), (done.stdout, done.stdout, first.stderr))
+        self.assertEqual(choices(self.rewrite("k.cu", *options, "--stages", "2")), [])
 
         self.rewrite("k.cu", "--save-tuning", "--static", "-i", *options)
         self.assertEqual(re.findall(r"// copylift: (.*)\n__global__ void (\w+)", self.read("k.cu")),
                          [("blocks=8", "tight"), ("rung=element", "narrow"), ("off", "hopeless")])
         for more in (["--no-tune"], options):
             self.assertEqual(re.sub(r"// copylift: .*\n", "", self.rewrite("k.cu", *more).stdout), done.stdout)
+
+    def test_a_plan_must_not_cost_the_loop_its_unrolling(self):
+        self.write("k.cu", program("rolled", "other"))
+        done = self.rewrite("k.cu", *self.compiler_that_says(("", (128, 0))))
+        self.assertEqual(choices(done), [("rolled", "rung=element")])
+        self.assertIn("the loop is no longer unrolled", done.stderr)
 
     def test_nothing_is_compiled_without_need(self):
         options = self.compiler_that_says()
