@@ -189,18 +189,6 @@ static const char *disassemble(Arena *arena, const CompileJob *job)
     return process_run(&process) == 0 ? text_string(&sass) : "";
 }
 
-static const char *kept_ptx(Arena *arena, const char *directory)
-{
-    Strings names = {0};
-    const char *ptx = NULL;
-    directory_list(arena, directory, &names);
-    VEC_FOR (name, names)
-        if (string_ends_with(name, ".ptx"))
-            ptx = file_read(arena, path_join(arena, directory, name), NULL);
-    directory_remove(directory);
-    return ptx ? ptx : "";
-}
-
 Compiled compiler_run(Arena *arena, const CompileJob *job)
 {
     const Compiler *compiler = job->compiler;
@@ -215,9 +203,6 @@ Compiled compiler_run(Arena *arena, const CompileJob *job)
                                : string_format(arena, "-x cu -cubin -Xptxas -v -gencode=arch=compute%s,code=%s",
                                                strchr(name, '_'), name));
     add_words(arena, words, string_format(arena, "-o %s", job->output));
-    const char *kept = string_format(arena, "%s/%s.kept", job->directory, job->output);
-    if (!compiler->is_hip && directory_create(kept))
-        add_words(arena, words, string_format(arena, "--keep --keep-dir %s", path_name(kept)));
     CompilerFlags flags = *job->flags;
     flags.is_relocatable &= !compiler->is_hip; /* which would leave the code as bitcode */
     VEC_PUSH(arena, *words, "-I");             /* ahead of any copy that the project keeps */
@@ -232,15 +217,15 @@ Compiled compiler_run(Arena *arena, const CompileJob *job)
                                                 word, compiler->is_hip ? "hipcc" : "nvcc")};
     }
     const int status = process_run(&process);
-    const char *errors = status == PROCESS_NOT_STARTED ? strerror(errno) : text_string(&log),
-               *ptx = kept_ptx(arena, kept);
     if (status != 0)
-        return (Compiled){.errors = errors};
+        return (Compiled){.errors = status == PROCESS_NOT_STARTED ? strerror(errno) : text_string(&log)};
+    size_t length = 0;
+    const char *code = file_read(arena, path_join(arena, job->directory, job->output), &length);
     if (!compiler->is_hip)
-        return (Compiled){.entries = entries_from_ptxas(arena, text_string(&log), ptx, disassemble(arena, job))};
-    const char *assembly = file_read(arena, path_join(arena, job->directory, job->output), NULL);
-    return assembly ? (Compiled){.entries = entries_from_amdgcn(arena, assembly)}
-                    : (Compiled){.errors = "the compiler wrote no assembly"};
+        return (Compiled){
+            .entries = entries_from_ptxas(arena, text_string(&log), (Cubin){code, length}, disassemble(arena, job))};
+    return code ? (Compiled){.entries = entries_from_amdgcn(arena, code)}
+                : (Compiled){.errors = "the compiler wrote no assembly"};
 }
 
 const char *compiler_first_error(Arena *arena, const char *messages)

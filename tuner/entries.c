@@ -91,15 +91,16 @@ static long number_after(const char *line, const char *label, long otherwise)
     return string_starts_with(line, label) ? strtol(line + strlen(label), NULL, 10) : otherwise;
 }
 
-/* The lines from `opening` and the symbol to the next `opening`. */
-static Strings lines_of(Arena *arena, const char *listing, const char *opening, const char *symbol, char after)
+static MainLoop loop_in_sass(Arena *arena, const char *sass, const char *symbol)
 {
-    const char *begin = strstr(listing, string_format(arena, "%s%s%c", opening, symbol, after));
-    const char *end = begin ? strstr(begin + 1, opening) : NULL;
-    return begin ? string_split(arena, end ? string_slice(arena, begin, end - begin) : begin, '\n') : (Strings){0};
+    const char *begin = strstr(sass, string_format(arena, "Function : %s\n", symbol));
+    if (!begin)
+        return (MainLoop){0};
+    const char *end = strstr(begin + 1, "Function : ");
+    return main_loop_of_sass(arena, string_split(arena, end ? string_slice(arena, begin, end - begin) : begin, '\n'));
 }
 
-Entries entries_from_ptxas(Arena *arena, const char *log, const char *ptx, const char *sass)
+Entries entries_from_ptxas(Arena *arena, const char *log, Cubin cubin, const char *sass)
 {
     static const char start[] = "Compiling entry function '", properties[] = "Function properties for ";
     Entries entries = {0};
@@ -112,8 +113,8 @@ Entries entries_from_ptxas(Arena *arena, const char *log, const char *ptx, const
             at += strlen(start);
             symbol = string_slice(arena, at, strcspn(at, "'"));
             VEC_PUSH(arena, entries, entry_named(arena, symbol));
-            VEC_LAST(entries).loop = main_loop_of_sass(arena, lines_of(arena, sass, "Function : ", symbol, '\n'));
-            VEC_LAST(entries).unrolled = unrolled_in_ptx(lines_of(arena, ptx, ".entry ", symbol, '('));
+            VEC_LAST(entries).loop = loop_in_sass(arena, sass, symbol);
+            VEC_LAST(entries).unrolled = cubin_unrolled(cubin, symbol);
         }
         if (symbol && (at = strstr(line, properties)))
             is_about_entry = string_equal(at + strlen(properties), symbol);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/target/target.h"
+#include "tuner/cubin.h"
 #include "tuner/main_loop.h"
 
 typedef struct {
@@ -13,14 +14,14 @@ typedef struct {
     int spill_bytes;    /* of a thread's stack, spills included */
     long shared_bytes;  /* static */
     bool calls_library; /* that was not linked, so the registers are only its own */
-    int unrolled;       /* see unrolled_in_ptx */
+    int unrolled;       /* see cubin_unrolled */
     MainLoop loop;
 } Entry;
 
 typedef VEC(Entry) Entries;
 
-/* From `ptxas -v`, the PTX and `cuobjdump -sass`; the last two may be empty. */
-Entries entries_from_ptxas(Arena *arena, const char *log, const char *ptx, const char *sass);
+/* From `ptxas -v`, the cubin and `cuobjdump -sass`; the last two may be empty. */
+Entries entries_from_ptxas(Arena *arena, const char *log, Cubin cubin, const char *sass);
 Entries entries_from_amdgcn(Arena *arena, const char *assembly);
 
 /* An entry with only its names filled in. */

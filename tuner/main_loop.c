@@ -306,36 +306,14 @@ MainLoop main_loop_of_amdgcn(Arena *arena, Strings lines)
     return find_main_loop(arena, code);
 }
 
-/* ---- Unrolling ---- */
-
-static bool starts_with_any(const char *text, const char *const *prefixes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (string_starts_with(text, prefixes[i]))
-            return true;
-    return false;
-}
-
-/* In both listings a basic block ends at a branch, and the next may start at a label in the first column. */
-static int longest_run(Strings lines, const char *const *prefixes, size_t count, const char *label, const char *branch)
+int unrolled_in_amdgcn(Strings lines)
 {
     int run = 0, longest = 0;
     VEC_FOR (line, lines) {
-        if (string_starts_with(line, label) || strstr(line, branch))
-            run = 0;
-        run += starts_with_any(line + strspn(line, " \t{"), prefixes, count);
+        Instruction instruction = {0};
+        classify(NULL, 0, line + strspn(line, " \t"), &instruction);
+        run = strstr(line, "branch") ? 0 : run + (instruction.role == ROLE_MATH);
         longest = run > longest ? run : longest;
     }
     return longest;
-}
-
-int unrolled_in_ptx(Strings lines)
-{
-    static const char *const prefixes[] = {"fma.", "mma.", "wmma.mma", "dp4a"};
-    return longest_run(lines, prefixes, COUNT_OF(prefixes), "$L", " \t$L");
-}
-
-int unrolled_in_amdgcn(Strings lines)
-{
-    return longest_run(lines, multiply_adds, COUNT_OF(multiply_adds), ".LBB", "branch");
 }

@@ -11,8 +11,7 @@ typedef struct {
     bool waits_on_global;
 } MainLoop;
 
-/* The most multiply-adds in one basic block of a function, which shows how far its loops were unrolled. */
-int unrolled_in_ptx(Strings lines);
+/* As cubin_unrolled, from the lines of one function. */
 int unrolled_in_amdgcn(Strings lines);
 
 /* The lines of one function, from `cuobjdump -sass` and from `clang -S`. */

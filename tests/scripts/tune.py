@@ -33,9 +33,6 @@ for text, name in re.findall(r"(?s)(__global__.*?(\\w+)\\(const float.*?\\n}})",
     registers, stack = next((figures for pattern, figures in {rules!r} if re.search(pattern, text)), (32, 0)) or sys.exit("error: no")
     print(f"Compiling entry function '{{name}}' for 'sm_80'\\nFunction properties for {{name}}")
     print(f"{{stack}} bytes stack frame\\nUsed {{registers}} registers, 4096 bytes smem")
-    unrolled = 16 if re.search("(?s)rolled.*load_tiles", text) else 256
-    print(f".entry {{name}}(", *["fma.rn.f32"] * unrolled, "$L__BB0_1:", *["fma.rn.f32"] * 60, sep="\\n",
-          file=open(sys.argv[sys.argv.index("--keep-dir") + 1] + "/k.ptx", "a"))
 """).chmod(0o755)
         return "--compiler", "./nvcc"
 
@@ -70,9 +67,15 @@ for text, name in re.findall(r"(?s)(__global__.*?(\\w+)\\(const float.*?\\n}})",
             self.assertEqual(re.sub(r"// copylift: .*\n", "", self.rewrite("k.cu", *more).stdout), done.stdout)
 
     def test_a_plan_must_not_cost_the_loop_its_unrolling(self):
-        self.write("k.cu", program("rolled", "other"))
-        done = self.rewrite("k.cu", *self.compiler_that_says(("", (128, 0))))
-        self.assertEqual(choices(done), [("rolled", "rung=element")])
+        """nvcc is made to lose it, by a pragma that takes effect only with load_tiles."""
+        text = program("multiply").replace("        for (int i = 0; i < 16; i++)\n", "UNROLL\n        for (int i = 0; i < 128; i++)\n")
+        self.write("k.cu", "#define UNROLL\n" + text.replace("[i]", "[i % 16]").replace("sum +=", "sum += sum *"))
+        self.program("nvcc", """for source; do :; done
+grep -q load_tiles "$source" && count=1 || count=128
+sed -i "s/^UNROLL/#pragma unroll $count/" "$source"
+nvcc "$@" 2>&1 | sed 's/Used [0-9]* registers/Used 128 registers/'""")
+        done = self.rewrite("k.cu", "--compiler", "./nvcc")
+        self.assertEqual(choices(done), [("multiply", "rung=element")])
         self.assertIn("the loop is no longer unrolled", done.stderr)
 
     def test_nothing_is_compiled_without_need(self):
