@@ -33,7 +33,8 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c)
 add_library(copylift_core STATIC ${core_sources})
 
 file(GLOB_RECURSE rewriter_sources CONFIGURE_DEPENDS
-  frontend/*.c analysis/*.c matchers/*.c transforms/*.c rewriter/*.c checker/*.c driver/report/*.c)
+  frontend/*.c analysis/*.c matchers/*.c transforms/*.c rewriter/*.c checker/*.c driver/report/*.c
+  driver/rewrite/*.c)
 add_library(copylift_rewriter STATIC ${rewriter_sources})
 target_link_libraries(copylift_rewriter PUBLIC copylift_core libclang z3 jansson git2)
 

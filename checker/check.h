@@ -2,7 +2,9 @@
 #pragma once
 
 #include "analysis/values/facts.h"
-#include "transforms/rewrite.h"
+#include "core/edits.h"
+#include "core/report.h"
+#include "transforms/options.h"
 
 typedef struct {
     const RewriteOptions *rewrite; /* for the shape, the kernels, aliasing and what may be edited */
@@ -18,5 +20,5 @@ typedef struct {
 
 void check_units(Arena *arena, const CheckOptions *options, Units units, CheckResult *result);
 
-/* For `rewrite`. */
-RaceFinder check_definite_hazards;
+/* For `rewrite`: adds the kernel's definite races to its report, and returns true if it has any. */
+bool check_definite_hazards(Arena *arena, const RewriteOptions *options, const Facts *facts, KernelReport *report);

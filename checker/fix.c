@@ -243,23 +243,23 @@ static void merge_pairs(Fixer *f)
 /* ---- Edits ---- */
 
 /* A block barrier does a warp barrier's work too. NULL if the list has neither. */
-static const char *barrier_text(AddedList list)
+static const Code *barrier_code(Arena *arena, AddedList list)
 {
-    return added_find(list, ADDED_BARRIER) ? "__syncthreads();" : has_barrier(list) ? "__syncwarp();" : NULL;
+    return code_format(arena, added_find(list, ADDED_BARRIER) ? "__syncthreads();" : has_barrier(list) ? "__syncwarp();" : "");
 }
 
 static void write_place(Fixer *f, const Place *place)
 {
     const Step *step = &f->kernel->schedule.steps[place->stmt->id];
     const bool adds_braces = lines_need_braces(place->stmt);
-    Page page = page_new(f->survey->arena, stmt_function(f->kernel->subject->facts->kernel, place->stmt));
+    Editor editor = editor_new(f->survey->arena, stmt_function(f->kernel->subject->facts->kernel, place->stmt));
     if (adds_braces && place->is_after && has_barrier(step->before))
         return;
     if (adds_braces || !place->is_after)
-        lines_insert_before(&page, place->stmt, barrier_text(step->before), adds_braces);
+        editor_insert_before(&editor, place->stmt, barrier_code(editor.arena, step->before), adds_braces);
     if (adds_braces || place->is_after)
-        lines_insert_after(&page, place->stmt, barrier_text(step->after), adds_braces);
-    survey_add_edits(f->survey, &page);
+        editor_insert_after(&editor, place->stmt, barrier_code(editor.arena, step->after), adds_braces);
+    survey_add_edits(f->survey, &editor);
 }
 
 static void report_place(const Fixer *f, const Place *place)

@@ -109,12 +109,12 @@ static const char *reason_to_keep(const Review *review, Uses uses)
 static void delete_barrier(Survey *survey, Uses uses)
 {
     const Use first = uses.items[0];
-    Page page = page_new(survey->arena, stmt_function(first.kernel->subject->facts->kernel, first.stmt));
+    Editor editor = editor_new(survey->arena, stmt_function(first.kernel->subject->facts->kernel, first.stmt));
     if (lines_need_braces(first.stmt))
-        lines_replace(&page, first.stmt->span, "{}");
+        editor_replace(&editor, first.stmt->span, code_format(survey->arena, "{}"));
     else
-        lines_delete(&page, first.stmt->span);
-    survey_add_edits(survey, &page);
+        editor_delete(&editor, first.stmt->span);
+    survey_add_edits(survey, &editor);
     const Checked *counted = NULL;
     VEC_FOR (use, uses) {
         use.kernel->report->barriers_removed += use.kernel != counted;

@@ -52,8 +52,8 @@ bool site_is_editable(const Survey *survey, const Stmt *stmt)
     return lines_can_surround(stmt) && (!survey->only_file || source_file_same(survey->only_file, stmt->span.file));
 }
 
-void survey_add_edits(Survey *survey, const Page *page)
+void survey_add_edits(Survey *survey, const Editor *editor)
 {
-    VEC_FOR (edit, page->edits)
-        VEC_PUSH(survey->arena, *survey->edits, edit);
+    VEC_FOR (edit, editor->edits)
+        VEC_PUSH(survey->arena, *survey->edits, (Edit){edit.span, code_print(survey->arena, edit.code)});
 }

@@ -3,8 +3,9 @@
 
 #include "checker/findings.h"
 #include "checker/handoffs.h"
+#include "core/edits.h"
 #include "core/report.h"
-#include "rewriter/source/lines.h"
+#include "rewriter/source/editor.h"
 
 typedef struct {
     const Unit *unit;
@@ -38,4 +39,4 @@ bool uses_are_complete(const Survey *survey, Uses uses);
 /* True if code outside the units cannot call the helper. */
 bool helper_is_private(const Checked *kernel, const Stmt *call);
 bool site_is_editable(const Survey *survey, const Stmt *stmt);
-void survey_add_edits(Survey *survey, const Page *page);
+void survey_add_edits(Survey *survey, const Editor *editor);

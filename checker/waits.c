@@ -104,14 +104,14 @@ static void write_wait(Survey *survey, const Checked *kernel, Mend mend)
 {
     const Facts *facts = kernel->subject->facts;
     const int pending = added_find(kernel->schedule.steps[mend.place->id].before, ADDED_WAIT_COPIES)->pending;
-    const char *text = wait_text(survey->arena, facts->kernel, mend.copy, pending);
+    const Code *text = code_format(survey->arena, wait_text(survey->arena, facts->kernel, mend.copy, pending));
     const Stmt *old = weaker_wait_before(survey, facts, mend.place, pending);
-    Page page = page_new(survey->arena, stmt_function(facts->kernel, mend.place));
+    Editor editor = editor_new(survey->arena, stmt_function(facts->kernel, mend.place));
     if (old)
-        lines_replace(&page, old->span, text);
+        editor_replace(&editor, old->span, text);
     else
-        lines_insert_before(&page, mend.place, text, false);
-    survey_add_edits(survey, &page);
+        editor_insert_before(&editor, mend.place, text, false);
+    survey_add_edits(survey, &editor);
     describe_note(survey->arena, kernel->report, KIND_WAIT_INSERTED, old ? old->span : mend.place->span,
                   old ? "this wait is replaced by one that leaves fewer groups in flight"
                       : "a wait goes before this statement");

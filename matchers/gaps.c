@@ -11,6 +11,7 @@ typedef struct {
 typedef struct {
     Point block;
     Sweep row, column;
+    const Term *columns; /* if set, the one named constant of which anything is known */
 } Piece;
 
 static int zero_bits_of(int64_t value)
@@ -43,7 +44,9 @@ static Sweep sweep_of_operation(const Piece *piece, const Term *term)
                                              : (Sweep){(int)smaller(a.zero_bits + b.zero_bits, ALL_BITS),
                                                        smaller((a.spread + b.spread) * factor, LARGEST_SPREAD)};
     case OP_SHL:
-        return unknown.spread || !has_factor ? unknown : (Sweep){(int)smaller(a.zero_bits + factor, ALL_BITS), 0};
+        return unknown.spread || !has_factor || (piece->columns && term->b->constants)
+                   ? unknown
+                   : (Sweep){(int)smaller(a.zero_bits + factor, ALL_BITS), 0};
     case OP_DIV:
     case OP_REM: /* a row's place along one of several axes */
         return a.zero_bits < ALL_BITS || b.spread || !has_factor || a.spread == LARGEST_SPREAD
@@ -58,7 +61,11 @@ static Sweep sweep_of(const Piece *piece, const Term *term)
 {
     int64_t value;
     term = term_strip(term);
-    if (point_evaluate(&piece->block, term, &value))
+    if (piece->columns && term_equal(term, piece->columns))
+        return (Sweep){piece->column.zero_bits, 0};
+    if (piece->columns && term->kind == TERM_INTEGER && term->constants)
+        return (Sweep){0, 0};
+    if ((!piece->columns || !term->constants) && point_evaluate(&piece->block, term, &value))
         return (Sweep){zero_bits_of(value), 0};
     switch (term->kind) {
     case TERM_TILE_ROW:
@@ -104,9 +111,9 @@ static bool may_jump(const Piece *piece, const Term *term)
            may_jump(piece, term->b);
 }
 
-static bool may_have_gap(const Tile *tile, const Piece *piece)
+static bool may_have_gap(Terms guard, const Piece *piece)
 {
-    VEC_FOR (condition, tile->guard) {
+    VEC_FOR (condition, guard) {
         if (condition->kind != TERM_BINARY || condition->op < OP_LT || condition->op > OP_GE)
             continue;
         if (condition->a->type->is_signed) {
@@ -128,10 +135,18 @@ static bool may_have_gap(const Tile *tile, const Piece *piece)
 bool run_may_have_gap(const Tile *tile, Shape shape)
 {
     const int64_t run = tile->alignment / tile->copy->store->type->size;
-    return run > 2 && may_have_gap(tile, &(Piece){{.shape = shape}, {0, 0}, {zero_bits_of(run), run - 1}});
+    return run > 2 && may_have_gap(tile->guard, &(Piece){{.shape = shape}, {0, 0}, {zero_bits_of(run), run - 1}, NULL});
+}
+
+bool symbolic_run_may_have_gap(const SymbolicTile *tile, int64_t longest_run)
+{
+    /* The chunk's length goes by the element type, but it is a power of two that divides the row. */
+    const Sweep longest = {zero_bits_of(longest_run), longest_run - 1};
+    return longest_run > 2 && may_have_gap(tile->guard, &(Piece){.column = longest, .columns = tile->columns});
 }
 
 bool box_may_have_gap(const Tile *tile, Shape shape)
 {
-    return may_have_gap(tile, &(Piece){{.shape = shape}, {ALL_BITS, tile->rows - 1}, {ALL_BITS, tile->columns - 1}});
+    return may_have_gap(tile->guard,
+                        &(Piece){{.shape = shape}, {ALL_BITS, tile->rows - 1}, {ALL_BITS, tile->columns - 1}, NULL});
 }

@@ -107,3 +107,12 @@ const Stmt *child_holding(const Stmt *ancestor, const Stmt *stmt)
         stmt = stmt->parent;
     return stmt;
 }
+
+Scope scope_at(const Subject *subject, const Stmt *at)
+{
+    return (Scope){.arena = subject->arena,
+                   .unit = subject->unit,
+                   .facts = subject->facts,
+                   .at = at ? at : subject->kernel->body->children.items[0],
+                   .is_at_top = !at};
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/dependence/alias.h"
-#include "analysis/sync/schedule.h"
+#include "analysis/values/naming.h"
 #include "core/report.h"
 
 typedef struct {
@@ -28,3 +28,5 @@ bool always_stores(const Facts *facts, const Stmt *stmt, const Term *address);
 bool always_covers(const Facts *facts, const Stmt *stmt, const Stmt *store, LoopSet steady_in);
 /* The child of `ancestor` that holds `stmt`. */
 const Stmt *child_holding(const Stmt *ancestor, const Stmt *stmt);
+/* For text before `at`; with NULL, at the top of the kernel. */
+Scope scope_at(const Subject *subject, const Stmt *at);

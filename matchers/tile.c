@@ -3,6 +3,7 @@
 #include "core/support/text.h"
 #include "matchers/gaps.h"
 #include "matchers/strip.h"
+#include "matchers/symbolic_tile.h"
 
 #include <stdlib.h>
 
@@ -391,12 +392,14 @@ static bool try_strip(const Match *m, Shape shape, Tile *tile)
                    .extent = m->extent,
                    .rows = 1,
                    .length = strip.length,
+                   .shape = shape,
                    .alignment = RUN_BYTES,
                    .first = strip_origin(&strip, m->target),
                    .source = strip_restate(&strip, m->source),
+                   .slot = strip_restate(&strip, m->target),
                    .loads = m->copy->loads,
                    .constants = strip.constants | m->source->constants | m->target->constants};
-    if (!is_consecutive(tile->source, size) || !is_consecutive(strip_restate(&strip, m->target), size) ||
+    if (!is_consecutive(tile->source, size) || !is_consecutive(tile->slot, size) ||
         !add_strip_conditions(&strip, m->cover, tile) || !strip_starts_in_array(tile->first, tile->guard))
         return false;
     const size_t skipping = tile->guard.count;
@@ -409,6 +412,25 @@ static bool try_strip(const Match *m, Shape shape, Tile *tile)
         (tile->guard.count && strip_may_divide_by_zero(&strip, tile->source)))
         return false;
     return !tile->fill || (!skipping && is_steady(&(Grid){.subject = m->subject, .unit = m->unit}, tile->fill));
+}
+
+/* One that steps by blockDim.x needs no block width, and no constant unless one scales its counter or shifts its first
+ * slot. */
+static bool match_as_strip(Match *m, Shape shape, Tile *tile)
+{
+    const Shape row_of_threads = {{0, 1, 1}};
+    if (shape.size[1] != 1 || shape.size[2] != 1 || !try_strip(m, row_of_threads, tile))
+        return try_strip(m, shape, tile);
+    bool is_symbolic =
+        column_is_unscaled(tile->source) && column_is_unscaled(tile->slot) && (!tile->guard.count || tile->fill);
+    VEC_FOR (condition, tile->guard)
+        is_symbolic &= column_is_unscaled(condition);
+    SymbolicTile *symbolic = is_symbolic ? ARENA_NEW(m->subject->arena, SymbolicTile) : NULL;
+    if (symbolic)
+        *symbolic =
+            (SymbolicTile){.first = tile->first, .source = tile->source, .fill = tile->fill, .guard = tile->guard};
+    tile->symbolic = symbolic;
+    return true;
 }
 
 static const Reason *enumerate_tile(Match *m, TileDemands demands, Tile *tile)
@@ -429,6 +451,9 @@ static const Reason *enumerate_tile(Match *m, TileDemands demands, Tile *tile)
         why = search_shapes(m, points, WORD_BYTES, tile);
     if (why)
         return not_a_tile(m->subject, why);
+    const CopyParts parts = {m->unit, m->target, m->source, m->fill, m->guard, m->cover};
+    tile->shape = demands.shape;
+    tile->symbolic = match_symbolic_tile(m->subject, &parts, demands.shape, tile);
     tile->has_run_gaps = run_may_have_gap(tile, demands.shape);
     tile->has_box_gaps = box_may_have_gap(tile, demands.shape);
     return NULL;
@@ -448,5 +473,5 @@ const Reason *match_tile(const Subject *subject, const Stmt *unit, const Copy *c
     if (!pair_fills(m, explained) || !split_value(m))
         return not_a_tile(m->subject, "it has more than one source or fill");
     const Reason *reason = enumerate_tile(m, demands, tile);
-    return reason && demands.allows_strips && try_strip(m, demands.shape, tile) ? NULL : reason;
+    return reason && demands.allows_strips && match_as_strip(m, demands.shape, tile) ? NULL : reason;
 }

@@ -1,6 +1,7 @@
 /* Tiles: copies that, over all threads and trips, fill a box of shared memory from rows of global memory.
  *
- * They are found by enumeration, so the spelling of the indices does not matter. */
+ * They are found by enumeration, so the spelling of the indices does not matter. The usual ones are then proved again
+ * over symbols. */
 #pragma once
 
 #include "matchers/copy.h"
@@ -18,12 +19,23 @@ static inline int64_t swizzle_column(Swizzle swizzle, int64_t row, int64_t colum
     return swizzle.phases > 1 ? column ^ (row / swizzle.rows_in_phase % swizzle.phases * swizzle.unit) : column;
 }
 
+/* The same tile, as it is for any value of the named constants. A strip has no sizes here. */
+typedef struct {
+    const Term *rows, *columns, *pitch;
+    const Term *block[3]; /* the block's size; NULL along an axis where any will do */
+    Terms conditions;     /* on those sizes, for the output to test */
+    const Term *first, *source, *fill;
+    Terms guard;
+    bool has_gaps;
+} SymbolicTile;
+
 /* Terms speak of TERM_TILE_ROW and TERM_TILE_COLUMN. */
 typedef struct {
     const Copy *copy;
     const Stmt *extent;           /* the store, or the if that stores either the copy or its fill */
     int64_t rows, columns, pitch; /* in elements */
     const Term *length;           /* of a strip, which has one row and 0 columns; NULL for any other tile */
+    const Term *slot;             /* of a strip: its element in shared memory */
     RowAxes axes;
     Swizzle swizzle;
     int64_t alignment;  /* of its rows and of its swizzle's pieces: RUN_BYTES or WORD_BYTES */
@@ -37,6 +49,8 @@ typedef struct {
     const Term *fill;                /* stored elsewhere; NULL if those slots are left as they are */
     StmtList loads;                  /* the copy's own, and those of its addresses and guards */
     ConstantSet constants;
+    Shape shape;                  /* that the block must have */
+    const SymbolicTile *symbolic; /* NULL if the proof needs this parse's constants */
 } Tile;
 
 /* A statement that all threads reach and that does nothing but copy tiles. */

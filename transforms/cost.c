@@ -1,9 +1,8 @@
 #include "transforms/cost.h"
 
-#include "rewriter/launcher/entry.h"
-#include "rewriter/launcher/launcher.h"
+#include "transforms/entry.h"
 #include "transforms/hints.h"
-#include "transforms/pipeline.h"
+#include "transforms/pipelines/stages.h"
 #include "transforms/resources.h"
 
 #include <string.h>
@@ -19,8 +18,8 @@ enum {
 static int block_threads(const Plan *plan)
 {
     const Launches *launches = &plan->instance->launches;
-    if (shape_is_known(plan->premises.shape))
-        return (int)shape_threads(plan->premises.shape);
+    if (shape_is_known(plan->constraints.shape))
+        return (int)shape_threads(plan->constraints.shape);
     return launches->guesses.count ? (int)shape_threads(launches->guesses.items[0]) : USUAL_THREADS;
 }
 
@@ -82,10 +81,11 @@ static int count_trips_from(const Plan *plan, const Stmt *loop, Point point)
 
 static int count_trips(const Plan *plan, const Stmt *loop)
 {
-    return count_trips_from(plan, loop, (Point){.shape = plan->premises.shape});
+    return count_trips_from(plan, loop, (Point){.shape = plan->constraints.shape});
 }
 
-bool cost_keeps_loop_rolled(const Plan *plan, const Stmt *loop)
+/* A short loop of asynchronous element copies whose count differs by thread: unrolling it only costs. */
+static bool is_better_rolled(const Plan *plan, const Stmt *loop)
 {
     const Term *condition = loop->condition ? facts_of(plan->subject->facts, loop)->condition : NULL;
     bool copies = false;
@@ -95,23 +95,33 @@ bool cost_keeps_loop_rolled(const Plan *plan, const Stmt *loop)
         const bool is_async = site && site->rung == RUNG_ELEMENT;
         const bool is_memory = (stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE) && facts->accesses.count &&
                                facts->accesses.items[0]->spaces & (SPACE_GLOBAL | SPACE_SHARED);
-        if (stmt->kind == STMT_BARRIER || (is_memory && !is_async && !plan->schedule.steps[stmt->id].is_absorbed))
+        if (stmt->kind == STMT_BARRIER ||
+            (is_memory && !is_async && !plan->decided.schedule.steps[stmt->id].is_absorbed))
             return false;
         copies |= is_async;
     }
     /* The compiler unrolls a loop of a constant count whole, which costs nothing. */
-    const Point first_thread = {.shape = plan->premises.shape, .has_thread = true};
+    const Point first_thread = {.shape = plan->constraints.shape, .has_thread = true};
     return copies && condition && condition->varies && count_trips_from(plan, loop, first_thread) < TRIPS_COUNTED;
 }
 
-/* The engine would save each thread one instruction, and give it a second kind of wait. */
-bool cost_spares_engine(const Plan *plan, const Site *site, const Tile *tile)
+PassResult cost_roll_loops(Plan *plan)
 {
-    if (!site->pipeline || targets_have(plan->options, VENDOR_AMD) || site->copy->store->type->alignment < RUN_BYTES ||
+    VEC_FOR (stmt, plan->subject->kernel->statements)
+        if (stmt->kind == STMT_LOOP && is_better_rolled(plan, stmt))
+            VEC_PUSH(plan->arena, plan->decided.rolled_loops, stmt);
+    return PASS_DONE;
+}
+
+/* TMA would save each thread one instruction, and give it a second kind of wait. */
+bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile)
+{
+    if (!site->pipeline || site->copy->store->type->alignment < RUN_BYTES ||
         tile->rows * tile->columns > block_threads(plan))
         return false;
     VEC_FOR (other, plan->sites)
-        if (other.pipeline == site->pipeline && other.rung != RUNG_NONE && (!other.unit || other.vetoes[VETO_TENSOR]))
+        if (other.pipeline == site->pipeline && other.rung != RUNG_NONE &&
+            (!other.unit || other.rejections[REJECT_TENSOR]))
             return true;
     return false;
 }
@@ -127,7 +137,7 @@ static int requested_stages(const Plan *plan, const Stmt *loop)
 /* gfx9 has one counter, in order, so using a value that was loaded after the prefetch waits for the prefetch. */
 static const Stmt *find_draining_load(const Plan *plan, const Stmt *loop)
 {
-    if (targets_copy_by(plan->options, COPY_BY_LANE))
+    if (targets_have(plan->options, HAS_COPY_BY_LANE))
         return NULL;
     bool follows_barrier = false;
     STMT_WALK (stmt, plan->subject->kernel, loop->body) {
@@ -136,7 +146,7 @@ static const Stmt *find_draining_load(const Plan *plan, const Stmt *loop)
         /* What all threads read alike goes by the scalar cache, which has another counter. */
         if (follows_barrier && stmt->kind == STMT_LOAD && facts->accesses.count &&
             facts->accesses.items[0]->spaces & SPACE_GLOBAL && facts->address->varies &&
-            !plan->schedule.steps[stmt->id].is_absorbed && !plan_site_at(plan, stmt))
+            !plan->decided.schedule.steps[stmt->id].is_absorbed && !plan_site_at(plan, stmt))
             return stmt;
     }
     return NULL;
@@ -150,7 +160,7 @@ const Reason *cost_check_loop(const Plan *plan, const Stmt *loop)
     const int trips = loop->condition ? count_trips(plan, loop) : TRIPS_COUNTED;
     if (plan->options->all || requested)
         return NULL;
-    if (trips < (targets_have(plan->options, VENDOR_NVIDIA) ? 3 : 4))
+    if (trips < (targets_have(plan->options, HAS_COMMIT_GROUPS) ? 3 : 4))
         return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not prefetched: the loop makes only %d trip(s)",
                        trips);
     const Stmt *load = find_draining_load(plan, loop);
@@ -181,12 +191,12 @@ static int64_t bytes_with(Footprint f, int stages)
     return f.fixed + f.stage * (stages - 1) + f.dynamic * (f.stages_dynamic ? stages : 1);
 }
 
-static Footprint footprint(Plan *plan)
+static Footprint footprint(const Plan *plan)
 {
     const Launches *launches = &plan->instance->launches;
-    Footprint f = {.fixed = static_shared_bytes(plan->subject->kernel, &plan->constants)};
+    Footprint f = {.fixed = static_shared_bytes(plan->subject->kernel, &(ConstantSet){0})};
     f.dynamic = launches->dynamic_bytes > 0 ? launches->dynamic_bytes : 0;
-    VEC_FOR (pipeline, plan->pipelines) {
+    VEC_FOR (pipeline, plan->decided.pipelines) {
         VEC_FOR (tile, pipeline->ring.tiles) {
             f.stages_dynamic |= tile->storage == STORAGE_DYNAMIC_SHARED;
             f.stage += tile->storage == STORAGE_SHARED ? (tile->type->size + RUN_BYTES - 1) / RUN_BYTES * RUN_BYTES : 0;
@@ -199,7 +209,7 @@ static Footprint footprint(Plan *plan)
 static int64_t dynamic_limit(const Plan *plan, Footprint f, bool keeps_blocks)
 {
     enum { UNIT = 1024 };
-    const int64_t fixed = f.fixed + f.stage * (plan->stages - 1);
+    const int64_t fixed = f.fixed + f.stage * (plan->decided.stages - 1);
     int64_t limit = STATIC_SHARED_LIMIT - fixed;
     while (keeps_blocks && limit > UNIT && loses_needed_block(plan, f.fixed + f.dynamic, fixed + limit))
         limit = (limit - 1) / UNIT * UNIT;
@@ -208,10 +218,10 @@ static int64_t dynamic_limit(const Plan *plan, Footprint f, bool keeps_blocks)
 
 static bool wants_another_stage(const Plan *plan, Footprint f, int stages)
 {
-    if (targets_have(plan->options, VENDOR_AMD))
+    if (!targets_all_have(plan->options, HAS_COMMIT_GROUPS))
         return false;
     const int blocks = resident_blocks(plan, plan->options->targets.items[0], bytes_with(f, stages));
-    VEC_FOR (pipeline, plan->pipelines)
+    VEC_FOR (pipeline, plan->decided.pipelines)
         if (count_trips(plan, pipeline->ring.loop) < stages + 2)
             return false;
     /* Another stage costs registers, which an SM that is full of threads does not have. */
@@ -222,12 +232,21 @@ static bool wants_another_stage(const Plan *plan, Footprint f, int stages)
            !loses_block(plan, bytes_with(f, 1), bytes_with(f, stages + 1));
 }
 
+static bool pipeline_shares_tile(const Plan *plan, const Pipeline *pipeline)
+{
+    VEC_FOR (other, plan->decided.pipelines)
+        VEC_FOR (tile, other->ring.tiles)
+            if (other != pipeline && VEC_HAS(pipeline->ring.tiles, tile))
+                return true;
+    return false;
+}
+
 /* Whether all stages but the first can move to the dynamic shared memory of a second entry point. */
 static bool can_spill(const Plan *plan, int stages)
 {
-    if (targets_have(plan->options, VENDOR_AMD))
+    if (!targets_all_have(plan->options, HAS_SHARED_OPT_IN))
         return false;
-    VEC_FOR (pipeline, plan->pipelines) {
+    VEC_FOR (pipeline, plan->decided.pipelines) {
         if (pipeline->ring.inherits || pipeline->ring.bequeaths || pipeline_shares_tile(plan, pipeline))
             return false;
         VEC_FOR (handle, pipeline->match.handles)
@@ -248,7 +267,7 @@ static bool can_spill(const Plan *plan, int stages)
 /* Whether a launcher can ask for dynamic stages beyond 48 KiB. */
 static bool can_ask_for_shared(const Plan *plan, Footprint f, int stages)
 {
-    if (!f.stages_dynamic || targets_have(plan->options, VENDOR_AMD) ||
+    if (!f.stages_dynamic || !targets_all_have(plan->options, HAS_SHARED_OPT_IN) ||
         f.fixed + f.stage * (stages - 1) > STATIC_SHARED_LIMIT)
         return false;
     VEC_FOR (target, plan->options->targets)
@@ -271,7 +290,8 @@ static int64_t static_limit(const Plan *plan, Footprint f)
 static const Target *keeps_one_workgroup(const Plan *plan, int64_t bytes)
 {
     VEC_FOR (target, plan->options->targets)
-        if (target->vendor == VENDOR_AMD && target_has_async_copy(target) && 2 * bytes > target->shared_per_sm)
+        if (!target_has(target, HAS_COMMIT_GROUPS) && target_has_async_copy(target) &&
+            2 * bytes > target->shared_per_sm)
             return target;
     return NULL;
 }
@@ -292,7 +312,7 @@ const Reason *cost_choose_stages(Plan *plan)
 {
     const Footprint f = footprint(plan);
     int requested = 0;
-    VEC_FOR (pipeline, plan->pipelines) {
+    VEC_FOR (pipeline, plan->decided.pipelines) {
         const int asked = requested_stages(plan, pipeline->ring.loop);
         requested = asked > requested ? asked : requested;
     }
@@ -302,7 +322,7 @@ const Reason *cost_choose_stages(Plan *plan)
     int stages = requested ? requested : 2;
     while (!requested && wants_another_stage(plan, f, stages))
         stages++;
-    stages = stages < plan->premises.most_stages ? stages : plan->premises.most_stages;
+    stages = stages < plan->constraints.most_stages ? stages : plan->constraints.most_stages;
     /* A stage that was not asked for is not worth a second entry point. */
     const int least = requested ? stages : 2;
     const bool spills = bytes_with(f, least) > STATIC_SHARED_LIMIT && can_spill(plan, least);
@@ -323,21 +343,22 @@ const Reason *cost_choose_stages(Plan *plan)
         return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
                        "not prefetched: with %lld bytes of shared memory, only one workgroup fits on %s",
                        (long long)bytes_with(f, stages), target->name);
-    plan->stages = stages;
-    plan->asks_for_shared = asks;
-    plan->large_static_bytes =
-        !spills && !asks && bytes_with(f, stages) > STATIC_SHARED_LIMIT ? bytes_with(f, stages) : 0;
-    plan->spilled_stage_bytes = spills ? spilled_offset(plan, NULL) : 0;
-    plan->dynamic_limit = asks ? bytes_with(f, stages) : f.stages_dynamic ? dynamic_limit(plan, f, keeps_blocks) : 0;
-    return plan->dynamic_limit && !plan_has_launcher(plan) ? entry_check_launches(plan) : NULL;
+    plan->decided.stages = stages;
+    plan->decided.asks_for_shared = asks;
+    plan->decided.passes_static_limit = !spills && !asks && bytes_with(f, stages) > STATIC_SHARED_LIMIT;
+    plan->decided.spilled_stage_bytes = spills ? spilled_offset(plan, NULL) : 0;
+    plan->decided.dynamic_limit = asks               ? bytes_with(f, stages)
+                                  : f.stages_dynamic ? dynamic_limit(plan, f, keeps_blocks)
+                                                     : 0;
+    return plan->decided.dynamic_limit && !plan_has_launcher(plan) ? entry_check_launches(plan) : NULL;
 }
 
 bool cost_allows_growth(const Plan *plan, int64_t bytes)
 {
-    enum { ENGINE_SLACK = 2048 };
-    Plan scratch = *plan;
-    const int64_t before = bytes_with(footprint(&scratch), plan->stages ? plan->stages : 1);
-    if (plan_stages_by_entry(plan) || before + bytes + (plan->transfers.count ? ENGINE_SLACK : 0) > STATIC_SHARED_LIMIT)
+    enum { TMA_SLACK = 2048 };
+    const int64_t before = bytes_with(footprint(plan), plan->decided.stages ? plan->decided.stages : 1);
+    if (plan_stages_by_entry(plan) ||
+        before + bytes + (plan->decided.tma_copies.count ? TMA_SLACK : 0) > STATIC_SHARED_LIMIT)
         return false;
     return !resources_static_obstacle(plan) &&
            (plan->options->all || !loses_needed_block(plan, before, before + bytes));
@@ -348,7 +369,7 @@ bool cost_allows_growth(const Plan *plan, int64_t bytes)
 static const Stmt *next_wait(const Plan *plan, const Stmt *store)
 {
     VEC_FOR (stmt, plan->subject->kernel->statements)
-        if (stmt->id > store->id && added_find(plan->schedule.steps[stmt->id].before, ADDED_WAIT_COPIES))
+        if (stmt->id > store->id && added_find(plan->decided.schedule.steps[stmt->id].before, ADDED_WAIT_COPIES))
             return stmt;
     return NULL;
 }
@@ -388,24 +409,24 @@ static bool is_split_everywhere(const Plan *plan, const Site *site)
     return true;
 }
 
-bool cost_veto_idle_copies(Plan *plan)
+PassResult cost_reject_idle_copies(Plan *plan)
 {
-    bool has_async_target = false, vetoed = false;
-    VEC_FOR (target, plan->options->targets)
-        has_async_target |= target_has_async_copy(target);
+    const bool has_async_target = targets_have(plan->options, HAS_ASYNC_COPY);
+    bool is_rejected = false;
     for (size_t i = 0; i < plan->sites.count && !plan->options->all; i++) {
         Site *site = &plan->sites.items[i];
         const Stmt *wait = next_wait(plan, site->copy->store);
         const bool rides_with_prefetch =
-            wait && added_find(plan->schedule.steps[wait->id].before, ADDED_WAIT_COPIES)->pending != NOTHING_PENDING;
+            wait &&
+            added_find(plan->decided.schedule.steps[wait->id].before, ADDED_WAIT_COPIES)->pending != NOTHING_PENDING;
         if (site->rung == RUNG_NONE || site->copy->is_write_back || requested_rung(plan, site) ||
             (has_async_target &&
              (site->pipeline || rides_with_prefetch || (!is_split_everywhere(plan, site) && merges_loads(plan, wait)))))
             continue;
-        vetoed |= plan_veto(
-            plan, site, VETO_ASYNC,
+        is_rejected |= plan_reject(
+            plan, site, REJECT_ASYNC,
             refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "left alone: %s",
                     has_async_target ? "it would be waited for at once" : "no target has asynchronous copies"));
     }
-    return vetoed;
+    return is_rejected ? PASS_REJECTED : PASS_DONE;
 }

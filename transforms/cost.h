@@ -11,11 +11,11 @@ const Reason *cost_choose_stages(Plan *plan);
 const Reason *cost_check_loop(const Plan *plan, const Stmt *loop);
 /* The same for a loop whose tiles other code uses too. */
 const Reason *cost_check_stage_copies(const Plan *plan, const TileLoop *match);
-/* Vetoes the copies of a synchronised plan that would only be waited for. Returns true if there were any. */
-bool cost_veto_idle_copies(Plan *plan);
+/* The pass that rejects the copies of a synchronised plan that would only be waited for. */
+PassResult cost_reject_idle_copies(Plan *plan);
 /* True if the finished plan can take this much more static shared memory, and keeps its resident blocks. */
 bool cost_allows_growth(const Plan *plan, int64_t bytes);
-/* True for a short loop of asynchronous element copies whose count differs by thread: unrolling it only costs. */
-bool cost_keeps_loop_rolled(const Plan *plan, const Stmt *loop);
-/* True if each thread copies one 16-byte element of the tile, in a loop that keeps other copies from the engine. */
-bool cost_spares_engine(const Plan *plan, const Site *site, const Tile *tile);
+/* The pass that finds the loops of copies that are better not unrolled. */
+PassResult cost_roll_loops(Plan *plan);
+/* True if each thread copies one 16-byte element of the tile, in a loop that keeps other copies from TMA. */
+bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile);

@@ -2,6 +2,7 @@
 
 #include "core/ir/print.h"
 #include "core/support/text.h"
+#include "transforms/gate.h"
 
 static unsigned line_of(const Stmt *stmt)
 {
@@ -9,18 +10,34 @@ static unsigned line_of(const Stmt *stmt)
     return source_line(span.file, span.begin);
 }
 
+static void print_assumptions(FILE *stream, const Plan *plan)
+{
+    const GateTests tests = gate_tests(plan);
+    const int64_t *size = plan->assumed.shape.size;
+    VEC_FOR (group, plan->decided.groups)
+        fprintf(stream, "  line %u: one call copies %zu tile(s), for %s constants\n",
+                line_of(group.units.items[0]->statement), group.tiles.count, group.is_symbolic ? "any" : "these");
+    VEC_FOR (test, tests)
+        fprintf(stream, "  the gate tests %s\n", test.constant->name);
+    if (plan_tests_at_run_time(plan))
+        fprintf(stream,
+                "  the kernel tests for a block of %lld x %lld x %lld, and %zu condition(s) on its parameters\n",
+                (long long)size[0], (long long)size[1], (long long)size[2], plan->assumed.preconditions.count);
+}
+
 static void print_plan(FILE *stream, const Plan *plan)
 {
-    const int64_t *size = plan->premises.shape.size;
+    const int64_t *size = plan->constraints.shape.size;
     fprintf(stream, "plan for %s, block %lld x %lld x %lld (0 is any)\n", plan->subject->kernel->name,
             (long long)size[0], (long long)size[1], (long long)size[2]);
     VEC_FOR (site, plan->sites) {
         fprintf(stream, "  line %u: %s, %d stage(s)\n", line_of(site.copy->store), rung_name(site.rung),
-                site.pipeline ? plan->stages : 1);
-        for (int veto = 0; veto < VETO_COUNT; veto++)
-            if (site.vetoes[veto])
-                fprintf(stream, "    %s\n", site.vetoes[veto]->message);
+                site.pipeline ? plan->decided.stages : 1);
+        for (int rejection = 0; rejection < REJECTION_COUNT; rejection++)
+            if (site.rejections[rejection])
+                fprintf(stream, "    %s\n", site.rejections[rejection]->message);
     }
+    print_assumptions(stream, plan);
 }
 
 static void print_added(FILE *stream, const char *place, AddedList list)
@@ -46,7 +63,7 @@ static void print_schedule(FILE *stream, const Plan *plan)
 {
     fprintf(stream, "synchronisation of %s\n", plan->subject->kernel->name);
     VEC_FOR (stmt, plan->subject->kernel->statements) {
-        const Step *step = &plan->schedule.steps[stmt->id];
+        const Step *step = &plan->decided.schedule.steps[stmt->id];
         if (step->before.count)
             print_added(stream, string_format(plan->arena, "line %u: before it,", line_of(stmt)), step->before);
         const struct {
@@ -64,7 +81,7 @@ static void print_schedule(FILE *stream, const Plan *plan)
         if (step->after.count)
             print_added(stream, string_format(plan->arena, "line %u: after it,", line_of(stmt)), step->after);
     }
-    print_added(stream, "at the end:", plan->schedule.at_end);
+    print_added(stream, "at the end:", plan->decided.schedule.at_end);
 }
 
 static void print_facts(FILE *stream, const Instance *instance)

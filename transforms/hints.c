@@ -15,32 +15,33 @@ Rung requested_rung(const Plan *plan, const Site *site)
 
 Site steered_site(const Plan *plan, const Copy *copy)
 {
-    Site site = {.copy = copy, .vetoes = {[VETO_ASYNC] = copy->refusal}};
+    Site site = {.copy = copy, .rejections = {[REJECT_ASYNC] = copy->refusal}};
     const Rung rung = copy->refusal ? RUNG_NONE : requested_rung(plan, &site);
     if (!copy->refusal && !rung && !plan->options->all)
-        site.vetoes[VETO_ASYNC] = copy->drawback;
-    if (!site.vetoes[VETO_ASYNC] && plan->premises.keeps_copies)
-        site.vetoes[VETO_ASYNC] = refusal(plan->arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
-                                          "left alone: in their new layouts, no one text suits all instantiations");
+        site.rejections[REJECT_ASYNC] = copy->drawback;
+    if (!site.rejections[REJECT_ASYNC])
+        site.rejections[REJECT_ASYNC] = plan->constraints.keeps_copies;
     if (!copy->refusal && (copy->is_bytewise || copy->store->is_volatile))
-        site.vetoes[VETO_TILE] = refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL, "not dealt among the threads: %s",
-                                         copy->is_bytewise ? "it is a copy of bytes" : "the tile is volatile");
+        site.rejections[REJECT_TILE] =
+            refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL, "not dealt among the threads: %s",
+                    copy->is_bytewise ? "it is a copy of bytes" : "the tile is volatile");
     if (!copy->refusal && copy->is_loaded_ahead)
-        site.vetoes[VETO_TILE] =
+        site.rejections[REJECT_TILE] =
             refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL,
                     "not dealt among the threads: the fallback would need the register's prefetch");
     if (rung == RUNG_ELEMENT)
-        site.vetoes[VETO_TILE] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
-                                         "not copied 16 bytes at a time: the element rung was asked for");
-    if (rung == RUNG_TILE && plan->premises.allows_transfers)
-        site.vetoes[VETO_TENSOR] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
-                                           "not moved by the copy engine: the tile rung was asked for");
-    if (plan->subject->kernel->is_probe && !copy->refusal) {
-        site.vetoes[VETO_TILE] = refusal(plan->arena, REASON_NOT_INSTANTIATED, NULL, NULL,
-                                         "not copied 16 bytes at a time: the template's arguments are not known");
+        site.rejections[REJECT_TILE] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
+                                               "not copied 16 bytes at a time: the element rung was asked for");
+    if (rung == RUNG_TILE && plan->constraints.allows_tensors)
+        site.rejections[REJECT_TENSOR] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
+                                                 "not moved by the copy engine: the tile rung was asked for");
+    const Kernel *kernel = plan->subject->kernel;
+    if (kernel->is_probe && !kernel->only_computes_numbers && !copy->refusal) {
+        site.rejections[REJECT_TILE] = refusal(plan->arena, REASON_NOT_INSTANTIATED, NULL, NULL,
+                                               "not copied 16 bytes at a time: the template's arguments are not known");
         if (stmt_loop(copy->store))
-            site.vetoes[VETO_PREFETCH] = refusal(plan->arena, REASON_NOT_INSTANTIATED, NULL, NULL,
-                                                 "not prefetched: the template's arguments are not known");
+            site.rejections[REJECT_PREFETCH] = refusal(plan->arena, REASON_NOT_INSTANTIATED, NULL, NULL,
+                                                       "not prefetched: the template's arguments are not known");
     }
     return site;
 }

@@ -1,7 +1,6 @@
 #include "transforms/outcome.h"
 
-#include "transforms/layout.h"
-#include "transforms/rungs/tile.h"
+#include "transforms/layouts/choose.h"
 #include "transforms/rungs/tma.h"
 
 /* On the target with the widest copies. */
@@ -15,9 +14,8 @@ static int copy_width(const Plan *plan, const Site *site)
     return natural < widest ? (int)natural : widest;
 }
 
-static CopyReport report_site(const Attempt *attempt, const Site *site)
+static CopyReport report_site(const Plan *plan, bool is_included, const Site *site)
 {
-    const Plan *plan = &attempt->plan;
     const Type *type = site->copy->store->type;
     const Stmt *statement = site->copy->statement;
     const bool is_in_setter = statement && statement->call != site->copy->store->call;
@@ -25,36 +23,36 @@ static CopyReport report_site(const Attempt *attempt, const Site *site)
                          .tile = name_of(site->copy->tile),
                          .stages = 1,
                          .is_store = site->copy->is_write_back};
-    if (site->rung != RUNG_NONE && !attempt->is_included) {
+    if (site->rung != RUNG_NONE && !is_included) {
         VEC_PUSH(plan->arena, report.reasons,
                  *refusal(plan->arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
                           "left alone in '%s': no one text suits all instantiations", plan->subject->kernel->name));
         return report;
     }
     report.rung = site->rung;
-    const Transfer *transfer = transfer_of(plan, site->copy);
-    report.is_packed = transfer && !transfer->is_bulk && plan->packs;
-    if (plan->map_count && plan->describes && transfer && !transfers_pay(plan)) {
+    const TmaCopy *moved = plan_tma_copy(plan, site->copy);
+    report.is_packed = moved && !moved->is_bulk && plan->decided.packs;
+    if (plan->decided.maps.count && plan->decided.describes && moved && !tma_pays(plan)) {
         report.rung = site->copy->is_write_back ? RUNG_NONE : RUNG_TILE;
         VEC_PUSH(plan->arena, report.reasons,
                  *refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
                           "not moved by the copy engine in '%s': the tile is under 2 KiB",
                           plan->subject->kernel->name));
     }
-    report.stages = site->pipeline && site->rung != RUNG_NONE ? plan->stages : 1;
+    report.stages = site->pipeline && site->rung != RUNG_NONE ? plan->decided.stages : 1;
     if (site->rung != RUNG_NONE)
         report.bytes = copy_width(plan, site);
-    if (!report.reasons.count && (site->rung == RUNG_TENSOR || (transfer && transfer->is_bulk)))
+    if (!report.reasons.count && (site->rung == RUNG_TENSOR || (moved && moved->is_bulk)))
         report.bytes = (int)(site_tile(site)->rows * site_tile(site)->columns * type->size);
-    if (transfer && transfer->not_packed && !site->copy->is_write_back)
-        VEC_PUSH(plan->arena, report.reasons, *transfer->not_packed);
-    const Reason *refused = site->vetoes[VETO_ASYNC];
-    for (int veto = 0; veto < VETO_COUNT; veto++) {
-        const Reason *reason = site->vetoes[veto];
+    if (moved && moved->not_packed && !site->copy->is_write_back)
+        VEC_PUSH(plan->arena, report.reasons, *moved->not_packed);
+    const Reason *refused = site->rejections[REJECT_ASYNC];
+    for (int rejection = 0; rejection < REJECTION_COUNT; rejection++) {
+        const Reason *reason = site->rejections[rejection];
         /* Why a copy is no tile matters little if it was left alone for a reason of its own. */
-        const bool is_moot = veto == VETO_TILE ? refused && refused->code != REASON_NARROW_ELEMENT &&
-                                                     refused->code != REASON_LANES_NOT_CONTIGUOUS
-                                               : veto == VETO_BY_WAVE && site->rung != RUNG_ELEMENT;
+        const bool is_moot = rejection == REJECT_TILE ? refused && refused->code != REASON_NARROW_ELEMENT &&
+                                                            refused->code != REASON_LANES_NOT_CONTIGUOUS
+                                                      : rejection == REJECT_DIRECT_TO_LDS && site->rung != RUNG_ELEMENT;
         if (reason && !is_moot)
             VEC_PUSH(plan->arena, report.reasons, *reason);
     }
@@ -75,22 +73,21 @@ static void report_memcpys(const Subject *subject, KernelReport *report)
     }
 }
 
-void report_attempt(const Attempt *attempt, KernelReport *report)
+void report_plan(const Plan *plan, bool is_included, KernelReport *report)
 {
-    const Plan *plan = &attempt->plan;
     for (size_t i = 0; i < plan->sites.count; i++) {
-        const CopyReport copy = report_site(attempt, &plan->sites.items[i]);
+        const CopyReport copy = report_site(plan, is_included, &plan->sites.items[i]);
         VEC_PUSH(plan->arena, report->copies, copy);
     }
     report_memcpys(plan->subject, report);
     report->layouts = plan->kept_layouts;
     report->layouts.capacity = report->layouts.count;
     VEC_FOR (layout, plan->layouts)
-        if (attempt->is_included)
+        if (is_included)
             VEC_PUSH(plan->arena, report->layouts, layout_report(&layout));
-    report->extra_dynamic_stages = attempt->is_included && plan->dynamic_limit ? plan->stages - 1 : 0;
-    if (attempt->is_included && plan->spilled_stage_bytes)
-        report->extra_dynamic_bytes = (plan->stages - 1) * plan->spilled_stage_bytes + TENSOR_ALIGNMENT;
-    report->barriers_inserted = attempt->is_included ? plan->barriers_inserted : 0;
-    report->barriers_removed = attempt->is_included ? plan->barriers_removed : 0;
+    report->extra_dynamic_stages = is_included && plan->decided.dynamic_limit ? plan->decided.stages - 1 : 0;
+    if (is_included && plan->decided.spilled_stage_bytes)
+        report->extra_dynamic_bytes = (plan->decided.stages - 1) * plan->decided.spilled_stage_bytes + TENSOR_ALIGNMENT;
+    report->barriers_inserted = is_included ? plan->decided.barriers_inserted : 0;
+    report->barriers_removed = is_included ? plan->decided.barriers_removed : 0;
 }

@@ -1,35 +1,58 @@
 #include "transforms/plan.h"
 
 #include "matchers/forwarding.h"
-#include "transforms/pipeline.h"
-#include "transforms/rungs/direct_to_lds.h"
-#include "transforms/rungs/element.h"
-#include "transforms/rungs/tdm.h"
-#include "transforms/rungs/tile.h"
-#include "transforms/rungs/tma.h"
 
-bool plan_veto(Plan *plan, Site *site, Veto veto, const Reason *reason)
+bool plan_reject(Plan *plan, Site *site, Rejection rejection, const Reason *reason)
 {
-    if (site->vetoes[veto])
+    if (site->rejections[rejection])
         return false;
-    site->vetoes[veto] = reason;
+    site->rejections[rejection] = reason;
     for (size_t i = 0; i < plan->sites.count; i++) {
         Site *other = &plan->sites.items[i];
         const bool shares_unit = site->unit && other->unit == site->unit;
-        if (veto != VETO_PREFETCH && shares_unit && !other->vetoes[VETO_TILE])
-            other->vetoes[VETO_TILE] = reason;
-        if (veto == VETO_ASYNC && !other->copy->refusal && !site->copy->refusal &&
+        if (rejection != REJECT_PREFETCH && shares_unit && !other->rejections[REJECT_TILE])
+            other->rejections[REJECT_TILE] = reason;
+        if (rejection == REJECT_ASYNC && !other->copy->refusal && !site->copy->refusal &&
             copies_are_tied(site->copy, other->copy))
-            plan_veto(plan, other, veto, reason);
+            plan_reject(plan, other, rejection, reason);
     }
     return true;
 }
 
-void plan_veto_pipeline(Plan *plan, const Ring *ring, const Reason *reason)
+void plan_reject_pipeline(Plan *plan, const Ring *ring, const Reason *reason)
 {
     for (size_t i = 0; i < plan->sites.count; i++)
         if (plan->sites.items[i].pipeline && &plan->sites.items[i].pipeline->ring == ring)
-            plan_veto(plan, &plan->sites.items[i], VETO_PREFETCH, reason);
+            plan_reject(plan, &plan->sites.items[i], REJECT_PREFETCH, reason);
+}
+
+PassResult plan_give_up(Plan *plan, const Stmt *within, const Reason *reason)
+{
+    bool is_new = false;
+    for (int pass = 0; pass < 2 && !is_new; pass++)
+        for (size_t i = 0; i < plan->sites.count; i++)
+            if (pass || !within || stmt_contains(within, plan->sites.items[i].copy->store))
+                is_new |= plan_reject(plan, &plan->sites.items[i], REJECT_ASYNC, reason);
+    if (!is_new)
+        plan->layouts.count = 0;
+    return PASS_REJECTED;
+}
+
+void plan_assume(Plan *plan, Assumptions more)
+{
+    plan->assumed.constants |= more.constants;
+    for (int axis = 0; axis < 3; axis++)
+        if (more.shape.size[axis])
+            plan->assumed.shape.size[axis] = more.shape.size[axis];
+    VEC_FOR (precondition, more.preconditions)
+        provisos_add(plan->arena, &plan->assumed.preconditions, precondition);
+}
+
+/* ---- Queries ---- */
+
+const Step *plan_step(const Plan *plan, const Stmt *stmt)
+{
+    return &plan->decided.schedule.steps[stmt->id];
 }
 
 Site *plan_site_at(const Plan *plan, const Stmt *stmt)
@@ -45,102 +68,127 @@ Site *plan_site_at(const Plan *plan, const Stmt *stmt)
     return found;
 }
 
-/* Only the kernel's own text can name its parameters. */
-static bool can_test_parameters(const Plan *plan)
+const TileGroup *plan_group_at(const Plan *plan, const Stmt *first)
+{
+    for (size_t i = 0; i < plan->decided.groups.count; i++)
+        if (plan->decided.groups.items[i].units.items[0]->statement == first)
+            return &plan->decided.groups.items[i];
+    return NULL;
+}
+
+const TmaCopy *plan_tma_copy(const Plan *plan, const Copy *copy)
+{
+    for (size_t i = 0; i < plan->decided.tma_copies.count; i++)
+        if (plan->decided.tma_copies.items[i].tile->copy == copy)
+            return &plan->decided.tma_copies.items[i];
+    return NULL;
+}
+
+const Pipeline *plan_pipeline_of(const Plan *plan, const Variable *tile)
+{
+    VEC_FOR (pipeline, plan->decided.pipelines)
+        if (tile->storage == STORAGE_SHARED && VEC_HAS(pipeline->ring.tiles, tile))
+            return pipeline;
+    return NULL;
+}
+
+const Layout *plan_layout_of(const Plan *plan, const Variable *array)
+{
+    for (size_t i = 0; i < plan->layouts.count; i++)
+        if (plan->layouts.items[i].use->array == array)
+            return &plan->layouts.items[i];
+    return NULL;
+}
+
+const Tile *site_tile(const Site *site)
+{
+    const Tile *tile = site->unit->tiles.items;
+    while (tile->copy != site->copy)
+        tile++;
+    return tile;
+}
+
+bool plan_drops(const Plan *plan, const Stmt *stmt)
 {
     VEC_FOR (site, plan->sites)
-        if (!site.vetoes[VETO_ASYNC] && (site.copy->statement ? site.copy->statement : site.copy->store)->call)
-            return false;
-    return true;
-}
-
-static bool parts_by_provisos(Plan *plan, OverlapQuery query)
-{
-    if (!query.first->writes || !query.second->writes || !can_test_parameters(plan))
-        return false;
-    const Provisos needed = oracle_find_provisos(plan->oracle, query);
-    VEC_FOR (proviso, needed)
-        provisos_add(plan->arena, &plan->provisos, proviso);
-    return needed.count > 0;
-}
-
-bool plan_may_overlap(Plan *plan, OverlapQuery query)
-{
-    if (oracle_overlap(plan->oracle, query) != OVERLAP_NEVER && !parts_by_provisos(plan, query))
-        return true;
-    const Facts *facts = plan->subject->facts;
-    plan->constants |= access_constants(facts, query.first) | access_constants(facts, query.second);
+        if (site.rung == RUNG_ELEMENT && VEC_HAS(site.copy->carriers, stmt))
+            return true;
     return false;
 }
 
-static void choose_rungs(Plan *plan)
+bool site_replaces(const Site *site, const Stmt *stmt)
 {
-    plan->map_count = 0;
-    plan->describes = plan->packs = plan->asks_for_shared = false;
-    plan->provisos.count = plan->transfers.count = plan->units.count = plan->pipelines.count = 0;
-    plan->stages = plan->barriers_inserted = plan->barriers_removed = 0;
-    plan->dynamic_limit = plan->spilled_stage_bytes = plan->engine_room = plan->large_static_bytes = 0;
-    plan->constants = plan->subject->kernel->template_constants | plan->subject->facts->branch_constants;
-    VEC_FOR (layout, plan->layouts)
-        plan->constants |= layout.use->constants;
-    if (plan->layouts.count)
-        static_shared_bytes(plan->subject->kernel, &plan->constants);
-    plan->schedule = schedule_empty(plan->arena, plan->subject->kernel);
-    for (size_t i = 0; i < plan->sites.count; i++) {
-        Site *site = &plan->sites.items[i];
-        site->rung = RUNG_NONE;
-        site->unit = NULL;
-        site->pipeline = NULL;
-    }
-    choose_tiles(plan);
-    choose_elements(plan);
-    choose_pipelines(plan);
+    return site->rung == RUNG_ELEMENT && site->copy->form == COPY_IN_MACRO && site->copy->statement == stmt;
 }
 
-void plan_choose(Plan *plan)
+bool plan_replaces(const Plan *plan, const Stmt *stmt)
 {
-    wave_check_barriers(plan);
-    do
-        choose_rungs(plan);
-    while (!(options_have_mover(plan->options) ? choose_movers(plan) : choose_transfers(plan)));
+    VEC_FOR (site, plan->sites)
+        if (site_replaces(&site, stmt))
+            return true;
+    return false;
+}
+
+bool plan_changes_call(const Plan *plan, const Stmt *call)
+{
+    STMT_WALK (stmt, plan->subject->kernel, call->body) {
+        const Step *step = plan_step(plan, stmt);
+        if (step->before.count || step->loads.count || step->starts || step->is_redealt)
+            return true;
+    }
+    VEC_FOR (pipeline, plan->decided.pipelines)
+        VEC_FOR (tile, pipeline->ring.tiles)
+            if (tile->storage == STORAGE_SHARED && stmt_contains(call->body, tile->declaration))
+                return true;
+    return plan_step(plan, call)->gives_source;
+}
+
+/* Two stages wait for everything. With a second pipeline, the newest groups may be the other's. */
+bool plan_counts_copies(const Plan *plan, const Stmt *stmt)
+{
+    if (targets_all_have(plan->options, HAS_COMMIT_GROUPS) || plan->decided.stages < 3 ||
+        plan->decided.pipelines.count != 1)
+        return false;
+    const Stmt *loop = plan->decided.pipelines.items[0]->ring.loop;
+    return stmt->call == loop->call && stmt_contains(loop->body, stmt);
+}
+
+bool plan_has_gate(const Plan *plan)
+{
+    return plan->assumed.constants || plan->assumed.arithmetic;
+}
+
+bool plan_tests_at_run_time(const Plan *plan)
+{
+    return !shape_equal(plan->assumed.shape, (Shape){0}) || plan->assumed.preconditions.count;
+}
+
+static bool asks_driver(const Plan *plan)
+{
+    VEC_FOR (pipeline, plan->decided.pipelines)
+        if (pipeline->asks_driver)
+            return true;
+    return false;
 }
 
 bool plan_stages_by_entry(const Plan *plan)
 {
-    return plan->dynamic_limit || plan->spilled_stage_bytes || plan_bypasses(plan, true).count;
-}
-
-bool plan_tests_shape(const Plan *plan)
-{
-    return !shape_equal(plan->premises.shape, (Shape){0});
-}
-
-Bypasses plan_bypasses(const Plan *plan, bool by_driver)
-{
-    Bypasses all = {0};
-    VEC_FOR (pipeline, plan->pipelines)
-        VEC_FOR (bypass, pipeline->match.slice.bypasses)
-            if (pipeline->asks_driver == by_driver)
-                VEC_PUSH(plan->arena, all, bypass);
-    return all;
+    return plan->decided.dynamic_limit || plan->decided.spilled_stage_bytes || asks_driver(plan);
 }
 
 bool plan_has_launcher(const Plan *plan)
 {
-    return plan->map_count || plan->spilled_stage_bytes || plan->asks_for_shared || plan_bypasses(plan, true).count;
-}
-
-bool plan_changes_anything(const Plan *plan)
-{
-    return plan_score(plan) > 0;
+    const Decisions *decided = &plan->decided;
+    return decided->maps.count || decided->spilled_stage_bytes || decided->asks_for_shared || asks_driver(plan);
 }
 
 int plan_score(const Plan *plan)
 {
-    int score = LAYOUT_SCORE * (int)plan->layouts.count;
+    /* A layout is worth more than a tile that is waited for at once, and less than a prefetched copy. */
+    int score = 4 * (int)plan->layouts.count;
     VEC_FOR (site, plan->sites)
         if (site.rung != RUNG_NONE)
-            score += 2 + (site.unit != NULL) + (transfer_of(plan, site.copy) != NULL) + (site.rung == RUNG_TENSOR) +
-                     (!site.unit && wave_is_proved(&site)) + 4 * (site.pipeline != NULL);
+            score += 2 + (site.unit != NULL) + (plan_tma_copy(plan, site.copy) != NULL) + (site.rung == RUNG_TENSOR) +
+                     (!site.unit && site.has_contiguous_lanes) + 4 * (site.pipeline != NULL);
     return score;
 }

@@ -89,12 +89,18 @@ static RegisterBound added_blocks(const RewriteOptions *options, const Kernel *k
     /* The argument counts blocks of the declared size, which may be above the launched one. */
     const int blocks = threads && most > threads ? kernel->steering.blocks * threads / most : kernel->steering.blocks;
     if (!blocks || !span_editable(function->lone_bound_end) || function->has_attributes_elsewhere ||
-        (targets_have(options, VENDOR_NVIDIA) && most * blocks > MAX_BLOCK_THREADS))
+        (targets_have(options, HAS_FREE_REGISTERS) && most * blocks > MAX_BLOCK_THREADS))
         return (RegisterBound){0};
     /* HIP counts the waves on one of a CU's four SIMDs. */
     const int waves =
         (most + targets_first(options->targets)->wave_lanes - 1) / targets_first(options->targets)->wave_lanes;
-    return (RegisterBound){BOUND_BLOCKS, most, targets_have(options, VENDOR_AMD) ? (waves * blocks + 3) / 4 : blocks};
+    return (RegisterBound){BOUND_BLOCKS, most,
+                           targets_all_have(options, HAS_FREE_REGISTERS) ? blocks : (waves * blocks + 3) / 4};
+}
+
+static bool may_fit_largest_block(const Facts *facts)
+{
+    return 4 * least_registers(facts) <= 3 * registers_for(MAX_BLOCK_THREADS);
 }
 
 static RegisterBound own_bound(const RewriteOptions *options, const Instance *instance)
@@ -107,10 +113,10 @@ static RegisterBound own_bound(const RewriteOptions *options, const Instance *in
     if (kernel->steering.blocks && threads)
         return (RegisterBound){BOUND_REGISTERS, threads, kernel->steering.blocks};
     /* HIP compiles every kernel for the largest block unless it is told otherwise. */
-    if (!targets_have(options, VENDOR_NVIDIA))
+    if (!targets_have(options, HAS_FREE_REGISTERS))
         return (RegisterBound){0};
     /* With nothing to go by, a kernel that could have fitted the largest block must still fit it. */
-    if (threads ? registers_for(threads) == fewest : 4 * least <= 3 * fewest)
+    if (threads ? registers_for(threads) == fewest : may_fit_largest_block(instance->subject.facts))
         return (RegisterBound){BOUND_LARGEST_BLOCK, MAX_BLOCK_THREADS, 1};
     const bool is_at_risk = threads && registers_for(threads) < MOST_REGISTERS && 2 * least > registers_for(threads);
     return (RegisterBound){is_at_risk ? BOUND_REGISTERS : BOUND_NONE, threads ? threads : 1, 1};
@@ -132,4 +138,44 @@ void resources_bound_registers(const RewriteOptions *options, Instance *const *i
         instances[i]->bound.kind = kind;
         instances[i]->bound_varies = varies && kind != BOUND_NONE && kind != BOUND_BLOCKS;
     }
+}
+
+/* The attribute stands before the kernel's parameters and its locals. */
+static bool has_only_constants(const Term *term)
+{
+    return !term || (term->kind != TERM_NAMED && has_only_constants(term->a) && has_only_constants(term->b) &&
+                     has_only_constants(term->c));
+}
+
+static const Term *threads_of(const Plan *plan, const TileGroup *group)
+{
+    Scope top = scope_at(plan->subject, NULL);
+    top.is_constant = true;
+    const Term *threads = NULL;
+    for (int axis = 0; axis < 3; axis++) {
+        const Term *size = group->units.items[0]->tiles.items[0].symbolic->block[axis];
+        if (size && term_is_literal(size, 1))
+            continue;
+        size = name_at(&top, size);
+        if (!size || !has_only_constants(size))
+            return NULL;
+        threads = threads ? term_binary(plan->subject->facts->pool, OP_MUL, threads, size) : size;
+    }
+    return threads && threads->constants & ~plan->assumed.constants ? threads : NULL;
+}
+
+PassResult resources_bound_any_block(Plan *plan)
+{
+    const Function *function = plan->subject->kernel->function;
+    const BoundKind kind = plan->instance->bound.kind;
+    const bool needs_bound = kind == BOUND_REGISTERS || plan->instance->bound_varies ||
+                             (kind == BOUND_NONE && may_fit_largest_block(plan->subject->facts));
+    if (!needs_bound || function->bounds_registers || !span_editable(function->name_span) ||
+        !targets_have(plan->options, HAS_FREE_REGISTERS))
+        return PASS_DONE;
+    VEC_FOR (group, plan->decided.groups)
+        if (group.is_symbolic && group.mechanism == BY_THREADS && !plan->decided.block_threads &&
+            !group.units.items[0]->statement->call)
+            plan->decided.block_threads = threads_of(plan, &group);
+    return PASS_DONE;
 }

@@ -14,3 +14,5 @@ bool resources_allow_alignment(const Plan *plan, const Variable *variable);
 /* Gives each instantiation the bound under which its largest launch still has its registers, whatever the rewrite
  * adds. They share one text, so all get the same kind. */
 void resources_bound_registers(const RewriteOptions *options, Instance *const *instances, size_t count);
+/* The pass that extends this to the blocks that other constants would give a plan which holds for them too. */
+PassResult resources_bound_any_block(Plan *plan);

@@ -1,57 +1,60 @@
 #include "transforms/sync.h"
 
+#include "analysis/dependence/injective.h"
 #include "analysis/sync/membar.h"
 #include "core/ir/surround.h"
+#include "transforms/rungs/tile.h"
 #include "transforms/rungs/tma.h"
 
 #include <assert.h>
 
-/* In order of urgency. One wait of a pipeline often covers other copies too, and one barrier often saves a veto. A
+/* In order of urgency. One wait of a pipeline often covers other copies too, and one barrier often saves a rejection. A
  * fence does nothing for a copy that is still in flight. */
-typedef enum { FIX_NONE, FIX_FENCE, FIX_WAIT, FIX_VETO, FIX_RING_WAIT, FIX_BARRIER } FixKind;
+typedef enum { FIX_NONE, FIX_FENCE, FIX_WAIT, FIX_REJECT, FIX_RING_WAIT, FIX_BARRIER } FixKind;
 
 typedef struct {
     FixKind kind;
     AddedList *place; /* gets `added` */
     Added added;
     const Stmt *restored; /* or else this barrier is no longer removed */
-    Site *site;           /* a veto on it, or else on `ring` */
+    Site *site;           /* a rejection on it, or else on `ring` */
     const Ring *ring;
-    Veto veto;
+    Rejection rejection;
     const Reason *reason;
 } Fix;
 
 typedef struct {
     Plan *plan;
-    FixKind enough; /* the search ends at the first fix that is this urgent */
+    Variables *read_early; /* the tiles that a thread may read with no block barrier after a copy */
+    FixKind enough;        /* the search ends at the first fix that is this urgent */
     Fix fix;
     MembarSearch membar;
 } Search;
 
 static Step *step_of(const Plan *plan, const Stmt *stmt)
 {
-    return &plan->schedule.steps[stmt->id];
+    return &plan->decided.schedule.steps[stmt->id];
 }
 
 /* NULL stands for the end of the kernel. */
 static AddedList *added_before(Plan *plan, const Stmt *stmt)
 {
-    return stmt ? &step_of(plan, stmt)->before : &plan->schedule.at_end;
+    return stmt ? &step_of(plan, stmt)->before : &plan->decided.schedule.at_end;
 }
 
-static Fix veto_copy(const Plan *plan, const Event *event, Veto veto, ReasonCode code, const Stmt *obstacle,
-                     const char *message)
+static Fix reject_copy(const Plan *plan, const Event *event, Rejection rejection, ReasonCode code, const Stmt *obstacle,
+                       const char *message)
 {
-    return (Fix){.kind = FIX_VETO,
+    return (Fix){.kind = FIX_REJECT,
                  .site = plan_site_at(plan, event->stmt),
-                 .veto = veto,
+                 .rejection = rejection,
                  .reason = refusal(plan->arena, code, obstacle, "this one", "%s", message)};
 }
 
-static Fix veto_ring(const Plan *plan, const Ring *ring, ReasonCode code, const Stmt *obstacle, const char *message)
+static Fix reject_ring(const Plan *plan, const Ring *ring, ReasonCode code, const Stmt *obstacle, const char *message)
 {
     return (Fix){
-        .kind = FIX_VETO, .ring = ring, .reason = refusal(plan->arena, code, obstacle, "this one", "%s", message)};
+        .kind = FIX_REJECT, .ring = ring, .reason = refusal(plan->arena, code, obstacle, "this one", "%s", message)};
 }
 
 /* ---- Waits ---- */
@@ -89,10 +92,10 @@ static bool can_add(Plan *plan, const Stmt *target, const Stmt *place, Added add
     return (!target || can_wait_before(plan, place)) && !added_covers(*added_before(plan, place), added);
 }
 
-static Fix veto_tma(const Plan *plan, const Event *event)
+static Fix reject_tma(const Plan *plan, const Event *event)
 {
-    return veto_copy(plan, event, VETO_TENSOR, REASON_NOT_A_TENSOR, NULL,
-                     "not moved by the copy engine: there is no place to wait on its mbarrier");
+    return reject_copy(plan, event, REJECT_TENSOR, REASON_NOT_A_TENSOR, NULL,
+                       "not moved by the copy engine: there is no place to wait on its mbarrier");
 }
 
 /* The weakest wait that completes this end of a write-back. */
@@ -102,8 +105,8 @@ static Fix wait_for_store(Plan *plan, const Event *event, const Stmt *target)
     const Stmt *place = wait_place(plan_site_at(plan, event->stmt)->unit->statement, target);
     if (can_add(plan, target, place, wait))
         return (Fix){.kind = FIX_WAIT, .place = added_before(plan, place), .added = wait};
-    return veto_copy(plan, event, VETO_ASYNC, REASON_USED_BEFORE_BARRIER, target,
-                     "left alone: there is no place for a wait between it and an access that depends on it");
+    return reject_copy(plan, event, REJECT_ASYNC, REASON_USED_BEFORE_BARRIER, target,
+                       "left alone: there is no place for a wait between it and an access that depends on it");
 }
 
 /* A stage has one phase, so its wait must run once an iteration: it goes with the prefetch. Only the kernel's own text
@@ -113,7 +116,7 @@ static Fix wait_on_mbarrier(Plan *plan, const Event *event, const Stmt *target, 
     const Added wait = {.kind = event->ring ? ADDED_WAIT_STAGE : ADDED_WAIT_MBARRIERS};
     if (!can_add(plan, target, place, wait) ||
         (event->ring ? place != event->ring->issued_after : place && place->call))
-        return veto_tma(plan, event);
+        return reject_tma(plan, event);
     return (Fix){.kind = event->ring ? FIX_RING_WAIT : FIX_WAIT, .place = added_before(plan, place), .added = wait};
 }
 
@@ -131,8 +134,8 @@ static Fix wait_before(Plan *plan, const Trace *copy, const Stmt *target, int co
         return wait_on_mbarrier(plan, event, target, place);
     if (is_new)
         return (Fix){.kind = in_ring ? FIX_RING_WAIT : FIX_WAIT, .place = added_before(plan, place), .added = wait};
-    return veto_copy(plan, event, VETO_ASYNC, REASON_SLOT_STORED_TWICE, target,
-                     "left alone: there is no place for a wait between it and an access that depends on it");
+    return reject_copy(plan, event, REJECT_ASYNC, REASON_SLOT_STORED_TWICE, target,
+                       "left alone: there is no place for a wait between it and an access that depends on it");
 }
 
 /* Every thread fences, and then comes the barrier. One that the schedule added is known by its neighbour. */
@@ -148,10 +151,10 @@ static Fix fence_before_barrier(Plan *plan, const Hazard *hazard)
     const Stmt *place = wait_place(hazard->earlier.event->stmt, barrier);
     if (can_add(plan, barrier, place, fence))
         return (Fix){.kind = FIX_FENCE, .place = added_before(plan, place), .added = fence};
-    Fix veto = veto_copy(plan, hazard->later, VETO_ASYNC, REASON_USED_BEFORE_BARRIER, barrier,
-                         "left alone: there is no place for a proxy fence before the barrier that it follows");
-    veto.kind = FIX_FENCE; /* a wait that is yet to be placed may be all that the fence lacks */
-    return veto;
+    Fix rejection = reject_copy(plan, hazard->later, REJECT_ASYNC, REASON_USED_BEFORE_BARRIER, barrier,
+                                "left alone: there is no place for a proxy fence before the barrier that it follows");
+    rejection.kind = FIX_FENCE; /* a wait that is yet to be placed may be all that the fence lacks */
+    return rejection;
 }
 
 /* ---- Barriers ---- */
@@ -188,8 +191,8 @@ static Fix guard_prologue(const Plan *plan, const Hazard *hazard)
     const Ring *ring = hazard->later->ring;
     if (facts_all_reach(plan->subject->facts, ring->loop) && !has_barrier(step_of(plan, ring->loop)->before))
         return add_barrier(&step_of(plan, ring->loop)->before);
-    return veto_ring(plan, ring, REASON_NOT_ALL_THREADS, hazard->earlier.event->stmt,
-                     "not prefetched: an earlier access needs a barrier that not all threads would reach");
+    return reject_ring(plan, ring, REASON_NOT_ALL_THREADS, hazard->earlier.event->stmt,
+                       "not prefetched: an earlier access needs a barrier that not all threads would reach");
 }
 
 static bool is_plain_barrier(const Plan *plan, const Stmt *stmt, const Stmt **barrier)
@@ -229,13 +232,42 @@ static void remove_barrier_after(const Plan *plan, const Stmt *unit)
 
 /* ---- Hazards ---- */
 
-static bool may_overlap(Plan *plan, const Hazard *hazard, ThreadPair threads)
+/* Only the kernel's own text can name its parameters. */
+static bool can_test_parameters(const Plan *plan)
+{
+    VEC_FOR (site, plan->sites)
+        if (!site.rejections[REJECT_ASYNC] && (site.copy->statement ? site.copy->statement : site.copy->store)->call)
+            return false;
+    return true;
+}
+
+/* False only with a proof, which the plan then relies on. */
+static bool cannot_rule_out(Plan *plan, OverlapQuery query)
+{
+    const Proof proof = prove_apart(plan->prover, query, can_test_parameters(plan));
+    if (proof.holds)
+        plan_assume(plan, proof.assumed);
+    return !proof.holds;
+}
+
+static OverlapQuery query_of(const Hazard *hazard, ThreadPair threads)
 {
     const Stmt *trip = hazard->earlier.earlier_trip;
-    return plan_may_overlap(plan, (OverlapQuery){.first = hazard->earlier.event->access,
-                                                 .second = hazard->later->access,
-                                                 .threads = threads,
-                                                 .earlier_trip = stmt_contains(trip, hazard->at) ? trip : NULL});
+    return (OverlapQuery){.first = hazard->earlier.event->access,
+                          .second = hazard->later->access,
+                          .threads = threads,
+                          .earlier_trip = stmt_contains(trip, hazard->at) ? trip : NULL};
+}
+
+static bool may_overlap(Plan *plan, const Hazard *hazard, ThreadPair threads)
+{
+    const OverlapQuery query = query_of(hazard, threads);
+    if (threads != THREADS_SAME || !stores_are_apart(plan->subject->facts, query) ||
+        prover_finds_overlap(plan->prover, query))
+        return cannot_rule_out(plan, query);
+    const ConstantSet constants = query.first->address->constants | query.second->address->constants;
+    plan->assumed.constants |= integer_type_constants(plan->subject->kernel, constants);
+    return false;
 }
 
 /* The tile matcher has shown that one execution of a unit stores each slot of a tile once. */
@@ -243,7 +275,7 @@ static bool are_one_tile(const Plan *plan, const Hazard *hazard)
 {
     const Event *earlier = hazard->earlier.event, *later = hazard->later;
     const Stmt *trip = hazard->earlier.earlier_trip;
-    VEC_FOR (unit, plan->units)
+    VEC_FOR (unit, plan->decided.units)
         VEC_FOR (tile, unit->tiles)
             if (stmt_contains(tile.extent, earlier->stmt) && stmt_contains(tile.extent, later->stmt) &&
                 (!trip || stmt_contains(unit->statement, trip)) &&
@@ -260,33 +292,69 @@ static bool are_in_step(const Hazard *hazard)
            (!earlier->ring || !stmt_contains(hazard->earlier.earlier_trip, earlier->ring->loop));
 }
 
-/* No block barrier lay between the two in the original, so it relied on one thread making both, or on a warp. */
-static Fix judge_unseparated(Plan *plan, const Hazard *hazard)
+/* Two threads that store one slot in a race-free kernel store equal bits, so either copy may land last. But then a
+ * thread's own wait does not complete the slot, and only a block barrier lets it be read. */
+static Fix judge_early_read(Search *s, const Event *copy, Fix wait)
 {
+    VEC_FOR (root, copy->access->roots)
+        VEC_ADD_ONCE(s->plan->arena, *s->read_early, root);
+    if (!cannot_rule_out(s->plan,
+                         (OverlapQuery){.first = copy->access, .second = copy->access, .threads = THREADS_DIFFERENT}))
+        return wait;
+    return reject_copy(s->plan, copy, REJECT_ASYNC, REASON_MANY_WRITERS, NULL,
+                       "left alone: several threads may store to one slot, which is read before a barrier");
+}
+
+static bool is_read_early(const Search *s, const Access *access)
+{
+    VEC_FOR (tile, *s->read_early)
+        if (access_may_touch(access, tile))
+            return true;
+    return false;
+}
+
+/* Lanes that run in step can store different values to one slot, and rely on the order. */
+static bool other_thread_may_store(Search *s, const Hazard *hazard)
+{
+    OverlapQuery query = query_of(hazard, THREADS_DIFFERENT);
+    if (is_read_early(s, query.first))
+        return may_overlap(s->plan, hazard, THREADS_DIFFERENT);
+    query.values_differ = query.first->size == query.second->size;
+    return prover_finds_overlap(s->plan->prover, query);
+}
+
+/* No block barrier lay between the two in the original, so it relied on one thread making both, or on a warp. */
+static Fix judge_unseparated(Search *s, const Hazard *hazard)
+{
+    Plan *plan = s->plan;
     const Trace *trace = &hazard->earlier;
     const Event *earlier = trace->event, *later = hazard->later;
     const bool by_index = hazard->kind == HAZARD_SHARED && are_in_step(hazard);
     if (earlier->is_redealt || later->is_redealt) {
         if (by_index && (are_one_tile(plan, hazard) || !may_overlap(plan, hazard, THREADS_ANY)))
             return (Fix){0};
-        return veto_copy(plan, earlier->is_redealt ? earlier : later, VETO_TILE, REASON_USED_BEFORE_BARRIER,
-                         earlier->is_redealt ? later->stmt : earlier->stmt,
-                         "not copied 16 bytes at a time: no barrier separates it from an access that may depend on it");
+        return reject_copy(
+            plan, earlier->is_redealt ? earlier : later, REJECT_TILE, REASON_USED_BEFORE_BARRIER,
+            earlier->is_redealt ? later->stmt : earlier->stmt,
+            "not copied 16 bytes at a time: no barrier separates it from an access that may depend on it");
     }
-    if (trace->crossed)
-        return wait_before(plan, trace, trace->crossed, trace->commits_at_crossing);
-    if (by_index && earlier->access->writes && later->access->writes && !trace->synced_lanes &&
-        may_overlap(plan, hazard, THREADS_DIFFERENT))
-        return veto_copy(plan, later->is_async ? later : earlier, VETO_ASYNC, REASON_SLOT_STORED_TWICE,
-                         later->is_async ? earlier->stmt : later->stmt,
-                         "left alone: another thread's store may hit the same slot");
-    if (trace->in_flight && (!by_index || may_overlap(plan, hazard, THREADS_ANY)))
-        return wait_before(plan, trace, hazard->at, trace->commits);
-    return (Fix){0};
+    const bool are_stores = by_index && earlier->access->writes && !later->access->reads && !trace->synced_lanes;
+    if (are_stores && !trace->crossed && other_thread_may_store(s, hazard))
+        return reject_copy(plan, later->is_async ? later : earlier, REJECT_ASYNC, REASON_SLOT_STORED_TWICE,
+                           later->is_async ? earlier->stmt : later->stmt,
+                           "left alone: another thread's store may hit the same slot");
+    if (!trace->crossed &&
+        (!trace->in_flight || (by_index && !may_overlap(plan, hazard, are_stores ? THREADS_SAME : THREADS_ANY))))
+        return (Fix){0};
+    const Fix wait = trace->crossed ? wait_before(plan, trace, trace->crossed, trace->commits_at_crossing)
+                                    : wait_before(plan, trace, hazard->at, trace->commits);
+    return hazard->kind == HAZARD_SHARED && earlier->access->writes && !are_stores ? judge_early_read(s, earlier, wait)
+                                                                                   : wait;
 }
 
-static Fix judge_pair(Plan *plan, const Hazard *hazard)
+static Fix judge_pair(Search *s, const Hazard *hazard)
 {
+    Plan *plan = s->plan;
     const Trace *trace = &hazard->earlier;
     const Event *earlier = trace->event, *later = hazard->later;
     const bool crossed_block =
@@ -298,7 +366,7 @@ static Fix judge_pair(Plan *plan, const Hazard *hazard)
     if (later->is_hoisted && !are_in_step(hazard))
         return guard_prologue(plan, hazard);
     if (earlier->is_async || later->is_async || earlier->is_redealt || later->is_redealt)
-        return judge_unseparated(plan, hazard);
+        return judge_unseparated(s, hazard);
     return (Fix){0};
 }
 
@@ -313,7 +381,7 @@ static bool needs_no_order(Plan *plan, const Hazard *hazard)
     const Site *site = plan_site_at(plan, event->stmt);
     /* The trips of a loop inside the unit are all one store. */
     return hazard->later->access == event->access && loop &&
-           (stmt_contains(site->unit->statement, loop) || transfer_moves_in(plan, site->copy, loop));
+           (stmt_contains(site->unit->statement, loop) || tma_copy_moves_in(plan, site->copy, loop));
 }
 
 /* True if one end is prefetched, and the launch makes sure that the two are in different allocations. */
@@ -321,7 +389,7 @@ static bool are_launched_apart(const Plan *plan, const Hazard *hazard)
 {
     const Event *earlier = hazard->earlier.event, *later = hazard->later;
     const Event *read = earlier->ring ? earlier : later, *write = earlier->ring ? later : earlier;
-    VEC_FOR (pipeline, plan->pipelines)
+    VEC_FOR (pipeline, plan->decided.pipelines)
         VEC_FOR (bypass, pipeline->match.slice.bypasses)
             if (read->ring == &pipeline->ring && read->access == bypass.read && write->access == bypass.write)
                 return true;
@@ -333,11 +401,12 @@ static Fix judge_phase(Plan *plan, const Hazard *hazard)
     const Trace *trace = &hazard->earlier;
     if (trace->crossed)
         return wait_before(plan, trace, trace->crossed, trace->commits_at_crossing);
-    return trace->unguarded ? (Fix){.kind = FIX_BARRIER, .restored = trace->unguarded} : veto_tma(plan, trace->event);
+    return trace->unguarded ? (Fix){.kind = FIX_BARRIER, .restored = trace->unguarded} : reject_tma(plan, trace->event);
 }
 
-static Fix judge(Plan *plan, const Hazard *hazard)
+static Fix judge(Search *s, const Hazard *hazard)
 {
+    Plan *plan = s->plan;
     const Trace *trace = &hazard->earlier;
     if (hazard->kind == HAZARD_PROXY)
         return fence_before_barrier(plan, hazard);
@@ -348,20 +417,20 @@ static Fix judge(Plan *plan, const Hazard *hazard)
     if (trace->event->is_write_back && needs_no_order(plan, hazard))
         return (Fix){0};
     if (hazard->kind == HAZARD_SHARED || hazard->kind == HAZARD_GLOBAL)
-        return judge_pair(plan, hazard);
+        return judge_pair(s, hazard);
     /* Where only some threads meet, the reader may be on a path that the issuer never takes. */
     const bool all_meet = hazard->kind == HAZARD_MEETING && hazard->at->kind == STMT_BARRIER &&
                           hazard->at->scope == BARRIER_BLOCK && facts_all_reach(plan->subject->facts, hazard->at);
     if (all_meet || (hazard->kind == HAZARD_MEETING && trace->event->ring))
         return (Fix){0};
     const Fix fix = wait_before(plan, trace, hazard->at, 0);
-    return fix.kind == FIX_VETO && trace->crossed ? wait_before(plan, trace, trace->crossed, 0) : fix;
+    return fix.kind == FIX_REJECT && trace->crossed ? wait_before(plan, trace, trace->crossed, 0) : fix;
 }
 
 static void consider(void *context, const Hazard *hazard)
 {
     Search *search = context;
-    const Fix fix = judge(search->plan, hazard);
+    const Fix fix = judge(search, hazard);
     if (fix.kind > search->fix.kind)
         search->fix = fix;
     search->membar.is_done = fix.kind >= search->enough;
@@ -385,23 +454,25 @@ static void apply(Plan *plan, const Fix *fix)
         added_put(plan->arena, fix->place, fix->added);
 }
 
-static void record_veto(Plan *plan, const Fix *fix)
+static void record_rejection(Plan *plan, const Fix *fix)
 {
     if (fix->ring) {
-        plan_veto_pipeline(plan, fix->ring, fix->reason);
+        plan_reject_pipeline(plan, fix->ring, fix->reason);
         return;
     }
     assert(fix->site);
-    if (fix->veto == VETO_TENSOR)
-        transfer_veto_unit(plan, fix->site->unit, fix->reason);
+    if (fix->rejection == REJECT_TENSOR)
+        unit_reject_tensor(plan, fix->site->unit, fix->reason);
     else
-        plan_veto(plan, fix->site, fix->veto, fix->reason);
+        plan_reject(plan, fix->site, fix->rejection, fix->reason);
 }
 
-static Fix find_fix(Plan *plan, FixKind enough)
+static Fix find_fix(Plan *plan, Variables *read_early, FixKind enough)
 {
-    Search search = {.plan = plan, .enough = enough, .membar.ends_at_barriers = enough == FIX_BARRIER};
-    membar_analyse(plan->subject->facts, &plan->subject->aliasing, &plan->schedule, &search.membar, consider, &search);
+    Search search = {
+        .plan = plan, .read_early = read_early, .enough = enough, .membar.ends_at_barriers = enough == FIX_BARRIER};
+    membar_analyse(plan->subject->facts, &plan->subject->aliasing, &plan->decided.schedule, &search.membar, consider,
+                   &search);
     return search.fix;
 }
 
@@ -415,21 +486,21 @@ static bool may_need_barriers(const Plan *plan)
 
 /* The first of the most urgent fixes, by searches that each end as soon as nothing could outrank what they have. Once
  * plain waits are all that is wanted, each is placed without a look at the rest of the kernel. */
-static Fix next_fix(Plan *plan, FixKind last)
+static Fix next_fix(Plan *plan, Variables *read_early, FixKind last)
 {
     if (last == FIX_WAIT) {
-        const Fix first = find_fix(plan, FIX_WAIT);
+        const Fix first = find_fix(plan, read_early, FIX_WAIT);
         if (first.kind <= FIX_WAIT)
             return first;
     }
     if (!may_need_barriers(plan))
-        return find_fix(plan, FIX_VETO);
-    const Fix barrier = find_fix(plan, FIX_BARRIER);
-    return barrier.kind == FIX_BARRIER ? barrier : find_fix(plan, FIX_RING_WAIT);
+        return find_fix(plan, read_early, FIX_REJECT);
+    const Fix barrier = find_fix(plan, read_early, FIX_BARRIER);
+    return barrier.kind == FIX_BARRIER ? barrier : find_fix(plan, read_early, FIX_RING_WAIT);
 }
 
 /* A wait may have been placed before an earlier one that does its work. */
-static void drop_needless_waits(Plan *plan, AddedKind kind)
+static void drop_needless_waits(Plan *plan, Variables *read_early, AddedKind kind)
 {
     bool follows_wait = false;
     VEC_FOR (stmt, plan->subject->kernel->statements) {
@@ -439,33 +510,34 @@ static void drop_needless_waits(Plan *plan, AddedKind kind)
         const Added wait = *added_find(*list, kind);
         if (follows_wait) {
             added_drop(list, kind);
-            if (find_fix(plan, FIX_FENCE).kind != FIX_NONE)
+            if (find_fix(plan, read_early, FIX_FENCE).kind != FIX_NONE)
                 added_put(plan->arena, list, wait);
         }
         follows_wait = true;
     }
 }
 
-bool synchronise(Plan *plan)
+PassResult synchronise(Plan *plan)
 {
-    VEC_FOR (pipeline, plan->pipelines)
+    Variables read_early = {0};
+    VEC_FOR (pipeline, plan->decided.pipelines)
         if (!pipeline->match.keeps_barriers)
             remove_barriers(plan, &pipeline->ring);
-    VEC_FOR (unit, plan->units)
+    VEC_FOR (unit, plan->decided.units)
         if (unit->tiles.items[0].copy->is_write_back)
             remove_barrier_after(plan, unit->statement);
-    for (Fix fix = {0}; (fix = next_fix(plan, fix.kind)).kind != FIX_NONE; apply(plan, &fix)) {
+    for (Fix fix = {0}; (fix = next_fix(plan, &read_early, fix.kind)).kind != FIX_NONE; apply(plan, &fix)) {
         if (fix.reason) {
-            record_veto(plan, &fix);
-            return false;
+            record_rejection(plan, &fix);
+            return PASS_REJECTED;
         }
     }
-    drop_needless_waits(plan, ADDED_WAIT_COPIES);
-    drop_needless_waits(plan, ADDED_WAIT_MBARRIERS);
+    drop_needless_waits(plan, &read_early, ADDED_WAIT_COPIES);
+    drop_needless_waits(plan, &read_early, ADDED_WAIT_MBARRIERS);
     VEC_FOR (stmt, plan->subject->kernel->statements) {
         const Step *step = step_of(plan, stmt);
-        plan->barriers_inserted += has_barrier(step->before) + has_barrier(step->after);
-        plan->barriers_removed += step->is_removed;
+        plan->decided.barriers_inserted += has_barrier(step->before) + has_barrier(step->after);
+        plan->decided.barriers_removed += step->is_removed;
     }
-    return true;
+    return PASS_DONE;
 }

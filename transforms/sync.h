@@ -7,5 +7,5 @@
 
 #include "transforms/plan.h"
 
-/* Returns false, having recorded a veto, if some hazard has no remedy. */
-bool synchronise(Plan *plan);
+/* It rejects a choice if some hazard has no remedy. */
+PassResult synchronise(Plan *plan);

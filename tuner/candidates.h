@@ -1,7 +1,9 @@
 /* Candidates: the plans worth compiling for a kernel, as the hints that ask for them. */
 #pragma once
 
-#include "transforms/rewrite.h"
+#include "core/edits.h"
+#include "core/report.h"
+#include "transforms/options.h"
 
 typedef enum {
     EFFORT_DEFAULT,  /* the default plan, and others only where the compiler finds fault with it */

@@ -1,7 +1,7 @@
 #include "tuner/tune.h"
 
 #include "core/support/diagnostics.h"
-#include "rewriter/source/lines.h"
+#include "rewriter/source/editor.h"
 
 #include <string.h>
 
@@ -180,11 +180,10 @@ static void save(Arena *arena, const Function *function, const char *words, Edit
         diagnose(LEVEL_WARNING, function->name_span, "no comment can be put on a kernel that a macro defines");
         return;
     }
-    const Page page = page_new(arena, function);
-    const char *indentation = lines_indentation(arena, function->span);
+    const char *indentation = indentation_of(arena, function->span);
     const bool starts_line = start.begin - source_line_start(start.file, start.begin) == strlen(indentation);
     VEC_PUSH(arena, *comments,
-             (Edit){start, starts_line ? string_format(arena, "// copylift: %s%s%s", words, page.newline, indentation)
+             (Edit){start, starts_line ? string_format(arena, "// copylift: %s\n%s", words, indentation)
                                        : string_format(arena, "/* copylift: %s */ ", words)});
 }
 

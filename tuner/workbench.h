@@ -1,8 +1,10 @@
 /* Workbench: a program's units with their vendor compilers, its GPU if it has one, and a place to build versions. */
 #pragma once
 
+#include "core/edits.h"
+#include "core/report.h"
 #include "core/support/string_set.h"
-#include "transforms/rewrite.h"
+#include "transforms/options.h"
 #include "tuner/bundle.h"
 
 typedef struct {

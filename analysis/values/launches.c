@@ -228,6 +228,7 @@ Launches launches_of_kernel(Arena *arena, const Facts *facts, Shape requested)
     launches.dynamic_bytes = kernel->launches.count ? 0 : -1;
     VEC_FOR (launch, kernel->launches) {
         guess(arena, &launches, launch_shape(&launch));
+        launches.block_constants |= launch.block_constants;
         for (int d = 0; d < 3 && !shape_is_known(launch_shape(&launch)); d++)
             launches.partial.size[d] = launch.block[d] > 0 ? launch.block[d] : launches.flat.size[d];
         if (launches.dynamic_bytes >= 0 && (launch.shared_bytes < 0 || launch.shared_bytes > launches.dynamic_bytes))

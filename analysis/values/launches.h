@@ -9,8 +9,9 @@ typedef struct {
     VEC(Shape) guesses;
     /* 1 in each dimension whose thread index the kernel never reads, else 0. */
     Shape flat;
-    Shape partial;         /* that, with what a launch says whose shape is known only in part; all 0 if there is none */
-    int64_t dynamic_bytes; /* the most that a visible launch passes; -1 if that is not known */
+    Shape partial; /* that, with what a launch says whose shape is known only in part; all 0 if there is none */
+    ConstantSet block_constants; /* those that the launches make their shapes of */
+    int64_t dynamic_bytes;       /* the most that a visible launch passes; -1 if that is not known */
 } Launches;
 
 /* True if no other unit can call this definition. */

@@ -76,6 +76,14 @@ ConstantSet type_constants(const Kernel *kernel, ConstantSet set)
     return set;
 }
 
+ConstantSet integer_type_constants(const Kernel *kernel, ConstantSet set)
+{
+    for (size_t i = 0; i < kernel->constants.count; i++)
+        if (!kernel->constants.items[i].type || kernel->constants.items[i].type->kind != TYPE_INTEGER)
+            set &= ~((ConstantSet)1 << i);
+    return set;
+}
+
 ConstantSet free_type_constants(const Kernel *kernel, ConstantSet set)
 {
     for (size_t i = 0; i < kernel->constants.count; i++)

@@ -112,7 +112,9 @@ struct Variable {
     const Stmt *call;  /* the inlined call whose function declares it; NULL in the kernel and at namespace scope */
     Stmt *declaration; /* the source statement that declares it; NULL for parameters and at namespace scope */
     Span name_span;
-    Span declaration_span;     /* the whole declaration, from its first specifier to its semicolon */
+    Span declaration_span; /* the whole declaration, from its first specifier to its semicolon */
+    /* Of a shared array, outermost first: assignments of its extents as written. Empty if any is not written there. */
+    VEC(const Stmt *) extents;
     Strings declaration_words; /* of a shared variable: the identifiers in that text, with macros expanded */
 };
 
@@ -398,7 +400,10 @@ typedef struct {
     Span api_span, reference_span;
     /* A launch by hipLaunchKernelGGL: its arguments from the grid to the stream. `reference_span` is its first. */
     Span configuration_span;
-    Span declared_name;   /* in the declaration that the launch sees */
+    Span open_span, close_span; /* its `<<<` and its `>>>(`; no file if a macro has them */
+    /* The declaration that the launch sees, from the name to the semicolon, and the inside of its parentheses. No file
+     * if it is a definition, or has more after them. */
+    Span prototype, prototype_parameters;
     bool is_remote;       /* in a unit that only declares the kernel */
     Span shared_span;     /* the dynamic shared size; no file if it is absent */
     bool shared_is_pure;  /* evaluating it twice is harmless */
@@ -422,6 +427,8 @@ typedef struct Kernel {
     Variables parameters;
     VEC(Constant) constants;
     ConstantSet template_constants; /* those of its own parameters that may decide more than a number */
+    /* Those are only types, and choose no overload, specialisation or branch as long as they are arithmetic. */
+    bool only_computes_numbers;
 
     /* A template that is never instantiated is analysed through probes, whose arguments are guesses. */
     Strings probes;                  /* of KERNEL_NOT_INSTANTIATED: the instantiations worth trying */
@@ -483,6 +490,8 @@ typedef struct {
     bool kernel_pointers_are_restrict; /* nvcc's -restrict */
 } Unit;
 
+typedef VEC(const Unit *) Units;
+
 /* ---- Queries ---- */
 
 /* Sets `id`, `last_id` and `parent` throughout the body, and fills `statements`. */
@@ -508,7 +517,9 @@ bool call_may_vary(const Kernel *kernel, const Stmt *call);
 
 /* Those of the set that stand for types. */
 ConstantSet type_constants(const Kernel *kernel, ConstantSet set);
-/* The same, less the template parameters of helpers, which are taken to follow their arguments. */
+/* Those of them that are integers in this parse. */
+ConstantSet integer_type_constants(const Kernel *kernel, ConstantSet set);
+/* The types, less the template parameters of helpers, which are taken to follow their arguments. */
 ConstantSet free_type_constants(const Kernel *kernel, ConstantSet set);
 
 /* True if something at or beneath the statement runs on matrix cores. */

@@ -172,3 +172,21 @@ int target_resident_blocks(const Target *target, int threads, long shared_bytes)
         blocks = target->shared_per_sm / allocated;
     return (int)(blocks < target->blocks_per_sm ? blocks : target->blocks_per_sm);
 }
+
+bool target_has(const Target *target, Capability capability)
+{
+    switch (capability) {
+    case HAS_ASYNC_COPY:
+        return target_has_async_copy(target);
+    case HAS_COPY_BY_LANE:
+        return target->mechanism == COPY_BY_LANE;
+    case HAS_DIRECT_TO_LDS:
+        return target->mechanism == COPY_BY_WAVE;
+    case HAS_TMA:
+        return target->has_tensor_copy && target->vendor == VENDOR_NVIDIA;
+    case HAS_TDM:
+        return target->has_tensor_copy && target->vendor == VENDOR_AMD;
+    default:
+        return target->vendor == VENDOR_NVIDIA;
+    }
+}

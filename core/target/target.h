@@ -33,6 +33,24 @@ static inline bool target_has_async_copy(const Target *target)
     return target->mechanism != COPY_THROUGH_REGISTERS;
 }
 
+/* What the planner asks of a target. It never asks for the vendor. */
+typedef enum {
+    HAS_ASYNC_COPY,
+    HAS_COPY_BY_LANE,
+    HAS_DIRECT_TO_LDS,
+    HAS_TMA,
+    HAS_TDM,
+    /* Waits count committed groups. Otherwise they count instructions, so that a deep pipeline has to count too, and
+     * the hardware's barrier does not wait for reads of shared memory. */
+    HAS_COMMIT_GROUPS,
+    HAS_SHARED_OPT_IN, /* the host can ask for more dynamic shared memory than the static limit */
+    /* With no attribute, a kernel may take more registers than the largest block can have. */
+    HAS_FREE_REGISTERS,
+    HAS_CUDA_HOST_API, /* tensor.h and the driver's queries compile */
+} Capability;
+
+bool target_has(const Target *target, Capability capability);
+
 /* Takes sm_90, sm_90a, sm_100f and compute_90 alike, and gfx90a with features such as :xnack+. NULL if the name is
  * unknown. */
 const Target *target_find(const char *name);

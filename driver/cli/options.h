@@ -1,9 +1,11 @@
 /* The command line. One table holds every option, the subcommands that take it, and its line of help. */
 #pragma once
 
+#include "core/edits.h"
+#include "core/report.h"
 #include "core/support/diagnostics.h"
 #include "core/support/toolchain.h"
-#include "transforms/rewrite.h"
+#include "transforms/options.h"
 #include "verifier/verify.h"
 
 #include <regex.h>

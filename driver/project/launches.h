@@ -1,6 +1,6 @@
 /* Gives each kernel the launches, and the other uses by the host, that stand in units which only declare it. */
 #pragma once
 
-#include "transforms/rewrite.h"
+#include "transforms/options.h"
 
 void launches_gather(Arena *arena, Units units);

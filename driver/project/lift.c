@@ -1,9 +1,9 @@
 #include "driver/project/lift.h"
 
-#include "checker/check.h"
 #include "core/support/text.h"
 #include "core/support/workers.h"
 #include "driver/recheck/recheck.h"
+#include "driver/rewrite/rewrite.h"
 
 typedef struct {
     RewriteOptions options;
@@ -23,7 +23,6 @@ static Task run_passes(Arena *arena, const Project *project, unsigned dump)
     Attempt *attempt = ARENA_NEW(arena, Attempt);
     *attempt = (Attempt){project->rewrite, project->units};
     attempt->options.dump = dump;
-    attempt->options.find_races = check_definite_hazards;
     Task task = {.run = rewrite_task, .input = attempt};
     workers_run(arena, &task, 1, 1);
     return task;

@@ -106,7 +106,9 @@ static Place lower_load_tiles(Lowering *l, const Call *call)
         const Call maker = tile_maker(l, argument, &is_partial);
         lower_tile(l, &maker, is_partial);
     }
-    return place_void(l);
+    /* Where try_load_tiles declines, the original statements run. */
+    const Type *type = node_type(l->parser, call->node);
+    return type->kind == TYPE_VOID ? place_void(l) : place_of_value(expr_integer(l, type, 1));
 }
 
 static Place lower_load_strip(Lowering *l, const Call *call)
@@ -227,6 +229,13 @@ static bool lower_pipeline_method(Lowering *l, const Call *call, Place *result)
         Expr *offset = expr_binary(l, OP_MUL, expr_variable(l, index), expr_convert(l, values.items[1], index->type));
         *result = place_of_value(
             emit_temporary(l, expr_convert(l, expr_index(l, bytes, offset), values.items[0]->type), span));
+    } else if (string_equal(call->name, "prefetcher")) {
+        /* The result stands for the lambda. */
+        emit_assign(l, index, number(l, 0), span);
+        const Closure *closure = place_closure(place_of_value(lower_value(l, call->arguments.items[0])));
+        Expr *prefetch = emit_temporary(l, expr_new(l, EXPR_UNDEFINED, node_type(l->parser, call->node)), span);
+        local_of(prefetch->variable)->closure = closure;
+        *result = place_of_value(prefetch);
     } else if (string_equal(call->name, "start_prefetch")) {
         emit_assign(l, index, number(l, 0), span);
         *result = inline_call(l, call, NULL, span);
@@ -242,6 +251,30 @@ static bool lower_pipeline_method(Lowering *l, const Call *call, Place *result)
         Expr *next = expr_binary(l, OP_ADD, expr_variable(l, index), number(l, 1));
         emit_assign(l, index, expr_binary(l, OP_REM, next, number(l, stages)), span);
     }
+    return true;
+}
+
+/* A call of a prefetcher. With one stage, the one before the loop only waits. */
+static bool lower_counted_prefetch(Lowering *l, const Call *call, Place *result)
+{
+    const CXCursor owner = clang_getCursorSemanticParent(call->function);
+    if (!string_equal(cursor_name(l->parser, owner), "counted_prefetch"))
+        return false;
+    const Span span = node_span(l->parser, call->node);
+    const void *key = declaration_key(owner);
+    void **has_started = table_slot(l->parser->scratch, &l->statics, (const void *)&key, sizeof key);
+    if (!*has_started && clang_Cursor_getTemplateArgumentValue(owner, 0) == 1) {
+        *has_started = variable_new(l, NULL, type_bool(l->parser));
+        emit_async(l, ASYNC_WAIT_ALL, "wait_all", span);
+        *result = place_void(l);
+        return true;
+    }
+    Node *body = tree_of(l->parser, clang_getCursorDefinition(call->function));
+    Call lambda = *call;
+    for (Node *node = body; node; node = node_next(body, node))
+        if (node->kind == CXCursor_CallExpr && string_equal(node_name(l->parser, node), "operator()"))
+            lambda.function = node_referenced(node);
+    *result = inline_call(l, &lambda, NULL, span);
     return true;
 }
 
@@ -283,12 +316,14 @@ bool lower_runtime_call(Lowering *l, const Call *call, Place *result)
     l->kernel->uses_copylift = true;
     const Type *type = node_type(l->parser, call->node);
     if (call->object &&
-        word_in(call->name, "start_prefetch commit_stage current_stage in_stage spread_first gather_last"))
+        word_in(call->name, "start_prefetch prefetcher commit_stage current_stage in_stage spread_first gather_last"))
         return lower_pipeline_method(l, call, result);
+    if (call->object && string_equal(call->name, "operator()") && lower_counted_prefetch(l, call, result))
+        return true;
     if (string_equal(call->name, "is_running_ahead")) /* the other path keeps the original's order */
         *result = place_of_value(expr_integer(
             l, type, clang_Cursor_getTemplateArgumentValue(clang_getCursorSemanticParent(call->function), 0) > 1));
-    else if (word_in(call->name, "load_tiles load_tensors"))
+    else if (word_in(call->name, "load_tiles try_load_tiles load_tensors"))
         *result = lower_load_tiles(l, call);
     else if (string_equal(call->name, "load_strip") && call->arguments.count == 5)
         *result = lower_load_strip(l, call);

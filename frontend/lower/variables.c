@@ -364,6 +364,29 @@ static Strings words_of(Lowering *l, Node *node)
     return words;
 }
 
+/* libclang lists the innermost extent first. */
+static void lower_extents(Lowering *l, Node *declaration, Variable *array)
+{
+    const Type *type = array->type;
+    for (size_t i = declaration->children.count; i-- > 0;) {
+        Node *extent = declaration->children.items[i];
+        int64_t value;
+        if (!clang_isExpression(extent->kind))
+            continue;
+        if (type->kind != TYPE_ARRAY || !node_is_pure(extent) || !node_evaluate(extent, &value) ||
+            value * type->element->size != type->size) {
+            type = NULL;
+            break;
+        }
+        Expr *size = lower_value(l, extent);
+        const Stmt *assignment = emit_assign(l, variable_new(l, NULL, size->type), size, node_span(l->parser, extent));
+        VEC_PUSH(l->arena, array->extents, assignment);
+        type = type->element;
+    }
+    if (!type || type->kind == TYPE_ARRAY)
+        array->extents.count = 0;
+}
+
 static void declare_static(Lowering *l, Node *declaration)
 {
     bool is_new;
@@ -372,6 +395,8 @@ static void declare_static(Lowering *l, Node *declaration)
         variable->declaration = current_declaration(l);
     if (is_new && variable_is_shared(variable))
         variable->declaration_words = words_of(l, declaration->parent ? declaration->parent : declaration);
+    if (is_new && variable->storage == STORAGE_SHARED)
+        lower_extents(l, declaration, variable);
     /* A second declaration of an extern array hides whatever else has its name. */
     variable->resists_rebinding |= !is_new && variable->declaration && variable->declaration->call == l->frame->call;
     bind_name(l, declaration->cursor, place_of_variable(l, variable), variable);

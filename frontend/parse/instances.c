@@ -175,23 +175,26 @@ void instances_mark(Lowering *l)
     Parser *parser = l->parser;
     Kernel *kernel = l->kernel;
     const Instantiation *instance = table_find_pointer(&parser->instances, declaration_key(l->definition));
-    if (!instance || !instance->is_probe)
+    kernel->is_probe = instance && instance->is_probe;
+    if (kernel->is_probe)
+        kernel->name = kernel->function->name;
+    if (!kernel->template_constants)
         return;
-    kernel->is_probe = true;
-    kernel->name = kernel->function->name;
     Node *pattern = tree_of(parser, function_pattern(l->definition));
     Signature signature = {0};
-    if (!read_signature(parser, pattern, &signature) || !takes_plain_numbers(parser, pattern))
+    if (pattern->kind != CXCursor_FunctionTemplate || !read_signature(parser, pattern, &signature) ||
+        !takes_plain_numbers(parser, pattern))
         return;
     for (size_t i = 0; i < kernel->constants.count; i++) {
         const Constant *constant = &kernel->constants.items[i];
         const ConstantSet bit = (ConstantSet)1 << i;
-        if (constant->type || constant->scope != kernel->function)
+        if (constant->type || constant->function || constant->is_enumeration || constant->scope != kernel->function)
             continue;
         kernel->template_constants &= ~bit;
         VEC_FOR (parameter, signature.parameters)
-            if (signature.sizes > 1 && is_size(parser, parameter) &&
+            if (kernel->is_probe && signature.sizes > 1 && is_size(parser, parameter) &&
                 string_equal(node_name(parser, parameter), constant->name))
                 kernel->arbitrary_constants |= bit;
     }
+    kernel->only_computes_numbers = kernel->template_constants == type_constants(kernel, kernel->template_constants);
 }

@@ -7,7 +7,7 @@
 
 /* Fills `probes` for a template with no instantiation. */
 void instances_choose_probes(Lowering *l, Node *pattern);
-/* Marks a lowered kernel that exists only because the request asked for it. */
+/* Marks a lowered kernel that is a probe, and finds the template arguments that are mere numbers. */
 void instances_mark(Lowering *l);
 
 void instances_add_header(Parser *parser, ParseRequest *request);

@@ -8,6 +8,8 @@
 #include "frontend/parse/tokens.h"
 #include "frontend/preprocess/expand.h"
 
+#include <string.h>
+
 enum { DEPTH_LIMIT = 32 };
 
 typedef struct {
@@ -312,6 +314,43 @@ static bool depends_on_order(const Evaluator *evaluator, const Call *configurati
     return (first.has_effects && second.may_change) || (second.has_effects && first.may_change);
 }
 
+static void find_brackets(Parser *parser, Launch *launch)
+{
+    if (!span_editable(launch->span) || !span_contains(launch->span, launch->callee_span))
+        return;
+    File *file = editable_file_of(parser, launch->span.file);
+    const Tokens *tokens = &file->tokens;
+    const size_t end = file_token_index(parser, file, launch->span.end);
+    size_t open = file_token_index(parser, file, launch->callee_span.end);
+    while (open < end && !token_is(token_at(tokens, open), "<<<"))
+        open++;
+    size_t close = open;
+    while (close < end && !(token_is(token_at(tokens, close), ">>>") && token_is(token_at(tokens, close + 1), "(")))
+        close = token_nesting(token_at(tokens, close)) > 0 ? token_closing(tokens, close) + 1 : close + 1;
+    if (close >= end)
+        return;
+    /* The blanks before it go too, unless they end a comment. */
+    const unsigned gap = token_at(tokens, open - 1)->end, begin = token_at(tokens, open)->begin;
+    const bool has_comment = memchr(launch->span.file->bytes + gap, '/', begin - gap);
+    launch->open_span = file_span(parser, file, has_comment ? begin : gap, token_at(tokens, open)->end, true);
+    launch->close_span =
+        file_span(parser, file, token_at(tokens, close)->begin, token_at(tokens, close + 1)->end, true);
+}
+
+static void find_prototype(Parser *parser, Span name, Launch *launch)
+{
+    if (!span_editable(name))
+        return;
+    File *file = editable_file_of(parser, name.file);
+    const Tokens *tokens = &file->tokens;
+    const size_t open = file_token_index(parser, file, name.end), close = token_closing(tokens, open);
+    if (!token_is(token_at(tokens, open), "(") || !token_is(token_at(tokens, close + 1), ";"))
+        return;
+    launch->prototype = file_span(parser, file, name.begin, token_at(tokens, close + 1)->end, true);
+    launch->prototype_parameters =
+        file_span(parser, file, token_at(tokens, open)->end, token_at(tokens, close)->begin, true);
+}
+
 static void add_launch(Lowering *l, Node *reference, Node *node)
 {
     Parser *parser = l->parser;
@@ -319,7 +358,7 @@ static void add_launch(Lowering *l, Node *reference, Node *node)
     while (evaluator.function->parent)
         evaluator.function = evaluator.function->parent;
     Launch launch = {.span = node_span(parser, node), .callee_span = name_span(parser, reference->cursor)};
-    launch.declared_name = name_span(parser, node_referenced(reference));
+    find_prototype(parser, name_span(parser, node_referenced(reference)), &launch);
     const bool is_by_api = !node_is_launch(parser, node);
     const Call configuration = is_by_api ? api_configuration(parser, node) : call_of(parser, node->children.items[1]);
     if (configuration.arguments.count < 3)
@@ -346,6 +385,7 @@ static void add_launch(Lowering *l, Node *reference, Node *node)
         describe_launch_macro(parser, node, node_name(parser, reference), &launch);
     if (!is_by_api)
         describe_launch_in_argument(parser, reference, &launch);
+    find_brackets(parser, &launch);
     launch.depends_on_order = !is_by_api && depends_on_order(&evaluator, &configuration, node);
     VEC_PUSH(l->arena, l->kernel->launches, launch);
 }

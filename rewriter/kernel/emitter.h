@@ -1,65 +1,51 @@
-/* Sheets: what the files that write a draft have in common. */
+/* What the files that print a kernel have in common. */
 #pragma once
 
-#include "rewriter/kernel/draft.h"
+#include "rewriter/edit_template.h"
+#include "rewriter/expression.h"
+#include "rewriter/source/names.h"
+#include "transforms/plan.h"
 
-/* The new text around a pipelined loop. */
+/* The names that the rewrite adds to a kernel and its helpers. */
 typedef struct {
-    const char *before_loop, *in_loop;
-    const char *after_loop; /* NULL if nothing */
-} Prefetch;
-
-typedef struct {
-    Plan *plan;
-    Drafts *drafts;
-    Names names;
+    Names taken;
     const char *proved, *lifted, *apart, *stages, *row, *column, *source;
-    const char **stage_names; /* by variable id */
-    const char *pipe;         /* of the pipeline being written */
-    const char *engine, **map_names, **operand_names;
-    int single_count; /* the engine's loads outside pipelines, so far */
-    bool failed;
-} Writer;
+    const char **storage; /* by variable id: the array that holds a tile's stages, or its new layout */
+    const char *pipe;     /* of the pipeline being printed */
+    const char *engine, **maps, **operands;
+    int single_count; /* the TMA loads outside pipelines, so far */
+} NewNames;
 
-/* The text of one function in one call. */
+/* Prints one function in one call. */
 typedef struct {
-    Writer *writer;
-    const Stmt *call;
+    Arena *arena;
+    const Plan *plan;
+    NewNames *names;
+    EditTemplates *templates;
+    const Stmt *call; /* NULL for the kernel */
     const Function *function;
-    Page page;
-    Edits lambda_edits; /* made where the lambdas stand, not where they are called */
+    Editor editor;
+    CodeEdits lambda_edits; /* made where the lambdas stand, not where they are called */
     bool uses_proved, uses_lifted, uses_stages;
-} Sheet;
+} Emitter;
 
-/* The statement with its comments and with its own edits made, lifted out of its indentation. */
-const char *sheet_quote(Sheet *sheet, const Stmt *stmt);
-/* Neighbouring tile copies are written as one statement. This is the last of those that start at `stmt`. */
-const Stmt *sheet_last_of_run(const Sheet *sheet, const Stmt *stmt);
-/* The text of that run, with its comments. */
-Span sheet_extent(const Sheet *sheet, const Stmt *stmt);
-/* The number of stages, as an expression. */
-const char *sheet_stages(Sheet *sheet);
-/* The name of the condition for asynchronous copies; NULL if they need none and `is_needed` is false. */
-const char *sheet_gate(Sheet *sheet, bool is_needed);
+/* In a function that has an Emitter called `e`. */
+#define CODE(...) code_format(e->arena, __VA_ARGS__)
+#define CODE_ADD(code, ...) code_add(e->arena, &(code), __VA_ARGS__)
+
+Emitter emitter_for_call(const Emitter *caller, const Stmt *call);
+Printer emitter_printer(const Emitter *e);
+const Code *emit_value(const Emitter *e, const Term *term);
+/* A template argument. */
+const Code *emit_size(const Emitter *e, int64_t value);
+/* "X, Y", or with `all_axes` "X, Y, Z": the block shape that the proofs were made for. */
+const Code *emit_shape(const Emitter *e, Shape shape, bool all_axes);
+/* The name of the condition for asynchronous copies; NULL if they need none. */
+const char *emit_condition(Emitter *e);
+const Code *emit_stage_count(Emitter *e);
+/* A name for the variable's new storage, the same each time. */
+const char *storage_name(const Emitter *e, const Variable *variable, const char *suffix);
+/* Replaces a statement by several. */
+void replace_statement(Emitter *e, const Stmt *stmt, Span span, const Code *code);
 /* A helper that cannot test the constants, or know the entry's stages, gets them as template arguments. */
-bool sheet_inherits_gate(const Sheet *sheet);
-/* Declares what the sheet's text has used. `entry_stages` names the stage count that an entry point passes. */
-void sheet_finish(Sheet *sheet, const Stmt *body, const char *entry_stages);
-
-/* `prefetch` is that of the pipelined loop around the statement, if there is one. */
-void sheet_write_statement(Sheet *sheet, const Stmt *stmt, const Prefetch *prefetch);
-void sheet_write_call(Sheet *sheet, const Stmt *call);
-/* The assignment of a COPY_BY_REFERENCE, around the text of its call. */
-void sheet_write_accessor_copy(Sheet *sheet, const Site *site);
-void sheet_write_tiles(Sheet *sheet, const Stmt *first);
-/* Replaces a macro's use by its copies. False if the statement is no such use. */
-bool sheet_write_macro_copies(Sheet *sheet, const Stmt *stmt);
-void sheet_insert(Sheet *sheet, const SourceFile *file, unsigned offset, const char *text);
-const Step *sheet_step(const Sheet *sheet, const Stmt *stmt);
-
-/* Vetoes the copies within the statement, or all if it is NULL or holds none. */
-void writer_give_up(Writer *writer, const Stmt *within, const Reason *reason);
-bool plan_can_edit(const Plan *plan, const Function *function);
-/* True if the statement only carried a value to a copy that no longer needs it. */
-bool plan_drops(const Plan *plan, const Stmt *stmt);
-const TileUnit *plan_unit_at(const Plan *plan, const Stmt *stmt);
+bool inherits_gate(const Emitter *e);

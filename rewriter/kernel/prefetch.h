@@ -1,19 +1,14 @@
-/* The text of a pipeline: the stages' declarations, the prefetch before the loop, and its call inside.
+/* Prints a pipeline: the prefetch before the loop, and its call inside.
  *
- * Moved statements keep their text. References give the old names to the current stage and to the prefetch's own
- * copies of the loop's variables. */
+ * Moved statements keep their text. A counted loop passes its counter to the prefetch. Any other variable that the
+ * prefetch carries from one iteration to the next has a copy of its own, to which a reference gives the old name. */
 #pragma once
 
 #include "rewriter/kernel/emitter.h"
 
-const Prefetch *prefetch_write(Sheet *sheet, const Ring *ring);
-/* True if the statement declares a tile that has stages. */
-bool prefetch_declares(const Plan *plan, const Stmt *stmt);
-/* True if it does so inside the loop, which it then has to leave. */
-bool prefetch_hoists(const Sheet *sheet, const Stmt *stmt);
-/* Turns the tiles that the statement declares, if any, into arrays of stages. */
-void prefetch_write_declaration(Sheet *sheet, const Stmt *stmt);
-/* What follows such a declaration where code outside the loop names the tile; NULL if nothing does. */
-const char *prefetch_alias_text(Sheet *sheet, const Stmt *stmt);
-/* True if the array becomes one for each stage. */
-bool prefetch_stages(const Plan *plan, const Variable *variable);
+typedef struct {
+    const Code *before_loop, *in_loop, *after_loop;
+} Prefetch;
+
+/* `statements` are those of the loop's slice, with their edits made. */
+Prefetch prefetch_print(Emitter *e, const Pipeline *pipeline, const Code *statements);

@@ -1,12 +1,10 @@
-/* The text of transfers in the kernel: the engine, its loads and stores, and its waits. */
+/* Prints TMA's loads and stores in the kernel, and the object that holds its mbarriers. */
 #pragma once
 
 #include "rewriter/kernel/emitter.h"
-#include "transforms/rungs/tile.h"
 
-/* Claims the names of the engine and the descriptors. */
-void engine_claim_names(Writer *writer);
-/* `gate` names the condition under which the engine is used. */
-const char *engine_declaration(Sheet *sheet, const char *gate);
-/* The call for neighbouring units that the engine loads, or for one that it stores. */
-const char *engine_call_text(Sheet *sheet, TileUnits units);
+void tma_claim_names(const Emitter *e);
+/* The declaration at the top of the kernel. */
+const Code *tma_declaration(Emitter *e);
+/* The statement that moves the group's tiles. */
+const Code *tma_statement(Emitter *e, const TileGroup *group);

@@ -22,16 +22,14 @@ static bool follows_plain_code(Arena *arena, Span loop)
     return false;
 }
 
-void unroll_write(Page *page, const Stmt *loop, const char *count)
+void unroll_insert(Editor *editor, const Stmt *loop, const Code *count)
 {
     const Span span = loop->span;
     if (!span_editable(span) || !string_starts_with(span.file->bytes + span.begin, "for"))
         return;
-    const char *indentation = lines_indentation(page->arena, span);
+    const char *indentation = indentation_of(editor->arena, span);
     if (span.begin - source_line_start(span.file, span.begin) != strlen(indentation) ||
-        !follows_plain_code(page->arena, span))
+        !follows_plain_code(editor->arena, span))
         return;
-    VEC_PUSH(page->arena, page->edits,
-             (Edit){{span.file, span.begin, span.begin, true},
-                    string_format(page->arena, "#pragma unroll %s%s%s", count, page->newline, indentation)});
+    editor_insert(editor, span.file, span.begin, code_format(editor->arena, "#pragma unroll %c\n", count));
 }

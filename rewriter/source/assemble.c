@@ -1,71 +1,70 @@
 #include "rewriter/source/assemble.h"
 
+#include "analysis/values/launches.h"
 #include "core/support/text.h"
 #include "rewriter/source/include_line.h"
-#include "rewriter/source/placeholders.h"
+#include "rewriter/source/names.h"
 
 #include <string.h>
 
-/* One way of editing a helper. Suffix marks in its edits hold indices of other variants. */
+/* One way of editing a helper. A CODE_SUFFIX in its edits holds the index of another variant. */
 typedef struct {
     const Unit *unit;
     const Function *function;
-    Edits edits;
+    CodeEdits edits;
     bool changes_signature;
-    StmtList calls;
+    VEC(const Stmt *) calls;
     const char *suffix; /* "" if it is made in place */
 } Variant;
 
 typedef struct {
     Arena *arena;
-    const RewriteOptions *options;
     Units units;
     VEC(Variant) variants; /* callees before their callers */
-    Edits elsewhere;
+    CodeEdits elsewhere;
 } Assembly;
 
-/* Replaces each suffix mark: by the mark for `renumbered[value]` if that is given, else by the variant's suffix. */
-static Edits with_suffixes(const Assembly *a, Edits edits, const size_t *renumbered)
+/* Replaces each CODE_SUFFIX: by one for `renumbered[value]` if that is given, else by the variant's suffix. */
+static CodeEdits with_suffixes(const Assembly *a, CodeEdits edits, const size_t *renumbered)
 {
-    Edits out = {0};
+    CodeEdits out = {0};
     VEC_FOR (edit, edits) {
-        Text text = {.arena = a->arena};
-        const char *rest = edit.text;
-        for (Mark mark; mark_find(rest, &mark); rest = mark.end) {
-            text_add_bytes(&text, rest, (size_t)(mark.begin - rest));
-            text_add(&text, renumbered ? mark_text(a->arena, MARK_SUFFIX, (int64_t)renumbered[mark.value], 0)
-                                       : a->variants.items[mark.value].suffix);
+        const Codes leaves = code_leaves(a->arena, edit.code);
+        for (size_t i = 0; i < leaves.count; i++) {
+            const int64_t index = leaves.items[i]->value;
+            if (leaves.items[i]->kind == CODE_SUFFIX)
+                leaves.items[i] =
+                    renumbered ? code_new(a->arena, (Code){.kind = CODE_SUFFIX, .value = (int64_t)renumbered[index]})
+                               : code_format(a->arena, "%s", a->variants.items[index].suffix);
         }
-        text_add(&text, rest);
-        if (text.length || edit.span.begin != edit.span.end)
-            VEC_PUSH(a->arena, out, (Edit){edit.span, text_string(&text)});
+        edit.code = code_join(a->arena, leaves, "");
+        if (edit.code || edit.span.begin != edit.span.end)
+            VEC_PUSH(a->arena, out, edit);
     }
     return out;
 }
 
-static bool same_edit(Edit a, Edit b)
+static bool is_variant(const Assembly *a, const Variant *variant, const Function *function, CodeEdits edits)
 {
-    return span_same(a.span, b.span) && string_equal(a.text, b.text);
+    bool is_same = span_same(variant->function->span, function->span) && variant->edits.count == edits.count;
+    for (size_t i = 0; i < edits.count && is_same; i++)
+        is_same = span_same(variant->edits.items[i].span, edits.items[i].span) &&
+                  code_equal(a->arena, variant->edits.items[i].code, edits.items[i].code, false);
+    return is_same;
 }
 
-static size_t intern_variant(Assembly *a, const Unit *unit, const Draft *draft, Edits edits)
+static size_t intern_variant(Assembly *a, const Unit *unit, const EditTemplate *helper, CodeEdits edits)
 {
     size_t index = 0;
-    for (; index < a->variants.count; index++) {
-        const Variant *variant = &a->variants.items[index];
-        bool is_same = span_same(variant->function->span, draft->function->span) && variant->edits.count == edits.count;
-        for (size_t i = 0; i < edits.count && is_same; i++)
-            is_same = same_edit(variant->edits.items[i], edits.items[i]);
-        if (is_same)
-            break;
-    }
+    while (index < a->variants.count && !is_variant(a, &a->variants.items[index], helper->function, edits))
+        index++;
     if (index == a->variants.count)
         VEC_PUSH(a->arena, a->variants,
                  (Variant){.unit = unit,
-                           .function = draft->function,
+                           .function = helper->function,
                            .edits = edits,
-                           .changes_signature = draft->changes_signature});
-    VEC_PUSH(a->arena, a->variants.items[index].calls, draft->call);
+                           .changes_signature = helper->changes_signature});
+    VEC_PUSH(a->arena, a->variants.items[index].calls, helper->call);
     return index;
 }
 
@@ -116,62 +115,48 @@ static void name_variants(Assembly *a)
     }
 }
 
-static void write_copy(const Assembly *a, const Variant *variant, Edits own, Edits *edits)
+/* The function's text up to `end`, as the variant has it. */
+static const Code *quote_variant(const Assembly *a, const Variant *variant, unsigned end)
 {
     const Function *function = variant->function;
-    const Span end_of_name = {function->span.file, function->name_span.end, function->name_span.end, true};
-    VEC_PUSH(a->arena, own, (Edit){end_of_name, variant->suffix});
+    Editor editor = editor_new(a->arena, function);
+    editor.edits = with_suffixes(a, variant->edits, NULL);
+    editor_insert(&editor, function->span.file, function->name_span.end, code_format(a->arena, "%s", variant->suffix));
     VEC_FOR (edit, a->elsewhere)
         if (span_contains(function->body_span, edit.span))
-            VEC_PUSH(a->arena, own, edit);
-    const Page page = page_new(a->arena, function);
-    const char *comment = string_format(
-        a->arena, "\n\n// %s, with asynchronous copies that its callers may have to wait for.\n", function->name);
-    const char *text =
-        string_format(a->arena, "%s%s", lines_format(&page, comment, lines_indentation(a->arena, function->span)),
-                      edits_apply(a->arena, &own, function->span, NULL));
-    const unsigned end = lines_with_comments(function->span).end;
-    VEC_PUSH(a->arena, *edits, (Edit){{function->span.file, end, end, true}, text});
+            VEC_PUSH(a->arena, editor.edits, edit);
+    return editor_quote(&editor, (Span){function->span.file, function->span.begin, end, true}, function->span);
 }
 
-static const char *prototype_text(const Assembly *a, const Function *function, Edits edits, const char *suffix)
+static void add_copy(const Assembly *a, const Variant *variant, Editor *all)
 {
-    const Span head = {function->span.file, function->span.begin, function->parameters_span.end + 1, true};
-    Edits own = {0};
-    VEC_FOR (edit, edits)
-        if (span_contains(head, edit.span))
-            VEC_PUSH(a->arena, own, edit);
-    VEC_PUSH(a->arena, own, (Edit){{head.file, function->name_span.end, function->name_span.end, true}, suffix});
-    return string_format(a->arena, "%s;", edits_apply(a->arena, &own, head, NULL));
+    const Function *function = variant->function;
+    editor_put(all, span_at(function->span.file, span_with_comments(function->span).end),
+               code_format(a->arena, "\n\n// %s, with asynchronous copies that its callers may have to wait for.\n%c",
+                           function->name, quote_variant(a, variant, function->span.end)),
+               function->span);
 }
 
 /* Declares the functions, and their copies, before the kernel. */
-static void write_announcements(const Assembly *a, Announcements announcements, Edits *edits)
+static void declare_early(const Assembly *a, ForwardDeclarations declarations, Editor *all)
 {
-    Strings lines = {0};
-    VEC_FOR (announcement, announcements) {
-        const Function *function = announcement.function;
-        if (strings_contain(lines, prototype_text(a, function, (Edits){0}, "")))
-            continue;
-        VEC_PUSH(a->arena, lines, prototype_text(a, function, (Edits){0}, ""));
+    Codes lines = {0};
+    VEC_FOR (declaration, declarations) {
+        const Function *function = declaration.function;
+        const unsigned end = function->parameters_span.end + 1;
+        codes_add_once(a->arena, &lines, quote_variant(a, &(Variant){.function = function, .suffix = ""}, end));
         VEC_FOR (variant, a->variants)
             if (*variant.suffix && span_same(variant.function->span, function->span))
-                VEC_PUSH(a->arena, lines, prototype_text(a, function, variant.edits, variant.suffix));
+                codes_add_once(a->arena, &lines, quote_variant(a, &variant, end));
     }
     if (!lines.count)
         return;
-    const Function *kernel = announcements.items[0].kernel;
-    const Page page = page_new(a->arena, kernel);
-    const char *indentation = lines_indentation(a->arena, kernel->span);
-    Text text = {.arena = a->arena};
-    for (size_t i = 0; i < lines.count; i++)
-        text_addf(&text, "%s%s%s%s", lines.items[i], page.newline, i + 1 < lines.count ? "" : page.newline,
-                  indentation);
-    const unsigned place = lines_with_comments(kernel->span).begin;
-    VEC_PUSH(a->arena, *edits, (Edit){{kernel->span.file, place, place, true}, text.bytes});
+    const Span kernel = declarations.items[0].kernel->span;
+    editor_put(all, span_at(kernel.file, span_with_comments(kernel).begin),
+               code_format(a->arena, "%c;\n\n", code_join(a->arena, lines, ";\n")), kernel);
 }
 
-static void add_elsewhere(Assembly *a, Edit edit)
+static void add_elsewhere(Assembly *a, CodeEdit edit)
 {
     VEC_FOR (known, a->elsewhere)
         if (span_same(known.span, edit.span))
@@ -179,41 +164,45 @@ static void add_elsewhere(Assembly *a, Edit edit)
     VEC_PUSH(a->arena, a->elsewhere, edit);
 }
 
-static void add_all(Arena *arena, Edits *edits, Edits more)
+static void add_all(Editor *editor, CodeEdits more)
 {
     VEC_FOR (edit, more)
-        VEC_PUSH(arena, *edits, edit);
+        VEC_PUSH(editor->arena, editor->edits, edit);
 }
 
-void assemble(Arena *arena, const RewriteOptions *options, Units units, Rewrites rewrites, Edits *edits)
+void assemble(Arena *arena, Units units, Rewrites rewrites, Edits *edits)
 {
-    Assembly a = {.arena = arena, .options = options, .units = units};
-    Edits in_kernels = {0}, all = {0};
+    Assembly a = {.arena = arena, .units = units};
+    Editor in_kernels = {.arena = arena}, all = {.arena = arena};
+    SourceFiles with_tma = {0};
     VEC_FOR (rewrite, rewrites) {
-        size_t *variant_of = ARENA_ARRAY(arena, size_t, rewrite.drafts.drafts.count);
-        for (size_t i = 0; i < rewrite.drafts.drafts.count; i++) {
-            const Draft *draft = &rewrite.drafts.drafts.items[i];
-            const Edits renumbered = with_suffixes(&a, draft->edits, variant_of);
-            if (draft->call)
-                variant_of[i] = intern_variant(&a, rewrite.unit, draft, renumbered);
+        const EditTemplates *templates = &rewrite.templates;
+        size_t *variant_of = ARENA_ARRAY(arena, size_t, templates->functions.count);
+        for (size_t i = 0; i < templates->functions.count; i++) {
+            const EditTemplate *function = &templates->functions.items[i];
+            const CodeEdits renumbered = with_suffixes(&a, function->edits, variant_of);
+            if (function->call)
+                variant_of[i] = intern_variant(&a, rewrite.unit, function, renumbered);
             else
-                add_all(arena, &in_kernels, renumbered);
+                add_all(&in_kernels, renumbered);
+            if (templates->needs_tensor_header)
+                VEC_PUSH(arena, with_tma, function->function->span.file);
         }
-        VEC_FOR (edit, rewrite.drafts.elsewhere)
+        VEC_FOR (edit, templates->elsewhere)
             add_elsewhere(&a, edit);
     }
     name_variants(&a);
     VEC_FOR (rewrite, rewrites)
-        write_announcements(&a, rewrite.drafts.announcements, &all);
-    add_all(arena, &all, with_suffixes(&a, in_kernels, NULL));
-    add_all(arena, &all, a.elsewhere);
-    for (size_t i = 0; i < a.variants.count; i++) {
-        const Variant *variant = &a.variants.items[i];
-        if (*variant->suffix)
-            write_copy(&a, variant, with_suffixes(&a, variant->edits, NULL), &all);
+        declare_early(&a, rewrite.templates.declarations, &all);
+    add_all(&all, with_suffixes(&a, in_kernels.edits, NULL));
+    add_all(&all, a.elsewhere);
+    VEC_FOR (variant, a.variants) {
+        if (*variant.suffix)
+            add_copy(&a, &variant, &all);
         else
-            add_all(arena, &all, with_suffixes(&a, variant->edits, NULL));
+            add_all(&all, with_suffixes(&a, variant.edits, NULL));
     }
-    add_include_lines(arena, all, edits);
-    add_all(arena, edits, all);
+    add_include_lines(arena, all.edits, with_tma, edits);
+    VEC_FOR (edit, all.edits)
+        VEC_PUSH(arena, *edits, (Edit){edit.span, code_print(arena, edit.code)});
 }

@@ -1,16 +1,17 @@
-/* Assembly: the drafts of all kernels become the edits of the files.
+/* Assembly: the merged edit templates of all kernels become the edits of the files.
  *
  * A helper is edited where it stands only if all its uses are known and want the same. Otherwise it keeps its
  * contract, and the calls that were proved go to an edited copy. */
 #pragma once
 
-#include "rewriter/kernel/draft.h"
+#include "core/edits.h"
+#include "rewriter/edit_template.h"
 
 typedef struct {
     const Unit *unit;
-    Drafts drafts;
+    EditTemplates templates;
 } Rewritten;
 
 typedef VEC(Rewritten) Rewrites;
 
-void assemble(Arena *arena, const RewriteOptions *options, Units units, Rewrites rewrites, Edits *edits);
+void assemble(Arena *arena, Units units, Rewrites rewrites, Edits *edits);

@@ -2,18 +2,16 @@
 
 #include "core/support/string_set.h"
 #include "core/support/text.h"
-#include "rewriter/source/lines.h"
 
 #include <string.h>
 
 static Edit guard_edit(Arena *arena, Guard guard)
 {
     const SourceFile *file = guard.file;
-    const char *newline = page_like(&(Page){.arena = arena}, file).newline;
     const bool ends_line = file->length && strchr("\r\n", file->bytes[file->length - 1]);
     const char *text = string_format(
-        arena, "%s%s#if %s%s#error \"copylift rewrote this file for other values of these macros\"%s#endif%s",
-        ends_line ? "" : newline, newline, guard.condition, newline, newline, newline);
+        arena, "%s\n#if %s\n#error \"copylift rewrote this file for other values of these macros\"\n#endif\n",
+        ends_line ? "" : "\n", guard.condition);
     return (Edit){{file, (unsigned)file->length, (unsigned)file->length, true}, text};
 }
 

@@ -1,8 +1,7 @@
 #include "rewriter/source/include_line.h"
 
+#include "core/ir/identifiers.h"
 #include "core/support/text.h"
-#include "rewriter/source/lines.h"
-#include "rewriter/source/names.h"
 
 #include <string.h>
 
@@ -75,23 +74,22 @@ static bool find_place(const SourceFile *file, unsigned first_edit, const char *
     return !p.is_included[p.depth];
 }
 
-static const char *header_for(Edits made, const SourceFile *file)
+static const char *header_for(SourceFiles with_tma, const SourceFile *file)
 {
-    VEC_FOR (edit, made)
-        if (source_file_same(edit.span.file, file) &&
-            (strstr(edit.text, "copylift::make_engine") || strstr(edit.text, "copylift::wait_stores")))
+    VEC_FOR (other, with_tma)
+        if (source_file_same(other, file))
             return "<copylift/tensor.h>";
     return "<copylift/async.h>";
 }
 
-void add_include_lines(Arena *arena, Edits made, Edits *edits)
+void add_include_lines(Arena *arena, CodeEdits made, SourceFiles with_tma, Edits *edits)
 {
-    Edits firsts = {0};
+    CodeEdits firsts = {0};
     VEC_FOR (edit, made) {
         size_t i = 0;
         while (i < firsts.count && !source_file_same(firsts.items[i].span.file, edit.span.file))
             i++;
-        if (!strstr(edit.text, "copylift::"))
+        if (!code_has(edit.code, CODE_RUNTIME))
             continue;
         if (i == firsts.count)
             VEC_PUSH(arena, firsts, edit);
@@ -101,11 +99,8 @@ void add_include_lines(Arena *arena, Edits made, Edits *edits)
     VEC_FOR (first, firsts) {
         const SourceFile *file = first.span.file;
         unsigned place;
-        const char *header = header_for(made, file);
+        const char *header = header_for(with_tma, file);
         if (find_place(file, first.span.begin, header, &place))
-            VEC_PUSH(arena, *edits,
-                     (Edit){{file, place, place, true},
-                            string_format(arena, "#include %s%s", header,
-                                          page_like(&(Page){.arena = arena}, file).newline)});
+            VEC_PUSH(arena, *edits, (Edit){{file, place, place, true}, string_format(arena, "#include %s\n", header)});
     }
 }

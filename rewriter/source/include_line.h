@@ -2,5 +2,9 @@
 #pragma once
 
 #include "core/edits.h"
+#include "rewriter/source/editor.h"
 
-void add_include_lines(Arena *arena, Edits made, Edits *edits);
+typedef VEC(const SourceFile *) SourceFiles;
+
+/* The files of `with_tma` get tensor.h, and the others async.h. */
+void add_include_lines(Arena *arena, CodeEdits made, SourceFiles with_tma, Edits *edits);

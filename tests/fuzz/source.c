@@ -1,8 +1,8 @@
 /* Whole sources, through the frontend and every pass. */
 #include "checker/check.h"
 #include "core/changes.h"
+#include "driver/rewrite/rewrite.h"
 #include "fuzz.h"
-#include "transforms/rewrite.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -11,8 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Edits edits = {0};
     Changes changes;
     if (unit)
-        rewrite_units(&arena, &(RewriteOptions){.all = true, .find_races = check_definite_hazards},
-                      (Units){.items = &unit, .count = 1}, &edits, &(Report){0});
+        rewrite_units(&arena, &(RewriteOptions){.all = true}, (Units){.items = &unit, .count = 1}, &edits,
+                      &(Report){0});
     if (!changes_from_edits(&arena, &edits, &changes))
         abort();
     arena_release(&arena);

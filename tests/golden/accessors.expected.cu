@@ -42,28 +42,20 @@ struct Column {
 
 static __global__ void walks(const float *a, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ float s[6 * 33];
     __shared__ double wide[32];
     Column column = {Walker<float>(a, threadIdx.x), int(threadIdx.x)};
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
-    copylift::copy_async_if(lifted, s[column.offset ^ 1], a[int(threadIdx.x)]);
+    copylift::copy_async(s[column.offset ^ 1], a[int(threadIdx.x)]);
     // CHECK: :[[@LINE+1]]:{{.*}}: remark: {{.*}} [async-{{.*}}]
-    if (lifted) {
+    {
         const auto &source = column.walker.next_async();
         copylift::copy_async(s[column.offset + 66], source);
         copylift::copy_async(s[column.offset + 33], source);
-    } else {
-        s[column.offset + 33] = s[column.offset + 66] = column.walker.next();
     }
     for (int row = 3; row < 6; row++)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-{{.*}}]
-        { if (lifted) {
-            copylift::copy_async(s[column.offset + 33 * row], column.walker.next_async());
-        } else {
-            s[column.offset + 33 * row] = column.walker.next();
-        } }
+        copylift::copy_async(s[column.offset + 33 * row], column.walker.next_async());
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [not-a-copy]
     wide[threadIdx.x] = column.walker.widened();
     copylift::wait_all();
@@ -95,8 +87,6 @@ __device__ void put_and_count(float *to, float value, int &count) { *to = value;
 
 static __global__ void setters(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[3][128];
     __shared__ float other[32];
     float sum = 0;
@@ -108,7 +98,7 @@ static __global__ void setters(const float *a, float *out, int n)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-{{.*}}]
-            copylift::copy_async_if(lifted, *(float4 *)&s[4 * threadIdx.x], *(float4 *)(a + k + 4 * threadIdx.x));
+            copylift::copy_async(*(float4 *)&s[4 * threadIdx.x], *(float4 *)(a + k + 4 * threadIdx.x));
             k += 128;
         }
         pipe.commit_stage();
@@ -146,8 +136,8 @@ template <class T> __device__ Bundle<T> bundle_at(const T *first)
 static __global__ void bundles(const real *a, const real *b, real *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_type<real, float>() && sizeof(Reals) == 16;
-    const bool lifted = proved && copylift::block_is(32) && n % 4 == 0;
+    constexpr bool proved = copylift::gate<copylift::same_type<real, float>() && sizeof(Reals) == 16>::is_open;
+    const bool lifted = proved && copylift::block_is(32) && n % 4 == 0 && n >= int(blockDim.x);
     extern __shared__ Reals both[];
     Reals *second = both + n / Reals::count;
     for (int i = threadIdx.x * Reals::count; i + Reals::count <= n + 3; i += 32 * Reals::count) {
@@ -172,8 +162,6 @@ static __global__ void bundles(const real *a, const real *b, real *out, int n)
 
 static __global__ void by_memcpy(const float *a, const char *bytes, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[3][96], loose[32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -183,12 +171,8 @@ static __global__ void by_memcpy(const float *a, const char *bytes, float *out, 
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-{{.*}}]
-            if (lifted) {
-                copylift::copy_async(copylift::bytes_at<12, 4>(&s[3 * threadIdx.x]),
-                    copylift::bytes_at<12, 4>(a + k + 3 * threadIdx.x));
-            } else {
-                memcpy(&s[3 * threadIdx.x], a + k + 3 * threadIdx.x, 3 * sizeof(float));
-            }
+            copylift::copy_async(copylift::bytes_at<12, 4>(&s[3 * threadIdx.x]),
+                copylift::bytes_at<12, 4>(a + k + 3 * threadIdx.x));
             k += 96;
         }
         pipe.commit_stage();
@@ -211,10 +195,7 @@ namespace plain {
 template <int N> __device__ void fetch(float *to, const float *from) { to[N - 1 - threadIdx.x] = from[threadIdx.x]; }
 
 // fetch, with asynchronous copies that its callers may have to wait for.
-template <bool proved, int N> __device__ void fetch_async(float *to, const float *from) {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
- copylift::copy_async_if(lifted, to[N - 1 - threadIdx.x], from[threadIdx.x]); }
+template <bool proved, int N> __device__ void fetch_async(float *to, const float *from) { copylift::copy_async_if(proved, to[N - 1 - threadIdx.x], from[threadIdx.x]); }
 }
 namespace scaled {
 template <int N> __device__ void fetch(float *to, const float *from) { to[threadIdx.x] = N * from[threadIdx.x]; }
@@ -223,7 +204,7 @@ template <int N> __device__ void fetch(float *to, const float *from) { to[thread
 template <int N> __global__ void namesakes(const float *a, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = N == 32;
+    constexpr bool proved = copylift::gate<N == 32>::is_open;
     __shared__ float s[N];
     plain::fetch_async<proved, N>(s, a);
     copylift::wait_all();

@@ -9,36 +9,28 @@ __device__ float negated(float x) { return -x; }
 template <float (*shape)(float)> __global__ void shaped(const float *in, int trips, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_function<decltype(shape), shape, ::twice>() ||
-        copylift::same_function<decltype(shape), shape, ::negated>();
+    constexpr bool proved = copylift::gate<copylift::same_function<decltype(shape), shape, ::twice>() ||
+        copylift::same_function<decltype(shape), shape, ::negated>()>::is_open;
     constexpr int stages = proved ? 2 : 1;
-    const bool lifted = proved && copylift::block_is(64);
     __shared__ __align__(16) float line_stages[stages][64];
     float sum = 0;
     copylift::pipeline<stages> pipe;
-    int trip_ahead = 0;
-    auto prefetch = [&] {
-        auto &trip = trip_ahead;
-        if (pipe.follows_trip())
-            trip++;
+    auto prefetch = pipe.prefetcher([&](int trip) {
         if (trip < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<64>(
-                    copylift::make_tile<1, 64>(&line[0],
-                        [&](int, int c) { return &in[unsigned(trip * 64) + c]; }));
-            } else {
+            if (!(proved && copylift::try_load_tiles<64>(
+                    copylift::make_tile<1, 64>(&line[0], [&](int, int c) { return &in[unsigned(trip * 64) + c]; })))) {
                 line[threadIdx.x] = in[trip * 64 + threadIdx.x];
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int trip = 0; trip < trips; trip++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(trip + 1);
         auto &line = line_stages[pipe.current_stage()];
         sum += shape(line[63 - threadIdx.x]);
         if (!proved) __syncthreads();
@@ -83,34 +75,25 @@ __device__ float by_tiles(const float *in, int trips)
 // by_tiles, with asynchronous copies that its callers may have to wait for.
 template <bool proved, int stages> __device__ float by_tiles_async(const float *in, int trips)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = proved && copylift::block_is(64);
     __shared__ __align__(16) float line_stages[stages][64];
     float sum = 0;
     copylift::pipeline<stages> pipe;
-    int trip_ahead = 0;
-    auto prefetch = [&] {
-        auto &trip = trip_ahead;
-        if (pipe.follows_trip())
-            trip++;
+    auto prefetch = pipe.prefetcher([&](int trip) {
         if (trip < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<64>(
-                    copylift::make_tile<1, 64>(&line[0],
-                        [&](int, int c) { return &in[unsigned(trip * 64) + c]; }));
-            } else {
+            if (!(proved && copylift::try_load_tiles<64>(
+                    copylift::make_tile<1, 64>(&line[0], [&](int, int c) { return &in[unsigned(trip * 64) + c]; })))) {
                 line[threadIdx.x] = in[trip * 64 + threadIdx.x];
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int trip = 0; trip < trips; trip++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(trip + 1);
         auto &line = line_stages[pipe.current_stage()];
         sum += line[63 - threadIdx.x];
         if (!proved) __syncthreads();
@@ -126,31 +109,25 @@ template <int launched_stages, float (*method)(const float *, int)>
 __device__ __forceinline__ void roomy_body(const float *in, int trips, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_function<decltype(method), method, ::by_large_tiles>();
+    constexpr bool proved = copylift::gate<copylift::same_function<decltype(method), method, ::by_large_tiles>()>::is_open;
     constexpr int stages = proved ? launched_stages : 1;
     out[threadIdx.x] = (proved ? ::by_large_tiles_async<proved, stages> : method)(in, trips);
 }
 
 template <float (*method)(const float *, int)> __global__ void roomy(const float *in, int trips, float *out)
-{
-    roomy_body<1, method>(in, trips, out);
-}
+{ roomy_body<1, method>(in, trips, out); }
 
 template <float (*method)(const float *, int)> __global__ void roomy_staged(const float *in, int trips, float *out)
-{
-    roomy_body<2, method>(in, trips, out);
-}
+{ roomy_body<2, method>(in, trips, out); }
 
 // Launches roomy, or roomy_staged where the device and the arguments allow it.
 template <float (*method)(const float *, int)>
 inline void roomy_launch(copylift::launch_config launch, const float *in, int trips, float *out)
 {
-    constexpr bool proved = copylift::same_function<decltype(method), method, ::by_large_tiles>();
-    if (proved && launch.shared_size == 0 &&
+    if ((copylift::same_function<decltype(method), method, ::by_large_tiles>()) && launch.shared_size == 0 &&
         copylift::allow_shared(roomy_staged<method>, 49152, copylift::spilled_bytes(2, 32768)))
-        roomy_staged<method><<<launch.grid_size, launch.block_size, copylift::spilled_bytes(2, 32768), launch.in_stream>>>(in, trips, out);
-    else
-        roomy<method><<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, trips, out);
+        return launch.with_shared(copylift::spilled_bytes(2, 32768)).run(roomy_staged<method>, in, trips, out);
+    launch.run(roomy<method>, in, trips, out);
 }
 
 __device__ float by_large_tiles(const float *in, int trips)
@@ -171,23 +148,15 @@ __device__ float by_large_tiles(const float *in, int trips)
 // by_large_tiles, with asynchronous copies that its callers may have to wait for.
 template <bool proved, int stages> __device__ float by_large_tiles_async(const float *in, int trips)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = proved && copylift::block_is(64);
     __shared__ __align__(16) float sheet_stages[1][128][64];
     float sum = 0;
     copylift::pipeline<stages> pipe;
-    int trip_ahead = 0;
-    auto prefetch = [&] {
-        auto &trip = trip_ahead;
-        if (pipe.follows_trip())
-            trip++;
+    auto prefetch = pipe.prefetcher([&](int trip) {
         if (trip < trips) {
             auto &sheet = pipe.spilled_stage(sheet_stages, 0, 32768);
-            if (lifted) {
-                copylift::load_tiles<64>(
-                    copylift::make_tile<1, 8192>(&sheet[0][0],
-                        [&](int, int c) { return &in[unsigned(8192) * trip + c]; }));
-            } else {
+            if (!(proved && copylift::try_load_tiles<64>(
+                    copylift::make_tile<128, 64>(&sheet[0][0],
+                        [&](int r, int c) { return &in[unsigned((trip * 128 + r) * 64) + c]; })))) {
                 #pragma unroll 1
                 for (int row = 0; row < 128; row++)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tile]
@@ -195,12 +164,12 @@ template <bool proved, int stages> __device__ float by_large_tiles_async(const f
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int trip = 0; trip < trips; trip++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(trip + 1);
         auto &sheet = pipe.spilled_stage(sheet_stages, 0, 32768);
         sum += sheet[2 * threadIdx.x][63 - threadIdx.x];
         if (!proved) __syncthreads();
@@ -239,14 +208,11 @@ __device__ real halved(real x) { return x / 2; }
 template <real (*shape)(real)> __global__ void aliased(const real *in, real *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_function<decltype(shape), shape, ::halved>() && copylift::same_type<real, float>();
-    const bool lifted = proved && copylift::block_is(64);
+    constexpr bool proved = copylift::gate<copylift::same_function<decltype(shape), shape, ::halved>()>::is_open;
     __shared__ __align__(16) real line[64];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (lifted) {
-        copylift::load_tiles<64>(
-            copylift::make_tile<1, 64>(&line[0], [&](int, int c) { return &in[c]; }));
-    } else {
+    if (!(proved && copylift::try_load_tiles<64>(
+            copylift::make_tile<1, 64>(&line[0], [&](int, int c) { return &in[c]; })))) {
         line[threadIdx.x] = in[threadIdx.x];
     }
     copylift::wait_all();

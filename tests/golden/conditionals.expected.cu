@@ -53,8 +53,6 @@ __device__ float squared(float x)
 // Whatever the build, these helpers and arms only compute.
 __global__ void computing(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -64,10 +62,8 @@ __global__ void computing(const float *in, float *out, int n)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }))) {
                 s[threadIdx.x] = in[k + threadIdx.x];
             }
             k += 32;
@@ -113,8 +109,6 @@ __global__ void ragged(const float *__restrict__ in, float *out, int n
 #endif
 )
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -124,10 +118,8 @@ __global__ void ragged(const float *__restrict__ in, float *out, int n
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }))) {
                 s[threadIdx.x] = in[k + threadIdx.x];
             }
             k += 32;
@@ -189,17 +181,12 @@ __device__ float traced(float value)
 // In the other build, the helper writes the next tile's source.
 __global__ void writing(float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     float sum = 0;
     for (int k = 0; k < 96; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-synchronises]
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0],
-                    [&](int, int c) { return &table[unsigned(k) + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &table[unsigned(k) + c]; }))) {
             s[threadIdx.x] = table[k + threadIdx.x];
         }
         copylift::wait_all();

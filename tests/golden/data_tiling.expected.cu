@@ -7,47 +7,38 @@
 template <class Map1, class Map2>
 __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(a_map, 32, 32, 1);
     auto engine = copylift::make_engine<2, 0, 32, 32>(a_map, lifted);
     __shared__ __align__(128) float as_stages[2][32][32], bs_stages[2][32][32];
     const int tx = threadIdx.x, ty = threadIdx.y, row = blockIdx.y * 32 + ty, col = blockIdx.x * 32 + tx;
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int at_ahead = 0;
-    auto prefetch = [&] {
-        auto &at = at_ahead;
-        if (pipe.follows_trip())
-            at += 32;
+    auto prefetch = pipe.prefetcher([&](int at) {
         if (at < k) {
-            auto &as = as_stages[pipe.current_stage()];
-            auto &bs = bs_stages[pipe.current_stage()];
+            auto &as = as_stages[pipe.current_stage()], &bs = bs_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages, packed where it is misaligned or ragged
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 32>(&as[0][0],
                         [&](int tile_row, int tile_col) { return &a[int(blockIdx.y * 32 + tile_row) * pitch + at + tile_col]; })
-                        .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 32 + tile_row) < m && at + tile_col < k; }, 0.0f),
-                        a_map, at, blockIdx.y * 32),
+                        .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 32 + tile_row) < m && at + tile_col < k; }, 0.0f), a_map, at, blockIdx.y * 32),
                     copylift::in_tensor(copylift::make_tile<32, 32>(&bs[0][0],
                         [&](int tile_row, int tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 32 + tile_col)]; })
-                        .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 32 + tile_col) < n; }, 0.0f),
-                        b_map, blockIdx.x * 32, at));
+                        .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 32 + tile_col) < n; }, 0.0f), b_map, blockIdx.x * 32, at));
             } else {
                 as[ty][tx] = row < m && at + tx < k ? a[row * pitch + at + tx] : 0.0f;
                 bs[ty][tx] = at + ty < k && col < n ? b[(at + ty) * pitch + col] : 0.0f;
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, as_stages, bs_stages);
+    }, as_stages, bs_stages);
+    prefetch(0);
     for (int at = 0; at < k; at += 32) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         __syncthreads();
-        prefetch();
-        auto &as = as_stages[pipe.current_stage()];
-        auto &bs = bs_stages[pipe.current_stage()];
+        prefetch(at + 32);
+        auto &as = as_stages[pipe.current_stage()], &bs = bs_stages[pipe.current_stage()];
         for (int i = 0; i < 32; i++)
             sum += as[ty][i] * bs[i][tx];
     }
@@ -56,51 +47,39 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
 }
 
 __global__ void __launch_bounds__(1024) gemm(const float *a, const float *b, float *c, int m, int n, int k, int pitch)
-{
-    gemm_body(copylift::no_map(), copylift::no_map(), a, b, c, m, n, k, pitch);
-}
+{ gemm_body(copylift::no_map(), copylift::no_map(), a, b, c, m, n, k, pitch); }
 
 __global__ void __launch_bounds__(1024) gemm_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32> a_map,
     const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32> b_map,
     const float *a, const float *b, float *c, int m, int n, int k, int pitch)
-{
-    gemm_body(a_map, b_map, a, b, c, m, n, k, pitch);
-}
+{ gemm_body(a_map, b_map, a, b, c, m, n, k, pitch); }
 
 __global__ void __launch_bounds__(1024) gemm_packed(const copylift::packed_map<32, 32> a_map,
     const copylift::packed_map<32, 32> b_map,
     const float *a, const float *b, float *c, int m, int n, int k, int pitch)
-{
-    gemm_body(a_map, b_map, a, b, c, m, n, k, pitch);
-}
+{ gemm_body(a_map, b_map, a, b, c, m, n, k, pitch); }
 
 // Launches gemm, or gemm_tensor or gemm_packed where the device and the arguments allow it.
 inline void gemm_launch(copylift::launch_config launch, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
-    copylift::tensor_map<32, 32> a_map;
-    copylift::tensor_map<32, 32> b_map;
+    copylift::tensor_map<32, 32> a_map; copylift::tensor_map<32, 32> b_map;
     copylift::packed_operand<32, 32> a_tiles(launch);
     copylift::packed_operand<32, 32> b_tiles(launch);
     if (launch.shared_size == 0 && launch.block_is(32, 32) &&
-        a_map.describe_tensor(copylift::for_loads, a, 0,
-            copylift::axis(4, copylift::trips_over(k, 32) * 32).ending_at(k),
+        a_map.describe_tensor(copylift::for_loads, a, 0, copylift::axis(4, copylift::trips_over(k, 32) * 32).ending_at(k),
             copylift::axis(copylift::range(pitch) * 4, copylift::indices_below(launch.grid_size.y) * 32).ending_at(m)) &&
-        b_map.describe_tensor(copylift::for_loads, b, 0,
-            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 32).ending_at(n),
+        b_map.describe_tensor(copylift::for_loads, b, 0, copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 32).ending_at(n),
             copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(k, 32) * 32).ending_at(k)))
-        gemm_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(a_map, b_map, a, b, c, m, n, k, pitch);
-    else if (launch.shared_size == 0 && launch.block_is(32, 32) &&
+        return launch.run(gemm_tensor, a_map, b_map, a, b, c, m, n, k, pitch);
+    if (launch.shared_size == 0 && launch.block_is(32, 32) &&
         copylift::is_positive(k) &&
-        a_tiles.describe_tensor(a, 0,
-            copylift::axis(4, copylift::trips_over(k, 32) * 32).ending_at(k),
+        a_tiles.describe_tensor(a, 0, copylift::axis(4, copylift::trips_over(k, 32) * 32).ending_at(k),
             copylift::axis(copylift::range(pitch) * 4, copylift::indices_below(launch.grid_size.y) * 32).ending_at(m)) &&
-        b_tiles.describe_tensor(b, 0,
-            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 32).ending_at(n),
+        b_tiles.describe_tensor(b, 0, copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 32).ending_at(n),
             copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(k, 32) * 32).ending_at(k)) &&
         copylift::pack_operands(a_tiles, b_tiles))
-        gemm_packed<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(a_tiles.tile_map, b_tiles.tile_map, a, b, c, m, n, k, pitch);
-    else
-        gemm<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(a, b, c, m, n, k, pitch);
+        return launch.run(gemm_packed, a_tiles.tile_map, b_tiles.tile_map, a, b, c, m, n, k, pitch);
+    launch.run(gemm, a, b, c, m, n, k, pitch);
 }
 
 // No guard, so a launch with no trips must not read a tile. A batch index is an axis of its own.
@@ -108,37 +87,31 @@ inline void gemm_launch(copylift::launch_config launch, const float *a, const fl
 template <class Map1>
 __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in, int plane, int pitch, int trips, int *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(in_map, 16, 8, 1);
     auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
     __shared__ __align__(128) short tile_stages[2][8][16];
     int sum = 0;
     copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k++;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < trips) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
-                        [&](int r, int c) { return &in[blockIdx.y * plane + (unsigned(k * 8) + r) * pitch + c]; }),
-                        in_map, 0, k * 8, blockIdx.y));
+                        [&](int r, int c) { return &in[blockIdx.y * plane + (unsigned(k * 8) + r) * pitch + c]; }), in_map, 0, k * 8, blockIdx.y));
             } else {
                 tile[threadIdx.y][threadIdx.x] = in[blockIdx.y * plane + (k * 8 + threadIdx.y) * pitch + threadIdx.x];
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, tile_stages);
+    }, tile_stages);
+    prefetch(0);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         __syncthreads();
-        prefetch();
+        prefetch(k + 1);
         auto &tile = tile_stages[pipe.current_stage()];
         sum += tile[7 - threadIdx.y][threadIdx.x ^ blockIdx.x];
     }
@@ -146,15 +119,11 @@ __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in
 }
 
 __global__ void batched(const short *in, int plane, int pitch, int trips, int *out)
-{
-    batched_body(copylift::no_map(), in, plane, pitch, trips, out);
-}
+{ batched_body(copylift::no_map(), in, plane, pitch, trips, out); }
 
 __global__ void batched_packed(const copylift::packed_map<16, 8, 1> in_map,
     const short *in, int plane, int pitch, int trips, int *out)
-{
-    batched_body(in_map, in, plane, pitch, trips, out);
-}
+{ batched_body(in_map, in, plane, pitch, trips, out); }
 
 // Launches batched, or batched_packed where the device and the arguments allow it.
 inline void batched_launch(copylift::launch_config launch, const short *in, int plane, int pitch, int trips, int *out)
@@ -162,21 +131,18 @@ inline void batched_launch(copylift::launch_config launch, const short *in, int 
     copylift::packed_operand<16, 8, 1> in_tiles(launch);
     if (launch.shared_size == 0 && launch.block_is(16, 8) &&
         copylift::is_positive(trips) &&
-        in_tiles.describe_tensor(in, 0,
-            copylift::axis(2, 0),
+        in_tiles.describe_tensor(in, 0, copylift::axis(2, 0),
             copylift::axis(copylift::range(pitch) * 2, copylift::trips_over(trips, 1) * 8),
             copylift::axis(copylift::range(plane) * 2, copylift::indices_below(launch.grid_size.y))) &&
         copylift::pack_operands(in_tiles))
-        batched_packed<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_tiles.tile_map, in, plane, pitch, trips, out);
-    else
-        batched<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, plane, pitch, trips, out);
+        return launch.run(batched_packed, in_tiles.tile_map, in, plane, pitch, trips, out);
+    launch.run(batched, in, plane, pitch, trips, out);
 }
 
 // Packing would read tiles that these never do.
 template <class Map1>
 __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in, int pitch, int blocks, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(in_map, 32, 32, 1);
     auto engine = copylift::make_engine<2, 0, 32, 32>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[2][32][32];
@@ -184,31 +150,26 @@ __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in
         return;
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k += 32;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < pitch - 32) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: not packed: some blocks or trips may not load their tile
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 32>(&tile[0][0],
-                        [&](int r, int c) { return &in[(blockIdx.y * 32 + r) * pitch + k + c]; }),
-                        in_map, k, blockIdx.y * 32));
+                        [&](int r, int c) { return &in[(blockIdx.y * 32 + r) * pitch + k + c]; }), in_map, k, blockIdx.y * 32));
             } else {
                 tile[threadIdx.y][threadIdx.x] = in[(blockIdx.y * 32 + threadIdx.y) * pitch + k + threadIdx.x];
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, tile_stages);
+    }, tile_stages);
+    prefetch(0);
     for (int k = 0; k < pitch - 32; k += 32) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         __syncthreads();
-        prefetch();
+        prefetch(k + 32);
         auto &tile = tile_stages[pipe.current_stage()];
         sum += tile[31 - threadIdx.y][threadIdx.x];
     }
@@ -216,27 +177,21 @@ __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in
 }
 
 __global__ void __launch_bounds__(1024) partial(const float *in, int pitch, int blocks, float *out)
-{
-    partial_body(copylift::no_map(), in, pitch, blocks, out);
-}
+{ partial_body(copylift::no_map(), in, pitch, blocks, out); }
 
 __global__ void __launch_bounds__(1024) partial_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32> in_map,
     const float *in, int pitch, int blocks, float *out)
-{
-    partial_body(in_map, in, pitch, blocks, out);
-}
+{ partial_body(in_map, in, pitch, blocks, out); }
 
 // Launches partial, or partial_tensor where the device and the arguments allow it.
 inline void partial_launch(copylift::launch_config launch, const float *in, int pitch, int blocks, float *out)
 {
     copylift::tensor_map<32, 32> in_map;
     if (launch.shared_size == 0 && launch.block_is(32, 32) &&
-        in_map.describe_tensor(copylift::for_loads, in, 0,
-            copylift::axis(4, copylift::trips_over(copylift::range(pitch) - 32, 32) * 32),
+        in_map.describe_tensor(copylift::for_loads, in, 0, copylift::axis(4, copylift::trips_over(copylift::range(pitch) - 32, 32) * 32),
             copylift::axis(copylift::range(pitch) * 4, copylift::indices_below(launch.grid_size.y) * 32)))
-        partial_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, pitch, blocks, out);
-    else
-        partial<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, pitch, blocks, out);
+        return launch.run(partial_tensor, in_map, in, pitch, blocks, out);
+    launch.run(partial, in, pitch, blocks, out);
 }
 
 // To the unsigned test a negative start is past the end, so the loop then makes no trip.
@@ -244,37 +199,31 @@ inline void partial_launch(copylift::launch_config launch, const float *in, int 
 template <class Map1>
 __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float *in, int pitch, int start, unsigned end, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(in_map, 16, 8, 1);
     auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[2][8][16];
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int k_ahead = start;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k += 16;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < end) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
-                        [&](int r, int c) { return &in[unsigned(r) * pitch + k + c]; }),
-                        in_map, pipe.prefetched_trip() * 16, 0));
+                        [&](int r, int c) { return &in[unsigned(r) * pitch + k + c]; }), in_map, pipe.prefetched_trip() * 16, 0));
             } else {
                 tile[threadIdx.y][threadIdx.x] = in[threadIdx.y * pitch + k + threadIdx.x];
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, tile_stages);
+    }, tile_stages);
+    prefetch(start);
     for (int k = start; k < end; k += 16) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         __syncthreads();
-        prefetch();
+        prefetch(k + 16);
         auto &tile = tile_stages[pipe.current_stage()];
         sum += tile[7 - threadIdx.y][threadIdx.x ^ blockIdx.x];
     }
@@ -282,29 +231,24 @@ __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float 
 }
 
 __global__ void from_start(const float *in, int pitch, int start, unsigned end, float *out)
-{
-    from_start_body(copylift::no_map(), in, pitch, start, end, out);
-}
+{ from_start_body(copylift::no_map(), in, pitch, start, end, out); }
 
 __global__ void from_start_packed(const copylift::packed_map<16, 8> in_map,
     const float *in, int pitch, int start, unsigned end, float *out)
-{
-    from_start_body(in_map, in, pitch, start, end, out);
-}
+{ from_start_body(in_map, in, pitch, start, end, out); }
 
 // Launches from_start, or from_start_packed where the device and the arguments allow it.
 inline void from_start_launch(copylift::launch_config launch, const float *in, int pitch, int start, unsigned end, float *out)
 {
     copylift::packed_operand<16, 8> in_tiles(launch);
     if (launch.shared_size == 0 && launch.block_is(16, 8) &&
-        copylift::is_positive(copylift::as_signed(end) - copylift::range(start)) && copylift::is_positive(copylift::range(start) + 1) &&
-        in_tiles.describe_tensor(in, copylift::range(start) * 4,
-            copylift::axis(4, copylift::trips_over(copylift::as_signed(end) - copylift::range(start), 16) * 16),
+        copylift::is_positive(copylift::as_signed(end) - start) &&
+        copylift::is_positive(copylift::range(start) + 1) &&
+        in_tiles.describe_tensor(in, copylift::range(start) * 4, copylift::axis(4, copylift::trips_over(copylift::as_signed(end) - start, 16) * 16),
             copylift::axis(copylift::range(pitch) * 4, 0)) &&
         copylift::pack_operands(in_tiles))
-        from_start_packed<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_tiles.tile_map, in, pitch, start, end, out);
-    else
-        from_start<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, pitch, start, end, out);
+        return launch.run(from_start_packed, in_tiles.tile_map, in, pitch, start, end, out);
+    launch.run(from_start, in, pitch, start, end, out);
 }
 
 // Each thread bumps a pointer of its own. Only one instantiation's tile is large enough for a descriptor to pay.
@@ -313,10 +257,9 @@ inline void from_start_launch(copylift::launch_config launch, const float *in, i
 template <int Side, class Map1>
 __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in, int pitch, int n, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = Side == 16 || Side == 32;
-    constexpr int stages = proved ? 2 : 1;
+    constexpr bool proved = copylift::gate<Side == 16 || Side == 32>::is_open;
     const bool lifted = proved && copylift::block_is(in_map, Side, Side, 1);
+    constexpr int stages = proved ? 2 : 1;
     auto engine = copylift::make_engine<stages, 0, Side, Side>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[stages][Side][Side];
     const int tx = threadIdx.x, ty = threadIdx.y;
@@ -328,8 +271,6 @@ __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in
     auto prefetch = [&] {
         auto &next = next_ahead;
         auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k += Side, next += Side;
         if (k < n) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
@@ -337,11 +278,11 @@ __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<Side, Side>(&tile[0][0],
                         [&](int r, int c) { return in + r * pitch + c + (next - (in + ty * pitch + tx)); })
-                        .only_where([&](int, int c) { return k + c < n; }, 0.0f),
-                        in_map, k, 0));
+                        .only_where([&](int, int c) { return k + c < n; }, 0.0f), in_map, k, 0));
             } else {
                 tile[ty][tx] = k + tx < n ? *next : 0.0f;
             }
+            k += Side, next += Side;
         }
         pipe.commit_stage();
     };
@@ -358,44 +299,34 @@ __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in
 }
 
 template <int Side> __global__ void __launch_bounds__(copylift::bound_for(Side * Side)) cursors(const float *in, int pitch, int n, float *out)
-{
-    cursors_body<Side>(copylift::no_map(), in, pitch, n, out);
-}
+{ cursors_body<Side>(copylift::no_map(), in, pitch, n, out); }
 
 template <int Side> __global__ void __launch_bounds__(copylift::bound_for(Side * Side)) cursors_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<Side, Side> in_map,
     const float *in, int pitch, int n, float *out)
-{
-    cursors_body<Side>(in_map, in, pitch, n, out);
-}
+{ cursors_body<Side>(in_map, in, pitch, n, out); }
 
 template <int Side> __global__ void __launch_bounds__(copylift::bound_for(Side * Side)) cursors_packed(const copylift::packed_map<Side, Side> in_map,
     const float *in, int pitch, int n, float *out)
-{
-    cursors_body<Side>(in_map, in, pitch, n, out);
-}
+{ cursors_body<Side>(in_map, in, pitch, n, out); }
 
 // Launches cursors, or cursors_tensor or cursors_packed where the device and the arguments allow it.
 template <int Side>
 inline void cursors_launch(copylift::launch_config launch, const float *in, int pitch, int n, float *out)
 {
-    constexpr bool proved = Side == 16 || Side == 32;
     copylift::tensor_map<Side, Side> in_map;
     copylift::packed_operand<Side, Side> in_tiles(launch);
-    if (proved && launch.shared_size == 0 && launch.block_is(Side, Side) &&
+    if ((Side == 16 || Side == 32) && launch.shared_size == 0 && launch.block_is(Side, Side) &&
         (Side) * (Side) * 4 >= 2048 /* bytes in a tile */ &&
-        in_map.describe_tensor(copylift::for_loads, in, 0,
-            copylift::axis(4, copylift::trips_over(n, int(Side)) * int(Side)).ending_at(n),
+        in_map.describe_tensor(copylift::for_loads, in, 0, copylift::axis(4, copylift::trips_over(n, int(Side)) * int(Side)).ending_at(n),
             copylift::axis(copylift::range(pitch) * 4, 0)))
-        cursors_tensor<Side><<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, pitch, n, out);
-    else if (proved && launch.shared_size == 0 && launch.block_is(Side, Side) &&
+        return launch.run(cursors_tensor<Side>, in_map, in, pitch, n, out);
+    if ((Side == 16 || Side == 32) && launch.shared_size == 0 && launch.block_is(Side, Side) &&
         copylift::is_positive(n) &&
-        in_tiles.describe_tensor(in, 0,
-            copylift::axis(4, copylift::trips_over(n, int(Side)) * int(Side)).ending_at(n),
+        in_tiles.describe_tensor(in, 0, copylift::axis(4, copylift::trips_over(n, int(Side)) * int(Side)).ending_at(n),
             copylift::axis(copylift::range(pitch) * 4, 0)) &&
         copylift::pack_operands(in_tiles))
-        cursors_packed<Side><<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_tiles.tile_map, in, pitch, n, out);
-    else
-        cursors<Side><<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, pitch, n, out);
+        return launch.run(cursors_packed<Side>, in_tiles.tile_map, in, pitch, n, out);
+    launch.run(cursors<Side>, in, pitch, n, out);
 }
 
 int main()

@@ -9,17 +9,15 @@ struct Point {
 
 __global__ void fills(const float *a, const float *b, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float zeros[33], lowest[33], either[33];
     const int t = threadIdx.x;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, zeros[t + 1], &a[t], !(t >= n), 0.0f);
-    copylift::copy_async_if(lifted, lowest[t + 1], &a[t], t < n, -1e30f);
+    copylift::copy_async(zeros[t + 1], &a[t], !(t >= n), 0.0f);
+    copylift::copy_async(lowest[t + 1], &a[t], t < n, -1e30f);
     if (t < n)
-        copylift::copy_async_if(lifted, either[t + 1], a[t]);
+        copylift::copy_async(either[t + 1], a[t]);
     else if (t < 2 * n)
-        copylift::copy_async_if(lifted, either[t + 1], b[t - n]);
+        copylift::copy_async(either[t + 1], b[t - n]);
     else
         either[t + 1] = -0.0f;
     copylift::wait_all();
@@ -40,28 +38,26 @@ __device__ float element_at(const float *matrix, int row, int column, int pitch)
 
 __global__ void indirect(const float *a, const int *order, const Point *points, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ float turned[4][33], column[32], pairs[64], gathered[32];
     __shared__ Point nearby[32];
     const int t = threadIdx.x;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, turned[0][t], ((const float4 *)a)[t].x);
-    copylift::copy_async_if(lifted, turned[1][t], ((const float4 *)a)[t].y);
-    copylift::copy_async_if(lifted, turned[2][t], ((const float4 *)a)[t].z);
-    copylift::copy_async_if(lifted, turned[3][t], ((const float4 *)a)[t].w);
+    copylift::copy_async(turned[0][t], ((const float4 *)a)[t].x);
+    copylift::copy_async(turned[1][t], ((const float4 *)a)[t].y);
+    copylift::copy_async(turned[2][t], ((const float4 *)a)[t].z);
+    copylift::copy_async(turned[3][t], ((const float4 *)a)[t].w);
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, column[t], a[t * 4 + 1]);
+    copylift::copy_async(column[t], a[t * 4 + 1]);
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, pairs[2 * t], a[2 * t]);
-    copylift::copy_async_if(lifted, pairs[2 * t + 1], a[2 * t + 1]);
+    copylift::copy_async(pairs[2 * t], a[2 * t]);
+    copylift::copy_async(pairs[2 * t + 1], a[2 * t + 1]);
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
     if (t < n)
-        copylift::copy_async_if(lifted, gathered[t], a[order[t]]);
+        copylift::copy_async(gathered[t], a[order[t]]);
     else
         gathered[t] = 0;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 4 bytes at a time [async-element]
-    copylift::copy_async_if(lifted, nearby[t], points[t]);
+    copylift::copy_async(nearby[t], points[t]);
     copylift::wait_all();
     __syncthreads();
     out[t] = turned[t % 4][31 - t] + column[31 - t] + pairs[63 - t] + gathered[31 - t] + nearby[31 - t].z;

@@ -5,17 +5,12 @@
 
 __global__ void window(const float *__restrict__ in, int first, int length, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32, 8);
     __shared__ __align__(16) float s[8][32];
     const int x = threadIdx.x, y = threadIdx.y;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    if (lifted) {
-        copylift::load_tiles<32, 8>(
-            copylift::make_tile<8, 32>(&s[0][0],
-                [&](int r, int c) { return &in[r * 32 + c]; })
-                .only_where([&](int, int c) { return (unsigned)(c - first) < (unsigned)length; }, 0.0f).with_gaps());
-    } else {
+    if (!copylift::try_load_tiles<32, 8>(
+            copylift::make_tile<8, 32>(&s[0][0], [&](int r, int c) { return &in[r * 32 + c]; })
+                .only_where([&](int, int c) { return (unsigned)(c - first) < (unsigned)length; }, 0.0f).with_gaps())) {
         s[y][x] = unsigned(x - first) < unsigned(length) ? in[y * 32 + x] : 0.0f;
     }
     copylift::wait_all();
@@ -32,10 +27,8 @@ __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned leng
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
     if (lifted) {
         engine.load_single(0,
-            copylift::in_bulk(copylift::make_tile<1, 256>(&s[0],
-                [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps(),
-                (long long)length - first));
+            copylift::in_bulk(copylift::make_tile<1, 256>(&s[0], [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps(), (long long)length - first));
     } else {
         s[threadIdx.x] = first + threadIdx.x < length ? in[threadIdx.x] : 0;
     }
@@ -49,17 +42,14 @@ __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned leng
 template <class Map1>
 __device__ __forceinline__ void aligned_body(const Map1 &in_map, const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(in_map, 256, 1, 1);
     auto engine = copylift::make_engine<0, 1, 256>(in_map, lifted);
     __shared__ __align__(128) float s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
     if (lifted) {
         engine.load_single(0,
-            copylift::in_tensor(copylift::make_tile<1, 256>(&s[0],
-                [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f),
-                in_map, 0 - skipped * 4));
+            copylift::in_tensor(copylift::make_tile<1, 256>(&s[0], [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f), in_map, 0 - skipped * 4));
     } else {
         s[threadIdx.x] = threadIdx.x - 4 * skipped < length ? in[threadIdx.x] : 0.0f;
     }
@@ -70,41 +60,30 @@ __device__ __forceinline__ void aligned_body(const Map1 &in_map, const float *__
 }
 
 __global__ void aligned(const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
-{
-    aligned_body(copylift::no_map(), in, skipped, length, out);
-}
+{ aligned_body(copylift::no_map(), in, skipped, length, out); }
 
 __global__ void aligned_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<256> in_map,
     const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
-{
-    aligned_body(in_map, in, skipped, length, out);
-}
+{ aligned_body(in_map, in, skipped, length, out); }
 
 // Launches aligned, or aligned_tensor where the device and the arguments allow it.
 inline void aligned_launch(copylift::launch_config launch, const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
 {
     copylift::tensor_map<256> in_map;
     if (launch.shared_size == 0 && launch.block_is(256) &&
-        in_map.describe_tensor(copylift::for_loads, in, copylift::range(skipped) * 16,
-            copylift::axis(4, 0 - copylift::range(skipped) * 4).starting_at_zero().ending_at(length)))
-        aligned_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, skipped, length, out);
-    else
-        aligned<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, skipped, length, out);
+        in_map.describe_tensor(copylift::for_loads, in, copylift::range(skipped) * 16, copylift::axis(4, 0 - copylift::range(skipped) * 4).starting_at_zero().ending_at(length)))
+        return launch.run(aligned_tensor, in_map, in, skipped, length, out);
+    launch.run(aligned, in, skipped, length, out);
 }
 
 // The comparisons are signed, of values that wrapped before they were widened.
 __global__ void from_column(const float *__restrict__ in, unsigned first, long least, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(256);
     __shared__ __align__(16) float s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (lifted) {
-        copylift::load_tiles<256>(
-            copylift::make_tile<1, 256>(&s[0],
-                [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return c - first >= least; }, 0.0f).with_gaps());
-    } else {
+    if (!copylift::try_load_tiles<256>(
+            copylift::make_tile<1, 256>(&s[0], [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return c - first >= least; }, 0.0f).with_gaps())) {
         s[threadIdx.x] = threadIdx.x - first >= least ? in[threadIdx.x] : 0.0f;
     }
     copylift::wait_all();
@@ -114,17 +93,12 @@ __global__ void from_column(const float *__restrict__ in, unsigned first, long l
 
 __global__ void from_row(const float *__restrict__ in, unsigned first, long least, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32, 8);
     __shared__ __align__(16) float s[8][32];
     const int x = threadIdx.x, y = threadIdx.y;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (lifted) {
-        copylift::load_tiles<32, 8>(
-            copylift::make_tile<8, 32>(&s[0][0],
-                [&](int r, int c) { return &in[r * 32 + c]; })
-                .only_where([&](int r, int) { return r - first >= least; }, 0.0f));
-    } else {
+    if (!copylift::try_load_tiles<32, 8>(
+            copylift::make_tile<8, 32>(&s[0][0], [&](int r, int c) { return &in[r * 32 + c]; })
+                .only_where([&](int r, int) { return r - first >= least; }, 0.0f))) {
         s[y][x] = y - first >= least ? in[y * 32 + x] : 0.0f;
     }
     copylift::wait_all();
@@ -136,7 +110,6 @@ __global__ void from_row(const float *__restrict__ in, unsigned first, long leas
 template <class Map1>
 __device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(in_map, 32, 1, 1);
     auto engine = copylift::make_engine<3, 0, 32>(in_map, lifted);
     __shared__ __align__(128) float s_stages[3][32];
@@ -151,8 +124,7 @@ __device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tensor]
             if (lifted) {
                 engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; }),
-                        in_map, row * 32));
+                    copylift::in_tensor(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; }), in_map, row * 32));
             } else {
                 s[threadIdx.x] = in[row * 32 + threadIdx.x];
             }
@@ -173,26 +145,20 @@ __device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__
 }
 
 __global__ void stepped(const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
-{
-    stepped_body(copylift::no_map(), in, first, step, out);
-}
+{ stepped_body(copylift::no_map(), in, first, step, out); }
 
 __global__ void stepped_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32> in_map,
     const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
-{
-    stepped_body(in_map, in, first, step, out);
-}
+{ stepped_body(in_map, in, first, step, out); }
 
 // Launches stepped, or stepped_tensor where the device and the arguments allow it.
 inline void stepped_launch(copylift::launch_config launch, const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
 {
     copylift::tensor_map<32> in_map;
     if (launch.shared_size == 0 && launch.block_is(32) &&
-        in_map.describe_tensor(copylift::for_loads, in, 0,
-            copylift::axis(4, copylift::trips_over(32 - copylift::as_signed(first), copylift::as_signed(step)) * 32)))
-        stepped_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, first, step, out);
-    else
-        stepped<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, first, step, out);
+        in_map.describe_tensor(copylift::for_loads, in, 0, copylift::axis(4, copylift::trips_over(32 - copylift::as_signed(first), copylift::as_signed(step)) * 32)))
+        return launch.run(stepped_tensor, in_map, in, first, step, out);
+    launch.run(stepped, in, first, step, out);
 }
 
 // A limit of -1 means none.

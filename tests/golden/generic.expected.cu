@@ -19,13 +19,12 @@ template <class T> __global__ void overloaded(const T *in, float *out)
 template <class T> __global__ void rounded(const T *in, T *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_type<T, float>();
-    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
+    constexpr bool proved = copylift::gate<copylift::is_arithmetic<T>()>::is_open;
     __shared__ T narrowed[32], kept[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} a call or a cast {{.*}} [not-a-copy]
     narrowed[threadIdx.x] = (float)in[2 * threadIdx.x];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, kept[threadIdx.x], in[2 * threadIdx.x]);
+    copylift::copy_async_if(proved, kept[threadIdx.x], in[2 * threadIdx.x]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = narrowed[31 - threadIdx.x] + kept[31 - threadIdx.x];
@@ -60,15 +59,11 @@ enum class Half { low, high };
 template <class Layout, Half half> __global__ void tagged(const float *in, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_type<Layout, ::Dense>() && int(half) == 1 && Dense::step == 1 && int(Half::high) == 1;
-    const bool lifted = proved && copylift::block_is(32);
+    constexpr bool proved = copylift::gate<copylift::same_type<Layout, ::Dense>() && int(half) == 1 && Dense::step == 1 && int(Half::high) == 1>::is_open;
     __shared__ __align__(16) float s[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (lifted) {
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0],
-                [&](int, int c) { return &in[unsigned(c + 32)]; }));
-    } else {
+    if (!(proved && copylift::try_load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(c + 32)]; })))) {
         s[threadIdx.x] = in[threadIdx.x * Layout::step + (half == Half::high ? 32 : 0)];
     }
     copylift::wait_all();
@@ -80,16 +75,12 @@ template <class Layout, Half half> __global__ void tagged(const float *in, float
 template <class T> __global__ void filled(const T *in, T *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_type<T, float>();
-    const bool lifted = proved && copylift::block_is(32);
+    constexpr bool proved = copylift::is_arithmetic<T>();
     __shared__ __align__(16) T s[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
-    if (lifted) {
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0],
-                [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return unsigned(c) < n; }, 0));
-    } else {
+    if (!(proved && copylift::try_load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return unsigned(c) < n; }, 0)))) {
         s[threadIdx.x] = threadIdx.x < n ? in[threadIdx.x] : T();
     }
     copylift::wait_all();
@@ -101,12 +92,10 @@ template <class T> __global__ void filled(const T *in, T *out, int n)
 template <class T> __global__ void defaulted(const T *in, T *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_type<T, float>() ||
-        copylift::same_type<T, double>();
-    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
+    constexpr bool proved = copylift::is_arithmetic<T>();
     __shared__ T s[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, s[threadIdx.x], &in[2 * threadIdx.x], threadIdx.x < n, 0.1);
+    copylift::copy_async_if(proved, s[threadIdx.x], &in[2 * threadIdx.x], threadIdx.x < n, 0.1);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[31 - threadIdx.x];
@@ -115,16 +104,13 @@ template <class T> __global__ void defaulted(const T *in, T *out, int n)
 // One launch serves every instantiation, so it cannot know how much room the static array leaves for stages.
 template <int Kept> __global__ void both_kinds(const float4 *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = Kept == 32 || Kept == 8192;
-    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float kept[Kept];
     extern __shared__ float4 quads[];
     kept[threadIdx.x] = threadIdx.x;
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [shared-memory-full]
-        copylift::copy_async_if(lifted, quads[threadIdx.x], &in[k + threadIdx.x], k + threadIdx.x < n, float4());
+        copylift::copy_async(quads[threadIdx.x], &in[k + threadIdx.x], k + threadIdx.x < n, float4());
         copylift::wait_all();
         __syncthreads();
         sum += quads[31 - threadIdx.x].w + kept[threadIdx.x ^ 1];

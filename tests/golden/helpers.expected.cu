@@ -12,18 +12,14 @@ __device__ void spread(float *to, const float *from)
 // spread, with asynchronous copies that its callers may have to wait for.
 __device__ void spread_async(float *to, const float *from)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, to[2 * threadIdx.x], from[threadIdx.x]);
+    copylift::copy_async(to[2 * threadIdx.x], from[threadIdx.x]);
 }
 
 static __device__ void reverse_into(float *to, const float *from)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, to[31 - threadIdx.x], from[threadIdx.x]);
+    copylift::copy_async(to[31 - threadIdx.x], from[threadIdx.x]);
 }
 
 // Both calls must see one array, so it is not copied for the first.
@@ -40,14 +36,12 @@ __device__ float remembered(const float *from, bool refill)
 
 __global__ void callers(const float *a, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float wide[64], turned[32], column[32];
     spread_async(wide, a);
     reverse_into(turned, a);
     auto pick = [&](int stride) {
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async_if(lifted, column[threadIdx.x], a[threadIdx.x * stride]);
+        copylift::copy_async(column[threadIdx.x], a[threadIdx.x * stride]);
     };
     pick(2);
     copylift::wait_all();
@@ -84,35 +78,26 @@ template <class T> __device__ T sum_tiles(const T *a, int trips)
 // sum_tiles, with asynchronous copies that its callers may have to wait for.
 template <bool proved, int stages, class T> __device__ T sum_tiles_async(const T *a, int trips)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = proved && copylift::block_is(32);
     T *tile = Scratch<T>();
     T sum = 0;
     copylift::pipeline<stages> pipe;
-    int k_ahead = 0;
     auto *const tile_first = tile;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k++;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < trips) {
             auto *const tile = pipe.in_stage(tile_first);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&tile[0],
-                        [&](int, int c) { return &a[k * blockDim.x + c]; }));
-            } else {
+            if (!(proved && copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&tile[0], [&](int, int c) { return &a[k * blockDim.x + c]; })))) {
                 tile[threadIdx.x] = a[k * blockDim.x + threadIdx.x];
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 1);
         auto *const tile = pipe.in_stage(tile_first);
         sum += tile[blockDim.x - 1 - threadIdx.x];
         if (!proved) __syncthreads();
@@ -124,21 +109,17 @@ template <int launched_stages, class T>
 __device__ __forceinline__ void dynamic_in_helper_body(const T *a, T *out, int trips)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_type<T, double>();
+    constexpr bool proved = copylift::gate<copylift::same_type<T, double>()>::is_open;
     constexpr int stages = proved ? launched_stages : 1;
     out[threadIdx.x] = sum_tiles_async<proved, stages>(a, trips);
 }
 
 template <class T> __global__ void dynamic_in_helper(const T *a, T *out, int trips)
-{
-    dynamic_in_helper_body<1, T>(a, out, trips);
-}
+{ dynamic_in_helper_body<1, T>(a, out, trips); }
 
 // For launches that pass copylift::staged_bytes(2, ...) of shared memory.
 template <class T> __global__ void dynamic_in_helper_staged(const T *a, T *out, int trips)
-{
-    dynamic_in_helper_body<2, T>(a, out, trips);
-}
+{ dynamic_in_helper_body<2, T>(a, out, trips); }
 
 int main()
 {

@@ -7,9 +7,8 @@
 template <bool Squared> __global__ void other_arithmetic(const float *in, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = Squared == 1;
+    constexpr bool proved = copylift::gate<Squared == 1>::is_open;
     constexpr int stages = proved ? 3 : 1;
-    const bool lifted = proved && copylift::block_is(32);
     __shared__ __align__(16) float s_stages[stages][32];
     float sums[2] = {0, 0};
     copylift::pipeline<stages> pipe;
@@ -19,11 +18,8 @@ template <bool Squared> __global__ void other_arithmetic(const float *in, float 
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0],
-                        [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-            } else {
+            if (!(proved && copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; })))) {
                 s[threadIdx.x] = in[k * 32 + threadIdx.x];
             }
             k++;
@@ -50,13 +46,11 @@ template <bool Squared> __global__ void other_arithmetic(const float *in, float 
 
 __global__ void other_steps(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float skipping[32], scaled[32];
     float sum = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
-        copylift::copy_async_if(lifted, skipping[threadIdx.x], in[k * 32 + threadIdx.x]);
+        copylift::copy_async(skipping[threadIdx.x], in[k * 32 + threadIdx.x]);
         copylift::wait_all();
         __syncthreads();
         sum += skipping[31 - threadIdx.x];
@@ -88,23 +82,17 @@ __device__ int inside(int n, int t)
 
 __global__ void hidden_names(const float *in, float *out, int n, int m)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = margin == 4;
-    const bool lifted = proved && copylift::block_is(32);
     __shared__ __align__(16) float a[32], b[32], c[32];
     const int t = threadIdx.x, i = n + t, margin = m;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (lifted) {
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&a[0],
-                [&](int, int tile_col) { return &in[::margin * n + tile_col]; }));
-    } else {
+    if (!copylift::try_load_tiles<32>(
+            copylift::make_tile<1, 32>(&a[0], [&](int, int tile_col) { return &in[::margin * n + tile_col]; }))) {
         a[t] = in[inside(n, t)];
     }
     {
         enum { n = 8 };
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async_if(lifted, b[t], in[i]);
+        copylift::copy_async(b[t], in[i]);
     }
 #define EDGE 0.5f
     float value = EDGE;
@@ -123,18 +111,13 @@ __global__ void hidden_names(const float *in, float *out, int n, int m)
 
 __global__ void cursors(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32], u_stages[3][32];
     float sum = 0;
     int row = 2, next, at = 0;
     for (row = 0, next = AFTER; row < n; row++, next++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [not-editable]
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0],
-                    [&](int, int c) { return &in[unsigned(next * 32) + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(next * 32) + c]; }))) {
             s[threadIdx.x] = in[next * 32 + threadIdx.x];
         }
         copylift::wait_all();
@@ -152,11 +135,8 @@ __global__ void cursors(const float *in, float *out, int n)
             if (k < n) {
                 auto &u = u_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
-                if (lifted) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&u[0],
-                            [&](int, int c) { return &in[unsigned(at) + c]; }));
-                } else {
+                if (!copylift::try_load_tiles<32>(
+                        copylift::make_tile<1, 32>(&u[0], [&](int, int c) { return &in[unsigned(at) + c]; }))) {
                     u[threadIdx.x] = in[at + threadIdx.x];
                 }
                 at += 32;

@@ -7,46 +7,38 @@
 template <class Map1, class Map2>
 __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(a_map, 16, 16, 1);
     auto engine = copylift::make_engine<2, 0, 16, 16>(a_map, lifted);
     __shared__ __align__(128) float as_stages[2][16][16], bs_stages[2][16][16];
     const int tx = threadIdx.x, ty = threadIdx.y, row = blockIdx.y * 16 + ty, col = blockIdx.x * 16 + tx;
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int at_ahead = 0;
-    auto prefetch = [&] {
-        auto &at = at_ahead;
+    auto prefetch = pipe.prefetcher([&](int at) {
         if (at < k) {
-            auto &as = as_stages[pipe.current_stage()];
-            auto &bs = bs_stages[pipe.current_stage()];
+            auto &as = as_stages[pipe.current_stage()], &bs = bs_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages, packed where it is misaligned or ragged
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<16, 16>(&as[0][0],
                         [&](int tile_row, int tile_col) { return &a[int(blockIdx.y * 16 + tile_row) * pitch + at + tile_col]; })
-                        .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 16 + tile_row) < m && at + tile_col < k; }, 0.0f),
-                        a_map, at, blockIdx.y * 16),
+                        .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 16 + tile_row) < m && at + tile_col < k; }, 0.0f), a_map, at, blockIdx.y * 16),
                     copylift::in_tensor(copylift::make_tile<16, 16>(&bs[0][0],
                         [&](int tile_row, int tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 16 + tile_col)]; })
-                        .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 16 + tile_col) < n; }, 0.0f),
-                        b_map, blockIdx.x * 16, at));
+                        .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 16 + tile_col) < n; }, 0.0f), b_map, blockIdx.x * 16, at));
             } else {
                 as[ty][tx] = row < m && at + tx < k ? a[row * pitch + at + tx] : 0.0f;
                 bs[ty][tx] = at + ty < k && col < n ? b[(at + ty) * pitch + col] : 0.0f;
             }
-            at += 16;
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int at = 0; at < k; at += 16) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         __syncthreads();
-        prefetch();
-        auto &as = as_stages[pipe.current_stage()];
-        auto &bs = bs_stages[pipe.current_stage()];
+        prefetch(at + 16);
+        auto &as = as_stages[pipe.current_stage()], &bs = bs_stages[pipe.current_stage()];
         for (int i = 0; i < 16; i++)
             sum += as[ty][i] * bs[i][tx];
     }
@@ -55,16 +47,12 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
 }
 
 __global__ void gemm(const float *a, const float *b, float *c, int m, int n, int k, int pitch)
-{
-    gemm_body(copylift::no_map(), copylift::no_map(), a, b, c, m, n, k, pitch);
-}
+{ gemm_body(copylift::no_map(), copylift::no_map(), a, b, c, m, n, k, pitch); }
 
 __global__ void gemm_packed(const copylift::packed_map<16, 16> a_map,
     const copylift::packed_map<16, 16> b_map,
     const float *a, const float *b, float *c, int m, int n, int k, int pitch)
-{
-    gemm_body(a_map, b_map, a, b, c, m, n, k, pitch);
-}
+{ gemm_body(a_map, b_map, a, b, c, m, n, k, pitch); }
 
 // Launches gemm, or gemm_packed where the device and the arguments allow it.
 inline void gemm_launch(copylift::launch_config launch, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
@@ -73,16 +61,13 @@ inline void gemm_launch(copylift::launch_config launch, const float *a, const fl
     copylift::packed_operand<16, 16> b_tiles(launch);
     if (launch.shared_size == 0 && launch.block_is(16, 16) &&
         copylift::is_positive(k) &&
-        a_tiles.describe_tensor(a, 0,
-            copylift::axis(4, copylift::trips_over(k, 16) * 16).ending_at(k),
+        a_tiles.describe_tensor(a, 0, copylift::axis(4, copylift::trips_over(k, 16) * 16).ending_at(k),
             copylift::axis(copylift::range(pitch) * 4, copylift::indices_below(launch.grid_size.y) * 16).ending_at(m)) &&
-        b_tiles.describe_tensor(b, 0,
-            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(n),
+        b_tiles.describe_tensor(b, 0, copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(n),
             copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(k, 16) * 16).ending_at(k)) &&
         copylift::pack_operands(a_tiles, b_tiles))
-        gemm_packed<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(a_tiles.tile_map, b_tiles.tile_map, a, b, c, m, n, k, pitch);
-    else
-        gemm<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(a, b, c, m, n, k, pitch);
+        return launch.run(gemm_packed, a_tiles.tile_map, b_tiles.tile_map, a, b, c, m, n, k, pitch);
+    launch.run(gemm, a, b, c, m, n, k, pitch);
 }
 
 int main()

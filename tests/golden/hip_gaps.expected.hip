@@ -12,8 +12,7 @@ __global__ void window(const float *__restrict__ in, int first, int length, floa
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
     if (lifted) {
         copylift::load_tensors<32, 8>(
-            copylift::make_tile<8, 32>(&s[0][0],
-                [&](int r, int c) { return &in[r * 32 + c]; })
+            copylift::make_tile<8, 32>(&s[0][0], [&](int r, int c) { return &in[r * 32 + c]; })
                 .only_where([&](int, int c) { return (unsigned)(c - first) < (unsigned)length; }, 0.0f).with_gaps());
     } else {
         s[y][x] = unsigned(x - first) < unsigned(length) ? in[y * 32 + x] : 0.0f;
@@ -31,8 +30,7 @@ __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned leng
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
     if (lifted) {
         copylift::load_tensors<256>(
-            copylift::make_tile<1, 256>(&s[0],
-                [&](int, int c) { return &in[c]; })
+            copylift::make_tile<1, 256>(&s[0], [&](int, int c) { return &in[c]; })
                 .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps());
     } else {
         s[threadIdx.x] = first + threadIdx.x < length ? in[threadIdx.x] : 0;
@@ -51,8 +49,7 @@ __global__ void aligned(const float *__restrict__ in, unsigned skipped, unsigned
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
     if (lifted) {
         copylift::load_tensors<256>(
-            copylift::make_tile<1, 256>(&s[0],
-                [&](int, int c) { return &in[c]; })
+            copylift::make_tile<1, 256>(&s[0], [&](int, int c) { return &in[c]; })
                 .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f).with_gaps());
     } else {
         s[threadIdx.x] = threadIdx.x - 4 * skipped < length ? in[threadIdx.x] : 0.0f;

@@ -44,8 +44,7 @@ __global__ void three_stages(const float *table, const int *index, int trips, in
     auto prefetch = [&] {
         auto &k = k_ahead;
         if (k < trips) {
-            auto &always = always_stages[pipe.current_stage()];
-            auto &some = some_stages[pipe.current_stage()];
+            auto &always = always_stages[pipe.current_stage()], &some = some_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 3 stages [async-element]
             copylift::copy_async_if(lifted, copylift::by_wave(pipe), always[threadIdx.x],
                 table[threadIdx.x * threadIdx.x % 61 + k]);
@@ -66,8 +65,7 @@ __global__ void three_stages(const float *table, const int *index, int trips, in
         copylift::wait_groups<1>(pipe);
         __syncthreads();
         prefetch();
-        auto &always = always_stages[pipe.current_stage()];
-        auto &some = some_stages[pipe.current_stage()];
+        auto &always = always_stages[pipe.current_stage()], &some = some_stages[pipe.current_stage()];
         sum += always[127 - threadIdx.x] * some[threadIdx.x ^ 64];
     }
     out[threadIdx.x] = sum;
@@ -91,14 +89,11 @@ __global__ void by_warp_size(const float *in, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
     constexpr bool proved = copylift::wave_size == 64;
-    const bool lifted = proved && copylift::block_is(128);
     __shared__ __align__(16) float rows[2][72];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    if (lifted) {
-        copylift::load_tiles<128>(
+    if (!(proved && copylift::try_load_tiles<128>(
             copylift::make_tile<2, 64, 72>(&rows[0][0],
-                [&](int r, int c) { return &in[unsigned(r * 64 + c)]; }));
-    } else {
+                [&](int r, int c) { return &in[unsigned(r * 64 + c)]; })))) {
         rows[threadIdx.x / warpSize % 2][threadIdx.x % warpSize] = in[threadIdx.x];
     }
     copylift::wait_all();

@@ -7,33 +7,30 @@ template <int launched_stages, class T>
 __device__ __forceinline__ void dynamic_body(const T *in, int trips, T *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_type<T, float>();
-    constexpr int stages = proved ? launched_stages : 1;
+    constexpr bool proved = copylift::gate<copylift::same_type<T, float>()>::is_open;
     const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
+    constexpr int stages = proved ? launched_stages : 1;
     HIP_DYNAMIC_SHARED(T, line)
     __shared__ char before_it[3];
     if (threadIdx.x < 3)
         before_it[threadIdx.x] = 1;
     T sum = 0;
     copylift::pipeline<stages> pipe;
-    int k_ahead = 0;
     auto *const line_first = line;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < trips) {
             auto *const line = pipe.in_stage(line_first);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
             copylift::copy_async_if(lifted, copylift::by_wave(), line[threadIdx.x],
                 in[k * blockDim.x + threadIdx.x]);
-            k++;
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 1);
         auto *const line = pipe.in_stage(line_first);
         sum += line[blockDim.x - 1 - threadIdx.x] + before_it[k];
     }
@@ -41,48 +38,40 @@ __device__ __forceinline__ void dynamic_body(const T *in, int trips, T *out)
 }
 
 template <class T> __global__ void dynamic(const T *in, int trips, T *out)
-{
-    dynamic_body<1, T>(in, trips, out);
-}
+{ dynamic_body<1, T>(in, trips, out); }
 
 // For launches that pass copylift::staged_bytes(2, ...) of shared memory.
 template <class T> __global__ void dynamic_staged(const T *in, int trips, T *out)
-{
-    dynamic_body<2, T>(in, trips, out);
-}
+{ dynamic_body<2, T>(in, trips, out); }
 
 __global__ void large(const float *in, int trips, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr int stages = 73728 <= copylift::static_shared_limit ? 2 : 1;
     const bool lifted = copylift::block_is(256);
+    constexpr int stages = copylift::stages_that_fit<2>(36864);
     __shared__ __align__(16) float tile_stages[stages][36][256];
     float sum = 0;
     copylift::pipeline<stages> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < trips) {
             auto &tile = tile_stages[pipe.current_stage()];
             if (lifted) {
                 copylift::load_tensors<256>(
-                    copylift::make_tile<1, 9216>(&tile[0][0],
-                        [&](int, int col) { return &in[unsigned(9216) * k + col]; }));
+                    copylift::make_tile<1, 9216>(&tile[0][0], [&](int, int col) { return &in[unsigned(9216) * k + col]; }));
             } else {
                 #pragma unroll 1
                 for (int r = 0; r < 36; r++)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tensor]
                     tile[r][threadIdx.x] = in[(k * 36 + r) * 256 + threadIdx.x];
             }
-            k++;
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 1);
         auto &tile = tile_stages[pipe.current_stage()];
         sum += tile[k][255 - threadIdx.x] + tile[35 - k][threadIdx.x ^ 1];
     }

@@ -7,8 +7,6 @@
 // Two whole rounds and part of a third share one test.
 __global__ void with_tail(const float *a, const float *x, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(64);
     __shared__ __align__(16) float rows_stages[3][16][32], scale_stages[3][32];
     const int t = threadIdx.x;
     float sum = 0;
@@ -20,11 +18,9 @@ __global__ void with_tail(const float *a, const float *x, float *out, int n)
             auto &rows = rows_stages[pipe.current_stage()];
             auto &scale = scale_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+2]]:13: remark: {{.*}} 16 bytes at a time, 3 stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<64>(pipe,
+            if (!copylift::try_load_tiles<64>(pipe,
                     copylift::make_tile<16, 32>(&rows[0][0], [&](int r, int c) { return &a[r * n + k + c]; }),
-                    copylift::make_tile<1, 32>(&scale[0], [&](int, int c) { return &x[k + c]; }));
-            } else {
+                    copylift::make_tile<1, 32>(&scale[0], [&](int, int c) { return &x[k + c]; }))) {
                 #pragma unroll 1
                 for (int i = t; i < 512; i += 64)
                     rows[i / 32][i % 32] = a[i / 32 * n + k + i % 32];

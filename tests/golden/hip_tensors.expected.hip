@@ -13,8 +13,7 @@ __global__ void line(const double *__restrict__ in, int count, double *__restric
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tensor]
     if (lifted) {
         copylift::load_tensors<32>(
-            copylift::make_tile<1, 32>(&before[0],
-                [&](int, int c) { return &in[c]; })
+            copylift::make_tile<1, 32>(&before[0], [&](int, int c) { return &in[c]; })
                 .only_where([&](int, int c) { return c < count; }, 0));
     } else {
         before[t] = t < count ? in[t] : 0;
@@ -25,8 +24,7 @@ __global__ void line(const double *__restrict__ in, int count, double *__restric
     __syncthreads();
     if (lifted && copylift::moves_tensors) {
         copylift::store_tensor<32>(
-            copylift::make_tile<1, 32>(&after[0],
-                [&](int, int c) { return &out[c]; })
+            copylift::make_tile<1, 32>(&after[0], [&](int, int c) { return &out[c]; })
                 .only_where([&](int, int c) { return c < count; }));
     } else {
         if (t < count)
@@ -45,9 +43,7 @@ __global__ void padded(const float *__restrict__ in, int width, int height, int 
     __shared__ __align__(16) float before_stages[2][8][20], after[8][17];
     const int x = threadIdx.x, y = threadIdx.y;
     copylift::pipeline<2> pipe;
-    int z_ahead = 0;
-    auto prefetch = [&] {
-        auto &z = z_ahead;
+    auto prefetch = pipe.prefetcher([&](int z) {
         if (z < planes) {
             auto &before = before_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-tensor]
@@ -59,16 +55,15 @@ __global__ void padded(const float *__restrict__ in, int width, int height, int 
             } else {
                 before[y][x] = x < width && y < height ? in[(z * height + y) * pitch + x] : 0.0f;
             }
-            z++;
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int z = 0; z < planes; z++) {
         copylift::wait_groups<0>();
         copylift::wait_tensor_stores();
         __syncthreads();
-        prefetch();
+        prefetch(z + 1);
         auto &before = before_stages[pipe.current_stage()];
         after[7 - y][15 - x] = before[y][x] + before[7 - y][x];
         copylift::wait_tensor_stores();
@@ -210,21 +205,16 @@ __global__ void edges(const float *in, int width, int pitch, float *out)
 
 __global__ void refused(const float *in, int pitch, int count, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32, 4);
     __shared__ __align__(16) float by_one[4][33], flat[4][32], wrapped[4][32];
     const int x = threadIdx.x, y = threadIdx.y;
     // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: a descriptor pads only
-    if (lifted) {
-        copylift::load_tiles<32, 4>(
-            copylift::make_word_tile<4, 32, 33>(&by_one[0][0], [&](int r, int c) { return &in[r * pitch + c]; }),
-            copylift::make_tile<4, 32>(&flat[0][0],
-                [&](int r, int c) { return &in[r * pitch + c]; })
+    if (!copylift::try_load_tiles<32, 4>(
+            copylift::make_word_tile<4, 32, 33>(&by_one[0][0],
+                [&](int r, int c) { return &in[r * pitch + c]; }),
+            copylift::make_tile<4, 32>(&flat[0][0], [&](int r, int c) { return &in[r * pitch + c]; })
                 .only_where([&](int r, int c) { return r * pitch + c < count; }, 0.0f),
-            copylift::make_tile<4, 32>(&wrapped[0][0],
-                [&](int r, int c) { return &in[r * pitch + c]; })
-                .only_where([&](int r, int) { return r * (count * 14316558u) < 1000u; }, 0.0f));
-    } else {
+            copylift::make_tile<4, 32>(&wrapped[0][0], [&](int r, int c) { return &in[r * pitch + c]; })
+                .only_where([&](int r, int) { return r * (count * 14316558u) < 1000u; }, 0.0f))) {
         by_one[y][x] = in[y * pitch + x];
         // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: its guard is not the edge of a tensor
         flat[y][x] = y * pitch + x < count ? in[y * pitch + x] : 0.0f;

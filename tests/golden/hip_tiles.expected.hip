@@ -8,16 +8,12 @@
 // EXECUTES: padded direct_4
 __global__ void padded(const float *in, int pitch, int width, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32, 8);
     __shared__ float tile[8][33];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} tile rung, 4 bytes at a time [async-tile]
-    if (lifted) {
-        copylift::load_tiles<32, 8>(
+    if (!copylift::try_load_tiles<32, 8>(
             copylift::make_word_tile<8, 32, 33>(&tile[0][0],
                 [&](int r, int c) { return &in[unsigned(r) * pitch + c]; })
-                .only_where([&](int, int c) { return c < width; }, 7.0f));
-    } else {
+                .only_where([&](int, int c) { return c < width; }, 7.0f))) {
         tile[threadIdx.y][threadIdx.x] = (int)threadIdx.x < width ? in[threadIdx.y * pitch + threadIdx.x] : 7.0f;
     }
     copylift::wait_all();
@@ -28,35 +24,27 @@ __global__ void padded(const float *in, int pitch, int width, float *out)
 // EXECUTES: swizzled direct_16
 __global__ void swizzled(const float *in, int pitch, int trips, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32, 16);
     __shared__ __align__(16) float tile_stages[2][16][32];
     const int x = threadIdx.x, y = threadIdx.y;
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < trips) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} tile rung, 16 bytes at a time, 2 stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32, 16>(
-                    copylift::make_tile<16, 32>(&tile[0][0],
-                        [&](int r, int c) { return &in[r * pitch + k * 32 + c]; })
-                        .swizzled(copylift::xor_rows<4, 2, 4>()));
-            } else {
+            if (!copylift::try_load_tiles<32, 16>(
+                    copylift::make_tile<16, 32>(&tile[0][0], [&](int r, int c) { return &in[r * pitch + k * 32 + c]; })
+                        .swizzled(copylift::xor_rows<4, 2, 4>()))) {
                 tile[y][x ^ (y / 2 % 4 * 4)] = in[y * pitch + k * 32 + x];
             }
-            k++;
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 1);
         auto &tile = tile_stages[pipe.current_stage()];
         sum += tile[x % 16][(y + k) % 32];
     }
@@ -82,10 +70,8 @@ __global__ void odd_sizes(const float *points, const double *weights, const __ha
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'where' is now asynchronous
     if (lifted) {
         copylift::load_tensors<48>(
-            copylift::make_word_tile<1, 48>(&where[0],
-                [&](int, int c) { return &((const Point *)points)[c]; }),
-            copylift::make_tile<1, 48>(&weight[0],
-                [&](int, int c) { return &weights[c]; })
+            copylift::make_word_tile<1, 48>(&where[0], [&](int, int c) { return &((const Point *)points)[c]; }),
+            copylift::make_tile<1, 48>(&weight[0], [&](int, int c) { return &weights[c]; })
                 .only_where([&](int, int c) { return c < count; }, 0.5));
     } else {
         where[t] = reinterpret_cast<const Point *>(points)[t];
@@ -93,18 +79,15 @@ __global__ void odd_sizes(const float *points, const double *weights, const __ha
         weight[t] = t < count ? weights[t] : 0.5;
     }
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'half_rows' is now asynchronous
-    if (lifted) {
-        copylift::load_tiles<48>(
+    if (!(lifted && copylift::try_load_tiles<48>(
             copylift::make_word_tile<8, 6, 10>(&half_rows[0][0],
-                [&](int r, int c) { return &halves[r * count + c]; }));
-    } else {
+                [&](int r, int c) { return &halves[r * count + c]; })))) {
         half_rows[t / 6][t % 6] = halves[t / 6 * count + t % 6];
     }
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} 'text' is now asynchronous
     if (lifted) {
         copylift::load_tensors<48>(
-            copylift::make_tile<1, 48>(&text[0],
-                [&](int, int c) { return &bytes[c]; })
+            copylift::make_tile<1, 48>(&text[0], [&](int, int c) { return &bytes[c]; })
                 .only_where([&](int, int c) { return c < count; }, ' '));
     } else {
         text[t] = t < count ? bytes[t] : ' ';
@@ -118,14 +101,10 @@ __global__ void odd_sizes(const float *points, const double *weights, const __ha
 // EXECUTES: clamped direct_4
 __global__ void clamped(const float *in, int width, int height, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(10, 9);
     __shared__ float tile[11][12];
-    if (lifted) {
-        copylift::load_tiles<10, 9>(
+    if (!copylift::try_load_tiles<10, 9>(
             copylift::make_word_tile<11, 12>(&tile[0][0],
-                [&](int r, int c) { return &in[::min(::max(r - 1, 0), height - 1) * width + ::min(::max(c - 1, 0), width - 1)]; }));
-    } else {
+                [&](int r, int c) { return &in[::min(::max(r - 1, 0), height - 1) * width + ::min(::max(c - 1, 0), width - 1)]; }))) {
         for (int y = threadIdx.y; y < 11; y += 9)
             for (int x = threadIdx.x; x < 12; x += 10)
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} tile rung, 4 bytes at a time [async-tile]

@@ -8,7 +8,7 @@
 __global__ void transpose(const float *in, float *out, int n)
 {
     // The shared layout changes only where this holds.
-    constexpr bool proved = TILE == 32;
+    constexpr bool proved = copylift::gate<TILE == 32>::is_open;
     // CHECK: :[[@LINE+1]]:22: remark: 'tile' is now padded by 4 bytes: {{.*}} to 0 [layout]
     __shared__ float tile_storage[TILE][TILE + (proved ? 1 : 0)];
     const auto tile = copylift::padded_view<TILE, proved ? 1 : 0>(tile_storage);
@@ -24,41 +24,32 @@ __global__ void transpose(const float *in, float *out, int n)
 template <class T> __global__ void __launch_bounds__(1024) rows_by_rows(const T *a, const T *b, T *c, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_type<T, float>();
+    constexpr bool proved = copylift::gate<copylift::same_type<T, float>()>::is_open;
     constexpr int stages = proved ? 2 : 1;
-    const bool lifted = proved && copylift::block_is(32, 32);
     // CHECK: :[[@LINE+1]]:30: remark: 'bs' is now padded by 16 bytes
     __shared__ __align__(16) T as_stages[stages][32][32], bs_stages[stages][32][32 + (proved ? 4 : 0)];
     const int tx = threadIdx.x, ty = threadIdx.y;
     T sum = 0;
     copylift::pipeline<stages> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k += 32;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
             auto &as = as_stages[pipe.current_stage()];
             const auto bs = copylift::padded_view<32, proved ? 4 : 0>(bs_stages[pipe.current_stage()]);
-            if (lifted) {
-                copylift::load_tiles<32, 32>(
-                    copylift::make_tile<32, 32>(&as[0][0],
-                        [&](int row, int col) { return &a[row * n + k + col]; }),
-                    copylift::make_tile<32, 32, 36>(&bs[0][0],
-                        [&](int row, int col) { return &b[row * n + k + col]; }));
-            } else {
+            if (!(proved && copylift::try_load_tiles<32, 32>(
+                    copylift::make_tile<32, 32>(&as[0][0], [&](int row, int col) { return &a[row * n + k + col]; }),
+                    copylift::make_tile<32, 32, 36>(&bs[0][0], [&](int row, int col) { return &b[row * n + k + col]; })))) {
                 as[ty][tx] = a[ty * n + k + tx];
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time, 2 stages [async-tile]
                 bs[ty][tx] = b[ty * n + k + tx];
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int k = 0; k < n; k += 32) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 32);
         auto &as = as_stages[pipe.current_stage()];
         const auto bs = copylift::padded_view<32, proved ? 4 : 0>(bs_stages[pipe.current_stage()]);
         for (int i = 0; i < 32; i++)
@@ -70,15 +61,13 @@ template <class T> __global__ void __launch_bounds__(1024) rows_by_rows(const T 
 // One subscript, and vectors on the way in. Padding would cost a resident block.
 __global__ void flat(const float *in, int trips, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(64);
     // CHECK: :[[@LINE+1]]:36: remark: 'block' is now swizzled by 128 bytes
     __shared__ __align__(16) float block_storage[64 * 32];
     const auto block = copylift::swizzled_view<32, 4, 1, 8>(block_storage);
     float sum = 0;
     for (int k = 0; k < trips; k++) {
         for (int i = threadIdx.x * 4; i < 64 * 32; i += 64 * 4)
-            copylift::copy_async_if(lifted, reinterpret_cast<float4 *>(&block[i])[0],
+            copylift::copy_async(reinterpret_cast<float4 *>(&block[i])[0],
                 reinterpret_cast<const float4 *>(&in[k * 64 * 32 + i])[0]);
         copylift::wait_all();
         __syncthreads();

@@ -9,8 +9,8 @@
 template <class T> __global__ void transpose(const T *in, T *out, int n)
 {
     // The shared layout changes only where this holds.
-    constexpr bool proved = copylift::same_type<T, float>() ||
-        copylift::same_type<T, short>();
+    constexpr bool proved = copylift::gate<copylift::same_type<T, float>() ||
+        copylift::same_type<T, short>()>::is_open;
     // CHECK: :[[@LINE+2]]:18: remark: 'a' is now padded by 4 bytes
     // CHECK: :[[@LINE+1]]:18: remark: 'a' is now padded by 4 bytes
     __shared__ T a_storage[32][32 + (proved ? (sizeof(T) == 4 ? 1 : 2) : 0)];

@@ -7,7 +7,6 @@
 template <class Map1, class Map2>
 __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2, const float *x, int plane, int rows, int n, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(x_map, 32, 32, 1);
     auto engine = copylift::make_engine<2, 0, 32, 32>(x_map, lifted);
     // Both tiles come from x. Only `right` has conflicts, so `left` gets a descriptor of its own.
@@ -16,36 +15,30 @@ __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2,
     const int tx = threadIdx.x, ty = threadIdx.y;
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k += 32;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
             auto &left = left_stages[pipe.current_stage()];
             const auto right = copylift::swizzled_view<32, 4, 1, 8>(right_stages[pipe.current_stage()]);
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 32>(&left[0][0],
-                        [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.y * 32 + r) * n + k + c]; }),
-                        x_map, k, blockIdx.y * 32, blockIdx.z),
+                        [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.y * 32 + r) * n + k + c]; }), x_map, k, blockIdx.y * 32, blockIdx.z),
                     copylift::in_tensor(copylift::make_tile<32, 32>(&right[0][0],
                         [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.x * 32 + r) * n + k + c]; })
-                        .swizzled(copylift::xor_rows<4, 1, 8>()),
-                        x_map2, k, blockIdx.x * 32, blockIdx.z));
+                        .swizzled(copylift::xor_rows<4, 1, 8>()), x_map2, k, blockIdx.x * 32, blockIdx.z));
             } else {
                 left[ty][tx] = x[blockIdx.z * plane + (blockIdx.y * 32 + ty) * n + k + tx];
                 right[ty][tx] = x[blockIdx.z * plane + (blockIdx.x * 32 + ty) * n + k + tx];
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, left_stages, right_stages);
+    }, left_stages, right_stages);
+    prefetch(0);
     for (int k = 0; k < n; k += 32) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         __syncthreads();
-        prefetch();
+        prefetch(k + 32);
         auto &left = left_stages[pipe.current_stage()];
         const auto right = copylift::swizzled_view<32, 4, 1, 8>(right_stages[pipe.current_stage()]);
         for (int i = 0; i < 32; i++)
@@ -55,41 +48,32 @@ __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2,
 }
 
 __global__ void __launch_bounds__(1024) gram(const float *x, int plane, int rows, int n, float *out)
-{
-    gram_body(copylift::no_map(), copylift::no_map(), x, plane, rows, n, out);
-}
+{ gram_body(copylift::no_map(), copylift::no_map(), x, plane, rows, n, out); }
 
 __global__ void __launch_bounds__(1024) gram_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32, 1> x_map,
     const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 32, 1> x_map2,
     const float *x, int plane, int rows, int n, float *out)
-{
-    gram_body(x_map, x_map2, x, plane, rows, n, out);
-}
+{ gram_body(x_map, x_map2, x, plane, rows, n, out); }
 
 // Launches gram, or gram_tensor where the device and the arguments allow it.
 inline void gram_launch(copylift::launch_config launch, const float *x, int plane, int rows, int n, float *out)
 {
-    copylift::tensor_map<32, 32, 1> x_map;
-    copylift::tensor_map<32, 32, 1> x_map2;
+    copylift::tensor_map<32, 32, 1> x_map; copylift::tensor_map<32, 32, 1> x_map2;
     if (launch.shared_size == 0 && launch.block_is(32, 32) &&
-        x_map.describe_tensor(copylift::for_loads, x, 0,
-            copylift::axis(4, copylift::trips_over(n, 32) * 32),
+        x_map.describe_tensor(copylift::for_loads, x, 0, copylift::axis(4, copylift::trips_over(n, 32) * 32),
             copylift::axis(copylift::range(n) * 4, copylift::indices_below(launch.grid_size.y) * 32),
             copylift::axis(copylift::range(plane) * 4, copylift::indices_below(launch.grid_size.z))) &&
-        x_map2.describe_tensor(copylift::for_swizzled_loads, x, 0,
-            copylift::axis(4, copylift::trips_over(n, 32) * 32),
+        x_map2.describe_tensor(copylift::for_swizzled_loads, x, 0, copylift::axis(4, copylift::trips_over(n, 32) * 32),
             copylift::axis(copylift::range(n) * 4, copylift::indices_below(launch.grid_size.x) * 32),
             copylift::axis(copylift::range(plane) * 4, copylift::indices_below(launch.grid_size.z))))
-        gram_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(x_map, x_map2, x, plane, rows, n, out);
-    else
-        gram<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(x, plane, rows, n, out);
+        return launch.run(gram_tensor, x_map, x_map2, x, plane, rows, n, out);
+    launch.run(gram, x, plane, rows, n, out);
 }
 
 // EXECUTES: agree tensor_load_2d
 template <class Map1, class Map2>
 __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2, const float *x, int n, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(x_map, 32, 1, 1);
     auto engine = copylift::make_engine<2, 0, 32>(x_map, lifted);
     // CHECK: :[[@LINE+2]]:22: remark: 'upper' is now swizzled by 64 bytes
@@ -98,23 +82,16 @@ __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2
     const int t = threadIdx.x;
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k += 16;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
             const auto upper = copylift::swizzled_view<16, 4, 2, 4>(upper_stages[pipe.current_stage()]);
             const auto lower = copylift::swizzled_view<16, 4, 2, 4>(lower_stages[pipe.current_stage()]);
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 16>(&upper[0][0], [&](int r, int c) { return &x[r * n + k + c]; })
-                        .swizzled(copylift::xor_rows<4, 2, 4>()),
-                        x_map, k, 0),
-                    copylift::in_tensor(copylift::make_tile<32, 16>(&lower[0][0],
-                        [&](int r, int c) { return &x[(r + 32) * n + k + c]; })
-                        .swizzled(copylift::xor_rows<4, 2, 4>()),
-                        x_map2, k, 0));
+                        .swizzled(copylift::xor_rows<4, 2, 4>()), x_map, k, 0),
+                    copylift::in_tensor(copylift::make_tile<32, 16>(&lower[0][0], [&](int r, int c) { return &x[(r + 32) * n + k + c]; })
+                        .swizzled(copylift::xor_rows<4, 2, 4>()), x_map2, k, 0));
             } else {
                 #pragma unroll 1
                 for (int i = t; i < 512; i += 32) {
@@ -124,13 +101,13 @@ __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, upper_stages, lower_stages);
+    }, upper_stages, lower_stages);
+    prefetch(0);
     for (int k = 0; k < n; k += 16) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         __syncthreads();
-        prefetch();
+        prefetch(k + 16);
         const auto upper = copylift::swizzled_view<16, 4, 2, 4>(upper_stages[pipe.current_stage()]);
         const auto lower = copylift::swizzled_view<16, 4, 2, 4>(lower_stages[pipe.current_stage()]);
         for (int i = 0; i < 16; i++)
@@ -140,39 +117,30 @@ __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2
 }
 
 __global__ void agree(const float *x, int n, float *out)
-{
-    agree_body(copylift::no_map(), copylift::no_map(), x, n, out);
-}
+{ agree_body(copylift::no_map(), copylift::no_map(), x, n, out); }
 
 __global__ void agree_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 32> x_map,
     const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 32> x_map2,
     const float *x, int n, float *out)
-{
-    agree_body(x_map, x_map2, x, n, out);
-}
+{ agree_body(x_map, x_map2, x, n, out); }
 
 // Launches agree, or agree_tensor where the device and the arguments allow it.
 inline void agree_launch(copylift::launch_config launch, const float *x, int n, float *out)
 {
-    copylift::tensor_map<16, 32> x_map;
-    copylift::tensor_map<16, 32> x_map2;
+    copylift::tensor_map<16, 32> x_map; copylift::tensor_map<16, 32> x_map2;
     if (launch.shared_size == 0 && launch.block_is(32) &&
-        x_map.describe_tensor(copylift::for_swizzled_loads, x, 0,
-            copylift::axis(4, copylift::trips_over(n, 16) * 16),
+        x_map.describe_tensor(copylift::for_swizzled_loads, x, 0, copylift::axis(4, copylift::trips_over(n, 16) * 16),
             copylift::axis(copylift::range(n) * 4, 0)) &&
-        x_map2.describe_tensor(copylift::for_swizzled_loads, x, copylift::range(n) * 128,
-            copylift::axis(4, copylift::trips_over(n, 16) * 16),
+        x_map2.describe_tensor(copylift::for_swizzled_loads, x, copylift::range(n) * 128, copylift::axis(4, copylift::trips_over(n, 16) * 16),
             copylift::axis(copylift::range(n) * 4, 0)))
-        agree_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(x_map, x_map2, x, n, out);
-    else
-        agree<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(x, n, out);
+        return launch.run(agree_tensor, x_map, x_map2, x, n, out);
+    launch.run(agree, x, n, out);
 }
 
 // EXECUTES: narrow tensor_load_2d tensor_store_2d
 template <class Map1, class Map2>
 __device__ __forceinline__ void narrow_body(const Map1 &in_map, const Map2 &out_map, const float4 *__restrict__ in, int pitch, double *__restrict__ out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(in_map, 32, 1, 1);
     auto engine = copylift::make_engine<0, 1, 32>(in_map, lifted);
     // CHECK: :[[@LINE+1]]:23: remark: 'before' is now swizzled by 32 bytes
@@ -185,8 +153,7 @@ __device__ __forceinline__ void narrow_body(const Map1 &in_map, const Map2 &out_
     if (engine.is_on()) {
         engine.load_single(0,
             copylift::in_tensor(copylift::make_tile<32, 2>(&before[0][0], [&](int r, int c) { return &in[r * pitch + c]; })
-                .swizzled(copylift::xor_rows<1, 4, 2>()),
-                in_map, 0, 0));
+                .swizzled(copylift::xor_rows<1, 4, 2>()), in_map, 0, 0));
     } else {
         for (int i = t; i < 64; i += 32)
             copylift::copy_async_if(lifted, before[i / 2][i % 2], in[i / 2 * pitch + i % 2]);
@@ -211,32 +178,24 @@ __device__ __forceinline__ void narrow_body(const Map1 &in_map, const Map2 &out_
 }
 
 __global__ void narrow(const float4 *__restrict__ in, int pitch, double *__restrict__ out)
-{
-    narrow_body(copylift::no_map(), copylift::no_map(), in, pitch, out);
-}
+{ narrow_body(copylift::no_map(), copylift::no_map(), in, pitch, out); }
 
 __global__ void narrow_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<4, 32> in_map,
     const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 16> out_map,
     const float4 *__restrict__ in, int pitch, double *__restrict__ out)
-{
-    narrow_body(in_map, out_map, in, pitch, out);
-}
+{ narrow_body(in_map, out_map, in, pitch, out); }
 
 // Launches narrow, or narrow_tensor where the device and the arguments allow it.
 inline void narrow_launch(copylift::launch_config launch, const float4 *__restrict__ in, int pitch, double *__restrict__ out)
 {
-    copylift::tensor_map<4, 32> in_map;
-    copylift::tensor_map<16, 16> out_map;
+    copylift::tensor_map<4, 32> in_map; copylift::tensor_map<16, 16> out_map;
     if (launch.shared_size == 0 && launch.block_is(32) &&
-        in_map.describe_tensor(copylift::for_swizzled_loads, in, 0,
-            copylift::axis(8, 0),
+        in_map.describe_tensor(copylift::for_swizzled_loads, in, 0, copylift::axis(8, 0),
             copylift::axis(copylift::range(pitch) * 16, 0)) &&
-        out_map.describe_tensor(copylift::for_swizzled_stores, out, 0,
-            copylift::axis(8, 0),
+        out_map.describe_tensor(copylift::for_swizzled_stores, out, 0, copylift::axis(8, 0),
             copylift::axis(copylift::range(pitch) * 8, 0)))
-        narrow_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, out_map, in, pitch, out);
-    else
-        narrow<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, pitch, out);
+        return launch.run(narrow_tensor, in_map, out_map, in, pitch, out);
+    launch.run(narrow, in, pitch, out);
 }
 
 int main()

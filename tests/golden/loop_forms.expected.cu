@@ -5,8 +5,6 @@
 
 static __global__ void counts_down(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -19,11 +17,8 @@ static __global__ void counts_down(const float *a, float *out, int n)
             while (n--) {
                 auto &s = s_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-                if (lifted) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&s[0],
-                            [&](int, int c) { return &a[unsigned(32 * n) + c]; }));
-                } else {
+                if (!copylift::try_load_tiles<32>(
+                        copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(32 * n) + c]; }))) {
                     s[threadIdx.x] = a[32 * n + threadIdx.x];
                 }
                 has_ended = false;
@@ -45,8 +40,6 @@ static __global__ void counts_down(const float *a, float *out, int n)
 
 static __global__ void tests_last(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     int k = 0;
@@ -60,10 +53,8 @@ static __global__ void tests_last(const float *a, float *out, int n)
             do {
                 auto &s = s_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-                if (lifted) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
-                } else {
+                if (!copylift::try_load_tiles<32>(
+                        copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
                     s[threadIdx.x] = a[k + threadIdx.x];
                 }
                 k += 32;
@@ -86,8 +77,6 @@ static __global__ void tests_last(const float *a, float *out, int n)
 
 static __global__ void breaks(const float *a, const int *pages, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -103,11 +92,8 @@ static __global__ void breaks(const float *a, const int *pages, float *out, int 
                 if (page < 0)
                     break;
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-                if (lifted) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&s[0],
-                            [&](int, int c) { return &a[unsigned(32 * page) + c]; }));
-                } else {
+                if (!copylift::try_load_tiles<32>(
+                        copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(32 * page) + c]; }))) {
                     s[threadIdx.x] = a[32 * page + threadIdx.x];
                 }
                 if (k + 1 == n)
@@ -137,15 +123,11 @@ static __global__ void breaks(const float *a, const int *pages, float *out, int 
 
 static __global__ void breaks_on_a_result(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     for (int k = 0; k < n; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [address-not-ahead]
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
             s[threadIdx.x] = a[k + threadIdx.x];
         }
         copylift::wait_all();
@@ -159,13 +141,11 @@ static __global__ void breaks_on_a_result(const float *a, float *out, int n)
 
 static __global__ void breaks_before_the_barrier(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float s[32];
     float sum = 0;
     for (int k = 0;; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
-        copylift::copy_async_if(lifted, s[threadIdx.x], a[k + threadIdx.x]);
+        copylift::copy_async(s[threadIdx.x], a[k + threadIdx.x]);
         if (k == n)
             break;
         copylift::wait_all();
@@ -179,8 +159,6 @@ static __global__ void breaks_before_the_barrier(const float *a, float *out, int
 
 static __global__ void two_ifs(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -189,12 +167,9 @@ static __global__ void two_ifs(const float *a, float *out, int n)
         auto &k = k_ahead;
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0],
-                        [&](int, int c) { return &a[unsigned(k) + c]; })
-                        .only_where([&](int, int c) { return unsigned(k) + c < n; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; })
+                        .only_where([&](int, int c) { return unsigned(k) + c < n; }))) {
                 if (k + threadIdx.x < n)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
                     s[threadIdx.x] = a[k + threadIdx.x];

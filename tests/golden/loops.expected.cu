@@ -6,8 +6,6 @@
 // Each thread has a cursor of its own, whose final value is a result. The loop opens with its barrier.
 __global__ void cursors(const float *a, float *out, int trips)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     const float *mine = a + threadIdx.x;
     float sum = 0;
     int done = 0;
@@ -21,11 +19,8 @@ __global__ void cursors(const float *a, float *out, int trips)
         if (done < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0],
-                        [&](int, int c) { return a + c + (mine - &a[threadIdx.x]); }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return a + c + (mine - &a[threadIdx.x]); }))) {
                 line[threadIdx.x] = *mine;
             }
             mine += 32;
@@ -49,8 +44,6 @@ __global__ void cursors(const float *a, float *out, int trips)
 // The counters are declared outside and reused. An outer loop enters the pipeline again.
 __global__ void nested(const float *__restrict__ a, float *__restrict__ out, int trips)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float line_stages[3][64];
     int pass, k, i;
     for (pass = 0; pass < 2; pass++) {
@@ -63,10 +56,8 @@ __global__ void nested(const float *__restrict__ a, float *__restrict__ out, int
             decltype(i) i;
             if (k != 0) {
                 auto &line = line_stages[pipe.current_stage()];
-                if (lifted) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 64>(&line[0], [&](int, int c) { return &a[(k - 1) * 64 + c]; }));
-                } else {
+                if (!copylift::try_load_tiles<32>(
+                        copylift::make_tile<1, 64>(&line[0], [&](int, int c) { return &a[(k - 1) * 64 + c]; }))) {
                     #pragma unroll 1
                     for (i = threadIdx.x; i < 64; i += 32)
                         // CHECK: :[[@LINE+1]]:17: remark: {{.*}} 3 stages [async-tile]
@@ -94,8 +85,6 @@ __global__ void nested(const float *__restrict__ a, float *__restrict__ out, int
 // The tail reuses the tile, and reads what the last trip left in it. The converted tile keeps its barrier.
 __global__ void with_tail(const float *a, const int *b, float *out, int trips)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float line_stages[3][32], converted[32];
     const int t = threadIdx.x;
     float sum = 0;
@@ -106,10 +95,8 @@ __global__ void with_tail(const float *a, const int *b, float *out, int trips)
         if (k < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &a[k * 32 + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &a[k * 32 + c]; }))) {
                 line[t] = a[k * 32 + t];
             }
             k++;
@@ -151,8 +138,6 @@ template <int Width> __device__ float mirrored_sum(float *tile, const float *a, 
 // mirrored_sum, with asynchronous copies that its callers may have to wait for.
 template <bool proved, int stages, int Width> __device__ float mirrored_sum_async(float *tile, const float *a, int trips)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = proved && copylift::block_is(Width);
     float sum = 0;
     copylift::pipeline<stages> pipe;
     int k_ahead = 0;
@@ -162,11 +147,8 @@ template <bool proved, int stages, int Width> __device__ float mirrored_sum_asyn
         if (k < trips) {
             auto *const tile = pipe.in_stage(tile_first, Width * 4);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<Width>(
-                    copylift::make_tile<1, Width>(&tile[0],
-                        [&](int, int c) { return &a[unsigned(k * Width) + c]; }));
-            } else {
+            if (!(proved && copylift::try_load_tiles<Width>(
+                    copylift::make_tile<1, Width>(&tile[0], [&](int, int c) { return &a[unsigned(k * Width) + c]; })))) {
                 tile[threadIdx.x] = a[k * Width + threadIdx.x];
             }
             k++;
@@ -188,7 +170,7 @@ template <bool proved, int stages, int Width> __device__ float mirrored_sum_asyn
 template <int Width> __global__ void through_helper(const float *a, float *out, int trips)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = Width == 32 || Width == 16;
+    constexpr bool proved = copylift::gate<Width == 32 || Width == 16>::is_open;
     constexpr int stages = proved ? 3 : 1;
     __shared__ __align__(16) float tile_stages[stages][Width];
     auto &tile = tile_stages[0];
@@ -198,8 +180,6 @@ template <int Width> __global__ void through_helper(const float *a, float *out, 
 // A store before the loop may feed the first prefetch, which so needs a barrier.
 __global__ void written_first(float *data, float *out, int trips)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float line_stages[3][32];
     data[31 - threadIdx.x] = threadIdx.x;
     float sum = 0;
@@ -210,11 +190,8 @@ __global__ void written_first(float *data, float *out, int trips)
         auto &k = k_ahead;
         if (k < trips) {
             auto &line = line_stages[pipe.current_stage()];
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0],
-                        [&](int, int c) { return &data[unsigned(k * 32) + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &data[unsigned(k * 32) + c]; }))) {
                 line[threadIdx.x] = data[k * 32 + threadIdx.x];
             }
             k++;

@@ -47,9 +47,8 @@ template <int Width> __device__ int swizzled(int row, int chunk)
 __global__ void held_addresses(const uint4 *__restrict__ in, float *__restrict__ out, int steps)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = DEPTH == 64;
+    constexpr bool proved = copylift::gate<DEPTH == 64>::is_open;
     constexpr int stages = proved ? 2 : 1;
-    const bool lifted = proved && copylift::block_is(DEPTH);
     __shared__ __align__(128) half tile_stages[stages][32 * DEPTH];
     auto &tile = tile_stages[0];
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
@@ -57,27 +56,24 @@ __global__ void held_addresses(const uint4 *__restrict__ in, float *__restrict__
     const uint32_t base = __cvta_generic_to_shared(tile), distance = shared_address(tile + lane % 8 * DEPTH) - base;
     float sum[4] = {};
     copylift::pipeline<stages> pipe;
-    int step_ahead = 0;
     const auto base_first = base;
     const auto rows_first = rows;
-    auto prefetch = [&] {
-        auto &step = step_ahead;
+    auto prefetch = pipe.prefetcher([&](int step) {
         if (step < steps) {
             auto &tile = tile_stages[pipe.current_stage()];
             #pragma unroll copylift::unrolled_copies
             for (int i = threadIdx.x; i < 32 * DEPTH / 8; i += 64)
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 16 bytes at a time, {{.}} stages
-                copylift::copy_async_if(lifted, ((uint4 *)tile)[i / 8 * 8 + swizzled<DEPTH>(i / 8, i % 8)],
+                copylift::copy_async_if(proved, ((uint4 *)tile)[i / 8 * 8 + swizzled<DEPTH>(i / 8, i % 8)],
                     in[step * 256 + i]);
-            step++;
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int step = 0; step < steps; step++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(step + 1);
         const auto base = pipe.in_stage(base_first, sizeof(tile_stages[0]));
         const auto rows = pipe.in_stage(rows_first, sizeof(tile_stages[0]));
         for (int k = 0; k < DEPTH / 16; k++) {
@@ -95,28 +91,23 @@ __global__ void held_addresses(const uint4 *__restrict__ in, float *__restrict__
 // An offset in the instruction, and an address that is declared before the loop and set in it.
 __global__ void offset_operand(const uint4 *__restrict__ in, float *__restrict__ out, int steps)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ uint4 tile_stages[2][64];
     uint32_t address, a[4], b[2];
     float sum[4] = {};
     copylift::pipeline<2> pipe;
-    int step_ahead = 0;
-    auto prefetch = [&] {
-        auto &step = step_ahead;
+    auto prefetch = pipe.prefetcher([&](int step) {
         if (step < steps) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time, {{.}} stages
-            copylift::copy_async_if(lifted, tile[threadIdx.x], in[step * 64 + threadIdx.x]);
-            step++;
+            copylift::copy_async(tile[threadIdx.x], in[step * 64 + threadIdx.x]);
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int step = 0; step < steps; step++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(step + 1);
         auto &tile = tile_stages[pipe.current_stage()];
         address = shared_address(&tile[threadIdx.x % 32]);
         load(a, address);
@@ -150,26 +141,22 @@ template <bool Feeds> __global__ void discarded(uint4 *data, float *__restrict__
     // Copies are asynchronous where this holds, and plain otherwise.
     constexpr bool proved = Feeds == 0;
     constexpr int stages = proved ? 2 : 1;
-    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
     __shared__ uint4 tile_stages[stages][64];
     float sum[4] = {};
     copylift::pipeline<stages> pipe;
-    int step_ahead = 0;
-    auto prefetch = [&] {
-        auto &step = step_ahead;
+    auto prefetch = pipe.prefetcher([&](int step) {
         if (step < steps) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time, {{.}} stages
-            copylift::copy_async_if(lifted, tile[threadIdx.x], data[step * 64 + threadIdx.x]);
-            step++;
+            copylift::copy_async_if(proved, tile[threadIdx.x], data[step * 64 + threadIdx.x]);
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int step = 0; step < steps; step++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(step + 1);
         auto &tile = tile_stages[pipe.current_stage()];
         uint32_t a[4];
         load(a, shared_address(&tile[63 - threadIdx.x]));
@@ -185,28 +172,24 @@ template <bool Feeds> __global__ void discarded(uint4 *data, float *__restrict__
 template <class T> __global__ void by_type(const T *__restrict__ in, float *__restrict__ out, int steps)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = sizeof(T) == 2;
+    constexpr bool proved = copylift::gate<sizeof(T) == 2>::is_open;
     constexpr int stages = proved ? 2 : 1;
-    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
     __shared__ uint4 tile_stages[stages][64];
     float d[4] = {};
     copylift::pipeline<stages> pipe;
-    int step_ahead = 0;
-    auto prefetch = [&] {
-        auto &step = step_ahead;
+    auto prefetch = pipe.prefetcher([&](int step) {
         if (step < steps) {
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time, {{.}} stages
-            copylift::copy_async_if(lifted, tile[threadIdx.x], ((const uint4 *)in)[step * 64 + threadIdx.x]);
-            step++;
+            copylift::copy_async_if(proved, tile[threadIdx.x], ((const uint4 *)in)[step * 64 + threadIdx.x]);
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int step = 0; step < steps; step++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(step + 1);
         auto &tile = tile_stages[pipe.current_stage()];
         uint32_t a[4];
         load(a, shared_address(&tile[63 - threadIdx.x]));

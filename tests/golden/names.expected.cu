@@ -19,36 +19,25 @@ struct Table {
 // EXECUTES: qualified async_16
 __global__ void qualified(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = Table::SKIP == 16;
-    constexpr int stages = proved ? 2 : 1;
-    const bool lifted = proved && copylift::block_is(128);
-    __shared__ __align__(16) float s_stages[stages][128];
+    __shared__ __align__(16) float s_stages[2][128];
     const int t = threadIdx.x;
     float sum = offset;
-    copylift::pipeline<stages> pipe;
-    int b_ahead = 0;
-    auto prefetch = [&] {
-        auto &b = b_ahead;
-        if (pipe.follows_trip())
-            b += 128;
+    copylift::pipeline<2> pipe;
+    auto prefetch = pipe.prefetcher([&](int b) {
         if (b < n) {
             auto &s = s_stages[pipe.current_stage()];
-            if (lifted) {
-                copylift::load_tiles<128>(
-                    copylift::make_tile<1, 128>(&s[0],
-                        [&](int, int c) { return &in[lower::offset + Table::SKIP + b + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<128>(
+                    copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[lower::offset + Table::SKIP + b + c]; }))) {
                 s[t] = in[lower::offset + Table::SKIP + b + t];
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int b = 0; b < n; b += 128) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(b + 128);
         auto &s = s_stages[pipe.current_stage()];
         sum += s[127 - t];
     }
@@ -65,15 +54,9 @@ namespace lower
 {
 __global__ void inner(const float *in, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = ::SKIP == 4;
-    const bool lifted = proved && copylift::block_is(128);
     __shared__ __align__(16) float s[128];
-    if (lifted) {
-        copylift::load_tiles<128>(
-            copylift::make_tile<1, 128>(&s[0],
-                [&](int, int c) { return &in[c + 4 + ::offset]; }));
-    } else {
+    if (!copylift::try_load_tiles<128>(
+            copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[c + ::SKIP + ::offset]; }))) {
         s[threadIdx.x] = in[skipped(threadIdx.x)];
     }
     copylift::wait_all();
@@ -86,14 +69,10 @@ __global__ void inner(const float *in, float *out)
 template <int SKIP> __global__ void hidden_by_parameters(const float *in, float *out, int offset)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = SKIP == 8 && ::SKIP == 4;
-    const bool lifted = proved && copylift::block_is(128);
+    constexpr bool proved = copylift::gate<SKIP == 8>::is_open;
     __shared__ __align__(16) float s[128];
-    if (lifted) {
-        copylift::load_tiles<128>(
-            copylift::make_tile<1, 128>(&s[0],
-                [&](int, int c) { return &in[c + 4 + ::offset]; }));
-    } else {
+    if (!(proved && copylift::try_load_tiles<128>(
+            copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[c + ::SKIP + ::offset]; })))) {
         s[threadIdx.x] = in[skipped(threadIdx.x)];
     }
     copylift::wait_all();
@@ -104,16 +83,11 @@ template <int SKIP> __global__ void hidden_by_parameters(const float *in, float 
 // Names that mean one thing inside the loop of copies, and another where it stands.
 __global__ void inner_scope(const float *in, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = lower::SKIP == 12;
-    const bool lifted = proved && copylift::block_is(64);
     __shared__ __align__(16) float s[256];
     typedef char Word;
-    if (lifted) {
-        copylift::load_tiles<64>(
+    if (!copylift::try_load_tiles<64>(
             copylift::make_tile<1, 256>(&s[0],
-                [&](int, int c) { return &in[(unsigned long)(c + 20)]; }));
-    } else {
+                [&](int, int c) { return &in[lower::SKIP + (unsigned long)8 + c]; }))) {
         for (int i = threadIdx.x; i < 256; i += 64) {
             using lower::SKIP;
             typedef double Word;
@@ -128,16 +102,10 @@ __global__ void inner_scope(const float *in, float *out)
 // A lambda sees the kernel's `offset`.
 __global__ void in_lambda(const float *in, float *out, int offset)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = ::SKIP == 4;
-    const bool lifted = proved && copylift::block_is(128);
     __shared__ __align__(16) float s[128];
     auto load = [&] { s[threadIdx.x] = in[skipped(threadIdx.x)]; };
-    if (lifted) {
-        copylift::load_tiles<128>(
-            copylift::make_tile<1, 128>(&s[0],
-                [&](int, int c) { return &in[c + 4 + ::offset]; }));
-    } else {
+    if (!copylift::try_load_tiles<128>(
+            copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[c + ::SKIP + ::offset]; }))) {
         load();
     }
     copylift::wait_all();
@@ -156,28 +124,23 @@ struct Hiding : Base {
 
 __global__ void hidden_field(const float *in, float *out, int n, Hiding view)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[2][128];
     const int t = threadIdx.x;
     float sum = view.first;
     copylift::pipeline<2> pipe;
-    int b_ahead = 0;
-    auto prefetch = [&] {
-        auto &b = b_ahead;
+    auto prefetch = pipe.prefetcher([&](int b) {
         if (b < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}}2 stages{{.*}}
-            copylift::copy_async_if(lifted, s[t], in[view.at(b + t)]);
-            b += 128;
+            copylift::copy_async(s[t], in[view.at(b + t)]);
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int b = 0; b < n; b += 128) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(b + 128);
         auto &s = s_stages[pipe.current_stage()];
         sum += s[127 - t];
     }
@@ -209,10 +172,8 @@ __device__ Pair const &second_pair_async(const Pair *pairs)
 // A pointer to a base steps by the base's size.
 __global__ void through_base(const Tagged *in, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ Pair s[32];
-    copylift::copy_async_if(lifted, s[threadIdx.x], second_pair_async(&in[threadIdx.x]));
+    copylift::copy_async(s[threadIdx.x], second_pair_async(&in[threadIdx.x]));
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[31 - threadIdx.x].x;
@@ -225,18 +186,14 @@ struct Proxy {
 
 __global__ void address_operator(const Proxy *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(128);
     __shared__ __align__(16) Proxy s[128], guarded[128];
     const int t = threadIdx.x;
-    if (lifted) {
-        copylift::load_tiles<128>(
+    if (!copylift::try_load_tiles<128>(
             copylift::make_tile<1, 128>(__builtin_addressof(s[0]),
-                [&](int, int c) { return __builtin_addressof(in[c]); }));
-    } else {
+                [&](int, int c) { return __builtin_addressof(in[c]); }))) {
         s[t] = in[t];
     }
-    copylift::copy_async_if(lifted, guarded[t], __builtin_addressof(in[t ^ 1]), t < n, Proxy());
+    copylift::copy_async(guarded[t], __builtin_addressof(in[t ^ 1]), t < n, Proxy());
     copylift::wait_all();
     __syncthreads();
     out[t] = s[127 - t].x + guarded[127 - t].y;
@@ -256,11 +213,9 @@ __device__ float shifted(const float *in, int by, int i)
 
 __global__ void enumeration(const float *in, float *out, Shift shift)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float s[32];
     const int t = threadIdx.x;
-    copylift::copy_async_if(lifted, s[t], in[int(shift) + (t ^ 1)]);
+    copylift::copy_async(s[t], in[int(shift) + (t ^ 1)]);
     copylift::wait_all();
     __syncthreads();
     out[t] = s[31 - t];
@@ -275,11 +230,9 @@ struct Scaled {
 
 __global__ void explicit_constructor(const Scaled *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ Scaled s[32];
     const int t = threadIdx.x;
-    copylift::copy_async_if(lifted, s[t], &in[t], t < n, 4);
+    copylift::copy_async(s[t], &in[t], t < n, 4);
     copylift::wait_all();
     __syncthreads();
     out[t] = s[31 - t].value;
@@ -287,31 +240,25 @@ __global__ void explicit_constructor(const Scaled *in, float *out, int n)
 
 __global__ void decltype_of_counter(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[2][128];
     const int t = threadIdx.x;
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int b_ahead = 0;
-    auto prefetch = [&] {
-        auto b = b_ahead;
+    auto prefetch = pipe.prefetcher([&](int b) {
         if (b < n) {
             auto &s = s_stages[pipe.current_stage()];
             decltype(b) i = b;
             i += t ^ 1;
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}}2 stages{{.*}}
-            copylift::copy_async_if(lifted, s[t], in[i]);
-            b += 128;
+            copylift::copy_async(s[t], in[i]);
         }
-        b_ahead = b;
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int b = 0; b < n; b += 128) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(b + 128);
         auto &s = s_stages[pipe.current_stage()];
         sum += s[127 - t];
     }
@@ -328,16 +275,12 @@ template <class T, int N> struct Extent<T[N]> {
 
 __global__ void decltype_of_tile(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(128);
     __shared__ __align__(16) float s[128];
     float sum = 0;
     for (int b = 0; b < n; b += 128) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        if (lifted) {
-            copylift::load_tiles<128>(
-                copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<128>(
+                copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }))) {
             s[threadIdx.x] = in[b + threadIdx.x];
         }
         copylift::wait_all();
@@ -351,16 +294,12 @@ __global__ void decltype_of_tile(const float *in, float *out, int n)
 // The lambda would copy a reference's array, before the tile has arrived.
 __global__ void captured_by_copy(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     float sum = 0;
     for (int b = 0; b < n; b += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }))) {
             s[threadIdx.x] = in[b + threadIdx.x];
         }
         auto read = [=](int i) { return s[i]; };
@@ -379,15 +318,11 @@ extern __shared__ float pool[];
 
 __global__ void qualified_tile(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     float sum = 0;
     for (int b = 0; b < n; b += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&lower::pool[0], [&](int, int c) { return &in[unsigned(b) + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&lower::pool[0], [&](int, int c) { return &in[unsigned(b) + c]; }))) {
             lower::pool[threadIdx.x] = in[b + threadIdx.x];
         }
         copylift::wait_all();
@@ -403,18 +338,14 @@ using Real = int;
 // Before the loop, Real is another type.
 __global__ void tile_of_local_type(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(128);
     const int t = threadIdx.x;
     float sum = 0;
     for (int b = 0; b < n; b += 128) {
         using Real = float;
         __shared__ __align__(16) Real s[128];
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        if (lifted) {
-            copylift::load_tiles<128>(
-                copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[b + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<128>(
+                copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[b + c]; }))) {
             s[t] = in[b + t];
         }
         copylift::wait_all();
@@ -430,17 +361,13 @@ __constant__ float scale[1] = {3};
 
 __global__ void tile_with_neighbour(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     const int t = threadIdx.x;
     float sum = 0;
     for (int b = 0; b < n; b += 32) {
         __shared__ __align__(16) float s[32], scale[1];
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[b + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[b + c]; }))) {
             s[t] = in[b + t];
         }
         if (t == 0)
@@ -461,15 +388,13 @@ static __device__ float fetch [[maybe_unused]](const float *in, int i)
 // Warnings are errors here, and the copies no longer need `fetch`, `get` and `x`.
 __global__ void left_unused(const float *in, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float a[32], b[32], c[32];
     const int t = threadIdx.x;
     [[maybe_unused]] auto get = [&](int i) { return in[i]; };
     float x [[maybe_unused]], y;
-    copylift::copy_async_if(lifted, a[t], in[t ^ 1]);
-    copylift::copy_async_if(lifted, b[t], in[t ^ 2]);
-    copylift::copy_async_if(lifted, c[t], in[t ^ 3]);
+    copylift::copy_async(a[t], in[t ^ 1]);
+    copylift::copy_async(b[t], in[t ^ 2]);
+    copylift::copy_async(c[t], in[t ^ 3]);
     copylift::wait_all();
     __syncthreads();
     y = a[31 - t] + b[31 - t];

@@ -12,11 +12,8 @@ __global__ void chosen_row(const float *in, float *out, int n)
     float sum = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} chosen at run time [not-a-tensor]
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[k][0],
-                    [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-        } else {
+        if (!(lifted && copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[k][0], [&](int, int c) { return &in[unsigned(k * 32) + c]; })))) {
             s[k][threadIdx.x] = in[k * 32 + threadIdx.x];
         }
         sum += k;
@@ -38,8 +35,6 @@ struct Sized : Matrix {
 // The launch has no name for a base class of its argument.
 __global__ void sliced(Sized sized, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][4][8];
     const Matrix matrix = sized;
     const int t = threadIdx.x;
@@ -51,11 +46,9 @@ __global__ void sliced(Sized sized, float *out)
         if (k < sized.tiles) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
+            if (!copylift::try_load_tiles<4 * 8>(
                     copylift::make_tile<4, 8>(&s[0][0],
-                        [&](int r, int c) { return &matrix.data[r * matrix.pitch + k * 8 + c]; }));
-            } else {
+                        [&](int r, int c) { return &matrix.data[r * matrix.pitch + k * 8 + c]; }))) {
                 s[t / 8][t % 8] = matrix.data[t / 8 * matrix.pitch + k * 8 + t % 8];
             }
             k++;

@@ -6,8 +6,6 @@
 // The border is set once, and every stage needs it.
 static __global__ void bordered(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[3][34];
     auto &s = s_stages[0];
     if (threadIdx.x < 2)
@@ -20,7 +18,7 @@ static __global__ void bordered(const float *a, float *out, int n)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-            copylift::copy_async_if(lifted, s[threadIdx.x + 1], a[k + threadIdx.x]);
+            copylift::copy_async(s[threadIdx.x + 1], a[k + threadIdx.x]);
             k += 32;
         }
         pipe.commit_stage();
@@ -41,8 +39,6 @@ static __global__ void bordered(const float *a, float *out, int n)
 template <int stages>
 static __device__ __forceinline__ void reused_body(const float *a, const float *bias, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     extern __shared__ float pool[];
     for (int round = 0; round < 2; round++) {
         pool[threadIdx.x] = pool[threadIdx.x + 32] = 2 * bias[32 * round + threadIdx.x];
@@ -50,31 +46,24 @@ static __device__ __forceinline__ void reused_body(const float *a, const float *
         float sum = pool[31 - threadIdx.x];
         __syncthreads();
         copylift::pipeline<stages> pipe;
-        int k_ahead = 0;
         auto *const pool_first = pool;
-        auto prefetch = [&] {
-            auto &k = k_ahead;
-            if (pipe.follows_trip())
-                k += 32;
+        auto prefetch = pipe.prefetcher([&](int k) {
             if (k < n) {
                 auto *const pool = pipe.in_stage(pool_first);
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
-                if (lifted) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&pool[0],
-                            [&](int, int c) { return &a[unsigned(round + k) + c]; }));
-                } else {
+                if (!copylift::try_load_tiles<32>(
+                        copylift::make_tile<1, 32>(&pool[0], [&](int, int c) { return &a[unsigned(round + k) + c]; }))) {
                     pool[threadIdx.x] = a[round + k + threadIdx.x];
                 }
             }
             pipe.commit_stage();
-        };
+        });
         pipe.spread_first(copylift::dynamic_tile());
-        pipe.start_prefetch(prefetch);
+        prefetch(0);
         for (int k = 0; k < n; k += 32) {
             copylift::wait_groups<0>();
             __syncthreads();
-            prefetch();
+            prefetch(k + 32);
             auto *const pool = pipe.in_stage(pool_first);
             sum = 2 * sum + pool[31 - threadIdx.x] + pool[63 - threadIdx.x];
         }
@@ -87,71 +76,56 @@ static __device__ __forceinline__ void reused_body(const float *a, const float *
 }
 
 static __global__ void reused(const float *a, const float *bias, float *out, int n)
-{
-    reused_body<1>(a, bias, out, n);
-}
+{ reused_body<1>(a, bias, out, n); }
 
 // For launches that pass copylift::staged_bytes(2, ...) of shared memory.
 static __global__ void reused_staged(const float *a, const float *bias, float *out, int n)
-{
-    reused_body<2>(a, bias, out, n);
-}
+{ reused_body<2>(a, bias, out, n); }
 
 // Two stages of this pass 48 KiB.
 template <int stages>
 static __device__ __forceinline__ void two_loops_body(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     extern __shared__ float pool[];
     float sum = 0;
     copylift::pipeline<stages> pipe;
-    int k_ahead = 0;
     auto *const pool_first = pool;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k += 32;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
             auto *const pool = pipe.in_stage(pool_first);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
                 pool[threadIdx.x] = a[k + threadIdx.x];
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int k = 0; k < n; k += 32) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 32);
         auto *const pool = pipe.in_stage(pool_first);
         sum = 2 * sum + pool[31 - threadIdx.x];
     }
     pipe.gather_last(copylift::dynamic_tile());
     copylift::pipeline<stages> pipe2;
-    int k_ahead2 = 0;
     auto *const pool_first2 = pool;
-    auto prefetch2 = [&] {
-        auto &k = k_ahead2;
+    auto prefetch2 = pipe2.prefetcher([&](int k) {
         if (k < n) {
             auto *const pool = pipe2.in_stage(pool_first2);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-            copylift::copy_async_if(lifted, pool[7000 + threadIdx.x], a[n - 1 - k - threadIdx.x]);
-            k += 32;
+            copylift::copy_async(pool[7000 + threadIdx.x], a[n - 1 - k - threadIdx.x]);
         }
         pipe2.commit_stage();
-    };
+    });
     pipe2.spread_first(copylift::dynamic_tile());
-    pipe2.start_prefetch(prefetch2);
+    prefetch2(0);
     for (int k = 0; k < n; k += 32) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch2();
+        prefetch2(k + 32);
         auto *const pool = pipe2.in_stage(pool_first2);
         sum += pool[7031 - threadIdx.x] * pool[threadIdx.x ^ 3];
     }
@@ -159,40 +133,30 @@ static __device__ __forceinline__ void two_loops_body(const float *a, float *out
 }
 
 static __global__ void two_loops(const float *a, float *out, int n)
-{
-    two_loops_body<1>(a, out, n);
-}
+{ two_loops_body<1>(a, out, n); }
 
 static __global__ void two_loops_staged(const float *a, float *out, int n)
-{
-    two_loops_body<2>(a, out, n);
-}
+{ two_loops_body<2>(a, out, n); }
 
 // Launches two_loops, or two_loops_staged where the device and the arguments allow it.
 static void two_loops_launch(copylift::launch_config launch2, const float *a, float *out, int n)
 {
     if (copylift::allow_shared(two_loops_staged, 0, copylift::staged_bytes(2, launch2.shared_size)))
-        two_loops_staged<<<launch2.grid_size, launch2.block_size, copylift::staged_bytes(2, launch2.shared_size), launch2.in_stream>>>(a, out, n);
-    else
-        two_loops<<<launch2.grid_size, launch2.block_size, launch2.shared_size, launch2.in_stream>>>(a, out, n);
+        return launch2.with_shared(copylift::staged_bytes(2, launch2.shared_size)).run(two_loops_staged, a, out, n);
+    launch2.run(two_loops, a, out, n);
 }
 
 // The last trip fills only part of the tile, and the rest is read afterwards.
 static __global__ void ragged_and_read_after(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     s[threadIdx.x] = 0;
     __syncthreads();
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0],
-                    [&](int, int c) { return &a[unsigned(k) + c]; })
-                    .only_where([&](int, int c) { return unsigned(k) + c < n; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; })
+                    .only_where([&](int, int c) { return unsigned(k) + c < n; }))) {
             if (k + threadIdx.x < n)
                 // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
                 s[threadIdx.x] = a[k + threadIdx.x];
@@ -209,12 +173,10 @@ static __global__ void ragged_and_read_after(const float *a, float *out, int n)
 // Launched in place, each trip reads what the one before wrote.
 __global__ void smooth(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     const copylift::range k_range = copylift::trips_over(n, 32) * 32;
-    const bool apart = copylift::never_meet(
-        in, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4),
-        out, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4));
+    const bool apart = copylift::elements_never_meet(
+        in, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)),
+        out, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)));
     __shared__ __align__(16) float s_stages[3][32];
     copylift::pipeline<3> pipe(apart);
     int k_ahead = 0;
@@ -223,10 +185,8 @@ __global__ void smooth(const float *in, float *out, int n)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }))) {
                 s[threadIdx.x] = in[k + threadIdx.x];
             }
             k += 32;
@@ -246,17 +206,12 @@ __global__ void smooth(const float *in, float *out, int n)
 // Even with one stage, the next page would be read before this trip's store.
 __global__ void reads_after_writing(const int *in, int *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) int s[32];
     int page = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [source-may-be-written]
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0],
-                    [&](int, int c) { return &in[unsigned(32 * page) + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(32 * page) + c]; }))) {
             s[threadIdx.x] = in[32 * page + threadIdx.x];
         }
         copylift::wait_all();
@@ -270,12 +225,10 @@ __global__ void reads_after_writing(const int *in, int *out, int n)
 // The centre comes from the trip before, so its store stays in the loop.
 __global__ void marches(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     const copylift::range k_range = copylift::trips_over(n, 32) * 32;
-    const bool apart = copylift::never_meet(
-        in, copylift::as_unsigned(k_range + 31 * copylift::kept_below(copylift::indices_below(blockDim.x), 2)) * 4 + copylift::range(0, 4),
-        out, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4));
+    const bool apart = copylift::elements_never_meet(
+        in, copylift::as_unsigned(k_range + 31 * copylift::kept_below(copylift::indices_below(blockDim.x), 2)),
+        out, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)));
     __shared__ __align__(16) float s_stages[3][34];
     float centre[1] = {0};
     copylift::pipeline<3> pipe(apart);
@@ -286,7 +239,7 @@ __global__ void marches(const float *in, float *out, int n)
             auto &s = s_stages[pipe.current_stage()];
             if (threadIdx.x < 2)
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
-                copylift::copy_async_if(lifted, s[33 * threadIdx.x], in[k + 31 * threadIdx.x]);
+                copylift::copy_async(s[33 * threadIdx.x], in[k + 31 * threadIdx.x]);
             k += 32;
         }
         pipe.commit_stage();

@@ -6,11 +6,9 @@
 // The stride is a size of the grid, not a constant.
 __global__ void interleaved(const float *in, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float s[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, s[threadIdx.x], in[threadIdx.x * gridDim.x + blockIdx.x]);
+    copylift::copy_async(s[threadIdx.x], in[threadIdx.x * gridDim.x + blockIdx.x]);
     copylift::wait_all();
     __syncthreads();
     out[blockIdx.x * 32 + threadIdx.x] = s[31 - threadIdx.x];
@@ -23,28 +21,26 @@ __device__ float fetch(const float *in, int index)
 
 __global__ void entangled(const float *in, const int *indices, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float guarded[32], first[32], second[32], clamped[32], gathered[32];
     __shared__ int kept[32];
     const int t = threadIdx.x;
     int j = 0;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
     if ((j = indices[t]) >= 8)
-        copylift::copy_async_if(lifted, guarded[t], in[j]);
+        copylift::copy_async(guarded[t], in[j]);
     else
         guarded[t] = 0;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, second[t], in[2 * t]);
-    copylift::copy_async_if(lifted, first[t], in[2 * t]);
+    copylift::copy_async(second[t], in[2 * t]);
+    copylift::copy_async(first[t], in[2 * t]);
     const float value = in[2 * t + 1];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} depends on the value [not-a-copy]
     clamped[t] = value > 8 ? value : 0;
     const int index = indices[31 - t];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, kept[t], indices[31 - t]);
+    copylift::copy_async(kept[t], indices[31 - t]);
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, gathered[t], in[index]);
+    copylift::copy_async(gathered[t], in[index]);
     copylift::wait_all();
     __syncthreads();
     out[t] = guarded[t ^ 1] + first[t ^ 2] + second[t ^ 3] + clamped[t ^ 4] + gathered[t ^ 5] + kept[t ^ 6];
@@ -52,13 +48,11 @@ __global__ void entangled(const float *in, const int *indices, float *out)
 
 __global__ void unpacked(const float4 *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ float s[2][32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, s[0][threadIdx.x], &in[threadIdx.x].x, threadIdx.x < n, 0);
+    copylift::copy_async(s[0][threadIdx.x], &in[threadIdx.x].x, threadIdx.x < n, 0);
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, s[1][threadIdx.x], &in[threadIdx.x].w, threadIdx.x < n, 0);
+    copylift::copy_async(s[1][threadIdx.x], &in[threadIdx.x].w, threadIdx.x < n, 0);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[0][31 - threadIdx.x] - s[1][threadIdx.x ^ 1];
@@ -67,18 +61,13 @@ __global__ void unpacked(const float4 *in, float *out, int n)
 // A stage's offset would make a null pointer look valid.
 __global__ void maybe_null(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     const float *mine = threadIdx.x < 16 ? &s[31 - threadIdx.x] : nullptr;
     float sum = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: 'mine' {{.*}} [tile-escapes]
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0],
-                    [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; }))) {
             s[threadIdx.x] = in[k * 32 + threadIdx.x];
         }
         copylift::wait_all();
@@ -109,8 +98,6 @@ struct Shaped {
 // New text cannot name private fields. A parameter with an array in it is still the same in all threads.
 __global__ void records(View view, Shaped shaped, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float a_stages[3][32], b_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -118,16 +105,13 @@ __global__ void records(View view, Shaped shaped, float *out)
     auto prefetch = [&] {
         auto &k = k_ahead;
         if (k < shaped.sizes[0]) {
-            auto &a = a_stages[pipe.current_stage()];
-            auto &b = b_stages[pipe.current_stage()];
+            auto &a = a_stages[pipe.current_stage()], &b = b_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-element]
-            copylift::copy_async_if(lifted, a[threadIdx.x], view(k, threadIdx.x));
+            copylift::copy_async(a[threadIdx.x], view(k, threadIdx.x));
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
+            if (!copylift::try_load_tiles<32>(
                     copylift::make_tile<1, 32>(&b[0],
-                        [&](int, int c) { return &shaped.data[unsigned(k * shaped.sizes[1]) + c]; }));
-            } else {
+                        [&](int, int c) { return &shaped.data[unsigned(k * shaped.sizes[1]) + c]; }))) {
                 b[threadIdx.x] = shaped.data[k * shaped.sizes[1] + threadIdx.x];
             }
             k++;
@@ -139,8 +123,7 @@ __global__ void records(View view, Shaped shaped, float *out)
         copylift::wait_groups<1>();
         __syncthreads();
         prefetch();
-        auto &a = a_stages[pipe.current_stage()];
-        auto &b = b_stages[pipe.current_stage()];
+        auto &a = a_stages[pipe.current_stage()], &b = b_stages[pipe.current_stage()];
         sum += a[31 - threadIdx.x] * b[threadIdx.x ^ 1];
     }
     out[threadIdx.x] = sum;
@@ -148,19 +131,14 @@ __global__ void records(View view, Shaped shaped, float *out)
 
 __global__ void declared_in_loop(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     float sum = 0;
     for (int k = 0; k < n; k++) {
         __shared__ float squares[32];
         __shared__ __align__(16) float plain[32];
         auto square = [&] { squares[threadIdx.x] = sum * sum; };
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: 'squares' is declared in the loop
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&plain[0],
-                    [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&plain[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; }))) {
             plain[threadIdx.x] = in[k * 32 + threadIdx.x];
         }
         square();
@@ -179,21 +157,17 @@ __global__ void own_buffers(const float *in, float *out, int n)
     const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[2][32];
     float sum = 0;
-    if (lifted) {
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0][0], [&](int, int c) { return &in[c]; }));
-    } else {
+    if (!(lifted && copylift::try_load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0][0], [&](int, int c) { return &in[c]; })))) {
         s[0][threadIdx.x] = in[threadIdx.x];
     }
     copylift::wait_all();
     __syncthreads();
     for (int k = 0; k < n; k++) {
-        if (lifted) {
-            copylift::load_tiles<32>(
+        if (!(lifted && copylift::try_load_tiles<32>(
                 copylift::make_tile<1, 32>(&s[(k + 1) & 1][0],
                     [&](int, int c) { return &in[unsigned((k + 1) * 32) + c]; })
-                    .only_where([&](int, int) { return k + 1 < n; }));
-        } else {
+                    .only_where([&](int, int) { return k + 1 < n; })))) {
             if (k + 1 < n)
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
                 s[(k + 1) & 1][threadIdx.x] = in[(k + 1) * 32 + threadIdx.x];
@@ -231,16 +205,11 @@ __device__ float first_in_pool()
 // No declaration in the loop can redirect the helper to a stage.
 __global__ void named_in_helper(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     float sum = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&pool[0],
-                    [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&pool[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; }))) {
             pool[threadIdx.x] = in[k * 32 + threadIdx.x];
         }
         copylift::wait_all();

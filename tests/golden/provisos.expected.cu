@@ -10,10 +10,8 @@ static __global__ void halves(const float *a, float *out, int half)
     const bool lifted = copylift::block_is(32) && half >= int(blockDim.x);
     extern __shared__ float s[];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
-    if (lifted) {
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[c]; }));
-    } else {
+    if (!(lifted && copylift::try_load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[c]; })))) {
         s[threadIdx.x] = a[threadIdx.x];
     }
     copylift::copy_async_if(lifted, s[threadIdx.x + half], a[threadIdx.x + half]);
@@ -24,28 +22,23 @@ static __global__ void halves(const float *a, float *out, int half)
 
 static __global__ void volatile_tiles(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     volatile __shared__ __align__(16) float s_stages[2][64];
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-{{.*}}]
-            copylift::copy_async_if(lifted, copylift::without_volatile(s[threadIdx.x]), &a[k + threadIdx.x],
+            copylift::copy_async(copylift::without_volatile(s[threadIdx.x]), &a[k + threadIdx.x],
                 k + threadIdx.x < n, 1.0f);
-            k += 64;
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int k = 0; k < n; k += 64) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 64);
         auto &s = s_stages[pipe.current_stage()];
         sum += s[63 - threadIdx.x];
     }
@@ -63,12 +56,10 @@ static __global__ void volatile_in_a_warp(const float *a, float *out)
 
 static __global__ void reused(const float *a, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float s[33];
     const float mine = a[threadIdx.x];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
-    copylift::copy_async_if(lifted, s[threadIdx.x + 1], a[threadIdx.x]);
+    copylift::copy_async(s[threadIdx.x + 1], a[threadIdx.x]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = mine - s[32 - threadIdx.x];
@@ -88,8 +79,6 @@ static __global__ void reused_and_overwritten(float *a)
 // Each trip sets `slot` back, so the slots are the same every time.
 static __global__ void restored(const float *a, float *out, int trips)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][100];
     int slot = threadIdx.x;
     float sum = 0;
@@ -101,10 +90,8 @@ static __global__ void restored(const float *a, float *out, int trips)
         auto &k = k_ahead;
         if (k < trips) {
             auto &s = s_stages[pipe.current_stage()];
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 100>(&s[0], [&](int, int c) { return &a[100 * k + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 100>(&s[0], [&](int, int c) { return &a[100 * k + c]; }))) {
                 while (slot < 100) {
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-{{.*}}]
                     s[slot] = a[100 * k + slot];
@@ -131,13 +118,10 @@ static __global__ void restored(const float *a, float *out, int trips)
 // Its launch is unseen, so the block's height is guessed from the stride.
 __global__ void strided_rows(const float *a, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(16, 4);
     __shared__ float s[16][17];
     for (int i = 0; i < 16; i += 4)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-{{.*}}]
-        copylift::copy_async_if(lifted, s[threadIdx.y + i][threadIdx.x],
-            a[(threadIdx.y + i) * 16 + threadIdx.x]);
+        copylift::copy_async(s[threadIdx.y + i][threadIdx.x], a[(threadIdx.y + i) * 16 + threadIdx.x]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.y * 16 + threadIdx.x] = s[threadIdx.x][threadIdx.y];
@@ -146,12 +130,10 @@ __global__ void strided_rows(const float *a, float *out)
 // Only the launch's width is known.
 __global__ void __launch_bounds__(1024) rows_of_warps(const float *a, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32, copylift::any_size);
     extern __shared__ float s[];
     const int slot = (threadIdx.y << 5) + threadIdx.x;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, s[slot], a[slot]);
+    copylift::copy_async(s[slot], a[slot]);
     copylift::wait_all();
     __syncthreads();
     out[slot] = s[slot ^ 1];
@@ -160,12 +142,10 @@ __global__ void __launch_bounds__(1024) rows_of_warps(const float *a, float *out
 // The guard says that the block is wider than the tile, so that is not guessed to be its width.
 __global__ void __launch_bounds__(1024) narrow_tile(const float *a, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float s[32];
     if (threadIdx.x < 32)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async_if(lifted, s[threadIdx.x], a[threadIdx.x]);
+        copylift::copy_async(s[threadIdx.x], a[threadIdx.x]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[threadIdx.x / 2];
@@ -174,15 +154,13 @@ __global__ void __launch_bounds__(1024) narrow_tile(const float *a, float *out)
 // With a small pitch the rows overlap, and every slot gets the value of its own index.
 __global__ void __launch_bounds__(1024) pitched(const float *a, float *out, unsigned pitch)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 3, 1) && pitch <= 65536 && pitch >= blockDim.x + 1;
     extern __shared__ float s[];
     const unsigned row = threadIdx.y * pitch;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(lifted, s[row + threadIdx.x + 1], a[row + threadIdx.x + 1]);
+    copylift::copy_async(s[row + threadIdx.x + 1], a[row + threadIdx.x + 1]);
     if (threadIdx.x == 0)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async_if(lifted, s[row], a[row]);
+        copylift::copy_async(s[row], a[row]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.y * blockDim.x + threadIdx.x] = s[row + threadIdx.x];
@@ -194,10 +172,8 @@ __global__ void two_each(const float *a, float *out, int size)
     const bool lifted = copylift::block_is(32) && size >= 2 * int(blockDim.x);
     extern __shared__ float s[];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
-    if (lifted) {
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[c]; }));
-    } else {
+    if (!(lifted && copylift::try_load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[c]; })))) {
         s[threadIdx.x] = a[threadIdx.x];
     }
     copylift::copy_async_if(lifted, s[threadIdx.x + (size >> 1)], a[threadIdx.x + (size >> 1)]);
@@ -213,13 +189,9 @@ __global__ void guessed(const float *a, float *out)
     const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[64];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (lifted) {
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0],
-                [&](int, int c) { return &a[blockIdx.x * 64 + c]; }),
-            copylift::make_tile<1, 32>(&s[32],
-                [&](int, int c) { return &a[blockIdx.x * 64 + c + 32]; }));
-    } else {
+    if (!(lifted && copylift::try_load_tiles<32>(
+            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[blockIdx.x * 64 + c]; }),
+            copylift::make_tile<1, 32>(&s[32], [&](int, int c) { return &a[blockIdx.x * 64 + c + 32]; })))) {
         s[threadIdx.x] = a[blockIdx.x * 64 + threadIdx.x];
         s[threadIdx.x + 32] = a[blockIdx.x * 64 + threadIdx.x + 32];
     }

@@ -6,8 +6,6 @@
 
 __global__ void bounded_reads(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -16,12 +14,9 @@ __global__ void bounded_reads(const float *in, float *out, int n)
         auto &k = k_ahead;
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0],
-                        [&](int, int c) { return &in[unsigned(k) + c]; })
-                        .only_where([&](int, int c) { return unsigned(k) + c < n; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; })
+                        .only_where([&](int, int c) { return unsigned(k) + c < n; }))) {
                 if (k + threadIdx.x < n)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
                     s[threadIdx.x] = in[k + threadIdx.x];
@@ -45,8 +40,6 @@ __global__ void bounded_reads(const float *in, float *out, int n)
 // Its block size is known only at run time, and the stride gives a guess.
 __global__ void short_last_trip(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][64];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -56,12 +49,9 @@ __global__ void short_last_trip(const float *in, float *out, int n)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             const int count = min(64, n - k);
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 64>(&s[0],
-                        [&](int, int c) { return &in[k + c]; })
-                        .only_where([&](int, int c) { return c < count; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 64>(&s[0], [&](int, int c) { return &in[k + c]; })
+                        .only_where([&](int, int c) { return c < count; }))) {
                 #pragma unroll 1
                 for (int i = threadIdx.x; i < count; i += 32)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
@@ -86,17 +76,12 @@ __global__ void short_last_trip(const float *in, float *out, int n)
 
 __global__ void reads_one_more(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
-        if (lifted) {
-            copylift::load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0],
-                    [&](int, int c) { return &in[unsigned(k) + c]; })
-                    .only_where([&](int, int c) { return unsigned(k) + c < n; }));
-        } else {
+        if (!copylift::try_load_tiles<32>(
+                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; })
+                    .only_where([&](int, int c) { return unsigned(k) + c < n; }))) {
             if (k + threadIdx.x < n)
                 // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
                 s[threadIdx.x] = in[k + threadIdx.x];
@@ -113,18 +98,13 @@ __global__ void reads_one_more(const float *in, float *out, int n)
 // The guard is the same in all trips of the inner loop, but an earlier pass has filled more.
 __global__ void earlier_pass(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32];
     float sum = 0;
     for (int width = 32; width > 8; width /= 2) {
         for (int k = 0; k < n; k++) {
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0],
-                        [&](int, int c) { return &in[unsigned(k * 32) + c]; })
-                        .only_where([&](int, int c) { return unsigned(c) < width; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; })
+                        .only_where([&](int, int c) { return unsigned(c) < width; }))) {
                 if (threadIdx.x < width)
                     // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
                     s[threadIdx.x] = in[k * 32 + threadIdx.x];
@@ -141,8 +121,6 @@ __global__ void earlier_pass(const float *in, float *out, int n)
 // Two stores share the slots between them, with no else.
 __global__ void filled_then_skipped(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[3][64];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -157,7 +135,7 @@ __global__ void filled_then_skipped(const float *in, float *out, int n)
                     continue;
                 }
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-element]
-                copylift::copy_async_if(lifted, s[i], in[k + i]);
+                copylift::copy_async(s[i], in[k + i]);
             }
             k += 64;
         }
@@ -176,26 +154,18 @@ __global__ void filled_then_skipped(const float *in, float *out, int n)
 
 __global__ void other_fills(const float *in, const __half *narrow, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s[32], scores[32];
     __shared__ __align__(16) __half zeros[32], ones[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (lifted) {
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 32>(&scores[0],
-                [&](int, int c) { return &in[c]; })
+    if (!copylift::try_load_tiles<32>(
+            copylift::make_tile<1, 32>(&scores[0], [&](int, int c) { return &in[c]; })
                 .only_where([&](int, int c) { return unsigned(c) < n; }, -INFINITY),
-            copylift::make_tile<1, 32>(&zeros[0],
-                [&](int, int c) { return &narrow[c]; })
+            copylift::make_tile<1, 32>(&zeros[0], [&](int, int c) { return &narrow[c]; })
                 .only_where([&](int, int c) { return unsigned(c) < n; }, 0),
-            copylift::make_tile<1, 32>(&ones[0],
-                [&](int, int c) { return &narrow[c]; })
+            copylift::make_tile<1, 32>(&ones[0], [&](int, int c) { return &narrow[c]; })
                 .only_where([&](int, int c) { return unsigned(c) < n; }, (__half)1.0f),
-            copylift::make_tile<1, 32>(&s[0],
-                [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return unsigned(c) < n; }, float(-1)));
-    } else {
+            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[c]; })
+                .only_where([&](int, int c) { return unsigned(c) < n; }, float(-1)))) {
         scores[threadIdx.x] = threadIdx.x < n ? in[threadIdx.x] : -INFINITY;
         // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
         zeros[threadIdx.x] = threadIdx.x < n ? narrow[threadIdx.x] : __half(0);
@@ -218,19 +188,13 @@ __global__ void other_fills(const float *in, const __half *narrow, float *out, i
 
 __global__ void other_guards(const float *in, float *out, int rows, int columns)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float nested[4][8], masked[4][8];
     const int y = threadIdx.x / 8, x = threadIdx.x % 8;
-    if (lifted) {
-        copylift::load_tiles<32>(
-            copylift::make_tile<4, 8>(&nested[0][0],
-                [&](int r, int c) { return &in[r * 8 + c]; })
+    if (!copylift::try_load_tiles<4 * 8>(
+            copylift::make_tile<4, 8>(&nested[0][0], [&](int r, int c) { return &in[r * 8 + c]; })
                 .only_where([&](int r, int c) { return r < rows && c < columns; }, 0.0f),
-            copylift::make_tile<4, 8>(&masked[0][0],
-                [&](int r, int c) { return &in[r * 8 + c]; })
-                .only_where([&](int r, int c) { return r < rows && c < columns; }, (float)2));
-    } else {
+            copylift::make_tile<4, 8>(&masked[0][0], [&](int r, int c) { return &in[r * 8 + c]; })
+                .only_where([&](int r, int c) { return r < rows && c < columns; }, (float)2))) {
         if (y < rows) {
             if (x < columns)
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
@@ -251,8 +215,6 @@ __global__ void other_guards(const float *in, float *out, int rows, int columns)
 // The fill has a loop of its own.
 __global__ void twin_loops(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[3][32 * 3];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -264,7 +226,7 @@ __global__ void twin_loops(const float *in, float *out, int n)
             if (k + threadIdx.x < n) {
                 for (int j = 0; j < 3; j++)
                     // CHECK: :[[@LINE+1]]:17: remark: {{.*}} stages [async-element]
-                    copylift::copy_async_if(lifted, s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
+                    copylift::copy_async(s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
             } else {
                 for (int j = 0; j < 3; j++)
                     s[threadIdx.x * 3 + j] = 0;
@@ -287,15 +249,13 @@ __global__ void twin_loops(const float *in, float *out, int n)
 // Here that loop leaves a slot out.
 __global__ void unlike_loops(const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ float s[32 * 3];
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n) {
             for (int j = 0; j < 3; j++)
                 // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
-                copylift::copy_async_if(lifted, s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
+                copylift::copy_async(s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
         } else {
             for (int j = 1; j < 3; j++)
                 s[threadIdx.x * 3 + j] = 0;

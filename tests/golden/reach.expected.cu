@@ -6,13 +6,11 @@
 // The guard keeps the last trip out of the array that follows.
 __global__ void mirror(const float *in, float *out, int count)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     const copylift::range first_range = copylift::trips_over(count, 32) * 32;
     const copylift::range i_range = first_range + copylift::indices_below(blockDim.x);
-    const bool apart = copylift::never_meet(
-        in, copylift::as_signed(copylift::kept_below(copylift::as_signed(i_range), count)) * 4 + copylift::range(0, 4),
-        out, copylift::as_signed(copylift::kept_below(copylift::as_signed(i_range), count)) * 4 + copylift::range(0, 4));
+    const bool apart = copylift::elements_never_meet(
+        in, copylift::as_signed(copylift::kept_below(copylift::as_signed(i_range), count)),
+        out, copylift::as_signed(copylift::kept_below(copylift::as_signed(i_range), count)));
     __shared__ __align__(16) float line_stages[3][32];
     copylift::pipeline<3> pipe(apart);
     int first_ahead = 0;
@@ -22,12 +20,9 @@ __global__ void mirror(const float *in, float *out, int count)
             auto &line = line_stages[pipe.current_stage()];
             const int i = first + threadIdx.x;
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0],
-                        [&](int, int c) { return &in[int(unsigned(first) + c)]; })
-                        .only_where([&](int, int c) { return int(unsigned(first) + c) < count; }, 0.0f));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[int(unsigned(first) + c)]; })
+                        .only_where([&](int, int c) { return int(unsigned(first) + c) < count; }, 0.0f))) {
                 line[threadIdx.x] = i < count ? in[i] : 0.0f;
             }
             first += 32;
@@ -49,11 +44,9 @@ __global__ void mirror(const float *in, float *out, int count)
 // A step of either sign, and an offset that is negative only by wrapping.
 __global__ void walk(const float *in, size_t skip, int step, int trips, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
-    const bool apart = copylift::never_meet(
-        in, copylift::range(skip) * 4 + copylift::trips_over(copylift::range(trips) - 1 + 1, 1) * step * 4 + copylift::indices_below(blockDim.x) * 4 + copylift::range(0, 4),
-        out, copylift::trips_over(copylift::range(trips) - 1 + 1, 1) * step * 4 + copylift::indices_below(blockDim.x) * 4 + copylift::range(0, 4));
+    const bool apart = copylift::elements_never_meet(
+        in, skip + copylift::trips_over(copylift::range(trips) - 1 + 1, 1) * step + copylift::indices_below(blockDim.x),
+        out, copylift::trips_over(copylift::range(trips) - 1 + 1, 1) * step + copylift::indices_below(blockDim.x));
     __shared__ __align__(16) float line_stages[3][32];
     in += skip;
     copylift::pipeline<3> pipe(apart);
@@ -63,10 +56,8 @@ __global__ void walk(const float *in, size_t skip, int step, int trips, float *o
         if (k <= trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[c]; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[c]; }))) {
                 line[threadIdx.x] = in[threadIdx.x];
             }
             in += step;
@@ -88,13 +79,10 @@ __global__ void walk(const float *in, size_t skip, int step, int trips, float *o
 // Its cursors have already moved in earlier loops, one of them backwards.
 __global__ void warmed(const float *in, float *out, int skipped, int trips)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
-    const copylift::range from_range = copylift::indices_below(blockDim.x) + 96 + copylift::range(3) * -32 + copylift::trips_over(trips, 1) * 32;
-    const copylift::range k_range = copylift::trips_over(trips, 1);
+    const copylift::range from_range = copylift::indices_below(blockDim.x) + 96 + copylift::range(3) * (-32) + copylift::trips_over(trips, 1) * 32;
     const bool apart = copylift::never_meet(
         in, copylift::as_signed(from_range) * 4 + copylift::range(0, 4),
-        out, (copylift::trips_over(skipped, 1) * 32 + (copylift::range(0) | 32)) * 4 + copylift::as_unsigned(k_range * 32 + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4));
+        out, (copylift::trips_over(skipped, 1) * 32 + (copylift::range(0) | 32)) * 4 + copylift::as_unsigned(copylift::trips_over(trips, 1) * 32 + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4));
     __shared__ __align__(16) float line_stages[3][32];
     int from = threadIdx.x + 96;
     for (int k = 2; k >= 0; k--)
@@ -110,7 +98,7 @@ __global__ void warmed(const float *in, float *out, int skipped, int trips)
         if (k < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-{{tile|element}}]
-            copylift::copy_async_if(lifted, line[threadIdx.x], in[from]);
+            copylift::copy_async(line[threadIdx.x], in[from]);
             k++, from += 32;
         }
         pipe.commit_stage();
@@ -128,12 +116,10 @@ __global__ void warmed(const float *in, float *out, int skipped, int trips)
 // A double cannot tell its first trip from its last.
 __global__ void stamped(const float *in, float *out, long long first, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     const copylift::range k_range = first + copylift::trips_over(copylift::range(first) + n - first, 32) * 32;
-    const bool apart = copylift::never_meet(
-        in, (k_range - first + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4),
-        out, (k_range - first + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4));
+    const bool apart = copylift::elements_never_meet(
+        in, k_range - first + copylift::indices_below(blockDim.x),
+        out, k_range - first + copylift::indices_below(blockDim.x));
     __shared__ __align__(16) float line_stages[3][32];
     copylift::pipeline<3> pipe(apart);
     long long k_ahead = first;
@@ -142,10 +128,8 @@ __global__ void stamped(const float *in, float *out, long long first, int n)
         if (k < first + n) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k - first + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k - first + c]; }))) {
                 line[threadIdx.x] = in[k - first + threadIdx.x];
             }
             k += 32;
@@ -166,8 +150,6 @@ __global__ void stamped(const float *in, float *out, long long first, int n)
 template <int stages>
 __device__ __forceinline__ void scatter_body(const float *in, const int *__restrict__ rows, int trips, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float line_stages[stages][32];
     copylift::pipeline<stages> pipe;
     int k_ahead = 0;
@@ -176,11 +158,8 @@ __device__ __forceinline__ void scatter_body(const float *in, const int *__restr
         if (k < trips) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0],
-                        [&](int, int c) { return &in[unsigned(k * 32) + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; }))) {
                 line[threadIdx.x] = in[k * 32 + threadIdx.x];
             }
             k++;
@@ -198,34 +177,27 @@ __device__ __forceinline__ void scatter_body(const float *in, const int *__restr
 }
 
 __global__ void scatter(const float *in, const int *__restrict__ rows, int trips, float *out)
-{
-    scatter_body<1>(in, rows, trips, out);
-}
+{ scatter_body<1>(in, rows, trips, out); }
 
 __global__ void scatter_staged(const float *in, const int *__restrict__ rows, int trips, float *out)
-{
-    scatter_body<3>(in, rows, trips, out);
-}
+{ scatter_body<3>(in, rows, trips, out); }
 
 // Launches scatter, or scatter_staged where the device and the arguments allow it.
 inline void scatter_launch(copylift::launch_config launch, const float *in, const int *__restrict__ rows, int trips, float *out)
 {
     if (launch.shared_size == 0 &&
         copylift::are_apart(in, out))
-        scatter_staged<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, trips, out);
-    else
-        scatter<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, rows, trips, out);
+        return launch.run(scatter_staged, in, rows, trips, out);
+    launch.run(scatter, in, rows, trips, out);
 }
 
 // An unsigned step that goes down, until the counter wraps past its bound.
 __global__ void downwards(const float *in, float *out, unsigned count, unsigned step)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     const copylift::range k_range = 96 + copylift::trips_over(copylift::as_unsigned(count) - copylift::as_unsigned(96), copylift::as_unsigned(step)) * step;
-    const bool apart = copylift::never_meet(
-        in, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4),
-        out, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4));
+    const bool apart = copylift::elements_never_meet(
+        in, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)),
+        out, copylift::as_unsigned(k_range + copylift::indices_below(blockDim.x)));
     __shared__ __align__(16) float line_stages[3][32];
     copylift::pipeline<3> pipe(apart);
     unsigned k_ahead = 96;
@@ -234,10 +206,8 @@ __global__ void downwards(const float *in, float *out, unsigned count, unsigned 
         if (k < count) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k + c]; }))) {
                 line[threadIdx.x] = in[k + threadIdx.x];
             }
             k += step;
@@ -257,12 +227,10 @@ __global__ void downwards(const float *in, float *out, unsigned count, unsigned 
 // Its bound is the largest size, not -1.
 __global__ void endless(const float *in, float *out, size_t count)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     const copylift::range k_range = copylift::trips_over(copylift::as_unsigned(-1) - copylift::as_unsigned(0), 32) * 32;
-    const bool apart = copylift::never_meet(
-        in, (copylift::kept_below(copylift::as_unsigned(k_range), count) + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4),
-        out, (copylift::kept_below(copylift::as_unsigned(k_range), count) + copylift::indices_below(blockDim.x)) * 4 + copylift::range(0, 4));
+    const bool apart = copylift::elements_never_meet(
+        in, copylift::kept_below(copylift::as_unsigned(k_range), count) + copylift::indices_below(blockDim.x),
+        out, copylift::kept_below(copylift::as_unsigned(k_range), count) + copylift::indices_below(blockDim.x));
     __shared__ __align__(16) float line_stages[3][32];
     copylift::pipeline<3> pipe(apart);
     size_t k_ahead = 0;
@@ -276,10 +244,8 @@ __global__ void endless(const float *in, float *out, size_t count)
                 if (k >= count)
                     break;
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
-                if (lifted) {
-                    copylift::load_tiles<32>(
-                        copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k + c]; }));
-                } else {
+                if (!copylift::try_load_tiles<32>(
+                        copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k + c]; }))) {
                     line[threadIdx.x] = in[k + threadIdx.x];
                 }
                 k += 32;

@@ -6,39 +6,32 @@
 // Only the first loop gets a pragma: the second has its own, and the third also reads.
 __global__ void halos(const float *in, float *out, int planes)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(64);
     __shared__ __align__(16) float first_stages[2][70], second_stages[2][70], third[70];
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int z_ahead = 0;
-    auto prefetch = [&] {
-        auto &z = z_ahead;
+    auto prefetch = pipe.prefetcher([&](int z) {
         if (z < planes) {
-            auto &first = first_stages[pipe.current_stage()];
-            auto &second = second_stages[pipe.current_stage()];
+            auto &first = first_stages[pipe.current_stage()], &second = second_stages[pipe.current_stage()];
             #pragma unroll copylift::unrolled_copies
             for (int i = threadIdx.x; i < 70; i += 64)
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-element]
-                copylift::copy_async_if(lifted, first[i], in[z * 210 + 3 * i]);
+                copylift::copy_async(first[i], in[z * 210 + 3 * i]);
             #pragma unroll 2
             for (int i = threadIdx.x; i < 70; i += 64)
-                copylift::copy_async_if(lifted, second[i], in[z * 210 + 3 * i + 1]);
-            z++;
+                copylift::copy_async(second[i], in[z * 210 + 3 * i + 1]);
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int z = 0; z < planes; z++) {
         for (int i = threadIdx.x; i < 70; i += 64) {
-            copylift::copy_async_if(lifted, third[i], in[z * 210 + 3 * i + 2]);
+            copylift::copy_async(third[i], in[z * 210 + 3 * i + 2]);
             sum += in[i];
         }
         copylift::wait_all();
         __syncthreads();
-        prefetch();
-        auto &first = first_stages[pipe.current_stage()];
-        auto &second = second_stages[pipe.current_stage()];
+        prefetch(z + 1);
+        auto &first = first_stages[pipe.current_stage()], &second = second_stages[pipe.current_stage()];
         sum += first[threadIdx.x + 6] + second[threadIdx.x + 3] * third[63 - threadIdx.x];
         __syncthreads();
     }
@@ -49,33 +42,25 @@ __global__ void halos(const float *in, float *out, int planes)
 // copylift: stages=2
 __global__ void batches(const double *a, const short *b, const float *c, float *out, int pitch, int width)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) double wide_stages[2][16][16];
     __shared__ __align__(16) short narrow_stages[2][32][16];
     __shared__ __align__(16) float guarded_stages[2][20][16];
     const int row = threadIdx.x / 16, column = threadIdx.x % 16;
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k += 16;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < 48) {
             auto &wide = wide_stages[pipe.current_stage()];
             auto &narrow = narrow_stages[pipe.current_stage()];
             auto &guarded = guarded_stages[pipe.current_stage()];
-            if (lifted) {
-                copylift::load_tiles<32>(
+            if (!copylift::try_load_tiles<2 * 16>(
                     copylift::make_tile<16, 16>(&wide[0][0],
                         [&](int tile_row, int tile_col) { return &a[tile_row * pitch + k + tile_col]; }),
                     copylift::make_tile<32, 16>(&narrow[0][0],
                         [&](int tile_row, int tile_col) { return &b[tile_row * pitch + k + tile_col]; }),
                     copylift::make_tile<20, 16>(&guarded[0][0],
                         [&](int tile_row, int tile_col) { return &c[tile_row * pitch + k + tile_col]; })
-                        .only_where([&](int, int tile_col) { return k + tile_col < width; }, 1.0f));
-            } else {
+                        .only_where([&](int, int tile_col) { return k + tile_col < width; }, 1.0f))) {
                 #pragma unroll 1
                 for (int r = 0; r < 16; r += 2)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
@@ -91,12 +76,12 @@ __global__ void batches(const double *a, const short *b, const float *c, float *
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int k = 0; k < 48; k += 16) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 16);
         auto &wide = wide_stages[pipe.current_stage()];
         auto &narrow = narrow_stages[pipe.current_stage()];
         auto &guarded = guarded_stages[pipe.current_stage()];
@@ -109,33 +94,25 @@ __global__ void batches(const double *a, const short *b, const float *c, float *
 // A block of 1024 threads allows each only 64 registers.
 __global__ void __launch_bounds__(1024) accumulates_widely(const float *in, float *out, int length)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(1024);
     __shared__ __align__(16) float line_stages[2][1024];
     float sums[8] = {};
     copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k += 1024;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < length) {
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
-            if (lifted) {
-                copylift::load_tiles<1024>(
-                    copylift::make_tile<1, 1024>(&line[0], [&](int, int c) { return &in[unsigned(k) + c]; }));
-            } else {
+            if (!copylift::try_load_tiles<1024>(
+                    copylift::make_tile<1, 1024>(&line[0], [&](int, int c) { return &in[unsigned(k) + c]; }))) {
                 line[threadIdx.x] = in[k + threadIdx.x];
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int k = 0; k < length; k += 1024) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 1024);
         auto &line = line_stages[pipe.current_stage()];
         for (int i = 0; i < 8; i++)
             sums[i] += line[threadIdx.x ^ i];

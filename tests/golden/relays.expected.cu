@@ -5,14 +5,10 @@
 
 static __global__ void through_arrays(const float *a, const float4 *b, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) float s_stages[2][128], columns_stages[2][2][128];
     float sum = 0, held [[maybe_unused]][4];
     copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             auto &columns = columns_stages[pipe.current_stage()];
@@ -20,22 +16,21 @@ static __global__ void through_arrays(const float *a, const float4 *b, float *ou
             for (int j = 0; j < 4; j++) {
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
                 if (k + 32 * j + threadIdx.x < n)
-                    copylift::copy_async_if(lifted, s[32 * j + threadIdx.x], a[k + 32 * j + threadIdx.x]);
+                    copylift::copy_async(s[32 * j + threadIdx.x], a[k + 32 * j + threadIdx.x]);
                 else
                     s[32 * j + threadIdx.x] = 0;
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
-                copylift::copy_async_if(lifted, columns[0][32 * j + threadIdx.x], b[k + 32 * j + threadIdx.x].x);
-                copylift::copy_async_if(lifted, columns[1][32 * j + threadIdx.x], b[k + 32 * j + threadIdx.x].w);
+                copylift::copy_async(columns[0][32 * j + threadIdx.x], b[k + 32 * j + threadIdx.x].x);
+                copylift::copy_async(columns[1][32 * j + threadIdx.x], b[k + 32 * j + threadIdx.x].w);
             }
-            k += 128;
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int k = 0; k < n; k += 128) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 128);
         auto &s = s_stages[pipe.current_stage()];
         auto &columns = columns_stages[pipe.current_stage()];
         sum = 2 * sum + s[127 - 4 * threadIdx.x] + columns[threadIdx.x % 2][3 * threadIdx.x];
@@ -70,8 +65,6 @@ static __global__ void array_traps(float *a, float *out)
 
 static __global__ void by_hand(const float *a, float *out, int n, int row)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -81,7 +74,7 @@ static __global__ void by_hand(const float *a, float *out, int n, int row)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-            copylift::copy_async_if(lifted, s[threadIdx.x], a[row * n + k + threadIdx.x]);
+            copylift::copy_async(s[threadIdx.x], a[row * n + k + threadIdx.x]);
             k += 32;
         }
         pipe.commit_stage();

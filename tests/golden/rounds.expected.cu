@@ -8,26 +8,18 @@
 // copylift: rung=tile
 __global__ void with_tail(const float *a, const float *x, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(64);
     __shared__ __align__(16) float rows_stages[2][16][32], scale_stages[2][32];
     const int t = threadIdx.x;
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k += 32;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
             auto &rows = rows_stages[pipe.current_stage()];
             auto &scale = scale_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+2]]:13: remark: {{.*}} 16 bytes at a time, 2 stages [async-tile]
-            if (lifted) {
-                copylift::load_tiles<64>(
+            if (!copylift::try_load_tiles<64>(
                     copylift::make_tile<16, 32>(&rows[0][0], [&](int r, int c) { return &a[r * n + k + c]; }),
-                    copylift::make_tile<1, 32>(&scale[0], [&](int, int c) { return &x[k + c]; }));
-            } else {
+                    copylift::make_tile<1, 32>(&scale[0], [&](int, int c) { return &x[k + c]; }))) {
                 #pragma unroll 1
                 for (int i = t; i < 512; i += 64)
                     rows[i / 32][i % 32] = a[i / 32 * n + k + i % 32];
@@ -36,12 +28,12 @@ __global__ void with_tail(const float *a, const float *x, float *out, int n)
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, rows_stages, scale_stages);
+    }, rows_stages, scale_stages);
+    prefetch(0);
     for (int k = 0; k < n; k += 32) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 32);
         auto &rows = rows_stages[pipe.current_stage()];
         auto &scale = scale_stages[pipe.current_stage()];
         for (int j = 0; j < 8; j++)
@@ -53,30 +45,25 @@ __global__ void with_tail(const float *a, const float *x, float *out, int n)
 // The padded tile keeps cp.async, so the loop waits for that in any case.
 __global__ void beside_padded(const float4 *a, const float4 *b, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(8, 16);
     __shared__ float4 padded_stages[2][16][9], dense_stages[2][16][8];
     const int x = threadIdx.x, y = threadIdx.y;
     float sum = 0;
     copylift::pipeline<2> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
             auto &padded = padded_stages[pipe.current_stage()];
             auto &dense = dense_stages[pipe.current_stage()];
-            copylift::copy_async_if(lifted, padded[y][x], a[y * n + k + x]);
+            copylift::copy_async(padded[y][x], a[y * n + k + x]);
             // CHECK: :[[@LINE+1]]:9: remark: not moved by the copy engine: each thread makes one 16-byte copy
-            copylift::copy_async_if(lifted, dense[y][x], b[y * n + k + x]);
-            k += 8;
+            copylift::copy_async(dense[y][x], b[y * n + k + x]);
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, padded_stages, dense_stages);
+    }, padded_stages, dense_stages);
+    prefetch(0);
     for (int k = 0; k < n; k += 8) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 8);
         auto &padded = padded_stages[pipe.current_stage()];
         auto &dense = dense_stages[pipe.current_stage()];
         sum += padded[15 - y][x].x * dense[y][7 - x].w;

@@ -7,23 +7,15 @@
 template <int stages>
 __device__ __forceinline__ void large_gather_body(const float *table, const int *rows, int trips, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(256);
     __shared__ __align__(16) float tile_stages[1][32][256];
     float sum = 0;
     copylift::pipeline<stages> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k++;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < trips) {
             auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
-            if (lifted) {
-                copylift::load_tiles<256>(
+            if (!copylift::try_load_tiles<256>(
                     copylift::make_tile<32, 256>(&tile[0][0],
-                        [&](int row, int col) { return &table[unsigned(rows[k * 32 + row] * 256) + col]; }));
-            } else {
+                        [&](int row, int col) { return &table[unsigned(rows[k * 32 + row] * 256) + col]; }))) {
                 #pragma unroll 1
                 for (int r = 0; r < 32; r++)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tile]
@@ -31,12 +23,12 @@ __device__ __forceinline__ void large_gather_body(const float *table, const int 
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, tile_stages);
+    }, tile_stages);
+    prefetch(0);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(k + 1);
         auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
         sum += tile[k][255 - threadIdx.x] + tile[31 - k][threadIdx.x ^ 1];
     }
@@ -44,48 +36,37 @@ __device__ __forceinline__ void large_gather_body(const float *table, const int 
 }
 
 __global__ void large_gather(const float *table, const int *rows, int trips, float *out)
-{
-    large_gather_body<1>(table, rows, trips, out);
-}
+{ large_gather_body<1>(table, rows, trips, out); }
 
 __global__ void large_gather_staged(const float *table, const int *rows, int trips, float *out)
-{
-    large_gather_body<2>(table, rows, trips, out);
-}
+{ large_gather_body<2>(table, rows, trips, out); }
 
 // Launches large_gather, or large_gather_staged where the device and the arguments allow it.
 inline void large_gather_launch(copylift::launch_config launch, const float *table, const int *rows, int trips, float *out)
 {
     if (launch.shared_size == 0 &&
         copylift::allow_shared(large_gather_staged, 49152, copylift::spilled_bytes(2, 32768)))
-        large_gather_staged<<<launch.grid_size, launch.block_size, copylift::spilled_bytes(2, 32768), launch.in_stream>>>(table, rows, trips, out);
-    else
-        large_gather<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(table, rows, trips, out);
+        return launch.with_shared(copylift::spilled_bytes(2, 32768)).run(large_gather_staged, table, rows, trips, out);
+    launch.run(large_gather, table, rows, trips, out);
 }
 
 template <int launched_stages, class T, class Map1>
 __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const T *matrix, int pitch, int trips, T *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_type<T, float>();
-    constexpr int stages = proved ? launched_stages : 1;
+    constexpr bool proved = copylift::gate<copylift::same_type<T, float>()>::is_open;
     const bool lifted = proved && copylift::block_is(matrix_map, 256, 1, 1);
+    constexpr int stages = proved ? launched_stages : 1;
     auto engine = copylift::make_engine<stages, 0, 256>(matrix_map, lifted);
     __shared__ __align__(128) T tile_stages[1][32][256];
     T sum = 0;
     copylift::pipeline<stages> pipe;
-    int k_ahead = 0;
-    auto prefetch = [&] {
-        auto &k = k_ahead;
-        if (pipe.follows_trip())
-            k++;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < trips) {
             auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 256>(&tile[0][0],
-                        [&](int row, int col) { return &matrix[unsigned((k * 32 + row) * pitch) + col]; }),
-                        matrix_map, 0, k * 32));
+                        [&](int row, int col) { return &matrix[unsigned((k * 32 + row) * pitch) + col]; }), matrix_map, 0, k * 32));
             } else {
                 #pragma unroll 1
                 for (int r = 0; r < 32; r++)
@@ -94,13 +75,13 @@ __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const 
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, tile_stages);
+    }, tile_stages);
+    prefetch(0);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         __syncthreads();
-        prefetch();
+        prefetch(k + 1);
         auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
         sum += tile[k][255 - threadIdx.x] + tile[31 - k][threadIdx.x ^ 1];
     }
@@ -108,36 +89,28 @@ __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const 
 }
 
 template <class T> __global__ void large_tensor(const T *matrix, int pitch, int trips, T *out)
-{
-    large_tensor_body<1, T>(copylift::no_map(), matrix, pitch, trips, out);
-}
+{ large_tensor_body<1, T>(copylift::no_map(), matrix, pitch, trips, out); }
 
 template <class T> __global__ void large_tensor_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<256, 32> matrix_map,
     const T *matrix, int pitch, int trips, T *out)
-{
-    large_tensor_body<2, T>(matrix_map, matrix, pitch, trips, out);
-}
+{ large_tensor_body<2, T>(matrix_map, matrix, pitch, trips, out); }
 
 // Launches large_tensor, or large_tensor_tensor where the device and the arguments allow it.
 template <class T>
 inline void large_tensor_launch(copylift::launch_config launch, const T *matrix, int pitch, int trips, T *out)
 {
-    constexpr bool proved = copylift::same_type<T, float>();
     copylift::tensor_map<256, 32> matrix_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(256) &&
-        matrix_map.describe_tensor(copylift::for_loads, matrix, 0,
-            copylift::axis(4, 0),
+    if ((copylift::same_type<T, float>()) && launch.shared_size == 0 && launch.block_is(256) &&
+        matrix_map.describe_tensor(copylift::for_loads, matrix, 0, copylift::axis(4, 0),
             copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(trips, 1) * 32)) &&
         copylift::allow_shared(large_tensor_tensor<T>, 49152, copylift::spilled_bytes(2, 32768)))
-        large_tensor_tensor<T><<<launch.grid_size, launch.block_size, copylift::spilled_bytes(2, 32768), launch.in_stream>>>(matrix_map, matrix, pitch, trips, out);
-    else
-        large_tensor<T><<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(matrix, pitch, trips, out);
+        return launch.with_shared(copylift::spilled_bytes(2, 32768)).run(large_tensor_tensor<T>, matrix_map, matrix, pitch, trips, out);
+    launch.run(large_tensor<T>, matrix, pitch, trips, out);
 }
 
 template <class Map1>
 __device__ __forceinline__ void powers_body(const Map1 &out_map, float *__restrict__ out, int pitch, int planes)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(out_map, 32, 4, 1);
     auto engine = copylift::make_engine<0, 0, 32, 4>(out_map, lifted);
     __shared__ __align__(128) float tile[4][32];
@@ -161,27 +134,21 @@ __device__ __forceinline__ void powers_body(const Map1 &out_map, float *__restri
 }
 
 __global__ void powers(float *__restrict__ out, int pitch, int planes)
-{
-    powers_body(copylift::no_map(), out, pitch, planes);
-}
+{ powers_body(copylift::no_map(), out, pitch, planes); }
 
 __global__ void powers_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<32, 4> out_map,
     float *__restrict__ out, int pitch, int planes)
-{
-    powers_body(out_map, out, pitch, planes);
-}
+{ powers_body(out_map, out, pitch, planes); }
 
 // Launches powers, or powers_tensor where the device and the arguments allow it.
 inline void powers_launch(copylift::launch_config launch, float *__restrict__ out, int pitch, int planes)
 {
     copylift::tensor_map<32, 4> out_map;
     if (launch.shared_size == 0 && launch.block_is(32, 4) &&
-        out_map.describe_tensor(copylift::for_stores, out, 0,
-            copylift::axis(4, 0),
+        out_map.describe_tensor(copylift::for_stores, out, 0, copylift::axis(4, 0),
             copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(planes, 1) * 4)))
-        powers_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(out_map, out, pitch, planes);
-    else
-        powers<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(out, pitch, planes);
+        return launch.run(powers_tensor, out_map, out, pitch, planes);
+    launch.run(powers, out, pitch, planes);
 }
 
 int main()

@@ -72,17 +72,12 @@ __device__ __forceinline__ void chunks_body(const float *__restrict__ in, int to
     const int rank = threadIdx.y * 8 + threadIdx.x;
     float sum = 0;
     copylift::pipeline<stages> pipe;
-    int base_ahead = 0;
     auto *const s_first = s;
-    auto prefetch = [&] {
-        auto &base = base_ahead;
-        if (pipe.follows_trip())
-            base += chunk;
+    auto prefetch = pipe.prefetcher([&](int base) {
         if (base < total) {
             auto *const s = pipe.in_stage(s_first);
             if (lifted) {
-                copylift::load_strip(&s[0], chunk,
-                    [&](int c) { return &in[base + c]; },
+                copylift::load_strip(&s[0], chunk, [&](int c) { return &in[base + c]; },
                     [&](int c) { return base + c < total; }, -1.0f);
             } else {
                 #pragma unroll 1
@@ -92,12 +87,12 @@ __device__ __forceinline__ void chunks_body(const float *__restrict__ in, int to
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
+    });
+    prefetch(0);
     for (int base = 0; base < total; base += chunk) {
         copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
+        prefetch(base + chunk);
         auto *const s = pipe.in_stage(s_first);
         for (int i = 0; i < chunk; i++)
             sum += s[i] * (i + rank);
@@ -106,15 +101,11 @@ __device__ __forceinline__ void chunks_body(const float *__restrict__ in, int to
 }
 
 __global__ void chunks(const float *__restrict__ in, int total, int chunk, float *__restrict__ out)
-{
-    chunks_body<1>(in, total, chunk, out);
-}
+{ chunks_body<1>(in, total, chunk, out); }
 
 // For launches that pass copylift::staged_bytes(2, ...) of shared memory.
 __global__ void chunks_staged(const float *__restrict__ in, int total, int chunk, float *__restrict__ out)
-{
-    chunks_body<2>(in, total, chunk, out);
-}
+{ chunks_body<2>(in, total, chunk, out); }
 
 // Each thread reads back what it copied, with no barrier.
 __global__ void __launch_bounds__(1024) own(const float *__restrict__ in, int n, float *__restrict__ out)
@@ -133,12 +124,10 @@ __global__ void __launch_bounds__(1024) own(const float *__restrict__ in, int n,
 // Its threads leave out every other stretch.
 __global__ void __launch_bounds__(1024) sparse(const float *__restrict__ in, int n, float *__restrict__ out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     for (int i = threadIdx.x; i < n; i += 2 * blockDim.x)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async_if(lifted, s[i], in[i]);
+        copylift::copy_async(s[i], in[i]);
     copylift::wait_all();
     __syncthreads();
     if (int(threadIdx.x) < n)
@@ -148,13 +137,11 @@ __global__ void __launch_bounds__(1024) sparse(const float *__restrict__ in, int
 // The first slot is skipped, and may lie anywhere.
 __global__ void __launch_bounds__(1024) window(const float *in, unsigned low, unsigned n, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     for (unsigned i = threadIdx.x; i < n; i += blockDim.x)
         if (i >= low)
             // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-element]
-            copylift::copy_async_if(lifted, s[i - low], in[i]);
+            copylift::copy_async(s[i - low], in[i]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[threadIdx.x / 2];
@@ -163,12 +150,10 @@ __global__ void __launch_bounds__(1024) window(const float *in, unsigned low, un
 // A negative `begin` wraps before it is widened, so the first threads make no trip.
 __global__ void __launch_bounds__(1024) widened(const float *in, int begin, int end, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     for (long i = begin + threadIdx.x; i < end; i += blockDim.x)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async_if(lifted, s[i + 3], in[i + 3]);
+        copylift::copy_async(s[i + 3], in[i + 3]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[3];
@@ -176,12 +161,10 @@ __global__ void __launch_bounds__(1024) widened(const float *in, int begin, int 
 
 __global__ void __launch_bounds__(1024) compared_unsigned(const float *in, int begin, long end, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     for (int i = begin + threadIdx.x; unsigned(i) < end; i += blockDim.x)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        copylift::copy_async_if(lifted, s[i + 3], in[i + 3]);
+        copylift::copy_async(s[i + 3], in[i + 3]);
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[3];
@@ -190,12 +173,10 @@ __global__ void __launch_bounds__(1024) compared_unsigned(const float *in, int b
 // Only the guard keeps the divisor from being zero.
 __global__ void __launch_bounds__(1024) divided(const float *in, int n, int parts, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     for (int i = threadIdx.x; i < n; i += blockDim.x)
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-element]
-        parts ? copylift::copy_async_if(lifted, s[i], in[n / parts + i])
+        parts ? copylift::copy_async(s[i], in[n / parts + i])
             : (void)(s[i] = 0.0f);
     copylift::wait_all();
     __syncthreads();
@@ -208,13 +189,11 @@ typedef float padding;
 __global__ void __launch_bounds__(1024) padded(const float *in, int n, int kept, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::same_type<padding, float>();
-    const bool lifted = proved && copylift::block_is(copylift::any_size, 1, 1);
+    const bool lifted = copylift::block_is(copylift::any_size, 1, 1);
     extern __shared__ float s[];
     if (lifted) {
-        copylift::load_strip(&s[0], n,
-            [&](int c) { return &in[c]; },
-            [&](int c) { return c < kept; }, 2.5f);
+        copylift::load_strip(&s[0], n, [&](int c) { return &in[c]; },
+            [&](int c) { return c < kept; }, (padding)2.5f);
     } else {
         for (int i = threadIdx.x; i < n; i += blockDim.x)
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]

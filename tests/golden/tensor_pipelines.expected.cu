@@ -10,25 +10,19 @@
 template <class Map1, class Map2>
 __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(in_map, 1024, 1, 1);
     auto engine = copylift::make_engine<2, 0, 1024>(in_map, lifted);
     __shared__ __align__(128) float from_stages[2][2][512], to[2][512];
     const int left = blockIdx.x * 512;
     copylift::pipeline<2> pipe;
-    int top_ahead = 0;
-    auto prefetch = [&] {
-        auto &top = top_ahead;
-        if (pipe.follows_trip())
-            top += 2;
+    auto prefetch = pipe.prefetcher([&](int top) {
         if (top < height) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<2, 512>(&from[0][0],
                         [&](int r, int c) { return &in[(top + r) * width + left + c]; })
-                        .only_where([&](int r, int c) { return left + c < width && top + r < height; }, 0.0f),
-                        in_map, blockIdx.x * 512, top));
+                        .only_where([&](int r, int c) { return left + c < width && top + r < height; }, 0.0f), in_map, blockIdx.x * 512, top));
             } else {
                 #pragma unroll 1
                 for (int i = threadIdx.x; i < 1024; i += 1024) {
@@ -38,14 +32,14 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, from_stages);
+    }, from_stages);
+    prefetch(0);
     for (int top = 0; top < height; top += 2) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
-        prefetch();
+        prefetch(top + 2);
         auto &from = from_stages[pipe.current_stage()];
         for (int i = threadIdx.x; i < 1024; i += 1024)
             to[i % 2][i / 2] = from[i / 512][511 - i % 512];
@@ -64,39 +58,30 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
 }
 
 __global__ void __launch_bounds__(1024) wide(const float *__restrict__ in, float *__restrict__ out, int width, int height)
-{
-    wide_body(copylift::no_map(), copylift::no_map(), in, out, width, height);
-}
+{ wide_body(copylift::no_map(), copylift::no_map(), in, out, width, height); }
 
 __global__ void __launch_bounds__(1024) wide_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<256, 1> in_map,
     const COPYLIFT_GRID_CONSTANT copylift::tensor_map<256, 1> out_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height)
-{
-    wide_body(in_map, out_map, in, out, width, height);
-}
+{ wide_body(in_map, out_map, in, out, width, height); }
 
 // Launches wide, or wide_tensor where the device and the arguments allow it.
 inline void wide_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
-    copylift::tensor_map<256, 1> in_map;
-    copylift::tensor_map<256, 1> out_map;
+    copylift::tensor_map<256, 1> in_map; copylift::tensor_map<256, 1> out_map;
     if (launch.shared_size == 0 && launch.block_is(1024) &&
-        in_map.describe_tensor(copylift::for_loads, in, 0,
-            copylift::axis(4, copylift::range(copylift::indices_below(launch.grid_size.x) * 512) | copylift::range(copylift::indices_below(launch.grid_size.x) * 512 + 256)).ending_at(width),
+        in_map.describe_tensor(copylift::for_loads, in, 0, copylift::axis(4, copylift::range(copylift::indices_below(launch.grid_size.x) * 512) | copylift::range(copylift::indices_below(launch.grid_size.x) * 512 + 256)).ending_at(width),
             copylift::axis(copylift::range(width) * 4, copylift::range(copylift::trips_over(height, 2) * 2) | copylift::range(copylift::trips_over(height, 2) * 2 + 1)).ending_at(height)) &&
-        out_map.describe_tensor(copylift::for_stores, out, 0,
-            copylift::axis(4, copylift::range(copylift::indices_below(launch.grid_size.x) * 512) | copylift::range(copylift::indices_below(launch.grid_size.x) * 512 + 256)).ending_at(width),
+        out_map.describe_tensor(copylift::for_stores, out, 0, copylift::axis(4, copylift::range(copylift::indices_below(launch.grid_size.x) * 512) | copylift::range(copylift::indices_below(launch.grid_size.x) * 512 + 256)).ending_at(width),
             copylift::axis(copylift::range(width) * 4, copylift::range(copylift::trips_over(height, 2) * 2) | copylift::range(copylift::trips_over(height, 2) * 2 + 1)).ending_at(height)))
-        wide_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, out_map, in, out, width, height);
-    else
-        wide<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, width, height);
+        return launch.run(wide_tensor, in_map, out_map, in, out, width, height);
+    launch.run(wide, in, out, width, height);
 }
 
 // With an odd number of trips, each pass leaves the stages' mbarriers in different phases.
 template <class Map1>
 __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(in_map, 16, 8, 1);
     auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[2][8][16];
@@ -104,30 +89,25 @@ __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__r
     for (int top = 0; top < height; top += 8) {
         float sum = 0;
         copylift::pipeline<2> pipe;
-        int left_ahead = 0;
-        auto prefetch = [&] {
-            auto &left = left_ahead;
-            if (pipe.follows_trip())
-                left += 16;
+        auto prefetch = pipe.prefetcher([&](int left) {
             if (left < width) {
                 auto &tile = tile_stages[pipe.current_stage()];
                 if (lifted) {
                     engine.load_stage(pipe,
                         copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
-                            [&](int r, int c) { return &in[(top + r) * width + left + c]; }),
-                            in_map, left, top));
+                            [&](int r, int c) { return &in[(top + r) * width + left + c]; }), in_map, left, top));
                 } else {
                     tile[ty][tx] = in[(top + ty) * width + left + tx];
                 }
             }
             pipe.commit_stage();
-        };
-        pipe.start_prefetch(prefetch, tile_stages);
+        }, tile_stages);
+        prefetch(0);
         for (int left = 0; left < width; left += 16) {
             copylift::wait_groups<0>();
             engine.wait_stage(pipe);
             __syncthreads();
-            prefetch();
+            prefetch(left + 16);
             auto &tile = tile_stages[pipe.current_stage()];
             sum = sum * 0.5f + tile[7 - ty][15 - tx];
         }
@@ -137,64 +117,51 @@ __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__r
 }
 
 __global__ void passes(const float *__restrict__ in, float *__restrict__ out, int width, int height)
-{
-    passes_body(copylift::no_map(), in, out, width, height);
-}
+{ passes_body(copylift::no_map(), in, out, width, height); }
 
 __global__ void passes_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 8> in_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height)
-{
-    passes_body(in_map, in, out, width, height);
-}
+{ passes_body(in_map, in, out, width, height); }
 
 // Launches passes, or passes_tensor where the device and the arguments allow it.
 inline void passes_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
     copylift::tensor_map<16, 8> in_map;
     if (launch.shared_size == 0 && launch.block_is(16, 8) &&
-        in_map.describe_tensor(copylift::for_loads, in, 0,
-            copylift::axis(4, copylift::trips_over(width, 16) * 16),
+        in_map.describe_tensor(copylift::for_loads, in, 0, copylift::axis(4, copylift::trips_over(width, 16) * 16),
             copylift::axis(copylift::range(width) * 4, copylift::trips_over(height, 8) * 8)))
-        passes_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, out, width, height);
-    else
-        passes<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, width, height);
+        return launch.run(passes_tensor, in_map, in, out, width, height);
+    launch.run(passes, in, out, width, height);
 }
 
 template <class Map1, class Map2>
 __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int length)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(in_map, 128, 1, 1);
     auto engine = copylift::make_engine<2, 0, 128>(in_map, lifted);
     __shared__ __align__(128) float from_stages[2][128], to[128];
     const int t = threadIdx.x;
     copylift::pipeline<2> pipe;
-    int start_ahead = 0;
-    auto prefetch = [&] {
-        auto &start = start_ahead;
-        if (pipe.follows_trip())
-            start += 128;
+    auto prefetch = pipe.prefetcher([&](int start) {
         if (start < length) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
                 engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<1, 128>(&from[0],
-                        [&](int, int c) { return &in[start + c]; })
-                        .only_where([&](int, int c) { return start + c < length; }, 0.0f),
-                        in_map, start));
+                    copylift::in_tensor(copylift::make_tile<1, 128>(&from[0], [&](int, int c) { return &in[start + c]; })
+                        .only_where([&](int, int c) { return start + c < length; }, 0.0f), in_map, start));
             } else {
                 from[t] = start + t < length ? in[start + t] : 0.0f;
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, from_stages);
+    }, from_stages);
+    prefetch(0);
     for (int start = 0; start < length; start += 128) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
-        prefetch();
+        prefetch(start + 128);
         auto &from = from_stages[pipe.current_stage()];
         to[127 - t] = from[t ^ 1] + 1;
         copylift::fence_for_stores();
@@ -211,30 +178,22 @@ __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_ma
 }
 
 __global__ void line(const float *__restrict__ in, float *__restrict__ out, int length)
-{
-    line_body(copylift::no_map(), copylift::no_map(), in, out, length);
-}
+{ line_body(copylift::no_map(), copylift::no_map(), in, out, length); }
 
 __global__ void line_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<128> in_map,
     const COPYLIFT_GRID_CONSTANT copylift::tensor_map<128> out_map,
     const float *__restrict__ in, float *__restrict__ out, int length)
-{
-    line_body(in_map, out_map, in, out, length);
-}
+{ line_body(in_map, out_map, in, out, length); }
 
 // Launches line, or line_tensor where the device and the arguments allow it.
 inline void line_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int length)
 {
-    copylift::tensor_map<128> in_map;
-    copylift::tensor_map<128> out_map;
+    copylift::tensor_map<128> in_map; copylift::tensor_map<128> out_map;
     if (launch.shared_size == 0 && launch.block_is(128) &&
-        in_map.describe_tensor(copylift::for_loads, in, 0,
-            copylift::axis(4, copylift::trips_over(length, 128) * 128).ending_at(length)) &&
-        out_map.describe_tensor(copylift::for_stores, out, 0,
-            copylift::axis(4, copylift::trips_over(length, 128) * 128).ending_at(length)))
-        line_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, out_map, in, out, length);
-    else
-        line<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, length);
+        in_map.describe_tensor(copylift::for_loads, in, 0, copylift::axis(4, copylift::trips_over(length, 128) * 128).ending_at(length)) &&
+        out_map.describe_tensor(copylift::for_stores, out, 0, copylift::axis(4, copylift::trips_over(length, 128) * 128).ending_at(length)))
+        return launch.run(line_tensor, in_map, out_map, in, out, length);
+    launch.run(line, in, out, length);
 }
 
 // The host cannot know where a run starts, so there is no descriptor.
@@ -246,32 +205,26 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
     __shared__ __align__(16) float from_stages[2][128], to[128];
     const int t = threadIdx.x, first = bounds[blockIdx.x], end = bounds[blockIdx.x + 1];
     copylift::pipeline<2> pipe;
-    int start_ahead = first;
-    auto prefetch = [&] {
-        auto &start = start_ahead;
-        if (pipe.follows_trip())
-            start += 128;
+    auto prefetch = pipe.prefetcher([&](int start) {
         if (start < end) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
                 engine.load_stage(pipe,
-                    copylift::in_bulk(copylift::make_tile<1, 128>(&from[0],
-                        [&](int, int c) { return &in[start + c]; })
-                        .only_where([&](int, int c) { return start + c < end; }, 0.0f),
-                        (long long)end - start));
+                    copylift::in_bulk(copylift::make_tile<1, 128>(&from[0], [&](int, int c) { return &in[start + c]; })
+                        .only_where([&](int, int c) { return start + c < end; }, 0.0f), (long long)end - start));
             } else {
                 from[t] = start + t < end ? in[start + t] : 0.0f;
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, from_stages);
+    }, from_stages);
+    prefetch(first);
     for (int start = first; start < end; start += 128) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
-        prefetch();
+        prefetch(start + 128);
         auto &from = from_stages[pipe.current_stage()];
         to[127 - t] = from[t ^ 1] + 1;
         copylift::wait_stores_written();
@@ -293,7 +246,6 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
 template <class Map1>
 static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_map, const float *in, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(in_map, 64, 1, 1);
     auto engine = copylift::make_engine<2, 0, 64>(in_map, lifted);
     __shared__ __align__(128) float s_stages[2][64];
@@ -312,9 +264,7 @@ static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_ma
                 auto &s = s_stages[pipe.current_stage()];
                 if (lifted) {
                     engine.load_stage(pipe,
-                        copylift::in_tensor(copylift::make_tile<1, 64>(&s[0],
-                            [&](int, int c) { return &in[unsigned(at) + c]; }),
-                            in_map, pipe.prefetched_trip() * 64));
+                        copylift::in_tensor(copylift::make_tile<1, 64>(&s[0], [&](int, int c) { return &in[unsigned(at) + c]; }), in_map, pipe.prefetched_trip() * 64));
                 } else {
                     s[threadIdx.x] = in[at + threadIdx.x];
                 }
@@ -337,26 +287,20 @@ static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_ma
 }
 
 static __global__ void counts_in_its_test(const float *in, float *out, int n)
-{
-    counts_in_its_test_body(copylift::no_map(), in, out, n);
-}
+{ counts_in_its_test_body(copylift::no_map(), in, out, n); }
 
 static __global__ void counts_in_its_test_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<64> in_map,
     const float *in, float *out, int n)
-{
-    counts_in_its_test_body(in_map, in, out, n);
-}
+{ counts_in_its_test_body(in_map, in, out, n); }
 
 // Launches counts_in_its_test, or counts_in_its_test_tensor where the device and the arguments allow it.
 static void counts_in_its_test_launch(copylift::launch_config launch, const float *in, float *out, int n)
 {
     copylift::tensor_map<64> in_map;
     if (launch.shared_size == 0 && launch.block_is(64) &&
-        in_map.describe_tensor(copylift::for_loads, in, 0,
-            copylift::axis(4, copylift::trips_over(n, 64) * 64)))
-        counts_in_its_test_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, in, out, n);
-    else
-        counts_in_its_test<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, n);
+        in_map.describe_tensor(copylift::for_loads, in, 0, copylift::axis(4, copylift::trips_over(n, 64) * 64)))
+        return launch.run(counts_in_its_test_tensor, in_map, in, out, n);
+    launch.run(counts_in_its_test, in, out, n);
 }
 
 int main()

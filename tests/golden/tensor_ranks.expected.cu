@@ -13,19 +13,14 @@ constexpr int H = 8, W = 16;
 template <class Map1, class Map2>
 __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height, int pitch)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = W == 16 && H == 8;
-    constexpr int stages = proved ? 2 : 1;
+    constexpr bool proved = copylift::gate<W == 16 && H == 8>::is_open;
     const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
+    constexpr int stages = proved ? 2 : 1;
     auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx;
     copylift::pipeline<stages> pipe;
-    int top_ahead = 0;
-    auto prefetch = [&] {
-        auto &top = top_ahead;
-        if (pipe.follows_trip())
-            top += H;
+    auto prefetch = pipe.prefetcher([&](int top) {
         if (top < height) {
             auto &from = from_stages[pipe.current_stage()];
             const int y = top + ty;
@@ -33,22 +28,21 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](int r, int c) { return &in[(top + r) * pitch + int(blockIdx.x * W + c)]; })
-                        .only_where([&](int r, int c) { return int(blockIdx.x * W + c) < width && top + r < height; }, 0.0f),
-                        in_map, blockIdx.x * 16, top));
+                        .only_where([&](int r, int c) { return int(blockIdx.x * W + c) < width && top + r < height; }, 0.0f), in_map, blockIdx.x * 16, top));
             } else {
                 from[ty][tx] = x < width && y < height ? in[y * pitch + x] : 0.0f;
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, from_stages);
+    }, from_stages);
+    prefetch(0);
     for (int top = 0; top < height; top += H) {
         const int y = top + ty;
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
-        prefetch();
+        prefetch(top + H);
         auto &from = from_stages[pipe.current_stage()];
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + 1;
         copylift::fence_for_stores();
@@ -65,72 +59,57 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
 }
 
 __global__ void image(const float *__restrict__ in, float *__restrict__ out, int width, int height, int pitch)
-{
-    image_body(copylift::no_map(), copylift::no_map(), in, out, width, height, pitch);
-}
+{ image_body(copylift::no_map(), copylift::no_map(), in, out, width, height, pitch); }
 
-__global__ void image_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H> in_map,
-    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H> out_map,
+__global__ void image_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 8> in_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 8> out_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height, int pitch)
-{
-    image_body(in_map, out_map, in, out, width, height, pitch);
-}
+{ image_body(in_map, out_map, in, out, width, height, pitch); }
 
 // Launches image, or image_tensor where the device and the arguments allow it.
 inline void image_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int width, int height, int pitch)
 {
-    constexpr bool proved = W == 16 && H == 8;
-    copylift::tensor_map<W, H> in_map;
-    copylift::tensor_map<W, H> out_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(W, H) &&
-        in_map.describe_tensor(copylift::for_loads, in, 0,
-            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
+    copylift::tensor_map<16, 8> in_map; copylift::tensor_map<16, 8> out_map;
+    if ((W == 16 && H == 8) && launch.shared_size == 0 && launch.block_is(W, H) &&
+        in_map.describe_tensor(copylift::for_loads, in, 0, copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
             copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(height, 8) * 8).ending_at(height)) &&
-        out_map.describe_tensor(copylift::for_stores, out, 0,
-            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
+        out_map.describe_tensor(copylift::for_stores, out, 0, copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
             copylift::axis(copylift::range(pitch) * 4, copylift::trips_over(height, 8) * 8).ending_at(height)))
-        image_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, out_map, in, out, width, height, pitch);
-    else
-        image<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, width, height, pitch);
+        return launch.run(image_tensor, in_map, out_map, in, out, width, height, pitch);
+    launch.run(image, in, out, width, height, pitch);
 }
 
 template <class Map1, class Map2>
 __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = W == 16 && H == 8;
-    constexpr int stages = proved ? 2 : 1;
+    constexpr bool proved = copylift::gate<W == 16 && H == 8>::is_open;
     const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
+    constexpr int stages = proved ? 2 : 1;
     auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx, y = blockIdx.y * H + ty;
     copylift::pipeline<stages> pipe;
-    int z_ahead = 0;
-    auto prefetch = [&] {
-        auto &z = z_ahead;
-        if (pipe.follows_trip())
-            z++;
+    auto prefetch = pipe.prefetcher([&](int z) {
         if (z < depth) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](int r, int c) { return &in[(z * height + int(blockIdx.y * H + r)) * width + int(blockIdx.x * W + c)]; })
-                        .only_where([&](int r, int c) { return int(blockIdx.x * W + c) < width && int(blockIdx.y * H + r) < height; }, 0.0f),
-                        in_map, blockIdx.x * 16, blockIdx.y * 8, z));
+                        .only_where([&](int r, int c) { return int(blockIdx.x * W + c) < width && int(blockIdx.y * H + r) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, z));
             } else {
                 from[ty][tx] = x < width && y < height ? in[(z * height + y) * width + x] : 0.0f;
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, from_stages);
+    }, from_stages);
+    prefetch(0);
     for (int z = 0; z < depth; z++) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
-        prefetch();
+        prefetch(z + 1);
         auto &from = from_stages[pipe.current_stage()];
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + z;
         copylift::fence_for_stores();
@@ -147,75 +126,60 @@ __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_
 }
 
 __global__ void planes(const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth)
-{
-    planes_body(copylift::no_map(), copylift::no_map(), in, out, width, height, depth);
-}
+{ planes_body(copylift::no_map(), copylift::no_map(), in, out, width, height, depth); }
 
-__global__ void planes_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1> in_map,
-    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1> out_map,
+__global__ void planes_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 8, 1> in_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 8, 1> out_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth)
-{
-    planes_body(in_map, out_map, in, out, width, height, depth);
-}
+{ planes_body(in_map, out_map, in, out, width, height, depth); }
 
 // Launches planes, or planes_tensor where the device and the arguments allow it.
 inline void planes_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth)
 {
-    constexpr bool proved = W == 16 && H == 8;
-    copylift::tensor_map<W, H, 1> in_map;
-    copylift::tensor_map<W, H, 1> out_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(W, H) &&
-        in_map.describe_tensor(copylift::for_loads, in, 0,
-            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
+    copylift::tensor_map<16, 8, 1> in_map; copylift::tensor_map<16, 8, 1> out_map;
+    if ((W == 16 && H == 8) && launch.shared_size == 0 && launch.block_is(W, H) &&
+        in_map.describe_tensor(copylift::for_loads, in, 0, copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
             copylift::axis(copylift::range(width) * 4, copylift::indices_below(launch.grid_size.y) * 8).ending_at(height),
             copylift::axis(copylift::range(width) * height * 4, copylift::trips_over(depth, 1))) &&
-        out_map.describe_tensor(copylift::for_stores, out, 0,
-            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
+        out_map.describe_tensor(copylift::for_stores, out, 0, copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
             copylift::axis(copylift::range(width) * 4, copylift::indices_below(launch.grid_size.y) * 8).ending_at(height),
             copylift::axis(copylift::range(width) * height * 4, copylift::trips_over(depth, 1))))
-        planes_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, out_map, in, out, width, height, depth);
-    else
-        planes<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, width, height, depth);
+        return launch.run(planes_tensor, in_map, out_map, in, out, width, height, depth);
+    launch.run(planes, in, out, width, height, depth);
 }
 
 template <class Map1, class Map2>
 __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height, int count,
                          int plane, int batch)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = W == 16 && H == 8;
-    constexpr int stages = proved ? 2 : 1;
+    constexpr bool proved = copylift::gate<W == 16 && H == 8>::is_open;
     const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
+    constexpr int stages = proved ? 2 : 1;
     auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx, y = blockIdx.y * H + ty, n = blockIdx.z;
     copylift::pipeline<stages> pipe;
-    int c_ahead = 0;
-    auto prefetch = [&] {
-        auto &c = c_ahead;
-        if (pipe.follows_trip())
-            c++;
+    auto prefetch = pipe.prefetcher([&](int c) {
         if (c < count) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](int row, int col) { return &in[n * batch + c * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })
-                        .only_where([&](int row, int col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f),
-                        in_map, blockIdx.x * 16, blockIdx.y * 8, c, blockIdx.z));
+                        .only_where([&](int row, int col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, c, blockIdx.z));
             } else {
                 from[ty][tx] = x < width && y < height ? in[n * batch + c * plane + y * width + x] : 0.0f;
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, from_stages);
+    }, from_stages);
+    prefetch(0);
     for (int c = 0; c < count; c++) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
-        prefetch();
+        prefetch(c + 1);
         auto &from = from_stages[pipe.current_stage()];
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + c;
         copylift::fence_for_stores();
@@ -233,87 +197,72 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
 
 __global__ void channels(const float *__restrict__ in, float *__restrict__ out, int width, int height, int count,
                          int plane, int batch)
-{
-    channels_body(copylift::no_map(), copylift::no_map(), in, out, width, height, count, plane, batch);
-}
+{ channels_body(copylift::no_map(), copylift::no_map(), in, out, width, height, count, plane, batch); }
 
-__global__ void channels_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1, 1> in_map,
-    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1, 1> out_map,
+__global__ void channels_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 8, 1, 1> in_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 8, 1, 1> out_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height, int count,
                          int plane, int batch)
-{
-    channels_body(in_map, out_map, in, out, width, height, count, plane, batch);
-}
+{ channels_body(in_map, out_map, in, out, width, height, count, plane, batch); }
 
 // Launches channels, or channels_tensor where the device and the arguments allow it.
 inline void channels_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int width, int height, int count,
                          int plane, int batch)
 {
-    constexpr bool proved = W == 16 && H == 8;
-    copylift::tensor_map<W, H, 1, 1> in_map;
-    copylift::tensor_map<W, H, 1, 1> out_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(W, H) &&
-        in_map.describe_tensor(copylift::for_loads, in, 0,
-            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
+    copylift::tensor_map<16, 8, 1, 1> in_map; copylift::tensor_map<16, 8, 1, 1> out_map;
+    if ((W == 16 && H == 8) && launch.shared_size == 0 && launch.block_is(W, H) &&
+        in_map.describe_tensor(copylift::for_loads, in, 0, copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
             copylift::axis(copylift::range(width) * 4, copylift::indices_below(launch.grid_size.y) * 8).ending_at(height),
             copylift::axis(copylift::range(plane) * 4, copylift::trips_over(count, 1)),
             copylift::axis(copylift::range(batch) * 4, copylift::indices_below(launch.grid_size.z))) &&
-        out_map.describe_tensor(copylift::for_stores, out, 0,
-            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
+        out_map.describe_tensor(copylift::for_stores, out, 0, copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
             copylift::axis(copylift::range(width) * 4, copylift::indices_below(launch.grid_size.y) * 8).ending_at(height),
             copylift::axis(copylift::range(plane) * 4, copylift::trips_over(count, 1)),
             copylift::axis(copylift::range(batch) * 4, copylift::indices_below(launch.grid_size.z))))
-        channels_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, out_map, in, out, width, height, count, plane, batch);
-    else
-        channels<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, width, height, count, plane, batch);
+        return launch.run(channels_tensor, in_map, out_map, in, out, width, height, count, plane, batch);
+    launch.run(channels, in, out, width, height, count, plane, batch);
 }
 
 template <class Map1, class Map2>
 __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth, int count,
                         int plane, int volume, int batch)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = W == 16 && H == 8;
-    constexpr int stages = proved ? 2 : 1;
+    constexpr bool proved = copylift::gate<W == 16 && H == 8>::is_open;
     const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
+    constexpr int stages = proved ? 2 : 1;
     auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx, y = blockIdx.y * H + ty;
     const int z = blockIdx.z % depth, n = blockIdx.z / depth;
     copylift::pipeline<stages> pipe;
-    int c_ahead = 0;
-    auto prefetch = [&] {
-        auto &c = c_ahead;
-        if (pipe.follows_trip())
-            c++;
+    auto prefetch = pipe.prefetcher([&](int c) {
         if (c < count) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](int row, int col) { return &in[n * batch + c * volume + z * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })
-                        .only_where([&](int row, int col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f),
-                        in_map, blockIdx.x * 16, blockIdx.y * 8, (blockIdx.z % depth), c, (blockIdx.z / depth)));
+                        .only_where([&](int row, int col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, blockIdx.z % depth, c, blockIdx.z / depth));
             } else {
                 from[ty][tx] = x < width && y < height ? in[n * batch + c * volume + z * plane + y * width + x] : 0.0f;
             }
         }
         pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch, from_stages);
+    }, from_stages);
+    prefetch(0);
     for (int c = 0; c < count; c++) {
         copylift::wait_groups<0>();
         engine.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
-        prefetch();
+        prefetch(c + 1);
         auto &from = from_stages[pipe.current_stage()];
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + c;
         copylift::fence_for_stores();
         __syncthreads();
         if (engine.is_on()) {
             engine.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
-                out_map, blockIdx.x * 16, blockIdx.y * 8, (blockIdx.z % depth), c, (blockIdx.z / depth));
+                out_map, blockIdx.x * 16, blockIdx.y * 8, blockIdx.z % depth, c, blockIdx.z / depth);
         } else {
             if (x < width && y < height)
                 out[n * batch + c * volume + z * plane + y * width + x] = to[ty][tx];
@@ -324,41 +273,32 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
 
 __global__ void volumes(const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth, int count,
                         int plane, int volume, int batch)
-{
-    volumes_body(copylift::no_map(), copylift::no_map(), in, out, width, height, depth, count, plane, volume, batch);
-}
+{ volumes_body(copylift::no_map(), copylift::no_map(), in, out, width, height, depth, count, plane, volume, batch); }
 
-__global__ void volumes_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1, 1, 1> in_map,
-    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<W, H, 1, 1, 1> out_map,
+__global__ void volumes_tensor(const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 8, 1, 1, 1> in_map,
+    const COPYLIFT_GRID_CONSTANT copylift::tensor_map<16, 8, 1, 1, 1> out_map,
     const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth, int count,
                         int plane, int volume, int batch)
-{
-    volumes_body(in_map, out_map, in, out, width, height, depth, count, plane, volume, batch);
-}
+{ volumes_body(in_map, out_map, in, out, width, height, depth, count, plane, volume, batch); }
 
 // Launches volumes, or volumes_tensor where the device and the arguments allow it.
 inline void volumes_launch(copylift::launch_config launch, const float *__restrict__ in, float *__restrict__ out, int width, int height, int depth, int count,
                         int plane, int volume, int batch)
 {
-    constexpr bool proved = W == 16 && H == 8;
-    copylift::tensor_map<W, H, 1, 1, 1> in_map;
-    copylift::tensor_map<W, H, 1, 1, 1> out_map;
-    if (proved && launch.shared_size == 0 && launch.block_is(W, H) &&
-        in_map.describe_tensor(copylift::for_loads, in, 0,
-            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
+    copylift::tensor_map<16, 8, 1, 1, 1> in_map; copylift::tensor_map<16, 8, 1, 1, 1> out_map;
+    if ((W == 16 && H == 8) && launch.shared_size == 0 && launch.block_is(W, H) &&
+        in_map.describe_tensor(copylift::for_loads, in, 0, copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
             copylift::axis(copylift::range(width) * 4, copylift::indices_below(launch.grid_size.y) * 8).ending_at(height),
             copylift::axis(copylift::range(plane) * 4, copylift::remainder_of(copylift::indices_below(launch.grid_size.z), depth)),
             copylift::axis(copylift::range(volume) * 4, copylift::trips_over(count, 1)),
             copylift::axis(copylift::range(batch) * 4, copylift::quotient_of(copylift::indices_below(launch.grid_size.z), depth))) &&
-        out_map.describe_tensor(copylift::for_stores, out, 0,
-            copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
+        out_map.describe_tensor(copylift::for_stores, out, 0, copylift::axis(4, copylift::indices_below(launch.grid_size.x) * 16).ending_at(width),
             copylift::axis(copylift::range(width) * 4, copylift::indices_below(launch.grid_size.y) * 8).ending_at(height),
             copylift::axis(copylift::range(plane) * 4, copylift::remainder_of(copylift::indices_below(launch.grid_size.z), depth)),
             copylift::axis(copylift::range(volume) * 4, copylift::trips_over(count, 1)),
             copylift::axis(copylift::range(batch) * 4, copylift::quotient_of(copylift::indices_below(launch.grid_size.z), depth))))
-        volumes_tensor<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in_map, out_map, in, out, width, height, depth, count, plane, volume, batch);
-    else
-        volumes<<<launch.grid_size, launch.block_size, launch.shared_size, launch.in_stream>>>(in, out, width, height, depth, count, plane, volume, batch);
+        return launch.run(volumes_tensor, in_map, out_map, in, out, width, height, depth, count, plane, volume, batch);
+    launch.run(volumes, in, out, width, height, depth, count, plane, volume, batch);
 }
 
 int main()

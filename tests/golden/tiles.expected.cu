@@ -6,15 +6,11 @@
 // No single index is linear in the row: only their sum is.
 __global__ void strided_rows(const float *a, float *out, int pitch)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(16, 4);
     __shared__ __align__(16) float tile[16][20];
     const int tx = threadIdx.x, ty = threadIdx.y;
     int from = ty * pitch + tx;
-    if (lifted) {
-        copylift::load_tiles<16, 4>(
-            copylift::make_tile<16, 16, 20>(&tile[0][0], [&](int r, int c) { return &a[r * pitch + c]; }));
-    } else {
+    if (!copylift::try_load_tiles<16, 4>(
+            copylift::make_tile<16, 16, 20>(&tile[0][0], [&](int r, int c) { return &a[r * pitch + c]; }))) {
         for (int step = 0; step < 16; step += 4, from += 4 * pitch)
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
             tile[ty + step][tx] = a[from];
@@ -26,15 +22,10 @@ __global__ void strided_rows(const float *a, float *out, int pitch)
 
 __global__ void run_time_length(const unsigned char *bytes, const int *starts, int length, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(32);
     __shared__ __align__(16) unsigned char line[256];
-    if (lifted) {
-        copylift::load_tiles<32>(
-            copylift::make_tile<1, 256>(&line[0],
-                [&](int, int c) { return &bytes[starts[blockIdx.x] + c]; })
-                .only_where([&](int, int c) { return c < length; }));
-    } else {
+    if (!copylift::try_load_tiles<32>(
+            copylift::make_tile<1, 256>(&line[0], [&](int, int c) { return &bytes[starts[blockIdx.x] + c]; })
+                .only_where([&](int, int c) { return c < length; }))) {
         for (int i = threadIdx.x; i < length; i += blockDim.x)
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
             line[i] = bytes[starts[blockIdx.x] + i];
@@ -46,16 +37,12 @@ __global__ void run_time_length(const unsigned char *bytes, const int *starts, i
 
 __global__ void clamped_rows(const double *image, float *out, int width, int height)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(8, 8);
     __shared__ __align__(16) double rows[6][8];
     image += threadIdx.x;
-    if (lifted) {
-        copylift::load_tiles<8, 8>(
+    if (!copylift::try_load_tiles<8, 8>(
             copylift::make_tile<6, 8>(&rows[0][0],
-                [&](int r, int c) { return image - threadIdx.x + c + ::min(::max(r - 1, 0), height - 1) * width; })
-                .only_where([&](int, int c) { return unsigned(c) < width; }, -1.0));
-    } else {
+                [&](int r, int c) { return image - (long long)threadIdx.x + c + ::min(::max(r - 1, 0), height - 1) * width; })
+                .only_where([&](int, int c) { return unsigned(c) < width; }, -1.0))) {
         if (threadIdx.y < 6) {
             const int y = min(max(int(threadIdx.y) - 1, 0), height - 1);
             if (threadIdx.x < width)
@@ -73,14 +60,10 @@ __global__ void clamped_rows(const double *image, float *out, int width, int hei
 // Its launches disagree, so the shape is tested.
 __global__ void two_shapes(const int *in, float *out)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(8, 8);
     __shared__ __align__(16) int patch[8][8];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    if (lifted) {
-        copylift::load_tiles<8, 8>(
-            copylift::make_tile<1, 64>(&patch[0][0], [&](int, int c) { return &in[c]; }));
-    } else {
+    if (!copylift::try_load_tiles<8, 8>(
+            copylift::make_tile<8, 8>(&patch[0][0], [&](int r, int c) { return &in[r * blockDim.x + c]; }))) {
         patch[threadIdx.y][threadIdx.x] = in[threadIdx.y * blockDim.x + threadIdx.x];
     }
     copylift::wait_all();

@@ -1,9 +1,7 @@
-/* The small text algebras behind a rewrite: names, marks, lines, and where the #include goes. */
+/* The small text algebras behind a rewrite: names, the code tree, the editor, and where the #include goes. */
+#include "core/ir/identifiers.h"
 #include "core/support/text.h"
 #include "rewriter/source/include_line.h"
-#include "rewriter/source/lines.h"
-#include "rewriter/source/names.h"
-#include "rewriter/source/placeholders.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -24,30 +22,40 @@ static Span part(Span file, const char *text)
     return (Span){file.file, begin, begin + (unsigned)strlen(text), true};
 }
 
-static void renames_only_whole_free_names(void **state)
+static void finds_only_whole_free_names(void **state)
 {
     (void)state;
-    assert_string_equal(text_renamed(&arena, "k = kk + p.k + q->k + n::k /* k */ + 'k' + 1e+k", "k", "j"),
-                        "j = kk + p.k + q->k + n::k /* k */ + 'k' + 1e+j");
+    const char *text = "kk + p.k + q->k + n::k /* k */ + 'k' + \"k\" + k // k";
+    assert_string_equal(text_find_name(text, text, "k"), "k // k");
     assert_false(text_names("\"k\" // k", "k"));
 }
 
-static void marked_texts_may_differ_only_in_numbers(void **state)
+static void code_may_differ_only_in_numbers(void **state)
 {
     (void)state;
-    const char *sixteen = string_format(&arena, "f<%s>()", mark_number(&arena, 16, 1, false));
-    assert_true(marks_same_text(sixteen, string_format(&arena, "f<%s>()", mark_number(&arena, -8, 2, false))));
-    assert_false(marks_same_text(sixteen, string_format(&arena, "g<%s>()", mark_number(&arena, 16, 1, false))));
-    assert_false(marks_same_text(sixteen, "f<16>()"));
-    assert_false(marks_same_text(mark_text(&arena, MARK_SUFFIX, 0, 0), mark_text(&arena, MARK_SUFFIX, 1, 0)));
+    const Code *sixteen = code_format(&arena, "f<%c>()", code_number(&arena, 16, NUMBER_SIZE, 1));
+    const Code *eight = code_number(&arena, 8, NUMBER_SIZE, 2);
+    assert_true(code_equal(&arena, sixteen, code_format(&arena, "f<%c>()", eight), true));
+    assert_false(code_equal(&arena, sixteen, code_format(&arena, "f<%c>()", eight), false));
+    assert_false(code_equal(&arena, sixteen, code_format(&arena, "g<%c>()", eight), true));
+    assert_false(code_equal(&arena, sixteen, code_format(&arena, "f<16>()"), true));
 }
 
-static void moved_lines_take_the_new_indentation_and_line_ends(void **state)
+static void users_text_is_never_read_as_a_format(void **state)
 {
     (void)state;
-    const Page page = {.arena = &arena, .newline = "\r\n", .level = "  "};
-    const char *lifted = lines_lift(&arena, "if (a)\r\n\t\tb(1, \\\r\n\t2);", "\t");
-    assert_string_equal(lines_format(&page, lines_indented(&arena, lifted), " "), "if (a)\r\n   \tb(1, \\\r\n\t2);");
+    const Code *code = code_format(&arena, "@wait_all(%s).@next", "%c @x");
+    assert_string_equal(code_print(&arena, code), "copylift::wait_all(%c @x).next");
+}
+
+static void moved_lines_take_the_new_indentation(void **state)
+{
+    (void)state;
+    const Span file = whole("\tif (a)\n\t\tb(1, \\\n\t2);\n HERE");
+    const Span moved = part(file, "if (a)\n\t\tb(1, \\\n\t2);");
+    Editor editor = {.arena = &arena, .level = "  "};
+    editor_replace(&editor, part(file, "HERE"), code_format(&arena, "%i", quote(&arena, moved, moved)));
+    assert_string_equal(code_print(&arena, editor.edits.items[0].code), "if (a)\n   \tb(1, \\\n\t2);");
 }
 
 static void a_statement_owns_the_comments_that_touch_it(void **state)
@@ -56,15 +64,16 @@ static void a_statement_owns_the_comments_that_touch_it(void **state)
     const Span file = whole("a; // of a\n\n// loose\n\n  // of b\n  b; /* too */\nc;\n");
     Span b = part(file, "b; /");
     b.end -= 2;
-    assert_string_equal(span_text(&arena, lines_with_comments(b)), "// of b\n  b; /* too */");
+    assert_string_equal(span_text(&arena, span_with_comments(b)), "// of b\n  b; /* too */");
 }
 
 static const char *with_include(const char *text)
 {
     const Span file = whole(text);
-    Edits made = {0}, edits = {0};
-    VEC_PUSH(&arena, made, (Edit){part(file, "HERE"), "copylift::wait_all();"});
-    add_include_lines(&arena, made, &edits);
+    CodeEdits made = {0};
+    Edits edits = {0};
+    VEC_PUSH(&arena, made, (CodeEdit){part(file, "HERE"), code_format(&arena, "@wait_all();")});
+    add_include_lines(&arena, made, (SourceFiles){0}, &edits);
     return edits_apply(&arena, &edits, file, NULL);
 }
 
@@ -83,9 +92,10 @@ static void the_include_goes_where_every_build_sees_it(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(renames_only_whole_free_names),
-        cmocka_unit_test(marked_texts_may_differ_only_in_numbers),
-        cmocka_unit_test(moved_lines_take_the_new_indentation_and_line_ends),
+        cmocka_unit_test(finds_only_whole_free_names),
+        cmocka_unit_test(code_may_differ_only_in_numbers),
+        cmocka_unit_test(users_text_is_never_read_as_a_format),
+        cmocka_unit_test(moved_lines_take_the_new_indentation),
         cmocka_unit_test(a_statement_owns_the_comments_that_touch_it),
         cmocka_unit_test(the_include_goes_where_every_build_sees_it),
     };

@@ -1,17 +1,8 @@
 #include "transforms/rungs/packing.h"
 
-#include "core/support/text.h"
-#include "rewriter/expressions/coordinates.h"
-
 bool options_want_packing(const RewriteOptions *options)
 {
-    bool can_gain = false;
-    VEC_FOR (target, options->targets) {
-        if (target->vendor == VENDOR_AMD && target->has_tensor_copy)
-            return false;
-        can_gain |= target_has_async_copy(target);
-    }
-    return options->data_tiling && can_gain;
+    return options->data_tiling && targets_have(options, HAS_ASYNC_COPY) && !targets_have(options, HAS_TDM);
 }
 
 static bool is_block_index(const Term *atom)
@@ -20,17 +11,17 @@ static bool is_block_index(const Term *atom)
 }
 
 /* Adds the indices that the coordinates are made of. */
-static bool covers_a_grid(const Plan *plan, const Transfer *transfer, Terms *indices)
+static bool covers_a_grid(const Plan *plan, const TmaCopy *moved, Terms *indices)
 {
-    for (int i = 0; i < transfer->tensor.rank; i++) {
-        const Axis *axis = &transfer->tensor.axes[i];
+    for (int i = 0; i < moved->tensor.rank; i++) {
+        const Axis *axis = &moved->tensor.axes[i];
         if (axis->size != axis->box || axis->start.count > 1)
             return false;
         VEC_FOR (product, axis->start) {
             const Term *index = product.atoms.count == 1 ? product.atoms.items[0] : NULL;
             if (!index || product.scale != axis->box || VEC_HAS(*indices, index) ||
                 !(is_block_index(index) ||
-                  (index->kind == TERM_CARRIED && stmt_contains(index->stmt, transfer->unit->statement))))
+                  (index->kind == TERM_CARRIED && stmt_contains(index->stmt, moved->unit->statement))))
                 return false;
             VEC_PUSH(plan->arena, *indices, index);
         }
@@ -45,7 +36,8 @@ static bool is_never_skipped(Plan *plan, const Stmt *statement)
         if (!reach->origin || reach->origin->kind != STMT_LOOP)
             return false;
     for (const Stmt *loop = stmt_loop(statement); loop; loop = stmt_loop(loop))
-        if (!loop_runs_text(plan, loop, ""))
+        if (!coordinates_loop_runs(&(Coordinates){.subject = plan->subject, .algebra = &plan->decided.algebra}, loop)
+                 .count)
             return false;
     VEC_FOR (stmt, facts->kernel->statements)
         if (stmt->opaque && stmt->opaque->may_jump)
@@ -65,12 +57,12 @@ static bool is_shared_by_blocks(const Plan *plan, Terms indices)
     return false;
 }
 
-const Reason *packing_check(Plan *plan, const Site *site, const Transfer *transfer)
+const Reason *packing_check(Plan *plan, const Site *site, const TmaCopy *moved)
 {
     Terms indices = {0};
-    const char *why = site->copy->is_write_back                  ? "it is written"
-                      : transfer->tile->swizzle.phases > 1       ? "its tile is swizzled"
-                      : !covers_a_grid(plan, transfer, &indices) ? "its tiles are not a grid over blocks and trips"
+    const char *why = site->copy->is_write_back               ? "it is written"
+                      : moved->tile->swizzle.phases > 1       ? "its tile is swizzled"
+                      : !covers_a_grid(plan, moved, &indices) ? "its tiles are not a grid over blocks and trips"
                       : !is_never_skipped(plan, site->unit->statement) ? "some blocks or trips may not load their tile"
                                                                        : NULL;
     if (why)
@@ -80,14 +72,17 @@ const Reason *packing_check(Plan *plan, const Site *site, const Transfer *transf
     return NULL;
 }
 
-const char *packing_premises_text(Plan *plan, const char *launch)
+Terms packing_tests(const Plan *plan, Coordinates *coordinates)
 {
     StmtList loops = {0};
-    VEC_FOR (transfer, plan->transfers)
-        for (const Stmt *loop = stmt_loop(transfer.unit->statement); loop && !transfer.is_bulk; loop = stmt_loop(loop))
+    VEC_FOR (moved, plan->decided.tma_copies)
+        for (const Stmt *loop = stmt_loop(moved.unit->statement); loop && !moved.is_bulk; loop = stmt_loop(loop))
             VEC_ADD_ONCE(plan->arena, loops, loop);
-    Text text = {.arena = plan->arena};
-    VEC_FOR (loop, loops)
-        text_addf(&text, " &&\n\t%s", loop_runs_text(plan, loop, launch));
-    return text_string(&text);
+    Terms tests = {0};
+    VEC_FOR (loop, loops) {
+        const Terms own = coordinates_loop_runs(coordinates, loop);
+        VEC_FOR (test, own)
+            VEC_PUSH(plan->arena, tests, test);
+    }
+    return tests;
 }

@@ -4,11 +4,11 @@
  * each coordinate is its box times a block index or a trip of its own, and no block or trip skips the load. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/ranges/coordinates.h"
 
 /* True if data tiling is on, and some target could gain by it. The Tensor Data Mover takes any pitch. */
 bool options_want_packing(const RewriteOptions *options);
 /* Returns NULL if the tensor's operand can be packed, else why not. */
-const Reason *packing_check(Plan *plan, const Site *site, const Transfer *transfer);
-/* For the launch: the tests, each after an "&&", that the loops around every load make a trip. */
-const char *packing_premises_text(Plan *plan, const char *launch);
+const Reason *packing_check(Plan *plan, const Site *site, const TmaCopy *moved);
+/* For the launch: the tests that the loops around every load run. */
+Terms packing_tests(const Plan *plan, Coordinates *coordinates);

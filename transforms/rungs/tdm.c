@@ -8,7 +8,7 @@
 enum { LONGEST_AXIS = 65535, MOST_WORDS_BETWEEN_PADS = 256, MOST_PAD_WORDS = 128 };
 
 /* A pad of one word, or after two, would be encoded as zero, which may mean none. */
-bool mover_can_pad(const Tile *tile)
+bool tdm_can_pad(const Tile *tile)
 {
     const int64_t size = tile->copy->store->type->size;
     const int64_t row = tile->columns * size / WORD_BYTES, pad = (tile->pitch - tile->columns) * size / WORD_BYTES;
@@ -23,11 +23,11 @@ static const char *check_tile(const Plan *plan, const Tile *tile)
         return "its length is known only at run time";
     if (tile->swizzle.phases > 1)
         return "it is swizzled";
-    if (!copy->is_write_back && !mover_can_pad(tile))
+    if (!copy->is_write_back && !tdm_can_pad(tile))
         return "a descriptor pads only rows of a power of two of words, from 4 to 256, and by at least two";
     if (tile->pitch * copy->store->type->size / copy->store->type->alignment > LONGEST_AXIS)
         return "its rows are too long";
-    if (transfer_follows_global(plan->subject, copy))
+    if (copy_follows_global(plan->subject, copy))
         return copy->is_write_back ? "the kernel may have touched its destination"
                                    : "the kernel may have written its source";
     if (copy->is_write_back && copy->value->term->type->element->size != copy->store->type->size)
@@ -40,34 +40,31 @@ static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
     VEC_FOR (tile, unit->tiles) {
         const Site *site = plan_site_at(plan, tile.copy->store);
         const char *why = check_tile(plan, &tile);
-        if (site->vetoes[VETO_TENSOR])
-            return site->vetoes[VETO_TENSOR];
+        if (site->rejections[REJECT_TENSOR])
+            return site->rejections[REJECT_TENSOR];
         if (why)
             return refusal(plan->arena, REASON_NOT_A_TENSOR, NULL, NULL, "not moved by the copy engine: %s", why);
         if (tile.copy->is_write_back && !plan->options->all && requested_rung(plan, site) != RUNG_TENSOR &&
-            tile.rows * tile.columns * tile.copy->store->type->size < PAYING_TRANSFER_BYTES)
+            tile.rows * tile.columns * tile.copy->store->type->size < PAYING_TENSOR_BYTES)
             return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
                            "not moved by the copy engine: the tile is under 2 KiB");
     }
     return NULL;
 }
 
-bool options_have_mover(const RewriteOptions *options)
-{
-    return targets_have(options, VENDOR_AMD) && options_have_engine(options);
-}
-
-bool choose_movers(Plan *plan)
+PassResult tdm_choose(Plan *plan)
 {
     bool is_stale = false;
-    for (size_t i = 0; i < plan->units.count && plan->premises.allows_transfers; i++) {
-        const TileUnit *unit = plan->units.items[i];
+    for (size_t i = 0;
+         i < plan->decided.units.count && plan->constraints.allows_tensors && targets_have(plan->options, HAS_TDM);
+         i++) {
+        const TileUnit *unit = plan->decided.units.items[i];
         const Reason *reason = check_unit(plan, unit);
         if (reason)
-            is_stale |= transfer_veto_unit(plan, unit, reason);
+            is_stale |= unit_reject_tensor(plan, unit, reason);
         else
             VEC_FOR (tile, unit->tiles)
                 plan_site_at(plan, tile.copy->store)->rung = RUNG_TENSOR;
     }
-    return !is_stale;
+    return is_stale ? PASS_REJECTED : PASS_DONE;
 }

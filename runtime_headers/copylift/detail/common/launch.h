@@ -36,6 +36,17 @@ struct launch_config {
         return (!width || block_size.x == width) && (!height || block_size.y == height) &&
                (!depth || block_size.z == depth);
     }
+
+    launch_config with_shared(size_t bytes) const
+    {
+        return launch_config(grid_size, block_size, bytes, in_stream);
+    }
+
+    template <class... Parameters, class... Arguments>
+    void run(void (*kernel)(Parameters...), Arguments &...arguments) const
+    {
+        kernel<<<grid_size, block_size, shared_size, in_stream>>>(arguments...);
+    }
 };
 
 namespace detail

@@ -183,7 +183,52 @@ COPYLIFT_DEVICE void start_tiles(int *issued, const Tiles &...tiles)
                                                      thread_rank<Width, Height, Depth>(), issued, tiles...);
 }
 
+template <class... Tiles> struct are_whole_chunks : flag<true> {
+};
+
+template <class Tile, class... Rest>
+struct are_whole_chunks<Tile, Rest...>
+    : flag<Tile::is_wide && (Tile::row_count > 0) && (Tile::column_count > 0) &&
+           Tile::column_count <= Tile::row_pitch && are_whole_chunks<Rest...>::value> {
+};
+
+template <int Width, int Height, int Depth, class... Tiles>
+COPYLIFT_DEVICE bool try_tiles(flag<false>, int *, const Tiles &...)
+{
+    return false;
+}
+
+template <int Width, int Height, int Depth, class... Tiles>
+COPYLIFT_DEVICE bool try_tiles(flag<true>, int *issued, const Tiles &...tiles)
+{
+    if (__builtin_expect(!block_is(Width, Height, Depth), 0))
+        return false;
+    detail::start_tiles<Width, Height, Depth>(issued, tiles...);
+    return true;
+}
+
+template <long long Width, long long Height, long long Depth, class... Tiles>
+using can_try =
+    flag<(Width > 0 && Height > 0 && Depth > 0 && Width * Height * Depth <= 1024 && are_whole_chunks<Tiles...>::value)>;
+
 } // namespace detail
+
+// Starts the copies and returns true if the block has exactly this shape and each row is whole chunks. Otherwise it
+// does nothing. Every thread of the block must make the call, with the same tiles.
+template <int Width, int Height = 1, int Depth = 1, class... Tiles>
+COPYLIFT_DEVICE bool try_load_tiles(const Tiles &...tiles)
+{
+    return detail::try_tiles<Width, Height, Depth>(detail::can_try<Width, Height, Depth, Tiles...>(), nullptr,
+                                                   tiles...);
+}
+
+// The same, and counts them for the pipeline's waits.
+template <int Width, int Height = 1, int Depth = 1, int Stages, class... Tiles>
+COPYLIFT_DEVICE bool try_load_tiles(pipeline<Stages> &pipe, const Tiles &...tiles)
+{
+    return detail::try_tiles<Width, Height, Depth>(detail::can_try<Width, Height, Depth, Tiles...>(),
+                                                   pipe.issue_count(), tiles...);
+}
 
 // Starts the copies. Every thread of a block of exactly this shape must make the call, with the same tiles.
 template <int Width, int Height = 1, int Depth = 1, class... Tiles>

@@ -61,6 +61,71 @@ template <int Stages> COPYLIFT_DEVICE int copy_between(int from, int to, dynamic
 
 } // namespace detail
 
+namespace detail
+{
+
+template <class Lambda, class Counter> Counter parameter_of(void (Lambda::*)(Counter) const);
+
+// With one stage, each call loads the tile that the call before it named.
+template <int Stages, class Load> class counted_prefetch
+{
+  public:
+    typedef decltype(detail::parameter_of(&Load::operator())) Counter;
+
+    COPYLIFT_DEVICE counted_prefetch(Load load_tiles, bool is_ahead)
+        : load(load_tiles), runs_ahead(Stages > 1 && is_ahead)
+    {
+    }
+
+    COPYLIFT_DEVICE void operator()(Counter next)
+    {
+        if (runs_ahead || has_started)
+            load(runs_ahead ? next : named_before);
+        else
+            wait_all(); // earlier copies would otherwise have joined the first group
+        named_before = next;
+        has_started = true;
+    }
+
+  private:
+    Load load;
+    Counter named_before = Counter();
+    bool runs_ahead, has_started = false;
+};
+
+__host__ __device__ constexpr size_t padded_total()
+{
+    return 0;
+}
+
+template <class... Sizes> __host__ __device__ constexpr size_t padded_total(size_t first, Sizes... rest)
+{
+    return (first + 15) / 16 * 16 + detail::padded_total(rest...);
+}
+
+__host__ __device__ constexpr bool are_multiples(size_t)
+{
+    return true;
+}
+
+template <class... Sizes> __host__ __device__ constexpr bool are_multiples(size_t unit, size_t first, Sizes... rest)
+{
+    return first % unit == 0 && detail::are_multiples(unit, rest...);
+}
+
+} // namespace detail
+
+// Wanted, if static shared memory has room for so many stages of tiles of these sizes beside Other bytes, and each
+// stage is aligned as the first is. Else 1.
+template <int Wanted, size_t Alignment = 16, size_t Other = 0, class... Sizes>
+__host__ __device__ constexpr int stages_that_fit(Sizes... sizes)
+{
+    return Wanted * detail::padded_total(sizes...) + Other <= static_shared_limit &&
+                   detail::are_multiples(Alignment, sizes...)
+               ? Wanted
+               : 1;
+}
+
 template <int Stages> class pipeline
 {
   public:
@@ -80,6 +145,16 @@ template <int Stages> class pipeline
             for (int ahead = 1; ahead < Stages; ahead++)
                 prefetch();
         }
+    }
+
+    // For a counted loop with two stages. Call the result with the counter's first value before the loop, and with its
+    // next value in each iteration.
+    template <class Load, class... Tiles>
+    COPYLIFT_DEVICE detail::counted_prefetch<Stages, Load> prefetcher(Load load, Tiles *...tiles) const
+    {
+        static_assert(Stages <= 2, "copylift: with more stages, use start_prefetch");
+        detail::locate_here(tiles...);
+        return detail::counted_prefetch<Stages, Load>(load, runs_ahead);
     }
 
     // For tiles that code outside the loop uses too, through their first stage. Before the loop, every stage gets what

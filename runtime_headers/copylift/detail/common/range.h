@@ -176,6 +176,15 @@ COPYLIFT_ANYWHERE bool never_meet(const volatile void *first, range first_bytes,
             distance <= first_bytes.lowest - second_bytes.highest);
 }
 
+// The same for two ranges of indices.
+template <class First, class Second>
+COPYLIFT_ANYWHERE bool elements_never_meet(const volatile First *first, range first_indices,
+                                           const volatile Second *second, range second_indices)
+{
+    return never_meet(first, (first_indices + range(0, 1)) * sizeof(First), second,
+                      (second_indices + range(0, 1)) * sizeof(Second));
+}
+
 // True only for one value.
 COPYLIFT_ANYWHERE bool is_positive(range value)
 {

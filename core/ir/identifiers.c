@@ -1,0 +1,87 @@
+#include "core/ir/identifiers.h"
+
+#include "core/support/search.h"
+#include "core/support/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static bool is_word_byte(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
+}
+
+/* Past the comment or literal that starts at `c`, else past its first byte. */
+static const char *skip_other(const char *c, const char *end)
+{
+    if (c[0] == '/' && c[1] == '/') {
+        while (c < end && *c != '\n' && *c != '\r')
+            c++;
+        return c;
+    }
+    if (c[0] == '/' && c[1] == '*') {
+        const char *close = end - c > 2 ? memmem(c + 2, (size_t)(end - c - 2), "*/", 2) : NULL;
+        return close ? close + 2 : end;
+    }
+    const char quote = *c++;
+    if (quote != '"' && quote != '\'')
+        return c;
+    while (c < end && *c != quote && *c != '\n')
+        c += *c == '\\' ? 2 : 1;
+    return c + 1;
+}
+
+size_t next_identifier(const char **at, const char *end)
+{
+    while (*at < end) {
+        *at += string_starts_with(*at, "\xef\xbb\xbf") ? 3 : 0; /* a byte-order mark is no name */
+        const bool is_number = isdigit((unsigned char)**at);
+        size_t length = 0;
+        while (*at + length < end && (is_word_byte((*at)[length]) || (is_number && (*at)[length] == '\'')))
+            length++;
+        if (length && !is_number)
+            return length;
+        *at = length ? *at + length : skip_other(*at, end);
+    }
+    return 0;
+}
+
+Spans macro_definitions(Arena *arena, const SourceFile *file)
+{
+    Spans spans = {0};
+    for (const char *c = file->bytes; (c = strstr(c, "define"));) {
+        const char *start = c;
+        while (*c && (*c != '\n' || c[-1] == '\\' || (c[-1] == '\r' && c[-2] == '\\')))
+            c++;
+        const char *before = start;
+        while (before > file->bytes && (before[-1] == ' ' || before[-1] == '\t'))
+            before--;
+        if (before > file->bytes && before[-1] == '#')
+            VEC_PUSH(arena, spans, (Span){file, (unsigned)(start - file->bytes), (unsigned)(c - file->bytes), true});
+    }
+    return spans;
+}
+
+bool unit_has_macro(const Unit *unit, const char *name)
+{
+    const size_t index = VEC_PARTITION_POINT(macro, unit->macro_names, strcmp(*macro, name) < 0);
+    return index < unit->macro_names.count && string_equal(unit->macro_names.items[index], name);
+}
+
+const char *text_find_name(const char *text, const char *from, const char *name)
+{
+    const char *end = from + strlen(from);
+    for (size_t length; (length = next_identifier(&from, end)); from += length) {
+        const bool is_member =
+            from > text &&
+            (from[-1] == '.' || (from - text > 1 && (!strncmp(from - 2, "->", 2) || !strncmp(from - 2, "::", 2))));
+        if (length == strlen(name) && !strncmp(from, name, length) && !is_member)
+            return from;
+    }
+    return NULL;
+}
+
+bool text_names(const char *text, const char *name)
+{
+    return text_find_name(text, text, name) != NULL;
+}

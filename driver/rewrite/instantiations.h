@@ -1,0 +1,26 @@
+/* One text for all instantiations of a kernel.
+ *
+ * Each is planned and printed by itself. Those whose edit templates differ only in numbers share the text. The gate
+ * keeps any other on the plain path. */
+#pragma once
+
+#include "rewriter/edit_template.h"
+#include "transforms/plan.h"
+
+typedef struct {
+    Plan *plan;
+    EditTemplates templates;
+    bool is_included;
+} Attempt;
+
+typedef struct {
+    VEC(Attempt) attempts;   /* one for each instance */
+    EditTemplates templates; /* only CODE_SUFFIX is left in them */
+    int score;
+} Merged;
+
+typedef VEC(Instance *) Instances;
+
+/* Tries each block shape worth assuming, and returns the best. `are_all_seen` is false if the units have other
+ * instantiations, for which a closed gate is then no surprise. */
+Merged merge_instances(Arena *arena, const RewriteOptions *options, Instances instances, bool are_all_seen);

@@ -1,0 +1,253 @@
+#include "driver/rewrite/rewrite.h"
+
+#include "checker/check.h"
+#include "core/support/text.h"
+#include "driver/rewrite/instantiations.h"
+#include "rewriter/merge/gate.h"
+#include "rewriter/source/assemble.h"
+#include "rewriter/source/guards.h"
+#include "transforms/dump.h"
+#include "transforms/instance.h"
+#include "transforms/outcome.h"
+#include "transforms/resources.h"
+
+/* The instantiations of one kernel, from all units. */
+typedef struct {
+    const Unit *unit;
+    const Kernel *kernel;
+    const Kernel *whole; /* `kernel`, or the one that has it in `by_architecture` */
+} Member;
+
+typedef VEC(Member) Family;
+typedef VEC(Family) Families;
+
+static Families gather_families(Arena *arena, const RewriteOptions *options, Units units)
+{
+    Families families = {0};
+    VEC_FOR (unit, units) {
+        VEC_FOR (kernel, unit->kernels) {
+            size_t i = 0;
+            while (i < families.count &&
+                   !span_same(families.items[i].items[0].kernel->function->name_span, kernel->function->name_span))
+                i++;
+            if (i == families.count)
+                VEC_PUSH(arena, families, (Family){0});
+            VEC_PUSH(arena, families.items[i], (Member){unit, kernel, kernel});
+        }
+    }
+    Families selected = {0};
+    VEC_FOR (family, families) {
+        bool is_wanted = false;
+        VEC_FOR (member, family) {
+            const RewriteOptions own = options_of_unit(options, member.unit);
+            is_wanted |= kernel_is_selected(&own, member.kernel);
+        }
+        if (is_wanted)
+            VEC_PUSH(arena, selected, family);
+    }
+    return selected;
+}
+
+/* Units that hold one instantiation must guess alike, or they would not agree on its text. */
+static void share_guesses(Instances instances)
+{
+    VEC_FOR (instance, instances) {
+        VEC_FOR (other, instances) {
+            const Kernel *mine = instance->subject.kernel, *theirs = other->subject.kernel;
+            if (string_equal(mine->name, theirs->name) && theirs->launches.count) {
+                instance->launches.guesses = other->launches.guesses;
+                break;
+            }
+        }
+    }
+}
+
+/* A kernel that both CUDA and HIP units hold is planned for both vendors. */
+static const RewriteOptions *options_for(Arena *arena, const RewriteOptions *options, Family family)
+{
+    RewriteOptions *own = ARENA_NEW(arena, RewriteOptions);
+    *own = options_of_unit(options, family.items[0].unit);
+    own->targets = (Targets){0};
+    VEC_FOR (member, family) {
+        const RewriteOptions theirs = options_of_unit(options, member.unit);
+        const Targets targets = targets_for(arena, &theirs, member.unit->is_hip);
+        own->assume_no_alias &= theirs.assume_no_alias; /* a promise must cover every user of a header */
+        VEC_FOR (target, targets)
+            VEC_ADD_ONCE(arena, own->targets, target);
+    }
+    return own;
+}
+
+static KernelReport *add_entry(Arena *arena, const Kernel *kernel, Report *report)
+{
+    KernelReport *entry = ARENA_NEW(arena, KernelReport);
+    *entry = (KernelReport){.name = kernel->name, .span = kernel->function->name_span};
+    VEC_PUSH(arena, report->kernels, entry);
+    return entry;
+}
+
+/* A template can have hundreds of instantiations and nothing to say about any. Their facts are then not kept. */
+static bool report_if_idle(Arena *arena, const RewriteOptions *options, Family family, Report *report)
+{
+    bool is_idle = family.count > 1 && !options->dump;
+    for (size_t i = 0; i < family.count && is_idle; i++) {
+        const Member member = family.items[i];
+        Arena scratch = {0};
+        Instance *instance = NULL;
+        is_idle = !instance_new(&scratch, options, member.unit, member.kernel, &instance) && !instance->copies.count &&
+                  !check_definite_hazards(&scratch, options, instance->subject.facts, &(KernelReport){0});
+        VEC_FOR (stmt, member.kernel->statements)
+            is_idle = is_idle && !memcpy_target(&instance->subject, stmt);
+        arena_release(&scratch);
+    }
+    for (size_t i = 0; i < family.count && is_idle; i++)
+        add_entry(arena, family.items[i].kernel, report);
+    return is_idle;
+}
+
+/* Adds a report for each member. The templates are empty if the family is left alone. */
+static Merged merge_family(Arena *arena, const RewriteOptions *options, Family family, Report *report)
+{
+    if (report_if_idle(arena, options, family, report))
+        return (Merged){0};
+    Instances instances = {0};
+    VEC(KernelReport *) reports = {0};
+    bool is_refused = false;
+    VEC_FOR (member, family) {
+        KernelReport *entry = add_entry(arena, member.kernel, report);
+        dump_kernel(options, member.kernel);
+        Instance *instance = NULL;
+        const Reason *reason = instance_new(arena, options, member.unit, member.kernel, &instance);
+        if (!reason && check_definite_hazards(arena, options, instance->subject.facts, entry))
+            reason = refusal(arena, REASON_HAS_RACE, NULL, NULL, "left alone: it has a race");
+        if (entry->hazards.count && member.kernel->is_probe) {
+            entry->hazards.count = 0;
+            reason = refusal(arena, REASON_NOT_INSTANTIATED, NULL, NULL,
+                             "left alone: the template is never instantiated, and guessed arguments give it a race");
+        }
+        if (reason) {
+            VEC_PUSH(arena, entry->reasons, *reason);
+            is_refused |= reason->code != REASON_NOT_INSTANTIATED && !member.kernel->is_probe;
+            continue;
+        }
+        dump_instance(options, instance);
+        VEC_PUSH(arena, instances, instance);
+        VEC_PUSH(arena, reports, entry);
+    }
+    if (is_refused || !instances.count) {
+        VEC_FOR (entry, reports)
+            VEC_PUSH(arena, entry->reasons,
+                     *refusal(arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
+                              "left alone: another instantiation could not be analysed"));
+        return (Merged){0};
+    }
+    share_guesses(instances);
+    resources_bound_registers(options, instances.items, instances.count);
+    const Merged merged = merge_instances(arena, options, instances, instances.count == family.count);
+    for (size_t i = 0; i < merged.attempts.count; i++) {
+        dump_plan(options, merged.attempts.items[i].plan);
+        report_plan(merged.attempts.items[i].plan, merged.attempts.items[i].is_included, reports.items[i]);
+    }
+    return merged;
+}
+
+/* Empty unless some member varies by architecture and every case of it was read. */
+static Family split_by_architecture(Arena *arena, Family family)
+{
+    Family split = {0};
+    for (size_t i = 0; i < family.count; i++) {
+        const Member member = family.items[i];
+        if (!member.kernel->by_architecture.count)
+            VEC_PUSH(arena, split, member);
+        VEC_FOR (variant, member.kernel->by_architecture) {
+            if (!variant || member.kernel->is_off)
+                return (Family){0};
+            VEC_PUSH(arena, split, (Member){member.unit, variant, member.kernel});
+        }
+    }
+    return split.count > family.count ? split : (Family){0};
+}
+
+static const Attempt *attempt_for(const Merged *merged, const Kernel *kernel)
+{
+    for (size_t i = 0; i < merged->attempts.count; i++)
+        if (merged->attempts.items[i].plan->subject->kernel == kernel && merged->attempts.items[i].is_included)
+            return &merged->attempts.items[i];
+    return NULL;
+}
+
+static const Code *gate_of(Arena *arena, const Attempt *attempt)
+{
+    const Plan *plan = attempt ? attempt->plan : NULL;
+    return plan ? gate_condition(arena, (Plans){.items = &plan, .count = 1}) : NULL;
+}
+
+/* The gate does not test the architecture, so each must have the text, under the same condition. */
+static bool architectures_agree(Arena *arena, Family split, const Merged *merged)
+{
+    for (size_t i = 1; i < split.count; i++)
+        if (split.items[i].whole == split.items[i - 1].whole &&
+            !code_equal(arena, gate_of(arena, attempt_for(merged, split.items[i].kernel)),
+                        gate_of(arena, attempt_for(merged, split.items[i - 1].kernel)), false))
+            return false;
+    return true;
+}
+
+static size_t count_rewritten(const KernelReport *entry)
+{
+    size_t count = 0;
+    VEC_FOR (copy, entry->copies)
+        count += copy.rung != RUNG_NONE;
+    return count;
+}
+
+/* One entry stands for all of a kernel's architectures, and one for all of a template's probes. */
+static void add_entries(Arena *arena, Family family, Report entries, Report *report)
+{
+    KernelReport *best_probe = NULL;
+    for (size_t i = 0; i < family.count; i++) {
+        KernelReport *entry = entries.kernels.items[i];
+        if (family.items[i].kernel->is_probe && (!best_probe || count_rewritten(entry) > count_rewritten(best_probe)))
+            best_probe = entry;
+    }
+    if (best_probe)
+        VEC_PUSH(arena, report->kernels, best_probe);
+    for (size_t i = 0; i < family.count && !best_probe; i++)
+        if (i == 0 || family.items[i].whole != family.items[i - 1].whole)
+            VEC_PUSH(arena, report->kernels, entries.kernels.items[i]);
+}
+
+static int score_once_each(Family family, const Merged *merged)
+{
+    int score = 0;
+    for (size_t i = 0; i < family.count; i++) {
+        const Attempt *attempt = attempt_for(merged, family.items[i].kernel);
+        if (attempt && (i == 0 || family.items[i].whole != family.items[i - 1].whole))
+            score += plan_score(attempt->plan);
+    }
+    return score;
+}
+
+/* What #if hides is first taken as opaque. Reading it for each architecture may do better. */
+static EditTemplates rewrite_family(Arena *arena, const RewriteOptions *options, Family family, Report *report)
+{
+    Report entries = {0}, split_entries = {0};
+    const Merged merged = merge_family(arena, options, family, &entries);
+    const Family split = split_by_architecture(arena, family);
+    const Merged each = split.count ? merge_family(arena, options, split, &split_entries) : (Merged){0};
+    const bool is_better = architectures_agree(arena, split, &each) && score_once_each(split, &each) > merged.score;
+    add_entries(arena, is_better ? split : family, is_better ? split_entries : entries, report);
+    return is_better ? each.templates : merged.templates;
+}
+
+void rewrite_units(Arena *arena, const RewriteOptions *options, Units units, Edits *edits, Report *report)
+{
+    Rewrites rewrites = {0};
+    const Families families = gather_families(arena, options, units);
+    VEC_FOR (family, families) {
+        const EditTemplates templates = rewrite_family(arena, options_for(arena, options, family), family, report);
+        VEC_PUSH(arena, rewrites, (Rewritten){family.items[0].unit, templates});
+    }
+    assemble(arena, units, rewrites, edits);
+    add_guards(arena, units, edits);
+}

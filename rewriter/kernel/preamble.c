@@ -1,0 +1,152 @@
+#include "rewriter/kernel/preamble.h"
+
+#include "core/support/text.h"
+#include "rewriter/kernel/tma.h"
+
+/* ---- Run-time tests ---- */
+
+static const Code *shape_test(const Emitter *e)
+{
+    const bool has_map = e->plan->decided.maps.count && !e->call;
+    return CODE("@block_is(%c%c)", has_map ? CODE("%n, ", e->names->maps[0]) : NULL,
+                emit_shape(e, e->plan->assumed.shape, has_map));
+}
+
+static const Code *precondition_test(const Emitter *e, Proviso precondition)
+{
+    const char *name = precondition.parameter->variable->name;
+    const int number = (int)precondition.number;
+    const bool is_signed = precondition.parameter->type->is_signed;
+    if (precondition.kind == PROVISO_MULTIPLE)
+        return CODE("%n %s %c == 0", name, "%", code_number(e->arena, number, NUMBER_INT, 0));
+    if (precondition.kind == PROVISO_AT_MOST)
+        return CODE("%n <= %d", name, number);
+    if (precondition.kind == PROVISO_SPANS_GRID)
+        return CODE("%n >= %s * gridDim.x * blockDim.x", name, is_signed ? "1LL" : "1ULL");
+    return CODE("%n >= %s%s%c", name, precondition.widths > 1 ? "2 * " : "",
+                is_signed ? "int(blockDim.x)" : "blockDim.x", number ? CODE(" + %d", number) : NULL);
+}
+
+static const Code *run_time_tests(const Emitter *e)
+{
+    Codes tests = {0};
+    if (plan_has_gate(e->plan))
+        VEC_PUSH(e->arena, tests, CODE("%n", e->names->proved));
+    if (!shape_equal(e->plan->assumed.shape, (Shape){0}))
+        VEC_PUSH(e->arena, tests, shape_test(e));
+    VEC_FOR (precondition, e->plan->assumed.preconditions)
+        VEC_PUSH(e->arena, tests, precondition_test(e, precondition));
+    return code_join(e->arena, tests, " && ");
+}
+
+/* ---- The alias check ---- */
+
+typedef struct {
+    const Code *range;
+    const char *name;
+} DeclaredRange;
+
+typedef struct {
+    const Emitter *emitter;
+    Printer printer;
+    VEC(DeclaredRange) declared;
+} RangePrinter;
+
+static const char *name_range(void *context, const Term *named)
+{
+    RangePrinter *ranges = context;
+    const Emitter *e = ranges->emitter;
+    const Code *range = print_value(&ranges->printer, named->a);
+    VEC_FOR (known, ranges->declared)
+        if (code_equal(e->arena, known.range, range, false))
+            return known.name;
+    const char *name = names_claim(&e->names->taken, string_format(e->arena, "%s_range", named->variable->name));
+    VEC_PUSH(e->arena, ranges->declared, (DeclaredRange){range, name});
+    return name;
+}
+
+static const Code *united(const RangePrinter *ranges, Terms parts)
+{
+    const Emitter *e = ranges->emitter;
+    Codes printed = {0};
+    VEC_FOR (part, parts)
+        codes_add_once(e->arena, &printed, print_value(&ranges->printer, part));
+    for (size_t i = 0; i < printed.count && printed.count > 1; i++)
+        printed.items[i] = CODE("(%c)", printed.items[i]);
+    return code_join(e->arena, printed, " |\n\t\t");
+}
+
+static const Code *alias_check(const Emitter *e)
+{
+    RangePrinter ranges = {.emitter = e, .printer = {.arena = e->arena, .name_range = name_range, .context = &ranges}};
+    Codes tests = {0}, lines = {0};
+    VEC_FOR (pipeline, e->plan->decided.pipelines) {
+        VEC_FOR (test, pipeline->alias_tests) {
+            if (pipeline->asks_driver)
+                continue;
+            const Code *reads = united(&ranges, test.reads), *writes = united(&ranges, test.writes);
+            codes_add_once(e->arena, &tests,
+                           CODE(test.counts_elements ? "@elements_never_meet(\n\t%n, %c,\n\t%n, %c)"
+                                                     : "@never_meet(\n\t%n, %c,\n\t%n, %c)",
+                                test.source->name, reads, test.target->name, writes));
+        }
+    }
+    VEC_FOR (declared, ranges.declared)
+        VEC_PUSH(e->arena, lines, CODE("const @range %n = %c;", declared.name, declared.range));
+    if (tests.count)
+        VEC_PUSH(e->arena, lines, CODE("const bool %n = %c;", e->names->apart, code_join(e->arena, tests, " && ")));
+    return code_join(e->arena, lines, "\n");
+}
+
+/* ---- The stage count ---- */
+
+static const Code *stages_that_fit(const Emitter *e, const Code *wanted)
+{
+    const StageFit *fit = &e->plan->decided.fit;
+    if (!fit->sizes.count)
+        return wanted;
+    Codes sizes = {0};
+    VEC_FOR (size, fit->sizes)
+        VEC_PUSH(e->arena, sizes, emit_value(e, size));
+    const Code *others = fit->other_bytes ? CODE(", %c", emit_value(e, fit->other_bytes)) : NULL;
+    const Code *alignment = others || fit->alignment != RUN_BYTES ? CODE(", %c", emit_size(e, fit->alignment)) : NULL;
+    return CODE("@stages_that_fit<%c%c%c>(%c)", wanted, alignment, others, code_join(e->arena, sizes, ", "));
+}
+
+static const Code *gate_comment(const Emitter *e)
+{
+    VEC_FOR (site, e->plan->sites)
+        if (site.rung != RUNG_NONE)
+            return CODE("// Copies are asynchronous where this holds, and plain otherwise.");
+    return CODE("// The shared layout changes only where this holds.");
+}
+
+void preamble_insert(Emitter *e, const Stmt *body, const char *entry_stages)
+{
+    const Plan *plan = e->plan;
+    const NewNames *names = e->names;
+    VEC_FOR (edit, e->lambda_edits)
+        VEC_PUSH(e->arena, e->editor.edits, edit);
+    const Code *tma = plan->decided.tma_copies.count && !e->call ? tma_declaration(e) : NULL;
+    Codes lines = {0};
+    if (!e->call && (e->uses_proved || e->uses_lifted) && !plan->decided.maps.count)
+        VEC_PUSH(e->arena, lines, gate_comment(e));
+    if (e->uses_proved && !inherits_gate(e))
+        VEC_PUSH(e->arena, lines,
+                 CODE("constexpr bool %n = %c;", names->proved,
+                      code_new(e->arena, (Code){.kind = CODE_GATE, .value = true})));
+    if (e->uses_lifted)
+        VEC_PUSH(e->arena, lines, CODE("const bool %n = %c;", names->lifted, run_time_tests(e)));
+    if (e->uses_stages && !inherits_gate(e) && entry_stages != names->stages) {
+        const Code *count =
+            stages_that_fit(e, entry_stages ? CODE("%n", entry_stages) : CODE("%d", plan->decided.stages));
+        VEC_PUSH(e->arena, lines,
+                 CODE("constexpr int %n = %c;", names->stages,
+                      plan_has_gate(plan) ? CODE("%n ? %c : 1", names->proved, count) : count));
+    }
+    VEC_PUSH(e->arena, lines, e->call ? NULL : alias_check(e));
+    VEC_PUSH(e->arena, lines, tma);
+    const Code *code = code_join(e->arena, lines, "\n");
+    if (code)
+        editor_prepend(&e->editor, body, code);
+}

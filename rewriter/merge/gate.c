@@ -1,0 +1,115 @@
+#include "rewriter/merge/gate.h"
+
+#include "core/support/string_set.h"
+#include "core/support/text.h"
+#include "transforms/gate.h"
+
+enum { LONG_ALTERNATIVE = 30 };
+
+/* Tests that all hold. */
+typedef VEC(Codes) Conjunctions;
+
+const Code *constant_operand(Arena *arena, const Constant *constant)
+{
+    return code_format(arena,
+                       constant->type                ? "sizeof(%s)"
+                       : constant->is_enumeration    ? "int(%s)"
+                       : constant->needs_parentheses ? "(%s)"
+                                                     : "%s",
+                       constant->name);
+}
+
+static const Code *print_test(Arena *arena, GateTest test)
+{
+    const Constant *constant = test.constant;
+    switch (test.kind) {
+    case TEST_FUNCTION:
+        return code_format(arena, "@same_function<decltype(%s), %s, %s>()", constant->name, constant->name,
+                           constant->argument_name);
+    case TEST_TYPE:
+        return code_format(arena, "@same_type<%s, %s>()", constant->name, test.type_name);
+    case TEST_ARITHMETIC:
+        return code_format(arena, "@is_arithmetic<%s>()", constant->name);
+    default:
+        return code_format(arena, "%c == %s", constant_operand(arena, constant),
+                           string_format(arena, "%lld", (long long)test.value));
+    }
+}
+
+static Codes tests_of(const Plan *plan)
+{
+    Codes printed = {0};
+    const GateTests tests = gate_tests(plan);
+    VEC_FOR (test, tests)
+        codes_add_once(plan->arena, &printed, print_test(plan->arena, test));
+    return printed;
+}
+
+static bool has_test(Arena *arena, Codes tests, const Code *wanted)
+{
+    VEC_FOR (test, tests)
+        if (code_equal(arena, test, wanted, false))
+            return true;
+    return false;
+}
+
+static Codes filtered(Arena *arena, Codes tests, Codes others, bool are_among)
+{
+    Codes kept = {0};
+    VEC_FOR (test, tests)
+        if (has_test(arena, others, test) == are_among)
+            VEC_PUSH(arena, kept, test);
+    return kept;
+}
+
+/* "(a || b) && (x || y)" if the conjunctions are every combination of some tests, and that is shorter; else NULL. */
+static const Code *as_product(Arena *arena, Conjunctions conjunctions)
+{
+    const size_t width = conjunctions.items[0].count;
+    Codes factors = {0};
+    size_t combinations = 1, sum = 0;
+    for (size_t place = 0; place < width; place++) {
+        Codes choices = {0};
+        VEC_FOR (conjunction, conjunctions) {
+            if (conjunction.count != width)
+                return NULL;
+            codes_add_once(arena, &choices, conjunction.items[place]);
+        }
+        combinations *= choices.count;
+        sum += choices.count;
+        VEC_PUSH(arena, factors, code_format(arena, "(%c)", code_join(arena, choices, " || ")));
+    }
+    return combinations == conjunctions.count && sum < combinations ? code_join(arena, factors, " &&\n") : NULL;
+}
+
+static const Code *as_sum(Arena *arena, Conjunctions conjunctions)
+{
+    const Code *code = NULL;
+    VEC_FOR (conjunction, conjunctions) {
+        const Code *own =
+            code_format(arena, conjunction.count > 1 ? "(%c)" : "%c", code_join(arena, conjunction, " && "));
+        code_add(arena, &code, !code ? "%c" : code_width(arena, own) > LONG_ALTERNATIVE ? " ||\n%c" : " || %c", own);
+    }
+    return code;
+}
+
+const Code *gate_condition(Arena *arena, Plans plans)
+{
+    Conjunctions all = {0}, alternatives = {0};
+    VEC_FOR (plan, plans)
+        VEC_PUSH(arena, all, tests_of(plan));
+    Codes common = all.items[0];
+    VEC_FOR (tests, all)
+        common = filtered(arena, common, tests, true);
+    const Code *always = code_join(arena, common, " && ");
+    StringSet seen = {0};
+    VEC_FOR (tests, all) {
+        const Codes own = filtered(arena, tests, common, false);
+        if (!own.count)
+            return always ? always : code_format(arena, "true");
+        if (string_set_add(arena, &seen, code_print(arena, code_join(arena, own, ","))))
+            VEC_PUSH(arena, alternatives, own);
+    }
+    const Code *product = as_product(arena, alternatives), *any = product ? product : as_sum(arena, alternatives);
+    return always ? code_format(arena, product ? "%c && %c" : "%c && (%c)", always, any) : any;
+}

@@ -1,0 +1,10 @@
+/* Prints the gate: the test of the constants that the proofs of some plans rest on. */
+#pragma once
+
+#include "rewriter/code.h"
+#include "transforms/plan.h"
+
+/* Holds for the constants of any of the plans. Its lines after the first are not indented. */
+const Code *gate_condition(Arena *arena, Plans plans);
+/* The constant as an operand. */
+const Code *constant_operand(Arena *arena, const Constant *constant);

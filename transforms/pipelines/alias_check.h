@@ -1,0 +1,13 @@
+/* The run-time alias check: whether the reads that a prefetch makes early miss the writes that they pass.
+ *
+ * The kernel compares the bytes that its block can read with those that it can write. Only its own block matters: the
+ * loop has no fence, so nothing ordered another block's writes with these reads. */
+#pragma once
+
+#include "transforms/plan.h"
+
+/* One for each pair of parameters, and the constants that they rest on. Empty if the kernel's parameters do not bound
+ * some access, as in a gather. */
+AliasTests alias_tests_in_kernel(const Plan *plan, Bypasses bypasses, ConstantSet *constants);
+/* The same pairs, for a launcher to look up under --query-allocations. */
+AliasTests alias_tests_by_driver(const Plan *plan, Bypasses bypasses);

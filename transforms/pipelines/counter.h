@@ -1,0 +1,7 @@
+/* Counted loops, whose next iteration has a closed form: `prefetch(k + TILE)` needs no counter of its own. */
+#pragma once
+
+#include "transforms/plan.h"
+
+/* It has no variable unless the loop is one, and the plan has two stages. */
+Counter counter_of(const Plan *plan, const TileLoop *match);

@@ -1,0 +1,11 @@
+/* Pipelining: gives each tile of a tile loop a ring of stages, and moves its copies into a prefetch.
+ *
+ * It places no wait and no barrier. */
+#pragma once
+
+#include "transforms/plan.h"
+
+/* Adds a pipeline to each loop whose asynchronous copies can be prefetched. */
+PassResult pipelines_choose(Plan *plan);
+/* Rejects the copies that the source loads an iteration ahead and the plan does not. */
+PassResult pipelines_reject_late_copies(Plan *plan);

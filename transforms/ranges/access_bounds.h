@@ -1,0 +1,10 @@
+/* Access bounds: what an access can touch in one block, as a range that the top of the kernel can work out. */
+#pragma once
+
+#include "matchers/match.h"
+
+/* True for `parameter[index]`, however the pointer is stepped, with no cast or field on the way. */
+bool accesses_one_element(const Access *access);
+/* Offsets from the access's one root, a kernel parameter: those of its elements, or else the ends of its bytes. Adds
+ * the constants that the range rests on. NULL if the kernel's parameters do not bound it. */
+const Term *access_bounds(const Subject *subject, const Access *access, bool counts_elements, ConstantSet *constants);
