@@ -58,15 +58,25 @@ static void remove_unused_entries(Arena *arena, const char *directory)
     }
 }
 
-static bool is_toolkit_header(Arena *arena, const PrecompileRequest *request, const char *name)
+static bool is_in_directories(Arena *arena, Strings command, const char *flag, const char *name)
 {
-    for (size_t i = 0; i < request->command.count; i++) {
-        const char *word = request->command.items[i];
-        const bool is_separate = string_equal(word, "-I") && i + 1 < request->command.count;
-        if (string_starts_with(word, "-I") &&
-            file_exists(path_join(arena, is_separate ? request->command.items[i + 1] : word + 2, name)))
-            return false;
+    for (size_t i = 0; i < command.count; i++) {
+        const char *word = command.items[i];
+        const bool is_separate = string_equal(word, flag) && i + 1 < command.count;
+        if (string_starts_with(word, flag) &&
+            file_exists(path_join(arena, is_separate ? command.items[i + 1] : word + strlen(flag), name)))
+            return true;
     }
+    return false;
+}
+
+/* The toolkit's and PyTorch's. A header that -I finds may be the user's, and be rewritten. */
+static bool is_worth_caching(Arena *arena, const PrecompileRequest *request, const char *name)
+{
+    if (is_in_directories(arena, request->command, "-I", name))
+        return false;
+    if (string_starts_with(name, "torch/") || string_starts_with(name, "ATen/") || string_starts_with(name, "c10/"))
+        return is_in_directories(arena, request->command, "-isystem", name);
     return file_exists(string_format(arena, "%s/include/%s", request->toolkit, name)) ||
            file_exists(string_format(arena, "%s/include/cccl/%s", request->toolkit, name));
 }
@@ -95,7 +105,7 @@ static void add_opening_headers(Arena *arena, const PrecompileRequest *request, 
         const char *name = string_slice(arena, at, strcspn(at, ">\n"));
         /* clang has included the runtime already. */
         if (!string_equal(name, "cuda_runtime.h") && !string_equal(name, "cuda.h") &&
-            is_toolkit_header(arena, request, name)) {
+            is_worth_caching(arena, request, name)) {
             VEC_PUSH(arena, *build, "-include");
             VEC_PUSH(arena, *build, name);
         }
@@ -176,7 +186,8 @@ static bool ensure_entry(Arena *arena, const char *directory, Strings build, con
 const char *precompiled_header(Arena *arena, const PrecompileRequest *request)
 {
     Text tested = {.arena = arena};
-    text_add(&tested, " NDEBUG ");
+    text_add(&tested,
+             " NDEBUG TORCH_API_INCLUDE_EXTENSION_H "); /* known to matter, which saves building without them */
     for (const char *previous = "";;) {
         Strings build = shared_part(arena, request->command, text_string(&tested));
         VEC_PUSH(arena, build, "-include");

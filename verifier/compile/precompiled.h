@@ -1,5 +1,5 @@
-/* The cache of precompiled headers. An entry holds the prelude and the toolkit's headers that a file opens with, which
- * can take seconds to parse. It is keyed on those and on the flags that can change them. */
+/* The cache of precompiled headers. An entry holds the prelude and the toolkit's and PyTorch's headers that a file
+ * opens with, which can take seconds to parse. It is keyed on those and on the flags that can change them. */
 #pragma once
 
 #include "core/support/vec.h"
