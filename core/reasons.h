@@ -41,8 +41,12 @@
     X(REASON_SOURCE_MAY_BE_WRITTEN, "source-may-be-written", "A store on the way may change the source.",              \
       "declare the pointers __restrict__ if they never overlap, or pass --assume-no-alias")                            \
     X(REASON_LOOP_SYNCHRONISES, "loop-synchronises",                                                                   \
-      "The loop has an atomic, a fence, a volatile access or code that copylift cannot see.", NULL)                    \
+      "The loop uses the result of an atomic, or has a fence, a volatile load or code that copylift cannot see.",      \
+      NULL)                                                                                                            \
     X(REASON_LOOP_FORM, "loop-form", "The trips of the loop cannot be known ahead of time.", NULL)                     \
+    X(REASON_BREAK_NOT_AHEAD, "break-not-ahead", "Whether the loop goes on depends on what an iteration computes.",    \
+      "if the next tile is always valid memory, put `// copylift: in-bounds` before the loop, or pass "                \
+      "--assume-in-bounds")                                                                                            \
     X(REASON_TILE_KEEPS_STATE, "tile-keeps-state", "The contents of the tile outlive one trip of the loop.",           \
       "give a guarded copy an else branch, and use the tile only inside the loop")                                     \
     X(REASON_TILE_ESCAPES, "tile-escapes",                                                                             \

@@ -248,7 +248,8 @@ static const Stmt *shadows_step(const Slicer *s)
     return NULL;
 }
 
-const Reason *match_slice(const Subject *subject, const Stmt *loop, Wanted wanted, Slice *slice)
+/* `breaks` are the statements of the body that end the prefetch as they end the loop. */
+static const Reason *slice_with(const Subject *subject, const Stmt *loop, Wanted wanted, StmtList breaks, Slice *slice)
 {
     const size_t count = loop->body->children.count;
     Bypasses bypasses = {0};
@@ -262,7 +263,7 @@ const Reason *match_slice(const Subject *subject, const Stmt *loop, Wanted wante
                 .is_moved = ARENA_ARRAY(subject->arena, bool, count)};
     for (size_t i = 0; i < count; i++) {
         s.effects[i] = effects_of(subject->arena, subject->facts, s.body.items[i]);
-        s.is_in[i] = VEC_HAS(wanted.statements, s.body.items[i]) || breaks_out_of(subject, s.body.items[i], loop);
+        s.is_in[i] = VEC_HAS(wanted.statements, s.body.items[i]) || VEC_HAS(breaks, s.body.items[i]);
     }
     close_over_dependences(&s);
     const Stmt *header[] = {loop->init, loop->head, loop->step};
@@ -276,4 +277,39 @@ const Reason *match_slice(const Subject *subject, const Stmt *loop, Wanted wante
     reason = reason ? reason : choose_moved(&s);
     *slice = (Slice){.statements = marked(&s, s.is_in), .moved = marked(&s, s.is_moved), .bypasses = bypasses};
     return reason ? reason : sort_variables(&s, slice);
+}
+
+static bool may_trap(const Subject *subject, StmtList statements)
+{
+    VEC_FOR (root, statements)
+        STMT_WALK (stmt, subject->kernel, root)
+            if (stmt->kind == STMT_TRAP)
+                return true;
+    return false;
+}
+
+const Reason *match_slice(const Subject *subject, const Stmt *loop, Wanted wanted, Slice *slice)
+{
+    StmtList breaks = {0}, early = {0};
+    VEC_FOR (stmt, loop->body->children)
+        if (breaks_out_of(subject, stmt, loop))
+            VEC_PUSH(subject->arena, breaks, stmt);
+    const Reason *reason = slice_with(subject, loop, wanted, breaks, slice);
+    if (!reason || !breaks.count)
+        return reason;
+    /* Each break that can be decided early still is, since it may be what keeps the addresses valid. */
+    const Stmt *late = NULL;
+    VEC_FOR (stmt, breaks) {
+        if (!slice_with(subject, loop, (Wanted){.may_bypass = wanted.may_bypass}, (StmtList){&stmt, 1, 1}, slice))
+            VEC_PUSH(subject->arena, early, stmt);
+        else if (!late)
+            late = stmt;
+    }
+    if (!late)
+        return reason;
+    const Reason *other = slice_with(subject, loop, wanted, early, slice);
+    if (other || may_trap(subject, slice->statements))
+        return other ? other : reason;
+    slice->late_break = late;
+    return NULL;
 }

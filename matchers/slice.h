@@ -16,6 +16,7 @@ typedef struct {
     Variables ahead;     /* carried from trip to trip, so the prefetch needs a copy of its own */
     Variables scratch;   /* declared outside the loop but set before each use, so it needs only a namesake */
     Bypasses bypasses;
+    const Stmt *late_break; /* the first that it leaves out, so that it may run for an iteration that never comes */
 } Slice;
 
 typedef struct {

@@ -113,7 +113,7 @@ static const Reason *check_signals(const Subject *subject, const Stmt *loop)
     STMT_WALK (stmt, subject->kernel, loop) {
         bool signals = stmt->kind == STMT_BARRIER && (stmt->scope == BARRIER_GRID || stmt->scope == BARRIER_FENCE);
         VEC_FOR (access, facts_of(subject->facts, stmt)->accesses)
-            signals |= access_may_signal(access) && access->spaces & SPACE_GLOBAL;
+            signals |= access_may_learn(access) && access->spaces & SPACE_GLOBAL;
         if (signals)
             return refusal(subject->arena, REASON_LOOP_SYNCHRONISES, stmt, stmt->opaque ? stmt->opaque->what : "here",
                            "not prefetched: the loop may write the source, or learn that another block has");
@@ -641,7 +641,12 @@ static const Reason *match_group(const Subject *subject, const Group *group, Var
     reason = reason ? reason : find_handles(subject, loop, group, &match->handles);
     reason = reason ? reason : check_addresses(subject, loop, group);
     reason = reason ? reason : place_prefetch(subject, match, group);
-    return reason ? reason : check_discarded(subject, match);
+    reason = reason ? reason : check_discarded(subject, match);
+    /* Last, so that the promise is asked for only where it is enough. */
+    if (!reason && match->slice.late_break && !match->may_overrun)
+        return refusal(subject->arena, REASON_BREAK_NOT_AHEAD, match->slice.late_break, "this break",
+                       "not prefetched: it would read a tile that the loop may never come to");
+    return reason;
 }
 
 /* The fillers up to the last that holds one of the copies. */

@@ -12,6 +12,7 @@ typedef struct {
     const Stmt *loop;
     Shape shape;           /* as far as it is proved */
     bool may_bypass;       /* see Wanted */
+    bool may_overrun;      /* the user promises valid addresses in any iteration that the loop's test allows */
     ConstantSet constants; /* that the proof for a ragged tile rests on */
     Slice slice;
     Variables tiles;
@@ -27,7 +28,7 @@ typedef struct {
 /* The nearest loop that both makes the copy and uses its tile. NULL if there is none. */
 const Stmt *tile_loop_around(const Subject *subject, const Copy *copy);
 /* Finds which of the copies, all in one loop, can be prefetched. `reasons` has an entry for each, and gets one for
- * each that cannot. `match` comes with its first three fields set. Returns false if none can. */
+ * each that cannot. `match` comes with its first four fields set. Returns false if none can. */
 bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reasons, TileLoop *match);
 /* True if the prefetch cannot tell from the loop's test alone that an earlier trip was the last. */
 bool loop_stops_once(const Subject *subject, const Stmt *loop);

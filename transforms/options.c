@@ -18,6 +18,7 @@ RewriteOptions options_of_unit(const RewriteOptions *options, const Unit *unit)
         merged.all |= own->all;
         merged.data_tiling |= own->data_tiling;
         merged.assume_no_alias |= own->assume_no_alias;
+        merged.assume_in_bounds |= own->assume_in_bounds;
         merged.queries_allocations |= own->queries_allocations;
     }
     return merged;

@@ -25,6 +25,7 @@ struct RewriteOptions {
     int64_t block[3];     /* --block; zeros if absent */
     Strings kernel_globs; /* --kernel; empty selects all */
     bool assume_no_alias;
+    bool assume_in_bounds;
     bool queries_allocations; /* --query-allocations */
     /* If set, only this file may be edited; a kernel that needs an edit elsewhere is left alone. */
     const SourceFile *only_file;

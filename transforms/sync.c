@@ -127,6 +127,9 @@ static Fix wait_before(Plan *plan, const Trace *copy, const Stmt *target, int co
         return wait_for_store(plan, event, target);
     const bool in_ring = event->ring && stmt_contains(event->ring->loop->body, target);
     const Stmt *place = in_ring ? child_holding(event->ring->loop->body, target) : wait_place(event->stmt, target);
+    /* What a break left in flight has met the barrier that was added before the loop's next prologue. */
+    if (event->ring && target == event->ring->loop)
+        place = target;
     const Added wait = {ADDED_WAIT_COPIES, in_ring ? commits - 1 : NOTHING_PENDING};
     const bool is_new = can_add(plan, target, place, wait);
     /* A copy that has completed may still have crossed a barrier with either of its waits to come. */

@@ -71,6 +71,12 @@ bool may_alias_in_shared(const Access *a, const Access *b)
     return false;
 }
 
+bool access_may_learn(const Access *access)
+{
+    const StmtKind kind = access->stmt ? access->stmt->kind : STMT_OPAQUE;
+    return access_may_signal(access) && kind != STMT_STORE && (kind != STMT_ATOMIC || access->stmt->variable);
+}
+
 bool access_may_signal(const Access *access)
 {
     return access->is_atomic || access->is_volatile;

@@ -17,3 +17,5 @@ bool same_shared_object(const Variable *a, const Variable *b);
 bool access_may_touch(const Access *access, const Variable *shared);
 /* Atomics and volatile accesses can carry a signal about any other memory. */
 bool access_may_signal(const Access *access);
+/* The same, and the thread sees a result: not a volatile store, or an atomic whose old value is unused. */
+bool access_may_learn(const Access *access);

@@ -217,6 +217,12 @@ static bool in_global(const Event *event)
     return !event->access || event->access->spaces & SPACE_GLOBAL;
 }
 
+/* A prefetch only reads earlier than the original did, so it cannot mind a signal that tells its thread nothing. */
+static bool signals_to(const Event *event, const Event *other)
+{
+    return signals(event) && (!other->ring || !event->access || access_may_learn(event->access));
+}
+
 static void tell_conflict(const Analysis *a, const Entry *entry, const Event *later)
 {
     const Record *record = a->records.items[entry->event];
@@ -233,7 +239,8 @@ static void tell_conflict(const Analysis *a, const Entry *entry, const Event *la
     if (one_writes && !other_stage && may_alias_in_shared(first, second))
         tell(a, entry, (Hazard){.kind = HAZARD_SHARED, .later = later, .at = later->stmt});
     else if (in_global(&record->event) && in_global(later) &&
-             (signals(&record->event) || signals(later) || (first == &observable_effect && second == first) ||
+             (signals_to(&record->event, later) || signals_to(later, &record->event) ||
+              (first == &observable_effect && second == first) ||
               (one_writes && may_alias_in_global(a->aliasing, first, second))))
         tell(a, entry, (Hazard){.kind = HAZARD_GLOBAL, .later = later, .at = later->stmt});
 }
@@ -603,14 +610,14 @@ static void run_prefetch(Analysis *a, const Ring *ring, Role role, State *state)
     run_commit(a, GROUPS_ASYNC, ring, state);
 }
 
-/* When the loop ends, the prefetches for the trips that never came have done nothing. */
+/* When the loop ends, the prefetches for the trips that never came have done nothing, unless they overran. */
 static void leave_ring(const Analysis *a, const Ring *ring, State *state)
 {
     size_t kept = 0;
     for (size_t i = 0; i < state->count; i++) {
         Entry entry = state->entries[i];
         const Record *record = a->records.items[entry.event];
-        if (record->event.ring == ring && entry.turns < (uint32_t)ring->stages)
+        if (record->event.ring == ring && !ring->overruns && entry.turns < (uint32_t)ring->stages)
             continue;
         if (record->turns_with == ring)
             entry.turns = ANY_TURN;

@@ -21,6 +21,7 @@ typedef struct {
     const Stmt *issued_after; /* the statement of the body that the prefetch follows */
     /* Stages are copied before the prologue, or after the loop. Each waits for all copies, and is a barrier. */
     bool inherits, bequeaths;
+    bool overruns; /* a break may leave copies in flight for iterations that never come */
 } Ring;
 
 /* A variable that the schedule adds to shared memory: what threads wait on for a TMA load. Each use is one phase, which

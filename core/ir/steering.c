@@ -8,13 +8,15 @@
 
 static const char *const rungs[] = {NULL, "rung=element", "rung=tile", "rung=tensor"};
 static const char *const layouts[] = {NULL, "layout=keep", "layout=auto"};
+static const char *const promises[] = {NULL, "in-bounds"};
 static const char *const stages[MAX_STAGES + 1] = {NULL,       "stages=1", "stages=2", "stages=3", "stages=4",
                                                    "stages=5", "stages=6", "stages=7", "stages=8"};
 
 Steering steering_within(Steering inner, Steering outer)
 {
     return (Steering){inner.rung ? inner.rung : outer.rung, inner.stages ? inner.stages : outer.stages,
-                      inner.layout ? inner.layout : outer.layout, inner.blocks ? inner.blocks : outer.blocks};
+                      inner.layout ? inner.layout : outer.layout, inner.blocks ? inner.blocks : outer.blocks,
+                      inner.is_in_bounds || outer.is_in_bounds};
 }
 
 static int find_word(const char *const *words, size_t count, const char *word, size_t length)
@@ -37,17 +39,19 @@ static int read_blocks(const char *word, size_t length)
 
 bool steering_read(const char *word, size_t length, Steering *steering)
 {
-    const Steering read = {
-        (Rung)find_word(rungs, COUNT_OF(rungs), word, length), find_word(stages, COUNT_OF(stages), word, length),
-        (LayoutChoice)find_word(layouts, COUNT_OF(layouts), word, length), read_blocks(word, length)};
+    const Steering read = {(Rung)find_word(rungs, COUNT_OF(rungs), word, length),
+                           find_word(stages, COUNT_OF(stages), word, length),
+                           (LayoutChoice)find_word(layouts, COUNT_OF(layouts), word, length), read_blocks(word, length),
+                           find_word(promises, COUNT_OF(promises), word, length)};
     *steering = steering_within(read, *steering);
-    return read.rung || read.stages || read.layout || read.blocks;
+    return read.rung || read.stages || read.layout || read.blocks || read.is_in_bounds;
 }
 
 const char *steering_text(Arena *arena, Steering steering)
 {
     const char *const words[] = {rungs[steering.rung], stages[steering.stages], layouts[steering.layout],
-                                 steering.blocks ? string_format(arena, "blocks=%d", steering.blocks) : NULL};
+                                 steering.blocks ? string_format(arena, "blocks=%d", steering.blocks) : NULL,
+                                 promises[steering.is_in_bounds]};
     Text text = {.arena = arena};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (words[i])

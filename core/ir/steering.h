@@ -14,7 +14,8 @@ typedef struct {
     Rung rung; /* the highest to take */
     int stages;
     LayoutChoice layout;
-    int blocks; /* that a kernel's __launch_bounds__ should keep resident */
+    int blocks;        /* that a kernel's __launch_bounds__ should keep resident */
+    bool is_in_bounds; /* the user's promise that a loop may read for an iteration that a break prevents */
 } Steering;
 
 /* `inner`, with `outer` deciding what it leaves open. */

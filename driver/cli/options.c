@@ -294,6 +294,8 @@ static const Option table[] = {
     {NULL, "--kernel", "GLOB", FOR_PARSING, read_list, FIELD(rewrite.kernel_globs), "only kernels with such a name"},
     {NULL, "--assume-no-alias", NULL, FOR_PARSING, read_flag, FIELD(rewrite.assume_no_alias),
      "a kernel's pointer arguments never overlap"},
+    {NULL, "--assume-in-bounds", NULL, FOR_PARSING, read_flag, FIELD(rewrite.assume_in_bounds),
+     "promise that a loop's next tile is valid memory, even where a break comes first"},
 
     {"-p", "--build-path", "DIR", FOR_SOURCES | FOR_BENCH | FOR_VERIFY, read_string, FIELD(build_dir),
      "read DIR/compile_commands.json"},

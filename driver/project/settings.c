@@ -10,8 +10,9 @@
 #include <yaml.h>
 
 /* A file comes with a repository, so it holds nothing that names a program or an output. */
-static const char keys[] = "target flags exclude header-filter kernel all stages layout block assume-no-alias "
-                           "experimental-data-tiling query-allocations pin keep-going inherit";
+static const char keys[] =
+    "target flags exclude header-filter kernel all stages layout block assume-no-alias assume-in-bounds "
+    "experimental-data-tiling query-allocations pin keep-going inherit";
 
 typedef struct {
     Arena *arena;

@@ -106,7 +106,8 @@ static void add_safety(ReviewPage *page, const ReviewedKernel *kernel, Remarks r
     }
     if (kernel->stages > 1)
         add_why(page,
-                "The prefetch reads only what the loop would have read, and a stage is refilled only after a barrier.",
+                "The prefetch reads only what the loop would have read, or what you promised to be in bounds, and a "
+                "stage is refilled only after a barrier.",
                 page->review->assumes_no_alias
                     ? "It may rest on your word (--assume-no-alias) that the kernel's pointer arguments never overlap."
                     : "Nothing in the loop can write those bytes, or else the kernel tests that for itself.");

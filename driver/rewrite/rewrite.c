@@ -72,6 +72,7 @@ static const RewriteOptions *options_for(Arena *arena, const RewriteOptions *opt
         const RewriteOptions theirs = options_of_unit(options, member.unit);
         const Targets targets = targets_for(arena, &theirs, member.unit->is_hip);
         own->assume_no_alias &= theirs.assume_no_alias; /* a promise must cover every user of a header */
+        own->assume_in_bounds &= theirs.assume_in_bounds;
         VEC_FOR (target, targets)
             VEC_ADD_ONCE(arena, own->targets, target);
     }

@@ -31,7 +31,7 @@ static Directive parse_comment(const char *comment)
     }
     if (!is_understood)
         return (Directive){true, .complaint = "expected 'copylift: off', or any of stages=N with N from 1 to 8, "
-                                              "rung=element|tile|tensor, layout=keep|auto and blocks=N"};
+                                              "rung=element|tile|tensor, layout=keep|auto, blocks=N and in-bounds"};
     return directive;
 }
 

@@ -55,7 +55,7 @@ static __global__ void breaks_on_a_result(const float *a, float *out, int n)
 {
     __shared__ float s[32];
     for (int k = 0; k < n; k += 32) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [address-not-ahead]
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [break-not-ahead]
         s[threadIdx.x] = a[k + threadIdx.x];
         __syncthreads();
         if (s[0] >= 0)

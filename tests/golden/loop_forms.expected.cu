@@ -125,7 +125,7 @@ static __global__ void breaks_on_a_result(const float *a, float *out, int n)
 {
     __shared__ __align__(16) float s[32];
     for (int k = 0; k < n; k += 32) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [address-not-ahead]
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [break-not-ahead]
         if (!copylift::try_load_tiles<32>(
                 copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
             s[threadIdx.x] = a[k + threadIdx.x];

@@ -7,6 +7,7 @@
 #include "transforms/cost.h"
 #include "transforms/entry.h"
 #include "transforms/gate.h"
+#include "transforms/hints.h"
 #include "transforms/pipelines/alias_check.h"
 #include "transforms/pipelines/counter.h"
 #include "transforms/pipelines/stages.h"
@@ -154,7 +155,11 @@ static bool wants_prefetch(const Plan *plan, const Site *site, const Stmt *loop)
 static bool match_in_shape(Plan *plan, Copies copies, const Reason **reasons, Shape shape, Pipeline *pipeline)
 {
     const Stmt *loop = tile_loop_around(plan->subject, copies.items[0]);
-    pipeline->match = (TileLoop){.loop = loop, .shape = shape, .may_bypass = true};
+    pipeline->match = (TileLoop){.loop = loop,
+                                 .shape = shape,
+                                 .may_bypass = true,
+                                 .may_overrun = plan->options->assume_in_bounds ||
+                                                steering_at(plan->options, plan->subject->kernel, loop).is_in_bounds};
     if (!match_tile_loop(plan->subject, copies, reasons, &pipeline->match))
         return false;
     const Bypasses bypasses = pipeline->match.slice.bypasses;
@@ -215,7 +220,8 @@ static void choose_for_loop(Plan *plan, const Stmt *loop)
                             .tiles = match->tiles,
                             .issued_after = match->issued_after,
                             .inherits = match->inherited.count,
-                            .bequeaths = match->bequeathed.count};
+                            .bequeaths = match->bequeathed.count,
+                            .overruns = match->slice.late_break != NULL};
     VEC_PUSH(plan->arena, plan->decided.pipelines, pipeline);
     for (size_t i = 0; i < plan->sites.count; i++)
         if (VEC_HAS(match->slice.moved, child_holding(loop->body, plan->sites.items[i].copy->store)))
