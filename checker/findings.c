@@ -21,7 +21,39 @@ bool is_block_barrier(const Stmt *stmt)
 
 /* ---- Shapes ---- */
 
-/* What a launch leaves open is the user's --block, or else 1 along y or z if the kernel never asks its index there. */
+static void note_axes(const Term *term, bool *is_seen, Shape *flat)
+{
+    if (!term || is_seen[term->id])
+        return;
+    is_seen[term->id] = true;
+    if (term->kind == TERM_BUILTIN && term->builtin <= BUILTIN_THREAD_Z)
+        flat->size[term->builtin] = 0;
+    const Term *operands[] = {term->a, term->b, term->c, term->next};
+    for (size_t i = 0; i < COUNT_OF(operands); i++)
+        note_axes(operands[i], is_seen, flat);
+    VEC_FOR (input, term->inputs)
+        note_axes(input, is_seen, flat);
+}
+
+/* 1 along each axis whose thread index decides no address, branch or stored value, even if the kernel reads it. */
+static Shape unused_axes(Arena *scratch, const Facts *facts, Shape unread)
+{
+    Shape flat = {{1, 1, 1}};
+    bool *is_seen = ARENA_ARRAY(scratch, bool, facts->pool->terms.count);
+    VEC_FOR (stmt, facts->kernel->statements) {
+        const StmtFacts *known = facts_of(facts, stmt);
+        if (stmt->opaque && stmt->opaque->touches_anything)
+            return unread;
+        const Term *used[] = {known->address, known->source, known->condition,
+                              stmt->kind == STMT_ASSIGN ? NULL : known->value};
+        for (size_t i = 0; i < COUNT_OF(used); i++)
+            note_axes(used[i], is_seen, &flat);
+    }
+    return flat;
+}
+
+/* What a launch leaves open is the user's --block, or else 1 along y or z if the kernel has no use for its index there.
+ */
 static Shape completed(const Subject *subject, Shape shape, Shape requested)
 {
     const bool is_partial = !shape_is_known(shape);
@@ -209,6 +241,7 @@ static Search search_begin(Arena *arena, Arena *scratch, const Facts *facts, Sha
 {
     Subject *subject = ARENA_NEW(arena, Subject);
     *subject = (Subject){.facts = facts, .launches = launches_of_kernel(arena, facts, requested)};
+    subject->launches.flat = unused_axes(scratch, facts, subject->launches.flat);
     choose_shapes(arena, subject, requested);
     subject->scope = (RaceScope){fixed_outcomes(arena, facts, common_shape(subject->shapes)), true};
     Search search = {.arena = arena, .scratch = scratch, .subject = subject};

@@ -260,3 +260,13 @@ __global__ void configured(float *data)
     s[threadIdx.x] = data[threadIdx.x];
     data[threadIdx.x] = s[at];
 }
+
+// No launch shows the block. A thread index that is read and never used says nothing of its shape.
+__global__ void unused_index(const float *in, float *out)
+{
+    __shared__ float s[1024];
+    const int x = threadIdx.x, y = threadIdx.y;
+    s[x] = in[x];
+    s[x] *= 2;
+    out[x] = s[x];
+}
