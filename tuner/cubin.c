@@ -7,7 +7,7 @@
 
 /* An instruction is 16 bytes, and its low 9 bits name the operation. cuobjdump shows the same from sm_75 to sm_120. */
 enum { INSTRUCTION_BYTES = 16, OPCODE_MASK = 0x1ff };
-enum { FFMA = 0x23, IDP = 0x26, DFMA = 0x2b, HFMA2 = 0x31, IMMA = 0x37, HMMA = 0x3c, BRA = 0x147 };
+enum { FFMA = 0x23, IDP = 0x26, DFMA = 0x2b, HFMA2 = 0x31, IMMA = 0x37, HMMA = 0x3c, BAR = 0x11d, BRA = 0x147 };
 
 static bool read_at(Cubin cubin, uint64_t offset, void *value, size_t size)
 {
@@ -48,7 +48,7 @@ int cubin_unrolled(Cubin cubin, const char *symbol)
         const int opcode = low & OPCODE_MASK;
         run += opcode == FFMA || opcode == IDP || opcode == DFMA || opcode == HFMA2 || opcode == IMMA || opcode == HMMA;
         longest = run > longest ? run : longest;
-        run = opcode == BRA ? 0 : run;
+        run = opcode == BAR || opcode == BRA ? 0 : run;
     }
     return longest;
 }

@@ -8,6 +8,6 @@ typedef struct {
     size_t length;
 } Cubin;
 
-/* The most multiply-adds between two branches of the entry, which shows how far its loops were unrolled. ptxas does
+/* The most multiply-adds between two branches or barriers, which shows how far the compute was unrolled. ptxas does
  * much of that, so the PTX would not tell. 0 if the entry is not there. */
 int cubin_unrolled(Cubin cubin, const char *symbol);

@@ -312,7 +312,7 @@ int unrolled_in_amdgcn(Strings lines)
     VEC_FOR (line, lines) {
         Instruction instruction = {0};
         classify(NULL, 0, line + strspn(line, " \t"), &instruction);
-        run = strstr(line, "branch") ? 0 : run + (instruction.role == ROLE_MATH);
+        run = strstr(line, "branch") || strstr(line, "s_barrier") ? 0 : run + (instruction.role == ROLE_MATH);
         longest = run > longest ? run : longest;
     }
     return longest;

@@ -78,6 +78,11 @@ nvcc "$@" 2>&1 | sed 's/Used [0-9]* registers/Used 128 registers/'""")
         self.assertEqual(choices(done), [("multiply", "rung=element")])
         self.assertIn("the loop is no longer unrolled", done.stderr)
 
+    def test_unrolling_across_barriers_is_not_missed(self):
+        """nvcc unrolls the original's tile loop four times, and the pipeline's not at all."""
+        done = self.rewrite(SOURCE_DIR / "benchmarks/suite/hgemm_mma.cu")
+        self.assertIn("copylift::pipeline<", done.stdout)
+
     def test_nothing_is_compiled_without_need(self):
         options = self.compiler_that_says()
         self.write("k.cu", '#include "n.h"\n' + program("multiply"))
