@@ -245,7 +245,9 @@ static void merge_pairs(Fixer *f)
 /* A block barrier does a warp barrier's work too. NULL if the list has neither. */
 static const Code *barrier_code(Arena *arena, AddedList list)
 {
-    return code_format(arena, added_find(list, ADDED_BARRIER) ? "__syncthreads();" : has_barrier(list) ? "__syncwarp();" : "");
+    return code_format(arena, added_find(list, ADDED_BARRIER) ? "__syncthreads();"
+                              : has_barrier(list)             ? "__syncwarp();"
+                                                              : "");
 }
 
 static void write_place(Fixer *f, const Place *place)

@@ -299,7 +299,8 @@ static const char *try_declared_axes(const Match *m, const Point *points, Tile *
 static bool has_xor(const Term *term)
 {
     return term && term->kind != TERM_LOAD &&
-           ((term->kind == TERM_BINARY && term->op == OP_BIT_XOR) || has_xor(term->a) || has_xor(term->b));
+           ((term->kind == TERM_BINARY && term->op == OP_BIT_XOR) || has_xor(term->a) || has_xor(term->b) ||
+            has_xor(term->c));
 }
 
 /* A swizzle is undone by reading the points in its order. */

@@ -2,6 +2,7 @@
 
 #include "transforms/entry.h"
 #include "transforms/hints.h"
+#include "transforms/pipelines/in_place.h"
 #include "transforms/pipelines/stages.h"
 #include "transforms/resources.h"
 
@@ -316,13 +317,19 @@ const Reason *cost_choose_stages(Plan *plan)
         const int asked = requested_stages(plan, pipeline->ring.loop);
         requested = asked > requested ? asked : requested;
     }
+    const int wanted = requested ? requested : 2, most = plan->constraints.most_stages;
+    plan->decided.dynamic_limit = 0;
+    if (wanted > 1 && most > 1 && in_place_choose(plan, wanted < most ? wanted : most))
+        return NULL;
+    if (f.stages_dynamic && entry_check(plan))
+        return entry_check(plan);
     const char *obstacle = f.stages_dynamic ? resources_dynamic_obstacle(plan) : resources_static_obstacle(plan);
     if (obstacle)
         return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL, "not prefetched: %s", obstacle);
-    int stages = requested ? requested : 2;
+    int stages = wanted;
     while (!requested && wants_another_stage(plan, f, stages))
         stages++;
-    stages = stages < plan->constraints.most_stages ? stages : plan->constraints.most_stages;
+    stages = stages < most ? stages : most;
     /* A stage that was not asked for is not worth a second entry point. */
     const int least = requested ? stages : 2;
     const bool spills = bytes_with(f, least) > STATIC_SHARED_LIMIT && can_spill(plan, least);

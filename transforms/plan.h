@@ -183,7 +183,8 @@ typedef struct {
     int64_t dynamic_limit;    /* the most dynamic bytes that a staged launch may pass; 0 if no tile is dynamic */
     /* If not 0, stages after the first would pass 48 KiB, and each takes this many dynamic bytes of a second entry. */
     int64_t spilled_stage_bytes;
-    bool asks_for_shared; /* dynamic stages pass 48 KiB, so a launcher must ask the device for the room */
+    int64_t in_place_stage_bytes; /* if not 0, stages of this size share what the launch already passes */
+    bool asks_for_shared;         /* dynamic stages pass 48 KiB, so a launcher must ask the device for the room */
 
     VEC(TmaCopy) tma_copies;
     VEC(TensorMap) maps;

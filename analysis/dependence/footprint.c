@@ -126,6 +126,11 @@ const Footprint *footprint_gather(Arena *arena, const Facts *facts, Shape shape,
     return footprint;
 }
 
+int64_t footprint_end(const Footprint *footprint, const Access *access)
+{
+    return footprint->places.count ? VEC_LAST(footprint->places).offset + access->size : 0;
+}
+
 static Overlap places_meet(const Footprint *first, const Footprint *second, const Place *a, const Place *b,
                            const OverlapQuery *query)
 {

@@ -13,3 +13,5 @@ const Footprint *footprint_gather(Arena *arena, const Facts *facts, Shape shape,
 Overlap footprints_overlap(const Footprint *first, const Footprint *second, const OverlapQuery *query);
 /* True if one ends before the other begins. It takes constant time. */
 bool footprints_lie_apart(const Footprint *first, const Footprint *second, const OverlapQuery *query);
+/* The offset after the last byte that the access may touch. */
+int64_t footprint_end(const Footprint *footprint, const Access *access);

@@ -116,6 +116,9 @@ static const Code *precondition(Emitter *e, const Pipeline *pipeline)
         VEC_PUSH(e->arena, tests, CODE("%n", emit_condition(e)));
     if (pipeline->alias_tests.count && !pipeline->asks_driver)
         VEC_PUSH(e->arena, tests, CODE("%n", e->names->apart));
+    const Code *has_room = stages_room_test(e);
+    if (has_room)
+        VEC_PUSH(e->arena, tests, has_room);
     return tests.count ? CODE("(%c)", code_join(e->arena, tests, " && ")) : NULL;
 }
 

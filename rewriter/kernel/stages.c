@@ -67,12 +67,25 @@ const Code *stages_first_references(Emitter *e, const Stmt *stmt)
     return code_join(e->arena, lines, "\n");
 }
 
+/* NULL unless the stages are in place. */
+static const Code *in_place_bytes(const Emitter *e)
+{
+    const int64_t bytes = e->plan->decided.in_place_stage_bytes;
+    return bytes ? emit_size(e, bytes) : NULL;
+}
+
+const Code *stages_room_test(Emitter *e)
+{
+    return in_place_bytes(e) ? CODE("@has_dynamic_bytes(%c * %c)", emit_stage_count(e), in_place_bytes(e)) : NULL;
+}
+
 const Code *stages_listed(const Emitter *e, Variables tiles)
 {
     Codes list = {0};
     VEC_FOR (tile, tiles)
         codes_add_once(e->arena, &list,
-                       tile->storage == STORAGE_SHARED ? CODE("%n", stages_name(e, tile)) : CODE("@dynamic_tile()"));
+                       tile->storage == STORAGE_SHARED ? CODE("%n", stages_name(e, tile))
+                                                       : CODE("@dynamic_tile{%c}", in_place_bytes(e)));
     return code_join(e->arena, list, ", ");
 }
 
@@ -105,7 +118,8 @@ static const Code *bind_address(Emitter *e, Handles *handles, size_t index)
                  handle->is_reference ? print_address(e->arena, handle->type->element, name) : name);
     }
     const Variable *tile = handle_tile(e->plan->subject, handles->match, handle);
-    const Code *stride = tile->storage != STORAGE_SHARED ? NULL
+    const Code *stride = in_place_bytes(e)                 ? CODE(", %c", in_place_bytes(e))
+                         : tile->storage != STORAGE_SHARED ? NULL
                          : tile->call == handles->match->loop->call
                              ? CODE(", sizeof(%n[0])", stages_name(e, tile))
                              : CODE(", %c", emit_size(e, stage_bytes(e->plan, tile)));

@@ -26,3 +26,5 @@ const Code *handles_bind(Emitter *e, Handles *handles, Variables wanted);
 const Code *handles_located(const Emitter *e, const Handles *handles);
 /* The arguments of a call that copies these tiles between their stages. */
 const Code *stages_listed(const Emitter *e, Variables tiles);
+/* The run-time test that the launch has room for stages in place. NULL for any other stages. */
+const Code *stages_room_test(Emitter *e);

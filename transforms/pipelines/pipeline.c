@@ -68,7 +68,7 @@ static bool has_namesake(const Kernel *kernel, const Variable *variable)
 static const Reason *check_tile(const Plan *plan, const TileLoop *match, const Variable *tile)
 {
     if (tile->storage == STORAGE_DYNAMIC_SHARED)
-        return entry_check(plan);
+        return NULL;
     if (stage_bytes(plan, tile) % needed_alignment(plan, tile))
         return refusal(plan->arena, REASON_TILE_ESCAPES, NULL, NULL,
                        "not prefetched: a second stage of '%s' would be misaligned", tile->name);
@@ -254,7 +254,7 @@ PassResult pipelines_choose(Plan *plan)
             reject_tensors(plan);
         plan->assumed.constants |= pipeline->match.constants;
         if (pipeline->needs_shape)
-            plan_assume(plan, (Assumptions){.shape = pipeline->match.shape});
+            plan_assume(plan, (Assumptions){.shape = plan->constraints.shape});
         pipeline->counter = counter_of(plan, &pipeline->match);
         pipeline->ring.stages = plan->decided.stages;
         plan->decided.schedule.steps[pipeline->ring.loop->id].starts = &pipeline->ring;

@@ -17,9 +17,16 @@
 namespace copylift
 {
 
-// Stands for all of the dynamic shared memory, where a tile's stages are asked for.
+// Stands for dynamic shared memory, where a tile's stages are asked for.
 struct dynamic_tile {
+    unsigned bytes; // of one stage; 0 if the stages share all that the launch passes
 };
+
+// Whether the launch passes at least this much dynamic shared memory.
+COPYLIFT_DEVICE bool has_dynamic_bytes(unsigned bytes)
+{
+    return detail::dynamic_shared_bytes() >= bytes;
+}
 
 namespace detail
 {
@@ -52,10 +59,11 @@ template <int Stages, class Tile> COPYLIFT_DEVICE int copy_between(int from, int
     return 0;
 }
 
-template <int Stages> COPYLIFT_DEVICE int copy_between(int from, int to, dynamic_tile)
+template <int Stages> COPYLIFT_DEVICE int copy_between(int from, int to, dynamic_tile tile)
 {
     extern __shared__ __align__(16) char copylift_dynamic_stages[];
-    detail::copy_stage<raw_bytes<16, 16>>(copylift_dynamic_stages, dynamic_shared_bytes() / Stages, from, to);
+    detail::copy_stage<raw_bytes<16, 16>>(copylift_dynamic_stages,
+                                          tile.bytes ? tile.bytes : dynamic_shared_bytes() / Stages, from, to);
     return 0;
 }
 
@@ -163,10 +171,11 @@ template <int Stages> class pipeline
     {
         wait_all();
         __syncthreads();
+        if (!is_running_ahead())
+            return;
         for (int stage = 1; stage < Stages; stage++)
             (void)pack{detail::copy_between<Stages>(0, stage, tiles)...};
-        if (Stages > 1)
-            __syncthreads();
+        __syncthreads();
     }
 
     // After the loop, the first stage gets what the last iteration read.
