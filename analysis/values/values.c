@@ -455,7 +455,9 @@ static bool may_end_early(const Walk *w, const Stmt *loop)
         const bool jumps = stmt->kind == STMT_BREAK || stmt->kind == STMT_RETURN || stmt->kind == STMT_CONTINUE;
         const bool stays = stmt_contains(loop, stmt->target) && (stmt->target != loop || stmt->kind == STMT_CONTINUE);
         const bool is_left_out = w->facts->is_as_built && stmt->parent->is_configured && stmt != stmt->parent->body;
-        if ((jumps && !stays) || (stmt->opaque && stmt->opaque->may_jump && !is_left_out))
+        const bool ends_in_call =
+            stmt->opaque && stmt->opaque->only_computes && stmt->call && stmt_contains(loop, stmt->call);
+        if ((jumps && !stays) || (stmt->opaque && stmt->opaque->may_jump && !is_left_out && !ends_in_call))
             return true;
     }
     return loop->loop_kind == LOOP_DO;

@@ -145,6 +145,29 @@ template <class T> __global__ void by_type(const T *__restrict__ in, float *__re
     out[threadIdx.x] = d[0];
 }
 
+template <int Width> __device__ int swizzled_unless_narrow(int row, int column)
+{
+    if constexpr (Width == 8)
+        return column;
+    return column ^ row % 8 * 8;
+}
+
+// The discarded return would end the helper, and not the loop that calls it.
+__global__ void returns_early(const half *__restrict__ in, float *__restrict__ out, int steps)
+{
+    __shared__ half tile[8 * DEPTH];
+    float sum = 0;
+    for (int step = 0; step < steps; step++) {
+        for (int i = threadIdx.x; i < 8 * DEPTH; i += 64)
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} tile rung, 16 bytes at a time, {{.}} stages
+            tile[i / DEPTH * DEPTH + swizzled_unless_narrow<DEPTH>(i / DEPTH, i % DEPTH)] = in[step * 8 * DEPTH + i];
+        __syncthreads();
+        sum += __half2float(tile[threadIdx.x * 7]);
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main()
 {
     uint4 *in = (uint4 *)numbers<half>(5 * 256 * 8);
@@ -155,5 +178,6 @@ int main()
     discarded<true><<<1, 64>>>(in, numbers<float>(64), 5);
     by_type<<<1, 64>>>((const half *)in, numbers<float>(64), 5);
     by_type<<<1, 64>>>((const nv_bfloat16 *)in, numbers<float>(64), 5);
+    returns_early<<<1, 64>>>((const half *)in, numbers<float>(64), 5);
     return finish();
 }

@@ -204,6 +204,49 @@ template <class T> __global__ void by_type(const T *__restrict__ in, float *__re
     out[threadIdx.x] = d[0];
 }
 
+template <int Width> __device__ int swizzled_unless_narrow(int row, int column)
+{
+    if constexpr (Width == 8)
+        return column;
+    return column ^ row % 8 * 8;
+}
+
+// The discarded return would end the helper, and not the loop that calls it.
+__global__ void returns_early(const half *__restrict__ in, float *__restrict__ out, int steps)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    constexpr bool proved = copylift::gate<DEPTH == 64>::is_open;
+    constexpr int stages = proved ? 2 : 1;
+    __shared__ __align__(16) half tile_stages[stages][8 * DEPTH];
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    auto prefetch = pipe.prefetcher([&](int step) {
+        if (step < steps) {
+            auto &tile = tile_stages[pipe.current_stage()];
+            if (!(proved && copylift::try_load_tiles<64>(
+                    copylift::make_tile<8, 64>(&tile[0],
+                        [&](int tile_row, int tile_col) { return &in[step * 8 * DEPTH + (tile_row * 64 + tile_col)]; })
+                        .swizzled(copylift::xor_rows<8, 1, 8>())))) {
+                #pragma unroll 1
+                for (int i = threadIdx.x; i < 8 * DEPTH; i += 64)
+                    // CHECK: :[[@LINE+1]]:13: remark: {{.*}} tile rung, 16 bytes at a time, {{.}} stages
+                    tile[i / DEPTH * DEPTH + swizzled_unless_narrow<DEPTH>(i / DEPTH, i % DEPTH)] = in[step * 8 * DEPTH + i];
+            }
+        }
+        pipe.commit_stage();
+    });
+    prefetch(0);
+    for (int step = 0; step < steps; step++) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch(step + 1);
+        auto &tile = tile_stages[pipe.current_stage()];
+        sum += __half2float(tile[threadIdx.x * 7]);
+        if (!proved) __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main()
 {
     uint4 *in = (uint4 *)numbers<half>(5 * 256 * 8);
@@ -214,5 +257,6 @@ int main()
     discarded<true><<<1, 64>>>(in, numbers<float>(64), 5);
     by_type<<<1, 64>>>((const half *)in, numbers<float>(64), 5);
     by_type<<<1, 64>>>((const nv_bfloat16 *)in, numbers<float>(64), 5);
+    returns_early<<<1, 64>>>((const half *)in, numbers<float>(64), 5);
     return finish();
 }

@@ -58,7 +58,7 @@ static __device__ __forceinline__ void reused_body(const float *a, const float *
             }
             pipe.commit_stage();
         });
-        pipe.spread_first(copylift::dynamic_tile());
+        pipe.spread_first(copylift::dynamic_tile{});
         prefetch(0);
         for (int k = 0; k < n; k += 32) {
             copylift::wait_groups<0>();
@@ -67,7 +67,7 @@ static __device__ __forceinline__ void reused_body(const float *a, const float *
             auto *const pool = pipe.in_stage(pool_first);
             sum = 2 * sum + pool[31 - threadIdx.x] + pool[63 - threadIdx.x];
         }
-        pipe.gather_last(copylift::dynamic_tile());
+        pipe.gather_last(copylift::dynamic_tile{});
         pool[32 + threadIdx.x] = sum;
         __syncthreads();
         out[32 * round + threadIdx.x] = pool[63 - threadIdx.x] + pool[threadIdx.x ^ 1];
@@ -109,7 +109,7 @@ static __device__ __forceinline__ void two_loops_body(const float *a, float *out
         auto *const pool = pipe.in_stage(pool_first);
         sum = 2 * sum + pool[31 - threadIdx.x];
     }
-    pipe.gather_last(copylift::dynamic_tile());
+    pipe.gather_last(copylift::dynamic_tile{});
     copylift::pipeline<stages> pipe2;
     auto *const pool_first2 = pool;
     auto prefetch2 = pipe2.prefetcher([&](int k) {
@@ -120,7 +120,7 @@ static __device__ __forceinline__ void two_loops_body(const float *a, float *out
         }
         pipe2.commit_stage();
     });
-    pipe2.spread_first(copylift::dynamic_tile());
+    pipe2.spread_first(copylift::dynamic_tile{});
     prefetch2(0);
     for (int k = 0; k < n; k += 32) {
         copylift::wait_groups<0>();

@@ -254,7 +254,7 @@ PassResult pipelines_choose(Plan *plan)
             reject_tensors(plan);
         plan->assumed.constants |= pipeline->match.constants;
         if (pipeline->needs_shape)
-            plan_assume(plan, (Assumptions){.shape = plan->constraints.shape});
+            plan_assume(plan, (Assumptions){.shape = pipeline->match.shape});
         pipeline->counter = counter_of(plan, &pipeline->match);
         pipeline->ring.stages = plan->decided.stages;
         plan->decided.schedule.steps[pipeline->ring.loop->id].starts = &pipeline->ring;
