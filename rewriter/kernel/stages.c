@@ -76,7 +76,12 @@ static const Code *in_place_bytes(const Emitter *e)
 
 const Code *stages_room_test(Emitter *e)
 {
-    return in_place_bytes(e) ? CODE("@has_dynamic_bytes(%c * %c)", emit_stage_count(e), in_place_bytes(e)) : NULL;
+    if (!in_place_bytes(e))
+        return NULL;
+    const Shape shape = e->plan->constraints.shape;
+    const Code *has_shape =
+        shape_equal(shape, (Shape){0}) ? NULL : CODE("@block_is(%c) && ", emit_shape(e, shape, false));
+    return CODE("%c@has_dynamic_bytes(%c * %c)", has_shape, emit_stage_count(e), in_place_bytes(e));
 }
 
 const Code *stages_listed(const Emitter *e, Variables tiles)

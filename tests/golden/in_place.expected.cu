@@ -6,18 +6,16 @@
 // The epilogue needs four times what the loop does, and writes where the second stage lies.
 static __global__ void epilogue(const float *a, float *out, int n)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(64);
     extern __shared__ float pool[];
     float sum = 0;
-    copylift::pipeline<2> pipe(lifted && copylift::has_dynamic_bytes(2 * 256));
+    copylift::pipeline<2> pipe(copylift::block_is(64) && copylift::has_dynamic_bytes(2 * 256));
     auto *const pool_first = pool;
     auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
             auto *const pool = pipe.in_stage(pool_first, 256);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
-            if (!(lifted && copylift::try_load_tiles<64>(
-                    copylift::make_tile<1, 64>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; })))) {
+            if (!copylift::try_load_tiles<64>(
+                    copylift::make_tile<1, 64>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
                 pool[threadIdx.x] = a[k + threadIdx.x];
             }
         }
@@ -41,20 +39,18 @@ static __global__ void epilogue(const float *a, float *out, int n)
 // A launch without the epilogue passes no more than one stage. The weights must reach every stage.
 static __global__ void optional(const float *a, float *out, int n, bool mixes)
 {
-    // Copies are asynchronous where this holds, and plain otherwise.
-    const bool lifted = copylift::block_is(64);
     extern __shared__ float pool[];
     pool[64 + threadIdx.x] = threadIdx.x % 3;
     __syncthreads();
     float sum = 0;
-    copylift::pipeline<2> pipe(lifted && copylift::has_dynamic_bytes(2 * 512));
+    copylift::pipeline<2> pipe(copylift::block_is(64) && copylift::has_dynamic_bytes(2 * 512));
     auto *const pool_first = pool;
     auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
             auto *const pool = pipe.in_stage(pool_first, 512);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
-            if (!(lifted && copylift::try_load_tiles<64>(
-                    copylift::make_tile<1, 64>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; })))) {
+            if (!copylift::try_load_tiles<64>(
+                    copylift::make_tile<1, 64>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
                 pool[threadIdx.x] = a[k + threadIdx.x];
             }
         }

@@ -51,8 +51,6 @@ bool in_place_choose(Plan *plan, int stages)
         return false;
     plan->decided.stages = stages;
     plan->decided.in_place_stage_bytes = bytes;
-    plan_assume(plan, (Assumptions){.shape = plan->constraints.shape, .constants = used.constants});
-    VEC_FOR (pipeline, plan->decided.pipelines)
-        pipeline->needs_shape |= !shape_equal(plan->constraints.shape, (Shape){0});
+    plan->assumed.constants |= used.constants;
     return true;
 }
