@@ -85,20 +85,62 @@ static const char *find_fault(Arena *arena, const Options *options, const Projec
     return recheck_rewrite(arena, options, project, &lifted->edits);
 }
 
-/* An error seldom points at the kernel that caused it, so each is tried alone. */
-static void reject_faulty_kernels(Arena *arena, const Options *options, Project *project)
+static void limit_kernel(Project *project, Span name, Steering limit)
 {
+    VEC_FOR (unit, project->units)
+        VEC_FOR (kernel, unit->kernels)
+            if (span_same(kernel->function->name_span, name))
+                kernel->steering = steering_within(limit, kernel->steering);
+}
+
+/* The element rung prints the least text, and a loop with one stage moves none. Returns false if no rewrite passes. */
+static bool find_simpler_rewrite(Arena *arena, const Options *options, Project *project, Span name)
+{
+    static const Steering limits[] = {{.rung = RUNG_ELEMENT, .layout = LAYOUT_KEEP}, {.stages = 1}};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        limit_kernel(project, name, limits[i]);
+        const Task task = run_passes_on_one(arena, project, name);
+        if (!find_fault(arena, options, project, &task))
+            return ((const Lifted *)task.result)->edits.count;
+    }
+    return false;
+}
+
+typedef VEC(LeftOut) Limited;
+
+/* An error seldom points at the kernel that caused it, so each is tried alone. */
+static Limited reject_faulty_kernels(Arena *arena, const Options *options, Project *project)
+{
+    Limited limited = {0};
     const KernelNames names = lift_list_kernels(arena, project);
     VEC_FOR (name, names) {
         const Task task = run_passes_on_one(arena, project, name);
         const char *fault = find_fault(arena, options, project, &task);
         if (!fault)
             continue;
-        diagnose(LEVEL_WARNING, name, "'%s' is left alone: %s", span_text(arena, name), fault);
-        VEC_PUSH(arena, project->rewrite.rejected, name);
+        const bool is_limited = task.result && find_simpler_rewrite(arena, options, project, name);
+        diagnose(LEVEL_WARNING, name, "'%s' %s: %s", span_text(arena, name),
+                 is_limited ? "gets a simpler rewrite" : "is left alone", fault);
+        if (is_limited)
+            VEC_PUSH(arena, limited, (LeftOut){name, fault});
+        else
+            VEC_PUSH(arena, project->rewrite.rejected, name);
         if (!task.result)
             lift_turn_off(arena, project, (LeftOut){name, fault});
     }
+    return limited;
+}
+
+/* The passes take those limits for the user's. */
+static void explain_limits(Arena *arena, Limited limited, Report *report)
+{
+    VEC_FOR (left_out, limited)
+        VEC_FOR (kernel, report->kernels)
+            VEC_FOR (copy, kernel->copies)
+                for (size_t i = 0; i < copy.reasons.count && span_same(kernel->span, left_out.name); i++)
+                    if (copy.reasons.items[i].code == REASON_TURNED_OFF)
+                        copy.reasons.items[i] = (Reason){
+                            REASON_NOT_EDITABLE, .message = string_format(arena, "kept simple: %s", left_out.why)};
 }
 
 static void explain_left_out(Arena *arena, const Project *project, Report *report)
@@ -119,8 +161,9 @@ bool lift_project(Arena *arena, const Options *options, Project *project, Lifted
 {
     Task task = run_passes(arena, project, project->rewrite.dump);
     const char *fault = find_fault(arena, options, project, &task);
+    Limited limited = {0};
     if (fault && !options->strict) {
-        reject_faulty_kernels(arena, options, project);
+        limited = reject_faulty_kernels(arena, options, project);
         task = run_passes(arena, project, 0);
         fault = find_fault(arena, options, project, &task);
     }
@@ -129,6 +172,7 @@ bool lift_project(Arena *arena, const Options *options, Project *project, Lifted
                               options->strict ? "without --strict, that kernel is left alone"
                                               : "this is a bug in copylift");
     *lifted = *(const Lifted *)task.result;
+    explain_limits(arena, limited, &lifted->report);
     explain_left_out(arena, project, &lifted->report);
     project_trim_report(project, &lifted->report);
     return true;

@@ -1,7 +1,7 @@
 /* Lift: rewrites a loaded project, and stands between the passes and the user's files.
  *
- * A kernel whose rewrite fails the second parse, or on which a pass crashes, is left alone and the rest is done again.
- */
+ * A kernel whose rewrite fails the second parse, or on which a pass crashes, gets a simpler rewrite or is left alone,
+ * and the rest is done again. */
 #pragma once
 
 #include "driver/project/project.h"

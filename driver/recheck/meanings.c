@@ -182,7 +182,7 @@ static Uses namesakes(const Comparison *c, Uses uses, const NameUse *use, const 
     Uses found = {0};
     VEC_FOR (old, uses)
         if (old->role == USE_NAME && string_equal(old->name, use->name) &&
-            (!old->entity->function || old->entity->function == function) &&
+            (!old->entity->function || !function || old->entity->function == function) &&
             (old->entity->kind == ENTITY_FIELD) == (use->entity->kind == ENTITY_FIELD))
             VEC_PUSH(c->arena, found, old);
     return found;
@@ -193,13 +193,17 @@ static bool printed_name_is_right(Comparison *c, const NameUse *use, const Entit
     const Entity *entity = use->entity;
     if (!entity->name_span.file || (entity->kind == ENTITY_FIELD && !entity->may_hide_field))
         return true;
-    /* The printer calls nothing of the user's, so such a call can only have been moved. */
-    if (entity->kind == ENTITY_FUNCTION && !is_new(c, entity))
-        return !string_equal(entity->name, "operator&") &&
-               any_means_same(c, uses_under(c, (Key){BY_NAME, 0, hash_name(use)}), use, false);
-    if (!function || entity->kind == ENTITY_FUNCTION)
+    const Dependences *dependences = function ? dependences_of(c, function) : NULL;
+    /* The printer calls nothing of the user's, so such a call can only have been moved. It does print operators. */
+    if (entity->kind == ENTITY_FUNCTION && !is_new(c, entity)) {
+        const bool is_operator = string_starts_with(entity->name, "operator");
+        const Uses moved = !dependences || !is_operator     ? uses_under(c, (Key){BY_NAME, 0, hash_name(use)})
+                           : dependences->of_replaced.count ? dependences->of_replaced
+                                                            : dependences->of_all;
+        return any_means_same(c, namesakes(c, moved, use, function), use, false);
+    }
+    if (!dependences || entity->kind == ENTITY_FUNCTION)
         return true;
-    const Dependences *dependences = dependences_of(c, function);
     const Uses likeliest = namesakes(c, dependences->of_replaced, use, function);
     const Uses others = namesakes(c, dependences->of_all, use, function);
     /* A new local is chosen not to clash, unless it stands for one of the user's. */

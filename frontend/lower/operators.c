@@ -214,18 +214,34 @@ static void forget_loads(Node *root)
         node->load = NULL;
 }
 
+static bool is_comma(const Node *node)
+{
+    return node->kind == CXCursor_BinaryOperator &&
+           clang_getCursorBinaryOperatorKind(node->cursor) == CXBinaryOperator_Comma;
+}
+
+/* The text is to serve as an argument of type bool, perhaps after a `!`. An object's would call other functions. */
+static Span condition_span(Lowering *l, Node *condition)
+{
+    Span span = node_span(l->parser, condition);
+    const Node *inner = node_unwrapped(condition);
+    span.exact = span.exact && !node_type(l->parser, inner)->has_operators &&
+                 !(inner->kind == CXCursor_CallExpr && node_referenced(inner).kind == CXCursor_ConversionFunction);
+    return span;
+}
+
 static const Operand *describe_operand(Lowering *l, Node *written)
 {
     Node *node = node_uncopied(l->parser, written);
     Operand *operand = ARENA_NEW(l->arena, Operand);
     operand->kind = OPERAND_OTHER;
-    operand->span = operand_span(l->parser, node);
+    operand->span = operand_span(l->parser, is_comma(node) ? written : node);
     if (node->load) {
         operand->kind = OPERAND_LOAD;
         operand->load = node->load;
     } else if (node->kind == CXCursor_ConditionalOperator && node->children.count == 3) {
         operand->kind = OPERAND_CHOICE;
-        operand->condition = node_span(l->parser, node->children.items[0]);
+        operand->condition = condition_span(l, node->children.items[0]);
         operand->chosen = describe_operand(l, node->children.items[1]);
         operand->other = describe_operand(l, node->children.items[2]);
     }

@@ -267,6 +267,10 @@ static Stmt *current_declaration(const Lowering *l)
 Place bind_reference(Lowering *l, Node *declaration, Place place, Span span)
 {
     if (place.kind == PLACE_REGISTER && !place.is_bit_field) {
+        /* The pointer that stands for a stage is const. */
+        place.variable->resists_rebinding |= place.variable->type->kind == TYPE_POINTER &&
+                                             !clang_isConstQualifiedType(clang_getNonReferenceType(
+                                                 clang_getCanonicalType(clang_getCursorType(declaration->cursor))));
         bind_name(l, declaration->cursor, place, place.variable);
         return place;
     }

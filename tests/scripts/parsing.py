@@ -198,6 +198,36 @@ __global__ void sweep(const float *x, float *y, int n)
         self.assertEqual(self.outcomes("k.cu"), {"sweep": [("tile", 1)]})
 
 
+class SecondParse(Parsing):
+    def test_a_rewrite_that_changes_a_meaning_gives_way_to_a_simpler_one(self):
+        loop = """(const float *__restrict__ in, float *out, int n)
+{
+    __shared__ float s[128];
+    struct Quad { float v[8]; };
+    float sum = sizeof(Quad);
+    for (int k = 0; k < n; k += 128) {
+        s[threadIdx.x] = %s;
+        __syncthreads();
+        sum += s[127 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+"""
+        copies = {"printed": "skip(in)[k + threadIdx.x]", "moved": "in[sizeof __func__ + k + (threadIdx.x ^ 1)]",
+                  "negated": "Never{threadIdx.x < 9} ? (n, 2.f) : in[k + (threadIdx.x ^ 1)]"}
+        self.write("k.cu", HARNESS + """struct Quad { float v[4]; };
+__device__ const float *skip(const float *p) { return ((const Quad *)p + 1)->v; }
+struct Never { bool v; __device__ operator bool() const { return v; } __device__ bool operator!() const { return true; } };
+""" + "".join(f"__global__ void {name}{loop % text}" for name, text in copies.items()) +
+                   program(*(f"{name}<<<1, 128>>>(numbers<float>(512), numbers<float>(128), 384)" for name in copies)))
+        done = self.rewrite("--all", "k.cu")
+        self.assertIn("'moved' gets a simpler rewrite", done.stderr)
+        self.assertNotIn("left alone", done.stderr)
+        self.write("new.cu", done.stdout)
+        self.call(COPYLIFT, "verify", "k.cu", "--against", "new.cu")
+
+
 class Architectures(Parsing):
     SUM = """__device__ int warp_sum(int v)
 {

@@ -80,6 +80,10 @@ TEST(printed_text_calls_nothing_of_the_users)
                          "__global__ void k(V *g, int t) { g[0] = g[t]; }\n";
     EXPECT("'operator&' would mean", source, "g[t]", "*&g[t]");
     EXPECT("'min' would mean", source, "g[t]", "g[::min(1L, t)]");
+    EXPECT("'operator!' would mean",
+           "struct No { __device__ operator bool() const; __device__ bool operator!() const; };\n"
+           "__global__ void k(int *g, No no) { g[0] = no ? 0 : 1; g[1] = !no; }\n",
+           "no ? 0 : 1", "!(no) ? 1 : 0");
     EXPECT(NULL, source, "g[t]", "*__builtin_addressof(g[t])");
 }
 
