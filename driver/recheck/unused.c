@@ -5,6 +5,7 @@
 #include "driver/recheck/origins.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const char *place_key(Arena *arena, Span place)
 {
@@ -51,21 +52,25 @@ Edits edits_with_insertions(Arena *arena, const Changes *changes, Edits insertio
     StringSet done = {0};
     qsort(insertions.items, insertions.count, sizeof(Edit), last_first);
     VEC_FOR (change, *changes) {
-        const size_t first = edits.count;
-        VEC_FOR (edit, change.edits)
-            VEC_PUSH(arena, edits, edit);
+        Edit *own = ARENA_ARRAY(arena, Edit, change.edits.count);
+        memcpy(own, change.edits.items, change.edits.count * sizeof(Edit));
+        Edits added = {0};
         VEC_FOR (insertion, insertions) {
             if (!source_file_same(insertion.span.file, change.file) ||
                 !string_set_add(arena, &done, place_key(arena, insertion.span)))
                 continue;
             const ByteOrigin origin = origin_of(changes, insertion.span);
             if (!origin.edit) {
-                VEC_PUSH(arena, edits, (Edit){origin.place, insertion.text});
+                VEC_PUSH(arena, added, (Edit){origin.place, insertion.text});
                 continue;
             }
-            const char **text = &edits.items[first + (size_t)(origin.edit - change.edits.items)].text;
+            const char **text = &own[origin.edit - change.edits.items].text;
             *text = string_format(arena, "%.*s%s%s", (int)origin.offset, *text, insertion.text, *text + origin.offset);
         }
+        for (size_t i = 0; i < change.edits.count; i++)
+            VEC_PUSH(arena, edits, own[i]);
+        VEC_FOR (edit, added)
+            VEC_PUSH(arena, edits, edit);
     }
     return edits;
 }
