@@ -24,7 +24,7 @@ static bool is_pruned(const Subject *subject, const Stmt *stmt)
 {
     for (; stmt->parent; stmt = stmt->parent) {
         const Outcome outcome = subject->scope.outcomes[stmt->parent->id];
-        const bool is_do = stmt->parent->kind == STMT_LOOP && stmt->parent->loop_kind == LOOP_DO;
+        const bool is_do = stmt->parent->kind == STMT_LOOP && stmt->parent->loop.kind == LOOP_DO;
         if (outcome == OUTCOME_FALSE ? stmt == stmt->parent->body && !is_do
                                      : outcome == OUTCOME_TRUE && stmt == stmt->parent->otherwise)
             return true;

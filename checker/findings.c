@@ -16,7 +16,7 @@ typedef struct {
 
 bool is_block_barrier(const Stmt *stmt)
 {
-    return stmt->kind == STMT_BARRIER && (stmt->scope == BARRIER_BLOCK || stmt->scope == BARRIER_GRID);
+    return stmt->kind == STMT_BARRIER && (stmt->sync.scope == BARRIER_BLOCK || stmt->sync.scope == BARRIER_GRID);
 }
 
 /* ---- Shapes ---- */
@@ -229,7 +229,8 @@ static void consider_own_writes(Search *search)
     VEC_FOR (stmt, facts->kernel->statements) {
         VEC_FOR (access, facts_of(facts, stmt)->accesses) {
             const Event event = {.access = access, .stmt = stmt};
-            if (access->writes && access->spaces & SPACE_SHARED && stmt->kind != STMT_OPAQUE && !stmt->is_collective)
+            if (access->writes && access->spaces & SPACE_SHARED && stmt->kind != STMT_OPAQUE &&
+                !stmt_sync(stmt)->is_collective)
                 consider(search, &(Hazard){.kind = HAZARD_SHARED, .earlier.event = &event, .later = &event});
         }
     }

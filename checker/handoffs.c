@@ -49,7 +49,7 @@ static bool spins(const Facts *facts, const Stmt *loop)
     bool may_poll = false;
     Polling p = {.facts = facts, .loop = loop};
     STMT_WALK (stmt, facts->kernel, loop) {
-        p.has_fence |= stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_FENCE;
+        p.has_fence |= stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_FENCE;
         may_poll |= p.has_fence || has_signal(facts, stmt);
     }
     if (!may_poll)

@@ -295,7 +295,7 @@ Value machine_evaluate(Machine *m, const Expr *expr, int thread)
 Value machine_load(Machine *m, const Stmt *load, int thread)
 {
     const StmtFacts *known = facts_of(m->facts, load);
-    if (load->kind != STMT_LOAD || load->is_volatile || !known->accesses.count)
+    if (load->kind != STMT_LOAD || load->access.is_volatile || !known->accesses.count)
         return unknown(GRADE_UNKNOWN);
     const unsigned spaces = known->accesses.items[0]->spaces;
     if (!(spaces & SPACE_LOCAL)) {

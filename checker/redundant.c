@@ -68,7 +68,7 @@ static const Stmt *lone_barrier(const Kernel *kernel, const Stmt *source)
 {
     const Stmt *barrier = NULL;
     STMT_WALK (stmt, kernel, source) {
-        const bool is_plain = stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_BLOCK && !stmt->variable;
+        const bool is_plain = stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_BLOCK && !stmt->variable;
         const bool is_idle = stmt->kind == STMT_SIMPLE || (stmt->kind == STMT_ASSIGN && !stmt->variable->name);
         if (is_plain ? barrier != NULL : !is_idle)
             return NULL;

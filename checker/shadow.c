@@ -195,7 +195,7 @@ void shadow_drop_copies(Shadow *shadow, Groups groups)
 {
     for (int thread = 0; thread < MAX_BLOCK_THREADS; thread++) {
         for (Copy **link = &shadow->in_flight[thread]; *link;) {
-            (*link)->is_dropped = (*link)->touch.access->stmt->groups == groups;
+            (*link)->is_dropped = stmt_sync((*link)->touch.access->stmt)->groups == groups;
             if ((*link)->is_dropped)
                 *link = (*link)->next;
             else

@@ -28,10 +28,10 @@ bool uses_are_complete(const Survey *survey, Uses uses)
                 return false;
         for (const Stmt *call = use.stmt->call; call; call = call->call) {
             /* Another unit's uses of the helper are not among this one's references. */
-            if (survey->unanalysed.count && !call->function->is_lambda &&
-                !source_file_same(call->function->span.file, use.kernel->unit->main_file))
+            if (survey->unanalysed.count && !call->callee.function->is_lambda &&
+                !source_file_same(call->callee.function->span.file, use.kernel->unit->main_file))
                 return false;
-            VEC_FOR (reference, call->function->references)
+            VEC_FOR (reference, call->callee.function->references)
                 if (!is_analysed_call(survey, reference))
                     return false;
         }
@@ -42,7 +42,7 @@ bool uses_are_complete(const Survey *survey, Uses uses)
 bool helper_is_private(const Checked *kernel, const Stmt *call)
 {
     for (; call; call = call->call)
-        if (!call->function->is_lambda && !function_is_private(kernel->unit, call->function))
+        if (!call->callee.function->is_lambda && !function_is_private(kernel->unit, call->callee.function))
             return false;
     return true;
 }

@@ -15,7 +15,7 @@ bool may_synchronise_unseen(const Facts *facts, const Stmt *stmt)
     if (stmt->kind == STMT_ASYNC)
         return wait_effect(facts, stmt).is_unmodelled;
     if (stmt->kind == STMT_BARRIER)
-        return stmt->split & (SPLIT_ARRIVES | SPLIT_WAITS | SPLIT_POLLS);
+        return stmt_sync(stmt)->split & (SPLIT_ARRIVES | SPLIT_WAITS | SPLIT_POLLS);
     return stmt->opaque && (stmt->opaque->touches_anything || stmt->opaque->may_jump);
 }
 

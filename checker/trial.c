@@ -57,9 +57,9 @@ static int first_thread(const Trial *t, const Mask *mask)
 /* The width of a warp barrier, or of the group that shares a copy out. */
 static int lanes_of(const Trial *t, const Stmt *stmt)
 {
-    return stmt->lanes_as_built ? stmt->lanes_as_built
-           : stmt->lanes        ? stmt->lanes
-                                : t->subject->facts->kernel->wave_lanes;
+    return stmt_sync(stmt)->lanes_as_built ? stmt_sync(stmt)->lanes_as_built
+           : stmt_sync(stmt)->lanes        ? stmt_sync(stmt)->lanes
+                                           : t->subject->facts->kernel->wave_lanes;
 }
 
 static bool is_over(const Trial *t)
@@ -143,9 +143,9 @@ static void touch_shared(Trial *t, const Access *access, const Mask *mask)
         if (sighting_of(t, earlier, index) && (earlier == index || shadow_has_seen(t->shadow, earlier)))
             sighting_of(t, earlier, index)->had_chance = true;
     /* One thread stands for a group that shares a copy out. */
-    const int lanes = stmt->scope != BARRIER_WARP ? MAX_BLOCK_THREADS : lanes_of(t, stmt);
+    const int lanes = stmt_sync(stmt)->scope != BARRIER_WARP ? MAX_BLOCK_THREADS : lanes_of(t, stmt);
     FOR_THREADS (thread, t, mask) {
-        if (stmt->is_collective && thread % lanes)
+        if (stmt_sync(stmt)->is_collective && thread % lanes)
             continue;
         const Value address = machine_evaluate(&t->machine, pointer, thread);
         const Value size = access->size ? (Value){.bits = access->size, .grade = GRADE_EXACT}
@@ -234,11 +234,11 @@ static void run_barrier(Trial *t, const Stmt *stmt, const Mask *mask)
     if (is_block_barrier(stmt)) {
         watch_arrivals(t, stmt, mask);
         shadow_block_barrier(t->shadow);
-    } else if (stmt->scope == BARRIER_WARP && lanes_of(t, stmt) > t->subject->facts->kernel->wave_lanes) {
+    } else if (stmt->sync.scope == BARRIER_WARP && lanes_of(t, stmt) > t->subject->facts->kernel->wave_lanes) {
         shadow_block_barrier(t->shadow);
-    } else if (stmt->scope == BARRIER_WARP || stmt->scope == BARRIER_EXCHANGE) {
+    } else if (stmt->sync.scope == BARRIER_WARP || stmt->sync.scope == BARRIER_EXCHANGE) {
         FOR_THREADS (thread, t, mask)
-            shadow_warp_barrier(t->shadow, thread, lanes_of(t, stmt), stmt->scope == BARRIER_EXCHANGE);
+            shadow_warp_barrier(t->shadow, thread, lanes_of(t, stmt), stmt->sync.scope == BARRIER_EXCHANGE);
     }
 }
 
@@ -259,14 +259,14 @@ static void run_wait(Trial *t, const Stmt *stmt, WaitEffect effect, int thread)
 static void run_async(Trial *t, const Stmt *stmt, const Mask *mask)
 {
     /* Shadow memory counts one kind of group. */
-    if (stmt->groups != GROUPS_ASYNC) {
-        if (stmt->async == ASYNC_WAIT || stmt->async == ASYNC_WAIT_ALL)
-            shadow_drop_copies(t->shadow, stmt->groups);
+    if (stmt->sync.groups != GROUPS_ASYNC) {
+        if (stmt->sync.operation == ASYNC_WAIT || stmt->sync.operation == ASYNC_WAIT_ALL)
+            shadow_drop_copies(t->shadow, stmt->sync.groups);
         return;
     }
     const WaitEffect effect = wait_effect(t->subject->facts, stmt);
     FOR_THREADS (thread, t, mask) {
-        if (stmt->async == ASYNC_COMMIT) {
+        if (stmt->sync.operation == ASYNC_COMMIT) {
             shadow_commit(t->shadow, thread);
             t->backlog[thread]++;
         }
@@ -441,7 +441,7 @@ static void run_loop(Trial *t, const Stmt *loop, Mask *mask)
     Frame frame = {.stmt = loop, .entered = *mask, .outer = t->frame};
     t->frame = &frame;
     for (int trips = 0; first_thread(t, mask) >= 0 && !is_over(t); trips++) {
-        if (trips || loop->loop_kind != LOOP_DO)
+        if (trips || loop->loop.kind != LOOP_DO)
             run_test(t, &frame, mask);
         cut_short(t, &frame, trips, mask);
         run_trip(t, &frame, mask);

@@ -14,7 +14,7 @@ typedef VEC(Mend) Mends;
 static const char *wait_text(Arena *arena, const Kernel *kernel, const Stmt *copy, int pending)
 {
     const bool is_all = pending == NOTHING_PENDING;
-    if (copy->kind != STMT_ASYNC || copy->groups != GROUPS_ASYNC || copy->tracker)
+    if (copy->kind != STMT_ASYNC || copy->sync.groups != GROUPS_ASYNC || copy->sync.tracker)
         return NULL;
     if (kernel->uses_copylift)
         return is_all ? "copylift::wait_all();" : string_format(arena, "copylift::wait_groups<%d>();", pending);
@@ -90,8 +90,8 @@ static const Stmt *weaker_wait_before(const Survey *survey, const Facts *facts, 
     bool waits = false;
     STMT_WALK (stmt, facts->kernel, previous) {
         const StmtFacts *known = facts_of(facts, stmt);
-        if (stmt->kind == STMT_ASYNC && stmt->async == ASYNC_WAIT && stmt->groups == GROUPS_ASYNC &&
-            !stmt->includes_barrier && !stmt->tracker && wait_effect(facts, stmt).pending > pending)
+        if (stmt->kind == STMT_ASYNC && stmt->sync.operation == ASYNC_WAIT && stmt->sync.groups == GROUPS_ASYNC &&
+            !stmt->sync.includes_barrier && !stmt->sync.tracker && wait_effect(facts, stmt).pending > pending)
             waits = true;
         else if (stmt->kind >= STMT_LOAD || known->condition ||
                  (stmt->variable && stmt->variable->name && stmt->variable->call == place->call))

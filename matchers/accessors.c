@@ -41,13 +41,13 @@ static bool only_returns(const Subject *subject, const Stmt *call, const Stmt *p
 /* True if `const &` can be put before the function's name, and then binds to the element that it returns. */
 static bool returns_plainly(const Subject *subject, const Stmt *call, const Stmt *load)
 {
-    const Function *function = call->function;
+    const Function *function = call->callee.function;
     const unsigned begin = function->template_span.file ? function->template_span.end + 1 : function->span.begin;
     const char *text = span_text(subject->arena, (Span){function->span.file, begin, function->name_span.begin, true});
     const Stmt *result = subject->kernel->statements.items[VEC_LAST(call->body->children)->last_id];
     return !strpbrk(text, "&*(/#") && !strstr(text, "const") && !strstr(text, "auto") && result->kind == STMT_ASSIGN &&
-           result->value->kind == EXPR_VARIABLE && result->variable->type == load->type &&
-           load->type->kind != TYPE_POINTER;
+           result->value->kind == EXPR_VARIABLE && result->variable->type == load->access.type &&
+           load->access.type->kind != TYPE_POINTER;
 }
 
 /* The one name that all of these constants have: "" if there are none, NULL if they have several. */
@@ -68,8 +68,8 @@ static const char *common_name(const Kernel *kernel, ConstantSet constants)
 static ConstantSet converting_constants(const Kernel *kernel, const Stmt *call, const Stmt *load)
 {
     const ConstantSet loaded = type_constants(kernel, load->variable->constants);
-    const char *mine = common_name(kernel, call->result_constants), *theirs = common_name(kernel, loaded);
-    return mine && theirs && string_equal(mine, theirs) ? 0 : call->result_constants | loaded;
+    const char *mine = common_name(kernel, call->callee.result_constants), *theirs = common_name(kernel, loaded);
+    return mine && theirs && string_equal(mine, theirs) ? 0 : call->callee.result_constants | loaded;
 }
 
 StmtList stores_of_chain(const Subject *subject, const Stmt *call)
@@ -131,7 +131,7 @@ static bool is_plain_chain(const Subject *subject, const Stmt *call, const Copy 
     const StmtList stores = stores_of_chain(subject, call);
     const Stmt *statement = stmt_source(call);
     VEC_FOR (store, stores)
-        if (store->type != copy->store->type || !chain_target(subject, call, store).exact)
+        if (store->access.type != copy->store->access.type || !chain_target(subject, call, store).exact)
             return false;
     return VEC_HAS(stores, copy->store) && statement->kind == STMT_SIMPLE && span_editable(statement->span) &&
            statement->span.begin == VEC_LAST(stores)->span.begin &&
@@ -142,13 +142,13 @@ static bool is_plain_chain(const Subject *subject, const Stmt *call, const Copy 
 void match_accessors(const Subject *subject, Copy *copy)
 {
     const Stmt *load = copy->value->load, *call = piece_in(copy->store->call, load);
-    if (copy->is_bytewise || !call || call == load || load->type != copy->store->type || load->pointer_span.file ||
-        !call->span.exact || !is_plain_chain(subject, call, copy))
+    if (copy->is_bytewise || !call || call == load || load->access.type != copy->store->access.type ||
+        load->access.pointer_span.file || !call->span.exact || !is_plain_chain(subject, call, copy))
         return;
     StmtList accessors = {0};
     ConstantSet constants = 0;
     for (; call != load; call = piece_in(call, load)) {
-        if (!call->function->can_be_copied || !only_returns(subject, call, piece_in(call, load)) ||
+        if (!call->callee.function->can_be_copied || !only_returns(subject, call, piece_in(call, load)) ||
             !returns_plainly(subject, call, load))
             return;
         constants |= converting_constants(subject->kernel, call, load);

@@ -50,7 +50,7 @@ static bool find_element(ArrayUse *use, const Term *address, ElementAccess *foun
 
 static bool is_by_wmma(const Access *access)
 {
-    return access->stmt->matrix && access->stmt->matrix->rows > 1;
+    return stmt_access(access->stmt)->matrix && stmt_access(access->stmt)->matrix->rows > 1;
 }
 
 /* The `first + row * stride` in a lane's address. */
@@ -71,13 +71,13 @@ static bool match_access(ArrayUse *use, const Access *access, ElementAccess *fou
 {
     if (!access->address || !access->size || (is_by_wmma(access) && !leading_dimension(use, access)))
         return false;
-    const int64_t size = is_by_wmma(access) ? access->stmt->matrix->row_bytes : access->size;
+    const int64_t size = is_by_wmma(access) ? access->stmt->access.matrix->row_bytes : access->size;
     *found = (ElementAccess){.access = access, .bytes = {0, size - 1}};
     if (!find_element(use, is_by_wmma(access) ? row_of_fragment(access)->a : access->address, found))
         return false;
     /* A wider access stays in one piece only if it is aligned to its size. */
     const bool is_vector = !found->bytes.low && found->bytes.high == size - 1 && size <= WIDEST_ACCESS &&
-                           access->stmt->alignment == size && size % use->element->size == 0;
+                           stmt_access(access->stmt)->alignment == size && size % use->element->size == 0;
     found->needs_row =
         is_by_wmma(access) || (!is_vector && !range_within(found->bytes, (Range){0, use->element->size - 1}));
     use->constants |=

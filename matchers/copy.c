@@ -155,8 +155,8 @@ static bool has_exact_text(const Choice *choice)
 {
     if (choice->kind == CHOICE_SELECT)
         return choice->operand->condition.exact && has_exact_text(choice->chosen) && has_exact_text(choice->other);
-    if (choice->kind == CHOICE_LOAD && choice->load->pointer_span.file)
-        return choice->load->pointer_span.exact;
+    if (choice->kind == CHOICE_LOAD && choice->load->access.pointer_span.file)
+        return choice->load->access.pointer_span.exact;
     return choice->operand->span.exact;
 }
 
@@ -209,7 +209,7 @@ static const Stmt *ordered_effect(const Subject *subject, const Stmt *store)
         if (piece->kind == STMT_STORE || (piece->opaque && !piece->opaque->only_computes) ||
             piece->kind == STMT_BARRIER)
             return piece;
-        left_calls |= piece->kind == STMT_CALL && span_contains(store->target_span, piece->span);
+        left_calls |= piece->kind == STMT_CALL && span_contains(store->access.target_span, piece->span);
         if (piece->kind != STMT_ASSIGN || is_declared_within(stmt_source(store), piece->variable))
             continue;
         effect = piece;
@@ -236,7 +236,7 @@ static bool assigns_on_right(const Subject *subject, const Stmt *store)
     for (unsigned id = first_piece(subject, store); id < store->id; id++) {
         const Stmt *piece = subject->kernel->statements.items[id];
         if (piece->kind == STMT_ASSIGN && !is_declared_within(stmt_source(store), piece->variable) &&
-            !span_contains(store->target_span, piece->span))
+            !span_contains(store->access.target_span, piece->span))
             return true;
     }
     return false;
@@ -291,14 +291,15 @@ static const Reason *check_load(const Subject *subject, const Copy *copy, const 
     if (reads_staging_array(subject, load))
         return refusal(arena, REASON_VALUE_REUSED, NULL, NULL, "left alone: the value waits in the local array '%s'",
                        name_of(access_of(subject, load)->roots.items[0]));
-    if (load->is_volatile)
+    if (load->access.is_volatile)
         return refusal(arena, REASON_VOLATILE, NULL, NULL, "left alone: the source is volatile");
     if (access_of(subject, load)->spaces != SPACE_GLOBAL)
         return refusal(arena, REASON_SOURCE_NOT_GLOBAL, NULL, NULL,
                        "left alone: the source may not be in global memory");
-    if (load->alignment < load->type->alignment || copy->store->alignment < copy->store->type->alignment)
+    if (load->access.alignment < load->access.type->alignment ||
+        copy->store->access.alignment < copy->store->access.type->alignment)
         return refusal(arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: the element is in a packed record");
-    if (load->is_vector_lane || copy->store->is_vector_lane)
+    if (load->access.is_vector_lane || copy->store->access.is_vector_lane)
         return refusal(arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: one lane of a vector has no address");
     if (!copy->relays.count && stmt_loop(load) != stmt_loop(copy->store))
         return refusal(arena, REASON_VALUE_REUSED, load, "loaded here",
@@ -313,7 +314,7 @@ static const Reason *check_load(const Subject *subject, const Copy *copy, const 
 static bool match_relayed(const Subject *subject, Copy *copy)
 {
     Relay relay;
-    const Type *type = copy->store->type;
+    const Type *type = copy->store->access.type;
     if (!type->copies_bitwise || !find_relay(subject, copy->store, &relay))
         return false;
     const Choice *first = relay.first ? match_choice(subject, relay.first, type, NULL) : NULL;
@@ -335,8 +336,8 @@ static const Reason *match_value(const Subject *subject, Copy *copy)
     const Stmt *store = copy->store;
     const Term *value = facts_of(subject->facts, store)->value;
     VEC_PUSH(subject->arena, copy->values, value);
-    const bool has_text =
-        store->operand && span_editable(store->span) && store->target_span.exact && !is_chained(subject, store);
+    const bool has_text = store->access.operand && span_editable(store->span) && store->access.target_span.exact &&
+                          !is_chained(subject, store);
     if (match_relayed(subject, copy)) {
         copy->form = has_text ? COPY_INDIRECT : COPY_IN_MACRO;
         return NULL;
@@ -345,13 +346,13 @@ static const Reason *match_value(const Subject *subject, Copy *copy)
         return refusal(subject->arena, REASON_VALUE_REUSED, NULL, NULL,
                        "left alone: an earlier trip loads the value, from a place that this one cannot name");
     if (has_text) {
-        copy->value = match_choice(subject, value, store->type, store->operand);
+        copy->value = match_choice(subject, value, store->access.type, store->access.operand);
         if (copy->value->kind != CHOICE_FILL && has_exact_text(copy->value))
             return NULL;
     }
     copy->form = has_text ? COPY_INDIRECT : COPY_IN_MACRO;
-    copy->value = match_choice(subject, value, store->type, NULL);
-    if (copy->value->kind != CHOICE_FILL && store->type->copies_bitwise)
+    copy->value = match_choice(subject, value, store->access.type, NULL);
+    if (copy->value->kind != CHOICE_FILL && store->access.type->copies_bitwise)
         return NULL;
     const Choice *bytes = match_bytes(subject, value);
     if (bytes) {
@@ -363,10 +364,10 @@ static const Reason *match_value(const Subject *subject, Copy *copy)
     }
     if (origins(subject, value) & FROM_TEXTURE)
         return refusal(subject->arena, REASON_TEXTURE, NULL, NULL, "left alone: the value comes from a texture");
-    const Term *cast = skip_harmless(value, store->type);
-    if (cast->kind == TERM_CAST || (cast->kind == TERM_LOAD && cast->type != store->type))
+    const Term *cast = skip_harmless(value, store->access.type);
+    if (cast->kind == TERM_CAST || (cast->kind == TERM_LOAD && cast->type != store->access.type))
         return refusal(subject->arena, REASON_NOT_A_COPY, NULL, NULL, "left alone: '%s' is converted to '%s'",
-                       (cast->kind == TERM_CAST ? cast->a : cast)->type->spelling, store->type->spelling);
+                       (cast->kind == TERM_CAST ? cast->a : cast)->type->spelling, store->access.type->spelling);
     return refusal(subject->arena, REASON_NOT_A_COPY, NULL, NULL, "left alone: the value is computed, not copied");
 }
 
@@ -403,7 +404,7 @@ static const Reason *match_copy(const Subject *subject, Copy *copy)
     const Reason *reason = match_value(subject, copy);
     if (reason)
         return reason;
-    const Stmt *reader = store->is_volatile ? unordered_reader(subject, store) : NULL;
+    const Stmt *reader = store->access.is_volatile ? unordered_reader(subject, store) : NULL;
     if (reader)
         return refusal(arena, REASON_VOLATILE, reader, "here",
                        "left alone: '%s' is volatile, and is read with no barrier in between", name_of(copy->tile));
@@ -478,13 +479,13 @@ void match_write_backs(const Subject *subject, Copies *copies)
 {
     VEC_FOR (stmt, subject->kernel->statements) {
         const StmtFacts *facts = facts_of(subject->facts, stmt);
-        if (stmt->kind != STMT_STORE || !facts->is_reachable || !stmt->operand || stmt->is_volatile ||
-            !stmt->type->copies_bitwise || access_of(subject, stmt)->spaces != SPACE_GLOBAL)
+        if (stmt->kind != STMT_STORE || !facts->is_reachable || !stmt->access.operand || stmt->access.is_volatile ||
+            !stmt->access.type->copies_bitwise || access_of(subject, stmt)->spaces != SPACE_GLOBAL)
             continue;
-        const Choice *value = match_choice(subject, facts->value, stmt->type, stmt->operand);
+        const Choice *value = match_choice(subject, facts->value, stmt->access.type, stmt->access.operand);
         const Variable *tile =
             value->kind == CHOICE_LOAD ? access_shared_object(access_of(subject, value->load)) : NULL;
-        if (!tile || value->load->is_volatile || !value->term->varies)
+        if (!tile || value->load->access.is_volatile || !value->term->varies)
             continue;
         Copy *copy = ARENA_NEW(subject->arena, Copy);
         *copy = (Copy){.store = stmt, .tile = tile, .is_write_back = true, .value = value};

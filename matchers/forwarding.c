@@ -241,7 +241,8 @@ static bool may_part_from_ends(const Kernel *kernel, const Copy *copy, ConstantS
     const ConstantSet stored = deciding_types(kernel, copy->tile->constants | copy->store->address->constants);
     const ConstantSet loaded = deciding_types(kernel, copy->loads.items[0]->variable->constants);
     const ConstantSet own = deciding_types(kernel, constants);
-    return own ? own & ~(stored | loaded) : !constants && stored && loaded && copy->store->type->kind != TYPE_RECORD;
+    return own ? own & ~(stored | loaded)
+               : !constants && stored && loaded && copy->store->access.type->kind != TYPE_RECORD;
 }
 
 /* The innermost call, from `call` outwards, that returns the value in such a type. */
@@ -249,7 +250,8 @@ static const Stmt *converting_call(const Kernel *kernel, const Copy *copy, const
 {
     for (; call && !stmt_contains(call, copy->store); call = call->call)
         STMT_WALK (stmt, kernel, call->body)
-            if (stmt->gives_result && stmt->call == call && may_part_from_ends(kernel, copy, call->result_constants))
+            if (stmt->gives_result && stmt->call == call &&
+                may_part_from_ends(kernel, copy, call->callee.result_constants))
                 return call;
     return NULL;
 }
@@ -263,7 +265,7 @@ static const char *converter_of(const Subject *subject, Copies copies, const Cop
         call = call ? call : converting_call(kernel, copy, load->call);
     VEC_FOR (holder, holders) {
         const bool has_own_type = type_constants(kernel, holder->constants) &&
-                                  (holder->type != copy->store->type || holder->type->kind != TYPE_RECORD);
+                                  (holder->type != copy->store->access.type || holder->type->kind != TYPE_RECORD);
         if (may_convert(kernel, copy, holder) || (has_own_type && may_part_from_ends(kernel, copy, holder->constants)))
             return name_of(holder);
         call = call ? call : converting_call(kernel, copy, holder->call);
@@ -272,7 +274,7 @@ static const char *converter_of(const Subject *subject, Copies copies, const Cop
     for (unsigned id = copy->loads.items[0]->id; id < copy->store->id; id++) {
         const Stmt *stmt = kernel->statements.items[id];
         if (stmt->kind == STMT_ASSIGN && stmt->variable->type->kind == TYPE_RECORD &&
-            stmt->variable->type != copy->store->type && type_constants(kernel, stmt->variable->constants) &&
+            stmt->variable->type != copy->store->access.type && type_constants(kernel, stmt->variable->constants) &&
             holds_load(facts_of(subject->facts, stmt)->result, copy) &&
             may_part_from_ends(kernel, copy, stmt->variable->constants))
             return name_of(stmt->variable);
@@ -282,7 +284,7 @@ static const char *converter_of(const Subject *subject, Copies copies, const Cop
             VEC_HAS(other->loads, copy->loads.items[0]) &&
             may_part_from_ends(kernel, copy, type_constants(kernel, other->tile->constants)))
             return name_of(other->tile);
-    return call ? call->function->name : NULL;
+    return call ? call->callee.function->name : NULL;
 }
 
 /* True if the cast is to the stored type in every build, so that the store would convert alike without it. */
@@ -292,7 +294,7 @@ static bool casts_to_stored_type(const Kernel *kernel, const Copy *copy, const T
     for (size_t i = 0; i < kernel->constants.count && cast->text; i++)
         if (stored == (ConstantSet)1 << i)
             return string_equal(cast->text, kernel->constants.items[i].name);
-    return !stored && cast->text && string_equal(cast->text, copy->store->type->spelling);
+    return !stored && cast->text && string_equal(cast->text, copy->store->access.type->spelling);
 }
 
 static ConstantSet converting_casts(const Kernel *kernel, const Copy *copy, const Term *term)
@@ -317,7 +319,7 @@ static bool has_varying_call(const Kernel *kernel, const Stmt *stmt)
 {
     STMT_WALK (piece, kernel, stmt) {
         /* The kernel's own lambdas are the same text in every instantiation. */
-        if (piece->kind != STMT_CALL || span_contains(kernel->function->span, piece->function->span))
+        if (piece->kind != STMT_CALL || span_contains(kernel->function->span, piece->callee.function->span))
             continue;
         if (kernel->has_class_argument || call_may_vary(kernel, piece))
             return true;

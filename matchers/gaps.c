@@ -134,7 +134,7 @@ static bool may_have_gap(Terms guard, const Piece *piece)
 
 bool run_may_have_gap(const Tile *tile, Shape shape)
 {
-    const int64_t run = tile->alignment / tile->copy->store->type->size;
+    const int64_t run = tile->alignment / tile->copy->store->access.type->size;
     return run > 2 && may_have_gap(tile->guard, &(Piece){{.shape = shape}, {0, 0}, {zero_bits_of(run), run - 1}, NULL});
 }
 

@@ -156,7 +156,7 @@ static Visit visit_lane(void *context, const Point *point)
         return VISIT_GO_ON;
     if (!split_term(s, point, facts_of(s->facts, s->store)->address, &address))
         return VISIT_FAIL;
-    run.base = (int32_t)(uint32_t)((uint64_t)address.own - (uint64_t)(rank % LANES * s->store->type->size));
+    run.base = (int32_t)(uint32_t)((uint64_t)address.own - (uint64_t)(rank % LANES * s->store->access.type->size));
     s->runs.count = rank / LANES == s->wave ? s->runs.count : 0;
     s->wave = rank / LANES;
     VEC_FOR (known, s->runs) {

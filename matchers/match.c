@@ -67,7 +67,7 @@ static bool covers(const Facts *facts, const Stmt *stmt, const Slots *slots, siz
         if (entered == slots->loops.count)
             return false;
         const Twins pair = {slots->loops.items[entered], stmt, twins};
-        return stmt->loop_kind == pair.first->loop_kind && !known->has_jumps && known->condition &&
+        return stmt->loop.kind == pair.first->loop.kind && !known->has_jumps && known->condition &&
                term_equal_in_twins(facts_of(facts, pair.first)->condition, known->condition, &pair) &&
                covers(facts, stmt->body, slots, entered + 1, &pair);
     }

@@ -55,7 +55,7 @@ static bool count_alike(const Facts *facts, const Stmt *filling, const Stmt *rea
 {
     const Term *mine = loop_counter(facts, filling), *theirs = loop_counter(facts, reading);
     if (!mine || !theirs || filling->parent != reading->parent || filling->id >= reading->id ||
-        filling->loop_kind == LOOP_DO || reading->loop_kind == LOOP_DO || facts_of(facts, filling)->has_jumps)
+        filling->loop.kind == LOOP_DO || reading->loop.kind == LOOP_DO || facts_of(facts, filling)->has_jumps)
         return false;
     const Term *test = term_strip(facts_of(facts, filling)->condition),
                *other = term_strip(facts_of(facts, reading)->condition);
@@ -227,7 +227,7 @@ static bool find_variable(const Subject *subject, const Term *carried, Relay *re
 {
     const Term *test = facts_of(subject->facts, carried->stmt)->condition;
     relay->loop = carried->stmt;
-    if (!carried->variable || !test || relay->loop->loop_kind == LOOP_DO || stmt_loop(relay->store) != relay->loop ||
+    if (!carried->variable || !test || relay->loop->loop.kind == LOOP_DO || stmt_loop(relay->store) != relay->loop ||
         !stmt_contains(relay->loop->body, relay->store))
         return false;
     const Term *next = term_strip(carried->next), *first = term_strip(carried->a);

@@ -285,7 +285,7 @@ static const Term *restate_load(Grid *grid, const Term *load)
     const Subject *subject = grid->subject;
     if (!stmt_contains(grid->unit, load->stmt)) {
         const unsigned spaces = facts_of(subject->facts, load->stmt)->accesses.items[0]->spaces;
-        if (load->stmt->is_volatile || spaces & ~(SPACE_GLOBAL | SPACE_CONSTANT) ||
+        if (load->stmt->access.is_volatile || spaces & ~(SPACE_GLOBAL | SPACE_CONSTANT) ||
             load_obstacle(subject->facts, &subject->aliasing, load->stmt, grid->unit))
             return NULL;
     }

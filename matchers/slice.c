@@ -236,8 +236,8 @@ static const Reason *sort_variables(const Slicer *s, Slice *slice)
 /* In the prefetch the loop's step, or the test of a do loop, follows the body's declarations, in their scope. */
 static const Stmt *shadows_step(const Slicer *s)
 {
-    const Span after = s->loop->loop_kind == LOOP_DO ? s->loop->condition_span : s->loop->step_span;
-    const Stmt *last = s->loop->loop_kind == LOOP_DO ? s->loop : s->loop->step;
+    const Span after = s->loop->loop.kind == LOOP_DO ? s->loop->loop.condition_span : s->loop->loop.step_span;
+    const Stmt *last = s->loop->loop.kind == LOOP_DO ? s->loop : s->loop->step;
     VEC_FOR (variable, s->subject->kernel->variables)
         if (after.file && last && variable->name && variable->declaration &&
             variable->declaration->parent == s->loop->body)

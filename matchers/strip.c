@@ -82,7 +82,7 @@ bool match_strip(const Subject *subject, Shape shape, const Stmt *loop, Strip *s
 {
     const Facts *facts = subject->facts;
     const Term *counter = loop->kind == STMT_LOOP ? loop_counter(facts, loop) : NULL;
-    if (!counter || loop->loop_kind == LOOP_DO || facts_of(facts, loop)->has_jumps ||
+    if (!counter || loop->loop.kind == LOOP_DO || facts_of(facts, loop)->has_jumps ||
         counter->type->kind != TYPE_INTEGER || counter->type->size < 4)
         return false;
     const Term *test = term_strip(facts_of(facts, loop)->condition), *own = NULL;

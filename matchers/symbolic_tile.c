@@ -131,7 +131,7 @@ static const Term *bound_of(Proof *p, const Term *counter)
 {
     const Facts *facts = p->subject->facts;
     const Stmt *loop = counter->stmt;
-    if (!stmt_contains(p->unit, loop) || VEC_HAS(p->loops, loop) || loop->loop_kind == LOOP_DO ||
+    if (!stmt_contains(p->unit, loop) || VEC_HAS(p->loops, loop) || loop->loop.kind == LOOP_DO ||
         facts_of(facts, loop)->has_jumps || loop_counter(facts, loop) != counter || counter->type->size < 4)
         return NULL;
     const Term *test = term_strip(facts_of(facts, loop)->condition);
@@ -337,7 +337,7 @@ static bool restate_copy(Proof *p, const CopyParts *parts, const Tile *found)
     int64_t stride;
     tile->first = first_element(p, parts->target);
     tile->source = for_any_element(p, parts->source);
-    if (!tile->source || !column_stride(tile->source, &stride) || stride != found->copy->store->type->size ||
+    if (!tile->source || !column_stride(tile->source, &stride) || stride != found->copy->store->access.type->size ||
         !column_is_unscaled(tile->source) || !add_guards(p, parts->cover))
         return false;
     const size_t skipping = tile->guard.count;
@@ -362,7 +362,7 @@ const SymbolicTile *match_symbolic_tile(const Subject *subject, const CopyParts 
         p.tile->block[axis] = p.uses_axis[axis] ? p.tile->block[axis] : literal(&p, 1);
     }
     /* The header tests this for other sizes, but today's launch must pass. */
-    const int64_t size = tile->copy->store->type->size;
+    const int64_t size = tile->copy->store->access.type->size;
     if (value_of(&p, p.tile->columns) * size % RUN_BYTES || value_of(&p, p.tile->pitch) * size % RUN_BYTES ||
         !restate_copy(&p, parts, tile))
         return NULL;

@@ -282,7 +282,7 @@ static bool choose_boxes(Tensor *tensor, int64_t unit, const Tile *tile)
             axes[i].box--;
         volume *= axes[i].box;
     }
-    const bool is_cut = volume < tile->rows * tile->columns * tile->copy->store->type->size;
+    const bool is_cut = volume < tile->rows * tile->columns * tile->copy->store->access.type->size;
     return !is_cut || (volume % TENSOR_ALIGNMENT == 0 && (tile->rows == 1 || axes[1].size == tile->rows));
 }
 
@@ -302,7 +302,7 @@ Swizzle tensor_swizzle(int64_t row_bytes, int64_t element_size)
 
 int64_t tensor_swizzle_period(const Tile *tile)
 {
-    const int64_t size = tile->copy->store->type->size;
+    const int64_t size = tile->copy->store->access.type->size;
     const Swizzle own = tensor_swizzle(tile->columns * size, size);
     return own.phases && own.unit == tile->swizzle.unit && own.rows_in_phase == tile->swizzle.rows_in_phase &&
                    own.phases == tile->swizzle.phases
@@ -313,7 +313,7 @@ int64_t tensor_swizzle_period(const Tile *tile)
 const char *match_tensor(Algebra *algebra, const Tile *tile, Tensor *tensor)
 {
     const bool is_store = tile->copy->is_write_back;
-    const int64_t size = tile->copy->store->type->size, unit = size > WIDEST_UNIT ? WIDEST_UNIT : size;
+    const int64_t size = tile->copy->store->access.type->size, unit = size > WIDEST_UNIT ? WIDEST_UNIT : size;
     const int64_t period = tensor_swizzle_period(tile);
     if (tile->swizzle.phases > 1 && (!period || tile->offset % period))
         return "its swizzle is none of the engine's";

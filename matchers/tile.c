@@ -134,7 +134,7 @@ static Visit visit_slot(void *context, const Point *point)
     const int64_t capacity = m->copy->tile->storage == STORAGE_SHARED ? m->copy->tile->type->size : 64 * 1024;
     Slot slot = {.point = *point};
     if (!point_evaluate(point, m->placed, &slot.offset) || slot.offset < 0 ||
-        (int64_t)m->slots.count * m->copy->store->type->size > capacity)
+        (int64_t)m->slots.count * m->copy->store->access.type->size > capacity)
         return VISIT_FAIL;
     for (const Stmt *loop = stmt_loop(m->extent); stmt_contains(m->unit, loop); loop = stmt_loop(loop)) {
         int64_t value;
@@ -210,14 +210,14 @@ static bool may_gather(const Match *m, const Point *points, const Tile *tile)
     int64_t in_order = 0;
     for (int64_t i = 1; i < tile->columns; i++)
         in_order += rank_of(&points[i]) == rank_of(&points[i - 1]) + 1;
-    return tile->alignment == WORD_BYTES && m->copy->store->type->alignment >= WORD_BYTES && !m->copy->is_write_back &&
-           4 * in_order >= 3 * (tile->columns - 1);
+    return tile->alignment == WORD_BYTES && m->copy->store->access.type->alignment >= WORD_BYTES &&
+           !m->copy->is_write_back && 4 * in_order >= 3 * (tile->columns - 1);
 }
 
 /* NULL if the slots are a tile with this many columns. */
 static const char *try_columns(const Match *m, const Point *points, Tile *tile)
 {
-    const int64_t size = m->copy->store->type->size;
+    const int64_t size = m->copy->store->access.type->size;
     tile->rows = (int64_t)m->slots.count / tile->columns;
     tile->pitch =
         tile->rows > 1 ? (m->slots.items[tile->columns].offset - m->slots.items[0].offset) / size : tile->columns;
@@ -311,7 +311,7 @@ static const char *try_swizzles(const Match *m, const Point *points, Tile *tile)
     const Tile blank = *tile;
     Point *ordered = ARENA_ARRAY(m->subject->arena, Point, m->slots.count);
     for (Swizzle s = {.unit = 1}; blank.columns % (2 * s.unit) == 0; s.unit *= 2) {
-        if (s.unit * m->copy->store->type->size % blank.alignment)
+        if (s.unit * m->copy->store->access.type->size % blank.alignment)
             continue;
         for (s.phases = 2; blank.columns % (s.unit * s.phases) == 0; s.phases *= 2) {
             for (s.rows_in_phase = 1; s.rows_in_phase * s.phases < 2 * blank.rows; s.rows_in_phase *= 2) {
@@ -333,7 +333,7 @@ static const char *try_swizzles(const Match *m, const Point *points, Tile *tile)
 static const char *search_shapes(const Match *m, const Point *points, int64_t alignment, Tile *tile)
 {
     static Trial *const trials[] = {try_flat, try_planes, try_declared_axes, try_swizzles};
-    const int64_t size = m->copy->store->type->size, count = (int64_t)m->slots.count;
+    const int64_t size = m->copy->store->access.type->size, count = (int64_t)m->slots.count;
     if (alignment % size && size % alignment)
         return "its elements are no whole part or multiple of a copy";
     int64_t dense = 1;
@@ -384,7 +384,7 @@ static bool is_consecutive(const Term *restated, int64_t size)
 
 static bool try_strip(const Match *m, Shape shape, Tile *tile)
 {
-    const int64_t size = m->copy->store->type->size;
+    const int64_t size = m->copy->store->access.type->size;
     Strip strip;
     if (m->copy->is_write_back || RUN_BYTES % size || stmt_loop(m->extent) != m->unit ||
         !stmt_contains(m->unit->body, m->extent) || !match_strip(m->subject, shape, m->unit, &strip))
@@ -469,7 +469,8 @@ const Reason *match_tile(const Subject *subject, const Stmt *unit, const Copy *c
                  .copy = copy,
                  .extent = copy->store,
                  .target = copy->is_write_back ? copy->value->term : facts_of(subject->facts, copy->store)->address};
-    if ((demands.least_alignment == RUN_BYTES && RUN_BYTES % m->copy->store->type->size) || m->target->roots.count != 1)
+    if ((demands.least_alignment == RUN_BYTES && RUN_BYTES % m->copy->store->access.type->size) ||
+        m->target->roots.count != 1)
         return not_a_tile(m->subject, "its elements do not divide 16 bytes");
     if (!pair_fills(m, explained) || !split_value(m))
         return not_a_tile(m->subject, "it has more than one source or fill");

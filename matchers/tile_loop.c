@@ -52,14 +52,14 @@ static const Stmt *effect_of_test(const Subject *subject, const Stmt *loop, bool
     if (loop->head)
         STMT_WALK (piece, subject->kernel, loop->head)
             if (piece->variable && piece->variable->name && !stmt_contains(loop->head, piece->variable->call) &&
-                (!declares || span_contains(loop->condition_span, piece->variable->name_span)))
+                (!declares || span_contains(loop->loop.condition_span, piece->variable->name_span)))
                 return piece;
     return NULL;
 }
 
 bool loop_stops_once(const Subject *subject, const Stmt *loop)
 {
-    return loop->loop_kind == LOOP_DO || facts_of(subject->facts, loop)->has_jumps ||
+    return loop->loop.kind == LOOP_DO || facts_of(subject->facts, loop)->has_jumps ||
            effect_of_test(subject, loop, false);
 }
 
@@ -91,16 +91,16 @@ static const Reason *check_form(const Subject *subject, const Stmt *loop)
     if (jump)
         return refusal(arena, REASON_LOOP_FORM, jump, "here",
                        "not prefetched: a trip may end other than by a break of the whole block");
-    if (loop->loop_kind == LOOP_RANGE || effect_of_test(subject, loop, true))
+    if (loop->loop.kind == LOOP_RANGE || effect_of_test(subject, loop, true))
         return refusal(arena, REASON_LOOP_FORM, loop, "this loop",
                        "not prefetched: the loop's test cannot be repeated");
     if (facts->condition && facts->condition->varies)
         return refusal(arena, REASON_LOOP_FORM, loop, "this loop",
                        "not prefetched: threads may make different numbers of trips");
-    const bool header_has_text = (!loop->condition_span.file || loop->condition_span.exact) &&
-                                 (!loop->init_span.file || loop->init_span.exact) &&
-                                 (!loop->step_span.file || loop->step_span.exact) &&
-                                 (loop->condition_span.file || (loop->loop_kind == LOOP_FOR && facts->has_jumps));
+    const bool header_has_text = (!loop->loop.condition_span.file || loop->loop.condition_span.exact) &&
+                                 (!loop->loop.init_span.file || loop->loop.init_span.exact) &&
+                                 (!loop->loop.step_span.file || loop->loop.step_span.exact) &&
+                                 (loop->loop.condition_span.file || (loop->loop.kind == LOOP_FOR && facts->has_jumps));
     if (!loop->is_source || !span_editable(loop->span) || !header_has_text || loop->body->kind != STMT_BLOCK ||
         !span_editable(loop->body->span) || defines_macros(loop))
         return refusal(arena, REASON_NOT_EDITABLE, loop, "this loop",
@@ -111,7 +111,8 @@ static const Reason *check_form(const Subject *subject, const Stmt *loop)
 static const Reason *check_signals(const Subject *subject, const Stmt *loop)
 {
     STMT_WALK (stmt, subject->kernel, loop) {
-        bool signals = stmt->kind == STMT_BARRIER && (stmt->scope == BARRIER_GRID || stmt->scope == BARRIER_FENCE);
+        bool signals =
+            stmt->kind == STMT_BARRIER && (stmt->sync.scope == BARRIER_GRID || stmt->sync.scope == BARRIER_FENCE);
         VEC_FOR (access, facts_of(subject->facts, stmt)->accesses)
             signals |= access_may_learn(access) && access->spaces & SPACE_GLOBAL;
         if (signals)
@@ -479,7 +480,7 @@ static bool passes_block_barrier(const Subject *subject, const Stmt *stmt)
 {
     const Reach *reach = facts_of(subject->facts, stmt)->reach;
     STMT_WALK (piece, subject->kernel, stmt)
-        if (piece->kind == STMT_BARRIER && piece->scope == BARRIER_BLOCK &&
+        if (piece->kind == STMT_BARRIER && piece->sync.scope == BARRIER_BLOCK &&
             facts_of(subject->facts, piece)->reach == reach)
             return true;
     return false;
@@ -505,7 +506,7 @@ static const Reason *check_without_barrier(const Subject *subject, const TileLoo
         if (stmt->kind == STMT_BARRIER && !facts_all_reach(subject->facts, stmt))
             return refusal(subject->arena, REASON_NOT_ALL_THREADS, stmt, "this barrier",
                            "not prefetched: only some threads reach a barrier");
-        if (stmt->is_volatile && VEC_HAS(group->fillers, child_holding(loop->body, stmt)))
+        if (stmt_access(stmt)->is_volatile && VEC_HAS(group->fillers, child_holding(loop->body, stmt)))
             return refusal(subject->arena, REASON_VOLATILE, stmt, "this one",
                            "not prefetched: no block barrier follows a volatile store");
     }
@@ -540,7 +541,7 @@ static const Reason *check_bypasses(const Subject *subject, const TileLoop *matc
     VEC_FOR (bypass, match->slice.bypasses) {
         const Stmt *read = bypass.read->stmt, *write = bypass.write->stmt;
         if (!stmt_contains(loop->body, write) || write->id <= place || read->id > place ||
-            stmt_contains(loop->init, read) || (loop->loop_kind == LOOP_DO && stmt_contains(loop->head, read)))
+            stmt_contains(loop->init, read) || (loop->loop.kind == LOOP_DO && stmt_contains(loop->head, read)))
             return bypass_refusal(subject, bypass);
     }
     return NULL;

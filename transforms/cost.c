@@ -117,7 +117,7 @@ PassResult cost_roll_loops(Plan *plan)
 /* TMA would save each thread one instruction, and give it a second kind of wait. */
 bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile)
 {
-    if (!site->pipeline || site->copy->store->type->alignment < RUN_BYTES ||
+    if (!site->pipeline || site->copy->store->access.type->alignment < RUN_BYTES ||
         tile->rows * tile->columns > block_threads(plan))
         return false;
     VEC_FOR (other, plan->sites)
@@ -143,7 +143,7 @@ static const Stmt *find_draining_load(const Plan *plan, const Stmt *loop)
     bool follows_barrier = false;
     STMT_WALK (stmt, plan->subject->kernel, loop->body) {
         const StmtFacts *facts = facts_of(plan->subject->facts, stmt);
-        follows_barrier |= stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_BLOCK;
+        follows_barrier |= stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_BLOCK;
         /* What all threads read alike goes by the scalar cache, which has another counter. */
         if (follows_barrier && stmt->kind == STMT_LOAD && facts->accesses.count &&
             facts->accesses.items[0]->spaces & SPACE_GLOBAL && facts->address->varies &&
@@ -411,7 +411,7 @@ static bool merges_loads(const Plan *plan, const Stmt *wait)
 static bool is_split_everywhere(const Plan *plan, const Site *site)
 {
     VEC_FOR (target, plan->options->targets)
-        if (target->mechanism == COPY_BY_LANE || target->widest_copy >= site->copy->store->type->alignment)
+        if (target->mechanism == COPY_BY_LANE || target->widest_copy >= site->copy->store->access.type->alignment)
             return false;
     return true;
 }

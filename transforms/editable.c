@@ -11,7 +11,7 @@ bool plan_can_edit(const Plan *plan, const Function *function)
 const char *chosen_function_name(const Kernel *kernel, const Stmt *call)
 {
     VEC_FOR (constant, kernel->constants)
-        if (constant.function == call->function && span_editable(call->chooser_span))
+        if (constant.function == call->callee.function && span_editable(call->callee.chooser_span))
             return constant.argument_name;
     return NULL;
 }
@@ -20,7 +20,8 @@ const char *chosen_function_name(const Kernel *kernel, const Stmt *call)
 static bool is_called_once(const Kernel *kernel, const Stmt *call)
 {
     VEC_FOR (stmt, kernel->statements)
-        if (stmt->kind == STMT_CALL && stmt != call && span_same(stmt->function->span, call->function->span))
+        if (stmt->kind == STMT_CALL && stmt != call &&
+            span_same(stmt->callee.function->span, call->callee.function->span))
             return false;
     return true;
 }
@@ -29,7 +30,7 @@ static bool is_called_once(const Kernel *kernel, const Stmt *call)
 static bool keeps_state_between_calls(const Kernel *kernel, const Stmt *call)
 {
     VEC_FOR (variable, kernel->variables)
-        if (span_contains(call->function->span, variable->name_span) &&
+        if (span_contains(call->callee.function->span, variable->name_span) &&
             (variable->storage == STORAGE_GLOBAL ||
              (variable->storage == STORAGE_SHARED && !is_called_once(kernel, call))))
             return true;
@@ -38,11 +39,12 @@ static bool keeps_state_between_calls(const Kernel *kernel, const Stmt *call)
 
 static bool can_redirect(const Plan *plan, const Stmt *call)
 {
-    const Function *function = call->function;
+    const Function *function = call->callee.function;
     const bool is_defined_later =
         source_file_same(function->span.file, call->span.file) && function->span.begin > call->span.begin;
-    const bool can_name = chosen_function_name(plan->subject->kernel, call) ||
-                          (span_editable(call->callee_span) && !is_defined_later && !call->chooser_span.file);
+    const bool can_name =
+        chosen_function_name(plan->subject->kernel, call) ||
+        (span_editable(call->callee.name_span) && !is_defined_later && !call->callee.chooser_span.file);
     return function->can_be_copied && can_name && span_editable(function->span) && span_editable(function->name_span) &&
            !call_may_vary(plan->subject->kernel, call) && !keeps_state_between_calls(plan->subject->kernel, call);
 }
@@ -50,8 +52,8 @@ static bool can_redirect(const Plan *plan, const Stmt *call)
 static const Reason *check_call(const Plan *plan, const Stmt *call)
 {
     const Kernel *kernel = plan->subject->kernel;
-    const Function *function = call->function;
-    if (!plan_can_edit(plan, function) || (plan_step(plan, call)->gives_source && call->chooser_span.file) ||
+    const Function *function = call->callee.function;
+    if (!plan_can_edit(plan, function) || (plan_step(plan, call)->gives_source && call->callee.chooser_span.file) ||
         (!function->is_lambda && !can_redirect(plan, call)))
         return refusal(plan->arena, REASON_NOT_EDITABLE, call, "called here",
                        "left alone: '%s' cannot be changed for this call", function->name);

@@ -64,7 +64,7 @@ static bool structure_may_differ(const Plan *plan)
     const Kernel *kernel = plan->subject->kernel;
     VEC_FOR (stmt, kernel->statements)
         if (stmt->kind == STMT_CALL && plan->assumed.constants &&
-            (kernel->template_constants || stmt->function->template_span.file))
+            (kernel->template_constants || stmt->callee.function->template_span.file))
             return true;
     return plan->subject->facts->branch_constants != 0;
 }

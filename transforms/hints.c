@@ -21,7 +21,7 @@ Site steered_site(const Plan *plan, const Copy *copy)
         site.rejections[REJECT_ASYNC] = copy->drawback;
     if (!site.rejections[REJECT_ASYNC])
         site.rejections[REJECT_ASYNC] = plan->constraints.keeps_copies;
-    if (!copy->refusal && (copy->is_bytewise || copy->store->is_volatile))
+    if (!copy->refusal && (copy->is_bytewise || copy->store->access.is_volatile))
         site.rejections[REJECT_TILE] =
             refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL, "not dealt among the threads: %s",
                     copy->is_bytewise ? "it is a copy of bytes" : "the tile is volatile");

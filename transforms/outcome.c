@@ -6,7 +6,7 @@
 /* On the target with the widest copies. */
 static int copy_width(const Plan *plan, const Site *site)
 {
-    const int64_t natural = site->unit ? site_tile(site)->alignment : site->copy->store->type->alignment;
+    const int64_t natural = site->unit ? site_tile(site)->alignment : site->copy->store->access.type->alignment;
     int widest = 0;
     VEC_FOR (target, plan->options->targets)
         widest = target->widest_copy > widest ? target->widest_copy : widest;
@@ -16,7 +16,7 @@ static int copy_width(const Plan *plan, const Site *site)
 
 static CopyReport report_site(const Plan *plan, bool is_included, const Site *site)
 {
-    const Type *type = site->copy->store->type;
+    const Type *type = site->copy->store->access.type;
     const Stmt *statement = site->copy->statement;
     const bool is_in_setter = statement && statement->call != site->copy->store->call;
     CopyReport report = {.span = is_in_setter ? statement->span : site->copy->store->span,

@@ -206,7 +206,7 @@ static bool is_plain_barrier(const Plan *plan, const Stmt *stmt, const Stmt **ba
         pieces += !is_wrapper;
         *barrier = is_wrapper ? *barrier : piece;
     }
-    return pieces == 1 && (*barrier)->kind == STMT_BARRIER && (*barrier)->scope == BARRIER_BLOCK &&
+    return pieces == 1 && (*barrier)->kind == STMT_BARRIER && (*barrier)->sync.scope == BARRIER_BLOCK &&
            !(*barrier)->variable && !(*barrier)->value && lines_can_surround(stmt) && !stmt->is_off;
 }
 
@@ -361,7 +361,7 @@ static Fix judge_pair(Search *s, const Hazard *hazard)
     const Trace *trace = &hazard->earlier;
     const Event *earlier = trace->event, *later = hazard->later;
     const bool crossed_block =
-        trace->crossed && !(trace->crossed->kind == STMT_BARRIER && trace->crossed->scope == BARRIER_WARP);
+        trace->crossed && !(trace->crossed->kind == STMT_BARRIER && trace->crossed->sync.scope == BARRIER_WARP);
     if (crossed_block)
         return wait_before(plan, trace, trace->crossed, trace->commits_at_crossing);
     if (trace->unguarded)
@@ -423,7 +423,7 @@ static Fix judge(Search *s, const Hazard *hazard)
         return judge_pair(s, hazard);
     /* Where only some threads meet, the reader may be on a path that the issuer never takes. */
     const bool all_meet = hazard->kind == HAZARD_MEETING && hazard->at->kind == STMT_BARRIER &&
-                          hazard->at->scope == BARRIER_BLOCK && facts_all_reach(plan->subject->facts, hazard->at);
+                          hazard->at->sync.scope == BARRIER_BLOCK && facts_all_reach(plan->subject->facts, hazard->at);
     if (all_meet || (hazard->kind == HAZARD_MEETING && trace->event->ring))
         return (Fix){0};
     const Fix fix = wait_before(plan, trace, hazard->at, 0);

@@ -21,7 +21,7 @@ typedef struct {
 bool runs_in_id_order(const Stmt *stmt)
 {
     for (const Stmt *loop = stmt_loop(stmt); loop; loop = stmt_loop(loop))
-        if (loop->loop_kind == LOOP_DO && stmt_contains(loop->head, stmt))
+        if (loop->loop.kind == LOOP_DO && stmt_contains(loop->head, stmt))
             return false;
     return true;
 }

@@ -54,7 +54,7 @@ static bool survey_loop(Survey *s, size_t depth)
 {
     const Stmt *loop = s->footprint->loops[depth];
     const StmtFacts *known = facts_of(s->facts, loop);
-    const bool tests_first = loop->loop_kind != LOOP_DO && !stmt_contains(loop->head, s->access->stmt);
+    const bool tests_first = loop->loop.kind != LOOP_DO && !stmt_contains(loop->head, s->access->stmt);
     const size_t base = s->point.bindings.count;
     bool is_complete = true;
     int64_t goes_on = 1;

@@ -80,7 +80,7 @@ static bool address_differs_by_iteration(const Facts *facts, const Access *store
     const Iterations its = {loop, ~(outer ? facts_loops_outwards(facts, outer) : 0)};
     Terms subscripts = {0};
     /* Two addresses that are aligned to the size of the store are equal, or else its whole size apart. */
-    if (!store->address || store->stmt->alignment < store->size ||
+    if (!store->address || stmt_access(store->stmt)->alignment < store->size ||
         !add_subscripts(facts, &its, store->address, &subscripts))
         return false;
     VEC_FOR (first, subscripts) {

@@ -36,8 +36,8 @@ static Z3_ast commits_until(const Pair *p, const Side *side, const Stmt *place)
     const Stmt *copy = p->query->first->stmt, *scope = common_scope(p);
     Z3_ast total = math_constant(math, 0);
     STMT_WALK (stmt, p->facts->kernel, scope) {
-        if (stmt->kind != STMT_ASYNC || stmt->async != ASYNC_COMMIT || stmt->groups != copy->groups ||
-            !facts_of(p->facts, stmt)->is_reachable)
+        if (stmt->kind != STMT_ASYNC || stmt->sync.operation != ASYNC_COMMIT ||
+            stmt->sync.groups != stmt_sync(copy)->groups || !facts_of(p->facts, stmt)->is_reachable)
             continue;
         total = math_add(math, total, count_before(p->encoder, side, (Counted){.stmt = stmt}, place, scope));
         total = math_subtract(math, total, count_before(p->encoder, p->first, (Counted){.stmt = stmt}, copy, scope));
@@ -64,7 +64,7 @@ static void assume_skipped(Pair *p, const Stmt *stmt, Side model)
     *side = model;
     side->thread = stmt->kind == STMT_ASYNC ? p->first->thread : model.base->thread;
     Z3_ast acts = encode_reach(p->encoder, side, stmt);
-    if (stmt->kind == STMT_ASYNC && stmt->async == ASYNC_WAIT) {
+    if (stmt->kind == STMT_ASYNC && stmt->sync.operation == ASYNC_WAIT) {
         Z3_ast pending = encode_number(p->encoder, side, facts_of(p->facts, stmt)->value);
         acts = math_and(math, acts, math_compare(math, commits_until(p, side, stmt), OP_GT, pending));
     }
@@ -108,9 +108,10 @@ static void assume_not_between(Pair *p, const Stmt *barrier)
 static bool is_ruled_out(const Pair *p, const Stmt *stmt)
 {
     if (stmt->kind == STMT_BARRIER)
-        return p->query->is_unseparated && (stmt->scope == BARRIER_BLOCK || stmt->scope == BARRIER_GRID);
-    return p->query->is_in_flight && stmt->kind == STMT_ASYNC && stmt->groups == p->query->first->stmt->groups &&
-           (stmt->async == ASYNC_WAIT || stmt->async == ASYNC_WAIT_ALL);
+        return p->query->is_unseparated && (stmt->sync.scope == BARRIER_BLOCK || stmt->sync.scope == BARRIER_GRID);
+    return p->query->is_in_flight && stmt->kind == STMT_ASYNC &&
+           stmt->sync.groups == stmt_sync(p->query->first->stmt)->groups &&
+           (stmt->sync.operation == ASYNC_WAIT || stmt->sync.operation == ASYNC_WAIT_ALL);
 }
 
 static void assume_none_between(Pair *p)
@@ -138,7 +139,7 @@ static bool computed_alike(const Pair *p, const Term *a, const Term *b)
         return false;
     switch (a->kind) {
     case TERM_LOAD:
-        return !a->stmt->is_volatile && !b->stmt->is_volatile && !p->query->earlier_trip &&
+        return !stmt_access(a->stmt)->is_volatile && !stmt_access(b->stmt)->is_volatile && !p->query->earlier_trip &&
                (a == b || holds_still_between(p->facts, a->stmt, b->stmt));
     case TERM_LITERAL:
         return a == b || !a->value;
@@ -160,8 +161,8 @@ static Z3_ast may_differ(Pair *p, const Term *a, const Term *b)
     Z3_ast differs = math_compare(math, mine, OP_NE, encode_number(p->encoder, p->second, b));
     if (a->type != b->type)
         return Z3_mk_true(math->z3);
-    if (a == b && a->kind == TERM_UNKNOWN && a->stmt && a->stmt->agreeing_lanes && !p->query->earlier_trip) {
-        Z3_ast lanes = math_constant(math, a->stmt->agreeing_lanes);
+    if (a == b && a->kind == TERM_UNKNOWN && a->stmt && stmt_sync(a->stmt)->agreeing_lanes && !p->query->earlier_trip) {
+        Z3_ast lanes = math_constant(math, a->stmt->sync.agreeing_lanes);
         Z3_ast group = math_divide(math, encode_rank(p->encoder, p->first), lanes, false);
         return math_compare(math, group, OP_NE, math_divide(math, encode_rank(p->encoder, p->second), lanes, false));
     }

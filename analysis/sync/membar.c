@@ -392,7 +392,8 @@ static uint8_t warp_lanes(const Analysis *a)
 /* `barrier` is the neighbour of an added one, which covers the whole warp. */
 static void pass_warp_barrier(const Analysis *a, const Stmt *barrier, State *state)
 {
-    const int width = a->races && barrier->lanes_as_built ? barrier->lanes_as_built : barrier->lanes;
+    const int width =
+        a->races && stmt_sync(barrier)->lanes_as_built ? stmt_sync(barrier)->lanes_as_built : stmt_sync(barrier)->lanes;
     const uint8_t lanes = width > 0 && width <= warp_lanes(a) ? (uint8_t)width : warp_lanes(a);
     for (size_t i = 0; i < state->count; i++) {
         Entry *entry = &state->entries[i];
@@ -401,7 +402,7 @@ static void pass_warp_barrier(const Analysis *a, const Stmt *barrier, State *sta
             continue;
         if (!entry->in_flight) {
             entry->synced_lanes = lanes > entry->synced_lanes ? lanes : entry->synced_lanes;
-        } else if (!crossed || (crossed->kind == STMT_BARRIER && crossed->scope == BARRIER_WARP)) {
+        } else if (!crossed || (crossed->kind == STMT_BARRIER && crossed->sync.scope == BARRIER_WARP)) {
             entry->crossed = barrier->id + 1;
             entry->commits_at_crossing = entry->commits;
         }
@@ -433,8 +434,8 @@ static void pass_arrival(State *state)
 static bool brackets_fragment(const Stmt *barrier)
 {
     VEC_FOR (sibling, barrier->parent->children)
-        if (sibling->matrix ||
-            (sibling->body && sibling->body->children.count && VEC_LAST(sibling->body->children)->matrix))
+        if (stmt_access(sibling)->matrix ||
+            (sibling->body && sibling->body->children.count && stmt_access(VEC_LAST(sibling->body->children))->matrix))
             return true;
     return false;
 }
@@ -449,17 +450,18 @@ static void run_barrier(Analysis *a, const Stmt *barrier, State *state)
         state_tidy(state);
         return;
     }
-    if (barrier->scope == BARRIER_FENCE || barrier->scope == BARRIER_GRID || barrier->scope == BARRIER_SPLIT)
+    if (barrier->sync.scope == BARRIER_FENCE || barrier->sync.scope == BARRIER_GRID ||
+        barrier->sync.scope == BARRIER_SPLIT)
         run_events(a, barrier, state);
     else
         tell_in_flight(a, state, (Hazard){.kind = HAZARD_MEETING, .at = barrier});
-    if (barrier->scope == BARRIER_BLOCK || barrier->scope == BARRIER_GRID)
+    if (barrier->sync.scope == BARRIER_BLOCK || barrier->sync.scope == BARRIER_GRID)
         pass_block_barrier(a, barrier, state);
-    else if (barrier->scope == BARRIER_WARP && !(a->races && brackets_fragment(barrier)))
+    else if (barrier->sync.scope == BARRIER_WARP && !(a->races && brackets_fragment(barrier)))
         pass_warp_barrier(a, barrier, state);
-    else if ((barrier->scope == BARRIER_EXCHANGE || barrier->scope == BARRIER_WARP) && a->races)
+    else if ((barrier->sync.scope == BARRIER_EXCHANGE || barrier->sync.scope == BARRIER_WARP) && a->races)
         pass_exchange(a, state);
-    else if (barrier->split & SPLIT_ARRIVES && a->races)
+    else if (barrier->sync.split & SPLIT_ARRIVES && a->races)
         pass_arrival(state);
 }
 
@@ -473,7 +475,7 @@ static void complete(const Analysis *a, Entry *entry, unsigned part)
 static Groups groups_of(const Analysis *a, const Entry *entry)
 {
     const Event *event = &a->records.items[entry->event]->event;
-    return event->is_write_back ? GROUPS_BULK : event->stmt->groups;
+    return event->is_write_back ? GROUPS_BULK : stmt_sync(event->stmt)->groups;
 }
 
 static void run_wait(const Analysis *a, Groups groups, int pending, State *state)
@@ -576,12 +578,12 @@ static void drop_completed_copies(const Analysis *a, State *state)
 static void run_async(Analysis *a, const Stmt *stmt, State *state)
 {
     const WaitEffect effect = wait_effect(a->facts, stmt);
-    if (stmt->async == ASYNC_COMMIT)
-        run_commit(a, stmt->groups, NULL, state);
+    if (stmt->sync.operation == ASYNC_COMMIT)
+        run_commit(a, stmt->sync.groups, NULL, state);
     else if (effect.completes == COMPLETES_ALL)
-        run_wait(a, stmt->groups, NOTHING_PENDING, state);
+        run_wait(a, stmt->sync.groups, NOTHING_PENDING, state);
     else if (effect.completes != COMPLETES_NOTHING)
-        run_wait(a, stmt->groups, effect.pending < 0 ? MEMBAR_MAX_COMMITS : effect.pending, state);
+        run_wait(a, stmt->sync.groups, effect.pending < 0 ? MEMBAR_MAX_COMMITS : effect.pending, state);
     else
         run_events(a, stmt, state);
     if (effect.publishes)
@@ -600,10 +602,10 @@ static void run_prefetch(Analysis *a, const Ring *ring, Role role, State *state)
     /* A break ends only the prefetch. */
     Frame frame = {.stmt = ring->loop, .outer = a->frame};
     a->frame = &frame;
-    run(a, ring->loop->loop_kind == LOOP_DO ? NULL : ring->loop->head, state);
+    run(a, ring->loop->loop.kind == LOOP_DO ? NULL : ring->loop->head, state);
     VEC_FOR (stmt, ring->prefetch)
         run(a, stmt, state);
-    run(a, ring->loop->loop_kind == LOOP_DO ? ring->loop->head : ring->loop->step, state);
+    run(a, ring->loop->loop.kind == LOOP_DO ? ring->loop->head : ring->loop->step, state);
     state_move_into(state, &frame.left);
     a->frame = frame.outer;
     a->role = IN_PLACE;
@@ -672,7 +674,7 @@ static void run_loop_once(Analysis *a, const Stmt *loop, State *state)
     State *back_edge = &a->back_edges[slot(a, loop)];
     run(a, loop->init, state);
     a->frame = &frame;
-    if (loop->loop_kind == LOOP_DO) {
+    if (loop->loop.kind == LOOP_DO) {
         state_join(state, back_edge);
     } else if (outcome_of(a, loop) == OUTCOME_EITHER) {
         state_join(state, back_edge);
@@ -683,7 +685,7 @@ static void run_loop_once(Analysis *a, const Stmt *loop, State *state)
     run(a, loop->body, state);
     state_move_into(state, &frame.continued);
     run(a, loop->step, state);
-    if (loop->loop_kind == LOOP_DO)
+    if (loop->loop.kind == LOOP_DO)
         run_test(a, &frame, state);
     a->frame = frame.outer;
 

@@ -16,14 +16,14 @@ int loop_trip_count(const Facts *facts, Shape shape, const Stmt *loop)
         if (!point_evaluate(&point, known->condition, &holds))
             break;
         if (!holds)
-            return trip + (loop->loop_kind == LOOP_DO);
+            return trip + (loop->loop.kind == LOOP_DO);
     }
     return -1;
 }
 
 bool is_async_named(const Stmt *stmt, const char *name)
 {
-    return stmt->kind == STMT_ASYNC && stmt->async_name && string_equal(stmt->async_name, name);
+    return stmt->kind == STMT_ASYNC && stmt->sync.name && string_equal(stmt->sync.name, name);
 }
 
 /* An upper bound on the batches of a cuda::pipeline that are committed and not yet waited for. */
@@ -73,7 +73,7 @@ static int backlog_after(Backlog *b, const Stmt *stmt, int count)
     if (stmt == b->wait)
         b->at_wait = larger(b->at_wait, count);
     if (stmt->kind == STMT_ASYNC && count < MANY)
-        return larger(0, count + (stmt->async == ASYNC_COMMIT) - is_async_named(stmt, "consumer_wait"));
+        return larger(0, count + (stmt_sync(stmt)->operation == ASYNC_COMMIT) - is_async_named(stmt, "consumer_wait"));
     if (stmt->kind == STMT_LOOP)
         return backlog_after_loop(b, stmt, count);
     VEC_FOR (child, stmt->children)
@@ -86,13 +86,13 @@ static int backlog_after(Backlog *b, const Stmt *stmt, int count)
 /* The scope is a template argument, which only the type's spelling shows. */
 bool is_tracked_per_thread(const Stmt *stmt)
 {
-    const Type *type = stmt->tracker ? stmt->tracker->type->element : NULL;
+    const Type *type = stmt_sync(stmt)->tracker ? stmt_sync(stmt)->tracker->type->element : NULL;
     return !type || strstr(type->spelling, "thread_scope_thread");
 }
 
 bool is_pipeline_operation(const Stmt *stmt)
 {
-    const Type *type = stmt->tracker ? stmt->tracker->type->element : NULL;
+    const Type *type = stmt_sync(stmt)->tracker ? stmt_sync(stmt)->tracker->type->element : NULL;
     return type && strstr(type->spelling, "pipeline<");
 }
 
@@ -100,7 +100,7 @@ bool is_pipeline_operation(const Stmt *stmt)
 static bool meets_whole_block(const Facts *facts, const Stmt *stmt)
 {
     VEC_FOR (other, facts->kernel->statements)
-        if (other->kind == STMT_BARRIER && other->address && other->split & SPLIT_ARRIVES)
+        if (other->kind == STMT_BARRIER && other->address && other->sync.split & SPLIT_ARRIVES)
             return false;
     return facts_all_reach(facts, stmt);
 }
@@ -108,13 +108,13 @@ static bool meets_whole_block(const Facts *facts, const Stmt *stmt)
 WaitEffect wait_effect(const Facts *facts, const Stmt *stmt)
 {
     WaitEffect effect = {.pending = -1,
-                         .is_block_barrier = stmt->includes_barrier && stmt->scope != BARRIER_WARP,
-                         .is_warp_barrier = stmt->includes_barrier && stmt->scope == BARRIER_WARP};
+                         .is_block_barrier = stmt->sync.includes_barrier && stmt->sync.scope != BARRIER_WARP,
+                         .is_warp_barrier = stmt->sync.includes_barrier && stmt->sync.scope == BARRIER_WARP};
     const Term *count = facts_of(facts, stmt)->value;
     int64_t pending;
-    if (stmt->async == ASYNC_WAIT_ALL) {
+    if (stmt->sync.operation == ASYNC_WAIT_ALL) {
         effect.completes = COMPLETES_ALL;
-    } else if (stmt->async == ASYNC_WAIT) {
+    } else if (stmt->sync.operation == ASYNC_WAIT) {
         effect.completes = COMPLETES_GROUPS;
         effect.pending = count && term_constant(count, &pending) && pending >= 0 && pending < MANY ? (int)pending : -1;
     } else if (is_async_named(stmt, "arrive_and_wait") && meets_whole_block(facts, stmt)) {
@@ -126,8 +126,8 @@ WaitEffect wait_effect(const Facts *facts, const Stmt *stmt)
         effect.completes = COMPLETES_OLDEST;
         effect.pending = backlog.at_wait < MANY ? backlog.at_wait - 1 : -1;
         effect.is_unmodelled = effect.publishes = !is_tracked_per_thread(stmt);
-    } else if (stmt->async == ASYNC_OTHER) {
-        effect.is_unmodelled = !stmt->tracker || !is_tracked_per_thread(stmt);
+    } else if (stmt->sync.operation == ASYNC_OTHER) {
+        effect.is_unmodelled = !stmt->sync.tracker || !is_tracked_per_thread(stmt);
     }
     return effect;
 }

@@ -118,7 +118,7 @@ static const Stmt *barrier_beside(const Finder *f, const Stmt *stmt, bool is_aft
         const Stmt *other = stmt_at(f, id);
         if (touches_data(f, other))
             break;
-        if (other->kind == STMT_BARRIER && scopes >> other->scope & 1 && is_on_the_way(f, other, stmt))
+        if (other->kind == STMT_BARRIER && scopes >> other->sync.scope & 1 && is_on_the_way(f, other, stmt))
             return other;
     }
     return NULL;
@@ -165,7 +165,7 @@ static bool may_reach(const Finder *f, int64_t rank, const Stmt *stmt, bool *is_
 static bool elects_in_each_warp(const Finder *f, const Party *party, bool waits)
 {
     const Stmt *meeting = party->elector ? meeting_beside(f, party->elector, waits) : NULL;
-    if (!meeting || meeting->scope != BARRIER_WARP || !shape_is_known(f->ranges->shape))
+    if (!meeting || meeting->sync.scope != BARRIER_WARP || !shape_is_known(f->ranges->shape))
         return true;
     const int64_t threads = shape_threads(f->ranges->shape), lanes = f->facts->kernel->wave_lanes;
     bool is_known = true;
@@ -229,7 +229,7 @@ static const Stmt *polling_loop(const Finder *f, const Stmt *poll)
         STMT_WALK (stmt, f->facts->kernel, loop) {
             const Accesses accesses = facts_of(f->facts, stmt)->accesses;
             const bool is_sync =
-                stmt->kind == STMT_ASYNC || (stmt->kind == STMT_BARRIER && stmt->scope != BARRIER_FENCE);
+                stmt->kind == STMT_ASYNC || (stmt->kind == STMT_BARRIER && stmt->sync.scope != BARRIER_FENCE);
             if (stmt != poll && (is_sync || (accesses.count && accesses.items[0]->spaces != SPACE_LOCAL)))
                 return NULL;
         }
@@ -256,12 +256,12 @@ static void find_barriers(Finder *f)
         const StmtFacts *known = facts_of(f->facts, stmt);
         if (!known->is_reachable)
             continue;
-        if (stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_SPLIT) {
-            add_operation(f, stmt, stmt->split, known->address ? known->address : known->value,
+        if (stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_SPLIT) {
+            add_operation(f, stmt, stmt->sync.split, known->address ? known->address : known->value,
                           known->address ? known->value : NULL);
         } else if (is_async_named(stmt, "arrive_and_wait")) {
             add_operation(f, stmt, SPLIT_ARRIVES | SPLIT_WAITS, known->tracker, NULL);
-        } else if (stmt->kind == STMT_ASYNC && stmt->async == ASYNC_COPY && stmt->tracker &&
+        } else if (stmt->kind == STMT_ASYNC && stmt->sync.operation == ASYNC_COPY && stmt->sync.tracker &&
                    !is_pipeline_operation(stmt)) {
             SplitBarrier *barrier = barrier_for(f, known->tracker, MBARRIER_BYTES);
             VEC_PUSH(f->arena, barrier->copies, (Party){.stmt = stmt, .which = known->tracker});
@@ -272,7 +272,7 @@ static void find_barriers(Finder *f)
 static bool block_barrier_between(const Finder *f, const Stmt *first, const Stmt *second)
 {
     for (unsigned id = first->id; id < second->id; id++)
-        if (stmt_at(f, id)->kind == STMT_BARRIER && stmt_at(f, id)->scope == BARRIER_BLOCK &&
+        if (stmt_at(f, id)->kind == STMT_BARRIER && stmt_at(f, id)->sync.scope == BARRIER_BLOCK &&
             facts_all_reach(f->facts, stmt_at(f, id)))
             return true;
     return false;
@@ -315,7 +315,7 @@ static void add_flag(Finder *f, const Access *flag, const Stmt *loop)
     VEC_PUSH(f->arena, barrier->waits, checked_party(f, loop, true, flag->address));
     /* The first store ends the wait, so it speaks only for the threads that have met before it. */
     const Stmt *meeting = meeting_beside(f, setter, false);
-    const int64_t met = !meeting ? 1 : meeting->scope == BARRIER_WARP ? f->facts->kernel->wave_lanes : INT32_MAX;
+    const int64_t met = !meeting ? 1 : meeting->sync.scope == BARRIER_WARP ? f->facts->kernel->wave_lanes : INT32_MAX;
     if (setter->kind == STMT_ATOMIC || !has_too_many(f, barrier, met))
         VEC_PUSH(f->arena, f->found, barrier);
 }
@@ -358,12 +358,12 @@ static void find_pipeline(Finder *f)
     VEC_FOR (stmt, f->facts->kernel->statements) {
         if (!is_pipeline_operation(stmt) || is_tracked_per_thread(stmt) || !facts_of(f->facts, stmt)->is_reachable)
             continue;
-        Parties *parties = stmt->async == ASYNC_COPY                  ? &full->copies
-                           : stmt->async == ASYNC_COMMIT              ? &full->arrivals
-                           : is_async_named(stmt, "consumer_wait")    ? &full->waits
-                           : is_async_named(stmt, "consumer_release") ? &empty->arrivals
-                           : is_async_named(stmt, "producer_acquire") ? &empty->waits
-                                                                      : NULL;
+        Parties *parties = stmt_sync(stmt)->operation == ASYNC_COPY     ? &full->copies
+                           : stmt_sync(stmt)->operation == ASYNC_COMMIT ? &full->arrivals
+                           : is_async_named(stmt, "consumer_wait")      ? &full->waits
+                           : is_async_named(stmt, "consumer_release")   ? &empty->arrivals
+                           : is_async_named(stmt, "producer_acquire")   ? &empty->waits
+                                                                        : NULL;
         if (parties)
             VEC_PUSH(f->arena, *parties, (Party){.stmt = stmt});
     }

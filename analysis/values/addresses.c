@@ -190,7 +190,7 @@ AddressUse address_use(const Facts *facts, const Variable *shared)
     arena_release(&scratch);
     VEC_FOR (stmt, facts->kernel->statements)
         VEC_FOR (access, facts_of(facts, stmt)->accesses)
-            if (stmt->matrix && stmt->matrix->rows > 1 && access_may_touch(access, shared) &&
+            if (stmt_access(stmt)->matrix && stmt_access(stmt)->matrix->rows > 1 && access_may_touch(access, shared) &&
                 use.alignment < FRAGMENT_ALIGNMENT)
                 use.alignment = FRAGMENT_ALIGNMENT;
     return use;

@@ -89,7 +89,7 @@ static void scan_operation(Scan *s, const Stmt *stmt)
     scan_expr(s, stmt->address);
     scan_expr(s, stmt->value);
     scan_expr(s, stmt->source);
-    scan_expr(s, stmt->tracker);
+    scan_expr(s, stmt_sync(stmt)->tracker);
     if (stmt->opaque)
         scan_opaque(s, stmt->opaque);
     VEC_FOR (access, facts_of(s->facts, stmt)->accesses) {
@@ -137,11 +137,11 @@ static void scan_test(Scan *s, const Stmt *stmt)
 
 static void scan_trips(Scan *s, const Stmt *loop)
 {
-    if (loop->loop_kind != LOOP_DO)
+    if (loop->loop.kind != LOOP_DO)
         scan_test(s, loop);
     scan_optional(s, loop->body);
     scan_optional(s, loop->step);
-    if (loop->loop_kind == LOOP_DO) {
+    if (loop->loop.kind == LOOP_DO) {
         scan_optional(s, loop->head);
         scan_expr(s, loop->condition);
     }
@@ -265,9 +265,9 @@ bool is_contained_but_for_breaks(const Facts *facts, const Stmt *stmt, const Stm
         const Accesses accesses = facts_of(facts, inner)->accesses;
         const bool fills_tile = inner->kind == STMT_STORE && accesses.count && access_shared_object(accesses.items[0]);
         if ((jumps && !stmt_contains(stmt, inner->target)) ||
-            (inner->gives_result && !stmt_contains(stmt, inner->call)) || (inner->is_volatile && !fills_tile) ||
-            inner->is_configured || inner->kind == STMT_ATOMIC || inner->kind == STMT_BARRIER ||
-            inner->kind == STMT_OPAQUE || inner->kind == STMT_ASYNC)
+            (inner->gives_result && !stmt_contains(stmt, inner->call)) ||
+            (stmt_access(inner)->is_volatile && !fills_tile) || inner->is_configured || inner->kind == STMT_ATOMIC ||
+            inner->kind == STMT_BARRIER || inner->kind == STMT_OPAQUE || inner->kind == STMT_ASYNC)
             return false;
     }
     return true;

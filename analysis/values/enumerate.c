@@ -259,7 +259,7 @@ static Visit run_loops(Enumeration *e, size_t remaining)
     if (!may_reach(e, loop))
         return VISIT_GO_ON;
     const Term *condition = facts_of(e->facts, loop)->condition;
-    const bool tests_first = loop->loop_kind != LOOP_DO && !stmt_contains(loop->head, e->stmt);
+    const bool tests_first = loop->loop.kind != LOOP_DO && !stmt_contains(loop->head, e->stmt);
     const size_t base = e->point.bindings.count;
     Visit outcome = VISIT_GO_ON;
     for (bool is_first = true, goes_on = true; goes_on && outcome == VISIT_GO_ON; is_first = false) {

@@ -73,7 +73,7 @@ static void add_opaque_accesses(Facts *facts, const Stmt *stmt, const Handed *ha
 /* Like an atomic, a step of a split barrier may tell a thread what others have done to global memory. */
 static void add_barrier_accesses(Facts *facts, const Stmt *stmt, const Term *mbarrier)
 {
-    const bool updates = stmt->split != SPLIT_INITIALISES;
+    const bool updates = stmt->sync.split != SPLIT_INITIALISES;
     if (mbarrier)
         add_access(
             facts, stmt, mbarrier,
@@ -97,16 +97,16 @@ static void add_accesses(Facts *facts, const Stmt *stmt, const Handed *handed)
             size = 0;
         add_access(facts, stmt, known->address, (Access){.address = known->address, .size = size, .writes = true});
         add_access(facts, stmt, known->source, (Access){.address = known->source, .size = size, .reads = true});
-    } else if (stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_SPLIT) {
+    } else if (stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_SPLIT) {
         add_barrier_accesses(facts, stmt, known->address);
     } else if (stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE || stmt->kind == STMT_ATOMIC) {
         add_access(facts, stmt, known->address,
                    (Access){.address = known->address,
-                            .size = stmt->type->size,
+                            .size = stmt->access.type->size,
                             .reads = stmt->kind != STMT_STORE,
                             .writes = stmt->kind != STMT_LOAD,
                             .is_atomic = stmt->kind == STMT_ATOMIC,
-                            .is_volatile = stmt->is_volatile});
+                            .is_volatile = stmt->access.is_volatile});
     }
 }
 
@@ -115,7 +115,7 @@ static bool has_numeric_address(const Facts *facts)
 {
     VEC_FOR (stmt, facts->kernel->statements) {
         const Term *address = facts_of(facts, stmt)->address;
-        if (stmt->is_in_shared && address && (address->has_unknown_root || !address->roots.count))
+        if (stmt_access(stmt)->is_in_shared && address && (address->has_unknown_root || !address->roots.count))
             return true;
     }
     return false;
@@ -201,7 +201,7 @@ bool facts_rule_out(const Facts *facts, const Stmt *stmt)
         return false;
     for (const Stmt *loop = stmt_loop(stmt); loop; loop = stmt_loop(loop))
         STMT_WALK (inner, facts->kernel, loop)
-            if (inner->kind == STMT_BARRIER && inner->scope == BARRIER_BLOCK)
+            if (inner->kind == STMT_BARRIER && inner->sync.scope == BARRIER_BLOCK)
                 return true;
     return false;
 }

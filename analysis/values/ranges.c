@@ -186,7 +186,7 @@ static Range fitted(const Term *term, Range exact)
 static bool last_in_body(const Ranges *ranges, const Term *counter, Wide *last)
 {
     const Stmt *loop = counter->stmt;
-    if (loop->loop_kind == LOOP_DO || (loop->head && loop->head->children.count) ||
+    if (loop->loop.kind == LOOP_DO || (loop->head && loop->head->children.count) ||
         loop_counter(ranges->facts, loop) != counter)
         return false;
     const Term *test = term_strip(facts_of(ranges->facts, loop)->condition);

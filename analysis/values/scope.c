@@ -188,7 +188,7 @@ static bool meets_before_writing(const Facts *facts, const Aliasing *aliasing, c
         const bool jumps = stmt->kind == STMT_BREAK || stmt->kind == STMT_CONTINUE || stmt->kind == STMT_RETURN;
         if (jumps || stmt->opaque || may_change(facts, aliasing, stmt, source))
             return false;
-        if (stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_BLOCK)
+        if (stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_BLOCK)
             return facts_all_reach(facts, stmt) && stmt_source(stmt)->parent->kind == STMT_BLOCK &&
                    stmt_contains(stmt_source(stmt)->parent, at);
     }
@@ -204,7 +204,7 @@ const Stmt *load_obstacle(const Facts *facts, const Aliasing *aliasing, const St
         const Stmt *stmt = facts->kernel->statements.items[id];
         /* Another thread may write the source once it is past a barrier. */
         if (stmt->kind == STMT_BARRIER
-                ? stmt->scope != BARRIER_BLOCK || !meets_before_writing(facts, aliasing, load, at)
+                ? stmt->sync.scope != BARRIER_BLOCK || !meets_before_writing(facts, aliasing, load, at)
                 : may_change(facts, aliasing, stmt, source))
             return stmt;
     }

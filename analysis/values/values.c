@@ -460,7 +460,7 @@ static bool may_end_early(const Walk *w, const Stmt *loop)
         if ((jumps && !stays) || (stmt->opaque && stmt->opaque->may_jump && !is_left_out && !ends_in_call))
             return true;
     }
-    return loop->loop_kind == LOOP_DO;
+    return loop->loop.kind == LOOP_DO;
 }
 
 static void walk_loop(Walk *w, const Stmt *loop, State *state)
@@ -483,7 +483,7 @@ static void walk_loop(Walk *w, const Stmt *loop, State *state)
         state->reach = reach_and(w, state->reach, stayed, NULL);
     }
 
-    State finished = loop->loop_kind == LOOP_DO ? (State){0} : walk_test(w, &frame, state);
+    State finished = loop->loop.kind == LOOP_DO ? (State){0} : walk_test(w, &frame, state);
     const Reach *in_body = state->reach;
     const size_t exits_before_body = frame.exits.count;
     walk(w, loop->body, state);
@@ -491,7 +491,7 @@ static void walk_loop(Walk *w, const Stmt *loop, State *state)
     if (frame.exits.count == exits_before_body)
         state->reach = in_body;
     walk(w, loop->step, state);
-    if (loop->loop_kind == LOOP_DO)
+    if (loop->loop.kind == LOOP_DO)
         finished = walk_test(w, &frame, state);
 
     VEC_FOR (term, carried) {
@@ -629,9 +629,9 @@ static const Term *result_of(Walk *w, const Stmt *stmt, const StmtFacts *facts)
                                         .type = stmt->variable->type,
                                         .a = facts->address,
                                         .stmt = stmt,
-                                        .varies = stmt->is_volatile || (w->takes_turns && !facts->loads_fixed),
+                                        .varies = stmt->access.is_volatile || (w->takes_turns && !facts->loads_fixed),
                                         .loops = facts->loads_fixed ? 0 : open_loops(w)});
-    if (stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_BLOCK) {
+    if (stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_BLOCK) {
         /* A counting barrier gives every thread the same answer. */
         Term *count = summary(w, stmt->variable->type, stmt, (Terms){0});
         count->loops = open_loops(w);
@@ -654,9 +654,9 @@ static void walk_operation(Walk *w, const Stmt *stmt, State *state)
     facts->address = evaluate(w, stmt->address, stmt, state);
     facts->value = evaluate(w, stmt->value, stmt, state);
     facts->source = evaluate(w, stmt->source, stmt, state);
-    if (stmt->kind == STMT_BARRIER && stmt->scope != BARRIER_WARP && stmt->scope != BARRIER_EXCHANGE)
-        w->takes_turns = stmt->scope == BARRIER_FENCE || stmt->scope == BARRIER_SPLIT;
-    facts->tracker = evaluate(w, stmt->tracker, stmt, state);
+    if (stmt->kind == STMT_BARRIER && stmt->sync.scope != BARRIER_WARP && stmt->sync.scope != BARRIER_EXCHANGE)
+        w->takes_turns = stmt->sync.scope == BARRIER_FENCE || stmt->sync.scope == BARRIER_SPLIT;
+    facts->tracker = evaluate(w, stmt_sync(stmt)->tracker, stmt, state);
     facts->loads_fixed = stmt->kind == STMT_LOAD && points_into_fixed(w, facts->address);
     if (facts->value && stmt->kind != STMT_ASSIGN)
         VEC_PUSH(w->pool->arena, w->handed[stmt->id].escapes, facts->value);

@@ -24,6 +24,18 @@ void kernel_number(Arena *arena, Kernel *kernel)
     number(arena, kernel, kernel->body, NULL);
 }
 
+const AccessDetails *stmt_access(const Stmt *stmt)
+{
+    static const AccessDetails none;
+    return stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE || stmt->kind == STMT_ATOMIC ? &stmt->access : &none;
+}
+
+const SyncDetails *stmt_sync(const Stmt *stmt)
+{
+    static const SyncDetails none;
+    return stmt->kind == STMT_BARRIER || stmt->kind == STMT_ASYNC ? &stmt->sync : &none;
+}
+
 bool stmt_contains(const Stmt *outer, const Stmt *inner)
 {
     return outer && inner && outer->id <= inner->id && inner->id <= outer->last_id;
@@ -46,7 +58,7 @@ Stmt *stmt_loop(const Stmt *stmt)
 
 const Function *stmt_function(const Kernel *kernel, const Stmt *stmt)
 {
-    return stmt->call ? stmt->call->function : kernel->function;
+    return stmt->call ? stmt->call->callee.function : kernel->function;
 }
 
 static bool is_qualified_with(Span name, const char *scope)
@@ -61,11 +73,12 @@ static bool is_qualified_with(Span name, const char *scope)
 
 bool call_may_vary(const Kernel *kernel, const Stmt *call)
 {
-    bool is_generic = kernel->template_constants || call->function->template_span.file;
+    bool is_generic = kernel->template_constants || call->callee.function->template_span.file;
     VEC_FOR (constant, kernel->constants)
         is_generic |= constant.type || constant.scope;
-    const char *scope = call->function->distant_from;
-    return is_generic && (call->function->has_namesake || (scope && !is_qualified_with(call->callee_span, scope)));
+    const char *scope = call->callee.function->distant_from;
+    return is_generic &&
+           (call->callee.function->has_namesake || (scope && !is_qualified_with(call->callee.name_span, scope)));
 }
 
 ConstantSet type_constants(const Kernel *kernel, ConstantSet set)

@@ -290,6 +290,52 @@ typedef struct {
     Span stride_span; /* no file if there is one row */
 } Matrix;
 
+typedef struct {
+    const Type *type;  /* of the object accessed */
+    int64_t alignment; /* that the access may assume; below the type's in a packed record */
+    bool is_volatile;
+    bool is_vector_lane;    /* of one of clang's own vectors, so C++ gives it no address */
+    bool is_in_shared;      /* the instruction reaches only shared memory, whatever its address was made from */
+    const Matrix *matrix;   /* NULL unless a matrix instruction makes it */
+    Span pointer_span;      /* a load by __ldg or its kin: the argument */
+    Span target_span;       /* a store by plain `=` whose result is unused: the left side */
+    const Operand *operand; /* and the right side; NULL for any other store */
+} AccessDetails;
+
+/* The spans leave out the semicolons and have no file if the part is absent. */
+typedef struct {
+    LoopKind kind;
+    Span init_span, condition_span, step_span;
+} LoopDetails;
+
+typedef struct {
+    const Function *function;
+    Span name_span;               /* the function's name in the call */
+    Span chooser_span;            /* in its place, the kernel's template parameter that stands for the function */
+    ConstantSet result_constants; /* those that its return type depends on */
+} CalleeDetails;
+
+typedef struct {
+    /* Barriers. A counting barrier, shuffle or vote reads `value` and gives `variable` its result. */
+    BarrierScope scope;
+    int lanes;
+    int lanes_as_built; /* of a tile whose size a named constant decides, so that `lanes` is 0 */
+    int agreeing_lanes; /* of an exchange: each group of so many neighbours gets one result; 0 if not known */
+    unsigned split;     /* SPLIT_ bits */
+
+    /* Asynchronous operations */
+    AsyncKind operation;
+    Groups groups;
+    const char *name;   /* as the source spells it: "consumer_wait", "cp.async.wait_group" */
+    Expr *source_bytes; /* a copy reads only this many bytes and fills the rest with zeros; NULL if it reads all */
+    /* A copy that a group of threads shares out, each passing the same operands. `scope` and `lanes` name the group. */
+    bool is_collective;
+    bool includes_barrier; /* a wait that ends with a barrier of `scope` and `lanes` */
+    /* The cuda::pipeline or cuda::barrier that tracks it in place of the thread's commit groups: its address, or an
+     * EXPR_UNKNOWN. NULL for any other operation. */
+    Expr *tracker;
+} SyncDetails;
+
 struct Stmt {
     StmtKind kind;
     unsigned id;      /* preorder index */
@@ -303,12 +349,15 @@ struct Stmt {
     bool is_configured; /* an IF made for #if or `if constexpr`: the build decides, so there is no text for it */
     bool is_settled;    /* such an IF that takes `body` on every architecture that this parse stands for */
 
+    /* Its parts and operands. Each is NULL or empty where the kind has none, so a walk need not ask for the kind. */
     Stmts children;
-    Stmt *init, *head, *body, *otherwise, *step; /* NULL if absent; `body` never is */
+    Stmt *init, *head, *body, *otherwise, *step;
     Expr *condition;
     Variable *variable;
     Expr *address, *value, *source;
     Stmt *target;
+    const Opaque *opaque;
+    bool multiplies_matrices; /* an opaque statement or an exchange that runs on matrix cores */
 
     /* Source statements */
     Variables mentions;  /* named in its text or its macros, nested statements and called lambdas included */
@@ -318,50 +367,13 @@ struct Stmt {
     bool is_off;         /* `// copylift: off` stands before it */
     Steering steering;   /* from the `// copylift:` comments before it */
 
-    /* Loads, stores and atomics */
-    const Type *type;  /* of the object accessed */
-    int64_t alignment; /* that the access may assume; below the type's in a packed record */
-    bool is_volatile;
-    bool is_vector_lane;    /* of one of clang's own vectors, so C++ gives it no address */
-    bool is_in_shared;      /* the instruction reaches only shared memory, whatever its address was made from */
-    const Matrix *matrix;   /* NULL unless a matrix instruction makes it */
-    Span pointer_span;      /* a load by __ldg or its kin: the argument */
-    Span target_span;       /* a store by plain `=` whose result is unused: the left side */
-    const Operand *operand; /* and the right side; NULL for any other store */
-
-    /* Assignments by declaration or plain `=` */
-    Span value_span;
-
-    /* Loops. The spans leave out the semicolons and have no file if the part is absent. */
-    LoopKind loop_kind;
-    Span init_span, condition_span, step_span;
-
-    /* Calls */
-    const Function *function;
-    Span callee_span;             /* the function's name in the call */
-    Span chooser_span;            /* in its place, the kernel's template parameter that stands for the function */
-    ConstantSet result_constants; /* those that its return type depends on */
-
-    /* Barriers. A counting barrier, shuffle or vote reads `value` and gives `variable` its result. */
-    BarrierScope scope;
-    int lanes;
-    int lanes_as_built; /* of a tile whose size a named constant decides, so that `lanes` is 0 */
-    int agreeing_lanes; /* of an exchange: each group of so many neighbours gets one result; 0 if not known */
-    unsigned split;     /* SPLIT_ bits */
-
-    AsyncKind async;
-    Groups groups;
-    const char *async_name; /* the operation as the source spells it: "consumer_wait", "cp.async.wait_group" */
-    Expr *source_bytes;     /* a copy reads only this many bytes and fills the rest with zeros; NULL if it reads all */
-    /* A copy that a group of threads shares out, each passing the same operands. `scope` and `lanes` name the group. */
-    bool is_collective;
-    bool includes_barrier; /* a wait that ends with a barrier of `scope` and `lanes` */
-    /* The cuda::pipeline or cuda::barrier that tracks it in place of the thread's commit groups: its address, or an
-     * EXPR_UNKNOWN. NULL for any other operation. */
-    Expr *tracker;
-
-    const Opaque *opaque;
-    bool multiplies_matrices; /* an opaque statement or an exchange that runs on matrix cores */
+    /* Only the member for the statement's kind may be read. Where that is not known, use stmt_access or stmt_sync. */
+    union {
+        AccessDetails access; /* STMT_LOAD, STMT_STORE and STMT_ATOMIC */
+        LoopDetails loop;     /* STMT_LOOP */
+        CalleeDetails callee; /* STMT_CALL */
+        SyncDetails sync;     /* STMT_BARRIER and STMT_ASYNC */
+    };
 };
 
 /* ---- Functions, kernels and launches ---- */
@@ -503,6 +515,9 @@ void kernel_number(Arena *arena, Kernel *kernel);
     for (Stmt * name, **name##_at = (kernel)->statements.items + (root)->id;                                           \
          name##_at <= (kernel)->statements.items + (root)->last_id && ((name) = *name##_at, true); name##_at++)
 
+/* For a statement of any kind: its details, or zeros if it has no such member. */
+const AccessDetails *stmt_access(const Stmt *stmt);
+const SyncDetails *stmt_sync(const Stmt *stmt);
 /* True if `inner` is `outer` or lies beneath it. */
 bool stmt_contains(const Stmt *outer, const Stmt *inner);
 /* The nearest source statement at or above `stmt`. */

@@ -140,31 +140,32 @@ static void print_opaque(const Printer *p, const Opaque *opaque)
 static void print_scope(const Printer *p, const Stmt *stmt)
 {
     static const char *const scopes[] = {"block", "warp", "exchange", "grid", "fence", "split"};
-    fprintf(p->out, " %s", scopes[stmt->scope]);
-    if (stmt->scope == BARRIER_WARP)
-        fprintf(p->out, " of %d", stmt->lanes);
+    fprintf(p->out, " %s", scopes[stmt->sync.scope]);
+    if (stmt->sync.scope == BARRIER_WARP)
+        fprintf(p->out, " of %d", stmt->sync.lanes);
 }
 
 static void print_async(const Printer *p, const Stmt *stmt)
 {
     static const char *const kinds[] = {"copy", "commit", "wait", "wait-all", "other"};
-    fprintf(p->out, "async %s", stmt->async == ASYNC_OTHER && stmt->async_name ? stmt->async_name : kinds[stmt->async]);
+    fprintf(p->out, "async %s",
+            stmt->sync.operation == ASYNC_OTHER && stmt->sync.name ? stmt->sync.name : kinds[stmt->sync.operation]);
     print_after(p, " ", stmt->address);
     print_after(p, " from ", stmt->source);
-    print_after(p, stmt->async == ASYNC_COPY ? " bytes " : " ", stmt->value);
-    print_after(p, " reading ", stmt->source_bytes);
-    print_after(p, " on ", stmt->tracker);
-    if (stmt->is_collective || stmt->includes_barrier) {
-        fputs(stmt->is_collective ? " by" : " and barrier", p->out);
+    print_after(p, stmt->sync.operation == ASYNC_COPY ? " bytes " : " ", stmt->value);
+    print_after(p, " reading ", stmt->sync.source_bytes);
+    print_after(p, " on ", stmt->sync.tracker);
+    if (stmt->sync.is_collective || stmt->sync.includes_barrier) {
+        fputs(stmt->sync.is_collective ? " by" : " and barrier", p->out);
         print_scope(p, stmt);
     }
 }
 
 static void print_access(const Printer *p, const char *name, const Stmt *stmt)
 {
-    fprintf(p->out, "%s%s<%s", stmt->is_volatile ? "volatile " : "", name, stmt->type->spelling);
-    if (stmt->alignment != stmt->type->alignment)
-        fprintf(p->out, ", align %lld", (long long)stmt->alignment);
+    fprintf(p->out, "%s%s<%s", stmt->access.is_volatile ? "volatile " : "", name, stmt->access.type->spelling);
+    if (stmt->access.alignment != stmt->access.type->alignment)
+        fprintf(p->out, ", align %lld", (long long)stmt->access.alignment);
     print_after(p, "> ", stmt->address);
     print_after(p, " = ", stmt->value);
 }
@@ -186,13 +187,13 @@ static void print_action(const Printer *p, const Stmt *stmt)
         print_access(p, names[stmt->kind], stmt);
         return;
     }
-    fputs(stmt->kind == STMT_LOOP && stmt->loop_kind == LOOP_DO ? "do-loop" : names[stmt->kind], p->out);
+    fputs(stmt->kind == STMT_LOOP && stmt->loop.kind == LOOP_DO ? "do-loop" : names[stmt->kind], p->out);
     if (stmt->kind == STMT_OPAQUE)
         print_opaque(p, stmt->opaque);
     else if (stmt->kind == STMT_ASYNC)
         print_async(p, stmt);
     else if (stmt->kind == STMT_CALL)
-        fprintf(p->out, " %s", stmt->function->name);
+        fprintf(p->out, " %s", stmt->callee.function->name);
     else if (stmt->kind == STMT_BARRIER)
         print_scope(p, stmt);
     if (stmt->is_configured)

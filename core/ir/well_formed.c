@@ -123,19 +123,21 @@ static void check_expr(Checker *checker, const Expr *expr)
 
 static void check_access(Checker *checker, const Stmt *stmt)
 {
-    if (!stmt->address || !stmt->type || !is_pointer(stmt->address)) {
+    if (!stmt->address || !stmt->access.type || !is_pointer(stmt->address)) {
         broken(checker, "an access has an address and a type");
         return;
     }
-    require(checker, stmt->address->type->element == stmt->type, "an access has the type that its address points to");
+    require(checker, stmt->address->type->element == stmt->access.type,
+            "an access has the type that its address points to");
     require(checker,
-            stmt->alignment > 0 &&
-                stmt->alignment <= (stmt->matrix || stmt->is_in_shared ? stmt->type->size : stmt->type->alignment),
+            stmt->access.alignment > 0 && stmt->access.alignment <= (stmt->access.matrix || stmt->access.is_in_shared
+                                                                         ? stmt->access.type->size
+                                                                         : stmt->access.type->alignment),
             "an access has an alignment");
     if (stmt->kind == STMT_LOAD)
-        require(checker, stmt->variable && stmt->variable->type == stmt->type, "a load's variable has its type");
+        require(checker, stmt->variable && stmt->variable->type == stmt->access.type, "a load's variable has its type");
     else
-        require(checker, stmt->value && (stmt->kind == STMT_ATOMIC || stmt->value->type == stmt->type),
+        require(checker, stmt->value && (stmt->kind == STMT_ATOMIC || stmt->value->type == stmt->access.type),
                 "a stored value has the store's type");
 }
 
@@ -170,8 +172,9 @@ static void check_opaque(Checker *checker, const Opaque *opaque)
 
 static void check_stmt(Checker *checker, const Stmt *stmt)
 {
-    const Expr *exprs[] = {stmt->condition, stmt->address,      stmt->value,
-                           stmt->source,    stmt->source_bytes, stmt->tracker};
+    const Expr *exprs[] = {
+        stmt->condition,         stmt->address, stmt->value, stmt->source, stmt_sync(stmt)->source_bytes,
+        stmt_sync(stmt)->tracker};
     for (size_t i = 0; i < COUNT_OF(exprs); i++)
         check_expr(checker, exprs[i]);
     if (stmt->variable)

@@ -59,7 +59,8 @@ static int count_barriers(Arena *arena, const Kernel *kernel)
     StringSet seen = {0};
     int count = 0;
     VEC_FOR (stmt, kernel->statements)
-        count += stmt->kind == STMT_BARRIER && stmt->scope == BARRIER_BLOCK && is_new_place(arena, &seen, stmt->span);
+        count +=
+            stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_BLOCK && is_new_place(arena, &seen, stmt->span);
     return count;
 }
 

@@ -32,7 +32,7 @@ static void lower_load(Lowering *l, const Call *call, int64_t bytes, int64_t lan
     copy->address = lane_stride ? expr_index(l, to, expr_binary(l, OP_MUL, expr_lane(l), number(l, lane_stride))) : to;
     copy->source = values.items[0];
     copy->value = number(l, bytes);
-    emit_async(l, ASYNC_COMMIT, copy->async_name, span);
+    emit_async(l, ASYNC_COMMIT, copy->sync.name, span);
 }
 
 static bool argument_value(const Call *call, size_t index, int64_t *value)
@@ -92,8 +92,8 @@ static Place lower_transposing_read(Lowering *l, const Call *call)
     const Type *type = node_type(l->parser, call->node);
     *row = (Matrix){.rows = 1, .row_bytes = type->size};
     Stmt *load = emit_raw_access(l, STMT_LOAD, lower_value(l, call->arguments.items[0]), type->size, NULL, span);
-    load->is_in_shared = true;
-    load->matrix = row;
+    load->access.is_in_shared = true;
+    load->access.matrix = row;
     Stmt *exchange = emit_barrier(l, BARRIER_EXCHANGE, 0, span);
     exchange->value = expr_variable(l, load->variable);
     return place_of_value(result_of(l, exchange, type));
@@ -123,11 +123,11 @@ bool lower_amd_call(Lowering *l, const Call *call, Place *result)
 void drop_idle_amd_waits(Lowering *l)
 {
     VEC_FOR (stmt, l->kernel->statements)
-        if ((stmt->kind == STMT_ASYNC && stmt->async != ASYNC_WAIT) ||
+        if ((stmt->kind == STMT_ASYNC && stmt->sync.operation != ASYNC_WAIT) ||
             (stmt->opaque && stmt->opaque->kind == OPAQUE_ASSEMBLY && stmt->opaque->touches_anything))
             return;
     VEC_FOR (stmt, l->kernel->statements) {
-        if (stmt->kind == STMT_ASYNC && string_starts_with(stmt->async_name, "s_wait")) {
+        if (stmt->kind == STMT_ASYNC && string_starts_with(stmt->sync.name, "s_wait")) {
             stmt->kind = STMT_BLOCK;
             stmt->value = NULL;
         }

@@ -179,10 +179,10 @@ static bool lower_shared_access(Lowering *l, const Assembly *assembly, const Ins
     if (is_matrix)
         emit_barrier(l, BARRIER_EXCHANGE, 0, assembly->span);
     Stmt *access = emit_raw_access(l, loads ? STMT_LOAD : STMT_STORE, address, bytes, guard, assembly->span);
-    access->is_in_shared = true;
+    access->access.is_in_shared = true;
     if (is_matrix) {
         static const Matrix row = {.rows = 1, .row_bytes = 16};
-        access->matrix = &row;
+        access->access.matrix = &row;
         emit_barrier(l, BARRIER_EXCHANGE, 0, assembly->span);
     }
     return true;
@@ -208,7 +208,7 @@ static bool lower_copy(Lowering *l, const Assembly *assembly, const Instruction 
     copy->value = bytes;
     if (instruction->operands.count > 3) {
         Expr *read = operand_value(l, assembly, instruction, 3);
-        copy->source_bytes =
+        copy->sync.source_bytes =
             read && !strstr(instruction->opcode, "cache_hint") ? read : expr_new(l, EXPR_UNKNOWN, bytes->type);
     }
     redirect(l, outer);

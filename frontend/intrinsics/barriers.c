@@ -32,7 +32,7 @@ static bool is_pointer(const Expr *expr)
 static Stmt *emit_split(Lowering *l, unsigned split, Expr *address, Span span)
 {
     Stmt *barrier = emit_barrier(l, BARRIER_SPLIT, 0, span);
-    barrier->split = split;
+    barrier->sync.split = split;
     barrier->address = address;
     return barrier;
 }
@@ -88,7 +88,7 @@ static bool lower_bulk(Lowering *l, Ptx ptx, bool emits)
     if (commits || strstr(ptx.opcode, ".wait_group")) {
         if (emits) {
             Stmt *stmt = emit_async(l, commits ? ASYNC_COMMIT : ASYNC_WAIT, ptx.opcode, ptx.span);
-            stmt->groups = GROUPS_BULK;
+            stmt->sync.groups = GROUPS_BULK;
             stmt->value = operand(ptx, 0);
         }
         return commits || operand(ptx, 0);
@@ -103,8 +103,8 @@ static bool lower_bulk(Lowering *l, Ptx ptx, bool emits)
         copy->address = operand(ptx, 0);
         copy->source = operand(ptx, 1);
         copy->value = bytes;
-        copy->groups = stores ? GROUPS_BULK : GROUPS_NONE;
-        copy->tracker = stores ? NULL : mbarrier;
+        copy->sync.groups = stores ? GROUPS_BULK : GROUPS_NONE;
+        copy->sync.tracker = stores ? NULL : mbarrier;
     }
     return true;
 }

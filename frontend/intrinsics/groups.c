@@ -56,9 +56,11 @@ static Group peek_group(Lowering *l, Node *node)
 
 static void set_scope(Stmt *stmt, Group group)
 {
-    stmt->scope = group.kind == GROUP_BLOCK ? BARRIER_BLOCK : group.kind == GROUP_GRID ? BARRIER_GRID : BARRIER_WARP;
-    stmt->lanes = group.kind == GROUP_TILE && !group.constants ? group.size : 0;
-    stmt->lanes_as_built = group.kind == GROUP_TILE ? group.size : 0;
+    stmt->sync.scope = group.kind == GROUP_BLOCK  ? BARRIER_BLOCK
+                       : group.kind == GROUP_GRID ? BARRIER_GRID
+                                                  : BARRIER_WARP;
+    stmt->sync.lanes = group.kind == GROUP_TILE && !group.constants ? group.size : 0;
+    stmt->sync.lanes_as_built = group.kind == GROUP_TILE ? group.size : 0;
 }
 
 static Expr *block_rank(Lowering *l)
@@ -137,8 +139,8 @@ static Place lower_group_value(Lowering *l, const Call *call, const Place *self)
 Stmt *emit_async(Lowering *l, AsyncKind kind, const char *name, Span span)
 {
     Stmt *stmt = emit(l, STMT_ASYNC, span);
-    stmt->async = kind;
-    stmt->async_name = string_copy(l->arena, name);
+    stmt->sync.operation = kind;
+    stmt->sync.name = string_copy(l->arena, name);
     return stmt;
 }
 
@@ -199,13 +201,13 @@ static bool lower_group_operation(Lowering *l, const Call *call, Node *operand, 
     } else if (word_in(call->name, "wait wait_prior") && !others.count) {
         const Group group = lower_group(l, operand);
         Stmt *wait = emit_async(l, string_equal(call->name, "wait") ? ASYNC_WAIT_ALL : ASYNC_WAIT, call->name, span);
-        wait->value = wait->async == ASYNC_WAIT ? template_count(l, call, 0) : NULL;
-        wait->includes_barrier = true;
+        wait->value = wait->sync.operation == ASYNC_WAIT ? template_count(l, call, 0) : NULL;
+        wait->sync.includes_barrier = true;
         set_scope(wait, group);
     } else if (string_equal(call->name, "memcpy_async") && others.count == 3 && has_copy_operands(l, call, 1)) {
         const Group group = lower_group(l, operand);
         Stmt *copy = lower_async_copy(l, call, 1);
-        copy->is_collective = true;
+        copy->sync.is_collective = true;
         set_scope(copy, group);
         emit_async(l, ASYNC_COMMIT, call->name, span);
     } else if (word_in(call->name, "shfl shfl_up shfl_down shfl_xor any all ballot match_any match_all reduce "
@@ -217,7 +219,7 @@ static bool lower_group_operation(Lowering *l, const Call *call, Node *operand, 
         exchange.arguments = others;
         *result = lower_barrier_call(l, &exchange, BARRIER_EXCHANGE, 0);
         if (word_in(call->name, "any all ballot reduce"))
-            VEC_LAST(l->block->children)->agreeing_lanes = shape.size;
+            VEC_LAST(l->block->children)->sync.agreeing_lanes = shape.size;
     } else {
         return false;
     }
@@ -274,7 +276,7 @@ static bool lower_primitive(Lowering *l, const Call *call)
         Expr *zeros = lower_value(l, call->arguments.items[3]);
         Stmt *copy = lower_async_copy(l, call, 0);
         if (!expr_is_zero(zeros))
-            copy->source_bytes = expr_binary(l, OP_SUB, copy->value, zeros);
+            copy->sync.source_bytes = expr_binary(l, OP_SUB, copy->value, zeros);
     } else {
         return false;
     }
@@ -291,8 +293,8 @@ static bool lower_tracked_copy(Lowering *l, const Call *call)
     const Group group = first ? lower_group(l, call->arguments.items[0]) : shape;
     Expr *tracker = lower_tracker(l, VEC_LAST(call->arguments), false);
     Stmt *copy = lower_async_copy(l, call, first);
-    copy->tracker = tracker;
-    copy->is_collective = first;
+    copy->sync.tracker = tracker;
+    copy->sync.is_collective = first;
     if (first)
         set_scope(copy, group);
     return true;
@@ -332,7 +334,7 @@ bool lower_pipeline_call(Lowering *l, const Call *call, const Place *self, Place
                             : string_equal(call->name, "producer_commit") ? ASYNC_COMMIT
                                                                           : ASYNC_OTHER,
                             call->name, span);
-    stmt->tracker = tracker;
+    stmt->sync.tracker = tracker;
     stmt->value = is_wait ? template_count(l, call, 0) : NULL;
     return true;
 }

@@ -37,13 +37,13 @@ Stmt *emit_raw_access(Lowering *l, StmtKind kind, Expr *address, int64_t bytes, 
         redirect(l, branch->body);
     }
     Stmt *access = emit(l, kind, span);
-    access->type = type_array_of(l->parser, type_of_byte(l->parser), bytes);
-    access->address = expr_convert(l, address, type_pointer_to(l->parser, access->type));
-    access->alignment = bytes;
+    access->access.type = type_array_of(l->parser, type_of_byte(l->parser), bytes);
+    access->address = expr_convert(l, address, type_pointer_to(l->parser, access->access.type));
+    access->access.alignment = bytes;
     if (kind == STMT_LOAD)
-        result_of(l, access, access->type);
+        result_of(l, access, access->access.type);
     else
-        access->value = expr_new(l, EXPR_UNKNOWN, access->type);
+        access->value = expr_new(l, EXPR_UNKNOWN, access->access.type);
     redirect(l, outer);
     return access;
 }
@@ -91,7 +91,7 @@ static void emit_chunks(Lowering *l, StmtKind kind, Exprs operands, const Matrix
         Expr *row =
             expr_index(l, first, expr_binary(l, OP_MUL, expr_binary(l, OP_REM, index, rows), operands.items[1]));
         Expr *address = expr_index(l, row, expr_binary(l, OP_MUL, expr_binary(l, OP_DIV, index, rows), chunk));
-        emit_raw_access(l, kind, address, CHUNK_BYTES, expr_lane_below(l, chunks - done), span)->matrix = matrix;
+        emit_raw_access(l, kind, address, CHUNK_BYTES, expr_lane_below(l, chunks - done), span)->access.matrix = matrix;
     }
     emit_barrier(l, BARRIER_WARP, WARP_LANES, span);
 }

@@ -29,8 +29,8 @@ static void emit_run(Lowering *l, Expr *first, Expr *count, Span span)
     copy->address = first;
     copy->source = expr_integer(l, first->type, 0);
     copy->value = expr_binary(l, OP_MUL, count, number(l, first->type->element->size));
-    copy->is_collective = true;
-    copy->scope = BARRIER_BLOCK;
+    copy->sync.is_collective = true;
+    copy->sync.scope = BARRIER_BLOCK;
 }
 
 static void emit_rows(Lowering *l, Expr *first, int64_t rows, int64_t columns, int64_t pitch, Span span)
@@ -38,7 +38,7 @@ static void emit_rows(Lowering *l, Expr *first, int64_t rows, int64_t columns, i
     Variable *row = variable_new(l, NULL, type_integer(l->parser, 4, true));
     emit_assign(l, row, number(l, 0), span);
     Stmt *loop = emit(l, STMT_LOOP, span);
-    loop->loop_kind = LOOP_WHILE;
+    loop->loop.kind = LOOP_WHILE;
     loop->condition = expr_binary(l, OP_LT, expr_variable(l, row), number(l, rows));
     loop->body = stmt_new(l, STMT_BLOCK, span);
     Stmt *outer = redirect(l, loop->body);
@@ -131,13 +131,13 @@ static Place lower_load_strip(Lowering *l, const Call *call)
 static Stmt *emit_in_groups(Lowering *l, AsyncKind kind, Groups groups, const Call *call)
 {
     Stmt *stmt = emit_async(l, kind, call->name, node_span(l->parser, call->node));
-    stmt->groups = groups;
+    stmt->sync.groups = groups;
     return stmt;
 }
 
 static void move_to_groups(Stmt *stmt, Groups groups)
 {
-    stmt->groups = groups;
+    stmt->sync.groups = groups;
     VEC_FOR (child, stmt->children)
         move_to_groups(child, groups);
     if (stmt->body)
@@ -176,7 +176,7 @@ static bool lower_tma_store(Lowering *l, const Call *call)
     copy->source = first;
     copy->value = number(l, clang_Cursor_getTemplateArgumentValue(tile.function, 0) *
                                 clang_Cursor_getTemplateArgumentValue(tile.function, 1) * first->type->element->size);
-    copy->is_collective = true;
+    copy->sync.is_collective = true;
     emit_in_groups(l, ASYNC_COMMIT, GROUPS_BULK, call);
     return true;
 }
@@ -293,7 +293,7 @@ static bool lower_amd_primitive(Lowering *l, const Call *call)
                                     ? copy->address->type->element->size
                                     : clang_Cursor_getTemplateArgumentValue(call->function, 0));
         if (string_equal(call->name, "start_copy"))
-            copy->source_bytes =
+            copy->sync.source_bytes =
                 expr_binary(l, OP_MUL, expr_convert(l, values.items[2], copy->value->type), copy->value);
     } else if (string_equal(call->name, "wait_groups")) {
         emit_async(l, ASYNC_WAIT, "wait_groups", span)->value =

@@ -55,8 +55,8 @@ static Span span_of(Lowering *l, const Call *call)
 Stmt *emit_barrier(Lowering *l, BarrierScope scope, int lanes, Span span)
 {
     Stmt *barrier = emit(l, STMT_BARRIER, span);
-    barrier->scope = scope;
-    barrier->lanes = lanes;
+    barrier->sync.scope = scope;
+    barrier->sync.lanes = lanes;
     return barrier;
 }
 
@@ -117,10 +117,10 @@ static Place lower_atomic(Lowering *l, const Call *call)
     const Exprs values = lower_values(l, call->arguments);
     Stmt *atomic = emit(l, STMT_ATOMIC, span_of(l, call));
     atomic->address = values.items[0];
-    atomic->type = atomic->address->type->element;
-    atomic->alignment = atomic->type->alignment;
+    atomic->access.type = atomic->address->type->element;
+    atomic->access.alignment = atomic->access.type->alignment;
     atomic->value =
-        values.count == 2 ? values.items[1] : expr_pure(l, atomic->type, values.items + 1, values.count - 1);
+        values.count == 2 ? values.items[1] : expr_pure(l, atomic->access.type, values.items + 1, values.count - 1);
     const Type *type = node_type(l->parser, call->node);
     return l->unused == call->node || type->kind == TYPE_VOID ? place_void(l)
                                                               : place_of_value(result_of(l, atomic, type));
@@ -133,7 +133,7 @@ static Place lower_hinted_load(Lowering *l, const Call *call)
     /* These two exist to see what others have written. */
     place.is_volatile = word_in(call->name, "__ldcv __ldcg");
     Expr *value = place_read(l, place);
-    VEC_LAST(l->block->children)->pointer_span = node_span(l->parser, call->arguments.items[0]);
+    VEC_LAST(l->block->children)->access.pointer_span = node_span(l->parser, call->arguments.items[0]);
     return place_of_value(value);
 }
 

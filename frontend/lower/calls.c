@@ -311,14 +311,14 @@ Place inline_call(Lowering *l, const Call *call, const Place *self, Span span)
         VEC_ADD_ONCE(l->parser->scratch, l->called_classes, type_of(l->parser, clang_getCursorType(parent)));
     l->has_inlined = true;
     Stmt *stmt = emit(l, STMT_CALL, span);
-    stmt->function = function_of(l->parser, definition);
-    stmt->callee_span = callee_span(l, call, stmt->function);
+    stmt->callee.function = function_of(l->parser, definition);
+    stmt->callee.name_span = callee_span(l, call, stmt->callee.function);
     if (!l->frame->call && call->callee && call->callee->kind == CXCursor_DeclRefExpr &&
         !*node_name(l->parser, call->callee))
-        stmt->chooser_span = node_span(l->parser, call->callee);
+        stmt->callee.chooser_span = node_span(l->parser, call->callee);
     Frame *caller = l->frame, *frame = ARENA_NEW(l->parser->scratch, Frame);
-    *frame =
-        (Frame){.caller = caller, .owner = frame, .call = stmt, .definition = definition, .function = stmt->function};
+    *frame = (Frame){
+        .caller = caller, .owner = frame, .call = stmt, .definition = definition, .function = stmt->callee.function};
 
     stmt->head = open_statement(l, STMT_BLOCK, (Span){0}, false);
     Stmt *outer = redirect(l, stmt->head);
@@ -328,7 +328,7 @@ Place inline_call(Lowering *l, const Call *call, const Place *self, Span span)
     const NameBinding *parameters = frame->bindings;
 
     l->frame = frame;
-    stmt->result_constants = constants_of_result(l, function);
+    stmt->callee.result_constants = constants_of_result(l, function);
     helper_classify(l, function);
     l->call_depth++;
     stmt->body = lower_body(l, function);
@@ -341,7 +341,7 @@ Place inline_call(Lowering *l, const Call *call, const Place *self, Span span)
         return frame->result;
     Expr *result = expr_variable(l, frame->result.variable);
     /* In another build a narrower type could make an index wrap. */
-    const ConstantSet named_types = free_type_constants(l->kernel, stmt->result_constants);
+    const ConstantSet named_types = free_type_constants(l->kernel, stmt->callee.result_constants);
     if (result->type->kind == TYPE_INTEGER && named_types) {
         Expr *converted = expr_new(l, EXPR_CAST, result->type);
         converted->a = result;

@@ -322,7 +322,7 @@ static void forbid_edits(Stmt *stmt, const Stmt *call)
         return;
     stmt->span.exact = false;
     if (stmt->kind == STMT_CALL)
-        stmt->callee_span.exact = stmt->chooser_span.exact = false;
+        stmt->callee.name_span.exact = stmt->callee.chooser_span.exact = false;
     Stmt *const parts[] = {stmt->init, stmt->head, stmt->body, stmt->otherwise, stmt->step};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         forbid_edits(parts[i], call);

@@ -216,8 +216,8 @@ static void lower_definition(Lowering *l, Node *function)
     resources_find(l);
     /* A lambda is edited where it stands, and nothing would wait for its copies after a call that is not seen. */
     VEC_FOR (stmt, kernel->statements)
-        if (l->may_call_lambdas_unseen && stmt->kind == STMT_CALL && stmt->function->is_lambda)
-            ((Function *)stmt->function)->body_span.exact = false;
+        if (l->may_call_lambdas_unseen && stmt->kind == STMT_CALL && stmt->callee.function->is_lambda)
+            ((Function *)stmt->callee.function)->body_span.exact = false;
     if (!l->other_builds_problem)
         return;
     refuse(l, KERNEL_UNSUPPORTED, l->other_builds_span, l->other_builds_problem);

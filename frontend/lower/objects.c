@@ -119,9 +119,7 @@ static void construct_by_default(Lowering *l, Place object, Node *node)
 
 static void copy_into(Lowering *l, Place object, Node *source)
 {
-    Stmt *stmt = place_write(l, object, lower_as(l, source, object.type), operand_span(l->parser, source));
-    if (stmt && stmt->kind == STMT_ASSIGN && !object.path)
-        stmt->value_span = node_span(l->parser, source);
+    place_write(l, object, lower_as(l, source, object.type), operand_span(l->parser, source));
 }
 
 static void construct(Lowering *l, Place object, const Call *call)

@@ -262,10 +262,8 @@ Place lower_assignment(Lowering *l, Node *node, Node *target, Node *source)
     Stmt *stmt = NULL;
     const Place result = write_through(l, node, place, value_at(l, value, mark), &stmt);
     if (stmt && stmt->kind == STMT_STORE && is_unused && is_infix) {
-        stmt->target_span = node_span(l->parser, target);
-        stmt->operand = operand;
-    } else if (stmt && stmt->kind == STMT_ASSIGN && !place.path) {
-        stmt->value_span = node_span(l->parser, source);
+        stmt->access.target_span = node_span(l->parser, target);
+        stmt->access.operand = operand;
     }
     return result;
 }

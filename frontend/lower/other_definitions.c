@@ -38,7 +38,7 @@ static bool excludes_callers(Lowering *l, const Frame *frame, Span place)
         const Span whole = {place.file, conditional->begin, conditional->end, false};
         bool holds_all = span_contains(whole, l->kernel->function->span) && span_contains(whole, frame->function->span);
         for (const Stmt *call = frame->call->call; call; call = call->call)
-            holds_all = holds_all && call->function && span_contains(whole, call->function->span);
+            holds_all = holds_all && call->callee.function && span_contains(whole, call->callee.function->span);
         const Tokens *tokens = &editable_file_of(l->parser, place.file)->tokens;
         VEC_FOR (arm, conditional->arms)
             if (holds_all && !arm.is_active && arm.first < arm.end && tokens->items[arm.first].begin <= place.begin &&

@@ -57,11 +57,11 @@ static Stmt *emit_access(Lowering *l, StmtKind kind, Place place, Span span)
 {
     Stmt *stmt = emit(l, kind, span);
     stmt->address = place.expr;
-    stmt->type = place.type;
-    stmt->alignment =
+    stmt->access.type = place.type;
+    stmt->access.alignment =
         lower_limit(place.type->alignment, lower_limit(place.alignment, alignment_in_records(place.expr)));
-    stmt->is_volatile = place.is_volatile;
-    stmt->is_vector_lane = place.is_vector_lane;
+    stmt->access.is_volatile = place.is_volatile;
+    stmt->access.is_vector_lane = place.is_vector_lane;
     return stmt;
 }
 

@@ -259,7 +259,7 @@ static void lower_loop_body(Lowering *l, Stmt *stmt, Node *body)
 static void lower_loop_condition(Lowering *l, Stmt *loop, Node *const *nodes, size_t count)
 {
     loop->condition = lower_head(l, loop, nodes, count, type_bool(l->parser));
-    loop->condition_span = node_span(l->parser, nodes[0]);
+    loop->loop.condition_span = node_span(l->parser, nodes[0]);
 }
 
 static Span init_span(Lowering *l, Node *init)
@@ -284,8 +284,8 @@ static void lower_for(Lowering *l, Stmt *loop, Node *node)
         return;
     }
     if (header.is_written[0]) {
-        loop->init_span = init_span(l, *parts);
-        loop->init = lower_part(l, *parts++, loop->init_span);
+        loop->loop.init_span = init_span(l, *parts);
+        loop->init = lower_part(l, *parts++, loop->loop.init_span);
     }
     loop->condition = expr_integer(l, type_bool(l->parser), 1);
     if (header.is_written[1]) {
@@ -293,15 +293,15 @@ static void lower_for(Lowering *l, Stmt *loop, Node *node)
         parts += 1 + declared;
     }
     if (header.is_written[2]) {
-        loop->step_span = node_span(l->parser, *parts);
-        loop->step = lower_part(l, *parts, loop->step_span);
+        loop->loop.step_span = node_span(l->parser, *parts);
+        loop->step = lower_part(l, *parts, loop->loop.step_span);
     }
     lower_loop_body(l, loop, VEC_LAST(node->children));
 }
 
 static void lower_while(Lowering *l, Stmt *loop, Node *node)
 {
-    loop->loop_kind = LOOP_WHILE;
+    loop->loop.kind = LOOP_WHILE;
     lower_loop_condition(l, loop, node->children.items, node->children.count - 1);
     lower_loop_body(l, loop, VEC_LAST(node->children));
 }
@@ -315,7 +315,7 @@ static void lower_do(Lowering *l, Stmt *stmt, Node *node)
     if (is_literal && node_evaluate(condition, &value) && !value && !constants_in(l, condition))
         stmt->kind = STMT_REGION;
     else
-        stmt->loop_kind = LOOP_DO;
+        stmt->loop.kind = LOOP_DO;
     lower_loop_body(l, stmt, node->children.items[0]);
     if (stmt->kind == STMT_LOOP)
         lower_loop_condition(l, stmt, node->children.items + 1, 1);
@@ -357,7 +357,7 @@ static void lower_range_for(Lowering *l, Stmt *loop, Node *node)
         return;
     }
     const Type *index_type = type_integer(l->parser, 4, true);
-    loop->loop_kind = LOOP_RANGE;
+    loop->loop.kind = LOOP_RANGE;
     loop->init = open_statement(l, STMT_SIMPLE, node_span(l->parser, range), false);
     Stmt *outer = redirect(l, loop->init);
     Expr *first = emit_temporary(l, place_decay(l, lower_place(l, range)), loop->init->span);

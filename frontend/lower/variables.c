@@ -311,7 +311,6 @@ static void declare_reference(Lowering *l, Node *declaration, Node *initializer)
         return;
     }
     l->frame->bindings->variable->declaration = current_declaration(l);
-    VEC_LAST(l->block->children)->value_span = node_span(l->parser, initializer);
 }
 
 static bool is_constant_scalar(const Node *declaration, const Node *initializer)

@@ -34,7 +34,7 @@ static void receive_gate(Emitter *e)
 
 static void pass_gate(Emitter *e, const Emitter *callee)
 {
-    const Span name = callee->call->callee_span;
+    const Span name = callee->call->callee.name_span;
     const Code *arguments = gate_list(callee, "", "");
     const unsigned next = name.end + (unsigned)strspn(name.file->bytes + name.end, " \t");
     if (name.file->bytes[next] == '<') {
@@ -51,7 +51,7 @@ static void pass_gate(Emitter *e, const Emitter *callee)
 /* The gate tests the parameter, so where it is closed the call must stay as it is. */
 static void choose_by_gate(Emitter *e, const Emitter *callee, const Code *suffix, bool is_passed)
 {
-    const Span chooser = callee->call->chooser_span;
+    const Span chooser = callee->call->callee.chooser_span;
     e->uses_proved = true;
     editor_insert(&e->editor, chooser.file, chooser.begin,
                   CODE("(%n ? %s%c%c : ", e->names->proved,
@@ -72,8 +72,8 @@ static void edit_lambda(Emitter *caller, const Emitter *lambda)
 void call_redirect(Emitter *caller, Emitter *callee)
 {
     const Stmt *call = callee->call;
-    const Function *function = call->function;
-    const bool gives_source = plan_step(caller->plan, call)->gives_source, is_chosen = call->chooser_span.file;
+    const Function *function = call->callee.function;
+    const bool gives_source = plan_step(caller->plan, call)->gives_source, is_chosen = call->callee.chooser_span.file;
     if (gives_source)
         editor_insert(&callee->editor, function->span.file, function->name_span.begin,
                       code_format(caller->arena, "const &"));
@@ -88,7 +88,7 @@ void call_redirect(Emitter *caller, Emitter *callee)
     if (is_chosen)
         choose_by_gate(caller, callee, suffix, is_passed);
     else
-        editor_insert(&caller->editor, call->callee_span.file, call->callee_span.end, suffix);
+        editor_insert(&caller->editor, call->callee.name_span.file, call->callee.name_span.end, suffix);
     if (is_passed && !is_chosen)
         pass_gate(caller, callee);
     if (is_passed) {

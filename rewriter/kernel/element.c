@@ -49,13 +49,14 @@ static const Code *source(const Assignment *a, const Choice *load, bool as_point
     const Printer printer = emitter_printer(e);
     if (!load->operand)
         return (as_pointer ? print_value : print_object)(&printer, load->term);
-    const Span pointer = load->load->pointer_span, object = {pointer.file, pointer.begin + 1, pointer.end, true};
+    const Span pointer = load->load->access.pointer_span, object = {pointer.file, pointer.begin + 1, pointer.end, true};
     if (!pointer.file)
-        return as_pointer ? print_address(e->arena, load->load->type, quoted(a, load->operand->span))
+        return as_pointer ? print_address(e->arena, load->load->access.type, quoted(a, load->operand->span))
                           : quoted(a, load->operand->span);
     if (as_pointer)
         return quoted(a, pointer);
-    return pointer.file->bytes[pointer.begin] == '&' && is_one_operand(object) && !load->load->type->overloads_address
+    return pointer.file->bytes[pointer.begin] == '&' && is_one_operand(object) &&
+                   !load->load->access.type->overloads_address
                ? quoted(a, object)
                : CODE("*(%c)", quoted(a, pointer));
 }
@@ -115,14 +116,14 @@ static const Code *with_guard(const Assignment *a, const Choice *select)
 
 static const Code *as_bytes(const Emitter *e, const Copy *copy, const Term *address)
 {
-    const int64_t own = copy->store->alignment, other = copy->value->load->alignment;
-    return CODE("@bytes_at<%c, %c>(%c)", emit_size(e, copy->store->type->size), emit_size(e, own < other ? own : other),
-                emit_value(e, address));
+    const int64_t own = copy->store->access.alignment, other = copy->value->load->access.alignment;
+    return CODE("@bytes_at<%c, %c>(%c)", emit_size(e, copy->store->access.type->size),
+                emit_size(e, own < other ? own : other), emit_value(e, address));
 }
 
 static const Code *as_target(const Emitter *e, const Copy *copy, const Code *object)
 {
-    return copy->store->is_volatile ? CODE("@without_volatile(%c)", object) : object;
+    return copy->store->access.is_volatile ? CODE("@without_volatile(%c)", object) : object;
 }
 
 /* The call up to its source. A copy that needs this build's types stands in a branch that has tested the gate. */
@@ -143,7 +144,7 @@ static const Code *print_copy(Emitter *e, const Site *site, bool is_tested)
     a.target = copy->is_bytewise ? as_bytes(e, copy, named->target)
                                  : as_target(e, copy,
                                              named->target ? print_object(&printer, named->target)
-                                                           : quoted(&a, copy->store->target_span));
+                                                           : quoted(&a, copy->store->access.target_span));
     a.call = opening(e, site, a.target, is_tested);
     const Code *code = copy->is_bytewise     ? call_with(&a, as_bytes(e, copy, named->value->term), NULL)
                        : copy->can_speculate ? with_guard(&a, named->value)

@@ -10,8 +10,8 @@ Emitter emitter_for_call(const Emitter *caller, const Stmt *call)
                      .names = caller->names,
                      .templates = caller->templates,
                      .call = call,
-                     .function = call->function,
-                     .editor = editor_new(caller->arena, call->function)};
+                     .function = call->callee.function,
+                     .editor = editor_new(caller->arena, call->callee.function)};
 }
 
 Printer emitter_printer(const Emitter *e)

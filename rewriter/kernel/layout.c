@@ -50,10 +50,10 @@ static void lengthen_stride(Emitter *e, const Layout *layout, const Stmt *stmt)
 {
     VEC_FOR (found, layout->use->accesses) {
         const int64_t stride = leading_dimension(layout->use, found.access);
-        if (!stride || found.access->stmt->matrix != stmt->matrix)
+        if (!stride || stmt_access(found.access->stmt)->matrix != stmt_access(stmt)->matrix)
             continue;
         if (found.access->stmt == stmt)
-            add_to(e, stmt->matrix->stride_span, stride / layout->row * layout->pad);
+            add_to(e, stmt->access.matrix->stride_span, stride / layout->row * layout->pad);
         return;
     }
 }
@@ -64,7 +64,7 @@ void layout_edit_declaration(Emitter *e, const Stmt *stmt)
         const Variable *array = layout.use->array;
         if (array->declaration == stmt && layout.pad)
             add_to(e, layout.last_extent, layout.use->last_extent / layout.row * layout.pad);
-        if (stmt->matrix)
+        if (stmt_access(stmt)->matrix)
             lengthen_stride(e, &layout, stmt);
         if (needs_own_storage(e->plan, &layout, stmt))
             editor_replace(&e->editor, array->name_span, CODE("%n", storage_name(e, array, "storage")));

@@ -49,8 +49,8 @@ static void copy_variables(Emitter *e, Lambda *lambda)
         CODE_ADD(lambda->begin, "\nauto %s%n = %n;", variable->resists_rebinding ? "" : "&", own, copy);
         if (variable->resists_rebinding)
             CODE_ADD(lambda->end, "\n%n = %n;", copy, own);
-        if (loop->init_span.file)
-            rename_in(&renamed, loop->init_span, own, copy);
+        if (loop->loop.init_span.file)
+            rename_in(&renamed, loop->loop.init_span, own, copy);
         if (loop->init && variable->declaration == loop->init)
             continue;
         if (variable_set_has(init.overwrites, variable) && !variable_set_has(init.reads, variable))
@@ -58,8 +58,8 @@ static void copy_variables(Emitter *e, Lambda *lambda)
         else
             CODE_ADD(lambda->setup, "auto %n = %n;\n", copy, own);
     }
-    if (loop->init_span.file && !counter)
-        CODE_ADD(lambda->setup, "%c;\n", editor_quote(&renamed, loop->init_span, loop->span));
+    if (loop->loop.init_span.file && !counter)
+        CODE_ADD(lambda->setup, "%c;\n", editor_quote(&renamed, loop->loop.init_span, loop->span));
     VEC_FOR (variable, slice->scratch)
         CODE_ADD(lambda->begin, "\ndecltype(%n) %n;", variable->name, variable->name);
 }
@@ -92,15 +92,16 @@ static const Code *lines_of(const Emitter *e, const Code *first, const Code *sec
 static const Code *iteration(Emitter *e, Lambda *lambda, const Code *body)
 {
     const Stmt *loop = lambda->loop;
-    const Code *test = loop->condition_span.file ? header_part(e, lambda, loop->condition_span) : CODE("true");
-    if (loop->step_span.file && !lambda->pipeline->counter.variable)
-        CODE_ADD(body, "\n%c;", header_part(e, lambda, loop->step_span));
+    const Code *test =
+        loop->loop.condition_span.file ? header_part(e, lambda, loop->loop.condition_span) : CODE("true");
+    if (loop->loop.step_span.file && !lambda->pipeline->counter.variable)
+        CODE_ADD(body, "\n%c;", header_part(e, lambda, loop->loop.step_span));
     if (!loop_stops_once(e->plan->subject, loop))
         return CODE("if (%c) {\n\t%i\n}", test, body);
     /* Its own loop runs once, and gives the original's breaks something to leave. */
     const char *ended = names_claim(&e->names->taken, "has_ended");
     CODE_ADD(lambda->setup, "bool %n = false;\n", ended);
-    const Code *once = loop->loop_kind == LOOP_DO
+    const Code *once = loop->loop.kind == LOOP_DO
                            ? CODE("do {\n\t%i\n\t%n = !(%c);\n} while (false);", body, ended, test)
                            : CODE("while (%c) {\n\t%i\n\t%n = false;\n\tbreak;\n}", test, body, ended);
     return CODE("if (!%n) {\n\t%n = true;\n\t%i\n}", ended, ended, once);

@@ -94,7 +94,7 @@ static const Code *tile_is_large(const Emitter *e)
 {
     const Tile *tile = e->plan->decided.maps.items[0].tile;
     return CODE("(%c) * (%c) * %c >= %d /* bytes in a tile */", emit_size(e, tile->rows), emit_size(e, tile->columns),
-                code_number(e->arena, tile->copy->store->type->size, NUMBER_INT, 0),
+                code_number(e->arena, tile->copy->store->access.type->size, NUMBER_INT, 0),
                 (int)e->plan->decided.least_tma_bytes);
 }
 

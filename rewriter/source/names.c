@@ -32,11 +32,11 @@ Names names_for_kernel(Arena *arena, const Unit *unit, const Kernel *kernel)
     VEC(const Function *) seen = {0};
     take_span(&names, kernel->function->span);
     VEC_FOR (stmt, kernel->statements) {
-        if (stmt->kind != STMT_CALL || !stmt->function->span.file || !stmt->function->span.file->editable ||
-            VEC_HAS(seen, stmt->function))
+        if (stmt->kind != STMT_CALL || !stmt->callee.function->span.file ||
+            !stmt->callee.function->span.file->editable || VEC_HAS(seen, stmt->callee.function))
             continue;
-        VEC_PUSH(arena, seen, stmt->function);
-        take_span(&names, stmt->function->span);
+        VEC_PUSH(arena, seen, stmt->callee.function);
+        take_span(&names, stmt->callee.function->span);
     }
     for (size_t i = 0; i < kernel->constants.count; i++)
         string_set_add(arena, &names.taken, kernel->constants.items[i].name);

@@ -6,7 +6,7 @@ TEST(effects_become_statements_in_order)
     const Kernel *kernel = parse_body("", "int w = 0; s[w++] = n ? g[w] : 0;");
     expect_ir(kernel, "if (n != 0); then: block; % = load<float> index(g, w); % = %; else: block; % = zero<float>; "
                       "% = w; w = (% + 1); store<float> index(first(&s), %) = %");
-    const Operand *operand = nth_of_kind(kernel, STMT_STORE, 0)->operand;
+    const Operand *operand = nth_of_kind(kernel, STMT_STORE, 0)->access.operand;
     assert_int_equal(operand->kind, OPERAND_CHOICE);
     assert_ptr_equal(operand->chosen->load, nth_of_kind(kernel, STMT_LOAD, 0));
     assert_string_equal(shown(operand->condition), "n");
@@ -118,9 +118,9 @@ TEST(a_switch_falls_through_until_it_breaks)
 TEST(absent_parts_of_a_for_are_told_apart)
 {
     const Kernel *kernel = parse_body("", "for (n--;;) break; for (; n--;) {} for (;; n--) break;");
-    assert_string_equal(shown(nth_of_kind(kernel, STMT_LOOP, 0)->init_span), "n--");
-    assert_string_equal(shown(nth_of_kind(kernel, STMT_LOOP, 1)->condition_span), "n--");
-    assert_string_equal(shown(nth_of_kind(kernel, STMT_LOOP, 2)->step_span), "n--");
+    assert_string_equal(shown(nth_of_kind(kernel, STMT_LOOP, 0)->loop.init_span), "n--");
+    assert_string_equal(shown(nth_of_kind(kernel, STMT_LOOP, 1)->loop.condition_span), "n--");
+    assert_string_equal(shown(nth_of_kind(kernel, STMT_LOOP, 2)->loop.step_span), "n--");
 }
 
 TEST(recursion_and_assembly_err_towards_effects)

@@ -11,9 +11,9 @@ TEST(whole_macro_uses_are_exact)
     const Stmt *store =
         first_store("#define S(i) s[i]\n#define G(i) (g[(i)])\n#define H G", "S(n) = H(n + 1) /* c */ ;");
     assert_string_equal(shown(stmt_source(store)->span), "S(n) = H(n + 1) /* c */ ;");
-    assert_string_equal(shown(store->target_span), "S(n)");
-    assert_string_equal(shown(store->operand->span), "H(n + 1)");
-    assert_int_equal(store->operand->kind, OPERAND_LOAD);
+    assert_string_equal(shown(store->access.target_span), "S(n)");
+    assert_string_equal(shown(store->access.operand->span), "H(n + 1)");
+    assert_int_equal(store->access.operand->kind, OPERAND_LOAD);
 }
 
 TEST(parts_of_macro_uses_are_not)
@@ -32,8 +32,9 @@ TEST(parts_of_macro_uses_are_not)
 
 TEST(a_cast_in_a_macro_is_no_lvalue)
 {
-    assert_int_equal(first_store("#define X ((float)g[0])", "s[0] = X;")->operand->kind, OPERAND_OTHER);
-    assert_int_equal(first_store("#define X(a) ((float4 &)a)", "X(s[0]) = X(g[0]);")->operand->kind, OPERAND_LOAD);
+    assert_int_equal(first_store("#define X ((float)g[0])", "s[0] = X;")->access.operand->kind, OPERAND_OTHER);
+    assert_int_equal(first_store("#define X(a) ((float4 &)a)", "X(s[0]) = X(g[0]);")->access.operand->kind,
+                     OPERAND_LOAD);
 }
 
 TEST(a_macro_of_statements_is_one_source_statement)
@@ -62,7 +63,7 @@ TEST(pragmas_and_attributes_belong_to_their_statement)
                    "__shared__ alignas(16) float t[4];\nalignas(8) __shared__ float v[4];");
     const Stmt *loop = nth_of_kind(kernel, STMT_LOOP, 0);
     assert_string_equal(shown(loop->span), "#pragma unroll u\nfor (int i = 0; i < n; i++) g[i] = 0;");
-    assert_string_equal(shown(loop->init_span), "int i = 0");
+    assert_string_equal(shown(loop->loop.init_span), "int i = 0");
     assert_string_equal(loop->mentions.items[0]->name, "u");
     assert_string_equal(shown(nth_of_kind(kernel, STMT_LOOP, 1)->span), "UNROLL while (n) n--;");
     assert_string_equal(shown(kernel->body->children.items[4]->span), "__shared__ alignas(16) float t[4];");

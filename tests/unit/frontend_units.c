@@ -57,10 +57,10 @@ TEST(references_include_what_was_not_compiled)
         parse("__device__ void f();\n__device__ void f() {}\n__global__ void k() { f(); int f = 0; f++; }\n"
               "template <class T> __device__ void never(T t) { f(t); }\n#if X\nvoid g() { f(); }\n#endif");
     const Stmt *call = nth_of_kind(kernel, STMT_CALL, 0);
-    assert_int_equal(call->function->references.count, 3);
+    assert_int_equal(call->callee.function->references.count, 3);
     size_t compiled = 0;
-    VEC_FOR (reference, call->function->references)
-        compiled += span_same(reference, call->callee_span);
+    VEC_FOR (reference, call->callee.function->references)
+        compiled += span_same(reference, call->callee.name_span);
     assert_int_equal(compiled, 1);
 }
 
@@ -120,7 +120,7 @@ TEST(the_vendors_api_is_modelled)
     expect_ir(kernel, "atomic<int> c = %; simple; % = barrier exchange");
     expect_ir(kernel, " - (unsigned long)4); simple; async commit; simple; async wait");
     expect_no_ir(kernel, "opaque");
-    assert_string_equal(shown(nth_of_kind(kernel, STMT_LOAD, 1)->pointer_span), "c + 1");
+    assert_string_equal(shown(nth_of_kind(kernel, STMT_LOAD, 1)->access.pointer_span), "c + 1");
 }
 
 int main(void)

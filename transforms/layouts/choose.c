@@ -114,7 +114,7 @@ static bool suits_site(const Plan *plan, const Site *site, const Layout *layout)
 {
     const bool by_wave = targets_have(plan->options, HAS_DIRECT_TO_LDS);
     Tile tile = site->unit ? *site_tile(site) : (Tile){0};
-    const int64_t alignment = tile.alignment, size = site->copy->store->type->size;
+    const int64_t alignment = tile.alignment, size = site->copy->store->access.type->size;
     const int64_t row = layout->row * layout->use->element->size / size;
     /* The tile will be matched again, with rows no longer than the layout's. */
     if (site->unit && row && tile.columns > row && tile.columns == tile.pitch && tile.columns % row == 0) {

@@ -85,8 +85,9 @@ static bool captures_by_default(const Function *function)
 static bool has_function_without_captures(const Kernel *kernel)
 {
     VEC_FOR (stmt, kernel->statements)
-        if (stmt->kind == STMT_CALL && stmt->function->span.file &&
-            span_contains(kernel->function->body_span, stmt->function->span) && !captures_by_default(stmt->function))
+        if (stmt->kind == STMT_CALL && stmt->callee.function->span.file &&
+            span_contains(kernel->function->body_span, stmt->callee.function->span) &&
+            !captures_by_default(stmt->callee.function))
             return true;
     return false;
 }
@@ -122,7 +123,7 @@ const Reason *layout_spelling_obstacle(const Plan *plan, const ArrayUse *use)
     VEC_FOR (found, use->accesses) {
         const Stmt *stmt = found.access->stmt;
         if (leading_dimension(use, found.access) &&
-            (stmt->call || !span_editable(stmt->matrix->stride_span) || !span_editable(stmt->span)))
+            (stmt->call || !span_editable(stmt->access.matrix->stride_span) || !span_editable(stmt->span)))
             return refusal(plan->arena, REASON_NOT_EDITABLE, stmt, "this one",
                            "'%s' keeps its layout: a leading dimension is in a helper or a macro", array->name);
     }

@@ -6,7 +6,7 @@ const int64_t *layouts_longest_rows(const Plan *plan)
     VEC_FOR (site, plan->sites) {
         const Layout *layout = plan_layout_of(plan, site.copy->tile);
         if (layout && !site.copy->refusal)
-            rows[site.copy->tile->id] = layout->row * layout->use->element->size / site.copy->store->type->size;
+            rows[site.copy->tile->id] = layout->row * layout->use->element->size / site.copy->store->access.type->size;
     }
     return rows;
 }
@@ -24,7 +24,7 @@ int64_t layout_piece_bytes(const Layout *layout)
 /* A tile's elements may be vectors of the array's. */
 bool layout_move_tile(const Layout *layout, Tile *tile)
 {
-    const int64_t size = tile->copy->store->type->size, piece = layout_piece_bytes(layout);
+    const int64_t size = tile->copy->store->access.type->size, piece = layout_piece_bytes(layout);
     const int64_t row_bytes = layout->row * layout->use->element->size,
                   period = layout->swizzle.rows_in_phase * layout->swizzle.phases * row_bytes;
     if (tile->length || tile->swizzle.phases > 1 || piece % size || piece % WORD_BYTES || row_bytes % WORD_BYTES ||

@@ -58,7 +58,8 @@ Counter counter_of(const Plan *plan, const TileLoop *match)
     const Subject *subject = plan->subject;
     const Facts *facts = subject->facts;
     const Stmt *loop = match->loop;
-    if (plan->decided.stages != 2 || !loop->init_span.file || !loop->step_span.file || loop_stops_once(subject, loop))
+    if (plan->decided.stages != 2 || !loop->loop.init_span.file || !loop->loop.step_span.file ||
+        loop_stops_once(subject, loop))
         return (Counter){0};
     const Stmt *init = only_assignment(subject->kernel, loop->init),
                *step = only_assignment(subject->kernel, loop->step);
@@ -69,8 +70,10 @@ Counter counter_of(const Plan *plan, const TileLoop *match)
         return (Counter){0};
     Counter counter = {.variable = variable};
     if (variable->declaration == loop->init) {
-        counter.type_span = (Span){loop->init_span.file, loop->init_span.begin, variable->name_span.begin, true};
-        const bool is_plain = span_editable(variable->name_span) && span_contains(loop->init_span, variable->name_span);
+        counter.type_span =
+            (Span){loop->loop.init_span.file, loop->loop.init_span.begin, variable->name_span.begin, true};
+        const bool is_plain =
+            span_editable(variable->name_span) && span_contains(loop->loop.init_span, variable->name_span);
         const char *type = is_plain ? span_text(plan->arena, counter.type_span) : "auto";
         if (text_names(type, "auto") || text_names(type, "register") || strpbrk(type, "({\n"))
             return (Counter){0};

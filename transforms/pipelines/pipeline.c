@@ -46,7 +46,7 @@ static bool can_repeat_init(const Subject *subject, const TileLoop *match)
     const Stmt *init = match->loop->init;
     if (!init)
         return true;
-    const char *text = span_text(subject->arena, match->loop->init_span);
+    const char *text = span_text(subject->arena, match->loop->loop.init_span);
     VEC_FOR (variable, match->slice.ahead) {
         if (VEC_HAS(init->mentions, variable) && !text_names(text, variable->name))
             return false;

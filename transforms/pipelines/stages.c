@@ -25,8 +25,8 @@ int64_t needed_alignment(const Plan *plan, const Variable *variable)
     int64_t needed = variable->alignment > relied_on ? variable->alignment : relied_on;
     VEC_FOR (stmt, plan->subject->kernel->statements)
         VEC_FOR (access, facts_of(plan->subject->facts, stmt)->accesses)
-            if (access_may_touch(access, variable) && stmt->alignment > needed)
-                needed = stmt->alignment;
+            if (access_may_touch(access, variable) && stmt_access(stmt)->alignment > needed)
+                needed = stmt->access.alignment;
     VEC_FOR (site, plan->sites)
         if (site.unit && site.copy->tile == variable && needed < site_tile(&site)->alignment)
             needed = site_tile(&site)->alignment;

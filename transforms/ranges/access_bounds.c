@@ -116,7 +116,7 @@ static const Term *travel(Bounder *b, const Term *carried)
     const Term *counter = loop_counter(facts, carried->stmt);
     const Term *test = counter ? term_strip(facts_of(facts, carried->stmt)->condition) : NULL;
     if (!test || !carried->step || counter->type->kind != TYPE_INTEGER || counter->type->size < 4 ||
-        carried->stmt->loop_kind == LOOP_DO)
+        carried->stmt->loop.kind == LOOP_DO)
         return fail(b);
     const Terms guards = b->guards;
     b->guards = (Terms){0};
@@ -136,7 +136,7 @@ static const Term *travel(Bounder *b, const Term *carried)
 static const Term *carried_out(const Bounder *b, const Term *summary)
 {
     const Stmt *loop = summary->stmt;
-    if (!loop || loop->kind != STMT_LOOP || loop->loop_kind == LOOP_DO || !summary->inputs.count ||
+    if (!loop || loop->kind != STMT_LOOP || loop->loop.kind == LOOP_DO || !summary->inputs.count ||
         facts_of(b->subject->facts, loop)->has_jumps)
         return NULL;
     const Term *last = term_strip(VEC_LAST(summary->inputs));

@@ -100,7 +100,7 @@ static bool solve_loop(Coordinates *c, const Stmt *loop, Sum *distance, Sum *ste
 {
     Algebra algebra = *c->algebra;
     const StmtFacts *facts = facts_of(algebra.facts, loop);
-    const Term *test = facts->condition && loop->loop_kind != LOOP_DO ? term_strip(facts->condition) : NULL;
+    const Term *test = facts->condition && loop->loop.kind != LOOP_DO ? term_strip(facts->condition) : NULL;
     if (!test || test->kind != TERM_BINARY || test->op < OP_LT || test->op > OP_NE || test->op == OP_EQ)
         return false;
     algebra.atoms.capacity = algebra.atoms.count;

@@ -49,7 +49,7 @@ static void match_once(Plan *plan, Site *site)
     if (site->knows_lanes)
         return;
     site->knows_lanes = true;
-    const Type *type = site->copy->store->type;
+    const Type *type = site->copy->store->access.type;
     bool suits_some = false;
     VEC_FOR (target, plan->options->targets)
         suits_some |= target->mechanism == COPY_BY_WAVE && type->alignment >= type->size &&
@@ -68,7 +68,7 @@ const Reason *direct_to_lds_obstacle(Plan *plan, Site *site)
     if (!targets_have(plan->options, HAS_DIRECT_TO_LDS))
         return NULL;
     match_once(plan, site);
-    const char *why = site->rejections[REJECT_DIRECT_TO_LDS] ? NULL : check_size(plan, site->copy->store->type);
+    const char *why = site->rejections[REJECT_DIRECT_TO_LDS] ? NULL : check_size(plan, site->copy->store->access.type);
     return why ? refusal(plan->arena, REASON_LANES_NOT_CONTIGUOUS, NULL, NULL, "no direct-to-LDS load: %s", why)
                : site->rejections[REJECT_DIRECT_TO_LDS];
 }

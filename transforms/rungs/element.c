@@ -20,7 +20,7 @@ static const Term *literal_text(const Scope *scope, const Term *model, const cha
 /* Beside a floating-point fill, the plain form of a guarded copy would round an integer source. */
 static const Term *name_fill(const Scope *scope, const Copy *copy, const Term *fill)
 {
-    const Type *stored = copy->store->type;
+    const Type *stored = copy->store->access.type;
     const Term *term = term_strip(fill);
     while (term->kind == TERM_CAST && term->is_implicit && term->type == stored && term->a->kind != TERM_CAST &&
            (stored->kind != TYPE_INTEGER || term->a->type->kind != TYPE_FLOAT))
@@ -119,11 +119,11 @@ void prefer_accessors(const Subject *subject, Copies copies)
 static const Reason *check_element(const Plan *plan, Site *site)
 {
     const Copy *copy = site->copy;
-    const Type *type = copy->store->type;
+    const Type *type = copy->store->access.type;
     if (type->alignment < NARROWEST_COPY)
         return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL,
                        "left alone: '%s' is too narrow to copy by itself", type->spelling);
-    if (copy->is_bytewise && copy->value->load->alignment < NARROWEST_COPY)
+    if (copy->is_bytewise && copy->value->load->access.alignment < NARROWEST_COPY)
         return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL,
                        "left alone: its source may not be aligned to 4 bytes");
     if (printing_may_lose_work(plan->subject, copy))

@@ -10,7 +10,7 @@ enum { LONGEST_AXIS = 65535, MOST_WORDS_BETWEEN_PADS = 256, MOST_PAD_WORDS = 128
 /* A pad of one word, or after two, would be encoded as zero, which may mean none. */
 bool tdm_can_pad(const Tile *tile)
 {
-    const int64_t size = tile->copy->store->type->size;
+    const int64_t size = tile->copy->store->access.type->size;
     const int64_t row = tile->columns * size / WORD_BYTES, pad = (tile->pitch - tile->columns) * size / WORD_BYTES;
     return !pad ||
            (row >= 4 && row <= MOST_WORDS_BETWEEN_PADS && !(row & (row - 1)) && pad >= 2 && pad <= MOST_PAD_WORDS);
@@ -25,12 +25,12 @@ static const char *check_tile(const Plan *plan, const Tile *tile)
         return "it is swizzled";
     if (!copy->is_write_back && !tdm_can_pad(tile))
         return "a descriptor pads only rows of a power of two of words, from 4 to 256, and by at least two";
-    if (tile->pitch * copy->store->type->size / copy->store->type->alignment > LONGEST_AXIS)
+    if (tile->pitch * copy->store->access.type->size / copy->store->access.type->alignment > LONGEST_AXIS)
         return "its rows are too long";
     if (copy_follows_global(plan->subject, copy))
         return copy->is_write_back ? "the kernel may have touched its destination"
                                    : "the kernel may have written its source";
-    if (copy->is_write_back && copy->value->term->type->element->size != copy->store->type->size)
+    if (copy->is_write_back && copy->value->term->type->element->size != copy->store->access.type->size)
         return "its element types differ";
     return match_box(tile);
 }
@@ -45,7 +45,7 @@ static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
         if (why)
             return refusal(plan->arena, REASON_NOT_A_TENSOR, NULL, NULL, "not moved by the copy engine: %s", why);
         if (tile.copy->is_write_back && !plan->options->all && requested_rung(plan, site) != RUNG_TENSOR &&
-            tile.rows * tile.columns * tile.copy->store->type->size < PAYING_TENSOR_BYTES)
+            tile.rows * tile.columns * tile.copy->store->access.type->size < PAYING_TENSOR_BYTES)
             return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
                            "not moved by the copy engine: the tile is under 2 KiB");
     }

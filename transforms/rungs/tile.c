@@ -91,12 +91,13 @@ static void take_unit(Plan *plan, const TileUnit *unit)
 static bool needs_redealing(Plan *plan, Site *site)
 {
     return !site->copy->is_write_back &&
-           (site->copy->store->type->alignment < WORD_BYTES || direct_to_lds_obstacle(plan, site));
+           (site->copy->store->access.type->alignment < WORD_BYTES || direct_to_lds_obstacle(plan, site));
 }
 
 static bool gains_by_redealing(Plan *plan, Site *site, int64_t alignment)
 {
-    return needs_redealing(plan, site) || (!site->copy->is_write_back && site->copy->store->type->size < alignment);
+    return needs_redealing(plan, site) ||
+           (!site->copy->is_write_back && site->copy->store->access.type->size < alignment);
 }
 
 static bool unit_gains_by_redealing(Plan *plan, const TileUnit *unit)

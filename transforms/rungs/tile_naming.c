@@ -14,7 +14,7 @@ static const Term *name_fill(const Scope *scope, const Tile *tile, const Term *f
         return name_at(scope, fill);
     /* A zero that is spelled with its type would be spelled differently in each instantiation. */
     const bool is_typed_zero =
-        !value->value && (type_is_builtin(tile->copy->store->type) || value->is_implicit) &&
+        !value->value && (type_is_builtin(tile->copy->store->access.type) || value->is_implicit) &&
         (!value->text || strchr(value->text, '(')) &&
         (scope->is_gated || value->constants == type_constants(scope->facts->kernel, value->constants));
     return is_typed_zero ? term_integer(scope->facts->pool, &type_int, 0) : name_at(scope, value);
@@ -57,7 +57,7 @@ static const Term *declared_size(const Subject *subject, const Tile *tile, size_
     const Type *element = array->type;
     while (element->kind == TYPE_ARRAY)
         element = element->element;
-    if (from_last >= array->extents.count || element != tile->copy->store->type)
+    if (from_last >= array->extents.count || element != tile->copy->store->access.type)
         return NULL;
     const Term *extent = facts_of(subject->facts, array->extents.items[array->extents.count - 1 - from_last])->value;
     int64_t value;

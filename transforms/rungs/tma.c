@@ -17,7 +17,7 @@ static const Reason *not_a_tensor(const Plan *plan, const char *why)
 
 static int64_t bytes_of(const Tile *tile)
 {
-    return tile->rows * tile->columns * tile->copy->store->type->size;
+    return tile->rows * tile->columns * tile->copy->store->access.type->size;
 }
 
 bool options_allow_tma(const RewriteOptions *options)
@@ -100,7 +100,7 @@ static const char *check_place(const Plan *plan, const Site *site)
         return "it is loaded beside a pipeline";
     if (!site->copy->is_write_back && copy_follows_global(plan->subject, site->copy))
         return "the kernel may have written its source";
-    const Type *stored = site->copy->store->type,
+    const Type *stored = site->copy->store->access.type,
                *loaded = site->copy->value->kind == CHOICE_LOAD ? site->copy->value->term->type->element : stored;
     return stored->size == loaded->size ? NULL : "its element types differ";
 }
