@@ -206,11 +206,23 @@ static Footprint footprint(const Plan *plan)
     return f;
 }
 
+/* What a launch may pass without asking. Every AMD GPU has 64 KiB, and the launch tests that it is built for one. */
+static int64_t unasked_limit(const Plan *plan, Footprint f)
+{
+    enum { LEAST_LDS_BYTES = 64 * 1024 };
+    VEC_FOR (target, plan->options->targets)
+        if (target->static_shared_limit < LEAST_LDS_BYTES)
+            return STATIC_SHARED_LIMIT;
+    return !f.fixed && bytes_with(f, 2) > STATIC_SHARED_LIMIT ? LEAST_LDS_BYTES : STATIC_SHARED_LIMIT;
+}
+
 /* The launch tests its size against this when it runs. */
 static int64_t dynamic_limit(const Plan *plan, Footprint f, bool keeps_blocks)
 {
     enum { UNIT = 1024 };
     const int64_t fixed = f.fixed + f.stage * (plan->decided.stages - 1);
+    if (unasked_limit(plan, f) > STATIC_SHARED_LIMIT)
+        return unasked_limit(plan, f);
     int64_t limit = STATIC_SHARED_LIMIT - fixed;
     while (keeps_blocks && limit > UNIT && loses_needed_block(plan, f.fixed + f.dynamic, fixed + limit))
         limit = (limit - 1) / UNIT * UNIT;
@@ -281,9 +293,11 @@ static bool can_ask_for_shared(const Plan *plan, Footprint f, int stages)
 /* Beyond 48 KiB the output tests the limit of the target that it is compiled for, so the roomiest decides. */
 static int64_t static_limit(const Plan *plan, Footprint f)
 {
+    if (f.stages_dynamic)
+        return unasked_limit(plan, f);
     int64_t limit = STATIC_SHARED_LIMIT;
     VEC_FOR (target, plan->options->targets)
-        if (!f.stages_dynamic && target->static_shared_limit > limit)
+        if (target->static_shared_limit > limit)
             limit = target->static_shared_limit;
     return limit;
 }
@@ -352,7 +366,7 @@ const Reason *cost_choose_stages(Plan *plan)
                        (long long)bytes_with(f, stages), target->name);
     plan->decided.stages = stages;
     plan->decided.asks_for_shared = asks;
-    plan->decided.passes_static_limit = !spills && !asks && bytes_with(f, stages) > STATIC_SHARED_LIMIT;
+    plan->decided.passes_static_limit = !spills && !f.stages_dynamic && bytes_with(f, stages) > STATIC_SHARED_LIMIT;
     plan->decided.spilled_stage_bytes = spills ? spilled_offset(plan, NULL) : 0;
     plan->decided.dynamic_limit = asks               ? bytes_with(f, stages)
                                   : f.stages_dynamic ? dynamic_limit(plan, f, keeps_blocks)

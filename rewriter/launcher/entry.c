@@ -83,7 +83,9 @@ static void pick_entry(const Emitter *e, const Launch *launch, const char *stage
     Editor changed = editor_like(elsewhere);
     editor_replace(&changed, launch->callee_span, CODE("%s", staged));
     editor_put(&changed, launch->shared_span, bytes, whole);
-    const Code *choice = CODE("if (%c <= %d)\n\t%i\nelse\n\t%i", bytes, (int)e->plan->decided.dynamic_limit,
+    const int limit = (int)e->plan->decided.dynamic_limit;
+    const Code *choice = CODE("if (%c <= %c)\n\t%i\nelse\n\t%i", bytes,
+                              limit > STATIC_SHARED_LIMIT ? CODE("@static_shared_limit") : CODE("%d", limit),
                               editor_quote(&changed, whole, whole), quote(e->arena, whole, whole));
     editor_replace(elsewhere, whole, launch->in_braces ? choice : CODE("{ %c }", choice));
 }

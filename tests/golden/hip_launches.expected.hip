@@ -44,6 +44,47 @@ template <class T> __global__ void dynamic(const T *in, int trips, T *out)
 template <class T> __global__ void dynamic_staged(const T *in, int trips, T *out)
 { dynamic_body<2, T>(in, trips, out); }
 
+// Two stages take all that every AMD GPU has.
+template <int stages>
+__device__ __forceinline__ void large_dynamic_body(const float *in, int trips, float *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(64);
+    extern __shared__ float rows[];
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    auto *const rows_first = rows;
+    auto prefetch = pipe.prefetcher([&](int k) {
+        if (k < trips) {
+            auto *const rows = pipe.in_stage(rows_first);
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
+            if (lifted) {
+                copylift::load_tensors<64>(
+                    copylift::make_tile<1, 64>(&rows[8128], [&](int, int c) { return &in[unsigned(k * 64) + c]; }));
+            } else {
+                rows[8192 - 64 + threadIdx.x] = in[k * 64 + threadIdx.x];
+            }
+        }
+        pipe.commit_stage();
+    });
+    prefetch(0);
+    for (int k = 0; k < trips; k++) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch(k + 1);
+        auto *const rows = pipe.in_stage(rows_first);
+        sum += rows[8191 - threadIdx.x];
+    }
+    out[threadIdx.x] = sum;
+}
+
+__global__ void large_dynamic(const float *in, int trips, float *out)
+{ large_dynamic_body<1>(in, trips, out); }
+
+// For launches that pass copylift::staged_bytes(2, ...) of shared memory.
+__global__ void large_dynamic_staged(const float *in, int trips, float *out)
+{ large_dynamic_body<2>(in, trips, out); }
+
 __global__ void large(const float *in, int trips, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
@@ -92,5 +133,9 @@ int main()
             hipLaunchKernelGGL(dynamic<float>, 1, threads, sizeof(float) * threads, nullptr, in, 2, out);
     }
     large<<<1, 256>>>(numbers<float>(3 * 36 * 256), 3, numbers<float>(256));
+    if (copylift::staged_bytes(2, 32768) <= copylift::static_shared_limit)
+        large_dynamic_staged<<<1, 64, copylift::staged_bytes(2, 32768)>>>(numbers<float>(192), 3, numbers<float>(64));
+    else
+        large_dynamic<<<1, 64, 32768>>>(numbers<float>(192), 3, numbers<float>(64));
     return finish();
 }

@@ -19,6 +19,21 @@ template <class T> __global__ void dynamic(const T *in, int trips, T *out)
     out[threadIdx.x] = sum;
 }
 
+// Two stages take all that every AMD GPU has.
+__global__ void large_dynamic(const float *in, int trips, float *out)
+{
+    extern __shared__ float rows[];
+    float sum = 0;
+    for (int k = 0; k < trips; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
+        rows[8192 - 64 + threadIdx.x] = in[k * 64 + threadIdx.x];
+        __syncthreads();
+        sum += rows[8191 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 __global__ void large(const float *in, int trips, float *out)
 {
     __shared__ float tile[36][256];
@@ -42,5 +57,6 @@ int main()
         hipLaunchKernelGGL(dynamic<float>, 1, threads, sizeof(float) * threads, nullptr, in, 2, out);
     }
     large<<<1, 256>>>(numbers<float>(3 * 36 * 256), 3, numbers<float>(256));
+    large_dynamic<<<1, 64, 32768>>>(numbers<float>(192), 3, numbers<float>(64));
     return finish();
 }
