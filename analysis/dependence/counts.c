@@ -12,7 +12,7 @@ typedef struct {
     Encoder *encoder;
     Arithmetic *math;
     const Facts *facts;
-    const Stmt *loops[MAX_DEPTH];
+    const Stmt **loops;
     int depth;
     Terms guards[MAX_DEPTH + 1];
     Terms tests[MAX_DEPTH + 1]; /* those that a thread passes as long as it stays in the loop */
@@ -46,6 +46,7 @@ static bool nest_read(Nest *n, Encoder *encoder, Counted counted)
         if (++n->depth > MAX_DEPTH || stmt_contains(loop->head, counted.stmt))
             return false;
     int level = n->depth;
+    n->loops = ARENA_ARRAY(n->math->arena, const Stmt *, MAX_DEPTH);
     for (const Stmt *loop = stmt_loop(counted.stmt); loop; loop = stmt_loop(loop))
         n->loops[--level] = loop;
     for (const Reach *reach = facts_of(n->facts, counted.stmt)->reach; reach; reach = reach->outer) {
@@ -221,7 +222,7 @@ static Z3_ast before_from(const Nest *n, const Side *side, int level, const Stmt
 {
     const Stmt *loop = level < n->depth ? n->loops[level] : NULL;
     Z3_ast count;
-    if (!stmt_contains(loop, place) || stmt_contains(loop->init, place)) {
+    if (!loop || !stmt_contains(loop, place) || stmt_contains(loop->init, place)) {
         count = stmt->last_id < place->id ? in_whole_loop(n, side, level) : number(n, 0);
     } else {
         Z3_ast earlier = number(n, 0);

@@ -208,7 +208,7 @@ static void lower_wrapper(Lowering *l, const Call *call, const Wrapper *wrapper,
     VEC_FOR (argument, arguments)
         VEC_PUSH(l->parser->scratch, values, lower_operand(l, argument));
     Ptx ptx = {.opcode = wrapper->opcode, .repeats = wrapper->repeats, .span = node_span(l->parser, call->node)};
-    for (const char *pick = wrapper->operands; *pick; pick++)
+    for (const char *pick = wrapper->operands; *pick && values.count; pick++)
         VEC_PUSH(l->parser->scratch, ptx.operands, *pick == '$' ? VEC_LAST(values) : values.items[*pick - '0']);
     if (strstr(wrapper->opcode, "wait_group"))
         VEC_PUSH(l->parser->scratch, ptx.operands, number(l, clang_Cursor_getTemplateArgumentValue(call->function, 0)));

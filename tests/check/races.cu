@@ -215,3 +215,24 @@ void launch_reloaded(int *g)
 {
     reloaded<<<1, 64>>>(g);
 }
+
+// The array's reuse races with its filling only if the loop does not run.
+__global__ void reused_after_loop(const float *in, float *out, int count)
+{
+    __shared__ float s[64];
+    float sum = 0;
+    s[threadIdx.x] = in[threadIdx.x];
+    for (int k = 0; k < count - 255; k += 256) {
+        __syncthreads();
+        sum += s[threadIdx.x ^ 1];
+        __syncthreads();
+    }
+    s[63 - threadIdx.x] = sum; // possible write-after-write
+    __syncthreads();
+    out[threadIdx.x] = s[threadIdx.x];
+}
+
+void launch_reused(float *f, int count)
+{
+    reused_after_loop<<<1, 64>>>(f, f, count);
+}
