@@ -16,7 +16,7 @@ TEST(a_macro_split_by_precedence_marks_each_part)
     const Kernel *kernel = parse_body("#define W 4 + 4", "n = 2 * W; n = W;");
     expect_ir(kernel, "n = ((2 * 4{W}) + 4{W}); simple; n = 8{W}");
     assert_true(kernel->constants.items[0].needs_parentheses);
-    assert_string_equal(nth_of_kind(kernel, STMT_ASSIGN, 1)->value->text, "(W)");
+    assert_string_equal(nth_of_kind(kernel, STMT_ASSIGN, 2)->value->text, "(W)");
 }
 
 TEST(a_macro_that_the_kernel_cannot_name_is_unnamed)

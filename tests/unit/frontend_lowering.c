@@ -63,7 +63,7 @@ TEST(a_lambda_keeps_its_copies_and_shares_its_references)
     expect_ir(kernel, "b = (b + %)");
     const Stmt *call = stmt_source(nth_of_kind(kernel, STMT_CALL, 0));
     assert_int_equal(call->mentions.count, 2);
-    assert_true(stmt_source(nth_of_kind(kernel, STMT_ASSIGN, 2))->declares_other);
+    assert_true(stmt_source(nth_of_kind(kernel, STMT_ASSIGN, 3))->declares_other);
 }
 
 TEST(unknown_code_may_run_a_lambda_that_it_is_given)
