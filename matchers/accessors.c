@@ -2,20 +2,15 @@
 
 #include "analysis/values/effects.h"
 #include "analysis/values/fields.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 #include "matchers/forwarding.h"
 
-#include <ctype.h>
-#include <string.h>
-
-/* True if nothing but `word` and white space lies in that part of the file. */
+/* True if `word` is the only token in that part of the file. */
 static bool only_holds(const SourceFile *file, unsigned begin, unsigned end, const char *word)
 {
-    while (begin < end && isspace((unsigned char)file->bytes[begin]))
-        begin++;
-    while (begin < end && isspace((unsigned char)file->bytes[end - 1]))
-        end--;
-    return end - begin == strlen(word) && !strncmp(file->bytes + begin, word, end - begin);
+    const size_t first = source_token_from(file, begin);
+    return source_token_in(file, first, word) && source_token_from(file, end) == first + 1;
 }
 
 /* The outermost call around the load that is written in the function of `call`; else the load itself. */
@@ -43,9 +38,9 @@ static bool returns_plainly(const Subject *subject, const Stmt *call, const Stmt
 {
     const Function *function = call->callee.function;
     const unsigned begin = function->template_span.file ? function->template_span.end + 1 : function->span.begin;
-    const char *text = span_text(subject->arena, (Span){function->span.file, begin, function->name_span.begin, true});
+    const Span specifiers = {function->span.file, begin, function->name_span.begin, true};
     const Stmt *result = subject->kernel->statements.items[VEC_LAST(call->body->children)->last_id];
-    return !strpbrk(text, "&*(/#") && !strstr(text, "const") && !strstr(text, "auto") && result->kind == STMT_ASSIGN &&
+    return !span_has_token(specifiers, "& && * ( # const constexpr auto") && result->kind == STMT_ASSIGN &&
            result->value->kind == EXPR_VARIABLE && result->variable->type == load->access.type &&
            load->access.type->kind != TYPE_POINTER;
 }
@@ -87,13 +82,11 @@ Span chain_target(const Subject *subject, const Stmt *call, const Stmt *store)
     Span right = call->span;
     for (size_t i = 0; stores.items[i] != store; i++)
         right = stores.items[i]->span;
-    Span left = {store->span.file, store->span.begin, right.begin, false};
-    int signs = 0;
-    for (char c; left.end > left.begin && (isspace((unsigned char)(c = left.file->bytes[left.end - 1])) || c == '=');
-         left.end--)
-        signs += c == '=';
-    left.exact = signs == 1 && span_editable(store->span) && right.end == store->span.end &&
-                 !strchr("+-*/%&|^<>", left.file->bytes[left.end - 1]);
+    const SourceFile *file = store->span.file;
+    const size_t sign = source_token_from(file, right.begin) - 1;
+    const bool is_plain =
+        span_editable(store->span) && right.end == store->span.end && source_token_in(file, sign, "=");
+    const Span left = {file, store->span.begin, is_plain ? file->tokens.items[sign - 1].end : right.begin, is_plain};
     return left;
 }
 

@@ -4,8 +4,7 @@
 #include "analysis/values/addresses.h"
 #include "analysis/values/effects.h"
 #include "analysis/values/scope.h"
-
-#include <string.h>
+#include "core/support/source_tokens.h"
 
 enum { DYNAMIC_STAGE_ALIGNMENT = 128 };
 
@@ -37,12 +36,9 @@ const Stmt *tile_loop_around(const Subject *subject, const Copy *copy)
 
 static bool defines_macros(const Stmt *loop)
 {
-    const char *text = loop->span.file->bytes;
-    for (unsigned i = loop->span.begin; i < loop->span.end; i++) {
-        const char *word = text[i] == '#' ? text + i + 1 + strspn(text + i + 1, " \t") : "";
-        if (!strncmp(word, "define", 6) || !strncmp(word, "undef", 5) || !strncmp(word, "include", 7))
+    SPAN_TOKENS (i, loop->span)
+        if (source_directive_in(loop->span.file, i, "define undef include include_next"))
             return true;
-    }
     return false;
 }
 

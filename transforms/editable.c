@@ -59,7 +59,7 @@ static const Reason *check_call(const Plan *plan, const Stmt *call)
                        "left alone: '%s' cannot be changed for this call", function->name);
     if (function->is_lambda &&
         (!is_called_once(kernel, call) || !span_contains(stmt_function(kernel, call)->span, function->span) ||
-         !string_starts_with(function->span.file->bytes + function->span.begin, "[&]")))
+         !function->captures_by_reference))
         return refusal(plan->arena, REASON_NOT_EDITABLE, call, "called here",
                        "left alone: the lambda that holds it cannot be changed for this call");
     return NULL;

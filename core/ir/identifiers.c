@@ -1,6 +1,7 @@
 #include "core/ir/identifiers.h"
 
 #include "core/support/search.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 
 #include <ctype.h>
@@ -49,15 +50,14 @@ size_t next_identifier(const char **at, const char *end)
 Spans macro_definitions(Arena *arena, const SourceFile *file)
 {
     Spans spans = {0};
-    for (const char *c = file->bytes; (c = strstr(c, "define"));) {
-        const char *start = c;
-        while (*c && (*c != '\n' || c[-1] == '\\' || (c[-1] == '\r' && c[-2] == '\\')))
-            c++;
-        const char *before = start;
-        while (before > file->bytes && (before[-1] == ' ' || before[-1] == '\t'))
-            before--;
-        if (before > file->bytes && before[-1] == '#')
-            VEC_PUSH(arena, spans, (Span){file, (unsigned)(start - file->bytes), (unsigned)(c - file->bytes), true});
+    for (size_t i = 0; i < file->tokens.count; i++) {
+        if (!source_directive_in(file, i, "define"))
+            continue;
+        const unsigned begin = file->tokens.items[++i].begin;
+        while (i + 1 < file->tokens.count && file->tokens.items[i + 1].in_directive &&
+               !file->tokens.items[i + 1].starts_directive)
+            i++;
+        VEC_PUSH(arena, spans, (Span){file, begin, file->tokens.items[i].end, true});
     }
     return spans;
 }

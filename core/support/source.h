@@ -4,12 +4,18 @@
 #include "core/support/vec.h"
 
 typedef struct {
+    unsigned begin, end;
+    bool starts_directive, in_directive;
+} SourceToken;
+
+typedef struct {
     const char *path;      /* as the user or an #include spelled it; for messages */
     const char *real_path; /* absolute, links resolved; the file's identity */
     const char *bytes;     /* as on disk, plus a terminator */
     size_t length;
     bool editable; /* false for system and third-party headers */
     VEC(unsigned) line_starts;
+    VEC(SourceToken) tokens; /* of an editable file that was parsed; see source_tokens.h */
 } SourceFile;
 
 /* The bytes [begin, end) of a file; `file` is NULL where there is no such text.

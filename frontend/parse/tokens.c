@@ -319,6 +319,11 @@ void file_tokenise(Parser *parser, File *file)
     while (file->tokens.count && VEC_LAST(file->tokens).end > length)
         file->tokens.count--;
     mark_directives(file);
+    /* A file that is shared with an earlier parse may have them already. */
+    if (file->is_editable && !file->source->tokens.count)
+        VEC_FOR (token, file->tokens)
+            VEC_PUSH(parser->arena, file->source->tokens,
+                     (SourceToken){token.begin, token.end, token.starts_directive, token.in_directive});
     mark_skipped(parser, file);
     find_conditionals(parser, file);
 }

@@ -1,9 +1,8 @@
 #include "rewriter/kernel/calls.h"
 
+#include "core/support/source_tokens.h"
 #include "rewriter/kernel/preamble.h"
 #include "transforms/editable.h"
-
-#include <string.h>
 
 static const Code *gate_list(const Emitter *e, const char *proved_type, const char *stages_type)
 {
@@ -18,8 +17,9 @@ static const Code *gate_list(const Emitter *e, const char *proved_type, const ch
 /* A member of a class that depends on a template argument is taken for a template only if the call says so. */
 static bool names_member(Span name)
 {
-    const char *end = name.file->bytes + name.begin;
-    return name.begin >= 3 && (end[-1] == '.' || !strncmp(end - 2, "->", 2) || !strncmp(end - 3, ">::", 3));
+    const size_t before = source_token_from(name.file, name.begin) - 1;
+    return source_token_in(name.file, before, ". ->") ||
+           (source_token_in(name.file, before, "::") && source_token_in(name.file, before - 1, "> >>"));
 }
 
 static void receive_gate(Emitter *e)
@@ -36,11 +36,10 @@ static void pass_gate(Emitter *e, const Emitter *callee)
 {
     const Span name = callee->call->callee.name_span;
     const Code *arguments = gate_list(callee, "", "");
-    const unsigned next = name.end + (unsigned)strspn(name.file->bytes + name.end, " \t");
-    if (name.file->bytes[next] == '<') {
-        const char *first = name.file->bytes + next + 1;
-        editor_insert(&e->editor, name.file, next + 1,
-                      CODE(first[strspn(first, " \t")] == '>' ? "%c" : "%c, ", arguments));
+    const size_t next = source_token_from(name.file, name.end);
+    if (source_token_in(name.file, next, "<")) {
+        editor_insert(&e->editor, name.file, name.file->tokens.items[next].end,
+                      CODE(source_token_in(name.file, next + 1, ">") ? "%c" : "%c, ", arguments));
         return;
     }
     if (names_member(name))

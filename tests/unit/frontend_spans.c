@@ -67,7 +67,8 @@ TEST(pragmas_and_attributes_belong_to_their_statement)
     assert_string_equal(loop->mentions.items[0]->name, "u");
     assert_string_equal(shown(nth_of_kind(kernel, STMT_LOOP, 1)->span), "UNROLL while (n) n--;");
     assert_string_equal(shown(kernel->body->children.items[4]->span), "__shared__ alignas(16) float t[4];");
-    assert_string_equal(shown(VEC_LAST(VEC_LAST(kernel->body->children)->mentions)->declaration_span), "alignas(8) __shared__ float v[4];");
+    assert_string_equal(shown(VEC_LAST(VEC_LAST(kernel->body->children)->mentions)->declaration_span),
+                        "alignas(8) __shared__ float v[4];");
     expect_ir(kernel, "shared t: float[4] align 16");
 }
 

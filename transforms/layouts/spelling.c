@@ -2,65 +2,43 @@
 
 #include "core/ir/identifiers.h"
 #include "core/ir/surround.h"
-#include "core/support/text.h"
+#include "core/support/source_tokens.h"
 #include "transforms/editable.h"
 
-#include <string.h>
-
-/* Passes over up to `rank` subscripts. Returns how many there are, and sets *last to the inside of the last. */
-static int count_subscripts(const SourceFile *file, const char *at, int rank, Span *last)
+/* Passes over up to `rank` subscripts from the token at *at, and returns how many there are. */
+static int skip_subscripts(const SourceFile *file, size_t *at, int rank)
 {
     int count = 0;
-    for (; count < rank && *(at += strspn(at, " \t\r\n\\")) == '['; count++) {
-        const char *open = at++;
-        for (int depth = 1; depth; at++) {
-            if (!*at)
-                return count;
-            depth += (*at == '[') - (*at == ']');
-        }
-        *last = (Span){file, (unsigned)(open + 1 - file->bytes), (unsigned)(at - 1 - file->bytes), true};
-    }
+    for (; count < rank && source_token_in(file, *at, "["); count++)
+        *at = source_token_closing(file, *at) + 1;
     return count;
 }
 
-static bool is_word(const char *at, size_t length, const char *name)
-{
-    return length == strlen(name) && !strncmp(at, name, length);
-}
-
-static bool names_a_field(const SourceFile *file, const char *at)
-{
-    return at - file->bytes > 2 && (at[-1] == '.' || (at[-1] == '>' && at[-2] == '-' && at[-3] != '-'));
-}
-
-/* The name is followed by all of its subscripts, or by an addition in place of the last. */
-static bool names_an_element(const ArrayUse *use, const SourceFile *file, const char *after)
-{
-    Span last = {0};
-    const int count = count_subscripts(file, after, use->rank, &last);
-    after = count ? file->bytes + last.end + 1 : after;
-    return count == use->rank || (count == use->rank - 1 && after[strspn(after, " \t\r\n")] == '+');
-}
-
-/* `sizeof(tile)` and `tile[row]` make no access, and would change. */
+/* `sizeof(tile)` and `tile[row]` make no access, and would change. An addition may stand for the last subscript. */
 static bool is_always_subscripted(const ArrayUse *use, Span text)
 {
-    const char *at = text.file->bytes + text.begin, *end = text.file->bytes + text.end;
-    for (size_t length; (length = next_identifier(&at, end)); at += length)
-        if (is_word(at, length, use->array->name) && !names_a_field(text.file, at) &&
-            !names_an_element(use, text.file, at + length))
+    SPAN_TOKENS (i, text) {
+        if (!source_token_in(text.file, i, use->array->name) || source_token_in(text.file, i - 1, ". ->"))
+            continue;
+        size_t after = i + 1;
+        const int count = skip_subscripts(text.file, &after, use->rank);
+        if (count < use->rank && !(count == use->rank - 1 && source_token_in(text.file, after, "+")))
             return false;
+    }
     return true;
 }
 
 /* In `#define MAX(a, b)`, `a` is no array. */
-static bool has_parameter(Arena *arena, Span definition, const char *name)
+static bool has_parameter(Span definition, const char *name)
 {
-    const char *at = definition.file->bytes + definition.begin + strlen("define");
-    const char *end = definition.file->bytes + definition.end;
-    const size_t length = next_identifier(&at, end);
-    at += length;
-    return *at == '(' && text_names(string_slice(arena, at, strcspn(at, ")")), name);
+    const SourceFile *file = definition.file;
+    const size_t open = source_token_from(file, definition.begin) + 2;
+    if (!source_token_in(file, open, "(") || file->tokens.items[open].begin != file->tokens.items[open - 1].end)
+        return false;
+    for (size_t i = open, close = source_token_closing(file, open); i < close; i++)
+        if (source_token_in(file, i, name))
+            return true;
+    return false;
 }
 
 static bool macros_subscript_it(const Plan *plan, const ArrayUse *use)
@@ -68,7 +46,7 @@ static bool macros_subscript_it(const Plan *plan, const ArrayUse *use)
     VEC_FOR (file, plan->subject->unit->files) {
         const Spans bodies = macro_definitions(plan->arena, file);
         VEC_FOR (body, bodies)
-            if (!is_always_subscripted(use, body) && !has_parameter(plan->arena, body, use->array->name))
+            if (!is_always_subscripted(use, body) && !has_parameter(body, use->array->name))
                 return false;
     }
     return true;
@@ -76,9 +54,9 @@ static bool macros_subscript_it(const Plan *plan, const ArrayUse *use)
 
 static bool captures_by_default(const Function *function)
 {
-    const char *at = function->span.file->bytes + function->span.begin + 1;
-    at += strspn(at, " \t");
-    return function->is_lambda && (*at == '=' || (*at == '&' && strchr(",]", at[1 + strspn(at + 1, " \t")])));
+    const Span span = function->span;
+    return function->captures_by_reference ||
+           (function->is_lambda && source_token_in(span.file, source_token_from(span.file, span.begin) + 1, "="));
 }
 
 /* An array has static storage. A view is a local, which a lambda has to capture and a local class cannot name. */
@@ -93,15 +71,10 @@ static bool has_function_without_captures(const Kernel *kernel)
 }
 
 /* The view comes after the whole declaration. */
-static bool is_named_in_its_declaration(Arena *arena, const Variable *array)
+static bool is_named_in_its_declaration(const Variable *array)
 {
-    Span rest = array->declaration_span;
-    rest.begin = array->name_span.end;
-    const char *at = span_text(arena, rest), *end = at + strlen(at);
-    for (size_t length; (length = next_identifier(&at, end)); at += length)
-        if (is_word(at, length, array->name))
-            return true;
-    return false;
+    const Span rest = {array->name_span.file, array->name_span.end, array->declaration_span.end, false};
+    return span_has_token(rest, array->name);
 }
 
 const Reason *layout_spelling_obstacle(const Plan *plan, const ArrayUse *use)
@@ -114,8 +87,7 @@ const Reason *layout_spelling_obstacle(const Plan *plan, const ArrayUse *use)
         return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
                        "'%s' keeps its layout: it is not declared in the kernel's own text", array->name);
     if (array->resists_rebinding || !is_always_subscripted(use, kernel->function->body_span) ||
-        !macros_subscript_it(plan, use) || has_function_without_captures(kernel) ||
-        is_named_in_its_declaration(plan->arena, array))
+        !macros_subscript_it(plan, use) || has_function_without_captures(kernel) || is_named_in_its_declaration(array))
         return refusal(
             plan->arena, REASON_TILE_ESCAPES, NULL, NULL,
             "'%s' keeps its layout: it is named without all of its subscripts, or in a lambda or local class",
@@ -132,8 +104,9 @@ const Reason *layout_spelling_obstacle(const Plan *plan, const ArrayUse *use)
 
 Span last_extent_span(const ArrayUse *use)
 {
-    const Span name = use->array->name_span;
-    Span extent = {0};
-    count_subscripts(name.file, name.file->bytes + name.end, use->rank, &extent);
-    return extent;
+    const SourceFile *file = use->array->name_span.file;
+    size_t at = source_token_from(file, use->array->name_span.end);
+    if (skip_subscripts(file, &at, use->rank - 1) < use->rank - 1 || !source_token_in(file, at, "["))
+        return (Span){0};
+    return (Span){file, file->tokens.items[at].end, file->tokens.items[source_token_closing(file, at)].begin, true};
 }
