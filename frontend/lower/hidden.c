@@ -283,7 +283,9 @@ static void use_variables(Lowering *l, Reading *reading, const Tokens *tokens, s
         if (i < written && reading->opaque->kind == OPAQUE_HIDDEN && redeclares(tokens, i))
             doubt_other_builds(l, span, string_format(l->arena, "#if hides another declaration of '%s'", token->text));
         mention(l, binding->variable);
-        use_place(l, reading, binding->place, is_only_read(tokens, i, binding->place.type));
+        use_place(l, reading, binding->place,
+                  is_only_read(tokens, i, binding->place.type) ||
+                      (type_is_scalar(binding->place.type) && is_passed_by_value(l, tokens, i)));
         if (place_closure(binding->place))
             opaque_add_closures(l, reading->opaque);
         /* The text may keep the address, and later hidden text may write through it. */

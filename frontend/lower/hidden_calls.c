@@ -257,3 +257,55 @@ bool call_only_computes(Lowering *l, const Tokens *tokens, size_t index)
             return false;
     return overloads_only_compute(l, overloads, 0);
 }
+
+/* ---- Arguments ---- */
+
+/* Any other type's name may stand for a reference. */
+static bool takes_only_numbers_and_pointers(const Definition *definition)
+{
+    const Token *tokens = definition->file->tokens.items;
+    for (size_t end = definition->first + 1; end <= definition->parameters_end; end++) {
+        if (tokens[end].in_directive || token_in(&tokens[end], "& && ... ( <"))
+            return false;
+        if (!token_in(&tokens[end], ", )"))
+            continue;
+        const Token *type = &tokens[end - 2];
+        if (tokens[end - 1].kind != CXToken_Identifier ||
+            !(names_number_type(type) ||
+              token_in(type, "* __restrict__ bool char short int long unsigned float double")))
+            return false;
+    }
+    return true;
+}
+
+/* The token that names what the list at `open` is passed to, before any template arguments. */
+static size_t callee_of(const Tokens *tokens, size_t open)
+{
+    if (!token_is(token_at(tokens, open - 1), ">"))
+        return open - 1;
+    size_t at = open - 1;
+    while (at > 0 && !token_in(&tokens->items[at - 1], "< > >> ; { } ( )"))
+        at--;
+    return token_is(token_at(tokens, at - 1), "<") ? at - 2 : tokens->count;
+}
+
+bool is_passed_by_value(Lowering *l, const Tokens *tokens, size_t index)
+{
+    if (!token_in(token_at(tokens, index - 1), "( ,") || !token_in(token_at(tokens, index + 1), ", )"))
+        return false;
+    size_t open = index;
+    for (int depth = 0; open > 0 && depth <= 0;)
+        depth += token_nesting(&tokens->items[--open]);
+    const size_t callee = callee_of(tokens, open);
+    const Token *name = token_at(tokens, callee);
+    if (!token_is(&tokens->items[open], "(") || name->kind != CXToken_Identifier || binding_named(l, name->text) ||
+        macros_named(l->parser, name->text) || token_in(token_at(tokens, callee - 1), ". -> ::"))
+        return false;
+    const Overloads *overloads = overloads_named(l->parser, name->text);
+    if (!overloads)
+        return false;
+    VEC_FOR (definition, overloads->definitions)
+        if (!takes_only_numbers_and_pointers(&definition))
+            return false;
+    return true;
+}

@@ -11,5 +11,7 @@
 bool function_only_computes(Lowering *l, File *file, Span span, const Type *self);
 /* True if the name at `index` calls such a function, and gives it nothing that it could write through. */
 bool call_only_computes(Lowering *l, const Tokens *tokens, size_t index);
+/* True if the name at `index` is a whole argument of a function of the user's that takes nothing by reference. */
+bool is_passed_by_value(Lowering *l, const Tokens *tokens, size_t index);
 /* float4, uint32_t, __half and the like. */
 bool names_number_type(const Token *token);

@@ -168,6 +168,35 @@ __global__ void returns_early(const half *__restrict__ in, float *__restrict__ o
     out[threadIdx.x] = sum;
 }
 
+__device__ void touch(const uint4 *row, int count) { asm volatile("prefetch.global.L2 [%0];" ::"l"(row + count)); }
+__device__ void shorten(int &count) { count -= threadIdx.x / 64; }
+
+// A discarded call leaves the loop's bound alone, unless it takes it by reference.
+template <bool Touches> __global__ void passes_its_bound(const uint4 *__restrict__ in, unsigned *__restrict__ out, int steps, int more)
+{
+    __shared__ uint4 first[64], second[64];
+    unsigned sum = 0;
+    for (int step = 0; step < steps; step++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time, {{.}} stages
+        first[threadIdx.x] = in[step * 64 + threadIdx.x];
+        __syncthreads();
+        if constexpr (Touches)
+            touch(in, steps);
+        sum += first[63 - threadIdx.x].x;
+        __syncthreads();
+    }
+    for (int step = 0; step < more; step++) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: threads may make different numbers
+        second[threadIdx.x] = in[step * 64 + threadIdx.x];
+        __syncthreads();
+        if constexpr (Touches)
+            shorten(more);
+        sum += second[63 - threadIdx.x].y;
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main()
 {
     uint4 *in = (uint4 *)numbers<half>(5 * 256 * 8);
@@ -179,5 +208,6 @@ int main()
     by_type<<<1, 64>>>((const half *)in, numbers<float>(64), 5);
     by_type<<<1, 64>>>((const nv_bfloat16 *)in, numbers<float>(64), 5);
     returns_early<<<1, 64>>>((const half *)in, numbers<float>(64), 5);
+    passes_its_bound<false><<<1, 64>>>(in, numbers<unsigned>(64), 5, 3);
     return finish();
 }
