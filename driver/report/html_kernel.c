@@ -203,12 +203,15 @@ static void add_occupancy_cells(ReviewPage *page, const ReviewedKernel *kernel)
 static void add_verified_cell(ReviewPage *page, const ReviewedKernel *kernel)
 {
     const VerifiedRuns runs = kernel->instances.kernels.items[0]->verified;
-    if (!runs.launches)
+    if (!runs.launches) {
         add_cell(page, "Verified", "dim", "not run");
-    else
-        add_cell(page, "Verified", "good",
-                 string_format(page->arena, "%ld launches, %ld of %ld paths", runs.launches,
-                               runs.paths - runs.paths_never_run, runs.paths));
+        return;
+    }
+    text_addf(&page->text, "<span title=Verified class=good>%ld launch%s", runs.launches,
+              runs.launches == 1 ? "" : "es");
+    if (runs.paths)
+        text_addf(&page->text, "<small>%ld of %ld paths</small>", runs.paths - runs.paths_never_run, runs.paths);
+    text_add(&page->text, "</span>");
 }
 
 void html_add_heads(ReviewPage *page)

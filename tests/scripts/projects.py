@@ -7,7 +7,7 @@ import subprocess
 
 from harness import COPYLIFT, INCLUDE, Case, kernel, kernels_of, launch, main
 
-# The loop writes through `out`, so it is prefetched only if every launch passes distinct allocations.
+# The loop writes through `out`, so a prefetch is right only where the two do not overlap.
 SMOOTH = """__global__ void smooth(const float *in, float *out, int n)
 {
     __shared__ float tile[128];
@@ -122,49 +122,23 @@ class Databases(Project):
 
 
 class Launches(Project):
-    def stages(self, *operands):
-        """Those that the launches prove right, with no test at run time."""
-        done = self.rewrite("-p", "build", "--all", "--diff", "--report", "r.json", *operands)
-        (entry,) = kernels_of(json.loads(self.read("r.json")))
-        return 1 if "never_meet" in done.stdout else entry["copies"][0]["stages"]
+    def rewritten(self, *files):
+        self.nvcc_database(*files)
+        return self.rewrite("-p", "build", "--all", "--diff").stdout
 
-    def test_a_launch_in_another_unit_proves_or_refutes(self):
-        self.write("smooth.h", "__global__ void smooth(const float *in, float *out, int n);\n")
-        self.write("kernel.cu", SMOOTH)
-        self.write("apart.cu", '#include "smooth.h"\n' + smooth_launch("apart", "b") + "int main() { apart(128); }\n")
-        self.write("same.cu", '#include "smooth.h"\n' + smooth_launch("same", "a + 128"))
-        self.nvcc_database("kernel.cu", "apart.cu")
-        self.assertGreater(self.stages(), 1)
-        self.assertEqual(self.stages("kernel.cu"), 1)
-        self.nvcc_database("kernel.cu", "apart.cu", "same.cu")
-        self.assertEqual(self.stages(), 1)
+    def test_a_launch_in_another_unit_chooses_the_plan(self):
+        self.write("kernel.cu", kernel().replace("16][16]", "32][32]").replace("16", "blockDim.x"))
+        self.write("host.cu", "__global__ void multiply(const float *, const float *, float *, int);\n" + launch())
+        seen = self.rewritten("kernel.cu", "host.cu")
+        self.assertEqual(seen, self.rewrite("kernel.cu", "--all", "--diff", "--block", "16,16").stdout)
+        self.assertNotEqual(seen, self.rewritten("kernel.cu"))
 
-    def test_what_was_not_read_may_launch_it(self):
+    def test_no_launch_is_taken_for_a_proof(self):
         self.write("kernel.cu", SMOOTH + smooth_launch("apart", "b") + "int main() { apart(128); }\n")
-        self.write("host.cpp", "void smooth(const float *, float *, int);\nvoid *entry = (void *)smooth;\n")
-        self.write("lost.cu", '#include "nowhere.h"\n')
-        self.nvcc_database("kernel.cu")
-        self.assertGreater(self.stages(), 1)
-        for other in ["host.cpp", "lost.cu"]:
-            self.nvcc_database("kernel.cu", other)
-            self.assertEqual(self.stages(), 1, other)
-
-    def test_a_library_has_callers_outside(self):
-        self.write("kernel.cu", SMOOTH + smooth_launch("apart", "b"))
-        self.write("host.cpp", "void apart(int);\nint main() { apart(128); }\n")
-        self.nvcc_database("kernel.cu")
-        self.assertEqual(self.stages(), 1)
-        self.nvcc_database("kernel.cu", "host.cpp")
-        self.assertGreater(self.stages(), 1)
-
-    def test_uses_of_a_declaration_that_are_not_plain_launches(self):
-        self.write("kernel.cu", SMOOTH + smooth_launch("apart", "b") + "int main() { apart(128); }\n")
-        self.nvcc_database("kernel.cu", "other.cu")
-        for use, is_proved in [("", True), ("void *entry = (void *)smooth;", False),
-                               ("#ifdef OTHER\n" + smooth_launch("same", "a") + "#endif", False),
-                               ("template <class T>\n" + smooth_launch("same", "(T)a"), False)]:
-            self.write("other.cu", "__global__ void smooth(const float *, float *, int);\n" + use + "\n")
-            self.assertEqual(self.stages() > 1, is_proved, use)
+        self.write("same.cu", "__global__ void smooth(const float *, float *, int);\n" + smooth_launch("same", "a + 128"))
+        alone = self.rewritten("kernel.cu")
+        self.assertIn(INCLUDE, alone)
+        self.assertEqual(self.rewritten("kernel.cu", "same.cu"), alone)
 
 
 class Directories(Project):
