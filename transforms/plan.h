@@ -131,6 +131,7 @@ typedef struct {
     Terms guard;
     const Term *rows, *columns, *pitch; /* NULL where the tile's own number is printed */
     bool has_pitch, has_gaps;
+    bool is_unsigned[2]; /* the row, and the column; else they are ints */
 } NamedTile;
 
 /* Neighbouring units that one call copies, so that their chunks are distributed together. */

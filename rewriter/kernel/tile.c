@@ -2,15 +2,15 @@
 
 enum { LINE_WIDTH = 108 };
 
-static const Code *parameter(const Emitter *e, const char *name, const Code *body)
+static const Code *parameter(const Emitter *e, bool is_unsigned, const char *name, const Code *body)
 {
-    return code_names(body, name) ? CODE("int %s", name) : CODE("int");
+    return code_names(body, name) ? CODE("%s %s", is_unsigned ? "unsigned" : "int", name) : CODE("int");
 }
 
 static const Code *lambda(const Emitter *e, const NamedTile *tile, const Code *result)
 {
-    const Code *row = tile->length ? NULL : CODE("%c, ", parameter(e, e->names->row, result));
-    return CODE("[&](%c%c) { return %c; }", row, parameter(e, e->names->column, result), result);
+    const Code *row = tile->length ? NULL : CODE("%c, ", parameter(e, tile->is_unsigned[0], e->names->row, result));
+    return CODE("[&](%c%c) { return %c; }", row, parameter(e, tile->is_unsigned[1], e->names->column, result), result);
 }
 
 static const Code *guard_lambda(const Emitter *e, const NamedTile *tile)

@@ -80,12 +80,18 @@ static bool matches(const Search *s, const Factor *a, char op, const Factor *b)
     return true;
 }
 
-static const Code *search_names(const Search *s, bool only_hinted)
+/* Where two names have the value, neither is sure to mean it. */
+static const Code *search_names(const Search *s, bool only_hinted, bool must_be_unique)
 {
-    VEC_FOR (factor, s->factors)
-        if ((factor.is_hinted || !only_hinted) && matches(s, &factor, ' ', &factor))
-            return factor.code;
-    return NULL;
+    const Code *found = NULL;
+    VEC_FOR (factor, s->factors) {
+        if ((only_hinted && !factor.is_hinted) || !matches(s, &factor, ' ', &factor))
+            continue;
+        if (found && must_be_unique && !code_equal(s->arena, found, factor.code, false))
+            return NULL;
+        found = found ? found : factor.code;
+    }
+    return found;
 }
 
 static const Code *search_pairs(const Search *s)
@@ -147,10 +153,10 @@ const Code *spell_number(Arena *arena, Plans plans, Codes numbers, const Functio
         return literal;
     Search s = {.arena = arena, .numbers = numbers};
     find_factors(&s, plans, function);
-    const Code *code = search_names(&s, true);
+    const Code *code = search_names(&s, true, all_agree);
     if (all_agree)
         return code ? code : literal;
-    code = code ? code : search_names(&s, false);
+    code = code ? code : search_names(&s, false, false);
     code = code ? code : search_pairs(&s);
     code = code ? code : search_cases(&s);
     return code && is_int ? code_format(arena, "int(%c)", code) : code;

@@ -20,7 +20,7 @@ template <float (*shape)(float)> __global__ void shaped(const float *in, int tri
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!(proved && copylift::try_load_tiles<64>(
-                    copylift::make_tile<1, 64>(&line[0], [&](int, int c) { return &in[unsigned(trip * 64) + c]; })))) {
+                    copylift::make_tile<1, 64>(&line[0], [&](int, unsigned c) { return &in[trip * 64 + c]; })))) {
                 line[threadIdx.x] = in[trip * 64 + threadIdx.x];
             }
         }
@@ -83,7 +83,7 @@ template <bool proved, int stages> __device__ float by_tiles_async(const float *
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!(proved && copylift::try_load_tiles<64>(
-                    copylift::make_tile<1, 64>(&line[0], [&](int, int c) { return &in[unsigned(trip * 64) + c]; })))) {
+                    copylift::make_tile<1, 64>(&line[0], [&](int, unsigned c) { return &in[trip * 64 + c]; })))) {
                 line[threadIdx.x] = in[trip * 64 + threadIdx.x];
             }
         }
@@ -156,7 +156,7 @@ template <bool proved, int stages> __device__ float by_large_tiles_async(const f
             auto &sheet = pipe.spilled_stage(sheet_stages, 0, 32768);
             if (!(proved && copylift::try_load_tiles<64>(
                     copylift::make_tile<128, 64>(&sheet[0][0],
-                        [&](int r, int c) { return &in[unsigned((trip * 128 + r) * 64) + c]; })))) {
+                        [&](int r, unsigned c) { return &in[(trip * 128 + r) * 64 + c]; })))) {
                 #pragma unroll 1
                 for (int row = 0; row < 128; row++)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tile]
@@ -212,7 +212,7 @@ template <real (*shape)(real)> __global__ void aliased(const real *in, real *out
     __shared__ __align__(16) real line[64];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
     if (!(proved && copylift::try_load_tiles<64>(
-            copylift::make_tile<1, 64>(&line[0], [&](int, int c) { return &in[c]; })))) {
+            copylift::make_tile<1, 64>(&line[0], [&](int, unsigned c) { return &in[c]; })))) {
         line[threadIdx.x] = in[threadIdx.x];
     }
     copylift::wait_all();

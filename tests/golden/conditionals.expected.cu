@@ -63,7 +63,7 @@ __global__ void computing(const float *in, float *out, int n)
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }))) {
+                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k + c]; }))) {
                 s[threadIdx.x] = in[k + threadIdx.x];
             }
             k += 32;
@@ -119,7 +119,7 @@ __global__ void ragged(const float *__restrict__ in, float *out, int n
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }))) {
+                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k + c]; }))) {
                 s[threadIdx.x] = in[k + threadIdx.x];
             }
             k += 32;
@@ -186,7 +186,7 @@ __global__ void writing(float *out)
     for (int k = 0; k < 96; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-synchronises]
         if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &table[unsigned(k) + c]; }))) {
+                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &table[k + c]; }))) {
             s[threadIdx.x] = table[k + threadIdx.x];
         }
         copylift::wait_all();

@@ -20,11 +20,11 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 32>(&as[0][0],
-                        [&](int tile_row, int tile_col) { return &a[int(blockIdx.y * 32 + tile_row) * pitch + at + tile_col]; })
-                        .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 32 + tile_row) < m && at + tile_col < k; }, 0.0f), a_map, at, blockIdx.y * 32),
+                        [&](unsigned tile_row, int tile_col) { return &a[int(blockIdx.y * 32 + tile_row) * pitch + at + tile_col]; })
+                        .only_where([&](unsigned tile_row, int tile_col) { return int(blockIdx.y * 32 + tile_row) < m && at + tile_col < k; }, 0.0f), a_map, at, blockIdx.y * 32),
                     copylift::in_tensor(copylift::make_tile<32, 32>(&bs[0][0],
-                        [&](int tile_row, int tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 32 + tile_col)]; })
-                        .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 32 + tile_col) < n; }, 0.0f), b_map, blockIdx.x * 32, at));
+                        [&](int tile_row, unsigned tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 32 + tile_col)]; })
+                        .only_where([&](int tile_row, unsigned tile_col) { return at + tile_row < k && int(blockIdx.x * 32 + tile_col) < n; }, 0.0f), b_map, blockIdx.x * 32, at));
             } else {
                 as[ty][tx] = row < m && at + tx < k ? a[row * pitch + at + tx] : 0.0f;
                 bs[ty][tx] = at + ty < k && col < n ? b[(at + ty) * pitch + col] : 0.0f;
@@ -99,7 +99,7 @@ __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
-                        [&](int r, int c) { return &in[blockIdx.y * plane + (unsigned(k * 8) + r) * pitch + c]; }), in_map, 0, k * 8, blockIdx.y));
+                        [&](unsigned r, unsigned c) { return &in[blockIdx.y * plane + (k * 8 + r) * pitch + c]; }), in_map, 0, k * 8, blockIdx.y));
             } else {
                 tile[threadIdx.y][threadIdx.x] = in[blockIdx.y * plane + (k * 8 + threadIdx.y) * pitch + threadIdx.x];
             }
@@ -157,7 +157,7 @@ __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 32>(&tile[0][0],
-                        [&](int r, int c) { return &in[(blockIdx.y * 32 + r) * pitch + k + c]; }), in_map, k, blockIdx.y * 32));
+                        [&](unsigned r, unsigned c) { return &in[(blockIdx.y * 32 + r) * pitch + k + c]; }), in_map, k, blockIdx.y * 32));
             } else {
                 tile[threadIdx.y][threadIdx.x] = in[(blockIdx.y * 32 + threadIdx.y) * pitch + k + threadIdx.x];
             }
@@ -211,7 +211,7 @@ __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float 
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
-                        [&](int r, int c) { return &in[unsigned(r) * pitch + k + c]; }), in_map, pipe.prefetched_trip() * 16, 0));
+                        [&](unsigned r, unsigned c) { return &in[r * pitch + k + c]; }), in_map, pipe.prefetched_trip() * 16, 0));
             } else {
                 tile[threadIdx.y][threadIdx.x] = in[threadIdx.y * pitch + k + threadIdx.x];
             }

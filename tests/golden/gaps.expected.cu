@@ -27,8 +27,8 @@ __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned leng
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
     if (lifted) {
         engine.load_single(0,
-            copylift::in_bulk(copylift::make_tile<1, 256>(&s[0], [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps(), (long long)length - first));
+            copylift::in_bulk(copylift::make_tile<1, 256>(&s[0], [&](int, unsigned c) { return &in[c]; })
+                .only_where([&](int, unsigned c) { return first + c < length; }, 0).with_gaps(), (long long)length - first));
     } else {
         s[threadIdx.x] = first + threadIdx.x < length ? in[threadIdx.x] : 0;
     }
@@ -48,8 +48,8 @@ __device__ __forceinline__ void aligned_body(const Map1 &in_map, const float *__
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
     if (lifted) {
         engine.load_single(0,
-            copylift::in_tensor(copylift::make_tile<1, 256>(&s[0], [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f), in_map, 0 - skipped * 4));
+            copylift::in_tensor(copylift::make_tile<1, 256>(&s[0], [&](int, unsigned c) { return &in[c]; })
+                .only_where([&](int, unsigned c) { return c - 4 * skipped < length; }, 0.0f), in_map, 0 - skipped * 4));
     } else {
         s[threadIdx.x] = threadIdx.x - 4 * skipped < length ? in[threadIdx.x] : 0.0f;
     }
@@ -82,8 +82,8 @@ __global__ void from_column(const float *__restrict__ in, unsigned first, long l
     __shared__ __align__(16) float s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
     if (!copylift::try_load_tiles<256>(
-            copylift::make_tile<1, 256>(&s[0], [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return c - first >= least; }, 0.0f).with_gaps())) {
+            copylift::make_tile<1, 256>(&s[0], [&](int, unsigned c) { return &in[c]; })
+                .only_where([&](int, unsigned c) { return c - first >= least; }, 0.0f).with_gaps())) {
         s[threadIdx.x] = threadIdx.x - first >= least ? in[threadIdx.x] : 0.0f;
     }
     copylift::wait_all();
@@ -124,7 +124,7 @@ __device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tensor]
             if (lifted) {
                 engine.load_stage(pipe,
-                    copylift::in_tensor(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; }), in_map, row * 32));
+                    copylift::in_tensor(copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[row * 32 + c]; }), in_map, row * 32));
             } else {
                 s[threadIdx.x] = in[row * 32 + threadIdx.x];
             }
@@ -183,7 +183,7 @@ __global__ void limited(const float *__restrict__ in, int limit, int rows, float
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-
                 if (lifted) {
                     engine.load_stage(pipe,
-                        copylift::in_bulk(copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[row * 32 + c]; })));
+                        copylift::in_bulk(copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[row * 32 + c]; })));
                 } else {
                     s[threadIdx.x] = in[row * 32 + threadIdx.x];
                 }

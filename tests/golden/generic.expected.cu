@@ -79,8 +79,8 @@ template <class T> __global__ void filled(const T *in, T *out, int n)
     __shared__ __align__(16) T s[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
     if (!(proved && copylift::try_load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return unsigned(c) < n; }, 0)))) {
+            copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[c]; })
+                .only_where([&](int, unsigned c) { return c < n; }, 0)))) {
         s[threadIdx.x] = threadIdx.x < n ? in[threadIdx.x] : T();
     }
     copylift::wait_all();

@@ -87,7 +87,7 @@ template <bool proved, int stages, class T> __device__ T sum_tiles_async(const T
             auto *const tile = pipe.in_stage(tile_first);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
             if (!(proved && copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&tile[0], [&](int, int c) { return &a[k * blockDim.x + c]; })))) {
+                    copylift::make_tile<1, 32>(&tile[0], [&](int, unsigned c) { return &a[k * blockDim.x + c]; })))) {
                 tile[threadIdx.x] = a[k * blockDim.x + threadIdx.x];
             }
         }

@@ -19,7 +19,7 @@ template <bool Squared> __global__ void other_arithmetic(const float *in, float 
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!(proved && copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; })))) {
+                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k * 32 + c]; })))) {
                 s[threadIdx.x] = in[k * 32 + threadIdx.x];
             }
             k++;
@@ -117,7 +117,7 @@ __global__ void cursors(const float *in, float *out, int n)
     for (row = 0, next = AFTER; row < n; row++, next++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [not-editable]
         if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(next * 32) + c]; }))) {
+                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[next * 32 + c]; }))) {
             s[threadIdx.x] = in[next * 32 + threadIdx.x];
         }
         copylift::wait_all();
@@ -136,7 +136,7 @@ __global__ void cursors(const float *in, float *out, int n)
                 auto &u = u_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
                 if (!copylift::try_load_tiles<32>(
-                        copylift::make_tile<1, 32>(&u[0], [&](int, int c) { return &in[unsigned(at) + c]; }))) {
+                        copylift::make_tile<1, 32>(&u[0], [&](int, unsigned c) { return &in[at + c]; }))) {
                     u[threadIdx.x] = in[at + threadIdx.x];
                 }
                 at += 32;

@@ -20,11 +20,11 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<16, 16>(&as[0][0],
-                        [&](int tile_row, int tile_col) { return &a[int(blockIdx.y * 16 + tile_row) * pitch + at + tile_col]; })
-                        .only_where([&](int tile_row, int tile_col) { return int(blockIdx.y * 16 + tile_row) < m && at + tile_col < k; }, 0.0f), a_map, at, blockIdx.y * 16),
+                        [&](unsigned tile_row, int tile_col) { return &a[int(blockIdx.y * 16 + tile_row) * pitch + at + tile_col]; })
+                        .only_where([&](unsigned tile_row, int tile_col) { return int(blockIdx.y * 16 + tile_row) < m && at + tile_col < k; }, 0.0f), a_map, at, blockIdx.y * 16),
                     copylift::in_tensor(copylift::make_tile<16, 16>(&bs[0][0],
-                        [&](int tile_row, int tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 16 + tile_col)]; })
-                        .only_where([&](int tile_row, int tile_col) { return at + tile_row < k && int(blockIdx.x * 16 + tile_col) < n; }, 0.0f), b_map, blockIdx.x * 16, at));
+                        [&](int tile_row, unsigned tile_col) { return &b[(at + tile_row) * pitch + int(blockIdx.x * 16 + tile_col)]; })
+                        .only_where([&](int tile_row, unsigned tile_col) { return at + tile_row < k && int(blockIdx.x * 16 + tile_col) < n; }, 0.0f), b_map, blockIdx.x * 16, at));
             } else {
                 as[ty][tx] = row < m && at + tx < k ? a[row * pitch + at + tx] : 0.0f;
                 bs[ty][tx] = at + ty < k && col < n ? b[(at + ty) * pitch + col] : 0.0f;

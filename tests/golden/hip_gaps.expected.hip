@@ -30,8 +30,8 @@ __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned leng
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
     if (lifted) {
         copylift::load_tensors<256>(
-            copylift::make_tile<1, 256>(&s[0], [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return first + c < length; }, 0).with_gaps());
+            copylift::make_tile<1, 256>(&s[0], [&](int, unsigned c) { return &in[c]; })
+                .only_where([&](int, unsigned c) { return first + c < length; }, 0).with_gaps());
     } else {
         s[threadIdx.x] = first + threadIdx.x < length ? in[threadIdx.x] : 0;
     }
@@ -49,8 +49,8 @@ __global__ void aligned(const float *__restrict__ in, unsigned skipped, unsigned
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
     if (lifted) {
         copylift::load_tensors<256>(
-            copylift::make_tile<1, 256>(&s[0], [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return c - 4 * skipped < length; }, 0.0f).with_gaps());
+            copylift::make_tile<1, 256>(&s[0], [&](int, unsigned c) { return &in[c]; })
+                .only_where([&](int, unsigned c) { return c - 4 * skipped < length; }, 0.0f).with_gaps());
     } else {
         s[threadIdx.x] = threadIdx.x - 4 * skipped < length ? in[threadIdx.x] : 0.0f;
     }

@@ -98,7 +98,8 @@ __global__ void large(const float *in, int trips, float *out)
             auto &tile = tile_stages[pipe.current_stage()];
             if (lifted) {
                 copylift::load_tensors<256>(
-                    copylift::make_tile<1, 9216>(&tile[0][0], [&](int, int col) { return &in[unsigned(9216) * k + col]; }));
+                    copylift::make_tile<1, 9216>(&tile[0][0],
+                        [&](int, unsigned col) { return &in[unsigned(9216) * k + col]; }));
             } else {
                 #pragma unroll 1
                 for (int r = 0; r < 36; r++)

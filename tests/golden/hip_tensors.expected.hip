@@ -193,8 +193,8 @@ __global__ void edges(const float *in, int width, int pitch, float *out)
     if (lifted) {
         copylift::load_tensors<16, 4>(
             copylift::make_tile<4, 16>(&tile[0][0],
-                [&](int r, int c) { return &in[r * pitch + int(blockIdx.x * 14 + c - 1)]; })
-                .only_where([&](int, int c) { return int(blockIdx.x * 14 + c - 1) >= 0 && int(blockIdx.x * 14 + c - 1) < width; }, -0.0f));
+                [&](int r, unsigned c) { return &in[r * pitch + int(blockIdx.x * 14 + c - 1)]; })
+                .only_where([&](int, unsigned c) { return int(blockIdx.x * 14 + c - 1) >= 0 && int(blockIdx.x * 14 + c - 1) < width; }, -0.0f));
     } else {
         tile[y][threadIdx.x] = x >= 0 && x < width ? in[y * pitch + x] : -0.0f;
     }

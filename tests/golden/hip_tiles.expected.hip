@@ -12,7 +12,7 @@ __global__ void padded(const float *in, int pitch, int width, float *out)
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} tile rung, 4 bytes at a time [async-tile]
     if (!copylift::try_load_tiles<32, 8>(
             copylift::make_word_tile<8, 32, 33>(&tile[0][0],
-                [&](int r, int c) { return &in[unsigned(r) * pitch + c]; })
+                [&](unsigned r, int c) { return &in[r * pitch + c]; })
                 .only_where([&](int, int c) { return c < width; }, 7.0f))) {
         tile[threadIdx.y][threadIdx.x] = (int)threadIdx.x < width ? in[threadIdx.y * pitch + threadIdx.x] : 7.0f;
     }

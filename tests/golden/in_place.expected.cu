@@ -15,7 +15,7 @@ static __global__ void epilogue(const float *a, float *out, int n)
             auto *const pool = pipe.in_stage(pool_first, 256);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
             if (!copylift::try_load_tiles<64>(
-                    copylift::make_tile<1, 64>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
+                    copylift::make_tile<1, 64>(&pool[0], [&](int, unsigned c) { return &a[k + c]; }))) {
                 pool[threadIdx.x] = a[k + threadIdx.x];
             }
         }
@@ -50,7 +50,7 @@ static __global__ void optional(const float *a, float *out, int n, bool mixes)
             auto *const pool = pipe.in_stage(pool_first, 512);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
             if (!copylift::try_load_tiles<64>(
-                    copylift::make_tile<1, 64>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
+                    copylift::make_tile<1, 64>(&pool[0], [&](int, unsigned c) { return &a[k + c]; }))) {
                 pool[threadIdx.x] = a[k + threadIdx.x];
             }
         }
@@ -89,7 +89,7 @@ static __device__ __forceinline__ void occupied_body(const float *a, float *out,
             auto *const pool = pipe.in_stage(pool_first);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
             if (!copylift::try_load_tiles<64>(
-                    copylift::make_tile<1, 64>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
+                    copylift::make_tile<1, 64>(&pool[0], [&](int, unsigned c) { return &a[k + c]; }))) {
                 pool[threadIdx.x] = a[k + threadIdx.x];
             }
         }

@@ -11,7 +11,7 @@ __global__ void counts(const int *__restrict__ in, int *__restrict__ bins, int n
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}}2 stages
             if (!copylift::try_load_tiles<128>(
-                    copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }))) {
+                    copylift::make_tile<1, 128>(&s[0], [&](int, unsigned c) { return &in[b + c]; }))) {
                 s[threadIdx.x] = in[b + threadIdx.x];
             }
         }
@@ -79,7 +79,7 @@ __global__ void promised(const int *__restrict__ in, int *__restrict__ out, int 
                         break;
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}}2 stages
                     if (!copylift::try_load_tiles<128>(
-                            copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }))) {
+                            copylift::make_tile<1, 128>(&s[0], [&](int, unsigned c) { return &in[b + c]; }))) {
                         s[threadIdx.x] = in[b + threadIdx.x];
                     }
                     b += 128;

@@ -22,9 +22,9 @@ __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2,
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 32>(&left[0][0],
-                        [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.y * 32 + r) * n + k + c]; }), x_map, k, blockIdx.y * 32, blockIdx.z),
+                        [&](unsigned r, unsigned c) { return &x[blockIdx.z * plane + (blockIdx.y * 32 + r) * n + k + c]; }), x_map, k, blockIdx.y * 32, blockIdx.z),
                     copylift::in_tensor(copylift::make_tile<32, 32>(&right[0][0],
-                        [&](int r, int c) { return &x[blockIdx.z * plane + (blockIdx.x * 32 + r) * n + k + c]; })
+                        [&](unsigned r, unsigned c) { return &x[blockIdx.z * plane + (blockIdx.x * 32 + r) * n + k + c]; })
                         .swizzled(copylift::xor_rows<4, 1, 8>()), x_map2, k, blockIdx.x * 32, blockIdx.z));
             } else {
                 left[ty][tx] = x[blockIdx.z * plane + (blockIdx.y * 32 + ty) * n + k + tx];

@@ -18,7 +18,7 @@ static __global__ void counts_down(const float *a, float *out, int n)
                 auto &s = s_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
                 if (!copylift::try_load_tiles<32>(
-                        copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(32 * n) + c]; }))) {
+                        copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &a[32 * n + c]; }))) {
                     s[threadIdx.x] = a[32 * n + threadIdx.x];
                 }
                 has_ended = false;
@@ -54,7 +54,7 @@ static __global__ void tests_last(const float *a, float *out, int n)
                 auto &s = s_stages[pipe.current_stage()];
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
                 if (!copylift::try_load_tiles<32>(
-                        copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
+                        copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &a[k + c]; }))) {
                     s[threadIdx.x] = a[k + threadIdx.x];
                 }
                 k += 32;
@@ -93,7 +93,7 @@ static __global__ void breaks(const float *a, const int *pages, float *out, int 
                     break;
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
                 if (!copylift::try_load_tiles<32>(
-                        copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(32 * page) + c]; }))) {
+                        copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &a[32 * page + c]; }))) {
                     s[threadIdx.x] = a[32 * page + threadIdx.x];
                 }
                 if (k + 1 == n)
@@ -127,7 +127,7 @@ static __global__ void breaks_on_a_result(const float *a, float *out, int n)
     for (int k = 0; k < n; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [break-not-ahead]
         if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
+                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &a[k + c]; }))) {
             s[threadIdx.x] = a[k + threadIdx.x];
         }
         copylift::wait_all();
@@ -168,8 +168,8 @@ static __global__ void two_ifs(const float *a, float *out, int n)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; })
-                        .only_where([&](int, int c) { return unsigned(k) + c < n; }))) {
+                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &a[k + c]; })
+                        .only_where([&](int, unsigned c) { return k + c < n; }))) {
                 if (k + threadIdx.x < n)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
                     s[threadIdx.x] = a[k + threadIdx.x];

@@ -20,7 +20,7 @@ __global__ void cursors(const float *a, float *out, int trips)
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return a + c + (mine - &a[threadIdx.x]); }))) {
+                    copylift::make_tile<1, 32>(&line[0], [&](int, unsigned c) { return a + c + (mine - &a[threadIdx.x]); }))) {
                 line[threadIdx.x] = *mine;
             }
             mine += 32;
@@ -148,7 +148,7 @@ template <bool proved, int stages, int Width> __device__ float mirrored_sum_asyn
             auto *const tile = pipe.in_stage(tile_first, Width * 4);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!(proved && copylift::try_load_tiles<Width>(
-                    copylift::make_tile<1, Width>(&tile[0], [&](int, int c) { return &a[unsigned(k * Width) + c]; })))) {
+                    copylift::make_tile<1, Width>(&tile[0], [&](int, unsigned c) { return &a[k * Width + c]; })))) {
                 tile[threadIdx.x] = a[k * Width + threadIdx.x];
             }
             k++;
@@ -191,7 +191,7 @@ __global__ void written_first(float *data, float *out, int trips)
         if (k < trips) {
             auto &line = line_stages[pipe.current_stage()];
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &data[unsigned(k * 32) + c]; }))) {
+                    copylift::make_tile<1, 32>(&line[0], [&](int, unsigned c) { return &data[k * 32 + c]; }))) {
                 line[threadIdx.x] = data[k * 32 + threadIdx.x];
             }
             k++;

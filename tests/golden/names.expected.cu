@@ -280,7 +280,7 @@ __global__ void decltype_of_tile(const float *in, float *out, int n)
     for (int b = 0; b < n; b += 128) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
         if (!copylift::try_load_tiles<128>(
-                copylift::make_tile<1, 128>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }))) {
+                copylift::make_tile<1, 128>(&s[0], [&](int, unsigned c) { return &in[b + c]; }))) {
             s[threadIdx.x] = in[b + threadIdx.x];
         }
         copylift::wait_all();
@@ -299,7 +299,7 @@ __global__ void captured_by_copy(const float *in, float *out, int n)
     for (int b = 0; b < n; b += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
         if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(b) + c]; }))) {
+                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[b + c]; }))) {
             s[threadIdx.x] = in[b + threadIdx.x];
         }
         auto read = [=](int i) { return s[i]; };
@@ -322,7 +322,7 @@ __global__ void qualified_tile(const float *in, float *out, int n)
     for (int b = 0; b < n; b += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
         if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&lower::pool[0], [&](int, int c) { return &in[unsigned(b) + c]; }))) {
+                copylift::make_tile<1, 32>(&lower::pool[0], [&](int, unsigned c) { return &in[b + c]; }))) {
             lower::pool[threadIdx.x] = in[b + threadIdx.x];
         }
         copylift::wait_all();

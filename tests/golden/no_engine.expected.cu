@@ -13,7 +13,7 @@ __global__ void chosen_row(const float *in, float *out, int n)
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} chosen at run time [not-a-tensor]
         if (!(lifted && copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[k][0], [&](int, int c) { return &in[unsigned(k * 32) + c]; })))) {
+                copylift::make_tile<1, 32>(&s[k][0], [&](int, unsigned c) { return &in[k * 32 + c]; })))) {
             s[k][threadIdx.x] = in[k * 32 + threadIdx.x];
         }
         sum += k;

@@ -52,7 +52,7 @@ static __device__ __forceinline__ void reused_body(const float *a, const float *
                 auto *const pool = pipe.in_stage(pool_first);
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
                 if (!copylift::try_load_tiles<32>(
-                        copylift::make_tile<1, 32>(&pool[0], [&](int, int c) { return &a[unsigned(round + k) + c]; }))) {
+                        copylift::make_tile<1, 32>(&pool[0], [&](int, unsigned c) { return &a[round + k + c]; }))) {
                     pool[threadIdx.x] = a[round + k + threadIdx.x];
                 }
             }
@@ -95,7 +95,7 @@ static __device__ __forceinline__ void two_loops_body(const float *a, float *out
             auto *const pool = pipe.in_stage(pool_first);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&pool[0], [&](int, int c) { return &a[unsigned(k) + c]; }))) {
+                    copylift::make_tile<1, 32>(&pool[0], [&](int, unsigned c) { return &a[k + c]; }))) {
                 pool[threadIdx.x] = a[k + threadIdx.x];
             }
         }
@@ -155,8 +155,8 @@ static __global__ void ragged_and_read_after(const float *a, float *out, int n)
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
         if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[unsigned(k) + c]; })
-                    .only_where([&](int, int c) { return unsigned(k) + c < n; }))) {
+                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &a[k + c]; })
+                    .only_where([&](int, unsigned c) { return k + c < n; }))) {
             if (k + threadIdx.x < n)
                 // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
                 s[threadIdx.x] = a[k + threadIdx.x];
@@ -186,7 +186,7 @@ __global__ void smooth(const float *in, float *out, int n)
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; }))) {
+                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k + c]; }))) {
                 s[threadIdx.x] = in[k + threadIdx.x];
             }
             k += 32;
@@ -211,7 +211,7 @@ __global__ void reads_after_writing(const int *in, int *out, int n)
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [source-may-be-written]
         if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(32 * page) + c]; }))) {
+                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[32 * page + c]; }))) {
             s[threadIdx.x] = in[32 * page + threadIdx.x];
         }
         copylift::wait_all();

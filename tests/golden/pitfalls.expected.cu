@@ -67,7 +67,7 @@ __global__ void maybe_null(const float *in, float *out, int n)
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: 'mine' {{.*}} [tile-escapes]
         if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; }))) {
+                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k * 32 + c]; }))) {
             s[threadIdx.x] = in[k * 32 + threadIdx.x];
         }
         copylift::wait_all();
@@ -110,8 +110,7 @@ __global__ void records(View view, Shaped shaped, float *out)
             copylift::copy_async(a[threadIdx.x], view(k, threadIdx.x));
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&b[0],
-                        [&](int, int c) { return &shaped.data[unsigned(k * shaped.sizes[1]) + c]; }))) {
+                    copylift::make_tile<1, 32>(&b[0], [&](int, unsigned c) { return &shaped.data[k * shaped.sizes[1] + c]; }))) {
                 b[threadIdx.x] = shaped.data[k * shaped.sizes[1] + threadIdx.x];
             }
             k++;
@@ -138,7 +137,7 @@ __global__ void declared_in_loop(const float *in, float *out, int n)
         auto square = [&] { squares[threadIdx.x] = sum * sum; };
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: 'squares' is declared in the loop
         if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&plain[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; }))) {
+                copylift::make_tile<1, 32>(&plain[0], [&](int, unsigned c) { return &in[k * 32 + c]; }))) {
             plain[threadIdx.x] = in[k * 32 + threadIdx.x];
         }
         square();
@@ -158,15 +157,14 @@ __global__ void own_buffers(const float *in, float *out, int n)
     __shared__ __align__(16) float s[2][32];
     float sum = 0;
     if (!(lifted && copylift::try_load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0][0], [&](int, int c) { return &in[c]; })))) {
+            copylift::make_tile<1, 32>(&s[0][0], [&](int, unsigned c) { return &in[c]; })))) {
         s[0][threadIdx.x] = in[threadIdx.x];
     }
     copylift::wait_all();
     __syncthreads();
     for (int k = 0; k < n; k++) {
         if (!(lifted && copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[(k + 1) & 1][0],
-                    [&](int, int c) { return &in[unsigned((k + 1) * 32) + c]; })
+                copylift::make_tile<1, 32>(&s[(k + 1) & 1][0], [&](int, unsigned c) { return &in[(k + 1) * 32 + c]; })
                     .only_where([&](int, int) { return k + 1 < n; })))) {
             if (k + 1 < n)
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [async-tile]
@@ -209,7 +207,7 @@ __global__ void named_in_helper(const float *in, float *out, int n)
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [tile-escapes]
         if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&pool[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; }))) {
+                copylift::make_tile<1, 32>(&pool[0], [&](int, unsigned c) { return &in[k * 32 + c]; }))) {
             pool[threadIdx.x] = in[k * 32 + threadIdx.x];
         }
         copylift::wait_all();

@@ -11,7 +11,7 @@ static __global__ void halves(const float *a, float *out, int half)
     extern __shared__ float s[];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
     if (!(lifted && copylift::try_load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[c]; })))) {
+            copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &a[c]; })))) {
         s[threadIdx.x] = a[threadIdx.x];
     }
     copylift::copy_async_if(lifted, s[threadIdx.x + half], a[threadIdx.x + half]);
@@ -173,7 +173,7 @@ __global__ void two_each(const float *a, float *out, int size)
     extern __shared__ float s[];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-{{.*}}]
     if (!(lifted && copylift::try_load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[c]; })))) {
+            copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &a[c]; })))) {
         s[threadIdx.x] = a[threadIdx.x];
     }
     copylift::copy_async_if(lifted, s[threadIdx.x + (size >> 1)], a[threadIdx.x + (size >> 1)]);
@@ -190,8 +190,8 @@ __global__ void guessed(const float *a, float *out)
     __shared__ __align__(16) float s[64];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
     if (!(lifted && copylift::try_load_tiles<32>(
-            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &a[blockIdx.x * 64 + c]; }),
-            copylift::make_tile<1, 32>(&s[32], [&](int, int c) { return &a[blockIdx.x * 64 + c + 32]; })))) {
+            copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &a[blockIdx.x * 64 + c]; }),
+            copylift::make_tile<1, 32>(&s[32], [&](int, unsigned c) { return &a[blockIdx.x * 64 + c + 32]; })))) {
         s[threadIdx.x] = a[blockIdx.x * 64 + threadIdx.x];
         s[threadIdx.x + 32] = a[blockIdx.x * 64 + threadIdx.x + 32];
     }

@@ -15,8 +15,8 @@ __global__ void bounded_reads(const float *in, float *out, int n)
         if (k < n) {
             auto &s = s_stages[pipe.current_stage()];
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; })
-                        .only_where([&](int, int c) { return unsigned(k) + c < n; }))) {
+                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k + c]; })
+                        .only_where([&](int, unsigned c) { return k + c < n; }))) {
                 if (k + threadIdx.x < n)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-tile]
                     s[threadIdx.x] = in[k + threadIdx.x];
@@ -80,8 +80,8 @@ __global__ void reads_one_more(const float *in, float *out, int n)
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
         if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k) + c]; })
-                    .only_where([&](int, int c) { return unsigned(k) + c < n; }))) {
+                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k + c]; })
+                    .only_where([&](int, unsigned c) { return k + c < n; }))) {
             if (k + threadIdx.x < n)
                 // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
                 s[threadIdx.x] = in[k + threadIdx.x];
@@ -103,8 +103,8 @@ __global__ void earlier_pass(const float *in, float *out, int n)
     for (int width = 32; width > 8; width /= 2) {
         for (int k = 0; k < n; k++) {
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; })
-                        .only_where([&](int, int c) { return unsigned(c) < width; }))) {
+                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k * 32 + c]; })
+                        .only_where([&](int, unsigned c) { return c < width; }))) {
                 if (threadIdx.x < width)
                     // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
                     s[threadIdx.x] = in[k * 32 + threadIdx.x];
@@ -158,14 +158,14 @@ __global__ void other_fills(const float *in, const __half *narrow, float *out, i
     __shared__ __align__(16) __half zeros[32], ones[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
     if (!copylift::try_load_tiles<32>(
-            copylift::make_tile<1, 32>(&scores[0], [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return unsigned(c) < n; }, -INFINITY),
-            copylift::make_tile<1, 32>(&zeros[0], [&](int, int c) { return &narrow[c]; })
-                .only_where([&](int, int c) { return unsigned(c) < n; }, 0),
-            copylift::make_tile<1, 32>(&ones[0], [&](int, int c) { return &narrow[c]; })
-                .only_where([&](int, int c) { return unsigned(c) < n; }, (__half)1.0f),
-            copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[c]; })
-                .only_where([&](int, int c) { return unsigned(c) < n; }, float(-1)))) {
+            copylift::make_tile<1, 32>(&scores[0], [&](int, unsigned c) { return &in[c]; })
+                .only_where([&](int, unsigned c) { return c < n; }, -INFINITY),
+            copylift::make_tile<1, 32>(&zeros[0], [&](int, unsigned c) { return &narrow[c]; })
+                .only_where([&](int, unsigned c) { return c < n; }, 0),
+            copylift::make_tile<1, 32>(&ones[0], [&](int, unsigned c) { return &narrow[c]; })
+                .only_where([&](int, unsigned c) { return c < n; }, (__half)1.0f),
+            copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[c]; })
+                .only_where([&](int, unsigned c) { return c < n; }, float(-1)))) {
         scores[threadIdx.x] = threadIdx.x < n ? in[threadIdx.x] : -INFINITY;
         // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
         zeros[threadIdx.x] = threadIdx.x < n ? narrow[threadIdx.x] : __half(0);

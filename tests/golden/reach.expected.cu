@@ -21,8 +21,8 @@ __global__ void mirror(const float *in, float *out, int count)
             const int i = first + threadIdx.x;
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[int(unsigned(first) + c)]; })
-                        .only_where([&](int, int c) { return int(unsigned(first) + c) < count; }, 0.0f))) {
+                    copylift::make_tile<1, 32>(&line[0], [&](int, unsigned c) { return &in[int(first + c)]; })
+                        .only_where([&](int, unsigned c) { return int(first + c) < count; }, 0.0f))) {
                 line[threadIdx.x] = i < count ? in[i] : 0.0f;
             }
             first += 32;
@@ -57,7 +57,7 @@ __global__ void walk(const float *in, size_t skip, int step, int trips, float *o
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[c]; }))) {
+                    copylift::make_tile<1, 32>(&line[0], [&](int, unsigned c) { return &in[c]; }))) {
                 line[threadIdx.x] = in[threadIdx.x];
             }
             in += step;
@@ -159,7 +159,7 @@ __device__ __forceinline__ void scatter_body(const float *in, const int *__restr
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[unsigned(k * 32) + c]; }))) {
+                    copylift::make_tile<1, 32>(&line[0], [&](int, unsigned c) { return &in[k * 32 + c]; }))) {
                 line[threadIdx.x] = in[k * 32 + threadIdx.x];
             }
             k++;
@@ -207,7 +207,7 @@ __global__ void downwards(const float *in, float *out, unsigned count, unsigned 
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-tile]
             if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&line[0], [&](int, int c) { return &in[k + c]; }))) {
+                    copylift::make_tile<1, 32>(&line[0], [&](int, unsigned c) { return &in[k + c]; }))) {
                 line[threadIdx.x] = in[k + threadIdx.x];
             }
             k += step;

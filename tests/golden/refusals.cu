@@ -22,6 +22,7 @@ __global__ void values(const float *a, const int *whole, const volatile float *f
     odd[t] = narrow[2 * t];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [many-writers]
     s[5][t / 2] = a[t / 2];
+    __syncwarp();
     out[t] = s[5][t / 2];
     // CHECK: :[[@LINE+2]]:5: remark: {{.*}} [turned-off]
     // copylift: off

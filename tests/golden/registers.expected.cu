@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(1024) accumulates_widely(const float *in, floa
             auto &line = line_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
             if (!copylift::try_load_tiles<1024>(
-                    copylift::make_tile<1, 1024>(&line[0], [&](int, int c) { return &in[unsigned(k) + c]; }))) {
+                    copylift::make_tile<1, 1024>(&line[0], [&](int, unsigned c) { return &in[k + c]; }))) {
                 line[threadIdx.x] = in[k + threadIdx.x];
             }
         }

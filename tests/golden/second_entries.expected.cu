@@ -15,7 +15,7 @@ __device__ __forceinline__ void large_gather_body(const float *table, const int 
             auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
             if (!copylift::try_load_tiles<256>(
                     copylift::make_tile<32, 256>(&tile[0][0],
-                        [&](int row, int col) { return &table[unsigned(rows[k * 32 + row] * 256) + col]; }))) {
+                        [&](int row, unsigned col) { return &table[rows[k * 32 + row] * 256 + col]; }))) {
                 #pragma unroll 1
                 for (int r = 0; r < 32; r++)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 2 stages [async-tile]
@@ -66,7 +66,7 @@ __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const 
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 256>(&tile[0][0],
-                        [&](int row, int col) { return &matrix[unsigned((k * 32 + row) * pitch) + col]; }), matrix_map, 0, k * 32));
+                        [&](int row, unsigned col) { return &matrix[(k * 32 + row) * pitch + col]; }), matrix_map, 0, k * 32));
             } else {
                 #pragma unroll 1
                 for (int r = 0; r < 32; r++)

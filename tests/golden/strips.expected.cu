@@ -29,8 +29,8 @@ __global__ void __launch_bounds__(1024) carved(const char *a, const char *b, uns
     extern __shared__ char bytes[];
     char *first = bytes, *second = bytes + n;
     if (lifted) {
-        copylift::load_strip(&first[0], n, [&](int c) { return &a[c]; });
-        copylift::load_strip(&second[0], n, [&](int c) { return &b[c]; });
+        copylift::load_strip(&first[0], n, [&](unsigned c) { return &a[c]; });
+        copylift::load_strip(&second[0], n, [&](unsigned c) { return &b[c]; });
     } else {
         for (unsigned i = threadIdx.x; i < n; i += blockDim.x) {
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]

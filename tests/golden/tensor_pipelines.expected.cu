@@ -264,7 +264,7 @@ static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_ma
                 auto &s = s_stages[pipe.current_stage()];
                 if (lifted) {
                     engine.load_stage(pipe,
-                        copylift::in_tensor(copylift::make_tile<1, 64>(&s[0], [&](int, int c) { return &in[unsigned(at) + c]; }), in_map, pipe.prefetched_trip() * 64));
+                        copylift::in_tensor(copylift::make_tile<1, 64>(&s[0], [&](int, unsigned c) { return &in[at + c]; }), in_map, pipe.prefetched_trip() * 64));
                 } else {
                     s[threadIdx.x] = in[at + threadIdx.x];
                 }

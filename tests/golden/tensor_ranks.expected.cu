@@ -27,8 +27,8 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
-                        [&](int r, int c) { return &in[(top + r) * pitch + int(blockIdx.x * W + c)]; })
-                        .only_where([&](int r, int c) { return int(blockIdx.x * W + c) < width && top + r < height; }, 0.0f), in_map, blockIdx.x * 16, top));
+                        [&](int r, unsigned c) { return &in[(top + r) * pitch + int(blockIdx.x * W + c)]; })
+                        .only_where([&](int r, unsigned c) { return int(blockIdx.x * W + c) < width && top + r < height; }, 0.0f), in_map, blockIdx.x * 16, top));
             } else {
                 from[ty][tx] = x < width && y < height ? in[y * pitch + x] : 0.0f;
             }
@@ -95,8 +95,8 @@ __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
-                        [&](int r, int c) { return &in[(z * height + int(blockIdx.y * H + r)) * width + int(blockIdx.x * W + c)]; })
-                        .only_where([&](int r, int c) { return int(blockIdx.x * W + c) < width && int(blockIdx.y * H + r) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, z));
+                        [&](unsigned r, unsigned c) { return &in[(z * height + int(blockIdx.y * H + r)) * width + int(blockIdx.x * W + c)]; })
+                        .only_where([&](unsigned r, unsigned c) { return int(blockIdx.x * W + c) < width && int(blockIdx.y * H + r) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, z));
             } else {
                 from[ty][tx] = x < width && y < height ? in[(z * height + y) * width + x] : 0.0f;
             }
@@ -165,8 +165,8 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
-                        [&](int row, int col) { return &in[n * batch + c * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })
-                        .only_where([&](int row, int col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, c, blockIdx.z));
+                        [&](unsigned row, unsigned col) { return &in[n * batch + c * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })
+                        .only_where([&](unsigned row, unsigned col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, c, blockIdx.z));
             } else {
                 from[ty][tx] = x < width && y < height ? in[n * batch + c * plane + y * width + x] : 0.0f;
             }
@@ -241,8 +241,8 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
             if (lifted) {
                 engine.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
-                        [&](int row, int col) { return &in[n * batch + c * volume + z * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })
-                        .only_where([&](int row, int col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, blockIdx.z % depth, c, blockIdx.z / depth));
+                        [&](unsigned row, unsigned col) { return &in[n * batch + c * volume + z * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })
+                        .only_where([&](unsigned row, unsigned col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, blockIdx.z % depth, c, blockIdx.z / depth));
             } else {
                 from[ty][tx] = x < width && y < height ? in[n * batch + c * volume + z * plane + y * width + x] : 0.0f;
             }

@@ -41,8 +41,8 @@ __global__ void clamped_rows(const double *image, float *out, int width, int hei
     image += threadIdx.x;
     if (!copylift::try_load_tiles<8, 8>(
             copylift::make_tile<6, 8>(&rows[0][0],
-                [&](int r, int c) { return image - (long long)threadIdx.x + c + ::min(::max(r - 1, 0), height - 1) * width; })
-                .only_where([&](int, int c) { return unsigned(c) < width; }, -1.0))) {
+                [&](int r, unsigned c) { return image - (long long)threadIdx.x + c + ::min(::max(r - 1, 0), height - 1) * width; })
+                .only_where([&](int, unsigned c) { return c < width; }, -1.0))) {
         if (threadIdx.y < 6) {
             const int y = min(max(int(threadIdx.y) - 1, 0), height - 1);
             if (threadIdx.x < width)
@@ -63,7 +63,7 @@ __global__ void two_shapes(const int *in, float *out)
     __shared__ __align__(16) int patch[8][8];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
     if (!copylift::try_load_tiles<8, 8>(
-            copylift::make_tile<8, 8>(&patch[0][0], [&](int r, int c) { return &in[r * blockDim.x + c]; }))) {
+            copylift::make_tile<8, 8>(&patch[0][0], [&](unsigned r, unsigned c) { return &in[r * blockDim.x + c]; }))) {
         patch[threadIdx.y][threadIdx.x] = in[threadIdx.y * blockDim.x + threadIdx.x];
     }
     copylift::wait_all();

@@ -74,7 +74,7 @@ class Launches(Case):
         text += "void prefer() { cudaFuncSetAttribute(set, cudaFuncAttributePreferredSharedMemoryCarveout, 0); }\n"
         text += kernel("ordered") + launch("ordered", "run_ordered").replace("c, n);", "c, n++);")
         self.write("k.cu", text)
-        self.assertEqual(set(re.findall(r"(\w+)_tensor<<<", self.rewrite("--all", "--target", "sm_90", "k.cu").stdout)), {"plain"})
+        self.assertEqual(set(re.findall(r"run\((\w+)_tensor,", self.rewrite("--all", "--target", "sm_90", "k.cu").stdout)), {"plain"})
 
     def test_what_is_added_to_a_shared_template_is_private_to_each_unit(self):
         self.write("k.cuh", kernel(prefix="template <int N> ") + launch("multiply<1>").replace("void", "inline void"))

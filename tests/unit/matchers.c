@@ -1,6 +1,7 @@
 /* The matchers, each asked directly about a small kernel. */
 #include "tests/unit/lowering.h"
 
+#include "analysis/dependence/injective.h"
 #include "matchers/tile.h"
 #include "matchers/tile_loop.h"
 
@@ -77,6 +78,51 @@ TEST(a_tile_does_not_depend_on_how_its_indices_are_written)
     }
 }
 
+TEST(the_usual_tiles_hold_for_any_size)
+{
+    static const struct {
+        const char *body;
+        bool is_symbolic;
+    } cases[] = {
+        {"for (int i = t; i < 128; i += 32) s[i / 16][i % 16] = g[i / 16 * n + i % 16];", true},
+        {"for (int r = 0; r < 8; r += 2) s[r + t / 16][t % 16] = g[(r + t / 16) * n + t % 16];", true},
+        {"for (int i = t; i < 128; i += 32) s[i / 16][15 - i % 16] = g[i / 16 * n + 15 - i % 16];", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        TileUnit unit;
+        expect_code(match_as_tile(cases[i].body, &unit), "none");
+        assert_int_equal(unit.tiles.items[0].symbolic != NULL, cases[i].is_symbolic);
+    }
+}
+
+static bool stores_differ(const char *body)
+{
+    const Copy *first = first_copy("", body), *second = VEC_LAST(copies);
+    const OverlapQuery query = {.first = facts_of(subject.facts, first->store)->accesses.items[0],
+                                .second = facts_of(subject.facts, second->store)->accesses.items[0],
+                                .earlier_trip = stmt_loop(first->store)};
+    return stores_are_apart(subject.facts, query);
+}
+
+TEST(a_thread_stores_each_slot_once_if_its_counter_can_be_recovered)
+{
+    assert_true(stores_differ("for (int i = t; i < n; i += blockDim.x) s[i / 16][i % 16] = g[i];"));
+    assert_true(stores_differ("s[0][t] = g[t]; s[0][t + 8] = g[n];"));
+    assert_false(stores_differ("for (int i = t; i < n; i += blockDim.x) s[0][i % 16] = g[i];"));
+    assert_false(stores_differ("for (int i = 0; i < 8; i++) s[0][i * n] = g[i];"));
+    assert_false(stores_differ("s[0][t] = g[t]; s[0][t + n] = g[n];"));
+}
+
+TEST(a_value_is_named_only_where_its_variables_still_hold_it)
+{
+    const Copy *copy = first_copy("", "int i = t + 1; float v = g[i]; i = 0; n = 0; s[0][t] = v;");
+    const Scope scope = scope_at(&subject, copy->statement);
+    assert_int_equal(name_at(&scope, copy->value->term)->b->kind, TERM_BINARY);
+    copy = first_copy("", "int i = t + n; float v = g[i]; i = 0; n = 0; s[0][t] = v;");
+    const Scope later = scope_at(&subject, copy->statement);
+    assert_false(can_name_at(&later, copy->value->term));
+}
+
 TEST(a_tile_needs_whole_rows_and_all_threads)
 {
     TileUnit unit;
@@ -127,6 +173,9 @@ int main(void)
         cmocka_unit_test(a_guarded_copy_may_run_ahead_of_its_guard_only_if_nothing_can_fault),
         cmocka_unit_test(what_changes_the_bits_or_the_source_is_no_copy),
         cmocka_unit_test(a_tile_does_not_depend_on_how_its_indices_are_written),
+        cmocka_unit_test(the_usual_tiles_hold_for_any_size),
+        cmocka_unit_test(a_thread_stores_each_slot_once_if_its_counter_can_be_recovered),
+        cmocka_unit_test(a_value_is_named_only_where_its_variables_still_hold_it),
         cmocka_unit_test(a_tile_needs_whole_rows_and_all_threads),
         cmocka_unit_test(a_prefetch_takes_what_the_address_needs),
         cmocka_unit_test(a_loop_that_cannot_run_ahead_says_why),

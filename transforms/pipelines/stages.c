@@ -108,6 +108,14 @@ static const Term *element_size(const Plan *plan, const Variable *array)
                : NULL;
 }
 
+/* a * b * c, with no parentheses */
+static const Term *times(const Plan *plan, const Term *size, const Term *factor)
+{
+    return factor->kind == TERM_BINARY && factor->op == OP_MUL
+               ? times(plan, times(plan, size, factor->a), factor->b)
+               : term_binary(plan->subject->facts->pool, OP_MUL, size, factor);
+}
+
 /* NULL if the top of the kernel cannot name it. */
 static const Term *symbolic_size(const Plan *plan, const Variable *variable)
 {
@@ -122,7 +130,7 @@ static const Term *symbolic_size(const Plan *plan, const Variable *variable)
         while (value->kind == TERM_CAST && value->is_implicit)
             value = value->a;
         value = size ? name_at(&top, value) : NULL;
-        size = value ? term_binary(plan->subject->facts->pool, OP_MUL, size, value) : NULL;
+        size = value ? times(plan, size, value) : NULL;
     }
     return size;
 }

@@ -1,5 +1,6 @@
 #include "transforms/rungs/tile_naming.h"
 
+#include "core/support/text.h"
 #include "matchers/symbolic_tile.h"
 
 #include <string.h>
@@ -20,6 +21,59 @@ static const Term *name_fill(const Scope *scope, const Tile *tile, const Term *f
     return is_typed_zero ? term_integer(scope->facts->pool, &type_int, 0) : name_at(scope, value);
 }
 
+/* ---- The types of a row and a column ---- */
+
+static bool is_coordinate(const Term *term)
+{
+    return term->kind == TERM_TILE_ROW || term->kind == TERM_TILE_COLUMN;
+}
+
+static bool is_unsigned_coordinate(const Term *term)
+{
+    return term->kind == TERM_CAST && is_coordinate(term->a) && !term->constants &&
+           string_equal(term->type->spelling, "unsigned int");
+}
+
+/* Counts the uses of a coordinate that convert it to unsigned, and the others. */
+static void count_uses(const Term *term, TermKind kind, int counts[2])
+{
+    if (!term || term->kind == TERM_NAMED || term->kind == TERM_CARRIED)
+        return;
+    if (term->kind == kind || (is_unsigned_coordinate(term) && term->a->kind == kind)) {
+        counts[term->kind != kind]++;
+        return;
+    }
+    count_uses(term->a, kind, counts);
+    count_uses(term->b, kind, counts);
+    count_uses(term->c, kind, counts);
+}
+
+/* Where the source's indices were unsigned, so is the lambda's parameter, and it needs no cast. */
+static bool is_always_unsigned(const SymbolicTile *parts, TermKind kind)
+{
+    int counts[2] = {0};
+    count_uses(parts->source, kind, counts);
+    VEC_FOR (condition, parts->guard)
+        count_uses(condition, kind, counts);
+    return counts[1] && !counts[0];
+}
+
+typedef struct {
+    TermPool *pool;
+    const NamedTile *tile;
+} Retyping;
+
+static const Term *retyped(const void *context, const Term *term)
+{
+    const Retyping *r = context;
+    if (is_unsigned_coordinate(term) && r->tile->is_unsigned[term->a->kind == TERM_TILE_COLUMN])
+        return term_new(r->pool, (Term){.kind = term->a->kind, .type = term->type, .varies = true});
+    const bool is_operation = (term->kind >= TERM_UNARY && term->kind <= TERM_EXTRACT) || term->kind == TERM_LOAD;
+    return is_operation && term->varies ? term_substitute(r->pool, term, retyped, r) : term;
+}
+
+/* ---- Whole tiles ---- */
+
 static bool name_parts(Scope scope, const Tile *tile, const SymbolicTile *parts, NamedTile *named)
 {
     const Term *fill = parts->fill;
@@ -32,9 +86,12 @@ static bool name_parts(Scope scope, const Tile *tile, const SymbolicTile *parts,
     bool is_named = named->first && !named->length == !tile->length && (named->fill || !fill || !guard.count);
     if (!tile->length)
         scope.repeatable = tile->loads;
-    named->source = name_at(&scope, parts->source);
+    named->is_unsigned[0] = is_always_unsigned(parts, TERM_TILE_ROW);
+    named->is_unsigned[1] = is_always_unsigned(parts, TERM_TILE_COLUMN);
+    const Retyping retyping = {scope.facts->pool, named};
+    named->source = name_at(&scope, retyped(&retyping, parts->source));
     VEC_FOR (condition, guard) {
-        VEC_PUSH(scope.arena, named->guard, name_at(&scope, condition));
+        VEC_PUSH(scope.arena, named->guard, name_at(&scope, retyped(&retyping, condition)));
         is_named &= VEC_LAST(named->guard) != NULL;
     }
     return is_named && named->source;

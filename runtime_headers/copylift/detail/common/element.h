@@ -265,24 +265,6 @@ template <class First, class... Rest> struct type_list<First, Rest...> {
     struct has : flag<same<const Type, const First>::value || type_list<Rest...>::template has<Type>::value> {
     };
 };
-
-template <bool IsOpen> struct gate_check {
-    static __host__ __device__ constexpr bool result()
-    {
-        return IsOpen;
-    }
-};
-
-#if (defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)) && !defined(COPYLIFT_QUIET)
-template <> struct gate_check<false> {
-    [[deprecated("copylift proved this kernel's asynchronous copies for other constants, so they are now plain copies. "
-                 "Run copylift on the original source again, or define COPYLIFT_QUIET")]]
-    static __host__ __device__ constexpr bool result()
-    {
-        return false;
-    }
-};
-#endif
 } // namespace detail
 
 template <class Type> __host__ __device__ constexpr bool is_arithmetic()
@@ -293,8 +275,16 @@ template <class Type> __host__ __device__ constexpr bool is_arithmetic()
 
 // The whole condition. Where it fails the kernel is still right, and the compiler warns that it is slower.
 template <bool Condition> struct gate {
-    static constexpr bool is_open = detail::gate_check<Condition>::result();
+    static constexpr bool is_open = Condition;
 };
+
+#if (defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)) && !defined(COPYLIFT_QUIET)
+template <> struct gate<false> {
+    [[deprecated("copylift proved this kernel's asynchronous copies for other constants, so they are now plain copies. "
+                 "Run copylift on the original source again, or define COPYLIFT_QUIET")]]
+    static constexpr bool is_open = false;
+};
+#endif
 
 // Host code may name a device function only as a template argument.
 template <class Pointer, Pointer First, Pointer Second> __host__ __device__ constexpr bool same_function()
