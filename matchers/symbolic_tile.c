@@ -144,6 +144,18 @@ static bool counts_from_zero(const Term *term)
     return uncast(term)->kind == TERM_CARRIED && uncast(term)->step && term_is_literal(uncast(uncast(term)->a), 0);
 }
 
+/* True for the part of a thread's rank that is 0 in a block of one row. */
+static bool is_row_of_block(Proof *p, const Term *term)
+{
+    term = uncast(term);
+    if (term->kind == TERM_BUILTIN)
+        return (term->builtin == BUILTIN_THREAD_Y || term->builtin == BUILTIN_THREAD_Z) &&
+               p->shape.size[term->builtin] == 1 && thread_covers(p, term->builtin, literal(p, 1));
+    if (is_operation(term, OP_MUL))
+        return is_row_of_block(p, term->a) || is_row_of_block(p, term->b);
+    return is_operation(term, OP_ADD) && is_row_of_block(p, term->a) && is_row_of_block(p, term->b);
+}
+
 static const Term *sum_covers(Proof *p, const Term *high, const Term *low, const Term *wanted)
 {
     if (counts_from_zero(high)) {
@@ -178,6 +190,9 @@ static const Term *covers(Proof *p, const Term *index, const Term *wanted)
     }
     if (!is_operation(index, OP_ADD))
         return NULL;
+    for (int side = 0; side < 2; side++)
+        if (is_row_of_block(p, side ? index->b : index->a))
+            return covers(p, side ? index->a : index->b, wanted);
     if (counts_from_zero(index->a) || is_operation(index->a, OP_MUL))
         return sum_covers(p, index->a, index->b, wanted);
     return counts_from_zero(index->b) || is_operation(index->b, OP_MUL) ? sum_covers(p, index->b, index->a, wanted)
@@ -215,8 +230,30 @@ static void split_flat_index(Proof *p)
     }
 }
 
-static bool cover_slots(Proof *p, const Term *target, const Variable *array)
+static const Term *find_split(const Proof *p, const Term *term, Operator op)
 {
+    if (!term || term->kind == TERM_CARRIED)
+        return NULL;
+    if (term->kind == TERM_BINARY && term->op == op && sizes_are_same(term->a, p->column) && value_of(p, term->b))
+        return term;
+    const Term *found = find_split(p, term->a, op);
+    return found ? found : find_split(p, term->b, op);
+}
+
+/* In `s[i] = g[i / C * n + i % C]` only the source has rows. */
+static void split_as_source(Proof *p, const Term *source)
+{
+    const Term *row = find_split(p, source, OP_DIV), *column = find_split(p, source, OP_REM);
+    if (!row || !column)
+        return;
+    p->tile->pitch = column->b;
+    p->row = row;
+    p->column = column;
+}
+
+static bool cover_slots(Proof *p, const CopyParts *parts, const Variable *array)
+{
+    const Term *target = parts->target;
     SymbolicTile *tile = p->tile;
     const size_t rank = array->extents.count;
     p->column = rank == 1 || rank == 2 ? subscript_of(&target) : NULL;
@@ -226,6 +263,8 @@ static bool cover_slots(Proof *p, const Term *target, const Variable *array)
     tile->pitch = extent_of(p, array, rank - 1);
     if (rank == 1)
         split_flat_index(p);
+    if (!p->row)
+        split_as_source(p, parts->source);
     if (p->row && is_operation(p->column, OP_REM)) {
         p->flat = uncast(p->column)->a;
         p->width = uncast(p->column)->b;
@@ -351,7 +390,7 @@ const SymbolicTile *match_symbolic_tile(const Subject *subject, const CopyParts 
 {
     Proof p = {.subject = subject, .pool = subject->facts->pool, .unit = parts->unit, .shape = shape};
     p.tile = ARENA_NEW(subject->arena, SymbolicTile);
-    if (tile->copy->is_write_back || tile->alignment != RUN_BYTES || !cover_slots(&p, parts->target, tile->copy->tile))
+    if (tile->copy->is_write_back || tile->alignment != RUN_BYTES || !cover_slots(&p, parts, tile->copy->tile))
         return NULL;
     for (const Stmt *loop = stmt_loop(tile->extent); stmt_contains(parts->unit, loop); loop = stmt_loop(loop))
         if (!VEC_HAS(p.loops, loop))

@@ -93,12 +93,19 @@ static bool address_differs_by_iteration(const Facts *facts, const Access *store
     return false;
 }
 
-/* True for i and i + n. */
+/* A halo's width, unlike a size or a step, may well be edited to 0. */
+static bool is_fixed_offset(const Term *term)
+{
+    return !term->constants && is_scale(term);
+}
+
+/* True for i + n and i. */
 static bool is_offset_from(const Term *index, const Term *base)
 {
     index = term_strip(index);
     return index->kind == TERM_BINARY && index->op == OP_ADD &&
-           ((term_equal(index->a, base) && is_scale(index->b)) || (term_equal(index->b, base) && is_scale(index->a)));
+           ((term_equal(index->a, base) && is_fixed_offset(index->b)) ||
+            (term_equal(index->b, base) && is_fixed_offset(index->a)));
 }
 
 static bool are_different_literals(const Term *a, const Term *b)

@@ -4,6 +4,6 @@
 
 #include "analysis/dependence/overlap.h"
 
-/* Subscripts are taken to stay within their extents, and a named constant that scales, steps or offsets an index to be
+/* Subscripts are taken to stay within their extents, and a named constant that scales or steps an index to be
  * other than 0. The query's threads and premises are ignored. */
 bool stores_are_apart(const Facts *facts, OverlapQuery query);

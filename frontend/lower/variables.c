@@ -374,7 +374,7 @@ static void lower_extents(Lowering *l, Node *declaration, Variable *array)
     for (size_t i = declaration->children.count; i-- > 0;) {
         Node *extent = declaration->children.items[i];
         int64_t value;
-        if (!clang_isExpression(extent->kind))
+        if (!clang_isExpression(extent->kind) || extent == node_initializer(declaration))
             continue;
         if (type->kind != TYPE_ARRAY || !node_is_pure(extent) || !node_evaluate(extent, &value) ||
             value * type->element->size != type->size) {
