@@ -60,7 +60,7 @@ __device__ __forceinline__ void large_dynamic_body(const float *in, int trips, f
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-
             if (lifted) {
                 copylift::load_tensors<64>(
-                    copylift::make_tile<1, 64>(&rows[8128], [&](int, int c) { return &in[unsigned(k * 64) + c]; }));
+                    copylift::make_tile<1, 64>(&rows[8128], [&](int, unsigned c) { return &in[k * 64 + c]; }));
             } else {
                 rows[8192 - 64 + threadIdx.x] = in[k * 64 + threadIdx.x];
             }
