@@ -26,7 +26,8 @@ typedef struct {
     LLVMValueRef function;
     DeviceKernel *kernel;
     const char *entry_name;
-    LLVMValueRef last_variable_counted;
+    VEC(LLVMValueRef) shared_variables;
+    uint64_t size_bits; /* their sizes, joined by OR */
 } LoadedKernel;
 
 /* A variable's initial bytes stay in the module, from where they are copied once it is compiled. */
@@ -272,8 +273,9 @@ static void count_shared_use(Loader *loader, LLVMValueRef variable, LLVMValueRef
         if (!LLVMIsAInstruction(user))
             continue;
         LoadedKernel *loaded = find_kernel(loader, LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)));
-        if (loaded && loaded->last_variable_counted != variable) {
-            loaded->last_variable_counted = variable;
+        if (loaded && !VEC_HAS(loaded->shared_variables, variable)) {
+            VEC_PUSH(&machine_arena, loaded->shared_variables, variable);
+            loaded->size_bits |= variable_size(loader, variable);
             loaded->kernel->static_shared_bytes += variable_size(loader, variable);
         }
     }
@@ -284,11 +286,24 @@ static const char *quoted_name(LLVMValueRef variable)
     return string_format(&machine_arena, "'%s'", readable_name(value_name(variable)));
 }
 
+/* ptxas packs a kernel's variables from an aligned start, so in any order each is as aligned as all their sizes are.
+ * Many kernels rely on that for vectors and ldmatrix. */
+static uint64_t alignment_by_packing(const Loader *loader, LLVMValueRef variable)
+{
+    enum { WIDEST_ACCESS = 16 };
+    uint64_t bits = 0;
+    VEC_FOR (loaded, loader->kernels)
+        if (VEC_HAS(loaded.shared_variables, variable))
+            bits |= loaded.size_bits | WIDEST_ACCESS;
+    return loader->jit->is_for_nvcc ? bits & -bits : 0;
+}
+
 static const DeviceObject *place_shared_variable(Loader *loader, LLVMValueRef variable)
 {
-    count_shared_use(loader, variable, variable);
-    DeviceObject *object = allocate(OBJECT_SHARED, variable_size(loader, variable),
-                                    variable_alignment(loader, variable), quoted_name(variable));
+    const uint64_t own = variable_alignment(loader, variable), packed = alignment_by_packing(loader, variable);
+    DeviceObject *object =
+        allocate(OBJECT_SHARED, variable_size(loader, variable), packed > own ? packed : own, quoted_name(variable));
+    object->declared_alignment = packed > own ? own : 0;
     VEC_FOR (declared, loader->declared)
         if (string_equal(declared.symbol, value_name(variable)))
             object->declared_alignment = declared.bytes;
@@ -344,6 +359,9 @@ static void place_variables(Loader *loader)
     DeviceObject *dynamic_shared = place_dynamic_shared(loader);
     VEC_FOR (kernel, loader->unit.kernels)
         kernel->dynamic_shared = dynamic_shared;
+    for (LLVMValueRef variable = LLVMGetFirstGlobal(loader->module); variable; variable = LLVMGetNextGlobal(variable))
+        if (is_in_space(variable, loader->jit->vendor->shared_address_space) && !is_dynamic_shared(loader, variable))
+            count_shared_use(loader, variable, variable);
     for (LLVMValueRef variable = LLVMGetFirstGlobal(loader->module), next; variable; variable = next) {
         next = LLVMGetNextGlobal(variable);
         const bool is_shared =

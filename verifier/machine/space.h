@@ -2,8 +2,8 @@
  *
  * Every object has a slot of its own at a fixed address, far from its neighbours. So finding an address's object is
  * a shift, an overrun is caught to the byte, and both programs of a comparison see the same pointers. Shared memory
- * lies below 2 GiB, because device code keeps shared addresses in 32 bits. Objects get the alignment that they are
- * promised and no more. */
+ * lies below 2 GiB, because device code keeps shared addresses in 32 bits. Objects get the alignment that is
+ * asked for and no more. */
 #pragma once
 
 #include "verifier/machine/machine.h"

@@ -174,6 +174,12 @@ KERNEL(a_cast_aligns_no_copy) { START;
     WAIT_ALL();
 }
 
+KERNEL(sizes_align_a_matrix) {
+    __shared__ short rows[8][8], other[broken ? 7 : 8];
+    if (threadIdx.x == 0) other[0] = 0;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];" : "=r"(t) : SHARED(rows[threadIdx.x % 8])); // fault: misaligned
+}
+
 KERNEL(copy_past_the_end) { START;
     COPY(&s[t], in + t + broken, 4); // fault: out-of-bounds
     WAIT_ALL();
@@ -275,7 +281,8 @@ int main()
         shuffle_orders_nothing, flag_needs_a_fence, divergent_barrier, warp_waits_for_block, stores_of_one_value,
         exited_threads_have_arrived, zero_fill_reads_nothing, threads_copy_to_one_slot, one_of_several_copies_again,
         one_of_several_copies_is_late, copy_and_store_of_one_value, equal_store_overtakes_a_read,
-        matrix_load_orders_nothing, matrix_store_orders_nothing, misaligned_cast_of_a_row, a_cast_aligns_no_copy};
+        matrix_load_orders_nothing, matrix_store_orders_nothing, misaligned_cast_of_a_row, a_cast_aligns_no_copy,
+        sizes_align_a_matrix};
     float values[64];
     for (int i = 0; i < 64; i++) values[i] = i + 0.5f;
     for (auto kernel : kernels) {
