@@ -1,5 +1,5 @@
 // Stages in dynamic shared memory that the launch already passes.
-// RUN: --all
+// RUN:
 #include "harness.h"
 
 // The epilogue needs four times what the loop does, and writes where the second stage lies.

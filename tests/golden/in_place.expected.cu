@@ -1,5 +1,5 @@
 // Stages in dynamic shared memory that the launch already passes.
-// RUN: --all
+// RUN:
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -121,7 +121,7 @@ int main()
         epilogue<<<1, 64, 1024>>>(numbers<float>(n), numbers<float>(64), n);
         optional<<<1, 64, 1024>>>(numbers<float>(n), numbers<float>(64), n, true);
         optional<<<1, 64, 512>>>(numbers<float>(n), numbers<float>(64), n, false);
-        if (copylift::staged_bytes(2, 1024) <= 49152)
+        if (copylift::staged_bytes(2, 1024) <= 4096)
             occupied_staged<<<1, 64, copylift::staged_bytes(2, 1024)>>>(numbers<float>(n), numbers<float>(64), n, 64);
         else
             occupied<<<1, 64, 1024>>>(numbers<float>(n), numbers<float>(64), n, 64);

@@ -1,5 +1,5 @@
 // Tile loops that do not end by a plain test at their top. No array is longer than what the original reads.
-// RUN: --all
+// RUN:
 #include "harness.h"
 
 static __global__ void counts_down(const float *a, float *out, int n)

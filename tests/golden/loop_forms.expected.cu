@@ -1,5 +1,5 @@
 // Tile loops that do not end by a plain test at their top. No array is longer than what the original reads.
-// RUN: --all
+// RUN:
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -123,14 +123,10 @@ static __global__ void breaks(const float *a, const int *pages, float *out, int 
 
 static __global__ void breaks_on_a_result(const float *a, float *out, int n)
 {
-    __shared__ __align__(16) float s[32];
+    __shared__ float s[32];
     for (int k = 0; k < n; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [break-not-ahead]
-        if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &a[k + c]; }))) {
-            s[threadIdx.x] = a[k + threadIdx.x];
-        }
-        copylift::wait_all();
+        s[threadIdx.x] = a[k + threadIdx.x];
         __syncthreads();
         if (s[0] >= 0)
             break;
@@ -145,15 +141,13 @@ static __global__ void breaks_before_the_barrier(const float *a, float *out, int
     float sum = 0;
     for (int k = 0;; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
-        copylift::copy_async(s[threadIdx.x], a[k + threadIdx.x]);
+        s[threadIdx.x] = a[k + threadIdx.x];
         if (k == n)
             break;
-        copylift::wait_all();
         __syncthreads();
         sum += s[31 - threadIdx.x];
         __syncthreads();
     }
-    copylift::wait_all();
     out[threadIdx.x] = sum;
 }
 

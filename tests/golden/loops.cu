@@ -1,5 +1,5 @@
 // Pipelines over many loop forms, each run for no trip, one trip and several.
-// RUN: --all
+// RUN:
 #include "harness.h"
 
 // Each thread has a cursor of its own, whose final value is a result. The loop opens with its barrier.

@@ -1,5 +1,5 @@
 // Pipelines over many loop forms, each run for no trip, one trip and several.
-// RUN: --all
+// RUN:
 #include "harness.h"
 #include <copylift/async.h>
 

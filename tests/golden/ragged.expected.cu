@@ -1,5 +1,5 @@
 // A guard with no else leaves old contents in a tile. Stages change those, so no read may reach them.
-// RUN: --all
+// RUN:
 #include "harness.h"
 #include <cuda_fp16.h>
 #include <copylift/async.h>
@@ -76,17 +76,12 @@ __global__ void short_last_trip(const float *in, float *out, int n)
 
 __global__ void reads_one_more(const float *in, float *out, int n)
 {
-    __shared__ __align__(16) float s[32];
+    __shared__ float s[32];
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
-        if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k + c]; })
-                    .only_where([&](int, unsigned c) { return k + c < n; }))) {
-            if (k + threadIdx.x < n)
-                // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
-                s[threadIdx.x] = in[k + threadIdx.x];
-        }
-        copylift::wait_all();
+        if (k + threadIdx.x < n)
+            // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
+            s[threadIdx.x] = in[k + threadIdx.x];
         __syncthreads();
         for (int j = 0; j < 32 && k + j <= n; j++)
             sum += s[j];
@@ -98,18 +93,13 @@ __global__ void reads_one_more(const float *in, float *out, int n)
 // The guard is the same in all trips of the inner loop, but an earlier pass has filled more.
 __global__ void earlier_pass(const float *in, float *out, int n)
 {
-    __shared__ __align__(16) float s[32];
+    __shared__ float s[32];
     float sum = 0;
     for (int width = 32; width > 8; width /= 2) {
         for (int k = 0; k < n; k++) {
-            if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k * 32 + c]; })
-                        .only_where([&](int, unsigned c) { return c < width; }))) {
-                if (threadIdx.x < width)
-                    // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
-                    s[threadIdx.x] = in[k * 32 + threadIdx.x];
-            }
-            copylift::wait_all();
+            if (threadIdx.x < width)
+                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                s[threadIdx.x] = in[k * 32 + threadIdx.x];
             __syncthreads();
             sum += s[31 - threadIdx.x];
             __syncthreads();

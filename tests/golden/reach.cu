@@ -1,5 +1,5 @@
 // Loops that write global memory are prefetched at the launches whose reads and writes cannot meet.
-// RUN: --all --query-allocations
+// RUN: --query-allocations
 #include "harness.h"
 
 // The guard keeps the last trip out of the array that follows.

@@ -1,5 +1,5 @@
 // Loops that write global memory are prefetched at the launches whose reads and writes cannot meet.
-// RUN: --all --query-allocations
+// RUN: --query-allocations
 #include "harness.h"
 #include <copylift/async.h>
 

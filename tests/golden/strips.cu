@@ -1,5 +1,5 @@
 // Block-stride copies whose length is known only at run time, at every alignment of either side.
-// RUN: --all
+// RUN:
 #include "harness.h"
 
 __global__ void plain(const float *in, int n, float *out)

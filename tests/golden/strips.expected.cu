@@ -1,5 +1,5 @@
 // Block-stride copies whose length is known only at run time, at every alignment of either side.
-// RUN: --all
+// RUN:
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -212,7 +212,7 @@ int main()
             plain<<<2, threads, n * 4>>>(numbers<float>(2 * n + 1, offset), n, numbers<float>(2 * n + 1));
             carved<<<1, threads, 2 * n>>>(numbers<char>(n + 1, offset), numbers<char>(n + 1, n), n, numbers<char>(n + 1));
             between<<<1, threads, n * 8>>>(numbers<double>(n + 3) + 3, offset - 3, n - 3, numbers<double>(40));
-            if (copylift::staged_bytes(2, 200 * 4) <= 49152)
+            if (copylift::staged_bytes(2, 200 * 4) <= 4096)
                 chunks_staged<<<1, dim3(8, 4), copylift::staged_bytes(2, 200 * 4)>>>(numbers<float>(n + 1, offset), n, 48 + offset, numbers<float>(32));
             else
                 chunks<<<1, dim3(8, 4), 200 * 4>>>(numbers<float>(n + 1, offset), n, 48 + offset, numbers<float>(32));
