@@ -152,12 +152,12 @@ const Code *handles_bind(Emitter *e, Handles *handles, Variables wanted)
     const Variables all = handles->match->handles;
     Codes lines = {0};
     for (size_t i = 0; i < all.count; i++) {
-        const Variable *handle = all.items[i], *next = i + 1 < all.count ? all.items[i + 1] : NULL;
+        const Variable *handle = all.items[i], *next = all.items[i + 1 < all.count ? i + 1 : i];
         if (!VEC_HAS(wanted, handle))
             continue;
         if (handle->storage != STORAGE_SHARED) {
             VEC_PUSH(e->arena, lines, bind_address(e, handles, i));
-        } else if (next && VEC_HAS(wanted, next) && are_declared_alike(e, handle, next)) {
+        } else if (next != handle && VEC_HAS(wanted, next) && are_declared_alike(e, handle, next)) {
             VEC_PUSH(e->arena, lines,
                      CODE("auto &%n = %c, &%n = %c;", handle->name, current_stage(e, handle), next->name,
                           current_stage(e, next)));
