@@ -58,15 +58,29 @@ const Reason *gate_check(const Plan *plan, ConstantSet constants)
     return name_in_kernel(plan, &constants);
 }
 
+static bool calls_may_differ(const Kernel *kernel)
+{
+    VEC_FOR (stmt, kernel->statements)
+        if (stmt->kind == STMT_CALL && (kernel->template_constants || stmt->callee.function->template_span.file))
+            return true;
+    return false;
+}
+
+void gate_compare_calls(Instance *const *instances, size_t count)
+{
+    bool any = false;
+    for (size_t i = 0; i < count; i++)
+        any |= calls_may_differ(instances[i]->subject.kernel);
+    for (size_t i = 0; i < count; i++)
+        instances[i]->calls_may_differ = any;
+}
+
 /* Another instantiation may call other helpers or take other branches, which a barrier may have to order. */
 static bool structure_may_differ(const Plan *plan)
 {
-    const Kernel *kernel = plan->subject->kernel;
-    VEC_FOR (stmt, kernel->statements)
-        if (stmt->kind == STMT_CALL && plan->assumed.constants &&
-            (kernel->template_constants || stmt->callee.function->template_span.file))
-            return true;
-    return plan->subject->facts->branch_constants != 0;
+    const ConstantSet tested =
+        plan->assumed.constants | (calls_may_differ(plan->subject->kernel) ? 0 : plan->assumed.arithmetic);
+    return (plan->instance->calls_may_differ && tested) || plan->subject->facts->branch_constants;
 }
 
 PassResult gate_settle(Plan *plan)

@@ -28,3 +28,5 @@ GateTests gate_tests(const Plan *plan);
 bool gate_admits(const Plan *plan, const Kernel *other);
 /* True if the gate closes on some architecture, which is no reason for a warning. */
 bool gate_tests_target(const Plan *plan);
+/* Sets `calls_may_differ` for the instantiations of one kernel. */
+void gate_compare_calls(Instance *const *instances, size_t count);

@@ -29,7 +29,8 @@ typedef struct {
     Launches launches;
     Copies copies;
     RegisterBound bound;
-    bool bound_varies; /* between the instantiations */
+    bool bound_varies;     /* between the instantiations */
+    bool calls_may_differ; /* in any of them, so that `float` gets the text of a class with operators */
 } Instance;
 
 /* Where the elements of a shared array go. It is cut into rows, which are padded or else swizzled. */

@@ -7,6 +7,7 @@
 #include "rewriter/source/assemble.h"
 #include "rewriter/source/guards.h"
 #include "transforms/dump.h"
+#include "transforms/gate.h"
 #include "transforms/instance.h"
 #include "transforms/outcome.h"
 #include "transforms/resources.h"
@@ -144,6 +145,7 @@ static Merged merge_family(Arena *arena, const RewriteOptions *options, Family f
     }
     share_guesses(instances);
     resources_bound_registers(options, instances.items, instances.count);
+    gate_compare_calls(instances.items, instances.count);
     const Merged merged = merge_instances(arena, options, instances, instances.count == family.count);
     for (size_t i = 0; i < merged.attempts.count; i++) {
         dump_plan(options, merged.attempts.items[i].plan);

@@ -61,9 +61,7 @@ const char *qualified_name(Lowering *l, CXCursor declaration)
             return NULL;
         at = clang_getCursorSemanticParent(at);
         if (at.kind == CXCursor_TranslationUnit)
-            return name_has_homonym(l->parser, outermost) && !cursor_is_function(declaration)
-                       ? string_format(l->parser->scratch, "::%s", name)
-                       : name;
+            return name_has_homonym(l->parser, outermost) ? string_format(l->parser->scratch, "::%s", name) : name;
         if (at.kind == CXCursor_LinkageSpec || (at.kind == CXCursor_EnumDecl && !clang_EnumDecl_isScoped(at)) ||
             (at.kind == CXCursor_Namespace && clang_Cursor_isAnonymous(at)))
             continue;
@@ -73,6 +71,12 @@ const char *qualified_name(Lowering *l, CXCursor declaration)
         outermost = cursor_name(l->parser, at);
         name = string_format(l->parser->scratch, "%s::%s", outermost, name);
     }
+}
+
+const char *absolute_name(Lowering *l, CXCursor declaration)
+{
+    const char *name = qualified_name(l, declaration);
+    return name ? string_format(l->arena, "%s%s", *name == ':' ? "" : "::", name) : NULL;
 }
 
 /* `#ifdef __CUDA_ARCH__` takes its first arm on every device. */
@@ -92,12 +96,23 @@ static bool is_for_host_only(const File *file, size_t token)
     return false;
 }
 
-static bool has_conditional(Lowering *l, Node *node)
+static bool is_inside_any(Lowering *l, const Conditional *conditional, Cursors declarations)
+{
+    VEC_FOR (declaration, declarations) {
+        Node outline = {.cursor = declaration, .kind = declaration.kind};
+        if (node_locate(l->parser, &outline)->begin < conditional->begin && conditional->end < outline.end)
+            return true;
+    }
+    return false;
+}
+
+/* Those inside the `ignored` declarations do not count. */
+static bool has_conditional(Lowering *l, Node *node, Cursors ignored)
 {
     if (node_locate(l->parser, node)->file)
         VEC_FOR (conditional, node->file->conditionals)
             if (!conditional->is_harmless && node->begin < conditional->begin && conditional->begin < node->end &&
-                !parts_host_from_device(node->file, conditional))
+                !parts_host_from_device(node->file, conditional) && !is_inside_any(l, conditional, ignored))
                 return true;
     return false;
 }
@@ -140,8 +155,8 @@ static ConstantSet constants_behind(Lowering *l, CXCursor declaration)
     const ConstantSet constants = constants_in(l, tree);
     l->foreign_depth -= !is_local;
     leave(l);
-    const bool is_configured =
-        has_conditional(l, tree) || (declaration.kind != CXCursor_FieldDecl && has_hidden_definition(l, declaration));
+    const bool is_configured = has_conditional(l, tree, (Cursors){0}) ||
+                               (declaration.kind != CXCursor_FieldDecl && has_hidden_definition(l, declaration));
     return **slot = constants | (is_configured ? CONSTANT_UNNAMED : 0);
 }
 
@@ -163,7 +178,9 @@ ConstantSet constants_of_layout(Lowering *l, const Type *type)
                "clang reports an error in a type that it uses");
     Node outline = {.cursor = declaration, .kind = declaration.kind};
     ConstantSet constants =
-        has_hidden_definition(l, declaration) || has_conditional(l, &outline) ? CONSTANT_UNNAMED : 0;
+        has_hidden_definition(l, declaration) || has_conditional(l, &outline, record_methods(l->parser, type))
+            ? CONSTANT_UNNAMED
+            : 0;
     const Cursors parts[] = {record_fields(l->parser, type), record_bases(l->parser, type)};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         VEC_FOR (part, parts[i])

@@ -17,6 +17,7 @@ ConstantSet constants_of_layout(Lowering *l, const Type *type);
 
 ConstantSet add_constant(Lowering *l, Constant constant);
 bool is_scoped_enumeration(CXType type);
-/* The name by which later code reaches it, local variables aside; NULL if only its own class or function can. A
- * function's never starts with "::". */
+/* The name by which later code reaches it, local variables aside; NULL if only its own class or function can. */
 const char *qualified_name(Lowering *l, CXCursor declaration);
+/* The same, starting with "::". */
+const char *absolute_name(Lowering *l, CXCursor declaration);

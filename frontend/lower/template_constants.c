@@ -64,8 +64,7 @@ static const char *class_name(Lowering *l, CXType type)
     if (!cursor_is_record(declaration) || !cursor_is_users(l->parser, declaration) ||
         clang_Cursor_isAnonymous(declaration) || !precedes_kernel(l, declaration) || may_be_left_out(l, declaration))
         return NULL;
-    const char *name = qualified_name(l, declaration);
-    return name ? string_format(l->arena, "::%s", name) : NULL;
+    return absolute_name(l, declaration);
 }
 
 /* The function type behind pointers, references and aliases, with its parts as they were written. */
@@ -142,7 +141,7 @@ static ConstantSet function_constant(Lowering *l, CXCursor instance, CXCursor pa
     if (!(precedes_kernel(l, definition) || (is_neighbour && !is_named_before_declaration(l, definition))) ||
         may_be_left_out(l, definition))
         return CONSTANT_UNNAMED;
-    constant.argument_name = string_format(l->arena, "::%s", qualified_name(l, definition));
+    constant.argument_name = absolute_name(l, definition);
     constant.value = -1 - (int64_t)(hash_string(0, constant.argument_name) >> 1);
     return add_constant(l, constant);
 }

@@ -14,6 +14,7 @@ __host__ __device__ inline unsigned short rounded(float value)
 struct Narrow {
     unsigned short bits;
 
+    Narrow() = default;
     __device__ Narrow(float value)
         :
 #if defined(OTHER) || defined(__HIP_DEVICE_COMPILE__)
@@ -69,6 +70,24 @@ __global__ void computing(const float *in, float *out, int n)
             3;
 #endif
         sum += weight;
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+enum class Format { Float, Narrow };
+
+// One text serves a built-in type and the class, whose name is also an enumerator's.
+template <class T> __global__ void either_type(const T *__restrict__ in, float *out, int n)
+{
+    __shared__ T s[32];
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        // CHECK: :[[@LINE+2]]:9: remark: {{.*}} stages [async-tile]
+        // CHECK-NOT: other-instantiation
+        s[threadIdx.x] = in[k + threadIdx.x];
+        __syncthreads();
+        sum += float(s[31 - threadIdx.x]);
         __syncthreads();
     }
     out[threadIdx.x] = sum;
@@ -181,6 +200,8 @@ int main()
 {
     const float *in = numbers<float>(96);
     computing<<<1, 32>>>(in, numbers<float>(32), 96);
+    either_type<<<1, 32>>>(in, numbers<float>(32), 96);
+    either_type<<<1, 32>>>(reinterpret_cast<const Narrow *>(in), numbers<float>(32), 96);
     ragged<<<1, 32>>>(in, numbers<float>(64), 96);
     ragged_copy<<<1, 32>>>(in, numbers<float>(32));
     writing<<<1, 32>>>(numbers<float>(32));

@@ -15,6 +15,7 @@ __host__ __device__ inline unsigned short rounded(float value)
 struct Narrow {
     unsigned short bits;
 
+    Narrow() = default;
     __device__ Narrow(float value)
         :
 #if defined(OTHER) || defined(__HIP_DEVICE_COMPILE__)
@@ -87,6 +88,45 @@ __global__ void computing(const float *in, float *out, int n)
             3;
 #endif
         sum += weight;
+    }
+    out[threadIdx.x] = sum;
+}
+
+enum class Format { Float, Narrow };
+
+// One text serves a built-in type and the class, whose name is also an enumerator's.
+template <class T> __global__ void either_type(const T *__restrict__ in, float *out, int n)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    constexpr bool proved = copylift::gate<copylift::same_type<T, float>() ||
+        copylift::same_type<T, ::Narrow>()>::is_open;
+    constexpr int stages = proved ? 3 : 1;
+    __shared__ __align__(16) T s_stages[stages][32];
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+2]]:9: remark: {{.*}} stages [async-tile]
+            // CHECK-NOT: other-instantiation
+            if (!(proved && copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k + c]; })))) {
+                s[threadIdx.x] = in[k + threadIdx.x];
+            }
+            k += 32;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < n; k += 32) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum += float(s[31 - threadIdx.x]);
+        if (!proved) __syncthreads();
     }
     out[threadIdx.x] = sum;
 }
@@ -218,6 +258,8 @@ int main()
 {
     const float *in = numbers<float>(96);
     computing<<<1, 32>>>(in, numbers<float>(32), 96);
+    either_type<<<1, 32>>>(in, numbers<float>(32), 96);
+    either_type<<<1, 32>>>(reinterpret_cast<const Narrow *>(in), numbers<float>(32), 96);
     ragged<<<1, 32>>>(in, numbers<float>(64), 96);
     ragged_copy<<<1, 32>>>(in, numbers<float>(32));
     writing<<<1, 32>>>(numbers<float>(32));
