@@ -6,7 +6,7 @@ ROUNDS = 1
 TOOLS = memcheck racecheck
 # The seconds after which one program counts as hung.
 LIMIT = 40
-export JOBS ROUNDS TOOLS LIMIT
+export NVCC JOBS ROUNDS TOOLS LIMIT
 
 include settings.mk
 include common.mk
