@@ -1,5 +1,6 @@
 #include "matchers/match.h"
 
+#include "analysis/values/scope.h"
 #include "core/support/text.h"
 
 const Reason *refusal(Arena *arena, ReasonCode code, const Stmt *obstacle, const char *note, const char *format, ...)
@@ -110,9 +111,13 @@ const Stmt *child_holding(const Stmt *ancestor, const Stmt *stmt)
 
 Scope scope_at(const Subject *subject, const Stmt *at)
 {
+    const Kernel *kernel = subject->kernel;
+    const Stmt *last = at ? NULL : last_leading_constant(kernel);
     return (Scope){.arena = subject->arena,
                    .unit = subject->unit,
                    .facts = subject->facts,
-                   .at = at ? at : subject->kernel->body->children.items[0],
+                   .at = at     ? at
+                         : last ? kernel->statements.items[last->last_id + 1]
+                                : kernel->body->children.items[0],
                    .is_at_top = !at};
 }

@@ -33,7 +33,8 @@ static const Reason *name_in_kernel(const Plan *plan, ConstantSet *constants)
         const Constant *constant = &kernel->constants.items[i];
         if (*constants & bit(i) && constant->function && constant->function->has_namesake)
             *constants |= CONSTANT_UNNAMED;
-        if (!(*constants & bit(i)) || constant_is_visible(plan->subject->unit, constant, kernel->function))
+        if (!(*constants & bit(i)) || constant->local_declaration.file ||
+            constant_is_visible(plan->subject->unit, constant, kernel->function))
             continue;
         if (!constant->scope)
             return refusal(plan->arena, REASON_UNTESTABLE_CONSTANT, NULL, NULL,
@@ -86,6 +87,8 @@ static bool structure_may_differ(const Plan *plan)
 PassResult gate_settle(Plan *plan)
 {
     const Reason *reason = name_in_kernel(plan, &plan->assumed.constants);
+    plan->assumed.asserted = plan->assumed.constants & late_constants(plan->subject->kernel);
+    plan->assumed.constants &= ~plan->assumed.asserted;
     plan->assumed.arithmetic &= ~plan->assumed.constants;
     plan->decided.keeps_barriers_behind_gate = structure_may_differ(plan);
     return reason ? plan_give_up(plan, NULL, reason) : PASS_DONE;
@@ -159,8 +162,9 @@ bool gate_admits(const Plan *plan, const Kernel *other)
     for (size_t i = 0; i < kernel->constants.count; i++) {
         const Constant *mine = &kernel->constants.items[i];
         VEC_FOR (theirs, other->constants) {
-            const bool same_scope =
-                !mine->scope == !theirs.scope && (!mine->scope || span_same(mine->scope->span, theirs.scope->span));
+            const bool same_scope = span_same(mine->local_declaration, theirs.local_declaration) &&
+                                    !mine->scope == !theirs.scope &&
+                                    (!mine->scope || span_same(mine->scope->span, theirs.scope->span));
             if (!same_scope || !string_equal(mine->name, theirs.name))
                 continue;
             if (plan->assumed.constants & bit(i) ? !passes_test(kernel, mine, &theirs)
@@ -169,6 +173,11 @@ bool gate_admits(const Plan *plan, const Kernel *other)
         }
     }
     return true;
+}
+
+bool gate_tests_outer_constants(const Plan *plan)
+{
+    return (plan->assumed.constants | plan->assumed.arithmetic) & ~local_constants(plan->subject->kernel);
 }
 
 bool gate_tests_target(const Plan *plan)

@@ -26,6 +26,8 @@ bool gate_is_visible(const Plan *plan, const Function *function);
 GateTests gate_tests(const Plan *plan);
 /* True if the gate of `plan` would be open for `other`, an instantiation that may have no plan like it. */
 bool gate_admits(const Plan *plan, const Kernel *other);
+/* True if the gate tests more than the kernel's own constants, which host code cannot name. */
+bool gate_tests_outer_constants(const Plan *plan);
 /* True if the gate closes on some architecture, which is no reason for a warning. */
 bool gate_tests_target(const Plan *plan);
 /* Sets `calls_may_differ` for the instantiations of one kernel. */

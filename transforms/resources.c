@@ -161,7 +161,9 @@ static const Term *threads_of(const Plan *plan, const TileGroup *group)
             return NULL;
         threads = threads ? term_binary(plan->subject->facts->pool, OP_MUL, threads, size) : size;
     }
-    return threads && threads->constants & ~plan->assumed.constants ? threads : NULL;
+    if (!threads || threads->constants & local_constants(plan->subject->kernel))
+        return NULL;
+    return threads->constants & ~plan->assumed.constants ? threads : NULL;
 }
 
 PassResult resources_bound_any_block(Plan *plan)

@@ -110,7 +110,7 @@ static bool can_repeat_text(const Scope *s, const Term *term)
         return false;
     for (size_t i = 0; i < kernel->constants.count; i++) {
         const char *name = kernel->constants.items[i].name, *colon = strrchr(name, ':');
-        if (term->constants >> i & 1 &&
+        if (term->constants >> i & 1 && !kernel->constants.items[i].local_declaration.file &&
             (name_is_hidden(s->facts, colon ? colon + 1 : name, s->at) ||
              (s->is_at_top && !constant_is_visible(s->unit, &kernel->constants.items[i], kernel->function))))
             return false;
@@ -164,7 +164,9 @@ static const Term *constant(const Scope *s, const Term *term)
     const Constant *outer = constant_named_by(s, term);
     if (outer)
         return with_text(s, term, outer_name(s, outer->name));
-    if (term->kind == TERM_LITERAL || !type_is_builtin(term->type) || (term->constants && !s->is_gated))
+    /* Sizes at the top only choose how many stages fit, and too many for a later constant fail to compile. */
+    const ConstantSet may_go_stale = s->is_at_top && s->is_constant ? late_constants(s->facts->kernel) : 0;
+    if (term->kind == TERM_LITERAL || !type_is_builtin(term->type) || (term->constants & ~may_go_stale && !s->is_gated))
         return NULL;
     if (term->type->kind == TYPE_BOOL)
         return with_text(s, term, term->value ? "true" : "false");

@@ -12,7 +12,7 @@ typedef struct {
     const Unit *unit;
     const Facts *facts;
     const Stmt *at;      /* the source statement that the text will precede or replace */
-    bool is_at_top;      /* the text goes before all else in the function, where a macro may not be defined yet */
+    bool is_at_top;      /* the text goes at the start of the function, where a macro may not be defined yet */
     bool is_gated;       /* the text runs only for this parse's constants, so a number may stand for one */
     bool is_constant;    /* it must be a constant expression */
     StmtList repeatable; /* the loads that it may make again */

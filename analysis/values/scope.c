@@ -155,6 +155,8 @@ const Stmt *trip_start(const Stmt *loop)
 
 bool constant_is_visible(const Unit *unit, const Constant *constant, const Function *function)
 {
+    if (constant->local_declaration.file)
+        return false;
     if (constant->scope)
         return span_contains(constant->scope->span, function->span);
     if (source_file_same(constant->declared.file, function->span.file))
@@ -165,6 +167,48 @@ bool constant_is_visible(const Unit *unit, const Constant *constant, const Funct
     const char *name = strrchr(function->span.file->path, '/');
     const char *included = strstr(unit->main_file->bytes, name ? name + 1 : function->span.file->path);
     return !included || constant->declared.begin < (size_t)(included - unit->main_file->bytes);
+}
+
+static bool only_sets_locals(const Kernel *kernel, const Stmt *declaration)
+{
+    STMT_WALK (piece, kernel, declaration)
+        if (piece->kind == STMT_ASSIGN ? piece->variable->is_kernel_parameter : piece->kind != STMT_SIMPLE)
+            return false;
+    VEC_FOR (variable, kernel->variables)
+        if (variable_is_shared(variable) &&
+            (variable->declaration == declaration || VEC_HAS(declaration->mentions, variable)))
+            return false;
+    return true;
+}
+
+const Stmt *last_leading_constant(const Kernel *kernel)
+{
+    const Span body = kernel->body->span;
+    const Stmt *last = NULL;
+    if (!local_constants(kernel))
+        return NULL;
+    VEC_FOR (stmt, kernel->body->children) {
+        /* What follows a directive may be in one arm of an #if. */
+        if (stmt == VEC_LAST(kernel->body->children) || !span_editable(stmt->span) ||
+            !span_contains(body, stmt->span) ||
+            memchr(body.file->bytes + body.begin, '#', stmt->span.end - body.begin) || !only_sets_locals(kernel, stmt))
+            break;
+        VEC_FOR (constant, kernel->constants)
+            last = constant.local_declaration.file && span_contains(stmt->span, constant.declared) ? stmt : last;
+    }
+    return last;
+}
+
+ConstantSet late_constants(const Kernel *kernel)
+{
+    const Stmt *last = last_leading_constant(kernel);
+    ConstantSet late = local_constants(kernel);
+    for (size_t i = 0; last && i < kernel->constants.count; i++) {
+        const Span declared = kernel->constants.items[i].declared;
+        if (span_contains(kernel->body->span, declared) && declared.end <= last->span.end)
+            late &= ~((ConstantSet)1 << i);
+    }
+    return late;
 }
 
 static bool may_change(const Facts *facts, const Aliasing *aliasing, const Stmt *stmt, const Access *source)

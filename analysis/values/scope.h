@@ -18,5 +18,10 @@ bool can_declare_before(const Facts *facts, const Stmt *declaration, const Stmt 
 const Stmt *trip_start(const Stmt *loop);
 /* True if the constant can be named anywhere in the function's body. */
 bool constant_is_visible(const Unit *unit, const Constant *constant, const Function *function);
+/* The statement that the kernel's new declarations follow, so that they can name its own constants: the last that
+ * declares one, among the statements at its start that only give values to locals. NULL if there is none. */
+const Stmt *last_leading_constant(const Kernel *kernel);
+/* The local constants that are declared later than that, or in a helper. */
+ConstantSet late_constants(const Kernel *kernel);
 /* What stands in the way of making `load` at the later statement `at`. NULL if nothing does. */
 const Stmt *load_obstacle(const Facts *facts, const Aliasing *aliasing, const Stmt *load, const Stmt *at);

@@ -89,6 +89,15 @@ ConstantSet type_constants(const Kernel *kernel, ConstantSet set)
     return set;
 }
 
+ConstantSet local_constants(const Kernel *kernel)
+{
+    ConstantSet set = 0;
+    for (size_t i = 0; i < kernel->constants.count; i++)
+        if (kernel->constants.items[i].local_declaration.file)
+            set |= (ConstantSet)1 << i;
+    return set;
+}
+
 ConstantSet integer_type_constants(const Kernel *kernel, ConstantSet set)
 {
     for (size_t i = 0; i < kernel->constants.count; i++)

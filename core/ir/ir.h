@@ -67,6 +67,8 @@ typedef struct {
     int64_t value;
     const Function *scope; /* whose template parameter it is; NULL if it is visible from `declared` onwards */
     Span declared;
+    /* For a number that a function gives a name, as in `constexpr int TILE = 16;`: that statement. Else no file. */
+    Span local_declaration;
     bool needs_parentheses; /* a macro such as `#define N 4 + 4` */
     bool is_enumeration;    /* a value of an enum class, which does not convert to an integer by itself */
     /* For a template parameter that stands for a class or a function: a name for it that the kernel can use, or NULL.
@@ -532,6 +534,8 @@ bool call_may_vary(const Kernel *kernel, const Stmt *call);
 
 /* Those of the set that stand for types. */
 ConstantSet type_constants(const Kernel *kernel, ConstantSet set);
+/* Those that are declared in a function. */
+ConstantSet local_constants(const Kernel *kernel);
 /* Those of them that are integers in this parse. */
 ConstantSet integer_type_constants(const Kernel *kernel, ConstantSet set);
 /* The types, less the template parameters of helpers, which are taken to follow their arguments. */

@@ -182,7 +182,7 @@ static const Attempt *attempt_for(const Merged *merged, const Kernel *kernel)
 static const Code *gate_of(Arena *arena, const Attempt *attempt)
 {
     const Plan *plan = attempt ? attempt->plan : NULL;
-    return plan ? gate_condition(arena, (Plans){.items = &plan, .count = 1}) : NULL;
+    return plan ? gate_condition(arena, (Plans){.items = &plan, .count = 1}, true) : NULL;
 }
 
 /* The gate does not test the architecture, so each must have the text, under the same condition. */

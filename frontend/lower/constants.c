@@ -41,6 +41,21 @@ bool is_scoped_enumeration(CXType type)
     return clang_EnumDecl_isScoped(clang_getTypeDeclaration(clang_getCanonicalType(type)));
 }
 
+ConstantSet add_local_constant(Lowering *l, Node *declaration, Node *statement, int64_t value)
+{
+    const Node *block = statement ? statement->parent : NULL;
+    const bool gives_value = clang_getCursorResultType(l->frame->definition).kind != CXType_Void;
+    if (gives_value || !block || block->kind != CXCursor_CompoundStmt || !block->parent || block->parent->parent ||
+        l->frame->function->is_lambda || !span_editable(node_span(l->parser, statement)) ||
+        l->kernel->constants.count >= MOST_CONSTANTS / 2)
+        return 0;
+    return add_constant(l,
+                        (Constant){cursor_name(l->parser, declaration->cursor), NULL, value,
+                                   .declared = name_span(l->parser, declaration->cursor),
+                                   .local_declaration = node_span(l->parser, statement),
+                                   .is_enumeration = is_scoped_enumeration(clang_getCursorType(declaration->cursor))});
+}
+
 /* ---- Declarations ---- */
 
 static bool is_in_function(CXCursor declaration)
@@ -259,6 +274,11 @@ static ConstantSet constants_of_name(Lowering *l, Node *node)
     if (cursor_is_function(declaration)) {
         const CXCursor definition = clang_getCursorDefinition(declaration);
         return clang_Cursor_isNull(definition) || !is_evaluated_call(node) ? 0 : constants_behind(l, definition);
+    }
+    for (size_t i = 0; i < l->kernel->constants.count && declaration.kind == CXCursor_EnumConstantDecl; i++) {
+        const Constant *local = &l->kernel->constants.items[i];
+        if (local->local_declaration.file && span_same(local->declared, name_span(l->parser, declaration)))
+            return (ConstantSet)1 << i;
     }
     const char *name = qualified_name(l, declaration);
     int64_t value;

@@ -16,6 +16,9 @@ ConstantSet constants_of_result(Lowering *l, Node *function);
 ConstantSet constants_of_layout(Lowering *l, const Type *type);
 
 ConstantSet add_constant(Lowering *l, Constant constant);
+/* For a local constant or enumerator that the statement declares, whose value is made of literals alone. A maintainer
+ * edits such a number as they would a macro. 0 unless the statement stands directly in the body of a void function. */
+ConstantSet add_local_constant(Lowering *l, Node *declaration, Node *statement, int64_t value);
 bool is_scoped_enumeration(CXType type);
 /* The name by which later code reaches it, local variables aside; NULL if only its own class or function can. */
 const char *qualified_name(Lowering *l, CXCursor declaration);

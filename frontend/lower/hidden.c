@@ -169,7 +169,7 @@ static bool is_declared_here(const Tokens *tokens, const char *name)
 static bool is_named_constant(const Lowering *l, const Token *token)
 {
     VEC_FOR (constant, l->kernel->constants)
-        if (!constant.type && token_is(token, constant.name))
+        if (!constant.type && !constant.local_declaration.file && token_is(token, constant.name))
             return true;
     return false;
 }

@@ -152,7 +152,7 @@ static int64_t launch_bound(Lowering *l, Node *function)
     for (at += 2; at < close && !token_is(&tokens.items[at], ","); at++) {
         Token token = tokens.items[at];
         VEC_FOR (constant, l->kernel->constants)
-            if (!constant.type && token_is(&token, constant.name) &&
+            if (!constant.type && !constant.local_declaration.file && token_is(&token, constant.name) &&
                 (!constant.scope || constant.scope == l->kernel->function))
                 token.text = string_format(l->parser->scratch, "%lld", (long long)constant.value);
         VEC_PUSH(l->parser->scratch, bound, token);

@@ -405,6 +405,27 @@ static void declare_static(Lowering *l, Node *declaration)
     bind_name(l, declaration->cursor, place_of_variable(l, variable), variable);
 }
 
+/* The value of a constant that is made of literals alone, as a named constant. NULL for any other. */
+static Expr *named_number(Lowering *l, const Variable *variable, Node *declaration, Node *initializer)
+{
+    int64_t value;
+    if (!variable->is_constexpr || !type_is_integral(variable->type) || local_of(variable)->value_constants ||
+        variable->constants || !node_evaluate(initializer, &value))
+        return NULL;
+    Expr *number = expr_integer(l, variable->type, value);
+    number->constants = add_local_constant(l, declaration, declaration->parent, number->value);
+    number->text = variable->name;
+    return number->constants ? number : NULL;
+}
+
+static void declare_enumerator(Lowering *l, Node *enumerator)
+{
+    Node *enumeration = enumerator->parent;
+    declare_other_name(l, enumerator);
+    if (!clang_EnumDecl_isScoped(enumeration->cursor) && !constants_in(l, enumerator))
+        add_local_constant(l, enumerator, enumeration->parent, clang_getEnumConstantDeclValue(enumerator->cursor));
+}
+
 static void declare_local(Lowering *l, Node *declaration, Node *initializer, bool is_constant)
 {
     Variable *variable = variable_declared_by(l, declaration);
@@ -417,6 +438,7 @@ static void declare_local(Lowering *l, Node *declaration, Node *initializer, boo
         local_of(variable)->value_constants = constants_in(l, initializer);
     }
     Expr *folded = is_constant && spells(l, declaration, "constexpr") ? fold_long_constant(l, initializer) : NULL;
+    folded = folded ? folded : named_number(l, variable, declaration, initializer);
     if (folded) {
         local_of(variable)->value_constants |= folded->constants;
         emit_assign(l, variable, expr_convert(l, folded, variable->type), span);
@@ -453,7 +475,7 @@ void lower_declaration(Lowering *l, Node *declaration)
         declare_other_name(l, declaration);
         VEC_FOR (child, declaration->children)
             if (child->kind == CXCursor_EnumConstantDecl)
-                declare_other_name(l, child);
+                declare_enumerator(l, child);
         return;
     }
     Node *initializer = node_initializer(declaration);

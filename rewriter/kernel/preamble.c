@@ -1,5 +1,6 @@
 #include "rewriter/kernel/preamble.h"
 
+#include "analysis/values/scope.h"
 #include "core/support/text.h"
 #include "rewriter/kernel/tma.h"
 
@@ -121,6 +122,20 @@ static const Code *gate_comment(const Emitter *e)
     return CODE("// The shared layout changes only where this holds.");
 }
 
+static void assert_late_constants(Emitter *e, const Stmt *body)
+{
+    const Kernel *kernel = e->plan->subject->kernel;
+    for (size_t i = kernel->constants.count; i-- > 0;) {
+        const Constant *constant = &kernel->constants.items[i];
+        if (e->plan->assumed.asserted >> i & 1 && span_contains(body->span, constant->local_declaration))
+            editor_prepend_after(
+                &e->editor, body, constant->local_declaration,
+                CODE(constant->is_enumeration ? "static_assert(int(%s) == %s, %s);" : "static_assert(%s == %s, %s);",
+                     constant->name, string_format(e->arena, "%lld", (long long)constant->value),
+                     "\"the asynchronous copies are proved for this value\""));
+    }
+}
+
 void preamble_insert(Emitter *e, const Stmt *body, const char *entry_stages)
 {
     const Plan *plan = e->plan;
@@ -147,6 +162,10 @@ void preamble_insert(Emitter *e, const Stmt *body, const char *entry_stages)
     VEC_PUSH(e->arena, lines, e->call ? NULL : alias_check(e));
     VEC_PUSH(e->arena, lines, tma);
     const Code *code = code_join(e->arena, lines, "\n");
-    if (code)
+    const Stmt *leading = e->call ? NULL : last_leading_constant(plan->subject->kernel);
+    assert_late_constants(e, body);
+    if (code && leading)
+        editor_prepend_after(&e->editor, body, leading->span, code);
+    else if (code)
         editor_prepend(&e->editor, body, code);
 }

@@ -4,6 +4,7 @@
 #include "rewriter/launcher/entry.h"
 #include "rewriter/launcher/redirect.h"
 #include "transforms/entry.h"
+#include "transforms/gate.h"
 
 /* An entry point that only the launcher uses. */
 typedef struct {
@@ -103,7 +104,8 @@ static const Code *condition(const Emitter *e, const char *launch, Entry entry, 
     const Plan *plan = e->plan;
     const Decisions *decided = &plan->decided;
     Codes lines = {0};
-    const Code *first = plan_has_gate(plan) ? CODE("(%c) && ", code_new(e->arena, (Code){.kind = CODE_GATE})) : NULL;
+    const Code *first =
+        gate_tests_outer_constants(plan) ? CODE("(%c) && ", code_new(e->arena, (Code){.kind = CODE_GATE})) : NULL;
     CODE_ADD(first, "%c", has_room(e, launch, instance));
     if (decided->maps.count)
         CODE_ADD(first, " && %n.@block_is(%c)", launch, emit_shape(e, plan->constraints.shape, false));

@@ -36,12 +36,13 @@ static const Code *print_test(Arena *arena, GateTest test)
     }
 }
 
-static Codes tests_of(const Plan *plan)
+static Codes tests_of(const Plan *plan, bool is_in_kernel)
 {
     Codes printed = {0};
     const GateTests tests = gate_tests(plan);
     VEC_FOR (test, tests)
-        codes_add_once(plan->arena, &printed, print_test(plan->arena, test));
+        if (is_in_kernel || !test.constant->local_declaration.file)
+            codes_add_once(plan->arena, &printed, print_test(plan->arena, test));
     return printed;
 }
 
@@ -93,11 +94,11 @@ static const Code *as_sum(Arena *arena, Conjunctions conjunctions)
     return code;
 }
 
-const Code *gate_condition(Arena *arena, Plans plans)
+const Code *gate_condition(Arena *arena, Plans plans, bool is_in_kernel)
 {
     Conjunctions all = {0}, alternatives = {0};
     VEC_FOR (plan, plans)
-        VEC_PUSH(arena, all, tests_of(plan));
+        VEC_PUSH(arena, all, tests_of(plan, is_in_kernel));
     Codes common = all.items[0];
     VEC_FOR (tests, all)
         common = filtered(arena, common, tests, true);

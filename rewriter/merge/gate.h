@@ -4,7 +4,8 @@
 #include "rewriter/code.h"
 #include "transforms/plan.h"
 
-/* Holds for the constants of any of the plans. Its lines after the first are not indented. */
-const Code *gate_condition(Arena *arena, Plans plans);
+/* Holds for the constants of any of the plans. Its lines after the first are not indented. Outside the kernel it leaves
+ * out the kernel's own constants. */
+const Code *gate_condition(Arena *arena, Plans plans, bool is_in_kernel);
 /* The constant as an operand. */
 const Code *constant_operand(Arena *arena, const Constant *constant);

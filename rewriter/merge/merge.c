@@ -27,16 +27,17 @@ typedef struct {
     bool warns;
 } Merge;
 
-static const Code *gate_in(const Merge *m, const Function *function, bool warns)
+static const Code *gate_in(const Merge *m, const Function *function, bool is_in_kernel)
 {
     const Editor editor = editor_new(m->arena, function);
     const char *margin =
         string_format(m->arena, "%s%s%s", indentation_of(m->arena, function->span), editor.level, editor.level);
-    Codes leaves = code_leaves(m->arena, gate_condition(m->arena, m->plans));
+    Codes leaves = code_leaves(m->arena, gate_condition(m->arena, m->plans, is_in_kernel));
     for (size_t i = 0; i < leaves.count; i++)
         if (leaves.items[i]->kind == CODE_LINE)
             leaves.items[i] = code_format(m->arena, "\n%s", margin);
-    return code_format(m->arena, warns ? "@gate<%c>::is_open" : "%c", code_join(m->arena, leaves, ""));
+    return code_format(m->arena, m->warns && is_in_kernel ? "@gate<%c>::is_open" : "%c",
+                       code_join(m->arena, leaves, ""));
 }
 
 static bool fill_edit(const Merge *m, size_t function, size_t edit, const Code **filled)
@@ -52,7 +53,7 @@ static bool fill_edit(const Merge *m, size_t function, size_t edit, const Code *
         for (size_t t = 0; t < all.count && leaf->kind == CODE_NUMBER; t++)
             VEC_PUSH(m->arena, numbers, all.items[t].items[i]);
         leaf = leaf->kind == CODE_NUMBER ? spell_number(m->arena, m->plans, numbers, place)
-               : leaf->kind == CODE_GATE ? gate_in(m, place, m->warns && leaf->value)
+               : leaf->kind == CODE_GATE ? gate_in(m, place, leaf->value)
                                          : leaf;
         if (!leaf)
             return false;

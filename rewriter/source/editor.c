@@ -274,19 +274,24 @@ static const char *indentation_within(const Editor *editor, const Stmt *block)
     return string_format(editor->arena, "%s%s", indentation_of(editor->arena, brace), editor->level);
 }
 
-void editor_prepend(Editor *editor, const Stmt *block, const Code *code)
+void editor_prepend_after(Editor *editor, const Stmt *block, Span statement, const Code *code)
 {
     const SourceFile *file = block->span.file;
     const CodeEdits later = editor->edits;
-    const unsigned brace = block->span.begin + 1;
-    const unsigned end = span_with_comments((Span){file, block->span.begin, brace, true}).end;
+    const unsigned end = span_with_comments(statement).end;
     const bool ends_line = skip_blanks(file, end) == line_end(file, end);
     editor->edits = (CodeEdits){0};
     if (!ends_line)
-        add_edit(editor, span_at(file, brace), code_format(editor->arena, "\n"));
-    insert_lines(editor, file, ends_line ? next_line(file, end) : brace, code, indentation_within(editor, block));
+        add_edit(editor, span_at(file, statement.end), code_format(editor->arena, "\n"));
+    insert_lines(editor, file, ends_line ? next_line(file, end) : statement.end, code,
+                 indentation_within(editor, block));
     VEC_FOR (edit, later)
         add_edit(editor, edit.span, edit.code);
+}
+
+void editor_prepend(Editor *editor, const Stmt *block, const Code *code)
+{
+    editor_prepend_after(editor, block, (Span){block->span.file, block->span.begin, block->span.begin + 1, true}, code);
 }
 
 void editor_append(Editor *editor, const Stmt *block, const Code *code)

@@ -46,6 +46,8 @@ void editor_insert_after(Editor *editor, const Stmt *stmt, const Code *code, boo
 /* Add statements at the start, ahead of all other edits, and at the end of a compound statement. */
 void editor_prepend(Editor *editor, const Stmt *block, const Code *code);
 void editor_append(Editor *editor, const Stmt *block, const Code *code);
+/* Adds statements after one of the block's, ahead of all other edits there. */
+void editor_prepend_after(Editor *editor, const Stmt *block, Span statement, const Code *code);
 /* Aligns a __shared__ declaration. */
 void editor_align(Editor *editor, Span declaration, int64_t bytes);
 /* Removes the text, and its lines if nothing else is on them. */

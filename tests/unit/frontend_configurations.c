@@ -147,7 +147,7 @@ TEST(a_conditional_that_changes_what_follows_is_refused)
 TEST(each_arm_may_give_a_constant_its_own_value)
 {
     expect_ir(parse_body("", "#if X\nconst int c = 1;\n#else\nconst int c = 2;\n#endif\n__shared__ float t[c];"),
-              "shared t: float[2]{?}");
+              "shared t: float[2]{c,?}");
 }
 
 TEST(a_discarded_branch_is_opaque)

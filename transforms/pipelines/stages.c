@@ -119,7 +119,7 @@ static const Term *times(const Plan *plan, const Term *size, const Term *factor)
 /* NULL if the top of the kernel cannot name it. */
 static const Term *symbolic_size(const Plan *plan, const Variable *variable)
 {
-    if (!(variable->constants & ~plan->assumed.constants))
+    if (!(variable->constants & ~plan->assumed.constants & ~late_constants(plan->subject->kernel)))
         return number(plan, stage_bytes(plan, variable));
     const bool has_extents = variable->extents.count || variable->type->kind != TYPE_ARRAY;
     const Term *size = variable->call || !has_extents ? NULL : element_size(plan, variable);
@@ -180,6 +180,7 @@ PassResult stages_fit(Plan *plan)
             plan->assumed.constants |= stmt->parent->condition->constants;
     ConstantSet deciding = 0;
     static_shared_bytes(kernel, &deciding);
+    deciding &= ~late_constants(kernel);
     /* A helper, or a launch, cannot name what the kernel can. */
     bool is_in_kernel = !plan_stages_by_entry(plan);
     VEC_FOR (pipeline, decided->pipelines)

@@ -180,9 +180,10 @@ class Kernel:
         launches_differ = (any(self.is_same_build(sizes, self.sizes) for sizes in self.variants[1:]) or self.writes_through_alias()
                            or self.dynamic_bytes() != "0")
         builds_differ = not self.is_same_build(last, self.sizes)
+        is_asserted = self.size_style == "local" and self.is_in_helper  # no gate can name a helper's own constants
         self.host_style = self.dice.weighted({"plain": 2, "disguised": launches_differ and 4,
                                               "edited launch": 4 if launches_differ else is_template and builds_differ and 2,
-                                              "edited tile": builds_differ and not is_template and 0.9})
+                                              "edited tile": builds_differ and not is_template and not is_asserted and 0.9})
         self.edited_sizes = last if self.host_style == "edited tile" else self.sizes
 
     # ---- Spelling ----
