@@ -234,16 +234,16 @@ static const Reason *sort_variables(const Slicer *s, Slice *slice)
 }
 
 /* In the prefetch the loop's step, or the test of a do loop, follows the body's declarations, in their scope. */
-static const Stmt *shadows_step(const Slicer *s)
+const Stmt *shadows_step(const Subject *subject, const Stmt *loop)
 {
-    const Span after = s->loop->loop.kind == LOOP_DO ? s->loop->loop.condition_span : s->loop->loop.step_span;
-    const Stmt *last = s->loop->loop.kind == LOOP_DO ? s->loop : s->loop->step;
-    VEC_FOR (variable, s->subject->kernel->variables)
+    const Span after = loop->loop.kind == LOOP_DO ? loop->loop.condition_span : loop->loop.step_span;
+    const Stmt *last = loop->loop.kind == LOOP_DO ? loop : loop->step;
+    VEC_FOR (variable, subject->kernel->variables)
         if (after.file && last && variable->name && variable->declaration &&
-            variable->declaration->parent == s->loop->body)
+            variable->declaration->parent == loop->body)
             VEC_FOR (used, last->mentions)
                 if (used != variable && used->name && string_equal(used->name, variable->name) &&
-                    !is_declared_within(s->loop->body, used))
+                    !is_declared_within(loop->body, used))
                     return variable->declaration;
     return NULL;
 }
@@ -267,8 +267,9 @@ static const Reason *slice_with(const Subject *subject, const Stmt *loop, Wanted
     }
     close_over_dependences(&s);
     const Stmt *header[] = {loop->init, loop->head, loop->step};
-    const Reason *reason =
-        shadows_step(&s) ? not_ahead(&s, shadows_step(&s), "this hides a name of the loop's step") : NULL;
+    const Reason *reason = shadows_step(subject, loop)
+                               ? not_ahead(&s, shadows_step(subject, loop), "this hides a name of the loop's step")
+                               : NULL;
     for (size_t i = 0; i < COUNT_OF(header) && !reason; i++)
         reason = check_statement(&s, header[i], false);
     for (size_t i = 0; i < count && !reason; i++)

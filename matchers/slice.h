@@ -29,6 +29,8 @@ typedef struct {
 const Reason *match_slice(const Subject *subject, const Stmt *loop, Wanted wanted, Slice *slice);
 /* True if something in the statement breaks out of the loop. */
 bool breaks_out_of(const Subject *subject, const Stmt *stmt, const Stmt *loop);
+/* A declaration in the body that would hide a name from a prefetch's copy of the step. NULL if there is none. */
+const Stmt *shadows_step(const Subject *subject, const Stmt *loop);
 /* The refusal for a read that may not pass a write. */
 const Reason *bypass_refusal(const Subject *subject, Bypass bypass);
 /* True if a statement outside the loop binds another name, such as a reference or a lambda, to the variable. */

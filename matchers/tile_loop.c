@@ -118,6 +118,12 @@ static const Reason *check_signals(const Subject *subject, const Stmt *loop)
     return NULL;
 }
 
+const Reason *tile_loop_check(const Subject *subject, const Stmt *loop)
+{
+    const Reason *reason = check_form(subject, loop);
+    return reason ? reason : check_signals(subject, loop);
+}
+
 /* ---- Tiles ---- */
 
 static bool has_tile(const Group *group, const Variable *tile)
@@ -674,8 +680,7 @@ bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reaso
 {
     const TileLoop given = *match;
     const Stmt *loop = given.loop;
-    const Reason *common = check_form(subject, loop);
-    common = common ? common : check_signals(subject, loop);
+    const Reason *common = tile_loop_check(subject, loop);
     Group accepted = {0};
     for (size_t i = 0; i < copies.count; i++) {
         reasons[i] = common;

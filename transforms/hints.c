@@ -29,6 +29,9 @@ Site steered_site(const Plan *plan, const Copy *copy)
         site.rejections[REJECT_TILE] =
             refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL,
                     "not dealt among the threads: the fallback would need the register's prefetch");
+    if (rung == RUNG_REGISTER)
+        site.rejections[REJECT_ASYNC] =
+            refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL, "left alone: the register rung was asked for");
     if (rung == RUNG_ELEMENT)
         site.rejections[REJECT_TILE] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
                                                "not copied 16 bytes at a time: the element rung was asked for");

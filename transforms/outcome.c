@@ -1,7 +1,10 @@
 #include "transforms/outcome.h"
 
+#include "core/support/text.h"
 #include "transforms/layouts/choose.h"
 #include "transforms/rungs/tma.h"
+
+#include <string.h>
 
 /* On the target with the widest copies. */
 static int copy_width(const Plan *plan, const Site *site)
@@ -12,6 +15,21 @@ static int copy_width(const Plan *plan, const Site *site)
         widest = target->widest_copy > widest ? target->widest_copy : widest;
     widest = widest ? widest : RUN_BYTES;
     return natural < widest ? (int)natural : widest;
+}
+
+/* The copy is not left alone after all, so its reasons only say why it is not on a higher rung. */
+static void report_register_rung(const Plan *plan, const Site *site, CopyReport *report)
+{
+    report->stages = 2;
+    const Rejection rejections[] = {REJECT_PREFETCH, REJECT_ASYNC};
+    for (size_t i = 0; i < COUNT_OF(rejections) && !report->reasons.count; i++) {
+        if (!site->rejections[rejections[i]])
+            continue;
+        Reason reason = *site->rejections[rejections[i]];
+        const char *cause = strchr(reason.message, ':');
+        reason.message = string_format(plan->arena, "not asynchronous%s", cause ? cause : "");
+        VEC_PUSH(plan->arena, report->reasons, reason);
+    }
 }
 
 static CopyReport report_site(const Plan *plan, bool is_included, const Site *site)
@@ -30,6 +48,10 @@ static CopyReport report_site(const Plan *plan, bool is_included, const Site *si
         return report;
     }
     report.rung = site->rung;
+    if (site->rung == RUNG_REGISTER) {
+        report_register_rung(plan, site, &report);
+        return report;
+    }
     const TmaCopy *moved = plan_tma_copy(plan, site->copy);
     report.is_packed = moved && !moved->is_bulk && plan->decided.packs;
     if (plan->decided.maps.count && plan->decided.describes && moved && !tma_pays(plan)) {
@@ -53,7 +75,9 @@ static CopyReport report_site(const Plan *plan, bool is_included, const Site *si
         const bool is_moot = rejection == REJECT_TILE ? refused && refused->code != REASON_NARROW_ELEMENT &&
                                                             refused->code != REASON_LANES_NOT_CONTIGUOUS
                                                       : rejection == REJECT_DIRECT_TO_LDS && site->rung != RUNG_ELEMENT;
-        if (reason && !is_moot)
+        if (reason && !is_moot &&
+            !(rejection == REJECT_REGISTERS &&
+              (reason == refused || site->rejections[REJECT_PREFETCH] || report.stages > 1)))
             VEC_PUSH(plan->arena, report.reasons, *reason);
     }
     return report;

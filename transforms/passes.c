@@ -10,6 +10,7 @@
 #include "transforms/resources.h"
 #include "transforms/rungs/direct_to_lds.h"
 #include "transforms/rungs/element.h"
+#include "transforms/rungs/register.h"
 #include "transforms/rungs/tdm.h"
 #include "transforms/rungs/tile.h"
 #include "transforms/rungs/tile_groups.h"
@@ -34,6 +35,8 @@ static const Pass passes[] = {
     {synchronise, true},
     {cost_reject_idle_copies, true},
     {cost_roll_loops, true},
+    /* What would still stall its loop */
+    {registers_choose, false},
     /* What the output tests, and whether its text can be written */
     {tile_groups_form, true},
     {stages_fit, true},

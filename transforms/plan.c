@@ -32,7 +32,8 @@ PassResult plan_give_up(Plan *plan, const Stmt *within, const Reason *reason)
     for (int pass = 0; pass < 2 && !is_new; pass++)
         for (size_t i = 0; i < plan->sites.count; i++)
             if (pass || !within || stmt_contains(within, plan->sites.items[i].copy->store))
-                is_new |= plan_reject(plan, &plan->sites.items[i], REJECT_ASYNC, reason);
+                is_new |= plan_reject(plan, &plan->sites.items[i], REJECT_ASYNC, reason) |
+                          plan_reject(plan, &plan->sites.items[i], REJECT_REGISTERS, reason);
     if (!is_new)
         plan->layouts.count = 0;
     return PASS_REJECTED;
@@ -92,6 +93,14 @@ const Pipeline *plan_pipeline_of(const Plan *plan, const Variable *tile)
     return NULL;
 }
 
+const RegisterPrefetch *plan_register_prefetch(const Plan *plan, const Stmt *loop)
+{
+    VEC_FOR (prefetch, plan->decided.register_prefetches)
+        if (prefetch->pipeline.match.loop == loop)
+            return prefetch;
+    return NULL;
+}
+
 const Layout *plan_layout_of(const Plan *plan, const Variable *array)
 {
     for (size_t i = 0; i < plan->layouts.count; i++)
@@ -133,7 +142,8 @@ bool plan_changes_call(const Plan *plan, const Stmt *call)
 {
     STMT_WALK (stmt, plan->subject->kernel, call->body) {
         const Step *step = plan_step(plan, stmt);
-        if (step->before.count || step->loads.count || step->starts || step->is_redealt)
+        if (step->before.count || step->loads.count || step->starts || step->is_redealt ||
+            plan_register_prefetch(plan, stmt))
             return true;
     }
     VEC_FOR (pipeline, plan->decided.pipelines)
@@ -187,7 +197,9 @@ int plan_score(const Plan *plan)
     /* A layout is worth more than a tile that is waited for at once, and less than a prefetched copy. */
     int score = 4 * (int)plan->layouts.count;
     VEC_FOR (site, plan->sites)
-        if (site.rung != RUNG_NONE)
+        if (site.rung == RUNG_REGISTER)
+            score += 5;
+        else if (site.rung != RUNG_NONE)
             score += 2 + (site.unit != NULL) + (plan_tma_copy(plan, site.copy) != NULL) + (site.rung == RUNG_TENSOR) +
                      (!site.unit && site.has_contiguous_lanes) + 4 * (site.pipeline != NULL);
     return score;

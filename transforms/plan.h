@@ -4,6 +4,7 @@
 
 #include "analysis/values/launches.h"
 #include "matchers/array_use.h"
+#include "matchers/load_slice.h"
 #include "matchers/tensor.h"
 #include "matchers/tile_loop.h"
 #include "transforms/options.h"
@@ -85,6 +86,12 @@ typedef struct {
     bool asks_driver; /* the launcher makes those tests, and not the kernel */
 } Pipeline;
 
+/* The register rung's prefetch. Its pipeline has no ring and no tiles. */
+typedef struct {
+    Pipeline pipeline;
+    LoadSlice slice;
+} RegisterPrefetch;
+
 /* What the runtime header needs to work out, for any constants, whether the stages fit. */
 typedef struct {
     Terms sizes; /* bytes, of one stage of each tile; none if they always fit */
@@ -108,6 +115,7 @@ typedef enum {
     REJECT_PREFETCH,
     REJECT_TENSOR,
     REJECT_DIRECT_TO_LDS,
+    REJECT_REGISTERS,
     REJECTION_COUNT
 } Rejection;
 
@@ -178,6 +186,8 @@ typedef struct {
     VEC(TileGroup) groups;
     StmtList rolled_loops; /* of element copies, which the compiler is told not to unroll */
 
+    VEC(const RegisterPrefetch *) register_prefetches;
+
     VEC(Pipeline *) pipelines;
     int stages; /* of every pipeline */
     StageFit fit;
@@ -240,6 +250,7 @@ const TileGroup *plan_group_at(const Plan *plan, const Stmt *first);
 const TmaCopy *plan_tma_copy(const Plan *plan, const Copy *copy);
 /* The pipeline that gives a static array stages. */
 const Pipeline *plan_pipeline_of(const Plan *plan, const Variable *tile);
+const RegisterPrefetch *plan_register_prefetch(const Plan *plan, const Stmt *loop);
 const Layout *plan_layout_of(const Plan *plan, const Variable *array);
 /* The tile of a site that has a unit. */
 const Tile *site_tile(const Site *site);

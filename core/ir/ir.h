@@ -369,6 +369,11 @@ struct Stmt {
     bool is_off;         /* `// copylift: off` stands before it */
     Steering steering;   /* from the `// copylift:` comments before it */
 
+    /* The lvalue that a load reads whole, or whose address an assignment passes to a call as `this` or by reference.
+     * No file if a reference could not be bound to it. */
+    Span object_span;
+    const Type *object_type;
+
     /* Only the member for the statement's kind may be read. Where that is not known, use stmt_access or stmt_sync. */
     union {
         AccessDetails access; /* STMT_LOAD, STMT_STORE and STMT_ATOMIC */

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-typedef enum { RUNG_NONE, RUNG_ELEMENT, RUNG_TILE, RUNG_TENSOR } Rung;
+typedef enum { RUNG_NONE, RUNG_REGISTER, RUNG_ELEMENT, RUNG_TILE, RUNG_TENSOR } Rung;
 typedef enum { LAYOUT_UNSET, LAYOUT_KEEP, LAYOUT_AUTO } LayoutChoice;
 
 enum { MAX_STAGES = 8, MAX_RESIDENT_BLOCKS = 32 };

@@ -35,7 +35,7 @@ static bool explain(Arena *arena, const char *code)
             printf("\n%s", section);
         return true;
     }
-    for (Rung rung = RUNG_ELEMENT; rung <= RUNG_TENSOR; rung++) {
+    for (Rung rung = RUNG_REGISTER; rung <= RUNG_TENSOR; rung++) {
         if (string_equal(code, rung_code(rung))) {
             printf("%s: %s\n", code, rung_meaning(rung));
             return true;

@@ -24,7 +24,7 @@ static int stages_of(const KernelReport *report, const Variable *variable)
 {
     int stages = 1;
     VEC_FOR (copy, report->copies)
-        if (copy.rung != RUNG_NONE && copy.stages > stages && copy.tile && string_equal(copy.tile, variable->name))
+        if (copy.rung > RUNG_REGISTER && copy.stages > stages && copy.tile && string_equal(copy.tile, variable->name))
             stages = copy.stages;
     return stages;
 }

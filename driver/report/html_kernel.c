@@ -45,6 +45,9 @@ void html_open_kernel(ReviewPage *page, const ReviewedKernel *kernel, const char
 /* The conditions that every rewrite of each kind has met; docs/architecture.md says how they are proved. */
 static const char *why_safe(const char *code)
 {
+    if (string_equal(code, rung_code(RUNG_REGISTER)))
+        return "The same thread makes the same loads one iteration early, and no store in between can change them. The "
+               "stores to shared memory, and the arithmetic before them, stay where they were.";
     if (string_equal(code, rung_code(RUNG_ELEMENT)))
         return "The value goes from global to shared memory unchanged, and a wait stands before anything that could "
                "touch the destination or write the source.";

@@ -89,8 +89,10 @@ const char *format_summary(Arena *arena, const Review *review)
         text_add(&text, "copies:   ");
         if (summary.copies[RUNG_TENSOR])
             text_addf(&text, "%zu tensor, ", summary.copies[RUNG_TENSOR]);
-        text_addf(&text, "%zu tile, %zu element, %zu unchanged; %zu pipelined\n", summary.copies[RUNG_TILE],
-                  summary.copies[RUNG_ELEMENT], summary.copies[RUNG_NONE], summary.pipelined);
+        text_addf(&text, "%zu tile, %zu element, ", summary.copies[RUNG_TILE], summary.copies[RUNG_ELEMENT]);
+        if (summary.copies[RUNG_REGISTER])
+            text_addf(&text, "%zu register, ", summary.copies[RUNG_REGISTER]);
+        text_addf(&text, "%zu unchanged; %zu pipelined\n", summary.copies[RUNG_NONE], summary.pipelined);
     }
     for (size_t i = 0; i < summary.reasons.count && i < REASONS_SHOWN; i++)
         text_addf(&text, "%s%zu %s", i ? ", " : "reasons:  ", summary.reasons.items[i].count,

@@ -213,6 +213,8 @@ static void pass_argument(Lowering *l, Frame *callee, Node *parameter, Node *arg
         l->frame = caller;
         for (size_t i = bound_from; i < l->block->children.count; i++)
             l->block->children.items[i]->call = caller->call;
+        if (l->block->children.count > bound_from)
+            place_note_object(l, place, VEC_LAST(l->block->children));
         return;
     }
     l->frame = callee;
@@ -244,7 +246,10 @@ static bool pass_object(Lowering *l, const Call *call, Frame *frame, const Place
     }
     const Type *own_class = type_of(l->parser, clang_getCursorType(clang_getCursorSemanticParent(frame->definition)));
     Place *pinned = ARENA_NEW(l->parser->scratch, Place);
+    const size_t pinned_from = l->block->children.count;
     *pinned = place_pinned(l, place_as_base(l, object, own_class), (Span){0});
+    if (l->block->children.count > pinned_from)
+        place_note_object(l, object, VEC_LAST(l->block->children));
     pinned->node = NULL;
     frame->self = pinned;
     return true;

@@ -97,6 +97,16 @@ static Expr *extract(Lowering *l, Expr *record, const char *path, int64_t offset
     return expr;
 }
 
+void place_note_object(Lowering *l, Place place, Stmt *stmt)
+{
+    const int64_t limit = place.kind == PLACE_MEMORY ? place_alignment(place) : 0;
+    if (place.kind != PLACE_MEMORY || !place.node || place.is_volatile || place.is_bit_field || place.is_vector_lane ||
+        (limit && limit < place.type->alignment) || node_type(l->parser, place.node) != place.type)
+        return;
+    stmt->object_span = operand_span(l->parser, place.node);
+    stmt->object_type = place.type;
+}
+
 Expr *place_read(Lowering *l, Place place)
 {
     if (place.is_bit_field)
@@ -110,6 +120,7 @@ Expr *place_read(Lowering *l, Place place)
     if (place.known && !place.is_volatile)
         return place.known;
     Stmt *load = emit_access(l, STMT_LOAD, place, operand_span(l->parser, place.node));
+    place_note_object(l, place, load);
     Expr *value = result_of(l, load, place.type);
     load->variable->constants = expr_type_constants(place.expr);
     if (place.node)

@@ -9,6 +9,8 @@ Place place_in_memory(Expr *address);
 Place place_unknown(Lowering *l, const Type *type);
 Place place_void(Lowering *l);
 Expr *place_read(Lowering *l, Place place);
+/* Sets `object_span` and `object_type` of a statement that reads the place, or takes its address for a call. */
+void place_note_object(Lowering *l, Place place, Stmt *stmt);
 /* Returns the assignment or store; NULL for a bit-field. */
 Stmt *place_write(Lowering *l, Place place, Expr *value, Span span);
 Expr *place_address(Lowering *l, Place place);

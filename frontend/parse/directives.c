@@ -30,8 +30,9 @@ static Directive parse_comment(const char *comment)
         at += length + strspn(at + length, blanks);
     }
     if (!is_understood)
-        return (Directive){true, .complaint = "expected 'copylift: off', or any of stages=N with N from 1 to 8, "
-                                              "rung=element|tile|tensor, layout=keep|auto, blocks=N and in-bounds"};
+        return (Directive){true, .complaint =
+                                     "expected 'copylift: off', or any of stages=N with N from 1 to 8, "
+                                     "rung=register|element|tile|tensor, layout=keep|auto, blocks=N and in-bounds"};
     return directive;
 }
 

@@ -10,8 +10,10 @@
 typedef struct {
     Names taken;
     const char *proved, *lifted, *apart, *stages, *row, *column, *source;
-    const char **storage; /* by variable id: the array that holds a tile's stages, or its new layout */
-    const char *pipe;     /* of the pipeline being printed */
+    const char **storage;    /* by variable id: the array that holds a tile's stages, or its new layout */
+    const char *pipe;        /* of the pipeline being printed */
+    const char **holders;    /* by statement id: the registers that hold what a load reads */
+    const Code **load_calls; /* by statement id: the call after it that fills such registers */
     const char *engine, **maps, **operands;
     int single_count; /* the TMA loads outside pipelines, so far */
 } NewNames;

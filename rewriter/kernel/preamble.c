@@ -81,7 +81,12 @@ static const Code *alias_check(const Emitter *e)
 {
     RangePrinter ranges = {.emitter = e, .printer = {.arena = e->arena, .name_range = name_range, .context = &ranges}};
     Codes tests = {0}, lines = {0};
-    VEC_FOR (pipeline, e->plan->decided.pipelines) {
+    VEC(const Pipeline *) pipelines = {0};
+    VEC_FOR (pipeline, e->plan->decided.pipelines)
+        VEC_PUSH(e->arena, pipelines, pipeline);
+    VEC_FOR (prefetch, e->plan->decided.register_prefetches)
+        VEC_PUSH(e->arena, pipelines, &prefetch->pipeline);
+    VEC_FOR (pipeline, pipelines) {
         VEC_FOR (test, pipeline->alias_tests) {
             if (pipeline->asks_driver)
                 continue;
@@ -117,8 +122,10 @@ static const Code *stages_that_fit(const Emitter *e, const Code *wanted)
 static const Code *gate_comment(const Emitter *e)
 {
     VEC_FOR (site, e->plan->sites)
-        if (site.rung != RUNG_NONE)
+        if (site.rung > RUNG_REGISTER)
             return CODE("// Copies are asynchronous where this holds, and plain otherwise.");
+    if (e->plan->decided.register_prefetches.count)
+        return CODE("// Loads run ahead only where this holds.");
     return CODE("// The shared layout changes only where this holds.");
 }
 

@@ -171,3 +171,17 @@ Prefetch prefetch_print(Emitter *e, const Pipeline *pipeline, const Code *statem
                  name, located);
     return prefetch;
 }
+
+Prefetch prefetch_print_loads(Emitter *e, const Pipeline *pipeline, const Code *statements, const Code *condition)
+{
+    const Counter *counter = &pipeline->counter;
+    const char *name = names_claim(&e->names->taken, "load_ahead");
+    Lambda lambda = {.pipeline = pipeline, .loop = pipeline->match.loop};
+    copy_variables(e, &lambda);
+    const Code *body = CODE("%c\n%c%c", lambda.begin, iteration(e, &lambda, statements), lambda.end);
+    const Code *call = CODE("%c%n", condition ? CODE("if (%c) ", condition) : NULL, name);
+    const Code *parameter = counter->variable ? CODE("(%c)", counter_parameter(e, counter)) : NULL;
+    return (Prefetch){.before_loop = CODE("%cauto %n = [&]%c {%i\n};\n%c(%c);", lambda.setup, name, parameter, body,
+                                          call, emit_value(e, counter->first)),
+                      .in_loop = CODE("%c(%c);", call, emit_value(e, counter->next))};
+}

@@ -12,3 +12,5 @@ typedef struct {
 
 /* `statements` are those of the loop's slice, with their edits made. */
 Prefetch prefetch_print(Emitter *e, const Pipeline *pipeline, const Code *statements);
+/* The same for the register rung, which has no stages. It runs only if `condition` holds, which may be empty. */
+Prefetch prefetch_print_loads(Emitter *e, const Pipeline *pipeline, const Code *statements, const Code *condition);

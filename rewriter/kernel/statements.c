@@ -4,6 +4,7 @@
 #include "rewriter/kernel/element.h"
 #include "rewriter/kernel/layout.h"
 #include "rewriter/kernel/prefetch.h"
+#include "rewriter/kernel/register.h"
 #include "rewriter/kernel/stages.h"
 #include "rewriter/kernel/tile_group.h"
 #include "rewriter/kernel/unroll.h"
@@ -100,6 +101,7 @@ static void edit_parts(Emitter *e, const Stmt *stmt, const Prefetch *prefetch)
         element_wrap_accessor(e, site);
     else if (site && site->rung == RUNG_ELEMENT && site->copy->form != COPY_IN_MACRO)
         editor_replace(&e->editor, stmt->span, element_copy(e, site));
+    register_take(e, stmt);
     if (VEC_HAS(e->plan->decided.rolled_loops, stmt))
         unroll_insert(&e->editor, stmt, CODE("@unrolled_copies"));
     if (stmt->kind == STMT_CALL) {
@@ -182,8 +184,10 @@ static void edit_statement(Emitter *e, const Stmt *stmt, const Prefetch *prefetc
     Codes lines_before = {0}, lines_after = {0};
     add_statements(e, stmt, step->before, &lines_before);
     const Prefetch own = step->starts ? start_pipeline(e, stmt, &lines_before) : (Prefetch){0};
+    VEC_PUSH(e->arena, lines_before, register_prefetch_start(e, stmt));
     if (prefetch && plan_step(e->plan, last)->prefetches)
         VEC_PUSH(e->arena, lines_after, prefetch->in_loop);
+    VEC_PUSH(e->arena, lines_after, register_prefetch_call(e, stmt));
     add_statements(e, stmt, step->after, &lines_after);
     VEC_PUSH(e->arena, lines_after, step->starts ? own.after_loop : stages_first_references(e, stmt));
     VEC_PUSH(e->arena, lines_after, layout_views(e, stmt));

@@ -16,6 +16,7 @@
 #include "detail/common/launch.h"
 #include "detail/common/load_tiles.h"
 #include "detail/common/pipeline.h"
+#include "detail/common/prefetched.h"
 #include "detail/common/range.h"
 #include "detail/common/registers.h"
 #include "detail/common/strip.h"

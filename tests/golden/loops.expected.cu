@@ -104,13 +104,22 @@ __global__ void with_tail(const float *a, const int *b, float *out, int trips)
         pipe.commit_stage();
     };
     pipe.start_prefetch(prefetch);
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_b;
+    auto load_ahead = [&](int k) {
+        if (k < trips) {
+            next_b.load(b[k * 32 + t]);
+        }
+    };
+    load_ahead(0);
     for (int k = 0; k < trips; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [not-a-copy]
-        converted[t] = b[k * 32 + t];
+        converted[t] = next_b.take(b[k * 32 + t]);
         copylift::wait_groups<1>();
         __syncthreads();
         prefetch();
         auto &line = line_stages[pipe.current_stage()];
+        load_ahead(k + 1);
         sum += line[31 - t] * converted[t ^ 1];
         __syncthreads();
     }

@@ -92,7 +92,7 @@ __global__ void looks_at_the_address(const uint4 *__restrict__ in, float *__rest
     __shared__ uint4 tile[64];
     float sum[4] = {};
     for (int step = 0; step < steps; step++) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: the kernel computes with the bits of the address of 'tile'
+        // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: the kernel computes with the bits of the address of 'tile'
         tile[threadIdx.x] = in[step * 64 + threadIdx.x];
         __syncthreads();
         uint32_t a[4];

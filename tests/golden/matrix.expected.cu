@@ -122,10 +122,19 @@ __global__ void looks_at_the_address(const uint4 *__restrict__ in, float *__rest
 {
     __shared__ uint4 tile[64];
     float sum[4] = {};
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_in;
+    auto load_ahead = [&](int step) {
+        if (step < steps) {
+            next_in.load(in[step * 64 + threadIdx.x]);
+        }
+    };
+    load_ahead(0);
     for (int step = 0; step < steps; step++) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: the kernel computes with the bits of the address of 'tile'
-        tile[threadIdx.x] = in[step * 64 + threadIdx.x];
+        // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: the kernel computes with the bits of the address of 'tile'
+        tile[threadIdx.x] = next_in.take(in[step * 64 + threadIdx.x]);
         __syncthreads();
+        load_ahead(step + 1);
         uint32_t a[4];
         const uint32_t base = shared_address(tile);
         load(a, base + base % 48 + threadIdx.x % 32 * 16);

@@ -1,4 +1,4 @@
-// Near misses. With the cost model on, none of these is rewritten, and each says why.
+// Near misses. With the cost model on, none of these becomes asynchronous, and each says why.
 // RUN: --layout keep
 __constant__ float table[64];
 
@@ -66,7 +66,7 @@ __global__ void keeps_old(const float *in, float *out, int n)
     float sum = 0;
     for (int k = 0; k < n; k += 64) {
         if (k + threadIdx.x < n)
-            // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
+            // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
             s[threadIdx.x] = in[k + threadIdx.x];
         __syncthreads();
         sum += s[63 - threadIdx.x];
@@ -93,7 +93,7 @@ __global__ void stops_early(const int *in, float *out)
 {
     __shared__ int s[64];
     for (int k = 0; k < 1000; k++) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [address-not-ahead]
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [break-not-ahead]
         s[threadIdx.x] = in[k * 64 + threadIdx.x];
         __syncthreads();
         if (s[63] < 0)
@@ -108,7 +108,7 @@ __global__ void __launch_bounds__(64) costs_blocks(const float4 *in, float *out,
     __shared__ float4 s[64 * 20];
     float sum = 0;
     for (int k = 0; k < n; k++) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} resident blocks {{.*}} [no-gain]
+        // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: {{.*}} resident blocks {{.*}} [no-gain]
         s[threadIdx.x * 20] = in[k * 64 + threadIdx.x];
         __syncthreads();
         sum += s[(63 - threadIdx.x) * 20].x;
@@ -123,7 +123,7 @@ template <int Step> static __global__ void clears(const float *in, float *cleare
     __shared__ float s[Step];
     float sum = 0;
     for (int k = 0; k < n; k += Step) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: the loop may write 'in' [source-may-be-written]
+        // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: the loop may write 'in' [source-may-be-written]
         s[threadIdx.x] = in[k + threadIdx.x];
         cleared[k + threadIdx.x] = 0;
         __syncthreads();

@@ -23,15 +23,26 @@ __global__ void halos(const float *in, float *out, int planes)
         pipe.commit_stage();
     });
     prefetch(0);
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<2> next_in;
+    auto load_ahead = [&](int z) {
+        if (z < planes) {
+            for (int i = threadIdx.x; i < 70; i += 64) {
+                next_in.load(in[z * 210 + 3 * i + 2], (i - int(threadIdx.x)) / 64);
+            }
+        }
+    };
+    load_ahead(0);
     for (int z = 0; z < planes; z++) {
         for (int i = threadIdx.x; i < 70; i += 64) {
-            copylift::copy_async(third[i], in[z * 210 + 3 * i + 2]);
+            third[i] = next_in.take(in[z * 210 + 3 * i + 2], (i - int(threadIdx.x)) / 64);
             sum += in[i];
         }
-        copylift::wait_all();
+        copylift::wait_groups<0>();
         __syncthreads();
         prefetch(z + 1);
         auto &first = first_stages[pipe.current_stage()], &second = second_stages[pipe.current_stage()];
+        load_ahead(z + 1);
         sum += first[threadIdx.x + 6] + second[threadIdx.x + 3] * third[63 - threadIdx.x];
         __syncthreads();
     }

@@ -3,5 +3,5 @@
 
 #include "transforms/plan.h"
 
-/* It has no variable unless the loop is one, and the plan has two stages. */
+/* It has no variable unless the loop is one. It serves a prefetch that runs one iteration ahead. */
 Counter counter_of(const Plan *plan, const TileLoop *match);

@@ -100,12 +100,20 @@ static bool may_call_unseen_code(const Plan *plan, const TileLoop *match)
     return false;
 }
 
-static const Reason *check_match(const Plan *plan, const TileLoop *match)
+const Reason *pipeline_check_text(const Plan *plan, const TileLoop *match)
 {
     const Stmt *loop = match->loop;
     if (!lines_can_surround(loop) || !lines_can_surround(match->issued_after) || !can_repeat_init(plan->subject, match))
         return refusal(plan->arena, REASON_NOT_EDITABLE, loop, "this loop",
                        "not prefetched: the loop's text cannot be rearranged");
+    return NULL;
+}
+
+static const Reason *check_match(const Plan *plan, const TileLoop *match)
+{
+    const Stmt *loop = match->loop;
+    if (pipeline_check_text(plan, match))
+        return pipeline_check_text(plan, match);
     if (may_call_unseen_code(plan, match))
         return refusal(plan->arena, REASON_ADDRESS_NOT_AHEAD, NULL, NULL,
                        "not prefetched: it calls code that a template argument chooses");
@@ -255,7 +263,7 @@ PassResult pipelines_choose(Plan *plan)
         plan->assumed.constants |= pipeline->match.constants;
         if (pipeline->needs_shape)
             plan_assume(plan, (Assumptions){.shape = pipeline->match.shape});
-        pipeline->counter = counter_of(plan, &pipeline->match);
+        pipeline->counter = plan->decided.stages == 2 ? counter_of(plan, &pipeline->match) : (Counter){0};
         pipeline->ring.stages = plan->decided.stages;
         plan->decided.schedule.steps[pipeline->ring.loop->id].starts = &pipeline->ring;
         plan->decided.schedule.steps[pipeline->ring.issued_after->id].prefetches = &pipeline->ring;

@@ -7,5 +7,7 @@
 
 /* Adds a pipeline to each loop whose asynchronous copies can be prefetched. */
 PassResult pipelines_choose(Plan *plan);
+/* Why the loop's header cannot be repeated in a prefetch, or lines cannot be added for one. NULL if they can. */
+const Reason *pipeline_check_text(const Plan *plan, const TileLoop *match);
 /* Rejects the copies that the source loads an iteration ahead and the plan does not. */
 PassResult pipelines_reject_late_copies(Plan *plan);

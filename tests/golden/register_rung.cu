@@ -1,0 +1,202 @@
+// Loads that are no copies, or bad ones, run an iteration ahead into registers.
+// RUN: --layout keep
+#include "harness.h"
+
+#define VEC4(x) (*reinterpret_cast<float4 *>(&(x)))
+
+static __global__ void scaled(const float *a, const float *b, float *out, int n, float alpha)
+{
+    __shared__ float as[32], bs[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        // CHECK: :[[@LINE+2]]:9: remark: the copy to 'as' is now prefetched: register rung [register-prefetch]
+        // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: the value is computed, not copied [not-a-copy]
+        as[t] = k + t < n ? alpha * a[k + t] + b[k + t] : 0.0f;
+        if (k + t < n)
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
+            bs[t] = (__ldg(&b[k + t]) - 0.3f) * alpha;
+        else
+            bs[t] = 0.0f;
+        __syncthreads();
+        sum = sum * 0.5f + as[31 - t] * bs[t ^ 1];
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+// One tile stays asynchronous, and the pointers move.
+static __global__ void transposed(float *a, float *b, float *out, int n)
+{
+    __shared__ float as[4][32];
+    __shared__ __align__(16) float bs[128];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 128) {
+        const float4 row = VEC4(a[4 * t]);
+        // CHECK: :[[@LINE+2]]:9: remark: {{.*}} [register-prefetch]
+        // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: one wide load would become several narrow copies
+        as[0][t] = row.x;
+        as[1][t] = row.y;
+        as[2][t] = row.z;
+        as[3][t] = row.w;
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
+        VEC4(bs[4 * t]) = VEC4(b[4 * t]);
+        __syncthreads();
+        a += 128;
+        b += 128;
+        sum = 2 * sum + as[t % 4][31 - t] * bs[127 - 3 * t];
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+struct Narrow {
+    unsigned short bits;
+    Narrow() = default;
+    explicit Narrow(float value) : bits(static_cast<unsigned short>(0x3f80 + value)) {}
+    __device__ operator float() const { return __uint_as_float(static_cast<unsigned>(bits) << 16); }
+};
+
+// The conversion is a member, and a barrier leads the iteration.
+template <class T> static __global__ void widened(const T *__restrict__ in, float *__restrict__ out, int steps)
+{
+    __shared__ float s[32];
+    for (int step = 0; step < steps; step++) {
+        const int at = step * 32 + threadIdx.x;
+        __syncthreads();
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        s[threadIdx.x] = float(in[at]);
+        __syncthreads();
+        out[at] = s[31 - threadIdx.x];
+    }
+}
+
+// The second launch writes what the next iteration reads.
+static __global__ void in_place(const int *in, int *out, int rows)
+{
+    __shared__ int s[32];
+    for (int r = 0; r < rows; r++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        s[threadIdx.x] = in[r * 32 + threadIdx.x] % 7 + 1;
+        __syncthreads();
+        out[r * 32 + threadIdx.x] = s[31 - threadIdx.x] * 3;
+        __syncthreads();
+    }
+}
+
+// Inner loops share their counter with the compute. A smaller block makes more loads than there are registers for.
+static __global__ void inner_loops(const short *in, const int *order, float *out, int n)
+{
+    __shared__ float s[128], gathered[2][64];
+    float sum = 0;
+    int i;
+    for (int k = 0; k < n; k += 128) {
+        for (i = threadIdx.x; i < 128; i += blockDim.x)
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
+            s[i] = k + i < n ? in[k + i] : -1;
+        for (int row = 0; row < 2; row++) {
+            for (int column = threadIdx.x; column < 64; column += blockDim.x) {
+                const int at = k + 64 * row + column;
+                float value = 0, bias = row;
+                if (at < n)
+                    value = in[order[at]];
+                gathered[row][column] = value + bias;
+            }
+        }
+        __syncthreads();
+        for (i = 0; i < 128; i += 9)
+            sum += s[i] - gathered[i % 2][i / 2] / 16;
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// The pointer moves inside the load, the compute uses the value too, and the loop is a do.
+static __device__ float stream(const float *p, int n)
+{
+    __shared__ float s[32];
+    float sum = 0, own;
+    do {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        s[threadIdx.x] = 1 + (own = *p++);
+        __syncthreads();
+        sum = 2 * sum + own * s[31 - threadIdx.x];
+        __syncthreads();
+    } while (--n > 0);
+    return sum + *p;
+}
+
+static __global__ void in_helper(const float *in, float *out, int n)
+{
+    out[threadIdx.x] = stream(in + threadIdx.x, n);
+}
+
+static __global__ void asked_for(const float *in, float *out, int n)
+{
+    __shared__ float s[32];
+    float sum = 0;
+    // copylift: rung=register
+    for (int k = 0; k < n; k += 32) {
+        // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: the register rung was asked for
+        s[threadIdx.x] = in[k + threadIdx.x];
+        __syncthreads();
+        sum = 2 * sum + s[31 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// The compute chooses the next address, so neither load is prefetched.
+static __global__ void chased(const int *a, const int *b, int *out, int n)
+{
+    __shared__ int as[32], bs[32];
+    int next = 0;
+    for (int k = 0; k < n; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched into registers: it needs work that cannot run an iteration early
+        as[threadIdx.x] = a[next + threadIdx.x] + 1;
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: the loop would still wait for another tile's load
+        bs[threadIdx.x] = b[32 * k + threadIdx.x];
+        __syncthreads();
+        next = (as[3] + bs[31 - threadIdx.x]) % 32;
+        __syncthreads();
+    }
+    out[threadIdx.x] = next;
+}
+
+// Other threads write the source before the loop, and only the barrier in it orders that.
+static __global__ void written_before(float *data, int n)
+{
+    __shared__ float s[32];
+    float sum = 0;
+    data[31 - threadIdx.x] = threadIdx.x;
+    for (int k = 0; k < n; k += 32) {
+        __syncthreads();
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [source-may-be-written]
+        s[threadIdx.x] = 2 * data[k + threadIdx.x];
+        __syncthreads();
+        sum += s[31 - threadIdx.x];
+    }
+    data[n + threadIdx.x] = sum;
+}
+
+int main()
+{
+    for (int n : {0, 32, 205})
+        scaled<<<1, 32>>>(numbers<float>(n), numbers<float>(n), numbers<float>(32), n, 0.7f);
+    for (int n : {0, 128, 640})
+        transposed<<<1, 32>>>(numbers<float>(n), numbers<float>(n), numbers<float>(32), n);
+    widened<<<1, 32>>>(numbers<Narrow>(160), numbers<float>(160), 5);
+    int *rows = numbers<int>(192);
+    in_place<<<1, 32>>>(numbers<int>(160), numbers<int>(160), 5);
+    in_place<<<1, 32>>>(rows, rows + 32, 5);
+    inner_loops<<<1, 64>>>(numbers<short>(450), numbers<int>(450), numbers<float>(64), 450);
+    volatile int few = 16;
+    inner_loops<<<1, few>>>(numbers<short>(450), numbers<int>(450), numbers<float>(64), 450);
+    for (int n : {1, 5})
+        in_helper<<<1, 32>>>(numbers<float>(32 + n), numbers<float>(32), n);
+    asked_for<<<1, 32>>>(numbers<float>(128), numbers<float>(32), 128);
+    chased<<<1, 32>>>(numbers<int>(64), numbers<int>(160), numbers<int>(32), 5);
+    written_before<<<1, 32>>>(numbers<float>(160), 128);
+    return finish();
+}
