@@ -124,7 +124,7 @@ static Printed object(const Printer *p, const Term *pointer)
 
 static Printed address(const Printer *p, const Term *pointer)
 {
-    return (Printed){print_address(p->arena, pointer->type->element, enclosed(p, object(p, pointer), PREFIX)), PREFIX};
+    return (Printed){print_address(p, pointer->type->element, enclosed(p, object(p, pointer), PREFIX)), PREFIX};
 }
 
 static Printed runtime_call(const Printer *p, const Term *call)
@@ -198,7 +198,16 @@ const Code *print_object(const Printer *printer, const Term *pointer)
     return object(printer, pointer).code;
 }
 
-const Code *print_address(Arena *arena, const Type *type, const Code *object)
+bool may_overload_address(const Kernel *kernel, const Type *type)
 {
-    return code_format(arena, type->overloads_address ? "__builtin_addressof(%c)" : "&%c", object);
+    VEC_FOR (constant, kernel->constants)
+        if (constant.type == type && type->kind == TYPE_RECORD)
+            return true;
+    return type->overloads_address;
+}
+
+const Code *print_address(const Printer *printer, const Type *type, const Code *object)
+{
+    return code_format(printer->arena, may_overload_address(printer->kernel, type) ? "__builtin_addressof(%c)" : "&%c",
+                       object);
 }

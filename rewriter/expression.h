@@ -13,6 +13,7 @@ typedef struct {
     /* Gives the variable that holds a range which the planner named. */
     const char *(*name_range)(void *context, const Term *range);
     void *context;
+    const Kernel *kernel;
 } Printer;
 
 const Code *print_value(const Printer *printer, const Term *term);
@@ -20,5 +21,7 @@ const Code *print_value(const Printer *printer, const Term *term);
 const Code *print_condition(const Printer *printer, const Term *term);
 /* The object that the pointer points to. */
 const Code *print_object(const Printer *printer, const Term *pointer);
+/* True if unary & may call a function, here or for another class of that size in a type parameter's place. */
+bool may_overload_address(const Kernel *kernel, const Type *type);
 /* `&object`, for an object of this type. */
-const Code *print_address(Arena *arena, const Type *type, const Code *object);
+const Code *print_address(const Printer *printer, const Type *type, const Code *object);

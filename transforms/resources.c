@@ -20,11 +20,19 @@ static const char *unknown_size(const Kernel *kernel)
     return kernel->library_shared_is_unknown ? "a function that it calls may need the rest of the shared memory" : NULL;
 }
 
+/* A kernel that uses no dynamic shared memory cannot test how much it is given before its static size counts. */
+static bool may_pass_more_bytes(const Plan *plan)
+{
+    VEC_FOR (launch, plan->subject->kernel->launches)
+        if (plan->instance->launches.dynamic_bytes < 0 || launch.shared_constants & CONSTANT_UNNAMED)
+            return true;
+    return false;
+}
+
 const char *resources_static_obstacle(const Plan *plan)
 {
     const Kernel *kernel = plan->subject->kernel;
-    if (kernel_uses_dynamic_shared(kernel) || kernel->opts_into_shared ||
-        (kernel->launches.count && plan->instance->launches.dynamic_bytes < 0))
+    if (kernel_uses_dynamic_shared(kernel) || kernel->opts_into_shared || may_pass_more_bytes(plan))
         return "a launch may need the rest of the shared memory as dynamic bytes";
     return unknown_size(kernel);
 }

@@ -5,7 +5,8 @@
 /* The kernel's own file cannot name that unit's constants. */
 static Launch seen_from_afar(Launch launch)
 {
-    launch.block_constants = launch.shared_constants = 0;
+    launch.block_constants = 0;
+    launch.shared_constants &= CONSTANT_UNNAMED;
     launch.statement = (Span){0};
     launch.is_remote = true;
     return launch;

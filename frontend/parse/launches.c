@@ -3,6 +3,7 @@
 #include "frontend/lower/calls.h"
 #include "frontend/lower/constants.h"
 #include "frontend/lower/types.h"
+#include "frontend/parse/references.h"
 #include "frontend/parse/spans.h"
 #include "frontend/parse/syntax.h"
 #include "frontend/parse/tokens.h"
@@ -17,6 +18,7 @@ typedef struct {
     Node *function; /* the outermost declaration around the launch */
     ConstantSet constants;
     unsigned depth;
+    bool is_doubtful;
 } Evaluator;
 
 static bool is_cast(const Node *node)
@@ -63,6 +65,17 @@ static bool is_unchanged(const Evaluator *evaluator, CXCursor variable)
         if (node->kind == CXCursor_DeclRefExpr && clang_equalCursors(node_referenced(node), variable) && !is_read(node))
             return false;
     return true;
+}
+
+/* Host code has more ways to change a variable than is_unchanged sees, and may declare it otherwise than the device's
+ * parse does. */
+static void doubt_variables(Evaluator *evaluator, Node *root)
+{
+    for (Node *node = root; node; node = node_next(root, node))
+        if (node->kind == CXCursor_DeclRefExpr && node_referenced(node).kind == CXCursor_VarDecl &&
+            (!clang_isConstQualifiedType(clang_getCanonicalType(clang_getCursorType(node_referenced(node)))) ||
+             hidden_places(evaluator->l->parser, node_name(evaluator->l->parser, node))))
+            evaluator->is_doubtful = true;
 }
 
 static Node *fixed_initializer(const Evaluator *evaluator, const Node *use)
@@ -135,6 +148,7 @@ static bool evaluate(Evaluator *evaluator, Node *node, int64_t *value)
     const Type *type = node_type(evaluator->l->parser, node);
     if (!type_is_integral(type) || evaluator->depth >= DEPTH_LIMIT)
         return false;
+    doubt_variables(evaluator, node);
     if (node_evaluate(node, value)) {
         evaluator->constants |= constants_in(evaluator->l, node);
         return true;
@@ -166,12 +180,13 @@ static void describe_configuration(Evaluator *evaluator, const Call *configurati
             launch->block[i] = 0;
     launch->block_constants = evaluator->constants;
     evaluator->constants = 0;
+    evaluator->is_doubtful = false;
     Node *shared = configuration->arguments.items[2];
     launch->shared_span = node_span(evaluator->l->parser, shared);
     launch->shared_is_pure = node_is_pure(shared);
     if (launch->shared_span.file && !evaluate(evaluator, shared, &launch->shared_bytes))
         launch->shared_bytes = -1;
-    launch->shared_constants = evaluator->constants;
+    launch->shared_constants = evaluator->constants | (evaluator->is_doubtful ? CONSTANT_UNNAMED : 0);
 }
 
 static Strings template_arguments(Parser *parser, Node *reference)

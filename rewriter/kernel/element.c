@@ -51,12 +51,12 @@ static const Code *source(const Assignment *a, const Choice *load, bool as_point
         return (as_pointer ? print_value : print_object)(&printer, load->term);
     const Span pointer = load->load->access.pointer_span, object = {pointer.file, pointer.begin + 1, pointer.end, true};
     if (!pointer.file)
-        return as_pointer ? print_address(e->arena, load->load->access.type, quoted(a, load->operand->span))
+        return as_pointer ? print_address(&printer, load->load->access.type, quoted(a, load->operand->span))
                           : quoted(a, load->operand->span);
     if (as_pointer)
         return quoted(a, pointer);
     return pointer.file->bytes[pointer.begin] == '&' && is_one_operand(object) &&
-                   !load->load->access.type->overloads_address
+                   !may_overload_address(printer.kernel, load->load->access.type)
                ? quoted(a, object)
                : CODE("*(%c)", quoted(a, pointer));
 }

@@ -16,7 +16,11 @@ Emitter emitter_for_call(const Emitter *caller, const Stmt *call)
 
 Printer emitter_printer(const Emitter *e)
 {
-    return (Printer){.arena = e->arena, .row = e->names->row, .column = e->names->column, .pipe = e->names->pipe};
+    return (Printer){.arena = e->arena,
+                     .row = e->names->row,
+                     .column = e->names->column,
+                     .pipe = e->names->pipe,
+                     .kernel = e->plan->subject->kernel};
 }
 
 const Code *emit_value(const Emitter *e, const Term *term)

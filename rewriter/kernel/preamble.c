@@ -79,7 +79,10 @@ static const Code *united(const RangePrinter *ranges, Terms parts)
 
 static const Code *alias_check(const Emitter *e)
 {
-    RangePrinter ranges = {.emitter = e, .printer = {.arena = e->arena, .name_range = name_range, .context = &ranges}};
+    RangePrinter ranges = {
+        .emitter = e,
+        .printer = {
+            .arena = e->arena, .name_range = name_range, .context = &ranges, .kernel = e->plan->subject->kernel}};
     Codes tests = {0}, lines = {0};
     VEC(const Pipeline *) pipelines = {0};
     VEC_FOR (pipeline, e->plan->decided.pipelines)

@@ -117,10 +117,11 @@ static const Code *bind_address(Emitter *e, Handles *handles, size_t index)
     const char *declared = handle->type->kind == TYPE_INTEGER ? "const auto" : "auto *const";
     const char **first = &handles->first_names[index];
     if (!*first) {
+        const Printer printer = emitter_printer(e);
         const Code *name = CODE("%n", handle->name);
         *first = names_claim(&e->names->taken, string_format(e->arena, "%s_first", handle->name));
         CODE_ADD(handles->setup, "%s %n = %c;\n", declared, *first,
-                 handle->is_reference ? print_address(e->arena, handle->type->element, name) : name);
+                 handle->is_reference ? print_address(&printer, handle->type->element, name) : name);
     }
     const Variable *tile = handle_tile(e->plan->subject, handles->match, handle);
     const Code *stride = in_place_bytes(e)                 ? CODE(", %c", in_place_bytes(e))

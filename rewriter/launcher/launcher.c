@@ -16,7 +16,7 @@ typedef VEC(Entry) Entries;
 
 static const Code *on_host(const Emitter *e, const char *launch, const Term *term)
 {
-    return print_value(&(Printer){.arena = e->arena, .launch = launch}, term);
+    return print_value(&(Printer){.arena = e->arena, .launch = launch, .kernel = e->plan->subject->kernel}, term);
 }
 
 static const Code *listed_maps(const Emitter *e, const char *const *names, const char *format)

@@ -54,6 +54,7 @@ class Launches(Case):
                  "hidden": ("#ifdef EXTRA\n__shared__ float extra[5000];\nextra[0] = sum;\n#endif", "", 1),
                  "dynamic": ("extern __shared__ float more[];\nmore[threadIdx.x] = sum;", "", 1),
                  "passed": ("", "passed<<<1, 512, n>>>(in, out, n);", 1),
+                 "changed": ("", "int bytes = 0; struct { int &to; } r{.to = bytes}; r.to = n; changed<<<1, 512, bytes>>>(in, out, n);", 1),
                  "opted": ("", "cudaFuncSetAttribute(opted, cudaFuncAttributeMaxDynamicSharedMemorySize, n);", 1)}
         parameters = "(const float *in, float *out, int n)"
         self.write("k.cu", "#include <library.h>\n" + "".join(

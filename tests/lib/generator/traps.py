@@ -196,7 +196,8 @@ def reads_dynamic_size(kernel):
 @trap(1)
 def reads_its_own_name(kernel):
     kernel.hooks["after_use"] += ["acc += sizeof(__func__);"]
-    return kernel.is_dynamic or kernel.dice.chance(0.2)
+    # A helper's copy has another name, and copylift leaves it to the second parse to drop that rewrite.
+    return (kernel.is_dynamic or kernel.dice.chance(0.2)) and not kernel.is_in_helper
 
 
 @trap(1)
