@@ -11,7 +11,7 @@ typedef struct {
     Arena *arena;
     const RewriteOptions *options;
     Instances instances;
-    bool are_all_seen;
+    Kernels refused;
     size_t round; /* see search_shape */
 } Family;
 
@@ -54,6 +54,8 @@ static Members members_like(const Family *f, const Merged *merged, const Attempt
         bool joins = true;
         for (size_t i = 0; i < others.count && joins; i++)
             joins = !gate_admits(member->plan, others.items[i]->plan->subject->kernel);
+        VEC_FOR (kernel, f->refused)
+            joins = joins && !gate_admits(member->plan, kernel);
         if (joins)
             VEC_PUSH(f->arena, members, member);
     }
@@ -66,7 +68,7 @@ static bool try_members(const Family *f, Merged *merged, Members members)
     int score = 0;
     Plans plans = {0};
     TemplateList templates = {0};
-    bool warns = f->are_all_seen && members.count == merged->attempts.count;
+    bool warns = !f->refused.count && members.count == merged->attempts.count;
     VEC_FOR (member, members) {
         score += plan_score(member->plan);
         warns &= !gate_tests_target(member->plan) && !member->plan->subject->kernel->is_probe;
@@ -174,9 +176,9 @@ static Merged merge_round(const Family *f)
     return best;
 }
 
-Merged merge_instances(Arena *arena, const RewriteOptions *options, Instances instances, bool are_all_seen)
+Merged merge_instances(Arena *arena, const RewriteOptions *options, Instances instances, Kernels refused)
 {
-    Family family = {arena, options, instances, are_all_seen, 0};
+    Family family = {arena, options, instances, refused, 0};
     size_t rounds = 1;
     VEC_FOR (instance, instances)
         rounds = instance->launches.guesses.count > rounds ? instance->launches.guesses.count : rounds;

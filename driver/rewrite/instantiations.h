@@ -20,7 +20,8 @@ typedef struct {
 } Merged;
 
 typedef VEC(Instance *) Instances;
+typedef VEC(const Kernel *) Kernels;
 
-/* Tries each block shape worth assuming, and returns the best. `are_all_seen` is false if the units have other
- * instantiations, for which a closed gate is then no surprise. */
-Merged merge_instances(Arena *arena, const RewriteOptions *options, Instances instances, bool are_all_seen);
+/* Tries each block shape worth assuming, and returns the best. The gate is closed for the `refused` instantiations, as
+ * it is for any that were not seen. */
+Merged merge_instances(Arena *arena, const RewriteOptions *options, Instances instances, Kernels refused);

@@ -114,7 +114,7 @@ static Merged merge_family(Arena *arena, const RewriteOptions *options, Family f
         return (Merged){0};
     Instances instances = {0};
     VEC(KernelReport *) reports = {0};
-    bool is_refused = false;
+    Kernels refused = {0};
     VEC_FOR (member, family) {
         KernelReport *entry = add_entry(arena, member.kernel, report);
         dump_kernel(options, member.kernel);
@@ -129,24 +129,20 @@ static Merged merge_family(Arena *arena, const RewriteOptions *options, Family f
         }
         if (reason) {
             VEC_PUSH(arena, entry->reasons, *reason);
-            is_refused |= reason->code != REASON_NOT_INSTANTIATED && !member.kernel->is_probe;
+            if (reason->code != REASON_NOT_INSTANTIATED && !member.kernel->is_probe)
+                VEC_PUSH(arena, refused, member.kernel);
             continue;
         }
         dump_instance(options, instance);
         VEC_PUSH(arena, instances, instance);
         VEC_PUSH(arena, reports, entry);
     }
-    if (is_refused || !instances.count) {
-        VEC_FOR (entry, reports)
-            VEC_PUSH(arena, entry->reasons,
-                     *refusal(arena, REASON_OTHER_INSTANTIATION, NULL, NULL,
-                              "left alone: another instantiation could not be analysed"));
+    if (!instances.count)
         return (Merged){0};
-    }
     share_guesses(instances);
     resources_bound_registers(options, instances.items, instances.count);
     gate_compare_calls(instances.items, instances.count);
-    const Merged merged = merge_instances(arena, options, instances, instances.count == family.count);
+    const Merged merged = merge_instances(arena, options, instances, refused);
     for (size_t i = 0; i < merged.attempts.count; i++) {
         dump_plan(options, merged.attempts.items[i].plan);
         report_plan(merged.attempts.items[i].plan, merged.attempts.items[i].is_included, reports.items[i]);
