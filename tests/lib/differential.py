@@ -23,7 +23,9 @@ class Outcome:
     seed: int
     features: set
     command: str  # reproduces it alone
-    is_rewritten: bool = False  # the rewrite really ran async copies
+    is_rewritten: bool = False  # the rewrite really ran async copies, or prefetches to registers
+    is_async: bool = False
+    objection: str = ""  # of copylift's second parse to the first rewrite, which was then replaced by a simpler one or none
     is_wide: bool = False
     is_pipelined: bool = False
     bulk_forms: set = field(default_factory=set)  # of the tensor and bulk copies that ran
@@ -99,6 +101,7 @@ def read_rewrite(report, outcomes):
     for kernel in (kernel for file in report["files"] for kernel in file["kernels"]):
         outcome = outcomes[seed_of(kernel["name"])]
         for copy in kernel["copies"]:
+            outcome.is_rewritten |= copy["rung"] == "register"
             outcome.is_pipelined |= copy["rung"] != "none" and copy["stages"] > 1
             outcome.reasons.update(reason["code"] for reason in copy["reasons"])
         outcome.reasons.update(reason["code"] for reason in kernel.get("reasons", []))
@@ -108,7 +111,8 @@ def read_verdict(report, outcomes):
     """Returns the kernels that did not run because the one before them failed, which a refused launch or a crash causes."""
     for kernel in report["kernels"]:
         outcome = outcomes[seed_of(kernel["name"])]
-        outcome.is_rewritten |= kernel["async_copies"] > 0
+        outcome.is_async |= kernel["async_copies"] > 0
+        outcome.is_rewritten |= outcome.is_async
         outcome.is_wide |= any(copy.get("async_16") or copy.get("direct_16") for copy in kernel["copies"])
         outcome.bulk_forms.update(form for copy in kernel["copies"] for form in copy.get("bulk", ()))
     for fault in report["faults"]:
@@ -140,7 +144,14 @@ def run_in(directory, copylift, batch):
     program = Path(source).with_stem("main")
     # --strict makes a pass that crashes, or output that does not parse, an error instead of a kernel left alone.
     rewrite = [copylift, "rewrite", source, "-o", f"new/{source}", "--strict", "-j", "1", "--target", batch.target, *PLANS[batch.plan]]
-    read_rewrite(run_for_report(directory, rewrite, {0}), outcomes)
+    try:
+        report = run_for_report(directory, rewrite, {0})
+    except BatchFailed as failure:
+        if len(kernels) > 1 or "without --strict" not in str(failure) or "crashed" in str(failure):
+            raise
+        outcomes[kernels[0].seed].objection = str(failure)
+        report = run_for_report(directory, [word for word in rewrite if word != "--strict"], {0})
+    read_rewrite(report, outcomes)
     make_edits(directory, source)
     verify = [copylift, "verify", program, "--against", f"new/{program}", "--keep-going", "--quiet", "--timeout", "30",
               "--target", batch.target]

@@ -228,6 +228,8 @@ def stores_a_slot_twice(kernel):
     operand = kernel.dice.one_of(*kernel.operands)
     if not operand.mapping.has_one_writer or operand.guard or operand.lanes > 1 or not operand.reads_in_place():
         return False
+    if operand.spelling and operand.spelling.idiom.here:  # its names are local to the copy
+        return False
     again = operand.loaded(operand.source_index("0", "0", operand.position("0", "0")))
     value = kernel.dice.one_of(again, again, operand.zero())
     if kernel.has_role("alias"):
