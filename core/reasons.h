@@ -62,6 +62,9 @@
     X(REASON_NOT_A_TENSOR, "not-a-tensor", "The tile is not a box that a descriptor or a bulk copy can move.", NULL)   \
     X(REASON_LANES_NOT_CONTIGUOUS, "lanes-not-contiguous",                                                             \
       "A direct-to-LDS load needs the lanes of a wave to fill consecutive slots of 4 or 16 bytes.", NULL)              \
+    X(REASON_NOT_PROMOTED, "not-promoted", "The block's threads read the same global data, which could be staged.",    \
+      "pass --promote, or put `// copylift: promote` before the kernel or the loop")                                   \
+    X(REASON_NO_REUSE, "no-reuse", "No read was found that the block's threads share in every iteration.", NULL)       \
     X(REASON_NO_GAIN, "no-gain", "The cost model expects no gain.", "--all turns the cost model off")
 
 typedef enum {

@@ -38,6 +38,15 @@ typedef struct {
 
 typedef VEC(LayoutReport) LayoutReports;
 
+/* A read of global memory that now goes through a shared tile of its own. */
+typedef struct {
+    Span span;
+    const char *array, *tile;
+    int readers;    /* the most threads that share one element */
+    int iterations; /* of the loop that one tile serves, at most */
+    long bytes;     /* of one stage */
+} PromotionReport;
+
 typedef struct {
     const char *kind; /* "write-after-read" */
     bool is_definite;
@@ -87,6 +96,7 @@ typedef struct {
     const char *name;
     Span span;       /* of its name */
     Reasons reasons; /* why the kernel as a whole was left alone */
+    VEC(PromotionReport) promotions;
     VEC(CopyReport) copies;
     LayoutReports layouts;
     int barriers_inserted, barriers_removed;

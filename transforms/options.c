@@ -16,6 +16,7 @@ RewriteOptions options_of_unit(const RewriteOptions *options, const Unit *unit)
         for (size_t i = 0; i < COUNT_OF(merged.block); i++)
             merged.block[i] = merged.block[i] ? merged.block[i] : own->block[i];
         merged.all |= own->all;
+        merged.promotes |= own->promotes;
         merged.data_tiling |= own->data_tiling;
         merged.assume_no_alias |= own->assume_no_alias;
         merged.assume_in_bounds |= own->assume_in_bounds;

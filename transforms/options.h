@@ -20,6 +20,7 @@ typedef struct {
 struct RewriteOptions {
     Targets targets; /* those named; the passes are given those of one kernel, which are at least one */
     bool all;
+    bool promotes;        /* --promote */
     Steering steering;    /* --stages and --layout; a comment overrides them: see steering_at */
     bool data_tiling;     /* --experimental-data-tiling */
     int64_t block[3];     /* --block; zeros if absent */

@@ -14,9 +14,9 @@ static const char *const stages[MAX_STAGES + 1] = {NULL,       "stages=1", "stag
 
 Steering steering_within(Steering inner, Steering outer)
 {
-    return (Steering){inner.rung ? inner.rung : outer.rung, inner.stages ? inner.stages : outer.stages,
+    return (Steering){inner.rung ? inner.rung : outer.rung,       inner.stages ? inner.stages : outer.stages,
                       inner.layout ? inner.layout : outer.layout, inner.blocks ? inner.blocks : outer.blocks,
-                      inner.is_in_bounds || outer.is_in_bounds};
+                      inner.is_in_bounds || outer.is_in_bounds,   inner.promoted ? inner.promoted : outer.promoted};
 }
 
 static int find_word(const char *const *words, size_t count, const char *word, size_t length)
@@ -41,8 +41,10 @@ bool steering_read(const char *word, size_t length, Steering *steering)
 {
     const Steering read = {(Rung)find_word(rungs, COUNT_OF(rungs), word, length),
                            find_word(stages, COUNT_OF(stages), word, length),
-                           (LayoutChoice)find_word(layouts, COUNT_OF(layouts), word, length), read_blocks(word, length),
-                           find_word(promises, COUNT_OF(promises), word, length)};
+                           (LayoutChoice)find_word(layouts, COUNT_OF(layouts), word, length),
+                           read_blocks(word, length),
+                           find_word(promises, COUNT_OF(promises), word, length),
+                           NULL};
     *steering = steering_within(read, *steering);
     return read.rung || read.stages || read.layout || read.blocks || read.is_in_bounds;
 }

@@ -266,6 +266,8 @@ static const Option table[] = {
     {NULL, "--target", "ARCH[,ARCH]", FOR_PARSING, read_targets, 0,
      "plan for these (default: the flags', or sm_80 and gfx950)"},
     {NULL, "--all", NULL, FOR_PLANS, read_flag, FIELD(rewrite.all), "turn the cost model off"},
+    {NULL, "--promote", NULL, FOR_PLANS, read_flag, FIELD(rewrite.promotes),
+     "stage global reads that a block's threads share in new shared tiles"},
     {NULL, "--stages", "N", FOR_PLANS, read_stages, 0, "give each pipeline N stages"},
     {NULL, "--layout", "keep|auto", FOR_PLANS, read_layout, 0,
      "pad or swizzle no array, or any with bank conflicts (default: where it pays)"},

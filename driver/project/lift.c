@@ -3,25 +3,38 @@
 #include "core/support/text.h"
 #include "core/support/workers.h"
 #include "driver/recheck/recheck.h"
-#include "driver/rewrite/rewrite.h"
+#include "driver/rewrite/promote.h"
 
 typedef struct {
     RewriteOptions options;
-    Units units;
+    const Project *project;
 } Attempt;
+
+/* It runs in the passes' own process. */
+static const Unit *parse_changed(Arena *arena, const void *context, size_t index, const Changes *changes)
+{
+    LoadedUnit unit = ((const Project *)context)->loaded.items[index];
+    unit.request.earlier = NULL;
+    unit.request.overlays = (Overlays){0};
+    VEC_FOR (change, *changes)
+        VEC_PUSH(arena, unit.request.overlays, (Overlay){change.file->path, change.bytes, change.length});
+    const Task task = unit_task(&unit);
+    return ((const ParseResult *)task.run(arena, task.input))->unit;
+}
 
 static void *rewrite_task(Arena *arena, const void *input)
 {
     const Attempt *attempt = input;
     Lifted *lifted = ARENA_NEW(arena, Lifted);
-    rewrite_units(arena, &attempt->options, attempt->units, &lifted->edits, &lifted->report);
+    promote_and_rewrite(arena, &attempt->options, attempt->project->units, (Reparser){parse_changed, attempt->project},
+                        &lifted->edits, &lifted->report);
     return lifted;
 }
 
 static Task run_passes(Arena *arena, const Project *project, unsigned dump)
 {
     Attempt *attempt = ARENA_NEW(arena, Attempt);
-    *attempt = (Attempt){project->rewrite, project->units};
+    *attempt = (Attempt){project->rewrite, project};
     attempt->options.dump = dump;
     Task task = {.run = rewrite_task, .input = attempt};
     workers_run(arena, &task, 1, 1);

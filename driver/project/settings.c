@@ -11,7 +11,7 @@
 
 /* A file comes with a repository, so it holds nothing that names a program or an output. */
 static const char keys[] =
-    "target flags exclude header-filter kernel all stages layout block assume-no-alias assume-in-bounds "
+    "target flags exclude header-filter kernel all promote stages layout block assume-no-alias assume-in-bounds "
     "experimental-data-tiling query-allocations pin keep-going inherit";
 
 typedef struct {

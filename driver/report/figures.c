@@ -20,11 +20,11 @@ static int block_threads(const Project *project, const Kernel *kernel)
     return (int)(given[0] ? given[0] * given[1] * given[2] : kernel->max_threads);
 }
 
-static int stages_of(const KernelReport *report, const Variable *variable)
+static int stages_of(const KernelReport *report, const char *tile)
 {
     int stages = 1;
     VEC_FOR (copy, report->copies)
-        if (copy.rung > RUNG_REGISTER && copy.stages > stages && copy.tile && string_equal(copy.tile, variable->name))
+        if (copy.rung > RUNG_REGISTER && copy.stages > stages && copy.tile && string_equal(copy.tile, tile))
             stages = copy.stages;
     return stages;
 }
@@ -49,9 +49,11 @@ static void measure_shared(Arena *arena, const Kernel *kernel, KernelReport *rep
             long size = variable->type->size;
             VEC_FOR (layout, report->layouts)
                 size += span_same(layout.span, variable->name_span) ? layout.added_bytes : 0;
-            figures->shared_after += size * stages_of(report, variable);
+            figures->shared_after += size * stages_of(report, variable->name);
         }
     }
+    VEC_FOR (read, report->promotions)
+        figures->shared_after += read.bytes * stages_of(report, read.tile);
 }
 
 static int count_barriers(Arena *arena, const Kernel *kernel)

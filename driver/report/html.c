@@ -16,6 +16,7 @@
 static void add_instance(ReviewPage *page, ReviewedKernel *kernel, KernelReport *instance)
 {
     VEC_PUSH(page->arena, kernel->instances.kernels, instance);
+    kernel->is_changed |= instance->promotions.count > 0;
     VEC_FOR (copy, instance->copies) {
         if (copy.rung != RUNG_NONE && copy.stages > kernel->stages)
             kernel->stages = copy.stages;

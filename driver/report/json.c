@@ -73,6 +73,19 @@ static json_t *copy_json(Arena *arena, const CopyReport *copy)
     return object;
 }
 
+static json_t *promotions_json(Arena *arena, const KernelReport *kernel)
+{
+    json_t *array = json_array();
+    VEC_FOR (read, kernel->promotions) {
+        json_t *object =
+            json_pack("{so so si si sI}", "array", json_text(arena, read.array), "tile", json_text(arena, read.tile),
+                      "readers", read.readers, "iterations", read.iterations, "bytes", (json_int_t)read.bytes);
+        set_place(arena, object, "", read.span);
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
 static json_t *layouts_json(Arena *arena, const KernelReport *kernel)
 {
     json_t *array = json_array();
@@ -140,6 +153,8 @@ static json_t *kernel_json(Arena *arena, const KernelReport *kernel)
     set_place(arena, object, "", kernel->span);
     set(object, "reasons", reasons_json(arena, kernel->reasons));
     set(object, "copies", copies);
+    if (kernel->promotions.count)
+        set(object, "promotions", promotions_json(arena, kernel));
     if (kernel->layouts.count)
         set(object, "layouts", layouts_json(arena, kernel));
     set(object, "barriers",

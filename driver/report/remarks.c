@@ -74,6 +74,22 @@ static void add_rewritten_copy(Collector *collector, const CopyReport *copy)
                             .meaning = rung_meaning(copy->rung)});
 }
 
+static void add_promotion(Collector *collector, const PromotionReport *read)
+{
+    add(collector,
+        (Remark){.level = LEVEL_REMARK,
+                 .span = read->span,
+                 .code = "promoted",
+                 .is_change = true,
+                 .message = string_format(collector->arena,
+                                          "'%s' is now read from the shared tile '%s': up to %d threads share each "
+                                          "element, in strips of up to %d iterations",
+                                          read->array, read->tile, read->readers, read->iterations),
+                 .meaning =
+                     "The block copies only what some thread would have read, and the loop cannot write it. Each "
+                     "thread's arithmetic keeps its order. A block of another shape runs the loop as written."});
+}
+
 static void add_layout(Collector *collector, const LayoutReport *layout)
 {
     add_reasons(collector, layout->span, layout->reasons);
@@ -108,6 +124,8 @@ Remarks remarks_collect(Arena *arena, const Report *report)
     Collector collector = {.arena = arena};
     VEC_FOR (kernel, report->kernels) {
         add_reasons(&collector, kernel->span, kernel->reasons);
+        VEC_FOR (read, kernel->promotions)
+            add_promotion(&collector, &read);
         VEC_FOR (layout, kernel->layouts)
             add_layout(&collector, &layout);
         VEC_FOR (copy, kernel->copies) {

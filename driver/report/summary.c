@@ -32,6 +32,8 @@ static void count_kernel(Tally *tally, const KernelReport *kernel, Summary *summ
 {
     summary->kernels += once(tally, "kernel", kernel->span);
     count_reasons(tally, kernel->span, kernel->reasons);
+    if (kernel->promotions.count)
+        summary->kernels_rewritten += once(tally, "rewritten", kernel->span);
     VEC_FOR (copy, kernel->copies) {
         count_reasons(tally, copy.span, copy.reasons);
         if (copy.rung != RUNG_NONE)

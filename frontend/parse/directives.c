@@ -7,8 +7,22 @@
 typedef struct {
     bool is_directive, is_off;
     Steering steering;
+    size_t promoted_length; /* `steering.promoted` points into the comment */
     const char *complaint;
 } Directive;
+
+/* Reads `promote` or `promote=A,B`, and returns its length; 0 if the word is neither. */
+static size_t read_promotion(const char *word, size_t length, Directive *directive)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_,";
+    const bool has_names = string_starts_with(word, "promote=");
+    if (!has_names && (length != strlen("promote") || !string_starts_with(word, "promote")))
+        return 0;
+    const char *names = word + strlen(has_names ? "promote=" : "promote");
+    directive->steering.promoted = names;
+    directive->promoted_length = has_names ? strspn(names, letters) : 0;
+    return has_names && !directive->promoted_length ? 0 : (size_t)(names - word) + directive->promoted_length;
+}
 
 static Directive parse_comment(const char *comment)
 {
@@ -26,13 +40,15 @@ static Directive parse_comment(const char *comment)
         length = at + length > end ? (size_t)(end - at) : length;
         const bool is_off = length == strlen("off") && string_starts_with(at, "off");
         directive.is_off |= is_off;
-        is_understood = is_off || steering_read(at, length, &directive.steering);
+        const size_t promotion = read_promotion(at, length, &directive);
+        length = promotion ? promotion : length;
+        is_understood = is_off || promotion || steering_read(at, length, &directive.steering);
         at += length + strspn(at + length, blanks);
     }
     if (!is_understood)
-        return (Directive){true, .complaint =
-                                     "expected 'copylift: off', or any of stages=N with N from 1 to 8, "
-                                     "rung=register|element|tile|tensor, layout=keep|auto, blocks=N and in-bounds"};
+        return (Directive){true, .complaint = "expected 'copylift: off', or any of stages=N with N from 1 to 8, "
+                                              "rung=register|element|tile|tensor, layout=keep|auto, blocks=N, "
+                                              "promote[=A,B] and in-bounds"};
     return directive;
 }
 
@@ -75,7 +91,10 @@ void directives_before(Parser *parser, File *file, unsigned begin, unsigned end,
     VEC_FOR (comment, file->directives) {
         if (comment.begin < from || comment.begin >= end)
             continue;
-        const Directive directive = parse_comment(comment.text);
+        Directive directive = parse_comment(comment.text);
+        if (directive.steering.promoted)
+            directive.steering.promoted =
+                string_slice(parser->arena, directive.steering.promoted, directive.promoted_length);
         *is_off = *is_off || directive.is_off;
         *steering = steering_within(directive.steering, *steering);
     }

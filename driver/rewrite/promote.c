@@ -1,0 +1,294 @@
+#include "driver/rewrite/promote.h"
+
+#include "core/support/text.h"
+#include "driver/project/launches.h"
+#include "driver/rewrite/compose.h"
+#include "driver/rewrite/rewrite.h"
+#include "rewriter/promotion.h"
+
+/* What becomes of one kernel's text, in all its instantiations and units. */
+typedef struct {
+    Span name;
+    Edits edits; /* empty if it is not promoted */
+    VEC(PromotionReport) reads;
+    Reasons reasons;
+} Outcome;
+
+typedef VEC(Outcome) Outcomes;
+
+/* ---- The staged form ---- */
+
+static void drop(Arena *arena, Outcome *outcome, ReasonCode code, const char *why)
+{
+    outcome->edits.count = outcome->reads.count = 0;
+    VEC_PUSH(arena, outcome->reasons, *refusal(arena, code, NULL, NULL, "not promoted: %s", why));
+}
+
+static Outcome outcome_of(Arena *arena, const RewriteOptions *all, const Unit *unit, const Kernel *kernel)
+{
+    const RewriteOptions options = options_of_unit(all, unit);
+    Outcome outcome = {.name = kernel->function->name_span};
+    VEC_FOR (rejected, options.rejected)
+        if (span_same(rejected, outcome.name))
+            return outcome;
+    const Promotion *promotion =
+        kernel_is_selected(&options, kernel) ? promotion_choose(arena, &options, unit, kernel, &outcome.reasons) : NULL;
+    if (!promotion_is_wanted(&options, kernel)) {
+        outcome.reasons.count = 0;
+        if (promotion)
+            VEC_PUSH(arena, outcome.reasons,
+                     *refusal(arena, REASON_NOT_PROMOTED, promotion->counted.loop, "in this loop",
+                              "'%s' may gain from a shared tile: up to %d threads read each element of '%s'",
+                              kernel->function->name, promotion->reads.items[0].readers,
+                              promotion->reads.items[0].read.array->name));
+        return outcome;
+    }
+    if (!promotion)
+        return outcome;
+    Strings tiles = {0};
+    outcome.edits = promotion_write(arena, promotion, &tiles);
+    for (size_t i = 0; i < tiles.count; i++) {
+        const StagedRead *staged = &promotion->reads.items[i];
+        VEC_PUSH(arena, outcome.reads,
+                 (PromotionReport){staged->read.loads.items[0]->span, staged->read.array->name, tiles.items[i],
+                                   staged->readers, promotion->strip, staged_bytes(staged)});
+    }
+    if (options.only_file && !source_file_same(options.only_file, outcome.name.file))
+        drop(arena, &outcome, REASON_NOT_EDITABLE, "it is in another file than the one that is written");
+    return outcome;
+}
+
+static bool edits_equal(Edits a, Edits b)
+{
+    for (size_t i = 0; i < a.count && a.count == b.count; i++)
+        if (!span_same(a.items[i].span, b.items[i].span) || !string_equal(a.items[i].text, b.items[i].text))
+            return false;
+    return a.count == b.count;
+}
+
+static Outcome *outcome_at(Outcomes outcomes, Span name)
+{
+    for (size_t i = 0; i < outcomes.count; i++)
+        if (span_same(outcomes.items[i].name, name))
+            return &outcomes.items[i];
+    return NULL;
+}
+
+static Outcomes gather_outcomes(Arena *arena, const RewriteOptions *options, Units units)
+{
+    Outcomes outcomes = {0};
+    VEC_FOR (unit, units) {
+        VEC_FOR (kernel, unit->kernels) {
+            Outcome *known = outcome_at(outcomes, kernel->function->name_span);
+            if (known && !known->edits.count)
+                continue;
+            const Outcome own = outcome_of(arena, options, unit, kernel);
+            if (!known)
+                VEC_PUSH(arena, outcomes, own);
+            else if (!edits_equal(known->edits, own.edits))
+                drop(arena, known, REASON_OTHER_INSTANTIATION, "its instantiations would need different tiles");
+        }
+    }
+    return outcomes;
+}
+
+/* ---- The units again ---- */
+
+static bool is_changed(const Unit *unit, const Changes *changes)
+{
+    VEC_FOR (file, unit->files)
+        if (changes_find(changes, file))
+            return true;
+    return false;
+}
+
+/* Launches in other units are gathered again, since their text may have moved. */
+static Kernel *without_remote_launches(Arena *arena, const Kernel *kernel)
+{
+    if (!kernel)
+        return NULL;
+    Kernel *copy = ARENA_NEW(arena, Kernel);
+    *copy = *kernel;
+    copy->launches = (__typeof__(copy->launches)){0};
+    copy->by_architecture = (__typeof__(copy->by_architecture)){0};
+    VEC_FOR (launch, kernel->launches)
+        if (!launch.is_remote)
+            VEC_PUSH(arena, copy->launches, launch);
+    VEC_FOR (variant, kernel->by_architecture) {
+        Kernel *own = without_remote_launches(arena, variant);
+        VEC_PUSH(arena, copy->by_architecture, own);
+    }
+    return copy;
+}
+
+static const Unit *copy_unit(Arena *arena, const Unit *unit)
+{
+    Unit *copy = ARENA_NEW(arena, Unit);
+    *copy = *unit;
+    copy->kernels = (__typeof__(copy->kernels)){0};
+    VEC_FOR (kernel, unit->kernels) {
+        Kernel *own = without_remote_launches(arena, kernel);
+        VEC_PUSH(arena, copy->kernels, own);
+    }
+    return copy;
+}
+
+/* Gives the new unit, and the options for it, all that the run has decided about the old one. */
+static void carry_over(Arena *arena, const Unit *old, const Unit *unit, const Changes *changes,
+                       const RewriteOptions *options, RewriteOptions *own)
+{
+    VEC_FOR (file, unit->files)
+        VEC_FOR (known, old->files)
+            if (source_file_same(file, known))
+                file->editable = known->editable;
+    VEC_FOR (entry, options->by_unit)
+        if (entry.unit->main_file == old->main_file)
+            VEC_PUSH(arena, own->by_unit, (UnitOptions){unit, entry.options});
+    VEC_FOR (kernel, unit->kernels) {
+        const Span name = span_before_changes(changes, kernel->function->name_span);
+        VEC_FOR (rejected, options->rejected)
+            if (span_same(rejected, name))
+                VEC_PUSH(arena, own->rejected, kernel->function->name_span);
+        VEC_FOR (known, old->kernels) {
+            if (!span_same(known->function->name_span, name))
+                continue;
+            kernel->is_off = known->is_off;
+            kernel->steering = known->steering;
+        }
+        VEC_FOR (variant, kernel->by_architecture)
+            if (variant)
+                variant->steering = kernel->steering;
+    }
+}
+
+/* Drops the promotion at that place of the changed text. False if there is none. */
+static bool drop_at(Arena *arena, Outcomes outcomes, const Changes *changes, Span name, const char *why)
+{
+    Outcome *outcome = outcome_at(outcomes, span_before_changes(changes, name));
+    if (!outcome || !outcome->edits.count)
+        return false;
+    drop(arena, outcome, REASON_UNSUPPORTED, why);
+    return true;
+}
+
+/* False if it had to drop a promotion, and so must be run again. */
+static bool rewrite_staged(Arena *arena, const RewriteOptions *options, Units units, Reparser reparser,
+                           Outcomes outcomes, const Changes *changes, Edits *edits, Report *report)
+{
+    RewriteOptions own = *options;
+    own.rejected = (__typeof__(own.rejected)){0};
+    own.by_unit = (__typeof__(own.by_unit)){0};
+    Units staged = {0};
+    bool has_dropped = false;
+    for (size_t i = 0; i < units.count && !has_dropped; i++) {
+        const Unit *old = units.items[i];
+        const Unit *unit =
+            is_changed(old, changes) ? reparser.parse(arena, reparser.context, i, changes) : copy_unit(arena, old);
+        if (!unit) {
+            for (size_t j = 0; j < outcomes.count; j++)
+                if (outcomes.items[j].edits.count)
+                    drop(arena, &outcomes.items[j], REASON_UNSUPPORTED, "the staged form cannot be parsed");
+            return false;
+        }
+        carry_over(arena, old, unit, changes, options, &own);
+        VEC_FOR (kernel, unit->kernels)
+            if (kernel->problem != KERNEL_OK)
+                has_dropped |= drop_at(arena, outcomes, changes, kernel->function->name_span,
+                                       string_format(arena, "its staged form is not understood: %s",
+                                                     kernel->problem_text ? kernel->problem_text : "it is too large"));
+        VEC_PUSH(arena, staged, unit);
+    }
+    if (has_dropped)
+        return false;
+    launches_gather(arena, staged);
+    rewrite_units(arena, &own, staged, edits, report);
+    VEC_FOR (entry, report->kernels)
+        if (entry->hazards.count)
+            has_dropped |= drop_at(arena, outcomes, changes, entry->span, "its staged form may have a race");
+    return !has_dropped;
+}
+
+/* ---- The report ---- */
+
+static void map_reasons(const Changes *changes, Reasons reasons)
+{
+    for (size_t i = 0; i < reasons.count; i++)
+        reasons.items[i].note_span = span_before_changes(changes, reasons.items[i].note_span);
+}
+
+static void map_hazards(const Changes *changes, HazardReport *hazards, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        hazards[i].span = span_before_changes(changes, hazards[i].span);
+        hazards[i].other_span = span_before_changes(changes, hazards[i].other_span);
+    }
+}
+
+/* What is said of a new tile is said at the read that it serves. */
+static Span place_of(const Changes *changes, const KernelReport *entry, const char *tile, Span span)
+{
+    VEC_FOR (read, entry->promotions)
+        if (tile && string_equal(read.tile, tile))
+            return read.span;
+    return span_before_changes(changes, span);
+}
+
+static void complete_entry(Arena *arena, const Changes *changes, Outcomes outcomes, KernelReport *entry)
+{
+    entry->span = span_before_changes(changes, entry->span);
+    map_reasons(changes, entry->reasons);
+    const Outcome *outcome = outcome_at(outcomes, entry->span);
+    if (outcome) {
+        VEC_FOR (reason, outcome->reasons)
+            VEC_PUSH(arena, entry->reasons, reason);
+        VEC_FOR (read, outcome->reads)
+            VEC_PUSH(arena, entry->promotions, read);
+    }
+    for (CopyReport *copy = entry->copies.items; copy != entry->copies.items + entry->copies.count; copy++) {
+        copy->span = place_of(changes, entry, copy->tile, copy->span);
+        map_reasons(changes, copy->reasons);
+    }
+    for (LayoutReport *layout = entry->layouts.items; layout != entry->layouts.items + entry->layouts.count; layout++) {
+        layout->span = place_of(changes, entry, layout->tile, layout->span);
+        map_reasons(changes, layout->reasons);
+    }
+    map_hazards(changes, entry->hazards.items, entry->hazards.count);
+    map_hazards(changes, entry->notes.items, entry->notes.count);
+    /* The staged form has a barrier before the compute and one after it. */
+    if (entry->promotions.count) {
+        entry->barriers_inserted += 2 - entry->barriers_removed;
+        entry->barriers_removed = 0;
+    }
+}
+
+static Changes changes_of(Arena *arena, Outcomes outcomes)
+{
+    Edits all = {0};
+    Changes changes;
+    for (Outcome *outcome = outcomes.items; outcome != outcomes.items + outcomes.count; outcome++) {
+        if (!changes_from_edits(arena, &outcome->edits, &changes))
+            drop(arena, outcome, REASON_NOT_EDITABLE, "its edits overlap");
+        VEC_FOR (edit, outcome->edits)
+            VEC_PUSH(arena, all, edit);
+    }
+    changes_from_edits(arena, &all, &changes);
+    return changes;
+}
+
+void promote_and_rewrite(Arena *arena, const RewriteOptions *options, Units units, Reparser reparser, Edits *edits,
+                         Report *report)
+{
+    const Outcomes outcomes = gather_outcomes(arena, options, units);
+    Changes changes;
+    Edits later;
+    do {
+        changes = changes_of(arena, outcomes);
+        later = (Edits){0};
+        *report = (Report){0};
+    } while (changes.count && !rewrite_staged(arena, options, units, reparser, outcomes, &changes, &later, report));
+    if (!changes.count)
+        rewrite_units(arena, options, units, &later, report);
+    *edits = edits_compose(arena, &changes, &later);
+    VEC_FOR (entry, report->kernels)
+        complete_entry(arena, &changes, outcomes, entry);
+}

@@ -1,0 +1,37 @@
+/* Guards: the ifs and early returns that keep some threads of a block from a loop, and the statements among them.
+ *
+ * The idle threads can be brought to the loop if each guard becomes a flag, and each statement on the way either tests
+ * that flag or does no harm in them. */
+#pragma once
+
+#include "analysis/values/effects.h"
+#include "matchers/match.h"
+
+typedef enum {
+    ROUTE_RETURN,      /* `if (condition) return;` */
+    ROUTE_IF,          /* an `if` with no else, around the loop */
+    ROUTE_BLOCK,       /* braces around the loop */
+    ROUTE_HARMLESS,    /* a declaration that idle threads may run */
+    ROUTE_DECLARATION, /* one whose initialisers they must skip */
+    ROUTE_STATEMENT,   /* any other statement, which they must skip */
+} RouteStepKind;
+
+typedef struct {
+    const Variable *variable;
+    Span value;
+} Initialiser;
+
+typedef struct {
+    RouteStepKind kind;
+    const Stmt *stmt;
+    Span condition; /* of a guard, within its parentheses */
+    VEC(Initialiser) initialisers;
+} RouteStep;
+
+typedef struct {
+    VEC(RouteStep) steps; /* from the last statement that all threads reach; empty if that is the loop */
+    VariableSet partial;  /* those that idle threads will hold no meaningful value of */
+    Terms conditions;     /* all hold in exactly the threads that reach the loop */
+} Guards;
+
+const Reason *match_guards(const Subject *subject, const Stmt *loop, Guards *guards);
