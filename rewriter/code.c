@@ -98,6 +98,19 @@ const Code *code_join(Arena *arena, Codes parts, const char *separator)
     return code_new(arena, (Code){.kind = CODE_SEQUENCE, .children = joined});
 }
 
+const Code *code_fill(Arena *arena, Codes parts, const char *separator, size_t width)
+{
+    const Code *code = NULL;
+    size_t used = 0;
+    VEC_FOR (part, parts) {
+        const size_t own = code_width(arena, part) + strlen(separator) + 1;
+        const bool breaks = code && used + own > width;
+        code_add(arena, &code, !code ? "%s%c" : breaks ? "%s\n%c" : "%s %c", code ? separator : "", part);
+        used = breaks ? own : used + own;
+    }
+    return code;
+}
+
 static void add_leaves(Arena *arena, const Code *code, int depth, Codes *leaves)
 {
     VEC_FOR (child, code->children)

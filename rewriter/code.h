@@ -52,6 +52,8 @@ const Code *code_new(Arena *arena, Code model);
 const Code *code_number(Arena *arena, int64_t value, NumberKind kind, ConstantSet hint);
 /* Passes over empty parts. `separator` is a format with no arguments. */
 const Code *code_join(Arena *arena, Codes parts, const char *separator);
+/* The same with a blank after each separator, or a line end where the next part would pass `width`. */
+const Code *code_fill(Arena *arena, Codes parts, const char *separator, size_t width);
 
 /* In order, with indentation as CODE_LEVEL. */
 Codes code_leaves(Arena *arena, const Code *code);

@@ -4,6 +4,8 @@
 #include "core/support/text.h"
 #include "rewriter/kernel/tma.h"
 
+enum { LIST_WIDTH = 92 };
+
 /* ---- Run-time tests ---- */
 
 static const Code *shape_test(const Emitter *e)
@@ -119,7 +121,10 @@ static const Code *stages_that_fit(const Emitter *e, const Code *wanted)
         VEC_PUSH(e->arena, sizes, emit_value(e, size));
     const Code *others = fit->other_bytes ? CODE(", %c", emit_value(e, fit->other_bytes)) : NULL;
     const Code *alignment = others || fit->alignment != RUN_BYTES ? CODE(", %c", emit_size(e, fit->alignment)) : NULL;
-    return CODE("@stages_that_fit<%c%c%c>(%c)", wanted, alignment, others, code_join(e->arena, sizes, ", "));
+    const Code *list = code_fill(e->arena, sizes, ",", LIST_WIDTH);
+    const bool is_short = sizes.count == 1 && !others;
+    return CODE(is_short ? "@stages_that_fit<%c%c%c>(%c)" : "@stages_that_fit<%c%c%c>(\n\t%i)", wanted, alignment,
+                others, list);
 }
 
 static const Code *gate_comment(const Emitter *e)

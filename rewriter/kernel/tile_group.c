@@ -5,6 +5,8 @@
 #include "rewriter/kernel/tma.h"
 #include "rewriter/kernel/unroll.h"
 
+enum { TEST_WIDTH = 84 };
+
 static const Site *first_site(const Emitter *e, const TileGroup *group)
 {
     return plan_site_at(e->plan, group->tiles.items[0].tile->copy->store);
@@ -62,9 +64,9 @@ static const Code *try_tiles(Emitter *e, const TileGroup *group, const Code *ori
         VEC_PUSH(e->arena, tests, CODE("%n", emit_condition(e)));
     VEC_FOR (condition, group->conditions)
         codes_add_once(e->arena, &tests, print_condition(&printer, condition));
-    VEC_PUSH(e->arena, tests, CODE("@try_load_tiles%i", arguments(e, group, false)));
-    return CODE(tests.count > 1 ? "if (!(%c)) {\n\t%i\n}" : "if (!%c) {\n\t%i\n}", code_join(e->arena, tests, " && "),
-                original);
+    VEC_PUSH(e->arena, tests, CODE("@try_load_tiles%c", arguments(e, group, false)));
+    return CODE(tests.count > 1 ? "if (!(%i)) {\n\t%i\n}" : "if (!%i) {\n\t%i\n}",
+                code_fill(e->arena, tests, " &&", TEST_WIDTH), original);
 }
 
 static const Code *strips(const Emitter *e, const TileGroup *group)

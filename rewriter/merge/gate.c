@@ -4,7 +4,7 @@
 #include "core/support/text.h"
 #include "transforms/gate.h"
 
-enum { LONG_ALTERNATIVE = 30 };
+enum { GATE_WIDTH = 72, LONG_ALTERNATIVE = 30 };
 
 /* Tests that all hold. */
 typedef VEC(Codes) Conjunctions;
@@ -102,7 +102,7 @@ const Code *gate_condition(Arena *arena, Plans plans, bool is_in_kernel)
     Codes common = all.items[0];
     VEC_FOR (tests, all)
         common = filtered(arena, common, tests, true);
-    const Code *always = code_join(arena, common, " && ");
+    const Code *always = code_fill(arena, common, " &&", GATE_WIDTH);
     StringSet seen = {0};
     VEC_FOR (tests, all) {
         const Codes own = filtered(arena, tests, common, false);
