@@ -316,14 +316,16 @@ static bool is_read_early(const Search *s, const Access *access)
     return false;
 }
 
-/* Lanes that run in step can store different values to one slot, and rely on the order. */
+/* Old code for lanes that run in step can store two values to one slot, and rely on the order of its statements. */
 static bool other_thread_may_store(Search *s, const Hazard *hazard)
 {
     OverlapQuery query = query_of(hazard, THREADS_DIFFERENT);
     if (is_read_early(s, query.first))
         return may_overlap(s->plan, hazard, THREADS_DIFFERENT);
+    if (query.first == query.second || !prover_finds_overlap(s->plan->prover, query))
+        return false;
     query.values_differ = query.first->size == query.second->size;
-    return prover_finds_overlap(s->plan->prover, query);
+    return !prove_apart(s->plan->prover, query, false).holds;
 }
 
 /* No block barrier lay between the two in the original, so it relied on one thread making both, or on a warp. */

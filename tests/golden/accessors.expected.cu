@@ -143,13 +143,13 @@ static __global__ void bundles(const real *a, const real *b, real *out, int n)
     for (int i = threadIdx.x * Reals::count; i + Reals::count <= n + 3; i += 32 * Reals::count) {
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 16 bytes at a time [async-element]
         if (lifted) {
-            copylift::copy_async(copylift::bytes_at<16, 16>(&both[i / Reals::count]),
+            copylift::copy_async(copylift::bytes_at<16, 16>(__builtin_addressof(both[i / Reals::count])),
                 copylift::bytes_at<16, 16>(&a[i]));
         } else {
             both[i / Reals::count] = bundle_at(a + i);
         }
         if (lifted) {
-            copylift::copy_async(copylift::bytes_at<16, 16>(&second[i / Reals::count]),
+            copylift::copy_async(copylift::bytes_at<16, 16>(__builtin_addressof(second[i / Reals::count])),
                 copylift::bytes_at<16, 16>(&b[i]));
         } else {
             second[i / Reals::count] = bundle_at(b + i);

@@ -98,9 +98,8 @@ enum class Format { Float, Narrow };
 template <class T> __global__ void either_type(const T *__restrict__ in, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::gate<copylift::same_type<T, float>() ||
-        copylift::same_type<T, ::Narrow>()>::is_open;
-    constexpr int stages = proved ? 3 : 1;
+    constexpr bool proved = copylift::is_arithmetic<T>();
+    constexpr int stages = proved ? copylift::stages_that_fit<3>(sizeof(T) * 32) : 1;
     __shared__ __align__(16) T s_stages[stages][32];
     float sum = 0;
     copylift::pipeline<stages> pipe;

@@ -59,7 +59,8 @@ enum class Half { low, high };
 template <class Layout, Half half> __global__ void tagged(const float *in, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::gate<copylift::same_type<Layout, ::Dense>() && int(half) == 1 && Dense::step == 1 && int(Half::high) == 1>::is_open;
+    constexpr bool proved = copylift::gate<copylift::same_type<Layout, ::Dense>() && int(half) == 1 &&
+        Dense::step == 1 && int(Half::high) == 1>::is_open;
     __shared__ __align__(16) float s[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
     if (!(proved && copylift::try_load_tiles<32>(

@@ -78,11 +78,22 @@ __global__ void reads_one_more(const float *in, float *out, int n)
 {
     __shared__ float s[32];
     float sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_in;
+    auto load_ahead = [&](int k) {
+        if (k < n) {
+            if (k + threadIdx.x < n)
+                // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
+                next_in.load(in[k + threadIdx.x]);
+        }
+    };
+    load_ahead(0);
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n)
             // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
-            s[threadIdx.x] = in[k + threadIdx.x];
+            s[threadIdx.x] = next_in.take(in[k + threadIdx.x]);
         __syncthreads();
+        load_ahead(k + 32);
         for (int j = 0; j < 32 && k + j <= n; j++)
             sum += s[j];
         __syncthreads();
@@ -96,11 +107,22 @@ __global__ void earlier_pass(const float *in, float *out, int n)
     __shared__ float s[32];
     float sum = 0;
     for (int width = 32; width > 8; width /= 2) {
+        // take() returns what load() read an iteration earlier: keep their operands alike.
+        copylift::prefetched<> next_in;
+        auto load_ahead = [&](int k) {
+            if (k < n) {
+                if (threadIdx.x < width)
+                    // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                    next_in.load(in[k * 32 + threadIdx.x]);
+            }
+        };
+        load_ahead(0);
         for (int k = 0; k < n; k++) {
             if (threadIdx.x < width)
                 // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
-                s[threadIdx.x] = in[k * 32 + threadIdx.x];
+                s[threadIdx.x] = next_in.take(in[k * 32 + threadIdx.x]);
             __syncthreads();
+            load_ahead(k + 1);
             sum += s[31 - threadIdx.x];
             __syncthreads();
         }
@@ -241,17 +263,29 @@ __global__ void unlike_loops(const float *in, float *out, int n)
 {
     __shared__ float s[32 * 3];
     float sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<3> next_in;
+    auto load_ahead = [&](int k) {
+        if (k < n) {
+            if (k + threadIdx.x < n) {
+                for (int j = 0; j < 3; j++)
+                    // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                    next_in.load(in[(k + threadIdx.x) * 3 + j], j);
+            }
+        }
+    };
+    load_ahead(0);
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n) {
             for (int j = 0; j < 3; j++)
                 // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
-                copylift::copy_async(s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
+                s[threadIdx.x * 3 + j] = next_in.take(in[(k + threadIdx.x) * 3 + j], j);
         } else {
             for (int j = 1; j < 3; j++)
                 s[threadIdx.x * 3 + j] = 0;
         }
-        copylift::wait_all();
         __syncthreads();
+        load_ahead(k + 32);
         sum += s[95 - 3 * threadIdx.x] + s[93 - 3 * threadIdx.x];
         __syncthreads();
     }

@@ -48,7 +48,7 @@ STEPS = {
                         source(before="int i = t;", copy="i += 64; s[t] = in[i];", compute="sum += i;")),
     "many-writers": Step(source(copy="s[t / 2] = in[k + t / 2]; __syncwarp(); sum += s[t / 2];"),
                          source(copy="if (t % 2 == 0) s[t / 2] = in[k + t / 2]; __syncwarp(); sum += s[t / 2];")),
-    "slot-stored-twice": Step(source(copy="s[t] = in[k + t]; if (t < 1) s[t + n % 2] = 0; __syncwarp(); if (t < 1) sum += s[0];"),
+    "slot-stored-twice": Step(source("", copy="s[t] = in[k + t]; if (t < 1) s[t + 1] = 0;"),
                               source(copy="s[t] = t == 1 ? 0 : in[k + t];")),
     "untestable-constant": Step(source(before="\n#define LAST 63\n", copy=MIRRORED),
                                 source(head="#define LAST 63\n", copy=MIRRORED)),
