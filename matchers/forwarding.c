@@ -3,6 +3,7 @@
 #include "analysis/values/effects.h"
 #include "analysis/values/scope.h"
 #include "core/support/text.h"
+#include "matchers/conversions.h"
 
 static bool holds_load(const Term *term, const Copy *copy)
 {
@@ -217,23 +218,6 @@ static bool may_convert(const Kernel *kernel, const Copy *copy, const Variable *
     return holder->type->kind != TYPE_RECORD && own != stored && !(own && holder->call != copy->tile->call);
 }
 
-/* The types among the constants, with a helper's template parameters replaced by what decides them. */
-static ConstantSet deciding_types(const Kernel *kernel, ConstantSet set)
-{
-    ConstantSet of_helpers = 0;
-    for (ConstantSet known = 0; known != set;) {
-        known = set;
-        for (size_t i = 0; i < kernel->constants.count; i++) {
-            const Constant *constant = &kernel->constants.items[i];
-            if (!(set >> i & 1) || !constant->type || !constant->scope || constant->scope == kernel->function)
-                continue;
-            of_helpers |= (ConstantSet)1 << i;
-            set |= constant->decided_by;
-        }
-    }
-    return type_constants(kernel, set & ~of_helpers & ~CONSTANT_UNNAMED);
-}
-
 /* True if a type on the value's way, which depends on `constants`, can differ from both of its ends in another build.
  */
 static bool may_part_from_ends(const Kernel *kernel, const Copy *copy, ConstantSet constants)
@@ -337,6 +321,12 @@ static const Stmt *statement_in(const Stmt *call, const Stmt *stmt)
 
 bool printing_may_lose_work(const Subject *subject, const Copy *copy)
 {
+    const TypeNeeds needs = copy_type_needs(subject, copy);
+    /* Behind a closed gate, only a plain or a guarded copy_async converts as the source did. */
+    const bool keeps_conversions =
+        copy->form == COPY_AS_WRITTEN && (copy->value->kind == CHOICE_LOAD || copy->can_speculate);
+    if (!keeps_conversions && (needs.same || needs.floating))
+        return true;
     if (!is_printed(copy))
         return false;
     const Stmt *load = copy->loads.items[0];

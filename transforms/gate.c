@@ -2,6 +2,7 @@
 
 #include "analysis/values/scope.h"
 #include "core/support/text.h"
+#include "matchers/conversions.h"
 
 static ConstantSet bit(size_t index)
 {
@@ -84,8 +85,20 @@ static bool structure_may_differ(const Plan *plan)
     return (plan->instance->calls_may_differ && tested) || plan->subject->facts->branch_constants;
 }
 
+static void assume_no_conversions(Plan *plan)
+{
+    VEC_FOR (site, plan->sites) {
+        if (site.rejections[REJECT_ASYNC] || site.copy->refusal || site.copy->is_write_back)
+            continue;
+        const TypeNeeds needs = copy_type_needs(plan->subject, site.copy);
+        plan->assumed.constants |= needs.same | (needs.floating & ~plan->assumed.arithmetic);
+        plan->assumed.floating |= needs.floating;
+    }
+}
+
 PassResult gate_settle(Plan *plan)
 {
+    assume_no_conversions(plan);
     const Reason *reason = name_in_kernel(plan, &plan->assumed.constants);
     plan->assumed.asserted = plan->assumed.constants & late_constants(plan->subject->kernel);
     plan->assumed.constants &= ~plan->assumed.asserted;
@@ -137,10 +150,11 @@ GateTests gate_tests(const Plan *plan)
         GateTest test = {.constant = constant, .value = constant->type ? constant->type->size : constant->value};
         /* For any other class its size stands, and the header checks the rest. */
         test.type_name = constant->type ? exact_type(kernel, constant) : NULL;
-        test.kind = plan->assumed.arithmetic & bit(i) ? TEST_ARITHMETIC
-                    : constant->function              ? TEST_FUNCTION
-                    : test.type_name                  ? TEST_TYPE
-                                                      : TEST_VALUE;
+        test.kind = plan->assumed.arithmetic & bit(i)
+                        ? (plan->assumed.floating & bit(i) ? TEST_FLOATING : TEST_ARITHMETIC)
+                    : constant->function ? TEST_FUNCTION
+                    : test.type_name     ? TEST_TYPE
+                                         : TEST_VALUE;
         if ((plan->assumed.constants | plan->assumed.arithmetic) & bit(i) &&
             (!constant->type || test.value || test.type_name))
             VEC_PUSH(plan->arena, tests, test);
@@ -156,6 +170,11 @@ static bool passes_test(const Kernel *kernel, const Constant *tested, const Cons
                                       : !tested->type->size || tested->type->size == other->type->size;
 }
 
+static bool is_number(const Plan *plan, size_t constant, const Type *type)
+{
+    return type_is_builtin(type) && (type->kind == TYPE_FLOAT || !(plan->assumed.floating & bit(constant)));
+}
+
 bool gate_admits(const Plan *plan, const Kernel *other)
 {
     const Kernel *kernel = plan->subject->kernel;
@@ -167,8 +186,9 @@ bool gate_admits(const Plan *plan, const Kernel *other)
                                     (!mine->scope || span_same(mine->scope->span, theirs.scope->span));
             if (!same_scope || !string_equal(mine->name, theirs.name))
                 continue;
-            if (plan->assumed.constants & bit(i) ? !passes_test(kernel, mine, &theirs)
-                                                 : plan->assumed.arithmetic & bit(i) && !type_is_builtin(theirs.type))
+            if (plan->assumed.constants & bit(i)
+                    ? !passes_test(kernel, mine, &theirs)
+                    : plan->assumed.arithmetic & bit(i) && !is_number(plan, i, theirs.type))
                 return false;
         }
     }

@@ -6,7 +6,13 @@
 #include "transforms/plan.h"
 
 typedef struct {
-    enum { TEST_VALUE, TEST_TYPE, TEST_ARITHMETIC, TEST_FUNCTION } kind; /* the value of a type is its size */
+    enum {
+        TEST_VALUE,
+        TEST_TYPE,
+        TEST_ARITHMETIC,
+        TEST_FLOATING,
+        TEST_FUNCTION
+    } kind; /* the value of a type is its size */
     const Constant *constant;
     const char *type_name;
     int64_t value;

@@ -6,6 +6,7 @@
 typedef struct {
     ConstantSet constants;  /* have this parse's values */
     ConstantSet arithmetic; /* are arithmetic types */
+    ConstantSet floating;   /* those of them that are float or double */
     ConstantSet asserted;   /* have this parse's values too, but no gate can name them: a static_assert tests them */
     Shape shape;            /* of the block; 0 along an axis of any size */
     Provisos preconditions;

@@ -61,6 +61,9 @@ static bool add_subscripts(const Facts *facts, const Iterations *its, const Term
     address = term_strip(address);
     if (!(address->loops & its->moving))
         return true;
+    /* The rows of a cast lie wherever its operand points, and so may overlap each other. */
+    if (address->kind == TERM_CAST && subscripts->count)
+        return false;
     if (address->kind == TERM_CAST || address->kind == TERM_MEMBER || address->kind == TERM_DECAY)
         return address->a->type->kind == TYPE_POINTER && add_subscripts(facts, its, address->a, subscripts);
     if (address->kind != TERM_INDEX)

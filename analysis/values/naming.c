@@ -39,10 +39,12 @@ static bool is_held(const Scope *s, const Term *term)
     return (!s->is_constant || term->variable->is_constexpr) && value_is_held(s->facts, term, s->at);
 }
 
-/* True if another build may give the integer a type that its value does not have. */
+/* True if another build may give the number a type that its value does not have. */
 static bool may_narrow(const Scope *s, const Term *named)
 {
-    return !s->is_gated && named->variable->type->kind == TYPE_INTEGER &&
+    const TypeKind kind = named->variable->type->kind;
+    const bool is_zero = named->a->kind == TERM_LITERAL && !named->a->value;
+    return !s->is_gated && (kind == TYPE_INTEGER || (kind == TYPE_FLOAT && !is_zero)) &&
            free_type_constants(s->facts->kernel, named->variable->constants & ~named->a->constants);
 }
 
@@ -181,7 +183,10 @@ static const Term *cast(const Scope *s, const Term *term)
     const bool adds_qualifiers = term->type->kind == TYPE_POINTER && term->a->type->kind == TYPE_POINTER &&
                                  term->type->element == term->a->type->element;
     /* For other constants the type may be another, and a cast that changes nothing now may do so. */
-    const bool type_may_differ = !s->is_gated && term->constants & ~term->a->constants;
+    const bool names_type = !term->is_implicit && term->text && term->type->kind == TYPE_INTEGER &&
+                            !string_equal(term->text, term->type->spelling) &&
+                            integer_type_constants(s->facts->kernel, term->constants);
+    const bool type_may_differ = !s->is_gated && (term->constants & ~term->a->constants || names_type);
     const bool may_matter = type_may_differ && (!term->is_implicit || term->type == term->a->type);
     if (!may_matter && (adds_qualifiers || string_equal(term->type->spelling, term->a->type->spelling)))
         return name_at(s, term->a);

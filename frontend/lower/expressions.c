@@ -296,9 +296,11 @@ static Place lower_cast(Lowering *l, Node *node)
     if (type->kind == TYPE_RECORD)
         return place;
     Expr *value = read_for_conversion(l, node, place, type);
-    /* A type that another build may change rounds any constant but zero in its own way. */
+    /* A type that another build may change rounds any constant but zero in its own way. The gate fixes the
+     * template arguments of a kernel that has helpers. */
+    const ConstantSet fixed = l->frame->call ? constants_of_template(l) : 0;
     const bool folds = type->kind == TYPE_FLOAT && expr_is_constant(value) &&
-                       (expr_is_zero(value) || !(constants_in_type(l, node) & ~constants_of_template(l)));
+                       (expr_is_zero(value) || !(constants_in_type(l, node) & ~fixed));
     if (type->kind == TYPE_BOOL || folds)
         return place_of_value(expr_convert(l, value, type));
     return place_of_value(explicit_cast(l, node, value, type, text));

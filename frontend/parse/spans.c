@@ -29,7 +29,8 @@ static void include_attributes(Parser *parser, Node *node)
         const Tokens *tokens = &node->file->tokens;
         size_t first = file_token_index(parser, node->file, child->begin);
         while (!child->first_use && token_in(token_at(tokens, first - 1), "( [ __attribute__") &&
-               !token_in(token_at(tokens, first), "alignas __attribute__"))
+               !token_in(token_at(tokens, first), "alignas __attribute__") &&
+               !(token_is(token_at(tokens, first), "[") && token_is(token_at(tokens, first - 1), "(")))
             first--;
         /* An attribute may be inherited from an earlier declaration. */
         size_t end = first;

@@ -30,6 +30,8 @@ static const Code *print_test(Arena *arena, GateTest test)
         return code_format(arena, "@same_type<%s, %s>()", constant->name, test.type_name);
     case TEST_ARITHMETIC:
         return code_format(arena, "@is_arithmetic<%s>()", constant->name);
+    case TEST_FLOATING:
+        return code_format(arena, "@is_floating<%s>()", constant->name);
     default:
         return code_format(arena, "%c == %s", constant_operand(arena, constant),
                            string_format(arena, "%lld", (long long)test.value));

@@ -30,6 +30,7 @@ static const Term *unconverted(const Term *term)
 }
 
 typedef struct {
+    const Kernel *kernel;
     TermPool *pool;
     const Stmt *loop;
     const Variable *variable;
@@ -42,6 +43,10 @@ static const Term *from_top(const void *context, const Term *term)
     const Iteration *it = context;
     if (!(term->loops & it->own))
         return term;
+    /* In another build, a variable on the way may have a type that cuts the value short. */
+    for (const Term *name = term; name->kind == TERM_NAMED; name = name->a)
+        if (name->variable != it->variable && type_constants(it->kernel, name->variable->constants))
+            return NULL;
     const Term *value = term_strip(term);
     if (value->kind == TERM_CARRIED && value->stmt == it->loop && value->variable == it->variable)
         return term_new(it->pool, (Term){.kind = TERM_NAMED,
@@ -78,7 +83,7 @@ Counter counter_of(const Plan *plan, const TileLoop *match)
             return (Counter){0};
     }
     const Scope before = scope_at(subject, loop), inside = scope_at(subject, match->issued_after);
-    const Iteration iteration = {facts->pool, loop, variable, facts_of(facts, loop)->loop};
+    const Iteration iteration = {subject->kernel, facts->pool, loop, variable, facts_of(facts, loop)->loop};
     const Term *next = from_top(&iteration, facts_of(facts, step)->value);
     counter.first = name_at(&before, unconverted(facts_of(facts, init)->value));
     counter.next = next ? name_at(&inside, unconverted(next)) : NULL;

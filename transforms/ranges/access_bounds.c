@@ -166,7 +166,8 @@ static const Term *binary(Bounder *b, const Term *term)
     if (!term_constant(term->b, &right) || right < 0 || (term->op != OP_BIT_AND && right > 30))
         return fail(b);
     if (term->op == OP_BIT_AND)
-        return CALL("range", &zero, constant(b, term->b, right));
+        return term->b->constants ? CALL("masked_by", constant(b, term->b, right), NULL)
+                                  : CALL("range", &zero, number(b, right, 0));
     const Term *power = number(b, (int64_t)1 << right, term->b->constants);
     if (term->op == OP_SHL)
         return combined(b, exact(b, term->a), OP_MUL, power);

@@ -3,6 +3,7 @@
 #include "analysis/values/scope.h"
 #include "core/support/text.h"
 #include "matchers/accessors.h"
+#include "matchers/conversions.h"
 #include "matchers/forwarding.h"
 #include "transforms/rungs/direct_to_lds.h"
 
@@ -20,6 +21,9 @@ static const Term *literal_text(const Scope *scope, const Term *model, const cha
 /* Beside a floating-point fill, the plain form of a guarded copy would round an integer source. */
 static const Term *name_fill(const Scope *scope, const Copy *copy, const Term *fill)
 {
+    const Term *unconverted = fill_before_conversion(scope->facts, copy, fill);
+    if (unconverted)
+        return name_at(scope, unconverted);
     const Type *stored = copy->store->access.type;
     const Term *term = term_strip(fill);
     while (term->kind == TERM_CAST && term->is_implicit && term->type == stored && term->a->kind != TERM_CAST &&

@@ -1,6 +1,7 @@
 #include "transforms/rungs/tile_naming.h"
 
 #include "core/support/text.h"
+#include "matchers/conversions.h"
 #include "matchers/symbolic_tile.h"
 
 #include <string.h>
@@ -8,6 +9,9 @@
 /* The conversion to the element's type is the header's to make. */
 static const Term *name_fill(const Scope *scope, const Tile *tile, const Term *fill)
 {
+    const Term *unconverted = fill_before_conversion(scope->facts, tile->copy, fill);
+    if (unconverted)
+        return name_at(scope, unconverted);
     const Term *value = term_strip(fill);
     if (value->kind == TERM_CAST && value->is_implicit)
         value = value->a;

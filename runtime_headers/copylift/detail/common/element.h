@@ -273,6 +273,11 @@ template <class Type> __host__ __device__ constexpr bool is_arithmetic()
                              unsigned long, long long, unsigned long long, float, double>::has<Type>::value;
 }
 
+template <class Type> __host__ __device__ constexpr bool is_floating()
+{
+    return detail::type_list<float, double>::has<Type>::value;
+}
+
 // The whole condition. Where it fails the kernel is still right, and the compiler warns that it is slower.
 template <bool Condition> struct gate {
     static constexpr bool is_open = Condition;

@@ -127,6 +127,12 @@ COPYLIFT_ANYWHERE range remainder_of(range first, range second)
     return {0, detail::lesser(first.highest, second.highest - 1)};
 }
 
+// Any value & mask. A negative mask keeps the high bits.
+COPYLIFT_ANYWHERE range masked_by(range mask)
+{
+    return mask.lowest < 0 ? range(-detail::unbounded, detail::unbounded) : range(0, mask.highest);
+}
+
 COPYLIFT_ANYWHERE range least_of(range first, range second)
 {
     if (first.lowest < 0 || second.lowest < 0)
