@@ -172,6 +172,6 @@ def run_batch(copylift, batch, keep=None):
         half = len(batch.seeds) // 2
         outcomes = [outcome for seeds in (batch.seeds[:half], batch.seeds[half:])
                     for outcome in run_batch(copylift, replace(batch, seeds=seeds), keep)]
-        if not any(outcome.failures for outcome in outcomes):
+        if not any(outcome.failures or outcome.objection for outcome in outcomes):
             outcomes[0].failures.append(f"only together with the other kernels up to {batch.seeds[-1]}: {failure}")
         return outcomes
