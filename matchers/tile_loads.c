@@ -97,19 +97,34 @@ static bool reads_within(const Facts *facts, const Stmt *load, const Term *objec
     return offset >= 0 && offset + load->access.type->size <= object->type->element->size;
 }
 
-/* True if a copy of the object would do as well: the call reads nothing else, and keeps no address. */
-static bool only_reads_object(const Subject *subject, const Stmt *call, const Term *object)
+/* True if it compares or subtracts pointers, or turns one into a number. */
+static bool observes_address(const Expr *expr)
 {
+    return expr && ((expr->a && expr->a->type->kind == TYPE_POINTER && expr->type->kind != TYPE_POINTER) ||
+                    observes_address(expr->a) || observes_address(expr->b) || observes_address(expr->c));
+}
+
+/* True if a copy of the object would do as well: the call always reads it, reads nothing else, and has no use
+ * for its address, as __ldg would. */
+static bool only_reads_object(const Subject *subject, const Stmt *call, const Stmt *passed)
+{
+    const Term *object = facts_of(subject->facts, passed)->value;
+    bool is_always_read = false;
     STMT_WALK (stmt, subject->kernel, call->body) {
         const StmtFacts *facts = facts_of(subject->facts, stmt);
-        if (stmt->value && stmt->value->type->holds_pointer && !stmt->object_span.file)
+        if ((stmt->value && stmt->value->type->holds_pointer && !stmt->object_span.file) || stmt->opaque ||
+            observes_address(stmt->value) || observes_address(stmt->condition) || observes_address(stmt->address))
             return false;
-        VEC_FOR (access, facts->accesses)
-            if (access->spaces != SPACE_LOCAL &&
-                (stmt->kind != STMT_LOAD || stmt->access.is_volatile || !reads_within(subject->facts, stmt, object)))
+        VEC_FOR (access, facts->accesses) {
+            if (access->spaces == SPACE_LOCAL)
+                continue;
+            if (stmt->kind != STMT_LOAD || stmt->access.is_volatile || stmt->access.pointer_span.file ||
+                !reads_within(subject->facts, stmt, object))
                 return false;
+            is_always_read |= facts->reach == facts_of(subject->facts, passed)->reach;
+        }
     }
-    return true;
+    return is_always_read;
 }
 
 /* The statement of the loop's own function that names what `load` reads. NULL if there is none. */
@@ -122,7 +137,7 @@ static const Stmt *naming_statement(const Subject *subject, const Stmt *loop, co
         return call;
     VEC_FOR (passed, call->head->children)
         if (passed->kind == STMT_ASSIGN && passed->object_span.file && passed->value->type->kind == TYPE_POINTER &&
-            only_reads_object(subject, call, facts_of(subject->facts, passed)->value))
+            only_reads_object(subject, call, passed))
             return passed;
     return NULL;
 }

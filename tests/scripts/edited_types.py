@@ -111,5 +111,15 @@ class EditedTypes(Case):
                     dict(constants=f"constexpr int R = {edited(1, 3)};", copy=view, setup="s[t] = 0; __syncthreads();")],
                    must_rewrite=False)
 
+    def test_calls_that_need_the_object_itself(self):
+        bodies = ["x * (reinterpret_cast<size_t>(&x) / 4 % 16)", "__isGlobal(&x) ? 2 * x : 0", "2 * __ldg(&x)"]
+        cases = [dict(constants=f"__device__ float f(const float &x) {{ return {body}; }}", copy="s[t] = f(g[k + t]);")
+                 for body in bodies]
+        cases.append(dict(constants="__device__ float f(const float &x, bool ok) { return ok ? 2 * x : 0; }",
+                          copy="s[t] = f(g[k + t + (k + t < n ? 0 : 1 << 24)], k + t < n);"))
+        cases.append(dict(constants="struct B { float a; template <class U> __device__ void operator=(U &&) { a = 0; } "
+                                    "__device__ float get() const { return 2 * a; } };", copy="s[t] = ((B *)g)[k + t].get();"))
+        self.assertEqual(self.check(cases, must_rewrite=False).count("copylift::prefetched<"), 1)
+
 
 main()

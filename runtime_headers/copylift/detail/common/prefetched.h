@@ -73,13 +73,14 @@ template <long long Outer = 1, long long Inner = 1> class prefetched
         return *reinterpret_cast<typename detail::unqualified<Element>::type *>(&values[slot]);
     }
 
-    // An array stays in registers only if its indices are constants, so the slot is searched for.
+    // An array stays in registers only if its indices are constants, so the slot is searched for. A source that
+    // is not const could pick an operator= template over the trivial one.
     template <class Element> COPYLIFT_DEVICE Element &load_if(detail::flag<true>, Element &element, unsigned wanted)
     {
 #pragma unroll
         for (unsigned slot = 0; slot < slots; slot++)
             if (slot == wanted)
-                held<Element>(slot) = element;
+                held<Element>(slot) = static_cast<const Element &>(element);
         return element;
     }
 
@@ -89,9 +90,9 @@ template <long long Outer = 1, long long Inner = 1> class prefetched
 #pragma unroll
             for (unsigned slot = 0; slot < slots; slot++)
                 if (slot == wanted)
-                    held<Element>(slots) = held<Element>(slot);
+                    held<Element>(slots) = static_cast<const Element &>(held<Element>(slot));
         } else {
-            held<Element>(slots) = element;
+            held<Element>(slots) = static_cast<const Element &>(element);
         }
         return held<Element>(slots);
     }
