@@ -23,7 +23,7 @@ typedef struct {
 
 static Printer printer_at(const Writer *w, const char *position)
 {
-    return (Printer){.arena = w->arena, .row = w->start, .column = position};
+    return (Printer){.arena = w->arena, .row = w->start, .column = position, .kernel = w->p->subject->kernel};
 }
 
 static Span between(const SourceFile *file, unsigned begin, unsigned end)
@@ -145,9 +145,6 @@ static const Code *write_copy(const Writer *w, const StagedRead *staged, const c
     const char *position = is_one_each ? first : w->element;
     const Printer printer = printer_at(w, position);
     Codes guard = {0};
-    VEC_FOR (condition, staged->guard)
-        if (!(p->votes & VOTE_ALL))
-            VEC_PUSH(w->arena, guard, print_condition(&printer, condition));
     if (sharing == SHARED_WINDOW)
         VEC_PUSH(w->arena, guard,
                  w->readers ? CODE("%n < %n + %s - 1", position, w->readers, w->strip)
@@ -156,6 +153,9 @@ static const Code *write_copy(const Writer *w, const StagedRead *staged, const c
         VEC_PUSH(w->arena, guard, CODE("%n < %s * int(%c)", position, w->strip, print_value(&printer, p->width)));
     if (sharing != SHARED_NEST && sharing != SHARED_WINDOW && p->width)
         VEC_PUSH(w->arena, guard, CODE("%n < %s", position, w->strip));
+    VEC_FOR (condition, staged->guard)
+        if (sharing == SHARED_WINDOW || !(p->votes & VOTE_ALL))
+            VEC_PUSH(w->arena, guard, print_condition(&printer, condition));
     const Code *value = print_object(&printer, staged->source);
     if (guard.count)
         value = CODE("%c ? %c : %s", code_join(w->arena, guard, " && "), value, zero_of(w, tile_type(w, staged)));
@@ -272,6 +272,14 @@ static const Code *write_test(const Writer *w)
     else if (w->active && !w->readers)
         VEC_PUSH(w->arena, tests, CODE("__syncthreads_or(%n)", w->active));
     VEC_PUSH(w->arena, lines, code_join(w->arena, tests, " && "));
+    VEC_FOR (staged, p->reads) {
+        Codes parts = {0};
+        VEC_PUSH(w->arena, parts, w->active ? CODE("%n", w->active) : NULL);
+        VEC_FOR (condition, staged.witness)
+            VEC_PUSH(w->arena, parts, print_condition(&printer, condition));
+        if (staged.witness.count)
+            codes_add_once(w->arena, &lines, CODE("__syncthreads_or(%c)", code_join(w->arena, parts, " && ")));
+    }
     return code_join(w->arena, lines, " &&\n\t");
 }
 
@@ -370,8 +378,12 @@ Edits promotion_write(Arena *arena, const Promotion *promotion, Strings *tiles)
     const Stmt *outermost = w->active ? child_holding(promotion->guards.steps.items[0].stmt->parent, loop) : loop;
     if (outermost != loop)
         put_under(w, w->active, loop, loop->parent->kind == STMT_BLOCK ? VEC_LAST(loop->parent->children) : loop);
+    const bool needs_braces = !w->active && lines_need_braces(loop);
     const Code *leave = stays ? CODE("if (!%n) return;", stays) : NULL;
-    editor_insert_before(&w->editor, loop, outermost == loop && leave ? CODE("%c\n%c", strips, leave) : strips, false);
+    editor_insert_before(&w->editor, loop, outermost == loop && leave ? CODE("%c\n%c", strips, leave) : strips,
+                         needs_braces);
+    if (needs_braces)
+        editor_insert_after(&w->editor, loop, NULL, true);
     if (outermost != loop && leave)
         editor_insert_after(&w->editor, outermost, leave, false);
     Edits edits = {0};

@@ -39,6 +39,13 @@ typedef struct {
     const CountedLoop *inner;
 } Restatement;
 
+/* Another build may give the integer a type too narrow for its value, which leaving out its variable would lose. */
+static bool may_narrow(const Kernel *kernel, const Term *named)
+{
+    return named->type->kind == TYPE_INTEGER && named->a->kind != TERM_CARRIED &&
+           free_type_constants(kernel, named->variable->constants & ~named->a->constants);
+}
+
 /* A variable stays only if idle threads have its value too. */
 static const Term *at_strip(const void *context, const Term *term)
 {
@@ -51,10 +58,10 @@ static const Term *at_strip(const void *context, const Term *term)
         return r->inner_counter;
     switch (term->kind) {
     case TERM_NAMED:
-        return !variable_set_has(p->guards.partial, term->variable) && !(r->thread && term->varies) &&
-                       value_is_held(facts, term, p->counted.loop)
-                   ? term
-                   : at_strip(r, term->a);
+        if (!variable_set_has(p->guards.partial, term->variable) && !(r->thread && term->varies) &&
+            value_is_held(facts, term, p->counted.loop))
+            return term;
+        return may_narrow(facts->kernel, term) ? NULL : at_strip(r, term->a);
     case TERM_BUILTIN:
         return r->thread && term->builtin == BUILTIN_THREAD_X ? term_cast(facts->pool, term->type, r->thread) : term;
     case TERM_CARRIED:
@@ -66,25 +73,11 @@ static const Term *at_strip(const void *context, const Term *term)
     }
 }
 
-/* Another build may give an integer a narrower type, which leaving out its variable would lose. */
-static bool has_fixed_integers(const Kernel *kernel, const Term *term)
-{
-    if (!term || term->kind == TERM_LOAD || term->kind == TERM_SUMMARY)
-        return true;
-    if (term->type->kind == TYPE_INTEGER && term->kind != TERM_INTEGER) {
-        const ConstantSet own = term->kind == TERM_NAMED ? term->variable->constants : 0;
-        if (own & integer_type_constants(kernel, kernel->template_constants))
-            return false;
-    }
-    return has_fixed_integers(kernel, term->a) && has_fixed_integers(kernel, term->b) &&
-           has_fixed_integers(kernel, term->c);
-}
-
 static const Term *named(Restatement r, const Term *term)
 {
     const Subject *subject = r.promotion->subject;
     const Scope scope = scope_at(subject, r.promotion->counted.loop);
-    return has_fixed_integers(subject->kernel, term) ? name_at(&scope, at_strip(&r, term)) : NULL;
+    return name_at(&scope, at_strip(&r, term));
 }
 
 static const Term *coordinate(const Promotion *p, TermKind kind)
@@ -104,7 +97,8 @@ static const Term *number(const Promotion *p, int64_t value)
     return term_integer(p->subject->facts->pool, &type_int, value);
 }
 
-static const Term *name_source(const Promotion *p, const SharedRead *read)
+/* A read's address, or one of its conditions, for a position in its tile. */
+static const Term *at_position(const Promotion *p, const SharedRead *read, const Term *term)
 {
     TermPool *pool = p->subject->facts->pool;
     const Term *start = coordinate(p, TERM_TILE_ROW), *position = coordinate(p, TERM_TILE_COLUMN);
@@ -122,7 +116,33 @@ static const Term *name_source(const Promotion *p, const SharedRead *read)
         r.inner_counter = term_cast(pool, read->inner.counter->type,
                                     read->is_contiguous ? position : combined(p, position, OP_REM, width));
     }
-    return named(r, read->address);
+    return named(r, term);
+}
+
+/* A window's conditions guard its copy. Those of a read by the whole block are monotonic in the counter, so a thread
+ * that meets them in the first and the last iteration reads every element. */
+static bool name_copy(const Promotion *p, StagedRead *staged)
+{
+    const SharedRead *read = &staged->read;
+    const Restatement r = {.promotion = p};
+    const Term *test = p->counted.test,
+               *bound = test->op == OP_LT ? combined(p, test->b, OP_SUB, number(p, 1)) : test->b;
+    const Term *ends[] = {at_strip(&r, p->counted.counter->a),
+                          at_strip(&r, term_cast(p->subject->facts->pool, p->counted.counter->type, bound))};
+    const bool is_window = read->sharing == SHARED_WINDOW;
+    Terms *tests = is_window ? &staged->guard : &staged->witness;
+    *tests = (Terms){0};
+    for (size_t end = 0; end < (is_window ? 1 : COUNT_OF(ends)); end++) {
+        VEC_FOR (condition, read->conditions) {
+            const Term *own = is_window ? at_position(p, read, condition)
+                                        : named((Restatement){.promotion = p, .counter = ends[end]}, condition);
+            if (!own)
+                return false;
+            VEC_PUSH(p->subject->arena, *tests, own);
+        }
+    }
+    staged->source = at_position(p, read, read->address);
+    return staged->source;
 }
 
 /* ---- The loop ---- */
@@ -268,7 +288,7 @@ static const Reason *choose_reads(Promotion *p, SharedReads reads, const char *n
         if (writer)
             reason = refusal(subject->arena, REASON_SOURCE_MAY_BE_WRITTEN, writer, "this may write it",
                              "not promoted: the loop may write '%s'", read.array->name);
-        else if (!staged.element || !can_name_field || !name_source(p, &read) ||
+        else if (!staged.element || !can_name_field || !name_copy(p, &staged) ||
                  (read.sharing == SHARED_NEST && !name_widths(p, &staged)))
             reason = refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, read.loads.items[0], "it is read here",
                              "not promoted: the address or the type of '%s' cannot be written before the loop",
@@ -369,6 +389,13 @@ static const Reason *check_gain(const Promotion *p)
     if (iterations && iterations < (p->width ? FEWEST_ITERATIONS / 4 : FEWEST_ITERATIONS))
         return refusal(p->subject->arena, REASON_NO_GAIN, p->counted.loop, "this loop",
                        "not promoted: the cache serves a loop of %d iterations as well", (int)iterations);
+    /* Unrolling keeps such an array in registers, and a strip's start is no constant. */
+    STMT_WALK (stmt, p->subject->kernel, p->counted.loop)
+        VEC_FOR (access, facts_of(p->subject->facts, stmt)->accesses)
+            if (iterations && access->spaces == SPACE_LOCAL && access->address &&
+                access->address->loops & facts_of(p->subject->facts, p->counted.loop)->loop)
+                return refusal(p->subject->arena, REASON_NO_GAIN, stmt, "here",
+                               "not promoted: the loop's counter indexes a local array");
     return staged_surplus(p) > 0 ? NULL
                                  : refusal(p->subject->arena, REASON_NO_GAIN, p->counted.loop, "this loop",
                                            "not promoted: threads share no more than half of what the loop reads");
@@ -386,7 +413,7 @@ static const Reason *finish(const RewriteOptions *options, Promotion *p)
     for (StagedRead *staged = p->reads.items; staged != p->reads.items + p->reads.count; staged++) {
         const Stmt *writer = writer_of(subject, subject->kernel->body, &staged->read);
         p->follows_writes |= writer && (writer->id < loop->id || stmt_loop(loop));
-        staged->source = name_source(p, &staged->read);
+        name_copy(p, staged); /* again, for the strip's final length */
         choose_guard(p, staged);
     }
     if (p->width) {

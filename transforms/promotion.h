@@ -11,10 +11,11 @@
 
 typedef struct {
     SharedRead read;
-    const char *element;      /* the array's element type, as its parameter spells it */
-    const Term *source;       /* the address of what goes to that position */
-    Terms guard;              /* hold if some thread reads it */
-    VEC(const Term *) widths; /* of a nest: the inner loop's bound, at each load */
+    const char *element; /* the array's element type, as its parameter spells it */
+    const Term *source;  /* the address of what goes to that position */
+    Terms guard;         /* hold if some thread reads it */
+    Terms witness;       /* must all hold in some active thread, or the block may not stage */
+    Terms widths;        /* of a nest: the inner loop's bound, at each load */
     int64_t rows, columns;
     int readers;
 } StagedRead;

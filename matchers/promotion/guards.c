@@ -1,5 +1,6 @@
 #include "matchers/promotion/guards.h"
 
+#include "core/ir/surround.h"
 #include "core/support/text.h"
 
 #include <ctype.h>
@@ -129,6 +130,23 @@ static bool read_initialisers(const Subject *subject, Variables declared, RouteS
     return true;
 }
 
+static bool is_added_after(const Subject *subject, const Term *product, const Stmt *stmt)
+{
+    VEC_FOR (sum, subject->facts->pool->terms) {
+        if (sum->kind != TERM_BINARY || (sum->op != OP_ADD && sum->op != OP_SUB))
+            continue;
+        for (int side = 0; side < 2; side++) {
+            const Term *operand = side ? sum->a : sum->b;
+            const bool is_read_within = operand->kind == TERM_NAMED && stmt_contains(stmt, operand->stmt);
+            while (operand->kind == TERM_NAMED || operand->kind == TERM_UNARY)
+                operand = operand->a;
+            if (operand == product && !is_read_within)
+                return true;
+        }
+    }
+    return false;
+}
+
 /* A product that a flag selects can no longer be fused with a later sum, which would round it twice. */
 static bool leaves_a_product(const Subject *subject, const Stmt *stmt)
 {
@@ -138,8 +156,10 @@ static bool leaves_a_product(const Subject *subject, const Stmt *stmt)
             (piece->variable->declaration != stmt && is_declared_within(stmt, piece->variable)) ||
             stmt_loop(piece) != stmt_loop(stmt))
             continue;
-        value = term_strip(value);
-        if (value->kind == TERM_BINARY && value->op == OP_MUL && value->type->kind == TYPE_FLOAT)
+        while (value->kind == TERM_NAMED || value->kind == TERM_UNARY)
+            value = value->a;
+        if (value->kind == TERM_BINARY && value->op == OP_MUL && value->type->kind == TYPE_FLOAT &&
+            is_added_after(subject, value, stmt))
             return true;
     }
     return false;
@@ -236,11 +256,11 @@ const Reason *match_guards(const Subject *subject, const Stmt *loop, Guards *gua
         VEC_PUSH(subject->arena, guards->steps, step);
     }
     const Stmt *last = child_holding(entry->parent, loop);
-    const bool has_room = loop->parent->is_source && (loop->parent->kind == STMT_BLOCK || guards->steps.count);
+    const bool has_room = loop->parent->is_source && lines_can_surround(loop);
     if (!has_room || !span_editable(loop->span) || !source_file_same(entry->span.file, loop->span.file) ||
         has_directive((Span){loop->span.file, entry->span.begin, last->span.end, true}))
         return refusal(subject->arena, REASON_NOT_EDITABLE, loop, "here",
-                       "not promoted: the loop must stand between braces, with no #if or #define in it or its guards");
+                       "not promoted: the loop or a guard of it is in a macro, or has an #if or a #define");
     const Reach *base = facts_of(facts, entry)->reach;
     for (const Reach *reach = facts_of(facts, loop)->reach; reach && reach != base; reach = reach->outer)
         term_conjuncts(facts->pool, reach->condition, &guards->conditions);

@@ -250,6 +250,77 @@ static Axis axis_of(const Subject *subject, const CountedLoop *counted, const Te
     return (Axis){facts_of(subject->facts, counted->loop)->loop, counted->counter, factor};
 }
 
+/* ---- Windows ---- */
+
+typedef struct {
+    Axis along;
+    int step; /* what an iteration adds to the sum that a thread adds one to */
+} Slide;
+
+static bool slides(const Term *term, Slide slide);
+
+static bool may_be_negative(const Term *term)
+{
+    if (!term || term->kind == TERM_CARRIED || term->kind == TERM_LOAD)
+        return false;
+    const bool subtracts = term->kind == TERM_UNARY || (term->kind == TERM_BINARY && term->op == OP_SUB);
+    return subtracts || (term->type->is_signed && (term->kind != TERM_INTEGER || term->value < 0)) ||
+           may_be_negative(term->a) || may_be_negative(term->b);
+}
+
+/* True if a part of the sum is unsigned, may have wrapped, and is then widened, so that the sum is not linear. */
+static bool widens_a_wrapped_part(const Term *term, Slide slide)
+{
+    if (!term || term->kind == TERM_CARRIED || !(term->varies || term->loops & slide.along.loop))
+        return false;
+    const Term *part = term->kind == TERM_INDEX ? term->b : term->kind == TERM_CAST ? term->a : NULL;
+    if (part && part->type->size < term->type->size && !part->type->is_signed && may_be_negative(part))
+        return !slides(part, slide) || (term->kind == TERM_INDEX && widens_a_wrapped_part(term->a, slide));
+    return widens_a_wrapped_part(term->a, slide) || widens_a_wrapped_part(term->b, slide);
+}
+
+/* True for `a < b` and its kin, between signed integers that are linear in the thread and in the counter. */
+static bool is_linear_test(const Term *term, Slide slide)
+{
+    return term->kind == TERM_BINARY && term->op >= OP_LT && term->op <= OP_GE && is_wide_integer(term->a->type) &&
+           term->a->type->is_signed && !widens_a_wrapped_part(term, slide) &&
+           slope(term->a, slide.along) != NOT_LINEAR && slope(term->b, slide.along) != NOT_LINEAR &&
+           slope(term->a, (Axis){0}) != NOT_LINEAR && slope(term->b, (Axis){0}) != NOT_LINEAR;
+}
+
+/* True if the term depends on the thread and the counter only through `threadIdx.x + step * counter`. */
+static bool slides(const Term *term, Slide slide)
+{
+    if (!term || !(term->varies || term->loops & slide.along.loop))
+        return true;
+    term = term_strip(term);
+    if (is_linear_test(term, slide))
+        return slope(term->a, slide.along) - slope(term->b, slide.along) ==
+               slide.step * (slope(term->a, (Axis){0}) - slope(term->b, (Axis){0}));
+    const int across = slope(term, (Axis){0}), along = slope(term, slide.along);
+    if (across != NOT_LINEAR && along != NOT_LINEAR)
+        return along == slide.step * across && !widens_a_wrapped_part(term, slide);
+    const bool is_operation = term->kind == TERM_UNARY || term->kind == TERM_BINARY || term->kind == TERM_SELECT ||
+                              term->kind == TERM_CAST || term->kind == TERM_INDEX || term->kind == TERM_MEMBER;
+    return is_operation && slides(term->a, slide) && slides(term->b, slide) && slides(term->c, slide);
+}
+
+/* A read by the whole block may stand under a window's conditions, as a filter's weight does at the signal's ends. */
+static bool match_window(const Subject *subject, const CountedLoop *counted, bool by_block, SharedRead *read)
+{
+    for (int step = 1; step >= -1; step -= 2) {
+        const Slide slide = {axis_of(subject, counted, NULL), step};
+        bool matches = by_block || slides(read->address, slide);
+        VEC_FOR (condition, read->conditions)
+            matches &= slides(condition, slide) && (!by_block || is_linear_test(term_strip(condition), slide));
+        read->sharing = by_block ? SHARED_BY_BLOCK : SHARED_WINDOW;
+        read->slides_back = !by_block && step < 0;
+        if (matches)
+            return true;
+    }
+    return false;
+}
+
 /* ---- Reads ---- */
 
 /* The parameter, if the pointer is that plus offsets, with no change of type. */
@@ -327,18 +398,28 @@ static bool match_sharing(const Subject *subject, const CountedLoop *counted, Th
     const Terms conditions = conditions_within(subject, counted->loop->body, is_nested ? stmt_loop(load) : load);
     const unsigned by = thread_dependence(subject, grid, read->address);
     read->skips_itself = conditions.count == 1 && !by && excludes_one_thread(conditions.items[0], grid);
-    if (conditions.count && !read->skips_itself)
-        return false;
+    if (!read->skips_itself)
+        read->conditions = conditions;
     if (is_nested)
-        return !by && match_nest(subject, counted, load, read);
-    if (!by || grid->rows > 1) {
-        read->sharing = !by ? SHARED_BY_BLOCK : by == BY_ROW ? SHARED_BY_ROW : SHARED_BY_COLUMN;
-        return by <= BY_COLUMN;
+        return !by && !read->conditions.count && match_nest(subject, counted, load, read);
+    if (grid->rows == 1)
+        return by <= BY_COLUMN && match_window(subject, counted, !by, read);
+    read->sharing = !by ? SHARED_BY_BLOCK : by == BY_ROW ? SHARED_BY_ROW : SHARED_BY_COLUMN;
+    return by <= BY_COLUMN && !read->conditions.count;
+}
+
+/* True if the read's tile is sure to hold what the load reads. Only a window's tile has gaps. */
+static bool serves(const Subject *subject, const Stmt *loop, const SharedRead *read, const Stmt *load)
+{
+    const Terms own = conditions_within(subject, loop->body, load);
+    bool holds = term_equal(read->address, facts_of(subject->facts, load)->address);
+    VEC_FOR (condition, read->conditions) {
+        bool is_met = read->sharing != SHARED_WINDOW;
+        VEC_FOR (other, own)
+            is_met |= term_equal(condition, other);
+        holds &= is_met;
     }
-    const int step = slope(read->address, axis_of(subject, counted, NULL));
-    read->sharing = SHARED_WINDOW;
-    read->slides_back = step == -1;
-    return by == BY_COLUMN && slope(read->address, (Axis){0}) == 1 && (step == 1 || step == -1);
+    return holds;
 }
 
 static bool match_array(const Subject *subject, const CountedLoop *counted, const Stmt *load, SharedRead *read)
@@ -377,9 +458,8 @@ SharedReads match_shared_reads(const Subject *subject, const CountedLoop *counte
         if (!match_array(subject, counted, load, &read) || has_span(reads, load->span))
             continue;
         size_t i = 0;
-        while (i < reads.count && !term_equal(reads.items[i].address, read.address))
+        while (i < reads.count && !serves(subject, counted->loop, &reads.items[i], load))
             i++;
-        /* A later read of the same element may be under any condition. */
         if (i == reads.count && match_sharing(subject, counted, grid, load, &read))
             VEC_PUSH(subject->arena, reads, read);
         if (i < reads.count)

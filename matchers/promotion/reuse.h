@@ -25,7 +25,7 @@ typedef enum {
     SHARED_BY_BLOCK,  /* w[k] */
     SHARED_BY_ROW,    /* A[row * K + k] */
     SHARED_BY_COLUMN, /* B[k * N + col] */
-    SHARED_WINDOW,    /* x[i + k] or x[i - k] */
+    SHARED_WINDOW,    /* x[i + k] or x[i - k], or any function of that sum, such as a clamp */
     SHARED_NEST,      /* c[k * dim + d], by the whole block, in an inner loop over d */
 } Sharing;
 
@@ -35,6 +35,8 @@ typedef struct {
     const Term *address;
     const char *field; /* of an element that is a record; NULL if all of it is read */
     StmtList loads;
+    /* Those of a window, or of a read by the block, within an iteration: tests such as `i + k < n`. */
+    Terms conditions;
     bool slides_back;   /* a window at i - k */
     bool skips_itself;  /* under `if (k != i)`, so it takes two threads to read every element */
     CountedLoop inner;  /* of a nest; it counts from 0 with < */

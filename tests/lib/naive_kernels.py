@@ -27,6 +27,10 @@ PLANE_INDICES = ("row * K + k", "k * N + col", "col * K + k", "k * M + row", "k"
                  "row * K + k", "k * N + col", "(row + col) * 2 + k")
 LINE_INDICES = ("k", "k", "3 * k + 2", "i + k", "i + k", "i + K - k", "k + i + 5", "2 * i + k", "i + 2 * k", "i * K + k",
                 "K - k", "k / 2", "i / 2 + k")
+# Windows that run past the ends of a signal of N samples: the index, and the condition on it.
+EDGES = (("i + k - 9", "i + k - 9 >= 0 && i + k - 9 < N + 80"), ("i + 50 - k", "i + 50 >= k && i + 50 - k < N + 30"),
+         ("i + k", "i + k < N + 40"), ("i - k", "i - k >= 0"), ("i + k", "i + 2 * k < N + 90"), ("i + k", "(i + k) % 3 != 2"),
+         ("min(max(i + k - 20, 0), N - 1)", ""), ("(i + k) % N", ""), ("min(i + k, i + 30)", ""))
 NEST_INDICES = ("k * D + d", "k * D + d", "d * (K + 2) + k", "k * (D + 1) + d", "D * k + d + 3", "k + d")
 PLANE_GUARDS = ("row < M && col < N", "row < M && col < N", "row < M", "col < N && row < M && row > 2",
                 "row < M && col < N && col <= row", "row < M && col < N && col % 3 != 1", "row + col < M", "")
@@ -61,8 +65,11 @@ class Maker:
         if self.is_nest:
             self.reads[1].index = rng.choice(NEST_INDICES)
         self.skips = self.layout == "line" and rng.random() < 0.2
+        self.edge = ""
+        if self.layout == "line" and not self.is_nest and rng.random() < 0.35:
+            self.reads[1].index, self.edge = rng.choice(EDGES)
         for read in self.reads:
-            read.condition = "k != i" if self.skips else "True"
+            read.condition = f"{'k != i' if self.skips else 'True'} and {as_python(self.edge)}"
             if self.miss in ("break", "return"):
                 read.condition += " and k < 40 + i % 7"
         if self.miss == "conditional":
@@ -81,6 +88,8 @@ class Maker:
         lines = [rng.choice(("if (k == i) continue;", "if (!(i != k)) continue;"))] if self.skips else []
         if self.miss in ("break", "return"):
             lines.append(f"if (k >= 40 + i % 7) {self.miss};")
+        if self.edge:
+            lines.append(f"if (!({self.edge})) continue;")
         first = f"A[{a.index}]"
         if rng.random() < 0.2:
             lines.append(f"const int at = {a.index};")
@@ -99,14 +108,19 @@ class Maker:
     def loop(self):
         rng = self.random
         counter = rng.choice(("int", "int", "int", "unsigned", "long long", ""))
+        if self.reads[1].index in dict(EDGES):  # where Python's integers must behave like the kernel's
+            counter = "int"
         step = "k += 2" if self.miss == "two steps" else rng.choice(("k++", "++k", "k += 1"))
         lines = [rng.choice(("float own = 1;", "const float own = seeds[i];", "const float own = seeds[i], twice = own + own;",
                              "float own;\nown = seeds[i];", "float own = 2;\nif (seeds[i] > 9) own = seeds[i] / (i + 1);")),
                  "float sum = 0;"]
         if rng.random() < 0.15:
             lines.append("out[i] = 3;")
+        repeats = not self.guard and rng.random() < 0.3
         if not counter:
-            lines.append("int k;")
+            lines.append("int k = 0;")
+        if repeats:
+            lines.append("for (int pass = 0; pass < 2; pass++)")
         lines += [f"for ({counter} k = {self.first}; k {self.test} {self.bound}; {step}) {{".replace("( ", "("),
                   *("    " + line for line in self.body()), "}", f"out[i] += sum{'' if counter else ' + k'};"]
         return "\n".join(lines).split("\n")
@@ -137,10 +151,11 @@ class Maker:
         else:
             threads = f"for row in range({grid[1] * block[1]}) for col in range({grid[0] * block[0]}) for i in [row * 64 + col]"
         stop = f"{self.bound} + {int(self.test == '<=')}"
-        # Every index is monotonic in k and in d.
+        # Every index is monotonic in d, and in k unless it wraps.
         steps = f"[k for k in range({self.first}, {stop}, {self.step}) if {read.condition}]"
         inner = "for d in range(D)[-1:]" if self.is_nest and read.array == "B" else ""
-        largest = f"max(({as_python(read.index)} {threads} if {as_python(self.guard)} for ks in [{steps}] for k in ks[:1] + ks[-1:] {inner}), default=0)"
+        ends = "ks" if "%" in read.index else "ks[:1] + ks[-1:]"
+        largest = f"max(({as_python(read.index)} {threads} if {as_python(self.guard)} for ks in [{steps}] for k in {ends} {inner}), default=0)"
         return eval(largest, dict(sizes)) + 1
 
     def launch(self, name, block):
