@@ -301,7 +301,7 @@ static const Reason *check_load(const Subject *subject, const Copy *copy, const 
         return refusal(arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: the element is in a packed record");
     if (load->access.is_vector_lane || copy->store->access.is_vector_lane)
         return refusal(arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: one lane of a vector has no address");
-    if (!copy->relays.count && stmt_loop(load) != stmt_loop(copy->store))
+    if (!copy->is_restated && stmt_loop(load) != stmt_loop(copy->store))
         return refusal(arena, REASON_VALUE_REUSED, load, "loaded here",
                        "left alone: the value is loaded once for many stores");
     const Stmt *obstacle = load_obstacle(subject->facts, &subject->aliasing, load, copy->store);
@@ -322,6 +322,7 @@ static bool match_relayed(const Subject *subject, Copy *copy)
     if (!copy->value)
         return false;
     copy->relays = relay.variables;
+    copy->is_restated = relay.loop;
     copy->is_loaded_ahead = first;
     VEC_PUSH(subject->arena, copy->values, relay.value);
     if (first) {

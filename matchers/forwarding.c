@@ -338,6 +338,24 @@ bool printing_may_lose_work(const Subject *subject, const Copy *copy)
     return types_of_casts(subject->kernel, copy) || has_varying_call(subject->kernel, copy->statement);
 }
 
+/* In `float a = 0, b = 0;` the declaration can only go with both copies, so each takes the other's variable for its
+ * own. */
+static void add_declared_beside(const Subject *subject, Copies copies, const Copy *copy, Variables *holders)
+{
+    for (size_t i = 0; i < holders->count; i++) {
+        const Stmt *declaration = holders->items[i]->declaration;
+        VEC_FOR (other, copies) {
+            if (other == copy || !is_printed(other) || other->keeps_load)
+                continue;
+            const Variables theirs = holders_of(subject, other);
+            VEC_FOR (variable, theirs)
+                if (variable->declaration == declaration && variable->storage == STORAGE_REGISTER &&
+                    !other->relays.count)
+                    VEC_ADD_ONCE(subject->arena, *holders, variable);
+        }
+    }
+}
+
 static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy)
 {
     Arena *arena = subject->arena;
@@ -365,6 +383,13 @@ static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy
         return refusal(arena, REASON_SIDE_EFFECT, NULL, NULL, "left alone: the statement does more than copy");
     const Stmt *body = statement->call ? statement->call->body : subject->kernel->body;
     const Stmt *use = holders.count ? find_other_use(subject, copies, copy, body, holders) : NULL;
+    if (use && !copy->relays.count) {
+        const size_t own = holders.count;
+        add_declared_beside(subject, copies, copy, &holders);
+        copy->carriers.count = 0;
+        use = holders.count == own || find_other_use(subject, copies, copy, body, holders) ? use : NULL;
+        copy->shares_declaration = !use;
+    }
     if (use && copy->relays.count)
         return refusal(arena, REASON_VALUE_REUSED, use, "here", "left alone: '%s' has another use",
                        holders.items[0]->name);

@@ -1,5 +1,6 @@
 #include "matchers/register_staging.h"
 
+#include "analysis/values/enumerate.h"
 #include "analysis/values/scope.h"
 #include "core/support/text.h"
 #include "matchers/forwarding.h"
@@ -105,6 +106,54 @@ static const Term *at_index(const void *context, const Term *term)
     if (term->kind == TERM_NAMED)
         return at_index(s, term->a);
     return is_operation(term) ? term_substitute(s->subject->facts->pool, term, at_index, s) : NULL;
+}
+
+/* False unless constant offsets show that the two do not meet. */
+static bool are_apart(const Access *a, const Access *b)
+{
+    int64_t first, second;
+    return a->address && b->address && a->size && b->size && !a->address->constants && !b->address->constants &&
+           point_evaluate(&(Point){0}, a->address, &first) && point_evaluate(&(Point){0}, b->address, &second) &&
+           (first + a->size <= second || second + b->size <= first);
+}
+
+static bool dominates(const Facts *facts, const Stmt *earlier, const Stmt *later)
+{
+    const Reach *reach = facts_of(facts, later)->reach;
+    while (reach && reach != facts_of(facts, earlier)->reach)
+        reach = reach->outer;
+    return reach == facts_of(facts, earlier)->reach;
+}
+
+/* A value that is put in local memory and taken out again in the same iteration, as the same type. */
+static bool find_local(const Subject *subject, const Term *load, Relay *relay)
+{
+    const Facts *facts = subject->facts;
+    const Accesses accesses = facts_of(facts, load->stmt)->accesses;
+    const Access *read = accesses.count ? accesses.items[0] : NULL;
+    const Stmt *loop = stmt_loop(relay->store);
+    if (!read || read->spaces != SPACE_LOCAL || read->roots.count != 1 || read->is_volatile ||
+        VEC_HAS(facts->escaped, read->roots.items[0]) || stmt_loop(load->stmt) != loop)
+        return false;
+    Variable *local = read->roots.items[0];
+    for (unsigned id = load->stmt->id; id-- > (loop ? loop->id : 0);) {
+        const Stmt *fill = subject->kernel->statements.items[id];
+        if (fill->variable == local)
+            return false;
+        VEC_FOR (write, facts_of(facts, fill)->accesses) {
+            if (!write->writes || !VEC_HAS(write->roots, local) || are_apart(write, read))
+                continue;
+            if (fill->kind != STMT_STORE || write->is_volatile || fill->access.type != load->type ||
+                !term_equal(write->address, read->address) || write->address->constants != read->address->constants ||
+                stmt_loop(fill) != loop || (loop && !stmt_contains(loop->body, fill)) ||
+                fill->call != relay->store->call || !dominates(facts, fill, load->stmt))
+                return false;
+            *relay = (Relay){.store = relay->store, .value = facts_of(facts, fill)->value};
+            VEC_PUSH(subject->arena, relay->variables, local);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* ---- Variables loaded a trip ahead ---- */
@@ -246,7 +295,7 @@ bool find_relay(const Subject *subject, const Stmt *store, Relay *relay)
     *relay = (Relay){.store = store};
     if (value->kind == TERM_CARRIED)
         return find_variable(subject, value, relay);
-    return value->kind == TERM_LOAD && find_array(subject, value, relay);
+    return value->kind == TERM_LOAD && (find_local(subject, value, relay) || find_array(subject, value, relay));
 }
 
 static const Choice *restated(const Subject *subject, const Relay *relay, const Choice *choice)
@@ -263,6 +312,6 @@ static const Choice *restated(const Subject *subject, const Relay *relay, const 
 
 const Choice *relay_restate(const Subject *subject, const Relay *relay, const Choice *value, const Choice *first)
 {
-    const Choice *result = value->kind == CHOICE_FILL ? NULL : restated(subject, relay, value);
+    const Choice *result = value->kind == CHOICE_FILL ? NULL : !relay->loop ? value : restated(subject, relay, value);
     return result && (!first || starts_alike(subject, relay, result, first)) ? result : NULL;
 }

@@ -10,7 +10,7 @@
 
 typedef struct {
     const Stmt *store;
-    const Stmt *loop;    /* in whose trips `value` is loaded */
+    const Stmt *loop;    /* in whose trips `value` is loaded; NULL if it is stored in the same one */
     const Term *value;   /* what is put in the array, or left for the next trip */
     const Term *first;   /* what the first trip stores; NULL for an array */
     const Term *counter; /* that the array is filled at */

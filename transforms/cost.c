@@ -421,6 +421,17 @@ static bool merges_loads(const Plan *plan, const Stmt *wait)
     return copies > 1 && has_branch;
 }
 
+bool cost_overlaps_compute(const Plan *plan, const Site *site)
+{
+    const Stmt *store = site->copy->store, *wait = next_wait(plan, store);
+    const Stmt *loop = wait && site->rung > RUNG_REGISTER ? tile_loop_around(plan->subject, site->copy) : NULL;
+    for (unsigned id = store->id; loop && stmt_contains(loop, wait) && id < wait->id; id++)
+        VEC_FOR (access, facts_of(plan->subject->facts, plan->subject->kernel->statements.items[id])->accesses)
+            if (access->reads && access_may_touch(access, site->copy->tile))
+                return true;
+    return false;
+}
+
 /* More instructions for the same bytes pay only with overlap. */
 static bool is_split_everywhere(const Plan *plan, const Site *site)
 {
@@ -441,8 +452,8 @@ PassResult cost_reject_idle_copies(Plan *plan)
             wait &&
             added_find(plan->decided.schedule.steps[wait->id].before, ADDED_WAIT_COPIES)->pending != NOTHING_PENDING;
         if (site->rung == RUNG_NONE || site->copy->is_write_back || requested_rung(plan, site) ||
-            (has_async_target &&
-             (site->pipeline || rides_with_prefetch || (!is_split_everywhere(plan, site) && merges_loads(plan, wait)))))
+            (has_async_target && (site->pipeline || rides_with_prefetch || cost_overlaps_compute(plan, site) ||
+                                  (!is_split_everywhere(plan, site) && merges_loads(plan, wait)))))
             continue;
         is_rejected |= plan_reject(
             plan, site, REJECT_ASYNC,

@@ -19,3 +19,5 @@ bool cost_allows_growth(const Plan *plan, int64_t bytes);
 PassResult cost_roll_loops(Plan *plan);
 /* True if each thread copies one 16-byte element of the tile, in a loop that keeps other copies from TMA. */
 bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile);
+/* True if the loop reads another part of the tile while the copy is in flight: it is double-buffered by hand. */
+bool cost_overlaps_compute(const Plan *plan, const Site *site);

@@ -29,6 +29,10 @@ Site steered_site(const Plan *plan, const Copy *copy)
         site.rejections[REJECT_TILE] =
             refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL,
                     "not dealt among the threads: the fallback would need the register's prefetch");
+    if (!copy->refusal && copy->shares_declaration)
+        site.rejections[REJECT_TILE] =
+            refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL,
+                    "not dealt among the threads: the loads into its temporaries would stay, for the fallback");
     if (rung == RUNG_REGISTER)
         site.rejections[REJECT_ASYNC] =
             refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL, "left alone: the register rung was asked for");

@@ -1,6 +1,8 @@
 #include "transforms/outcome.h"
 
 #include "core/support/text.h"
+#include "matchers/neighbours.h"
+#include "transforms/cost.h"
 #include "transforms/layouts/choose.h"
 #include "transforms/rungs/tma.h"
 
@@ -9,7 +11,9 @@
 /* On the target with the widest copies. */
 static int copy_width(const Plan *plan, const Site *site)
 {
-    const int64_t natural = site->unit ? site_tile(site)->alignment : site->copy->store->access.type->alignment;
+    const int64_t natural = site->unit               ? site_tile(site)->alignment
+                            : site->neighbours.count ? neighbours_width(site->neighbours)
+                                                     : site->copy->store->access.type->alignment;
     int widest = 0;
     VEC_FOR (target, plan->options->targets)
         widest = target->widest_copy > widest ? target->widest_copy : widest;
@@ -75,7 +79,7 @@ static CopyReport report_site(const Plan *plan, bool is_included, const Site *si
         const bool is_moot = rejection == REJECT_TILE ? refused && refused->code != REASON_NARROW_ELEMENT &&
                                                             refused->code != REASON_LANES_NOT_CONTIGUOUS
                                                       : rejection == REJECT_DIRECT_TO_LDS && site->rung != RUNG_ELEMENT;
-        if (reason && !is_moot &&
+        if (reason && !is_moot && !(rejection == REJECT_PREFETCH && cost_overlaps_compute(plan, site)) &&
             !(rejection == REJECT_REGISTERS &&
               (reason == refused || site->rejections[REJECT_PREFETCH] || report.stages > 1)))
             VEC_PUSH(plan->arena, report.reasons, *reason);

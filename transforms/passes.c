@@ -33,6 +33,7 @@ static const Pass passes[] = {
     {pipelines_reject_late_copies, true},
     /* Waits and barriers, and whether the result pays */
     {synchronise, true},
+    {elements_merge_neighbours, true},
     {cost_reject_idle_copies, true},
     {cost_roll_loops, true},
     /* What would still stall its loop */
@@ -59,6 +60,7 @@ static void start_again(Plan *plan)
         site->rung = RUNG_NONE;
         site->unit = NULL;
         site->pipeline = NULL;
+        site->neighbours = (Copies){0};
     }
 }
 

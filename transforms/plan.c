@@ -120,7 +120,8 @@ const Tile *site_tile(const Site *site)
 bool plan_drops(const Plan *plan, const Stmt *stmt)
 {
     VEC_FOR (site, plan->sites)
-        if (site.rung == RUNG_ELEMENT && VEC_HAS(site.copy->carriers, stmt))
+        if ((site.rung == RUNG_ELEMENT && VEC_HAS(site.copy->carriers, stmt)) ||
+            (site.neighbours.count && site.neighbours.items[0] != site.copy && stmt_source(site.copy->store) == stmt))
             return true;
     return false;
 }
@@ -198,9 +199,9 @@ int plan_score(const Plan *plan)
     int score = 4 * (int)plan->layouts.count;
     VEC_FOR (site, plan->sites)
         if (site.rung == RUNG_REGISTER)
-            score += 5;
+            score += plan->options->all ? 1 : 5; /* --all wants the highest rung, prefetched or not */
         else if (site.rung != RUNG_NONE)
             score += 2 + (site.unit != NULL) + (plan_tma_copy(plan, site.copy) != NULL) + (site.rung == RUNG_TENSOR) +
-                     (!site.unit && site.has_contiguous_lanes) + 4 * (site.pipeline != NULL);
+                     (!site.unit && (site.has_contiguous_lanes || site.neighbours.count)) + 4 * (site.pipeline != NULL);
     return score;
 }

@@ -132,6 +132,7 @@ typedef struct {
     Rung rung;
     const TileUnit *unit;     /* on the tile and tensor rungs */
     const Pipeline *pipeline; /* if it is prefetched */
+    Copies neighbours;        /* on the element rung: all that the first of them makes in one call */
 } Site;
 
 typedef struct {

@@ -155,9 +155,22 @@ static const Code *print_copy(Emitter *e, const Site *site, bool is_tested)
     return code;
 }
 
+static const Code *print_neighbours(Emitter *e, Copies neighbours)
+{
+    const char *gate = emit_condition(e);
+    Codes pairs = {0};
+    VEC_FOR (copy, neighbours) {
+        const Assignment a = {.emitter = e, .copy = copy};
+        VEC_PUSH(e->arena, pairs,
+                 CODE("%c, %c", quoted(&a, copy->store->access.target_span), source(&a, copy->value, false)));
+    }
+    const Code *operands = code_join(e->arena, pairs, ",\n");
+    return gate ? CODE("@copy_neighbours_if(%n,\n\t%i)", gate, operands) : CODE("@copy_neighbours(\n\t%i)", operands);
+}
+
 const Code *element_copy(Emitter *e, const Site *site)
 {
-    return print_copy(e, site, false);
+    return site->neighbours.count ? print_neighbours(e, site->neighbours) : print_copy(e, site, false);
 }
 
 void element_replace_statement(Emitter *e, const Stmt *stmt)

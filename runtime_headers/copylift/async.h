@@ -15,6 +15,7 @@
 #include "detail/common/element.h"
 #include "detail/common/launch.h"
 #include "detail/common/load_tiles.h"
+#include "detail/common/neighbours.h"
 #include "detail/common/pipeline.h"
 #include "detail/common/prefetched.h"
 #include "detail/common/range.h"

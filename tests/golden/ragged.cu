@@ -43,7 +43,7 @@ __global__ void reads_one_more(const float *in, float *out, int n)
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n)
-            // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
+            // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
             s[threadIdx.x] = in[k + threadIdx.x];
         __syncthreads();
         for (int j = 0; j < 32 && k + j <= n; j++)
@@ -61,7 +61,7 @@ __global__ void earlier_pass(const float *in, float *out, int n)
     for (int width = 32; width > 8; width /= 2) {
         for (int k = 0; k < n; k++) {
             if (threadIdx.x < width)
-                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
                 s[threadIdx.x] = in[k * 32 + threadIdx.x];
             __syncthreads();
             sum += s[31 - threadIdx.x];
@@ -163,7 +163,7 @@ __global__ void unlike_loops(const float *in, float *out, int n)
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n) {
             for (int j = 0; j < 3; j++)
-                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
                 s[threadIdx.x * 3 + j] = in[(k + threadIdx.x) * 3 + j];
         } else {
             for (int j = 1; j < 3; j++)

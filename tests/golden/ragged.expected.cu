@@ -83,14 +83,14 @@ __global__ void reads_one_more(const float *in, float *out, int n)
     auto load_ahead = [&](int k) {
         if (k < n) {
             if (k + threadIdx.x < n)
-                // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
+                // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
                 next_in.load(in[k + threadIdx.x]);
         }
     };
     load_ahead(0);
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n)
-            // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
+            // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
             s[threadIdx.x] = next_in.take(in[k + threadIdx.x]);
         __syncthreads();
         load_ahead(k + 32);
@@ -112,14 +112,14 @@ __global__ void earlier_pass(const float *in, float *out, int n)
         auto load_ahead = [&](int k) {
             if (k < n) {
                 if (threadIdx.x < width)
-                    // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                    // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
                     next_in.load(in[k * 32 + threadIdx.x]);
             }
         };
         load_ahead(0);
         for (int k = 0; k < n; k++) {
             if (threadIdx.x < width)
-                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
                 s[threadIdx.x] = next_in.take(in[k * 32 + threadIdx.x]);
             __syncthreads();
             load_ahead(k + 1);
@@ -269,7 +269,7 @@ __global__ void unlike_loops(const float *in, float *out, int n)
         if (k < n) {
             if (k + threadIdx.x < n) {
                 for (int j = 0; j < 3; j++)
-                    // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                    // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
                     next_in.load(in[(k + threadIdx.x) * 3 + j], j);
             }
         }
@@ -278,7 +278,7 @@ __global__ void unlike_loops(const float *in, float *out, int n)
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n) {
             for (int j = 0; j < 3; j++)
-                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
                 s[threadIdx.x * 3 + j] = next_in.take(in[(k + threadIdx.x) * 3 + j], j);
         } else {
             for (int j = 1; j < 3; j++)

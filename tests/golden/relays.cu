@@ -1,5 +1,5 @@
 // Values that reach their store through a local array, across a barrier, or from the trip before.
-// RUN: --layout keep
+// RUN: --all --layout keep
 #include "harness.h"
 
 static __global__ void through_arrays(const float *a, const float4 *b, float *out, int n)

@@ -1,44 +1,38 @@
 // Values that reach their store through a local array, across a barrier, or from the trip before.
-// RUN: --layout keep
+// RUN: --all --layout keep
 #include "harness.h"
 #include <copylift/async.h>
 
 static __global__ void through_arrays(const float *a, const float4 *b, float *out, int n)
 {
-    __shared__ float s[128], columns[2][128];
-    float sum = 0, held[4];
-    // take() returns what load() read an iteration earlier: keep their operands alike.
-    copylift::prefetched<4> next_a;
-    copylift::prefetched<4> next_b;
-    auto load_ahead = [&](int k) {
+    __shared__ __align__(16) float s_stages[2][128], columns_stages[2][2][128];
+    float sum = 0, held [[maybe_unused]][4];
+    copylift::pipeline<2> pipe;
+    auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            auto &columns = columns_stages[pipe.current_stage()];
             #pragma unroll
-            for (int i = 0; i < 4; i++) {
-                if (k + 32 * i + threadIdx.x < n)
-                    next_a.load(a[k + 32 * i + threadIdx.x], i);
-                next_b.load(b[k + 32 * i + threadIdx.x], i);
+            for (int j = 0; j < 4; j++) {
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
+                if (k + 32 * j + threadIdx.x < n)
+                    copylift::copy_async(s[32 * j + threadIdx.x], a[k + 32 * j + threadIdx.x]);
+                else
+                    s[32 * j + threadIdx.x] = 0;
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
+                copylift::copy_async(columns[0][32 * j + threadIdx.x], b[k + 32 * j + threadIdx.x].x);
+                copylift::copy_async(columns[1][32 * j + threadIdx.x], b[k + 32 * j + threadIdx.x].w);
             }
         }
-    };
-    load_ahead(0);
+        pipe.commit_stage();
+    });
+    prefetch(0);
     for (int k = 0; k < n; k += 128) {
-        float4 quads[4];
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-            held[i] = k + 32 * i + threadIdx.x < n ? next_a.take(a[k + 32 * i + threadIdx.x], i) : 0.0f;
-            quads[i] = next_b.take(b[k + 32 * i + threadIdx.x], i);
-        }
+        copylift::wait_groups<0>();
         __syncthreads();
-#pragma unroll
-        for (int j = 0; j < 4; j++) {
-            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
-            s[32 * j + threadIdx.x] = held[j];
-            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
-            columns[0][32 * j + threadIdx.x] = quads[j].x;
-            columns[1][32 * j + threadIdx.x] = quads[j].w;
-        }
-        __syncthreads();
-        load_ahead(k + 128);
+        prefetch(k + 128);
+        auto &s = s_stages[pipe.current_stage()];
+        auto &columns = columns_stages[pipe.current_stage()];
         sum = 2 * sum + s[127 - 4 * threadIdx.x] + columns[threadIdx.x % 2][3 * threadIdx.x];
     }
     out[threadIdx.x] = sum;

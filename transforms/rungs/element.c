@@ -5,6 +5,7 @@
 #include "matchers/accessors.h"
 #include "matchers/conversions.h"
 #include "matchers/forwarding.h"
+#include "matchers/neighbours.h"
 #include "transforms/rungs/direct_to_lds.h"
 
 #include <string.h>
@@ -120,13 +121,25 @@ void prefer_accessors(const Subject *subject, Copies copies)
                     copy_go_by_reference(other);
 }
 
+static Copies mergeable_with(const Plan *plan, const Site *site)
+{
+    return targets_have(plan->options, HAS_DIRECT_TO_LDS)
+               ? (Copies){0}
+               : neighbours_of(plan->subject, plan->instance->copies, site->copy);
+}
+
+static const Reason *too_narrow(const Plan *plan, const Type *type)
+{
+    return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: '%s' is too narrow to copy by itself",
+                   type->spelling);
+}
+
 static const Reason *check_element(const Plan *plan, Site *site)
 {
     const Copy *copy = site->copy;
     const Type *type = copy->store->access.type;
-    if (type->alignment < NARROWEST_COPY)
-        return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL,
-                       "left alone: '%s' is too narrow to copy by itself", type->spelling);
+    if (type->alignment < NARROWEST_COPY && !mergeable_with(plan, site).count)
+        return too_narrow(plan, type);
     if (copy->is_bytewise && copy->value->load->access.alignment < NARROWEST_COPY)
         return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL,
                        "left alone: its source may not be aligned to 4 bytes");
@@ -189,6 +202,38 @@ PassResult elements_choose(Plan *plan)
         if (site->copy->form == COPY_BY_REFERENCE)
             VEC_FOR (call, site->copy->accessors)
                 plan->decided.schedule.steps[call->id].gives_source = true;
+    }
+    return PASS_DONE;
+}
+
+/* ---- Neighbours ---- */
+
+/* True if they all run in one place, with no wait or prefetch between. */
+static bool run_together(const Plan *plan, Copies neighbours)
+{
+    const Step *previous = NULL;
+    VEC_FOR (copy, neighbours) {
+        const Step *step = plan_step(plan, stmt_source(copy->store));
+        if (plan_site_at(plan, copy->store)->rung != RUNG_ELEMENT ||
+            (previous && (previous->after.count || previous->prefetches || step->before.count ||
+                          previous->is_moved != step->is_moved)))
+            return false;
+        previous = step;
+    }
+    return previous != NULL;
+}
+
+PassResult elements_merge_neighbours(Plan *plan)
+{
+    for (Site *site = plan->sites.items; site != plan->sites.items + plan->sites.count; site++) {
+        if (site->rung != RUNG_ELEMENT)
+            continue;
+        const Type *type = site->copy->store->access.type;
+        const Copies neighbours = mergeable_with(plan, site);
+        if (run_together(plan, neighbours))
+            site->neighbours = neighbours;
+        else if (type->alignment < NARROWEST_COPY && plan_reject(plan, site, REJECT_ASYNC, too_narrow(plan, type)))
+            return PASS_REJECTED;
     }
     return PASS_DONE;
 }

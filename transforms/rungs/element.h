@@ -11,3 +11,5 @@ PassResult elements_choose(Plan *plan);
 const NamedCopy *element_name(const Subject *subject, const Copy *copy);
 /* Sends the copies whose source cannot be named through their accessors, if they have any. */
 void prefer_accessors(const Subject *subject, Copies copies);
+/* Once the waits are placed: makes one call of copies of consecutive elements. A narrow one is rejected without it. */
+PassResult elements_merge_neighbours(Plan *plan);

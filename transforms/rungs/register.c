@@ -15,9 +15,9 @@ typedef VEC(Site *) Sites;
 
 /* ---- Which copies ---- */
 
-static bool is_prefetched(const Site *site)
+static bool is_prefetched(const Plan *plan, const Site *site)
 {
-    return site->rung != RUNG_NONE && site->pipeline;
+    return site->rung != RUNG_NONE && (site->pipeline || cost_overlaps_compute(plan, site));
 }
 
 static Sites sites_of_loop(const Plan *plan, const Stmt *loop)
@@ -198,7 +198,8 @@ static PassResult choose_for_loop(Plan *plan, const Stmt *loop)
     bool may_take_all = true;
     VEC_FOR (site, all) {
         may_take_all &= site->rung == RUNG_NONE || may_give_up_async(plan, site);
-        if (site->rung == RUNG_NONE || (may_give_up_async(plan, site) && (!is_prefetched(site) || splits_vector(site))))
+        if (site->rung == RUNG_NONE ||
+            (may_give_up_async(plan, site) && (!is_prefetched(plan, site) || splits_vector(site))))
             VEC_PUSH(plan->arena, wanted, site);
     }
     if (!wanted.count)

@@ -1,0 +1,122 @@
+// Ways of filling a tile that hide a plain copy: neighbours, temporaries, local arrays and buffers of the author's own.
+// RUN: --layout keep
+#include "harness.h"
+
+#define VEC4(x) (*reinterpret_cast<float4 *>(&(x)))
+
+// The launches are aligned and not, and one has elements of 2 bytes.
+template <class T> static __global__ void records(const T *__restrict__ in, float *__restrict__ out, int n)
+{
+    __shared__ T s[32 * 8];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int first = 0; first < n; first += 32) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} element rung, 16 bytes at a time, {{.}} stages
+        s[8 * t + 0] = in[(first + t) * 4 + 0];
+        s[8 * t + 1] = in[(first + t) * 4 + 1];
+        s[8 * t + 2] = in[(first + t) * 4 + 2];
+        s[8 * t + 3] = in[(first + t) * 4 + 3];
+        __syncthreads();
+        sum = 2 * sum + s[8 * (31 - t) + t % 4];
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+// They look adjacent, and are not where the index wraps round.
+static __global__ void wrapping(const float *in, float *out, int n)
+{
+    __shared__ float s[64];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k++) {
+        const int at = 7 * k + 8 * t + 1;
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} element rung, 8 bytes at a time, {{.}} stages
+        s[2 * t] = in[(unsigned char)at];
+        s[2 * t + 1] = in[(unsigned char)(at + 1)];
+        __syncthreads();
+        sum = 2 * sum + s[63 - 2 * t] - s[2 * (t ^ 1)];
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+static __global__ void one_declaration(const float *a, const float *b, float *out, int n)
+{
+    __shared__ float as[32], bs[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        float x = 0, y = -1;
+        if (k + t < n) x = a[k + t];
+        if (k + t + 1 < n) y = b[k + t + 1];
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-element]
+        as[t] = x;
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-element]
+        bs[t] = y;
+        __syncthreads();
+        sum = 2 * sum + as[31 - t] * bs[t ^ 1];
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+// The halves change places. In the second loop one is changed on the way, so neither is a copy.
+static __global__ void through_local(float *in, float *out, int n)
+{
+    __shared__ __align__(16) float s[256], changed[128];
+    __align__(16) float pack[8], other[4];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 256) {
+        VEC4(pack[0]) = VEC4(in[k + 4 * t]);
+        VEC4(pack[4]) = VEC4(in[k + 128 + 4 * t]);
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-element]
+        VEC4(s[8 * t]) = VEC4(pack[4]);
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-element]
+        VEC4(s[8 * t + 4]) = VEC4(pack[0]);
+        __syncthreads();
+        sum = 2 * sum + s[255 - 7 * t];
+        __syncthreads();
+    }
+    for (int at = 0; at < n; at += 128) {
+        VEC4(other[0]) = VEC4(in[at + 4 * t]);
+        other[1] = 5;
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        VEC4(changed[4 * t]) = VEC4(other[0]);
+        __syncthreads();
+        sum = 2 * sum + changed[127 - 3 * t];
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+static __global__ void two_buffers(const float *in, float *out, int tiles)
+{
+    __shared__ float s[2][32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    s[0][t] = in[t];
+    __syncthreads();
+    for (int k = 1; k < tiles; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: the copy to 's' is now asynchronous
+        s[k & 1][t] = in[32 * k + t];
+        sum = 2 * sum + s[(k - 1) & 1][31 - t];
+        __syncthreads();
+    }
+    out[t] = sum + s[(tiles - 1) & 1][t ^ 1];
+}
+
+int main()
+{
+    for (int offset : {0, 1}) {
+        records<<<1, 32>>>(numbers<float>(512, offset), numbers<float>(32), 128);
+        records<<<1, 32>>>(numbers<short>(512, offset), numbers<float>(32), 128);
+    }
+    wrapping<<<1, 32>>>(numbers<float>(256, 1), numbers<float>(32), 9);
+    one_declaration<<<1, 32>>>(numbers<float>(141), numbers<float>(141), numbers<float>(32), 141);
+    through_local<<<1, 32>>>(numbers<float>(1024), numbers<float>(32), 1024);
+    for (int tiles : {1, 6})
+        two_buffers<<<1, 32>>>(numbers<float>(32 * tiles), numbers<float>(32), tiles);
+    return finish();
+}
