@@ -8,6 +8,7 @@
 #include "matchers/accessors.h"
 #include "matchers/forwarding.h"
 #include "matchers/register_staging.h"
+#include "matchers/tile_loads.h"
 
 enum { FROM_OUTSIDE = 1, FROM_SHARED = 2, FROM_TEXTURE = 4 };
 
@@ -416,6 +417,8 @@ static const Reason *match_copy(const Subject *subject, Copy *copy)
     VEC_FOR (load, copy->loads)
         if ((reason = check_load(subject, copy, load)))
             return reason;
+    VEC_FOR (load, copy->loads)
+        copy->is_loaded_ahead |= !copy->is_restated && stmt_loop(store) && tile_is_read_between(subject, load, store);
     const Stmt *effect = copy->form == COPY_AS_WRITTEN ? ordered_effect(subject, store) : NULL;
     if (effect)
         return refusal(arena, REASON_SIDE_EFFECT, effect, "this one",

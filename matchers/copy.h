@@ -34,7 +34,7 @@ typedef struct {
     Variables relays;               /* see relays.h */
     bool shares_declaration;        /* its temporary is declared with that of another copy */
     bool is_restated;               /* its source was loaded in another loop, or another trip */
-    bool is_loaded_ahead;           /* by the source itself, a trip before it is stored */
+    bool is_loaded_ahead;           /* by the source itself: a trip, or the compute, before it is stored */
     StmtList accessors;             /* the calls that only hand on the loaded value, outermost first */
     ConstantSet accessor_constants; /* those that could make one of them convert it */
     bool is_bytewise;               /* the bytes are unchanged but their type is not, or memcpy moves them */

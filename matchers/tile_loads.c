@@ -61,7 +61,7 @@ static void follow_store(Trail *t, const Stmt *store)
     follow(t, store->kind == STMT_LOAD ? facts->result : facts->value);
 }
 
-static bool is_read_between(const Subject *subject, const Stmt *load, const Stmt *store)
+bool tile_is_read_between(const Subject *subject, const Stmt *load, const Stmt *store)
 {
     const Variables tiles = facts_of(subject->facts, store)->address->roots;
     for (unsigned id = load->id; id < store->id; id++)
@@ -78,7 +78,7 @@ StmtList loads_awaited_by(const Subject *subject, const Stmt *loop, const Stmt *
     follow_store(&trail, store);
     StmtList awaited = {0};
     VEC_FOR (load, trail.loads)
-        if (load->id < store->id && !is_read_between(subject, load, store))
+        if (load->id < store->id && !tile_is_read_between(subject, load, store))
             VEC_PUSH(subject->arena, awaited, load);
     return awaited;
 }

@@ -17,6 +17,8 @@ typedef struct {
 
 typedef VEC(TileLoad) TileLoads;
 
+/* True if the source already overlaps the load with the compute, by reading the tile before it stores the value. */
+bool tile_is_read_between(const Subject *subject, const Stmt *load, const Stmt *store);
 /* The loads in the same iteration of `loop` whose addresses change in it. A load that the source already overlaps with
  * reads of the tile is left out. */
 StmtList loads_awaited_by(const Subject *subject, const Stmt *loop, const Stmt *store);

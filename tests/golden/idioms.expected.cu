@@ -170,6 +170,27 @@ static __global__ void two_buffers(const float *in, float *out, int tiles)
     out[t] = sum + s[(tiles - 1) & 1][t ^ 1];
 }
 
+// The load is already in flight during the compute. A copy in the store's place would not be.
+static __global__ void through_register(const float *in, float *out, int tiles, int n)
+{
+    __shared__ float s[2][2][32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    s[0][0][t] = s[0][1][t] = t;
+    __syncthreads();
+    for (int k = 1; k < tiles; k++) {
+        const float x = in[64 * k + t], y = in[64 * k + 32 + t];
+        sum = 2 * sum + s[(k - 1) & 1][t % 2][31 - t];
+        if (t < n) {
+            // CHECK: :[[@LINE+1]]:13: remark: left alone: it is prefetched through a register
+            s[k & 1][0][t] = x;
+            s[k & 1][1][t] = y;
+        }
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
 int main()
 {
     for (int offset : {0, 1}) {
@@ -181,5 +202,6 @@ int main()
     through_local<<<1, 32>>>(numbers<float>(1024), numbers<float>(32), 1024);
     for (int tiles : {1, 6})
         two_buffers<<<1, 32>>>(numbers<float>(32 * tiles), numbers<float>(32), tiles);
+    through_register<<<1, 32>>>(numbers<float>(320), numbers<float>(32), 5, 32);
     return finish();
 }
