@@ -80,11 +80,13 @@ static bool is_small_natural(const Term *value)
 }
 
 /* True for `0`, `T(0)` and `T()`, and not for `0.0f`. */
-static bool is_zero_of_any_type(const Term *value)
+static bool is_zero_of_any_type(const Search *s, const Term *value)
 {
-    return value->kind == TERM_LITERAL && !value->value &&
-           (!value->text || string_ends_with(value->text, ")0)") || strstr(value->text, "()") ||
-            strstr(value->text, "{}"));
+    if (value->kind != TERM_LITERAL || value->value)
+        return false;
+    /* `T()` has no text, and nor has a `0.0f` inside a macro. */
+    return value->text ? value->is_implicit && string_ends_with(value->text, ")0)")
+                       : value->is_implicit || s->copy->form == COPY_AS_WRITTEN;
 }
 
 static void compare_arms(Search *s, const Term *loaded, const Term *other)
@@ -93,7 +95,7 @@ static void compare_arms(Search *s, const Term *loaded, const Term *other)
     const ConstantSet stored = stored_types(s->kernel, s->copy);
     /* An integer constant has become a literal of the other arm's type. */
     const bool is_integer = other->type->kind != TYPE_FLOAT || other->is_implicit;
-    const bool is_harmless = is_zero_of_any_type(other) || is_small_natural(other);
+    const bool is_harmless = is_zero_of_any_type(s, other) || is_small_natural(other);
     const bool has_same_type = own == others && (!own || other->kind != TERM_BINARY);
     if (has_same_type || !type_is_builtin(loaded->type) || (!others && is_harmless))
         return;

@@ -187,7 +187,10 @@ static const Term *cast(const Scope *s, const Term *term)
                             !string_equal(term->text, term->type->spelling) &&
                             integer_type_constants(s->facts->kernel, term->constants);
     const bool type_may_differ = !s->is_gated && (term->constants & ~term->a->constants || names_type);
-    const bool may_matter = type_may_differ && (!term->is_implicit || term->type == term->a->type);
+    const bool operand_may_differ = !s->is_gated && !term->is_implicit && type_is_builtin(term->type) &&
+                                    type_constants(s->facts->kernel, term->a->constants);
+    const bool may_matter =
+        operand_may_differ || (type_may_differ && (!term->is_implicit || term->type == term->a->type));
     if (!may_matter && (adds_qualifiers || string_equal(term->type->spelling, term->a->type->spelling)))
         return name_at(s, term->a);
     if (!term->is_implicit && can_repeat_text(s, term))

@@ -300,10 +300,15 @@ static Place lower_cast(Lowering *l, Node *node)
      * template arguments of a kernel that has helpers. */
     const ConstantSet fixed = l->frame->call ? constants_of_template(l) : 0;
     const bool folds = type->kind == TYPE_FLOAT && expr_is_constant(value) &&
+                       !(value->kind == EXPR_CAST && value->constants) &&
                        (expr_is_zero(value) || !(constants_in_type(l, node) & ~fixed));
-    if (type->kind == TYPE_BOOL || folds)
-        return place_of_value(expr_convert(l, value, type));
-    return place_of_value(explicit_cast(l, node, value, type, text));
+    if (type->kind != TYPE_BOOL && !folds)
+        return place_of_value(explicit_cast(l, node, value, type, text));
+    Expr *converted = expr_convert(l, value, type);
+    /* `float(0.1)` is a float in every build, whatever it is assigned to. */
+    if (folds && converted != value && !constants_in_type(l, node))
+        converted->is_implicit = false;
+    return place_of_value(converted);
 }
 
 static Place lower_unexposed(Lowering *l, Node *node)

@@ -57,10 +57,12 @@ def edited(old, new):
 
 
 TO_INTEGER, TO_DOUBLE = edited("float", "long long"), edited("float", "double")
-ROUNDED = ["s[t] = k + t < n ? g[k + t] : 0.0f;",
+ROUNDED = ["PUT(s[t], k + t);",
+           "s[t] = k + t < n ? g[k + t] : float(0);",
+           "s[t] = k + t < n ? g[k + t] : 0.0f;",
            "s[N - 1 - t] = k + t < n ? g[k + t] : 0.0f;",
            "const T v = k + t < n ? g[k + t] : 0.0f; s[t] = v;"]
-FILLS = ["0.1", "-1e-3", "T(0.1)", "n / 7.0", "16777217"]
+FILLS = ["0.1", "-1e-3", "T(0.1)", "float(0.1)", "float(T(0.1))", "n / 7.0", "16777217"]
 
 
 class EditedTypes(Case):
@@ -79,7 +81,8 @@ class EditedTypes(Case):
         return rewritten
 
     def test_a_floating_fill_rounds_integers(self):
-        rewritten = self.check([dict(copy=copy, element=TO_INTEGER) for copy in ROUNDED])
+        macro = "#define PUT(to, i) to = (i) < n ? g[i] : 0.0f"
+        rewritten = self.check([dict(constants=macro, copy=copy, element=TO_INTEGER) for copy in ROUNDED])
         self.assertEqual(rewritten.count("is_floating<T>()"), len(ROUNDED))
 
     def test_selections_that_are_printed_as_branches(self):
