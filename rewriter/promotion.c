@@ -1,9 +1,11 @@
 #include "rewriter/promotion.h"
 
+#include "analysis/values/scope.h"
 #include "core/ir/identifiers.h"
 #include "core/support/text.h"
 #include "rewriter/expression.h"
-#include "rewriter/source/editor.h"
+#include "rewriter/kernel/alias_check.h"
+#include "rewriter/source/include_line.h"
 #include "rewriter/source/names.h"
 
 #include <string.h>
@@ -15,7 +17,7 @@ typedef struct {
     Names names;
     Strings tiles;
     const char *active; /* true in the threads that reach the loop; NULL if all do */
-    const char *counter, *start, *end, *strip, *tx, *ty, *element, *readers;
+    const char *counter, *start, *end, *strip, *tx, *ty, *element, *readers, *apart;
 } Writer;
 
 #define CODE(...) code_format(w->arena, __VA_ARGS__)
@@ -43,17 +45,39 @@ static const char *zero_of(const Writer *w, const char *words)
 
 /* ---- Guards ---- */
 
-/* Wraps whole statements, with the edits in them, in `if (flag) { ... }`. */
-static void put_under(Writer *w, const char *flag, const Stmt *first, const Stmt *last)
+/* Quotes the span with the edits in it, and takes those out of the editor. */
+static const Code *lift_out(Writer *w, Span span, Span home)
 {
-    const Span span = span_with_comments(between(first->span.file, first->span.begin, last->span.end));
-    const Code *body = editor_quote(&w->editor, span, first->span);
+    const Code *code = editor_quote(&w->editor, span, home);
     size_t kept = 0;
     VEC_FOR (edit, w->editor.edits)
         if (!span_contains(span, edit.span))
             w->editor.edits.items[kept++] = edit;
     w->editor.edits.count = kept;
+    return code;
+}
+
+/* Wraps whole statements in `if (flag) { ... }`. */
+static void put_under(Writer *w, const char *flag, const Stmt *first, const Stmt *last)
+{
+    const Span span = span_with_comments(between(first->span.file, first->span.begin, last->span.end));
+    const Code *body = lift_out(w, span, first->span);
     editor_replace(&w->editor, span, CODE("if (%n) {%i\n}", flag, CODE("\n%c", body)));
+}
+
+/* Moves the body of an `if` that has become a flag one level out, and drops its braces if it has any. */
+static void unwrap(Writer *w, const RouteStep *guard)
+{
+    const Stmt *body = guard->stmt->body;
+    const bool has_braces = body->kind == STMT_BLOCK;
+    const SourceFile *file = body->span.file;
+    const Span whole =
+        between(file, guard->condition.end + 1, has_braces ? body->span.end : span_with_comments(body->span).end);
+    Span inside = has_braces ? between(file, body->span.begin + 1, body->span.end - 1) : whole;
+    while (has_braces && strchr(" \t\r\n", file->bytes[inside.end - 1]))
+        inside.end--;
+    const Code *code = lift_out(w, inside, has_braces ? body->children.items[0]->span : body->span);
+    editor_put(&w->editor, whole, code, guard->stmt->span);
 }
 
 static void write_flag(Writer *w, const RouteStep *step)
@@ -69,7 +93,7 @@ static void write_flag(Writer *w, const RouteStep *step)
                                    : ""));
     const unsigned body = step->stmt->body->span.begin;
     const char *gap = span_text(w->arena, between(whole.file, condition.end + 1, body));
-    const bool joins_body = !returns && !gap[strspn(gap, " \t")];
+    const bool joins_body = !returns && step != w->p->guards.final_if && !gap[strspn(gap, " \t")];
     editor_put(&w->editor,
                between(whole.file, condition.end,
                        returns      ? whole.end
@@ -261,6 +285,8 @@ static const Code *write_test(const Writer *w)
     Codes tests = {0}, lines = {0};
     VEC_PUSH(w->arena, lines,
              CODE("blockDim.x == %d && blockDim.y == %d && blockDim.z == 1", (int)size[0], (int)size[1]));
+    if (w->apart)
+        VEC_PUSH(w->arena, tests, CODE("%n", w->apart));
     VEC_FOR (test, p->tests)
         VEC_PUSH(w->arena, tests, print_condition(&printer, test));
     if (w->readers)
@@ -342,6 +368,7 @@ static void claim_names(Writer *w)
     w->strip = p->width ? names_claim(&w->names, "strip") : STRING("%d", p->strip);
     w->tx = names_claim(&w->names, "tx");
     w->ty = names_claim(&w->names, "ty");
+    w->apart = p->alias_tests.count ? names_claim(&w->names, "apart") : NULL;
     w->element = names_claim(&w->names, "e");
     if (w->active && p->votes & (VOTE_TWO | VOTE_PREFIX))
         w->readers = names_claim(&w->names, "active_threads");
@@ -362,33 +389,59 @@ static const char *print_with_numbers(const Writer *w, const Code *code)
     return code_print(w->arena, code_join(w->arena, leaves, ""));
 }
 
+static void write_alias_check(Writer *w)
+{
+    const Kernel *kernel = w->p->subject->kernel;
+    const Code *check = print_alias_check(kernel, &w->names, w->p->alias_tests, w->apart);
+    const Stmt *leading = last_leading_constant(kernel);
+    if (check && leading)
+        editor_prepend_after(&w->editor, kernel->body, leading->span, check);
+    else if (check)
+        editor_prepend(&w->editor, kernel->body, check);
+}
+
+/* Puts the strips before the loop, and keeps idle threads from the loop and from what follows it. */
+static void write_loop(Writer *w, const char *stays)
+{
+    const Guards *guards = &w->p->guards;
+    const Stmt *loop = w->p->counted.loop;
+    const Code *strips = write_strips(w);
+    editor_replace(&w->editor, w->p->first_value, CODE("%n", w->end));
+    const Stmt *outermost = w->active ? child_holding(guards->steps.items[0].stmt->parent, loop) : loop;
+    if (outermost == loop || guards->final_if) {
+        const bool needs_braces = !w->active && lines_need_braces(loop);
+        editor_insert_before(&w->editor, loop, w->active ? CODE("%c\nif (!%n) return;", strips, w->active) : strips,
+                             needs_braces);
+        editor_insert_after(&w->editor, loop, NULL, needs_braces);
+        if (guards->final_if)
+            unwrap(w, guards->final_if);
+        return;
+    }
+    put_under(w, w->active, loop, loop->parent->kind == STMT_BLOCK ? VEC_LAST(loop->parent->children) : loop);
+    editor_insert_before(&w->editor, loop, strips, false);
+    const RouteStep *guard = &VEC_LAST(guards->steps);
+    if (guard->kind == ROUTE_IF &&
+        source_line(loop->span.file, guard->condition.end) < source_line(loop->span.file, loop->span.begin))
+        unwrap(w, guard);
+    if (stays)
+        editor_insert_after(&w->editor, outermost, CODE("if (!%n) return;", stays), false);
+}
+
 Edits promotion_write(Arena *arena, const Promotion *promotion, Strings *tiles)
 {
     const Subject *subject = promotion->subject;
-    const Stmt *loop = promotion->counted.loop;
-    Writer writer = {.arena = arena,
-                     .p = promotion,
-                     .editor = editor_new(arena, subject->kernel->function),
-                     .names = names_for_kernel(arena, subject->unit, subject->kernel)},
-           *w = &writer;
-    const char *stays = open_guards(w);
-    claim_names(w);
-    const Code *strips = write_strips(w);
-    editor_replace(&w->editor, promotion->first_value, CODE("%n", w->end));
-    const Stmt *outermost = w->active ? child_holding(promotion->guards.steps.items[0].stmt->parent, loop) : loop;
-    if (outermost != loop)
-        put_under(w, w->active, loop, loop->parent->kind == STMT_BLOCK ? VEC_LAST(loop->parent->children) : loop);
-    const bool needs_braces = !w->active && lines_need_braces(loop);
-    const Code *leave = stays ? CODE("if (!%n) return;", stays) : NULL;
-    editor_insert_before(&w->editor, loop, outermost == loop && leave ? CODE("%c\n%c", strips, leave) : strips,
-                         needs_braces);
-    if (needs_braces)
-        editor_insert_after(&w->editor, loop, NULL, true);
-    if (outermost != loop && leave)
-        editor_insert_after(&w->editor, outermost, leave, false);
+    Writer w = {.arena = arena,
+                .p = promotion,
+                .editor = editor_new(arena, subject->kernel->function),
+                .names = names_for_kernel(arena, subject->unit, subject->kernel)};
+    const char *stays = open_guards(&w);
+    claim_names(&w);
+    write_loop(&w, stays);
+    write_alias_check(&w);
     Edits edits = {0};
-    VEC_FOR (edit, w->editor.edits)
-        VEC_PUSH(arena, edits, (Edit){edit.span, print_with_numbers(w, edit.code)});
-    strings_append(arena, tiles, w->tiles);
+    add_include_lines(arena, w.editor.edits, (SourceFiles){0}, &edits);
+    VEC_FOR (edit, w.editor.edits)
+        VEC_PUSH(arena, edits, (Edit){edit.span, print_with_numbers(&w, edit.code)});
+    strings_append(arena, tiles, w.tiles);
     return edits;
 }

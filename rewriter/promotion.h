@@ -1,4 +1,4 @@
-/* Writes a promotion as the plain staged form: tiles, copies and barriers, with nothing of the runtime header's. */
+/* Writes a promotion as the plain staged form: tiles, copies and barriers. */
 #pragma once
 
 #include "core/edits.h"

@@ -5,6 +5,7 @@
 #include "core/ir/identifiers.h"
 #include "core/support/text.h"
 #include "transforms/hints.h"
+#include "transforms/pipelines/alias_check.h"
 
 #include <string.h>
 
@@ -46,6 +47,25 @@ static bool may_narrow(const Kernel *kernel, const Term *named)
            free_type_constants(kernel, named->variable->constants & ~named->a->constants);
 }
 
+static const Term *at_strip(const void *context, const Term *term);
+
+/* An index or a pointer that each iteration advances, as a function of the counter. */
+static const Term *advanced(const Restatement *r, const Term *carried)
+{
+    TermPool *pool = r->promotion->subject->facts->pool;
+    const Term *first = at_strip(r, carried->a), *step = at_strip(r, carried->step);
+    const Term *origin = at_strip(r, r->promotion->counted.counter->a);
+    const bool is_pointer = carried->type->kind == TYPE_POINTER;
+    if (!first || !step || !origin || (!is_pointer && (carried->type->size < 4 || carried->variable->constants)))
+        return NULL;
+    const Type *type = is_pointer ? &type_long_long : carried->type;
+    const Term *distance = term_is_literal(origin, 0) ? r->counter : term_binary(pool, OP_SUB, r->counter, origin);
+    if (!term_is_literal(step, 1))
+        distance = term_binary(pool, OP_MUL, term_cast(pool, type, distance), term_cast(pool, type, step));
+    return is_pointer ? term_new(pool, (Term){.kind = TERM_INDEX, .type = carried->type, .a = first, .b = distance})
+                      : term_binary(pool, OP_ADD, first, term_cast(pool, type, distance));
+}
+
 /* A variable stays only if idle threads have its value too. */
 static const Term *at_strip(const void *context, const Term *term)
 {
@@ -65,6 +85,7 @@ static const Term *at_strip(const void *context, const Term *term)
     case TERM_BUILTIN:
         return r->thread && term->builtin == BUILTIN_THREAD_X ? term_cast(facts->pool, term->type, r->thread) : term;
     case TERM_CARRIED:
+        return term->stmt == p->counted.loop && term->step && r->counter ? advanced(r, term) : NULL;
     case TERM_SUMMARY:
     case TERM_LOAD:
         return NULL;
@@ -180,9 +201,8 @@ static bool name_bounds(Promotion *p)
     const Term *length = combined(p, combined(p, count, OP_DIV, strip), OP_MUL, strip);
     p->first = starts_at_zero ? named(r, number(p, 0)) : named(r, first);
     p->end = named(r, starts_at_zero ? length : combined(p, length, OP_ADD, first));
-    const Term *enters =
-        named(r, starts_at_zero && test->op == OP_LT ? combined(p, count, OP_GE, strip)
-                                                     : combined(p, test->b, test->op == OP_LT ? OP_GT : OP_GE, first));
+    const Term *enters = named(r, starts_at_zero ? combined(p, count, OP_GE, strip)
+                                                 : combined(p, test->b, test->op == OP_LT ? OP_GT : OP_GE, first));
     VEC_PUSH(p->subject->arena, p->tests, enters);
     return p->first && p->end && enters && find_first_value(p);
 }
@@ -267,6 +287,37 @@ static bool name_widths(Promotion *p, StagedRead *staged)
     return at_loop;
 }
 
+/* Pairs the read with each write of the kernel that may hit it. False if a test cannot tell one of them apart. */
+static bool add_bypasses(const Subject *subject, const SharedRead *read, Bypasses *bypasses)
+{
+    const Access *source = facts_of(subject->facts, read->loads.items[0])->accesses.items[0];
+    VEC_FOR (stmt, subject->kernel->statements) {
+        VEC_FOR (access, facts_of(subject->facts, stmt)->accesses) {
+            if (!access->writes || !may_alias_in_global(&subject->aliasing, access, source))
+                continue;
+            if (!are_through_two_parameters(source, access))
+                return false;
+            VEC_PUSH(subject->arena, *bypasses, (Bypass){source, access});
+        }
+    }
+    return true;
+}
+
+/* The tests for the reads so far that need one, and for `read`. Empty if there can be none. */
+static AliasTests alias_tests_with(const Promotion *p, const SharedRead *read)
+{
+    Bypasses bypasses = {0};
+    VEC_FOR (staged, p->reads)
+        if (staged.is_tested)
+            add_bypasses(p->subject, &staged.read, &bypasses);
+    if (!add_bypasses(p->subject, read, &bypasses))
+        return (AliasTests){0};
+    ConstantSet constants = 0;
+    const AliasTests tests =
+        alias_tests_in_kernel(&(Plan){.arena = p->subject->arena, .subject = p->subject}, bypasses, &constants);
+    return constants ? (AliasTests){0} : tests;
+}
+
 /* Returns why the last read that was left out was. */
 static const Reason *choose_reads(Promotion *p, SharedReads reads, const char *names)
 {
@@ -285,7 +336,9 @@ static const Reason *choose_reads(Promotion *p, SharedReads reads, const char *n
         StagedRead staged = {.read = read, .element = element_words(subject, read.array, p->counted.loop)};
         const Stmt *writer = writer_of(subject, p->counted.loop, &read);
         const bool can_name_field = !read.field || variable_is_visible(subject->facts, read.array, p->counted.loop);
-        if (writer)
+        const AliasTests tests = writer ? alias_tests_with(p, &read) : p->alias_tests;
+        staged.is_tested = writer;
+        if (writer && !tests.count)
             reason = refusal(subject->arena, REASON_SOURCE_MAY_BE_WRITTEN, writer, "this may write it",
                              "not promoted: the loop may write '%s'", read.array->name);
         else if (!staged.element || !can_name_field || !name_copy(p, &staged) ||
@@ -293,8 +346,10 @@ static const Reason *choose_reads(Promotion *p, SharedReads reads, const char *n
             reason = refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, read.loads.items[0], "it is read here",
                              "not promoted: the address or the type of '%s' cannot be written before the loop",
                              read.array->name);
-        else
+        else {
             VEC_PUSH(subject->arena, p->reads, staged);
+            p->alias_tests = tests;
+        }
     }
     return reason;
 }
@@ -365,14 +420,16 @@ static bool choose_strip(const RewriteOptions *options, Promotion *p)
     return false;
 }
 
-/* Bytes that a thread reads from new addresses in each iteration: those that are staged, less those that are not. */
+/* Bytes that a thread moves at new addresses in each iteration: those that are staged, less those that are not. Beside
+ * a nest's reads, its stores are few. */
 static long staged_surplus(const Promotion *p)
 {
     const Facts *facts = p->subject->facts;
     long surplus = 0;
     STMT_WALK (load, p->subject->kernel, p->counted.loop) {
         const StmtFacts *known = facts_of(facts, load);
-        if (load->kind != STMT_LOAD || !known->accesses.count || !(known->accesses.items[0]->spaces & SPACE_GLOBAL) ||
+        if ((load->kind != STMT_LOAD && (load->kind != STMT_STORE || p->width)) || !known->accesses.count ||
+            !(known->accesses.items[0]->spaces & SPACE_GLOBAL) ||
             !(known->address->loops & facts_of(facts, p->counted.loop)->loop))
             continue;
         bool is_staged = false;
@@ -398,7 +455,7 @@ static const Reason *check_gain(const Promotion *p)
                                "not promoted: the loop's counter indexes a local array");
     return staged_surplus(p) > 0 ? NULL
                                  : refusal(p->subject->arena, REASON_NO_GAIN, p->counted.loop, "this loop",
-                                           "not promoted: threads share no more than half of what the loop reads");
+                                           "not promoted: threads share no more than half of what the loop moves");
 }
 
 /* ---- Choosing ---- */
@@ -412,7 +469,7 @@ static const Reason *finish(const RewriteOptions *options, Promotion *p)
                        "not promoted: the tiles would cost a resident block");
     for (StagedRead *staged = p->reads.items; staged != p->reads.items + p->reads.count; staged++) {
         const Stmt *writer = writer_of(subject, subject->kernel->body, &staged->read);
-        p->follows_writes |= writer && (writer->id < loop->id || stmt_loop(loop));
+        p->follows_writes |= writer && !staged->is_tested && (writer->id < loop->id || stmt_loop(loop));
         name_copy(p, staged); /* again, for the strip's final length */
         choose_guard(p, staged);
     }

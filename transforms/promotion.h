@@ -7,7 +7,7 @@
 
 #include "matchers/promotion/guards.h"
 #include "matchers/promotion/reuse.h"
-#include "transforms/options.h"
+#include "transforms/plan.h"
 
 typedef struct {
     SharedRead read;
@@ -18,6 +18,7 @@ typedef struct {
     Terms widths;        /* of a nest: the inner loop's bound, at each load */
     int64_t rows, columns;
     int readers;
+    bool is_tested; /* the kernel tests that its block writes nothing that this reads */
 } StagedRead;
 
 /* What the block must find out about the threads that reach the loop, before it may stage. */
@@ -38,6 +39,7 @@ typedef struct {
     const Term *width; /* the bound of a nest's inner loop; NULL if there is no nest */
     int capacity;      /* elements in a nest's tile */
     Terms tests;       /* the same in all threads */
+    AliasTests alias_tests;
     unsigned votes;
     bool follows_writes; /* the block may have written a source before the loop */
     Span first_value;    /* in the loop's header */

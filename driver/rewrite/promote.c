@@ -11,6 +11,7 @@ typedef struct {
     Span name;
     Edits edits; /* empty if it is not promoted */
     VEC(PromotionReport) reads;
+    Strings tested; /* the parameters whose staged reads the kernel tests against all its writes */
     Reasons reasons;
 } Outcome;
 
@@ -49,6 +50,8 @@ static Outcome outcome_of(Arena *arena, const RewriteOptions *all, const Unit *u
     outcome.edits = promotion_write(arena, promotion, &tiles);
     for (size_t i = 0; i < tiles.count; i++) {
         const StagedRead *staged = &promotion->reads.items[i];
+        if (staged->is_tested)
+            VEC_PUSH(arena, outcome.tested, staged->read.array->name);
         VEC_PUSH(arena, outcome.reads,
                  (PromotionReport){staged->read.loads.items[0]->span, staged->read.array->name, tiles.items[i],
                                    staged->readers, promotion->strip, staged_bytes(staged)});
@@ -161,6 +164,19 @@ static void carry_over(Arena *arena, const Unit *old, const Unit *unit, const Ch
     }
 }
 
+/* The passes move only the copies, which run only where the alias check has passed. That check is all that the kernel
+ * uses of the runtime header. */
+static void trust_alias_check(const Outcome *outcome, Kernel *kernel)
+{
+    if (!outcome || !outcome->edits.count || !outcome->tested.count || !kernel)
+        return;
+    kernel->uses_copylift = false;
+    VEC_FOR (parameter, kernel->parameters)
+        parameter->is_restrict |= parameter->name && strings_contain(outcome->tested, parameter->name);
+    VEC_FOR (variant, kernel->by_architecture)
+        trust_alias_check(outcome, variant);
+}
+
 /* Drops the promotion at that place of the changed text. False if there is none. */
 static bool drop_at(Arena *arena, Outcomes outcomes, const Changes *changes, Span name, const char *why)
 {
@@ -191,6 +207,8 @@ static bool rewrite_staged(Arena *arena, const RewriteOptions *options, Units un
             return false;
         }
         carry_over(arena, old, unit, changes, options, &own);
+        VEC_FOR (kernel, unit->kernels)
+            trust_alias_check(outcome_at(outcomes, span_before_changes(changes, kernel->function->name_span)), kernel);
         VEC_FOR (kernel, unit->kernels)
             if (kernel->problem != KERNEL_OK)
                 has_dropped |= drop_at(arena, outcomes, changes, kernel->function->name_span,
@@ -261,6 +279,15 @@ static void complete_entry(Arena *arena, const Changes *changes, Outcomes outcom
     }
 }
 
+/* Two kernels may both add the #include. */
+static void add_once(Arena *arena, Edits *edits, Edit edit)
+{
+    VEC_FOR (known, *edits)
+        if (span_same(known.span, edit.span) && string_equal(known.text, edit.text))
+            return;
+    VEC_PUSH(arena, *edits, edit);
+}
+
 static Changes changes_of(Arena *arena, Outcomes outcomes)
 {
     Edits all = {0};
@@ -269,7 +296,7 @@ static Changes changes_of(Arena *arena, Outcomes outcomes)
         if (!changes_from_edits(arena, &outcome->edits, &changes))
             drop(arena, outcome, REASON_NOT_EDITABLE, "its edits overlap");
         VEC_FOR (edit, outcome->edits)
-            VEC_PUSH(arena, all, edit);
+            add_once(arena, &all, edit);
     }
     changes_from_edits(arena, &all, &changes);
     return changes;

@@ -1,5 +1,6 @@
 #include "matchers/promotion/guards.h"
 
+#include "analysis/values/scope.h"
 #include "core/ir/surround.h"
 #include "core/support/text.h"
 
@@ -86,7 +87,8 @@ static bool may_divide_by_zero(const Expr *expr)
     return divides || may_divide_by_zero(expr->a) || may_divide_by_zero(expr->b) || may_divide_by_zero(expr->c);
 }
 
-static bool is_harmless(const Subject *subject, const Stmt *declaration, VariableSet partial)
+/* Threads that are about to return may also assign variables that it does not declare. */
+static bool is_harmless(const Subject *subject, const Stmt *declaration, VariableSet partial, bool will_return)
 {
     if (variable_sets_meet(effects_of(subject->arena, subject->facts, declaration).reads, partial))
         return false;
@@ -94,7 +96,9 @@ static bool is_harmless(const Subject *subject, const Stmt *declaration, Variabl
         if (piece->opaque || piece->kind == STMT_TRAP || (piece->kind == STMT_LOOP && piece->call) ||
             may_divide_by_zero(piece->value) || may_divide_by_zero(piece->condition) ||
             (piece->kind == STMT_CALL && call_may_vary(subject->kernel, piece)) ||
-            (piece->variable && !is_declared_within(declaration, piece->variable)))
+            (piece->kind == STMT_RETURN && !piece->target) || piece->kind == STMT_BREAK ||
+            piece->kind == STMT_CONTINUE || piece->kind == STMT_BARRIER ||
+            (piece->variable && !will_return && !is_declared_within(declaration, piece->variable)))
             return false;
         VEC_FOR (access, facts_of(subject->facts, piece)->accesses)
             if (access->spaces != SPACE_LOCAL || access->reads || access->roots.count != 1 ||
@@ -176,7 +180,7 @@ static bool can_skip(const Subject *subject, const Stmt *stmt)
     return !leaves_a_product(subject, stmt);
 }
 
-static bool read_statement(const Subject *subject, VariableSet partial, RouteStep *step)
+static bool read_statement(const Subject *subject, const Guards *guards, RouteStep *step)
 {
     const Stmt *stmt = step->stmt;
     Variables declared = {0};
@@ -192,12 +196,15 @@ static bool read_statement(const Subject *subject, VariableSet partial, RouteSte
         if (!type->copies_bitwise)
             return false;
     }
-    if (declares && is_harmless(subject, stmt, partial)) {
+    bool will_return = true;
+    VEC_FOR (earlier, guards->steps)
+        will_return &= earlier.kind != ROUTE_IF;
+    if (stmt->kind == STMT_SIMPLE && is_harmless(subject, stmt, guards->partial, will_return)) {
         step->kind = ROUTE_HARMLESS;
         return true;
     }
     step->kind = declares ? ROUTE_DECLARATION : ROUTE_STATEMENT;
-    variable_set_join(partial, effects_of(subject->arena, subject->facts, stmt).writes);
+    variable_set_join(guards->partial, effects_of(subject->arena, subject->facts, stmt).writes);
     return can_skip(subject, stmt) &&
            (!declares || (!stmt->declares_other && read_initialisers(subject, declared, step)));
 }
@@ -217,7 +224,7 @@ static bool read_step(const Subject *subject, const Stmt *loop, const Guards *gu
         return false;
     const bool encloses = stmt_contains(stmt, loop);
     if (!encloses && (stmt->kind != STMT_IF || !only_returns(stmt->body)))
-        return read_statement(subject, guards->partial, step);
+        return read_statement(subject, guards, step);
     step->kind = encloses ? ROUTE_IF : ROUTE_RETURN;
     if (stmt->head)
         variable_set_join(guards->partial, effects_of(subject->arena, subject->facts, stmt->head).writes);
@@ -236,6 +243,23 @@ static bool has_directive(Span span)
             skip_spaces(span.file, source_line_start(span.file, at)) == at)
             return true;
     return false;
+}
+
+static bool is_final_if(const Subject *subject, const RouteStep *step, const Stmt *loop)
+{
+    const Stmt *body = subject->kernel->body, *block = loop->parent;
+    if (step->kind != ROUTE_IF || step->stmt != VEC_LAST(body->children) || step->stmt->body != block ||
+        skip_spaces(block->span.file, step->condition.end + 1) != block->span.begin ||
+        source_line(block->span.file, block->span.end) == source_line(body->span.file, body->span.end))
+        return false;
+    VEC_FOR (child, block->children)
+        if (child->declares_other)
+            return false;
+    VEC_FOR (variable, subject->kernel->variables)
+        if (variable->name && variable->declaration && variable->declaration->parent == block &&
+            name_is_hidden(subject->facts, variable->name, step->stmt))
+            return false;
+    return true;
 }
 
 const Reason *match_guards(const Subject *subject, const Stmt *loop, Guards *guards)
@@ -261,6 +285,9 @@ const Reason *match_guards(const Subject *subject, const Stmt *loop, Guards *gua
         has_directive((Span){loop->span.file, entry->span.begin, last->span.end, true}))
         return refusal(subject->arena, REASON_NOT_EDITABLE, loop, "here",
                        "not promoted: the loop or a guard of it is in a macro, or has an #if or a #define");
+    for (size_t i = 0; i < guards->steps.count; i++)
+        if (is_final_if(subject, &guards->steps.items[i], loop))
+            guards->final_if = &guards->steps.items[i];
     const Reach *base = facts_of(facts, entry)->reach;
     for (const Reach *reach = facts_of(facts, loop)->reach; reach && reach != base; reach = reach->outer)
         term_conjuncts(facts->pool, reach->condition, &guards->conditions);

@@ -11,8 +11,8 @@ typedef enum {
     ROUTE_RETURN,      /* `if (condition) return;` */
     ROUTE_IF,          /* an `if` with no else, around the loop */
     ROUTE_BLOCK,       /* braces around the loop */
-    ROUTE_HARMLESS,    /* a declaration that idle threads may run */
-    ROUTE_DECLARATION, /* one whose initialisers they must skip */
+    ROUTE_HARMLESS,    /* a statement that idle threads may run */
+    ROUTE_DECLARATION, /* a declaration whose initialisers they must skip */
     ROUTE_STATEMENT,   /* any other statement, which they must skip */
 } RouteStepKind;
 
@@ -32,6 +32,8 @@ typedef struct {
     VEC(RouteStep) steps; /* from the last statement that all threads reach; empty if that is the loop */
     VariableSet partial;  /* those that idle threads will hold no meaningful value of */
     Terms conditions;     /* all hold in exactly the threads that reach the loop */
+    /* An `if` that holds the loop directly and ends the kernel, and whose braces could be dropped; or NULL. */
+    const RouteStep *final_if;
 } Guards;
 
 const Reason *match_guards(const Subject *subject, const Stmt *loop, Guards *guards);

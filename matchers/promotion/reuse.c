@@ -148,7 +148,7 @@ static int64_t split_width(const Term *term)
 
 static int64_t find_split(const Term *term)
 {
-    if (!term || !term->varies || term->kind == TERM_CARRIED || term->kind == TERM_LOAD)
+    if (!term || !term->varies || term->kind == TERM_LOAD)
         return 0;
     int64_t width = split_width(term);
     width = width ? width : find_split(term->a);
@@ -201,6 +201,10 @@ unsigned thread_dependence(const Subject *subject, ThreadGrid *grid, const Term 
     case TERM_MEMBER:
         return thread_dependence(subject, grid, term->a) | thread_dependence(subject, grid, term->b) |
                thread_dependence(subject, grid, term->c);
+    case TERM_CARRIED:
+        return term->step && !term->step->varies && !facts_of(subject->facts, term->stmt)->has_jumps
+                   ? thread_dependence(subject, grid, term->a)
+                   : BY_OTHER;
     default:
         return BY_OTHER;
     }
@@ -331,7 +335,8 @@ static const Variable *parameter_behind(const Term *pointer)
          pointer = term_strip(pointer->a)) {
         if (pointer->kind == TERM_PARAMETER)
             return pointer->variable;
-        if (pointer->kind != TERM_INDEX && (pointer->kind != TERM_CAST || !pointer->is_implicit))
+        const bool steps = pointer->kind == TERM_INDEX || (pointer->kind == TERM_CARRIED && pointer->step);
+        if (!steps && (pointer->kind != TERM_CAST || !pointer->is_implicit))
             break;
     }
     return NULL;

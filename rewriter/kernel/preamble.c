@@ -2,6 +2,7 @@
 
 #include "analysis/values/scope.h"
 #include "core/support/text.h"
+#include "rewriter/kernel/alias_check.h"
 #include "rewriter/kernel/tma.h"
 
 enum { LIST_WIDTH = 92 };
@@ -44,69 +45,19 @@ static const Code *run_time_tests(const Emitter *e)
 
 /* ---- The alias check ---- */
 
-typedef struct {
-    const Code *range;
-    const char *name;
-} DeclaredRange;
-
-typedef struct {
-    const Emitter *emitter;
-    Printer printer;
-    VEC(DeclaredRange) declared;
-} RangePrinter;
-
-static const char *name_range(void *context, const Term *named)
-{
-    RangePrinter *ranges = context;
-    const Emitter *e = ranges->emitter;
-    const Code *range = print_value(&ranges->printer, named->a);
-    VEC_FOR (known, ranges->declared)
-        if (code_equal(e->arena, known.range, range, false))
-            return known.name;
-    const char *name = names_claim(&e->names->taken, string_format(e->arena, "%s_range", named->variable->name));
-    VEC_PUSH(e->arena, ranges->declared, (DeclaredRange){range, name});
-    return name;
-}
-
-static const Code *united(const RangePrinter *ranges, Terms parts)
-{
-    const Emitter *e = ranges->emitter;
-    Codes printed = {0};
-    VEC_FOR (part, parts)
-        codes_add_once(e->arena, &printed, print_value(&ranges->printer, part));
-    for (size_t i = 0; i < printed.count && printed.count > 1; i++)
-        printed.items[i] = CODE("(%c)", printed.items[i]);
-    return code_join(e->arena, printed, " |\n\t\t");
-}
-
 static const Code *alias_check(const Emitter *e)
 {
-    RangePrinter ranges = {
-        .emitter = e,
-        .printer = {
-            .arena = e->arena, .name_range = name_range, .context = &ranges, .kernel = e->plan->subject->kernel}};
-    Codes tests = {0}, lines = {0};
     VEC(const Pipeline *) pipelines = {0};
     VEC_FOR (pipeline, e->plan->decided.pipelines)
         VEC_PUSH(e->arena, pipelines, pipeline);
     VEC_FOR (prefetch, e->plan->decided.register_prefetches)
         VEC_PUSH(e->arena, pipelines, &prefetch->pipeline);
-    VEC_FOR (pipeline, pipelines) {
-        VEC_FOR (test, pipeline->alias_tests) {
-            if (pipeline->asks_driver)
-                continue;
-            const Code *reads = united(&ranges, test.reads), *writes = united(&ranges, test.writes);
-            codes_add_once(e->arena, &tests,
-                           CODE(test.counts_elements ? "@elements_never_meet(\n\t%n, %c,\n\t%n, %c)"
-                                                     : "@never_meet(\n\t%n, %c,\n\t%n, %c)",
-                                test.source->name, reads, test.target->name, writes));
-        }
-    }
-    VEC_FOR (declared, ranges.declared)
-        VEC_PUSH(e->arena, lines, CODE("const @range %n = %c;", declared.name, declared.range));
-    if (tests.count)
-        VEC_PUSH(e->arena, lines, CODE("const bool %n = %c;", e->names->apart, code_join(e->arena, tests, " && ")));
-    return code_join(e->arena, lines, "\n");
+    AliasTests tests = {0};
+    VEC_FOR (pipeline, pipelines)
+        VEC_FOR (test, pipeline->alias_tests)
+            if (!pipeline->asks_driver)
+                VEC_PUSH(e->arena, tests, test);
+    return print_alias_check(e->plan->subject->kernel, &e->names->taken, tests, e->names->apart);
 }
 
 /* ---- The stage count ---- */

@@ -2,6 +2,7 @@
 // EXECUTES: product async_16
 // EXECUTES: filter async_16
 // EXECUTES: nearest async_16
+// EXECUTES: accumulate async_16
 #include "harness.h"
 
 // CHECK: :[[@LINE+9]]:20: remark: 'A' is now read from the shared tile 'A_tile': up to 16 threads {{.*}} [promoted]
@@ -73,6 +74,15 @@ __global__ void nearest(const float *points, const float *centres, int *labels, 
     labels[p] = label + c;
 }
 
+// The loop may write its source. It does in the second launch, where each thread has a row to itself.
+__global__ void accumulate(const float *A, const float *B, float *C, int N, int K, int pitch)
+{
+    const int row = threadIdx.y, col = threadIdx.x;
+    if (col < N)
+        for (int k = 0; k < K; k++)
+            C[row * pitch + col] += 0.01f * A[row * K + k] * B[k * N + col];
+}
+
 // CHECK: :[[@LINE+7]]:16: remark: 'x' is now read from the shared tile 'x_tile'
 // CHECK-NOT: 'y' is now read
 __global__ void by_name(const float *x, const float *y, float *out)
@@ -136,6 +146,9 @@ int main()
     filter<<<2, 64>>>(numbers<float>(90 + 140), numbers<float>(141), numbers<float>(90), 90, 70);
     attract<<<3, 64>>>(reinterpret_cast<Body *>(numbers<float>(3 * 129)), 129);
     nearest<<<1, 64>>>(numbers<float>(64 * 4), numbers<float>(70 * 4), numbers<int>(64), 70, 4);
+    accumulate<<<1, dim3(16, 16)>>>(numbers<float>(16 * 48), numbers<float>(48 * 12), numbers<float>(16 * 12), 12, 48, 12);
+    float *both = numbers<float>(16 * 48);
+    accumulate<<<1, dim3(16, 16)>>>(both, numbers<float>(48), both + 5, 1, 48, 48);
     by_name<<<1, 32>>>(numbers<float>(24), numbers<float>(24), numbers<float>(32));
     stencil<<<1, 64>>>(numbers<float>(68), numbers<float>(64));
     search<<<1, 64>>>(numbers<int>(71), numbers<int>(64), 1000);

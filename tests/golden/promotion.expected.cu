@@ -2,6 +2,7 @@
 // EXECUTES: product async_16
 // EXECUTES: filter async_16
 // EXECUTES: nearest async_16
+// EXECUTES: accumulate async_16
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -12,49 +13,46 @@ __global__ void product(const float *A, const float *B, float *C, int M, int N, 
     const int row = blockIdx.y * blockDim.y + threadIdx.y;
     const int col = blockIdx.x * blockDim.x + threadIdx.x;
     const bool active = row < M && col < N;
-    {
-        float sum = 0.0f;
-        // Whole strips of iterations read from shared tiles. The loop after them does the rest.
-        __shared__ __align__(16) float A_tile_stages[2][16][16];
-        __shared__ __align__(16) float B_tile_stages[2][16][16];
-        const int tx = threadIdx.x, ty = threadIdx.y;
-        const bool staged = blockDim.x == 16 && blockDim.y == 16 && blockDim.z == 1 &&
-            K >= 16 && __syncthreads_or(active);
-        const int k_end = staged ? K / 16 * 16 : 0;
-        copylift::pipeline<2> pipe;
-        auto prefetch = pipe.prefetcher([&](int k0) {
-            if (k0 < k_end) {
-                auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
-                if (!copylift::try_load_tiles<16, 16>(
-                        copylift::make_tile<16, 16>(&A_tile[0][0],
-                            [&](int r, int c) { return &A[(row - ty + r) * K + (k0 + c)]; })
-                            .only_where([&](int r, int) { return row - ty + r < M; }, 0.0f),
-                        copylift::make_tile<16, 16>(&B_tile[0][0],
-                            [&](int r, int c) { return &B[(k0 + r) * N + (col - tx + c)]; })
-                            .only_where([&](int, int c) { return col - tx + c < N; }, 0.0f))) {
-                    A_tile[ty][tx] = row < M ? A[row * K + (k0 + tx)] : 0.0f;
-                    B_tile[ty][tx] = col < N ? B[(k0 + ty) * N + col] : 0.0f;
-                }
-            }
-            pipe.commit_stage();
-        });
-        prefetch(0);
-        for (int k0 = 0; k0 < k_end; k0 += 16) {
-            copylift::wait_groups<0>();
-            __syncthreads();
-            prefetch(k0 + 16);
+    float sum = 0.0f;
+    // Whole strips of iterations read from shared tiles. The loop after them does the rest.
+    __shared__ __align__(16) float A_tile_stages[2][16][16];
+    __shared__ __align__(16) float B_tile_stages[2][16][16];
+    const int tx = threadIdx.x, ty = threadIdx.y;
+    const bool staged = blockDim.x == 16 && blockDim.y == 16 && blockDim.z == 1 &&
+        K >= 16 && __syncthreads_or(active);
+    const int k_end = staged ? K / 16 * 16 : 0;
+    copylift::pipeline<2> pipe;
+    auto prefetch = pipe.prefetcher([&](int k0) {
+        if (k0 < k_end) {
             auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
-            if (active) {
-                for (int k = k0; k < k0 + 16; k++)
-                    sum += A_tile[ty][k - k0] * B_tile[k - k0][tx];
+            if (!copylift::try_load_tiles<16, 16>(
+                    copylift::make_tile<16, 16>(&A_tile[0][0],
+                        [&](int r, int c) { return &A[(row - ty + r) * K + (k0 + c)]; })
+                        .only_where([&](int r, int) { return row - ty + r < M; }, 0.0f),
+                    copylift::make_tile<16, 16>(&B_tile[0][0],
+                        [&](int r, int c) { return &B[(k0 + r) * N + (col - tx + c)]; })
+                        .only_where([&](int, int c) { return col - tx + c < N; }, 0.0f))) {
+                A_tile[ty][tx] = row < M ? A[row * K + (k0 + tx)] : 0.0f;
+                B_tile[ty][tx] = col < N ? B[(k0 + ty) * N + col] : 0.0f;
             }
         }
+        pipe.commit_stage();
+    });
+    prefetch(0);
+    for (int k0 = 0; k0 < k_end; k0 += 16) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch(k0 + 16);
+        auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
         if (active) {
-            for (int k = k_end; k < K; k++)
-                sum += A[row * K + k] * B[k * N + col];
-            C[row * N + col] = sum;
+            for (int k = k0; k < k0 + 16; k++)
+                sum += A_tile[ty][k - k0] * B_tile[k - k0][tx];
         }
     }
+    if (!active) return;
+    for (int k = k_end; k < K; k++)
+        sum += A[row * K + k] * B[k * N + col];
+    C[row * N + col] = sum;
 }
 
 // The tile's type and the width of a row follow the template's arguments.
@@ -166,45 +164,42 @@ __global__ void attract(Body *bodies, int n)
 {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     const bool active = i < n;
-    {
-        float pull = 0;
-        // Whole strips of iterations read from shared tiles. The loop after them does the rest.
-        __shared__ __align__(16) decltype(bodies->mass) bodies_mass_stages[2][64];
-        __shared__ __align__(16) decltype(bodies->x) bodies_x_stages[2][64];
-        const int tx = threadIdx.x;
-        const int active_threads = __syncthreads_count(active);
-        const bool staged = blockDim.x == 64 && blockDim.y == 1 && blockDim.z == 1 &&
-            n >= 64 && active_threads > 1;
-        const int j_end = staged ? n / 64 * 64 : 0;
-        copylift::pipeline<2> pipe;
-        auto prefetch = pipe.prefetcher([&](int j0) {
-            if (j0 < j_end) {
-                auto &bodies_mass = bodies_mass_stages[pipe.current_stage()], &bodies_x = bodies_x_stages[pipe.current_stage()];
-                copylift::copy_async(bodies_mass[tx], bodies[j0 + tx].mass);
-                copylift::copy_async(bodies_x[tx], bodies[j0 + tx].x);
-            }
-            pipe.commit_stage();
-        });
-        prefetch(0);
-        for (int j0 = 0; j0 < j_end; j0 += 64) {
-            copylift::wait_groups<0>();
-            __syncthreads();
-            prefetch(j0 + 64);
+    float pull = 0;
+    // Whole strips of iterations read from shared tiles. The loop after them does the rest.
+    __shared__ __align__(16) decltype(bodies->mass) bodies_mass_stages[2][64];
+    __shared__ __align__(16) decltype(bodies->x) bodies_x_stages[2][64];
+    const int tx = threadIdx.x;
+    const int active_threads = __syncthreads_count(active);
+    const bool staged = blockDim.x == 64 && blockDim.y == 1 && blockDim.z == 1 &&
+        n >= 64 && active_threads > 1;
+    const int j_end = staged ? n / 64 * 64 : 0;
+    copylift::pipeline<2> pipe;
+    auto prefetch = pipe.prefetcher([&](int j0) {
+        if (j0 < j_end) {
             auto &bodies_mass = bodies_mass_stages[pipe.current_stage()], &bodies_x = bodies_x_stages[pipe.current_stage()];
-            if (active) {
-                for (int j = j0; j < j0 + 64; j++)
-                    if (j != i)
-                        pull += bodies_mass[j - j0] * (bodies_x[j - j0] - bodies[i].x);
-            }
+            copylift::copy_async(bodies_mass[tx], bodies[j0 + tx].mass);
+            copylift::copy_async(bodies_x[tx], bodies[j0 + tx].x);
         }
+        pipe.commit_stage();
+    });
+    prefetch(0);
+    for (int j0 = 0; j0 < j_end; j0 += 64) {
+        copylift::wait_groups<0>();
         __syncthreads();
+        prefetch(j0 + 64);
+        auto &bodies_mass = bodies_mass_stages[pipe.current_stage()], &bodies_x = bodies_x_stages[pipe.current_stage()];
         if (active) {
-            for (int j = j_end; j < n; j++)
+            for (int j = j0; j < j0 + 64; j++)
                 if (j != i)
-                    pull += bodies[j].mass * (bodies[j].x - bodies[i].x);
-            bodies[i].pull = pull;
+                    pull += bodies_mass[j - j0] * (bodies_x[j - j0] - bodies[i].x);
         }
     }
+    __syncthreads();
+    if (!active) return;
+    for (int j = j_end; j < n; j++)
+        if (j != i)
+            pull += bodies[j].mass * (bodies[j].x - bodies[i].x);
+    bodies[i].pull = pull;
 }
 
 __global__ void nearest(const float *points, const float *centres, int *labels, int count, int dim)
@@ -259,6 +254,55 @@ __global__ void nearest(const float *points, const float *centres, int *labels, 
             best = distance, label = c;
     }
     labels[p] = label + c;
+}
+
+// The loop may write its source. It does in the second launch, where each thread has a row to itself.
+__global__ void accumulate(const float *A, const float *B, float *C, int N, int K, int pitch)
+{
+    const bool apart = copylift::elements_never_meet(
+        A, copylift::as_signed(copylift::indices_below(blockDim.y) * K + copylift::trips_over(K, 1)),
+        C, copylift::as_signed(copylift::indices_below(blockDim.y) * pitch + copylift::kept_below(copylift::as_signed(copylift::indices_below(blockDim.x)), N))) && copylift::elements_never_meet(
+        B, copylift::as_signed(copylift::trips_over(K, 1) * N + copylift::kept_below(copylift::as_signed(copylift::indices_below(blockDim.x)), N)),
+        C, copylift::as_signed(copylift::indices_below(blockDim.y) * pitch + copylift::kept_below(copylift::as_signed(copylift::indices_below(blockDim.x)), N)));
+    const int row = threadIdx.y, col = threadIdx.x;
+    const bool active = col < N;
+    // Whole strips of iterations read from shared tiles. The loop after them does the rest.
+    __shared__ __align__(16) float A_tile_stages[2][16][16];
+    __shared__ __align__(16) float B_tile_stages[2][16][16];
+    const int tx = threadIdx.x, ty = threadIdx.y;
+    const bool staged = blockDim.x == 16 && blockDim.y == 16 && blockDim.z == 1 &&
+        apart && K >= 16 && __syncthreads_or(active);
+    const int k_end = staged ? K / 16 * 16 : 0;
+    copylift::pipeline<2> pipe;
+    auto prefetch = pipe.prefetcher([&](int k0) {
+        if (k0 < k_end) {
+            auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
+            if (!copylift::try_load_tiles<16, 16>(
+                    copylift::make_tile<16, 16>(&A_tile[0][0], [&](int r, int c) { return &A[r * K + (k0 + c)]; }),
+                    copylift::make_tile<16, 16>(&B_tile[0][0], [&](int r, int c) { return &B[(k0 + r) * N + c]; })
+                        .only_where([&](int, int c) { return c < N; }, 0.0f))) {
+                A_tile[ty][tx] = A[row * K + (k0 + tx)];
+                B_tile[ty][tx] = col < N ? B[(k0 + ty) * N + col] : 0.0f;
+            }
+        }
+        pipe.commit_stage();
+    });
+    prefetch(0);
+    for (int k0 = 0; k0 < k_end; k0 += 16) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch(k0 + 16);
+        auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
+        if (active) {
+            for (int k = k0; k < k0 + 16; k++)
+                C[row * pitch + col] += 0.01f * A_tile[ty][k - k0] * B_tile[k - k0][tx];
+        }
+    }
+    __syncthreads();
+    if (active) {
+        for (int k = k_end; k < K; k++)
+            C[row * pitch + col] += 0.01f * A[row * K + k] * B[k * N + col];
+    }
 }
 
 // CHECK: :[[@LINE+7]]:16: remark: 'x' is now read from the shared tile 'x_tile'
@@ -357,6 +401,9 @@ int main()
     filter<<<2, 64>>>(numbers<float>(90 + 140), numbers<float>(141), numbers<float>(90), 90, 70);
     attract<<<3, 64>>>(reinterpret_cast<Body *>(numbers<float>(3 * 129)), 129);
     nearest<<<1, 64>>>(numbers<float>(64 * 4), numbers<float>(70 * 4), numbers<int>(64), 70, 4);
+    accumulate<<<1, dim3(16, 16)>>>(numbers<float>(16 * 48), numbers<float>(48 * 12), numbers<float>(16 * 12), 12, 48, 12);
+    float *both = numbers<float>(16 * 48);
+    accumulate<<<1, dim3(16, 16)>>>(both, numbers<float>(48), both + 5, 1, 48, 48);
     by_name<<<1, 32>>>(numbers<float>(24), numbers<float>(24), numbers<float>(32));
     stencil<<<1, 64>>>(numbers<float>(68), numbers<float>(64));
     search<<<1, 64>>>(numbers<int>(71), numbers<int>(64), 1000);

@@ -31,6 +31,7 @@ LINE_INDICES = ("k", "k", "3 * k + 2", "i + k", "i + k", "i + K - k", "k + i + 5
 EDGES = (("i + k - 9", "i + k - 9 >= 0 && i + k - 9 < N + 80"), ("i + 50 - k", "i + 50 >= k && i + 50 - k < N + 30"),
          ("i + k", "i + k < N + 40"), ("i - k", "i - k >= 0"), ("i + k", "i + 2 * k < N + 90"), ("i + k", "(i + k) % 3 != 2"),
          ("min(max(i + k - 20, 0), N - 1)", ""), ("(i + k) % N", ""), ("min(i + k, i + 30)", ""))
+STRIDES = {"k": "1", "row * K + k": "1", "k * N + col": "N", "3 * k + 2": "3", "K - k": "-1", "i + k": "1"}
 NEST_INDICES = ("k * D + d", "k * D + d", "d * (K + 2) + k", "k * (D + 1) + d", "D * k + d + 3", "k + d")
 PLANE_GUARDS = ("row < M && col < N", "row < M && col < N", "row < M", "col < N && row < M && row > 2",
                 "row < M && col < N && col <= row", "row < M && col < N && col % 3 != 1", "row + col < M", "")
@@ -64,9 +65,10 @@ class Maker:
         self.is_nest = rng.random() < 0.25
         if self.is_nest:
             self.reads[1].index = rng.choice(NEST_INDICES)
-        self.skips = self.layout == "line" and rng.random() < 0.2
+        may_skip = self.layout == "line" and self.miss != "bumps counter"
+        self.skips = may_skip and rng.random() < 0.2
         self.edge = ""
-        if self.layout == "line" and not self.is_nest and rng.random() < 0.35:
+        if may_skip and not self.is_nest and rng.random() < 0.35:
             self.reads[1].index, self.edge = rng.choice(EDGES)
         for read in self.reads:
             read.condition = f"{'k != i' if self.skips else 'True'} and {as_python(self.edge)}"
@@ -74,6 +76,9 @@ class Maker:
                 read.condition += " and k < 40 + i % 7"
         if self.miss == "conditional":
             self.reads[0].condition += " and k < 40 + i % 7"
+        # An index or a pointer that the loop advances, in place of the first read's expression.
+        has_cursor = self.reads[0].index in STRIDES and not (self.miss or self.skips or self.edge) and rng.random() < 0.4
+        self.cursor = rng.choice(("*cursor", "cursor[0]", "A[cursor]")) if has_cursor else ""
 
     def coordinates(self):
         if self.layout == "line":
@@ -91,7 +96,9 @@ class Maker:
         if self.edge:
             lines.append(f"if (!({self.edge})) continue;")
         first = f"A[{a.index}]"
-        if rng.random() < 0.2:
+        if self.cursor:
+            first = self.cursor
+        elif rng.random() < 0.2:
             lines.append(f"const int at = {a.index};")
             first = "A[at]"
         elif rng.random() < 0.2:
@@ -101,6 +108,8 @@ class Maker:
         lines.append(f"const float a = {first};")
         update = f"sum = sum * 0.75f + a * B[{b.index}] + own;"
         lines.append(f"for (int d = 0; d < D; d++) {update}" if self.is_nest else update)
+        if self.cursor:
+            lines.append(f"cursor += {STRIDES[a.index]};")
         lines += {"writes source": ["out[i] = sum;"], "aliased output": ["out[i] += a;"], "fence": ["__threadfence();"],
                   "bumps counter": ["k++;"]}.get(self.miss, [])
         return lines
@@ -116,7 +125,11 @@ class Maker:
                  "float sum = 0;"]
         if rng.random() < 0.15:
             lines.append("out[i] = 3;")
-        repeats = not self.guard and rng.random() < 0.3
+        if self.cursor:
+            start = self.reads[0].index.replace("k", self.first)
+            declared = "int cursor =" if self.cursor == "A[cursor]" else f"const {self.type} *cursor = A +"
+            lines += rng.choice(([f"{declared} ({start});"], [f"{declared} 0;", f"cursor += {start};"]))
+        repeats = not self.guard and not self.cursor and rng.random() < 0.3
         if not counter:
             lines.append("int k = 0;")
         if repeats:
