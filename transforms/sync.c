@@ -316,13 +316,15 @@ static bool is_read_early(const Search *s, const Access *access)
     return false;
 }
 
-/* Old code for lanes that run in step can store two values to one slot, and rely on the order of its statements. */
+/* Old code for lanes that run in step can store two values to one slot, and rely on the order of its statements.
+ * That is a race, so it needs no test in the output, but a copy must not be seen to overtake such a store. */
 static bool other_thread_may_store(Search *s, const Hazard *hazard)
 {
     OverlapQuery query = query_of(hazard, THREADS_DIFFERENT);
     if (is_read_early(s, query.first))
         return may_overlap(s->plan, hazard, THREADS_DIFFERENT);
-    if (query.first == query.second || !prover_finds_overlap(s->plan->prover, query))
+    if (query.first == query.second || !hazard->earlier.event->is_async ||
+        (hazard->later->is_async && !prover_finds_overlap(s->plan->prover, query)))
         return false;
     query.values_differ = query.first->size == query.second->size;
     return !prove_apart(s->plan->prover, query, false).holds;

@@ -1,5 +1,5 @@
 // A guard with no else leaves old contents in a tile. Stages change those, so no read may reach them.
-// RUN:
+// RUN: --all
 #include "harness.h"
 #include <cuda_fp16.h>
 
