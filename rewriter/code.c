@@ -137,7 +137,8 @@ static bool leaves_equal(const Code *a, const Code *b, bool ignores_numbers)
         return span_same(a->span, b->span);
     if (a->kind == CODE_NUMBER)
         return a->number == b->number && (ignores_numbers || a->value == b->value);
-    return a->value == b->value && (!a->text || string_equal(a->text, b->text));
+    return (a->value == b->value || (ignores_numbers && a->kind == CODE_CHOICE)) &&
+           (!a->text || string_equal(a->text, b->text));
 }
 
 bool code_equal(Arena *arena, const Code *a, const Code *b, bool ignores_numbers)
@@ -198,6 +199,8 @@ const char *code_print(Arena *arena, const Code *code)
         assert(leaf->kind <= CODE_LINE);
         if (leaf->kind == CODE_SOURCE)
             text_add_bytes(&text, leaf->span.file->bytes + leaf->span.begin, leaf->span.end - leaf->span.begin);
+        else if (leaf->kind == CODE_CHOICE && leaf->value)
+            text_add(&text, leaf->safer);
         else if (leaf->kind == CODE_LINE)
             text_add(&text, "\n");
         else

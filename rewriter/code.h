@@ -13,6 +13,7 @@ typedef enum {
     CODE_SOURCE,   /* the user's own `span`, with no line end */
     CODE_NAME,     /* `text` names a variable */
     CODE_RUNTIME,  /* `text` is a name from the runtime header, with `copylift::` if `value` is set */
+    CODE_CHOICE,   /* `text`, or `safer` if `value` is set here or in an instantiation that shares the text */
     CODE_LINE,     /* a line end; if `value` is set, nothing may be added after it, as in a raw string */
     CODE_LEVEL,    /* one level of indentation */
     /* Placeholders */
@@ -34,7 +35,7 @@ typedef VEC(const Code *) Codes;
 struct Code {
     CodeKind kind;
     Codes children;
-    const char *text;
+    const char *text, *safer;
     Span span;
     int64_t value;
     NumberKind number;

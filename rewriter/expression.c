@@ -208,6 +208,9 @@ bool may_overload_address(const Kernel *kernel, const Type *type)
 
 const Code *print_address(const Printer *printer, const Type *type, const Code *object)
 {
-    return code_format(printer->arena, may_overload_address(printer->kernel, type) ? "__builtin_addressof(%c)" : "&%c",
-                       object);
+    const bool may_call = may_overload_address(printer->kernel, type);
+    const Code before = {.kind = CODE_CHOICE, .text = "&", .safer = "__builtin_addressof(", .value = may_call};
+    const Code after = {.kind = CODE_CHOICE, .text = "", .safer = ")", .value = may_call};
+    return code_format(printer->arena, "%c%c%c", code_new(printer->arena, before), object,
+                       code_new(printer->arena, after));
 }

@@ -47,8 +47,10 @@ static bool fill_edit(const Merge *m, size_t function, size_t edit, const Code *
     VEC_FOR (templates, m->templates)
         VEC_PUSH(m->arena, all, code_leaves(m->arena, templates->functions.items[function].edits.items[edit].code));
     Codes leaves = {0};
-    for (size_t i = 0; i < all.items[0].count; i++) {
+    for (size_t i = 0; all.count && i < all.items[0].count; i++) {
         const Code *leaf = all.items[0].items[i];
+        for (size_t t = 0; t < all.count && leaf->kind == CODE_CHOICE; t++)
+            leaf = all.items[t].items[i]->value ? all.items[t].items[i] : leaf;
         Codes numbers = {0};
         for (size_t t = 0; t < all.count && leaf->kind == CODE_NUMBER; t++)
             VEC_PUSH(m->arena, numbers, all.items[t].items[i]);

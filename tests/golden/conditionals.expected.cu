@@ -98,8 +98,9 @@ enum class Format { Float, Narrow };
 template <class T> __global__ void either_type(const T *__restrict__ in, float *out, int n)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
-    constexpr bool proved = copylift::is_arithmetic<T>();
-    constexpr int stages = proved ? copylift::stages_that_fit<3>(sizeof(T) * 32) : 1;
+    constexpr bool proved = copylift::gate<copylift::same_type<T, float>() ||
+        copylift::same_type<T, ::Narrow>()>::is_open;
+    constexpr int stages = proved ? 3 : 1;
     __shared__ __align__(16) T s_stages[stages][32];
     float sum = 0;
     copylift::pipeline<stages> pipe;
@@ -111,7 +112,7 @@ template <class T> __global__ void either_type(const T *__restrict__ in, float *
             // CHECK: :[[@LINE+2]]:9: remark: {{.*}} stages [async-tile]
             // CHECK-NOT: other-instantiation
             if (!(proved && copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k + c]; })))) {
+                    copylift::make_tile<1, 32>(__builtin_addressof(s[0]), [&](int, unsigned c) { return __builtin_addressof(in[k + c]); })))) {
                 s[threadIdx.x] = in[k + threadIdx.x];
             }
             k += 32;

@@ -189,8 +189,7 @@ __global__ void address_operator(const Proxy *in, float *out, int n)
     __shared__ __align__(16) Proxy s[128], guarded[128];
     const int t = threadIdx.x;
     if (!copylift::try_load_tiles<128>(
-            copylift::make_tile<1, 128>(__builtin_addressof(s[0]),
-                [&](int, int c) { return __builtin_addressof(in[c]); }))) {
+            copylift::make_tile<1, 128>(__builtin_addressof(s[0]), [&](int, int c) { return __builtin_addressof(in[c]); }))) {
         s[t] = in[t];
     }
     copylift::copy_async(guarded[t], __builtin_addressof(in[t ^ 1]), t < n, Proxy());

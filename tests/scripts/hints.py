@@ -37,6 +37,16 @@ class Step(NamedTuple):
 
 
 MIRRORED = "s[LAST - t] = in[k + LAST - t];"
+NAIVE = """__global__ void NAME(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int n)
+{
+    const int row = blockIdx.y * 16 + threadIdx.y, col = blockIdx.x * 16 + threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k++)
+        sum += a[row * n + k] * b[k * n + col];
+    c[row * n + col] = sum;
+}
+void run(int n) { NAME<<<1, dim3(16, 16)>>>(nullptr, nullptr, nullptr, n); }
+"""
 STEPS = {
     "parse-error": Step(source(size="SIZE"), options=("--", "-DSIZE=64")),
     "not-instantiated": Step(source("", head="template <int N> struct Box { int v = N; };\ntemplate <int A, int B> ",
@@ -62,6 +72,7 @@ STEPS = {
                              source(copy="if (k + t < n) s[t] = in[k + t]; else s[t] = 0;")),
     "launch-not-visible": Step(source("", size="").replace("__shared__", "extern __shared__"),
                                source(LAUNCH % ", 256", size="").replace("__shared__", "extern __shared__")),
+    "not-promoted": Step(NAIVE, options=("--promote",)),
     "no-gain": Step(source().replace("k < n", "k < 128"), options=("--all",)),
 }
 
