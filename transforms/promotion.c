@@ -554,15 +554,16 @@ static const Reason *check_kernel(Arena *arena, const Kernel *kernel, const Laun
     return NULL;
 }
 
-static bool can_have_reuse(const Kernel *kernel)
+/* What rules a kernel out with no need of its facts; NULL if nothing does. */
+static const char *evident_obstacle(const Kernel *kernel)
 {
-    bool has_loop = false;
-    VEC_FOR (stmt, kernel->statements)
-        has_loop |= stmt->kind == STMT_LOOP && !stmt->call;
     VEC_FOR (variable, kernel->variables)
         if (variable_is_shared(variable))
-            return false;
-    return has_loop;
+            return "it already has shared memory";
+    VEC_FOR (stmt, kernel->statements)
+        if (stmt->kind == STMT_LOOP && !stmt->call)
+            return NULL;
+    return "its own text has no loop";
 }
 
 /* A loop that a comment names comes first, then the one that stages the most in an iteration. */
@@ -578,9 +579,12 @@ static long rank_of(const Promotion *p)
 const Promotion *promotion_choose(Arena *arena, const RewriteOptions *options, const Unit *unit, const Kernel *kernel,
                                   Reasons *reasons)
 {
-    if (kernel->problem != KERNEL_OK || kernel->is_off || kernel->uses_copylift || !can_have_reuse(kernel))
+    if (kernel->problem != KERNEL_OK || kernel->is_off || kernel->uses_copylift)
         return NULL;
-    const Facts *facts = facts_gather(arena, kernel);
+    const char *obstacle = evident_obstacle(kernel);
+    if (obstacle && is_asked_by_name(kernel))
+        VEC_PUSH(arena, *reasons, *refusal(arena, REASON_UNSUPPORTED, NULL, NULL, "not promoted: %s", obstacle));
+    const Facts *facts = obstacle ? NULL : facts_gather(arena, kernel);
     if (!facts)
         return NULL;
     Subject *subject = ARENA_NEW(arena, Subject);

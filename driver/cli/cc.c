@@ -103,6 +103,14 @@ static bool declares_shared(const char *bytes, size_t length)
     return false;
 }
 
+static bool may_be_promoted(const Options *settings, const char *bytes, size_t length)
+{
+    if (settings->rewrite.promotes)
+        return memmem(bytes, length, "__global__", strlen("__global__"));
+    return memmem(bytes, length, "copylift:", strlen("copylift:")) &&
+           memmem(bytes, length, "promote", strlen("promote"));
+}
+
 /* Most units have no shared memory, and a search of their text spares them the parser. */
 static void scan_sources(Arena *arena, const char *toolkit, Compilation *compilation)
 {
@@ -114,7 +122,8 @@ static void scan_sources(Arena *arena, const char *toolkit, Compilation *compila
             compilation->may_use_shared_memory |= declares_shared(argument, strlen(argument));
         VEC_FOR (file, includes.files)
             compilation->may_use_shared_memory |=
-                (file.has_computed_include || declares_shared(file.bytes, file.length)) &&
+                (file.has_computed_include || declares_shared(file.bytes, file.length) ||
+                 may_be_promoted(input.settings, file.bytes, file.length)) &&
                 ownership_allows(&compilation->inputs, &input, file.real_path);
     }
 }
