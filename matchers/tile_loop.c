@@ -90,9 +90,6 @@ static const Reason *check_form(const Subject *subject, const Stmt *loop)
     if (loop->loop.kind == LOOP_RANGE || effect_of_test(subject, loop, true))
         return refusal(arena, REASON_LOOP_FORM, loop, "this loop",
                        "not prefetched: the loop's test cannot be repeated");
-    if (facts->condition && facts->condition->varies)
-        return refusal(arena, REASON_LOOP_FORM, loop, "this loop",
-                       "not prefetched: threads may make different numbers of trips");
     const bool header_has_text = (!loop->loop.condition_span.file || loop->loop.condition_span.exact) &&
                                  (!loop->loop.init_span.file || loop->loop.init_span.exact) &&
                                  (!loop->loop.step_span.file || loop->loop.step_span.exact) &&
@@ -680,7 +677,10 @@ bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reaso
 {
     const TileLoop given = *match;
     const Stmt *loop = given.loop;
-    const Reason *common = tile_loop_check(subject, loop);
+    const Term *test = facts_of(subject->facts, loop)->condition;
+    const Reason *common = test && test->varies ? refusal(subject->arena, REASON_LOOP_FORM, loop, "this loop",
+                                                          "not prefetched: threads may make different numbers of trips")
+                                                : tile_loop_check(subject, loop);
     Group accepted = {0};
     for (size_t i = 0; i < copies.count; i++) {
         reasons[i] = common;

@@ -27,7 +27,7 @@ typedef struct {
 
 /* The nearest loop that both makes the copy and uses its tile. NULL if there is none. */
 const Stmt *tile_loop_around(const Subject *subject, const Copy *copy);
-/* Why nothing can be prefetched in this loop; NULL if something may be. */
+/* Why no thread can prefetch anything in this loop; NULL if one may. */
 const Reason *tile_loop_check(const Subject *subject, const Stmt *loop);
 /* Finds which of the copies, all in one loop, can be prefetched. `reasons` has an entry for each, and gets one for
  * each that cannot. `match` comes with its first four fields set. Returns false if none can. */

@@ -58,12 +58,11 @@ struct Narrow {
     __device__ operator float() const { return __uint_as_float(static_cast<unsigned>(bits) << 16); }
 };
 
-// The conversion is a member, and a barrier leads the iteration.
+// The conversion is a member, a barrier leads the iteration, and each thread counts from its own start.
 template <class T> static __global__ void widened(const T *__restrict__ in, float *__restrict__ out, int steps)
 {
     __shared__ float s[32];
-    for (int step = 0; step < steps; step++) {
-        const int at = step * 32 + threadIdx.x;
+    for (int at = threadIdx.x; at < steps * 32 + threadIdx.x; at += 32) {
         __syncthreads();
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
         s[threadIdx.x] = float(in[at]);

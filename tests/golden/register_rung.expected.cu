@@ -102,7 +102,7 @@ struct Narrow {
     __device__ operator float() const { return __uint_as_float(static_cast<unsigned>(bits) << 16); }
 };
 
-// The conversion is a member, and a barrier leads the iteration.
+// The conversion is a member, a barrier leads the iteration, and each thread counts from its own start.
 template <class T> static __global__ void widened(const T *__restrict__ in, float *__restrict__ out, int steps)
 {
     // Loads run ahead only where this holds.
@@ -110,20 +110,18 @@ template <class T> static __global__ void widened(const T *__restrict__ in, floa
     __shared__ float s[32];
     // take() returns what load() read an iteration earlier: keep their operands alike.
     copylift::prefetched<> next_in(proved);
-    auto load_ahead = [&](int step) {
-        if (step < steps) {
-            const int at = step * 32 + threadIdx.x;
+    auto load_ahead = [&](int at) {
+        if (at < steps * 32 + threadIdx.x) {
             next_in.load(in[at]);
         }
     };
-    if (proved) load_ahead(0);
-    for (int step = 0; step < steps; step++) {
-        const int at = step * 32 + threadIdx.x;
+    if (proved) load_ahead(threadIdx.x);
+    for (int at = threadIdx.x; at < steps * 32 + threadIdx.x; at += 32) {
         __syncthreads();
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
         s[threadIdx.x] = float(next_in.take(in[at]));
         __syncthreads();
-        if (proved) load_ahead(step + 1);
+        if (proved) load_ahead(at + 32);
         out[at] = s[31 - threadIdx.x];
     }
 }
