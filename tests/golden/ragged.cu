@@ -43,7 +43,7 @@ __global__ void reads_one_more(const float *in, float *out, int n)
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n)
-            // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
+            // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
             s[threadIdx.x] = in[k + threadIdx.x];
         __syncthreads();
         for (int j = 0; j < 32 && k + j <= n; j++)

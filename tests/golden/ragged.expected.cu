@@ -83,7 +83,7 @@ __global__ void reads_one_more(const float *in, float *out, int n)
                 copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k + c]; })
                     .only_where([&](int, unsigned c) { return k + c < n; }))) {
             if (k + threadIdx.x < n)
-                // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
+                // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
                 s[threadIdx.x] = in[k + threadIdx.x];
         }
         copylift::wait_all();
