@@ -61,7 +61,7 @@ __global__ void earlier_pass(const float *in, float *out, int n)
     for (int width = 32; width > 8; width /= 2) {
         for (int k = 0; k < n; k++) {
             if (threadIdx.x < width)
-                // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
+                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
                 s[threadIdx.x] = in[k * 32 + threadIdx.x];
             __syncthreads();
             sum += s[31 - threadIdx.x];

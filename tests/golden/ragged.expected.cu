@@ -106,7 +106,7 @@ __global__ void earlier_pass(const float *in, float *out, int n)
                     copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k * 32 + c]; })
                         .only_where([&](int, unsigned c) { return c < width; }))) {
                 if (threadIdx.x < width)
-                    // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
+                    // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
                     s[threadIdx.x] = in[k * 32 + threadIdx.x];
             }
             copylift::wait_all();
