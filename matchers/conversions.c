@@ -117,6 +117,26 @@ static void find_selections(Search *s, const Term *value)
                 compare_arms(s, arm, other);
 }
 
+/* The element rung prints `0.0f` and `T(0)` as the integer 0. */
+static bool is_printed_as_zero(const Term *fill)
+{
+    if (fill->kind != TERM_LITERAL || fill->value)
+        return false;
+    return !fill->text || fill->text[0] == '0' || (fill->is_implicit && strstr(fill->text, ")0"));
+}
+
+bool selection_would_round(const Subject *subject, const Copy *copy)
+{
+    Search s = {.arena = subject->arena, .kernel = subject->kernel, .copy = copy};
+    Terms arms = {0};
+    collect_arms(s.arena, copy->values.items[0], &arms);
+    const ConstantSet own = deciding_types(s.kernel, copy->loads.items[0]->variable->constants);
+    VEC_FOR (arm, arms)
+        if (own && arm->type->kind == TYPE_FLOAT && !is_printed_as_zero(arm) && types_of(&s, arm) != own)
+            return true;
+    return false;
+}
+
 /* ---- Addresses ---- */
 
 /* The constants of a type that is spelled again for the same elements: by a cast, or by a reference to one. */
@@ -172,7 +192,7 @@ const Term *fill_before_conversion(const Facts *facts, const Copy *copy, const T
         if (type_constants(facts->kernel, name->variable->constants))
             return fill;
     if (!stored_types(facts->kernel, copy) || !fill->is_implicit || fill->type != copy->store->access.type ||
-        fill->type->kind != TYPE_FLOAT)
+        (fill->type->kind != TYPE_FLOAT && (!fill->a || fill->a->type->kind != TYPE_FLOAT)))
         return NULL;
     if (fill->kind == TERM_CAST)
         return fill->a;

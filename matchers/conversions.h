@@ -14,6 +14,8 @@ typedef struct {
 } TypeNeeds;
 
 TypeNeeds copy_type_needs(const Subject *subject, const Copy *copy);
+/* True if writing a guarded copy as `ok ? g[i] : fill` would round an integer source in another build. */
+bool selection_would_round(const Subject *subject, const Copy *copy);
 /* The fill as the source has it, where converting it as this build does would be wrong for another type. Else NULL. */
 const Term *fill_before_conversion(const Facts *facts, const Copy *copy, const Term *fill);
 /* The types among the constants, with a helper's template parameters replaced by what decides them. */

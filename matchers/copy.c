@@ -6,6 +6,7 @@
 #include "analysis/values/scope.h"
 #include "core/support/text.h"
 #include "matchers/accessors.h"
+#include "matchers/conversions.h"
 #include "matchers/forwarding.h"
 #include "matchers/register_staging.h"
 #include "matchers/tile_loads.h"
@@ -425,7 +426,8 @@ static const Reason *match_copy(const Subject *subject, Copy *copy)
                        "left alone: the order of the two sides matters to a side effect");
     if (copy->relays.count)
         return NULL;
-    copy->can_speculate = arms_are_harmless(subject, copy);
+    copy->can_speculate =
+        arms_are_harmless(subject, copy) && (copy->form == COPY_AS_WRITTEN || !selection_would_round(subject, copy));
     match_accessors(subject, copy);
     return NULL;
 }

@@ -131,11 +131,13 @@ Expr *expr_convert(Lowering *l, Expr *expr, const Type *type)
                                                               : expr_binary(l, OP_NE, expr, expr_zero(l, expr->type));
     if (type->kind == TYPE_POINTER && expr->kind == EXPR_INTEGER && expr_is_zero(expr))
         return expr_zero(l, type);
-    /* A negated integer has no text to give a literal. */
-    if (type->kind == TYPE_FLOAT && expr_is_constant(expr) && expr->kind != EXPR_UNARY) {
+    /* A negated integer has no text to give a literal, and a cast's text is only its type. */
+    const bool is_written_cast = expr->kind == EXPR_CAST && !expr->is_implicit;
+    if (type->kind == TYPE_FLOAT && expr_is_constant(expr) && expr->kind != EXPR_UNARY &&
+        (!is_written_cast || expr_is_zero(expr))) {
         Expr *literal = expr_literal(l, type, expr_is_zero(expr));
         literal->is_implicit = true;
-        if (expr->text && expr->call == literal->call)
+        if (expr->text && !is_written_cast && expr->call == literal->call)
             literal->text = string_format(l->arena, "((%s)%s)", type->spelling, expr->text);
         return literal;
     }

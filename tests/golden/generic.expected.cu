@@ -96,7 +96,10 @@ template <class T> __global__ void defaulted(const T *in, T *out, int n)
     constexpr bool proved = copylift::is_arithmetic<T>();
     __shared__ T s[32];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
-    copylift::copy_async_if(proved, s[threadIdx.x], &in[2 * threadIdx.x], threadIdx.x < n, 0.1);
+    if (threadIdx.x < n)
+        copylift::copy_async_if(proved, s[threadIdx.x], in[2 * threadIdx.x]);
+    else
+        s[threadIdx.x] = 0.1;
     copylift::wait_all();
     __syncthreads();
     out[threadIdx.x] = s[31 - threadIdx.x];

@@ -66,7 +66,7 @@ FILLS = ["0.1", "-1e-3", "T(0.1)", "float(0.1)", "float(T(0.1))", "n / 7.0", "16
 
 
 class EditedTypes(Case):
-    def check(self, cases, must_rewrite=True):
+    def check(self, cases, must_rewrite=True, options=()):
         """Rewrites the kernels, makes their edits in both files and verifies them. Gives the rewrite."""
         text = PRELUDE + "".join(KERNEL.format(number=i, **(DEFAULTS | case)) for i, case in enumerate(cases))
         text += "int main()\n{\n    for (void *&buffer : buffers) cudaMallocManaged(&buffer, 16384);\n"
@@ -77,7 +77,7 @@ class EditedTypes(Case):
             self.assertEqual(rewritten.count("copylift::pipeline<"), len(cases))
         self.write("old.cu", EDIT.sub(r"\1", text))
         self.write("new.cu", EDIT.sub(r"\1", rewritten))
-        self.call(COPYLIFT, "verify", "old.cu", "--against", "new.cu")
+        self.call(COPYLIFT, "verify", "old.cu", "--against", "new.cu", *options)
         return rewritten
 
     def test_a_floating_fill_rounds_integers(self):
@@ -89,6 +89,12 @@ class EditedTypes(Case):
         copies = ["s[t] = k + t < n ? (k ? g[k + t] : 1) : 0.0f;", "s[t] = k + t < n ? g[k + t] : T(2) * 0.5f;",
                   "const T v = k + t < n ? g[k + t] : 0.0f; s[N - 1 - t] = v;"]
         self.check([dict(copy=copy, element=TO_INTEGER) for copy in copies], must_rewrite=False)
+
+    def test_an_if_does_not_round_where_copies_are_plain(self):
+        copy = "T v = {}; if (k + t < n) v = g[k + t]; s[N - 1 - t] = v;"
+        self.check([dict(copy=copy.format("1.5f"), element=TO_INTEGER), dict(copy=copy.format("float(0)"), element=TO_INTEGER),
+                    dict(copy=copy.format("1.5f"), element=edited("int", "float")),
+                    dict(copy=copy.format("float(T(0.1))"), element=edited("double", "float"))], options=["--target", "sm_75"])
 
     def test_fills_keep_their_own_types(self):
         guarded = "if (k + t < n) s[t] = g[k + t]; else s[t] = {};"
