@@ -17,6 +17,7 @@ enum {
     FEWEST_READERS = 8,
     FEWEST_ITERATIONS = 64, /* the L1 cache serves a short loop, such as a stencil's, as well as a tile would */
     STAGES = 2,
+    ALWAYS_LAUNCHES = 256, /* threads, at any number of registers */
 };
 
 static const Type type_long_long = {.kind = TYPE_INTEGER,
@@ -605,6 +606,8 @@ const Promotion *promotion_choose(Arena *arena, const RewriteOptions *options, c
             continue;
         Promotion *p = ARENA_NEW(arena, Promotion);
         *p = (Promotion){.subject = subject, .strip = LONGEST_STRIP};
+        VEC_FOR (guess, launches.guesses)
+            p->needs_register_bound |= shape_threads(guess) > ALWAYS_LAUNCHES && !kernel->function->bounds_registers;
         const Reason *reason = plan_loop(options, loop, shape, p);
         if (reason)
             VEC_PUSH(arena, refusals, *reason);

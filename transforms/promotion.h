@@ -39,6 +39,8 @@ typedef struct {
     const Term *width; /* the bound of a nest's inner loop; NULL if there is no nest */
     int capacity;      /* elements in a nest's tile */
     Terms tests;       /* the same in all threads */
+    /* A launch is so large that more registers could make it fail, and the source does not bound them. */
+    bool needs_register_bound;
     AliasTests alias_tests;
     unsigned votes;
     bool follows_writes; /* the block may have written a source before the loop */

@@ -12,6 +12,7 @@ typedef struct {
     Edits edits; /* empty if it is not promoted */
     VEC(PromotionReport) reads;
     Strings tested; /* the parameters whose staged reads the kernel tests against all its writes */
+    bool needs_register_bound;
     Reasons reasons;
 } Outcome;
 
@@ -47,6 +48,7 @@ static Outcome outcome_of(Arena *arena, const RewriteOptions *all, const Unit *u
     if (!promotion)
         return outcome;
     Strings tiles = {0};
+    outcome.needs_register_bound = promotion->needs_register_bound;
     outcome.edits = promotion_write(arena, promotion, &tiles);
     for (size_t i = 0; i < tiles.count; i++) {
         const StagedRead *staged = &promotion->reads.items[i];
@@ -187,6 +189,16 @@ static bool drop_at(Arena *arena, Outcomes outcomes, const Changes *changes, Spa
     return true;
 }
 
+/* The passes bound the registers of a kernel only if they rewrite it. */
+static bool may_not_launch(Outcomes outcomes, const Changes *changes, const KernelReport *entry)
+{
+    const Outcome *outcome = outcome_at(outcomes, span_before_changes(changes, entry->span));
+    bool is_rewritten = false;
+    VEC_FOR (copy, entry->copies)
+        is_rewritten |= copy.rung != RUNG_NONE;
+    return outcome && outcome->needs_register_bound && !is_rewritten;
+}
+
 /* False if it had to drop a promotion, and so must be run again. */
 static bool rewrite_staged(Arena *arena, const RewriteOptions *options, Units units, Reparser reparser,
                            Outcomes outcomes, const Changes *changes, Edits *edits, Report *report)
@@ -223,6 +235,10 @@ static bool rewrite_staged(Arena *arena, const RewriteOptions *options, Units un
     VEC_FOR (entry, report->kernels)
         if (entry->hazards.count)
             has_dropped |= drop_at(arena, outcomes, changes, entry->span, "its staged form may have a race");
+        else if (may_not_launch(outcomes, changes, entry))
+            has_dropped |=
+                drop_at(arena, outcomes, changes, entry->span,
+                        "its tiles cannot be pipelined, and with no __launch_bounds__ its block may not fit");
     return !has_dropped;
 }
 

@@ -82,7 +82,7 @@ static bool may_divide_by_zero(const Expr *expr)
     const Expr *divisor = expr->b;
     while (divisor && divisor->kind == EXPR_CAST)
         divisor = divisor->a;
-    const bool divides = expr->kind == EXPR_BINARY && (expr->op == OP_DIV || expr->op == OP_REM) &&
+    const bool divides = divisor && expr->kind == EXPR_BINARY && (expr->op == OP_DIV || expr->op == OP_REM) &&
                          expr->type->kind == TYPE_INTEGER && (divisor->kind != EXPR_INTEGER || !divisor->value);
     return divides || may_divide_by_zero(expr->a) || may_divide_by_zero(expr->b) || may_divide_by_zero(expr->c);
 }

@@ -117,7 +117,7 @@ class Maker:
     def loop(self):
         rng = self.random
         counter = rng.choice(("int", "int", "int", "unsigned", "long long", ""))
-        if self.reads[1].index in dict(EDGES):  # where Python's integers must behave like the kernel's
+        if self.reads[1].index in dict(EDGES) or self.miss == "own bound":  # where Python's integers must behave like the kernel's
             counter = "int"
         step = "k += 2" if self.miss == "two steps" else rng.choice(("k++", "++k", "k += 1"))
         lines = [rng.choice(("float own = 1;", "const float own = seeds[i];", "const float own = seeds[i], twice = own + own;",
