@@ -136,7 +136,9 @@ class Operand:
                                    "volatile": number and 0.2})
         self.store = dice.weighted({"assignment": 20, "temporary": 2, "macro": 1, "pointers": self.may_take_address and 0.7, "reference": 1,
                                     "setter": not self.layout.is_volatile and 0.7, "reused": scalar and 0.7,
-                                    "chained": number and not self.layout.is_volatile and 0.3})
+                                    "chained": number and not self.layout.is_volatile and 0.3,
+                                    "local array": self.element.is_number and 1,
+                                    "lane by lane": self.may_copy_lanes() and 10})
         remapped = self.guard in ("clamp", "wrap")
         self.addressing = dice.weighted({
             "index": 10, "wide index": 2, "gather": not self.is_line and 1.2, "permuted": scalar and 0.5,
@@ -314,18 +316,26 @@ class Operand:
                  "volatile": f"*(const volatile {self.source_type} *)({address})"}[self.load]
         return {"scaled": f"{value} * 3", "negated": f"-{value}"}.get(self.change, value)
 
+    def may_copy_lanes(self):
+        """True for a vector that is read from one place, whatever the indices are."""
+        return bool(self.vector) and not (self.guard or self.change or self.layout.is_volatile) and self.load == "subscript"
+
     def stored(self, row, column, value, is_copy=True):
         slot, held_type = self.layout.at(row, self.spell("slot", column)), self.vector or self.tile_type
         if self.is_scattered:
             return [f"const {self.vector} held = {value};"] + [
                 f"{self.layout.at(row, total(column, str(lane)))} = held.{field};"
                 for lane, field in enumerate("xyzw")]
+        if is_copy and self.store == "lane by lane":
+            return [f"const auto *lanes = (const {self.tile_type} *)&({value});"] + [
+                f"(&{slot})[{lane}] = lanes[{lane}];" for lane in range(self.lanes)]
         if self.vector:
             slot = f"*{self.kernel.cast(self.vector + ' *', '&' + slot)}"
         return {
             "temporary": [f"const {held_type} held = {value};", f"{slot} = held;"],
             "reused": [f"const {held_type} held = {value};", f"{slot} = held;", "acc += bits(held);"],
             "chained": [f"{held_type} held;", f"held = {slot} = {value};"],
+            "local array": [f"{held_type} held[2];", f"held[1] = {value};", f"{slot} = held[1];"],
             "macro": [f"ASSIGN({slot}, ({value}));" if "," in value else f"ASSIGN({slot}, {value});"],
             "setter": [f"put<{held_type}>({slot}, {value});"],
             "pointers": [f"auto *to = &{slot};", f"*to = {value};"],
