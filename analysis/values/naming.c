@@ -2,6 +2,7 @@
 
 #include "analysis/values/scope.h"
 #include "core/ir/identifiers.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 
 #include <ctype.h>
@@ -159,13 +160,27 @@ static bool is_plain_literal(const Term *term)
     return (isdigit((unsigned char)*start) || *start == '.') && !strpbrk(start, " (");
 }
 
+/* `k -= STEP` stays right if the macro is edited to `32 + 16`, and `k - STEP` would not. One that the function itself
+ * multiplies or divides by cannot be edited so. */
+static const Term *as_operand(const Scope *s, const Term *term)
+{
+    const Span body = stmt_function(s->facts->kernel, s->at)->body_span;
+    if (!term->constants || !body.file || !unit_has_macro(s->unit, term->text))
+        return term;
+    SPAN_TOKENS (i, body)
+        if (source_token_in(body.file, i, term->text) &&
+            (source_token_in(body.file, i - 1, "* / %") || source_token_in(body.file, i + 1, "* / %")))
+            return term;
+    return with_text(s, term, string_format(s->arena, "(%s)", term->text));
+}
+
 static const Term *constant(const Scope *s, const Term *term)
 {
     if (can_repeat_text(s, term) || is_plain_literal(term))
-        return term;
+        return as_operand(s, term);
     const Constant *outer = constant_named_by(s, term);
     if (outer)
-        return with_text(s, term, outer_name(s, outer->name));
+        return as_operand(s, with_text(s, term, outer_name(s, outer->name)));
     /* Sizes at the top only choose how many stages fit, and too many for a later constant fail to compile. */
     const ConstantSet may_go_stale = s->is_at_top && s->is_constant ? late_constants(s->facts->kernel) : 0;
     if (term->kind == TERM_LITERAL || !type_is_builtin(term->type) || (term->constants & ~may_go_stale && !s->is_gated))

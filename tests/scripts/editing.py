@@ -44,6 +44,10 @@ class Editing(Case):
         copies = self.widths_after(CASES / "edits/tile_resized.cu", "#define TILE 16", "#define TILE 15")
         self.assertNotIn("16", re.findall(r'"\D*(\d+)\D*":', copies))
 
+    def test_a_macro_may_become_a_sum(self):
+        self.write("k.cu", "#define STEP 16\n" + kernel().replace("k = 0; k < n; k += 16", "k = n; k > 0; k -= STEP"))
+        self.assertIn("prefetch(k - (STEP));", self.rewrite("k.cu").stdout)
+
     def nvcc(self, *flags, status=0):
         headers = self.call(COPYLIFT, "--include-dir").stdout.strip()
         return self.call("nvcc", "-arch=sm_80", "-ptx", f"-I{headers}", *flags, "new.cu", status=status).stderr

@@ -3,6 +3,7 @@
 
 #include "core/support/files.h"
 #include "core/support/text.h"
+#include "core/target/target.h"
 
 #include <llvm-c/Core.h>
 #include <stdlib.h>
@@ -124,7 +125,8 @@ static void add_host_functions(Arena *arena, NativeFunctions *functions)
 static void start(const HostContext *context)
 {
     const int version = (int)strtol(context->architecture + strlen("gfx"), NULL, 16);
-    const int shared_bytes = (version == 0x1250 ? 320 : version == 0x950 ? 160 : 64) << 10;
+    const Target *target = target_find(context->architecture);
+    const int shared_bytes = target ? target->static_shared_limit : 64 << 10;
     wave_lanes = version < 0x1000 || context->has_wide_waves ? 64 : 32;
     runtime_context = context;
     runtime_device = (RuntimeDevice){
