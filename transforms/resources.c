@@ -23,10 +23,11 @@ static const char *unknown_size(const Kernel *kernel)
 /* A kernel that uses no dynamic shared memory cannot test how much it is given before its static size counts. */
 static bool may_pass_more_bytes(const Plan *plan)
 {
-    VEC_FOR (launch, plan->subject->kernel->launches)
+    const Kernel *kernel = plan->subject->kernel;
+    VEC_FOR (launch, kernel->launches)
         if (plan->instance->launches.dynamic_bytes < 0 || launch.shared_constants & CONSTANT_UNNAMED)
             return true;
-    return false;
+    return kernel->is_observed && kernel->may_get_bytes_by_pointer;
 }
 
 const char *resources_static_obstacle(const Plan *plan)

@@ -68,6 +68,21 @@ static const Term *named(const Scope *s, const Term *term, const char *name)
     return with_text(s, term, name);
 }
 
+/* A local variable's name means it throughout a function whose body changes no macro. */
+static const Term *named_local(const Scope *s, const Term *term, const char *name)
+{
+    const Span body = stmt_function(s->facts->kernel, s->at)->body_span;
+    const Term *anywhere = named(s, term, name);
+    if (anywhere || !body.file || term->variable->qualified_name || term->text)
+        return anywhere;
+    const char *text = span_text(s->arena, body);
+    static const char *const CHANGES[] = {"define", "undef", "include", "pop_macro"};
+    for (size_t i = 0; i < sizeof CHANGES / sizeof *CHANGES; i++)
+        if (text_names(text, CHANGES[i]))
+            return NULL;
+    return with_text(s, term, name);
+}
+
 /* A name from outside the function, made to pass over any local one. */
 static const char *outer_name(const Scope *s, const char *qualified)
 {
@@ -81,7 +96,7 @@ static const Term *object(const Scope *s, const Term *address)
     if (variable->qualified_name)
         return named(s, address, outer_name(s, variable->qualified_name));
     const bool is_local = variable->declaration || variable->call || variable->is_kernel_parameter;
-    return is_local && variable_is_visible(s->facts, variable, s->at) ? named(s, address, variable->name) : NULL;
+    return is_local && variable_is_visible(s->facts, variable, s->at) ? named_local(s, address, variable->name) : NULL;
 }
 
 static const Term *builtin(const Scope *s, const Term *term)
@@ -276,7 +291,7 @@ const Term *name_at(const Scope *s, const Term *term)
     case TERM_NAMED:
         if (!is_held(s, term))
             return NULL;
-        return named(s, term,
+        return named_local(s, term,
                      term->text ? string_format(s->arena, "%s.%s", term->variable->name, term->text)
                                 : term->variable->name);
     case TERM_INTEGER:

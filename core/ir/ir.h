@@ -482,6 +482,7 @@ typedef struct Kernel {
     bool opts_into_shared; /* the host raises its limit on dynamic shared memory */
     /* The host uses its address for more than that and a launch: it may set attributes, or size a grid by occupancy. */
     bool is_observed;
+    bool may_get_bytes_by_pointer;  /* some launch through a function pointer passes dynamic bytes */
     bool reads_own_name;            /* by __func__ or its kin */
     bool reads_shared_size;         /* by %dynamic_smem_size or %total_smem_size */
     int64_t library_shared_bytes;   /* static shared memory of the functions that were not inlined */

@@ -425,3 +425,16 @@ void launches_add_use(Lowering *l, Node *reference)
     else
         l->kernel->is_observed = true;
 }
+
+bool launch_passes_bytes_by_pointer(Parser *parser, Node *node)
+{
+    if (node->kind != CXCursor_CallExpr || !node_is_launch(parser, node))
+        return false;
+    const CXCursor callee = node_referenced(node_unwrapped(node->children.items[0]));
+    const Nodes arguments = call_of(parser, node->children.items[1]).arguments;
+    int64_t bytes;
+    return (callee.kind == CXCursor_VarDecl || callee.kind == CXCursor_ParmDecl || callee.kind == CXCursor_FieldDecl ||
+            node_unwrapped(node->children.items[0])->kind == CXCursor_ArraySubscriptExpr) &&
+           arguments.count > 2 && node_span(parser, arguments.items[2]).file &&
+           !(node_evaluate(arguments.items[2], &bytes) && !bytes);
+}

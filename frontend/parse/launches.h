@@ -6,3 +6,5 @@
 
 /* Takes in a place where the kernel is named: a launch, a harmless use, or one that may hide launches. */
 void launches_add_use(Lowering *l, Node *reference);
+/* True for a launch that names no kernel and may pass dynamic shared memory. */
+bool launch_passes_bytes_by_pointer(Parser *parser, Node *node);

@@ -171,6 +171,9 @@ static void note_declaration(Parser *parser, CXCursor declaration, const char *n
 
 static void visit_node(const Finder *finder, Node *node)
 {
+    if (launch_passes_bytes_by_pointer(finder->parser, node))
+        for (size_t i = 0; i < finder->kernel_count; i++)
+            finder->kernels[i]->kernel->may_get_bytes_by_pointer = true;
     const bool is_use = node->kind == CXCursor_DeclRefExpr || node->kind == CXCursor_MemberRefExpr;
     if (!is_use && !clang_isDeclaration(node->kind) && node->kind != CXCursor_TypeRef &&
         node->kind != CXCursor_MemberRef)

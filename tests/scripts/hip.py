@@ -121,7 +121,7 @@ class Inputs(Case):
         self.call(COPYLIFT, "cc", "--strict", *(word for word in hip_compiler("gfx942") if word != "--cuda-device-only"),
                   "--no-offload-compress", "-MMD", "-MF", "k.d", "-save-temps", "-c", "k.cpp", "-o", "k.o")
         self.assertIn("global_load_lds_dword", next(self.dir.glob("*gfx942.s")).read_text())
-        self.assertIn(f"{self.dir}/k.cpp", self.read("k.d"))
+        self.assertIn("k.o: k.cpp", self.read("k.d"))
 
     def test_cmakes_hip_language(self):
         # Debian keeps this package where CMake 3.25 does not look.

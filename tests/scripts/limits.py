@@ -77,10 +77,10 @@ class Scaling(Case):
         self.assertLessEqual(memory, 12)
 
     def test_kernels(self):
-        self.assertTenfoldIsLinear(many_kernels, 10, "start_prefetch")
+        self.assertTenfoldIsLinear(many_kernels, 10, "commit_stage")
 
     def test_statements(self):
-        self.assertTenfoldIsLinear(many_statements, 400, "start_prefetch", lambda count: 1)
+        self.assertTenfoldIsLinear(many_statements, 400, "commit_stage", lambda count: 1)
 
     def test_cases_of_a_switch(self):
         self.assertTenfoldIsLinear(many_cases, 100, "commit_stage", lambda count: 1)
@@ -89,7 +89,7 @@ class Scaling(Case):
         self.assertTenfoldIsLinear(many_copies, 25, "wait_all")
 
     def test_tile_loops(self):
-        self.assertTenfoldIsLinear(many_loops, 8, "start_prefetch")
+        self.assertTenfoldIsLinear(many_loops, 8, "commit_stage")
 
     def test_stores(self):
         self.assertTenfoldIsLinear(many_stores, 200, "wait_all", lambda count: 1)

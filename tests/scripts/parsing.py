@@ -58,24 +58,29 @@ class Fragments(Parsing):
             text = f'#define TILE 16\n#include "{spelled}"\n' + kernel("other") + launch()
             self.write(includer, text)
             self.assertIn(f"is read through {includer}", self.rewrite("-i", fragment).stderr)
-            self.assertIn("proved = TILE == 16", self.read(fragment))
+            self.assertIn("as_stages[stages][TILE][TILE]", self.read(fragment))
             self.assertEqual(self.read(includer), text)
 
     def test_a_header_gets_the_usual_headers(self):
         self.write("k.cuh", "#pragma once\n" + kernel().replace("int n", "int32_t n").replace("= 0;\n", "= half(FLT_MIN);\n", 1))
         self.assertEqual(self.outcomes("k.cuh"), {"multiply": [("tile", 2)] * 2})
 
-    def test_an_included_file_has_launches_that_it_does_not_show(self):
+    def test_a_launch_through_a_pointer_keeps_its_dynamic_bytes(self):
+        for passed, has_stages in (("", True), (", 0", True), (", 47000", False)):
+            self.write("k.cu", kernel() + "void run(float *p) { auto *entry = multiply; entry<<<1, dim3(16, 16)%s>>>(p, p, p, 64); }" % passed)
+            self.assertEqual("as_stages" in self.rewrite("k.cu").stdout, has_stages, passed)
+
+    def test_a_launch_is_no_proof_of_the_shape(self):
         self.write("main.cu", '#include "included.cu"\n')
-        for name, tests_shape in (("alone.cu", False), ("included.cu", True), ("header.cuh", True)):
+        for name in ("alone.cu", "included.cu", "header.cuh"):
             self.write(name, kernel(prefix="static ") + launch())
-            self.assertEqual("block_is" in self.rewrite(name).stdout, tests_shape, name)
+            self.assertIn("block_is", self.rewrite(name).stdout, name)
 
 
 class Templates(Parsing):
-    def test_guessed_arguments_give_the_element_rung(self):
+    def test_guessed_arguments_give_a_rewrite_that_suits_others(self):
         self.write("k.cu", REVERSE)
-        self.assertEqual(self.outcomes("k.cu"), {"reverse": [("element", 1)]})
+        self.assertEqual(self.outcomes("k.cu"), {"reverse": [("tile", 1)]})
         rewritten = self.rewrite("--all", "k.cu").stdout
         launches = (f"reverse<{t}, {n}><<<2, {n}>>>(numbers<{t}>({2 * n}), numbers<{t}>({2 * n}))"
                     for t, n in (("double", 64), ("char", 32), ("float", 48)))
@@ -102,7 +107,7 @@ template <int R, int C> __global__ void flip(const float *in, float *out)
 }
 """)
         done = self.rewrite("--all", "k.cu")
-        self.assertIn("same_type<Index, int>() && (copylift::same_type<T, float>()", done.stdout)
+        self.assertIn("same_type<Index, int>() && (copylift::is_arithmetic<T>()", done.stdout)
         self.assertNotRegex(done.stdout, r"[RC] == ")
         self.assertRegex(done.stderr, r"k.cu:13:5: remark: left alone: the proof needs the value of 'R'.*\n(.*\n)*.*--instantiate")
 
@@ -129,7 +134,7 @@ class Declarations(Parsing):
         before = "#define SIDE 16\ntemplate <class T> constexpr int side = SIDE;\ntemplate <class T> __constant__ T scale[2];\n"
         self.write("k.cu", before + kernel().replace("16", "side<float>").replace("= sum;", "= sum * scale<float>[1];"))
         self.assertEqual(self.outcomes("k.cu"), {"multiply": [("tile", 2)] * 2})
-        self.assertIn("proved = SIDE == 16", self.rewrite("--all", "k.cu").stdout)
+        self.assertIn("as_stages[stages][side<float>][side<float>]", self.rewrite("--all", "k.cu").stdout)
 
     def test_each_arm_in_a_kernel_may_define_a_macro(self):
         arms = "#ifdef WIDE\n#define LANES 64\n#else\n#define %s 32\n#endif\n    float sum = LANES;"
@@ -310,7 +315,7 @@ class Architectures(Parsing):
             self.call("cc", "-E", "-xc++", flag, f"-I{SOURCE_DIR}/runtime_headers", "-", input=rewritten.encode(), status=status)
 
     def test_the_launcher_pins_what_every_pass_agrees_on(self):
-        store = "sum += s[0];\n#ifdef %s\natomicAdd(out, sum);\n#endif"
+        store = "sum += s[0];\n#ifdef %s\nsum += atomicAdd(out, sum);\n#endif"
         self.write("k.cu", "#if __CUDA_ARCH__ < 700\n#define OLD\n#else\n#define NEW\n#endif\n" +
                    "".join(self.loop(name.lower() + "_only", store % name) for name in ("TRACE", "OLD", "NEW")))
         self.call(COPYLIFT, "cc", "--all", "--strict", "--report", "r.json", "nvcc", "-arch=sm_80", "-c", "k.cu")

@@ -72,7 +72,7 @@ class SelfContained(Parts):
         self.write("k.hip", FOR_RTC)
         alone = self.rewrite("--self-contained", "k.hip").stdout
         self.assertIn(b"multiply.kd", hiprtc_code(alone, "--gpu-architecture=gfx90a"))
-        self.assertIn("pipe.start_prefetch(", alone)
+        self.assertIn("pipe.commit_stage(", alone)
 
     def test_it_is_renewed_for_a_new_kernel_and_serves_its_whole_unit(self):
         self.write("old.cuh", ("\ufeff" + USES_VIEW).replace("\n", "\r\n"))

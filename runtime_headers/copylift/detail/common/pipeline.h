@@ -72,7 +72,7 @@ template <int Stages> COPYLIFT_DEVICE int copy_between(int from, int to, dynamic
 namespace detail
 {
 
-template <class Lambda, class Counter> Counter parameter_of(void (Lambda::*)(Counter) const);
+template <class Lambda, class Counter> __device__ Counter parameter_of(void (Lambda::*)(Counter) const);
 
 // With one stage, each call loads the tile that the call before it named.
 template <int Stages, class Load> class counted_prefetch
