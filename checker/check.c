@@ -19,7 +19,7 @@ static Shape requested_shape(const RewriteOptions *options)
     return (Shape){{options->block[0], options->block[1], options->block[2]}};
 }
 
-static const Subject *examine(Arena *arena, const RewriteOptions *options, const Facts *facts)
+static const CheckedKernel *examine(Arena *arena, const RewriteOptions *options, const Facts *facts)
 {
     return findings_gather(arena, as_built(arena, facts), requested_shape(options));
 }

@@ -96,7 +96,7 @@ static const char *element_name(Arena *arena, const Witness *witness, const Acce
                   : string_format(arena, "the bytes at %s", text_string(&text));
 }
 
-static void add_block(Text *text, const Subject *subject, const Witness *witness)
+static void add_block(Text *text, const CheckedKernel *subject, const Witness *witness)
 {
     VEC_FOR (shape, subject->shapes)
         if (subject->shapes.count == 1 && shape_equal(shape, witness->shape))
@@ -107,7 +107,7 @@ static void add_block(Text *text, const Subject *subject, const Witness *witness
             text_addf(text, "x%lld", (long long)witness->shape.size[axis]);
 }
 
-static void describe_race(const Subject *subject, const Finding *finding, Text *text, Text *note)
+static void describe_race(const CheckedKernel *subject, const Finding *finding, Text *text, Text *note)
 {
     const Witness *witness = &finding->witness;
     const char *element = element_name(text->arena, witness, finding->second);
@@ -143,8 +143,8 @@ static const char *unknown_in(Arena *arena, const Term *term, const char *what)
 static const char *unknown_in_guards(Arena *arena, const Facts *facts, const Stmt *stmt)
 {
     const char *fact = NULL;
-    for (const Reach *reach = facts_of(facts, stmt)->reach; reach && !fact; reach = reach->outer)
-        fact = unknown_in(arena, reach->condition, "a guard");
+    for (const PathCondition *path = facts_of(facts, stmt)->path; path && !fact; path = path->outer)
+        fact = unknown_in(arena, path->condition, "a guard");
     return fact;
 }
 
@@ -167,7 +167,7 @@ static const char *unknown_effects(Arena *arena, const Facts *facts, const Findi
     return NULL;
 }
 
-static const char *missing_fact(Arena *arena, const Subject *subject, const Finding *finding)
+static const char *missing_fact(Arena *arena, const CheckedKernel *subject, const Finding *finding)
 {
     const Facts *facts = subject->facts;
     const char *fact = finding->barrier
@@ -190,7 +190,7 @@ static const char *missing_fact(Arena *arena, const Subject *subject, const Find
     return fact ? fact : "neither a proof nor a witness was found within the limits on work";
 }
 
-static void describe_possible_race(const Subject *subject, const Finding *finding, Text *text, Text *note)
+static void describe_possible_race(const CheckedKernel *subject, const Finding *finding, Text *text, Text *note)
 {
     const Variable *object = access_shared_object(finding->second);
     const char *name = name_of(object ? object : access_shared_object(finding->first));
@@ -203,7 +203,7 @@ static void describe_possible_race(const Subject *subject, const Finding *findin
     text_addf(note, "a thread %s %s here", verb_of(finding->first), name);
 }
 
-static void describe_divergence(const Subject *subject, const Finding *finding, Text *text, Text *note)
+static void describe_divergence(const CheckedKernel *subject, const Finding *finding, Text *text, Text *note)
 {
     if (finding->is_definite) {
         text_add(text, "definite divergence: ");
@@ -227,7 +227,7 @@ static const Stmt *other_end(const Finding *finding)
     return in_user_code(finding->barrier ? finding->branch : finding->first->stmt);
 }
 
-static HazardReport describe(Arena *arena, const Subject *subject, const Finding *finding)
+static HazardReport describe(Arena *arena, const CheckedKernel *subject, const Finding *finding)
 {
     Text text = {.arena = arena}, note = {.arena = arena};
     if (finding->barrier)
@@ -253,7 +253,7 @@ static bool says_the_same(const Finding *a, const Finding *b)
            span_same(stmt_source(other_end(a))->span, stmt_source(other_end(b))->span);
 }
 
-void describe_findings(Arena *arena, const Subject *subject, bool only_definite, KernelReport *report)
+void describe_findings(Arena *arena, const CheckedKernel *subject, bool only_definite, KernelReport *report)
 {
     Findings shown = {0};
     for (int is_definite = 1; is_definite >= only_definite; is_definite--) {

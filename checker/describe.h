@@ -5,7 +5,7 @@
 #include "core/report.h"
 
 /* Adds one hazard for each pair of source statements and kind. */
-void describe_findings(Arena *arena, const Subject *subject, bool only_definite, KernelReport *report);
+void describe_findings(Arena *arena, const CheckedKernel *subject, bool only_definite, KernelReport *report);
 /* Where the finding is reported: its second access, or its barrier. */
 Span finding_span(const Finding *finding);
 /* Adds a remark that is not a hazard. */

@@ -1,7 +1,7 @@
 #include "checker/divergence.h"
 
 typedef struct {
-    const Subject *subject;
+    const CheckedKernel *subject;
     Oracle *const *oracles; /* NULL: a condition that varies at all parts the threads */
     Outcome *parts;         /* by statement id, once it is known */
 } Divergence;
@@ -20,7 +20,7 @@ static bool parts_threads(const Divergence *d, const Stmt *branch)
     return d->parts[branch->id] == OUTCOME_TRUE;
 }
 
-static bool is_pruned(const Subject *subject, const Stmt *stmt)
+static bool is_pruned(const CheckedKernel *subject, const Stmt *stmt)
 {
     for (; stmt->parent; stmt = stmt->parent) {
         const Outcome outcome = subject->scope.outcomes[stmt->parent->id];
@@ -32,7 +32,7 @@ static bool is_pruned(const Subject *subject, const Stmt *stmt)
     return false;
 }
 
-static bool is_live(const Subject *subject, const Stmt *stmt)
+static bool is_live(const CheckedKernel *subject, const Stmt *stmt)
 {
     return facts_of(subject->facts, stmt)->is_reachable && !is_pruned(subject, stmt);
 }
@@ -74,7 +74,7 @@ static const Stmt *parting_before(const Divergence *d, const Stmt *barrier)
     return branch;
 }
 
-void divergence_find(Arena *arena, Subject *subject, Oracle *const *oracles)
+void divergence_find(Arena *arena, CheckedKernel *subject, Oracle *const *oracles)
 {
     const Kernel *kernel = subject->facts->kernel;
     const Divergence d = {subject, oracles, ARENA_ARRAY(arena, Outcome, kernel->statements.count)};
@@ -90,7 +90,7 @@ void divergence_find(Arena *arena, Subject *subject, Oracle *const *oracles)
     }
 }
 
-const Stmt *divergence_early_exit(const Subject *subject, const Stmt **barrier)
+const Stmt *divergence_early_exit(const CheckedKernel *subject, const Stmt **barrier)
 {
     const Stmts statements = subject->facts->kernel->statements;
     VEC_FOR (jump, statements) {

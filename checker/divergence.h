@@ -6,6 +6,6 @@
 #include "checker/findings.h"
 
 /* Adds a finding for each such barrier. There is an oracle for each of the subject's shapes. */
-void divergence_find(Arena *arena, Subject *subject, Oracle *const *oracles);
+void divergence_find(Arena *arena, CheckedKernel *subject, Oracle *const *oracles);
 /* A return that only some threads may take before a block barrier, which goes to `barrier`; NULL if there is none. */
-const Stmt *divergence_early_exit(const Subject *subject, const Stmt **barrier);
+const Stmt *divergence_early_exit(const CheckedKernel *subject, const Stmt **barrier);

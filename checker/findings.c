@@ -8,7 +8,7 @@ enum { MAX_SHAPES = 4 };
 
 typedef struct {
     Arena *arena, *scratch;
-    Subject *subject;
+    CheckedKernel *subject;
     Oracle *oracles[MAX_SHAPES];
     Findings *ending_at; /* by the statement of the second access */
     bool tells_warps_apart;
@@ -54,7 +54,7 @@ static Shape unused_axes(Arena *scratch, const Facts *facts, Shape unread)
 
 /* What a launch leaves open is the user's --block, or else 1 along y or z if the kernel has no use for its index there.
  */
-static Shape completed(const Subject *subject, Shape shape, Shape requested)
+static Shape completed(const CheckedKernel *subject, Shape shape, Shape requested)
 {
     const bool is_partial = !shape_is_known(shape);
     for (int axis = 0; axis < 3; axis++) {
@@ -75,7 +75,7 @@ static Shape common_shape(Shapes shapes)
     return common;
 }
 
-static void choose_shapes(Arena *arena, Subject *subject, Shape requested)
+static void choose_shapes(Arena *arena, CheckedKernel *subject, Shape requested)
 {
     VEC_FOR (launch, subject->facts->kernel->launches) {
         const Shape shape = completed(subject, (Shape){{launch.block[0], launch.block[1], launch.block[2]}}, requested);
@@ -101,7 +101,7 @@ static const Outcome *fixed_outcomes(Arena *arena, const Facts *facts, Shape sha
         Point point = {.shape = shape};
         int64_t holds;
         if (stmt->kind == STMT_LOOP)
-            point_bind_trip(facts, &point, stmt, 0, true);
+            point_bind_iteration(facts, &point, stmt, 0, true);
         if (condition && point_evaluate(&point, condition, &holds))
             outcomes[stmt->id] = holds ? OUTCOME_TRUE : OUTCOME_FALSE;
     }
@@ -116,7 +116,7 @@ OverlapQuery hazard_query(const Hazard *hazard)
     return (OverlapQuery){.first = trace->event->access,
                           .second = hazard->later->access,
                           .threads = trace->in_flight ? THREADS_ANY : THREADS_DIFFERENT,
-                          .earlier_trip = trace->earlier_trip,
+                          .earlier_iteration = trace->earlier_iteration,
                           .apart_lanes = trace->in_flight ? 0 : trace->synced_lanes};
 }
 
@@ -141,7 +141,7 @@ static bool is_ruled_out(Oracle *oracle, Shape shape, OverlapQuery query, const 
     query.values_differ = is_plain_write(query.first) && is_plain_write(query.second) &&
                           query.first->stmt->kind == query.second->stmt->kind &&
                           query.first->size == query.second->size;
-    if (!query.earlier_trip)
+    if (!query.earlier_iteration)
         return oracle_overlap(oracle, query) == OVERLAP_NEVER;
     query.distance = DISTANCE_NEXT;
     if (oracle_overlap(oracle, query) != OVERLAP_NEVER)
@@ -182,7 +182,7 @@ bool finding_covers(const Finding *finding, const Hazard *hazard)
         finding->second != hazard->later->access)
         return false;
     VEC_FOR (trace, finding->traces)
-        if (trace.earlier_trip == way->earlier_trip && trace.in_flight == way->in_flight &&
+        if (trace.earlier_iteration == way->earlier_iteration && trace.in_flight == way->in_flight &&
             trace.commits == way->commits && trace.passed_arrival == way->passed_arrival &&
             (trace.synced_lanes == way->synced_lanes ||
              (trace.synced_lanes < way->synced_lanes && !finding->is_within_warp)))
@@ -240,8 +240,8 @@ static void consider_own_writes(Search *search)
 
 static Search search_begin(Arena *arena, Arena *scratch, const Facts *facts, Shape requested)
 {
-    Subject *subject = ARENA_NEW(arena, Subject);
-    *subject = (Subject){.facts = facts, .launches = launches_of_kernel(arena, facts, requested)};
+    CheckedKernel *subject = ARENA_NEW(arena, CheckedKernel);
+    *subject = (CheckedKernel){.facts = facts, .launches = launches_of_kernel(arena, facts, requested)};
     subject->launches.flat = unused_axes(scratch, facts, subject->launches.flat);
     choose_shapes(arena, subject, requested);
     subject->scope = (RaceScope){fixed_outcomes(arena, facts, common_shape(subject->shapes)), true};
@@ -254,7 +254,7 @@ static Search search_begin(Arena *arena, Arena *scratch, const Facts *facts, Sha
 /* Replaces the subject's findings with the hazards that the oracles do not rule out. */
 static void find_possible(Search *search, bool uses_solver, const Schedule *edits)
 {
-    Subject *subject = search->subject;
+    CheckedKernel *subject = search->subject;
     const Kernel *kernel = subject->facts->kernel;
     subject->findings = (Findings){0};
     search->ending_at = ARENA_ARRAY(search->scratch, Findings, kernel->statements.count);
@@ -272,7 +272,7 @@ static void find_possible(Search *search, bool uses_solver, const Schedule *edit
             finding->kind = KIND_WARP_SYNCHRONOUS;
 }
 
-Subject *findings_gather(Arena *arena, const Facts *facts, Shape requested)
+CheckedKernel *findings_gather(Arena *arena, const Facts *facts, Shape requested)
 {
     Arena scratch = {0};
     Search search = search_begin(arena, &scratch, facts, requested);
@@ -284,10 +284,10 @@ Subject *findings_gather(Arena *arena, const Facts *facts, Shape requested)
     return search.subject;
 }
 
-Findings findings_after(Arena *arena, const Subject *subject, const Schedule *edits)
+Findings findings_after(Arena *arena, const CheckedKernel *subject, const Schedule *edits)
 {
     Arena scratch = {0};
-    Subject edited = *subject;
+    CheckedKernel edited = *subject;
     Search search = {.arena = arena, .scratch = &scratch, .subject = &edited, .tells_warps_apart = true};
     for (size_t i = 0; i < subject->shapes.count; i++)
         search.oracles[i] = oracle_new(&scratch, subject->facts, subject->shapes.items[i]);
@@ -313,7 +313,7 @@ bool findings_may_be_definite(const Facts *facts, Shape requested)
 {
     Arena arena = {0};
     Search search = search_begin(&arena, &arena, facts, requested);
-    Subject *subject = search.subject;
+    CheckedKernel *subject = search.subject;
     find_possible(&search, false, NULL);
     const size_t tried = subject->findings.count;
     if (tried && !witness_search(&arena, subject) && !findings_have_definite(subject->findings)) {

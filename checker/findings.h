@@ -37,16 +37,16 @@ typedef struct {
     Shapes shapes; /* each may be partly unknown */
     RaceScope scope;
     Findings findings;
-} Subject;
+} CheckedKernel;
 
 /* The facts are those of the kernel as built. `requested` is the
  * user's --block, or zeros. */
-Subject *findings_gather(Arena *arena, const Facts *facts, Shape requested);
+CheckedKernel *findings_gather(Arena *arena, const Facts *facts, Shape requested);
 /* A quicker test. If it is false, findings_gather would find no definite hazard. */
 bool findings_may_be_definite(const Facts *facts, Shape requested);
 
 /* What is left once the edits are made. It runs no trials: a finding is definite if it was before. */
-Findings findings_after(Arena *arena, const Subject *subject, const Schedule *edits);
+Findings findings_after(Arena *arena, const CheckedKernel *subject, const Schedule *edits);
 bool findings_have_definite(Findings findings);
 
 /* The query that asks whether the hazard can happen. */

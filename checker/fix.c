@@ -44,7 +44,7 @@ static bool may_jump_out(const Kernel *kernel, const Stmt *root)
 static bool has_barrier_for_all(const Facts *facts, const Stmt *call)
 {
     STMT_WALK (stmt, facts->kernel, call->body)
-        if (is_block_barrier(stmt) && facts_of(facts, stmt)->reach == facts_of(facts, call)->reach)
+        if (is_block_barrier(stmt) && facts_of(facts, stmt)->path == facts_of(facts, call)->path)
             return true;
     return false;
 }
@@ -64,10 +64,10 @@ static bool warps_agree(Shape shape, int lanes, const Term *condition)
 /* True if the lanes of each warp reach the statement together, in each shape that the kernel is checked for. */
 static bool whole_warps_reach(const Checked *kernel, const Stmt *stmt)
 {
-    for (const Reach *reach = facts_of(kernel->in_any_build, stmt)->reach; reach; reach = reach->outer)
+    for (const PathCondition *path = facts_of(kernel->in_any_build, stmt)->path; path; path = path->outer)
         VEC_FOR (shape, kernel->subject->shapes)
-            if (reach->condition->varies &&
-                !warps_agree(shape, kernel->subject->facts->kernel->wave_lanes, reach->condition))
+            if (path->condition->varies &&
+                !warps_agree(shape, kernel->subject->facts->kernel->wave_lanes, path->condition))
                 return false;
     return true;
 }
@@ -181,7 +181,7 @@ static void note_open(void *context, const Hazard *hazard)
 static bool is_beyond_barriers(const Finding *finding)
 {
     VEC_FOR (trace, finding->traces)
-        if (finding->first == finding->second && !trace.earlier_trip)
+        if (finding->first == finding->second && !trace.earlier_iteration)
             return true;
     return finding->barrier != NULL;
 }
@@ -189,7 +189,7 @@ static bool is_beyond_barriers(const Finding *finding)
 /* True if the barriers chosen so far close all that can be closed. */
 static bool suffices(Fixer *f)
 {
-    const Subject *subject = f->kernel->subject;
+    const CheckedKernel *subject = f->kernel->subject;
     for (size_t i = 0; i < f->findings.count; i++)
         f->is_open[i] = is_beyond_barriers(f->findings.items[i]);
     membar_analyse_races(subject->facts, &(Aliasing){.kernel = subject->facts->kernel}, &f->kernel->schedule,

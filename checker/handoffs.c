@@ -60,8 +60,8 @@ static bool spins(const Facts *facts, const Stmt *loop)
     STMT_WALK (stmt, facts->kernel, loop) {
         const bool jumps = stmt->kind == STMT_BREAK || stmt->kind == STMT_RETURN;
         if (jumps && (stmt->target == loop || !stmt_contains(loop, stmt->target)))
-            for (const Reach *reach = facts_of(facts, stmt)->reach; reach; reach = reach->outer)
-                is_spin |= is_polled(&p, reach->condition);
+            for (const PathCondition *path = facts_of(facts, stmt)->path; path; path = path->outer)
+                is_spin |= is_polled(&p, path->condition);
     }
     arena_release(&scratch);
     return is_spin;

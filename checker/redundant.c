@@ -16,8 +16,8 @@ typedef struct {
 static bool depends_on_constants(const Facts *facts, const Access *access)
 {
     ConstantSet constants = access->address ? access->address->constants : 0;
-    for (const Reach *reach = facts_of(facts, access->stmt)->reach; reach; reach = reach->outer)
-        constants |= reach->condition->constants;
+    for (const PathCondition *path = facts_of(facts, access->stmt)->path; path; path = path->outer)
+        constants |= path->condition->constants;
     return constants != 0;
 }
 
@@ -50,7 +50,7 @@ static void consider(void *context, const Hazard *hazard)
 /* Shared memory goes first, since it is cheaper and nearly always settles the matter. */
 static void review_kernel(Review *review, const Checked *kernel)
 {
-    const Subject *subject = kernel->subject;
+    const CheckedKernel *subject = kernel->subject;
     if (review->kernel != kernel)
         release_oracle(review);
     review->kernel = kernel;

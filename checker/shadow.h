@@ -11,7 +11,7 @@ typedef struct {
     int thread;
     const Variable *object;
     int64_t offset, size;
-    Grade address, reach;
+    Grade address, path;
 } Touch;
 
 typedef struct {

@@ -9,7 +9,7 @@
 
 typedef struct {
     const Unit *unit;
-    const Subject *subject;
+    const CheckedKernel *subject;
     const Facts *in_any_build; /* for edits, which must also suit what #if leaves out */
     KernelReport *report;
     Schedule schedule; /* the edits so far */

@@ -4,7 +4,7 @@
 
 typedef struct {
     const Facts *facts;
-    Slice slice;
+    TrialSlice slice;
     bool changed;
 } Slicer;
 
@@ -111,14 +111,14 @@ static bool is_monotonous(const Slicer *s, const Stmt *loop)
             continue;
         if (known->address && known->address->loops & bit)
             return false;
-        for (const Reach *reach = known->reach; reach; reach = reach->outer)
-            if (reach->origin != loop && reach->condition->loops & bit)
+        for (const PathCondition *path = known->path; path; path = path->outer)
+            if (path->origin != loop && path->condition->loops & bit)
                 return false;
     }
     return true;
 }
 
-Slice slice_take(Arena *arena, const Subject *subject)
+TrialSlice slice_take(Arena *arena, const CheckedKernel *subject)
 {
     const Kernel *kernel = subject->facts->kernel;
     Slicer s = {.facts = subject->facts,

@@ -8,11 +8,11 @@ typedef struct {
     Accesses watched; /* those of the findings */
     /* By statement id */
     bool *runs;
-    bool *is_monotonous; /* a loop whose trips all look alike to the watched accesses, so that a few will do */
+    bool *is_monotonous; /* a loop whose iterations all look alike to the watched accesses, so that a few will do */
     /* By variable id */
     bool *matters;
-} Slice;
+} TrialSlice;
 
-Slice slice_take(Arena *arena, const Subject *subject);
+TrialSlice slice_take(Arena *arena, const CheckedKernel *subject);
 /* True for a statement that may make threads wait for each other in ways that are not modelled. */
 bool may_synchronise_unseen(const Facts *facts, const Stmt *stmt);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { STEP_BUDGET = 6000000, TOUCH_STEPS = 6, ENOUGH_TRIPS = 3, DOUBTFUL_TRIPS = 2 };
+enum { STEP_BUDGET = 6000000, TOUCH_STEPS = 6, ENOUGH_ITERATIONS = 3, DOUBTFUL_ITERATIONS = 2 };
 
 /* Whether a thread is here. Between the extremes, it is here if a value of that grade says so. */
 typedef enum { ABSENT, IF_UNKNOWN, IF_DATA, PRESENT } Presence;
@@ -22,8 +22,8 @@ typedef struct Frame {
 } Frame;
 
 typedef struct {
-    const Subject *subject;
-    const Slice *slice;
+    const CheckedKernel *subject;
+    const TrialSlice *slice;
     Sighting *sightings;
     int *finding_of; /* by the indices of both accesses: the finding's index plus one, or 0 */
     Machine machine;
@@ -69,7 +69,7 @@ static bool is_over(const Trial *t)
 
 /* ---- Sightings ---- */
 
-static int watched_index(const Slice *slice, const Access *access)
+static int watched_index(const TrialSlice *slice, const Access *access)
 {
     for (size_t i = 0; i < slice->watched.count; i++)
         if (slice->watched.items[i] == access)
@@ -104,7 +104,7 @@ static void on_collision(void *context, const Collision *c)
     const Touch *first = c->first, *second = c->second;
     Sighting *sighting = sighting_of(t, first->index, second->index);
     const int threads[2] = {first->thread, second->thread};
-    if (!sighting || first->reach + second->reach < GRADE_EXACT + GRADE_DATA ||
+    if (!sighting || first->path + second->path < GRADE_EXACT + GRADE_DATA ||
         (sighting->happened && (spans_warps(t, sighting->witness.threads) || !spans_warps(t, threads))))
         return;
     sighting->had_chance = sighting->happened = true;
@@ -406,7 +406,7 @@ static void run_test(Trial *t, Frame *frame, Mask *mask)
     }
 }
 
-static void run_trip(Trial *t, Frame *frame, Mask *mask)
+static void run_iteration(Trial *t, Frame *frame, Mask *mask)
 {
     const Mask entered = *mask;
     Mask gone = {0};
@@ -418,14 +418,14 @@ static void run_trip(Trial *t, Frame *frame, Mask *mask)
     run(t, frame->stmt->step, mask);
 }
 
-/* Takes out the threads whose further trips would show nothing new, or that may have left already. */
-static void cut_short(Trial *t, Frame *frame, int trips, Mask *mask)
+/* Takes out the threads whose further iterations would show nothing new, or that may have left already. */
+static void cut_short(Trial *t, Frame *frame, int iterations, Mask *mask)
 {
-    const bool is_enough = trips >= ENOUGH_TRIPS && t->slice->is_monotonous[frame->stmt->id];
+    const bool is_enough = iterations >= ENOUGH_ITERATIONS && t->slice->is_monotonous[frame->stmt->id];
     Mask cut = {0};
     FOR_THREADS (thread, t, mask) {
         const bool in_doubt = frame->left.of[thread] || (!frame->stmt->condition && frame->escaped.of[thread]);
-        if (!is_enough && !(in_doubt && trips >= DOUBTFUL_TRIPS))
+        if (!is_enough && !(in_doubt && iterations >= DOUBTFUL_ITERATIONS))
             continue;
         t->has_dropped_threads |= !is_enough;
         cut.of[thread] = IF_UNKNOWN;
@@ -440,11 +440,11 @@ static void run_loop(Trial *t, const Stmt *loop, Mask *mask)
     run(t, loop->init, mask);
     Frame frame = {.stmt = loop, .entered = *mask, .outer = t->frame};
     t->frame = &frame;
-    for (int trips = 0; first_thread(t, mask) >= 0 && !is_over(t); trips++) {
-        if (trips || loop->loop.kind != LOOP_DO)
+    for (int iterations = 0; first_thread(t, mask) >= 0 && !is_over(t); iterations++) {
+        if (iterations || loop->loop.kind != LOOP_DO)
             run_test(t, &frame, mask);
-        cut_short(t, &frame, trips, mask);
-        run_trip(t, &frame, mask);
+        cut_short(t, &frame, iterations, mask);
+        run_iteration(t, &frame, mask);
         t->machine.steps += t->machine.threads;
     }
     t->frame = frame.outer;
@@ -485,7 +485,7 @@ static void run(Trial *t, const Stmt *stmt, Mask *mask)
     }
 }
 
-TrialEnd trial_run(const Subject *subject, const Slice *slice, Guess guess, Sighting *sightings)
+TrialEnd trial_run(const CheckedKernel *subject, const TrialSlice *slice, Guess guess, Sighting *sightings)
 {
     Arena arena = {0};
     const size_t watched = slice->watched.count;

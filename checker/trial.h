@@ -24,4 +24,4 @@ typedef enum {
 } TrialEnd;
 
 /* `sightings` has an entry for each finding. */
-TrialEnd trial_run(const Subject *subject, const Slice *slice, Guess guess, Sighting *sightings);
+TrialEnd trial_run(const CheckedKernel *subject, const TrialSlice *slice, Guess guess, Sighting *sightings);

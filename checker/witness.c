@@ -14,8 +14,8 @@ typedef struct {
 } Tally;
 
 typedef struct {
-    const Subject *subject;
-    Slice slice;
+    const CheckedKernel *subject;
+    TrialSlice slice;
     Sighting *sightings;
     Tally *tallies;
     int trials_left;
@@ -101,7 +101,7 @@ static int try_shape(Search *search, Shape shape, bool is_shape_known)
     return valid;
 }
 
-static Shapes likely_shapes(Arena *arena, const Subject *subject, Shape partial)
+static Shapes likely_shapes(Arena *arena, const CheckedKernel *subject, Shape partial)
 {
     static const Shape lines[] = {{{256, 1, 1}}, {{128, 1, 1}}, {{64, 1, 1}}, {{32, 1, 1}}};
     static const Shape planes[] = {{{16, 16, 1}}, {{32, 4, 1}}, {{8, 8, 1}}};
@@ -148,7 +148,7 @@ static bool has_constant_argument(const Launch *launch)
 /* The launches have the last word on their arguments. A race that none of them can have is not definite. */
 static void try_real_arguments(Arena *arena, Search *search)
 {
-    const Subject *subject = search->subject;
+    const CheckedKernel *subject = search->subject;
     const size_t count = subject->findings.count, launches = subject->facts->kernel->launches.count;
     bool *may_happen = ARENA_ARRAY(arena, bool, count);
     if (!launches || launches > MAX_LAUNCHES || !findings_have_definite(subject->findings))
@@ -179,7 +179,7 @@ static bool reads_own_broadcast(const Facts *facts, const Finding *finding)
         return false;
     const StmtFacts *store = facts_of(facts, finding->first->stmt);
     VEC_FOR (trace, finding->traces)
-        if (trace.earlier_trip)
+        if (trace.earlier_iteration)
             return false;
     return !store->address->varies && !store->value->varies && facts_all_reach(facts, finding->first->stmt);
 }
@@ -199,7 +199,7 @@ static bool may_be_handed_over(Handoffs handoffs, const Finding *finding)
 }
 
 /* With a loop of barriers between its accesses, a race needs arguments with which that loop does not run. */
-static bool needs_idle_loop(const Subject *subject, const Finding *finding)
+static bool needs_idle_loop(const CheckedKernel *subject, const Finding *finding)
 {
     if (!finding->first)
         return false;
@@ -213,7 +213,7 @@ static bool needs_idle_loop(const Subject *subject, const Finding *finding)
     return false;
 }
 
-bool witness_search(Arena *arena, Subject *subject)
+bool witness_search(Arena *arena, CheckedKernel *subject)
 {
     const size_t count = subject->findings.count;
     const Handoffs handoffs = handoffs_find(subject->facts);

@@ -10,4 +10,4 @@
 
 /* True if the trials ran to their ends and saw nothing, so that trials for only some of the findings would not either.
  */
-bool witness_search(Arena *arena, Subject *subject);
+bool witness_search(Arena *arena, CheckedKernel *subject);

@@ -33,7 +33,7 @@
     X(REASON_UNTESTABLE_CONSTANT, "untestable-constant", "The proof rests on a constant that the output cannot test.", \
       "define the constant once, before the kernel")                                                                   \
     X(REASON_SHAPE_UNKNOWN, "shape-unknown", "No block shape could be proved or guessed.", "give it with --block")     \
-    X(REASON_NOT_A_TILE, "not-a-tile", "The addresses do not form rows of whole, aligned 16-byte runs.", NULL)         \
+    X(REASON_NOT_A_TILE, "not-a-tile", "The addresses do not form rows of whole, aligned 16-byte chunks.", NULL)       \
     X(REASON_NOT_ALL_THREADS, "not-all-threads", "Some threads of the block may not get this far.",                    \
       "replace the early return by a guard")                                                                           \
     X(REASON_USED_BEFORE_BARRIER, "used-before-barrier",                                                               \
@@ -43,16 +43,16 @@
     X(REASON_LOOP_SYNCHRONISES, "loop-synchronises",                                                                   \
       "The loop uses the result of an atomic, or has a fence, a volatile load or code that copylift cannot see.",      \
       NULL)                                                                                                            \
-    X(REASON_LOOP_FORM, "loop-form", "The trips of the loop cannot be known ahead of time.", NULL)                     \
+    X(REASON_LOOP_FORM, "loop-form", "The iterations of the loop cannot be known ahead of time.", NULL)                \
     X(REASON_BREAK_NOT_AHEAD, "break-not-ahead", "Whether the loop goes on depends on what an iteration computes.",    \
       "if the next tile is always valid memory, put `// copylift: in-bounds` before the loop, or pass "                \
       "--assume-in-bounds")                                                                                            \
-    X(REASON_TILE_KEEPS_STATE, "tile-keeps-state", "The contents of the tile outlive one trip of the loop.",           \
+    X(REASON_TILE_KEEPS_STATE, "tile-keeps-state", "The contents of the tile outlive one iteration of the loop.",      \
       "give a guarded copy an else branch, and use the tile only inside the loop")                                     \
     X(REASON_TILE_ESCAPES, "tile-escapes",                                                                             \
       "The tile is reached by a name or pointer that cannot be redirected to a stage.", NULL)                          \
     X(REASON_ADDRESS_NOT_AHEAD, "address-not-ahead",                                                                   \
-      "The address or guard depends on work that cannot run a trip early.", NULL)                                      \
+      "The address or guard depends on work that cannot run an iteration early.", NULL)                                \
     X(REASON_SHARED_MEMORY_FULL, "shared-memory-full", "A second stage would not fit in shared memory.", NULL)         \
     X(REASON_LAUNCH_NOT_VISIBLE, "launch-not-visible",                                                                 \
       "Descriptors, and stages in dynamic shared memory, need a launch that can be edited.",                           \

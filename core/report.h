@@ -1,7 +1,7 @@
 /* What was found and done, kernel by kernel. Passes fill it in; each format is written from it. */
 #pragma once
 
-#include "core/ir/steering.h"
+#include "core/ir/user_hints.h"
 #include "core/reasons.h"
 #include "core/support/source.h"
 

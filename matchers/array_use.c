@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { UNKNOWN_TRIPS = 2, MOST_REQUESTS_OF_AN_ACCESS = 512, MOST_STEPS = 1 << 16 };
+enum { UNKNOWN_ITERATIONS = 2, MOST_REQUESTS_OF_AN_ACCESS = 512, MOST_STEPS = 1 << 16 };
 enum { WIDEST_ACCESS = 16, NARROWEST_VECTOR = 8 };
 
 /* ---- Subscripts ---- */
@@ -234,10 +234,10 @@ typedef struct {
     int steps;
 } Wave;
 
-static bool may_hold(const Point *point, const Reach *reach)
+static bool may_hold(const Point *point, const PathCondition *path)
 {
-    for (int64_t holds; reach; reach = reach->outer)
-        if (point_evaluate(point, reach->condition, &holds) && !holds)
+    for (int64_t holds; path; path = path->outer)
+        if (point_evaluate(point, path->condition, &holds) && !holds)
             return false;
     return true;
 }
@@ -249,7 +249,7 @@ static bool add_request(Wave *w, const Stmt *repeated_by)
     bool is_made = false;
     for (int lane = 0; lane < MAX_WAVE_LANES; lane++) {
         int64_t offset = IDLE_LANE;
-        if (lane < w->lane_count && may_hold(&w->lanes[lane], facts_of(w->subject->facts, w->access->stmt)->reach) &&
+        if (lane < w->lane_count && may_hold(&w->lanes[lane], facts_of(w->subject->facts, w->access->stmt)->path) &&
             !point_evaluate(&w->lanes[lane], w->access->address, &offset))
             return false;
         /* A guard that is known only at run time must keep out the rest. */
@@ -261,15 +261,15 @@ static bool add_request(Wave *w, const Stmt *repeated_by)
     return true;
 }
 
-/* Moves every lane to its next trip. Returns how many make it, or -1 if that is known only at run time. */
-static int enter_trip(Wave *w, const Stmt *loop, const size_t *bases, bool is_first)
+/* Moves every lane to its next iteration. Returns how many make it, or -1 if that is known only at run time. */
+static int enter_iteration(Wave *w, const Stmt *loop, const size_t *bases, bool is_first)
 {
     const Term *condition = facts_of(w->subject->facts, loop)->condition;
     int entering = 0;
     bool is_known = condition != NULL;
     for (int lane = 0; lane < w->lane_count; lane++) {
         int64_t holds = 0;
-        point_bind_trip(w->subject->facts, &w->lanes[lane], loop, bases[lane], is_first);
+        point_bind_iteration(w->subject->facts, &w->lanes[lane], loop, bases[lane], is_first);
         is_known = is_known && point_evaluate(&w->lanes[lane], condition, &holds);
         entering += holds != 0;
     }
@@ -284,9 +284,9 @@ static bool run_loops(Wave *w, size_t remaining, const Stmt *repeated_by)
     size_t bases[MAX_WAVE_LANES] = {0};
     for (int lane = 0; lane < w->lane_count; lane++)
         bases[lane] = w->lanes[lane].bindings.count;
-    for (int trip = 0; w->use->requests.count < w->most_requests && ++w->steps < MOST_STEPS; trip++) {
-        const int entering = enter_trip(w, loop, bases, trip == 0);
-        if (!entering || (entering < 0 && trip >= UNKNOWN_TRIPS))
+    for (int iteration = 0; w->use->requests.count < w->most_requests && ++w->steps < MOST_STEPS; iteration++) {
+        const int entering = enter_iteration(w, loop, bases, iteration == 0);
+        if (!entering || (entering < 0 && iteration >= UNKNOWN_ITERATIONS))
             break;
         if (!run_loops(w, remaining - 1, entering < 0 ? loop : repeated_by))
             return false;
@@ -340,7 +340,7 @@ static bool can_merge(const Request *request)
 static bool follows(const Facts *facts, const Request *leader, const Request *other, int width, int bytes)
 {
     if (!can_merge(other) || other->size != leader->size || other->access->writes != leader->access->writes ||
-        facts_of(facts, other->access->stmt)->reach != facts_of(facts, leader->access->stmt)->reach)
+        facts_of(facts, other->access->stmt)->path != facts_of(facts, leader->access->stmt)->path)
         return false;
     for (int lane = 0; lane < MAX_WAVE_LANES; lane++) {
         const int32_t offset = leader->offsets[lane];

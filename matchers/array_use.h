@@ -8,13 +8,13 @@
 typedef struct {
     int32_t offsets[MAX_WAVE_LANES];
     int size;
-    /* With its neighbours from other trips or statements it covers `vector_size` aligned bytes, which the compiler
+    /* With its neighbours from other iterations or statements it covers `vector_size` aligned bytes, which the compiler
      * may access at once. */
     enum { ALONE, LEADS_VECTOR, FOLLOWS_IN_VECTOR } merging;
     int vector_size;
     const Access *access;
     Shape shape;
-    const Stmt *repeated_by; /* the innermost loop around it whose trips are known only at run time, or NULL */
+    const Stmt *repeated_by; /* the innermost loop around it whose iterations are known only at run time, or NULL */
 } Request;
 
 /* An access whose address is that of an element, `&array[i][column]` or `array[i] + column`, and then some bytes. */
@@ -46,6 +46,6 @@ bool stays_in_its_rows(const ArrayUse *use);
 bool allows_rows_of(const ArrayUse *use, int64_t row, bool is_contiguous);
 /* The leading dimension of an access by wmma, in the array's elements; 0 for any other access. */
 int64_t leading_dimension(const ArrayUse *use, const Access *access);
-/* Adds to `requests`. It runs the accesses for a block of this shape, with two trips of each loop whose bound is not
- * known. */
+/* Adds to `requests`. It runs the accesses for a block of this shape, with two iterations of each loop whose bound is
+ * not known. */
 const Reason *gather_requests(const Subject *subject, Shape shape, ArrayUse *use);

@@ -56,7 +56,7 @@ static unsigned origins(const Subject *subject, const Term *term)
            origins(subject, term->c);
 }
 
-/* True if every value of `narrow` comes back unchanged from a trip through `wide`. */
+/* True if every value of `narrow` comes back unchanged from an iteration through `wide`. */
 static bool holds_bits(const Type *wide, const Type *narrow)
 {
     const bool is_number = wide->kind == TYPE_INTEGER || wide->kind == TYPE_FLOAT;
@@ -313,22 +313,22 @@ static const Reason *check_load(const Subject *subject, const Copy *copy, const 
     return NULL;
 }
 
-static bool match_relayed(const Subject *subject, Copy *copy)
+static bool match_staged(const Subject *subject, Copy *copy)
 {
-    Relay relay;
+    StagedValue staging;
     const Type *type = copy->store->access.type;
-    if (!type->copies_bitwise || !find_relay(subject, copy->store, &relay))
+    if (!type->copies_bitwise || !find_staging(subject, copy->store, &staging))
         return false;
-    const Choice *first = relay.first ? match_choice(subject, relay.first, type, NULL) : NULL;
-    copy->value = relay_restate(subject, &relay, match_choice(subject, relay.value, type, NULL), first);
+    const Choice *first = staging.first ? match_choice(subject, staging.first, type, NULL) : NULL;
+    copy->value = staging_restate(subject, &staging, match_choice(subject, staging.value, type, NULL), first);
     if (!copy->value)
         return false;
-    copy->relays = relay.variables;
-    copy->is_restated = relay.loop;
+    copy->staging_variables = staging.variables;
+    copy->is_restated = staging.loop;
     copy->is_loaded_ahead = first;
-    VEC_PUSH(subject->arena, copy->values, relay.value);
+    VEC_PUSH(subject->arena, copy->values, staging.value);
     if (first) {
-        VEC_PUSH(subject->arena, copy->values, relay.first);
+        VEC_PUSH(subject->arena, copy->values, staging.first);
         collect_loads(subject->arena, first, &copy->loads);
     }
     return true;
@@ -341,13 +341,13 @@ static const Reason *match_value(const Subject *subject, Copy *copy)
     VEC_PUSH(subject->arena, copy->values, value);
     const bool has_text = store->access.operand && span_editable(store->span) && store->access.target_span.exact &&
                           !is_chained(subject, store);
-    if (match_relayed(subject, copy)) {
+    if (match_staged(subject, copy)) {
         copy->form = has_text ? COPY_INDIRECT : COPY_IN_MACRO;
         return NULL;
     }
     if (term_strip(value)->kind == TERM_CARRIED)
         return refusal(subject->arena, REASON_VALUE_REUSED, NULL, NULL,
-                       "left alone: an earlier trip loads the value, from a place that this one cannot name");
+                       "left alone: an earlier iteration loads the value, from a place that this one cannot name");
     if (has_text) {
         copy->value = match_choice(subject, value, store->access.type, store->access.operand);
         if (copy->value->kind != CHOICE_FILL && has_exact_text(copy->value))
@@ -424,7 +424,7 @@ static const Reason *match_copy(const Subject *subject, Copy *copy)
     if (effect)
         return refusal(arena, REASON_SIDE_EFFECT, effect, "this one",
                        "left alone: the order of the two sides matters to a side effect");
-    if (copy->relays.count)
+    if (copy->staging_variables.count)
         return NULL;
     copy->can_speculate =
         arms_are_harmless(subject, copy) && (copy->form == COPY_AS_WRITTEN || !selection_would_round(subject, copy));
@@ -432,14 +432,14 @@ static const Reason *match_copy(const Subject *subject, Copy *copy)
     return NULL;
 }
 
-/* True for a variable that an earlier trip may have loaded from global memory. */
+/* True for a variable that an earlier iteration may have loaded from global memory. */
 static bool is_carried_load(const Subject *subject, const Term *value)
 {
-    enum { MOST_TRIPS = 8 };
+    enum { MOST_ITERATIONS = 8 };
     value = term_strip(value);
     if (value->kind != TERM_CARRIED)
         return false;
-    for (int trips = 0; value->kind == TERM_CARRIED && trips < MOST_TRIPS; trips++)
+    for (int iterations = 0; value->kind == TERM_CARRIED && iterations < MOST_ITERATIONS; iterations++)
         for (value = term_strip(value->next); value->kind == TERM_SELECT;)
             value = term_strip(value->b);
     return value->kind == TERM_LOAD && access_of(subject, value->stmt)->spaces == SPACE_GLOBAL;
@@ -477,7 +477,7 @@ Copies match_copies(const Subject *subject)
                                : match_copy(subject, copy);
         VEC_PUSH(subject->arena, copies, copy);
     }
-    match_carriers(subject, copies);
+    match_forwarders(subject, copies);
     return copies;
 }
 

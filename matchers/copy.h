@@ -29,12 +29,12 @@ typedef struct {
     CopyForm form;
     /* If it is printed: its source statement, and those that only carry the value and go when it is rewritten. */
     const Stmt *statement;
-    StmtList carriers;
-    Terms values;                   /* what is stored; for a relay, what is put in it */
-    Variables relays;               /* see relays.h */
+    StmtList forwarders;
+    Terms values;                   /* what is stored; for a staging variable, what is put in it */
+    Variables staging_variables;    /* see register_staging.h */
     bool shares_declaration;        /* its temporary is declared with that of another copy */
-    bool is_restated;               /* its source was loaded in another loop, or another trip */
-    bool is_loaded_ahead;           /* by the source itself: a trip, or the compute, before it is stored */
+    bool is_restated;               /* its source was loaded in another loop, or another iteration */
+    bool is_loaded_ahead;           /* by the source itself: an iteration, or the compute, before it is stored */
     StmtList accessors;             /* the calls that only hand on the loaded value, outermost first */
     ConstantSet accessor_constants; /* those that could make one of them convert it */
     bool is_bytewise;               /* the bytes are unchanged but their type is not, or memcpy moves them */

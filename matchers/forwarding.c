@@ -34,9 +34,10 @@ static bool is_printed(const Copy *copy)
 static Variables holders_of(const Subject *subject, const Copy *copy)
 {
     Variables holders = {0};
-    VEC_FOR (relay, copy->relays)
-        VEC_PUSH(subject->arena, holders, relay);
-    for (const Term *name = copy->values.items[0]; copy->relays.count && name->kind == TERM_NAMED; name = name->a)
+    VEC_FOR (staging, copy->staging_variables)
+        VEC_PUSH(subject->arena, holders, staging);
+    for (const Term *name = copy->values.items[0]; copy->staging_variables.count && name->kind == TERM_NAMED;
+         name = name->a)
         VEC_ADD_ONCE(subject->arena, holders, (Variable *)name->variable);
     VEC_FOR (value, copy->values)
         collect_holders(subject->arena, value, copy, &holders);
@@ -175,7 +176,8 @@ static bool is_printed_store(const Subject *subject, Copies copies, const Stmt *
     return stores;
 }
 
-/* Sorts the statements under `stmt` that name a holder. Returns the first that is neither carrier nor copy. */
+/* Sorts the statements under `stmt` that name a holder. Returns the first that is neither a forwarding statement nor
+ * the copy. */
 static const Stmt *find_other_use(const Subject *subject, Copies copies, Copy *copy, const Stmt *stmt,
                                   Variables holders)
 {
@@ -187,7 +189,7 @@ static const Stmt *find_other_use(const Subject *subject, Copies copies, Copy *c
             return NULL;
         if (stmt->kind != STMT_BLOCK && span_editable(stmt->span) && assigns_any(subject, stmt, holders) &&
             only_carries(subject, copies, stmt, holders, false) && !declares_more(subject, stmt, holders)) {
-            VEC_PUSH(subject->arena, copy->carriers, stmt);
+            VEC_PUSH(subject->arena, copy->forwarders, stmt);
             return NULL;
         }
         if (stmt->kind == STMT_SIMPLE && only_declares(subject, stmt, holders))
@@ -332,8 +334,8 @@ bool printing_may_lose_work(const Subject *subject, const Copy *copy)
     const Stmt *load = copy->loads.items[0];
     if (copy->keeps_load && has_varying_call(subject->kernel, statement_in(copy->statement->call, load)))
         return true;
-    VEC_FOR (carrier, copy->carriers)
-        if (has_varying_call(subject->kernel, carrier))
+    VEC_FOR (forwarder, copy->forwarders)
+        if (has_varying_call(subject->kernel, forwarder))
             return true;
     return types_of_casts(subject->kernel, copy) || has_varying_call(subject->kernel, copy->statement);
 }
@@ -350,7 +352,7 @@ static void add_declared_beside(const Subject *subject, Copies copies, const Cop
             const Variables theirs = holders_of(subject, other);
             VEC_FOR (variable, theirs)
                 if (variable->declaration == declaration && variable->storage == STORAGE_REGISTER &&
-                    !other->relays.count)
+                    !other->staging_variables.count)
                     VEC_ADD_ONCE(subject->arena, *holders, variable);
         }
     }
@@ -383,14 +385,14 @@ static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy
         return refusal(arena, REASON_SIDE_EFFECT, NULL, NULL, "left alone: the statement does more than copy");
     const Stmt *body = statement->call ? statement->call->body : subject->kernel->body;
     const Stmt *use = holders.count ? find_other_use(subject, copies, copy, body, holders) : NULL;
-    if (use && !copy->relays.count) {
+    if (use && !copy->staging_variables.count) {
         const size_t own = holders.count;
         add_declared_beside(subject, copies, copy, &holders);
-        copy->carriers.count = 0;
+        copy->forwarders.count = 0;
         use = holders.count == own || find_other_use(subject, copies, copy, body, holders) ? use : NULL;
         copy->shares_declaration = !use;
     }
-    if (use && copy->relays.count)
+    if (use && copy->staging_variables.count)
         return refusal(arena, REASON_VALUE_REUSED, use, "here", "left alone: '%s' has another use",
                        holders.items[0]->name);
     copy->keeps_load |= use != NULL;
@@ -398,7 +400,7 @@ static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy
         copy->drawback = refusal(arena, REASON_VALUE_REUSED, use, "here", "left alone: '%s' has another use",
                                  holders.items[0]->name);
     if (copy->keeps_load)
-        copy->carriers.count = 0;
+        copy->forwarders.count = 0;
     return NULL;
 }
 
@@ -406,8 +408,8 @@ bool copies_are_tied(const Copy *a, const Copy *b)
 {
     if (a->form == COPY_AS_WRITTEN || b->form == COPY_AS_WRITTEN)
         return false;
-    VEC_FOR (carrier, a->carriers)
-        if (VEC_HAS(b->carriers, carrier))
+    VEC_FOR (forwarder, a->forwarders)
+        if (VEC_HAS(b->forwarders, forwarder))
             return true;
     return a->statement == b->statement;
 }
@@ -416,12 +418,12 @@ void copy_go_by_reference(Copy *copy)
 {
     copy->form = COPY_BY_REFERENCE;
     copy->statement = stmt_source(copy->store);
-    copy->carriers.count = 0;
+    copy->forwarders.count = 0;
     copy->constants = copy->accessor_constants;
     copy->refusal = NULL;
 }
 
-void match_carriers(const Subject *subject, Copies copies)
+void match_forwarders(const Subject *subject, Copies copies)
 {
     VEC_FOR (copy, copies) {
         if (!is_printed(copy))
@@ -435,7 +437,7 @@ void match_carriers(const Subject *subject, Copies copies)
         VEC_FOR (copy, copies) {
             if (!is_printed(copy))
                 continue;
-            copy->carriers.count = 0;
+            copy->forwarders.count = 0;
             const bool kept_load = copy->keeps_load;
             copy->refusal = match_one(subject, copies, copy);
             changed |= copy->refusal || copy->keeps_load != kept_load;

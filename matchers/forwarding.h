@@ -1,15 +1,15 @@
-/* Carriers: the statements that take a value from its load to its store, and have no other purpose.
+/* Forwarding statements: the statements that take a value from its load to its store, and have no other purpose.
  *
- *   float v = 0;            carrier
- *   if (ok) v = g[i];       carrier
+ *   float v = 0;            forwards it
+ *   if (ok) v = g[i];       forwards it
  *   s[t] = v;               the copy
  */
 #pragma once
 
 #include "matchers/copy.h"
 
-/* Fills in the carriers of each copy that is not written directly, or finds that its load has to stay. */
-void match_carriers(const Subject *subject, Copies copies);
+/* Fills in the forwarding statements of each copy that is not written directly, or finds that its load has to stay. */
+void match_forwarders(const Subject *subject, Copies copies);
 /* Turns a copy that has accessors into a COPY_BY_REFERENCE. */
 void copy_go_by_reference(Copy *copy);
 /* True if printing the copy would drop a call or a cast that does something in another instantiation or build. */

@@ -132,17 +132,17 @@ static bool may_have_gap(Terms guard, const Piece *piece)
     return false;
 }
 
-bool run_may_have_gap(const Tile *tile, Shape shape)
+bool chunk_may_have_gap(const Tile *tile, Shape shape)
 {
     const int64_t run = tile->alignment / tile->copy->store->access.type->size;
     return run > 2 && may_have_gap(tile->guard, &(Piece){{.shape = shape}, {0, 0}, {zero_bits_of(run), run - 1}, NULL});
 }
 
-bool symbolic_run_may_have_gap(const SymbolicTile *tile, int64_t longest_run)
+bool symbolic_chunk_may_have_gap(const SymbolicTile *tile, int64_t longest_chunk)
 {
     /* The chunk's length goes by the element type, but it is a power of two that divides the row. */
-    const Sweep longest = {zero_bits_of(longest_run), longest_run - 1};
-    return longest_run > 2 && may_have_gap(tile->guard, &(Piece){.column = longest, .columns = tile->columns});
+    const Sweep longest = {zero_bits_of(longest_chunk), longest_chunk - 1};
+    return longest_chunk > 2 && may_have_gap(tile->guard, &(Piece){.column = longest, .columns = tile->columns});
 }
 
 bool box_may_have_gap(const Tile *tile, Shape shape)

@@ -6,9 +6,9 @@
 #include "matchers/tile.h"
 
 /* True unless the guard is shown to have no gap inside any run that one instruction copies. */
-bool run_may_have_gap(const Tile *tile, Shape shape);
+bool chunk_may_have_gap(const Tile *tile, Shape shape);
 /* The same for any constants that make its rows whole 16-byte chunks. */
-bool symbolic_run_may_have_gap(const SymbolicTile *tile, int64_t longest_run);
+bool symbolic_chunk_may_have_gap(const SymbolicTile *tile, int64_t longest_chunk);
 /* The same for the tile's whole length along each axis. */
 bool box_may_have_gap(const Tile *tile, Shape shape);
 /* True for a cast of an unsigned integer to a wider type. */

@@ -5,20 +5,20 @@
 
 #include <string.h>
 
-enum { LANES = 64, MOST_TRIPS = 4096 };
+enum { LANES = 64, MOST_ITERATIONS = 4096 };
 
 /* Far below any offset, and safe to add up. */
 #define UNBOUNDED (-((Wide)1 << 80))
 
-/* A value is `own` plus something that all threads share in one trip, which is at least `least_shared`. */
+/* A value is `own` plus something that all threads share in one iteration, which is at least `least_shared`. */
 typedef struct {
     int64_t own;
     Wide least_shared;
 } Split;
 
-/* Where lane 0 of a wave would store, in one trip of the loops. */
+/* Where lane 0 of a wave would store, in one iteration of the loops. */
 typedef struct {
-    int64_t trips[8];
+    int64_t iterations[8];
     int64_t base;
 } Run;
 
@@ -121,23 +121,23 @@ static bool split_term(Search *s, const Point *point, const Term *term, Split *s
 
 static bool may_store(const Search *s, const Point *point)
 {
-    for (const Reach *reach = facts_of(s->facts, s->store)->reach; reach; reach = reach->outer) {
+    for (const PathCondition *path = facts_of(s->facts, s->store)->path; path; path = path->outer) {
         int64_t holds;
-        if (point_evaluate(point, reach->condition, &holds) && !holds)
+        if (point_evaluate(point, path->condition, &holds) && !holds)
             return false;
     }
     return true;
 }
 
-/* Fails at a loop of the scope whose trips are known only at run time. */
-static bool name_trips(const Search *s, const Point *point, Run *run)
+/* Fails at a loop of the scope whose iterations are known only at run time. */
+static bool name_iterations(const Search *s, const Point *point, Run *run)
 {
     size_t depth = 0;
     for (const Stmt *loop = stmt_loop(s->store); stmt_contains(s->scope, loop); loop = stmt_loop(loop), depth++) {
         const StmtFacts *facts = facts_of(s->facts, loop);
-        if (depth == COUNT_OF(run->trips) || !facts->condition || !facts->trip ||
+        if (depth == COUNT_OF(run->iterations) || !facts->condition || !facts->iteration ||
             !point_evaluate(point, facts->condition, &(int64_t){0}) ||
-            !point_evaluate(point, facts->trip, &run->trips[depth]))
+            !point_evaluate(point, facts->iteration, &run->iterations[depth]))
             return false;
     }
     return true;
@@ -150,7 +150,7 @@ static Visit visit_lane(void *context, const Point *point)
     const int64_t rank = point->thread[0] + size[0] * (point->thread[1] + size[1] * point->thread[2]);
     Run run = {0};
     Split address;
-    if (!name_trips(s, point, &run))
+    if (!name_iterations(s, point, &run))
         return VISIT_FAIL;
     if (!may_store(s, point))
         return VISIT_GO_ON;
@@ -160,7 +160,7 @@ static Visit visit_lane(void *context, const Point *point)
     s->runs.count = rank / LANES == s->wave ? s->runs.count : 0;
     s->wave = rank / LANES;
     VEC_FOR (known, s->runs) {
-        if (memcmp(known.trips, run.trips, sizeof run.trips) != 0)
+        if (memcmp(known.iterations, run.iterations, sizeof run.iterations) != 0)
             continue;
         s->why = known.base == run.base ? NULL : "the lanes of a wave do not store to consecutive slots";
         return s->why ? VISIT_FAIL : VISIT_GO_ON;
@@ -168,7 +168,7 @@ static Visit visit_lane(void *context, const Point *point)
     if (!s->first_lane_stores && run.base + address.least_shared < 0)
         s->why = "the slot of a wave's first lane may lie before the array";
     VEC_PUSH(s->ranges.arena, s->runs, run);
-    return s->why || s->runs.count > MOST_TRIPS ? VISIT_FAIL : VISIT_GO_ON;
+    return s->why || s->runs.count > MOST_ITERATIONS ? VISIT_FAIL : VISIT_GO_ON;
 }
 
 /* A block of one row needs no known width, as long as the address does not use it. */

@@ -193,11 +193,11 @@ static bool name_guard(const Slicer *s, const Stmt *stmt, const Stmt *load)
     for (const Stmt *around = load->parent; around != stmt; around = around->parent)
         if (around->kind == STMT_IF && around->is_configured)
             return false;
-    for (const Reach *reach = facts_of(facts, load)->reach; reach != facts_of(facts, stmt)->reach;
-         reach = reach->outer) {
-        if (!reach || !reach->origin || reach->origin->kind != STMT_IF)
+    for (const PathCondition *path = facts_of(facts, load)->path; path != facts_of(facts, stmt)->path;
+         path = path->outer) {
+        if (!path || !path->origin || path->origin->kind != STMT_IF)
             return false;
-        guard = guard ? term_binary(facts->pool, OP_AND, reach->condition, guard) : reach->condition;
+        guard = guard ? term_binary(facts->pool, OP_AND, path->condition, guard) : path->condition;
     }
     /* A call that was inlined into the guard may be another in another build. */
     for (unsigned id = stmt->id; guard && id < load->id; id++) {
@@ -417,9 +417,9 @@ static const Reason *check_read(const Slicer *s, const Access *read, TileLoop *m
                 return not_ahead(s, stmt, "the source may be published through this");
             if (!write->writes || !may_alias_in_global(&subject->aliasing, read, write))
                 continue;
-            if (!match->may_bypass || !are_through_two_parameters(read, write))
-                return bypass_refusal(subject, (Bypass){read, write});
-            VEC_PUSH(subject->arena, match->slice.bypasses, (Bypass){read, write});
+            if (!match->may_read_early || !are_through_two_parameters(read, write))
+                return early_read_refusal(subject, (EarlyRead){read, write});
+            VEC_PUSH(subject->arena, match->slice.early_reads, (EarlyRead){read, write});
         }
     }
     return NULL;

@@ -184,8 +184,8 @@ static bool is_argument(const Term *term)
 
 static Sum travelled(Algebra *algebra, const Term *carried)
 {
-    const Term *trip = facts_of(algebra->facts, carried->stmt)->trip;
-    return carried->step ? sum_multiply(algebra, sum_of_atom(algebra, trip), sum_of(algebra, carried->step))
+    const Term *iteration = facts_of(algebra->facts, carried->stmt)->iteration;
+    return carried->step ? sum_multiply(algebra, sum_of_atom(algebra, iteration), sum_of(algebra, carried->step))
                          : fail(algebra);
 }
 

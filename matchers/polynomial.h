@@ -8,7 +8,7 @@
 
 typedef enum {
     ATOM_HOST,    /* fixed by the launch: a parameter, a size of the grid or block, or a function of those */
-    ATOM_MOVING,  /* differs by block or by trip */
+    ATOM_MOVING,  /* differs by block or by iteration */
     ATOM_IN_TILE, /* a coordinate within the tile */
 } AtomKind;
 

@@ -16,7 +16,7 @@ static const Term *uncast(const Term *term)
 /* What a substitution needs to know. */
 typedef struct {
     const Subject *subject;
-    const Relay *relay;
+    const StagedValue *staging;
 } Staging;
 
 static bool is_operation(const Term *term)
@@ -64,45 +64,45 @@ static bool count_alike(const Facts *facts, const Stmt *filling, const Stmt *rea
            term_equal(mine->step, theirs->step);
 }
 
-static bool find_array(const Subject *subject, const Term *load, Relay *relay)
+static bool find_array(const Subject *subject, const Term *load, StagedValue *staging)
 {
     const Facts *facts = subject->facts;
     const Term *element = term_strip(load->a), *field = element->kind == TERM_MEMBER ? element : NULL;
     element = field ? term_strip(field->a) : element;
     const Variable *array = subscripted_array(element);
-    const Stmt *fill = array ? only_store(subject, array) : NULL, *reading = stmt_loop(relay->store);
+    const Stmt *fill = array ? only_store(subject, array) : NULL, *reading = stmt_loop(staging->store);
     const Stmt *filling = fill ? stmt_loop(fill) : NULL;
     if (!filling || !reading || stmt_loop(load->stmt) != reading || !count_alike(facts, filling, reading) ||
-        !subscripted_array(facts_of(facts, fill)->address) || fill->call != relay->store->call ||
-        facts_of(facts, fill)->reach != facts_of(facts, filling->body)->reach)
+        !subscripted_array(facts_of(facts, fill)->address) || fill->call != staging->store->call ||
+        facts_of(facts, fill)->path != facts_of(facts, filling->body)->path)
         return false;
-    relay->loop = filling;
-    relay->counter = loop_counter(facts, filling);
-    for (relay->index = element->b; relay->index->kind == TERM_CAST;)
-        relay->index = relay->index->a;
-    relay->value = facts_of(facts, fill)->value;
+    staging->loop = filling;
+    staging->counter = loop_counter(facts, filling);
+    for (staging->index = element->b; staging->index->kind == TERM_CAST;)
+        staging->index = staging->index->a;
+    staging->value = facts_of(facts, fill)->value;
     if (field)
-        relay->value = term_new(facts->pool, (Term){.kind = TERM_EXTRACT,
-                                                    .type = load->type,
-                                                    .a = relay->value,
-                                                    .value = field->value,
-                                                    .text = field->text,
-                                                    .constants = field->constants});
+        staging->value = term_new(facts->pool, (Term){.kind = TERM_EXTRACT,
+                                                      .type = load->type,
+                                                      .a = staging->value,
+                                                      .value = field->value,
+                                                      .text = field->text,
+                                                      .constants = field->constants});
     STMT_WALK (stmt, subject->kernel, filling)
         if (stmt->kind == STMT_STORE && facts_of(facts, stmt)->is_reachable &&
             subscripted_array(facts_of(facts, stmt)->address))
-            VEC_ADD_ONCE(subject->arena, relay->variables, subscripted_array(facts_of(facts, stmt)->address));
-    return uncast(term_strip(facts_of(facts, fill)->address)->b) == relay->counter &&
-           uncast(element->b) == loop_counter(facts, reading) && relay->index->type == relay->counter->type;
+            VEC_ADD_ONCE(subject->arena, staging->variables, subscripted_array(facts_of(facts, stmt)->address));
+    return uncast(term_strip(facts_of(facts, fill)->address)->b) == staging->counter &&
+           uncast(element->b) == loop_counter(facts, reading) && staging->index->type == staging->counter->type;
 }
 
 static const Term *at_index(const void *context, const Term *term)
 {
     const Staging *s = context;
-    if (!(term->loops & facts_of(s->subject->facts, s->relay->loop)->loop))
+    if (!(term->loops & facts_of(s->subject->facts, s->staging->loop)->loop))
         return term;
-    if (term == s->relay->counter)
-        return s->relay->index;
+    if (term == s->staging->counter)
+        return s->staging->index;
     if (term->kind == TERM_NAMED)
         return at_index(s, term->a);
     return is_operation(term) ? term_substitute(s->subject->facts->pool, term, at_index, s) : NULL;
@@ -119,19 +119,19 @@ static bool are_apart(const Access *a, const Access *b)
 
 static bool dominates(const Facts *facts, const Stmt *earlier, const Stmt *later)
 {
-    const Reach *reach = facts_of(facts, later)->reach;
-    while (reach && reach != facts_of(facts, earlier)->reach)
-        reach = reach->outer;
-    return reach == facts_of(facts, earlier)->reach;
+    const PathCondition *path = facts_of(facts, later)->path;
+    while (path && path != facts_of(facts, earlier)->path)
+        path = path->outer;
+    return path == facts_of(facts, earlier)->path;
 }
 
 /* A value that is put in local memory and taken out again in the same iteration, as the same type. */
-static bool find_local(const Subject *subject, const Term *load, Relay *relay)
+static bool find_local(const Subject *subject, const Term *load, StagedValue *staging)
 {
     const Facts *facts = subject->facts;
     const Accesses accesses = facts_of(facts, load->stmt)->accesses;
     const Access *read = accesses.count ? accesses.items[0] : NULL;
-    const Stmt *loop = stmt_loop(relay->store);
+    const Stmt *loop = stmt_loop(staging->store);
     if (!read || read->spaces != SPACE_LOCAL || read->roots.count != 1 || read->is_volatile ||
         VEC_HAS(facts->escaped, read->roots.items[0]) || stmt_loop(load->stmt) != loop)
         return false;
@@ -146,25 +146,25 @@ static bool find_local(const Subject *subject, const Term *load, Relay *relay)
             if (fill->kind != STMT_STORE || write->is_volatile || fill->access.type != load->type ||
                 !term_equal(write->address, read->address) || write->address->constants != read->address->constants ||
                 stmt_loop(fill) != loop || (loop && !stmt_contains(loop->body, fill)) ||
-                fill->call != relay->store->call || !dominates(facts, fill, load->stmt))
+                fill->call != staging->store->call || !dominates(facts, fill, load->stmt))
                 return false;
-            *relay = (Relay){.store = relay->store, .value = facts_of(facts, fill)->value};
-            VEC_PUSH(subject->arena, relay->variables, local);
+            *staging = (StagedValue){.store = staging->store, .value = facts_of(facts, fill)->value};
+            VEC_PUSH(subject->arena, staging->variables, local);
             return true;
         }
     }
     return false;
 }
 
-/* ---- Variables loaded a trip ahead ---- */
+/* ---- Variables loaded an iteration ahead ---- */
 
-static const Term *read_at_store(const Subject *subject, const Relay *relay, const Term *carried)
+static const Term *read_at_store(const Subject *subject, const StagedValue *staging, const Term *carried)
 {
     return term_new(subject->facts->pool, (Term){.kind = TERM_NAMED,
                                                  .type = carried->type,
                                                  .a = carried,
                                                  .variable = carried->variable,
-                                                 .stmt = trip_start(relay->loop),
+                                                 .stmt = iteration_start(staging->loop),
                                                  .constants = carried->variable->constants});
 }
 
@@ -188,28 +188,30 @@ static const Term *without_summand(TermPool *pool, const Term *sum, const Term *
 }
 
 /* The sum with its one summand that changes in the loop named anew; NULL unless that is `counter`. */
-static const Term *with_counter(const Subject *subject, const Relay *relay, const Term *sum, const Term *counter)
+static const Term *with_counter(const Subject *subject, const StagedValue *staging, const Term *sum,
+                                const Term *counter)
 {
-    const LoopSet loop = facts_of(subject->facts, relay->loop)->loop;
+    const LoopSet loop = facts_of(subject->facts, staging->loop)->loop;
     if (!(sum->loops & loop))
         return sum;
     sum = term_strip(sum);
     if (sum == counter)
-        return read_at_store(subject, relay, counter);
+        return read_at_store(subject, staging, counter);
     if (sum->kind == TERM_CAST && uncast(sum) == counter)
-        return term_with_operands(subject->facts->pool, sum, with_counter(subject, relay, sum->a, counter), NULL, NULL);
+        return term_with_operands(subject->facts->pool, sum, with_counter(subject, staging, sum->a, counter), NULL,
+                                  NULL);
     if (!is_sum(sum) || sum->a->loops & sum->b->loops & loop)
         return NULL;
-    return term_with_operands(subject->facts->pool, sum, with_counter(subject, relay, sum->a, counter),
-                              with_counter(subject, relay, sum->b, counter), NULL);
+    return term_with_operands(subject->facts->pool, sum, with_counter(subject, staging, sum->a, counter),
+                              with_counter(subject, staging, sum->b, counter), NULL);
 }
 
-/* The term that has, in the next trip, the value that this one has now. NULL if none is found. */
-static const Term *in_next_trip(const void *context, const Term *term)
+/* The term that has, in the next iteration, the value that this one has now. NULL if none is found. */
+static const Term *in_next_iteration(const void *context, const Term *term)
 {
     const Subject *subject = ((const Staging *)context)->subject;
-    const Relay *relay = ((const Staging *)context)->relay;
-    const StmtFacts *loop = facts_of(subject->facts, relay->loop);
+    const StagedValue *staging = ((const Staging *)context)->staging;
+    const StmtFacts *loop = facts_of(subject->facts, staging->loop);
     if (!(term->loops & loop->loop))
         return term;
     term = term_strip(term);
@@ -219,13 +221,13 @@ static const Term *in_next_trip(const void *context, const Term *term)
             (carried->type->kind == TYPE_INTEGER && type_constants(subject->kernel, carried->variable->constants)))
             continue;
         if (carried->step && term_equal(term, carried->next))
-            return read_at_store(subject, relay, carried);
+            return read_at_store(subject, staging, carried);
         const Term *rest = carried->step ? without_summand(subject->facts->pool, term, carried->step) : NULL;
-        rest = rest && rest->loops & loop->loop ? with_counter(subject, relay, rest, carried) : NULL;
+        rest = rest && rest->loops & loop->loop ? with_counter(subject, staging, rest, carried) : NULL;
         if (rest)
             return rest;
     }
-    return is_operation(term) ? term_substitute(subject->facts->pool, term, in_next_trip, context) : NULL;
+    return is_operation(term) ? term_substitute(subject->facts->pool, term, in_next_iteration, context) : NULL;
 }
 
 static bool is_zero(const Term *term)
@@ -233,16 +235,16 @@ static bool is_zero(const Term *term)
     return term && term_is_literal(uncast(term), 0);
 }
 
-/* The term in the loop's first trip, with the zeros that this brings folded away. */
-static const Term *in_first_trip(const void *context, const Term *term)
+/* The term in the loop's first iteration, with the zeros that this brings folded away. */
+static const Term *in_first_iteration(const void *context, const Term *term)
 {
     const Staging *s = context;
     term = term_strip(term);
-    if (term->kind == TERM_CARRIED && term->stmt == s->relay->loop)
-        return in_first_trip(s, term->a);
+    if (term->kind == TERM_CARRIED && term->stmt == s->staging->loop)
+        return in_first_iteration(s, term->a);
     if (!is_operation(term))
         return term;
-    term = term_substitute(s->subject->facts->pool, term, in_first_trip, s);
+    term = term_substitute(s->subject->facts->pool, term, in_first_iteration, s);
     const Term *a = term->a, *b = term->b;
     if ((is_sum(term) || term->kind == TERM_INDEX) && is_zero(b))
         return a;
@@ -254,64 +256,68 @@ static const Term *in_first_trip(const void *context, const Term *term)
     return term;
 }
 
-static bool same_at_first(const Subject *subject, const Relay *relay, const Term *a, const Term *b)
+static bool same_at_first(const Subject *subject, const StagedValue *staging, const Term *a, const Term *b)
 {
-    a = in_first_trip(&(Staging){subject, relay}, a);
-    b = in_first_trip(&(Staging){subject, relay}, b);
+    a = in_first_iteration(&(Staging){subject, staging}, a);
+    b = in_first_iteration(&(Staging){subject, staging}, b);
     if (a->kind == TERM_LITERAL && b->kind == TERM_LITERAL)
         return a->type == b->type &&
                ((!a->value && !b->value) || (a->text && b->text && string_equal(a->text, b->text)));
     return term_equal(a, b);
 }
 
-static bool starts_alike(const Subject *subject, const Relay *relay, const Choice *value, const Choice *first)
+static bool starts_alike(const Subject *subject, const StagedValue *staging, const Choice *value, const Choice *first)
 {
-    return value->kind == first->kind && same_at_first(subject, relay, value->term, first->term) &&
-           (value->kind != CHOICE_SELECT || (starts_alike(subject, relay, value->chosen, first->chosen) &&
-                                             starts_alike(subject, relay, value->other, first->other)));
+    return value->kind == first->kind && same_at_first(subject, staging, value->term, first->term) &&
+           (value->kind != CHOICE_SELECT || (starts_alike(subject, staging, value->chosen, first->chosen) &&
+                                             starts_alike(subject, staging, value->other, first->other)));
 }
 
-/* A guard around either load may only ask whether the trip that it is for will come. */
-static bool find_variable(const Subject *subject, const Term *carried, Relay *relay)
+/* A guard around either load may only ask whether the iteration that it is for will come. */
+static bool find_variable(const Subject *subject, const Term *carried, StagedValue *staging)
 {
     const Term *test = facts_of(subject->facts, carried->stmt)->condition;
-    relay->loop = carried->stmt;
-    if (!carried->variable || !test || relay->loop->loop.kind == LOOP_DO || stmt_loop(relay->store) != relay->loop ||
-        !stmt_contains(relay->loop->body, relay->store))
+    staging->loop = carried->stmt;
+    if (!carried->variable || !test || staging->loop->loop.kind == LOOP_DO ||
+        stmt_loop(staging->store) != staging->loop || !stmt_contains(staging->loop->body, staging->store))
         return false;
     const Term *next = term_strip(carried->next), *first = term_strip(carried->a);
-    const Term *guard = next->kind == TERM_SELECT ? in_next_trip(&(Staging){subject, relay}, next->a) : NULL;
-    relay->value = guard && term_equal(guard, test) ? next->b : carried->next;
-    relay->first = first->kind == TERM_SELECT && same_at_first(subject, relay, first->a, test) ? first->b : carried->a;
-    VEC_PUSH(subject->arena, relay->variables, (Variable *)carried->variable);
+    const Term *guard = next->kind == TERM_SELECT ? in_next_iteration(&(Staging){subject, staging}, next->a) : NULL;
+    staging->value = guard && term_equal(guard, test) ? next->b : carried->next;
+    staging->first =
+        first->kind == TERM_SELECT && same_at_first(subject, staging, first->a, test) ? first->b : carried->a;
+    VEC_PUSH(subject->arena, staging->variables, (Variable *)carried->variable);
     return true;
 }
 
 /* ---- Both ---- */
 
-bool find_relay(const Subject *subject, const Stmt *store, Relay *relay)
+bool find_staging(const Subject *subject, const Stmt *store, StagedValue *staging)
 {
     const Term *value = term_strip(facts_of(subject->facts, store)->value);
-    *relay = (Relay){.store = store};
+    *staging = (StagedValue){.store = store};
     if (value->kind == TERM_CARRIED)
-        return find_variable(subject, value, relay);
-    return value->kind == TERM_LOAD && (find_local(subject, value, relay) || find_array(subject, value, relay));
+        return find_variable(subject, value, staging);
+    return value->kind == TERM_LOAD && (find_local(subject, value, staging) || find_array(subject, value, staging));
 }
 
-static const Choice *restated(const Subject *subject, const Relay *relay, const Choice *choice)
+static const Choice *restated(const Subject *subject, const StagedValue *staging, const Choice *choice)
 {
     Choice *result = ARENA_NEW(subject->arena, Choice);
     *result = *choice;
-    result->term = (relay->first ? in_next_trip : at_index)(&(Staging){subject, relay}, choice->term);
+    result->term = (staging->first ? in_next_iteration : at_index)(&(Staging){subject, staging}, choice->term);
     if (choice->kind == CHOICE_SELECT) {
-        result->chosen = restated(subject, relay, choice->chosen);
-        result->other = restated(subject, relay, choice->other);
+        result->chosen = restated(subject, staging, choice->chosen);
+        result->other = restated(subject, staging, choice->other);
     }
     return result->term && (choice->kind != CHOICE_SELECT || (result->chosen && result->other)) ? result : NULL;
 }
 
-const Choice *relay_restate(const Subject *subject, const Relay *relay, const Choice *value, const Choice *first)
+const Choice *staging_restate(const Subject *subject, const StagedValue *staging, const Choice *value,
+                              const Choice *first)
 {
-    const Choice *result = value->kind == CHOICE_FILL ? NULL : !relay->loop ? value : restated(subject, relay, value);
-    return result && (!first || starts_alike(subject, relay, result, first)) ? result : NULL;
+    const Choice *result = value->kind == CHOICE_FILL ? NULL
+                           : !staging->loop           ? value
+                                                      : restated(subject, staging, value);
+    return result && (!first || starts_alike(subject, staging, result, first)) ? result : NULL;
 }

@@ -102,8 +102,9 @@ static const Term *closed_form(const Grid *grid, const Term *carried)
     if (!carried->step || !stmt_contains(grid->unit, carried->stmt))
         return NULL;
     TermPool *pool = pool_of(grid);
-    const Term *trip = term_cast(pool, carried->step->type, facts_of(grid->subject->facts, carried->stmt)->trip);
-    const Term *travelled = term_binary(pool, OP_MUL, trip, carried->step);
+    const Term *iteration =
+        term_cast(pool, carried->step->type, facts_of(grid->subject->facts, carried->stmt)->iteration);
+    const Term *travelled = term_binary(pool, OP_MUL, iteration, carried->step);
     if (carried->type->kind == TYPE_POINTER)
         return term_new(pool, (Term){.kind = TERM_INDEX, .type = carried->type, .a = carried->a, .b = travelled});
     return term_binary(pool, OP_ADD, carried->a, travelled);
@@ -346,7 +347,7 @@ static const Term *at_origin(const void *context, const Term *address)
         return point_evaluate(&grid->points[0], address, &value) ? derived(grid, value, address->constants) : NULL;
     if (address->kind == TERM_NAMED)
         return at_origin(grid, address->a);
-    if (address->kind == TERM_CARRIED) /* the first element may not be copied in the first trip */
+    if (address->kind == TERM_CARRIED) /* the first element may not be copied in the first iteration */
         return closed_form(grid, address) ? at_origin(grid, closed_form(grid, address)) : NULL;
     if (address->kind == TERM_SELECT || !address->a)
         return NULL;

@@ -1,4 +1,4 @@
-/* Restating: rewrites a term of a copy so that it speaks of a tile's row and column, not of threads and trips.
+/* Restating: rewrites a term of a copy so that it speaks of a tile's row and column, not of threads and iterations.
  *
  * Whatever the block can evaluate is tabulated over the tile and replaced by the linear function that fits. The
  * rest keeps its shape and types, so any thread gets the very value that the element's own thread computed. */

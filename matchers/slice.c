@@ -7,17 +7,17 @@ typedef struct {
     const Subject *subject;
     const Stmt *loop;
     Wanted wanted;
-    Bypasses *bypasses;
+    EarlyReads *early_reads;
     Stmts body;
     Effects *effects; /* of each statement of the body */
     bool *is_in, *is_moved;
-    VariableSet live_in; /* what the slice reads from earlier trips */
+    VariableSet live_in; /* what the slice reads from earlier iterations */
 } Slicer;
 
 static const Reason *not_ahead(const Slicer *s, const Stmt *obstacle, const char *note)
 {
     return refusal(s->subject->arena, REASON_ADDRESS_NOT_AHEAD, obstacle, note,
-                   "not prefetched: it needs work that cannot run a trip early");
+                   "not prefetched: it needs work that cannot run an iteration early");
 }
 
 static VariableSet new_set(const Slicer *s)
@@ -82,11 +82,11 @@ static void close_over_dependences(Slicer *s)
     }
 }
 
-const Reason *bypass_refusal(const Subject *subject, Bypass bypass)
+const Reason *early_read_refusal(const Subject *subject, EarlyRead early_read)
 {
-    return refusal(subject->arena, REASON_SOURCE_MAY_BE_WRITTEN, bypass.write->stmt, "through this store",
+    return refusal(subject->arena, REASON_SOURCE_MAY_BE_WRITTEN, early_read.write->stmt, "through this store",
                    "not prefetched: the loop may write '%s'",
-                   name_of(bypass.read->roots.count ? bypass.read->roots.items[0] : NULL));
+                   name_of(early_read.read->roots.count ? early_read.read->roots.items[0] : NULL));
 }
 
 static const Reason *check_read(const Slicer *s, const Access *read)
@@ -100,9 +100,9 @@ static const Reason *check_read(const Slicer *s, const Access *read)
                 return not_ahead(s, read->stmt, "this reads shared memory that the loop writes");
             if (!may_alias_in_global(&subject->aliasing, read, write))
                 continue;
-            if (!s->wanted.may_bypass || !are_through_two_parameters(read, write))
-                return bypass_refusal(subject, (Bypass){read, write});
-            VEC_PUSH(subject->arena, *s->bypasses, (Bypass){read, write});
+            if (!s->wanted.may_read_early || !are_through_two_parameters(read, write))
+                return early_read_refusal(subject, (EarlyRead){read, write});
+            VEC_PUSH(subject->arena, *s->early_reads, (EarlyRead){read, write});
         }
     }
     return NULL;
@@ -153,7 +153,8 @@ static bool is_needed_in_place(const Slicer *s, size_t i)
     VEC_FOR (variable, subject->kernel->variables) {
         /* Local memory is always called live; who still names it is the better test. */
         const bool is_loop_local = variable->storage == STORAGE_LOCAL && is_declared_within(s->loop->body, variable);
-        if (!variable->name || !variable_set_has(s->effects[i].writes, variable) || VEC_HAS(s->wanted.relays, variable))
+        if (!variable->name || !variable_set_has(s->effects[i].writes, variable) ||
+            VEC_HAS(s->wanted.staging_variables, variable))
             continue;
         /* The prefetch will work on a copy, which it takes again when an outer loop comes back. */
         const bool is_copied_again =
@@ -214,7 +215,8 @@ static const Reason *sort_variables(const Slicer *s, Slice *slice)
     VEC_FOR (variable, subject->kernel->variables) {
         const bool is_inner = is_declared_within(s->loop, variable) &&
                               (variable->declaration != s->loop->init || variable->call != s->loop->call);
-        if (!variable_set_has(written, variable) || is_inner || !variable->name || VEC_HAS(s->wanted.relays, variable))
+        if (!variable_set_has(written, variable) || is_inner || !variable->name ||
+            VEC_HAS(s->wanted.staging_variables, variable))
             continue;
         if (variable->storage != STORAGE_REGISTER || variable->call != s->loop->call ||
             is_bound_outside(subject, s->loop, variable))
@@ -252,11 +254,11 @@ const Stmt *shadows_step(const Subject *subject, const Stmt *loop)
 static const Reason *slice_with(const Subject *subject, const Stmt *loop, Wanted wanted, StmtList breaks, Slice *slice)
 {
     const size_t count = loop->body->children.count;
-    Bypasses bypasses = {0};
+    EarlyReads early_reads = {0};
     Slicer s = {.subject = subject,
                 .loop = loop,
                 .wanted = wanted,
-                .bypasses = &bypasses,
+                .early_reads = &early_reads,
                 .body = loop->body->children,
                 .effects = ARENA_ARRAY(subject->arena, Effects, count),
                 .is_in = ARENA_ARRAY(subject->arena, bool, count),
@@ -276,7 +278,7 @@ static const Reason *slice_with(const Subject *subject, const Stmt *loop, Wanted
         if (s.is_in[i])
             reason = check_statement(&s, s.body.items[i], VEC_HAS(wanted.statements, s.body.items[i]));
     reason = reason ? reason : choose_moved(&s);
-    *slice = (Slice){.statements = marked(&s, s.is_in), .moved = marked(&s, s.is_moved), .bypasses = bypasses};
+    *slice = (Slice){.statements = marked(&s, s.is_in), .moved = marked(&s, s.is_moved), .early_reads = early_reads};
     return reason ? reason : sort_variables(&s, slice);
 }
 
@@ -301,7 +303,8 @@ const Reason *match_slice(const Subject *subject, const Stmt *loop, Wanted wante
     /* Each break that can be decided early still is, since it may be what keeps the addresses valid. */
     const Stmt *late = NULL;
     VEC_FOR (stmt, breaks) {
-        if (!slice_with(subject, loop, (Wanted){.may_bypass = wanted.may_bypass}, (StmtList){&stmt, 1, 1}, slice))
+        if (!slice_with(subject, loop, (Wanted){.may_read_early = wanted.may_read_early}, (StmtList){&stmt, 1, 1},
+                        slice))
             VEC_PUSH(subject->arena, early, stmt);
         else if (!late)
             late = stmt;

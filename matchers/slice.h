@@ -1,4 +1,4 @@
-/* Slices: what a loop must run a trip early so that some statements of its body can. */
+/* Slices: what a loop must run an iteration early so that some statements of its body can. */
 #pragma once
 
 #include "matchers/match.h"
@@ -6,23 +6,23 @@
 /* A read that runs ahead of a write, which is safe if their parameters point into different allocations. */
 typedef struct {
     const Access *read, *write;
-} Bypass;
+} EarlyRead;
 
-typedef VEC(Bypass) Bypasses;
+typedef VEC(EarlyRead) EarlyReads;
 
 typedef struct {
     StmtList statements; /* of the body, in order: the wanted ones and those that they depend on */
     StmtList moved;      /* those of them that the rest of the kernel can do without */
-    Variables ahead;     /* carried from trip to trip, so the prefetch needs a copy of its own */
+    Variables ahead;     /* carried from iteration to iteration, so the prefetch needs a copy of its own */
     Variables scratch;   /* declared outside the loop but set before each use, so it needs only a namesake */
-    Bypasses bypasses;
+    EarlyReads early_reads;
     const Stmt *late_break; /* the first that it leaves out, so that it may run for an iteration that never comes */
 } Slice;
 
 typedef struct {
-    StmtList statements; /* these are all moved */
-    Variables relays;    /* hold only values on their way to those statements */
-    bool may_bypass;     /* the launch can test allocations */
+    StmtList statements;         /* these are all moved */
+    Variables staging_variables; /* hold only values on their way to those statements */
+    bool may_read_early;         /* the launch can test allocations */
 } Wanted;
 
 /* Returns NULL if it found the slice, else why there is none. */
@@ -32,7 +32,7 @@ bool breaks_out_of(const Subject *subject, const Stmt *stmt, const Stmt *loop);
 /* A declaration in the body that would hide a name from a prefetch's copy of the step. NULL if there is none. */
 const Stmt *shadows_step(const Subject *subject, const Stmt *loop);
 /* The refusal for a read that may not pass a write. */
-const Reason *bypass_refusal(const Subject *subject, Bypass bypass);
+const Reason *early_read_refusal(const Subject *subject, EarlyRead early_read);
 /* True if a statement outside the loop binds another name, such as a reference or a lambda, to the variable. */
 bool is_bound_outside(const Subject *subject, const Stmt *loop, const Variable *variable);
 /* True if the statement declares a shared variable. */

@@ -17,7 +17,7 @@ typedef struct {
     ConstantSet constants;
 } Strip;
 
-/* False unless the block's threads share out the loop's trips in that way. */
+/* False unless the block's threads share out the loop's iterations in that way. */
 bool match_strip(const Subject *subject, Shape shape, const Stmt *loop, Strip *strip);
 /* The term for the element at TERM_TILE_COLUMN. NULL if it differs between elements other than through the counter. */
 const Term *strip_restate(const Strip *strip, const Term *term);

@@ -390,7 +390,7 @@ const SymbolicTile *match_symbolic_tile(const Subject *subject, const CopyParts 
 {
     Proof p = {.subject = subject, .pool = subject->facts->pool, .unit = parts->unit, .shape = shape};
     p.tile = ARENA_NEW(subject->arena, SymbolicTile);
-    if (tile->copy->is_write_back || tile->alignment != RUN_BYTES || !cover_slots(&p, parts, tile->copy->tile))
+    if (tile->copy->is_write_back || tile->alignment != CHUNK_BYTES || !cover_slots(&p, parts, tile->copy->tile))
         return NULL;
     for (const Stmt *loop = stmt_loop(tile->extent); stmt_contains(parts->unit, loop); loop = stmt_loop(loop))
         if (!VEC_HAS(p.loops, loop))
@@ -402,10 +402,10 @@ const SymbolicTile *match_symbolic_tile(const Subject *subject, const CopyParts 
     }
     /* The header tests this for other sizes, but today's launch must pass. */
     const int64_t size = tile->copy->store->access.type->size;
-    if (value_of(&p, p.tile->columns) * size % RUN_BYTES || value_of(&p, p.tile->pitch) * size % RUN_BYTES ||
+    if (value_of(&p, p.tile->columns) * size % CHUNK_BYTES || value_of(&p, p.tile->pitch) * size % CHUNK_BYTES ||
         !restate_copy(&p, parts, tile))
         return NULL;
-    p.tile->has_gaps = symbolic_run_may_have_gap(
-        p.tile, type_constants(subject->kernel, tile->copy->tile->constants) ? RUN_BYTES : RUN_BYTES / size);
+    p.tile->has_gaps = symbolic_chunk_may_have_gap(
+        p.tile, type_constants(subject->kernel, tile->copy->tile->constants) ? CHUNK_BYTES : CHUNK_BYTES / size);
     return p.tile;
 }

@@ -295,9 +295,9 @@ static bool is_zero(const Term *fill)
 
 Swizzle tensor_swizzle(int64_t row_bytes, int64_t element_size)
 {
-    if ((row_bytes != 32 && row_bytes != 64 && row_bytes != TENSOR_ALIGNMENT) || RUN_BYTES % element_size)
+    if ((row_bytes != 32 && row_bytes != 64 && row_bytes != TENSOR_ALIGNMENT) || CHUNK_BYTES % element_size)
         return (Swizzle){0};
-    return (Swizzle){RUN_BYTES / element_size, TENSOR_ALIGNMENT / row_bytes, row_bytes / RUN_BYTES};
+    return (Swizzle){CHUNK_BYTES / element_size, TENSOR_ALIGNMENT / row_bytes, row_bytes / CHUNK_BYTES};
 }
 
 int64_t tensor_swizzle_period(const Tile *tile)
@@ -316,8 +316,8 @@ const char *match_tensor(Algebra *algebra, const Tile *tile, Tensor *tensor)
     const int64_t size = tile->copy->store->access.type->size, unit = size > WIDEST_UNIT ? WIDEST_UNIT : size;
     const int64_t period = tensor_swizzle_period(tile);
     if (tile->swizzle.phases > 1 && (!period || tile->offset % period))
-        return "its swizzle is none of the engine's";
-    if (tile->pitch != tile->columns || tile->alignment < RUN_BYTES || tile->offset % TENSOR_ALIGNMENT)
+        return "its swizzle is none of TMA's";
+    if (tile->pitch != tile->columns || tile->alignment < CHUNK_BYTES || tile->offset % TENSOR_ALIGNMENT)
         return "its rows in shared memory are padded, or do not start on 128 bytes";
     if (tile->guard.count && !is_store && !(tile->fill && is_zero(tile->fill)))
         return "beyond its guard it does not store zeros";
@@ -335,7 +335,7 @@ const char *match_tensor(Algebra *algebra, const Tile *tile, Tensor *tensor)
     if (unit < size)
         halve_elements(algebra, &tensor->axes[0]);
     VEC_FOR (product, tensor->axes[0].start)
-        if (product.scale * unit % RUN_BYTES)
+        if (product.scale * unit % CHUNK_BYTES)
             return "its first column may not be a multiple of 16 bytes";
     return choose_boxes(tensor, unit, tile) ? NULL : "it cannot be cut into aligned boxes of at most 256 a side";
 }
@@ -363,7 +363,7 @@ bool tensor_moves_in(Algebra *algebra, const Tensor *tensor, const Stmt *loop)
             VEC_FOR (atom, product.atoms)
                 changes |= atom->loops >= facts->loop; /* this loop, or one inside it */
             changing += changes;
-            clears_box |= product.atoms.count == 1 && product.atoms.items[0] == facts->trip &&
+            clears_box |= product.atoms.count == 1 && product.atoms.items[0] == facts->iteration &&
                           llabs(product.scale) >= tensor->axes[i].size;
         }
         if (changing == 1 && clears_box)
@@ -385,12 +385,12 @@ static const Term *at_first_column(const void *facts, const Term *term)
     return adds_nothing ? term->a : term;
 }
 
-bool match_run(const Subject *subject, const Tile *tile, const Term **first, const Term **length)
+bool match_bulk(const Subject *subject, const Tile *tile, const Term **first, const Term **length)
 {
     TermPool *pool = subject->facts->pool;
     *first = at_first_column(subject->facts, tile->source);
     *length = NULL;
-    if (tile->rows != 1 || tile->alignment < RUN_BYTES || tile->swizzle.phases > 1)
+    if (tile->rows != 1 || tile->alignment < CHUNK_BYTES || tile->swizzle.phases > 1)
         return false;
     if (!tile->guard.count)
         return true;

@@ -26,17 +26,17 @@ typedef struct {
     int rank;
 } Tensor;
 
-/* The engine's swizzle for such rows; none if it has none. */
+/* TMA's swizzle for such rows; none if it has none. */
 Swizzle tensor_swizzle(int64_t row_bytes, int64_t element_size);
-/* The bytes after which the tile's swizzle repeats, if it is the engine's; else 0. It works on address bits, so the
+/* The bytes after which the tile's swizzle repeats, if it is TMA's; else 0. It works on address bits, so the
  * tile must be aligned to that. */
 int64_t tensor_swizzle_period(const Tile *tile);
 /* Returns NULL if the tile is such a box, else why it is not. */
 const char *match_tensor(Algebra *algebra, const Tile *tile, Tensor *tensor);
 /* True if one descriptor serves both. */
 bool tensors_agree(Algebra *algebra, const Tensor *a, const Tensor *b);
-/* True if the boxes of any two trips of the loop are disjoint. */
+/* True if the boxes of any two iterations of the loop are disjoint. */
 bool tensor_moves_in(Algebra *algebra, const Tensor *tensor, const Stmt *loop);
 /* For a tile of one row: sets *first to its global address, and *length to how many elements pass its guard, or to
  * NULL if it has none. That may be negative, or more than the row holds. False if the guard is not one upper bound. */
-bool match_run(const Subject *subject, const Tile *tile, const Term **first, const Term **length);
+bool match_bulk(const Subject *subject, const Tile *tile, const Term **first, const Term **length);

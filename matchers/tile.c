@@ -33,7 +33,8 @@ const Reason *not_a_tile(const Subject *subject, const char *why)
 
 /* ---- Guards and fills ---- */
 
-static void conditions_between(const Match *m, const Reach *inner, const Reach *outer, Terms *conditions)
+static void conditions_between(const Match *m, const PathCondition *inner, const PathCondition *outer,
+                               Terms *conditions)
 {
     if (!inner || inner == outer)
         return;
@@ -89,8 +90,8 @@ static bool pair_fills(Match *m, StmtList *explained)
             return false;
         VEC_PUSH(m->subject->arena, *explained, other);
     }
-    conditions_between(m, facts_of(facts, store)->reach, facts_of(facts, m->extent)->reach, &m->guard);
-    conditions_between(m, facts_of(facts, m->extent)->reach, facts_of(facts, m->unit)->reach, &m->cover);
+    conditions_between(m, facts_of(facts, store)->path, facts_of(facts, m->extent)->path, &m->guard);
+    conditions_between(m, facts_of(facts, m->extent)->path, facts_of(facts, m->unit)->path, &m->cover);
     return true;
 }
 
@@ -120,7 +121,7 @@ static const Term *in_first_buffer(const Match *m, Shape shape, const Term *addr
         (address->kind != TERM_CAST || address->a->type->kind != TYPE_POINTER))
         return address;
     const Term *subscript = address->b;
-    if (address->kind == TERM_INDEX && address->type->element->size % RUN_BYTES == 0 &&
+    if (address->kind == TERM_INDEX && address->type->element->size % CHUNK_BYTES == 0 &&
         is_steady(&(Grid){.subject = m->subject, .unit = m->unit}, address->b) &&
         !point_evaluate(&(Point){.shape = shape}, address->b, &(int64_t){0}))
         subscript = term_integer(m->subject->facts->pool, &type_int, 0);
@@ -194,8 +195,8 @@ static bool restate_conditions(Grid *grid, Terms conditions, Tile *tile)
 
 static const char *unaligned_rows(int64_t alignment)
 {
-    return alignment == RUN_BYTES ? "its rows in shared memory are not aligned runs of 16 bytes"
-                                  : "its rows in shared memory are not aligned runs of 4 bytes";
+    return alignment == CHUNK_BYTES ? "its rows in shared memory are not aligned chunks of 16 bytes"
+                                    : "its rows in shared memory are not aligned chunks of 4 bytes";
 }
 
 static int64_t rank_of(const Point *point)
@@ -345,7 +346,7 @@ static const char *search_shapes(const Match *m, const Point *points, int64_t al
         for (int64_t columns = dense; columns > 0; columns--) {
             /* A column of lone words is a gather, whose reads would not coalesce. */
             if (dense % columns || count % columns || columns * size % alignment ||
-                (columns * size < RUN_BYTES && columns * size <= (size > WORD_BYTES ? size : WORD_BYTES)))
+                (columns * size < CHUNK_BYTES && columns * size <= (size > WORD_BYTES ? size : WORD_BYTES)))
                 continue;
             *tile = (Tile){.copy = m->copy,
                            .extent = m->extent,
@@ -386,7 +387,7 @@ static bool try_strip(const Match *m, Shape shape, Tile *tile)
 {
     const int64_t size = m->copy->store->access.type->size;
     Strip strip;
-    if (m->copy->is_write_back || RUN_BYTES % size || stmt_loop(m->extent) != m->unit ||
+    if (m->copy->is_write_back || CHUNK_BYTES % size || stmt_loop(m->extent) != m->unit ||
         !stmt_contains(m->unit->body, m->extent) || !match_strip(m->subject, shape, m->unit, &strip))
         return false;
     *tile = (Tile){.copy = m->copy,
@@ -394,7 +395,7 @@ static bool try_strip(const Match *m, Shape shape, Tile *tile)
                    .rows = 1,
                    .length = strip.length,
                    .shape = shape,
-                   .alignment = RUN_BYTES,
+                   .alignment = CHUNK_BYTES,
                    .first = strip_origin(&strip, m->target),
                    .source = strip_restate(&strip, m->source),
                    .slot = strip_restate(&strip, m->target),
@@ -447,15 +448,15 @@ static const Reason *enumerate_tile(Match *m, TileDemands demands, Tile *tile)
     Point *points = ARENA_ARRAY(m->subject->arena, Point, m->slots.count);
     for (size_t i = 0; i < m->slots.count; i++)
         points[i] = m->slots.items[i].point;
-    const char *why = search_shapes(m, points, RUN_BYTES, tile);
-    if (why && demands.least_alignment < RUN_BYTES)
+    const char *why = search_shapes(m, points, CHUNK_BYTES, tile);
+    if (why && demands.least_alignment < CHUNK_BYTES)
         why = search_shapes(m, points, WORD_BYTES, tile);
     if (why)
         return not_a_tile(m->subject, why);
     const CopyParts parts = {m->unit, m->target, m->source, m->fill, m->guard, m->cover};
     tile->shape = demands.shape;
     tile->symbolic = match_symbolic_tile(m->subject, &parts, demands.shape, tile);
-    tile->has_run_gaps = run_may_have_gap(tile, demands.shape);
+    tile->has_chunk_gaps = chunk_may_have_gap(tile, demands.shape);
     tile->has_box_gaps = box_may_have_gap(tile, demands.shape);
     return NULL;
 }
@@ -469,7 +470,7 @@ const Reason *match_tile(const Subject *subject, const Stmt *unit, const Copy *c
                  .copy = copy,
                  .extent = copy->store,
                  .target = copy->is_write_back ? copy->value->term : facts_of(subject->facts, copy->store)->address};
-    if ((demands.least_alignment == RUN_BYTES && RUN_BYTES % m->copy->store->access.type->size) ||
+    if ((demands.least_alignment == CHUNK_BYTES && CHUNK_BYTES % m->copy->store->access.type->size) ||
         m->target->roots.count != 1)
         return not_a_tile(m->subject, "its elements do not divide 16 bytes");
     if (!pair_fills(m, explained) || !split_value(m))

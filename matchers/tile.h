@@ -1,4 +1,4 @@
-/* Tiles: copies that, over all threads and trips, fill a box of shared memory from rows of global memory.
+/* Tiles: copies that, over all threads and iterations, fill a box of shared memory from rows of global memory.
  *
  * They are found by enumeration, so the spelling of the indices does not matter. The usual ones are then proved again
  * over symbols. */
@@ -7,7 +7,7 @@
 #include "matchers/copy.h"
 #include "matchers/restate.h"
 
-enum { RUN_BYTES = 16, WORD_BYTES = 4 };
+enum { CHUNK_BYTES = 16, WORD_BYTES = 4 };
 
 /* Column c of row r is kept at c ^ (r / rows_in_phase % phases * unit). There is none if `phases` is below 2. */
 typedef struct {
@@ -38,16 +38,16 @@ typedef struct {
     const Term *slot;             /* of a strip: its element in shared memory */
     RowAxes axes;
     Swizzle swizzle;
-    int64_t alignment;  /* of its rows and of its swizzle's pieces: RUN_BYTES or WORD_BYTES */
+    int64_t alignment;  /* of its rows and of its swizzle's pieces: CHUNK_BYTES or WORD_BYTES */
     int64_t offset;     /* of its first element in its shared object, in bytes */
-    bool picks_buffer;  /* then `offset` is that in the first of several buffers, and each run may fill another */
+    bool picks_buffer;  /* then `offset` is that in the first of several buffers, and each call may fill another */
     const Term *first;  /* its first element in shared memory */
     const Term *source; /* in global memory, also for a write-back */
     bool is_gathered;   /* `source` is not consecutive along a row; each element is then whole words */
     Terms guard;        /* where all hold, the element is copied */
-    bool has_run_gaps, has_box_gaps; /* possibly: see gaps.h */
-    const Term *fill;                /* stored elsewhere; NULL if those slots are left as they are */
-    StmtList loads;                  /* the copy's own, and those of its addresses and guards */
+    bool has_chunk_gaps, has_box_gaps; /* possibly: see gaps.h */
+    const Term *fill;                  /* stored elsewhere; NULL if those slots are left as they are */
+    StmtList loads;                    /* the copy's own, and those of its addresses and guards */
     ConstantSet constants;
     Shape shape;                  /* that the block must have */
     const SymbolicTile *symbolic; /* NULL if the proof needs this parse's constants */

@@ -121,7 +121,7 @@ static bool only_reads_object(const Subject *subject, const Stmt *call, const St
             if (stmt->kind != STMT_LOAD || stmt->access.is_volatile || stmt->access.pointer_span.file ||
                 !reads_within(subject->facts, stmt, object))
                 return false;
-            is_always_read |= facts->reach == facts_of(subject->facts, passed)->reach;
+            is_always_read |= facts->path == facts_of(subject->facts, passed)->path;
         }
     }
     return is_always_read;
@@ -149,7 +149,7 @@ static int64_t count_iterations(const Facts *facts, const Stmt *loop, Shape shap
 {
     Point point = {.shape = shape, .has_thread = true};
     for (int64_t count = 0, goes_on; count <= MOST_ITERATIONS; count++) {
-        point_bind_trip(facts, &point, loop, 0, count == 0);
+        point_bind_iteration(facts, &point, loop, 0, count == 0);
         if (!point_evaluate(&point, facts_of(facts, loop)->condition, &goes_on))
             return 0;
         if (!goes_on)
@@ -235,8 +235,8 @@ static bool may_round_otherwise(const Term *term, LoopSet loop)
 
 static bool is_chosen_by_rounding(const Facts *facts, const Stmt *loop, const Stmt *load)
 {
-    for (const Reach *reach = facts_of(facts, load)->reach; reach; reach = reach->outer)
-        if (may_round_otherwise(reach->condition, facts_of(facts, loop)->loop))
+    for (const PathCondition *path = facts_of(facts, load)->path; path; path = path->outer)
+        if (may_round_otherwise(path->condition, facts_of(facts, loop)->loop))
             return true;
     return may_round_otherwise(facts_of(facts, load)->address, facts_of(facts, loop)->loop);
 }

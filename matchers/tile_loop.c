@@ -59,10 +59,10 @@ bool loop_stops_once(const Subject *subject, const Stmt *loop)
            effect_of_test(subject, loop, false);
 }
 
-/* The first jump out of a trip, other than a break that all threads take together. */
+/* The first jump out of an iteration, other than a break that all threads take together. */
 static const Stmt *irregular_jump(const Subject *subject, const Stmt *loop)
 {
-    const Reach *outside = facts_of(subject->facts, loop)->reach;
+    const PathCondition *outside = facts_of(subject->facts, loop)->path;
     STMT_WALK (stmt, subject->kernel, loop) {
         const bool jumps = stmt->kind == STMT_BREAK || stmt->kind == STMT_CONTINUE || stmt->kind == STMT_RETURN;
         if (stmt->opaque && stmt->opaque->may_jump && facts_of(subject->facts, loop)->has_jumps)
@@ -71,9 +71,9 @@ static const Stmt *irregular_jump(const Subject *subject, const Stmt *loop)
             continue;
         if (stmt->kind != STMT_BREAK || stmt->target != loop)
             return stmt;
-        for (const Reach *reach = facts_of(subject->facts, stmt)->reach; reach && reach != outside;
-             reach = reach->outer)
-            if (reach->condition->varies)
+        for (const PathCondition *path = facts_of(subject->facts, stmt)->path; path && path != outside;
+             path = path->outer)
+            if (path->condition->varies)
                 return stmt;
     }
     return NULL;
@@ -86,7 +86,7 @@ static const Reason *check_form(const Subject *subject, const Stmt *loop)
     const Stmt *jump = irregular_jump(subject, loop);
     if (jump)
         return refusal(arena, REASON_LOOP_FORM, jump, "here",
-                       "not prefetched: a trip may end other than by a break of the whole block");
+                       "not prefetched: an iteration may end other than by a break of the whole block");
     if (loop->loop.kind == LOOP_RANGE || effect_of_test(subject, loop, true))
         return refusal(arena, REASON_LOOP_FORM, loop, "this loop",
                        "not prefetched: the loop's test cannot be repeated");
@@ -148,22 +148,23 @@ static void add_tile(const Subject *subject, const Stmt *loop, Group *group, con
     }
 }
 
-/* The outermost condition around the store that can change from trip to trip, of this loop or one around it. */
-static const Reach *changing_condition(const Facts *facts, const Stmt *loop, const Stmt *store)
+/* The outermost condition around the store that can change from iteration to iteration, of this loop or one around it.
+ */
+static const PathCondition *changing_condition(const Facts *facts, const Stmt *loop, const Stmt *store)
 {
-    /* A trip that breaks out before the store reads nothing either. */
-    const Reach *changing = NULL, *body = facts_of(facts, child_holding(loop->body, store))->reach;
-    for (const Reach *reach = facts_of(facts, store)->reach; reach && reach != body; reach = reach->outer)
-        if (reach->condition->loops & facts_loops_outwards(facts, loop))
-            changing = reach;
+    /* An iteration that breaks out before the store reads nothing either. */
+    const PathCondition *changing = NULL, *body = facts_of(facts, child_holding(loop->body, store))->path;
+    for (const PathCondition *path = facts_of(facts, store)->path; path && path != body; path = path->outer)
+        if (path->condition->loops & facts_loops_outwards(facts, loop))
+            changing = path;
     return changing;
 }
 
-/* True if the store's slots are written in every trip, by it or by another. */
-static bool is_written_every_trip(const Facts *facts, const Stmt *loop, const Stmt *store)
+/* True if the store's slots are written in every iteration, by it or by another. */
+static bool is_written_every_iteration(const Facts *facts, const Stmt *loop, const Stmt *store)
 {
     const Term *address = facts_of(facts, store)->address;
-    const Reach *changing = changing_condition(facts, loop, store);
+    const PathCondition *changing = changing_condition(facts, loop, store);
     if (!changing)
         return true;
     for (const Stmt *around = store->parent; around != loop; around = around->parent)
@@ -198,8 +199,8 @@ bool is_named_only_after(const Subject *subject, const Stmt *loop, const Variabl
 /* A ragged last tile leaves old contents behind, which does no harm if the reads stop where the writes do. */
 static bool reads_stay_within(const Subject *subject, TileLoop *match, const Access *write, const Variable *tile)
 {
-    if (is_named_only_after(subject, match->loop, tile) || VEC_HAS(match->inherited, tile) ||
-        VEC_HAS(match->bequeathed, tile))
+    if (is_named_only_after(subject, match->loop, tile) || VEC_HAS(match->live_in, tile) ||
+        VEC_HAS(match->live_out, tile))
         return false;
     const Facts *facts = subject->facts;
     Oracle *oracle = oracle_new(subject->arena, facts, match->shape);
@@ -217,11 +218,11 @@ static bool reads_stay_within(const Subject *subject, TileLoop *match, const Acc
     return is_proved && !(match->constants & CONSTANT_UNNAMED);
 }
 
-/* True if a thread may run the loop in one trip of an outer loop, and stay away in another. */
+/* True if a thread may run the loop in one iteration of an outer loop, and stay away in another. */
 static bool may_lose_threads(const Facts *facts, const Stmt *loop)
 {
-    for (const Reach *reach = facts_of(facts, loop)->reach; reach; reach = reach->outer)
-        if (reach->condition->varies && reach->condition->loops)
+    for (const PathCondition *path = facts_of(facts, loop)->path; path; path = path->outer)
+        if (path->condition->varies && path->condition->loops)
             return true;
     return false;
 }
@@ -231,7 +232,7 @@ static bool leaves_nothing_stale(const Subject *subject, TileLoop *match, const 
     if (!write->address || write->address->loops & facts_loops_outwards(subject->facts, match->loop) ||
         may_lose_threads(subject->facts, match->loop))
         return false;
-    return is_written_every_trip(subject->facts, match->loop, write->stmt) ||
+    return is_written_every_iteration(subject->facts, match->loop, write->stmt) ||
            reads_stay_within(subject, match, write, tile);
 }
 
@@ -259,18 +260,18 @@ static const Reason *check_other_uses(const Subject *subject, TileLoop *match, c
                 return refusal(subject->arena, REASON_TILE_KEEPS_STATE, stmt, "here",
                                "not prefetched: '%s' is also used outside the loop", name_of(tile));
             if (access->writes && (stmt->id < loop->id || in_one_loop(loop, stmt)))
-                VEC_ADD_ONCE(subject->arena, match->inherited, (Variable *)tile);
+                VEC_ADD_ONCE(subject->arena, match->live_in, (Variable *)tile);
             if (access->reads && (stmt->id > loop->id || in_one_loop(loop, stmt)))
-                VEC_ADD_ONCE(subject->arena, match->bequeathed, (Variable *)tile);
+                VEC_ADD_ONCE(subject->arena, match->live_out, (Variable *)tile);
         }
     }
-    /* What an earlier run of the loop left must come through a run with no trips. */
-    if (VEC_HAS(match->bequeathed, tile) && stmt_loop(loop))
-        VEC_ADD_ONCE(subject->arena, match->inherited, (Variable *)tile);
+    /* What an earlier run of the loop left must come through a run with no iterations. */
+    if (VEC_HAS(match->live_out, tile) && stmt_loop(loop))
+        VEC_ADD_ONCE(subject->arena, match->live_in, (Variable *)tile);
     return NULL;
 }
 
-/* A stage may stand in for the tile if each trip writes all that it reads, and does so first. */
+/* A stage may stand in for the tile if each iteration writes all that it reads, and does so first. */
 static const Reason *check_tile(const Subject *subject, TileLoop *match, const Group *group, const Variable *tile)
 {
     const Stmt *loop = match->loop;
@@ -296,8 +297,9 @@ static const Reason *check_tile(const Subject *subject, TileLoop *match, const G
                 return refusal(arena, REASON_TILE_KEEPS_STATE, stmt, "here",
                                "not prefetched: '%s' is written again after it is read", name_of(tile));
             if (access->writes && !leaves_nothing_stale(subject, match, access, tile))
-                return refusal(arena, REASON_TILE_KEEPS_STATE, stmt, "this store is not the same on every trip",
-                               "not prefetched: a slot of '%s' may keep its value from an earlier trip", name_of(tile));
+                return refusal(arena, REASON_TILE_KEEPS_STATE, stmt, "this store is not the same in every iteration",
+                               "not prefetched: a slot of '%s' may keep its value from an earlier iteration",
+                               name_of(tile));
             first_read = !first_read && (!is_filling || access->reads) ? stmt : first_read;
         }
     }
@@ -477,10 +479,10 @@ static bool uses_handles(const Subject *subject, const TileLoop *match, const St
 
 static bool passes_block_barrier(const Subject *subject, const Stmt *stmt)
 {
-    const Reach *reach = facts_of(subject->facts, stmt)->reach;
+    const PathCondition *path = facts_of(subject->facts, stmt)->path;
     STMT_WALK (piece, subject->kernel, stmt)
         if (piece->kind == STMT_BARRIER && piece->sync.scope == BARRIER_BLOCK &&
-            facts_of(subject->facts, piece)->reach == reach)
+            facts_of(subject->facts, piece)->path == path)
             return true;
     return false;
 }
@@ -515,7 +517,7 @@ static const Reason *check_without_barrier(const Subject *subject, const TileLoo
     return NULL;
 }
 
-/* A trip must not break out between filling its stage and waiting for it. */
+/* An iteration must not break out between filling its stage and waiting for it. */
 static const Reason *check_breaks(const Subject *subject, const TileLoop *match, const Group *group)
 {
     unsigned last = match->issued_after->id;
@@ -533,15 +535,15 @@ static const Reason *check_breaks(const Subject *subject, const TileLoop *match,
 
 /* Where the allocations are not apart there is one stage, whose reads are all made by the prefetch. That changes
  * nothing if they were all made before its place, and the writes after. */
-static const Reason *check_bypasses(const Subject *subject, const TileLoop *match)
+static const Reason *check_early_reads(const Subject *subject, const TileLoop *match)
 {
     const Stmt *loop = match->loop;
     const unsigned place = match->issued_after->last_id;
-    VEC_FOR (bypass, match->slice.bypasses) {
-        const Stmt *read = bypass.read->stmt, *write = bypass.write->stmt;
+    VEC_FOR (early_read, match->slice.early_reads) {
+        const Stmt *read = early_read.read->stmt, *write = early_read.write->stmt;
         if (!stmt_contains(loop->body, write) || write->id <= place || read->id > place ||
             stmt_contains(loop->init, read) || (loop->loop.kind == LOOP_DO && stmt_contains(loop->head, read)))
-            return bypass_refusal(subject, bypass);
+            return early_read_refusal(subject, early_read);
     }
     return NULL;
 }
@@ -566,8 +568,8 @@ static const Reason *place_prefetch(const Subject *subject, TileLoop *match, con
         return refusal(subject->arena, REASON_TILE_ESCAPES, NULL, NULL,
                        "not prefetched: the loop takes the tile's address before it is filled");
     const Reason *reason = check_breaks(subject, match, group);
-    reason = reason ? reason : check_bypasses(subject, match);
-    match->keeps_barriers = !barrier && match->slice.bypasses.count;
+    reason = reason ? reason : check_early_reads(subject, match);
+    match->keeps_barriers = !barrier && match->slice.early_reads.count;
     return reason || barrier ? reason : check_without_barrier(subject, match, group);
 }
 
@@ -629,14 +631,16 @@ static const Reason *check_discarded(const Subject *subject, const TileLoop *mat
                     : NULL;
 }
 
-static const Reason *match_group(const Subject *subject, const Group *group, Variables relays, TileLoop *match)
+static const Reason *match_group(const Subject *subject, const Group *group, Variables staging_variables,
+                                 TileLoop *match)
 {
     const Stmt *loop = match->loop;
     const Reason *reason = NULL;
     VEC_FOR (tile, group->tiles)
         reason = reason ? reason : check_tile(subject, match, group, tile);
-    reason =
-        reason ? reason : match_slice(subject, loop, (Wanted){group->moved, relays, match->may_bypass}, &match->slice);
+    reason = reason ? reason
+                    : match_slice(subject, loop, (Wanted){group->moved, staging_variables, match->may_read_early},
+                                  &match->slice);
     reason = reason ? reason : check_names(subject, match);
     reason = reason ? reason : find_handles(subject, loop, group, &match->handles);
     reason = reason ? reason : check_addresses(subject, loop, group);
@@ -663,14 +667,14 @@ static StmtList leading_fillers(const Subject *subject, const Group *group, Copi
 }
 
 /* Those of the group's copies; none of them has another use. */
-static Variables relays_of(const Subject *subject, const Group *group, Copies copies)
+static Variables staging_variables_of(const Subject *subject, const Group *group, Copies copies)
 {
-    Variables relays = {0};
+    Variables staging_variables = {0};
     VEC_FOR (copy, copies)
         if (has_tile(group, copy->tile))
-            VEC_FOR (relay, copy->relays)
-                VEC_ADD_ONCE(subject->arena, relays, relay);
-    return relays;
+            VEC_FOR (staging, copy->staging_variables)
+                VEC_ADD_ONCE(subject->arena, staging_variables, staging);
+    return staging_variables;
 }
 
 bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reasons, TileLoop *match)
@@ -678,9 +682,10 @@ bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reaso
     const TileLoop given = *match;
     const Stmt *loop = given.loop;
     const Term *test = facts_of(subject->facts, loop)->condition;
-    const Reason *common = test && test->varies ? refusal(subject->arena, REASON_LOOP_FORM, loop, "this loop",
-                                                          "not prefetched: threads may make different numbers of trips")
-                                                : tile_loop_check(subject, loop);
+    const Reason *common = test && test->varies
+                               ? refusal(subject->arena, REASON_LOOP_FORM, loop, "this loop",
+                                         "not prefetched: threads may make different numbers of iterations")
+                               : tile_loop_check(subject, loop);
     Group accepted = {0};
     for (size_t i = 0; i < copies.count; i++) {
         reasons[i] = common;
@@ -696,7 +701,8 @@ bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reaso
             attempt = given;
             attempt.tiles = tried.tiles;
             tried.moved = choices[c];
-            const Reason *reason = match_group(subject, &tried, relays_of(subject, &tried, copies), &attempt);
+            const Reason *reason =
+                match_group(subject, &tried, staging_variables_of(subject, &tried, copies), &attempt);
             reasons[i] = c && reason ? reasons[i] : reason;
         }
         if (!reasons[i]) {

@@ -1,7 +1,7 @@
-/* Tile loops: loops that refill shared tiles on every trip, where the next trip's copies can start early.
+/* Tile loops: loops that refill shared tiles in every iteration, where the next iteration's copies can start early.
  *
  * The proof is structural. It holds for any block shape and any values of the named constants, except where
- * a trip fills only part of a tile: then the indices must show that it reads no more. */
+ * an iteration fills only part of a tile: then the indices must show that it reads no more. */
 #pragma once
 
 #include "analysis/values/enumerate.h"
@@ -11,7 +11,7 @@
 typedef struct {
     const Stmt *loop;
     Shape shape;           /* as far as it is proved */
-    bool may_bypass;       /* see Wanted */
+    bool may_read_early;   /* see Wanted */
     bool may_overrun;      /* the user promises valid addresses in any iteration that the loop's test allows */
     ConstantSet constants; /* that the proof for a ragged tile rests on */
     Slice slice;
@@ -19,10 +19,10 @@ typedef struct {
     /* The names through which the loop reaches the tiles: the arrays themselves, and addresses taken before it. */
     Variables handles;
     const Stmt *issued_after; /* the statement of the body that the prefetch is to follow */
-    bool keeps_barriers;      /* they may order a bypass where there is one stage, and no other stands in for them */
+    bool keeps_barriers; /* they may order an early read where there is one stage, and no other stands in for them */
     /* Tiles that other code uses too. It knows only the first stage, so the others start as copies of that one, and
      * the last to be read is copied back. */
-    Variables inherited, bequeathed;
+    Variables live_in, live_out;
 } TileLoop;
 
 /* The nearest loop that both makes the copy and uses its tile. NULL if there is none. */
@@ -32,7 +32,7 @@ const Reason *tile_loop_check(const Subject *subject, const Stmt *loop);
 /* Finds which of the copies, all in one loop, can be prefetched. `reasons` has an entry for each, and gets one for
  * each that cannot. `match` comes with its first four fields set. Returns false if none can. */
 bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reasons, TileLoop *match);
-/* True if the prefetch cannot tell from the loop's test alone that an earlier trip was the last. */
+/* True if the prefetch cannot tell from the loop's test alone that an earlier iteration was the last. */
 bool loop_stops_once(const Subject *subject, const Stmt *loop);
 /* True if the code outside the loop that names the tile all follows it in its block, and runs once. That code sees
  * what the original left in the tile if the name then means the last stage. */

@@ -345,7 +345,7 @@ static const Code *write_strips(Writer *w)
     const Promotion *p = w->p;
     const Printer printer = printer_at(w, w->strip);
     const char *staged = names_claim(&w->names, "staged"), *type = counter_type(w);
-    const char *hints = steering_text(w->arena, p->counted.loop->steering);
+    const char *hints = hints_text(w->arena, p->counted.loop->hints);
     const Code *first = print_value(&printer, p->first), *code = write_declarations(w), *body = NULL;
     code_add(w->arena, &code, "const bool %n = %c;\n", staged, write_test(w));
     code_add(w->arena, &code, "const %s %n = %n ? %c : %c;\n", type, w->end, staged, print_value(&printer, p->end),

@@ -13,7 +13,7 @@ enum {
     BASE_REGISTERS = 24,
     BYTES_IN_FLIGHT = 32 * 1024, /* on one SM, to reach full bandwidth */
     MOST_CHOSEN_STAGES = 3,      /* four have not been seen to beat two */
-    TRIPS_COUNTED = 8,
+    ITERATIONS_COUNTED = 8,
 };
 
 static int block_threads(const Plan *plan)
@@ -69,20 +69,20 @@ static const Target *loses_needed_block(const Plan *plan, int64_t before, int64_
 }
 
 /* Counts up to TRIPS_COUNTED, which is also the answer if the bound is known only at run time. */
-static int count_trips_from(const Plan *plan, const Stmt *loop, Point point)
+static int count_iterations_from(const Plan *plan, const Stmt *loop, Point point)
 {
-    for (int trips = 0; trips < TRIPS_COUNTED; trips++) {
+    for (int iterations = 0; iterations < ITERATIONS_COUNTED; iterations++) {
         int64_t goes_on;
-        point_bind_trip(plan->subject->facts, &point, loop, 0, trips == 0);
+        point_bind_iteration(plan->subject->facts, &point, loop, 0, iterations == 0);
         if (point_evaluate(&point, facts_of(plan->subject->facts, loop)->condition, &goes_on) && !goes_on)
-            return trips;
+            return iterations;
     }
-    return TRIPS_COUNTED;
+    return ITERATIONS_COUNTED;
 }
 
-static int count_trips(const Plan *plan, const Stmt *loop)
+static int count_iterations(const Plan *plan, const Stmt *loop)
 {
-    return count_trips_from(plan, loop, (Point){.shape = plan->constraints.shape});
+    return count_iterations_from(plan, loop, (Point){.shape = plan->constraints.shape});
 }
 
 /* A short loop of asynchronous element copies whose count differs by thread: unrolling it only costs. */
@@ -103,7 +103,8 @@ static bool is_better_rolled(const Plan *plan, const Stmt *loop)
     }
     /* The compiler unrolls a loop of a constant count whole, which costs nothing. */
     const Point first_thread = {.shape = plan->constraints.shape, .has_thread = true};
-    return copies && condition && condition->varies && count_trips_from(plan, loop, first_thread) < TRIPS_COUNTED;
+    return copies && condition && condition->varies &&
+           count_iterations_from(plan, loop, first_thread) < ITERATIONS_COUNTED;
 }
 
 PassResult cost_roll_loops(Plan *plan)
@@ -117,7 +118,7 @@ PassResult cost_roll_loops(Plan *plan)
 /* TMA would save each thread one instruction, and give it a second kind of wait. */
 bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile)
 {
-    if (!site->pipeline || site->copy->store->access.type->alignment < RUN_BYTES ||
+    if (!site->pipeline || site->copy->store->access.type->alignment < CHUNK_BYTES ||
         tile->rows * tile->columns > block_threads(plan))
         return false;
     VEC_FOR (other, plan->sites)
@@ -130,9 +131,9 @@ bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile)
 static int requested_stages(const Plan *plan, const Stmt *loop)
 {
     STMT_WALK (stmt, plan->subject->kernel, loop->body)
-        if (stmt->steering.stages && stmt->kind != STMT_LOOP)
-            return stmt->steering.stages;
-    return steering_at(plan->options, plan->subject->kernel, loop).stages;
+        if (stmt->hints.stages && stmt->kind != STMT_LOOP)
+            return stmt->hints.stages;
+    return hints_at(plan->options, plan->subject->kernel, loop).stages;
 }
 
 /* gfx9 has one counter, in order, so using a value that was loaded after the prefetch waits for the prefetch. */
@@ -158,12 +159,12 @@ const Reason *cost_check_loop(const Plan *plan, const Stmt *loop)
     const int requested = requested_stages(plan, loop);
     if (requested == 1)
         return refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL, "not prefetched: one stage was asked for");
-    const int trips = loop->condition ? count_trips(plan, loop) : TRIPS_COUNTED;
+    const int iterations = loop->condition ? count_iterations(plan, loop) : ITERATIONS_COUNTED;
     if (plan->options->all || requested)
         return NULL;
-    if (trips < (targets_have(plan->options, HAS_COMMIT_GROUPS) ? 3 : 4))
-        return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not prefetched: the loop makes only %d trip(s)",
-                       trips);
+    if (iterations < (targets_have(plan->options, HAS_COMMIT_GROUPS) ? 3 : 4))
+        return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not prefetched: the loop runs only %d iteration(s)",
+                       iterations);
     const Stmt *load = find_draining_load(plan, loop);
     return load ? refusal(plan->arena, REASON_NO_GAIN, load, "this one",
                           "not prefetched: an ordinary load in the loop would wait for the prefetch")
@@ -173,12 +174,12 @@ const Reason *cost_check_loop(const Plan *plan, const Stmt *loop)
 const Reason *cost_check_stage_copies(const Plan *plan, const TileLoop *match)
 {
     if (plan->options->all || requested_stages(plan, match->loop) ||
-        (!match->inherited.count && !match->bequeathed.count) || !match->loop->condition ||
-        count_trips(plan, match->loop) >= TRIPS_COUNTED)
+        (!match->live_in.count && !match->live_out.count) || !match->loop->condition ||
+        count_iterations(plan, match->loop) >= ITERATIONS_COUNTED)
         return NULL;
     return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
-                   "not prefetched: %d trips do not repay copying a tile between its stages",
-                   count_trips(plan, match->loop));
+                   "not prefetched: %d iterations do not repay copying a tile between its stages",
+                   count_iterations(plan, match->loop));
 }
 
 typedef struct {
@@ -200,7 +201,8 @@ static Footprint footprint(const Plan *plan)
     VEC_FOR (pipeline, plan->decided.pipelines) {
         VEC_FOR (tile, pipeline->ring.tiles) {
             f.stages_dynamic |= tile->storage == STORAGE_DYNAMIC_SHARED;
-            f.stage += tile->storage == STORAGE_SHARED ? (tile->type->size + RUN_BYTES - 1) / RUN_BYTES * RUN_BYTES : 0;
+            f.stage +=
+                tile->storage == STORAGE_SHARED ? (tile->type->size + CHUNK_BYTES - 1) / CHUNK_BYTES * CHUNK_BYTES : 0;
         }
     }
     return f;
@@ -235,7 +237,7 @@ static bool wants_another_stage(const Plan *plan, Footprint f, int stages)
         return false;
     const int blocks = resident_blocks(plan, plan->options->targets.items[0], bytes_with(f, stages));
     VEC_FOR (pipeline, plan->decided.pipelines)
-        if (count_trips(plan, pipeline->ring.loop) < stages + 2)
+        if (count_iterations(plan, pipeline->ring.loop) < stages + 2)
             return false;
     /* Another stage costs registers, which an SM that is full of threads does not have. */
     const bool has_room = 2 * blocks * block_threads(plan) <= plan->options->targets.items[0]->threads_per_sm &&
@@ -260,7 +262,7 @@ static bool can_spill(const Plan *plan, int stages)
     if (!targets_all_have(plan->options, HAS_SHARED_OPT_IN))
         return false;
     VEC_FOR (pipeline, plan->decided.pipelines) {
-        if (pipeline->ring.inherits || pipeline->ring.bequeaths || pipeline_shares_tile(plan, pipeline))
+        if (pipeline->ring.has_live_in || pipeline->ring.has_live_out || pipeline_shares_tile(plan, pipeline))
             return false;
         VEC_FOR (handle, pipeline->match.handles)
             if (handle->storage != STORAGE_SHARED || handle->alignment > TENSOR_ALIGNMENT)
@@ -414,7 +416,7 @@ static bool merges_loads(const Plan *plan, const Stmt *wait)
                 continue;
             copies++;
             Point point = {0};
-            point_bind_trip(facts, &point, around, 0, true);
+            point_bind_iteration(facts, &point, around, 0, true);
             has_branch |= !condition || !point_evaluate(&point, condition, &value);
         }
     }

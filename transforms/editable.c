@@ -69,7 +69,7 @@ static const Reason *check_call(const Plan *plan, const Stmt *call)
 static bool keeps_its_text(const Plan *plan, const Stmt *stmt)
 {
     for (; stmt; stmt = stmt->parent)
-        if (plan_step(plan, stmt)->is_redealt || plan_drops(plan, stmt) || plan_replaces(plan, stmt))
+        if (plan_step(plan, stmt)->is_redistributed || plan_drops(plan, stmt) || plan_replaces(plan, stmt))
             return false;
     return true;
 }

@@ -11,8 +11,8 @@ RewriteOptions options_of_unit(const RewriteOptions *options, const Unit *unit)
             continue;
         merged.targets = own->targets.count ? own->targets : merged.targets;
         merged.kernel_globs = merged.kernel_globs.count ? merged.kernel_globs : own->kernel_globs;
-        merged.steering.stages = merged.steering.stages ? merged.steering.stages : own->steering.stages;
-        merged.steering.layout = merged.steering.layout ? merged.steering.layout : own->steering.layout;
+        merged.hints.stages = merged.hints.stages ? merged.hints.stages : own->hints.stages;
+        merged.hints.layout = merged.hints.layout ? merged.hints.layout : own->hints.layout;
         for (size_t i = 0; i < COUNT_OF(merged.block); i++)
             merged.block[i] = merged.block[i] ? merged.block[i] : own->block[i];
         merged.all |= own->all;

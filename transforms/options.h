@@ -21,7 +21,7 @@ struct RewriteOptions {
     Targets targets; /* those named; the passes are given those of one kernel, which are at least one */
     bool all;
     bool promotes;        /* --promote */
-    Steering steering;    /* --stages and --layout; a comment overrides them: see steering_at */
+    UserHints hints;      /* --stages and --layout; a comment overrides them: see hints_at */
     bool data_tiling;     /* --experimental-data-tiling */
     int64_t block[3];     /* --block; zeros if absent */
     Strings kernel_globs; /* --kernel; empty selects all */

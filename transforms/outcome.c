@@ -17,7 +17,7 @@ static int copy_width(const Plan *plan, const Site *site)
     int widest = 0;
     VEC_FOR (target, plan->options->targets)
         widest = target->widest_copy > widest ? target->widest_copy : widest;
-    widest = widest ? widest : RUN_BYTES;
+    widest = widest ? widest : CHUNK_BYTES;
     return natural < widest ? (int)natural : widest;
 }
 
@@ -62,8 +62,7 @@ static CopyReport report_site(const Plan *plan, bool is_included, const Site *si
         report.rung = site->copy->is_write_back ? RUNG_NONE : RUNG_TILE;
         VEC_PUSH(plan->arena, report.reasons,
                  *refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
-                          "not moved by the copy engine in '%s': the tile is under 2 KiB",
-                          plan->subject->kernel->name));
+                          "not on the tensor rung in '%s': the tile is under 2 KiB", plan->subject->kernel->name));
     }
     report.stages = site->pipeline && site->rung != RUNG_NONE ? plan->decided.stages : 1;
     if (site->rung != RUNG_NONE)

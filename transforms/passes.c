@@ -79,7 +79,7 @@ static Plan *plan_in_layouts(const Plan *inputs, Layouts layouts)
     *plan = *inputs;
     plan->layouts = layouts;
     VEC_FOR (copy, plan->instance->copies)
-        VEC_PUSH(plan->arena, plan->sites, steered_site(plan, copy));
+        VEC_PUSH(plan->arena, plan->sites, hinted_site(plan, copy));
     /* Each round ends in a new rejection, of which there are only so many. */
     while (run_passes(plan) == PASS_REJECTED)
         continue;

@@ -46,7 +46,7 @@ void plan_assume(Plan *plan, Assumptions more)
         if (more.shape.size[axis])
             plan->assumed.shape.size[axis] = more.shape.size[axis];
     VEC_FOR (precondition, more.preconditions)
-        provisos_add(plan->arena, &plan->assumed.preconditions, precondition);
+        preconditions_add(plan->arena, &plan->assumed.preconditions, precondition);
 }
 
 /* ---- Queries ---- */
@@ -120,7 +120,7 @@ const Tile *site_tile(const Site *site)
 bool plan_drops(const Plan *plan, const Stmt *stmt)
 {
     VEC_FOR (site, plan->sites)
-        if ((site.rung == RUNG_ELEMENT && VEC_HAS(site.copy->carriers, stmt)) ||
+        if ((site.rung == RUNG_ELEMENT && VEC_HAS(site.copy->forwarders, stmt)) ||
             (site.neighbours.count && site.neighbours.items[0] != site.copy && stmt_source(site.copy->store) == stmt))
             return true;
     return false;
@@ -143,7 +143,7 @@ bool plan_changes_call(const Plan *plan, const Stmt *call)
 {
     STMT_WALK (stmt, plan->subject->kernel, call->body) {
         const Step *step = plan_step(plan, stmt);
-        if (step->before.count || step->loads.count || step->starts || step->is_redealt ||
+        if (step->before.count || step->loads.count || step->starts || step->is_redistributed ||
             plan_register_prefetch(plan, stmt))
             return true;
     }

@@ -161,7 +161,7 @@ typedef struct {
     const TileUnit *unit;
     const Tile *tile;
     bool is_bulk;
-    const Term *first, *length; /* of a bulk copy: see match_run */
+    const Term *first, *length; /* of a bulk copy: see match_bulk */
     Tensor tensor;
     int map; /* the index of its descriptor; -1 for a bulk copy */
     Terms coordinates;

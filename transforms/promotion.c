@@ -289,7 +289,7 @@ static bool name_widths(Promotion *p, StagedRead *staged)
 }
 
 /* Pairs the read with each write of the kernel that may hit it. False if a test cannot tell one of them apart. */
-static bool add_bypasses(const Subject *subject, const SharedRead *read, Bypasses *bypasses)
+static bool add_bypasses(const Subject *subject, const SharedRead *read, EarlyReads *early_reads)
 {
     const Access *source = facts_of(subject->facts, read->loads.items[0])->accesses.items[0];
     VEC_FOR (stmt, subject->kernel->statements) {
@@ -298,7 +298,7 @@ static bool add_bypasses(const Subject *subject, const SharedRead *read, Bypasse
                 continue;
             if (!are_through_two_parameters(source, access))
                 return false;
-            VEC_PUSH(subject->arena, *bypasses, (Bypass){source, access});
+            VEC_PUSH(subject->arena, *early_reads, (EarlyRead){source, access});
         }
     }
     return true;
@@ -307,15 +307,15 @@ static bool add_bypasses(const Subject *subject, const SharedRead *read, Bypasse
 /* The tests for the reads so far that need one, and for `read`. Empty if there can be none. */
 static AliasTests alias_tests_with(const Promotion *p, const SharedRead *read)
 {
-    Bypasses bypasses = {0};
+    EarlyReads early_reads = {0};
     VEC_FOR (staged, p->reads)
         if (staged.is_tested)
-            add_bypasses(p->subject, &staged.read, &bypasses);
-    if (!add_bypasses(p->subject, read, &bypasses))
+            add_bypasses(p->subject, &staged.read, &early_reads);
+    if (!add_bypasses(p->subject, read, &early_reads))
         return (AliasTests){0};
     ConstantSet constants = 0;
     const AliasTests tests =
-        alias_tests_in_kernel(&(Plan){.arena = p->subject->arena, .subject = p->subject}, bypasses, &constants);
+        alias_tests_in_kernel(&(Plan){.arena = p->subject->arena, .subject = p->subject}, early_reads, &constants);
     return constants ? (AliasTests){0} : tests;
 }
 
@@ -500,7 +500,7 @@ static const Reason *finish(const RewriteOptions *options, Promotion *p)
 static const Reason *plan_loop(const RewriteOptions *options, const Stmt *loop, Shape shape, Promotion *p)
 {
     const Subject *subject = p->subject;
-    const char *names = steering_at(options, subject->kernel, loop).promoted;
+    const char *names = hints_at(options, subject->kernel, loop).promoted;
     const Reason *obstacle = loop_obstacle(subject, loop);
     if (!match_counted_loop(subject, loop, &p->counted))
         return !names     ? NULL
@@ -526,9 +526,9 @@ static const Reason *plan_loop(const RewriteOptions *options, const Stmt *loop, 
 
 static bool is_asked_by_name(const Kernel *kernel)
 {
-    bool is_asked = kernel->steering.promoted;
+    bool is_asked = kernel->hints.promoted;
     VEC_FOR (stmt, kernel->statements)
-        is_asked |= stmt->steering.promoted != NULL;
+        is_asked |= stmt->hints.promoted != NULL;
     return is_asked;
 }
 
@@ -570,7 +570,7 @@ static const char *evident_obstacle(const Kernel *kernel)
 /* A loop that a comment names comes first, then the one that stages the most in an iteration. */
 static long rank_of(const Promotion *p)
 {
-    long rank = p->counted.loop->steering.promoted ? 1L << 40 : 0;
+    long rank = p->counted.loop->hints.promoted ? 1L << 40 : 0;
     VEC_FOR (staged, p->reads)
         rank +=
             staged.read.loads.items[0]->access.type->size * (staged.read.sharing == SHARED_NEST ? SHORTEST_STRIP : 1);
@@ -602,7 +602,7 @@ const Promotion *promotion_choose(Arena *arena, const RewriteOptions *options, c
     VEC_FOR (loop, kernel->statements) {
         if (loop->kind != STMT_LOOP || loop->call || !loop->is_source || !facts_of(facts, loop)->is_reachable ||
             is_turned_off(loop) ||
-            (!options->promotes && is_asked_by_name(kernel) && !steering_at(options, kernel, loop).promoted))
+            (!options->promotes && is_asked_by_name(kernel) && !hints_at(options, kernel, loop).promoted))
             continue;
         Promotion *p = ARENA_NEW(arena, Promotion);
         *p = (Promotion){.subject = subject, .strip = LONGEST_STRIP};

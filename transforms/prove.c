@@ -54,7 +54,7 @@ Proof prove_apart(Prover *prover, OverlapQuery query, bool may_test_parameters)
         if (at_best == OVERLAP_NEVER) {
             proof.holds = oracle_overlap(oracle_for(prover, i), query) == OVERLAP_NEVER;
         } else if (may_test_parameters && query.first->writes && query.second->writes) {
-            proof.assumed.preconditions = oracle_find_provisos(oracle_for(prover, i), query);
+            proof.assumed.preconditions = oracle_find_preconditions(oracle_for(prover, i), query);
             proof.holds = proof.assumed.preconditions.count > 0;
         }
     }

@@ -9,7 +9,7 @@ typedef struct {
     ConstantSet floating;   /* those of them that are float or double */
     ConstantSet asserted;   /* have this parse's values too, but no gate can name them: a static_assert tests them */
     Shape shape;            /* of the block; 0 along an axis of any size */
-    Provisos preconditions;
+    Preconditions preconditions;
 } Assumptions;
 
 typedef struct {

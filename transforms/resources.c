@@ -96,7 +96,7 @@ static RegisterBound added_blocks(const RewriteOptions *options, const Kernel *k
     const Function *function = kernel->function;
     const int most = kernel->max_threads ? (int)kernel->max_threads : threads;
     /* The argument counts blocks of the declared size, which may be above the launched one. */
-    const int blocks = threads && most > threads ? kernel->steering.blocks * threads / most : kernel->steering.blocks;
+    const int blocks = threads && most > threads ? kernel->hints.blocks * threads / most : kernel->hints.blocks;
     if (!blocks || !span_editable(function->lone_bound_end) || function->has_attributes_elsewhere ||
         (targets_have(options, HAS_FREE_REGISTERS) && most * blocks > MAX_BLOCK_THREADS))
         return (RegisterBound){0};
@@ -119,8 +119,8 @@ static RegisterBound own_bound(const RewriteOptions *options, const Instance *in
     const int fewest = registers_for(MAX_BLOCK_THREADS);
     if (kernel->function->bounds_registers)
         return added_blocks(options, kernel, threads);
-    if (kernel->steering.blocks && threads)
-        return (RegisterBound){BOUND_REGISTERS, threads, kernel->steering.blocks};
+    if (kernel->hints.blocks && threads)
+        return (RegisterBound){BOUND_REGISTERS, threads, kernel->hints.blocks};
     /* HIP compiles every kernel for the largest block unless it is told otherwise. */
     if (!targets_have(options, HAS_FREE_REGISTERS))
         return (RegisterBound){0};

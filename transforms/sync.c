@@ -73,9 +73,9 @@ static const Stmt *wait_place(const Stmt *copy, const Stmt *target)
 static bool is_replaced(const Plan *plan, const Stmt *stmt)
 {
     VEC_FOR (site, plan->sites)
-        if (site.rung == RUNG_ELEMENT && (site.copy->statement == stmt || VEC_HAS(site.copy->carriers, stmt)))
+        if (site.rung == RUNG_ELEMENT && (site.copy->statement == stmt || VEC_HAS(site.copy->forwarders, stmt)))
             return true;
-    return step_of(plan, stmt)->is_redealt;
+    return step_of(plan, stmt)->is_redistributed;
 }
 
 static bool can_wait_before(const Plan *plan, const Stmt *place)
@@ -95,7 +95,7 @@ static bool can_add(Plan *plan, const Stmt *target, const Stmt *place, Added add
 static Fix reject_tma(const Plan *plan, const Event *event)
 {
     return reject_copy(plan, event, REJECT_TENSOR, REASON_NOT_A_TENSOR, NULL,
-                       "not moved by the copy engine: there is no place to wait on its mbarrier");
+                       "not on the tensor rung: there is no place to wait on its mbarrier");
 }
 
 /* The weakest wait that completes this end of a write-back. */
@@ -179,9 +179,10 @@ static Fix replace_removed(const Plan *plan, const Hazard *hazard)
     const bool leaves_loop = (hazard->later->is_hoisted || !stmt_contains(loop, hazard->at));
     if (leaves_loop && !has_barrier(step_of(plan, loop)->after) && facts_all_reach(plan->subject->facts, loop))
         return add_barrier(&step_of(plan, loop)->after);
-    /* Around a write-back it can wait for the next trip's first conflict, so that the store overlaps what is before. */
+    /* Around a write-back it can wait for the next iteration's first conflict, so that the store overlaps what is
+     * before. */
     const Stmt *place = child_holding(loop->body, hazard->at);
-    if (!step_of(plan, loop)->starts && hazard->earlier.earlier_trip == loop && place &&
+    if (!step_of(plan, loop)->starts && hazard->earlier.earlier_iteration == loop && place &&
         place != loop->body->children.items[0] && place->id < removed->id &&
         !has_barrier(step_of(plan, place)->before) && lines_can_surround(place) &&
         facts_all_reach(plan->subject->facts, place))
@@ -221,7 +222,7 @@ static void remove_barriers(const Plan *plan, const Ring *ring)
     }
 }
 
-/* The barrier that ends a trip right after its write-back would have to wait for it at once. */
+/* The barrier that ends an iteration right after its write-back would have to wait for it at once. */
 static void remove_barrier_after(const Plan *plan, const Stmt *unit)
 {
     const Stmt *loop = stmt_loop(unit), *barrier = NULL;
@@ -255,11 +256,11 @@ static bool cannot_rule_out(Plan *plan, OverlapQuery query)
 
 static OverlapQuery query_of(const Hazard *hazard, ThreadPair threads)
 {
-    const Stmt *trip = hazard->earlier.earlier_trip;
+    const Stmt *iteration = hazard->earlier.earlier_iteration;
     return (OverlapQuery){.first = hazard->earlier.event->access,
                           .second = hazard->later->access,
                           .threads = threads,
-                          .earlier_trip = stmt_contains(trip, hazard->at) ? trip : NULL};
+                          .earlier_iteration = stmt_contains(iteration, hazard->at) ? iteration : NULL};
 }
 
 static bool may_overlap(Plan *plan, const Hazard *hazard, ThreadPair threads)
@@ -277,11 +278,11 @@ static bool may_overlap(Plan *plan, const Hazard *hazard, ThreadPair threads)
 static bool are_one_tile(const Plan *plan, const Hazard *hazard)
 {
     const Event *earlier = hazard->earlier.event, *later = hazard->later;
-    const Stmt *trip = hazard->earlier.earlier_trip;
+    const Stmt *iteration = hazard->earlier.earlier_iteration;
     VEC_FOR (unit, plan->decided.units)
         VEC_FOR (tile, unit->tiles)
             if (stmt_contains(tile.extent, earlier->stmt) && stmt_contains(tile.extent, later->stmt) &&
-                (!trip || stmt_contains(unit->statement, trip)) &&
+                (!iteration || stmt_contains(unit->statement, iteration)) &&
                 term_equal(earlier->access->address, later->access->address))
                 return true;
     return false;
@@ -292,7 +293,7 @@ static bool are_in_step(const Hazard *hazard)
 {
     const Event *earlier = hazard->earlier.event, *later = hazard->later;
     return earlier->ring == later->ring && earlier->is_hoisted == later->is_hoisted &&
-           (!earlier->ring || !stmt_contains(hazard->earlier.earlier_trip, earlier->ring->loop));
+           (!earlier->ring || !stmt_contains(hazard->earlier.earlier_iteration, earlier->ring->loop));
 }
 
 /* Two threads that store one slot in a race-free kernel store equal bits, so either copy may land last. But then a
@@ -337,12 +338,12 @@ static Fix judge_unseparated(Search *s, const Hazard *hazard)
     const Trace *trace = &hazard->earlier;
     const Event *earlier = trace->event, *later = hazard->later;
     const bool by_index = hazard->kind == HAZARD_SHARED && are_in_step(hazard);
-    if (earlier->is_redealt || later->is_redealt) {
+    if (earlier->is_redistributed || later->is_redistributed) {
         if (by_index && (are_one_tile(plan, hazard) || !may_overlap(plan, hazard, THREADS_ANY)))
             return (Fix){0};
         return reject_copy(
-            plan, earlier->is_redealt ? earlier : later, REJECT_TILE, REASON_USED_BEFORE_BARRIER,
-            earlier->is_redealt ? later->stmt : earlier->stmt,
+            plan, earlier->is_redistributed ? earlier : later, REJECT_TILE, REASON_USED_BEFORE_BARRIER,
+            earlier->is_redistributed ? later->stmt : earlier->stmt,
             "not copied 16 bytes at a time: no barrier separates it from an access that may depend on it");
     }
     const bool are_stores = by_index && earlier->access->writes && !later->access->reads && !trace->synced_lanes;
@@ -372,7 +373,7 @@ static Fix judge_pair(Search *s, const Hazard *hazard)
         return replace_removed(plan, hazard);
     if (later->is_hoisted && !are_in_step(hazard))
         return guard_prologue(plan, hazard);
-    if (earlier->is_async || later->is_async || earlier->is_redealt || later->is_redealt)
+    if (earlier->is_async || later->is_async || earlier->is_redistributed || later->is_redistributed)
         return judge_unseparated(s, hazard);
     return (Fix){0};
 }
@@ -382,11 +383,11 @@ static Fix judge_pair(Search *s, const Hazard *hazard)
 static bool needs_no_order(Plan *plan, const Hazard *hazard)
 {
     const Event *event = hazard->earlier.event;
-    const Stmt *loop = hazard->earlier.earlier_trip;
+    const Stmt *loop = hazard->earlier.earlier_iteration;
     if (hazard->kind == HAZARD_MEETING || hazard->kind == HAZARD_EXIT)
         return hazard->kind == HAZARD_MEETING || event->access->writes;
     const Site *site = plan_site_at(plan, event->stmt);
-    /* The trips of a loop inside the unit are all one store. */
+    /* The iterations of a loop inside the unit are all one store. */
     return hazard->later->access == event->access && loop &&
            (stmt_contains(site->unit->statement, loop) || tma_copy_moves_in(plan, site->copy, loop));
 }
@@ -397,8 +398,8 @@ static bool are_launched_apart(const Plan *plan, const Hazard *hazard)
     const Event *earlier = hazard->earlier.event, *later = hazard->later;
     const Event *read = earlier->ring ? earlier : later, *write = earlier->ring ? later : earlier;
     VEC_FOR (pipeline, plan->decided.pipelines)
-        VEC_FOR (bypass, pipeline->match.slice.bypasses)
-            if (read->ring == &pipeline->ring && read->access == bypass.read && write->access == bypass.write)
+        VEC_FOR (early_read, pipeline->match.slice.early_reads)
+            if (read->ring == &pipeline->ring && read->access == early_read.read && write->access == early_read.write)
                 return true;
     return false;
 }

@@ -24,7 +24,7 @@ Contests contests_gather(Arena *arena, const RewriteOptions *options, Units unit
                 (*contest)->function = kernel->function;
                 (*contest)->options = own;
             }
-            VEC_PUSH(arena, (*contest)->members, (Steered){kernel, kernel->steering});
+            VEC_PUSH(arena, (*contest)->members, (Hinted){kernel, kernel->hints});
         }
     }
     Contests contests = {0};
@@ -34,30 +34,30 @@ Contests contests_gather(Arena *arena, const RewriteOptions *options, Units unit
     return contests;
 }
 
-void contest_steer(const Contest *contest, const Steering *steering)
+void contest_set_hints(const Contest *contest, const UserHints *hints)
 {
     VEC_FOR (member, contest->members) {
-        member.kernel->is_off = !steering;
-        member.kernel->steering = steering ? steering_within(member.own, *steering) : member.own;
+        member.kernel->is_off = !hints;
+        member.kernel->hints = hints ? hints_within(member.own, *hints) : member.own;
         VEC_FOR (variant, member.kernel->by_architecture)
             if (variant)
-                variant->steering = member.kernel->steering;
+                variant->hints = member.kernel->hints;
     }
 }
 
 bool contest_is_dictated(const Contest *contest)
 {
     const RewriteOptions *options = &contest->options;
-    const Steered *first = &contest->members.items[0];
-    Steering asked = steering_within(first->own, options->steering);
+    const Hinted *first = &contest->members.items[0];
+    UserHints asked = hints_within(first->own, options->hints);
     VEC_FOR (stmt, first->kernel->statements)
-        asked = steering_within(asked, stmt->steering);
+        asked = hints_within(asked, stmt->hints);
     return options->all || asked.rung || asked.stages || asked.blocks;
 }
 
-Candidate contest_describe(Arena *arena, const Contest *contest, Steering steering, Rewritten rewritten)
+Candidate contest_describe(Arena *arena, const Contest *contest, UserHints hints, Rewritten rewritten)
 {
-    Candidate candidate = {.steering = steering};
+    Candidate candidate = {.hints = hints};
     if (!rewritten.edits)
         return candidate;
     const Edits edits = edits_within(arena, rewritten.edits, contest->function->span);
@@ -89,7 +89,7 @@ bool candidate_needs_clock(Candidate candidate, Candidate usual)
     return candidate.copies - candidate.prefetched > usual.copies - usual.prefetched;
 }
 
-Steerings candidates_list(Arena *arena, const RewriteOptions *options, Effort effort, Candidate usual)
+UserHintsList candidates_list(Arena *arena, const RewriteOptions *options, Effort effort, Candidate usual)
 {
     static const Rung rungs[] = {RUNG_NONE, RUNG_TILE, RUNG_ELEMENT, RUNG_TENSOR};
     const size_t rung_count = effort == EFFORT_TIMED ? COUNT_OF(rungs) : COUNT_OF(rungs) - 1;
@@ -97,21 +97,21 @@ Steerings candidates_list(Arena *arena, const RewriteOptions *options, Effort ef
     if (usual.guesses_registers)
         VEC_PUSH(arena, counts, 2);
     VEC_PUSH(arena, counts, 0);
-    for (int count = 2; count <= 5 && effort == EFFORT_TIMED && !options->steering.stages; count++)
+    for (int count = 2; count <= 5 && effort == EFFORT_TIMED && !options->hints.stages; count++)
         VEC_PUSH(arena, counts, count % 5 ? count : 1);
     /* Only a clock can tell that a tile is better left dense. */
     static const LayoutChoice layouts[] = {LAYOUT_UNSET, LAYOUT_AUTO, LAYOUT_KEEP};
-    const size_t layout_count = options->steering.layout || effort == EFFORT_DEFAULT ? 1
-                                : effort == EFFORT_THOROUGH                          ? 2
-                                                                                     : COUNT_OF(layouts);
-    Steerings list = {0};
+    const size_t layout_count = options->hints.layout || effort == EFFORT_DEFAULT ? 1
+                                : effort == EFFORT_THOROUGH                       ? 2
+                                                                                  : COUNT_OF(layouts);
+    UserHintsList list = {0};
     VEC_FOR (stages, counts)
         for (size_t layout = 0; layout < layout_count; layout++)
             for (size_t rung = 0; rung < rung_count; rung++)
-                VEC_PUSH(arena, list, (Steering){.rung = rungs[rung], .stages = stages, .layout = layouts[layout]});
+                VEC_PUSH(arena, list, (UserHints){.rung = rungs[rung], .stages = stages, .layout = layouts[layout]});
     /* A swizzle's arithmetic can take registers. */
-    if (layout_count < COUNT_OF(layouts) && !options->steering.layout)
-        VEC_PUSH(arena, list, (Steering){.layout = LAYOUT_KEEP});
+    if (layout_count < COUNT_OF(layouts) && !options->hints.layout)
+        VEC_PUSH(arena, list, (UserHints){.layout = LAYOUT_KEEP});
     return list;
 }
 

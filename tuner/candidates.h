@@ -18,7 +18,7 @@ typedef struct {
 } Rewritten;
 
 typedef struct {
-    Steering steering;
+    UserHints hints;
     uint64_t text; /* a hash of what it makes of the kernel; 0 if that is left as it is */
     int copies, prefetched, stages;
     bool guesses_registers; /* the cost model refused a pipeline for the resident blocks that it might cost */
@@ -26,29 +26,29 @@ typedef struct {
 
 typedef struct {
     Kernel *kernel;
-    Steering own; /* from its comments */
-} Steered;
+    UserHints own; /* from its comments */
+} Hinted;
 
 /* One kernel's text: all of its instantiations, in all units. */
 typedef struct {
     const Function *function;
     RewriteOptions options; /* of a unit that holds it */
-    VEC(Steered) members;
+    VEC(Hinted) members;
 } Contest;
 
 typedef VEC(Contest) Contests;
-typedef VEC(Steering) Steerings;
+typedef VEC(UserHints) UserHintsList;
 
 /* The kernels that are turned on and selected. */
 Contests contests_gather(Arena *arena, const RewriteOptions *options, Units units);
 /* The kernel's own comments decide what they name. NULL turns the kernel off. */
-void contest_steer(const Contest *contest, const Steering *steering);
+void contest_set_hints(const Contest *contest, const UserHints *hints);
 /* Whether an option or a comment has asked for a plan, in place of the cost model's. */
 bool contest_is_dictated(const Contest *contest);
-Candidate contest_describe(Arena *arena, const Contest *contest, Steering steering, Rewritten rewritten);
+Candidate contest_describe(Arena *arena, const Contest *contest, UserHints hints, Rewritten rewritten);
 
 /* The most promising first. `usual` is the kernel's default plan. */
-Steerings candidates_list(Arena *arena, const RewriteOptions *options, Effort effort, Candidate usual);
+UserHintsList candidates_list(Arena *arena, const RewriteOptions *options, Effort effort, Candidate usual);
 /* Asking for a rung or for stages overrules the cost model. A compiler's figures can do that only where the model
  * guessed at registers. */
 bool candidate_needs_clock(Candidate candidate, Candidate usual);

@@ -28,7 +28,7 @@ static bool read_decision(Arena *arena, const json_t *row, Decision *decision)
         VEC_PUSH(arena, decision->remarks, fields.items[i]);
     const Strings words = string_split(arena, decision->choice, ' ');
     VEC_FOR (word, words)
-        if (!decision->why_off && !steering_read(word, strlen(word), &decision->steering))
+        if (!decision->why_off && !hints_read(word, strlen(word), &decision->hints))
             return false;
     return true;
 }
@@ -50,7 +50,7 @@ bool decision_cache_apply(Arena *arena, const char *path, const RewriteOptions *
     const bool is_whole = read.count && read.count == json_object_size(rows);
     json_decref(rows);
     for (size_t i = 0; is_whole && i < read.count; i++) {
-        contest_steer(&contests.items[i], read.items[i].why_off ? NULL : &read.items[i].steering);
+        contest_set_hints(&contests.items[i], read.items[i].why_off ? NULL : &read.items[i].hints);
         VEC_PUSH(arena, *decisions, read.items[i]);
     }
     return is_whole;

@@ -25,7 +25,7 @@ static bool holds(const Unit *unit, const Contest *contest)
 static Search start_search(Arena *arena, const Tuner *tuner, Contest contest, Rewritten usual)
 {
     const Workbench *bench = tuner->bench;
-    Search search = {.contest = contest, .usual = contest_describe(arena, &contest, (Steering){0}, usual)};
+    Search search = {.contest = contest, .usual = contest_describe(arena, &contest, (UserHints){0}, usual)};
     search.is_dictated = tuner->effort == EFFORT_DEFAULT && contest_is_dictated(&contest);
     search.tolerated = search.is_dictated ? VERDICT_SPILLS : VERDICT_REPAYS_BLOCKS;
     search.usual.guesses_registers &= !search.is_dictated;
@@ -55,12 +55,12 @@ static void pass_plan(Search *search)
     search->follow_ups -= search->follow_ups > 0;
 }
 
-static void follow_up(Arena *arena, Search *search, Steering steering)
+static void follow_up(Arena *arena, Search *search, UserHints hints)
 {
-    VEC_PUSH(arena, search->plans, steering);
+    VEC_PUSH(arena, search->plans, hints);
     for (size_t i = search->plans.count - 1; i > search->next; i--)
         search->plans.items[i] = search->plans.items[i - 1];
-    search->plans.items[search->next] = steering;
+    search->plans.items[search->next] = hints;
     search->follow_ups++;
 }
 
@@ -79,12 +79,12 @@ static bool plan_round(Arena *arena, const Tuner *tuner, Searches searches, Rewr
     *round = (Round){0};
     for (Search *search = searches.items; search && search < searches.items + searches.count; search++) {
         const bool enters = is_pending(tuner, search) && !(search->goes_alone && has_loner);
-        contest_steer(&search->contest, enters ? &search->plans.items[search->next] : NULL);
+        contest_set_hints(&search->contest, enters ? &search->plans.items[search->next] : NULL);
         if (!enters)
             continue;
         VEC_PUSH(arena, round->entrants, (Entrant){.search = search});
         has_loner |= search->goes_alone;
-        is_usual &= !search->goes_alone && !*steering_text(arena, search->plans.items[search->next]);
+        is_usual &= !search->goes_alone && !*hints_text(arena, search->plans.items[search->next]);
     }
     round->rewritten = is_usual ? usual : tuner->rewrite(arena, tuner->project);
     for (size_t i = 0; i < round->entrants.count; i++) {
@@ -143,7 +143,7 @@ static void judge(Arena *arena, const Tuner *tuner, const Round *round, Entrant 
     }
     VEC_PUSH(arena, search->trials, trial);
     pass_plan(search);
-    Steering variant = trial.plan.steering;
+    UserHints variant = trial.plan.hints;
     if (search->is_dictated ? finding->verdict != VERDICT_CANNOT_LAUNCH : finding->verdict == VERDICT_SPILLS)
         return;
     if (finding->bound && !variant.blocks) {
@@ -155,10 +155,10 @@ static void judge(Arena *arena, const Tuner *tuner, const Round *round, Entrant 
         variant.stages = 3;
         follow_up(arena, search, variant);
     }
-    variant = trial.plan.steering;
+    variant = trial.plan.hints;
     variant.layout = LAYOUT_AUTO;
-    if (tuner->effort == EFFORT_THOROUGH && finding->verdict <= search->tolerated && !trial.plan.steering.layout &&
-        !search->contest.options.steering.layout)
+    if (tuner->effort == EFFORT_THOROUGH && finding->verdict <= search->tolerated && !trial.plan.hints.layout &&
+        !search->contest.options.hints.layout)
         follow_up(arena, search, variant);
 }
 

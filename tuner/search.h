@@ -20,7 +20,7 @@ typedef struct {
     Verdict tolerated; /* the worst that ends a search with no clock */
     bool is_given_up;  /* there is no code to judge, or none to compare it with */
 
-    Steerings plans;
+    UserHintsList plans;
     size_t next, follow_ups; /* the latter are variants of the last plan, which are tried even if that will do */
     bool goes_alone;         /* it was in a unit that failed to compile, and may not be the cause */
 } Search;

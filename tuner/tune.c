@@ -8,16 +8,16 @@
 /* A plan replaces the original, or a plan that promised more, only if it takes at most this share of its time. */
 #define CLEAR_WIN 0.99
 
-static const char *plan_name(Arena *arena, Steering steering)
+static const char *plan_name(Arena *arena, UserHints hints)
 {
-    const char *words = steering_text(arena, steering);
+    const char *words = hints_text(arena, hints);
     return *words ? words : "the default plan";
 }
 
 /* ---- The choice ---- */
 
 static double total_time(Arena *arena, const Workbench *bench, const Search *search, Timings timings,
-                         const char *version, Steering steering)
+                         const char *version, UserHints hints)
 {
     double total = 0;
     VEC_FOR (timing, timings.timings) {
@@ -26,7 +26,7 @@ static double total_time(Arena *arena, const Workbench *bench, const Search *sea
             is_own |= entry_is_of(bench, &search->contest, bench->units.items[i].unit, &timing.kernel);
         if (is_own && (timing.results == RESULTS_DIFFER || timing.results == RESULTS_MISSING)) {
             diagnose(LEVEL_WARNING, search->contest.function->name_span,
-                     "with %s, launch %d %s; that plan is not taken", plan_name(arena, steering), timing.launch,
+                     "with %s, launch %d %s; that plan is not taken", plan_name(arena, hints), timing.launch,
                      timing.results == RESULTS_DIFFER ? "writes other results" : "did not run");
             return 0;
         }
@@ -48,8 +48,7 @@ static bool looks_better(const Search *search, const Trial *trial, const Trial *
         return false;
     if (!best || trial->finding.verdict < best->finding.verdict)
         return true;
-    const bool does_more =
-        trial->plan.stages > best->plan.stages || trial->plan.steering.layout > best->plan.steering.layout;
+    const bool does_more = trial->plan.stages > best->plan.stages || trial->plan.hints.layout > best->plan.hints.layout;
     return does_more && trial->finding.most_blocks >= best->finding.most_blocks;
 }
 
@@ -59,13 +58,13 @@ static Strings explain(Arena *arena, const Decision *decision, double original_m
     VEC_PUSH(arena, lines,
              string_format(arena, "tuned '%s' %s: %s", span_text(arena, decision->function->name_span),
                            decision->decider == DECIDED_BY_CLOCK ? "by time" : "by static figures",
-                           decision->best ? plan_name(arena, decision->best->plan.steering) : "the original stays"));
+                           decision->best ? plan_name(arena, decision->best->plan.hints) : "the original stays"));
     if (decision->decider == DECIDED_BY_CLOCK)
         VEC_PUSH(arena, lines, string_format(arena, "the original: %.1f us", original_microseconds));
     VEC_FOR (trial, decision->search->trials)
         VEC_PUSH(
             arena, lines,
-            string_format(arena, "%s: %s%s%s", plan_name(arena, trial.plan.steering),
+            string_format(arena, "%s: %s%s%s", plan_name(arena, trial.plan.hints),
                           trial.microseconds > 0 ? string_format(arena, "%.1f us; ", trial.microseconds) : "",
                           trial.finding.figures,
                           trial.finding.verdict == VERDICT_LOSES_UNROLLING ? "; the loop is no longer unrolled" : ""));
@@ -75,27 +74,27 @@ static Strings explain(Arena *arena, const Decision *decision, double original_m
 static Decision decide(Arena *arena, const Tuner *tuner, Search *search, Timings timings)
 {
     const Workbench *bench = tuner->bench;
-    const double original = total_time(arena, bench, search, timings, bench->original.name, (Steering){0});
+    const double original = total_time(arena, bench, search, timings, bench->original.name, (UserHints){0});
     Decision decision = {.function = search->contest.function,
                          .decider = original > 0 ? DECIDED_BY_CLOCK : DECIDED_BY_COMPILER,
                          .choice = "off",
                          .search = search};
     for (Trial *trial = search->trials.items; trial < search->trials.items + search->trials.count; trial++) {
-        trial->microseconds = total_time(arena, bench, search, timings, trial->version, trial->plan.steering);
+        trial->microseconds = total_time(arena, bench, search, timings, trial->version, trial->plan.hints);
         if (original > 0 ? is_faster(trial, decision.best, original) : looks_better(search, trial, decision.best))
             decision.best = trial;
     }
     const Trial *best = decision.best;
     decision.remarks = explain(arena, &decision, original);
-    decision.steering = best ? best->plan.steering : (Steering){0};
+    decision.hints = best ? best->plan.hints : (UserHints){0};
     /* A kernel that the default leaves alone keeps the reasons for that. */
     if (!best && !search->usual.text) {
         decision.choice = "";
         return decision;
     }
-    contest_steer(&search->contest, best ? &best->plan.steering : NULL);
+    contest_set_hints(&search->contest, best ? &best->plan.hints : NULL);
     if (best)
-        decision.choice = steering_text(arena, best->plan.steering);
+        decision.choice = hints_text(arena, best->plan.hints);
     else
         decision.why_off = original > 0 ? "no plan was timed as faster"
                                         : string_format(arena, "as compiled, its rewrite %s",
@@ -115,7 +114,7 @@ bool tune(Arena *arena, const Tuner *tuner, Units units, Rewritten usual, Decisi
          workbench_time(arena, bench, &bundle, &timings));
     for (size_t i = 0; i < searches.count; i++) {
         Search *search = &searches.items[i];
-        contest_steer(&search->contest, &(Steering){0});
+        contest_set_hints(&search->contest, &(UserHints){0});
         if (is_done && search->trials.count)
             VEC_PUSH(arena, *decisions, decide(arena, tuner, search, timings));
     }
@@ -192,12 +191,12 @@ Edits decisions_save(Arena *arena, Decisions decisions)
     Edits comments = {0};
     VEC_FOR (decision, decisions) {
         const Trial *best = decision.best;
-        Steering steering = decision.steering;
+        UserHints hints = decision.hints;
         /* The clock may choose a plan that a later run would overrule by its registers, unless it is named. */
-        if (best && decision.decider == DECIDED_BY_CLOCK && best->finding.verdict != VERDICT_SOUND && !steering.rung &&
-            !steering.blocks && !steering.stages)
-            steering.stages = best->plan.stages ? best->plan.stages : 1;
-        const char *words = best ? steering_text(arena, steering) : decision.choice;
+        if (best && decision.decider == DECIDED_BY_CLOCK && best->finding.verdict != VERDICT_SOUND && !hints.rung &&
+            !hints.blocks && !hints.stages)
+            hints.stages = best->plan.stages ? best->plan.stages : 1;
+        const char *words = best ? hints_text(arena, hints) : decision.choice;
         if (*words)
             save(arena, decision.function, words, &comments);
     }

@@ -8,7 +8,7 @@ typedef struct {
     Decider decider;
     const char *choice;  /* the words of a comment that repeats it; empty for the default plan */
     const char *why_off; /* NULL unless the original stays */
-    Steering steering;
+    UserHints hints;
     Strings remarks;      /* the decision, and then the figures of each plan */
     const Search *search; /* NULL if the decision comes from the cache */
     const Trial *best;    /* NULL then too, and if the original stays */

@@ -13,10 +13,10 @@ bool entry_is_of(const Workbench *bench, const Contest *contest, const Unit *uni
 /* The static rules have weighed the blocks that shared memory costs, unless a count of stages overruled them. */
 static bool is_in_doubt(const Contest *contest, Occupancy after, const Target *target)
 {
-    const bool overrules = contest->members.items[0].kernel->steering.stages;
+    const bool overrules = contest->members.items[0].kernel->hints.stages;
     const int most = overrules ? target_resident_blocks(target, after.threads, 0) : after.blocks_but_for_registers;
     return after.entry && (after.entry->spill_bytes || !after.can_launch || after.blocks < most ||
-                           contest->members.items[0].kernel->steering.blocks);
+                           contest->members.items[0].kernel->hints.blocks);
 }
 
 bool verdict_needs_original(Arena *arena, const Workbench *bench, const Contest *contest, Builds version, size_t index,

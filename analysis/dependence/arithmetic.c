@@ -165,7 +165,7 @@ static void assume_product_lemmas(Arithmetic *math)
 {
     const size_t count = math->products.count < (size_t)2 * MAX_PRODUCTS ? math->products.count : 2 * MAX_PRODUCTS;
     for (size_t i = 0; i < count; i++) {
-        const Product *p = &math->products.items[i];
+        const Operation *p = &math->products.items[i];
         assume_ordered(math, p->left, p->right, p->value, math_constant(math, 0), math_constant(math, 0));
         assume_ordered(math, p->left, p->right, p->value, math_constant(math, 1), p->left);
         /* A bound from above shows that a product with a thread index does not wrap. */
@@ -173,7 +173,7 @@ static void assume_product_lemmas(Arithmetic *math)
                   math_and(math, math_compare_to(math, p->left, OP_GE, 0),
                            math_compare_to(math, p->right, OP_LE, SMALL_FACTOR)),
                   math_compare(math, p->value, OP_LE, math_scale(math, p->left, SMALL_FACTOR)));
-        for (const Product *q = math->products.items; q != p; q++)
+        for (const Operation *q = math->products.items; q != p; q++)
             if (q->left == p->left && q->value != p->value)
                 assume_ordered(math, p->left, p->right, p->value, q->right, q->value);
     }
@@ -214,8 +214,8 @@ Z3_ast math_multiply(Arithmetic *math, Z3_ast a, Z3_ast b)
         if (product.left == a && product.right == b)
             return product.value;
     Z3_ast value = Z3_mk_fresh_const(math->z3, "p", math->integer);
-    VEC_PUSH(math->arena, math->products, (Product){a, b, value});
-    VEC_PUSH(math->arena, math->products, (Product){b, a, value});
+    VEC_PUSH(math->arena, math->products, (Operation){a, b, value});
+    VEC_PUSH(math->arena, math->products, (Operation){b, a, value});
     return value;
 }
 
@@ -236,7 +236,7 @@ Z3_ast math_divide(Arithmetic *math, Z3_ast a, Z3_ast b, bool may_be_negative)
     b = Z3_simplify(math->z3, b);
     Z3_ast quotient = divide_natural(math, a, b);
     if (Z3_is_numeral_ast(math->z3, b) && math->quotients.count < MAX_PRODUCTS)
-        VEC_PUSH(math->arena, math->quotients, (Product){a, b, quotient});
+        VEC_PUSH(math->arena, math->quotients, (Operation){a, b, quotient});
     if (!may_be_negative)
         return quotient;
     return Z3_mk_ite(math->z3, math_compare_to(math, a, OP_GE, 0), quotient,

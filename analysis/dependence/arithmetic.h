@@ -11,7 +11,7 @@
 
 typedef struct {
     Z3_ast left, right, value;
-} Product;
+} Operation;
 
 /* Zero-initialise, and set `arena`. */
 typedef struct {
@@ -19,9 +19,9 @@ typedef struct {
     Z3_context z3;
     Z3_solver solver;
     Z3_sort integer;
-    VEC(Product) products;
-    VEC(Product) quotients; /* by constants: `value` is `left` / `right` */
-    uint64_t steps;         /* that all problems so far have taken */
+    VEC(Operation) products;
+    VEC(Operation) quotients; /* by constants: `value` is `left` / `right` */
+    uint64_t steps;           /* that all problems so far have taken */
 } Arithmetic;
 
 /* False if earlier problems have used up the budget. */

@@ -31,10 +31,11 @@ static LoopSet bit_of(const Nest *n, int level)
     return facts_of(n->facts, n->loops[level])->loop;
 }
 
-static bool is_test_of(const Facts *facts, const Stmt *loop, const Reach *reach)
+static bool is_test_of(const Facts *facts, const Stmt *loop, const PathCondition *path)
 {
-    for (const Reach *r = facts_of(facts, loop->body)->reach; r && r != facts_of(facts, loop)->reach; r = r->outer)
-        if (r == reach)
+    for (const PathCondition *r = facts_of(facts, loop->body)->path; r && r != facts_of(facts, loop)->path;
+         r = r->outer)
+        if (r == path)
             return true;
     return false;
 }
@@ -49,18 +50,18 @@ static bool nest_read(Nest *n, Encoder *encoder, Counted counted)
     n->loops = ARENA_ARRAY(n->math->arena, const Stmt *, MAX_DEPTH);
     for (const Stmt *loop = stmt_loop(counted.stmt); loop; loop = stmt_loop(loop))
         n->loops[--level] = loop;
-    for (const Reach *reach = facts_of(n->facts, counted.stmt)->reach; reach; reach = reach->outer) {
+    for (const PathCondition *path = facts_of(n->facts, counted.stmt)->path; path; path = path->outer) {
         int tested = 0;
         for (int i = 0; i < n->depth; i++)
-            tested = is_test_of(n->facts, n->loops[i], reach) ? i + 1 : tested;
+            tested = is_test_of(n->facts, n->loops[i], path) ? i + 1 : tested;
         Terms conjuncts = {0};
-        term_conjuncts(n->facts->pool, reach->condition, &conjuncts);
+        term_conjuncts(n->facts->pool, path->condition, &conjuncts);
         VEC_FOR (conjunct, conjuncts) {
             for (level = n->depth; level && !(conjunct->loops & bit_of(n, level - 1));)
                 level--;
             if (tested && level == tested)
                 VEC_PUSH(n->math->arena, n->tests[level], conjunct);
-            else if (!conjunct->varies || !counted.elector || reach->origin != counted.elector)
+            else if (!conjunct->varies || !counted.elector || path->origin != counted.elector)
                 VEC_PUSH(n->math->arena, n->guards[level], conjunct);
         }
     }
@@ -120,9 +121,9 @@ static Z3_ast holds_in(const Nest *n, const Side *side, int level, Z3_ast iterat
     Side *other = ARENA_NEW(n->math->arena, Side);
     *other = (Side){.thread = side->thread,
                     .base = side,
-                    .own_trips = ~(bit_of(n, level) - 1),
+                    .own_iterations = ~(bit_of(n, level) - 1),
                     .loop = n->loops[level],
-                    .trip = iteration};
+                    .iteration = iteration};
     return all_hold(n, other, conditions);
 }
 
@@ -227,7 +228,7 @@ static Z3_ast before_from(const Nest *n, const Side *side, int level, const Stmt
     } else {
         Z3_ast earlier = number(n, 0);
         if (stmt_contains(scope, loop)) {
-            earlier = in_iterations(n, side, level, encode_trip(n->encoder, side, loop));
+            earlier = in_iterations(n, side, level, encode_iteration(n->encoder, side, loop));
             earlier = earlier ? earlier : by_running_counter(n, side, level);
         }
         count = earlier ? before_from(n, side, level + 1, stmt, place, scope) : NULL;

@@ -22,22 +22,22 @@ LoopSet loops_around_both(const Facts *facts, const Stmt *a, const Stmt *b)
     return loops;
 }
 
-/* The side that decides which trips of these loops `side` is in. */
-static const Side *trips_owner(const Side *side, LoopSet loops)
+/* The side that decides which iterations of these loops `side` is in. */
+static const Side *iterations_owner(const Side *side, LoopSet loops)
 {
-    while (side->base && !(loops & side->own_trips))
+    while (side->base && !(loops & side->own_iterations))
         side = side->base;
     return side;
 }
 
-/* What another side, or this one, has made of something that depends on these threads and trips. */
+/* What another side, or this one, has made of something that depends on these threads and iterations. */
 static Z3_ast recall(const Encoder *e, const Side *side, const void *key, bool varies, LoopSet loops)
 {
     VEC_FOR (known, e->known) {
         if (known.key != key)
             continue;
-        const bool same_trips = trips_owner(side, loops) == trips_owner(known.side, loops);
-        if (same_trips && (!varies || known.side->thread == side->thread))
+        const bool same_iterations = iterations_owner(side, loops) == iterations_owner(known.side, loops);
+        if (same_iterations && (!varies || known.side->thread == side->thread))
             return known.value;
     }
     return NULL;
@@ -70,22 +70,22 @@ Z3_ast encode_rank(Encoder *e, const Side *side)
     return rank;
 }
 
-Z3_ast encode_trip(Encoder *e, const Side *side, const Stmt *loop)
+Z3_ast encode_iteration(Encoder *e, const Side *side, const Stmt *loop)
 {
     const LoopSet bit = facts_of(e->ranges->facts, loop)->loop;
-    side = trips_owner(side, bit);
-    Z3_ast trip = recall(e, side, loop, false, bit);
-    if (trip)
-        return trip;
-    if (side->first_trips & bit)
-        trip = math_constant(e->math, 0);
-    else if (side->trip && side->loop == loop)
-        trip = side->trip;
+    side = iterations_owner(side, bit);
+    Z3_ast iteration = recall(e, side, loop, false, bit);
+    if (iteration)
+        return iteration;
+    if (side->first_iterations & bit)
+        iteration = math_constant(e->math, 0);
+    else if (side->iteration && side->loop == loop)
+        iteration = side->iteration;
     else if (side->previous && side->loop == loop)
-        trip = math_add(e->math, encode_trip(e, side->previous, loop), math_constant(e->math, 1));
+        iteration = math_add(e->math, encode_iteration(e, side->previous, loop), math_constant(e->math, 1));
     else
-        trip = math_unknown(e->math, (Range){0, INT64_MAX});
-    return remember(e, side, loop, trip);
+        iteration = math_unknown(e->math, (Range){0, INT64_MAX});
+    return remember(e, side, loop, iteration);
 }
 
 static Z3_ast unknown(Encoder *e, const Term *term)
@@ -144,7 +144,7 @@ static Z3_ast encode_counter(Encoder *e, const Side *side, const Term *term)
         const Wide half = (all.high - all.low + 1) / 2;
         step = math_wrap(math, step, range_of(e->ranges, term->step), (Range){-half, half - 1});
     }
-    Z3_ast value = math_multiply(math, encode_trip(e, side, term->stmt), step);
+    Z3_ast value = math_multiply(math, encode_iteration(e, side, term->stmt), step);
     value = math_add(math, encode_number(e, side, term->a), value);
     return never_wraps(e, term) ? value : math_wrap(math, value, (Range){all.low * 8 - 1, all.high * 8}, all);
 }
@@ -164,20 +164,20 @@ static void assume_monotonic(Encoder *e, const Side *side, const Term *term, Z3_
     math_assume(e->math, math_or(e->math, math_compare_to(e->math, first, OP_LT, 0), ordered));
 }
 
-static Z3_ast trip_modulo(Encoder *e, Z3_ast trip, int period)
+static Z3_ast iteration_modulo(Encoder *e, Z3_ast iteration, int period)
 {
-    return Z3_mk_mod(e->math->z3, trip, math_constant(e->math, period));
+    return Z3_mk_mod(e->math->z3, iteration, math_constant(e->math, period));
 }
 
-/* NULL unless the variable goes round a cycle of constants, or swaps with another on each trip. */
+/* NULL unless the variable goes round a cycle of constants, or swaps with another in each iteration. */
 static Z3_ast encode_cycle(Encoder *e, const Side *side, const Term *term)
 {
     Arithmetic *math = e->math;
     const Term *partner = term_strip(term->next);
-    Z3_ast trip = encode_trip(e, side, term->stmt);
+    Z3_ast iteration = encode_iteration(e, side, term->stmt);
     if (partner->kind == TERM_CARRIED && partner->stmt == term->stmt && term_strip(partner->next) == term) {
         Z3_ast mine = encode_number(e, side, term->a), theirs = encode_number(e, side, partner->a);
-        return Z3_mk_ite(math->z3, math_compare_to(math, trip_modulo(e, trip, 2), OP_EQ, 0), mine, theirs);
+        return Z3_mk_ite(math->z3, math_compare_to(math, iteration_modulo(e, iteration, 2), OP_EQ, 0), mine, theirs);
     }
     const bool is_pointer = term->type->kind == TYPE_POINTER;
     Cycle cycle;
@@ -185,8 +185,8 @@ static Z3_ast encode_cycle(Encoder *e, const Side *side, const Term *term)
         !cycle_find(math->arena, e->ranges->shape, term, &cycle))
         return NULL;
     Z3_ast restart = math_constant(math, cycle.restart);
-    Z3_ast turn = trip_modulo(e, math_subtract(math, trip, restart), cycle.count - cycle.restart);
-    turn = Z3_mk_ite(math->z3, math_compare(math, trip, OP_LT, restart), trip, math_add(math, restart, turn));
+    Z3_ast turn = iteration_modulo(e, math_subtract(math, iteration, restart), cycle.count - cycle.restart);
+    turn = Z3_mk_ite(math->z3, math_compare(math, iteration, OP_LT, restart), iteration, math_add(math, restart, turn));
     const Wide base = is_pointer ? shared_object_addresses(term->roots.items[0]).low : 0;
     Z3_ast value = NULL;
     for (int i = 0; i < cycle.count; i++) {
@@ -203,8 +203,8 @@ static Z3_ast encode_carried(Encoder *e, const Side *side, const Term *term)
     if (!term->next || (!is_pointer && !is_integral(term->type)))
         return unknown(e, term);
     const LoopSet loop = facts_of(e->ranges->facts, term->stmt)->loop;
-    const Side *owner = trips_owner(side, loop);
-    if (term_strip(term->next) == term || owner->first_trips & loop)
+    const Side *owner = iterations_owner(side, loop);
+    if (term_strip(term->next) == term || owner->first_iterations & loop)
         return encode_number(e, side, term->a);
     Z3_ast value = term->step ? encode_counter(e, side, term) : encode_cycle(e, side, term);
     if (value)
@@ -444,10 +444,10 @@ Z3_ast encode_truth(Encoder *e, const Side *side, const Term *term)
     return math_compare(e->math, a, term->op, encode_number(e, side, term->b));
 }
 
-Z3_ast encode_reach(Encoder *e, const Side *side, const Stmt *stmt)
+Z3_ast encode_path(Encoder *e, const Side *side, const Stmt *stmt)
 {
     Z3_ast all = Z3_mk_true(e->math->z3);
-    for (const Reach *reach = facts_of(e->ranges->facts, stmt)->reach; reach; reach = reach->outer)
-        all = math_and(e->math, encode_truth(e, side, reach->condition), all);
+    for (const PathCondition *path = facts_of(e->ranges->facts, stmt)->path; path; path = path->outer)
+        all = math_and(e->math, encode_truth(e, side, path->condition), all);
     return all;
 }

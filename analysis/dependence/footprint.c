@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-enum { MAX_LOOPS = 6, STEP_BUDGET = 20000, PAIR_BUDGET = 400000, ANY_TRIP = -1 };
+enum { MAX_LOOPS = 6, STEP_BUDGET = 20000, PAIR_BUDGET = 400000, ANY_ITERATION = -1 };
 
 typedef struct {
     int32_t offset;
     int16_t thread;
-    int16_t trips[MAX_LOOPS]; /* outermost first */
+    int16_t iterations[MAX_LOOPS]; /* outermost first */
     bool is_certain;
 } Place;
 
@@ -22,7 +22,7 @@ typedef struct {
     const Facts *facts;
     const Access *access;
     Footprint *footprint;
-    LoopSet relevant; /* the loops whose trips decide the address or a guard */
+    LoopSet relevant; /* the loops whose iterations decide the address or a guard */
     Point point;
     Place place;
     long budget;
@@ -32,9 +32,9 @@ static bool add_place(Survey *s)
 {
     Place place = s->place;
     place.is_certain = true;
-    for (const Reach *reach = facts_of(s->facts, s->access->stmt)->reach; reach; reach = reach->outer) {
+    for (const PathCondition *path = facts_of(s->facts, s->access->stmt)->path; path; path = path->outer) {
         int64_t holds = 1;
-        const bool is_known = point_evaluate(&s->point, reach->condition, &holds);
+        const bool is_known = point_evaluate(&s->point, path->condition, &holds);
         if (is_known && !holds)
             return true;
         place.is_certain &= is_known;
@@ -49,7 +49,7 @@ static bool add_place(Survey *s)
 
 static bool survey_loops(Survey *s, size_t depth);
 
-/* Steps through a loop, unless its trips do not matter or cannot be counted. */
+/* Steps through a loop, unless its iterations do not matter or cannot be counted. */
 static bool survey_loop(Survey *s, size_t depth)
 {
     const Stmt *loop = s->footprint->loops[depth];
@@ -60,14 +60,14 @@ static bool survey_loop(Survey *s, size_t depth)
     int64_t goes_on = 1;
     const bool is_endless = !known->condition || (term_constant(known->condition, &goes_on) && goes_on);
     goes_on = 1;
-    for (int trip = 0; goes_on && is_complete; trip++) {
-        point_bind_trip(s->facts, &s->point, loop, base, trip == 0);
+    for (int iteration = 0; goes_on && is_complete; iteration++) {
+        point_bind_iteration(s->facts, &s->point, loop, base, iteration == 0);
         if (!(known->loop & s->relevant) || is_endless || !point_evaluate(&s->point, known->condition, &goes_on)) {
             s->point.bindings.count = base;
-            s->place.trips[depth] = ANY_TRIP;
+            s->place.iterations[depth] = ANY_ITERATION;
             return survey_loops(s, depth + 1);
         }
-        s->place.trips[depth] = (int16_t)trip;
+        s->place.iterations[depth] = (int16_t)iteration;
         if (goes_on || !tests_first)
             is_complete = survey_loops(s, depth + 1);
     }
@@ -83,9 +83,9 @@ static bool survey_loops(Survey *s, size_t depth)
 static LoopSet relevant_loops(const Facts *facts, const Access *access)
 {
     LoopSet loops = access->address->loops;
-    for (const Reach *reach = facts_of(facts, access->stmt)->reach; reach; reach = reach->outer) {
-        const bool is_loop_test = reach->origin && reach->origin->kind == STMT_LOOP;
-        loops |= reach->condition->loops & ~(is_loop_test ? facts_of(facts, reach->origin)->loop : 0);
+    for (const PathCondition *path = facts_of(facts, access->stmt)->path; path; path = path->outer) {
+        const bool is_loop_test = path->origin && path->origin->kind == STMT_LOOP;
+        loops |= path->condition->loops & ~(is_loop_test ? facts_of(facts, path->origin)->loop : 0);
     }
     return loops;
 }
@@ -140,9 +140,9 @@ static Overlap places_meet(const Footprint *first, const Footprint *second, cons
         return OVERLAP_NEVER;
     bool is_certain = a->is_certain && b->is_certain;
     for (size_t i = 0; i < first->depth && i < second->depth && first->loops[i] == second->loops[i]; i++) {
-        const bool is_known = a->trips[i] != ANY_TRIP && b->trips[i] != ANY_TRIP;
-        const int distance = b->trips[i] - a->trips[i];
-        const bool is_later = first->loops[i] == query->earlier_trip;
+        const bool is_known = a->iterations[i] != ANY_ITERATION && b->iterations[i] != ANY_ITERATION;
+        const int distance = b->iterations[i] - a->iterations[i];
+        const bool is_later = first->loops[i] == query->earlier_iteration;
         const bool is_far_enough =
             distance == 1 ? query->distance != DISTANCE_FARTHER : distance > 1 && query->distance != DISTANCE_NEXT;
         if (is_known && !(is_later ? is_far_enough : distance == 0))

@@ -1,4 +1,4 @@
-/* Footprints: every place in its object that an access may touch, listed by thread and trip for a known shape.
+/* Footprints: every place in its object that an access may touch, listed by thread and iteration for a known shape.
  *
  * A condition without a value counts as true, so a footprint errs towards more places. */
 #pragma once

@@ -134,8 +134,8 @@ bool stores_are_apart(const Facts *facts, OverlapQuery query)
     const Access *first = query.first, *second = query.second;
     if (!first->address || !second->address)
         return false;
-    if (query.earlier_trip)
-        return first == second && address_differs_by_iteration(facts, first, query.earlier_trip);
+    if (query.earlier_iteration)
+        return first == second && address_differs_by_iteration(facts, first, query.earlier_iteration);
     /* A loop around only one of them could move it onto the other. */
     return stmt_loop(first->stmt) == stmt_loop(second->stmt) && first->size == first->address->type->element->size &&
            first->size == second->size && addresses_differ(first->address, second->address);

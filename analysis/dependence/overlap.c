@@ -14,8 +14,8 @@ typedef struct {
 typedef struct Answer {
     OverlapQuery query;
     Overlap overlap;
-    bool knows_provisos;
-    Provisos provisos;
+    bool knows_preconditions;
+    Preconditions preconditions;
     struct Answer *next; /* on the same two accesses */
 } Answer;
 
@@ -67,7 +67,7 @@ static Record *record_of(Oracle *oracle, const Access *access)
 static Z3_ast assume_access(Encoder *encoder, const Side *side, const Access *access)
 {
     Arithmetic *math = encoder->math;
-    math_assume(math, encode_reach(encoder, side, access->stmt));
+    math_assume(math, encode_path(encoder, side, access->stmt));
     Z3_ast address = encode_number(encoder, side, access->address), in_bounds = Z3_mk_false(math->z3);
     VEC_FOR (root, access->roots)
         if (variable_is_shared(root))
@@ -113,22 +113,23 @@ static void assume_threads(Encoder *encoder, const Side *first, const Side *seco
     }
 }
 
-static Z3_ast encode_proviso(Encoder *encoder, const Side *side, Proviso proviso)
+static Z3_ast encode_precondition(Encoder *encoder, const Side *side, Precondition precondition)
 {
     Arithmetic *math = encoder->math;
-    Z3_ast value = encode_number(encoder, side, proviso.parameter), number = math_constant(math, proviso.number);
-    if (proviso.kind == PROVISO_MULTIPLE)
+    Z3_ast value = encode_number(encoder, side, precondition.parameter),
+           number = math_constant(math, precondition.number);
+    if (precondition.kind == PRECONDITION_MULTIPLE)
         return math_compare_to(math, Z3_mk_mod(math->z3, value, number), OP_EQ, 0);
-    if (proviso.kind == PROVISO_AT_MOST)
+    if (precondition.kind == PRECONDITION_AT_MOST)
         return math_compare(math, value, OP_LE, number);
     Z3_ast width = encode_builtin(encoder, side, BUILTIN_BLOCK_DIM_X);
-    Z3_ast least = proviso.kind == PROVISO_SPANS_GRID
+    Z3_ast least = precondition.kind == PRECONDITION_SPANS_GRID
                        ? math_multiply(math, width, encode_builtin(encoder, side, BUILTIN_GRID_DIM_X))
-                       : math_add(math, math_scale(math, width, proviso.widths), number);
+                       : math_add(math, math_scale(math, width, precondition.widths), number);
     return math_compare(math, value, OP_GE, least);
 }
 
-static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Provisos provisos)
+static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Preconditions preconditions)
 {
     Arithmetic *math = &oracle->math;
     if (query->is_unordered && !oracle->knows_barriers) {
@@ -138,11 +139,11 @@ static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Provisos p
     if (!arithmetic_begin(math))
         return false;
     Encoder encoder = {.math = math, .ranges = &oracle->ranges};
-    const Stmt *loop = query->earlier_trip;
+    const Stmt *loop = query->earlier_iteration;
     const Side first = {0}, before_second = {.thread = query->threads != THREADS_SAME, .base = &first};
     const Side second = {.thread = before_second.thread,
                          .base = &first,
-                         .own_trips =
+                         .own_iterations =
                              ~loops_around_both(oracle->facts, loop ? loop : query->first->stmt, query->second->stmt),
                          .previous = loop && query->distance == DISTANCE_NEXT ? &before_second : NULL,
                          .loop = loop};
@@ -152,20 +153,21 @@ static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Provisos p
     math_assume(math, math_compare(math, start, OP_LT, encode_end(&encoder, &second, query->second, other)));
     assume_threads(&encoder, &first, &second, query);
     if (loop) {
-        Z3_ast trips = math_subtract(math, encode_trip(&encoder, &second, loop), encode_trip(&encoder, &first, loop));
-        math_assume(math, math_compare_to(math, trips, OP_GE, query->distance == DISTANCE_FARTHER ? 2 : 1));
+        Z3_ast iterations =
+            math_subtract(math, encode_iteration(&encoder, &second, loop), encode_iteration(&encoder, &first, loop));
+        math_assume(math, math_compare_to(math, iterations, OP_GE, query->distance == DISTANCE_FARTHER ? 2 : 1));
     }
     premises_assume(&encoder, &first, &second, query);
     if (query->is_unordered)
         phases_assume_unordered(&encoder, oracle->barriers, &first, &second, query);
-    VEC_FOR (proviso, provisos)
-        math_assume(math, encode_proviso(&encoder, &first, proviso));
+    VEC_FOR (precondition, preconditions)
+        math_assume(math, encode_precondition(&encoder, &first, precondition));
     return arithmetic_refute(math);
 }
 
 static bool same_query(const OverlapQuery *a, const OverlapQuery *b)
 {
-    return a->threads == b->threads && a->earlier_trip == b->earlier_trip && a->distance == b->distance &&
+    return a->threads == b->threads && a->earlier_iteration == b->earlier_iteration && a->distance == b->distance &&
            a->apart_lanes == b->apart_lanes && a->is_unseparated == b->is_unseparated &&
            a->counts_commits == b->counts_commits && a->commits == b->commits && a->values_differ == b->values_differ &&
            a->subscripts_fit == b->subscripts_fit && a->is_in_flight == b->is_in_flight &&
@@ -208,65 +210,66 @@ Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
         overlap = OVERLAP_MAYBE;
     if (overlap == OVERLAP_MAYBE && oracle->is_solver_off)
         return overlap;
-    if (overlap == OVERLAP_MAYBE && solver_refutes(oracle, &query, (Provisos){0}))
+    if (overlap == OVERLAP_MAYBE && solver_refutes(oracle, &query, (Preconditions){0}))
         overlap = OVERLAP_NEVER;
     remember(oracle, &query, overlap);
     return overlap;
 }
 
 /* Tries all that are suggested at once, drops those that the proof can do without, and weakens the rest. */
-static Provisos search_provisos(Oracle *oracle, const OverlapQuery *query)
+static Preconditions search_preconditions(Oracle *oracle, const OverlapQuery *query)
 {
-    Provisos needed = {0};
-    provisos_suggest(oracle->arena, query->first->address, query->second->address, &needed);
+    Preconditions needed = {0};
+    preconditions_suggest(oracle->arena, query->first->address, query->second->address, &needed);
     if (!needed.count || !solver_refutes(oracle, query, needed))
-        return (Provisos){0};
+        return (Preconditions){0};
     for (size_t i = needed.count; i-- > 0 && needed.count > 1;) {
-        const Proviso dropped = needed.items[i];
+        const Precondition dropped = needed.items[i];
         needed.items[i] = needed.items[--needed.count];
         if (!solver_refutes(oracle, query, needed))
             needed.items[needed.count++] = dropped;
     }
     for (size_t i = 0; i < needed.count; i++) {
-        const Proviso suggested = needed.items[i];
+        const Precondition suggested = needed.items[i];
         bool suffices = false;
-        for (size_t w = 0; !suffices && proviso_weakened(suggested, w, &needed.items[i]); w++)
+        for (size_t w = 0; !suffices && precondition_weakened(suggested, w, &needed.items[i]); w++)
             suffices = solver_refutes(oracle, query, needed);
         needed.items[i] = suffices ? needed.items[i] : suggested;
     }
     return needed;
 }
 
-Provisos oracle_find_provisos(Oracle *oracle, OverlapQuery query)
+Preconditions oracle_find_preconditions(Oracle *oracle, OverlapQuery query)
 {
     Answer *answer = answer_to(oracle, &query);
     if (!answer || answer->overlap != OVERLAP_MAYBE)
-        return (Provisos){0};
-    if (!answer->knows_provisos)
-        answer->provisos = search_provisos(oracle, &query);
-    answer->knows_provisos = true;
-    return answer->provisos;
+        return (Preconditions){0};
+    if (!answer->knows_preconditions)
+        answer->preconditions = search_preconditions(oracle, &query);
+    answer->knows_preconditions = true;
+    return answer->preconditions;
 }
 
-/* True if the loop's test, where it holds, also held in all earlier trips. */
+/* True if the loop's test, where it holds, also held in all earlier iterations. */
 static bool test_only_tightens(Oracle *oracle, const Stmt *loop)
 {
     const Term *counter = loop_counter(oracle->facts, loop);
     return counter && range_of(&oracle->ranges, counter->step).low > 0;
 }
 
-/* Assumes that the side has its own slot for the write, but leaves it out in this trip. False if that cannot be said.
+/* Assumes that the side has its own slot for the write, but leaves it out in this iteration. False if that cannot be
+ * said.
  */
 static bool assume_left_out(Oracle *oracle, Encoder *encoder, const Side *side, const Stmt *store, const Stmt *loop)
 {
     Arithmetic *math = &oracle->math;
-    const Reach *body = facts_of(oracle->facts, loop->body)->reach;
+    const PathCondition *body = facts_of(oracle->facts, loop->body)->path;
     Z3_ast is_made = Z3_mk_true(math->z3);
-    for (const Reach *reach = facts_of(oracle->facts, store)->reach; reach && reach != body; reach = reach->outer) {
-        Z3_ast holds = encode_truth(encoder, side, reach->condition);
-        if (!(reach->condition->loops & facts_loops_outwards(oracle->facts, loop)))
+    for (const PathCondition *path = facts_of(oracle->facts, store)->path; path && path != body; path = path->outer) {
+        Z3_ast holds = encode_truth(encoder, side, path->condition);
+        if (!(path->condition->loops & facts_loops_outwards(oracle->facts, loop)))
             math_assume(math, holds);
-        else if (reach->origin && reach->origin->kind == STMT_LOOP && !test_only_tightens(oracle, reach->origin))
+        else if (path->origin && path->origin->kind == STMT_LOOP && !test_only_tightens(oracle, path->origin))
             return false;
         else
             is_made = math_and(math, is_made, holds);
@@ -280,15 +283,15 @@ static void assume_not_made_up(Oracle *oracle, Encoder *encoder, const Side *sid
                                const Stmt *loop)
 {
     Arithmetic *math = &oracle->math;
-    const Reach *body = facts_of(oracle->facts, loop->body)->reach;
+    const PathCondition *body = facts_of(oracle->facts, loop->body)->path;
     STMT_WALK (other, oracle->facts->kernel, loop->body) {
         const StmtFacts *known = facts_of(oracle->facts, other);
         if (other->kind != STMT_STORE || stmt_loop(other) != stmt_loop(write->stmt) ||
             !term_equal(known->address, write->address))
             continue;
         Z3_ast is_made = Z3_mk_true(math->z3);
-        for (const Reach *reach = known->reach; reach && reach != body; reach = reach->outer)
-            is_made = math_and(math, is_made, encode_truth(encoder, side, reach->condition));
+        for (const PathCondition *path = known->path; path && path != body; path = path->outer)
+            is_made = math_and(math, is_made, encode_truth(encoder, side, path->condition));
         math_assume(math, Z3_mk_not(math->z3, is_made));
     }
 }
@@ -300,7 +303,7 @@ bool oracle_may_read_stale(Oracle *oracle, const Access *read, const Access *wri
         return true;
     Encoder encoder = {.math = math, .ranges = &oracle->ranges};
     const Side reader = {0};
-    const Side writer = {.thread = 1, .base = &reader, .own_trips = ~facts_loops_outwards(oracle->facts, loop)};
+    const Side writer = {.thread = 1, .base = &reader, .own_iterations = ~facts_loops_outwards(oracle->facts, loop)};
     Z3_ast start = assume_access(&encoder, &reader, read), slot = encode_number(&encoder, &writer, write->address);
     math_assume(math, math_compare(math, slot, OP_LT, encode_end(&encoder, &reader, read, start)));
     math_assume(math, math_compare(math, start, OP_LT, encode_end(&encoder, &writer, write, slot)));
@@ -319,8 +322,8 @@ bool oracle_may_disagree(Oracle *oracle, const Stmt *stmt)
         return true;
     Encoder encoder = {.math = math, .ranges = &oracle->ranges};
     const Side first = {0}, second = {.thread = 1, .base = &first};
-    math_assume(math, encode_reach(&encoder, &first, stmt));
-    math_assume(math, encode_reach(&encoder, &second, stmt));
+    math_assume(math, encode_path(&encoder, &first, stmt));
+    math_assume(math, encode_path(&encoder, &second, stmt));
     math_assume(math, encode_truth(&encoder, &first, known->condition));
     math_assume(math, Z3_mk_not(math->z3, encode_truth(&encoder, &second, known->condition)));
     assume_threads(&encoder, &first, &second, &(OverlapQuery){.threads = THREADS_DIFFERENT});

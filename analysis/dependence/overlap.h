@@ -1,8 +1,8 @@
 /* Overlap: can two executions of accesses to shared memory touch one byte?
  *
- * Both accesses are taken under their reach. Named constants have the values of this parse. Accesses are assumed
- * to stay within their objects. What cannot be decided within a fixed budget is OVERLAP_MAYBE. Footprints answer
- * first; Z3 gets what they leave open, under the assumptions of encode.h. */
+ * Both accesses are taken under their path conditions. Named constants have the values of this parse. Accesses are
+ * assumed to stay within their objects. What cannot be decided within a fixed budget is OVERLAP_MAYBE. Footprints
+ * answer first; Z3 gets what they leave open, under the assumptions of encode.h. */
 #pragma once
 
 #include "analysis/dependence/preconditions.h"
@@ -15,10 +15,15 @@ typedef enum { THREADS_SAME = 1, THREADS_DIFFERENT = 2, THREADS_ANY = 3 } Thread
 typedef struct {
     const Access *first, *second;
     ThreadPair threads;
-    /* Of the loops around both accesses: with NULL, both are in the same trip of all of them. Otherwise `first` is
-     * in an earlier trip of this loop, in the same trip of those outside it, and in any trip of those inside. */
-    const Stmt *earlier_trip;
-    enum { DISTANCE_ANY, DISTANCE_NEXT, DISTANCE_FARTHER } distance; /* from that trip to the trip of `second` */
+    /* Of the loops around both accesses: with NULL, both are in the same iteration of all of them. Otherwise `first` is
+     * in an earlier iteration of this loop, in the same iteration of those outside it, and in any iteration of those
+     * inside. */
+    const Stmt *earlier_iteration;
+    enum {
+        DISTANCE_ANY,
+        DISTANCE_NEXT,
+        DISTANCE_FARTHER
+    } distance; /* from that iteration to the iteration of `second` */
     /* If positive, only threads count that are not in one group of this many neighbours, such as a warp. */
     int apart_lanes;
 
@@ -41,10 +46,11 @@ Oracle *oracle_new(Arena *arena, const Facts *facts, Shape shape);
 void oracle_use_solver(Oracle *oracle, bool is_on);
 void oracle_release(Oracle *oracle);
 Overlap oracle_overlap(Oracle *oracle, OverlapQuery query);
-/* For a query whose answer is OVERLAP_MAYBE: provisos under which it is OVERLAP_NEVER. Empty if none were found. */
-Provisos oracle_find_provisos(Oracle *oracle, OverlapQuery query);
-/* False if, in each trip of `loop`, all that `read` reads of the slots that `write` ever fills is filled again in that
- * same trip. The write's address may not depend on the trips of `loop` or of any loop around it. */
+/* For a query whose answer is OVERLAP_MAYBE: preconditions under which it is OVERLAP_NEVER. Empty if none were found.
+ */
+Preconditions oracle_find_preconditions(Oracle *oracle, OverlapQuery query);
+/* False if, in each iteration of `loop`, all that `read` reads of the slots that `write` ever fills is filled again in
+ * that same iteration. The write's address may not depend on the iterations of `loop` or of any loop around it. */
 bool oracle_may_read_stale(Oracle *oracle, const Access *read, const Access *write, const Stmt *loop);
-/* False if all threads that test the condition of this if or loop in the same trips are proved to agree on it. */
+/* False if all threads that test the condition of this if or loop in the same iterations are proved to agree on it. */
 bool oracle_may_disagree(Oracle *oracle, const Stmt *stmt);

@@ -23,7 +23,7 @@ static bool repeats(const Stmt *loop, const Stmt *stmt)
 
 static const Stmt *common_scope(const Pair *p)
 {
-    const Stmt *scope = p->query->earlier_trip ? p->query->earlier_trip : p->query->first->stmt;
+    const Stmt *scope = p->query->earlier_iteration ? p->query->earlier_iteration : p->query->first->stmt;
     while (!stmt_contains(scope, p->query->second->stmt))
         scope = scope->parent;
     return scope;
@@ -63,7 +63,7 @@ static void assume_skipped(Pair *p, const Stmt *stmt, Side model)
     Side *side = ARENA_NEW(math->arena, Side);
     *side = model;
     side->thread = stmt->kind == STMT_ASYNC ? p->first->thread : model.base->thread;
-    Z3_ast acts = encode_reach(p->encoder, side, stmt);
+    Z3_ast acts = encode_path(p->encoder, side, stmt);
     if (stmt->kind == STMT_ASYNC && stmt->sync.operation == ASYNC_WAIT) {
         Z3_ast pending = encode_number(p->encoder, side, facts_of(p->facts, stmt)->value);
         acts = math_and(math, acts, math_compare(math, commits_until(p, side, stmt), OP_GT, pending));
@@ -71,25 +71,27 @@ static void assume_skipped(Pair *p, const Stmt *stmt, Side model)
     math_assume(math, Z3_mk_not(math->z3, acts));
 }
 
-/* The barrier in the trips of an access, and in the first trip of any other loop around it. */
+/* The barrier in the iterations of an access, and in the first iteration of any other loop around it. */
 static void assume_skipped_beside(Pair *p, const Stmt *barrier, const Side *side, const Stmt *access)
 {
     const LoopSet others = ~loops_around_both(p->facts, barrier, access);
-    assume_skipped(p, barrier, (Side){.base = side, .own_trips = others, .first_trips = others});
+    assume_skipped(p, barrier, (Side){.base = side, .own_iterations = others, .first_iterations = others});
 }
 
-static void assume_skipped_in_next_trip(Pair *p, const Stmt *barrier, const Stmt *loop)
+static void assume_skipped_in_next_iteration(Pair *p, const Stmt *barrier, const Stmt *loop)
 {
     const LoopSet bit = facts_of(p->facts, loop)->loop, inwards = ~(bit - 1);
-    assume_skipped(
-        p, barrier,
-        (Side){
-            .base = p->first, .own_trips = inwards, .first_trips = inwards & ~bit, .previous = p->first, .loop = loop});
+    assume_skipped(p, barrier,
+                   (Side){.base = p->first,
+                          .own_iterations = inwards,
+                          .first_iterations = inwards & ~bit,
+                          .previous = p->first,
+                          .loop = loop});
 }
 
 static void assume_not_between(Pair *p, const Stmt *barrier)
 {
-    const Stmt *a = p->query->first->stmt, *b = p->query->second->stmt, *turning = p->query->earlier_trip;
+    const Stmt *a = p->query->first->stmt, *b = p->query->second->stmt, *turning = p->query->earlier_iteration;
     const bool in_between = turning ? repeats(turning, barrier) : a->id < barrier->id && barrier->id < b->id;
     const LoopSet with_first = loops_around_both(p->facts, barrier, a);
     const LoopSet with_second = loops_around_both(p->facts, barrier, b);
@@ -101,7 +103,7 @@ static void assume_not_between(Pair *p, const Stmt *barrier)
         const bool ends_first =
             turning ? loop != turning && stmt_contains(turning, loop) : !repeats(loop, b) && loop->id < b->id;
         if (repeats(loop, barrier) && (ends_first || (loop == turning && p->query->distance == DISTANCE_FARTHER)))
-            assume_skipped_in_next_trip(p, barrier, loop);
+            assume_skipped_in_next_iteration(p, barrier, loop);
     }
 }
 
@@ -139,8 +141,8 @@ static bool computed_alike(const Pair *p, const Term *a, const Term *b)
         return false;
     switch (a->kind) {
     case TERM_LOAD:
-        return !stmt_access(a->stmt)->is_volatile && !stmt_access(b->stmt)->is_volatile && !p->query->earlier_trip &&
-               (a == b || holds_still_between(p->facts, a->stmt, b->stmt));
+        return !stmt_access(a->stmt)->is_volatile && !stmt_access(b->stmt)->is_volatile &&
+               !p->query->earlier_iteration && (a == b || holds_still_between(p->facts, a->stmt, b->stmt));
     case TERM_LITERAL:
         return a == b || !a->value;
     case TERM_PURE:
@@ -161,7 +163,8 @@ static Z3_ast may_differ(Pair *p, const Term *a, const Term *b)
     Z3_ast differs = math_compare(math, mine, OP_NE, encode_number(p->encoder, p->second, b));
     if (a->type != b->type)
         return Z3_mk_true(math->z3);
-    if (a == b && a->kind == TERM_UNKNOWN && a->stmt && stmt_sync(a->stmt)->agreeing_lanes && !p->query->earlier_trip) {
+    if (a == b && a->kind == TERM_UNKNOWN && a->stmt && stmt_sync(a->stmt)->agreeing_lanes &&
+        !p->query->earlier_iteration) {
         Z3_ast lanes = math_constant(math, a->stmt->sync.agreeing_lanes);
         Z3_ast group = math_divide(math, encode_rank(p->encoder, p->first), lanes, false);
         return math_compare(math, group, OP_NE, math_divide(math, encode_rank(p->encoder, p->second), lanes, false));

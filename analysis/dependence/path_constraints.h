@@ -1,4 +1,4 @@
-/* Premises: what a query may say about the two executions beyond their threads and trips.
+/* Premises: what a query may say about the two executions beyond their threads and iterations.
  *
  * Membar follows every path, whether or not its conditions can hold together. Here a pair is tied to the barriers
  * and commits that run between its ends. A premise that cannot be stated is left out. */

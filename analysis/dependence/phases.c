@@ -54,7 +54,7 @@ static bool is_in_turn(Arithmetic *math, Ranges *ranges, const SplitBarrier *bar
     Z3_ast which = encode_number(&encoder, &side, party->which), is_right = Z3_mk_true(math->z3);
     const Counter c = {&encoder, math, barrier, barrier->varies ? which : NULL};
     Z3_ast turn = waits ? runs_before(&c, &side, barrier->waits, party->stmt) : phase_at(&c, &side, party->stmt);
-    math_assume(math, encode_reach(&encoder, &side, party->stmt));
+    math_assume(math, encode_path(&encoder, &side, party->stmt));
     if (slots > 1) {
         const Wide first = barrier->span.low + (barrier->object ? shared_object_addresses(barrier->object).low : 0);
         Z3_ast offset =

@@ -28,50 +28,51 @@ static void search(Findings *found, const Term *term)
     search(found, term->c);
 }
 
-static bool implies(Proviso a, Proviso b)
+static bool implies(Precondition a, Precondition b)
 {
     if (a.parameter != b.parameter)
         return false;
-    if (b.kind == PROVISO_AT_LEAST && a.kind == PROVISO_SPANS_GRID)
+    if (b.kind == PRECONDITION_AT_LEAST && a.kind == PRECONDITION_SPANS_GRID)
         return b.widths == 1 && !b.number;
     return a.kind == b.kind &&
-           (a.kind == PROVISO_AT_LEAST ? a.widths >= b.widths && a.number >= b.number : a.number == b.number);
+           (a.kind == PRECONDITION_AT_LEAST ? a.widths >= b.widths && a.number >= b.number : a.number == b.number);
 }
 
-void provisos_add(Arena *arena, Provisos *provisos, Proviso proviso)
+void preconditions_add(Arena *arena, Preconditions *preconditions, Precondition precondition)
 {
     size_t kept = 0;
-    VEC_FOR (known, *provisos)
-        if (implies(known, proviso))
+    VEC_FOR (known, *preconditions)
+        if (implies(known, precondition))
             return;
-    for (size_t i = 0; i < provisos->count; i++)
-        if (!implies(proviso, provisos->items[i]))
-            provisos->items[kept++] = provisos->items[i];
-    provisos->count = kept;
-    VEC_PUSH(arena, *provisos, proviso);
+    for (size_t i = 0; i < preconditions->count; i++)
+        if (!implies(precondition, preconditions->items[i]))
+            preconditions->items[kept++] = preconditions->items[i];
+    preconditions->count = kept;
+    VEC_PUSH(arena, *preconditions, precondition);
 }
 
-void provisos_suggest(Arena *arena, const Term *first, const Term *second, Provisos *provisos)
+void preconditions_suggest(Arena *arena, const Term *first, const Term *second, Preconditions *preconditions)
 {
     Findings found = {.arena = arena};
     search(&found, first);
     search(&found, second);
     for (size_t i = 0; i < found.parameters.count && i < MOST_PARAMETERS; i++) {
         const Term *parameter = found.parameters.items[i];
-        provisos_add(arena, provisos, (Proviso){parameter, PROVISO_AT_LEAST, WIDEST_HALO, 2});
-        provisos_add(arena, provisos, (Proviso){parameter, PROVISO_AT_MOST, WIDEST_PITCH, 0});
+        preconditions_add(arena, preconditions, (Precondition){parameter, PRECONDITION_AT_LEAST, WIDEST_HALO, 2});
+        preconditions_add(arena, preconditions, (Precondition){parameter, PRECONDITION_AT_MOST, WIDEST_PITCH, 0});
         if (found.has_block_index)
-            provisos_add(arena, provisos, (Proviso){parameter, PROVISO_SPANS_GRID, 0, 0});
+            preconditions_add(arena, preconditions, (Precondition){parameter, PRECONDITION_SPANS_GRID, 0, 0});
         for (size_t d = 0; d < found.divisors.count && d < MOST_DIVISORS; d++)
-            provisos_add(arena, provisos, (Proviso){parameter, PROVISO_MULTIPLE, found.divisors.items[d], 0});
+            preconditions_add(arena, preconditions,
+                              (Precondition){parameter, PRECONDITION_MULTIPLE, found.divisors.items[d], 0});
     }
 }
 
-bool proviso_weakened(Proviso suggested, size_t index, Proviso *weaker)
+bool precondition_weakened(Precondition suggested, size_t index, Precondition *weaker)
 {
     static const int64_t halos[] = {0, 1, 2, 3, 4, 6, 8, WIDEST_HALO};
     *weaker = suggested;
     weaker->widths = index < COUNT_OF(halos) ? 1 : 2;
     weaker->number = index < COUNT_OF(halos) ? halos[index] : 0;
-    return suggested.kind == PROVISO_AT_LEAST && index <= COUNT_OF(halos);
+    return suggested.kind == PRECONDITION_AT_LEAST && index <= COUNT_OF(halos);
 }

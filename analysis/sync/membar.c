@@ -16,7 +16,7 @@ enum { IN_GROUP = 1, ON_MBARRIER = 2 };
 
 /* A Trace in comparable form. Statements are ids plus one. */
 typedef struct {
-    uint32_t event, crossed, unguarded, earlier_trip;
+    uint32_t event, crossed, unguarded, earlier_iteration;
     uint8_t in_flight, commits, commits_at_crossing, synced_lanes;
     uint8_t passed_wait, passed_arrival;
     uint16_t is_unfenced; /* a second entry for a write, which barriers do not end and only a TMA store looks at */
@@ -66,7 +66,7 @@ typedef struct {
     const Ring *ring; /* whose loop is being run */
     Role role;
     int round; /* of the prologue */
-    bool is_redealt;
+    bool is_redistributed;
     const Mbarrier *mbarrier;
 } Analysis;
 
@@ -187,7 +187,7 @@ static void tell(const Analysis *a, const Entry *entry, Hazard hazard)
                              .passed_wait = entry->passed_wait,
                              .passed_arrival = entry->passed_arrival,
                              .synced_lanes = entry->synced_lanes,
-                             .earlier_trip = stmt_of(a, entry->earlier_trip)};
+                             .earlier_iteration = stmt_of(a, entry->earlier_iteration)};
     a->visit(a->context, &hazard);
 }
 
@@ -252,7 +252,7 @@ static bool only_reads(const Event *event)
 
 static bool is_plain(const Event *event)
 {
-    return !event->is_async && !event->is_redealt && !event->ring;
+    return !event->is_async && !event->is_redistributed && !event->ring;
 }
 
 /* NULL if any record may have a hazard with it. */
@@ -311,7 +311,7 @@ static void record_event(Analysis *a, const Stmt *stmt, const Access *access, bo
                             .ring = a->role == IN_PLACE ? NULL : a->ring,
                             .mbarrier = is_async ? a->mbarrier : NULL,
                             .is_async = is_async,
-                            .is_redealt = a->is_redealt,
+                            .is_redistributed = a->is_redistributed,
                             .is_write_back = is_async && a->schedule->steps[stmt->id].is_write_back,
                             .is_hoisted = a->role == IN_PROLOGUE};
     record->turns_with = a->role != IN_PLACE || touches_tile(a->ring, access) ? a->ring : NULL;
@@ -612,7 +612,7 @@ static void run_prefetch(Analysis *a, const Ring *ring, Role role, State *state)
     run_commit(a, GROUPS_ASYNC, ring, state);
 }
 
-/* When the loop ends, the prefetches for the trips that never came have done nothing, unless they overran. */
+/* When the loop ends, the prefetches for the iterations that never came have done nothing, unless they overran. */
 static void leave_ring(const Analysis *a, const Ring *ring, State *state)
 {
     size_t kept = 0;
@@ -636,8 +636,8 @@ static void go_round(const Analysis *a, const Stmt *loop, State *state)
     for (size_t i = 0; i < state->count; i++) {
         Entry *entry = &state->entries[i];
         if (stmt_contains(loop, a->records.items[entry->event]->event.stmt) &&
-            !stmt_contains(stmt_of(a, entry->earlier_trip), loop))
-            entry->earlier_trip = loop->id + 1;
+            !stmt_contains(stmt_of(a, entry->earlier_iteration), loop))
+            entry->earlier_iteration = loop->id + 1;
     }
     state_tidy(state);
 }
@@ -695,8 +695,8 @@ static void run_loop_once(Analysis *a, const Stmt *loop, State *state)
     a->changed |= back_edge->count != known.count || back_edge->is_reached != known.is_reached;
     *state = frame.left;
     for (size_t i = 0; i < state->count; i++)
-        if (state->entries[i].earlier_trip == loop->id + 1)
-            state->entries[i].earlier_trip = 0;
+        if (state->entries[i].earlier_iteration == loop->id + 1)
+            state->entries[i].earlier_iteration = 0;
     state_tidy(state);
 }
 
@@ -729,14 +729,14 @@ static void copy_stages(const Analysis *a, const Ring *ring, State *state)
 
 static void run_ring(Analysis *a, const Ring *ring, State *state)
 {
-    if (ring->inherits)
+    if (ring->has_live_in)
         copy_stages(a, ring, state);
     a->ring = ring;
     for (a->round = 0; a->round < ring->stages - 1; a->round++)
         run_prefetch(a, ring, IN_PROLOGUE, state);
     run_loop(a, ring->loop, state);
     leave_ring(a, ring, state);
-    if (ring->bequeaths)
+    if (ring->has_live_out)
         copy_stages(a, ring, state);
     a->ring = NULL;
 }
@@ -870,14 +870,14 @@ static void run(Analysis *a, const Stmt *stmt, State *state)
     if (in_place)
         run_added(a, step->before, stmt, state);
     if (!in_place || !step->is_moved) {
-        const bool was_redealt = a->is_redealt;
-        a->is_redealt |= step->is_redealt;
+        const bool was_redistributed = a->is_redistributed;
+        a->is_redistributed |= step->is_redistributed;
         if (step->mbarrier) {
             a->mbarrier = step->mbarrier;
             start_phase(a, stmt, state);
         }
         run_statement(a, stmt, state);
-        a->is_redealt = was_redealt;
+        a->is_redistributed = was_redistributed;
         a->mbarrier = step->mbarrier ? NULL : a->mbarrier;
     }
     if (in_place && step->prefetches)

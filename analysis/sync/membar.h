@@ -20,7 +20,7 @@ typedef struct {
     const Stmt *stmt;         /* for both ends of an asynchronous copy, the store */
     const Ring *ring;         /* whose prefetch makes it */
     const Mbarrier *mbarrier; /* of a TMA load */
-    bool is_async, is_redealt, is_write_back;
+    bool is_async, is_redistributed, is_write_back;
     bool is_hoisted; /* made by a prologue, ahead of its loop */
 } Event;
 
@@ -32,11 +32,11 @@ typedef struct {
     int commits;          /* since it was issued */
     const Stmt *crossed;  /* the barrier that it last passed in flight; for an inserted one, its neighbour */
     int commits_at_crossing;
-    const Stmt *unguarded;    /* the removed barrier that it last passed */
-    const Stmt *earlier_trip; /* the outermost loop around it that has gone on to another trip */
-    bool passed_wait;         /* in flight; only in a race analysis */
-    bool passed_arrival;      /* at a split barrier, in flight */
-    int synced_lanes;         /* the widest warp barrier since it completed; 0 if there was none */
+    const Stmt *unguarded;         /* the removed barrier that it last passed */
+    const Stmt *earlier_iteration; /* the outermost loop around it that has gone on to another iteration */
+    bool passed_wait;              /* in flight; only in a race analysis */
+    bool passed_arrival;           /* at a split barrier, in flight */
+    int synced_lanes;              /* the widest warp barrier since it completed; 0 if there was none */
 } Trace;
 
 typedef struct {

@@ -4,19 +4,19 @@
 
 #include <string.h>
 
-enum { MAX_COUNTED_TRIPS = 64, MANY = 16 };
+enum { MAX_COUNTED_ITERATIONS = 64, MANY = 16 };
 
 int loop_trip_count(const Facts *facts, Shape shape, const Stmt *loop)
 {
     const StmtFacts *known = facts_of(facts, loop);
     Point point = {.shape = shape};
-    for (int trip = 0; known->condition && !known->has_jumps && trip < MAX_COUNTED_TRIPS; trip++) {
+    for (int iteration = 0; known->condition && !known->has_jumps && iteration < MAX_COUNTED_ITERATIONS; iteration++) {
         int64_t holds;
-        point_bind_trip(facts, &point, loop, 0, trip == 0);
+        point_bind_iteration(facts, &point, loop, 0, iteration == 0);
         if (!point_evaluate(&point, known->condition, &holds))
             break;
         if (!holds)
-            return trip + (loop->loop.kind == LOOP_DO);
+            return iteration + (loop->loop.kind == LOOP_DO);
     }
     return -1;
 }
@@ -50,11 +50,11 @@ static int backlog_after(Backlog *b, const Stmt *stmt, int count);
 
 static int backlog_after_loop(Backlog *b, const Stmt *loop, int count)
 {
-    const int trips = loop_trip_count(b->facts, (Shape){0}, loop);
+    const int iterations = loop_trip_count(b->facts, (Shape){0}, loop);
     count = backlog_after(b, loop->init, count);
-    for (int trip = 0; trip != trips; trip++) {
+    for (int iteration = 0; iteration != iterations; iteration++) {
         const int next = backlog_after(b, loop->step, backlog_after(b, loop->body, count));
-        if (trips < 0 && next <= count)
+        if (iterations < 0 && next <= count)
             break;
         count = next;
     }

@@ -18,5 +18,5 @@ bool is_pipeline_operation(const Stmt *stmt);
 bool is_tracked_per_thread(const Stmt *stmt);
 /* For a STMT_ASYNC. */
 WaitEffect wait_effect(const Facts *facts, const Stmt *stmt);
-/* The number of trips of a loop without jumps, if it is small and fixed; else -1. */
+/* The number of iterations of a loop without jumps, if it is small and fixed; else -1. */
 int loop_trip_count(const Facts *facts, Shape shape, const Stmt *loop);

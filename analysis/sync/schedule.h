@@ -10,17 +10,17 @@ typedef VEC(const Stmt *) StmtList;
 
 /* A ring of stages. One index serves both ends, because each commit turns it:
  *
- *   before the prefetch of trip i    [ i+S-1 ][ i ][ i+1 ] ...     the index is at the stage to fill
+ *   before the prefetch of iteration i    [ i+S-1 ][ i ][ i+1 ] ...     the index is at the stage to fill
  *   after it                         [ i ][ i+1 ] ... [ i+S-1 ]    and now at the stage to read
  */
 typedef struct {
     const Stmt *loop;
-    StmtList prefetch; /* statements of the loop's body that run `stages - 1` trips ahead, then commit */
+    StmtList prefetch; /* statements of the loop's body that run `stages - 1` iterations ahead, then commit */
     Variables tiles;   /* the shared objects that have one copy for each stage */
     int stages;
     const Stmt *issued_after; /* the statement of the body that the prefetch follows */
     /* Stages are copied before the prologue, or after the loop. Each waits for all copies, and is a barrier. */
-    bool inherits, bequeaths;
+    bool has_live_in, has_live_out;
     bool overruns; /* a break may leave copies in flight for iterations that never come */
 } Ring;
 
@@ -59,12 +59,12 @@ typedef struct {
     AddedList before;
     const Ring *starts; /* on its loop: the prologue, which follows `before` */
 
-    bool is_moved;     /* runs only in a prefetch */
-    bool is_removed;   /* a barrier */
-    bool is_redealt;   /* any thread may make the accesses beneath it */
-    bool is_absorbed;  /* a load that an asynchronous store makes instead */
-    bool gives_source; /* a call that returns the source of such a store, and not its value */
-    StmtList loads;    /* of a store: if there are any, it is asynchronous */
+    bool is_moved;         /* runs only in a prefetch */
+    bool is_removed;       /* a barrier */
+    bool is_redistributed; /* any thread may make the accesses beneath it */
+    bool is_absorbed;      /* a load that an asynchronous store makes instead */
+    bool gives_source;     /* a call that returns the source of such a store, and not its value */
+    StmtList loads;        /* of a store: if there are any, it is asynchronous */
 
     bool is_write_back; /* that store goes from shared to global memory */
     bool needs_fence;   /* and reads its tile by TMA, outside the order of plain accesses */

@@ -102,10 +102,10 @@ static bool touches_data(const Finder *f, const Stmt *stmt)
 
 static bool is_on_the_way(const Finder *f, const Stmt *earlier, const Stmt *later)
 {
-    const Reach *reach = facts_of(f->facts, later)->reach;
-    while (reach && reach != facts_of(f->facts, earlier)->reach)
-        reach = reach->outer;
-    return reach == facts_of(f->facts, earlier)->reach;
+    const PathCondition *path = facts_of(f->facts, later)->path;
+    while (path && path != facts_of(f->facts, earlier)->path)
+        path = path->outer;
+    return path == facts_of(f->facts, earlier)->path;
 }
 
 /* The barrier of one of these scopes that comes just before the statement, or just after it, with no access to shared
@@ -147,9 +147,9 @@ static Party party_of(const Finder *f, const Stmt *stmt, bool waits, const Term 
 static bool may_reach(const Finder *f, int64_t rank, const Stmt *stmt, bool *is_known)
 {
     const Point point = point_of_rank(f->ranges->shape, rank);
-    for (const Reach *reach = facts_of(f->facts, stmt)->reach; reach; reach = reach->outer) {
+    for (const PathCondition *path = facts_of(f->facts, stmt)->path; path; path = path->outer) {
         Terms conjuncts = {0};
-        term_conjuncts(f->facts->pool, reach->condition, &conjuncts);
+        term_conjuncts(f->facts->pool, path->condition, &conjuncts);
         VEC_FOR (conjunct, conjuncts) {
             int64_t holds = 1;
             if (!point_evaluate(&point, conjunct, &holds))

@@ -4,7 +4,7 @@
 
 enum { MAX_VARIABLES = 6 };
 
-/* The variables of the loop that `term` is made from, directly or in earlier trips. */
+/* The variables of the loop that `term` is made from, directly or in earlier iterations. */
 static void gather_variables(Arena *arena, const Stmt *loop, const Term *term, Terms *variables)
 {
     if (!term || term->kind == TERM_LOAD || variables->count > MAX_VARIABLES)
@@ -27,22 +27,23 @@ bool cycle_find(Arena *arena, Shape shape, const Term *carried, Cycle *cycle)
         return false;
     int64_t states[MAX_CYCLE + 1][MAX_VARIABLES] = {0};
     Point point = {.shape = shape};
-    for (int trip = 0; trip <= MAX_CYCLE; trip++) {
+    for (int iteration = 0; iteration <= MAX_CYCLE; iteration++) {
         for (size_t i = 0; i < variables.count; i++)
-            if (!point_evaluate(&point, trip ? variables.items[i]->next : variables.items[i]->a, &states[trip][i]))
+            if (!point_evaluate(&point, iteration ? variables.items[i]->next : variables.items[i]->a,
+                                &states[iteration][i]))
                 return false;
-        cycle->count = trip;
-        for (cycle->restart = 0; cycle->restart < trip; cycle->restart++) {
+        cycle->count = iteration;
+        for (cycle->restart = 0; cycle->restart < iteration; cycle->restart++) {
             cycle->values[cycle->restart] = states[cycle->restart][0];
-            if (memcmp(states[cycle->restart], states[trip], sizeof states[0]) != 0)
+            if (memcmp(states[cycle->restart], states[iteration], sizeof states[0]) != 0)
                 continue;
-            for (int later = cycle->restart; later < trip; later++)
+            for (int later = cycle->restart; later < iteration; later++)
                 cycle->values[later] = states[later][0];
             return true;
         }
         point.bindings.count = 0;
         for (size_t i = 0; i < variables.count; i++)
-            VEC_PUSH(arena, point.bindings, (Binding){variables.items[i], states[trip][i]});
+            VEC_PUSH(arena, point.bindings, (Binding){variables.items[i], states[iteration][i]});
     }
     return false;
 }

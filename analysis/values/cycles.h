@@ -5,7 +5,7 @@
 
 enum { MAX_CYCLE = 12 };
 
-/* Trip i has values[i] while i < count. Then the values repeat from `restart`. A pointer's values are offsets. */
+/* Iteration i has values[i] while i < count. Then the values repeat from `restart`. A pointer's values are offsets. */
 typedef struct {
     int64_t values[MAX_CYCLE];
     int count, restart;

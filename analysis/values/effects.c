@@ -135,7 +135,7 @@ static void scan_test(Scan *s, const Stmt *stmt)
     scan_expr(s, stmt->condition);
 }
 
-static void scan_trips(Scan *s, const Stmt *loop)
+static void scan_iterations(Scan *s, const Stmt *loop)
 {
     if (loop->loop.kind != LOOP_DO)
         scan_test(s, loop);
@@ -163,7 +163,7 @@ static void scan(Scan *s, const Stmt *stmt)
         break;
     case STMT_LOOP:
         scan(s, stmt->init);
-        scan_trips(s, stmt);
+        scan_iterations(s, stmt);
         break;
     case STMT_CALL:
     case STMT_REGION:

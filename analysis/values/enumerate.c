@@ -221,22 +221,22 @@ typedef struct {
 /* False if a condition between `scope` and `stmt` is known to fail. */
 static bool may_reach(const Enumeration *e, const Stmt *stmt)
 {
-    const Reach *outside = facts_of(e->facts, e->scope)->reach;
-    for (const Reach *reach = facts_of(e->facts, stmt)->reach; reach && reach != outside; reach = reach->outer) {
+    const PathCondition *outside = facts_of(e->facts, e->scope)->path;
+    for (const PathCondition *path = facts_of(e->facts, stmt)->path; path && path != outside; path = path->outer) {
         int64_t holds;
-        if (point_evaluate(&e->point, reach->condition, &holds) && !holds)
+        if (point_evaluate(&e->point, path->condition, &holds) && !holds)
             return false;
     }
     return true;
 }
 
-void point_bind_trip(const Facts *facts, Point *point, const Stmt *loop, size_t base, bool is_first)
+void point_bind_iteration(const Facts *facts, Point *point, const Stmt *loop, size_t base, bool is_first)
 {
     const size_t end = point->bindings.count;
     size_t count = end;
     const StmtFacts *known = facts_of(facts, loop);
-    for (size_t i = 0; known->trip && i <= known->carried.count; i++) {
-        const Term *carried = i < known->carried.count ? known->carried.items[i] : known->trip;
+    for (size_t i = 0; known->iteration && i <= known->carried.count; i++) {
+        const Term *carried = i < known->carried.count ? known->carried.items[i] : known->iteration;
         int64_t value;
         point->bindings.count = end;
         if (point_evaluate(point, is_first ? carried->a : carried->next, &value)) {
@@ -263,7 +263,7 @@ static Visit run_loops(Enumeration *e, size_t remaining)
     const size_t base = e->point.bindings.count;
     Visit outcome = VISIT_GO_ON;
     for (bool is_first = true, goes_on = true; goes_on && outcome == VISIT_GO_ON; is_first = false) {
-        point_bind_trip(e->facts, &e->point, loop, base, is_first);
+        point_bind_iteration(e->facts, &e->point, loop, base, is_first);
         int64_t holds;
         goes_on = !condition || !point_evaluate(&e->point, condition, &holds) || holds;
         if (goes_on || !tests_first)

@@ -22,7 +22,7 @@ typedef struct {
     int64_t value;
 } Binding;
 
-/* One thread in one trip of some loops. */
+/* One thread in one iteration of some loops. */
 typedef struct {
     Shape shape;
     bool has_thread;
@@ -35,8 +35,8 @@ Point point_of_rank(Shape shape, int64_t rank);
 /* False if the value depends on something that the point does not fix. A pointer gives its byte offset from the
  * start of its object, and has no value if it stems from a parameter. */
 bool point_evaluate(const Point *point, const Term *term, int64_t *value);
-/* Replaces the loop's bindings, which start at `base`, by those of its first or its next trip. */
-void point_bind_trip(const Facts *facts, Point *point, const Stmt *loop, size_t base, bool is_first);
+/* Replaces the loop's bindings, which start at `base`, by those of its first or its next iteration. */
+void point_bind_iteration(const Facts *facts, Point *point, const Stmt *loop, size_t base, bool is_first);
 /* The value of a term that depends on named constants at most. If there is none, `value` is left as it was. */
 bool term_constant(const Term *term, int64_t *value);
 

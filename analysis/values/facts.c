@@ -213,8 +213,8 @@ const StmtFacts *facts_of(const Facts *facts, const Stmt *stmt)
 
 bool facts_all_reach(const Facts *facts, const Stmt *stmt)
 {
-    for (const Reach *reach = facts_of(facts, stmt)->reach; reach; reach = reach->outer)
-        if (reach->condition->varies)
+    for (const PathCondition *path = facts_of(facts, stmt)->path; path; path = path->outer)
+        if (path->condition->varies)
             return false;
     return true;
 }
@@ -239,8 +239,8 @@ const Term *loop_counter(const Facts *facts, const Stmt *loop)
 ConstantSet access_constants(const Facts *facts, const Access *access)
 {
     ConstantSet constants = access->address ? access->address->constants : 0;
-    for (const Reach *reach = facts_of(facts, access->stmt)->reach; reach; reach = reach->outer)
-        constants |= reach->condition->constants;
+    for (const PathCondition *path = facts_of(facts, access->stmt)->path; path; path = path->outer)
+        constants |= path->condition->constants;
     return constants;
 }
 

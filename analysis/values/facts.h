@@ -7,13 +7,13 @@
 #include "analysis/values/term.h"
 
 /* The conditions under which a thread reaches a statement, innermost first. NULL always holds. Inside a loop they
- * speak of the current trip, and hold the loop's own condition. */
-typedef struct Reach {
+ * speak of the current iteration, and hold the loop's own condition. */
+typedef struct PathCondition {
     const Term *condition;
     const Stmt *origin; /* the if or loop that tests it; NULL where it stems from a jump */
-    const struct Reach *outer;
+    const struct PathCondition *outer;
     unsigned length;
-} Reach;
+} PathCondition;
 
 typedef enum { SPACE_GLOBAL = 1, SPACE_SHARED = 2, SPACE_LOCAL = 4, SPACE_CONSTANT = 8 } Space;
 
@@ -31,7 +31,7 @@ typedef struct {
 typedef VEC(const Access *) Accesses;
 
 typedef struct {
-    const Reach *reach;
+    const PathCondition *path;
     bool is_reachable;
     const Term *condition, *address, *value, *source, *tracker; /* the statement's expressions */
     const Term *result;                                         /* of a load */
@@ -40,8 +40,8 @@ typedef struct {
     /* Loops */
     LoopSet loop;
     Terms carried;
-    const Term *trip; /* a carried count from 0, of no variable */
-    bool has_jumps;   /* a break or continue of its own, or a jump past it */
+    const Term *iteration; /* a carried count from 0, of no variable */
+    bool has_jumps;        /* a break or continue of its own, or a jump past it */
 } StmtFacts;
 
 typedef struct {
@@ -50,7 +50,7 @@ typedef struct {
     StmtFacts *statements; /* by id */
     Variables escaped;     /* objects and parameters whose address is stored, or seen by opaque code */
     Variables fixed;       /* kernel parameters in local memory that nothing writes, such as records with arrays */
-    /* From an earlier walk: the carried values that each trip sets back to what they were before the loop. */
+    /* From an earlier walk: the carried values that each iteration sets back to what they were before the loop. */
     Terms restored;
     bool is_as_built;
     /* The output may test the constants that decide an `if constexpr`, and these are the ones that it must test. */

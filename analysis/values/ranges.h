@@ -1,4 +1,4 @@
-/* Ranges: an interval for each integer term that holds in every thread and trip, whatever the guards. */
+/* Ranges: an interval for each integer term that holds in every thread and iteration, whatever the guards. */
 #pragma once
 
 #include "analysis/values/enumerate.h"

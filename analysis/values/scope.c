@@ -137,7 +137,7 @@ bool value_is_held(const Facts *facts, const Term *named, const Stmt *at)
         return false;
     unsigned first, last;
     range_between(named->stmt, at, &first, &last);
-    /* A condition is read after its head, and a loop's on every trip. */
+    /* A condition is read after its head, and a loop's in every iteration. */
     if (named->stmt->kind == STMT_LOOP && named->stmt->last_id >= last)
         last = named->stmt->last_id + 1;
     else if (named->stmt->head && named->stmt->head->last_id >= last)
@@ -148,7 +148,7 @@ bool value_is_held(const Facts *facts, const Term *named, const Stmt *at)
     return true;
 }
 
-const Stmt *trip_start(const Stmt *loop)
+const Stmt *iteration_start(const Stmt *loop)
 {
     return loop->head ? loop->head : loop->body;
 }

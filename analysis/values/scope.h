@@ -15,7 +15,7 @@ bool value_is_held(const Facts *facts, const Term *named, const Stmt *at);
 /* True if a declaration in the loop's body would mean the same before the loop, and hide nothing there. */
 bool can_declare_before(const Facts *facts, const Stmt *declaration, const Stmt *loop);
 /* Where a loop's variables hold their carried values: before its test, which may change them. */
-const Stmt *trip_start(const Stmt *loop);
+const Stmt *iteration_start(const Stmt *loop);
 /* True if the constant can be named anywhere in the function's body. */
 bool constant_is_visible(const Unit *unit, const Constant *constant, const Function *function);
 /* The statement that the kernel's new declarations follow, so that they can name its own constants: the last that

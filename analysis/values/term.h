@@ -1,6 +1,6 @@
 /* Terms: the values that a kernel computes, as a graph with no assignments left in it.
  *
- * A term says how a value is made from thread indices, parameters, loads and the trips of the enclosing loops.
+ * A term says how a value is made from thread indices, parameters, loads and the iterations of the enclosing loops.
  * It keeps the shape and names of the source, so it can be printed again. Unfolded into a tree it has at most
  * TERM_SIZE_LIMIT nodes, not counting what lies behind CARRIED, SUMMARY and LOAD, so plain recursion is safe. */
 #pragma once
@@ -31,7 +31,8 @@ typedef enum {
     TERM_PARAMETER, /* what the launch passed for `variable` */
     TERM_NAMED,     /* a, as `stmt` read it from `variable`, or from its field `text` */
     TERM_LOAD,      /* what `stmt` loaded from address a */
-    TERM_CARRIED,   /* `variable` at the start of a trip of loop `stmt`: a at first, then `next` of the trip before */
+    TERM_CARRIED,   /* `variable` at the start of an iteration of loop `stmt`: a at first, then `next` of the iteration
+                       before */
     TERM_SUMMARY,   /* an unmodelled function of `inputs`, such as a variable after its loop */
     TERM_TILE_ROW,  /* coordinates in a tile; only in terms restated by the tile matcher */
     TERM_TILE_COLUMN,
@@ -58,13 +59,14 @@ struct Term {
     const Variable *variable;
     const Stmt *stmt;
     const Term *next;
-    /* CARRIED: what each trip adds (elements, for a pointer), if that is the same on every trip. Else NULL. */
+    /* CARRIED: what each iteration adds (elements, for a pointer), if that is the same in every iteration. Else NULL.
+     */
     const Term *step;
     Terms inputs;
 
     /* These hold for every value of the named constants. */
     bool varies;           /* may differ between the threads of a block */
-    LoopSet loops;         /* may differ between trips of these loops */
+    LoopSet loops;         /* may differ between iterations of these loops */
     LoopSet visible_loops; /* those that enclose the place where it is made */
     ConstantSet constants;
     Variables roots; /* objects and kernel parameters that it may point into */
@@ -95,10 +97,10 @@ void term_pool_settle(TermPool *pool);
 
 /* The value behind any names. */
 const Term *term_strip(const Term *term);
-/* True if the two have one value whenever one thread computes them in the same trips. */
+/* True if the two have one value whenever one thread computes them in the same iterations. */
 bool term_equal(const Term *a, const Term *b);
 
-/* Pairs of loops that are taken to be in the same trip. */
+/* Pairs of loops that are taken to be in the same iteration. */
 typedef struct Twins {
     const Stmt *first, *second;
     const struct Twins *outer;

@@ -11,13 +11,13 @@ enum { MAX_LOOP_DEPTH = 62 };
 typedef struct {
     /* By variable id, NULL before the first assignment. Then those of Walk.fields, NULL where they are not known. */
     const Term **values;
-    const Reach *reach;
+    const PathCondition *path;
 } State;
 
 /* A loop, region or call that the walk is inside, with the states that jumped to its end. */
 typedef struct Frame {
     const Stmt *stmt;
-    const Reach *entry;
+    const PathCondition *entry;
     State left, continued;
     Terms exits; /* the conditions of the jumps that leave it */
     bool is_jumped_past;
@@ -63,7 +63,7 @@ static Term *summary(Walk *w, const Type *type, const Stmt *stmt, Terms inputs)
 
 static State state_copy(const Walk *w, const State *state)
 {
-    State copy = {.reach = state->reach};
+    State copy = {.path = state->path};
     if (state->values) {
         copy.values = (const Term **)malloc((w->value_count + 1) * sizeof(const Term *));
         if (!copy.values)
@@ -79,22 +79,22 @@ static void state_drop(State *state)
     state->values = NULL;
 }
 
-static unsigned reach_length(const Reach *reach)
+static unsigned path_length(const PathCondition *path)
 {
-    return reach ? reach->length : 0;
+    return path ? path->length : 0;
 }
 
-static const Reach *reach_and(Walk *w, const Reach *outer, const Term *condition, const Stmt *origin)
+static const PathCondition *path_and(Walk *w, const PathCondition *outer, const Term *condition, const Stmt *origin)
 {
-    Reach *reach = ARENA_NEW(w->pool->arena, Reach);
-    *reach = (Reach){condition, origin, outer, reach_length(outer) + 1};
-    return reach;
+    PathCondition *path = ARENA_NEW(w->pool->arena, PathCondition);
+    *path = (PathCondition){condition, origin, outer, path_length(outer) + 1};
+    return path;
 }
 
-static const Reach *reach_common(const Reach *a, const Reach *b)
+static const PathCondition *path_common(const PathCondition *a, const PathCondition *b)
 {
     while (a != b) {
-        if (reach_length(a) > reach_length(b))
+        if (path_length(a) > path_length(b))
             a = a->outer;
         else
             b = b->outer;
@@ -103,11 +103,11 @@ static const Reach *reach_common(const Reach *a, const Reach *b)
 }
 
 /* The conditions of `reach` that `base` lacks, as one. */
-static const Term *reach_beyond(Walk *w, const Reach *reach, const Reach *base)
+static const Term *path_beyond(Walk *w, const PathCondition *path, const PathCondition *base)
 {
     const Term *all = NULL;
-    for (base = reach_common(reach, base); reach != base; reach = reach->outer)
-        all = all ? term_binary(w->pool, OP_AND, reach->condition, all) : reach->condition;
+    for (base = path_common(path, base); path != base; path = path->outer)
+        all = all ? term_binary(w->pool, OP_AND, path->condition, all) : path->condition;
     return all ? all : term_integer(w->pool, &condition_type, 1);
 }
 
@@ -133,15 +133,15 @@ static void state_join(Walk *w, State *state, State *other)
         other->values = NULL;
         return;
     }
-    const Term *mine = reach_beyond(w, state->reach, other->reach);
-    const Term *theirs = reach_beyond(w, other->reach, state->reach);
+    const Term *mine = path_beyond(w, state->path, other->path);
+    const Term *theirs = path_beyond(w, other->path, state->path);
     for (size_t i = 0; i < w->value_count; i++) {
         const bool is_lost = i >= w->variable_count && (!state->values[i] || !other->values[i]);
         state->values[i] = is_lost ? NULL : choose(w, mine, state->values[i], other->values[i]);
     }
-    const Reach *common = reach_common(state->reach, other->reach);
+    const PathCondition *common = path_common(state->path, other->path);
     const bool complementary = term_equal(term_not(w->pool, mine), theirs);
-    state->reach = complementary ? common : reach_and(w, common, term_binary(w->pool, OP_OR, mine, theirs), NULL);
+    state->path = complementary ? common : path_and(w, common, term_binary(w->pool, OP_OR, mine, theirs), NULL);
     state_drop(other);
 }
 
@@ -277,7 +277,7 @@ static void assign(Walk *w, const Variable *variable, const Term *value, const S
 
 static void frame_open(Walk *w, Frame *frame, const Stmt *stmt, const State *state)
 {
-    *frame = (Frame){.stmt = stmt, .entry = state->reach, .outer = w->frame};
+    *frame = (Frame){.stmt = stmt, .entry = state->path, .outer = w->frame};
     w->frame = frame;
 }
 
@@ -299,7 +299,7 @@ static void jump(Walk *w, StmtKind kind, const Stmt *target, State *state)
         w->facts->statements[frame->stmt->id].has_jumps = true;
         if (frame->stmt == target && kind == STMT_CONTINUE)
             break;
-        const Term *condition = reach_beyond(w, state->reach, frame->entry);
+        const Term *condition = path_beyond(w, state->path, frame->entry);
         VEC_PUSH(w->pool->arena, frame->exits, condition);
         if (frame->stmt == target)
             break;
@@ -311,14 +311,14 @@ static void jump(Walk *w, StmtKind kind, const Stmt *target, State *state)
         return;
     }
     if (leaves_a_loop) {
-        /* Outside the loop nothing may speak of its trips. */
+        /* Outside the loop nothing may speak of its iterations. */
         const unsigned depth = w->depth;
         for (const Frame *inner = w->frame; inner != frame; inner = inner->outer)
             w->depth -= inner->stmt->kind == STMT_LOOP;
         Terms inputs = frame->exits;
         if (kind == STMT_CONTINUE)
             inputs = w->frame->exits;
-        state->reach = reach_and(w, frame->entry, summary(w, &condition_type, target, inputs), NULL);
+        state->path = path_and(w, frame->entry, summary(w, &condition_type, target, inputs), NULL);
         for (size_t i = 0; i < w->value_count; i++)
             if (state->values[i] && state->values[i]->loops & ~open_loops(w))
                 state->values[i] = left_behind(w, state->values[i], target);
@@ -338,7 +338,7 @@ static void walk_scope(Walk *w, const Stmt *stmt, State *state)
     state_join(w, &frame.left, state);
     *state = frame.left;
     if (!frame.is_jumped_past)
-        state->reach = frame.entry;
+        state->path = frame.entry;
 }
 
 static void walk_if(Walk *w, const Stmt *stmt, State *state)
@@ -354,8 +354,8 @@ static void walk_if(Walk *w, const Stmt *stmt, State *state)
     const Term *condition = evaluate(w, stmt->condition, stmt, state);
     w->facts->statements[stmt->id].condition = condition;
     State other = state_copy(w, state);
-    state->reach = reach_and(w, state->reach, condition, stmt);
-    other.reach = reach_and(w, other.reach, term_not(w->pool, condition), stmt);
+    state->path = path_and(w, state->path, condition, stmt);
+    other.path = path_and(w, other.path, term_not(w->pool, condition), stmt);
     walk(w, stmt->body, state);
     walk(w, stmt->otherwise, &other);
     state_join(w, state, &other);
@@ -412,8 +412,8 @@ static State walk_test(Walk *w, Frame *frame, State *state)
     w->facts->statements[loop->id].condition = condition;
     VEC_PUSH(w->pool->arena, frame->exits, condition);
     State finished = state_copy(w, state);
-    finished.reach = reach_and(w, state->reach, term_not(w->pool, condition), loop);
-    state->reach = reach_and(w, state->reach, condition, loop);
+    finished.path = path_and(w, state->path, term_not(w->pool, condition), loop);
+    state->path = path_and(w, state->path, condition, loop);
     return finished;
 }
 
@@ -432,21 +432,21 @@ static void leave_loop(Walk *w, Frame *frame, const State *before, State *state)
         VEC_PUSH(w->pool->arena, inputs, value);
         state->values[i] = summary(w, value->type, frame->stmt, inputs);
     }
-    state->reach = frame->entry;
+    state->path = frame->entry;
     if (frame->is_jumped_past)
-        state->reach = reach_and(w, frame->entry, summary(w, &condition_type, frame->stmt, frame->exits), NULL);
+        state->path = path_and(w, frame->entry, summary(w, &condition_type, frame->stmt, frame->exits), NULL);
 }
 
-static const Term *count_trips(Walk *w, const Stmt *loop)
+static const Term *count_iterations(Walk *w, const Stmt *loop)
 {
-    Term *trip = term_new(w->pool, (Term){.kind = TERM_CARRIED,
-                                          .type = &type_int,
-                                          .a = term_integer(w->pool, &type_int, 0),
-                                          .stmt = loop,
-                                          .visible_loops = open_loops(w),
-                                          .loops = w->facts->statements[loop->id].loop});
-    trip->next = term_binary(w->pool, OP_ADD, trip, term_integer(w->pool, &type_int, 1));
-    return trip;
+    Term *iteration = term_new(w->pool, (Term){.kind = TERM_CARRIED,
+                                               .type = &type_int,
+                                               .a = term_integer(w->pool, &type_int, 0),
+                                               .stmt = loop,
+                                               .visible_loops = open_loops(w),
+                                               .loops = w->facts->statements[loop->id].loop});
+    iteration->next = term_binary(w->pool, OP_ADD, iteration, term_integer(w->pool, &type_int, 1));
+    return iteration;
 }
 
 static bool may_end_early(const Walk *w, const Stmt *loop)
@@ -474,22 +474,22 @@ static void walk_loop(Walk *w, const Stmt *loop, State *state)
     Frame frame;
     frame_open(w, &frame, loop, state);
     facts->loop = (LoopSet)1 << w->depth++;
-    facts->trip = count_trips(w, loop);
+    facts->iteration = count_iterations(w, loop);
     const Placeholders carried = carry_assigned(w, loop, state);
-    /* A thread is in this trip only if it left in no earlier one. */
+    /* A thread is in this iteration only if it left in no earlier one. */
     Term *stayed = may_end_early(w, loop) ? summary(w, &condition_type, loop, (Terms){0}) : NULL;
     if (stayed) {
         stayed->loops = facts->loop;
-        state->reach = reach_and(w, state->reach, stayed, NULL);
+        state->path = path_and(w, state->path, stayed, NULL);
     }
 
     State finished = loop->loop.kind == LOOP_DO ? (State){0} : walk_test(w, &frame, state);
-    const Reach *in_body = state->reach;
+    const PathCondition *in_body = state->path;
     const size_t exits_before_body = frame.exits.count;
     walk(w, loop->body, state);
     state_join(w, state, &frame.continued);
     if (frame.exits.count == exits_before_body)
-        state->reach = in_body;
+        state->path = in_body;
     walk(w, loop->step, state);
     if (loop->loop.kind == LOOP_DO)
         finished = walk_test(w, &frame, state);
@@ -565,8 +565,8 @@ static void jump_anywhere(Walk *w, const Stmt *stmt, const Terms *inputs, State 
             const Term *leaves =
                 inputs ? summary(w, &condition_type, stmt, *inputs) : unknown(w, &condition_type, stmt);
             State leaving = state_copy(w, state);
-            leaving.reach = reach_and(w, state->reach, leaves, NULL);
-            state->reach = reach_and(w, state->reach, term_not(w->pool, leaves), NULL);
+            leaving.path = path_and(w, state->path, leaves, NULL);
+            state->path = path_and(w, state->path, term_not(w->pool, leaves), NULL);
             jump(w, continues ? STMT_CONTINUE : STMT_BREAK, frame ? frame->stmt : NULL, &leaving);
         }
         if (!frame || frame->stmt->kind == STMT_CALL)
@@ -670,7 +670,7 @@ static void walk(Walk *w, const Stmt *stmt, State *state)
 {
     if (!stmt || !state->values)
         return;
-    w->facts->statements[stmt->id].reach = state->reach;
+    w->facts->statements[stmt->id].path = state->path;
     w->facts->statements[stmt->id].is_reachable = true;
     switch (stmt->kind) {
     case STMT_BLOCK:

@@ -1,4 +1,4 @@
-/* The forward walk behind facts.h: gives each statement its terms and its reach. */
+/* The forward walk behind facts.h: gives each statement its terms and its path condition. */
 #pragma once
 
 #include "analysis/values/facts.h"

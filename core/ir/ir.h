@@ -13,7 +13,7 @@
  * constant: such values may differ when the output is compiled. */
 #pragma once
 
-#include "core/ir/steering.h"
+#include "core/ir/user_hints.h"
 #include "core/support/source.h"
 
 #include <stdint.h>
@@ -367,7 +367,7 @@ struct Stmt {
     bool gives_result;   /* a return with a value; one that ends its function holds no STMT_RETURN */
     Strings other_names; /* the names that it declares and that are no Variable; "" for a using-directive */
     bool is_off;         /* `// copylift: off` stands before it */
-    Steering steering;   /* from the `// copylift:` comments before it */
+    UserHints hints;     /* from the `// copylift:` comments before it */
 
     /* The lvalue that a load reads whole, or whose address an assignment passes to a call as `this` or by reference.
      * No file if a reference could not be bound to it. */
@@ -473,7 +473,7 @@ typedef struct Kernel {
     bool uses_copylift;      /* it calls the runtime header, so it is a rewrite's output */
     bool has_class_argument; /* a template argument is a class of the user's, whose members it calls */
     bool is_off;
-    Steering steering;
+    UserHints hints;
     int wave_lanes;      /* in this parse; another build of HIP may have the other size */
     int64_t max_threads; /* from __launch_bounds__; 0 if none */
 

@@ -216,8 +216,8 @@ static void print_stmt(Printer *p, const char *label, const Stmt *stmt)
     if (stmt->is_source && stmt->span.file)
         fprintf(p->out, "  ; line %u%s%s", source_line(stmt->span.file, stmt->span.begin),
                 stmt->span.exact ? "" : ", inexact", stmt->is_off ? ", off" : "");
-    if (stmt->steering.stages)
-        fprintf(p->out, ", stages=%d", stmt->steering.stages);
+    if (stmt->hints.stages)
+        fprintf(p->out, ", stages=%d", stmt->hints.stages);
     fputc('\n', p->out);
     p->depth++;
     print_stmt(p, "init: ", stmt->init);

@@ -95,7 +95,7 @@ static bool read_jobs(Arena *arena, const Option *option, const char *value, Opt
 static bool read_stages(Arena *arena, const Option *option, const char *value, Options *options)
 {
     (void)arena;
-    return parse_number(option, value, MAX_STAGES, &options->rewrite.steering.stages);
+    return parse_number(option, value, MAX_STAGES, &options->rewrite.hints.stages);
 }
 
 static bool read_block(Arena *arena, const Option *option, const char *value, Options *options)
@@ -192,7 +192,7 @@ static bool read_format(Arena *arena, const Option *option, const char *value, O
 static bool read_layout(Arena *arena, const Option *option, const char *value, Options *options)
 {
     const int choice = find_choice(arena, option, "keep|auto", value);
-    options->rewrite.steering.layout = (LayoutChoice)(LAYOUT_KEEP + choice);
+    options->rewrite.hints.layout = (LayoutChoice)(LAYOUT_KEEP + choice);
     return choice >= 0;
 }
 

@@ -98,18 +98,18 @@ static const char *find_fault(Arena *arena, const Options *options, const Projec
     return recheck_rewrite(arena, options, project, &lifted->edits);
 }
 
-static void limit_kernel(Project *project, Span name, Steering limit)
+static void limit_kernel(Project *project, Span name, UserHints limit)
 {
     VEC_FOR (unit, project->units)
         VEC_FOR (kernel, unit->kernels)
             if (span_same(kernel->function->name_span, name))
-                kernel->steering = steering_within(limit, kernel->steering);
+                kernel->hints = hints_within(limit, kernel->hints);
 }
 
 /* The element rung prints the least text, and a loop with one stage moves none. Returns false if no rewrite passes. */
 static bool find_simpler_rewrite(Arena *arena, const Options *options, Project *project, Span name)
 {
-    static const Steering limits[] = {{.rung = RUNG_ELEMENT, .layout = LAYOUT_KEEP}, {.stages = 1}};
+    static const UserHints limits[] = {{.rung = RUNG_ELEMENT, .layout = LAYOUT_KEEP}, {.stages = 1}};
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         limit_kernel(project, name, limits[i]);
         const Task task = run_passes_on_one(arena, project, name);

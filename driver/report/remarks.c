@@ -27,7 +27,7 @@ const char *rung_meaning(Rung rung)
         [RUNG_ELEMENT] =
             "Each thread copies its own elements asynchronously, with the addresses and guards as written.",
         [RUNG_TILE] = "The block copies the whole tile asynchronously, up to 16 bytes at a time.",
-        [RUNG_TENSOR] = "The copy engine moves the whole tile, as a descriptor tells it.",
+        [RUNG_TENSOR] = "TMA or TDM moves the whole tile, as a descriptor tells it.",
     };
     return meanings[rung];
 }

@@ -158,11 +158,11 @@ static void carry_over(Arena *arena, const Unit *old, const Unit *unit, const Ch
             if (!span_same(known->function->name_span, name))
                 continue;
             kernel->is_off = known->is_off;
-            kernel->steering = known->steering;
+            kernel->hints = known->hints;
         }
         VEC_FOR (variant, kernel->by_architecture)
             if (variant)
-                variant->steering = kernel->steering;
+                variant->hints = kernel->hints;
     }
 }
 

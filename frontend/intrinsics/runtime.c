@@ -23,7 +23,7 @@ static Expr *number(Lowering *l, int64_t value)
 
 /* ---- Tiles ---- */
 
-static void emit_run(Lowering *l, Expr *first, Expr *count, Span span)
+static void emit_block_copy(Lowering *l, Expr *first, Expr *count, Span span)
 {
     Stmt *copy = emit_async(l, ASYNC_COPY, "load_tiles", span);
     copy->address = first;
@@ -42,8 +42,8 @@ static void emit_rows(Lowering *l, Expr *first, int64_t rows, int64_t columns, i
     loop->condition = expr_binary(l, OP_LT, expr_variable(l, row), number(l, rows));
     loop->body = stmt_new(l, STMT_BLOCK, span);
     Stmt *outer = redirect(l, loop->body);
-    emit_run(l, expr_index(l, first, expr_binary(l, OP_MUL, expr_variable(l, row), number(l, pitch))),
-             number(l, columns), span);
+    emit_block_copy(l, expr_index(l, first, expr_binary(l, OP_MUL, expr_variable(l, row), number(l, pitch))),
+                    number(l, columns), span);
     emit_assign(l, row, expr_binary(l, OP_ADD, expr_variable(l, row), number(l, 1)), span);
     redirect(l, outer);
 }
@@ -84,7 +84,7 @@ static void lower_tile(Lowering *l, const Call *maker, bool is_partial)
     const int64_t columns = clang_Cursor_getTemplateArgumentValue(maker->function, 1);
     const int64_t pitch = clang_Cursor_getTemplateArgumentValue(maker->function, 2);
     if (columns == pitch || rows == 1)
-        emit_run(l, first, number(l, rows * columns), span);
+        emit_block_copy(l, first, number(l, rows * columns), span);
     else
         emit_rows(l, first, rows, columns, pitch, span);
     redirect(l, outer);
@@ -121,7 +121,7 @@ static Place lower_load_strip(Lowering *l, const Call *call)
     Stmt *outer = l->block;
     if (is_guarded && strstr(node_type(l->parser, call->arguments.items[4])->spelling, "no_fill"))
         enter_unknown_branch(l, span);
-    emit_run(l, first, length, span);
+    emit_block_copy(l, first, length, span);
     redirect(l, outer);
     return place_void(l);
 }

@@ -168,7 +168,7 @@ static void lower_settled(Lowering *l, Nodes statements, File *file, const Condi
     configure(l, branch, active, NULL);
     branch->is_settled = true;
     branch->condition = expr_integer(l, type_bool(l->parser), 1);
-    directives_before(l->parser, file, span.begin, span.begin, &branch->is_off, &branch->steering);
+    directives_before(l->parser, file, span.begin, span.begin, &branch->is_off, &branch->hints);
     close_statement(l);
     VEC_PUSH(l->arena, l->block->children, branch);
 }
@@ -183,7 +183,7 @@ static void finish_branch(Lowering *l, Stmt *branch, Stmt *active, Opaque *other
             VEC_PUSH(l->arena, other->clobbers, binding->variable);
     configure(l, branch, active, other);
     directives_before(l->parser, editable_file_of(l->parser, span.file), span.begin, span.begin, &branch->is_off,
-                      &branch->steering);
+                      &branch->hints);
     close_statement(l);
     VEC_PUSH(l->arena, l->block->children, branch);
 }

@@ -242,7 +242,7 @@ Lowering *lower_kernel(Parser *parser, CXCursor definition)
     File *file = cursor_file(parser, definition);
     const Span span = kernel->function->span;
     l->end_order = file_order_at(file, span.end);
-    directives_before(parser, file, span.begin, kernel->function->name_span.begin, &kernel->is_off, &kernel->steering);
+    directives_before(parser, file, span.begin, kernel->function->name_span.begin, &kernel->is_off, &kernel->hints);
     check_function(l, function);
     if (definition.kind == CXCursor_FunctionTemplate && !kernel->problem)
         instances_choose_probes(l, function);

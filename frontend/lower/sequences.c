@@ -81,7 +81,7 @@ static void lower_run(Lowering *l, Node *const *run, size_t count, Span span)
     redirect(l, outer);
     if (!wrapper)
         return;
-    directives_before(l->parser, run[0]->file, span.begin, span.begin, &wrapper->is_off, &wrapper->steering);
+    directives_before(l->parser, run[0]->file, span.begin, span.begin, &wrapper->is_off, &wrapper->hints);
     close_statement(l);
     append(l, wrapper);
 }

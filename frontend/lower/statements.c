@@ -321,7 +321,7 @@ static void lower_do(Lowering *l, Stmt *stmt, Node *node)
         lower_loop_condition(l, stmt, node->children.items + 1, 1);
 }
 
-/* The element is declared in `head`, under a guard, since it does not exist after the last trip. */
+/* The element is declared in `head`, under a guard, since it does not exist after the last iteration. */
 static void declare_element(Lowering *l, Stmt *loop, Node *declaration, Expr *address)
 {
     loop->head = open_statement(l, STMT_BLOCK, node_span(l->parser, declaration), false);
@@ -424,7 +424,7 @@ Stmt *lower_statement(Lowering *l, Node *node)
     Filler *fill = filler_for(node, &kind);
     Stmt *stmt = open_statement(l, kind, statement_span(l->parser, node), true);
     if (stmt->span.exact) {
-        directives_before(l->parser, node->file, stmt->span.begin, node->begin, &stmt->is_off, &stmt->steering);
+        directives_before(l->parser, node->file, stmt->span.begin, node->begin, &stmt->is_off, &stmt->hints);
         mention_tokens(l, node->file, stmt->span.begin, node->begin);
     }
     const NameBinding *scope = l->frame->bindings;

@@ -6,7 +6,7 @@
 
 typedef struct {
     bool is_directive, is_off;
-    Steering steering;
+    UserHints hints;
     size_t promoted_length; /* `steering.promoted` points into the comment */
     const char *complaint;
 } Directive;
@@ -19,7 +19,7 @@ static size_t read_promotion(const char *word, size_t length, Directive *directi
     if (!has_names && (length != strlen("promote") || !string_starts_with(word, "promote")))
         return 0;
     const char *names = word + strlen(has_names ? "promote=" : "promote");
-    directive->steering.promoted = names;
+    directive->hints.promoted = names;
     directive->promoted_length = has_names ? strspn(names, letters) : 0;
     return has_names && !directive->promoted_length ? 0 : (size_t)(names - word) + directive->promoted_length;
 }
@@ -42,7 +42,7 @@ static Directive parse_comment(const char *comment)
         directive.is_off |= is_off;
         const size_t promotion = read_promotion(at, length, &directive);
         length = promotion ? promotion : length;
-        is_understood = is_off || promotion || steering_read(at, length, &directive.steering);
+        is_understood = is_off || promotion || hints_read(at, length, &directive.hints);
         at += length + strspn(at + length, blanks);
     }
     if (!is_understood)
@@ -82,7 +82,7 @@ void directives_check(Parser *parser, ParseResult *result)
         }
 }
 
-void directives_before(Parser *parser, File *file, unsigned begin, unsigned end, bool *is_off, Steering *steering)
+void directives_before(Parser *parser, File *file, unsigned begin, unsigned end, bool *is_off, UserHints *hints)
 {
     if (!file || !file->directives.count)
         return;
@@ -92,10 +92,9 @@ void directives_before(Parser *parser, File *file, unsigned begin, unsigned end,
         if (comment.begin < from || comment.begin >= end)
             continue;
         Directive directive = parse_comment(comment.text);
-        if (directive.steering.promoted)
-            directive.steering.promoted =
-                string_slice(parser->arena, directive.steering.promoted, directive.promoted_length);
+        if (directive.hints.promoted)
+            directive.hints.promoted = string_slice(parser->arena, directive.hints.promoted, directive.promoted_length);
         *is_off = *is_off || directive.is_off;
-        *steering = steering_within(directive.steering, *steering);
+        *hints = hints_within(directive.hints, *hints);
     }
 }

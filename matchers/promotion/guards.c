@@ -288,8 +288,8 @@ const Reason *match_guards(const Subject *subject, const Stmt *loop, Guards *gua
     for (size_t i = 0; i < guards->steps.count; i++)
         if (is_final_if(subject, &guards->steps.items[i], loop))
             guards->final_if = &guards->steps.items[i];
-    const Reach *base = facts_of(facts, entry)->reach;
-    for (const Reach *reach = facts_of(facts, loop)->reach; reach && reach != base; reach = reach->outer)
-        term_conjuncts(facts->pool, reach->condition, &guards->conditions);
+    const PathCondition *base = facts_of(facts, entry)->path;
+    for (const PathCondition *path = facts_of(facts, loop)->path; path && path != base; path = path->outer)
+        term_conjuncts(facts->pool, path->condition, &guards->conditions);
     return NULL;
 }

@@ -364,9 +364,9 @@ static bool can_replace(const Subject *subject, const Stmt *load, const char *fi
 static Terms conditions_within(const Subject *subject, const Stmt *outer, const Stmt *stmt)
 {
     Terms conditions = {0};
-    const Reach *base = facts_of(subject->facts, outer)->reach;
-    for (const Reach *reach = facts_of(subject->facts, stmt)->reach; reach && reach != base; reach = reach->outer)
-        term_conjuncts(subject->facts->pool, reach->condition, &conditions);
+    const PathCondition *base = facts_of(subject->facts, outer)->path;
+    for (const PathCondition *path = facts_of(subject->facts, stmt)->path; path && path != base; path = path->outer)
+        term_conjuncts(subject->facts->pool, path->condition, &conditions);
     return conditions;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     const char *pipe;        /* of the pipeline being printed */
     const char **holders;    /* by statement id: the registers that hold what a load reads */
     const Code **load_calls; /* by statement id: the call after it that fills such registers */
-    const char *engine, **maps, **operands;
+    const char *tma, **maps, **operands;
     int single_count; /* the TMA loads outside pipelines, so far */
 } NewNames;
 

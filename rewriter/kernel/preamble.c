@@ -16,16 +16,16 @@ static const Code *shape_test(const Emitter *e)
                 emit_shape(e, e->plan->assumed.shape, has_map));
 }
 
-static const Code *precondition_test(const Emitter *e, Proviso precondition)
+static const Code *precondition_test(const Emitter *e, Precondition precondition)
 {
     const char *name = precondition.parameter->variable->name;
     const int number = (int)precondition.number;
     const bool is_signed = precondition.parameter->type->is_signed;
-    if (precondition.kind == PROVISO_MULTIPLE)
+    if (precondition.kind == PRECONDITION_MULTIPLE)
         return CODE("%n %s %c == 0", name, "%", code_number(e->arena, number, NUMBER_INT, 0));
-    if (precondition.kind == PROVISO_AT_MOST)
+    if (precondition.kind == PRECONDITION_AT_MOST)
         return CODE("%n <= %d", name, number);
-    if (precondition.kind == PROVISO_SPANS_GRID)
+    if (precondition.kind == PRECONDITION_SPANS_GRID)
         return CODE("%n >= %s * gridDim.x * blockDim.x", name, is_signed ? "1LL" : "1ULL");
     return CODE("%n >= %s%s%c", name, precondition.widths > 1 ? "2 * " : "",
                 is_signed ? "int(blockDim.x)" : "blockDim.x", number ? CODE(" + %d", number) : NULL);
@@ -71,7 +71,7 @@ static const Code *stages_that_fit(const Emitter *e, const Code *wanted)
     VEC_FOR (size, fit->sizes)
         VEC_PUSH(e->arena, sizes, emit_value(e, size));
     const Code *others = fit->other_bytes ? CODE(", %c", emit_value(e, fit->other_bytes)) : NULL;
-    const Code *alignment = others || fit->alignment != RUN_BYTES ? CODE(", %c", emit_size(e, fit->alignment)) : NULL;
+    const Code *alignment = others || fit->alignment != CHUNK_BYTES ? CODE(", %c", emit_size(e, fit->alignment)) : NULL;
     const Code *list = code_fill(e->arena, sizes, ",", LIST_WIDTH);
     const bool is_short = sizes.count == 1 && !others;
     return CODE(is_short ? "@stages_that_fit<%c%c%c>(%c)" : "@stages_that_fit<%c%c%c>(\n\t%i)", wanted, alignment,

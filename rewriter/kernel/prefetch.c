@@ -137,9 +137,8 @@ static const Code *after_loop(Emitter *e, Handles *handles)
     VEC_FOR (handle, match->handles)
         if (is_named_only_after(e->plan->subject, match->loop, handle))
             VEC_PUSH(e->arena, named_after, handle);
-    const Code *gather = match->bequeathed.count
-                             ? CODE("%n.@gather_last(%c);", e->names->pipe, stages_listed(e, match->bequeathed))
-                             : NULL;
+    const Code *gather =
+        match->live_out.count ? CODE("%n.@gather_last(%c);", e->names->pipe, stages_listed(e, match->live_out)) : NULL;
     return lines_of(e, gather, handles_bind(e, handles, named_after));
 }
 
@@ -160,7 +159,7 @@ Prefetch prefetch_print(Emitter *e, const Pipeline *pipeline, const Code *statem
 
     const Code *located = handles_located(e, &handles);
     const Code *spread =
-        match->inherited.count ? CODE("%n.@spread_first(%c);\n", pipe, stages_listed(e, match->inherited)) : NULL;
+        match->live_in.count ? CODE("%n.@spread_first(%c);\n", pipe, stages_listed(e, match->live_in)) : NULL;
     prefetch.before_loop = CODE("@pipeline<%c> %n%c;\n%c%c", emit_stage_count(e), pipe, precondition(e, pipeline),
                                 lambda.setup, handles.setup);
     if (counter->variable)

@@ -41,7 +41,7 @@ void stages_edit_declaration(Emitter *e, const Stmt *stmt)
                             e->plan->decided.spilled_stage_bytes ? CODE("1") : emit_stage_count(e)));
     /* A stage is picked at run time, so the compiler can widen reads only if it is told the alignment. */
     const int64_t alignment =
-        tiles.count ? declaration_alignment(e->plan, tiles.items[0]->declaration_span, RUN_BYTES) : 0;
+        tiles.count ? declaration_alignment(e->plan, tiles.items[0]->declaration_span, CHUNK_BYTES) : 0;
     if (alignment)
         editor_align(&e->editor, stmt->span, alignment);
 }

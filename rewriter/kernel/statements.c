@@ -37,9 +37,9 @@ static const Code *added_statement(const Emitter *e, const Stmt *neighbour, Adde
             return CODE("@wait_all();");
         return CODE("@wait_groups<%d>(%s);", added.pending, plan_counts_copies(e->plan, neighbour) ? names->pipe : "");
     case ADDED_WAIT_STAGE:
-        return CODE("%n.@wait_stage(%n);", names->engine, names->pipe);
+        return CODE("%n.@wait_stage(%n);", names->tma, names->pipe);
     case ADDED_WAIT_MBARRIERS:
-        return CODE("%n.@wait_singles();", names->engine);
+        return CODE("%n.@wait_singles();", names->tma);
     case ADDED_WAIT_STORES:
         if (!e->plan->decided.tma_copies.count)
             return CODE("@wait_tensor_stores();");

@@ -43,7 +43,7 @@ const Code *tile_description(const Emitter *e, const NamedTile *named)
 {
     const Tile *tile = named->tile;
     const Code *pitch = named->has_pitch ? CODE(", %c", size(e, named->pitch, tile->pitch)) : NULL;
-    const Code *maker = CODE(tile->alignment < RUN_BYTES ? "@make_word_tile" : "@make_tile");
+    const Code *maker = CODE(tile->alignment < CHUNK_BYTES ? "@make_word_tile" : "@make_tile");
     const Code *code =
         CODE("%c)", with_source(e, named,
                                 CODE("%c<%c%c>(%c", maker, tile_sizes(e, named), pitch, emit_value(e, named->first))));

@@ -94,7 +94,7 @@ void tile_group_replace(Emitter *e, const TileGroup *group)
         break;
     case BY_TMA:
         statement = tma_statement(e, group);
-        test = is_store || group->falls_back_on_elements ? CODE("%n.@is_on()", e->names->engine) : test;
+        test = is_store || group->falls_back_on_elements ? CODE("%n.@is_on()", e->names->tma) : test;
         break;
     case BY_TDM:
         statement = CODE(is_store ? "@store_tensor%c;" : "@load_tensors%c;", arguments(e, group, true));

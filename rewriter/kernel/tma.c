@@ -7,7 +7,7 @@ void tma_claim_names(const Emitter *e)
 {
     const Decisions *decided = &e->plan->decided;
     NewNames *names = e->names;
-    names->engine = names_claim(&names->taken, "engine");
+    names->tma = names_claim(&names->taken, "tma");
     names->maps = ARENA_ARRAY(e->arena, const char *, decided->maps.count + 1);
     names->operands = ARENA_ARRAY(e->arena, const char *, decided->maps.count + 1);
     for (size_t map = 0; map < decided->maps.count; map++) {
@@ -27,7 +27,7 @@ const Code *tma_declaration(Emitter *e)
     bool has_stages = false;
     VEC_FOR (mbarrier, plan->decided.schedule.mbarriers)
         has_stages |= mbarrier->ring != NULL;
-    return CODE("auto %n = @make_engine<%c, %d, %c>(%c, %n);", e->names->engine,
+    return CODE("auto %n = @make_engine<%c, %d, %c>(%c, %n);", e->names->tma,
                 has_stages ? emit_stage_count(e) : CODE("0"), e->names->single_count,
                 emit_shape(e, plan->constraints.shape, false),
                 plan->decided.maps.count ? CODE("%n", e->names->maps[0]) : CODE("@bulk_only()"), emit_condition(e));
@@ -51,9 +51,9 @@ static const Code *store(const Emitter *e, const NamedTile *tile)
     const TmaCopy *copy = plan_tma_copy(e->plan, tile->tile->copy);
     const Code *stored = CODE("@stored_tile<%c>(%c%s)", tile_sizes(e, tile), emit_value(e, tile->first),
                               copy->follows_global ? ", true" : "");
-    return copy->is_bulk ? CODE("%n.@store_run(%c,\n\t%c%c);", e->names->engine, stored, emit_value(e, copy->first),
+    return copy->is_bulk ? CODE("%n.@store_run(%c,\n\t%c%c);", e->names->tma, stored, emit_value(e, copy->first),
                                 length_of(e, copy))
-                         : CODE("%n.@store_tensor(%c,\n\t%c);", e->names->engine, stored, map_and_coordinates(e, copy));
+                         : CODE("%n.@store_tensor(%c,\n\t%c);", e->names->tma, stored, map_and_coordinates(e, copy));
 }
 
 static const Code *loaded(const Emitter *e, const NamedTile *tile)
@@ -83,5 +83,5 @@ const Code *tma_statement(Emitter *e, const TileGroup *group)
                                                              : CODE(".@load_stage(%n", e->names->pipe);
     VEC_FOR (tile, group->tiles)
         CODE_ADD(code, ",\n\t%i", loaded(e, &tile));
-    return CODE("%n%c);", e->names->engine, code);
+    return CODE("%n%c);", e->names->tma, code);
 }

@@ -45,7 +45,7 @@ __global__ void partial(const float *in, int pitch, int blocks, float *out)
         return;
     float sum = 0;
     for (int k = 0; k < pitch - 32; k += 32) {
-        // CHECK: :[[@LINE+1]]:9: remark: not packed: some blocks or trips may not load their tile
+        // CHECK: :[[@LINE+1]]:9: remark: not packed: some blocks or iterations may not load their tile
         tile[threadIdx.y][threadIdx.x] = in[(blockIdx.y * 32 + threadIdx.y) * pitch + k + threadIdx.x];
         __syncthreads();
         sum += tile[31 - threadIdx.y][threadIdx.x];

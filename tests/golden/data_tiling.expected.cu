@@ -8,7 +8,7 @@ template <class Map1, class Map2>
 __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
     const bool lifted = copylift::block_is(a_map, 32, 32, 1);
-    auto engine = copylift::make_engine<2, 0, 32, 32>(a_map, lifted);
+    auto tma = copylift::make_engine<2, 0, 32, 32>(a_map, lifted);
     __shared__ __align__(128) float as_stages[2][32][32], bs_stages[2][32][32];
     const int tx = threadIdx.x, ty = threadIdx.y, row = blockIdx.y * 32 + ty, col = blockIdx.x * 32 + tx;
     float sum = 0;
@@ -18,7 +18,7 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
             auto &as = as_stages[pipe.current_stage()], &bs = bs_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages, packed where it is misaligned or ragged
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 32>(&as[0][0],
                         [&](unsigned tile_row, int tile_col) { return &a[int(blockIdx.y * 32 + tile_row) * pitch + at + tile_col]; })
                         .only_where([&](unsigned tile_row, int tile_col) { return int(blockIdx.y * 32 + tile_row) < m && at + tile_col < k; }, 0.0f), a_map, at, blockIdx.y * 32),
@@ -35,7 +35,7 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
     prefetch(0);
     for (int at = 0; at < k; at += 32) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch(at + 32);
         auto &as = as_stages[pipe.current_stage()], &bs = bs_stages[pipe.current_stage()];
@@ -88,7 +88,7 @@ template <class Map1>
 __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in, int plane, int pitch, int trips, int *out)
 {
     const bool lifted = copylift::block_is(in_map, 16, 8, 1);
-    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
+    auto tma = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
     __shared__ __align__(128) short tile_stages[2][8][16];
     int sum = 0;
     copylift::pipeline<2> pipe;
@@ -97,7 +97,7 @@ __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
                         [&](unsigned r, unsigned c) { return &in[blockIdx.y * plane + (k * 8 + r) * pitch + c]; }), in_map, 0, k * 8, blockIdx.y));
             } else {
@@ -109,7 +109,7 @@ __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in
     prefetch(0);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch(k + 1);
         auto &tile = tile_stages[pipe.current_stage()];
@@ -144,7 +144,7 @@ template <class Map1>
 __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in, int pitch, int blocks, float *out)
 {
     const bool lifted = copylift::block_is(in_map, 32, 32, 1);
-    auto engine = copylift::make_engine<2, 0, 32, 32>(in_map, lifted);
+    auto tma = copylift::make_engine<2, 0, 32, 32>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[2][32][32];
     if ((int)blockIdx.y >= blocks)
         return;
@@ -153,9 +153,9 @@ __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in
     auto prefetch = pipe.prefetcher([&](int k) {
         if (k < pitch - 32) {
             auto &tile = tile_stages[pipe.current_stage()];
-            // CHECK: :[[@LINE+1]]:9: remark: not packed: some blocks or trips may not load their tile
+            // CHECK: :[[@LINE+1]]:9: remark: not packed: some blocks or iterations may not load their tile
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 32>(&tile[0][0],
                         [&](unsigned r, unsigned c) { return &in[(blockIdx.y * 32 + r) * pitch + k + c]; }), in_map, k, blockIdx.y * 32));
             } else {
@@ -167,7 +167,7 @@ __device__ __forceinline__ void partial_body(const Map1 &in_map, const float *in
     prefetch(0);
     for (int k = 0; k < pitch - 32; k += 32) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch(k + 32);
         auto &tile = tile_stages[pipe.current_stage()];
@@ -200,7 +200,7 @@ template <class Map1>
 __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float *in, int pitch, int start, unsigned end, float *out)
 {
     const bool lifted = copylift::block_is(in_map, 16, 8, 1);
-    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
+    auto tma = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[2][8][16];
     float sum = 0;
     copylift::pipeline<2> pipe;
@@ -209,7 +209,7 @@ __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float 
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
                         [&](unsigned r, unsigned c) { return &in[r * pitch + k + c]; }), in_map, pipe.prefetched_trip() * 16, 0));
             } else {
@@ -221,7 +221,7 @@ __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float 
     prefetch(start);
     for (int k = start; k < end; k += 16) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch(k + 16);
         auto &tile = tile_stages[pipe.current_stage()];
@@ -260,7 +260,7 @@ __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in
     constexpr bool proved = copylift::gate<Side == 16 || Side == 32>::is_open;
     const bool lifted = proved && copylift::block_is(in_map, Side, Side, 1);
     constexpr int stages = proved ? 2 : 1;
-    auto engine = copylift::make_engine<stages, 0, Side, Side>(in_map, lifted);
+    auto tma = copylift::make_engine<stages, 0, Side, Side>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[stages][Side][Side];
     const int tx = threadIdx.x, ty = threadIdx.y;
     const float *next = in + ty * pitch + tx;
@@ -275,7 +275,7 @@ __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in
             auto &tile = tile_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} packed where
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<Side, Side>(&tile[0][0],
                         [&](int r, int c) { return in + r * pitch + c + (next - (in + ty * pitch + tx)); })
                         .only_where([&](int, int c) { return k + c < n; }, 0.0f), in_map, k, 0));
@@ -289,7 +289,7 @@ __device__ __forceinline__ void cursors_body(const Map1 &in_map, const float *in
     pipe.start_prefetch(prefetch, tile_stages);
     for (int k = 0; k < n; k += Side, next += Side) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch();
         auto &tile = tile_stages[pipe.current_stage()];

@@ -22,18 +22,18 @@ __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned leng
 {
     // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(256);
-    auto engine = copylift::make_engine<0, 1, 256>(copylift::bulk_only(), lifted);
+    auto tma = copylift::make_engine<0, 1, 256>(copylift::bulk_only(), lifted);
     __shared__ __align__(16) char s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
     if (lifted) {
-        engine.load_single(0,
+        tma.load_single(0,
             copylift::in_bulk(copylift::make_tile<1, 256>(&s[0], [&](int, unsigned c) { return &in[c]; })
                 .only_where([&](int, unsigned c) { return first + c < length; }, 0).with_gaps(), (long long)length - first));
     } else {
         s[threadIdx.x] = first + threadIdx.x < length ? in[threadIdx.x] : 0;
     }
     copylift::wait_all();
-    engine.wait_singles();
+    tma.wait_singles();
     __syncthreads();
     out[threadIdx.x] = s[255 - threadIdx.x];
 }
@@ -43,18 +43,18 @@ template <class Map1>
 __device__ __forceinline__ void aligned_body(const Map1 &in_map, const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
 {
     const bool lifted = copylift::block_is(in_map, 256, 1, 1);
-    auto engine = copylift::make_engine<0, 1, 256>(in_map, lifted);
+    auto tma = copylift::make_engine<0, 1, 256>(in_map, lifted);
     __shared__ __align__(128) float s[256];
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
     if (lifted) {
-        engine.load_single(0,
+        tma.load_single(0,
             copylift::in_tensor(copylift::make_tile<1, 256>(&s[0], [&](int, unsigned c) { return &in[c]; })
                 .only_where([&](int, unsigned c) { return c - 4 * skipped < length; }, 0.0f), in_map, 0 - skipped * 4));
     } else {
         s[threadIdx.x] = threadIdx.x - 4 * skipped < length ? in[threadIdx.x] : 0.0f;
     }
     copylift::wait_all();
-    engine.wait_singles();
+    tma.wait_singles();
     __syncthreads();
     out[threadIdx.x] = s[255 - threadIdx.x];
 }
@@ -111,7 +111,7 @@ template <class Map1>
 __device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
 {
     const bool lifted = copylift::block_is(in_map, 32, 1, 1);
-    auto engine = copylift::make_engine<3, 0, 32>(in_map, lifted);
+    auto tma = copylift::make_engine<3, 0, 32>(in_map, lifted);
     __shared__ __align__(128) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -123,7 +123,7 @@ __device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__
             auto &s = s_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tensor]
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[row * 32 + c]; }), in_map, row * 32));
             } else {
                 s[threadIdx.x] = in[row * 32 + threadIdx.x];
@@ -135,7 +135,7 @@ __device__ __forceinline__ void stepped_body(const Map1 &in_map, const float *__
     pipe.start_prefetch(prefetch, s_stages);
     for (unsigned k = first + 96, row = 0; k < 128; k += step, row++) {
         copylift::wait_groups<1>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch();
         auto &s = s_stages[pipe.current_stage()];
@@ -166,7 +166,7 @@ __global__ void limited(const float *__restrict__ in, int limit, int rows, float
 {
     // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(32);
-    auto engine = copylift::make_engine<3, 0, 32>(copylift::bulk_only(), lifted);
+    auto tma = copylift::make_engine<3, 0, 32>(copylift::bulk_only(), lifted);
     __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -182,7 +182,7 @@ __global__ void limited(const float *__restrict__ in, int limit, int rows, float
                     break;
                 // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-
                 if (lifted) {
-                    engine.load_stage(pipe,
+                    tma.load_stage(pipe,
                         copylift::in_bulk(copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[row * 32 + c]; })));
                 } else {
                     s[threadIdx.x] = in[row * 32 + threadIdx.x];
@@ -199,7 +199,7 @@ __global__ void limited(const float *__restrict__ in, int limit, int rows, float
         if (int(row) == rows)
             break;
         copylift::wait_groups<1>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch();
         auto &s = s_stages[pipe.current_stage()];

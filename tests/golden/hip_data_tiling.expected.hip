@@ -8,7 +8,7 @@ template <class Map1, class Map2>
 __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, const float *a, const float *b, float *c, int m, int n, int k, int pitch)
 {
     const bool lifted = copylift::block_is(a_map, 16, 16, 1);
-    auto engine = copylift::make_engine<2, 0, 16, 16>(a_map, lifted);
+    auto tma = copylift::make_engine<2, 0, 16, 16>(a_map, lifted);
     __shared__ __align__(128) float as_stages[2][16][16], bs_stages[2][16][16];
     const int tx = threadIdx.x, ty = threadIdx.y, row = blockIdx.y * 16 + ty, col = blockIdx.x * 16 + tx;
     float sum = 0;
@@ -18,7 +18,7 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
             auto &as = as_stages[pipe.current_stage()], &bs = bs_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages, packed where it is misaligned or ragged
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<16, 16>(&as[0][0],
                         [&](unsigned tile_row, int tile_col) { return &a[int(blockIdx.y * 16 + tile_row) * pitch + at + tile_col]; })
                         .only_where([&](unsigned tile_row, int tile_col) { return int(blockIdx.y * 16 + tile_row) < m && at + tile_col < k; }, 0.0f), a_map, at, blockIdx.y * 16),
@@ -35,7 +35,7 @@ __device__ __forceinline__ void gemm_body(const Map1 &a_map, const Map2 &b_map, 
     prefetch(0);
     for (int at = 0; at < k; at += 16) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch(at + 16);
         auto &as = as_stages[pipe.current_stage()], &bs = bs_stages[pipe.current_stage()];

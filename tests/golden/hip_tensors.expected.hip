@@ -207,7 +207,7 @@ __global__ void refused(const float *in, int pitch, int count, float *out)
 {
     __shared__ __align__(16) float by_one[4][33], flat[4][32], wrapped[4][32];
     const int x = threadIdx.x, y = threadIdx.y;
-    // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: a descriptor pads only
+    // CHECK: :[[@LINE+1]]:5: remark: not on the tensor rung: a descriptor pads only
     if (!copylift::try_load_tiles<32, 4>(
             copylift::make_word_tile<4, 32, 33>(&by_one[0][0],
                 [&](int r, int c) { return &in[r * pitch + c]; }),
@@ -216,9 +216,9 @@ __global__ void refused(const float *in, int pitch, int count, float *out)
             copylift::make_tile<4, 32>(&wrapped[0][0], [&](int r, int c) { return &in[r * pitch + c]; })
                 .only_where([&](int r, int) { return r * (count * 14316558u) < 1000u; }, 0.0f))) {
         by_one[y][x] = in[y * pitch + x];
-        // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: its guard is not the edge of a tensor
+        // CHECK: :[[@LINE+1]]:5: remark: not on the tensor rung: its guard is not the edge of a tensor
         flat[y][x] = y * pitch + x < count ? in[y * pitch + x] : 0.0f;
-        // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: its guard is not the edge of a tensor
+        // CHECK: :[[@LINE+1]]:5: remark: not on the tensor rung: its guard is not the edge of a tensor
         wrapped[y][x] = y * (count * 14316558u) < 1000u ? in[y * pitch + x] : 0.0f;
     }
     copylift::wait_all();

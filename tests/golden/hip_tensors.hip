@@ -97,11 +97,11 @@ __global__ void refused(const float *in, int pitch, int count, float *out)
 {
     __shared__ float by_one[4][33], flat[4][32], wrapped[4][32];
     const int x = threadIdx.x, y = threadIdx.y;
-    // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: a descriptor pads only
+    // CHECK: :[[@LINE+1]]:5: remark: not on the tensor rung: a descriptor pads only
     by_one[y][x] = in[y * pitch + x];
-    // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: its guard is not the edge of a tensor
+    // CHECK: :[[@LINE+1]]:5: remark: not on the tensor rung: its guard is not the edge of a tensor
     flat[y][x] = y * pitch + x < count ? in[y * pitch + x] : 0.0f;
-    // CHECK: :[[@LINE+1]]:5: remark: not moved by the copy engine: its guard is not the edge of a tensor
+    // CHECK: :[[@LINE+1]]:5: remark: not on the tensor rung: its guard is not the edge of a tensor
     wrapped[y][x] = y * (count * 14316558u) < 1000u ? in[y * pitch + x] : 0.0f;
     __syncthreads();
     out[y * 32 + x] = wrapped[3 - y][x] + by_one[x % 4][y] + flat[3 - y][31 - x];

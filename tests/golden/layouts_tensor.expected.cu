@@ -8,7 +8,7 @@ template <class Map1, class Map2>
 __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2, const float *x, int plane, int rows, int n, float *out)
 {
     const bool lifted = copylift::block_is(x_map, 32, 32, 1);
-    auto engine = copylift::make_engine<2, 0, 32, 32>(x_map, lifted);
+    auto tma = copylift::make_engine<2, 0, 32, 32>(x_map, lifted);
     // Both tiles come from x. Only `right` has conflicts, so `left` gets a descriptor of its own.
     // CHECK: :[[@LINE+1]]:36: remark: 'right' is now swizzled by 128 bytes
     __shared__ __align__(1024) float left_stages[2][32][32], right_stages[2][32][32];
@@ -20,7 +20,7 @@ __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2,
             auto &left = left_stages[pipe.current_stage()];
             const auto right = copylift::swizzled_view<32, 4, 1, 8>(right_stages[pipe.current_stage()]);
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 32>(&left[0][0],
                         [&](unsigned r, unsigned c) { return &x[blockIdx.z * plane + (blockIdx.y * 32 + r) * n + k + c]; }), x_map, k, blockIdx.y * 32, blockIdx.z),
                     copylift::in_tensor(copylift::make_tile<32, 32>(&right[0][0],
@@ -36,7 +36,7 @@ __device__ __forceinline__ void gram_body(const Map1 &x_map, const Map2 &x_map2,
     prefetch(0);
     for (int k = 0; k < n; k += 32) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch(k + 32);
         auto &left = left_stages[pipe.current_stage()];
@@ -75,7 +75,7 @@ template <class Map1, class Map2>
 __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2, const float *x, int n, float *out)
 {
     const bool lifted = copylift::block_is(x_map, 32, 1, 1);
-    auto engine = copylift::make_engine<2, 0, 32>(x_map, lifted);
+    auto tma = copylift::make_engine<2, 0, 32>(x_map, lifted);
     // CHECK: :[[@LINE+2]]:22: remark: 'upper' is now swizzled by 64 bytes
     // CHECK: :[[@LINE+1]]:37: remark: 'lower' is now swizzled by 64 bytes
     __shared__ __align__(512) float upper_stages[2][32][16], lower_stages[2][32][16];
@@ -87,7 +87,7 @@ __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2
             const auto upper = copylift::swizzled_view<16, 4, 2, 4>(upper_stages[pipe.current_stage()]);
             const auto lower = copylift::swizzled_view<16, 4, 2, 4>(lower_stages[pipe.current_stage()]);
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 16>(&upper[0][0], [&](int r, int c) { return &x[r * n + k + c]; })
                         .swizzled(copylift::xor_rows<4, 2, 4>()), x_map, k, 0),
                     copylift::in_tensor(copylift::make_tile<32, 16>(&lower[0][0], [&](int r, int c) { return &x[(r + 32) * n + k + c]; })
@@ -105,7 +105,7 @@ __device__ __forceinline__ void agree_body(const Map1 &x_map, const Map2 &x_map2
     prefetch(0);
     for (int k = 0; k < n; k += 16) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch(k + 16);
         const auto upper = copylift::swizzled_view<16, 4, 2, 4>(upper_stages[pipe.current_stage()]);
@@ -142,7 +142,7 @@ template <class Map1, class Map2>
 __device__ __forceinline__ void narrow_body(const Map1 &in_map, const Map2 &out_map, const float4 *__restrict__ in, int pitch, double *__restrict__ out)
 {
     const bool lifted = copylift::block_is(in_map, 32, 1, 1);
-    auto engine = copylift::make_engine<0, 1, 32>(in_map, lifted);
+    auto tma = copylift::make_engine<0, 1, 32>(in_map, lifted);
     // CHECK: :[[@LINE+1]]:23: remark: 'before' is now swizzled by 32 bytes
     __shared__ __align__(256) float4 before_storage[32][2];
     const auto before = copylift::swizzled_view<2, 1, 4, 2>(before_storage);
@@ -150,8 +150,8 @@ __device__ __forceinline__ void narrow_body(const Map1 &in_map, const Map2 &out_
     __shared__ __align__(1024) double after_storage[16][16];
     const auto after = copylift::swizzled_view<16, 2, 1, 8>(after_storage);
     const int t = threadIdx.x;
-    if (engine.is_on()) {
-        engine.load_single(0,
+    if (tma.is_on()) {
+        tma.load_single(0,
             copylift::in_tensor(copylift::make_tile<32, 2>(&before[0][0], [&](int r, int c) { return &in[r * pitch + c]; })
                 .swizzled(copylift::xor_rows<1, 4, 2>()), in_map, 0, 0));
     } else {
@@ -159,7 +159,7 @@ __device__ __forceinline__ void narrow_body(const Map1 &in_map, const Map2 &out_
             copylift::copy_async_if(lifted, before[i / 2][i % 2], in[i / 2 * pitch + i % 2]);
     }
     copylift::wait_all();
-    engine.wait_singles();
+    tma.wait_singles();
     __syncthreads();
     for (int i = 0; i < 8; i++) {
         const float4 quad = before[t][i % 2];
@@ -167,8 +167,8 @@ __device__ __forceinline__ void narrow_body(const Map1 &in_map, const Map2 &out_
     }
     copylift::fence_for_stores();
     __syncthreads();
-    if (engine.is_on()) {
-        engine.store_tensor(copylift::stored_tile<16, 16>(&after[0][0]),
+    if (tma.is_on()) {
+        tma.store_tensor(copylift::stored_tile<16, 16>(&after[0][0]),
             out_map, 0, 0);
     } else {
         for (int i = t; i < 256; i += 32)

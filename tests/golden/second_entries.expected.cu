@@ -56,7 +56,7 @@ __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const 
     constexpr bool proved = copylift::gate<copylift::same_type<T, float>()>::is_open;
     const bool lifted = proved && copylift::block_is(matrix_map, 256, 1, 1);
     constexpr int stages = proved ? launched_stages : 1;
-    auto engine = copylift::make_engine<stages, 0, 256>(matrix_map, lifted);
+    auto tma = copylift::make_engine<stages, 0, 256>(matrix_map, lifted);
     __shared__ __align__(128) T tile_stages[1][32][256];
     T sum = 0;
     copylift::pipeline<stages> pipe;
@@ -64,7 +64,7 @@ __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const 
         if (k < trips) {
             auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<32, 256>(&tile[0][0],
                         [&](int row, unsigned col) { return &matrix[(k * 32 + row) * pitch + col]; }), matrix_map, 0, k * 32));
             } else {
@@ -79,7 +79,7 @@ __device__ __forceinline__ void large_tensor_body(const Map1 &matrix_map, const 
     prefetch(0);
     for (int k = 0; k < trips; k++) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch(k + 1);
         auto &tile = pipe.spilled_stage(tile_stages, 0, 32768);
@@ -112,7 +112,7 @@ template <class Map1>
 __device__ __forceinline__ void powers_body(const Map1 &out_map, float *__restrict__ out, int pitch, int planes)
 {
     const bool lifted = copylift::block_is(out_map, 32, 4, 1);
-    auto engine = copylift::make_engine<0, 0, 32, 4>(out_map, lifted);
+    auto tma = copylift::make_engine<0, 0, 32, 4>(out_map, lifted);
     __shared__ __align__(128) float tile[4][32];
     float value = threadIdx.x + threadIdx.y;
     for (int plane = 0; plane < planes; plane++) {
@@ -123,8 +123,8 @@ __device__ __forceinline__ void powers_body(const Map1 &out_map, float *__restri
         copylift::fence_for_stores();
         __syncthreads();
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tensor]
-        if (engine.is_on()) {
-            engine.store_tensor(copylift::stored_tile<4, 32>(&tile[0][0]),
+        if (tma.is_on()) {
+            tma.store_tensor(copylift::stored_tile<4, 32>(&tile[0][0]),
                 out_map, 0, plane * 4);
         } else {
             out[(plane * 4 + threadIdx.y) * pitch + threadIdx.x] = tile[threadIdx.y][threadIdx.x];

@@ -11,7 +11,7 @@ template <class Map1, class Map2>
 __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
     const bool lifted = copylift::block_is(in_map, 1024, 1, 1);
-    auto engine = copylift::make_engine<2, 0, 1024>(in_map, lifted);
+    auto tma = copylift::make_engine<2, 0, 1024>(in_map, lifted);
     __shared__ __align__(128) float from_stages[2][2][512], to[2][512];
     const int left = blockIdx.x * 512;
     copylift::pipeline<2> pipe;
@@ -19,7 +19,7 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
         if (top < height) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<2, 512>(&from[0][0],
                         [&](int r, int c) { return &in[(top + r) * width + left + c]; })
                         .only_where([&](int r, int c) { return left + c < width && top + r < height; }, 0.0f), in_map, blockIdx.x * 512, top));
@@ -36,7 +36,7 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
     prefetch(0);
     for (int top = 0; top < height; top += 2) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
         prefetch(top + 2);
@@ -46,8 +46,8 @@ __device__ __forceinline__ void wide_body(const Map1 &in_map, const Map2 &out_ma
         copylift::fence_for_stores();
         __syncthreads();
         const int y = threadIdx.x / 512, x = threadIdx.x % 512;
-        if (engine.is_on()) {
-            engine.store_tensor(copylift::stored_tile<2, 512>(&to[0][0]),
+        if (tma.is_on()) {
+            tma.store_tensor(copylift::stored_tile<2, 512>(&to[0][0]),
                 out_map, blockIdx.x * 512, top);
         } else {
             if (left + x < width && top + y < height)
@@ -83,7 +83,7 @@ template <class Map1>
 __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
     const bool lifted = copylift::block_is(in_map, 16, 8, 1);
-    auto engine = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
+    auto tma = copylift::make_engine<2, 0, 16, 8>(in_map, lifted);
     __shared__ __align__(128) float tile_stages[2][8][16];
     const int tx = threadIdx.x, ty = threadIdx.y;
     for (int top = 0; top < height; top += 8) {
@@ -93,7 +93,7 @@ __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__r
             if (left < width) {
                 auto &tile = tile_stages[pipe.current_stage()];
                 if (lifted) {
-                    engine.load_stage(pipe,
+                    tma.load_stage(pipe,
                         copylift::in_tensor(copylift::make_tile<8, 16>(&tile[0][0],
                             [&](int r, int c) { return &in[(top + r) * width + left + c]; }), in_map, left, top));
                 } else {
@@ -105,7 +105,7 @@ __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__r
         prefetch(0);
         for (int left = 0; left < width; left += 16) {
             copylift::wait_groups<0>();
-            engine.wait_stage(pipe);
+            tma.wait_stage(pipe);
             __syncthreads();
             prefetch(left + 16);
             auto &tile = tile_stages[pipe.current_stage()];
@@ -138,7 +138,7 @@ template <class Map1, class Map2>
 __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_map, const float *__restrict__ in, float *__restrict__ out, int length)
 {
     const bool lifted = copylift::block_is(in_map, 128, 1, 1);
-    auto engine = copylift::make_engine<2, 0, 128>(in_map, lifted);
+    auto tma = copylift::make_engine<2, 0, 128>(in_map, lifted);
     __shared__ __align__(128) float from_stages[2][128], to[128];
     const int t = threadIdx.x;
     copylift::pipeline<2> pipe;
@@ -146,7 +146,7 @@ __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_ma
         if (start < length) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<1, 128>(&from[0], [&](int, int c) { return &in[start + c]; })
                         .only_where([&](int, int c) { return start + c < length; }, 0.0f), in_map, start));
             } else {
@@ -158,7 +158,7 @@ __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_ma
     prefetch(0);
     for (int start = 0; start < length; start += 128) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
         prefetch(start + 128);
@@ -166,8 +166,8 @@ __device__ __forceinline__ void line_body(const Map1 &in_map, const Map2 &out_ma
         to[127 - t] = from[t ^ 1] + 1;
         copylift::fence_for_stores();
         __syncthreads();
-        if (engine.is_on()) {
-            engine.store_tensor(copylift::stored_tile<1, 128>(&to[0]),
+        if (tma.is_on()) {
+            tma.store_tensor(copylift::stored_tile<1, 128>(&to[0]),
                 out_map, start);
         } else {
             if (start + t < length)
@@ -201,7 +201,7 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
 {
     // Copies are asynchronous where this holds, and plain otherwise.
     const bool lifted = copylift::block_is(128);
-    auto engine = copylift::make_engine<2, 0, 128>(copylift::bulk_only(), lifted);
+    auto tma = copylift::make_engine<2, 0, 128>(copylift::bulk_only(), lifted);
     __shared__ __align__(16) float from_stages[2][128], to[128];
     const int t = threadIdx.x, first = bounds[blockIdx.x], end = bounds[blockIdx.x + 1];
     copylift::pipeline<2> pipe;
@@ -209,7 +209,7 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
         if (start < end) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_bulk(copylift::make_tile<1, 128>(&from[0], [&](int, int c) { return &in[start + c]; })
                         .only_where([&](int, int c) { return start + c < end; }, 0.0f), (long long)end - start));
             } else {
@@ -221,7 +221,7 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
     prefetch(first);
     for (int start = first; start < end; start += 128) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
         prefetch(start + 128);
@@ -230,8 +230,8 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
         copylift::wait_stores_written();
         copylift::fence_for_stores();
         __syncthreads();
-        if (engine.is_on()) {
-            engine.store_run(copylift::stored_tile<1, 128>(&to[0]),
+        if (tma.is_on()) {
+            tma.store_run(copylift::stored_tile<1, 128>(&to[0]),
                 &out[start], (long long)end - start);
         } else {
             if (start + t < end)
@@ -247,7 +247,7 @@ template <class Map1>
 static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_map, const float *in, float *out, int n)
 {
     const bool lifted = copylift::block_is(in_map, 64, 1, 1);
-    auto engine = copylift::make_engine<2, 0, 64>(in_map, lifted);
+    auto tma = copylift::make_engine<2, 0, 64>(in_map, lifted);
     __shared__ __align__(128) float s_stages[2][64];
     float sum = 0;
     int i = 0, at = 0;
@@ -263,7 +263,7 @@ static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_ma
             while ((at = 64 * i++) < n) {
                 auto &s = s_stages[pipe.current_stage()];
                 if (lifted) {
-                    engine.load_stage(pipe,
+                    tma.load_stage(pipe,
                         copylift::in_tensor(copylift::make_tile<1, 64>(&s[0], [&](int, unsigned c) { return &in[at + c]; }), in_map, pipe.prefetched_trip() * 64));
                 } else {
                     s[threadIdx.x] = in[at + threadIdx.x];
@@ -277,7 +277,7 @@ static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_ma
     pipe.start_prefetch(prefetch, s_stages);
     while ((at = 64 * i++) < n) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         __syncthreads();
         prefetch();
         auto &s = s_stages[pipe.current_stage()];

@@ -16,7 +16,7 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
     constexpr bool proved = copylift::gate<W == 16 && H == 8>::is_open;
     const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
     constexpr int stages = proved ? 2 : 1;
-    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
+    auto tma = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx;
     copylift::pipeline<stages> pipe;
@@ -25,7 +25,7 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
             auto &from = from_stages[pipe.current_stage()];
             const int y = top + ty;
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](int r, unsigned c) { return &in[(top + r) * pitch + int(blockIdx.x * W + c)]; })
                         .only_where([&](int r, unsigned c) { return int(blockIdx.x * W + c) < width && top + r < height; }, 0.0f), in_map, blockIdx.x * 16, top));
@@ -39,7 +39,7 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
     for (int top = 0; top < height; top += H) {
         const int y = top + ty;
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
         prefetch(top + H);
@@ -47,8 +47,8 @@ __device__ __forceinline__ void image_body(const Map1 &in_map, const Map2 &out_m
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + 1;
         copylift::fence_for_stores();
         __syncthreads();
-        if (engine.is_on()) {
-            engine.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
+        if (tma.is_on()) {
+            tma.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
                 out_map, blockIdx.x * 16, top);
         } else {
             if (x < width && y < height)
@@ -85,7 +85,7 @@ __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_
     constexpr bool proved = copylift::gate<W == 16 && H == 8>::is_open;
     const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
     constexpr int stages = proved ? 2 : 1;
-    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
+    auto tma = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx, y = blockIdx.y * H + ty;
     copylift::pipeline<stages> pipe;
@@ -93,7 +93,7 @@ __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_
         if (z < depth) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](unsigned r, unsigned c) { return &in[(z * height + int(blockIdx.y * H + r)) * width + int(blockIdx.x * W + c)]; })
                         .only_where([&](unsigned r, unsigned c) { return int(blockIdx.x * W + c) < width && int(blockIdx.y * H + r) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, z));
@@ -106,7 +106,7 @@ __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_
     prefetch(0);
     for (int z = 0; z < depth; z++) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
         prefetch(z + 1);
@@ -114,8 +114,8 @@ __device__ __forceinline__ void planes_body(const Map1 &in_map, const Map2 &out_
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + z;
         copylift::fence_for_stores();
         __syncthreads();
-        if (engine.is_on()) {
-            engine.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
+        if (tma.is_on()) {
+            tma.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
                 out_map, blockIdx.x * 16, blockIdx.y * 8, z);
         } else {
             if (x < width && y < height)
@@ -155,7 +155,7 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
     constexpr bool proved = copylift::gate<W == 16 && H == 8>::is_open;
     const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
     constexpr int stages = proved ? 2 : 1;
-    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
+    auto tma = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx, y = blockIdx.y * H + ty, n = blockIdx.z;
     copylift::pipeline<stages> pipe;
@@ -163,7 +163,7 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
         if (c < count) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](unsigned row, unsigned col) { return &in[n * batch + c * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })
                         .only_where([&](unsigned row, unsigned col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, c, blockIdx.z));
@@ -176,7 +176,7 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
     prefetch(0);
     for (int c = 0; c < count; c++) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
         prefetch(c + 1);
@@ -184,8 +184,8 @@ __device__ __forceinline__ void channels_body(const Map1 &in_map, const Map2 &ou
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + c;
         copylift::fence_for_stores();
         __syncthreads();
-        if (engine.is_on()) {
-            engine.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
+        if (tma.is_on()) {
+            tma.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
                 out_map, blockIdx.x * 16, blockIdx.y * 8, c, blockIdx.z);
         } else {
             if (x < width && y < height)
@@ -230,7 +230,7 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
     constexpr bool proved = copylift::gate<W == 16 && H == 8>::is_open;
     const bool lifted = proved && copylift::block_is(in_map, W, H, 1);
     constexpr int stages = proved ? 2 : 1;
-    auto engine = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
+    auto tma = copylift::make_engine<stages, 0, W, H>(in_map, lifted);
     __shared__ __align__(128) float from_stages[stages][H][W], to[H][W];
     const int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * W + tx, y = blockIdx.y * H + ty;
     const int z = blockIdx.z % depth, n = blockIdx.z / depth;
@@ -239,7 +239,7 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
         if (c < count) {
             auto &from = from_stages[pipe.current_stage()];
             if (lifted) {
-                engine.load_stage(pipe,
+                tma.load_stage(pipe,
                     copylift::in_tensor(copylift::make_tile<H, W>(&from[0][0],
                         [&](unsigned row, unsigned col) { return &in[n * batch + c * volume + z * plane + int(blockIdx.y * H + row) * width + int(blockIdx.x * W + col)]; })
                         .only_where([&](unsigned row, unsigned col) { return int(blockIdx.x * W + col) < width && int(blockIdx.y * H + row) < height; }, 0.0f), in_map, blockIdx.x * 16, blockIdx.y * 8, blockIdx.z % depth, c, blockIdx.z / depth));
@@ -252,7 +252,7 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
     prefetch(0);
     for (int c = 0; c < count; c++) {
         copylift::wait_groups<0>();
-        engine.wait_stage(pipe);
+        tma.wait_stage(pipe);
         copylift::wait_stores_read();
         __syncthreads();
         prefetch(c + 1);
@@ -260,8 +260,8 @@ __device__ __forceinline__ void volumes_body(const Map1 &in_map, const Map2 &out
         to[H - 1 - ty][tx] = from[ty][W - 1 - tx] + c;
         copylift::fence_for_stores();
         __syncthreads();
-        if (engine.is_on()) {
-            engine.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
+        if (tma.is_on()) {
+            tma.store_tensor(copylift::stored_tile<H, W>(&to[0][0]),
                 out_map, blockIdx.x * 16, blockIdx.y * 8, blockIdx.z % depth, c, blockIdx.z / depth);
         } else {
             if (x < width && y < height)

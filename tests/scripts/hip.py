@@ -85,7 +85,7 @@ class Targets(Case):
         draining = kernel().replace("bs[i][tx];", "bs[i][tx] * b[k + i * n + tx];")
         self.assertIn("an ordinary load in the loop", reasons(draining, "gfx950"))
         self.assertEqual(reasons(draining, "gfx1250"), "")
-        self.assertIn("only 3 trip(s)", reasons(kernel().replace("k < n", "k < 48"), "gfx950"))
+        self.assertIn("only 3 iteration(s)", reasons(kernel().replace("k < n", "k < 48"), "gfx950"))
         crowded = kernel().replace("float sum = 0;", "__shared__ float rest[9000]; rest[tx + 16 * ty] = n; float sum = 0;")
         self.assertIn("only one workgroup fits on gfx942", reasons(crowded, "gfx942"))
         self.assertEqual(reasons(crowded, "gfx1250"), "")

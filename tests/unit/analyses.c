@@ -91,8 +91,8 @@ TEST(a_long_switch_runs_the_cases_that_it_should)
             /* A condition that is too large to evaluate may hold. */
             bool may_run = true;
             int64_t holds;
-            for (const Reach *reach = facts_of(facts, store((size_t)i))->reach; reach; reach = reach->outer)
-                may_run &= !point_evaluate(&point, reach->condition, &holds) || holds;
+            for (const PathCondition *path = facts_of(facts, store((size_t)i))->path; path; path = path->outer)
+                may_run &= !point_evaluate(&point, path->condition, &holds) || holds;
             const bool runs = i == entered || (i == entered + 1 && entered % 3 == 0);
             if (runs ? !may_run : may_run && i != 40)
                 fail_msg("thread %d, case %d", thread, i);

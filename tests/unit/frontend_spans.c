@@ -96,7 +96,7 @@ TEST(comments_turn_things_off)
     const Kernel *kernel = parse_body(
         "// copylift: stages=3", "/* copylift: off */\n#pragma unroll\nwhile (n) n--;\nn++; // copylift: off\nn++;\n"
                                  "// copylift: stages=9\n// copylift::pipeline is a name\n");
-    assert_int_equal(kernel->steering.stages, 3);
+    assert_int_equal(kernel->hints.stages, 3);
     assert_true(nth_of_kind(kernel, STMT_LOOP, 0)->is_off);
     assert_false(VEC_LAST(kernel->body->children)->is_off);
     assert_int_equal(parsed.bad_directives.count, 2);

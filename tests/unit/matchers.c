@@ -32,7 +32,7 @@ TEST(a_copy_has_the_form_of_its_text)
     assert_int_equal(first_copy("#define PUT(i) s[0][i] = g[i]; s[1][i] = g[i + n]", "PUT(t);")->form, COPY_IN_MACRO);
     const Copy *copy = first_copy("", "float v = g[t]; s[0][t] = v;");
     assert_int_equal(copy->form, COPY_INDIRECT);
-    assert_int_equal(copy->carriers.count, 1);
+    assert_int_equal(copy->forwarders.count, 1);
     assert_true(first_copy("", "float v = g[t]; s[0][t] = v; out[t] = v;")->keeps_load);
 }
 
@@ -100,7 +100,7 @@ static bool stores_differ(const char *body)
     const Copy *first = first_copy("", body), *second = VEC_LAST(copies);
     const OverlapQuery query = {.first = facts_of(subject.facts, first->store)->accesses.items[0],
                                 .second = facts_of(subject.facts, second->store)->accesses.items[0],
-                                .earlier_trip = stmt_loop(first->store)};
+                                .earlier_iteration = stmt_loop(first->store)};
     return stores_are_apart(subject.facts, query);
 }
 

@@ -60,7 +60,8 @@ typedef struct {
     int64_t change[2];
 } Balance;
 
-/* The conflicts on all targets. -1 if they rise on any, or within any loop that may run for any number of trips. */
+/* The conflicts on all targets. -1 if they rise on any, or within any loop that may run for any number of iterations.
+ */
 static int64_t count_conflicts(const Plan *plan, const Layout *layout)
 {
     int64_t total = 0;
@@ -193,14 +194,14 @@ static void consider_rows_of(Search *s, int64_t row)
 {
     const ArrayUse *use = s->group.items[0];
     const int64_t size = use->element->size;
-    /* Whole runs first, so that a tie keeps wide copies and wide reads. */
+    /* Whole chunks first, so that a tie keeps wide copies and wide reads. */
     for (int64_t pad = 1; pad * size <= MOST_PAD_BYTES; pad++)
-        if (pad * size % RUN_BYTES == 0)
+        if (pad * size % CHUNK_BYTES == 0)
             consider(s, (Layout){.row = row, .pad = pad});
-    for (int64_t pad = 1; pad == 1 || pad * size < RUN_BYTES; pad++)
+    for (int64_t pad = 1; pad == 1 || pad * size < CHUNK_BYTES; pad++)
         if (pad * size % WORD_BYTES == 0)
             consider(s, (Layout){.row = row, .pad = pad});
-    for (int64_t bytes = RUN_BYTES; bytes >= WORD_BYTES; bytes /= 2)
+    for (int64_t bytes = CHUNK_BYTES; bytes >= WORD_BYTES; bytes /= 2)
         for (Swizzle swizzle = {bytes / size, 1, 2}; bytes % size == 0 && row % (swizzle.unit * swizzle.phases) == 0 &&
                                                      bytes * swizzle.phases <= 2 * LINE_BYTES;
              swizzle.phases *= 2)
@@ -219,7 +220,7 @@ static const Layout *search(Search *s, int64_t before, bool keeps_mechanisms)
     /* In `buffers[2][32 * 32]` the rows are no more declared than in a flat array. */
     const bool is_flat = use->rank == 1 || use->last_extent * use->element->size >= LONGEST_FLAT_ROW_BYTES;
     for (int64_t row = 2; is_flat && row * use->element->size <= LONGEST_FLAT_ROW_BYTES; row *= 2)
-        if (row * use->element->size >= 2 * RUN_BYTES)
+        if (row * use->element->size >= 2 * CHUNK_BYTES)
             consider_rows_of(s, row);
     const Layout *any = &s->best[0], *suited = &s->best[1];
     const bool is_enough =
@@ -253,7 +254,7 @@ static Shape shape_to_count(const Plan *plan, const ArrayUse *use)
 
 static LayoutChoice choice_for(const Plan *plan, const Variable *array)
 {
-    return steering_at(plan->options, plan->subject->kernel, array->declaration).layout;
+    return hints_at(plan->options, plan->subject->kernel, array->declaration).layout;
 }
 
 /* Removing conflicts has been measured to pay where matrix cores wait for the tile. Elsewhere it gains little, and a

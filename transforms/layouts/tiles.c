@@ -31,7 +31,7 @@ bool layout_move_tile(const Layout *layout, Tile *tile)
         tile->offset % row_bytes + tile->columns * size > row_bytes ||
         (tile->rows > 1 && tile->pitch * size != row_bytes))
         return false;
-    if (piece % RUN_BYTES || row_bytes % RUN_BYTES)
+    if (piece % CHUNK_BYTES || row_bytes % CHUNK_BYTES)
         tile->alignment = WORD_BYTES;
     if (layout->pad) {
         tile->pitch += tile->rows > 1 ? piece / size : 0;

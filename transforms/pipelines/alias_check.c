@@ -14,37 +14,39 @@ static bool may_step_back(const Term *term)
            may_step_back(term->c) || may_step_back(term->step);
 }
 
-static bool is_between(Bypass bypass, const AliasTest *test)
+static bool is_between(EarlyRead early_read, const AliasTest *test)
 {
-    return bypass.read->roots.items[0] == test->source && bypass.write->roots.items[0] == test->target;
+    return early_read.read->roots.items[0] == test->source && early_read.write->roots.items[0] == test->target;
 }
 
-AliasTests alias_tests_by_driver(const Plan *plan, Bypasses bypasses)
+AliasTests alias_tests_by_driver(const Plan *plan, EarlyReads early_reads)
 {
     AliasTests tests = {0};
-    VEC_FOR (bypass, bypasses) {
+    VEC_FOR (early_read, early_reads) {
         size_t i = 0;
-        while (i < tests.count && !is_between(bypass, &tests.items[i]))
+        while (i < tests.count && !is_between(early_read, &tests.items[i]))
             i++;
         if (i == tests.count)
             VEC_PUSH(plan->arena, tests,
-                     (AliasTest){.source = bypass.read->roots.items[0],
-                                 .target = bypass.write->roots.items[0],
+                     (AliasTest){.source = early_read.read->roots.items[0],
+                                 .target = early_read.write->roots.items[0],
                                  .counts_elements = true});
-        tests.items[i].may_step_back |= may_step_back(bypass.read->address) || may_step_back(bypass.write->address);
-        tests.items[i].counts_elements &= accesses_one_element(bypass.read) && accesses_one_element(bypass.write);
+        tests.items[i].may_step_back |=
+            may_step_back(early_read.read->address) || may_step_back(early_read.write->address);
+        tests.items[i].counts_elements &=
+            accesses_one_element(early_read.read) && accesses_one_element(early_read.write);
     }
     return tests;
 }
 
-AliasTests alias_tests_in_kernel(const Plan *plan, Bypasses bypasses, ConstantSet *constants)
+AliasTests alias_tests_in_kernel(const Plan *plan, EarlyReads early_reads, ConstantSet *constants)
 {
-    const AliasTests tests = alias_tests_by_driver(plan, bypasses);
+    const AliasTests tests = alias_tests_by_driver(plan, early_reads);
     for (AliasTest *test = tests.items; test != tests.items + tests.count; test++) {
         Accesses seen = {0};
-        VEC_FOR (bypass, bypasses) {
-            for (int writes = 0; writes < 2 && is_between(bypass, test); writes++) {
-                const Access *access = writes ? bypass.write : bypass.read;
+        VEC_FOR (early_read, early_reads) {
+            for (int writes = 0; writes < 2 && is_between(early_read, test); writes++) {
+                const Access *access = writes ? early_read.write : early_read.read;
                 Terms *ranges = writes ? &test->writes : &test->reads;
                 if (VEC_HAS(seen, access))
                     continue;

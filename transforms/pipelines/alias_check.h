@@ -8,6 +8,6 @@
 
 /* One for each pair of parameters, and the constants that they rest on. Empty if the kernel's parameters do not bound
  * some access, as in a gather. */
-AliasTests alias_tests_in_kernel(const Plan *plan, Bypasses bypasses, ConstantSet *constants);
+AliasTests alias_tests_in_kernel(const Plan *plan, EarlyReads early_reads, ConstantSet *constants);
 /* The same pairs, for a launcher to look up under --query-allocations. */
-AliasTests alias_tests_by_driver(const Plan *plan, Bypasses bypasses);
+AliasTests alias_tests_by_driver(const Plan *plan, EarlyReads early_reads);

@@ -53,7 +53,7 @@ static const Term *from_top(const void *context, const Term *term)
                                          .type = value->type,
                                          .a = value,
                                          .variable = it->variable,
-                                         .stmt = trip_start(it->loop)});
+                                         .stmt = iteration_start(it->loop)});
     return value->kind == TERM_BINARY || value->kind == TERM_CAST ? term_substitute(it->pool, value, from_top, it)
                                                                   : NULL;
 }

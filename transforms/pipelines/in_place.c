@@ -17,7 +17,7 @@ static bool suits(const Plan *plan, const Pipeline *pipeline)
 {
     VEC_FOR (tile, pipeline->ring.tiles)
         if (tile->storage != STORAGE_DYNAMIC_SHARED ||
-            (!pipeline->ring.bequeaths && is_touched_after(plan->subject, pipeline->ring.loop, tile)))
+            (!pipeline->ring.has_live_out && is_touched_after(plan->subject, pipeline->ring.loop, tile)))
             return false;
     return !pipeline->asks_driver;
 }

@@ -150,7 +150,7 @@ static void reject_tensors(Plan *plan)
         if (!plan->sites.items[i].rejections[REJECT_TENSOR])
             plan->sites.items[i].rejections[REJECT_TENSOR] =
                 refusal(plan->arena, REASON_TILE_KEEPS_STATE, NULL, NULL,
-                        "not moved by the copy engine: a tile of this kernel is copied between its stages");
+                        "not on the tensor rung: a tile of this kernel is copied between its stages");
 }
 
 static bool wants_prefetch(const Plan *plan, const Site *site, const Stmt *loop)
@@ -165,20 +165,20 @@ static bool match_in_shape(Plan *plan, Copies copies, const Reason **reasons, Sh
     const Stmt *loop = tile_loop_around(plan->subject, copies.items[0]);
     pipeline->match = (TileLoop){.loop = loop,
                                  .shape = shape,
-                                 .may_bypass = true,
+                                 .may_read_early = true,
                                  .may_overrun = plan->options->assume_in_bounds ||
-                                                steering_at(plan->options, plan->subject->kernel, loop).is_in_bounds};
+                                                hints_at(plan->options, plan->subject->kernel, loop).is_in_bounds};
     if (!match_tile_loop(plan->subject, copies, reasons, &pipeline->match))
         return false;
-    const Bypasses bypasses = pipeline->match.slice.bypasses;
+    const EarlyReads early_reads = pipeline->match.slice.early_reads;
     ConstantSet constants = 0;
-    pipeline->alias_tests = loop->call ? (AliasTests){0} : alias_tests_in_kernel(plan, bypasses, &constants);
-    pipeline->asks_driver = bypasses.count && (!pipeline->alias_tests.count || gate_check(plan, constants));
+    pipeline->alias_tests = loop->call ? (AliasTests){0} : alias_tests_in_kernel(plan, early_reads, &constants);
+    pipeline->asks_driver = early_reads.count && (!pipeline->alias_tests.count || gate_check(plan, constants));
     if (!pipeline->asks_driver) {
         pipeline->match.constants |= constants;
         return true;
     }
-    pipeline->alias_tests = alias_tests_by_driver(plan, bypasses);
+    pipeline->alias_tests = alias_tests_by_driver(plan, early_reads);
     if (can_ask_driver(plan, copies))
         return true;
     *pipeline = (Pipeline){.match = {.loop = loop, .shape = shape}};
@@ -227,8 +227,8 @@ static void choose_for_loop(Plan *plan, const Stmt *loop)
                             .prefetch = match->slice.statements,
                             .tiles = match->tiles,
                             .issued_after = match->issued_after,
-                            .inherits = match->inherited.count,
-                            .bequeaths = match->bequeathed.count,
+                            .has_live_in = match->live_in.count,
+                            .has_live_out = match->live_out.count,
                             .overruns = match->slice.late_break != NULL};
     VEC_PUSH(plan->arena, plan->decided.pipelines, pipeline);
     for (size_t i = 0; i < plan->sites.count; i++)
@@ -258,7 +258,7 @@ PassResult pipelines_choose(Plan *plan)
     if (!plan->decided.pipelines.count)
         plan->decided.dynamic_limit = 0;
     VEC_FOR (pipeline, plan->decided.pipelines) {
-        if (pipeline->ring.inherits || pipeline->ring.bequeaths)
+        if (pipeline->ring.has_live_in || pipeline->ring.has_live_out)
             reject_tensors(plan);
         plan->assumed.constants |= pipeline->match.constants;
         if (pipeline->needs_shape)

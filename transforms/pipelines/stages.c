@@ -60,7 +60,7 @@ int64_t declaration_alignment(const Plan *plan, Span declaration, int64_t least)
         const int64_t own = needed_alignment(plan, variable) > least ? needed_alignment(plan, variable) : least;
         needed = own > variable->alignment && own > needed ? own : needed;
     }
-    return needed && needed < RUN_BYTES ? RUN_BYTES : needed;
+    return needed && needed < CHUNK_BYTES ? CHUNK_BYTES : needed;
 }
 
 /* ---- Sizes for any constants ---- */

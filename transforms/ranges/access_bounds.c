@@ -147,10 +147,10 @@ static const Term *carried_out(const Bounder *b, const Term *summary)
 static const Term *whole_travel(Bounder *b, const Term *carried)
 {
     const Facts *facts = b->subject->facts;
-    const int trips = loop_trip_count(facts, (Shape){0}, carried->stmt);
+    const int iterations = loop_trip_count(facts, (Shape){0}, carried->stmt);
     const Term *step = wrapped(b, carried->step);
-    if (trips >= 0)
-        return combined(b, number(b, trips, facts_of(facts, carried->stmt)->condition->constants), OP_MUL, step);
+    if (iterations >= 0)
+        return combined(b, number(b, iterations, facts_of(facts, carried->stmt)->condition->constants), OP_MUL, step);
     return combined(b, travel(b, carried), OP_ADD, combined(b, &zero, OP_BIT_OR, step));
 }
 
@@ -288,9 +288,9 @@ const Term *access_bounds(const Subject *subject, const Access *access, bool cou
     Bounder bounder = {.subject = subject, .counts_elements = counts_elements}, *b = &bounder;
     if (!access->address || !access->size)
         return NULL;
-    for (const Reach *reach = facts_of(subject->facts, access->stmt)->reach; reach; reach = reach->outer)
-        if (!reach->origin || reach->origin->kind != STMT_LOOP || !loop_counter(subject->facts, reach->origin))
-            term_conjuncts(subject->facts->pool, reach->condition, &b->guards);
+    for (const PathCondition *path = facts_of(subject->facts, access->stmt)->path; path; path = path->outer)
+        if (!path->origin || path->origin->kind != STMT_LOOP || !loop_counter(subject->facts, path->origin))
+            term_conjuncts(subject->facts->pool, path->condition, &b->guards);
     const Term *range = offset(b, access->address, access->roots.items[0]);
     if (!counts_elements)
         range = combined(b, range, OP_ADD, CALL("range", &zero, number(b, access->size, 0)));

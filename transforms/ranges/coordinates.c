@@ -30,18 +30,19 @@ const Term *coordinates_argument(Coordinates *c, const Term *atom)
 
 /* ---- In the kernel ---- */
 
-/* A counter of the loop that is `trip` times *step here, if there is one. */
-static const Term *counter_for(Builder *p, const Term *trip, int64_t *step)
+/* A counter of the loop that is `iteration` times *step here, if there is one. */
+static const Term *counter_for(Builder *p, const Term *iteration, int64_t *step)
 {
     const Facts *facts = p->c->subject->facts;
-    VEC_FOR (carried, facts_of(facts, trip->stmt)->carried) {
-        const Term at_top = {.kind = TERM_NAMED, .variable = carried->variable, .stmt = trip_start(trip->stmt)};
+    VEC_FOR (carried, facts_of(facts, iteration->stmt)->carried) {
+        const Term at_top = {
+            .kind = TERM_NAMED, .variable = carried->variable, .stmt = iteration_start(iteration->stmt)};
         int64_t first;
         if (carried->type->kind == TYPE_INTEGER && carried->step && term_constant(carried->a, &first) && !first &&
             term_constant(carried->step, step) && *step > 0 && *step <= INT32_MAX &&
             value_is_held(facts, &at_top, p->site->unit->statement) &&
             /* The prefetch keeps only the variables that it needs up to date. */
-            (!p->site->pipeline || trip->stmt != p->site->pipeline->ring.loop ||
+            (!p->site->pipeline || iteration->stmt != p->site->pipeline->ring.loop ||
              VEC_HAS(p->site->pipeline->match.slice.ahead, carried->variable))) {
             p->c->constants |= carried->constants;
             return carried;
@@ -94,7 +95,7 @@ static const Term *device_atom(Builder *p, const Term *atom, int64_t *scale)
 
 /* ---- On the host ---- */
 
-/* The loop goes on while distance - trip * step > 0. `lesser` is the first value of the test's smaller side if the
+/* The loop goes on while distance - iteration * step > 0. `lesser` is the first value of the test's smaller side if the
  * test is unsigned, and else empty. */
 static bool solve_loop(Coordinates *c, const Stmt *loop, Sum *distance, Sum *step, Sum *lesser)
 {
@@ -109,7 +110,7 @@ static bool solve_loop(Coordinates *c, const Stmt *loop, Sum *distance, Sum *ste
     Sum gap = sum_add(&algebra, sum_of(&algebra, counts_down ? test->a : test->b), -1,
                       sum_of(&algebra, counts_down ? test->b : test->a));
     gap = sum_add(&algebra, gap, test->op == OP_LE || test->op == OP_GE, sum_constant(&algebra, 1));
-    const Sum variable = sum_of(&algebra, facts->trip);
+    const Sum variable = sum_of(&algebra, facts->iteration);
     *step = algebra.failed ? (Sum){0} : sum_add(&algebra, (Sum){0}, -1, sum_coefficient(&algebra, gap, variable));
     *distance = sum_add(&algebra, gap, 1, sum_multiply(&algebra, *step, variable));
     *lesser = test->a->type->is_signed ? (Sum){0} : sum_of(&algebra, counts_down ? test->b : test->a);
@@ -142,10 +143,11 @@ static bool may_outrun_bound(const Facts *facts, const Stmt *loop)
     return facts_of(facts, loop)->has_jumps && !term_strip(facts_of(facts, loop)->condition)->a->type->is_signed;
 }
 
-static const Term *iterations(Builder *p, const Term *trip)
+static const Term *iterations(Builder *p, const Term *iteration)
 {
     Sum distance, step, lesser;
-    if (solve_loop(p->c, trip->stmt, &distance, &step, &lesser) && !may_outrun_bound(p->c->subject->facts, trip->stmt))
+    if (solve_loop(p->c, iteration->stmt, &distance, &step, &lesser) &&
+        !may_outrun_bound(p->c->subject->facts, iteration->stmt))
         return CALL("trips_over", count_term(p, distance), count_term(p, step));
     p->is_endless = true;
     return CALL("any_trip", NULL, NULL);

@@ -74,7 +74,7 @@ static const Choice *name_choice(const Scope *scope, const Copy *copy, const Cho
 /* Printed text makes again the loads of the statements that it replaces, such as the index of a gather. */
 static StmtList repeatable_loads(const Subject *subject, const Copy *copy)
 {
-    StmtList loads = {0}, replaced = copy->carriers;
+    StmtList loads = {0}, replaced = copy->forwarders;
     replaced.capacity = replaced.count;
     VEC_PUSH(subject->arena, replaced, copy->statement);
     VEC_FOR (stmt, replaced) {
@@ -99,10 +99,10 @@ const NamedCopy *element_name(const Subject *subject, const Copy *copy)
     NamedCopy *named = ARENA_NEW(subject->arena, NamedCopy);
     named->target = prints_target ? name_address(&scope, copy, facts->address) : NULL;
     named->value = name_choice(&scope, copy, copy->value);
-    const Reach *outside =
-        copy->form == COPY_IN_MACRO ? facts_of(subject->facts, copy->statement)->reach : facts->reach;
-    for (const Reach *reach = facts->reach; reach != outside; reach = reach->outer) {
-        const Term *test = reach->origin && reach->origin->kind == STMT_IF ? name_at(&scope, reach->condition) : NULL;
+    const PathCondition *outside =
+        copy->form == COPY_IN_MACRO ? facts_of(subject->facts, copy->statement)->path : facts->path;
+    for (const PathCondition *path = facts->path; path != outside; path = path->outer) {
+        const Term *test = path->origin && path->origin->kind == STMT_IF ? name_at(&scope, path->condition) : NULL;
         if (!test)
             return NULL;
         VEC_PUSH(subject->arena, named->conditions, test);

@@ -32,8 +32,8 @@ static bool covers_a_grid(const Plan *plan, const TmaCopy *moved, Terms *indices
 static bool is_never_skipped(Plan *plan, const Stmt *statement)
 {
     const Facts *facts = plan->subject->facts;
-    for (const Reach *reach = facts_of(facts, statement)->reach; reach; reach = reach->outer)
-        if (!reach->origin || reach->origin->kind != STMT_LOOP)
+    for (const PathCondition *path = facts_of(facts, statement)->path; path; path = path->outer)
+        if (!path->origin || path->origin->kind != STMT_LOOP)
             return false;
     for (const Stmt *loop = stmt_loop(statement); loop; loop = stmt_loop(loop))
         if (!coordinates_loop_runs(&(Coordinates){.subject = plan->subject, .algebra = &plan->decided.algebra}, loop)
@@ -62,9 +62,10 @@ const Reason *packing_check(Plan *plan, const Site *site, const TmaCopy *moved)
     Terms indices = {0};
     const char *why = site->copy->is_write_back               ? "it is written"
                       : moved->tile->swizzle.phases > 1       ? "its tile is swizzled"
-                      : !covers_a_grid(plan, moved, &indices) ? "its tiles are not a grid over blocks and trips"
-                      : !is_never_skipped(plan, site->unit->statement) ? "some blocks or trips may not load their tile"
-                                                                       : NULL;
+                      : !covers_a_grid(plan, moved, &indices) ? "its tiles are not a grid over blocks and iterations"
+                      : !is_never_skipped(plan, site->unit->statement)
+                          ? "some blocks or iterations may not load their tile"
+                          : NULL;
     if (why)
         return refusal(plan->arena, REASON_NOT_A_TENSOR, NULL, NULL, "not packed: %s", why);
     if (!plan->options->all && !is_shared_by_blocks(plan, indices))

@@ -1,7 +1,8 @@
 /* Data tiling: which operands a launch may pack tile by tile, into a temporary that the kernel then loads from.
  *
  * A descriptor only describes memory, but packing reads it. So the kernel must provably load every tile that is packed:
- * each coordinate is its box times a block index or a trip of its own, and no block or trip skips the load. */
+ * each coordinate is its box times a block index or an iteration of its own, and no block or iteration skips the load.
+ */
 #pragma once
 
 #include "transforms/ranges/coordinates.h"

@@ -49,7 +49,7 @@ static bool is_changed(const Plan *plan, const Stmt *stmt)
         if (site.rung > RUNG_REGISTER && VEC_HAS(site.copy->loads, stmt))
             return true;
     for (; stmt; stmt = stmt->parent)
-        if (plan_step(plan, stmt)->is_moved || plan_step(plan, stmt)->is_redealt || plan_drops(plan, stmt) ||
+        if (plan_step(plan, stmt)->is_moved || plan_step(plan, stmt)->is_redistributed || plan_drops(plan, stmt) ||
             plan_replaces(plan, stmt))
             return true;
     return false;
@@ -123,7 +123,7 @@ static const Reason *check_loop(const Plan *plan, const Stmt *loop)
 static const Reason *match_prefetch(const Plan *plan, const Stmt *loop, Sites sites, RegisterPrefetch *prefetch)
 {
     const Subject *subject = plan->subject;
-    *prefetch = (RegisterPrefetch){.pipeline.match = {.loop = loop, .may_bypass = !loop->call}};
+    *prefetch = (RegisterPrefetch){.pipeline.match = {.loop = loop, .may_read_early = !loop->call}};
     TileLoop *match = &prefetch->pipeline.match;
     const Reason *reason = check_loop(plan, loop);
     bool is_asked_for = plan->options->all;
@@ -143,10 +143,10 @@ static const Reason *match_prefetch(const Plan *plan, const Stmt *loop, Sites si
         return refusal(plan->arena, is_asked_for ? REASON_TOO_LARGE : REASON_NO_GAIN, NULL, NULL,
                        "not prefetched into registers: each thread would hold %lld", (long long)registers);
     match->issued_after = place_of_issue(plan, loop, sites);
-    const Bypasses bypasses = match->slice.bypasses;
-    prefetch->pipeline.alias_tests = alias_tests_in_kernel(plan, bypasses, &match->constants);
-    if (bypasses.count && (!prefetch->pipeline.alias_tests.count || gate_check(plan, match->constants)))
-        return bypass_refusal(subject, bypasses.items[0]);
+    const EarlyReads early_reads = match->slice.early_reads;
+    prefetch->pipeline.alias_tests = alias_tests_in_kernel(plan, early_reads, &match->constants);
+    if (early_reads.count && (!prefetch->pipeline.alias_tests.count || gate_check(plan, match->constants)))
+        return early_read_refusal(subject, early_reads.items[0]);
     return pipeline_check_text(plan, match);
 }
 
@@ -169,7 +169,7 @@ static bool give_up_async(Plan *plan, Sites sites)
 static bool give_up_pipeline(Plan *plan, const Stmt *loop, Sites sites)
 {
     const Ring *ring = plan_step(plan, loop)->starts;
-    if (!ring || plan->options->all || steering_at(plan->options, plan->subject->kernel, loop).stages)
+    if (!ring || plan->options->all || hints_at(plan->options, plan->subject->kernel, loop).stages)
         return false;
     VEC_FOR (site, sites) {
         if (site->pipeline || site->rung != RUNG_NONE)

@@ -43,11 +43,10 @@ static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
         if (site->rejections[REJECT_TENSOR])
             return site->rejections[REJECT_TENSOR];
         if (why)
-            return refusal(plan->arena, REASON_NOT_A_TENSOR, NULL, NULL, "not moved by the copy engine: %s", why);
+            return refusal(plan->arena, REASON_NOT_A_TENSOR, NULL, NULL, "not on the tensor rung: %s", why);
         if (tile.copy->is_write_back && !plan->options->all && requested_rung(plan, site) != RUNG_TENSOR &&
             tile.rows * tile.columns * tile.copy->store->access.type->size < PAYING_TENSOR_BYTES)
-            return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
-                           "not moved by the copy engine: the tile is under 2 KiB");
+            return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not on the tensor rung: the tile is under 2 KiB");
     }
     return NULL;
 }

@@ -10,7 +10,7 @@
 
 static bool can_align(const Variable *variable)
 {
-    return variable->storage == STORAGE_DYNAMIC_SHARED || variable->alignment >= RUN_BYTES ||
+    return variable->storage == STORAGE_DYNAMIC_SHARED || variable->alignment >= CHUNK_BYTES ||
            span_editable(variable->declaration_span);
 }
 
@@ -71,7 +71,7 @@ static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
 static void take_unit(Plan *plan, const TileUnit *unit)
 {
     VEC_PUSH(plan->arena, plan->decided.units, unit);
-    plan->decided.schedule.steps[unit->statement->id].is_redealt = true;
+    plan->decided.schedule.steps[unit->statement->id].is_redistributed = true;
     VEC_FOR (tile, unit->tiles) {
         Site *site = plan_site_at(plan, tile.copy->store);
         site->rung = RUNG_TILE;
@@ -88,22 +88,22 @@ static void take_unit(Plan *plan, const TileUnit *unit)
 }
 
 /* Whether some target could not copy the element asynchronously in its own thread. */
-static bool needs_redealing(Plan *plan, Site *site)
+static bool needs_redistribution(Plan *plan, Site *site)
 {
     return !site->copy->is_write_back &&
            (site->copy->store->access.type->alignment < WORD_BYTES || direct_to_lds_obstacle(plan, site));
 }
 
-static bool gains_by_redealing(Plan *plan, Site *site, int64_t alignment)
+static bool gains_by_redistribution(Plan *plan, Site *site, int64_t alignment)
 {
-    return needs_redealing(plan, site) ||
+    return needs_redistribution(plan, site) ||
            (!site->copy->is_write_back && site->copy->store->access.type->size < alignment);
 }
 
-static bool unit_gains_by_redealing(Plan *plan, const TileUnit *unit)
+static bool unit_gains_by_redistribution(Plan *plan, const TileUnit *unit)
 {
     VEC_FOR (tile, unit->tiles)
-        if (gains_by_redealing(plan, plan_site_at(plan, tile.copy->store), tile.alignment))
+        if (gains_by_redistribution(plan, plan_site_at(plan, tile.copy->store), tile.alignment))
             return true;
     return false;
 }
@@ -114,7 +114,7 @@ bool unit_reject_tensor(Plan *plan, const TileUnit *unit, const Reason *reason)
         Site *site = plan_site_at(plan, tile.copy->store);
         site->rejections[REJECT_TENSOR] = site->rejections[REJECT_TENSOR] ? site->rejections[REJECT_TENSOR] : reason;
     }
-    return !unit_gains_by_redealing(plan, unit);
+    return !unit_gains_by_redistribution(plan, unit);
 }
 
 /* A static array is better served by a guessed shape, which makes it a tile of constant size. */
@@ -139,17 +139,18 @@ PassResult tiles_choose(Plan *plan)
         Site *site = &plan->sites.items[i];
         const bool may_be_tensor = plan->constraints.allows_tensors && !site->rejections[REJECT_TENSOR];
         if (site->unit || site->rejections[REJECT_ASYNC] || site->rejections[REJECT_TILE] ||
-            !(may_be_tensor || gains_by_redealing(plan, site, RUN_BYTES)))
+            !(may_be_tensor || gains_by_redistribution(plan, site, CHUNK_BYTES)))
             continue;
-        const bool takes_words = needs_redealing(plan, site) || (may_be_tensor && targets_have(plan->options, HAS_TDM));
+        const bool takes_words =
+            needs_redistribution(plan, site) || (may_be_tensor && targets_have(plan->options, HAS_TDM));
         TileUnit *unit = site->matched ? site->matched : ARENA_NEW(plan->arena, TileUnit);
         const Reason *reason =
-            site->matched ? NULL : match_in_layouts(plan, site, takes_words ? WORD_BYTES : RUN_BYTES, unit);
+            site->matched ? NULL : match_in_layouts(plan, site, takes_words ? WORD_BYTES : CHUNK_BYTES, unit);
         site->rejections[REJECT_TILE] = reason ? reason : check_unit(plan, unit);
         if (site->rejections[REJECT_TILE])
             continue;
         site->matched = unit;
-        if (may_be_tensor || unit_gains_by_redealing(plan, unit))
+        if (may_be_tensor || unit_gains_by_redistribution(plan, unit))
             take_unit(plan, unit);
     }
     return PASS_DONE;

@@ -98,7 +98,7 @@ static bool can_fall_back_on_elements(const Plan *plan, const TileGroup *group)
     VEC_FOR (named, group->tiles) {
         const Copy *copy = named.tile->copy;
         Site *site = plan_site_at(plan, copy->store);
-        if (copy->is_write_back || copy->store->access.type->alignment < RUN_BYTES || copy->form != COPY_AS_WRITTEN ||
+        if (copy->is_write_back || copy->store->access.type->alignment < CHUNK_BYTES || copy->form != COPY_AS_WRITTEN ||
             copy->store->call != site->unit->statement->call || !(site->named = element_name(plan->subject, copy)))
             return false;
     }

@@ -138,7 +138,7 @@ bool tile_name(const Subject *subject, const Tile *tile, const Stmt *at, NamedTi
     const SymbolicTile parts = {.first = tile->first, .source = tile->source, .fill = tile->fill, .guard = tile->guard};
     if (!name_parts(scope, tile, &parts, named))
         return false;
-    named->has_gaps = tile->has_run_gaps;
+    named->has_gaps = tile->has_chunk_gaps;
     named->has_pitch = tile->pitch != tile->columns;
     named->rows = declared_size(subject, tile, 1, tile->rows, at);
     named->columns = declared_size(subject, tile, 0, tile->columns, at);

@@ -12,7 +12,7 @@ enum { MAX_SINGLES = 8, MAX_MAPS = 8, ALL_MBARRIERS_BYTES = 128 };
 
 static const Reason *not_a_tensor(const Plan *plan, const char *why)
 {
-    return refusal(plan->arena, REASON_NOT_A_TENSOR, NULL, NULL, "not moved by the copy engine: %s", why);
+    return refusal(plan->arena, REASON_NOT_A_TENSOR, NULL, NULL, "not on the tensor rung: %s", why);
 }
 
 static int64_t bytes_of(const Tile *tile)
@@ -80,10 +80,10 @@ static const Reason *check_profit(const Plan *plan, const Site *site, const Tile
         return NULL;
     if (cost_spares_tma(plan, site, tile))
         return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
-                       "not moved by the copy engine: each thread makes one 16-byte copy, and waits for others anyway");
+                       "not on the tensor rung: each thread makes one 16-byte copy, and waits for others anyway");
     if (overlaps && (plan->constraints.allows_small_tensors || bytes_of(tile) >= PAYING_TENSOR_BYTES))
         return NULL;
-    return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not moved by the copy engine: %s",
+    return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not on the tensor rung: %s",
                    overlaps ? "the tile is under 2 KiB" : "nothing would overlap it");
 }
 
@@ -93,8 +93,8 @@ static const char *check_place(const Plan *plan, const Site *site)
     if (statement->call)
         return "it is in a helper";
     if (site->pipeline && statement->parent != site->pipeline->ring.loop->body)
-        return "the loop does not make it on every trip";
-    if (site->pipeline && site->pipeline->match.slice.bypasses.count && !site->pipeline->asks_driver)
+        return "the loop does not make it in every iteration";
+    if (site->pipeline && site->pipeline->match.slice.early_reads.count && !site->pipeline->asks_driver)
         return "its loop runs with one stage where the arguments overlap";
     if (!site->pipeline && !site->copy->is_write_back && plan->decided.pipelines.count)
         return "it is loaded beside a pipeline";
@@ -128,12 +128,12 @@ static const Reason *try_tensor(Plan *plan, const Site *site, TmaCopy *moved)
         why = "the launch cannot tell how far its coordinates go";
     if (!why && plan->decided.maps.count == MAX_MAPS)
         why = "the kernel has too many descriptors";
-    return why ? not_a_tensor(plan, why) : launcher_check(plan, "not moved by the copy engine");
+    return why ? not_a_tensor(plan, why) : launcher_check(plan, "not on the tensor rung");
 }
 
 static bool try_bulk(const Plan *plan, const Site *site, TmaCopy *moved)
 {
-    if (!match_run(plan->subject, moved->tile, &moved->first, &moved->length))
+    if (!match_bulk(plan->subject, moved->tile, &moved->first, &moved->length))
         return false;
     /* These are evaluated whatever the guard says. */
     Scope scope = scope_at(plan->subject, site->unit->statement);

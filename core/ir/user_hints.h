@@ -18,11 +18,11 @@ typedef struct {
     bool is_in_bounds; /* the user's promise that a loop may read for an iteration that a break prevents */
     /* The arrays whose reads are to be staged in shared memory, as in "A,B". Empty for all that can be. */
     const char *promoted;
-} Steering;
+} UserHints;
 
 /* `inner`, with `outer` deciding what it leaves open. */
-Steering steering_within(Steering inner, Steering outer);
+UserHints hints_within(UserHints inner, UserHints outer);
 /* Sets the field that a word such as "stages=3" names. False if it is no such word. */
-bool steering_read(const char *word, size_t length, Steering *steering);
+bool hints_read(const char *word, size_t length, UserHints *hints);
 /* As a comment spells it: "rung=tile stages=3". Empty if it asks nothing. It leaves out `promote`. */
-const char *steering_text(Arena *arena, Steering steering);
+const char *hints_text(Arena *arena, UserHints hints);

@@ -1,4 +1,4 @@
-#include "core/ir/steering.h"
+#include "core/ir/user_hints.h"
 
 #include "core/support/text.h"
 #include "core/support/vec.h"
@@ -12,11 +12,11 @@ static const char *const promises[] = {NULL, "in-bounds"};
 static const char *const stages[MAX_STAGES + 1] = {NULL,       "stages=1", "stages=2", "stages=3", "stages=4",
                                                    "stages=5", "stages=6", "stages=7", "stages=8"};
 
-Steering steering_within(Steering inner, Steering outer)
+UserHints hints_within(UserHints inner, UserHints outer)
 {
-    return (Steering){inner.rung ? inner.rung : outer.rung,       inner.stages ? inner.stages : outer.stages,
-                      inner.layout ? inner.layout : outer.layout, inner.blocks ? inner.blocks : outer.blocks,
-                      inner.is_in_bounds || outer.is_in_bounds,   inner.promoted ? inner.promoted : outer.promoted};
+    return (UserHints){inner.rung ? inner.rung : outer.rung,       inner.stages ? inner.stages : outer.stages,
+                       inner.layout ? inner.layout : outer.layout, inner.blocks ? inner.blocks : outer.blocks,
+                       inner.is_in_bounds || outer.is_in_bounds,   inner.promoted ? inner.promoted : outer.promoted};
 }
 
 static int find_word(const char *const *words, size_t count, const char *word, size_t length)
@@ -37,23 +37,23 @@ static int read_blocks(const char *word, size_t length)
     return 0;
 }
 
-bool steering_read(const char *word, size_t length, Steering *steering)
+bool hints_read(const char *word, size_t length, UserHints *hints)
 {
-    const Steering read = {(Rung)find_word(rungs, COUNT_OF(rungs), word, length),
-                           find_word(stages, COUNT_OF(stages), word, length),
-                           (LayoutChoice)find_word(layouts, COUNT_OF(layouts), word, length),
-                           read_blocks(word, length),
-                           find_word(promises, COUNT_OF(promises), word, length),
-                           NULL};
-    *steering = steering_within(read, *steering);
+    const UserHints read = {(Rung)find_word(rungs, COUNT_OF(rungs), word, length),
+                            find_word(stages, COUNT_OF(stages), word, length),
+                            (LayoutChoice)find_word(layouts, COUNT_OF(layouts), word, length),
+                            read_blocks(word, length),
+                            find_word(promises, COUNT_OF(promises), word, length),
+                            NULL};
+    *hints = hints_within(read, *hints);
     return read.rung || read.stages || read.layout || read.blocks || read.is_in_bounds;
 }
 
-const char *steering_text(Arena *arena, Steering steering)
+const char *hints_text(Arena *arena, UserHints hints)
 {
-    const char *const words[] = {rungs[steering.rung], stages[steering.stages], layouts[steering.layout],
-                                 steering.blocks ? string_format(arena, "blocks=%d", steering.blocks) : NULL,
-                                 promises[steering.is_in_bounds]};
+    const char *const words[] = {rungs[hints.rung], stages[hints.stages], layouts[hints.layout],
+                                 hints.blocks ? string_format(arena, "blocks=%d", hints.blocks) : NULL,
+                                 promises[hints.is_in_bounds]};
     Text text = {.arena = arena};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (words[i])
