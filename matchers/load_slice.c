@@ -77,7 +77,10 @@ static void keep(Slicer *s, const Stmt *stmt, Keep how)
 {
     s->has_grown |= s->slice->kept[stmt->id] != how;
     s->slice->kept[stmt->id] = how;
-    if (!stmt->is_source || !span_editable(stmt->span) || stmt->is_off)
+    /* Text that this build discards was not read, so nothing says that it may run early. */
+    const bool has_unread_branch =
+        (stmt->body && stmt->body->kind == STMT_OPAQUE) || (stmt->otherwise && stmt->otherwise->kind == STMT_OPAQUE);
+    if (!stmt->is_source || !span_editable(stmt->span) || stmt->is_off || has_unread_branch)
         s->obstacle = stmt;
 }
 

@@ -2,6 +2,8 @@
 
 #include "analysis/values/launches.h"
 
+#include <assert.h>
+
 enum { MOST_SHAPES = 3 };
 
 struct Prover {
@@ -39,6 +41,7 @@ size_t prover_shapes(const Prover *prover, const Shape **shapes)
 
 static Oracle *oracle_for(Prover *prover, size_t index)
 {
+    assert(index < MOST_SHAPES);
     if (!prover->oracles[index])
         prover->oracles[index] = oracle_new(prover->arena, prover->facts, prover->shapes[index]);
     return prover->oracles[index];

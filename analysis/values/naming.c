@@ -292,8 +292,8 @@ const Term *name_at(const Scope *s, const Term *term)
         if (!is_held(s, term))
             return NULL;
         return named_local(s, term,
-                     term->text ? string_format(s->arena, "%s.%s", term->variable->name, term->text)
-                                : term->variable->name);
+                           term->text ? string_format(s->arena, "%s.%s", term->variable->name, term->text)
+                                      : term->variable->name);
     case TERM_INTEGER:
     case TERM_LITERAL:
         return constant(s, term);

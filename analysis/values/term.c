@@ -107,7 +107,7 @@ const Term *term_with_operands(TermPool *pool, const Term *term, const Term *a, 
     model.c = c;
     /* Only a load has more to vary by than its operands: the memory that it reads. */
     const bool is_load = term->kind == TERM_LOAD;
-    model.varies = is_load && term->varies && !term->a->varies;
+    model.varies = is_load && term->varies && term->a && !term->a->varies;
     model.loops = is_load ? term->loops : 0;
     return term_new(pool, model);
 }

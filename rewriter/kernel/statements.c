@@ -9,6 +9,8 @@
 #include "rewriter/kernel/tile_group.h"
 #include "rewriter/kernel/unroll.h"
 
+#include <assert.h>
+
 /* `prefetch` is that of the pipelined loop around the statement, if there is one. */
 static void edit_statement(Emitter *e, const Stmt *stmt, const Prefetch *prefetch);
 
@@ -164,6 +166,7 @@ static Prefetch start_pipeline(Emitter *e, const Stmt *loop, Codes *lines)
     const Pipeline *pipeline = NULL;
     VEC_FOR (candidate, e->plan->decided.pipelines)
         pipeline = candidate->ring.loop == loop ? candidate : pipeline;
+    assert(pipeline);
     StmtList hoisted = {0};
     VEC_FOR (stmt, loop->body->children)
         if (stages_are_hoisted(e->plan, stmt))

@@ -101,7 +101,7 @@ const Code *gate_condition(Arena *arena, Plans plans, bool is_in_kernel)
     Conjunctions all = {0}, alternatives = {0};
     VEC_FOR (plan, plans)
         VEC_PUSH(arena, all, tests_of(plan, is_in_kernel));
-    Codes common = all.items[0];
+    Codes common = all.count ? all.items[0] : (Codes){0};
     VEC_FOR (tests, all)
         common = filtered(arena, common, tests, true);
     const Code *always = code_fill(arena, common, " &&", GATE_WIDTH);

@@ -100,6 +100,7 @@ static bool stores_differ(const char *body)
     const Copy *first = first_copy("", body), *second = VEC_LAST(copies);
     const OverlapQuery query = {.first = facts_of(subject.facts, first->store)->accesses.items[0],
                                 .second = facts_of(subject.facts, second->store)->accesses.items[0],
+                                .threads = THREADS_ANY,
                                 .earlier_iteration = stmt_loop(first->store)};
     return stores_are_apart(subject.facts, query);
 }
