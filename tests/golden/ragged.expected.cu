@@ -254,7 +254,7 @@ __global__ void unlike_loops(const float *in, float *out, int n)
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n) {
             for (int j = 0; j < 3; j++)
-                // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
+                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
                 copylift::copy_async(s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
         } else {
             for (int j = 1; j < 3; j++)

@@ -255,7 +255,7 @@ class Rewrites(Case):
     def test_tma_output_is_clean_until_a_wait_is_dropped(self):
         source = self.rewrite("--all", "--target", "sm_90", "--kernel", "wide", SOURCE_DIR / "tests/golden/tensor_pipelines.cu").stdout
         command = [COPYLIFT, "check", "--strict", "--kernel", "wide*", "b.cu", "--", "-arch=sm_90", f"-I{SOURCE_DIR}/tests/golden"]
-        for dropped, status in (("", 0), ("engine.wait_stage(pipe);", 1), ("copylift::wait_stores_read();", 1)):
+        for dropped, status in (("", 0), ("tma.wait_stage(pipe);", 1), ("copylift::wait_stores_read();", 1)):
             with self.subTest(dropped):
                 self.assertIn(dropped, source)
                 self.write("b.cu", source.replace(dropped, ""))
