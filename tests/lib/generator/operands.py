@@ -337,7 +337,7 @@ class Operand:
             "chained": [f"{held_type} held;", f"held = {slot} = {value};"],
             "local array": [f"{held_type} held[2];", f"held[1] = {value};", f"{slot} = held[1];"],
             "macro": [f"ASSIGN({slot}, ({value}));" if "," in value else f"ASSIGN({slot}, {value});"],
-            "setter": [f"put<{held_type}>({slot}, {value});"],
+            "setter": [f"put<{held_type}>({slot}, {f'({held_type})({value})' if 'volatile' in value else value});"],
             "pointers": [f"auto *to = &{slot};", f"*to = {value};"],
             "reference": [f"auto &to = {slot};", f"to = {value};"],
         }.get(is_copy and self.store, [f"{slot} = {value};"])
