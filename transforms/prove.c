@@ -41,7 +41,6 @@ size_t prover_shapes(const Prover *prover, const Shape **shapes)
 
 static Oracle *oracle_for(Prover *prover, size_t index)
 {
-    assert(index < MOST_SHAPES);
     if (!prover->oracles[index])
         prover->oracles[index] = oracle_new(prover->arena, prover->facts, prover->shapes[index]);
     return prover->oracles[index];
@@ -49,10 +48,12 @@ static Oracle *oracle_for(Prover *prover, size_t index)
 
 Proof prove_apart(Prover *prover, OverlapQuery query, bool may_test_parameters)
 {
-    const Overlap at_best = oracle_overlap(oracle_for(prover, prover->count - 1), query);
+    const size_t count = prover->count;
+    assert(count >= 1 && count <= MOST_SHAPES);
+    const Overlap at_best = oracle_overlap(oracle_for(prover, count - 1), query);
     Proof proof = {.assumed.constants =
                        access_constants(prover->facts, query.first) | access_constants(prover->facts, query.second)};
-    for (size_t i = 0; i < prover->count && !proof.holds && at_best != OVERLAP_CERTAIN; i++) {
+    for (size_t i = 0; i < count && !proof.holds && at_best != OVERLAP_CERTAIN; i++) {
         proof.assumed.shape = prover->shapes[i];
         if (at_best == OVERLAP_NEVER) {
             proof.holds = oracle_overlap(oracle_for(prover, i), query) == OVERLAP_NEVER;
