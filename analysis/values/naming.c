@@ -77,7 +77,7 @@ static const Term *named_local(const Scope *s, const Term *term, const char *nam
         return anywhere;
     const char *text = span_text(s->arena, body);
     static const char *const CHANGES[] = {"define", "undef", "include", "pop_macro"};
-    for (size_t i = 0; i < sizeof CHANGES / sizeof *CHANGES; i++)
+    for (size_t i = 0; i < COUNT_OF(CHANGES); i++)
         if (text_names(text, CHANGES[i]))
             return NULL;
     return with_text(s, term, name);
