@@ -17,6 +17,7 @@ typedef struct Entity {
     const char *header; /* otherwise "path:offset"; NULL for one of copylift's runtime */
     /* Of a function defined in the user's files: all of its text. Of a local that has a statement to itself: that. */
     Span span;
+    Span scope;                    /* of a local: the block, loop or other statement that declares it */
     const struct Entity *function; /* the outermost one around a local declaration or a parameter; else NULL */
     bool is_device_code;           /* a __global__ or __device__ function */
     bool is_shared;

@@ -188,6 +188,39 @@ static Uses namesakes(const Comparison *c, Uses uses, const NameUse *use, const 
     return found;
 }
 
+/* The scope that a local of the output has in the original, if it is one of the original's. */
+static Span original_scope(const Comparison *c, const Entity *entity)
+{
+    VEC_FOR (old, c->before->entities)
+        if (old->scope.file && string_equal(old->name, entity->name) && !is_new(c, entity) &&
+            same_entity(c, old, entity, false))
+            return old->scope;
+    return (Span){0};
+}
+
+/* Two loops in a row may each have an `i`. Text in one can come from the other only by the values that it reads, so
+ * the other's `i` is left out unless it is behind the text that this very edit replaces. */
+static Uses without_other_scopes(const Comparison *c, Uses uses, const NameUse *use, const Entity *function)
+{
+    const Span scope = use->entity ? original_scope(c, use->entity) : (Span){0};
+    const Edit *edit = origin_of(c->changes, use->place).edit;
+    if (!scope.file || !edit || !function)
+        return uses;
+    Uses replaced = {0}, kept = {0};
+    const Uses own = uses_under(c, (Key){BY_SOURCE_OF, owner_id(function), 0});
+    VEC_FOR (old, own)
+        if (span_contains(edit->span, old->place))
+            VEC_PUSH(c->arena, replaced, old);
+    replaced = with_sources(c, replaced);
+    VEC_FOR (old, uses) {
+        const Span other = old->entity->scope;
+        if (old->entity->function != function || !other.file || span_contains(scope, other) ||
+            span_contains(other, scope) || VEC_HAS(replaced, old))
+            VEC_PUSH(c->arena, kept, old);
+    }
+    return kept;
+}
+
 static bool printed_name_is_right(Comparison *c, const NameUse *use, const Entity *function)
 {
     const Entity *entity = use->entity;
@@ -208,7 +241,8 @@ static bool printed_name_is_right(Comparison *c, const NameUse *use, const Entit
     const Uses others = namesakes(c, dependences->of_all, use, function);
     /* A new local is chosen not to clash, unless it stands for one of the user's. */
     const Uses candidates = likeliest.count && !is_new(c, entity) ? likeliest : others;
-    return !candidates.count || any_means_same(c, candidates, use, false);
+    return !candidates.count || any_means_same(c, candidates, use, false) ||
+           (!without_other_scopes(c, candidates, use, function).count && any_means_same(c, others, use, false));
 }
 
 /* ---- The whole ---- */
@@ -224,8 +258,10 @@ static bool keeps_meaning(Comparison *c, const NameUse *use)
     const Entity *function = original_function(c, use->function);
     for (size_t i = use->contexts.count; i-- > 0;) {
         const Uses alike = uses_under(c, context_key(use, use->contexts.items[i], function));
-        if (alike.count)
-            return any_means_same(c, alike, use, false);
+        if (any_means_same(c, alike, use, false))
+            return true;
+        if (alike.count && without_other_scopes(c, alike, use, function).count)
+            return false;
     }
     return use->role != USE_NAME || printed_name_is_right(c, use, function);
 }

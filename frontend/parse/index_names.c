@@ -283,9 +283,22 @@ static Spans contexts_of(const Indexer *x, const Node *node, Span place, bool in
     return contexts;
 }
 
+/* clang puts the operator of `f(i)` or `v[i]` at its bracket, but elsewhere in an instantiation, and a rewrite may make
+ * a function a template. So such a use counts as the call's last byte. */
+static Span place_of_use(const Indexer *x, const Node *node, const char *name)
+{
+    const Node *call = node->parent;
+    while (call && node_is_wrapper(call))
+        call = call->parent;
+    const bool has_brackets = string_equal(name, "operator()") || string_equal(name, "operator[]");
+    const Span whole = has_brackets && call ? span_of_range(x, clang_getCursorExtent(call->cursor)) : (Span){0};
+    return whole.file ? (Span){whole.file, whole.end - 1, whole.end - 1, false}
+                      : place_of(x, clang_getCursorLocation(node->cursor));
+}
+
 static void add_use(Indexer *x, const Node *node, NameUse use)
 {
-    use.place = place_of(x, clang_getCursorLocation(node->cursor));
+    use.place = place_of_use(x, node, use.name);
     if (!use.place.file)
         return;
     const uint64_t key[] = {(uintptr_t)use.place.file, use.place.begin,     use.role, (uintptr_t)use.name,
@@ -330,6 +343,8 @@ static void note_declaration(Indexer *x, const Node *node, const Entity *functio
 {
     Entity *entity = entity_of(x, node->cursor);
     const Node *statement = node->parent;
+    if (statement && statement->kind == CXCursor_DeclStmt && statement->parent)
+        entity->scope = span_of_range(x, clang_getCursorExtent(statement->parent->cursor));
     if (statement && statement->kind == CXCursor_DeclStmt && statement->children.count == 1 &&
         !is_from_macro(clang_getCursorLocation(statement->cursor)))
         entity->span = span_of_range(x, clang_getCursorExtent(statement->cursor));

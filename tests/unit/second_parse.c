@@ -64,6 +64,31 @@ TEST(a_name_from_a_helper_is_not_the_kernels)
     EXPECT(NULL, source, "g[at(1)]", "g[1 + ::n]");
 }
 
+TEST(loops_in_a_row_each_have_their_counter)
+{
+    const char *source = "constexpr int n = 4;\n"
+                         "__device__ int at() { return n; }\n"
+                         "__global__ void k(float *g) {\n"
+                         "  float held;\n"
+                         "  for (int n = 0; n < 2; n++) held = g[n + 1];\n"
+                         "  for (int n = 2; n < 4; n++) { g[n] = g[9]; g[5] = held; g[6] = g[at()]; }\n"
+                         "}\n";
+    EXPECT(NULL, source, "g[n + 1]", "*(g + n + 1)", "g[9]", "g[9 + 0 * n]");
+    EXPECT(NULL, source, "g[9]", "g[9] + 0 * (n + 1)");
+    EXPECT("'n' would mean", source, "held|; g[6]", "g[n + 1]");
+    EXPECT("'n' would mean", source, "held|; g[6]", "*(g + 1 + n)");
+    EXPECT("'n' would mean", source, "g[at()]", "g[n * 1]");
+}
+
+TEST(a_function_may_become_a_template)
+{
+    EXPECT(NULL,
+           "struct Row { __device__ int operator[](int i) const { return i; } };\n"
+           "__device__ void body(int *g, Row r) { auto f = [](int i) { return i; }; /*1*/ g[0] = f(1) + r[2]; }\n"
+           "__global__ void k(int *g) { body(g, Row{}); g[1] = 0; }\n",
+           "|__device__ void body", "template <int = 0> ", "/*1*/", "g[2] = f(1) + r[2];");
+}
+
 TEST(a_field_of_a_base_is_not_the_one_that_hides_it)
 {
     const char *source = "struct Base { int off; __device__ int at() const { return off; } };\n"
@@ -189,6 +214,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_printed_name_means_what_the_replaced_text_meant),
         cmocka_unit_test(a_name_from_a_helper_is_not_the_kernels),
+        cmocka_unit_test(loops_in_a_row_each_have_their_counter),
+        cmocka_unit_test(a_function_may_become_a_template),
         cmocka_unit_test(a_field_of_a_base_is_not_the_one_that_hides_it),
         cmocka_unit_test(printed_text_calls_nothing_of_the_users),
         cmocka_unit_test(moved_text_keeps_its_types_and_overloads),
