@@ -1,5 +1,5 @@
 // Copies whose load or store stands in an accessor, and bytes that change their type on the way.
-// RUN: --all
+// RUN:
 #include "harness.h"
 
 template <class T> class Walker {
@@ -27,6 +27,7 @@ struct Column {
     int offset;
 };
 
+// copylift: rung=element
 static __global__ void walks(const float *a, float *out)
 {
     __shared__ float s[6 * 33];
@@ -139,6 +140,7 @@ namespace scaled {
 template <int N> __device__ void fetch(float *to, const float *from) { to[threadIdx.x] = N * from[threadIdx.x]; }
 }
 
+// copylift: rung=element
 template <int N> __global__ void namesakes(const float *a, float *out)
 {
     __shared__ float s[N];

@@ -1,5 +1,5 @@
 // Functions as template arguments: the gate tests which one it is.
-// RUN: --all
+// RUN:
 #include "harness.h"
 
 __device__ float twice(float x) { return 2 * x; }
@@ -48,6 +48,7 @@ __device__ float by_tiles(const float *in, int trips)
 }
 
 // Two stages of its helper's tile pass 48 KiB.
+// copylift: stages=2
 template <float (*method)(const float *, int)> __global__ void roomy(const float *in, int trips, float *out)
 {
     out[threadIdx.x] = method(in, trips);
@@ -73,6 +74,7 @@ __device__ float optional(float x) { return x + 1; }
 #endif
 
 // A gate that named `optional` would not compile in every build.
+// copylift: rung=tile
 template <float (*shape)(float)> __global__ void kept(const float *in, float *out)
 {
     __shared__ float line[64];
@@ -83,6 +85,7 @@ template <float (*shape)(float)> __global__ void kept(const float *in, float *ou
 }
 
 // Nor would a gate that named `twice` compile for another type.
+// copylift: rung=tile
 template <class T, T (*shape)(T)> __global__ void typed(const T *in, T *out)
 {
     __shared__ T line[64];
@@ -96,6 +99,7 @@ typedef float real;
 __device__ real halved(real x) { return x / 2; }
 
 // Whatever `real` is, `halved` fits the parameter.
+// copylift: rung=tile
 template <real (*shape)(real)> __global__ void aliased(const real *in, real *out)
 {
     __shared__ real line[64];
@@ -107,6 +111,7 @@ template <real (*shape)(real)> __global__ void aliased(const real *in, real *out
 
 namespace own
 {
+// copylift: rung=tile
 template <float (*shape)(float)> __global__ void hidden(const float *in, float *out)
 {
     __shared__ float line[64];

@@ -1,5 +1,5 @@
 // Functions as template arguments: the gate tests which one it is.
-// RUN: --all
+// RUN:
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -105,6 +105,7 @@ __device__ float by_large_tiles(const float *in, int trips);
 template <bool proved, int stages> __device__ float by_large_tiles_async(const float *in, int trips);
 
 // Two stages of its helper's tile pass 48 KiB.
+// copylift: stages=2
 template <int launched_stages, float (*method)(const float *, int)>
 __device__ __forceinline__ void roomy_body(const float *in, int trips, float *out)
 {
@@ -182,6 +183,7 @@ __device__ float optional(float x) { return x + 1; }
 #endif
 
 // A gate that named `optional` would not compile in every build.
+// copylift: rung=tile
 template <float (*shape)(float)> __global__ void kept(const float *in, float *out)
 {
     __shared__ float line[64];
@@ -192,6 +194,7 @@ template <float (*shape)(float)> __global__ void kept(const float *in, float *ou
 }
 
 // Nor would a gate that named `twice` compile for another type.
+// copylift: rung=tile
 template <class T, T (*shape)(T)> __global__ void typed(const T *in, T *out)
 {
     __shared__ T line[64];
@@ -205,6 +208,7 @@ typedef float real;
 __device__ real halved(real x) { return x / 2; }
 
 // Whatever `real` is, `halved` fits the parameter.
+// copylift: rung=tile
 template <real (*shape)(real)> __global__ void aliased(const real *in, real *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
@@ -222,6 +226,7 @@ template <real (*shape)(real)> __global__ void aliased(const real *in, real *out
 
 namespace own
 {
+// copylift: rung=tile
 template <float (*shape)(float)> __global__ void hidden(const float *in, float *out)
 {
     __shared__ float line[64];

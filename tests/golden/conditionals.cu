@@ -1,5 +1,5 @@
 // Conditionals that cannot matter to a copy, and some that can. tests/scripts/parsing.py verifies the other build.
-// RUN: --all
+// RUN:
 #include "harness.h"
 
 #include <cuda_fp16.h>
@@ -180,6 +180,7 @@ __global__ void writing(float *out)
 }
 
 // The other build calls the lambda again, where nothing would wait for its copy.
+// copylift: rung=element
 __global__ void called_again(const float *in, float *out)
 {
     __shared__ float s[32];

@@ -1,5 +1,5 @@
 // Conditionals that cannot matter to a copy, and some that can. tests/scripts/parsing.py verifies the other build.
-// RUN: --all
+// RUN:
 #include "harness.h"
 
 #include <cuda_fp16.h>
@@ -221,15 +221,11 @@ __device__ float traced(float value)
 // In the other build, the helper writes the next tile's source.
 __global__ void writing(float *out)
 {
-    __shared__ __align__(16) float s[32];
+    __shared__ float s[32];
     float sum = 0;
     for (int k = 0; k < 96; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-synchronises]
-        if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &table[k + c]; }))) {
-            s[threadIdx.x] = table[k + threadIdx.x];
-        }
-        copylift::wait_all();
+        s[threadIdx.x] = table[k + threadIdx.x];
         __syncthreads();
         sum += traced(s[31 - threadIdx.x]);
         __syncthreads();
@@ -238,6 +234,7 @@ __global__ void writing(float *out)
 }
 
 // The other build calls the lambda again, where nothing would wait for its copy.
+// copylift: rung=element
 __global__ void called_again(const float *in, float *out)
 {
     __shared__ float s[32];

@@ -21,7 +21,7 @@ __global__ void gemm(const float *a, const float *b, float *c, int m, int n, int
         c[row * n + col] = sum;
 }
 
-// No guard, so a launch with no trips must not read a tile. A batch index is an axis of its own.
+// No guard, so a launch with no iterations must not read a tile. A batch index is an axis of its own.
 // EXECUTES: batched bulk_load
 __global__ void batched(const short *in, int plane, int pitch, int trips, int *out)
 {
@@ -54,7 +54,7 @@ __global__ void partial(const float *in, int pitch, int blocks, float *out)
     out[(blockIdx.x * 32 + threadIdx.y) * 32 + threadIdx.x] = sum;
 }
 
-// To the unsigned test a negative start is past the end, so the loop then makes no trip.
+// To the unsigned test a negative start is past the end, so the loop then makes no iteration.
 // EXECUTES: from_start bulk_load
 __global__ void from_start(const float *in, int pitch, int start, unsigned end, float *out)
 {

@@ -82,7 +82,7 @@ inline void gemm_launch(copylift::launch_config launch, const float *a, const fl
     launch.run(gemm, a, b, c, m, n, k, pitch);
 }
 
-// No guard, so a launch with no trips must not read a tile. A batch index is an axis of its own.
+// No guard, so a launch with no iterations must not read a tile. A batch index is an axis of its own.
 // EXECUTES: batched bulk_load
 template <class Map1>
 __device__ __forceinline__ void batched_body(const Map1 &in_map, const short *in, int plane, int pitch, int trips, int *out)
@@ -194,7 +194,7 @@ inline void partial_launch(copylift::launch_config launch, const float *in, int 
     launch.run(partial, in, pitch, blocks, out);
 }
 
-// To the unsigned test a negative start is past the end, so the loop then makes no trip.
+// To the unsigned test a negative start is past the end, so the loop then makes no iteration.
 // EXECUTES: from_start bulk_load
 template <class Map1>
 __device__ __forceinline__ void from_start_body(const Map1 &in_map, const float *in, int pitch, int start, unsigned end, float *out)

@@ -1,5 +1,5 @@
 // The element rung: guards, fills, temporaries, accessors, macros, gathers and records.
-// RUN: --all --layout keep
+// RUN: --all
 #include "harness.h"
 
 struct Point {

@@ -1,5 +1,5 @@
 // The element rung: guards, fills, temporaries, accessors, macros, gathers and records.
-// RUN: --all --layout keep
+// RUN: --all
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -38,7 +38,8 @@ __device__ float element_at(const float *matrix, int row, int column, int pitch)
 
 __global__ void indirect(const float *a, const int *order, const Point *points, float *out, int n)
 {
-    __shared__ float turned[4][33], column[32], pairs[64], gathered[32];
+    __shared__ float turned_storage[4][33 + 1], column[32], pairs[64], gathered[32];
+    const auto turned = copylift::padded_view<33, 1>(turned_storage);
     __shared__ Point nearby[32];
     const int t = threadIdx.x;
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]

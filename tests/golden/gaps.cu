@@ -1,27 +1,38 @@
 // An unsigned guard can hold, fail and hold again inside a few elements: when its bound is a small negative number.
-// RUN: --all --target sm_90
+// RUN: --target sm_90
 #include "harness.h"
 
 __global__ void window(const float *__restrict__ in, int first, int length, float *__restrict__ out)
 {
     __shared__ float s[8][32];
     const int x = threadIdx.x, y = threadIdx.y;
-    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    s[y][x] = unsigned(x - first) < unsigned(length) ? in[y * 32 + x] : 0.0f;
-    __syncthreads();
-    out[y * 32 + x] = s[7 - y][31 - x];
+    float sum = 0;
+    for (int k = 0; k < 4; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-
+        s[y][x] = unsigned(x - first) < unsigned(length) ? in[k * 256 + y * 32 + x] : 0.0f;
+        __syncthreads();
+        sum += s[7 - y][31 - x];
+        __syncthreads();
+    }
+    out[y * 32 + x] = sum;
 }
 
 __global__ void bytes(const char *__restrict__ in, unsigned first, unsigned length, char *__restrict__ out)
 {
     __shared__ char s[256];
-    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-
-    s[threadIdx.x] = first + threadIdx.x < length ? in[threadIdx.x] : 0;
-    __syncthreads();
-    out[threadIdx.x] = s[255 - threadIdx.x];
+    float sum = 0;
+    for (int k = 0; k < 4; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-
+        s[threadIdx.x] = first + threadIdx.x < length ? in[k * 256 + threadIdx.x] : 0;
+        __syncthreads();
+        sum += s[255 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
 }
 
-// Its runs start on multiples of 4, so none holds a wrap.
+// Its chunks start on multiples of 4, so none holds a wrap.
+// copylift: rung=tensor
 __global__ void aligned(const float *__restrict__ in, unsigned skipped, unsigned length, float *__restrict__ out)
 {
     __shared__ float s[256];
@@ -35,23 +46,34 @@ __global__ void aligned(const float *__restrict__ in, unsigned skipped, unsigned
 __global__ void from_column(const float *__restrict__ in, unsigned first, long least, float *__restrict__ out)
 {
     __shared__ float s[256];
-    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    s[threadIdx.x] = threadIdx.x - first >= least ? in[threadIdx.x] : 0.0f;
-    __syncthreads();
-    out[threadIdx.x] = s[255 - threadIdx.x];
+    float sum = 0;
+    for (int k = 0; k < 4; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+        s[threadIdx.x] = threadIdx.x - first >= least ? in[k * 256 + threadIdx.x] : 0.0f;
+        __syncthreads();
+        sum += s[255 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
 }
 
 __global__ void from_row(const float *__restrict__ in, unsigned first, long least, float *__restrict__ out)
 {
     __shared__ float s[8][32];
     const int x = threadIdx.x, y = threadIdx.y;
-    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-tile]
-    s[y][x] = y - first >= least ? in[y * 32 + x] : 0.0f;
-    __syncthreads();
-    out[y * 32 + x] = s[7 - y][31 - x];
+    float sum = 0;
+    for (int k = 0; k < 4; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [async-tile]
+        s[y][x] = y - first >= least ? in[k * 256 + y * 32 + x] : 0.0f;
+        __syncthreads();
+        sum += s[7 - y][31 - x];
+        __syncthreads();
+    }
+    out[y * 32 + x] = sum;
 }
 
-// Unsigned arguments stand for negative numbers, so the launcher cannot count the trips from their values.
+// Unsigned arguments stand for negative numbers, so the launcher cannot count the iterations from their values.
+// copylift: rung=tensor
 __global__ void stepped(const float *__restrict__ in, unsigned first, unsigned step, float *__restrict__ out)
 {
     __shared__ float s[32];
@@ -87,12 +109,12 @@ int main()
 {
     for (int length : {-1, -2, -5, 20})
         for (int first : {2, 3, 7}) {
-            window<<<1, dim3(32, 8)>>>(numbers<float>(256), first, length, numbers<float>(256));
-            bytes<<<1, 256>>>(numbers<char>(256), -first, length, numbers<char>(256));
+            window<<<1, dim3(32, 8)>>>(numbers<float>(1024), first, length, numbers<float>(256));
+            bytes<<<1, 256>>>(numbers<char>(1024), -first, length, numbers<char>(256));
             aligned<<<1, 256>>>(numbers<float>(256), first, length, numbers<float>(256));
         }
-    from_column<<<1, 256>>>(numbers<float>(256), 1, 2, numbers<float>(256));
-    from_row<<<1, dim3(32, 8)>>>(numbers<float>(256), 1, 2, numbers<float>(256));
+    from_column<<<1, 256>>>(numbers<float>(1024), 1, 2, numbers<float>(256));
+    from_row<<<1, dim3(32, 8)>>>(numbers<float>(1024), 1, 2, numbers<float>(256));
     stepped<<<1, 32>>>(numbers<float>(128), 0, -32u, numbers<float>(32));
     stepped<<<1, 32>>>(numbers<float>(128), -96u, 32, numbers<float>(32));
     limited<<<1, 32>>>(numbers<float>(128), -1, 4, numbers<float>(32));

@@ -1,5 +1,5 @@
 // A helper keeps its contract unless all of its callers are rewritten alike.
-// RUN: --all
+// RUN:
 #include "harness.h"
 
 __device__ void spread(float *to, const float *from)
@@ -26,6 +26,7 @@ __device__ float remembered(const float *from, bool refill)
     return value;
 }
 
+// copylift: rung=element
 __global__ void callers(const float *a, float *out)
 {
     __shared__ float wide[64], turned[32], column[32];

@@ -1,5 +1,5 @@
 // A helper keeps its contract unless all of its callers are rewritten alike.
-// RUN: --all
+// RUN:
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -34,6 +34,7 @@ __device__ float remembered(const float *from, bool refill)
     return value;
 }
 
+// copylift: rung=element
 __global__ void callers(const float *a, float *out)
 {
     __shared__ float wide[64], turned[32], column[32];
@@ -125,12 +126,12 @@ int main()
 {
     callers<<<1, 32>>>(numbers<float>(64), numbers<float>(96));
     for (int threads : {8, 24})
-        { if (copylift::staged_bytes(2, threads * sizeof(double)) <= 49152)
+        { if (copylift::staged_bytes(2, threads * sizeof(double)) <= 4096)
             dynamic_in_helper_staged<<<1, threads, copylift::staged_bytes(2, threads * sizeof(double))>>>(numbers<double>(3 * threads), numbers<double>(threads), 3);
         else
             dynamic_in_helper<<<1, threads, threads * sizeof(double)>>>(numbers<double>(3 * threads), numbers<double>(threads), 3); }
     // Too large for two stages, so it takes the original entry.
-    if (copylift::staged_bytes(2, 40000) <= 49152)
+    if (copylift::staged_bytes(2, 40000) <= 4096)
         dynamic_in_helper_staged<<<1, 32, copylift::staged_bytes(2, 40000)>>>(numbers<double>(96), numbers<double>(32), 3);
     else
         dynamic_in_helper<<<1, 32, 40000>>>(numbers<double>(96), numbers<double>(32), 3);

@@ -1,5 +1,5 @@
 // Code that this build leaves out, and names that do not mean what they did.
-// RUN: --all
+// RUN:
 #include "harness.h"
 
 // The other arms only do arithmetic on the thread's own numbers.
@@ -59,6 +59,7 @@ __device__ int inside(int n, int t)
     return margin * n + t;
 }
 
+// copylift: rung=tile
 __global__ void hidden_names(const float *in, float *out, int n, int m)
 {
     __shared__ float a[32], b[32], c[32];

@@ -1,5 +1,5 @@
 // Code that this build leaves out, and names that do not mean what they did.
-// RUN: --all
+// RUN:
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -50,8 +50,7 @@ __global__ void other_steps(const float *in, float *out, int n)
     float sum = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
-        copylift::copy_async(skipping[threadIdx.x], in[k * 32 + threadIdx.x]);
-        copylift::wait_all();
+        skipping[threadIdx.x] = in[k * 32 + threadIdx.x];
         __syncthreads();
         sum += skipping[31 - threadIdx.x];
         __syncthreads();
@@ -80,6 +79,7 @@ __device__ int inside(int n, int t)
     return margin * n + t;
 }
 
+// copylift: rung=tile
 __global__ void hidden_names(const float *in, float *out, int n, int m)
 {
     __shared__ __align__(16) float a[32], b[32], c[32];
@@ -116,11 +116,7 @@ __global__ void cursors(const float *in, float *out, int n)
     int row = 2, next, at = 0;
     for (row = 0, next = AFTER; row < n; row++, next++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [not-editable]
-        if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[next * 32 + c]; }))) {
-            s[threadIdx.x] = in[next * 32 + threadIdx.x];
-        }
-        copylift::wait_all();
+        s[threadIdx.x] = in[next * 32 + threadIdx.x];
         __syncthreads();
         sum += s[31 - threadIdx.x];
         __syncthreads();

@@ -1,5 +1,5 @@
 // Direct-to-LDS loads of elements as they stand, and what keeps a copy from them.
-// RUN: --all --target gfx950,gfx942 --layout keep
+// RUN: --target gfx950,gfx942
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -18,6 +18,7 @@ __global__ void gather(const float *table, const int *index, int count, float *o
 }
 
 // EXECUTES: filled direct_4
+// copylift: rung=element
 __global__ void filled(const float *in, int count, int shift, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
@@ -48,7 +49,7 @@ __global__ void three_stages(const float *table, const int *index, int trips, in
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 3 stages [async-element]
             copylift::copy_async_if(lifted, copylift::by_wave(pipe), always[threadIdx.x],
                 table[threadIdx.x * threadIdx.x % 61 + k]);
-            // The second wave skips this load in some trips, so it must not be counted.
+            // The second wave skips this load in some iterations, so it must not be counted.
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 3 stages [async-
             if ((int)threadIdx.x < count - 20 * k)
                 copylift::copy_async_if(lifted, copylift::by_wave(pipe), some[threadIdx.x],
@@ -73,7 +74,8 @@ __global__ void three_stages(const float *table, const int *index, int trips, in
 
 __global__ void refused(const float *in, int pitch, int first, float *out)
 {
-    __shared__ float turned[16][16], shifted[256];
+    __shared__ float turned_storage[16][16 + 2], shifted[256];
+    const auto turned = copylift::padded_view<16, 2>(turned_storage);
     // CHECK: :[[@LINE+1]]:5: remark: no direct-to-LDS load: the lanes of a wave do not store to consecutive slots [lanes-not-contiguous]
     turned[threadIdx.x][threadIdx.y] = in[threadIdx.y * pitch + threadIdx.x];
     const int rank = threadIdx.y * 16 + threadIdx.x;
@@ -85,6 +87,7 @@ __global__ void refused(const float *in, int pitch, int first, float *out)
 }
 
 // The proof holds for one size of wave only.
+// copylift: rung=tile
 __global__ void by_warp_size(const float *in, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.

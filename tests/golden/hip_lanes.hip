@@ -1,5 +1,5 @@
 // Direct-to-LDS loads of elements as they stand, and what keeps a copy from them.
-// RUN: --all --target gfx950,gfx942 --layout keep
+// RUN: --target gfx950,gfx942
 #include "harness.h"
 
 __global__ void gather(const float *table, const int *index, int count, float *out)
@@ -14,6 +14,7 @@ __global__ void gather(const float *table, const int *index, int count, float *o
 }
 
 // EXECUTES: filled direct_4
+// copylift: rung=element
 __global__ void filled(const float *in, int count, int shift, float *out)
 {
     HIP_DYNAMIC_SHARED(float, pool)
@@ -33,7 +34,7 @@ __global__ void three_stages(const float *table, const int *index, int trips, in
     for (int k = 0; k < trips; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 3 stages [async-element]
         always[threadIdx.x] = table[threadIdx.x * threadIdx.x % 61 + k];
-        // The second wave skips this load in some trips, so it must not be counted.
+        // The second wave skips this load in some iterations, so it must not be counted.
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 3 stages [async-
         some[threadIdx.x] = (int)threadIdx.x < count - 20 * k ? table[index[threadIdx.x] + k] : 0.0f;
         __syncthreads();
@@ -57,6 +58,7 @@ __global__ void refused(const float *in, int pitch, int first, float *out)
 }
 
 // The proof holds for one size of wave only.
+// copylift: rung=tile
 __global__ void by_warp_size(const float *in, float *out)
 {
     __shared__ float rows[2][72];

@@ -1,5 +1,5 @@
 // Stages in dynamic shared memory behind HIP's own launch macro, and stages that only some targets have room for.
-// RUN: --all --target gfx950,gfx942,gfx1250
+// RUN: --target gfx950,gfx942,gfx1250
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -45,6 +45,7 @@ template <class T> __global__ void dynamic_staged(const T *in, int trips, T *out
 { dynamic_body<2, T>(in, trips, out); }
 
 // Two stages take all that every AMD GPU has.
+// copylift: stages=2
 template <int stages>
 __device__ __forceinline__ void large_dynamic_body(const float *in, int trips, float *out)
 {
@@ -85,6 +86,7 @@ __global__ void large_dynamic(const float *in, int trips, float *out)
 __global__ void large_dynamic_staged(const float *in, int trips, float *out)
 { large_dynamic_body<2>(in, trips, out); }
 
+// copylift: stages=2
 __global__ void large(const float *in, int trips, float *out)
 {
     // Copies are asynchronous where this holds, and plain otherwise.
@@ -124,11 +126,11 @@ int main()
 {
     for (int threads : {64, 100}) {
         float *in = numbers<float>(3 * threads), *out = numbers<float>(threads);
-        if (copylift::staged_bytes(2, threads * sizeof(float)) <= 49136)
+        if (copylift::staged_bytes(2, threads * sizeof(float)) <= 7168)
             hipLaunchKernelGGL(HIP_KERNEL_NAME(dynamic_staged<float>), dim3(1), dim3(threads), copylift::staged_bytes(2, threads * sizeof(float)), 0, in, 3, out);
         else
             hipLaunchKernelGGL(HIP_KERNEL_NAME(dynamic<float>), dim3(1), dim3(threads), threads * sizeof(float), 0, in, 3, out);
-        if (copylift::staged_bytes(2, sizeof(float) * threads) <= 49136)
+        if (copylift::staged_bytes(2, sizeof(float) * threads) <= 7168)
             hipLaunchKernelGGL(dynamic_staged<float>, 1, threads, copylift::staged_bytes(2, sizeof(float) * threads), nullptr, in, 2, out);
         else
             hipLaunchKernelGGL(dynamic<float>, 1, threads, sizeof(float) * threads, nullptr, in, 2, out);

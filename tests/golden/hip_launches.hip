@@ -1,5 +1,5 @@
 // Stages in dynamic shared memory behind HIP's own launch macro, and stages that only some targets have room for.
-// RUN: --all --target gfx950,gfx942,gfx1250
+// RUN: --target gfx950,gfx942,gfx1250
 #include "harness.h"
 
 template <class T> __global__ void dynamic(const T *in, int trips, T *out)
@@ -20,6 +20,7 @@ template <class T> __global__ void dynamic(const T *in, int trips, T *out)
 }
 
 // Two stages take all that every AMD GPU has.
+// copylift: stages=2
 __global__ void large_dynamic(const float *in, int trips, float *out)
 {
     extern __shared__ float rows[];
@@ -34,6 +35,7 @@ __global__ void large_dynamic(const float *in, int trips, float *out)
     out[threadIdx.x] = sum;
 }
 
+// copylift: stages=2
 __global__ void large(const float *in, int trips, float *out)
 {
     __shared__ float tile[36][256];

@@ -1,5 +1,5 @@
 // Direct-to-LDS loads take a swizzle, which is applied to their source.
-// RUN: --layout auto --all --target gfx950,gfx942
+// RUN: --target gfx950,gfx942
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -13,12 +13,12 @@ __global__ void row_sums(const float *in, int n, float *out)
     auto prefetch = pipe.prefetcher([&](int k) {
         if (k < n) {
             const auto tile = copylift::swizzled_view<32, 4, 1, 8>(tile_stages[pipe.current_stage()]);
-            if (!copylift::try_load_tiles<64>(
+            if (!copylift::try_load_tiles<512>(
                     copylift::make_tile<64, 32>(&tile[0][0], [&](int r, int c) { return &in[r * n + k + c]; })
                         .swizzled(copylift::xor_rows<4, 1, 8>())
                         .only_where([&](int, int c) { return k + c < n; }, 0.0f))) {
                 #pragma unroll 1
-                for (int i = threadIdx.x; i < 64 * 32; i += 64)
+                for (int i = threadIdx.x; i < 64 * 32; i += 512)
                     // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 16 bytes at a time, 2 stages [async-tile]
                     tile[i / 32][i % 32] = k + i % 32 < n ? in[i / 32 * n + k + i % 32] : 0.0f;
             }
@@ -32,7 +32,7 @@ __global__ void row_sums(const float *in, int n, float *out)
         prefetch(k + 32);
         const auto tile = copylift::swizzled_view<32, 4, 1, 8>(tile_stages[pipe.current_stage()]);
         for (int i = 0; i < 32; i++)
-            sum += tile[threadIdx.x][i] * i;
+            sum += tile[threadIdx.x % 64][i] * i;
     }
     out[threadIdx.x] = sum;
 }
@@ -40,6 +40,6 @@ __global__ void row_sums(const float *in, int n, float *out)
 int main()
 {
     for (int n : {96, 71})
-        row_sums<<<1, 64>>>(numbers<float>(64 * n), n, numbers<float>(64));
+        row_sums<<<1, 512>>>(numbers<float>(64 * n), n, numbers<float>(512));
     return finish();
 }

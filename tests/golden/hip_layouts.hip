@@ -1,5 +1,5 @@
 // Direct-to-LDS loads take a swizzle, which is applied to their source.
-// RUN: --layout auto --all --target gfx950,gfx942
+// RUN: --target gfx950,gfx942
 #include "harness.h"
 
 // EXECUTES: row_sums direct_16 direct_4
@@ -9,12 +9,12 @@ __global__ void row_sums(const float *in, int n, float *out)
     __shared__ float tile[64][32];
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
-        for (int i = threadIdx.x; i < 64 * 32; i += 64)
+        for (int i = threadIdx.x; i < 64 * 32; i += 512)
             // CHECK: :[[@LINE+1]]:13: remark: {{.*}} 16 bytes at a time, 2 stages [async-tile]
             tile[i / 32][i % 32] = k + i % 32 < n ? in[i / 32 * n + k + i % 32] : 0.0f;
         __syncthreads();
         for (int i = 0; i < 32; i++)
-            sum += tile[threadIdx.x][i] * i;
+            sum += tile[threadIdx.x % 64][i] * i;
         __syncthreads();
     }
     out[threadIdx.x] = sum;
@@ -23,6 +23,6 @@ __global__ void row_sums(const float *in, int n, float *out)
 int main()
 {
     for (int n : {96, 71})
-        row_sums<<<1, 64>>>(numbers<float>(64 * n), n, numbers<float>(64));
+        row_sums<<<1, 512>>>(numbers<float>(64 * n), n, numbers<float>(512));
     return finish();
 }

@@ -1,5 +1,5 @@
 // Direct-to-LDS loads of several tiles, with each source misaligned in turn.
-// RUN: --target gfx942,gfx950 --stages 3 --layout keep
+// RUN: --target gfx942,gfx950 --stages 3
 // EXECUTES: with_tail direct_16 direct_4
 #include "harness.h"
 #include <copylift/async.h>
@@ -15,11 +15,12 @@ __global__ void with_tail(const float *a, const float *x, float *out, int n)
     auto prefetch = [&] {
         auto &k = k_ahead;
         if (k < n) {
-            auto &rows = rows_stages[pipe.current_stage()];
+            const auto rows = copylift::swizzled_view<32, 4, 1, 8>(rows_stages[pipe.current_stage()]);
             auto &scale = scale_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+2]]:13: remark: {{.*}} 16 bytes at a time, 3 stages [async-tile]
             if (!copylift::try_load_tiles<64>(pipe,
-                    copylift::make_tile<16, 32>(&rows[0][0], [&](int r, int c) { return &a[r * n + k + c]; }),
+                    copylift::make_tile<16, 32>(&rows[0][0], [&](int r, int c) { return &a[r * n + k + c]; })
+                        .swizzled(copylift::xor_rows<4, 1, 8>()),
                     copylift::make_tile<1, 32>(&scale[0], [&](int, int c) { return &x[k + c]; }))) {
                 #pragma unroll 1
                 for (int i = t; i < 512; i += 64)
@@ -36,7 +37,7 @@ __global__ void with_tail(const float *a, const float *x, float *out, int n)
         copylift::wait_groups<1>(pipe);
         __syncthreads();
         prefetch();
-        auto &rows = rows_stages[pipe.current_stage()];
+        const auto rows = copylift::swizzled_view<32, 4, 1, 8>(rows_stages[pipe.current_stage()]);
         auto &scale = scale_stages[pipe.current_stage()];
         for (int j = 0; j < 8; j++)
             sum += rows[t / 4][j * 4 + t % 4] * scale[31 - j * 4 - t % 4];

@@ -1,5 +1,5 @@
 // Direct-to-LDS loads of several tiles, with each source misaligned in turn.
-// RUN: --target gfx942,gfx950 --stages 3 --layout keep
+// RUN: --target gfx942,gfx950 --stages 3
 // EXECUTES: with_tail direct_16 direct_4
 #include "harness.h"
 

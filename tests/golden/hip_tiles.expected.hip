@@ -1,11 +1,12 @@
-// Tiles that direct-to-LDS loads can fill only when they are redealt.
-// RUN: --all --target gfx950,gfx942,gfx1250
+// Tiles that direct-to-LDS loads can fill only when they are redistributed.
+// RUN: --target gfx950,gfx942,gfx1250
 #include "harness.h"
 
 #include <hip/hip_fp16.h>
 #include <copylift/async.h>
 
 // EXECUTES: padded direct_4
+// copylift: rung=tile
 __global__ void padded(const float *in, int pitch, int width, float *out)
 {
     __shared__ float tile[8][33];
@@ -57,6 +58,7 @@ struct Point {
 
 // A block of less than a wave, with elements that are no slots.
 // EXECUTES: odd_sizes direct_4
+// copylift: rung=tensor
 __global__ void odd_sizes(const float *points, const double *weights, const __half *halves, const char *bytes, int count,
                           float *out)
 {

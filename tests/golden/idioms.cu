@@ -1,5 +1,5 @@
 // Ways of filling a tile that hide a plain copy: neighbours, temporaries, local arrays and buffers of the author's own.
-// RUN: --layout keep
+// RUN:
 #include "harness.h"
 
 #define VEC4(x) (*reinterpret_cast<float4 *>(&(x)))

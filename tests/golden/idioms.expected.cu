@@ -1,5 +1,5 @@
 // Ways of filling a tile that hide a plain copy: neighbours, temporaries, local arrays and buffers of the author's own.
-// RUN: --layout keep
+// RUN:
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -12,13 +12,13 @@ template <class T> static __global__ void records(const T *__restrict__ in, floa
     constexpr bool proved = copylift::gate<copylift::same_type<T, float>() ||
         copylift::same_type<T, short>()>::is_open;
     constexpr int stages = proved ? 2 : 1;
-    __shared__ __align__(16) T s_stages[stages][32 * 8];
+    __shared__ __align__(16) T s_stages[stages][32 * 8 + (proved ? (sizeof(T) == 4 ? 32 : 8) : 0)];
     const int t = threadIdx.x;
     float sum = 0;
     copylift::pipeline<stages> pipe;
     auto prefetch = pipe.prefetcher([&](int first) {
         if (first < n) {
-            auto &s = s_stages[pipe.current_stage()];
+            const auto s = copylift::padded_view<(sizeof(T) == 4 ? 32 : 64), proved ? sizeof(T) : 0>(s_stages[pipe.current_stage()]);
             // CHECK: :[[@LINE+1]]:9: remark: {{.*}} element rung, 16 bytes at a time, {{.}} stages
             copylift::copy_neighbours_if(proved,
                 s[8 * t + 0], in[(first + t) * 4 + 0],
@@ -33,7 +33,7 @@ template <class T> static __global__ void records(const T *__restrict__ in, floa
         copylift::wait_groups<0>();
         __syncthreads();
         prefetch(first + 32);
-        auto &s = s_stages[pipe.current_stage()];
+        const auto s = copylift::padded_view<(sizeof(T) == 4 ? 32 : 64), proved ? sizeof(T) : 0>(s_stages[pipe.current_stage()]);
         sum = 2 * sum + s[8 * (31 - t) + t % 4];
     }
     out[t] = sum;

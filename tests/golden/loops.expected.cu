@@ -1,4 +1,4 @@
-// Pipelines over many loop forms, each run for no trip, one trip and several.
+// Pipelines over many loop forms, each run for no iteration, one iteration and several.
 // RUN:
 #include "harness.h"
 #include <copylift/async.h>
@@ -82,7 +82,7 @@ __global__ void nested(const float *__restrict__ a, float *__restrict__ out, int
     }
 }
 
-// The tail reuses the tile, and reads what the last trip left in it. The converted tile keeps its barrier.
+// The tail reuses the tile, and reads what the last iteration left in it. The converted tile keeps its barrier.
 __global__ void with_tail(const float *a, const int *b, float *out, int trips)
 {
     __shared__ __align__(16) float line_stages[3][32], converted[32];

@@ -1,5 +1,5 @@
 // Matrix instructions as inline PTX, shared addresses in integers, and `if constexpr`.
-// RUN: --layout keep
+// RUN:
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cstdint>

@@ -1,5 +1,5 @@
 // Tiles that other code uses before or after their loop, and loops that write global memory.
-// RUN: --all
+// RUN:
 #include "harness.h"
 
 // The border is set once, and every stage needs it.
@@ -43,6 +43,7 @@ static __global__ void reused(const float *a, const float *bias, float *out, int
 }
 
 // Two stages of this pass 48 KiB.
+// copylift: stages=2
 static __global__ void two_loops(const float *a, float *out, int n)
 {
     extern __shared__ float pool[];
@@ -64,7 +65,7 @@ static __global__ void two_loops(const float *a, float *out, int n)
     out[threadIdx.x] = sum;
 }
 
-// The last trip fills only part of the tile, and the rest is read afterwards.
+// The last iteration fills only part of the tile, and the rest is read afterwards.
 static __global__ void ragged_and_read_after(const float *a, float *out, int n)
 {
     __shared__ float s[32];
@@ -73,7 +74,7 @@ static __global__ void ragged_and_read_after(const float *a, float *out, int n)
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n)
-            // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
+            // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
             s[threadIdx.x] = a[k + threadIdx.x];
         __syncthreads();
         for (int j = 0; j < 32 && k + j < n; j++)
@@ -83,7 +84,7 @@ static __global__ void ragged_and_read_after(const float *a, float *out, int n)
     out[threadIdx.x] = sum + s[31 - threadIdx.x];
 }
 
-// Launched in place, each trip reads what the one before wrote.
+// Launched in place, each iteration reads what the one before wrote.
 __global__ void smooth(const float *in, float *out, int n)
 {
     __shared__ float s[32];
@@ -96,7 +97,7 @@ __global__ void smooth(const float *in, float *out, int n)
     }
 }
 
-// Even with one stage, the next page would be read before this trip's store.
+// Even with one stage, the next page would be read before this iteration's store.
 __global__ void reads_after_writing(const int *in, int *out, int n)
 {
     __shared__ int s[32];
@@ -111,7 +112,7 @@ __global__ void reads_after_writing(const int *in, int *out, int n)
     }
 }
 
-// The centre comes from the trip before, so its store stays in the loop.
+// The centre comes from the iteration before, so its store stays in the loop.
 __global__ void marches(const float *in, float *out, int n)
 {
     __shared__ float s[34];

@@ -1,5 +1,5 @@
 // Tiles that other code uses before or after their loop, and loops that write global memory.
-// RUN: --all
+// RUN:
 #include "harness.h"
 #include <copylift/async.h>
 
@@ -83,6 +83,7 @@ static __global__ void reused_staged(const float *a, const float *bias, float *o
 { reused_body<2>(a, bias, out, n); }
 
 // Two stages of this pass 48 KiB.
+// copylift: stages=2
 template <int stages>
 static __device__ __forceinline__ void two_loops_body(const float *a, float *out, int n)
 {
@@ -146,23 +147,29 @@ static void two_loops_launch(copylift::launch_config launch2, const float *a, fl
     launch2.run(two_loops, a, out, n);
 }
 
-// The last trip fills only part of the tile, and the rest is read afterwards.
+// The last iteration fills only part of the tile, and the rest is read afterwards.
 static __global__ void ragged_and_read_after(const float *a, float *out, int n)
 {
-    __shared__ __align__(16) float s[32];
+    __shared__ float s[32];
     s[threadIdx.x] = 0;
     __syncthreads();
     float sum = 0;
-    for (int k = 0; k < n; k += 32) {
-        if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &a[k + c]; })
-                    .only_where([&](int, unsigned c) { return k + c < n; }))) {
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_a;
+    auto load_ahead = [&](int k) {
+        if (k < n) {
             if (k + threadIdx.x < n)
-                // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
-                s[threadIdx.x] = a[k + threadIdx.x];
+                // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
+                next_a.load(a[k + threadIdx.x]);
         }
-        copylift::wait_all();
+    };
+    load_ahead(0);
+    for (int k = 0; k < n; k += 32) {
+        if (k + threadIdx.x < n)
+            // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
+            s[threadIdx.x] = next_a.take(a[k + threadIdx.x]);
         __syncthreads();
+        load_ahead(k + 32);
         for (int j = 0; j < 32 && k + j < n; j++)
             sum += s[j];
         __syncthreads();
@@ -170,7 +177,7 @@ static __global__ void ragged_and_read_after(const float *a, float *out, int n)
     out[threadIdx.x] = sum + s[31 - threadIdx.x];
 }
 
-// Launched in place, each trip reads what the one before wrote.
+// Launched in place, each iteration reads what the one before wrote.
 __global__ void smooth(const float *in, float *out, int n)
 {
     const copylift::range k_range = copylift::trips_over(n, 32) * 32;
@@ -203,18 +210,14 @@ __global__ void smooth(const float *in, float *out, int n)
     }
 }
 
-// Even with one stage, the next page would be read before this trip's store.
+// Even with one stage, the next page would be read before this iteration's store.
 __global__ void reads_after_writing(const int *in, int *out, int n)
 {
-    __shared__ __align__(16) int s[32];
+    __shared__ int s[32];
     int page = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [source-may-be-written]
-        if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[32 * page + c]; }))) {
-            s[threadIdx.x] = in[32 * page + threadIdx.x];
-        }
-        copylift::wait_all();
+        s[threadIdx.x] = in[32 * page + threadIdx.x];
         __syncthreads();
         out[threadIdx.x] = s[31 - threadIdx.x] + k;
         __syncthreads();
@@ -222,7 +225,7 @@ __global__ void reads_after_writing(const int *in, int *out, int n)
     }
 }
 
-// The centre comes from the trip before, so its store stays in the loop.
+// The centre comes from the iteration before, so its store stays in the loop.
 __global__ void marches(const float *in, float *out, int n)
 {
     const copylift::range k_range = copylift::trips_over(n, 32) * 32;
@@ -269,7 +272,7 @@ int main()
 {
     for (int n : {0, 32, 64, 160}) {
         bordered<<<1, 32>>>(numbers<float>(n), numbers<float>(32), n);
-        if (copylift::staged_bytes(2, 64 * sizeof(float)) <= 49152)
+        if (copylift::staged_bytes(2, 64 * sizeof(float)) <= 4096)
             reused_staged<<<1, 32, copylift::staged_bytes(2, 64 * sizeof(float))>>>(numbers<float>(n + 1), numbers<float>(64), numbers<float>(64), n);
         else
             reused<<<1, 32, 64 * sizeof(float)>>>(numbers<float>(n + 1), numbers<float>(64), numbers<float>(64), n);

@@ -1,5 +1,5 @@
 // A guard with no else leaves old contents in a tile. Stages change those, so no read may reach them.
-// RUN: --all
+// RUN:
 #include "harness.h"
 #include <cuda_fp16.h>
 
@@ -43,7 +43,7 @@ __global__ void reads_one_more(const float *in, float *out, int n)
     float sum = 0;
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n)
-            // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
+            // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
             s[threadIdx.x] = in[k + threadIdx.x];
         __syncthreads();
         for (int j = 0; j < 32 && k + j <= n; j++)
@@ -53,7 +53,7 @@ __global__ void reads_one_more(const float *in, float *out, int n)
     out[threadIdx.x] = sum;
 }
 
-// The guard is the same in all trips of the inner loop, but an earlier pass has filled more.
+// The guard is the same in all iterations of the inner loop, but an earlier pass has filled more.
 __global__ void earlier_pass(const float *in, float *out, int n)
 {
     __shared__ float s[32];
@@ -61,7 +61,7 @@ __global__ void earlier_pass(const float *in, float *out, int n)
     for (int width = 32; width > 8; width /= 2) {
         for (int k = 0; k < n; k++) {
             if (threadIdx.x < width)
-                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
                 s[threadIdx.x] = in[k * 32 + threadIdx.x];
             __syncthreads();
             sum += s[31 - threadIdx.x];
@@ -163,7 +163,7 @@ __global__ void unlike_loops(const float *in, float *out, int n)
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n) {
             for (int j = 0; j < 3; j++)
-                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
+                // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
                 s[threadIdx.x * 3 + j] = in[(k + threadIdx.x) * 3 + j];
         } else {
             for (int j = 1; j < 3; j++)

@@ -1,5 +1,5 @@
 // A guard with no else leaves old contents in a tile. Stages change those, so no read may reach them.
-// RUN: --all
+// RUN:
 #include "harness.h"
 #include <cuda_fp16.h>
 #include <copylift/async.h>
@@ -76,18 +76,24 @@ __global__ void short_last_trip(const float *in, float *out, int n)
 
 __global__ void reads_one_more(const float *in, float *out, int n)
 {
-    __shared__ __align__(16) float s[32];
+    __shared__ float s[32];
     float sum = 0;
-    for (int k = 0; k < n; k += 32) {
-        if (!copylift::try_load_tiles<32>(
-                copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k + c]; })
-                    .only_where([&](int, unsigned c) { return k + c < n; }))) {
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_in;
+    auto load_ahead = [&](int k) {
+        if (k < n) {
             if (k + threadIdx.x < n)
-                // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [tile-keeps-state]
-                s[threadIdx.x] = in[k + threadIdx.x];
+                // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
+                next_in.load(in[k + threadIdx.x]);
         }
-        copylift::wait_all();
+    };
+    load_ahead(0);
+    for (int k = 0; k < n; k += 32) {
+        if (k + threadIdx.x < n)
+            // CHECK: :[[@LINE+1]]:13: remark: not asynchronous: {{.*}} [tile-keeps-state]
+            s[threadIdx.x] = next_in.take(in[k + threadIdx.x]);
         __syncthreads();
+        load_ahead(k + 32);
         for (int j = 0; j < 32 && k + j <= n; j++)
             sum += s[j];
         __syncthreads();
@@ -95,22 +101,28 @@ __global__ void reads_one_more(const float *in, float *out, int n)
     out[threadIdx.x] = sum;
 }
 
-// The guard is the same in all trips of the inner loop, but an earlier pass has filled more.
+// The guard is the same in all iterations of the inner loop, but an earlier pass has filled more.
 __global__ void earlier_pass(const float *in, float *out, int n)
 {
-    __shared__ __align__(16) float s[32];
+    __shared__ float s[32];
     float sum = 0;
     for (int width = 32; width > 8; width /= 2) {
-        for (int k = 0; k < n; k++) {
-            if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &in[k * 32 + c]; })
-                        .only_where([&](int, unsigned c) { return c < width; }))) {
+        // take() returns what load() read an iteration earlier: keep their operands alike.
+        copylift::prefetched<> next_in;
+        auto load_ahead = [&](int k) {
+            if (k < n) {
                 if (threadIdx.x < width)
-                    // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
-                    s[threadIdx.x] = in[k * 32 + threadIdx.x];
+                    // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
+                    next_in.load(in[k * 32 + threadIdx.x]);
             }
-            copylift::wait_all();
+        };
+        load_ahead(0);
+        for (int k = 0; k < n; k++) {
+            if (threadIdx.x < width)
+                // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
+                s[threadIdx.x] = next_in.take(in[k * 32 + threadIdx.x]);
             __syncthreads();
+            load_ahead(k + 1);
             sum += s[31 - threadIdx.x];
             __syncthreads();
         }
@@ -251,17 +263,29 @@ __global__ void unlike_loops(const float *in, float *out, int n)
 {
     __shared__ float s[32 * 3];
     float sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<3> next_in;
+    auto load_ahead = [&](int k) {
+        if (k < n) {
+            if (k + threadIdx.x < n) {
+                for (int j = 0; j < 3; j++)
+                    // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
+                    next_in.load(in[(k + threadIdx.x) * 3 + j], j);
+            }
+        }
+    };
+    load_ahead(0);
     for (int k = 0; k < n; k += 32) {
         if (k + threadIdx.x < n) {
             for (int j = 0; j < 3; j++)
-                // CHECK: :[[@LINE+1]]:17: remark: not prefetched: {{.*}} [tile-keeps-state]
-                copylift::copy_async(s[threadIdx.x * 3 + j], in[(k + threadIdx.x) * 3 + j]);
+                // CHECK: :[[@LINE+1]]:17: remark: not asynchronous: {{.*}} [tile-keeps-state]
+                s[threadIdx.x * 3 + j] = next_in.take(in[(k + threadIdx.x) * 3 + j], j);
         } else {
             for (int j = 1; j < 3; j++)
                 s[threadIdx.x * 3 + j] = 0;
         }
-        copylift::wait_all();
         __syncthreads();
+        load_ahead(k + 32);
         sum += s[95 - 3 * threadIdx.x] + s[93 - 3 * threadIdx.x];
         __syncthreads();
     }

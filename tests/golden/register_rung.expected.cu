@@ -1,5 +1,5 @@
 // Loads that are no copies, or bad ones, run an iteration ahead into registers.
-// RUN: --layout keep
+// RUN:
 #include "harness.h"
 #include <copylift/async.h>
 

@@ -1,5 +1,5 @@
-// How the runs of several tiles are dealt, with each source misaligned in turn, and what the engine is spared.
-// RUN: --target sm_90 --layout keep
+// How the chunks of several tiles are distributed, with each source misaligned in turn, and what TMA is spared.
+// RUN: --target sm_90
 // EXECUTES: with_tail async_16 async_4
 #include "harness.h"
 

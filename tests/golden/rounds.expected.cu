@@ -1,5 +1,5 @@
-// How the runs of several tiles are dealt, with each source misaligned in turn, and what the engine is spared.
-// RUN: --target sm_90 --layout keep
+// How the chunks of several tiles are distributed, with each source misaligned in turn, and what TMA is spared.
+// RUN: --target sm_90
 // EXECUTES: with_tail async_16 async_4
 #include "harness.h"
 #include <copylift/async.h>
@@ -8,7 +8,7 @@
 // copylift: rung=tile
 __global__ void with_tail(const float *a, const float *x, float *out, int n)
 {
-    __shared__ __align__(16) float rows_stages[2][16][32], scale_stages[2][32];
+    __shared__ __align__(16) float rows_stages[2][16][32 + 4], scale_stages[2][32];
     const int t = threadIdx.x;
     float sum = 0;
     copylift::pipeline<2> pipe;
@@ -18,7 +18,7 @@ __global__ void with_tail(const float *a, const float *x, float *out, int n)
             auto &scale = scale_stages[pipe.current_stage()];
             // CHECK: :[[@LINE+2]]:13: remark: {{.*}} 16 bytes at a time, 2 stages [async-tile]
             if (!copylift::try_load_tiles<64>(
-                    copylift::make_tile<16, 32>(&rows[0][0], [&](int r, int c) { return &a[r * n + k + c]; }),
+                    copylift::make_tile<16, 32, 36>(&rows[0][0], [&](int r, int c) { return &a[r * n + k + c]; }),
                     copylift::make_tile<1, 32>(&scale[0], [&](int, int c) { return &x[k + c]; }))) {
                 #pragma unroll 1
                 for (int i = t; i < 512; i += 64)

@@ -1,4 +1,4 @@
-// Launchers: stages beyond 48 KiB, cudaLaunchKernel, and a store that overlaps the next trip.
+// Launchers: stages beyond 48 KiB, cudaLaunchKernel, and a store that overlaps the next iteration.
 // RUN: --all --target sm_90
 #include "harness.h"
 

@@ -92,7 +92,7 @@ __global__ void window(const float *in, unsigned low, unsigned n, float *out)
     out[threadIdx.x] = s[threadIdx.x / 2];
 }
 
-// A negative `begin` wraps before it is widened, so the first threads make no trip.
+// A negative `begin` wraps before it is widened, so the first threads make no iteration.
 __global__ void widened(const float *in, int begin, int end, float *out)
 {
     extern __shared__ float s[];

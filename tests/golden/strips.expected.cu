@@ -147,7 +147,7 @@ __global__ void __launch_bounds__(1024) window(const float *in, unsigned low, un
     out[threadIdx.x] = s[threadIdx.x / 2];
 }
 
-// A negative `begin` wraps before it is widened, so the first threads make no trip.
+// A negative `begin` wraps before it is widened, so the first threads make no iteration.
 __global__ void __launch_bounds__(1024) widened(const float *in, int begin, int end, float *out)
 {
     extern __shared__ float s[];

@@ -25,7 +25,7 @@ __global__ void wide(const float *__restrict__ in, float *__restrict__ out, int 
     }
 }
 
-// With an odd number of trips, each pass leaves the stages' mbarriers in different phases.
+// With an odd number of iterations, each pass leaves the stages' mbarriers in different phases.
 __global__ void passes(const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
     __shared__ float tile[8][16];
@@ -71,7 +71,7 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
     }
 }
 
-// The test moves the counter on, so the counter is not the trip.
+// The test moves the counter on, so the counter is not the iteration.
 // EXECUTES: counts_in_its_test tensor_load_1d
 static __global__ void counts_in_its_test(const float *in, float *out, int n)
 {

@@ -78,7 +78,7 @@ inline void wide_launch(copylift::launch_config launch, const float *__restrict_
     launch.run(wide, in, out, width, height);
 }
 
-// With an odd number of trips, each pass leaves the stages' mbarriers in different phases.
+// With an odd number of iterations, each pass leaves the stages' mbarriers in different phases.
 template <class Map1>
 __device__ __forceinline__ void passes_body(const Map1 &in_map, const float *__restrict__ in, float *__restrict__ out, int width, int height)
 {
@@ -241,7 +241,7 @@ __global__ void runs(const float *__restrict__ in, float *__restrict__ out, cons
     copylift::wait_stores_read();
 }
 
-// The test moves the counter on, so the counter is not the trip.
+// The test moves the counter on, so the counter is not the iteration.
 // EXECUTES: counts_in_its_test tensor_load_1d
 template <class Map1>
 static __device__ __forceinline__ void counts_in_its_test_body(const Map1 &in_map, const float *in, float *out, int n)

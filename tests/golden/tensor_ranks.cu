@@ -1,13 +1,13 @@
 // One kernel for each rank from 2 to 5 loads a box as a tensor and stores one. Dense outer axes would merge, so the
 // last two have strides of their own.
-// RUN: --target sm_90 --all
+// RUN: --target sm_90
 // EXECUTES: image tensor_load_2d tensor_store_2d
 // EXECUTES: planes tensor_load_3d tensor_store_3d
 // EXECUTES: channels tensor_load_4d tensor_store_4d
 // EXECUTES: volumes tensor_load_5d tensor_store_5d
 #include "harness.h"
 
-constexpr int H = 8, W = 16;
+constexpr int H = 16, W = 32;
 
 __global__ void image(const float *__restrict__ in, float *__restrict__ out, int width, int height, int pitch)
 {
@@ -72,10 +72,10 @@ __global__ void volumes(const float *__restrict__ in, float *__restrict__ out, i
 int main()
 {
     const dim3 block(W, H);
-    // A store cannot clip at 21 columns, so those launches take the entry point without descriptors.
-    for (int width = 20; width <= 21; width++) {
-        const int height = 13, plane = 16 * width;
-        image<<<2, block>>>(numbers<float>(34 * 24 + width), numbers<float>(34 * 24 + width), width, 35, 24);
+    // A store cannot clip at 37 columns, so those launches take the entry point without descriptors.
+    for (int width = 36; width <= 37; width++) {
+        const int height = 21, plane = 24 * width;
+        image<<<2, block>>>(numbers<float>(34 * 40 + width), numbers<float>(34 * 40 + width), width, 35, 40);
         planes<<<dim3(2, 2), block>>>(numbers<float>(3 * plane), numbers<float>(3 * plane), width, height, 3);
         channels<<<dim3(2, 2, 2), block>>>(numbers<float>(7 * plane), numbers<float>(7 * plane), width, height, 3, plane, 4 * plane);
         volumes<<<dim3(2, 2, 4), block>>>(numbers<float>(18 * plane), numbers<float>(18 * plane), width, height, 2, 3, plane, 3 * plane, 10 * plane);

@@ -54,7 +54,7 @@ bool describe(copylift::tensor_map<32, 4> &map) { return map.describe_tensor(cop
         self.assertNotIn("bulk_load", self.read("verdict.json"))
 
     def test_the_driver_is_asked_only_on_request(self):
-        source = SOURCE_DIR / "tests/golden/reach.cu"
+        source = SOURCE_DIR / "tests/golden/access_bounds.cu"
         said = self.call(COPYLIFT, "verify", source, "--against", source.with_suffix(".expected.cu")).stdout
         self.assertIn("(1 as scatter_staged)", said)
         text = self.call(COPYLIFT, "rewrite", "--all", source).stdout

@@ -2,7 +2,7 @@
 // RUN: --query-allocations
 #include "harness.h"
 
-// The guard keeps the last trip out of the array that follows.
+// The guard keeps the last iteration out of the array that follows.
 __global__ void mirror(const float *in, float *out, int count)
 {
     __shared__ float line[32];
@@ -51,7 +51,7 @@ __global__ void warmed(const float *in, float *out, int skipped, int trips)
     }
 }
 
-// A double cannot tell its first trip from its last.
+// A double cannot tell its first iteration from its last.
 __global__ void stamped(const float *in, float *out, long long first, int n)
 {
     __shared__ float line[32];

@@ -1,5 +1,5 @@
-// Tiles that the copy engine must leave to the threads.
-// RUN: --all --target sm_90
+// Tiles that TMA must leave to the threads.
+// RUN: --target sm_90
 #include "harness.h"
 
 // The rows are not 128 bytes apart, and several are in flight at once.

@@ -3,7 +3,7 @@
 #include "harness.h"
 #include <copylift/async.h>
 
-// The guard keeps the last trip out of the array that follows.
+// The guard keeps the last iteration out of the array that follows.
 __global__ void mirror(const float *in, float *out, int count)
 {
     const copylift::range first_range = copylift::trips_over(count, 32) * 32;
@@ -113,7 +113,7 @@ __global__ void warmed(const float *in, float *out, int skipped, int trips)
     }
 }
 
-// A double cannot tell its first trip from its last.
+// A double cannot tell its first iteration from its last.
 __global__ void stamped(const float *in, float *out, long long first, int n)
 {
     const copylift::range k_range = first + copylift::trips_over(copylift::range(first) + n - first, 32) * 32;

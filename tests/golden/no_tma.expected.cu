@@ -1,5 +1,5 @@
-// Tiles that the copy engine must leave to the threads.
-// RUN: --all --target sm_90
+// Tiles that TMA must leave to the threads.
+// RUN: --target sm_90
 #include "harness.h"
 #include <copylift/async.h>
 

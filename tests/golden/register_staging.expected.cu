@@ -1,28 +1,39 @@
-// Values that reach their store through a local array, across a barrier, or from the trip before.
-// RUN: --all --layout keep
+// Values that reach their store through a local array, across a barrier, or from the iteration before.
+// RUN:
 #include "harness.h"
+#include <copylift/async.h>
 
+// copylift: rung=element
 static __global__ void through_arrays(const float *a, const float4 *b, float *out, int n)
 {
-    __shared__ float s[128], columns[2][128];
-    float sum = 0, held[4];
+    __shared__ __align__(16) float s_stages[2][128 + 4], columns_stages[2][2][128];
+    float sum = 0, held [[maybe_unused]][4];
+    copylift::pipeline<2> pipe;
+    auto prefetch = pipe.prefetcher([&](int k) {
+        if (k < n) {
+            const auto s = copylift::padded_view<32, 1>(s_stages[pipe.current_stage()]);
+            auto &columns = columns_stages[pipe.current_stage()];
+            #pragma unroll
+            for (int j = 0; j < 4; j++) {
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
+                if (k + 32 * j + threadIdx.x < n)
+                    copylift::copy_async(s[32 * j + threadIdx.x], a[k + 32 * j + threadIdx.x]);
+                else
+                    s[32 * j + threadIdx.x] = 0;
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
+                copylift::copy_async(columns[0][32 * j + threadIdx.x], b[k + 32 * j + threadIdx.x].x);
+                copylift::copy_async(columns[1][32 * j + threadIdx.x], b[k + 32 * j + threadIdx.x].w);
+            }
+        }
+        pipe.commit_stage();
+    });
+    prefetch(0);
     for (int k = 0; k < n; k += 128) {
-        float4 quads[4];
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-            held[i] = k + 32 * i + threadIdx.x < n ? a[k + 32 * i + threadIdx.x] : 0.0f;
-            quads[i] = b[k + 32 * i + threadIdx.x];
-        }
+        copylift::wait_groups<0>();
         __syncthreads();
-#pragma unroll
-        for (int j = 0; j < 4; j++) {
-            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
-            s[32 * j + threadIdx.x] = held[j];
-            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
-            columns[0][32 * j + threadIdx.x] = quads[j].x;
-            columns[1][32 * j + threadIdx.x] = quads[j].w;
-        }
-        __syncthreads();
+        prefetch(k + 128);
+        const auto s = copylift::padded_view<32, 1>(s_stages[pipe.current_stage()]);
+        auto &columns = columns_stages[pipe.current_stage()];
         sum = 2 * sum + s[127 - 4 * threadIdx.x] + columns[threadIdx.x % 2][3 * threadIdx.x];
     }
     out[threadIdx.x] = sum;
@@ -55,17 +66,27 @@ static __global__ void array_traps(float *a, float *out)
 
 static __global__ void by_hand(const float *a, float *out, int n, int row)
 {
-    __shared__ float s[32];
+    __shared__ __align__(16) float s_stages[3][32];
     float sum = 0;
-    float ahead = a[row * n + threadIdx.x];
+    copylift::pipeline<3> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
+            copylift::copy_async(s[threadIdx.x], a[row * n + k + threadIdx.x]);
+            k += 32;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
     for (int k = 0; k < n; k += 32) {
-        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} stages [async-
-        s[threadIdx.x] = ahead;
+        copylift::wait_groups<1>();
         __syncthreads();
-        if (k + 32 < n)
-            ahead = a[row * n + k + 32 + threadIdx.x];
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
         sum = 2 * sum + s[31 - threadIdx.x];
-        __syncthreads();
     }
     out[threadIdx.x] = sum;
 }
