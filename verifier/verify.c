@@ -74,8 +74,17 @@ static bool check_request(Arena *arena, const VerifyRequest *request)
     return true;
 }
 
-/* Taking a kernel's address instantiates it. */
-static void add_instantiations(Arena *arena, Strings instantiations, ProgramSource *source)
+const char *program_text(Arena *arena, const ProgramSource *source, const char *path)
+{
+    path = path_resolve(arena, path);
+    VEC_FOR (replacement, source->replacements)
+        if (string_equal(replacement.path, path))
+            return string_slice(arena, replacement.bytes, replacement.length);
+    const char *text = file_read(arena, path, NULL);
+    return text ? text : "";
+}
+
+void program_append(Arena *arena, ProgramSource *source, const char *more)
 {
     Replacement main_file = {path_resolve(arena, source->sources.items[0]), NULL, 0};
     main_file.bytes = file_read(arena, main_file.path, &main_file.length);
@@ -88,10 +97,18 @@ static void add_instantiations(Arena *arena, Strings instantiations, ProgramSour
     }
     Text text = {.arena = arena};
     text_add_bytes(&text, main_file.bytes, main_file.length);
-    for (size_t i = 0; i < instantiations.count; i++)
-        text_addf(&text, "\n\nauto copylift_instantiation_%zu = &%s;\n", i, instantiations.items[i]);
+    text_addf(&text, "\n\n%s", more);
     VEC_PUSH(arena, replacements, (Replacement){main_file.path, text_string(&text), text.length});
     source->replacements = replacements;
+}
+
+/* Taking a kernel's address instantiates it. */
+static void add_instantiations(Arena *arena, Strings instantiations, ProgramSource *source)
+{
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < instantiations.count; i++)
+        text_addf(&text, "auto copylift_instantiation_%zu = &%s;\n", i, instantiations.items[i]);
+    program_append(arena, source, text_string(&text));
 }
 
 static bool prepare_side(Arena *arena, const VerifyRequest *request, const char *scratch, SideName name,

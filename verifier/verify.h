@@ -33,6 +33,11 @@ typedef struct {
     Strings compiler_arguments; /* for clang */
 } ProgramSource;
 
+/* The file as the program has it; empty if it cannot be read. */
+const char *program_text(Arena *arena, const ProgramSource *source, const char *path);
+/* Adds text to the end of its first file. */
+void program_append(Arena *arena, ProgramSource *source, const char *more);
+
 /* What the user may choose. Zero takes the default. */
 typedef struct {
     Strings arguments;  /* of the program, or of the kernel to launch */

@@ -72,6 +72,18 @@ class MadeLaunches(VerifyCase):
         mutant = next(mutant for mutant in mutants_of(self.rewrite("a.cu", "--no-tune").stdout) if "wait" in mutant.deleted)
         self.verify("a.cu", "--against", self.write("b.cu", mutant.text), "--no-main", status=1)
 
+    def test_a_tma_entry_runs_through_its_launcher(self):
+        source = kernel().replace("__global__", "template <int UNUSED> __global__")
+        self.write("a.cu", f"#include <cstdlib>\nstruct Quits {{ Quits() {{ exit(3); }} }} quits;\nnamespace {{\n{source}}}\n" + launch("multiply<1>"))
+        options = ["--no-tune", "--all", "--target", "sm_90"]
+        done = self.verify("a.cu", *options, status=0)
+        self.assertEqual(done.report["notes"], [])
+        self.assertGreater(done.report["kernels"][0]["bulk_copies"], 0)
+        rewritten = self.rewrite("a.cu", *options).stdout
+        short = rewritten.replace("copylift::range(n) * 4", "copylift::range(n) * 8")
+        self.assertNotEqual(short, rewritten)
+        self.verify("a.cu", "--against", self.write("b.cu", short), "--no-main", "--target", "sm_90", status=1)
+
     def test_rewrite_keeps_only_what_passes(self):
         self.write("a.cu", kernel() + NEEDS_HOST + launch() + launch("looks_up", "other"))
         done = self.call(COPYLIFT, "rewrite", "a.cu", "--verify", "--no-tune", "--report", "report.json", status=0)

@@ -4,6 +4,7 @@
 #include "core/support/files.h"
 #include "core/support/text.h"
 #include "verifier/compare/describe.h"
+#include "verifier/compare/launchers.h"
 #include "verifier/compare/made_child.h"
 #include "verifier/compare/repeatable.h"
 #include "verifier/compile/bitcode.h"
@@ -185,9 +186,13 @@ static Jit make_jit(const Vendor *vendor, const VerifyRequest *request)
 static HostProgram load_program(const SideSetup *setup, int64_t start_time)
 {
     const Vendor *vendor = setup->request->is_hip ? &amd_vendor : &nvidia_vendor;
-    const Compilation compilation = {&machine_arena,   vendor,
-                                     setup->request,   &setup->source,
-                                     setup->directory, setup->name == SIDE_ORIGINAL ? PASS_DEVICE : PASS_HOST};
+    const Compilation compilation = {.arena = &machine_arena,
+                                     .vendor = vendor,
+                                     .request = setup->request,
+                                     .source = &setup->source,
+                                     .directory = setup->directory,
+                                     .passes = 1U << PASS_DEVICE | (child.options->no_main ? 0 : 1U << PASS_HOST),
+                                     .first_pass = setup->name == SIDE_ORIGINAL ? PASS_DEVICE : PASS_HOST};
     Bitcode bitcode = {0};
     const char *errors = bitcode_compile(&compilation, &bitcode);
     if (errors)
@@ -205,15 +210,17 @@ static HostProgram load_program(const SideSetup *setup, int64_t start_time)
     }
     child.entries = describe_entries(context);
     if (child.options->no_main) {
+        const Strings with_launchers =
+            setup->name == SIDE_REWRITTEN ? launchers_load(&compilation, &jit, context->units.items) : (Strings){0};
         child.status->phase = PHASE_HOST;
-        made_child_run(setup, context->units.items, &child.status->grid);
+        made_child_run(setup, context->units.items, with_launchers, &child.status->grid);
     }
 
     NativeFunctions functions = {0};
     vendor->add_host_functions(&machine_arena, &functions);
     repeatable_add_functions(&machine_arena, &functions, start_time);
-    const HostProgram program = jit_load_host_code(&jit, bitcode.host, functions);
-    if (!program.main)
+    const HostProgram program = jit_load_host_code(&jit, bitcode.host, functions, "main");
+    if (!program.entry)
         stop(NO_MAIN_REASON, "");
     return program;
 }
@@ -243,5 +250,5 @@ void child_run(const SideSetup *setup, int channel, SideStatus *status, int64_t 
     on_exit(on_program_exit, NULL);
     status->phase = PHASE_HOST;
     program.run_constructors();
-    exit(program.main((int)arguments.count - 1, (char **)arguments.items, environ));
+    exit(((int (*)(int, char **, char **))program.entry)((int)arguments.count - 1, (char **)arguments.items, environ));
 }

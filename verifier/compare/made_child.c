@@ -3,6 +3,7 @@
 #include "core/support/text.h"
 #include "verifier/compare/child.h"
 #include "verifier/compare/describe.h"
+#include "verifier/compare/launchers.h"
 #include "verifier/compare/verdict.h"
 #include "verifier/launches/search.h"
 #include "verifier/launches/shapes.h"
@@ -67,7 +68,7 @@ static int64_t ample_bytes(const DeviceKernel *entry, int64_t original_bytes)
     return is_ours && USUAL_MOST_STAGES * original_bytes <= bytes ? bytes : -1;
 }
 
-/* Takes the entry if it has the kernel's parameters and its shared memory fits, as a launcher would. */
+/* With no launcher, each launch in the host code chooses the entry itself, if its shared memory fits. So does this. */
 static void choose_entry(const VerifyRequest *request, const DeviceUnit *unit, const char *name, MadeLaunch *launch)
 {
     const KernelInterface *own = launch->kernel->interface;
@@ -88,7 +89,7 @@ static void choose_entry(const VerifyRequest *request, const DeviceUnit *unit, c
     }
 }
 
-static _Noreturn void follow_plans(const VerifyRequest *request, const DeviceUnit *unit)
+static _Noreturn void follow_plans(const VerifyRequest *request, const DeviceUnit *unit, Strings with_launchers)
 {
     for (;;) {
         json_t *plan = child_receive_message();
@@ -99,9 +100,11 @@ static _Noreturn void follow_plans(const VerifyRequest *request, const DeviceUni
         DeviceKernel *kernel = find_kernel(unit, event_text(plan, "symbol"));
         MadeLaunch launch = {kernel, read_triple(plan, "grid"), read_triple(plan, "block"),
                              event_number(plan, "shared_bytes"), read_arguments(kernel, words)};
-        if (event_text(plan, "entry"))
-            choose_entry(request, unit, event_text(plan, "entry"), &launch);
-        made_launch_run(&launch, seed);
+        const char *entry = event_text(plan, "entry");
+        const bool has_launcher = strings_contain(with_launchers, kernel->name);
+        if (entry && !has_launcher)
+            choose_entry(request, unit, entry, &launch);
+        made_launch_run(&launch, seed, entry && has_launcher ? launchers_run : NULL);
         json_decref(plan);
     }
 }
@@ -109,16 +112,13 @@ static _Noreturn void follow_plans(const VerifyRequest *request, const DeviceUni
 static Comparison compare(const MadeLaunch *launch)
 {
     json_t *arguments = json_array();
-    bool aliases = false;
-    for (size_t i = 0; i < launch->kernel->interface->parameters.count; i++) {
+    for (size_t i = 0; i < launch->kernel->interface->parameters.count; i++)
         json_array_append_new(arguments, json_string(argument_print(&machine_arena, &launch->arguments[i])));
-        aliases |= launch->arguments[i].kind == ARGUMENT_SAME;
-    }
-    child_tell(json_pack("{s:s, s:s, s:o, s:o, s:I, s:o, s:b}", "event", "plan", "symbol", launch->kernel->symbol,
-                         "grid", describe_triple(launch->grid), "block", describe_triple(launch->block), "shared_bytes",
-                         (json_int_t)launch->shared_bytes, "arguments", arguments, "aliases", aliases));
+    child_tell(json_pack("{s:s, s:s, s:o, s:o, s:I, s:o}", "event", "plan", "symbol", launch->kernel->symbol, "grid",
+                         describe_triple(launch->grid), "block", describe_triple(launch->block), "shared_bytes",
+                         (json_int_t)launch->shared_bytes, "arguments", arguments));
     for (;;) {
-        made_launch_run(launch, seed);
+        made_launch_run(launch, seed, NULL);
         json_t *answer = child_receive_message();
         const Comparison comparison = (Comparison)event_number(answer, "comparison");
         const bool runs_again = json_is_true(json_object_get(answer, "again"));
@@ -160,13 +160,13 @@ static void make_plans(const SideSetup *setup, const DeviceUnit *unit, GridProgr
     }
 }
 
-void made_child_run(const SideSetup *setup, const DeviceUnit *unit, GridProgress *progress)
+void made_child_run(const SideSetup *setup, const DeviceUnit *unit, Strings with_launchers, GridProgress *progress)
 {
     seed = (uint64_t)setup->request->options.seed;
     made_launch_fill_constants(unit, seed);
     child_tell(json_pack("{s:s}", "event", "ready"));
     if (setup->name == SIDE_REWRITTEN)
-        follow_plans(setup->request, unit);
+        follow_plans(setup->request, unit, with_launchers);
     make_plans(setup, unit, progress);
     child_leave(0);
 }

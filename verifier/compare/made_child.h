@@ -4,4 +4,5 @@
 #include "verifier/compare/protocol.h"
 #include "verifier/vendor.h"
 
-_Noreturn void made_child_run(const SideSetup *setup, const DeviceUnit *unit, GridProgress *progress);
+_Noreturn void made_child_run(const SideSetup *setup, const DeviceUnit *unit, Strings with_launchers,
+                              GridProgress *progress);

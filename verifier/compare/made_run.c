@@ -58,7 +58,14 @@ static const char *command_for(const MadeRun *run, const json_t *plan)
     return text_string(&command);
 }
 
-/* A launch runs once more if the rewrite has a second entry, which a launcher would not give aliased arguments. */
+static bool has_unrun_entry(const MadeRun *run)
+{
+    return run->entry && !json_is_false(json_object_get(run->lockstep.verdict->entries[SIDE_REWRITTEN], run->entry));
+}
+
+/* A kernel with a second entry gets each launch twice, since host code that the rewrite did not see launches it
+ * directly.
+ */
 static void run_plan(MadeRun *run, json_t *plan)
 {
     Lockstep *lockstep = &run->lockstep;
@@ -68,9 +75,9 @@ static void run_plan(MadeRun *run, json_t *plan)
         if (!lockstep_next_launch(lockstep, run->key) && !lockstep_is_running(lockstep))
             return;
         const bool has_failed = count_findings(lockstep->verdict) > run->findings_before;
-        const bool is_covered = !coverage_of_kernel(lockstep->verdict->kernels, run->key).paths_never_run;
-        again =
-            !has_failed && run->entry && !event_text(plan, "entry") && !json_is_true(json_object_get(plan, "aliases"));
+        const bool is_covered =
+            !coverage_of_kernel(lockstep->verdict->kernels, run->key).paths_never_run && !has_unrun_entry(run);
+        again = !has_failed && run->entry && !event_text(plan, "entry");
         if (again)
             json_object_set_new(plan, "entry", json_string(run->entry));
         json_t *answer = json_pack("{s:i, s:b}", "comparison",
@@ -99,7 +106,9 @@ static void end_kernel(MadeRun *run, const char *problem)
 {
     Arena *arena = run->lockstep.arena;
     Verdict *verdict = run->lockstep.verdict;
-    const CoverageTotals totals = coverage_of_kernel(verdict->kernels, run->key);
+    CoverageTotals totals = coverage_of_kernel(verdict->kernels, run->key);
+    totals.paths += has_unrun_entry(run);
+    totals.paths_never_run += has_unrun_entry(run);
     KernelOutcome outcome = {.name = string_as_utf8(arena, string_copy(arena, event_text(run->kernel, "name"))),
                              .source = verdict->request->original.sources.items[0],
                              .launches = totals.launches,
@@ -108,7 +117,7 @@ static void end_kernel(MadeRun *run, const char *problem)
     const bool is_given = verdict->request->options.launch != NULL;
     if (!problem && !totals.launches)
         problem = "the device would refuse its launch";
-    if (!problem && !is_given && !totals.async_copies && (totals.paths || run->entry))
+    if (!problem && !is_given && !totals.async_copies && totals.paths)
         problem = "no launch that was made reaches an async copy";
     if (count_findings(verdict) > run->findings_before) {
         outcome.status = EXIT_FINDINGS;
@@ -123,6 +132,8 @@ static void end_kernel(MadeRun *run, const char *problem)
         verdict_note(verdict, "%s is not verified: %s", outcome.name, problem);
     } else {
         outcome.summary = describe_coverage(arena, totals);
+        if (has_unrun_entry(run))
+            outcome.summary = string_format(arena, "%s; %s never ran", outcome.summary, run->entry);
     }
     VEC_PUSH(arena, *run->outcomes, outcome);
     json_decref(run->kernel);

@@ -177,7 +177,7 @@ void verdict_note_unrun_entries(Verdict *verdict)
         if (!options->no_main && json_is_true(json_object_iter_value(at)))
             verdict_note(verdict, "%s has async copies, and never ran", name);
         else if (options->no_main && !json_is_false(json_object_iter_value(at)) && is_added_entry(verdict, name))
-            verdict_note(verdict, "%s never ran, since only host code can launch it", name);
+            verdict_note(verdict, "%s never ran, since no launch that was made suits it", name);
     }
     json_object_clear(verdict->entries[SIDE_ORIGINAL]);
     json_object_clear(entries);

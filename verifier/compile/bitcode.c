@@ -143,17 +143,30 @@ typedef struct {
     bool respells_headers, respelled_a_header;
 } Build;
 
-/* `list` names the files outside the system's directories that a compilation read. */
-static bool respell_headers(Build *build, const char *list)
+static const char *list_of_headers(const Compilation *compilation)
 {
-    Arena *arena = build->compilation->arena;
-    const char *toolkit = path_resolve(arena, verify_toolkit(build->compilation->request));
-    const char *text = file_read(arena, list, NULL);
-    const Strings paths = string_split(arena, text && build->respells_headers ? text : "", '\n');
+    return path_join(compilation->arena, compilation->directory, "headers");
+}
+
+Strings bitcode_headers_read(const Compilation *compilation)
+{
+    Arena *arena = compilation->arena;
+    const char *toolkit = path_resolve(arena, verify_toolkit(compilation->request));
+    const char *text = file_read(arena, list_of_headers(compilation), NULL);
+    const Strings listed = string_split(arena, text ? text : "", '\n');
+    Strings paths = {0};
+    VEC_FOR (path, listed)
+        if (*path && !path_within(toolkit, path_resolve(arena, path)))
+            VEC_PUSH(arena, paths, path);
+    return paths;
+}
+
+static bool respell_headers(Build *build)
+{
+    const Strings paths = build->respells_headers ? bitcode_headers_read(build->compilation) : (Strings){0};
     bool changed = false;
     VEC_FOR (path, paths)
-        if (*path && !path_within(toolkit, path_resolve(arena, path)))
-            changed |= nvcc_respell_macros(&build->respelling, path);
+        changed |= nvcc_respell_macros(&build->respelling, path);
     build->respelled_a_header |= changed;
     return changed;
 }
@@ -164,7 +177,7 @@ static const char *compile_as_nvcc(Build *build, const char *source, CompilerPas
     enum { MAX_ROUNDS = 32 };
     const Compilation *compilation = build->compilation;
     Arena *arena = compilation->arena;
-    const char *list = path_join(arena, compilation->directory, "headers");
+    const char *list = list_of_headers(compilation);
     const bool is_for_nvcc = compilation->request->is_for_nvcc;
     if (is_for_nvcc)
         nvcc_respell_macros(&build->respelling, source);
@@ -178,7 +191,7 @@ static const char *compile_as_nvcc(Build *build, const char *source, CompilerPas
         strings_append(arena, &arguments, rest);
         errors = compile_gpu_source(compilation, source, pass, arguments);
         /* Errors in an arm of an #if that nvcc would not take need no repair. */
-        if (!(is_for_nvcc && respell_headers(build, list)) &&
+        if (!(is_for_nvcc && respell_headers(build)) &&
             !(errors && round < MAX_ROUNDS && !compilation->request->is_hip &&
               nvcc_repair_errors(&build->respelling, errors)))
             return errors;
@@ -196,7 +209,7 @@ static const char *compile_pass(Build *build, const char *source, CompilerPass p
     /* Old programs fall off the end of functions whose result they ignore, where clang would trap. */
     ADD(arena, &rest, "-fno-strict-return", "-emit-llvm", "-c", "-o", output,
         source[0] == '-' ? path_join(arena, ".", source) : source);
-    if (compilation->request->options.no_main) /* for the types of the parameters */
+    if (compilation->request->options.no_main && pass == PASS_DEVICE) /* for the types of the parameters */
         ADD(arena, &rest, "-g", "-fstandalone-debug");
     if (unit == SIZE_MAX) {
         const char *errors = add_replacements(compilation, compilation->source->replacements, &rest);
@@ -228,7 +241,7 @@ static const char *compile_sources(Build *build, Bitcode *bitcode)
         const size_t unit = bitcode->device.count;
         for (int step = 0; !errors && step < 2; step++) {
             const CompilerPass pass = (step == 0) == (compilation->first_pass == PASS_HOST) ? PASS_HOST : PASS_DEVICE;
-            if (pass == PASS_DEVICE || !compilation->request->options.no_main)
+            if (compilation->passes >> pass & 1)
                 errors = compile_pass(build, source, pass, unit, pass == PASS_HOST ? &bitcode->host : &bitcode->device);
         }
     }

@@ -16,8 +16,11 @@ typedef struct {
     const VerifyRequest *request;
     const ProgramSource *source;
     const char *directory;   /* for the outputs */
+    unsigned passes;         /* a bit for each CompilerPass that a GPU source gets */
     CompilerPass first_pass; /* two compilations that start differently share the work of filling the cache */
 } Compilation;
 
 /* Returns clang's errors, or NULL on success. */
 const char *bitcode_compile(const Compilation *compilation, Bitcode *bitcode);
+/* The headers outside the system's directories that the last pass read. */
+Strings bitcode_headers_read(const Compilation *compilation);

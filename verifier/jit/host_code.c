@@ -89,7 +89,7 @@ typedef struct {
 
 /* Replaces the list of constructors by a function that calls them. The kernels are registered by the last of a file's
  * constructors, but a global object's may already launch one, so those that register go first. */
-static void gather_constructors(LLVMModuleRef module, LLVMBuilderRef builder)
+static void gather_constructors(LLVMModuleRef module, LLVMBuilderRef builder, bool only_registers)
 {
     LLVMContextRef context = LLVMGetModuleContext(module);
     LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(context), NULL, 0, false);
@@ -102,6 +102,8 @@ static void gather_constructors(LLVMModuleRef module, LLVMBuilderRef builder)
         Constructor constructor = {LLVMConstIntGetZExtValue(LLVMGetOperand(entry, 0)), LLVMGetOperand(entry, 1)};
         if (strstr(value_name(constructor.function), "_module_ctor"))
             constructor.priority = 0;
+        else if (only_registers)
+            continue;
         VEC_PUSH(&machine_arena, sorted, constructor);
         for (size_t at = sorted.count - 1; at > 0 && sorted.items[at - 1].priority > constructor.priority; at--) {
             sorted.items[at] = sorted.items[at - 1];
@@ -115,29 +117,32 @@ static void gather_constructors(LLVMModuleRef module, LLVMBuilderRef builder)
         LLVMDeleteGlobal(list);
 }
 
-/* Lets globaldce drop what main cannot reach, which would otherwise be compiled. */
-static void hide_definitions(LLVMModuleRef module)
+/* Lets globaldce drop what the entry cannot reach, which would otherwise be compiled. */
+static void hide_definitions(LLVMModuleRef module, const char *entry)
 {
     for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function)) {
         const char *name = value_name(function);
-        if (!LLVMIsDeclaration(function) && !string_equal(name, "main") && !string_equal(name, constructors_name))
+        if (!LLVMIsDeclaration(function) && !string_equal(name, entry) && !string_equal(name, constructors_name))
             LLVMSetLinkage(function, LLVMInternalLinkage);
     }
+    for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable; variable = LLVMGetNextGlobal(variable))
+        if (!LLVMIsDeclaration(variable) && !string_starts_with(value_name(variable), "llvm."))
+            LLVMSetLinkage(variable, LLVMInternalLinkage);
 }
 
-HostProgram jit_load_host_code(const Jit *jit, Strings paths, NativeFunctions functions)
+HostProgram jit_load_host_code(const Jit *jit, Strings paths, NativeFunctions functions, const char *entry)
 {
     LLVMModuleRef module = jit_read_module(jit, paths.items[0]);
     for (size_t i = 1; i < paths.count; i++)
         if (LLVMLinkModules2(module, jit_read_module(jit, paths.items[i])))
             machine_give_up("the given files cannot be linked together");
-    LLVMValueRef main_function = LLVMGetNamedFunction(module, "main");
-    if (!main_function || LLVMIsDeclaration(main_function))
+    LLVMValueRef function = LLVMGetNamedFunction(module, entry);
+    if (!function || LLVMIsDeclaration(function))
         return (HostProgram){0};
 
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(jit->context);
-    gather_constructors(module, builder);
-    hide_definitions(module);
+    gather_constructors(module, builder, !string_equal(entry, "main"));
+    hide_definitions(module, entry);
     jit_run_passes(module, "globaldce,function(mem2reg)");
     bind_functions(module, builder, functions);
     bind_dso_handle(module);
@@ -145,6 +150,6 @@ HostProgram jit_load_host_code(const Jit *jit, Strings paths, NativeFunctions fu
     jit_add_module(jit, module);
     return (HostProgram){
         .run_constructors = (void (*)(void))(uintptr_t)jit_lookup(jit, constructors_name),
-        .main = (int (*)(int, char **, char **))(uintptr_t)jit_lookup(jit, "main"),
+        .entry = (void (*)(void))(uintptr_t)jit_lookup(jit, entry),
     };
 }

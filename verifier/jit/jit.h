@@ -42,12 +42,12 @@ DeviceUnit jit_load_device_code(const Jit *jit, const char *path, size_t unit_in
 
 typedef struct {
     void (*run_constructors)(void);
-    int (*main)(int argc, char **argv, char **environment); /* NULL if there is none */
+    void (*entry)(void); /* NULL if there is none */
 } HostProgram;
 
 /* Links and loads the host code. A function that is neither in `functions` nor in the C and C++ libraries ends the
- * run, by name, if it is ever called. */
-HostProgram jit_load_host_code(const Jit *jit, Strings paths, NativeFunctions functions);
+ * run, by name, if it is ever called. With another `entry` than "main", no global object is constructed. */
+HostProgram jit_load_host_code(const Jit *jit, Strings paths, NativeFunctions functions, const char *entry);
 
 /* ---- Shared by the loaders ---- */
 

@@ -14,7 +14,7 @@ GridLaunch made_launch_configure(const MadeLaunch *launch, const PlacedArguments
     return (GridLaunch){kernel, launch->grid, launch->block, (uint64_t)(bytes > 0 ? bytes : 0), placed->values};
 }
 
-void made_launch_run(const MadeLaunch *launch, uint64_t seed)
+void made_launch_run(const MadeLaunch *launch, uint64_t seed, bool (*launcher)(const GridLaunch *launch))
 {
     Arena arena = {0};
     const PlacedArguments placed = arguments_place(&arena, launch->kernel->interface, launch->arguments, seed);
@@ -22,7 +22,8 @@ void made_launch_run(const MadeLaunch *launch, uint64_t seed)
         if (placed.buffers[i])
             arguments_fill(&placed, i, 0, launch->arguments[i].offset + launch->arguments[i].count);
     const GridLaunch configured = made_launch_configure(launch, &placed);
-    runtime_context->launch(&configured, runtime_find_rejection(&arena, &configured));
+    if (!launcher || !launcher(&configured))
+        runtime_context->launch(&configured, runtime_find_rejection(&arena, &configured));
     arguments_free(&placed);
     arena_release(&arena);
 }

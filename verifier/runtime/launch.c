@@ -77,6 +77,14 @@ DeviceObject *runtime_find_symbol(const void *host_address)
     return find_registration(host_address).variable;
 }
 
+const void *runtime_host_address(const DeviceKernel *kernel)
+{
+    VEC_FOR (registration, registrations)
+        if (registration.kernel == kernel)
+            return registration.host_address;
+    return NULL;
+}
+
 static unsigned push_configuration(Dim3 grid, Dim3 block, uint64_t shared_bytes, void *stream)
 {
     if (configuration_count == MAX_NESTED_LAUNCHES)

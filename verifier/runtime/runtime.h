@@ -40,6 +40,8 @@ const char *runtime_find_rejection(Arena *arena, const GridLaunch *launch);
 
 /* The variable that the host knows by this address, or NULL. */
 DeviceObject *runtime_find_symbol(const void *host_address);
+/* The address that the host knows the kernel by, or NULL. */
+const void *runtime_host_address(const DeviceKernel *kernel);
 
 RuntimeError runtime_allocate(uint64_t *pointer, uint64_t size);
 RuntimeError runtime_free(uint64_t address);
