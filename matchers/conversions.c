@@ -1,7 +1,7 @@
 #include "matchers/conversions.h"
 
 #include "analysis/values/enumerate.h"
-#include "core/ir/identifiers.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 
 #include <string.h>
@@ -140,13 +140,13 @@ bool selection_would_round(const Subject *subject, const Copy *copy)
 /* ---- Addresses ---- */
 
 /* The constants of a type that is spelled again for the same elements: by a cast, or by a reference to one. */
-static bool restates_type(const Search *s, const Term *address, ConstantSet *constants)
+static bool restates_type(const Term *address, ConstantSet *constants)
 {
     const bool is_reference = address->kind == TERM_NAMED && address->variable->is_reference;
     *constants = is_reference ? address->variable->constants : address->constants & ~address->a->constants;
     /* A reference also has the constants of what it is bound to. */
     const Span declaration = is_reference ? address->variable->declaration_span : (Span){0};
-    if (declaration.file && text_names(span_text(s->arena, declaration), address->type->element->spelling))
+    if (span_names(declaration, address->type->element->spelling))
         *constants = 0;
     return type_is_builtin(address->type->element) &&
            (is_reference || (address->kind == TERM_CAST && !address->is_implicit &&
@@ -163,7 +163,7 @@ static void find_restated_types(Search *s, const Term *address)
         if (term_strip(address)->kind == TERM_SELECT && deciding_types(s->kernel, root->constants) != declared)
             s->needs.same |= declared;
     for (; address->a && address->a->type->kind == TYPE_POINTER; address = address->a) {
-        if (!restates_type(s, address, &constants))
+        if (!restates_type(address, &constants))
             continue;
         const ConstantSet own = deciding_types(s->kernel, constants);
         s->needs.same |= own && declared ? 0 : own | declared;

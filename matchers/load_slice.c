@@ -1,8 +1,8 @@
 #include "matchers/load_slice.h"
 
 #include "analysis/values/effects.h"
-#include "core/ir/identifiers.h"
 #include "core/ir/surround.h"
+#include "core/support/source_tokens.h"
 
 /* A backward liveness analysis, which keeps each statement that sets something live. What it keeps only grows. */
 typedef struct {
@@ -77,10 +77,7 @@ static void keep(Slicer *s, const Stmt *stmt, Keep how)
 {
     s->has_grown |= s->slice->kept[stmt->id] != how;
     s->slice->kept[stmt->id] = how;
-    /* Text that this build discards was not read, so nothing says that it may run early. */
-    const bool has_unread_branch =
-        (stmt->body && stmt->body->kind == STMT_OPAQUE) || (stmt->otherwise && stmt->otherwise->kind == STMT_OPAQUE);
-    if (!stmt->is_source || !span_editable(stmt->span) || stmt->is_off || has_unread_branch)
+    if (!stmt->is_source || !span_editable(stmt->span) || stmt->is_off)
         s->obstacle = stmt;
 }
 
@@ -95,10 +92,9 @@ static void keep_effects(Slicer *s, Effects kept, VariableSet live)
 /* A name can be needed without being read, as in sizeof. */
 static void keep_names(Slicer *s, const Stmt *stmt, Span span)
 {
-    const char *text = span.file ? span_text(s->subject->arena, span) : "";
     VEC_FOR (variable, stmt->mentions) {
         if (!variable->name || variable_set_has(s->named, variable) ||
-            !(span_same(span, stmt->span) || variable->is_constexpr || text_names(text, variable->name)))
+            !(span_same(span, stmt->span) || variable->is_constexpr || span_names(span, variable->name)))
             continue;
         variable_set_add(s->named, variable);
         s->has_grown = true;

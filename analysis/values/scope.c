@@ -1,5 +1,6 @@
 #include "analysis/values/scope.h"
 
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 
 #include <string.h>
@@ -165,8 +166,16 @@ bool constant_is_visible(const Unit *unit, const Constant *constant, const Funct
     if (!source_file_same(constant->declared.file, unit->main_file))
         return true;
     const char *name = strrchr(function->span.file->path, '/');
-    const char *included = strstr(unit->main_file->bytes, name ? name + 1 : function->span.file->path);
-    return !included || constant->declared.begin < (size_t)(included - unit->main_file->bytes);
+    const SourceFile *file = unit->main_file;
+    name = name ? name + 1 : function->span.file->path;
+    for (size_t i = 0; i < file->tokens.count && file->tokens.items[i].begin < constant->declared.begin; i++) {
+        if (!source_directive_in(file, i, "include"))
+            continue;
+        const unsigned begin = file->tokens.items[i].end, end = file->tokens.items[source_directive_last(file, i)].end;
+        if (memmem(file->bytes + begin, end - begin, name, strlen(name)))
+            return false;
+    }
+    return true;
 }
 
 static bool only_sets_locals(const Kernel *kernel, const Stmt *declaration)
@@ -191,7 +200,7 @@ const Stmt *last_leading_constant(const Kernel *kernel)
         /* What follows a directive may be in one arm of an #if. */
         if (stmt == VEC_LAST(kernel->body->children) || !span_editable(stmt->span) ||
             !span_contains(body, stmt->span) ||
-            memchr(body.file->bytes + body.begin, '#', stmt->span.end - body.begin) || !only_sets_locals(kernel, stmt))
+            span_has_token((Span){body.file, body.begin, stmt->span.end, true}, "#") || !only_sets_locals(kernel, stmt))
             break;
         VEC_FOR (constant, kernel->constants)
             last = constant.local_declaration.file && span_contains(stmt->span, constant.declared) ? stmt : last;

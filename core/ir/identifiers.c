@@ -50,15 +50,11 @@ size_t next_identifier(const char **at, const char *end)
 Spans macro_definitions(Arena *arena, const SourceFile *file)
 {
     Spans spans = {0};
-    for (size_t i = 0; i < file->tokens.count; i++) {
-        if (!source_directive_in(file, i, "define"))
-            continue;
-        const unsigned begin = file->tokens.items[++i].begin;
-        while (i + 1 < file->tokens.count && file->tokens.items[i + 1].in_directive &&
-               !file->tokens.items[i + 1].starts_directive)
-            i++;
-        VEC_PUSH(arena, spans, (Span){file, begin, file->tokens.items[i].end, true});
-    }
+    for (size_t i = 0; i < file->tokens.count; i++)
+        if (source_directive_in(file, i, "define"))
+            VEC_PUSH(arena, spans,
+                     (Span){file, file->tokens.items[i + 1].begin,
+                            file->tokens.items[source_directive_last(file, i)].end, true});
     return spans;
 }
 
@@ -66,6 +62,11 @@ bool unit_has_macro(const Unit *unit, const char *name)
 {
     const size_t index = VEC_PARTITION_POINT(macro, unit->macro_names, strcmp(*macro, name) < 0);
     return index < unit->macro_names.count && string_equal(unit->macro_names.items[index], name);
+}
+
+bool token_is_macro(Arena *arena, const Unit *unit, const SourceFile *file, size_t index)
+{
+    return source_token_is_word(file, index) && unit_has_macro(unit, span_text(arena, source_token_span(file, index)));
 }
 
 const char *text_find_name(const char *text, const char *from, const char *name)

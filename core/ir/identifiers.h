@@ -12,3 +12,4 @@ bool text_names(const char *text, const char *name);
 /* The text of each #define in the file. */
 Spans macro_definitions(Arena *arena, const SourceFile *file);
 bool unit_has_macro(const Unit *unit, const char *name);
+bool token_is_macro(Arena *arena, const Unit *unit, const SourceFile *file, size_t index);

@@ -109,7 +109,9 @@ static const Entity *original_function(Comparison *c, const Entity *function)
         const bool follows =
             origin.edit && old->span.end <= origin.place.begin &&
             source_line(old->span.file, old->span.end) == source_line(old->span.file, origin.place.begin);
-        *slot = follows || span_contains(old->span, origin.place) ? old : NULL;
+        /* clang's extent leaves out an `extern "C"`, which an edit of the name may take in. */
+        const bool is_renamed = origin.edit && span_contains(origin.edit->span, old->name_span);
+        *slot = follows || is_renamed || span_contains(old->span, origin.place) ? old : NULL;
     }
     return *slot;
 }

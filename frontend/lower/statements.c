@@ -213,7 +213,7 @@ static void lower_constexpr_if(Lowering *l, Stmt *stmt, Node *node, size_t head,
     Stmt *active = kept ? lower_branch(l, kept) : stmt_new(l, STMT_BLOCK, (Span){0});
     configure(l, stmt, active, discarded_branch(l, dropped));
     if (stmt->otherwise)
-        stmt->otherwise->span = node_span(l->parser, dropped);
+        stmt->otherwise->span = statement_span(l->parser, dropped);
     decide_constexpr_if(l, stmt, constants_in(l, condition));
     /* The runtime header's branches all keep one contract, so the others need no stand-in. */
     if (node->file && !node->file->is_editable) {

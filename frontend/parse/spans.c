@@ -246,16 +246,33 @@ static Node *final_statement(Node *node)
     }
 }
 
+/* True if the semicolon is a statement of its own, after the one that ends with the node. */
+static bool is_null_statement(Parser *parser, Node *node, const Token *semicolon)
+{
+    while (!node->sibling && node->parent)
+        node = node->parent;
+    return node->sibling && node->sibling->kind == CXCursor_NullStmt &&
+           node_locate(parser, node->sibling)->begin == semicolon->begin;
+}
+
 /* Moves the end over the semicolon that the node's extent leaves out. */
 static void add_semicolon(Parser *parser, Node *node, Span *span)
 {
-    const enum CXCursorKind kind = final_statement(node)->kind;
-    if (kind == CXCursor_CompoundStmt || kind == CXCursor_DeclStmt || kind == CXCursor_NullStmt)
+    const Node *last = final_statement(node);
+    const size_t after = file_token_index(parser, node->file, span->end);
+    const Token *end = token_at(&node->file->tokens, after - 1), *next = token_at(&node->file->tokens, after);
+    /* In an instantiation, an empty compound statement with its extent stands for the branch that `if constexpr`
+     * discards, whatever that was. */
+    const bool is_stand_in =
+        last->kind == CXCursor_CompoundStmt && !last->children.count && !token_is(node_token(parser, last, 0), "{");
+    if (is_stand_in
+            ? token_is(end, ";") ||
+                  (token_is(end, "}") && (!token_is(next, ";") || is_null_statement(parser, node, next)))
+            : last->kind == CXCursor_CompoundStmt || last->kind == CXCursor_DeclStmt || last->kind == CXCursor_NullStmt)
         return;
     const MacroUse *use = node->last_use;
     if (use && use->expansion.count && token_is(&VEC_LAST(use->expansion), ";"))
         return;
-    const Token *next = token_at(&node->file->tokens, file_token_index(parser, node->file, span->end));
     if (token_is(next, ";"))
         span->end = next->end;
     else

@@ -1,8 +1,8 @@
 #include "rewriter/kernel/element.h"
 
+#include "core/ir/identifiers.h"
+#include "core/support/source_tokens.h"
 #include "matchers/accessors.h"
-
-#include <string.h>
 
 enum { LINE_WIDTH = 100 };
 
@@ -18,12 +18,15 @@ static const Code *quoted(const Assignment *a, Span span)
     return quote(a->emitter->arena, span, a->copy->store->span);
 }
 
-static bool is_one_operand(Span span)
+/* True if a unary operator before it would apply to all of it. A macro may stand for `i >= n`. */
+static bool is_one_operand(const Emitter *e, Span span)
 {
-    int depth = 0;
-    for (const char *c = span.file->bytes + span.begin; c < span.file->bytes + span.end; c++) {
-        depth += (*c == '(' || *c == '[') - (*c == ')' || *c == ']');
-        if (!depth && strchr("+-*/%?:<>=|^&, ", *c))
+    SPAN_TOKENS (i, span) {
+        if (source_token_in(span.file, i, "( ["))
+            i = source_token_closing(span.file, i);
+        else if (token_is_macro(e->arena, e->plan->subject->unit, span.file, i) ||
+                 source_token_in(span.file, i, "and or xor bitand bitor not_eq") ||
+                 !(source_token_is_word(span.file, i) || source_token_in(span.file, i, ". -> :: ! ~")))
             return false;
     }
     return true;
@@ -38,7 +41,7 @@ static const Code *condition(const Assignment *a, const Choice *select, bool is_
 {
     Emitter *e = a->emitter;
     const Term *term = select->term;
-    const bool is_bare = !is_operand || (select->operand ? is_one_operand(select->operand->condition)
+    const bool is_bare = !is_operand || (select->operand ? is_one_operand(e, select->operand->condition)
                                                          : term->kind != TERM_BINARY && term->kind != TERM_SELECT);
     return CODE(is_bare ? "%c" : "(%c)", select->operand ? quoted(a, select->operand->condition) : emit_value(e, term));
 }
@@ -55,8 +58,8 @@ static const Code *source(const Assignment *a, const Choice *load, bool as_point
                           : quoted(a, load->operand->span);
     if (as_pointer)
         return quoted(a, pointer);
-    return pointer.file->bytes[pointer.begin] == '&' && is_one_operand(object) &&
-                   !may_overload_address(printer.kernel, load->load->access.type)
+    return source_token_in(pointer.file, source_token_from(pointer.file, pointer.begin), "&") &&
+                   is_one_operand(e, object) && !may_overload_address(printer.kernel, load->load->access.type)
                ? quoted(a, object)
                : CODE("*(%c)", quoted(a, pointer));
 }

@@ -1,8 +1,6 @@
 #include "rewriter/kernel/layout.h"
 
-#include "core/ir/identifiers.h"
-
-#include <string.h>
+#include "core/support/source_tokens.h"
 
 /* Behind a closed gate the layout is the old one. */
 static const Code *gated_number(Emitter *e, int64_t value, int otherwise, bool is_operand)
@@ -35,11 +33,10 @@ static bool needs_own_storage(const Plan *plan, const Layout *layout, const Stmt
 
 static void add_to(Emitter *e, Span number, int64_t added)
 {
-    const char *text = span_text(e->arena, number);
     /* A macro may stand for anything, such as `1 << 5`. */
-    bool binds_loosely = strpbrk(text, "<>&|^?=,") != NULL;
+    bool binds_loosely = span_has_token(number, "<< >> < > <= >= == != & | ^ && || ? = ,");
     VEC_FOR (constant, e->plan->subject->kernel->constants)
-        binds_loosely |= constant.needs_parentheses && text_names(text, constant.name);
+        binds_loosely |= constant.needs_parentheses && span_names(number, constant.name);
     editor_replace(&e->editor, number,
                    CODE(binds_loosely ? "(%c) + %c" : "%c + %c", quote(e->arena, number, number),
                         gated_number(e, added, 0, true)));

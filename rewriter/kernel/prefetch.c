@@ -1,11 +1,9 @@
 #include "rewriter/kernel/prefetch.h"
 
 #include "analysis/values/effects.h"
-#include "core/ir/identifiers.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 #include "rewriter/kernel/stages.h"
-
-#include <string.h>
 
 /* The parts of the prefetch's lambda, as they are gathered. */
 typedef struct {
@@ -24,12 +22,9 @@ static const Code *header_part(const Emitter *e, const Lambda *lambda, Span span
 
 static void rename_in(Editor *editor, Span span, const char *name, const char *replacement)
 {
-    const char *text = span_text(editor->arena, span);
-    for (const char *at = text; (at = text_find_name(text, at, name)); at += strlen(name)) {
-        const unsigned begin = span.begin + (unsigned)(at - text);
-        editor_replace(editor, (Span){span.file, begin, begin + (unsigned)strlen(name), true},
-                       code_format(editor->arena, "%n", replacement));
-    }
+    SPAN_TOKENS (i, span)
+        if (source_token_names(span.file, i, name))
+            editor_replace(editor, source_token_span(span.file, i), code_format(editor->arena, "%n", replacement));
 }
 
 /* Declares the copies, and runs the loop's first clause on them. */

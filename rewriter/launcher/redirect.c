@@ -1,6 +1,6 @@
 #include "rewriter/launcher/redirect.h"
 
-#include <string.h>
+#include "core/support/source_tokens.h"
 
 /* The prototype may be in a header that a host compiler also reads, or inside extern "C". */
 static void declare_launcher(Editor *editor, const Launch *launch, const char *launcher)
@@ -38,13 +38,12 @@ static void redirect_macro(Editor *editor, const Launch *launch)
 
 static void redirect_brackets(Editor *editor, const Launch *launch)
 {
-    const char *arguments = launch->close_span.file->bytes + launch->close_span.end;
-    const size_t blanks = strspn(arguments, " \t\r\n");
+    const Span close = launch->close_span;
+    const size_t next = source_token_from(close.file, close.end);
+    const bool is_last = source_token_in(close.file, next, ")");
+    const bool has_gap = source_token_span(close.file, next).begin > close.end;
     editor_replace(editor, launch->open_span, code_format(editor->arena, "(@launch_config("));
-    editor_replace(editor, launch->close_span,
-                   code_format(editor->arena, arguments[blanks] == ')' ? ")"
-                                              : blanks                 ? "),"
-                                                                       : "), "));
+    editor_replace(editor, close, code_format(editor->arena, is_last ? ")" : has_gap ? ")," : "), "));
 }
 
 void redirect_launch(Editor *editor, const Launch *launch, const char *launcher)

@@ -1,5 +1,6 @@
 #include "rewriter/source/editor.h"
 
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 
 #include <assert.h>
@@ -124,7 +125,7 @@ static bool is_soft_line(const Code *leaf)
     return leaf->kind == CODE_LINE && !leaf->value;
 }
 
-static void add_source(Arena *arena, Span span, bool has_raw_string, Codes *leaves)
+static void add_source(Arena *arena, Span span, Codes *leaves)
 {
     while (span.begin < span.end) {
         const unsigned end = line_end(span.file, span.begin);
@@ -133,7 +134,9 @@ static void add_source(Arena *arena, Span span, bool has_raw_string, Codes *leav
             VEC_PUSH(arena, *leaves, code_new(arena, (Code){.kind = CODE_SOURCE, .span = line}));
         if (end >= span.end)
             return;
-        const bool is_kept = has_raw_string || (end && span.file->bytes[end - 1] == '\\');
+        const size_t next = source_token_from(span.file, end);
+        const bool is_in_token = next && span.file->tokens.items[next - 1].end > end; /* such as a raw string */
+        const bool is_kept = is_in_token || (end && span.file->bytes[end - 1] == '\\');
         VEC_PUSH(arena, *leaves, code_new(arena, (Code){.kind = CODE_LINE, .value = is_kept}));
         span.begin = next_line(span.file, end);
     }
@@ -172,18 +175,17 @@ const Code *editor_quote(const Editor *editor, Span span, Span home)
     Arena *arena = editor->arena;
     if (!span.file)
         return NULL;
-    const bool has_raw_string = memmem(span.file->bytes + span.begin, span.end - span.begin, "R\"", 2);
     const CodeEdits edits = edits_in_order(editor, span);
     Codes leaves = {0}, lifted = {0};
     VEC_FOR (edit, edits) {
         assert(edit.span.begin >= span.begin);
-        add_source(arena, (Span){span.file, span.begin, edit.span.begin, true}, has_raw_string, &leaves);
+        add_source(arena, (Span){span.file, span.begin, edit.span.begin, true}, &leaves);
         const Codes added = code_leaves(arena, edit.code);
         VEC_FOR (leaf, added)
             VEC_PUSH(arena, leaves, leaf);
         span.begin = edit.span.end;
     }
-    add_source(arena, span, has_raw_string, &leaves);
+    add_source(arena, span, &leaves);
     const char *indentation = indentation_of(arena, home);
     for (size_t i = 0; i < leaves.count; i++) {
         const Code *leaf = leaves.items[i];
@@ -306,10 +308,10 @@ void editor_append(Editor *editor, const Stmt *block, const Code *code)
 
 void editor_align(Editor *editor, Span declaration, int64_t bytes)
 {
-    static const char keyword[] = "__shared__ ";
-    const char *text = declaration.file->bytes + declaration.begin;
-    const char *found = memmem(text, declaration.end - declaration.begin, keyword, strlen(keyword));
-    const unsigned offset = declaration.begin + (found ? (unsigned)(found - text + strlen(keyword)) : 0);
+    unsigned offset = declaration.begin;
+    SPAN_TOKENS (i, declaration)
+        if (source_token_in(declaration.file, i, "__shared__"))
+            offset = source_token_span(declaration.file, i + 1).begin;
     editor_insert(editor, declaration.file, offset, code_format(editor->arena, "__align__(%d) ", (int)bytes));
 }
 

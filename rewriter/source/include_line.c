@@ -1,6 +1,6 @@
 #include "rewriter/source/include_line.h"
 
-#include "core/ir/identifiers.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 
 #include <string.h>
@@ -15,45 +15,32 @@ typedef struct {
     const char *header;
 } Places;
 
-static const char *end_of_line(const char *c)
+static void note_directive(Places *p, const SourceFile *file, size_t hash, bool is_at_top)
 {
-    c += strcspn(c, "\r\n");
-    c += *c == '\r';
-    return c + (*c == '\n');
-}
-
-static bool is_word(const char *at, size_t length, const char *word)
-{
-    return length == strlen(word) && !strncmp(at, word, length);
-}
-
-static void note_directive(Places *p, const SourceFile *file, const char *word, size_t length, bool is_at_top)
-{
-    const char *next = end_of_line(word), *rest = word + length + strspn(word + length, " \t");
-    const bool opens = !strncmp(word, "if", 2) && p->depth + 1 < MAX_NESTING,
-               switches = !strncmp(word, "el", 2) && p->depth;
-    p->depth += opens - (is_word(word, length, "endif") && p->depth);
+    const bool opens = source_directive_in(file, hash, "if ifdef ifndef") && p->depth + 1 < MAX_NESTING,
+               switches = source_directive_in(file, hash, "else elif elifdef elifndef") && p->depth;
+    p->depth += opens - (source_directive_in(file, hash, "endif") && p->depth);
     if (opens || switches) {
         p->places[p->depth] = p->places[p->depth - 1];
         p->is_included[p->depth] = p->is_included[p->depth - 1];
     }
-    const bool is_once = is_word(word, length, "pragma") && string_starts_with(rest, "once");
-    const bool opens_comment =
-        memmem(word, (size_t)(next - word), "/*", 2) && !memmem(word, (size_t)(next - word), "*/", 2);
-    if ((is_word(word, length, "include") || is_once) && is_at_top && !opens_comment) {
-        p->places[p->depth] = (unsigned)(next - file->bytes);
-        p->is_included[p->depth] |= string_starts_with(rest, p->header);
-    }
+    const bool is_once = source_directive_in(file, hash, "pragma") && source_token_in(file, hash + 2, "once");
+    if (!is_at_top || !(is_once || source_directive_in(file, hash, "include")))
+        return;
+    p->is_included[p->depth] |= string_starts_with(file->bytes + source_token_span(file, hash + 2).begin, p->header);
+    const unsigned end = source_token_span(file, source_directive_last(file, hash)).end, line = source_line(file, end);
+    const unsigned next = line < file->line_starts.count ? file->line_starts.items[line] : (unsigned)file->length;
+    /* A comment that starts on this line may go on into the next. */
+    if (!memmem(file->bytes + end, next - end, "/*", 2) || memmem(file->bytes + end, next - end, "*/", 2))
+        p->places[p->depth] = next;
 }
 
 /* The start of the first line that is not a comment. */
 static unsigned after_preamble(const SourceFile *file)
 {
-    const char *start = file->bytes + (string_starts_with(file->bytes, "\xef\xbb\xbf") ? 3 : 0), *at = start;
-    next_identifier(&at, file->bytes + file->length);
-    const char *line = file->bytes + source_line_start(file, (unsigned)(at - file->bytes));
-    const bool is_plain = line >= start && line + strspn(line, " \t#") == at;
-    return (unsigned)((is_plain ? line : start) - file->bytes);
+    const unsigned first = source_token_span(file, 0).begin, line = source_line_start(file, first);
+    const unsigned start = string_starts_with(file->bytes, "\xef\xbb\xbf") ? 3 : 0;
+    return line + strspn(file->bytes + line, " \t") == first ? line : start;
 }
 
 /* After the last #include before the first code, or failing that, before that code. */
@@ -61,14 +48,10 @@ static bool find_place(const SourceFile *file, unsigned first_edit, const char *
 {
     Places p = {.places = {after_preamble(file)}, .header = header};
     bool is_at_top = true;
-    const char *at = file->bytes;
-    for (size_t length; (length = next_identifier(&at, file->bytes + first_edit)); at += length) {
-        const char *line = file->bytes + source_line_start(file, (unsigned)(at - file->bytes));
-        const char *first = line + strspn(line, " \t\xef\xbb\xbf");
-        if (*first != '#')
-            is_at_top = false;
-        else if (first + 1 + strspn(first + 1, " \t") == at)
-            note_directive(&p, file, at, length, is_at_top);
+    for (size_t i = 0; i < file->tokens.count && file->tokens.items[i].begin < first_edit; i++) {
+        is_at_top &= file->tokens.items[i].in_directive;
+        if (file->tokens.items[i].starts_directive)
+            note_directive(&p, file, i, is_at_top);
     }
     *place = p.places[p.depth];
     return !p.is_included[p.depth];

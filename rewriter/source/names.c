@@ -1,18 +1,14 @@
 #include "rewriter/source/names.h"
 
 #include "core/ir/identifiers.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
-
-static void take_all(Names *names, const char *begin, const char *end)
-{
-    for (size_t length; (length = next_identifier(&begin, end)); begin += length)
-        string_set_add(names->arena, &names->taken, string_slice(names->arena, begin, length));
-}
 
 static void take_span(Names *names, Span span)
 {
-    if (span.file)
-        take_all(names, span.file->bytes + span.begin, span.file->bytes + span.end);
+    SPAN_TOKENS (i, span)
+        if (source_token_is_word(span.file, i))
+            string_set_add(names->arena, &names->taken, span_text(names->arena, source_token_span(span.file, i)));
 }
 
 static Names names_in_macros(Arena *arena, const Unit *unit)
@@ -47,7 +43,7 @@ Names names_for_unit(Arena *arena, const Unit *unit)
 {
     Names names = {.arena = arena, .unit = unit};
     VEC_FOR (file, unit->files)
-        take_all(&names, file->bytes, file->bytes + file->length);
+        take_span(&names, (Span){file, 0, (unsigned)file->length, true});
     return names;
 }
 

@@ -85,8 +85,22 @@ __global__ void early_waits(float *cells, const float *edge, float *out, int n)
     out[t] = taken[t + 1] + patched[t + 1];
 }
 
+#define IS_OUTSIDE threadIdx.x >= n
+
+// A macro is no single operand, even though it is one word.
+__global__ void loose_macros(const float *in, float *out, unsigned n)
+{
+    __shared__ float s[64];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}} [async-element]
+    copylift::copy_async(s[2 * threadIdx.x], &in[threadIdx.x], !(IS_OUTSIDE), 0.0f);
+    copylift::wait_all();
+    __syncthreads();
+    out[threadIdx.x] = s[62 - 2 * threadIdx.x];
+}
+
 int main()
 {
+    loose_macros<<<1, 32>>>(numbers<float>(20), numbers<float>(32), 20);
     fills<<<1, 32>>>(numbers<float>(12), numbers<float>(12, 1), numbers<float>(32), 12);
     const Point *points = reinterpret_cast<Point *>(numbers<float>(96, 1));
     indirect<<<1, 32>>>(numbers<float>(128), numbers<int>(20), points, numbers<float>(32), 20);

@@ -186,7 +186,7 @@ template <bool Touches> __global__ void passes_its_bound(const uint4 *__restrict
         __syncthreads();
     }
     for (int step = 0; step < more; step++) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: threads may make different numbers
+        // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: threads may make different numbers
         second[threadIdx.x] = in[step * 64 + threadIdx.x];
         __syncthreads();
         if constexpr (Touches)

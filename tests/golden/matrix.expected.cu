@@ -287,10 +287,23 @@ template <bool Touches> __global__ void passes_its_bound(const uint4 *__restrict
         sum += first[63 - threadIdx.x].x;
         if (!proved) __syncthreads();
     }
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_in(proved);
+    auto more_ahead = more;
+    auto load_ahead = [&](int step) {
+        auto &more = more_ahead;
+        if (step < more) {
+            next_in.load(in[step * 64 + threadIdx.x]);
+            if constexpr (Touches)
+                shorten(more);
+        }
+    };
+    if (proved) load_ahead(0);
     for (int step = 0; step < more; step++) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: threads may make different numbers
-        second[threadIdx.x] = in[step * 64 + threadIdx.x];
+        // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: threads may make different numbers
+        second[threadIdx.x] = next_in.take(in[step * 64 + threadIdx.x]);
         __syncthreads();
+        if (proved) load_ahead(step + 1);
         if constexpr (Touches)
             shorten(more);
         sum += second[63 - threadIdx.x].y;

@@ -294,8 +294,46 @@ static __global__ void written_before(float *data, int n)
     data[n + threadIdx.x] = sum;
 }
 
+// The prefetch repeats the branch that an instantiation discards, up to its semicolon.
+template <bool Reversed> __global__ void either_way(const float *in, float *out, int n)
+{
+    // Loads run ahead only where this holds.
+    constexpr bool proved = copylift::gate<Reversed == 1 || Reversed == 0>::is_open;
+    __shared__ float s[32];
+    float sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_in(proved);
+    auto load_ahead = [&](int k) {
+        if (k < n) {
+            int at = k;
+            if constexpr (Reversed)
+                at += 31 - threadIdx.x;
+            else
+                at += threadIdx.x;
+            next_in.load(in[at]);
+        }
+    };
+    if (proved) load_ahead(0);
+    for (int k = 0; k < n; k += 32) {
+        int at = k;
+        if constexpr (Reversed)
+            at += 31 - threadIdx.x;
+        else
+            at += threadIdx.x;
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}}register rung
+        s[threadIdx.x] = 2 * next_in.take(in[at]);
+        __syncthreads();
+        if (proved) load_ahead(k + 32);
+        sum += s[31 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main()
 {
+    either_way<true><<<1, 32>>>(numbers<float>(128), numbers<float>(32), 128);
+    either_way<false><<<1, 32>>>(numbers<float>(128), numbers<float>(32), 128);
     for (int n : {0, 32, 205})
         scaled<<<1, 32>>>(numbers<float>(n), numbers<float>(n), numbers<float>(32), n, 0.7f);
     for (int n : {0, 128, 640})

@@ -30,6 +30,23 @@ TEST(parts_of_macro_uses_are_not)
             fail_msg("the load in '%s' is exact", uses[i][0]);
 }
 
+TEST(a_discarded_branch_ends_where_its_text_does)
+{
+    static const char *const branches[][2] = {
+        {"g[1] = 2;", ""},   {"{ g[1] = 2; }", ""}, {"int x = 2;", ""}, {"g[1] = int{2};", ""},
+        {"if (*g) { }", ""}, {"if (*g) { }", ";"},  {"STORE;", ""},     {"do g[1]--; while (g[1]);", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(branches); i++) {
+        const char *whole = string_format(&arena, "if constexpr (B) g[0] = 1; else %s", branches[i][0]);
+        const Kernel *kernel = parse(string_format(&arena,
+                                                   "#define STORE g[1] = 2\n"
+                                                   "template <bool B> __global__ void k(int *g) { %s%s g[2] = 3; }\n"
+                                                   "template __global__ void k<true>(int *);\n",
+                                                   whole, branches[i][1]));
+        assert_string_equal(shown(kernel->body->children.items[0]->span), whole);
+    }
+}
+
 TEST(a_cast_in_a_macro_is_no_lvalue)
 {
     assert_int_equal(first_store("#define X ((float)g[0])", "s[0] = X;")->access.operand->kind, OPERAND_OTHER);
@@ -107,6 +124,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whole_macro_uses_are_exact),
         cmocka_unit_test(parts_of_macro_uses_are_not),
+        cmocka_unit_test(a_discarded_branch_ends_where_its_text_does),
         cmocka_unit_test(a_cast_in_a_macro_is_no_lvalue),
         cmocka_unit_test(a_macro_of_statements_is_one_source_statement),
         cmocka_unit_test(an_if_that_takes_half_a_macro_is_not_exact),

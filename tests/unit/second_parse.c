@@ -89,6 +89,15 @@ TEST(a_function_may_become_a_template)
            "|__device__ void body", "template <int = 0> ", "/*1*/", "g[2] = f(1) + r[2];");
 }
 
+TEST(a_renamed_function_is_compared_with_itself)
+{
+    const char *source = "constexpr int n = 4;\n"
+                         "__global__ void other(int *g, int i) { g[0] = i + 1; }\n"
+                         "extern \"C\" __global__ void k(int *g, int i, int n) { g[0] = g[::n]; g[1] = i; }\n";
+    EXPECT(NULL, source, "extern \"C\" __global__ void k", "__device__ void k_body", "g[::n]", "i + 1");
+    EXPECT("'n' would", source, "extern \"C\" __global__ void k", "__device__ void k_body", "g[::n]", "g[n + 0]");
+}
+
 TEST(a_field_of_a_base_is_not_the_one_that_hides_it)
 {
     const char *source = "struct Base { int off; __device__ int at() const { return off; } };\n"
@@ -216,6 +225,7 @@ int main(void)
         cmocka_unit_test(a_name_from_a_helper_is_not_the_kernels),
         cmocka_unit_test(loops_in_a_row_each_have_their_counter),
         cmocka_unit_test(a_function_may_become_a_template),
+        cmocka_unit_test(a_renamed_function_is_compared_with_itself),
         cmocka_unit_test(a_field_of_a_base_is_not_the_one_that_hides_it),
         cmocka_unit_test(printed_text_calls_nothing_of_the_users),
         cmocka_unit_test(moved_text_keeps_its_types_and_overloads),

@@ -2,9 +2,7 @@
 
 #include "analysis/values/effects.h"
 #include "analysis/values/scope.h"
-#include "core/ir/identifiers.h"
-
-#include <string.h>
+#include "core/support/source_tokens.h"
 
 /* NULL if the clause does anything else. */
 static const Stmt *only_assignment(const Kernel *kernel, const Stmt *clause)
@@ -78,8 +76,9 @@ Counter counter_of(const Plan *plan, const TileLoop *match)
             (Span){loop->loop.init_span.file, loop->loop.init_span.begin, variable->name_span.begin, true};
         const bool is_plain =
             span_editable(variable->name_span) && span_contains(loop->loop.init_span, variable->name_span);
-        const char *type = is_plain ? span_text(plan->arena, counter.type_span) : "auto";
-        if (text_names(type, "auto") || text_names(type, "register") || strpbrk(type, "({\n"))
+        if (!is_plain || span_has_token(counter.type_span, "auto register ( {") ||
+            source_line(counter.type_span.file, counter.type_span.begin) !=
+                source_line(counter.type_span.file, counter.type_span.end))
             return (Counter){0};
     }
     const Scope before = scope_at(subject, loop), inside = scope_at(subject, match->issued_after);

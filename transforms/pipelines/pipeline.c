@@ -3,6 +3,7 @@
 #include "analysis/values/effects.h"
 #include "core/ir/identifiers.h"
 #include "core/ir/surround.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 #include "transforms/cost.h"
 #include "transforms/entry.h"
@@ -12,18 +13,15 @@
 #include "transforms/pipelines/counter.h"
 #include "transforms/pipelines/stages.h"
 
-#include <string.h>
-
-static bool macro_may_name(const Subject *subject, const char *text, const Variable *variable)
+static bool macro_may_name(const Subject *subject, Span text, const Variable *variable)
 {
-    const char *end = text + strlen(text);
     bool has_macro = false;
-    for (size_t length; (length = next_identifier(&text, end)); text += length)
-        has_macro |= unit_has_macro(subject->unit, string_slice(subject->arena, text, length));
+    SPAN_TOKENS (i, text)
+        has_macro |= token_is_macro(subject->arena, subject->unit, text.file, i);
     for (size_t i = 0; i < subject->unit->files.count && has_macro; i++) {
         const Spans definitions = macro_definitions(subject->arena, subject->unit->files.items[i]);
         VEC_FOR (definition, definitions)
-            if (text_names(span_text(subject->arena, definition), variable->name))
+            if (span_names(definition, variable->name))
                 return true;
     }
     return false;
@@ -46,9 +44,9 @@ static bool can_repeat_init(const Subject *subject, const TileLoop *match)
     const Stmt *init = match->loop->init;
     if (!init)
         return true;
-    const char *text = span_text(subject->arena, match->loop->loop.init_span);
+    const Span text = match->loop->loop.init_span;
     VEC_FOR (variable, match->slice.ahead) {
-        if (VEC_HAS(init->mentions, variable) && !text_names(text, variable->name))
+        if (VEC_HAS(init->mentions, variable) && !span_names(text, variable->name))
             return false;
         if (reads_after_assigning(subject, init, variable) && macro_may_name(subject, text, variable))
             return false;

@@ -2,11 +2,8 @@
 
 #include "analysis/values/addresses.h"
 #include "analysis/values/scope.h"
-#include "core/ir/identifiers.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
-
-#include <ctype.h>
-#include <string.h>
 
 int64_t layout_growth(const Layout *layout)
 {
@@ -79,12 +76,16 @@ static const Type *element_of(const Variable *array)
 }
 
 /* True for `T a[...]`, and not for `Traits<T>::type a[...]`. */
-static bool is_declared_as(const Plan *plan, const Variable *array, const char *type)
+static bool is_declared_as(const Variable *array, const char *type)
 {
-    const char *text = span_text(plan->arena, array->declaration_span), *name = text_find_name(text, text, type);
-    const char *after = name ? name + strlen(type) : "";
-    return span_editable(array->declaration_span) && name && (size_t)(name - text) < strcspn(text, "<[") &&
-           isspace((unsigned char)*after) && !strchr("*:<", after[strspn(after, " \t")]);
+    const Span span = array->declaration_span;
+    SPAN_TOKENS (i, span) {
+        if (source_token_in(span.file, i, "< ["))
+            break;
+        if (source_token_names(span.file, i, type))
+            return span_editable(span) && source_token_is_word(span.file, i + 1);
+    }
+    return false;
 }
 
 static const Term *element_size(const Plan *plan, const Variable *array)
@@ -96,7 +97,7 @@ static const Term *element_size(const Plan *plan, const Variable *array)
     VEC_FOR (extent, array->extents)
         others &= ~facts_of(plan->subject->facts, extent)->value->constants;
     const Constant *named = types ? &kernel->constants.items[__builtin_ctzll(types)] : NULL;
-    if (named ? types & (types - 1) || named->type != element || !is_declared_as(plan, array, named->name) : others)
+    if (named ? types & (types - 1) || named->type != element || !is_declared_as(array, named->name) : others)
         return NULL;
     if (!named && !type_is_builtin(element))
         return number(plan, element->size);
