@@ -44,7 +44,7 @@ target_link_libraries(copylift_verifier PUBLIC copylift_core llvm jansson m)
 # PTX instructions name their rounding mode.
 set_property(SOURCE verifier/nvidia/ptx_numbers.c PROPERTY COMPILE_OPTIONS -frounding-math)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS driver/cli/*.c driver/project/*.c driver/recheck/*.c tuner/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS driver/cli/*.c driver/options/*.c driver/project/*.c driver/recheck/*.c tuner/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(copylift_cli STATIC ${cli_sources})
 target_link_libraries(copylift_cli PUBLIC copylift_rewriter copylift_verifier yaml stdc++) # for __cxa_demangle

@@ -4,7 +4,7 @@
 #include "analysis/values/facts.h"
 #include "core/edits.h"
 #include "core/report.h"
-#include "transforms/options.h"
+#include "transforms/plan/options.h"
 
 typedef struct {
     const RewriteOptions *rewrite; /* for the shape, the kernels, aliasing and what may be edited */

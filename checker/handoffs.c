@@ -1,6 +1,6 @@
 #include "checker/handoffs.h"
 
-#include "analysis/dependence/alias.h"
+#include "analysis/values/alias.h"
 #include "checker/findings.h"
 #include "checker/slice.h"
 

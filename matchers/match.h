@@ -1,7 +1,7 @@
 /* What every matcher is given, and how it says no. Matchers read the IR and change nothing. */
 #pragma once
 
-#include "analysis/dependence/alias.h"
+#include "analysis/values/alias.h"
 #include "analysis/values/naming.h"
 #include "core/report.h"
 

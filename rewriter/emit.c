@@ -9,7 +9,7 @@
 #include "rewriter/kernel/tma.h"
 #include "rewriter/launcher/entry.h"
 #include "rewriter/launcher/launcher.h"
-#include "transforms/pipelines/stages.h"
+#include "transforms/cost/stages.h"
 
 static NewNames claim_names(const Plan *plan)
 {

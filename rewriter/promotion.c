@@ -3,7 +3,7 @@
 #include "analysis/values/scope.h"
 #include "core/ir/identifiers.h"
 #include "core/support/text.h"
-#include "rewriter/expression.h"
+#include "rewriter/code/expression.h"
 #include "rewriter/kernel/alias_check.h"
 #include "rewriter/source/include_line.h"
 #include "rewriter/source/names.h"

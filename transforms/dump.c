@@ -2,7 +2,7 @@
 
 #include "core/ir/print.h"
 #include "core/support/text.h"
-#include "transforms/gate.h"
+#include "transforms/plan/gate.h"
 
 static unsigned line_of(const Stmt *stmt)
 {

@@ -1,7 +1,7 @@
 /* --dump: prints what each stage made, if the options ask for it. The text is for people, and may change. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 void dump_kernel(const RewriteOptions *options, const Kernel *kernel);
 void dump_instance(const RewriteOptions *options, const Instance *instance);

@@ -2,7 +2,7 @@
 
 #include "core/support/text.h"
 #include "matchers/neighbours.h"
-#include "transforms/cost.h"
+#include "transforms/cost/cost.h"
 #include "transforms/layouts/choose.h"
 #include "transforms/rungs/tma.h"
 

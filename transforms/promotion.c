@@ -4,8 +4,8 @@
 #include "analysis/values/scope.h"
 #include "core/ir/identifiers.h"
 #include "core/support/text.h"
-#include "transforms/hints.h"
 #include "transforms/pipelines/alias_check.h"
+#include "transforms/plan/hints.h"
 
 #include <string.h>
 

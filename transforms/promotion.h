@@ -7,7 +7,7 @@
 
 #include "matchers/promotion/guards.h"
 #include "matchers/promotion/reuse.h"
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 typedef struct {
     SharedRead read;

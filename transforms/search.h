@@ -1,7 +1,7 @@
 /* The search space: the block shapes to plan for, and the limits under which instantiations may agree on one text. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 enum { MOST_GUESSES = 4 };
 

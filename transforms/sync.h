@@ -5,7 +5,7 @@
  * separated is the original's own, and is left alone. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 /* It rejects a choice if some hazard has no remedy. */
 PassResult synchronise(Plan *plan);

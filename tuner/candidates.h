@@ -3,7 +3,7 @@
 
 #include "core/edits.h"
 #include "core/report.h"
-#include "transforms/options.h"
+#include "transforms/plan/options.h"
 
 typedef enum {
     EFFORT_DEFAULT,  /* the default plan, and others only where the compiler finds fault with it */

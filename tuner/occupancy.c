@@ -1,7 +1,7 @@
 #include "tuner/occupancy.h"
 
 #include "core/support/text.h"
-#include "transforms/resources.h"
+#include "transforms/cost/resources.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #include "core/edits.h"
 #include "core/report.h"
 #include "core/support/string_set.h"
-#include "transforms/options.h"
+#include "transforms/plan/options.h"
 #include "tuner/bundle.h"
 
 typedef struct {

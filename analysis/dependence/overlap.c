@@ -1,9 +1,9 @@
 #include "analysis/dependence/overlap.h"
 
-#include "analysis/dependence/alias.h"
 #include "analysis/dependence/footprint.h"
 #include "analysis/dependence/path_constraints.h"
 #include "analysis/dependence/phases.h"
+#include "analysis/values/alias.h"
 #include "core/support/table.h"
 
 typedef struct {

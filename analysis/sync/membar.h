@@ -9,8 +9,8 @@
  * needs indices asks the overlap oracle about each pair. */
 #pragma once
 
-#include "analysis/dependence/alias.h"
 #include "analysis/sync/schedule.h"
+#include "analysis/values/alias.h"
 
 enum { MEMBAR_MAX_COMMITS = 16 };
 

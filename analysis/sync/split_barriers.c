@@ -1,7 +1,7 @@
 #include "analysis/sync/split_barriers.h"
 
-#include "analysis/dependence/alias.h"
 #include "analysis/sync/queues.h"
+#include "analysis/values/alias.h"
 
 #include <stdlib.h>
 #include <string.h>

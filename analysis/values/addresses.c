@@ -1,6 +1,6 @@
 #include "analysis/values/addresses.h"
 
-#include "analysis/dependence/alias.h"
+#include "analysis/values/alias.h"
 #include "analysis/values/ranges.h"
 
 /* Shared memory starts at a multiple of 1 KiB, so no larger alignment can be declared. */

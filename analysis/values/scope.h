@@ -1,7 +1,7 @@
 /* Scope: which names and values can be used at a place other than where the source used them. Doubt means no. */
 #pragma once
 
-#include "analysis/dependence/alias.h"
+#include "analysis/values/alias.h"
 
 /* True if the variable's name means that variable just before the source statement `at`. */
 bool variable_is_visible(const Facts *facts, const Variable *variable, const Stmt *at);

@@ -4,12 +4,12 @@
 #include "driver/cli/commands.h"
 #include "driver/cli/deliver.h"
 #include "driver/cli/tuning.h"
+#include "driver/options/settings.h"
 #include "driver/project/command.h"
 #include "driver/project/database.h"
 #include "driver/project/includes.h"
 #include "driver/project/overlay.h"
 #include "driver/project/ownership.h"
-#include "driver/project/settings.h"
 #include "driver/report/remarks.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* The subcommands, one file each. Each returns the process's exit status. */
 #pragma once
 
-#include "driver/cli/options.h"
+#include "driver/options/options.h"
 
 int command_rewrite(Arena *arena, const Options *options);
 int command_check(Arena *arena, const Options *options);

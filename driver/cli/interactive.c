@@ -1,7 +1,7 @@
 #include "driver/cli/interactive.h"
 
 #include "driver/cli/deliver.h"
-#include "driver/project/lift.h"
+#include "driver/cli/lift.h"
 #include "driver/report/diff.h"
 #include "driver/report/remarks.h"
 

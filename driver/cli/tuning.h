@@ -1,7 +1,7 @@
 /* Tuning, as the commands use it: from a project to the tuner's workbench, and from its decisions to the rewrite. */
 #pragma once
 
-#include "driver/project/lift.h"
+#include "driver/cli/lift.h"
 #include "tuner/workbench.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Verification, as the commands use it: from a project and its rewrite to the verifier's requests. */
 #pragma once
 
-#include "driver/project/lift.h"
+#include "driver/cli/lift.h"
 
 /* A request for programs with these flags, which lacks their sources. Prints an error and returns false if the
  * toolchain is not there. */

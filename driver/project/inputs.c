@@ -3,12 +3,12 @@
 #include "core/support/files.h"
 #include "core/support/string_set.h"
 #include "core/support/text.h"
+#include "driver/options/settings.h"
 #include "driver/project/command.h"
 #include "driver/project/database.h"
 #include "driver/project/includers.h"
 #include "driver/project/includes.h"
 #include "driver/project/pytorch.h"
-#include "driver/project/settings.h"
 
 #include <errno.h>
 #include <fnmatch.h>

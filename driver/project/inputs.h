@@ -1,7 +1,7 @@
 /* Inputs: turns files, directories and a compilation database into translation units and their flags. */
 #pragma once
 
-#include "driver/cli/options.h"
+#include "driver/options/options.h"
 #include "frontend/parse/flags.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "core/support/files.h"
 #include "core/support/text.h"
-#include "driver/project/settings.h"
+#include "driver/options/settings.h"
 
 #include <strings.h>
 

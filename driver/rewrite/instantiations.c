@@ -2,9 +2,9 @@
 
 #include "rewriter/emit.h"
 #include "rewriter/merge/merge.h"
-#include "transforms/gate.h"
 #include "transforms/layouts/choose.h"
 #include "transforms/passes.h"
+#include "transforms/plan/gate.h"
 #include "transforms/search.h"
 
 typedef struct {

@@ -4,8 +4,8 @@
  * keeps any other on the plain path. */
 #pragma once
 
-#include "rewriter/edit_template.h"
-#include "transforms/plan.h"
+#include "rewriter/source/edit_template.h"
+#include "transforms/plan/plan.h"
 
 typedef struct {
     Plan *plan;

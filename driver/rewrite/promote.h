@@ -4,7 +4,7 @@
 
 #include "core/changes.h"
 #include "core/report.h"
-#include "transforms/options.h"
+#include "transforms/plan/options.h"
 
 typedef struct {
     /* The unit with this index, parsed with the changes made. NULL if that fails. */

@@ -6,11 +6,11 @@
 #include "rewriter/merge/gate.h"
 #include "rewriter/source/assemble.h"
 #include "rewriter/source/guards.h"
+#include "transforms/cost/resources.h"
 #include "transforms/dump.h"
-#include "transforms/gate.h"
 #include "transforms/instance.h"
 #include "transforms/outcome.h"
-#include "transforms/resources.h"
+#include "transforms/plan/gate.h"
 
 /* The instantiations of one kernel, from all units. */
 typedef struct {

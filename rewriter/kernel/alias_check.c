@@ -1,7 +1,7 @@
 #include "rewriter/kernel/alias_check.h"
 
 #include "core/support/text.h"
-#include "rewriter/expression.h"
+#include "rewriter/code/expression.h"
 
 typedef struct {
     const Code *range;

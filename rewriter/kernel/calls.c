@@ -2,7 +2,7 @@
 
 #include "core/support/source_tokens.h"
 #include "rewriter/kernel/preamble.h"
-#include "transforms/editable.h"
+#include "transforms/plan/editable.h"
 
 static const Code *gate_list(const Emitter *e, const char *proved_type, const char *stages_type)
 {

@@ -1,7 +1,7 @@
 #include "rewriter/kernel/emitter.h"
 
 #include "core/support/text.h"
-#include "transforms/gate.h"
+#include "transforms/plan/gate.h"
 
 Emitter emitter_for_call(const Emitter *caller, const Stmt *call)
 {

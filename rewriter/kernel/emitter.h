@@ -1,10 +1,10 @@
 /* What the files that print a kernel have in common. */
 #pragma once
 
-#include "rewriter/edit_template.h"
-#include "rewriter/expression.h"
+#include "rewriter/code/expression.h"
+#include "rewriter/source/edit_template.h"
 #include "rewriter/source/names.h"
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 /* The names that the rewrite adds to a kernel and its helpers. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "core/support/text.h"
 #include "rewriter/kernel/layout.h"
-#include "transforms/pipelines/stages.h"
+#include "transforms/cost/stages.h"
 
 static const char *stages_name(const Emitter *e, const Variable *tile)
 {

@@ -2,7 +2,7 @@
 
 #include "core/support/text.h"
 #include "rewriter/kernel/launch_bounds.h"
-#include "transforms/entry.h"
+#include "transforms/plan/entry.h"
 
 #include <string.h>
 

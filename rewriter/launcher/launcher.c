@@ -3,8 +3,8 @@
 #include "core/support/text.h"
 #include "rewriter/launcher/entry.h"
 #include "rewriter/launcher/redirect.h"
-#include "transforms/entry.h"
-#include "transforms/gate.h"
+#include "transforms/plan/entry.h"
+#include "transforms/plan/gate.h"
 
 /* An entry point that only the launcher uses. */
 typedef struct {

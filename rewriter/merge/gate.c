@@ -2,7 +2,7 @@
 
 #include "core/support/string_set.h"
 #include "core/support/text.h"
-#include "transforms/gate.h"
+#include "transforms/plan/gate.h"
 
 enum { GATE_WIDTH = 72, LONG_ALTERNATIVE = 30 };
 

@@ -1,8 +1,8 @@
 /* Prints the gate: the test of the constants that the proofs of some plans rest on. */
 #pragma once
 
-#include "rewriter/code.h"
-#include "transforms/plan.h"
+#include "rewriter/code/code.h"
+#include "transforms/plan/plan.h"
 
 /* Holds for the constants of any of the plans. Its lines after the first are not indented. Outside the kernel it leaves
  * out the kernel's own constants. */

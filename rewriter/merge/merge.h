@@ -1,8 +1,8 @@
 /* Merging: one text for several instantiations of a kernel, whose edit templates differ only in their numbers. */
 #pragma once
 
-#include "rewriter/edit_template.h"
-#include "transforms/plan.h"
+#include "rewriter/source/edit_template.h"
+#include "transforms/plan/plan.h"
 
 typedef VEC(const EditTemplates *) TemplateList;
 

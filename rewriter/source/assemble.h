@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/edits.h"
-#include "rewriter/edit_template.h"
+#include "rewriter/source/edit_template.h"
 
 typedef struct {
     const Unit *unit;

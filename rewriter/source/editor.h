@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/ir/surround.h"
-#include "rewriter/code.h"
+#include "rewriter/code/code.h"
 
 /* Like an Edit. Its code is already indented for its place. */
 typedef struct {

@@ -18,5 +18,11 @@ class Layers(Case):
         self.write("transforms/b.c", '#include "transforms/a.h"\n')
         self.assertIn("include each other", self.call(CHECK, self.dir, status=1).stderr)
 
+    def test_folders_have_no_circle(self):
+        self.write("analysis/sync/a.c", '#include "analysis/values/b.h"\n')
+        self.call(CHECK, self.dir)
+        self.write("analysis/values/c.c", '#include "analysis/sync/d.h"\n')
+        self.assertIn("analysis/sync/", self.call(CHECK, self.dir, status=1).stderr)
+
 
 main()

@@ -1,9 +1,9 @@
 /* The analyses, each asked directly about a small kernel. */
 #include "tests/unit/lowering.h"
 
-#include "analysis/dependence/alias.h"
 #include "analysis/dependence/overlap.h"
 #include "analysis/sync/membar.h"
+#include "analysis/values/alias.h"
 #include "analysis/values/effects.h"
 #include "analysis/values/ranges.h"
 #include "analysis/values/scope.h"

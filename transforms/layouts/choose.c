@@ -1,11 +1,11 @@
 #include "transforms/layouts/choose.h"
 
-#include "transforms/cost.h"
-#include "transforms/hints.h"
+#include "transforms/cost/cost.h"
+#include "transforms/cost/stages.h"
 #include "transforms/layouts/spelling.h"
-#include "transforms/layouts/tiles.h"
-#include "transforms/pipelines/stages.h"
+#include "transforms/plan/hints.h"
 #include "transforms/rungs/tdm.h"
+#include "transforms/rungs/tile_layout.h"
 
 enum { LINE_BYTES = 128, LONGEST_FLAT_ROW_BYTES = 1024, MOST_PAD_BYTES = 32, WORTHWHILE_FACTOR = 4 };
 enum { LONGEST_BLOCK_SIDE = 32, FRAGMENT_ALIGNMENT = 32, SERIOUS_WAYS = 4 };

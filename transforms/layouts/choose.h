@@ -4,7 +4,7 @@
  * the way that plan copies, and the plan is then made again. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 /* Adds to the plan's `kept_layouts`. With `keeps_mechanisms`, no layout costs a copy its rung or its width. */
 Layouts layouts_choose(Plan *plan, bool keeps_mechanisms);

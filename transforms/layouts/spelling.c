@@ -3,7 +3,7 @@
 #include "core/ir/identifiers.h"
 #include "core/ir/surround.h"
 #include "core/support/source_tokens.h"
-#include "transforms/editable.h"
+#include "transforms/plan/editable.h"
 
 /* Passes over up to `rank` subscripts from the token at *at, and returns how many there are. */
 static int skip_subscripts(const SourceFile *file, size_t *at, int rank)

@@ -1,7 +1,7 @@
 /* Whether the way that the source names an array allows it a new layout. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 /* NULL if it does. */
 const Reason *layout_spelling_obstacle(const Plan *plan, const ArrayUse *use);

@@ -4,7 +4,7 @@
  * loop has no fence, so nothing ordered another block's writes with these reads. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 /* One for each pair of parameters, and the constants that they rest on. Empty if the kernel's parameters do not bound
  * some access, as in a gather. */

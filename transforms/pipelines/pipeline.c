@@ -5,13 +5,13 @@
 #include "core/ir/surround.h"
 #include "core/support/source_tokens.h"
 #include "core/support/text.h"
-#include "transforms/cost.h"
-#include "transforms/entry.h"
-#include "transforms/gate.h"
-#include "transforms/hints.h"
+#include "transforms/cost/cost.h"
+#include "transforms/cost/stages.h"
 #include "transforms/pipelines/alias_check.h"
 #include "transforms/pipelines/counter.h"
-#include "transforms/pipelines/stages.h"
+#include "transforms/plan/entry.h"
+#include "transforms/plan/gate.h"
+#include "transforms/plan/hints.h"
 
 static bool macro_may_name(const Subject *subject, Span text, const Variable *variable)
 {

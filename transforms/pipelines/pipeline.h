@@ -3,7 +3,7 @@
  * It places no wait and no barrier. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 /* Adds a pipeline to each loop whose asynchronous copies can be prefetched. */
 PassResult pipelines_choose(Plan *plan);

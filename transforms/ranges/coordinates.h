@@ -1,7 +1,7 @@
 /* A tensor's coordinates: their values in the kernel, and on the host the range that they cover in a launch. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 /* Each function adds to `constants` those that its result rests on. */
 typedef struct {

@@ -3,7 +3,7 @@
  * It needs no block shape and no tile size. Barrier placement finds any copy that it is not sound for. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 /* Puts every copy that is not yet on a rung on this one, if it can be. */
 PassResult elements_choose(Plan *plan);

@@ -1,12 +1,12 @@
 #include "transforms/rungs/register.h"
 
 #include "core/ir/surround.h"
-#include "transforms/cost.h"
-#include "transforms/gate.h"
-#include "transforms/hints.h"
+#include "transforms/cost/cost.h"
 #include "transforms/pipelines/alias_check.h"
 #include "transforms/pipelines/counter.h"
 #include "transforms/pipelines/pipeline.h"
+#include "transforms/plan/gate.h"
+#include "transforms/plan/hints.h"
 
 /* Of one thread. A 128 x 128 x 16 SGEMM that is prefetched by hand holds 16. */
 enum { USUAL_REGISTERS = 32, MOST_REGISTERS = 128 };

@@ -4,6 +4,6 @@
  * change. It takes what the asynchronous rungs leave, and so follows them. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 PassResult registers_choose(Plan *plan);

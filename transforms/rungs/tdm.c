@@ -1,7 +1,7 @@
 #include "transforms/rungs/tdm.h"
 
 #include "matchers/box.h"
-#include "transforms/hints.h"
+#include "transforms/plan/hints.h"
 #include "transforms/rungs/tile.h"
 #include "transforms/rungs/tma.h"
 

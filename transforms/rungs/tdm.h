@@ -4,7 +4,7 @@
  * only in the function that it calls. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 /* True if a descriptor can carry the tile's padding. */
 bool tdm_can_pad(const Tile *tile);

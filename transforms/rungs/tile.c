@@ -2,10 +2,10 @@
 
 #include "core/ir/surround.h"
 #include "matchers/forwarding.h"
-#include "transforms/gate.h"
-#include "transforms/layouts/tiles.h"
-#include "transforms/resources.h"
+#include "transforms/cost/resources.h"
+#include "transforms/plan/gate.h"
 #include "transforms/rungs/direct_to_lds.h"
+#include "transforms/rungs/tile_layout.h"
 #include "transforms/rungs/tile_naming.h"
 
 static bool can_align(const Variable *variable)

@@ -1,7 +1,7 @@
 /* The tile rung: the block copies a tile 16 bytes at a time, and the original statement stays as the fallback. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 /* Puts every copy that can be on this rung. */
 PassResult tiles_choose(Plan *plan);

@@ -1,7 +1,7 @@
 /* Names the addresses, guards and sizes of a tile for the call that copies it. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 /* For this parse's constants, in text before `at`. False if it cannot be done there. */
 bool tile_name(const Subject *subject, const Tile *tile, const Stmt *at, NamedTile *named);

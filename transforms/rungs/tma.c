@@ -1,10 +1,10 @@
 #include "transforms/rungs/tma.h"
 
-#include "transforms/cost.h"
-#include "transforms/entry.h"
-#include "transforms/hints.h"
+#include "transforms/cost/cost.h"
+#include "transforms/cost/resources.h"
+#include "transforms/plan/entry.h"
+#include "transforms/plan/hints.h"
 #include "transforms/ranges/coordinates.h"
-#include "transforms/resources.h"
 #include "transforms/rungs/packing.h"
 #include "transforms/rungs/tile.h"
 

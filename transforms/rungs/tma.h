@@ -4,7 +4,7 @@
  * takes over a unit of the tile rung as it stands. A write-back has no such rung to fall back on. */
 #pragma once
 
-#include "transforms/plan.h"
+#include "transforms/plan/plan.h"
 
 enum { PAYING_TENSOR_BYTES = 2048 };
 

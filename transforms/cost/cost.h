@@ -1,0 +1,23 @@
+/* The cost model: overlap pays, the instruction alone does not, and no resident block is traded away.
+ *
+ * Its rules come from published measurements of other kernels, and --all turns them off. */
+#pragma once
+
+#include "transforms/plan/plan.h"
+
+/* Sets `stages` and `dynamic_limit` for the plan's pipelines. Returns why there can be none, or NULL. */
+const Reason *cost_choose_stages(Plan *plan);
+/* Why prefetching in this loop would not pay, or NULL. */
+const Reason *cost_check_loop(const Plan *plan, const Stmt *loop);
+/* The same for a loop whose tiles other code uses too. */
+const Reason *cost_check_stage_copies(const Plan *plan, const TileLoop *match);
+/* The pass that rejects the copies of a synchronised plan that would only be waited for. */
+PassResult cost_reject_idle_copies(Plan *plan);
+/* True if the finished plan can take this much more static shared memory, and keeps its resident blocks. */
+bool cost_allows_growth(const Plan *plan, int64_t bytes);
+/* The pass that finds the loops of copies that are better not unrolled. */
+PassResult cost_roll_loops(Plan *plan);
+/* True if each thread copies one 16-byte element of the tile, in a loop that keeps other copies from TMA. */
+bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile);
+/* True if the loop reads another part of the tile while the copy is in flight: it is double-buffered by hand. */
+bool cost_overlaps_compute(const Plan *plan, const Site *site);

@@ -1,0 +1,10 @@
+/* Whether the text of each function that a plan changes can be edited. */
+#pragma once
+
+#include "transforms/plan/plan.h"
+
+/* The pass that gives up the copies in any function that cannot. */
+PassResult editable_check(Plan *plan);
+bool plan_can_edit(const Plan *plan, const Function *function);
+/* The name of the function behind a call through a template parameter. NULL for any other call. */
+const char *chosen_function_name(const Kernel *kernel, const Stmt *call);
