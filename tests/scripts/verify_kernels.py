@@ -8,8 +8,8 @@ from harness import COPYLIFT, kernel, kernels_of, launch, main
 from mutants import mutants_of
 from verify import PROGRAMS, VerifyCase
 
-# No launch of it is valid, since it reads through a pointer that only host code could set.
-NEEDS_HOST = "__device__ const float *table;\n" + kernel("looks_up").replace("float sum = 0;", "float sum = table[tx];")
+# No launch of it is valid, since it reads through a table of pointers that only host code could set.
+NEEDS_HOST = "__device__ const float *tables[1000];\n" + kernel("looks_up").replace("float sum = 0;", "float sum = *tables[tx];")
 
 
 def verdicts(done):

@@ -24,10 +24,10 @@ static Dim3 read_triple(const json_t *event, const char *key)
 static Argument *read_arguments(const DeviceKernel *kernel, Strings words)
 {
     const KernelInterface *interface = kernel->interface;
-    if (!interface || words.count != interface->parameters.count)
+    if (!interface || (words.count != interface->parameters.count && words.count != interface->first_variable))
         machine_give_up("%s takes %zu arguments, counting each member of a struct, and was given %zu", kernel->name,
-                        interface ? interface->parameters.count : 0, words.count);
-    Argument *arguments = ARENA_ARRAY(&machine_arena, Argument, words.count + 1);
+                        interface ? interface->first_variable : 0, words.count);
+    Argument *arguments = ARENA_ARRAY(&machine_arena, Argument, interface->parameters.count + 1);
     for (size_t i = 0; i < words.count; i++) {
         const bool is_pointer = interface->parameters.items[i].kind == PARAMETER_POINTER;
         if (argument_read(words, i, &arguments[i]) != ARGUMENT_READ ||

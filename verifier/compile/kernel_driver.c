@@ -24,7 +24,8 @@ static bool add_argument(const VerifyOptions *options, size_t index, Text *decla
         text_addf(declarations,
                   "    copylift_driver::buffer copylift_buffer_%zu = {%" PRIu64 ", %" PRIu64 ", %" PRIu64 ", %" PRIu64
                   ", %.17g, %.17g, %" PRIu64 "u, 0};\n",
-                  index + 1, argument.count, argument.offset, argument.skew, argument.step, argument.low, argument.high,
+                  index + 1, argument.count, argument.offset, argument.skew, argument.step, argument.low,
+                  argument.has_range ? argument.high : argument.low - 1,
                   ((uint64_t)options->seed * 1000 + index + 1) * UINT64_C(0x9E3779B97F4A7C15));
     return true;
 }

@@ -3,9 +3,17 @@
 #include "core/support/text.h"
 
 #include <llvm-c/DebugInfo.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PARAMETERS = 512, MAX_MEMBERS = 4096, MAX_INDIRECTIONS = 2, MAX_CONSTANTS = 32, LARGEST_CONSTANT = 4096 };
+enum {
+    MAX_PARAMETERS = 512,
+    MAX_MEMBERS = 4096,
+    MAX_INDIRECTIONS = 2,
+    MAX_CONSTANTS = 32,
+    LARGEST_CONSTANT = 4096,
+    LARGEST_VARIABLE_BYTES = 512
+};
 
 /* DWARF's tags. */
 enum {
@@ -23,7 +31,7 @@ enum {
 };
 
 /* LLVM's C interface reaches these only as numbered operands. */
-enum { SUBPROGRAM_TYPE = 4, BASE_TYPE = 5, SUBROUTINE_TYPES = 5, ELEMENTS = 6 };
+enum { VARIABLE_TYPE = 3, SUBPROGRAM_TYPE = 4, BASE_TYPE = 5, SUBROUTINE_TYPES = 5, ELEMENTS = 6 };
 
 typedef VEC(LLVMMetadataRef) Nodes;
 
@@ -37,7 +45,7 @@ typedef struct {
     int position, pointer;
     unsigned indirections;
     uint32_t offset;
-    const char *array;
+    const char *array, *variable;
 } Place;
 
 static Nodes operands_of(const Reader *reader, LLVMMetadataRef node)
@@ -114,7 +122,7 @@ static bool is_full(const Reader *reader, Place place)
 static int add_parameter(const Reader *reader, Place place, ParameterKind kind, NumberType type)
 {
     VEC_PUSH(&machine_arena, reader->interface->parameters,
-             (Parameter){kind, type, place.position, place.offset, place.array, .inner_size = -1});
+             (Parameter){kind, type, place.position, place.offset, place.variable, place.array, .inner_size = -1});
     return (int)reader->interface->parameters.count - 1;
 }
 
@@ -150,7 +158,7 @@ static void add_pointer(const Reader *reader, LLVMMetadataRef element, bool is_r
     reader->interface->parameters.items[index].is_restrict = is_restrict;
     if (place.pointer >= 0)
         add_member(reader, place, address, index);
-    const Place inside = {-1, index, place.indirections + 1, 0, ""};
+    const Place inside = {-1, index, place.indirections + 1, 0, "", NULL};
     if (bytes)
         add_type(reader, element, inside);
     else
@@ -196,6 +204,78 @@ static void add_type(const Reader *reader, LLVMMetadataRef type, Place place)
     } else if (tag == TAG_STRUCT || tag == TAG_CLASS || tag == TAG_UNION) {
         add_fields(reader, type, place);
     }
+}
+
+enum { USE_READS = 1, USE_OTHER = 2 };
+
+/* What the kernel does with the address, and with those made from it. */
+static unsigned uses_in(LLVMValueRef kernel, LLVMValueRef address)
+{
+    unsigned uses = 0;
+    for (LLVMUseRef use = LLVMGetFirstUse(address); use; use = LLVMGetNextUse(use)) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (LLVMIsAConstantExpr(user) || LLVMIsAGetElementPtrInst(user) || LLVMIsAAddrSpaceCastInst(user))
+            uses |= uses_in(kernel, user);
+        else if (LLVMIsAInstruction(user) && LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)) == kernel)
+            uses |= LLVMIsALoadInst(user) || (LLVMIsAMemCpyInst(user) && LLVMGetOperand(user, 0) != address)
+                        ? USE_READS
+                        : USE_OTHER;
+    }
+    return uses;
+}
+
+static LLVMMetadataRef type_of_variable(const Reader *reader, LLVMValueRef variable)
+{
+    size_t count;
+    LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(variable, &count);
+    LLVMMetadataRef type = NULL;
+    for (unsigned i = 0; i < count; i++) {
+        LLVMMetadataRef node = LLVMValueMetadataEntriesGetMetadata(entries, i);
+        if (LLVMGetMetadataKind(node) == LLVMDIGlobalVariableExpressionMetadataKind)
+            type = operand_of(reader, LLVMDIGlobalVariableExpressionGetVariable(node), VARIABLE_TYPE);
+    }
+    LLVMDisposeValueMetadataEntries(entries);
+    return type;
+}
+
+/* A table of floats steers nothing, and gets seeded values without being an argument. */
+static void add_variable(const Reader *reader, LLVMValueRef variable)
+{
+    KernelInterface *interface = reader->interface;
+    LLVMMetadataRef type = type_of_variable(reader, variable);
+    const size_t first = interface->parameters.count;
+    if (size_of(reader, type) <= LARGEST_VARIABLE_BYTES)
+        add_type(reader, type, (Place){-1, -1, 0, 0, "", string_copy(&machine_arena, value_name(variable))});
+    bool is_table = interface->parameters.count > first + 1;
+    for (size_t i = first; i < interface->parameters.count; i++)
+        is_table &= interface->parameters.items[i].kind == PARAMETER_FLOAT;
+    if (is_table)
+        interface->parameters.count = first;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(value_name(*(const LLVMValueRef *)a), value_name(*(const LLVMValueRef *)b));
+}
+
+/* In the order of their names, which is the same in a rewrite. */
+static void add_variables(const Reader *reader, const Vendor *vendor, LLVMValueRef kernel)
+{
+    VEC(LLVMValueRef) variables = {0};
+    for (LLVMValueRef variable = LLVMGetFirstGlobal(LLVMGetGlobalParent(kernel)); variable;
+         variable = LLVMGetNextGlobal(variable)) {
+        if (LLVMIsDeclaration(variable) || !LLVMIsExternallyInitialized(variable) ||
+            !LLVMIsNull(LLVMGetInitializer(variable)))
+            continue;
+        const unsigned uses = uses_in(kernel, variable);
+        if (uses == USE_READS ||
+            (uses && LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == vendor->constant_address_space))
+            VEC_PUSH(&machine_arena, variables, variable);
+    }
+    if (variables.count)
+        qsort((void *)variables.items, variables.count, sizeof(LLVMValueRef), compare_names);
+    VEC_FOR (variable, variables)
+        add_variable(reader, variable);
 }
 
 /* A tensor accessor holds an array of sizes and then one of strides, which are made those of a dense tensor. */
@@ -256,10 +336,12 @@ const KernelInterface *interface_of_kernel(const Jit *jit, LLVMValueRef kernel)
     for (unsigned i = 1; i < types.count; i++) {
         const size_t first = interface->parameters.count;
         VEC_PUSH(&machine_arena, interface->sizes, size_of(&reader, types.items[i]));
-        add_type(&reader, types.items[i], (Place){(int)i - 1, -1, 0, 0, ""});
+        add_type(&reader, types.items[i], (Place){(int)i - 1, -1, 0, 0, "", NULL});
         if (first < interface->parameters.count && LLVMGetEnumAttributeAtIndex(kernel, i, no_alias))
             interface->parameters.items[first].is_restrict = true;
     }
+    interface->first_variable = interface->parameters.count;
+    add_variables(&reader, jit->vendor, kernel);
     link_strides(interface);
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(kernel); block; block = LLVMGetNextBasicBlock(block))
         for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))

@@ -1,6 +1,7 @@
 #include "verifier/launches/arguments.h"
 
 #include "core/support/text.h"
+#include "verifier/runtime/runtime.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -53,7 +54,8 @@ static bool read_buffer(const char *at, bool is_ramp, Argument *buffer)
     }
     if (is_ramp)
         return *at == ':' && read_step(at + 1, &buffer->step);
-    if (*at && !(read_bound(&at, &buffer->low) && read_bound(&at, &buffer->high) && buffer->low < buffer->high))
+    buffer->has_range = *at;
+    if (*at && !(read_bound(&at, &buffer->low) && read_bound(&at, &buffer->high) && buffer->low <= buffer->high))
         return false;
     return !*at;
 }
@@ -103,7 +105,7 @@ const char *argument_print(Arena *arena, const Argument *argument)
         text_addf(&text, "@%" PRIu64, argument->skew);
     if (argument->step)
         text_addf(&text, ":%" PRIu64, argument->step);
-    else if (argument->low != argument->high)
+    else if (argument->has_range)
         text_addf(&text, ":%.17g:%.17g", argument->low, argument->high);
     return text_string(&text);
 }
@@ -122,6 +124,17 @@ static DeviceObject *allocate_buffer(const Parameter *parameter, const Argument 
     if (!buffer)
         machine_give_up("there is no room for %s", name);
     return buffer;
+}
+
+/* Where the parameter's value goes. NULL for a pointer in a buffer, which filling that buffer stores. */
+static char *place_of(const PlacedArguments *placed, const Parameter *parameter)
+{
+    if (parameter->position >= 0)
+        return (char *)placed->values[parameter->position] + parameter->offset;
+    VEC_FOR (variable, runtime_context->units.items->variables)
+        if (parameter->variable && string_equal(variable.symbol, parameter->variable))
+            return address_to_pointer(variable.object->base + parameter->offset);
+    return NULL;
 }
 
 PlacedArguments arguments_place(Arena *arena, const KernelInterface *interface, const Argument *arguments,
@@ -149,9 +162,9 @@ PlacedArguments arguments_place(Arena *arena, const KernelInterface *interface, 
             placed.addresses[i] = argument->kind == ARGUMENT_SAME ? placed.addresses[argument->same]
                                                                   : bits_of(argument->number, parameter->type);
         }
-        if (parameter->position >= 0)
-            memcpy((char *)placed.values[parameter->position] + parameter->offset, &placed.addresses[i],
-                   parameter->type.bits / 8);
+        char *place = place_of(&placed, parameter);
+        if (place)
+            memcpy(place, &placed.addresses[i], parameter->type.bits / 8);
     }
     return placed;
 }
@@ -169,7 +182,7 @@ static double value_at(const Parameter *parameter, const Argument *argument, Num
                        uint64_t key)
 {
     const double fraction = seeded_fraction(key + (uint64_t)position);
-    const bool has_range = argument->low != argument->high;
+    const bool has_range = argument->has_range;
     if (type.kind == NUMBER_BITS)
         return floor(2 * fraction);
     if (number_is_float(type))

@@ -10,9 +10,10 @@ typedef struct {
     double number;
     uint64_t count, offset; /* in elements: the pointer is `offset` past the start of the allocation */
     uint64_t skew;          /* the allocation starts so many bytes past an aligned address */
-    double low, high;       /* equal for the default range */
-    uint64_t step;          /* not zero for a ramp: integers that rise by this much from zero */
-    size_t same;            /* the index of a buffer */
+    bool has_range;         /* or else it has the default */
+    double low, high;
+    uint64_t step; /* not zero for a ramp: integers that rise by this much from zero */
+    size_t same;   /* the index of a buffer */
 } Argument;
 
 typedef VEC(Argument) Arguments;

@@ -137,8 +137,12 @@ static void count_site(SiteId site, bool reads_buffer)
 static void observe(const DeviceObject *object, uint64_t address, uint64_t size, AccessKind kind, SiteId site)
 {
     end_if_faulty();
-    if (++watch.findings->dry_run.accesses > watch.most_accesses)
+    if (++watch.findings->dry_run.accesses > watch.most_accesses) {
+        for (size_t i = 0; kind == ACCESS_WRITE && i < watch.placed.interface->parameters.count; i++)
+            if (watch.placed.buffers[i] == object)
+                watch.findings->dry_run.last_updated = i + 1;
         end_invalid("it takes too long");
+    }
     if (object->kind == OBJECT_SHARED) {
         touch_shared(object, address - object->base, size, kind != ACCESS_READ);
     } else {

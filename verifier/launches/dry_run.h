@@ -14,6 +14,7 @@ typedef struct {
     uint64_t accesses;   /* to memory, as a measure of its cost */
     uint32_t sites;      /* the accesses in the code that ran */
     uint32_t iterations; /* the most times, with synchronisation between, that a thread ran one read of a buffer */
+    size_t last_updated; /* the argument, from 1, that it was updating when it ran too long; else 0 */
     bool *is_written;    /* for each argument */
 } DryRun;
 

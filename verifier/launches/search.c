@@ -33,6 +33,7 @@ typedef struct {
     Shapes shapes;
     VEC(size_t) sizes, buffers; /* the free integer parameters, and the pointers */
     bool *is_fixed;             /* it has the value that a visible launch gives it */
+    bool *is_lock;              /* a run has spun on this buffer, so it starts at zero */
     Candidate best;
     Candidate cheap; /* the least that still comes round its loop */
     Comparison state;
@@ -80,6 +81,8 @@ static void settle_numbers(const Search *search, const Candidate *candidate)
     for (size_t i = search->count; i-- > 0;) {
         const Parameter *parameter = &search->parameters[i];
         double *number = number_of(candidate, i);
+        if (search->is_lock[i] && candidate->launch.arguments[i].kind == ARGUMENT_BUFFER)
+            candidate->launch.arguments[i] = (Argument){.kind = ARGUMENT_BUFFER, .has_range = true};
         if (parameter->is_unit_stride)
             *number = 1;
         else if (parameter->inner_size >= 0)
@@ -116,7 +119,11 @@ static MadeLaunch try_original(Search *search, Candidate *candidate)
                                         search->most_accesses);
     search->budget -= (int64_t)candidate->dry_run.accesses + ACCESSES_PER_RUN;
     search->comparer->progress->blocks_done++;
-    return sized;
+    const size_t updated = candidate->dry_run.last_updated;
+    if (!updated || !search->parameters[updated - 1].holds_integers || search->is_lock[updated - 1])
+        return sized;
+    search->is_lock[updated - 1] = true;
+    return try_original(search, candidate);
 }
 
 static void compare_sized(Search *search, const MadeLaunch *sized, const DryRun *dry_run)
@@ -187,6 +194,7 @@ static void fill_with(Argument *buffer, size_t choice)
                                      {.low = 0, .high = 1500},
                                      {0}};
     const Argument fill = fills[choice % COUNT_OF(fills)];
+    buffer->has_range = fill.high > 0;
     buffer->low = fill.low;
     buffer->high = fill.high;
     buffer->step = fill.step;
@@ -244,11 +252,16 @@ static uint32_t useful_iterations(const DryRun *dry_run)
     return dry_run->iterations < ENOUGH_ITERATIONS ? dry_run->iterations : ENOUGH_ITERATIONS;
 }
 
+static bool does_work(const DryRun *dry_run)
+{
+    return dry_run->is_valid && dry_run->accesses;
+}
+
 /* Among launches that are not valid, one that got further is nearer to being so. */
 static bool is_better(const DryRun *a, const DryRun *b)
 {
-    if (a->is_valid != b->is_valid || !a->is_valid)
-        return a->is_valid || (!b->is_valid && (a->sites > b->sites || (!*b->problem && *a->problem)));
+    if (!does_work(a) || !does_work(b))
+        return does_work(a) || (!does_work(b) && (a->sites > b->sites || (!*b->problem && *a->problem)));
     if (useful_iterations(a) != useful_iterations(b))
         return useful_iterations(a) > useful_iterations(b);
     if (a->sites != b->sites)
@@ -345,6 +358,14 @@ static void change_each_parameter(Search *search)
                 consider(search, with_value(search, &search->best, index, values[value]));
 }
 
+static bool has_integer_buffer(const Search *search)
+{
+    VEC_FOR (index, search->buffers)
+        if (search->parameters[index].holds_integers)
+            return true;
+    return false;
+}
+
 static void find_launch(Search *search)
 {
     const Candidate start = first_guess(search, choose_shape(search));
@@ -354,7 +375,9 @@ static void find_launch(Search *search)
     if (search->best.dry_run.is_valid && search->best.dry_run.iterations)
         search->budget = search->budget < FINDING_BUDGET / 4 ? search->budget : FINDING_BUDGET / 4;
     change_each_parameter(search);
-    while (!is_found(search) && !search->best.dry_run.is_unmodelled)
+    const bool only_shapes_vary = !search->sizes.count && !has_integer_buffer(search);
+    while (!is_found(search) && !search->best.dry_run.is_unmodelled &&
+           !(only_shapes_vary && search->best.dry_run.accesses > USUAL_ACCESSES))
         consider(search, mutate(search, &search->best, false));
     /* The length of its loops may be a constant. */
     if (!search->best.dry_run.is_valid && search->best.dry_run.accesses > USUAL_ACCESSES) {
@@ -540,6 +563,7 @@ const char *search_launches(const Comparer *comparer, DeviceKernel *kernel)
                      .budget = FINDING_BUDGET,
                      .most_accesses = USUAL_ACCESSES};
     search.shapes = shapes_for_kernel(&search.arena, comparer->request, kernel);
+    search.is_lock = ARENA_ARRAY(&search.arena, bool, search.count + 1);
     search.is_fixed = ARENA_ARRAY(&search.arena, bool, search.count + 1);
     for (size_t i = 0; i < search.count; i++) {
         const Parameter *parameter = &search.parameters[i];
@@ -550,7 +574,7 @@ const char *search_launches(const Comparer *comparer, DeviceKernel *kernel)
     }
     find_launch(&search);
     const char *problem = NULL;
-    if (search.best.dry_run.is_valid && search.best.dry_run.accesses) {
+    if (does_work(&search.best.dry_run)) {
         shrink_launch(&search);
         vary_launch(&search);
         cover_paths(&search);

@@ -45,6 +45,7 @@ static char *pool;
 static uint64_t pool_used;
 static ShadowPage *pages;
 static bool keep_all_readers, overflowed;
+static size_t repeat_count;
 
 static void *pool_take(size_t bytes)
 {
@@ -81,6 +82,7 @@ void shadow_begin_block(bool partial_sync)
         *pages->slot = NULL;
     pool_used = POOL_ALIGNMENT;
     keep_all_readers = partial_sync;
+    repeat_count = 0;
 }
 
 bool shadow_take_overflow(void)
@@ -223,10 +225,27 @@ static void forget_reads(Cell *cell)
         node->lanes = 0;
 }
 
+/* The latest stores that repeated another thread's value. A thread that reads such a cell gets that value whichever of
+ * the two stores it sees. */
+static struct Repeat {
+    const Cell *cell;
+    ShadowAccess write;
+    uint32_t thread;
+} repeats[64];
+
+static __attribute__((cold)) bool has_repeated(const Cell *cell)
+{
+    for (const struct Repeat *r = repeats; r < repeats + COUNT_OF(repeats) && r < repeats + repeat_count; r++)
+        if (r->cell == cell && r->thread == running.thread && r->write.agent == cell->write.agent &&
+            r->write.time == cell->write.time)
+            return true;
+    return false;
+}
+
 static inline void read_cell(Cell *cell, uint64_t address, unsigned bytes, const Visit *visit)
 {
     (void)bytes;
-    if (conflicts(cell->write, visit->access))
+    if (conflicts(cell->write, visit->access) && !has_repeated(cell))
         conflict_report(visit->object, address, visit->access, false, cell->write, true);
     record_read(cell, visit->access, visit->object);
 }
@@ -260,6 +279,8 @@ static inline void write_cell(Cell *cell, uint64_t address, unsigned bytes, cons
         if (repeats_write(cell, address, bytes, visit)) {
             if (visit->access.time != TIME_PENDING) {
                 record_read(cell, visit->access, visit->object);
+                if (cell->write.agent < MAX_THREADS && cell->write.time != TIME_PENDING)
+                    repeats[repeat_count++ % COUNT_OF(repeats)] = (struct Repeat){cell, cell->write, running.thread};
             } else if (cell->write.time != TIME_PENDING) {
                 record_read(cell, cell->write, visit->object);
                 cell->write = visit->access;

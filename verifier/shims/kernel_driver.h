@@ -33,7 +33,7 @@ struct buffer {
     size_t count, offset; // in elements: the pointer is `offset` past the start of the allocation
     size_t skew;          // in bytes, past that
     size_t step;          // not zero for a ramp
-    double low, high;     // equal for the default range
+    double low, high;     // high is less for the default range
     unsigned long long state;
     void *made;
 
@@ -50,8 +50,8 @@ struct buffer {
         state = state * 6364136223846793005ull + 1442695040888963407ull;
         const double unit = double(state >> 11) / double(1ull << 53);
         if (std::is_integral<Scalar>::value)
-            return low == high ? Scalar(float(int(unit * 100))) : integer<Scalar>(unit, std::is_integral<Scalar>());
-        return Scalar(float(low == high ? 2 * unit - 1 : low + unit * (high - low)));
+            return high < low ? Scalar(float(int(unit * 100))) : integer<Scalar>(unit, std::is_integral<Scalar>());
+        return Scalar(float(high < low ? 2 * unit - 1 : low + unit * (high - low)));
     }
 
     template <class Scalar> Scalar integer(double unit, std::true_type)

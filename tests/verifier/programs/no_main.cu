@@ -85,6 +85,23 @@ template <class T> __global__ void through_structs(Accessor<T, 2> out, Batch bat
             out.data[row * out.strides[0] + threadIdx.x] = batch.rows[row][threadIdx.x] * weights[broken ? 1 : 2];
 }
 
+// Host code would set these variables, and a spin lock must start open. Every thread stores `first` and reads it back.
+__constant__ int rounds;
+__device__ const float *bias;
+
+__global__ void set_by_the_host(float *__restrict__ out, int *__restrict__ lock)
+{
+    __shared__ int first;
+    first = rounds - 1;
+    for (int i = first; i >= 0; i--)
+        out[threadIdx.x] += bias[i] + (broken && i == 3);
+    if (threadIdx.x == 0) {
+        while (atomicCAS(lock, 0, 1) != 0) {
+        }
+        atomicExch(lock, 0);
+    }
+}
+
 void launch(const float *in, float *out, const half *halves, const int *index, int n, int bytes)
 {
     after_four_iterations<<<1, 128>>>(in, out, n);
@@ -94,5 +111,6 @@ void launch(const float *in, float *out, const half *halves, const int *index, i
     when_aliased<<<1, 128>>>(in, out);
     in_another_block<<<1, 128>>>(out);
     behind_an_assertion<<<1, 64, bytes>>>(index, out, n / 64, n);
+    set_by_the_host<<<1, 32>>>(out, nullptr);
     through_structs<double><<<1, 32>>>({}, {});
 }
