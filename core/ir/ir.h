@@ -373,6 +373,9 @@ struct Stmt {
      * No file if a reference could not be bound to it. */
     Span object_span;
     const Type *object_type;
+    /* The argument that an assignment passes by value, or the operand that is the whole address of an access in inline
+     * assembly. It may leave out casts. No file if an edit of that text would change anything else. */
+    Span value_span;
 
     /* Only the member for the statement's kind may be read. Where that is not known, use stmt_access or stmt_sync. */
     union {
@@ -419,6 +422,10 @@ typedef struct {
     Span api_span, reference_span;
     /* A launch by hipLaunchKernelGGL: its arguments from the grid to the stream. `reference_span` is its first. */
     Span configuration_span;
+    /* A launch through a variable or a helper: the operand that holds the kernel's address. `reference_span` is where
+     * that was taken. For a helper, `span`, `statement` and `shared_span` are those of its call. */
+    Span pointer_span;
+    bool sets_shared_limit;     /* that helper makes the size the kernel's limit on dynamic shared memory */
     Span open_span, close_span; /* its `<<<` and its `>>>(`; no file if a macro has them */
     /* The declaration that the launch sees, from the name to the semicolon, and the inside of its parentheses. No file
      * if it is a definition, or has more after them. */

@@ -9,6 +9,7 @@
 #include "frontend/lower/kernels.h"
 #include "frontend/lower/places.h"
 #include "frontend/lower/types.h"
+#include "frontend/parse/macro_arguments.h"
 #include "frontend/parse/spans.h"
 #include "frontend/parse/tokens.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     VEC(Place) outputs;
     Exprs values; /* by operand number: what an input holds, or what an output held before; else NULL */
     size_t first_input;
+    const Node *node;
     Span span;
     bool is_understood;
 } Assembly;
@@ -163,11 +165,55 @@ static bool read_suffixes(Lowering *l, const Instruction *instruction, int64_t *
     return is_shared && bits;
 }
 
+/* How many operands of the instructions name the statement's operand of this number; `addresses` of them in brackets.
+ */
+static int count_mentions(Lowering *l, const Assembly *assembly, size_t number, int *addresses)
+{
+    const char *name = string_format(l->parser->scratch, "$%zu", number);
+    int count = 0;
+    VEC_FOR (instruction, assembly->instructions) {
+        VEC_FOR (operand, instruction.operands) {
+            for (const char *at = operand; (at = strstr(at, name)); at++) {
+                const bool is_whole = !isdigit((unsigned char)at[strlen(name)]);
+                count += is_whole;
+                *addresses += is_whole && *operand == '[';
+            }
+        }
+    }
+    return count;
+}
+
+/* The expression that a conversion of an address takes; NULL for any other node. */
+static Node *converted_address(Lowering *l, Node *node)
+{
+    const bool is_conversion = node->kind == CXCursor_CallExpr &&
+                               string_equal(node_name(l->parser, node), "__cvta_generic_to_shared") &&
+                               !cursor_is_users(l->parser, node_referenced(node));
+    return node_is_wrapper(node) || node_is_cast(node) || is_conversion ? node_last_child(node) : NULL;
+}
+
+/* The text behind `[$1]`, if nothing else takes that operand. */
+static Span address_span(Lowering *l, const Assembly *assembly, const char *operand)
+{
+    const char *name = strchr(operand, '$');
+    const size_t number = name ? strtoul(name + 1, NULL, 10) : 0;
+    if (!name || strchr(operand, '+') || count_mentions(l, assembly, number, &(int){0}) != 1)
+        return (Span){0};
+    for (Node *node = node_child(assembly->node, number); node; node = converted_address(l, node)) {
+        const Span own = node_span(l->parser, node), span = own.exact ? own : macro_argument_span(l->parser, node);
+        const TypeKind kind = node_type(l->parser, node)->kind;
+        if (span.exact && (kind == TYPE_POINTER || kind == TYPE_INTEGER))
+            return span;
+    }
+    return (Span){0};
+}
+
 /* With `emits` false it only says whether it could. */
 static bool lower_shared_access(Lowering *l, const Assembly *assembly, const Instruction *instruction, bool emits)
 {
     const bool loads = has_root(instruction, "ld ldmatrix"), is_matrix = has_root(instruction, "ldmatrix stmatrix");
-    Expr *address = address_value(l, assembly, instruction, loads ? instruction->operands.count - 1 : 0);
+    const size_t place = loads ? instruction->operands.count - 1 : 0;
+    Expr *address = address_value(l, assembly, instruction, place);
     int64_t bytes, lanes;
     if (!address || !read_suffixes(l, instruction, &bytes, &lanes))
         return false;
@@ -180,6 +226,7 @@ static bool lower_shared_access(Lowering *l, const Assembly *assembly, const Ins
         emit_barrier(l, BARRIER_EXCHANGE, 0, assembly->span);
     Stmt *access = emit_raw_access(l, loads ? STMT_LOAD : STMT_STORE, address, bytes, guard, assembly->span);
     access->access.is_in_shared = true;
+    access->value_span = address_span(l, assembly, instruction->operands.items[place]);
     if (is_matrix) {
         static const Matrix row = {.rows = 1, .row_bytes = 16};
         access->access.matrix = &row;
@@ -373,20 +420,8 @@ static bool reads_timing(const Assembly *assembly)
 /* True if some instruction takes the operand other than as the address that it accesses. */
 static bool is_data(Lowering *l, const Assembly *assembly, size_t number)
 {
-    const char *name = string_format(l->parser->scratch, "$%zu", number);
-    bool is_address = false;
-    VEC_FOR (instruction, assembly->instructions) {
-        VEC_FOR (operand, instruction.operands) {
-            for (const char *at = operand; (at = strstr(at, name)); at++) {
-                if (isdigit((unsigned char)at[strlen(name)]))
-                    continue;
-                if (*operand != '[')
-                    return true;
-                is_address = true;
-            }
-        }
-    }
-    return !is_address;
+    int addresses = 0;
+    return count_mentions(l, assembly, number, &addresses) > addresses || !addresses;
 }
 
 static void emit_unknown_effects(Lowering *l, const Assembly *assembly, bool touches_anything)
@@ -409,7 +444,7 @@ static void emit_unknown_effects(Lowering *l, const Assembly *assembly, bool tou
 
 void lower_assembly(Lowering *l, Node *node)
 {
-    Assembly assembly = {.span = node_span(l->parser, node), .is_understood = true};
+    Assembly assembly = {.node = node, .span = node_span(l->parser, node), .is_understood = true};
     split_instructions(l, &assembly,
                        take_string(l->parser->scratch, clang_Cursor_getGCCAssemblyTemplate(node->cursor)));
     lower_operands(l, node, &assembly);

@@ -222,7 +222,9 @@ static void pass_argument(Lowering *l, Frame *callee, Node *parameter, Node *arg
     bind_name(l, parameter->cursor, place_of_register(variable), variable);
     l->frame = caller;
     initialise(l, place_of_register(variable), argument);
-    const Stmt *last = l->block->children.count > first ? VEC_LAST(l->block->children) : NULL;
+    Stmt *last = l->block->children.count > first ? VEC_LAST(l->block->children) : NULL;
+    if (last && last->kind == STMT_ASSIGN && last->variable == variable)
+        last->value_span = span;
     if (is_deduced && last && last->kind == STMT_ASSIGN)
         callee->decided_by |= expr_type_constants(last->value);
 }

@@ -63,16 +63,39 @@ static void add_library_shared(Lowering *l)
     }
 }
 
-/* Assembly may stand in a macro or in hidden code, so any mention in the user's files counts. */
-static bool unit_reads_shared_size(const Parser *parser)
+static bool names_shared_size(const char *text, size_t length)
 {
     static const char *const spellings[] = {"%dynamic_smem_size", "%total_smem_size", "sreg_dynamic_smem_size",
                                             "sreg_total_smem_size", "groupstaticsize"};
-    VEC_FOR (file, parser->unit->files)
-        for (size_t i = 0; i < COUNT_OF(spellings); i++)
-            if (memmem(file->bytes, file->length, spellings[i], strlen(spellings[i])))
-                return true;
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (memmem(text, length, spellings[i], strlen(spellings[i])))
+            return true;
     return false;
+}
+
+static bool function_reads_shared_size(Parser *parser, const Function *function)
+{
+    const Tokens tokens = function_body_tokens(parser, function);
+    VEC_FOR (token, tokens)
+        if (names_shared_size(token.text, strlen(token.text)))
+            return true;
+    return false;
+}
+
+/* Code that was not inlined could be any of the user's. */
+static bool reads_shared_size(Parser *parser, const Kernel *kernel)
+{
+    bool is_named = false;
+    VEC_FOR (file, parser->unit->files)
+        is_named |= names_shared_size(file->bytes, file->length);
+    if (!is_named)
+        return false;
+    VEC_FOR (stmt, kernel->statements)
+        if ((stmt->opaque && (stmt->opaque->touches_anything || stmt->opaque->kind == OPAQUE_HIDDEN ||
+                              stmt->opaque->kind == OPAQUE_DISCARDED)) ||
+            (stmt->kind == STMT_CALL && function_reads_shared_size(parser, stmt->callee.function)))
+            return true;
+    return !span_editable(kernel->function->body_span) || function_reads_shared_size(parser, kernel->function);
 }
 
 void resources_find(Lowering *l)
@@ -88,7 +111,7 @@ void resources_find(Lowering *l)
             stmt->kind == STMT_OPAQUE && stmt->opaque->kind == OPAQUE_CALL && stmt->opaque->touches_anything;
     if (calls_unknown)
         add_library_shared(l);
-    kernel->reads_shared_size = unit_reads_shared_size(l->parser);
+    kernel->reads_shared_size = reads_shared_size(l->parser, kernel);
     kernel->reads_own_name = function_body_has_word(l->parser, kernel->function,
                                                     "__func__ __FUNCTION__ __PRETTY_FUNCTION__ __builtin_FUNCTION");
 }

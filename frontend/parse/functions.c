@@ -193,13 +193,26 @@ static const char register_bounds[] = "launch_bounds __launch_bounds__ maxnreg _
                                       "amdgpu_waves_per_eu amdgpu_num_vgpr";
 
 /* libclang shows no tree for these attributes. The raw tokens have those that an #if hides. */
-static bool has_word(Parser *parser, File *file, Span span, const char *words)
+static Tokens raw_tokens(Parser *parser, File *file, Span span)
 {
     Tokens tokens = {0};
     for (size_t i = file_token_index(parser, file, span.begin);
          i < file->tokens.count && file->tokens.items[i].begin < span.end; i++)
         VEC_PUSH(&parser->passing, tokens, file->tokens.items[i]);
     tokens_add_macro_bodies(parser, &tokens);
+    return tokens;
+}
+
+Tokens function_body_tokens(Parser *parser, const Function *function)
+{
+    const Span body = function->body_span;
+    return body.file && body.file->editable ? raw_tokens(parser, editable_file_of(parser, body.file), body)
+                                            : (Tokens){0};
+}
+
+static bool has_word(Parser *parser, File *file, Span span, const char *words)
+{
+    const Tokens tokens = raw_tokens(parser, file, span);
     VEC_FOR (token, tokens)
         if (token_in(&token, words))
             return true;

@@ -12,6 +12,8 @@ Function *function_if_described(Parser *parser, CXCursor definition);
 /* The template that the definition was instantiated from, or the definition itself. */
 CXCursor function_pattern(CXCursor definition);
 Node *function_body(const Node *function);
+/* Those of its body, hidden ones included, and of the macros that it uses. None if its file is not editable. */
+Tokens function_body_tokens(Parser *parser, const Function *function);
 /* True if one of the words is in its text, or in the body of a macro that it uses. */
 bool function_body_has_word(Parser *parser, const Function *function, const char *words);
 /* Takes note of the attributes on a declaration of the function other than its definition. */

@@ -3,6 +3,7 @@
 #include "frontend/lower/calls.h"
 #include "frontend/lower/constants.h"
 #include "frontend/lower/types.h"
+#include "frontend/parse/kernel_uses.h"
 #include "frontend/parse/references.h"
 #include "frontend/parse/spans.h"
 #include "frontend/parse/syntax.h"
@@ -16,31 +17,12 @@ enum { DEPTH_LIMIT = 32 };
 typedef struct {
     Lowering *l;
     Node *function; /* the outermost declaration around the launch */
+    Node *helper;   /* a function that it calls to make the launch, or NULL */
+    Nodes helper_arguments;
     ConstantSet constants;
     unsigned depth;
     bool is_doubtful;
 } Evaluator;
-
-static bool is_cast(const Node *node)
-{
-    return node->kind == CXCursor_CStyleCastExpr || node->kind == CXCursor_CXXStaticCastExpr ||
-           node->kind == CXCursor_CXXConstCastExpr || node->kind == CXCursor_CXXReinterpretCastExpr ||
-           node->kind == CXCursor_CXXFunctionalCastExpr;
-}
-
-static bool is_address_of(const Node *node)
-{
-    return node->kind == CXCursor_UnaryOperator &&
-           clang_getCursorUnaryOperatorKind(node->cursor) == CXUnaryOperator_AddrOf;
-}
-
-/* The outermost of the casts, parentheses and `&` around a node. */
-static Node *with_conversions(Node *node)
-{
-    while (node->parent && (node_is_wrapper(node->parent) || is_cast(node->parent) || is_address_of(node->parent)))
-        node = node->parent;
-    return node;
-}
 
 /* An implicit conversion reads its operand or binds it to a const reference. */
 static bool is_read(const Node *use)
@@ -52,6 +34,14 @@ static bool is_read(const Node *use)
     return parent && (parent->kind == CXCursor_UnexposedExpr || parent->kind == CXCursor_UnaryExpr);
 }
 
+static bool is_only_read(Node *function, CXCursor variable)
+{
+    for (Node *node = function; node; node = node_next(function, node))
+        if (node->kind == CXCursor_DeclRefExpr && clang_equalCursors(node_referenced(node), variable) && !is_read(node))
+            return false;
+    return true;
+}
+
 static bool is_unchanged(const Evaluator *evaluator, CXCursor variable)
 {
     if ((variable.kind != CXCursor_VarDecl && variable.kind != CXCursor_ParmDecl) ||
@@ -61,10 +51,7 @@ static bool is_unchanged(const Evaluator *evaluator, CXCursor variable)
         return true;
     if (clang_Cursor_hasVarDeclGlobalStorage(variable) == 1)
         return false;
-    for (Node *node = evaluator->function; node; node = node_next(evaluator->function, node))
-        if (node->kind == CXCursor_DeclRefExpr && clang_equalCursors(node_referenced(node), variable) && !is_read(node))
-            return false;
-    return true;
+    return is_only_read(evaluator->function, variable) && is_only_read(evaluator->helper, variable);
 }
 
 /* Host code has more ways to change a variable than is_unchanged sees, and may declare it otherwise than the device's
@@ -81,9 +68,14 @@ static void doubt_variables(Evaluator *evaluator, Node *root)
 static Node *fixed_initializer(const Evaluator *evaluator, const Node *use)
 {
     const CXCursor variable = node_referenced(use);
-    if (use->kind != CXCursor_DeclRefExpr || variable.kind != CXCursor_VarDecl || !is_unchanged(evaluator, variable))
+    if (use->kind != CXCursor_DeclRefExpr)
         return NULL;
-    return node_initializer(tree_of(evaluator->l->parser, variable));
+    for (unsigned i = 0; i < evaluator->helper_arguments.count; i++)
+        if (clang_equalCursors(clang_Cursor_getArgument(evaluator->helper->cursor, i), variable))
+            return is_only_read(evaluator->helper, variable) ? evaluator->helper_arguments.items[i] : NULL;
+    return variable.kind == CXCursor_VarDecl && is_unchanged(evaluator, variable)
+               ? node_initializer(tree_of(evaluator->l->parser, variable))
+               : NULL;
 }
 
 static bool evaluate(Evaluator *evaluator, Node *node, int64_t *value);
@@ -98,7 +90,7 @@ static bool evaluate_dimension(Evaluator *evaluator, Node *node, size_t index, i
             return call.function.kind == CXCursor_Constructor && string_equal(call.name, "dim3") &&
                    call.arguments.count == 3 && evaluate(evaluator, call.arguments.items[index], value);
         }
-        node = is_cast(node) ? node_last_child(node) : fixed_initializer(evaluator, node);
+        node = node_is_cast(node) ? node_last_child(node) : fixed_initializer(evaluator, node);
     }
     return false;
 }
@@ -131,7 +123,7 @@ static bool evaluate_binary(Evaluator *evaluator, Node *node, int64_t *value)
 
 static bool evaluate_parts(Evaluator *evaluator, Node *node, int64_t *value)
 {
-    if (node_is_wrapper(node) || (is_cast(node) && node->children.count) ||
+    if (node_is_wrapper(node) || (node_is_cast(node) && node->children.count) ||
         (node->kind == CXCursor_InitListExpr && node->children.count == 1))
         return evaluate(evaluator, node_last_child(node), value);
     if (node->kind == CXCursor_BinaryOperator)
@@ -169,7 +161,8 @@ static void describe_statement(Parser *parser, Node *node, Launch *launch)
         return;
     launch->in_braces = parent->kind == CXCursor_CompoundStmt;
     /* A void call is no condition, but it can be the init or step of a loop. */
-    if (parent->kind != CXCursor_ForStmt || node == node_last_child(parent))
+    if (launch->in_braces || (node_type(parser, node)->kind == TYPE_VOID &&
+                              (parent->kind != CXCursor_ForStmt || node == node_last_child(parent))))
         launch->statement = statement_span(parser, node);
 }
 
@@ -366,24 +359,56 @@ static void find_prototype(Parser *parser, Span name, Launch *launch)
         file_span(parser, file, token_at(tokens, open)->end, token_at(tokens, close)->begin, true);
 }
 
-static void add_launch(Lowering *l, Node *reference, Node *node)
+static void describe_named(Evaluator *evaluator, Node *reference, Node *node, const Call *configuration, Launch *launch)
+{
+    Parser *parser = evaluator->l->parser;
+    launch->callee_span = name_span(parser, reference->cursor);
+    find_prototype(parser, name_span(parser, node_referenced(reference)), launch);
+    if (node_is_launch(parser, node)) {
+        describe_statement(parser, node, launch);
+        if (parser->unit->is_hip)
+            describe_launch_macro(parser, node, node_name(parser, reference), launch);
+        describe_launch_in_argument(parser, reference, launch);
+        launch->depends_on_order = depends_on_order(evaluator, configuration, node);
+    } else {
+        launch->api_span = node_span(parser, call_of(parser, node).callee);
+        launch->reference_span = node_span(parser, reference);
+    }
+    find_brackets(parser, launch);
+}
+
+static void describe_by_pointer(Parser *parser, Node *reference, LaunchUse use, Launch *launch)
+{
+    if (use.call) {
+        Node *size = helper_shared_size(parser, use, &launch->sets_shared_limit);
+        launch->span = node_span(parser, use.call);
+        launch->shared_span = node_span(parser, size);
+        launch->shared_is_pure = size && node_is_pure(size);
+    }
+    if ((!use.call && !node_is_launch(parser, use.launch)) || !reference_can_replace(parser, reference, use.operand))
+        return;
+    launch->callee_span = name_span(parser, reference->cursor);
+    launch->reference_span = node_span(parser, reference);
+    launch->pointer_span = node_span(parser, use.operand);
+    describe_statement(parser, use.call ? use.call : use.launch, launch);
+}
+
+static void add_launch(Lowering *l, Node *reference, LaunchUse use)
 {
     Parser *parser = l->parser;
-    Evaluator evaluator = {.l = l, .function = node};
+    Node *node = use.launch;
+    Evaluator evaluator = {.l = l, .function = reference};
     while (evaluator.function->parent)
         evaluator.function = evaluator.function->parent;
-    Launch launch = {.span = node_span(parser, node), .callee_span = name_span(parser, reference->cursor)};
-    find_prototype(parser, name_span(parser, node_referenced(reference)), &launch);
+    if (use.call) {
+        evaluator.helper = tree_of(parser, clang_getCursorDefinition(node_referenced(use.call)));
+        evaluator.helper_arguments = call_with_defaults(l, use.call).arguments;
+    }
     const bool is_by_api = !node_is_launch(parser, node);
     const Call configuration = is_by_api ? api_configuration(parser, node) : call_of(parser, node->children.items[1]);
     if (configuration.arguments.count < 3)
         return;
-    if (is_by_api) {
-        launch.api_span = node_span(parser, call_of(parser, node).callee);
-        launch.reference_span = node_span(parser, reference);
-    } else {
-        describe_statement(parser, node, &launch);
-    }
+    Launch launch = {.span = node_span(parser, node)};
     /* The host's names are not the kernel's. */
     Frame *own = l->frame, host = {.owner = &host, .definition = clang_getNullCursor()};
     host.kernel_arguments = template_arguments(parser, reference);
@@ -396,34 +421,20 @@ static void add_launch(Lowering *l, Node *reference, Node *node)
         VEC_PUSH(l->arena, launch.arguments, is_known ? value : -1);
     }
     l->frame = own;
-    if (parser->unit->is_hip && !is_by_api)
-        describe_launch_macro(parser, node, node_name(parser, reference), &launch);
-    if (!is_by_api)
-        describe_launch_in_argument(parser, reference, &launch);
-    find_brackets(parser, &launch);
-    launch.depends_on_order = !is_by_api && depends_on_order(&evaluator, &configuration, node);
+    if (use.call || use.operand != reference)
+        describe_by_pointer(parser, reference, use, &launch);
+    else
+        describe_named(&evaluator, reference, node, &configuration, &launch);
     VEC_PUSH(l->arena, l->kernel->launches, launch);
 }
 
 void launches_add_use(Lowering *l, Node *reference)
 {
-    Node *operand = with_conversions(reference), *call = operand->parent;
-    if (call && node_is_launch(l->parser, call) && node_unwrapped(call->children.items[0]) == reference) {
-        add_launch(l, reference, call);
-        return;
-    }
-    const char *name = call && call->kind == CXCursor_CallExpr ? node_name(l->parser, call) : "";
-    if (word_in(name, "cudaLaunchKernel hipLaunchKernel") && !cursor_is_users(l->parser, node_referenced(call))) {
-        add_launch(l, reference, call);
-        return;
-    }
-    const Nodes arguments =
-        word_in(name, "cudaFuncSetAttribute hipFuncSetAttribute") ? call_of(l->parser, call).arguments : (Nodes){0};
-    if (arguments.count > 1 &&
-        string_ends_with(node_name(l->parser, node_unwrapped(arguments.items[1])), "MaxDynamicSharedMemorySize"))
-        l->kernel->opts_into_shared = true;
-    else
-        l->kernel->is_observed = true;
+    const KernelUses uses = kernel_uses_of(l->parser, reference);
+    l->kernel->opts_into_shared |= uses.opts_into_shared;
+    l->kernel->is_observed |= uses.is_observed;
+    VEC_FOR (use, uses.launches)
+        add_launch(l, reference, use);
 }
 
 bool launch_passes_bytes_by_pointer(Parser *parser, Node *node)

@@ -95,6 +95,13 @@ bool node_is_wrapper(const Node *node)
     return clang_equalLocations(clang_getRangeStart(outer), clang_getRangeStart(inner));
 }
 
+bool node_is_cast(const Node *node)
+{
+    return node->kind == CXCursor_CStyleCastExpr || node->kind == CXCursor_CXXStaticCastExpr ||
+           node->kind == CXCursor_CXXConstCastExpr || node->kind == CXCursor_CXXReinterpretCastExpr ||
+           node->kind == CXCursor_CXXFunctionalCastExpr;
+}
+
 Node *node_unwrapped(Node *node)
 {
     while (node && node_is_wrapper(node))

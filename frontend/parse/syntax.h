@@ -32,6 +32,8 @@ Node *node_last_child(const Node *node);
 Node *node_child_of_kind(const Node *node, enum CXCursorKind kind);
 /* A parenthesis, or a conversion or the like that the user did not write. */
 bool node_is_wrapper(const Node *node);
+/* A cast that the user wrote. */
+bool node_is_cast(const Node *node);
 Node *node_unwrapped(Node *node);
 /* The same, and through the bitwise copies of records that the user did not write. */
 Node *node_uncopied(Parser *parser, Node *node);

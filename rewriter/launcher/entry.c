@@ -75,18 +75,29 @@ void entry_append(Emitter *e, Codes definitions)
                kernel);
 }
 
-static void pick_entry(const Emitter *e, const Launch *launch, const char *staged, Editor *elsewhere)
+const Code *entry_allow_shared(const Emitter *e, const Code *entry, const Code *bytes)
+{
+    const int64_t fixed = static_shared_bytes(e->plan->subject->kernel, &(ConstantSet){0}) * e->plan->decided.stages;
+    return CODE("@allow_shared(%c, %d, %c)", entry, (int)fixed, bytes);
+}
+
+void entry_pick_staged(const Emitter *e, const Launch *launch, const char *staged, Editor *elsewhere)
 {
     const Span whole = launch->statement;
     const Code *bytes =
         CODE("@staged_bytes(%d, %c)", e->plan->decided.stages, quote(e->arena, launch->shared_span, whole));
-    Editor changed = editor_like(elsewhere);
-    editor_replace(&changed, launch->callee_span, CODE("%s", staged));
+    Editor renamed = editor_like(elsewhere), changed = editor_like(elsewhere);
+    const Span reference = launch->pointer_span.file ? launch->reference_span : launch->callee_span;
+    editor_replace(&renamed, launch->callee_span, CODE("%s", staged));
+    const Code *entry = editor_quote(&renamed, reference, reference);
+    editor_put(&changed, launch->pointer_span.file ? launch->pointer_span : launch->callee_span, entry, whole);
     editor_put(&changed, launch->shared_span, bytes, whole);
     const int limit = (int)e->plan->decided.dynamic_limit;
-    const Code *choice = CODE("if (%c <= %c)\n\t%i\nelse\n\t%i", bytes,
-                              limit > STATIC_SHARED_LIMIT ? CODE("@static_shared_limit") : CODE("%d", limit),
-                              editor_quote(&changed, whole, whole), quote(e->arena, whole, whole));
+    const Code *fits = limit <= STATIC_SHARED_LIMIT  ? CODE("%c <= %d", bytes, limit)
+                       : entry_needs_opt_in(e->plan) ? entry_allow_shared(e, entry, bytes)
+                                                     : CODE("%c <= @static_shared_limit", bytes);
+    const Code *choice =
+        CODE("if (%c)\n\t%i\nelse\n\t%i", fits, editor_quote(&changed, whole, whole), quote(e->arena, whole, whole));
     editor_replace(elsewhere, whole, launch->in_braces ? choice : CODE("{ %c }", choice));
 }
 
@@ -103,5 +114,5 @@ void entry_add_staged(Emitter *e, const char *stages, Editor *elsewhere)
     entry_append(e, (Codes){entries, COUNT_OF(entries), COUNT_OF(entries)});
     VEC_FOR (launch, plan->subject->kernel->launches)
         if (launch_can_pick_entry(plan, &launch))
-            pick_entry(e, &launch, staged, elsewhere);
+            entry_pick_staged(e, &launch, staged, elsewhere);
 }

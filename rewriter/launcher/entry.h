@@ -23,3 +23,7 @@ const Code *entry_instance(const Emitter *e, const char *name, const Code *first
 const Code *entry_arguments(const Emitter *e, const Code *first);
 /* Puts the definitions after the kernel. */
 void entry_append(Emitter *e, Codes definitions);
+/* The test that raises an entry's limit on dynamic shared memory, if the device has the room. */
+const Code *entry_allow_shared(const Emitter *e, const Code *entry, const Code *bytes);
+/* Makes one launch take the entry of that name, with more shared memory, where the stages fit. */
+void entry_pick_staged(const Emitter *e, const Launch *launch, const char *staged, Editor *elsewhere);

@@ -83,9 +83,7 @@ static const Code *has_room(const Emitter *e, const char *launch, const Code *en
 {
     const Decisions *decided = &e->plan->decided;
     if (decided->asks_for_shared)
-        return CODE("@allow_shared(%c, %d, %c)", entry,
-                    (int)static_shared_bytes(e->plan->subject->kernel, &(ConstantSet){0}) * decided->stages,
-                    dynamic_bytes(e, launch));
+        return entry_allow_shared(e, entry, dynamic_bytes(e, launch));
     if (decided->dynamic_limit)
         return CODE("%c <= %c", dynamic_bytes(e, launch), emit_size(e, decided->dynamic_limit));
     return CODE("%n.@shared_size %s %c", launch, decided->tma_room ? "<=" : "==", emit_size(e, decided->tma_room));
@@ -233,4 +231,6 @@ void launcher_add(Emitter *e, const char *stages, Editor *elsewhere)
     VEC_FOR (launch, plan->subject->kernel->launches)
         if (launch_can_call_launcher(plan, &launch))
             redirect_launch(elsewhere, &launch, name);
+        else if (launcher_only_asks_for_shared(plan) && launch_can_pick_entry(plan, &launch))
+            entry_pick_staged(e, &launch, entries.items[0].name, elsewhere);
 }

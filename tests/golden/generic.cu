@@ -84,7 +84,7 @@ template <class T> __global__ void defaulted(const T *in, T *out, int n)
     out[threadIdx.x] = s[31 - threadIdx.x];
 }
 
-// One launch serves every instantiation, so it cannot know how much room the static array leaves for stages.
+// One launch serves every instantiation, so it asks the device how much room the static array leaves for stages.
 template <int Kept> __global__ void both_kinds(const float4 *in, float *out, int n)
 {
     __shared__ float kept[Kept];
@@ -95,7 +95,7 @@ template <int Kept> __global__ void both_kinds(const float4 *in, float *out, int
         float4 quad = {0, 0, 0, 0};
         if (k + threadIdx.x < n)
             quad = in[k + threadIdx.x];
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [shared-memory-full]
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-element]
         quads[threadIdx.x] = quad;
         __syncthreads();
         sum += quads[31 - threadIdx.x].w + kept[threadIdx.x ^ 1];

@@ -105,27 +105,56 @@ template <class T> __global__ void defaulted(const T *in, T *out, int n)
     out[threadIdx.x] = s[31 - threadIdx.x];
 }
 
-// One launch serves every instantiation, so it cannot know how much room the static array leaves for stages.
-template <int Kept> __global__ void both_kinds(const float4 *in, float *out, int n)
+// One launch serves every instantiation, so it asks the device how much room the static array leaves for stages.
+template <int launched_stages, int Kept>
+__device__ __forceinline__ void both_kinds_body(const float4 *in, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    constexpr bool proved = Kept == 32;
+    constexpr int stages = proved ? launched_stages : 1;
     __shared__ float kept[Kept];
     extern __shared__ float4 quads[];
     kept[threadIdx.x] = threadIdx.x;
     float sum = 0;
+    copylift::pipeline<stages> pipe;
+    auto *const quads_first = quads;
+    auto prefetch = pipe.prefetcher([&](int k) {
+        if (k < n) {
+            auto *const quads = pipe.in_stage(quads_first);
+            // CHECK: :[[@LINE+1]]:9: remark: {{.*}} 2 stages [async-element]
+            copylift::copy_async_if(proved, quads[threadIdx.x], &in[k + threadIdx.x], k + threadIdx.x < n, float4());
+        }
+        pipe.commit_stage();
+    });
+    prefetch(0);
     for (int k = 0; k < n; k += 32) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [shared-memory-full]
-        copylift::copy_async(quads[threadIdx.x], &in[k + threadIdx.x], k + threadIdx.x < n, float4());
-        copylift::wait_all();
+        copylift::wait_groups<0>();
         __syncthreads();
+        prefetch(k + 32);
+        auto *const quads = pipe.in_stage(quads_first);
         sum += quads[31 - threadIdx.x].w + kept[threadIdx.x ^ 1];
-        __syncthreads();
     }
     out[threadIdx.x] = sum;
 }
 
+template <int Kept> __global__ void both_kinds(const float4 *in, float *out, int n)
+{ both_kinds_body<1, Kept>(in, out, n); }
+
+template <int Kept> __global__ void both_kinds_staged(const float4 *in, float *out, int n)
+{ both_kinds_body<2, Kept>(in, out, n); }
+
+// Launches both_kinds, or both_kinds_staged where the device and the arguments allow it.
+template <int Kept>
+inline void both_kinds_launch(copylift::launch_config launch, const float4 *in, float *out, int n)
+{
+    if ((Kept == 32) && copylift::allow_shared(both_kinds_staged<Kept>, 256, copylift::staged_bytes(2, launch.shared_size)))
+        return launch.with_shared(copylift::staged_bytes(2, launch.shared_size)).run(both_kinds_staged<Kept>, in, out, n);
+    launch.run(both_kinds<Kept>, in, out, n);
+}
+
 template <int Kept> void launch_both_kinds(size_t bytes)
 {
-    both_kinds<Kept><<<1, 32, bytes>>>(reinterpret_cast<float4 *>(numbers<float>(280)), numbers<float>(32), 70);
+    both_kinds_launch<Kept>(copylift::launch_config(1, 32, bytes), reinterpret_cast<float4 *>(numbers<float>(280)), numbers<float>(32), 70);
 }
 
 struct Bytes {

@@ -27,7 +27,8 @@ TEST(a_shape_that_may_change_is_unknown)
 
 TEST(the_host_may_observe_a_kernel)
 {
-    assert_true(parse_host("auto f = k; f<<<1, 1>>>(p, p, p);")->is_observed);
+    assert_false(parse_host("auto f = k; f<<<1, 1>>>(p, p, p);")->is_observed);
+    assert_true(parse_host("auto f = k; f = nullptr; f<<<1, 1>>>(p, p, p);")->is_observed);
     const Kernel *kernel = parse_host("cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, n);");
     assert_true(kernel->opts_into_shared && !kernel->is_observed);
     assert_true(parse_host("cudaFuncSetAttribute(k, cudaFuncAttributePreferredSharedMemoryCarveout, n);")->is_observed);

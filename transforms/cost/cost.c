@@ -1,5 +1,6 @@
 #include "transforms/cost/cost.h"
 
+#include "analysis/dependence/extent.h"
 #include "transforms/cost/in_place.h"
 #include "transforms/cost/resources.h"
 #include "transforms/cost/stages.h"
@@ -205,6 +206,12 @@ static Footprint footprint(const Plan *plan)
                 tile->storage == STORAGE_SHARED ? (tile->type->size + CHUNK_BYTES - 1) / CHUNK_BYTES * CHUNK_BYTES : 0;
         }
     }
+    /* A launch that computes its size passes at least what the kernel uses. */
+    if (launches->dynamic_bytes < 0 && f.stages_dynamic && shape_is_known(plan->constraints.shape)) {
+        const Extent used =
+            dynamic_extent(plan->arena, plan->subject->facts, plan->constraints.shape, plan->subject->kernel->body);
+        f.dynamic = used.is_complete ? used.bytes : 0;
+    }
     return f;
 }
 
@@ -279,17 +286,17 @@ static bool can_spill(const Plan *plan, int stages)
     return !kernel_uses_dynamic_shared(plan->subject->kernel) && !launcher_check(plan, "");
 }
 
-/* Whether a launcher can ask for dynamic stages beyond 48 KiB. */
+/* Whether a launch can ask for dynamic stages beyond 48 KiB. */
 static bool can_ask_for_shared(const Plan *plan, Footprint f, int stages)
 {
-    if (!f.stages_dynamic || !targets_all_have(plan->options, HAS_SHARED_OPT_IN) ||
+    if (!f.stages_dynamic || !f.dynamic || !targets_all_have(plan->options, HAS_SHARED_OPT_IN) ||
         f.fixed + f.stage * (stages - 1) > STATIC_SHARED_LIMIT)
         return false;
     VEC_FOR (target, plan->options->targets)
         if (target_has_async_copy(target) &&
             bytes_with(f, stages) > target->shared_per_sm - target->shared_reserved_per_block)
             return false;
-    return !launcher_check(plan, "");
+    return !launcher_check(plan, "") || !entry_check_launches(plan);
 }
 
 /* Beyond 48 KiB the output tests the limit of the target that it is compiled for, so the roomiest decides. */
@@ -349,7 +356,11 @@ const Reason *cost_choose_stages(Plan *plan)
     /* A stage that was not asked for is not worth a second entry point. */
     const int least = requested ? stages : 2;
     const bool spills = bytes_with(f, least) > STATIC_SHARED_LIMIT && can_spill(plan, least);
-    const bool asks = bytes_with(f, least) > STATIC_SHARED_LIMIT && can_ask_for_shared(plan, f, least);
+    const bool must_ask = f.stages_dynamic && static_size_may_vary(plan);
+    const bool asks = (must_ask || bytes_with(f, least) > STATIC_SHARED_LIMIT) && can_ask_for_shared(plan, f, least);
+    if (must_ask && !asks)
+        return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
+                       "not prefetched: in another build its static shared memory may leave no room for the stages");
     if (spills || asks)
         stages = least;
     while (!spills && !asks && stages > 1 && bytes_with(f, stages) > static_limit(plan, f))
@@ -367,7 +378,7 @@ const Reason *cost_choose_stages(Plan *plan)
                        "not prefetched: with %lld bytes of shared memory, only one workgroup fits on %s",
                        (long long)bytes_with(f, stages), target->name);
     plan->decided.stages = stages;
-    plan->decided.asks_for_shared = asks;
+    plan->decided.asks_for_shared = asks && !launcher_check(plan, "");
     plan->decided.passes_static_limit = !spills && !f.stages_dynamic && bytes_with(f, stages) > STATIC_SHARED_LIMIT;
     plan->decided.spilled_stage_bytes = spills ? spilled_offset(plan, NULL) : 0;
     plan->decided.dynamic_limit = asks               ? bytes_with(f, stages)

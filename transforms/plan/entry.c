@@ -23,8 +23,37 @@ bool entry_needs_own_symbol(const Plan *plan)
            !function_is_private(plan->subject->unit, function);
 }
 
+bool static_size_may_vary(const Plan *plan)
+{
+    ConstantSet deciding = 0;
+    static_shared_bytes(plan->subject->kernel, &deciding);
+    return deciding;
+}
+
+bool entry_needs_opt_in(const Plan *plan)
+{
+    const int64_t limit = plan->decided.dynamic_limit;
+    return limit && (limit > STATIC_SHARED_LIMIT || static_size_may_vary(plan)) &&
+           targets_all_have(plan->options, HAS_SHARED_OPT_IN);
+}
+
+bool launcher_only_asks_for_shared(const Plan *plan)
+{
+    VEC_FOR (pipeline, plan->decided.pipelines)
+        if (pipeline->asks_driver)
+            return false;
+    return plan->decided.asks_for_shared && !plan->decided.maps.count;
+}
+
 bool launch_can_pick_entry(const Plan *plan, const Launch *launch)
 {
+    /* Host threads that set different limits on the second entry could fail each other's launches. */
+    if (launch->sets_shared_limit &&
+        (launch->shared_bytes < 0 || launch->shared_bytes != plan->instance->launches.dynamic_bytes))
+        return false;
+    /* Only there does the launch have text for the entry with all of its template arguments. */
+    if (entry_needs_opt_in(plan) && !launch->pointer_span.file)
+        return false;
     return span_editable(launch->statement) && launch->shared_span.exact && launch->shared_is_pure &&
            entry_reaches(plan, launch);
 }
@@ -63,12 +92,6 @@ const Reason *entry_check(const Plan *plan)
 {
     if (entry_obstacle(plan))
         return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL, "not prefetched: %s", entry_obstacle(plan));
-    /* The launch tests its size against a number, and cannot see the gate. */
-    ConstantSet deciding = 0;
-    static_shared_bytes(plan->subject->kernel, &deciding);
-    if (deciding)
-        return refusal(plan->arena, REASON_SHARED_MEMORY_FULL, NULL, NULL,
-                       "not prefetched: in another build its static shared memory may leave no room for the stages");
     return NULL;
 }
 

@@ -21,3 +21,9 @@ bool launcher_serves_other_units(const Plan *plan);
 /* True if another unit may rewrite the same kernel for other launches. The linker would keep one of each symbol, and
  * could pair this unit's launcher with that unit's entry, so all that is added must have internal linkage. */
 bool entry_needs_own_symbol(const Plan *plan);
+/* True if another build may have more static shared memory. A launch cannot see the gate, so it must ask the device. */
+bool static_size_may_vary(const Plan *plan);
+/* True if a launch has to ask the device for the stages' room, and raise the second entry's limit. */
+bool entry_needs_opt_in(const Plan *plan);
+/* True if the launcher tests nothing else, so that a launch which cannot call it can pick the entry by itself. */
+bool launcher_only_asks_for_shared(const Plan *plan);
