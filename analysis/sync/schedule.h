@@ -6,8 +6,6 @@
 
 #include "analysis/values/facts.h"
 
-typedef VEC(const Stmt *) StmtList;
-
 /* A ring of stages. One index serves both ends, because each commit turns it:
  *
  *   before the prefetch of iteration i    [ i+S-1 ][ i ][ i+1 ] ...     the index is at the stage to fill
@@ -39,7 +37,6 @@ typedef enum {
     ADDED_PROXY_FENCE,    /* lets a TMA store after the next barrier see this thread's writes to shared memory */
     ADDED_WARP_BARRIER,
     ADDED_BARRIER,
-    ADDED_KIND_COUNT,
 } AddedKind;
 
 /* As `pending`: not even the copies of a group that is not yet committed. */

@@ -6,6 +6,8 @@
 
 #include "analysis/values/term.h"
 
+typedef VEC(const Stmt *) StmtList;
+
 /* The conditions under which a thread reaches a statement, innermost first. NULL always holds. Inside a loop they
  * speak of the current iteration, and hold the loop's own condition. */
 typedef struct PathCondition {

@@ -325,8 +325,3 @@ const Term *name_at(const Scope *s, const Term *term)
         return NULL;
     }
 }
-
-bool can_name_at(const Scope *scope, const Term *term)
-{
-    return name_at(scope, term) != NULL;
-}

@@ -5,7 +5,7 @@
  * an integer that is to be printed as a number. Such a term always prints. */
 #pragma once
 
-#include "analysis/sync/schedule.h"
+#include "analysis/values/facts.h"
 
 typedef struct {
     Arena *arena;
@@ -20,4 +20,3 @@ typedef struct {
 
 /* NULL if the term cannot be written there. */
 const Term *name_at(const Scope *scope, const Term *term);
-bool can_name_at(const Scope *scope, const Term *term);

@@ -283,8 +283,3 @@ void kernel_print(FILE *out, const Kernel *kernel)
     print_declarations(&printer);
     print_stmt(&printer, "", kernel->body);
 }
-
-void expr_print(FILE *out, const Kernel *kernel, const Expr *expr)
-{
-    print_expr(&(Printer){out, kernel, 0}, expr);
-}

@@ -7,4 +7,3 @@
 
 /* A named variable prints as its name, with `#id` if the kernel has another of that name; a temporary as `%id`. */
 void kernel_print(FILE *out, const Kernel *kernel);
-void expr_print(FILE *out, const Kernel *kernel, const Expr *expr);

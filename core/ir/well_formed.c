@@ -234,8 +234,3 @@ Malformation kernel_find_malformation(const Kernel *kernel)
     }
     return checker.found;
 }
-
-bool kernel_is_well_formed(const Kernel *kernel)
-{
-    return !kernel_find_malformation(kernel).rule;
-}

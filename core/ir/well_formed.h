@@ -9,4 +9,3 @@ typedef struct {
 } Malformation;
 
 Malformation kernel_find_malformation(const Kernel *kernel);
-bool kernel_is_well_formed(const Kernel *kernel);

@@ -54,7 +54,7 @@ static bool fill_edit(const Merge *m, size_t function, size_t edit, const Code *
         Codes numbers = {0};
         for (size_t t = 0; t < all.count && leaf->kind == CODE_NUMBER; t++)
             VEC_PUSH(m->arena, numbers, all.items[t].items[i]);
-        leaf = leaf->kind == CODE_NUMBER ? spell_number(m->arena, m->plans, numbers, place)
+        leaf = leaf->kind == CODE_NUMBER ? print_number(m->arena, m->plans, numbers, place)
                : leaf->kind == CODE_GATE ? gate_in(m, place, leaf->value)
                                          : leaf;
         if (!leaf)

@@ -141,7 +141,7 @@ static const Code *search_cases(const Search *s)
     return NULL;
 }
 
-const Code *spell_number(Arena *arena, Plans plans, Codes numbers, const Function *function)
+const Code *print_number(Arena *arena, Plans plans, Codes numbers, const Function *function)
 {
     const Code *first = numbers.items[0];
     bool all_agree = true;

@@ -5,4 +5,4 @@
 #include "transforms/plan/plan.h"
 
 /* An expression that `function` can use, with the value of numbers[i] in plans.items[i]. NULL if none is found. */
-const Code *spell_number(Arena *arena, Plans plans, Codes numbers, const Function *function);
+const Code *print_number(Arena *arena, Plans plans, Codes numbers, const Function *function);

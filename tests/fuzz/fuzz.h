@@ -36,7 +36,7 @@ static inline const Unit *parse_source(Arena *arena, const char *text)
     if (!unit)
         return NULL;
     VEC_FOR (kernel, unit->kernels)
-        if (!kernel_is_well_formed(kernel))
+        if (kernel_find_malformation(kernel).rule)
             abort();
     return unit;
 }

@@ -183,6 +183,90 @@ TEST(membar_follows_a_loop_around)
     assert_int_equal(unordered_pairs("__syncthreads();"), 0);
 }
 
+static Schedule schedule;
+
+/* Makes the store of `to = from` asynchronous. */
+static Step *make_asynchronous(const Stmt *copy)
+{
+    const Stmt *load = copy->access.operand->load;
+    schedule.steps[load->id].is_absorbed = true;
+    VEC_PUSH(&arena, schedule.steps[copy->id].loads, load);
+    return &schedule.steps[copy->id];
+}
+
+static void schedule_for(const char *body)
+{
+    analyse("", body);
+    schedule = schedule_empty(&arena, kernel);
+}
+
+static void add_before_barrier(size_t index, Added added)
+{
+    added_put(&arena, &schedule.steps[stmt_source(nth_of_kind(kernel, STMT_BARRIER, index))->id].before, added);
+}
+
+static void note_kind(void *kinds, const Hazard *hazard)
+{
+    *(unsigned *)kinds |= (unsigned)(hazard->earlier.event->stmt != hazard->at || hazard->kind == HAZARD_PHASE)
+                          << hazard->kind;
+}
+
+static bool has_hazard(int kind)
+{
+    unsigned kinds = 0;
+    membar_analyse(facts, &(Aliasing){.kernel = kernel}, &schedule, &(MembarSearch){0}, note_kind, &kinds);
+    return kinds >> kind & 1;
+}
+
+TEST(a_barrier_does_not_complete_a_copy)
+{
+    schedule_for("s[threadIdx.x] = r[threadIdx.x]; __syncthreads(); g[0] = s[0];");
+    make_asynchronous(store(0));
+    assert_true(has_hazard(HAZARD_SHARED) && has_hazard(HAZARD_EXIT));
+    add_before_barrier(0, (Added){ADDED_WAIT_COPIES, 0}); /* it was never committed */
+    assert_true(has_hazard(HAZARD_SHARED));
+    add_before_barrier(0, (Added){ADDED_WAIT_COPIES, NOTHING_PENDING});
+    assert_false(has_hazard(HAZARD_SHARED) || has_hazard(HAZARD_EXIT));
+}
+
+TEST(no_copy_may_be_in_flight_at_a_named_barrier_or_an_arrival)
+{
+    static const char *const steps[] = {
+        "asm volatile(\"bar.sync 1, 32;\" ::: \"memory\");",
+        "asm volatile(\"bar.arrive 1, 64;\" ::: \"memory\");",
+        "asm volatile(\"mbarrier.arrive.b64 _, [%0];\" :: \"l\"(&full) : \"memory\");",
+    };
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        schedule_for(
+            string_format(&arena, "__shared__ long full; s[threadIdx.x] = r[threadIdx.x]; %s g[0] = s[0];", steps[i]));
+        make_asynchronous(store(0));
+        assert_true(has_hazard(HAZARD_MEETING));
+        add_before_barrier(0, (Added){ADDED_WAIT_COPIES, NOTHING_PENDING});
+        assert_false(has_hazard(HAZARD_MEETING));
+        assert_true(has_hazard(HAZARD_SHARED)); /* it orders only some threads */
+    }
+}
+
+TEST(a_tma_load_is_in_flight_until_a_wait_on_its_mbarrier)
+{
+    schedule_for("while (n--) { s[threadIdx.x] = r[threadIdx.x]; __syncthreads(); g[n] = s[0]; __syncthreads(); }");
+    make_asynchronous(store(0))->mbarrier = schedule_add_mbarrier(&schedule, NULL);
+    add_before_barrier(0, (Added){ADDED_WAIT_COPIES, NOTHING_PENDING});
+    assert_true(has_hazard(HAZARD_SHARED) && has_hazard(HAZARD_PHASE));
+    add_before_barrier(0, (Added){.kind = ADDED_WAIT_MBARRIERS});
+    assert_false(has_hazard(HAZARD_SHARED) || has_hazard(HAZARD_PHASE));
+}
+
+TEST(a_tma_store_needs_a_proxy_fence_before_the_barrier)
+{
+    schedule_for("s[threadIdx.x] = n; __syncthreads(); r[threadIdx.x] = s[threadIdx.x];");
+    Step *write_back = make_asynchronous(store(1));
+    write_back->is_write_back = write_back->needs_fence = true;
+    assert_true(has_hazard(HAZARD_PROXY));
+    add_before_barrier(0, (Added){.kind = ADDED_PROXY_FENCE});
+    assert_false(has_hazard(HAZARD_PROXY));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +280,10 @@ int main(void)
         cmocka_unit_test(a_variable_is_live_until_every_path_overwrites_it),
         cmocka_unit_test(inner_declarations_hide_outer_names),
         cmocka_unit_test(membar_follows_a_loop_around),
+        cmocka_unit_test(a_barrier_does_not_complete_a_copy),
+        cmocka_unit_test(no_copy_may_be_in_flight_at_a_named_barrier_or_an_arrival),
+        cmocka_unit_test(a_tma_load_is_in_flight_until_a_wait_on_its_mbarrier),
+        cmocka_unit_test(a_tma_store_needs_a_proxy_fence_before_the_barrier),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,7 +43,7 @@ static inline const Kernel *parse_request(ParseRequest request, size_t errors)
     assert_non_null(parsed.unit);
     assert_true(parsed.unit->kernels.count > 0);
     VEC_FOR (kernel, parsed.unit->kernels)
-        if (!kernel_is_well_formed(kernel))
+        if (kernel_find_malformation(kernel).rule)
             fail_msg("%s breaks a rule: %s", kernel->name, kernel_find_malformation(kernel).rule);
     return parsed.unit->kernels.items[0];
 }

@@ -121,7 +121,7 @@ TEST(a_value_is_named_only_where_its_variables_still_hold_it)
     assert_int_equal(name_at(&scope, copy->value->term)->b->kind, TERM_BINARY);
     copy = first_copy("", "int i = t + n; float v = g[i]; i = 0; n = 0; s[0][t] = v;");
     const Scope later = scope_at(&subject, copy->statement);
-    assert_false(can_name_at(&later, copy->value->term));
+    assert_null(name_at(&later, copy->value->term));
 }
 
 TEST(a_tile_needs_whole_rows_and_all_threads)

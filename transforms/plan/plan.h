@@ -2,6 +2,7 @@
  * right. The passes fill it in, and the rewriter prints it. Its terms are named: see naming.h. */
 #pragma once
 
+#include "analysis/sync/schedule.h"
 #include "analysis/values/launches.h"
 #include "matchers/array_use.h"
 #include "matchers/load_slice.h"
