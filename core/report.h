@@ -113,5 +113,3 @@ typedef struct {
 typedef struct {
     VEC(KernelReport *) kernels;
 } Report;
-
-const char *rung_name(Rung rung);

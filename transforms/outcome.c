@@ -52,7 +52,7 @@ static CopyReport report_site(const Plan *plan, bool is_included, const Site *si
         return report;
     }
     report.rung = site->rung;
-    if (site->rung == RUNG_REGISTER) {
+    if (site->rung && !rung_is_async(site->rung)) {
         report_register_rung(plan, site, &report);
         return report;
     }

@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const rungs[] = {NULL, "rung=register", "rung=element", "rung=tile", "rung=tensor"};
+#define RUNG_WORD(constant, name, ...) "rung=" name,
+
+static const char *const rungs[] = {NULL, RUNGS(RUNG_WORD)};
 static const char *const layouts[] = {NULL, "layout=keep", "layout=auto"};
 static const char *const promises[] = {NULL, "in-bounds"};
 static const char *const stages[MAX_STAGES + 1] = {NULL,       "stages=1", "stages=2", "stages=3", "stages=4",

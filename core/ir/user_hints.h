@@ -1,11 +1,9 @@
 /* What the user asks of a plan, in a `// copylift:` comment or on the command line. A zero field asks nothing. */
 #pragma once
 
+#include "core/ir/rungs.h"
 #include "core/support/arena.h"
 
-#include <stdbool.h>
-
-typedef enum { RUNG_NONE, RUNG_REGISTER, RUNG_ELEMENT, RUNG_TILE, RUNG_TENSOR } Rung;
 typedef enum { LAYOUT_UNSET, LAYOUT_KEEP, LAYOUT_AUTO } LayoutChoice;
 
 enum { MAX_STAGES = 8, MAX_RESIDENT_BLOCKS = 32 };

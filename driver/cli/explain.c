@@ -3,7 +3,6 @@
 
 #include "core/support/files.h"
 #include "core/support/text.h"
-#include "driver/report/remarks.h"
 
 #include <string.h>
 
@@ -35,11 +34,9 @@ static bool explain(Arena *arena, const char *code)
             printf("\n%s", section);
         return true;
     }
-    for (Rung rung = RUNG_REGISTER; rung <= RUNG_TENSOR; rung++) {
-        if (string_equal(code, rung_code(rung))) {
-            printf("%s: %s\n", code, rung_meaning(rung));
-            return true;
-        }
+    if (rung_with_code(code)) {
+        printf("%s: %s\n", code, rung_meaning(rung_with_code(code)));
+        return true;
     }
     return diagnose_error("unknown reason code '%s'; 'copylift explain' lists them", code);
 }

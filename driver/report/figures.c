@@ -24,7 +24,7 @@ static int stages_of(const KernelReport *report, const char *tile)
 {
     int stages = 1;
     VEC_FOR (copy, report->copies)
-        if (copy.rung > RUNG_REGISTER && copy.stages > stages && copy.tile && string_equal(copy.tile, tile))
+        if (rung_is_async(copy.rung) && copy.stages > stages && copy.tile && string_equal(copy.tile, tile))
             stages = copy.stages;
     return stages;
 }

@@ -42,21 +42,6 @@ void html_open_kernel(ReviewPage *page, const ReviewedKernel *kernel, const char
 
 /* ---- Remarks ---- */
 
-/* The conditions that every rewrite of each kind has met; docs/architecture.md says how they are proved. */
-static const char *why_safe(const char *code)
-{
-    if (string_equal(code, rung_code(RUNG_REGISTER)))
-        return "The same thread makes the same loads one iteration early, and no store in between can change them. The "
-               "stores to shared memory, and the arithmetic before them, stay where they were.";
-    if (string_equal(code, rung_code(RUNG_ELEMENT)))
-        return "The value goes from global to shared memory unchanged, and a wait stands before anything that could "
-               "touch the destination or write the source.";
-    if (string_equal(code, rung_code(RUNG_TILE)) || string_equal(code, rung_code(RUNG_TENSOR)))
-        return "The threads' addresses form this tile, and a wait and a barrier stand before its first use. What was "
-               "not proved, such as alignment or the block's shape, is tested at run time.";
-    return NULL;
-}
-
 static void add_source_line(ReviewPage *page, Span span)
 {
     if (!span.file)
@@ -99,7 +84,7 @@ static void add_safety(ReviewPage *page, const ReviewedKernel *kernel, Remarks r
     Strings codes = {0};
     VEC_FOR (remark, remarks) {
         if (remark.is_change && !strings_contain(codes, remark.code))
-            add_why(page, remark.meaning, why_safe(remark.code));
+            add_why(page, remark.meaning, rung_why_safe(rung_with_code(remark.code)));
         VEC_PUSH(page->arena, codes, remark.code);
     }
     bool inserted = false, removed = false;

@@ -186,7 +186,7 @@ static json_t *summary_json(Arena *arena, const Review *review)
 {
     const Summary summary = summarise(arena, review);
     json_t *object = json_object(), *copies = json_object(), *reasons = json_object();
-    for (Rung rung = RUNG_NONE; rung <= RUNG_TENSOR; rung++)
+    for (Rung rung = RUNG_NONE; rung < RUNG_COUNT; rung++)
         set_number(copies, rung_name(rung), (long long)summary.copies[rung]);
     VEC_FOR (reason, summary.reasons)
         set_number(reasons, reason_code(reason.code), (long long)reason.count);

@@ -9,29 +9,6 @@ typedef struct {
     StringSet seen;
 } Collector;
 
-const char *rung_code(Rung rung)
-{
-    static const char *const codes[] = {[RUNG_NONE] = "unchanged",
-                                        [RUNG_REGISTER] = "register-prefetch",
-                                        [RUNG_ELEMENT] = "async-element",
-                                        [RUNG_TILE] = "async-tile",
-                                        [RUNG_TENSOR] = "async-tensor"};
-    return codes[rung];
-}
-
-const char *rung_meaning(Rung rung)
-{
-    static const char *const meanings[] = {
-        [RUNG_NONE] = "The copy stays as it was written.",
-        [RUNG_REGISTER] = "Each thread loads the next iteration's values into registers before the compute.",
-        [RUNG_ELEMENT] =
-            "Each thread copies its own elements asynchronously, with the addresses and guards as written.",
-        [RUNG_TILE] = "The block copies the whole tile asynchronously, up to 16 bytes at a time.",
-        [RUNG_TENSOR] = "TMA or TDM moves the whole tile, as a descriptor tells it.",
-    };
-    return meanings[rung];
-}
-
 static void add(Collector *collector, Remark remark)
 {
     const char *key =
@@ -58,11 +35,11 @@ static void add_rewritten_copy(Collector *collector, const CopyReport *copy)
 {
     Text text = {.arena = collector->arena};
     text_addf(&text, "the copy %s '%s' is now %s: %s rung", copy->is_store ? "from" : "to",
-              copy->tile ? copy->tile : "shared memory", copy->rung == RUNG_REGISTER ? "prefetched" : "asynchronous",
+              copy->tile ? copy->tile : "shared memory", rung_is_async(copy->rung) ? "asynchronous" : "prefetched",
               rung_name(copy->rung));
     if (copy->bytes)
         text_addf(&text, ", %d bytes at a time", copy->bytes);
-    if (copy->stages > 1 && copy->rung != RUNG_REGISTER)
+    if (copy->stages > 1 && rung_is_async(copy->rung))
         text_addf(&text, ", %d stages", copy->stages);
     if (copy->is_packed)
         text_add(&text, ", packed where it is misaligned or ragged");

@@ -20,7 +20,3 @@ typedef VEC(Remark) Remarks;
 Remarks remarks_collect(Arena *arena, const Report *report);
 /* On stderr. `quiet` leaves only the warnings. */
 void remarks_print(Arena *arena, const Report *report, bool quiet);
-
-/* The code of the remark for a copy that reached the rung: "async-tile". */
-const char *rung_code(Rung rung);
-const char *rung_meaning(Rung rung);

@@ -63,7 +63,7 @@ Summary summarise(Arena *arena, const Review *review)
     Tally tally = {.arena = arena};
     VEC_FOR (kernel, review->report->kernels)
         count_kernel(&tally, kernel, &summary);
-    for (int rung = RUNG_TENSOR; rung >= RUNG_NONE; rung--)
+    for (int rung = RUNG_COUNT - 1; rung >= RUNG_NONE; rung--)
         VEC_FOR (kernel, review->report->kernels)
             VEC_FOR (copy, kernel->copies)
                 if ((int)copy.rung == rung)
@@ -89,11 +89,9 @@ const char *format_summary(Arena *arena, const Review *review)
         text_addf(&text, "kernels:  %zu rewritten of %zu, in %zu file%s\n", summary.kernels_rewritten, summary.kernels,
                   summary.files_changed, summary.files_changed == 1 ? "" : "s");
         text_add(&text, "copies:   ");
-        if (summary.copies[RUNG_TENSOR])
-            text_addf(&text, "%zu tensor, ", summary.copies[RUNG_TENSOR]);
-        text_addf(&text, "%zu tile, %zu element, ", summary.copies[RUNG_TILE], summary.copies[RUNG_ELEMENT]);
-        if (summary.copies[RUNG_REGISTER])
-            text_addf(&text, "%zu register, ", summary.copies[RUNG_REGISTER]);
+        for (Rung rung = RUNG_COUNT - 1; rung != RUNG_NONE; rung--)
+            if (summary.copies[rung] || rung == RUNG_TILE || rung == RUNG_ELEMENT)
+                text_addf(&text, "%zu %s, ", summary.copies[rung], rung_name(rung));
         text_addf(&text, "%zu unchanged; %zu pipelined\n", summary.copies[RUNG_NONE], summary.pipelined);
     }
     for (size_t i = 0; i < summary.reasons.count && i < REASONS_SHOWN; i++)

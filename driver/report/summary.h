@@ -10,7 +10,7 @@ typedef struct {
 
 typedef struct {
     size_t kernels, kernels_rewritten, files_changed, hazards;
-    size_t copies[RUNG_TENSOR + 1]; /* by the highest rung that any instantiation reached */
+    size_t copies[RUNG_COUNT]; /* by the highest rung that any instantiation reached */
     size_t pipelined;
     VEC(ReasonCount) reasons; /* the commonest first */
 } Summary;

@@ -4,10 +4,12 @@
 
 #include <string.h>
 
+#define RUNG_CHOICE(constant, name, ...) "rung=" name ", "
+
 typedef struct {
     bool is_directive, is_off;
     UserHints hints;
-    size_t promoted_length; /* `steering.promoted` points into the comment */
+    size_t promoted_length; /* `hints.promoted` points into the comment */
     const char *complaint;
 } Directive;
 
@@ -46,9 +48,9 @@ static Directive parse_comment(const char *comment)
         at += length + strspn(at + length, blanks);
     }
     if (!is_understood)
-        return (Directive){true, .complaint = "expected 'copylift: off', or any of stages=N with N from 1 to 8, "
-                                              "rung=register|element|tile|tensor, layout=keep|auto, blocks=N, "
-                                              "promote[=A,B] and in-bounds"};
+        return (Directive){true, .complaint = "expected 'copylift: off', or any of stages=N with N from 1 to 8, " RUNGS(
+                                     RUNG_CHOICE) "layout=keep|auto, blocks=N, "
+                                                  "promote[=A,B] and in-bounds"};
     return directive;
 }
 

@@ -47,6 +47,12 @@ def many_loops(count):
     return summed(f"__shared__ float t{i}[32];\nfor (int k = 0; k < n; k++) {{\n{copy_and_use('k', f't{i}')}}}\n" for i in range(count))
 
 
+def many_instantiations(count):
+    body = f"float sum = 0;\nfor (int k = 0; k < n; k++) {{\n{copy_and_use('(k + V)')}}}\nout[threadIdx.x] = sum;"
+    launches = "".join(f"k<{i}><<<1, 32>>>(in, out, n);\n" for i in range(count))
+    return "template <int V> " + around("k", body) + f"void run(const float *in, float *out, int n) {{\n{launches}}}\n"
+
+
 def many_stores(count):
     return summed([copy_and_use(0), *(f"out[{i} * n + threadIdx.x] = sum;\n" for i in range(count))])
 
@@ -78,6 +84,9 @@ class Scaling(Case):
 
     def test_kernels(self):
         self.assertTenfoldIsLinear(many_kernels, 10, "commit_stage")
+
+    def test_instantiations(self):
+        self.assertTenfoldIsLinear(many_instantiations, 40, "commit_stage", lambda count: 1)
 
     def test_statements(self):
         self.assertTenfoldIsLinear(many_statements, 400, "commit_stage", lambda count: 1)

@@ -33,9 +33,9 @@ Site hinted_site(const Plan *plan, const Copy *copy)
         site.rejections[REJECT_TILE] =
             refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL,
                     "not copied 16 bytes at a time: the loads into its temporaries would stay, for the fallback");
-    if (rung == RUNG_REGISTER)
-        site.rejections[REJECT_ASYNC] =
-            refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL, "left alone: the register rung was asked for");
+    if (rung && !rung_is_async(rung))
+        site.rejections[REJECT_ASYNC] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
+                                                "left alone: the %s rung was asked for", rung_name(rung));
     if (rung == RUNG_ELEMENT)
         site.rejections[REJECT_TILE] = refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL,
                                                "not copied 16 bytes at a time: the element rung was asked for");
