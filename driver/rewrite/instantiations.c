@@ -116,18 +116,6 @@ static bool leaves_out_a_plan(const Merged *merged)
     return false;
 }
 
-/* False if the gates already test every template argument, so that planning again could tell no more apart. */
-static bool leaves_an_argument_untested(const Merged *merged)
-{
-    VEC_FOR (made, merged->attempts) {
-        const Kernel *kernel = made.plan->subject->kernel;
-        for (size_t i = 0; i < kernel->constants.count && plan_score(made.plan); i++)
-            if (kernel->constants.items[i].scope == kernel->function && !(made.plan->assumed.constants >> i & 1))
-                return true;
-    }
-    return false;
-}
-
 static Merged merge_under(const Family *f, Constraints constraints)
 {
     Merged merged = {0};
@@ -136,7 +124,7 @@ static Merged merge_under(const Family *f, Constraints constraints)
         VEC_PUSH(f->arena, merged.attempts, made);
     }
     choose_members(f, &merged);
-    if (constraints.tests_arguments || !leaves_out_a_plan(&merged) || !leaves_an_argument_untested(&merged))
+    if (constraints.tests_arguments || !leaves_out_a_plan(&merged))
         return merged;
     constraints.tests_arguments = true;
     const Merged apart = merge_under(f, constraints);

@@ -65,6 +65,27 @@ static Codes filtered(Arena *arena, Codes tests, Codes others, bool are_among)
     return kept;
 }
 
+/* "a || b", on several lines if it is long. Each line of several tests has parentheses, since the time that clang
+ * takes for one chain grows with the square of its length. */
+static const Code *any_of(Arena *arena, Codes alternatives)
+{
+    Codes lines = {0}, line = {0};
+    size_t width = 0;
+    for (size_t i = 0; i < alternatives.count; i++) {
+        VEC_PUSH(arena, line, alternatives.items[i]);
+        width += code_width(arena, alternatives.items[i]) + sizeof " ||";
+        const bool is_last = i + 1 == alternatives.count;
+        const size_t next = is_last ? 0 : code_width(arena, alternatives.items[i + 1]);
+        if (!is_last && next <= LONG_ALTERNATIVE && width + next <= GATE_WIDTH)
+            continue;
+        const bool is_part = line.count > 1 && line.count < alternatives.count;
+        VEC_PUSH(arena, lines, code_format(arena, is_part ? "(%c)" : "%c", code_join(arena, line, " || ")));
+        line = (Codes){0};
+        width = 0;
+    }
+    return code_join(arena, lines, " ||\n");
+}
+
 /* "(a || b) && (x || y)" if the conjunctions are every combination of some tests, and that is shorter; else NULL. */
 static const Code *as_product(Arena *arena, Conjunctions conjunctions)
 {
@@ -80,20 +101,18 @@ static const Code *as_product(Arena *arena, Conjunctions conjunctions)
         }
         combinations *= choices.count;
         sum += choices.count;
-        VEC_PUSH(arena, factors, code_format(arena, "(%c)", code_join(arena, choices, " || ")));
+        VEC_PUSH(arena, factors, code_format(arena, "(%c)", any_of(arena, choices)));
     }
     return combinations == conjunctions.count && sum < combinations ? code_join(arena, factors, " &&\n") : NULL;
 }
 
 static const Code *as_sum(Arena *arena, Conjunctions conjunctions)
 {
-    const Code *code = NULL;
-    VEC_FOR (conjunction, conjunctions) {
-        const Code *own =
-            code_format(arena, conjunction.count > 1 ? "(%c)" : "%c", code_join(arena, conjunction, " && "));
-        code_add(arena, &code, !code ? "%c" : code_width(arena, own) > LONG_ALTERNATIVE ? " ||\n%c" : " || %c", own);
-    }
-    return code;
+    Codes alternatives = {0};
+    VEC_FOR (conjunction, conjunctions)
+        VEC_PUSH(arena, alternatives,
+                 code_format(arena, conjunction.count > 1 ? "(%c)" : "%c", code_join(arena, conjunction, " && ")));
+    return any_of(arena, alternatives);
 }
 
 const Code *gate_condition(Arena *arena, Plans plans, bool is_in_kernel)

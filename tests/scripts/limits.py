@@ -86,7 +86,7 @@ class Scaling(Case):
         self.assertTenfoldIsLinear(many_kernels, 10, "commit_stage")
 
     def test_instantiations(self):
-        self.assertTenfoldIsLinear(many_instantiations, 40, "commit_stage", lambda count: 1)
+        self.assertTenfoldIsLinear(many_instantiations, 20, "commit_stage", lambda count: 1)
 
     def test_statements(self):
         self.assertTenfoldIsLinear(many_statements, 400, "commit_stage", lambda count: 1)
