@@ -276,10 +276,21 @@ static int enter_iteration(Wave *w, const Stmt *loop, const size_t *bases, bool 
     return is_known ? entering : -1;
 }
 
+/* A guard that no lane passes in these iterations of the outer loops spares the inner ones. */
+static bool is_idle(const Wave *w)
+{
+    for (int lane = 0; lane < w->lane_count; lane++)
+        if (may_hold(&w->lanes[lane], facts_of(w->subject->facts, w->access->stmt)->path))
+            return false;
+    return true;
+}
+
 static bool run_loops(Wave *w, size_t remaining, const Stmt *repeated_by)
 {
     if (!remaining)
         return add_request(w, repeated_by);
+    if (is_idle(w))
+        return true;
     const Stmt *loop = w->loops.items[remaining - 1];
     size_t bases[MAX_WAVE_LANES] = {0};
     for (int lane = 0; lane < w->lane_count; lane++)

@@ -49,9 +49,15 @@ bool integer_apply(Operator op, const Type *type, int64_t a, int64_t b, uint64_t
             return false;
         *result = op == OP_SHL ? x << b : is_signed ? (uint64_t)(a >> b) : x >> b;
         return true;
+    case OP_ADD:
+        *result = x + y;
+        return true;
+    case OP_MUL:
+        *result = x * y;
+        return true;
     default: {
         const uint64_t results[] = {
-            [OP_ADD] = x + y,    [OP_SUB] = x - y,         [OP_MUL] = x * y,          [OP_BIT_AND] = x & y,
+                [OP_SUB] = x - y,                   [OP_BIT_AND] = x & y,
             [OP_BIT_OR] = x | y, [OP_BIT_XOR] = x ^ y,     [OP_MIN] = less ? x : y,   [OP_MAX] = less ? y : x,
             [OP_LT] = less,      [OP_LE] = less || a == b, [OP_GT] = !less && a != b, [OP_GE] = !less,
             [OP_EQ] = a == b,    [OP_NE] = a != b,         [OP_NEGATE] = 0 - x,       [OP_BIT_NOT] = ~x,
