@@ -37,6 +37,7 @@ typedef struct {
      * the runtime's, or does not matter. */
     const char *type;
     uint64_t value;         /* of a constant or a named one, or a hash of it */
+    bool is_line_number;    /* a constant that __LINE__ seems to have given */
     const Entity *function; /* the outermost one around it */
     const Entity *assigns;  /* the variable that its statement declares or assigns; may be NULL */
     Spans contexts;         /* the expressions around it, and last its declarator if it has one, innermost first */

@@ -63,7 +63,16 @@ static unsigned mark_length(const Change *change)
     return string_starts_with(change->bytes, "\xef\xbb\xbf") ? 3 : 0;
 }
 
-void line_directives_find(Arena *arena, const Change *change, Edits *insertions)
+static bool holds_any(const Change *change, const Origin *origins, size_t begin, size_t end, Spans places)
+{
+    VEC_FOR (place, places)
+        for (size_t at = begin; at < end && source_file_same(place.file, change->file); at++)
+            if (origins[at].is_original && origins[at].offset == place.begin)
+                return true;
+    return false;
+}
+
+void line_directives_find(Arena *arena, const Change *change, const Spans *only, Edits *insertions)
 {
     const char *at = change->bytes + mark_length(change), *end = change->bytes + change->length;
     const Origin *origins = trace_origins(arena, change);
@@ -71,18 +80,21 @@ void line_directives_find(Arena *arena, const Change *change, Edits *insertions)
     bool has_marks = false;
     for (unsigned counted = 1; at < end;) {
         const unsigned offset = (unsigned)(at - change->bytes), wanted = shift + original_line(change, origins, offset);
-        if (wanted != counted) {
+        const char *line = at, *line_end = logical_line_end(at, end);
+        const bool is_marked = wanted != counted &&
+                               (!only || holds_any(change, origins, offset, (size_t)(line_end - change->bytes), *only));
+        if (is_marked) {
             VEC_PUSH(arena, *insertions,
                      (Edit){{change->file, offset, offset, true}, string_format(arena, "#line %u\n", wanted)});
             has_marks = true;
         }
-        const char *line = at;
-        const char *line_end = logical_line_end(at, end);
-        for (counted = wanted; at < line_end; at++)
-            counted += *at == '\n';
+        unsigned lines = 0;
+        for (; at < line_end; at++)
+            lines += *at == '\n';
+        counted = is_marked ? wanted + lines : counted ? counted + lines : 0;
         const unsigned set = number_set_by(line);
         if (set) {
-            shift += set - counted;
+            shift += set - (wanted + lines);
             counted = set;
         }
         if (has_marks && ends_conditional_arm(line))
@@ -93,7 +105,7 @@ void line_directives_find(Arena *arena, const Change *change, Edits *insertions)
 const char *line_directives_add(Arena *arena, const Change *change, size_t *length)
 {
     Edits insertions = {0};
-    line_directives_find(arena, change, &insertions);
+    line_directives_find(arena, change, NULL, &insertions);
     Text text = {.arena = arena};
     unsigned at = mark_length(change);
     VEC_FOR (insertion, insertions) {

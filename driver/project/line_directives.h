@@ -6,7 +6,8 @@
 
 #include "core/changes.h"
 
-/* Adds the directives to `insertions`, at offsets in the new contents. */
-void line_directives_find(Arena *arena, const Change *change, Edits *insertions);
+/* Adds the directives to `insertions`, at offsets in the new contents. If `only` is given, just the lines that hold
+ * those places of the original get their numbers back. */
+void line_directives_find(Arena *arena, const Change *change, const Spans *only, Edits *insertions);
 /* The new contents of the file, with the directives. */
 const char *line_directives_add(Arena *arena, const Change *change, size_t *length);

@@ -105,18 +105,33 @@ static const char *compare(Arena *arena, const Options *options, const Project *
     return NULL;
 }
 
-/* `cc` compiles the text with its old line numbers, so a fault that comes only of a new __LINE__ is none. */
+static Spans uses_of_line_numbers(Arena *arena, const Project *project)
+{
+    Spans places = {0};
+    VEC_FOR (unit, project->loaded)
+        VEC_FOR (use, unit.parsed.names->uses)
+            if (use.is_line_number)
+                VEC_PUSH(arena, places, use.place);
+    return places;
+}
+
+/* Device code that computes with __LINE__ gets a #line, so that edits above it do not change its result. `cc` compiles
+ * all of the text with its old line numbers. */
 const char *recheck_rewrite(Arena *arena, const Options *options, const Project *project, Edits *edits)
 {
     const char *fault = compare(arena, options, project, edits);
     Changes changes;
-    if (!fault || options->command != FOR_CC || !changes_from_edits(arena, edits, &changes))
+    if (!fault || !changes_from_edits(arena, edits, &changes))
         return fault;
+    const Spans places = uses_of_line_numbers(arena, project);
     Edits directives = {0};
     VEC_FOR (change, changes)
-        line_directives_find(arena, &change, &directives);
+        line_directives_find(arena, &change, options->command == FOR_CC ? NULL : &places, &directives);
     if (!directives.count)
         return fault;
     Edits numbered = edits_with_insertions(arena, &changes, directives);
-    return compare(arena, options, project, &numbered);
+    fault = compare(arena, options, project, &numbered);
+    if (!fault && options->command != FOR_CC)
+        *edits = numbered;
+    return fault;
 }

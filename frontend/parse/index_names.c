@@ -354,6 +354,20 @@ static void note_declaration(Indexer *x, const Node *node, const Entity *functio
                           .function = function});
 }
 
+/* No file spells its digits, and they give its line, or the last line of the macro call that holds it. */
+static bool is_line_number(const Node *literal)
+{
+    enum { MOST_LINES_OF_CALL = 16 };
+    const CXSourceLocation location = clang_getCursorLocation(literal->cursor);
+    CXFile spelled_in;
+    unsigned line;
+    clang_getSpellingLocation(location, &spelled_in, NULL, NULL, NULL);
+    if (spelled_in)
+        return false;
+    clang_getPresumedLocation(location, NULL, &line, NULL);
+    return value_of(literal->cursor) - line < MOST_LINES_OF_CALL;
+}
+
 static void note_constant(Indexer *x, const Node *node, const Entity *function)
 {
     const bool is_string = node->kind == CXCursor_StringLiteral;
@@ -364,6 +378,7 @@ static void note_constant(Indexer *x, const Node *node, const Entity *function)
     if (!is_in_message(node))
         add_use(x, node,
                 (NameUse){USE_CONSTANT, "a constant", .function = function,
+                          .is_line_number = node->kind == CXCursor_IntegerLiteral && is_line_number(node),
                           .value = is_string ? hash_string(0, node_name(x->parser, node)) : value_of(node->cursor)});
 }
 
