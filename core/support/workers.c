@@ -1,5 +1,6 @@
 #include "core/support/workers.h"
 
+#include "core/support/diagnostics.h"
 #include "core/support/text.h"
 
 #include <errno.h>
@@ -33,7 +34,11 @@ typedef struct {
     pid_t child;
     char *region;
     size_t size;
+    int messages; /* the stderr of a whole job */
 } Worker;
+
+/* In the process of a whole job, and in those of its tasks: the start of its region. */
+static Header *job;
 
 static size_t page_size(void)
 {
@@ -78,6 +83,11 @@ static _Noreturn void run_in_child(const Worker *worker)
     Header *header = (Header *)worker->region;
     char *memory = worker->region + page_size();
     header->arena = arena_in(memory, worker->size - page_size());
+    if (worker->task->is_whole_job) {
+        job = header;
+        diagnostics_choose_colour(diagnostics_use_colour(stderr) ? COLOUR_ALWAYS : COLOUR_NEVER);
+        dup2(worker->messages, STDERR_FILENO);
+    }
     header->result = worker->task->run(&header->arena, worker->task->input);
     header->extent = arena_extent(&header->arena, memory);
     fflush(NULL);
@@ -88,7 +98,8 @@ static bool start(Arena *arena, Worker *worker, Task *task, size_t workers)
 {
     worker->task = task;
     fflush(NULL);
-    const bool mapped = map_region(worker, workers);
+    worker->messages = task->is_whole_job ? memfd_create("messages", MFD_CLOEXEC) : 0;
+    const bool mapped = worker->messages >= 0 && map_region(worker, workers);
     worker->child = mapped ? fork() : -1;
     if (worker->child == 0)
         run_in_child(worker);
@@ -118,14 +129,29 @@ static bool keep_privately(const Worker *worker, size_t extent)
     return mremap(copy, used, used, MREMAP_MAYMOVE | MREMAP_FIXED, worker->region) != MAP_FAILED;
 }
 
+static const char *describe_end(Arena *arena, int status)
+{
+    return WIFSIGNALED(status) ? string_copy(arena, strsignal(WTERMSIG(status)))
+                               : string_format(arena, "exit status %d", WEXITSTATUS(status));
+}
+
+static const char *take_messages(Arena *arena, int descriptor)
+{
+    const off_t length = lseek(descriptor, 0, SEEK_END);
+    char *text = arena_alloc(arena, (size_t)length + 1);
+    const bool is_read = pread(descriptor, text, (size_t)length, 0) == length;
+    close(descriptor);
+    return is_read ? text : "";
+}
+
 static void finish(Arena *arena, Worker *worker, int status)
 {
     const Header header = *(const Header *)worker->region;
     Task *task = worker->task;
-    if (WIFSIGNALED(status))
-        task->failure = string_copy(arena, strsignal(WTERMSIG(status)));
-    else if (!header.result)
-        task->failure = string_format(arena, "exit status %d", WEXITSTATUS(status));
+    if (task->is_whole_job)
+        task->messages = take_messages(arena, worker->messages);
+    if (WIFSIGNALED(status) || !header.result)
+        task->failure = describe_end(arena, status);
     else if (!header.extent || !keep_privately(worker, header.extent))
         task->failure = "out of memory";
     else
@@ -155,6 +181,31 @@ static size_t core_count(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }
 
+/* The job's region is shared with its children as it is with its parent. */
+static void run_within_job(Task *task)
+{
+    void **result = ARENA_NEW(&job->arena, void *);
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        *result = task->run(&job->arena, task->input);
+        fflush(NULL);
+        _exit(0);
+    }
+    int status = 0;
+    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    /* An arena that outgrew the region went on in memory that was the child's alone. */
+    if (!arena_extent(&job->arena, (char *)job + page_size())) {
+        diagnose_error("out of memory");
+        _exit(2);
+    }
+    task->result = WIFSIGNALED(status) ? NULL : *result;
+    if (!task->result)
+        task->failure = child < 0 ? "cannot start a process" : describe_end(&job->arena, status);
+}
+
 void workers_run(Arena *arena, Task *tasks, size_t count, int jobs)
 {
     if (getenv("COPYLIFT_NO_FORK")) {
@@ -162,15 +213,22 @@ void workers_run(Arena *arena, Task *tasks, size_t count, int jobs)
             tasks[i].result = tasks[i].run(arena, tasks[i].input);
         return;
     }
+    if (job) {
+        for (size_t i = 0; i < count; i++)
+            run_within_job(&tasks[i]);
+        return;
+    }
     signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, there would be no status to wait for */
     const bool shows_progress = count > 1 && tasks[0].label && isatty(STDERR_FILENO);
     const size_t width = jobs ? (size_t)jobs : core_count();
     Worker *workers = ARENA_ARRAY(arena, Worker, width);
     size_t running = 0;
-    for (size_t next = 0; next < count || running;) {
+    for (size_t next = 0, shown = 0; next < count || running;) {
         if (next == count || running == width) {
             finish_one(arena, workers, width);
             running--;
+            for (; shown < next && (tasks[shown].result || tasks[shown].failure); shown++)
+                fputs(tasks[shown].messages ? tasks[shown].messages : "", stderr);
             continue;
         }
         Worker *idle = workers;

@@ -11,9 +11,13 @@ typedef struct {
     void *(*run)(Arena *arena, const void *input); /* never returns NULL */
     const void *input;
     const char *label; /* for the progress line; NULL shows none */
+    /* It prints, and runs tasks of its own. What it writes to stderr is shown once it and the tasks before it have
+     * ended. Its own tasks run one at a time and share its arena, so that its result may point to theirs. */
+    bool is_whole_job;
 
-    void *result;        /* lives until the process ends; NULL if the task failed */
-    const char *failure; /* then: "Segmentation fault" */
+    void *result;         /* lives until the process ends; NULL if the task failed */
+    const char *failure;  /* then: "Segmentation fault" */
+    const char *messages; /* what a whole job wrote to stderr */
 } Task;
 
 /* `jobs` is the most that run at once, or 0 for one on each core. */

@@ -4,6 +4,7 @@
 #include "driver/cli/commands.h"
 #include "driver/cli/deliver.h"
 #include "driver/recheck/recheck.h"
+#include "driver/report/remarks.h"
 
 typedef struct {
     CheckOptions options;
@@ -68,6 +69,7 @@ int command_check(Arena *arena, const Options *options)
         return EXIT_BAD_INPUT;
     }
     project_trim_report(&project, &result->report);
+    remarks_print(arena, &result->report, options->quiet);
     const int status = deliver(arena, options, &project, &result->edits, &result->report);
     const bool has_findings = result->definite || (options->strict && (result->possible || result->unanalysed));
     return status == EXIT_DONE && has_findings ? EXIT_FINDINGS : status;

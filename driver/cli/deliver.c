@@ -10,7 +10,6 @@
 #include "driver/report/diff.h"
 #include "driver/report/figures.h"
 #include "driver/report/formats.h"
-#include "driver/report/remarks.h"
 
 #include <errno.h>
 #include <string.h>
@@ -214,7 +213,6 @@ int deliver(Arena *arena, const Options *options, const Project *project, const 
     Changes changes;
     if (!finish_edits(arena, options, project, &edits, &changes))
         return EXIT_BAD_INPUT;
-    remarks_print(arena, report, options->quiet);
     /* The sources come last: if anything else fails, they are untouched. */
     if (!deliver_reports(arena, options, project, &edits, report) ||
         (options->export_fixes && !export_fixes(arena, project, &changes, options->export_fixes)) ||

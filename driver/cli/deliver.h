@@ -1,4 +1,4 @@
-/* Deliver: writes what the options ask for, from remarks and reports to the changed files. */
+/* Deliver: writes what the options ask for, from reports to the changed files. */
 #pragma once
 
 #include "driver/project/project.h"

@@ -177,6 +177,26 @@ class Directories(Project):
         self.assertIn("2 read, 2 skipped", done.stderr)
         self.assertEqual(self.rewritten_files(), ["a.cu", "z.cu"])
 
+    def test_remarks_come_as_each_unit_finishes(self):
+        for name in ("first", "slow"):
+            self.write(f"{name}.cu", '#include "common.cuh"\n' + kernel(name).replace("= sum;", "= twice(sum);"))
+        self.write("common.cuh", "inline __device__ float twice(float v) { return 2 * v; }\n")
+        self.write("nvcc", f"""#!/bin/sh
+case "$*" in
+*slow.cu*) timeout 60 sh -c 'until [ -e {self.dir}/seen ]; do sleep 0.1; done' || touch {self.dir}/late; exit 1 ;;
+*first.cu*) exit 1 ;;
+esac
+exec nvcc "$@"
+""").chmod(0o755)
+        with subprocess.Popen([COPYLIFT, "rewrite", "-i", "-j2", "--no-cache", "--compiler", "./nvcc", "first.cu", "slow.cu"], cwd=self.dir,
+                              env={**os.environ, "COPYLIFT_NO_TUNE": "0"}, stderr=subprocess.PIPE, text=True) as child:
+            self.assertTrue(any(line.startswith("first.cu:10:") for line in child.stderr))
+            self.assertIsNone(child.poll())
+            self.write("seen", "")
+            self.assertIn("slow.cu:10:", child.stderr.read())
+        self.assertFalse((self.dir / "late").exists())
+        self.assertEqual(self.rewritten_files(), ["first.cu", "slow.cu"])
+
     def test_progress_shows_only_on_a_terminal(self):
         self.write("a.cu", "")
         self.write("b.cu", "")
