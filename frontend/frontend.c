@@ -53,6 +53,10 @@ static void find_vendor_directories(Parser *parser, const Strings *arguments)
     if (parser->unit->is_hip) {
         Strings system = flags_values(parser->scratch, *arguments, "-isystem");
         strings_append(parser->scratch, &system, flags_values(parser->scratch, *arguments, "-idirafter"));
+        const Strings own = flags_values(parser->scratch, *arguments, "-I");
+        VEC_FOR (directory, own)
+            if (file_exists(path_join(parser->scratch, directory, "hip/amd_detail")))
+                VEC_PUSH(parser->scratch, system, directory);
         VEC_FOR (directory, system)
             add_vendor_directory(parser, directory, "hip");
         const Strings forced = flags_values(parser->scratch, *arguments, "-include");

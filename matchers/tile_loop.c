@@ -627,7 +627,7 @@ static const Reason *check_discarded(const Subject *subject, const TileLoop *mat
         }
     }
     return obstacle ? refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, obstacle, "in this statement",
-                              "not prefetched: a copy would pass a branch that `if constexpr` discards")
+                              "not prefetched: a copy would pass code that #if or `if constexpr` leaves out")
                     : NULL;
 }
 

@@ -234,11 +234,11 @@ bool is_self_contained(const Facts *facts, const Stmt *stmt)
     return is_contained_but_for_breaks(facts, stmt, NULL);
 }
 
-/* A discarded branch goes wherever its statement's text does. */
+/* A discarded branch, or a hidden arm that the gate rules out, goes wherever its statement's text does. */
 static bool moves_with_text(const Facts *facts, const Stmt *root, const Stmt *stmt)
 {
     if (!stmt->opaque)
-        return is_testable_branch(stmt);
+        return is_testable_branch(stmt) || stmt->is_settled;
     return is_testable_branch(stmt->parent) && (stmt->opaque->only_computes || facts_rule_out(facts, stmt)) &&
            (!stmt->opaque->may_jump || (stmt->call && stmt_contains(root, stmt->call)));
 }

@@ -197,7 +197,8 @@ const Facts *facts_gather_for_rewrite(Arena *arena, const Kernel *kernel)
 bool facts_rule_out(const Facts *facts, const Stmt *stmt)
 {
     if (!facts->may_test_branches || !stmt->opaque || !stmt->opaque->touches_anything ||
-        stmt->opaque->kind != OPAQUE_DISCARDED || !is_testable_branch(stmt->parent))
+        (stmt->opaque->kind != OPAQUE_DISCARDED && stmt->opaque->kind != OPAQUE_HIDDEN) ||
+        !is_testable_branch(stmt->parent) || stmt != stmt->parent->otherwise)
         return false;
     for (const Stmt *loop = stmt_loop(stmt); loop; loop = stmt_loop(loop))
         STMT_WALK (inner, facts->kernel, loop)

@@ -156,7 +156,7 @@ const Stmt *iteration_start(const Stmt *loop)
 
 bool constant_is_visible(const Unit *unit, const Constant *constant, const Function *function)
 {
-    if (constant->local_declaration.file)
+    if (constant->local_declaration.file || constant->is_build_condition)
         return false;
     if (constant->scope)
         return span_contains(constant->scope->span, function->span);

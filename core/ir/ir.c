@@ -98,6 +98,14 @@ ConstantSet local_constants(const Kernel *kernel)
     return set;
 }
 
+ConstantSet build_conditions(const Kernel *kernel)
+{
+    ConstantSet set = 0;
+    for (size_t i = 0; i < kernel->constants.count; i++)
+        set |= (ConstantSet)kernel->constants.items[i].is_build_condition << i;
+    return set;
+}
+
 ConstantSet integer_type_constants(const Kernel *kernel, ConstantSet set)
 {
     for (size_t i = 0; i < kernel->constants.count; i++)

@@ -71,6 +71,9 @@ typedef struct {
     Span local_declaration;
     bool needs_parentheses; /* a macro such as `#define N 4 + 4` */
     bool is_enumeration;    /* a value of an enum class, which does not convert to an integer by itself */
+    /* `name` is a preprocessor condition, false in this parse, under which hidden code is compiled. Only an #if at the
+     * top of the kernel can test it. */
+    bool is_build_condition;
     /* For a template parameter that stands for a class or a function: a name for it that the kernel can use, or NULL.
      */
     const char *argument_name;
@@ -554,9 +557,12 @@ ConstantSet integer_type_constants(const Kernel *kernel, ConstantSet set);
 /* The types, less the template parameters of helpers, which are taken to follow their arguments. */
 ConstantSet free_type_constants(const Kernel *kernel, ConstantSet set);
 
+/* Those that are preprocessor conditions. */
+ConstantSet build_conditions(const Kernel *kernel);
+
 /* True if something at or beneath the statement runs on matrix cores. */
 bool uses_matrix_cores(const Kernel *kernel, const Stmt *root);
-/* True for an `if constexpr` whose condition has this value wherever the output's test of its constants holds. */
+/* True for an `if constexpr` or an #if that goes this way wherever the output's test of its constants holds. */
 bool is_testable_branch(const Stmt *stmt);
 
 /* True for an arithmetic type, whose spelling means the same everywhere. */

@@ -1,7 +1,9 @@
 #include "frontend/lower/conditionals.h"
 
 #include "frontend/lower/build.h"
+#include "frontend/lower/build_conditions.h"
 #include "frontend/lower/hidden.h"
+#include "frontend/lower/hidden_calls.h"
 #include "frontend/lower/kernels.h"
 #include "frontend/lower/sequences.h"
 #include "frontend/lower/statements.h"
@@ -69,8 +71,8 @@ static bool is_also_defined_in_active_arm(Lowering *l, const File *file, const C
         return false;
     for (const Macro *macro = macros_named(l->parser, token_at(&file->tokens, directive + 2)->text); macro;
          macro = macro->next)
-        if (!macro->is_hidden && macro->span.file == file->source && conditional->begin < macro->span.begin &&
-            macro->span.begin < conditional->end)
+        if (!macro->is_hidden && !macro->is_undefinition && macro->span.file == file->source &&
+            conditional->begin < macro->span.begin && macro->span.begin < conditional->end)
             return true;
     return false;
 }
@@ -101,6 +103,26 @@ static bool has_name(const Tokens *tokens, const char *name)
     return false;
 }
 
+/* An alias of a number type is like one outside the kernel: no proof may rest on it, and nothing else changes. */
+static bool declares_more_than_numbers(const Tokens *tokens)
+{
+    for (size_t i = 0; i < tokens->count; i++) {
+        const Token *token = &tokens->items[i];
+        if (token_in(token, "struct class union enum"))
+            return true;
+        if (!token_in(token, "typedef using"))
+            continue;
+        size_t at = i + (token_is(token, "using") && token_is(token_at(tokens, i + 2), "=") ? 3 : 1);
+        const size_t type = at;
+        while (names_number_type(token_at(tokens, at)) ||
+               token_in(token_at(tokens, at), "char short int long signed unsigned float double"))
+            at++;
+        if (at == type || !token_is(token_at(tokens, at + token_is(token, "typedef")), ";"))
+            return true;
+    }
+    return false;
+}
+
 /* Each arm may declare the same name in its own way. An integer constant, or a register of one type, can stand for
  * them all. */
 static void check_shared_names(Lowering *l, const Stmt *active, const NameBinding *outer, const Tokens *hidden,
@@ -124,8 +146,7 @@ static void check_shared_names(Lowering *l, const Stmt *active, const NameBindin
                 piece->value->constants |= CONSTANT_UNNAMED;
     }
     VEC_FOR (stmt, active->children)
-        if (stmt->declares_other && (has_name(hidden, "typedef") || has_name(hidden, "using") ||
-                                     has_name(hidden, "struct") || has_name(hidden, "enum")))
+        if (stmt->declares_other && declares_more_than_numbers(hidden))
             doubt_other_builds(l, span, "the arms of an #if each declare a type");
 }
 
@@ -209,6 +230,7 @@ void lower_conditional_text(Lowering *l, Nodes statements, File *file, const Con
     lower_active_arm(l, statements, file, conditional);
     redirect(l, outer);
     finish_branch(l, branch, active, other, scope, &hidden);
+    let_gate_test_conditional(l, branch, file, conditional);
 }
 
 Nodes statements_within(Lowering *l, Nodes statements, const Conditional *conditional)
@@ -351,6 +373,7 @@ static void close_ragged_run(Lowering *l, const RaggedRun *run, File *file)
     Opaque *other = opaque_of_text(l, text, OPAQUE_HIDDEN, run->span);
     l->frame->bindings = bindings;
     finish_branch(l, branch, active, other, run->scope, &text);
+    let_gate_test_hidden_text(l, branch, (Spans){.items = &branch->span, .count = 1});
 }
 
 void ragged_run_extend(Lowering *l, RaggedRun *run, File *file, Span sequence, unsigned gap, Nodes lowered, Span span)

@@ -2,6 +2,7 @@
 
 #include "frontend/intrinsics/assembly.h"
 #include "frontend/lower/build.h"
+#include "frontend/lower/build_conditions.h"
 #include "frontend/lower/calls.h"
 #include "frontend/lower/conditionals.h"
 #include "frontend/lower/hidden_calls.h"
@@ -9,18 +10,35 @@
 #include "frontend/lower/places.h"
 #include "frontend/lower/types.h"
 #include "frontend/lower/variables.h"
+#include "frontend/parse/homonyms.h"
 #include "frontend/parse/tokens.h"
 #include "frontend/preprocess/architectures.h"
 #include "frontend/preprocess/expand.h"
 #include "frontend/preprocess/macros.h"
 
+#include <string.h>
+
 static const char assigning[] = "= += -= *= /= %= &= |= ^= <<= >>= ++ --";
 static const char arithmetic[] = "+ - / % << >> < <= > >= == != | ^ || ! ~";
 static const char type_words[] = "void bool char short int long float double signed unsigned const constexpr auto";
-static const char quiet_names[] = "printf assert static_assert threadIdx blockIdx blockDim gridDim warpSize min max "
-                                  "size_t __FILE__ __LINE__ __func__ abs fabs fabsf fma fmaf fmax fmaxf fmin fminf "
-                                  "sqrt sqrtf rsqrt rsqrtf exp expf exp2f __expf log logf log2f __logf pow powf "
-                                  "sin sinf cos cosf tanh tanhf __fdividef __fmaf_rn __fmul_rn __fadd_rn";
+static const char quiet_names[] = "printf assert static_assert __trap threadIdx blockIdx blockDim gridDim warpSize "
+                                  "size_t __FILE__ __LINE__ __func__ __FUNCTION__ __CUDA_ARCH__ INFINITY NAN FLT_MAX "
+                                  "FLT_MIN DBL_MAX INT_MAX INT_MIN M_PI";
+/* Each also has a form that ends in f. */
+static const char mathematics[] = "min max abs fabs fma fmax fmin fdim fmod sqrt rsqrt cbrt hypot exp exp2 exp10 expm1 "
+                                  "log log2 log10 log1p pow sin cos tan asin acos atan atan2 sinh cosh tanh sinpi "
+                                  "cospi erf erfc normcdf floor ceil trunc round rint nearbyint lround lrint copysign "
+                                  "ldexp fdivide isnan isinf isfinite signbit __exp __log __fdivide __fmaf_rn "
+                                  "__fmul_rn __fadd_rn";
+
+static bool is_quiet_name(const Token *token)
+{
+    char stem[16] = "";
+    const size_t length = strlen(token->text);
+    if (length && length <= sizeof stem && token->text[length - 1] == 'f')
+        memcpy(stem, token->text, length - 1);
+    return token_in(token, quiet_names) || token_in(token, mathematics) || (*stem && word_in(stem, mathematics));
+}
 
 /* Leaves out directives and _Pragma operators. */
 static Tokens code_in(Lowering *l, const Tokens *tokens)
@@ -180,12 +198,14 @@ static bool is_own_number(const Tokens *tokens, const char *name)
     return is_declared_here(tokens, name) && !has_token(tokens, "auto");
 }
 
-/* The name of the variable that the operator at `index` assigns, and how many subscripts follow that name. */
-static size_t assigned_name(const Tokens *tokens, size_t index, int *subscripts)
+/* The name of the variable that the operator at `index` assigns, how many subscripts follow that name, and whether
+ * .x or its kin follows them. */
+static size_t assigned_name(const Tokens *tokens, size_t index, int *subscripts, bool *has_lane)
 {
     if (token_in(&tokens->items[index], "++ --") && token_at(tokens, index + 1)->kind == CXToken_Identifier)
         return token_in(token_at(tokens, index + 2), "[ ( . -> ::") ? tokens->count : index + 1;
-    for (; index > 0 && token_is(&tokens->items[index - 1], "]"); ++*subscripts) {
+    *has_lane = token_is(token_at(tokens, index - 2), ".") && token_in(token_at(tokens, index - 1), "x y z w");
+    for (index -= *has_lane ? 2 : 0; index > 0 && token_is(&tokens->items[index - 1], "]"); ++*subscripts) {
         int depth = 0;
         do
             depth += token_nesting(&tokens->items[--index]);
@@ -198,7 +218,8 @@ static size_t assigned_name(const Tokens *tokens, size_t index, int *subscripts)
 static bool assigns_own_number(Lowering *l, Reading *reading, const Tokens *tokens, size_t index)
 {
     int subscripts = 0;
-    const size_t at = assigned_name(tokens, index, &subscripts);
+    bool has_lane = false;
+    const size_t at = assigned_name(tokens, index, &subscripts, &has_lane);
     if (at >= reading->written || tokens->items[at].kind != CXToken_Identifier || is_users_macro(l, &tokens->items[at]))
         return false;
     const NameBinding *binding = binding_named(l, tokens->items[at].text);
@@ -211,7 +232,19 @@ static bool assigns_own_number(Lowering *l, Reading *reading, const Tokens *toke
     const bool is_local = place.kind == PLACE_REGISTER ||
                           (place.expr->kind == EXPR_ADDRESS && place.expr->variable->storage == STORAGE_LOCAL);
     VEC_PUSH(l->parser->scratch, reading->assigned, place);
-    return is_local && !subscripts && type_is_scalar(type) && type->kind != TYPE_POINTER;
+    const Token vector = {.text = type->spelling, .kind = CXToken_Identifier};
+    return is_local && !subscripts &&
+           (names_number_type(&vector) || (!has_lane && type_is_scalar(type) && type->kind != TYPE_POINTER));
+}
+
+/* A macro that returns or breaks is a statement, or else a statement expression, which is named in capitals. */
+static bool may_expand_to_jump(const Tokens *tokens, size_t index)
+{
+    const Token *before = token_at(tokens, index - 1), *after = token_at(tokens, index + 1);
+    const bool starts_statement = !index || token_in(before, "; { } ) : else do") || before->kind == CXToken_Identifier;
+    if (!starts_statement)
+        return token_is(after, "(") && !strpbrk(tokens->items[index].text, "abcdefghijklmnopqrstuvwxyz");
+    return !token_in(after, ":: . -> [") && !token_in(after, assigning);
 }
 
 static void read_word(Lowering *l, Reading *reading, const Tokens *tokens, size_t index)
@@ -227,14 +260,16 @@ static void read_word(Lowering *l, Reading *reading, const Tokens *tokens, size_
     else if (token->kind == CXToken_Keyword)
         reading->is_quiet =
             reading->is_quiet && (token_in(token, type_words) || token_in(token, quiet_names) ||
-                                  token_in(token, "if else sizeof true false nullptr do while for static_cast"));
+                                  token_in(token, "if else sizeof true false nullptr do while for static_cast "
+                                                  "reinterpret_cast"));
     else if (token_in(token, assigning))
         reading->is_quiet = reading->is_quiet && assigns_own_number(l, reading, tokens, index);
-    if (token->kind != CXToken_Identifier || token_in(token, quiet_names) || is_users_macro(l, token) ||
+    if (token->kind != CXToken_Identifier || is_quiet_name(token) || is_users_macro(l, token) ||
+        (!is_member_name(tokens, index) && names_global_constant(l->parser, token->text) && !is_called) ||
         is_template_parameter(l, token) || names_number_type(token) ||
         (token_is(token, "std") && token_is(token_at(tokens, index + 1), "::")))
         return;
-    if (is_called && call_only_computes(l, tokens, index)) {
+    if (call_only_computes(l, tokens, index)) {
         reading->has_calls = true;
         return;
     }
@@ -250,8 +285,10 @@ static void read_word(Lowering *l, Reading *reading, const Tokens *tokens, size_
         reading->is_quiet && !is_called && (is_own_number(tokens, token->text) || is_named_constant(l, token));
     /* It may be a macro of another configuration, unless the unit has it in compiled code or it is the vendor's. */
     if (!string_starts_with(token->text, "__") && !is_declared_here(tokens, token->text) &&
-        !table_find_name(&l->parser->compiled_names, token->text))
+        !table_find_name(&l->parser->compiled_names, token->text)) {
         reading->names_unknown = true;
+        reading->opaque->may_jump |= may_expand_to_jump(tokens, index);
+    }
 }
 
 static void use_place(Lowering *l, Reading *reading, Place place, bool is_read_only)
@@ -318,7 +355,6 @@ Opaque *opaque_of_text(Lowering *l, Tokens text, int kind, Span span)
     for (size_t i = 0; i < tokens.count; i++)
         read_word(l, &reading, &tokens, i);
     reading.opaque->touches_anything = !reading.is_quiet;
-    reading.opaque->may_jump = reading.opaque->may_jump || reading.names_unknown;
     use_variables(l, &reading, &tokens, written, span);
     VEC_FOR (place, reading.assigned) {
         if (reading.is_quiet && place.kind == PLACE_REGISTER)
@@ -377,9 +413,25 @@ static bool is_only_constant(Lowering *l, const Macro *macro)
     return !macro->is_function_like || !body.count;
 }
 
-static bool has_other_meaning(Lowering *l, const Macro *used)
+/* `__ldg(p)` or `*(p)`, the two arms of many a project's LDG macro. */
+static bool only_loads_its_argument(Lowering *l, const Macro *macro)
 {
-    bool has_hidden = false, all_constant = true, any_empty = false, all_empty = true;
+    static const char *const forms[] = {"__ldg(#)", "*(#)", "(__ldg(#))", "(*(#))"};
+    if (macro_read(l->parser, macro)->parameters.count != 1 || macro->is_variadic)
+        return false;
+    Text form = {.arena = &l->parser->passing};
+    VEC_FOR (token, macro->body)
+        text_add(&form, token_is(&token, macro->parameters.items[0]) ? "#" : token.text);
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (string_equal(text_string(&form), forms[i]))
+            return true;
+    return false;
+}
+
+/* Adds the hidden definitions to `places`, if they mean something else. */
+static bool has_other_meaning(Lowering *l, const Macro *used, Spans *places)
+{
+    bool has_hidden = false, all_constant = true, any_empty = false, all_empty = true, all_load = true;
     for (const Macro *macro = macros_named(l->parser, used->name); macro; macro = macro->next)
         has_hidden = has_hidden || (macro->is_hidden && !macro->directive->is_elsewhere);
     for (const Macro *macro = macros_named(l->parser, used->name); macro && has_hidden; macro = macro->next) {
@@ -389,18 +441,22 @@ static bool has_other_meaning(Lowering *l, const Macro *used)
         all_constant = all_constant && is_only_constant(l, macro);
         any_empty = any_empty || is_empty;
         all_empty = all_empty && is_empty;
+        all_load = all_load && only_loads_its_argument(l, macro);
     }
     /* An empty definition beside one that is not: a name that is a call in another build has no parentheses here. */
-    if (!has_hidden || all_empty || (all_constant && !(any_empty && used->is_function_like)))
+    if (!has_hidden || all_empty || all_load || (all_constant && !(any_empty && used->is_function_like)))
         return false;
-    for (const Macro *macro = macros_named(l->parser, used->name); macro; macro = macro->next)
+    for (const Macro *macro = macros_named(l->parser, used->name); macro; macro = macro->next) {
         if (macro->is_hidden)
             architectures_note_around(l, macro->span);
+        if (macro->is_hidden && !macro->directive->is_elsewhere)
+            VEC_PUSH(&l->parser->passing, *places, macro->span);
+    }
     return true;
 }
 
 /* The uses in the span that have other meanings. Macros are opened later, with all their definitions. */
-static Tokens uses_with_other_meanings(Lowering *l, File *file, Span span)
+static Tokens uses_with_other_meanings(Lowering *l, File *file, Span span, Spans *definitions)
 {
     Tokens text = {0};
     for (size_t i = file ? file_use_index(file, span.begin) : 0; file && i < file->uses.count; i++) {
@@ -409,7 +465,7 @@ static Tokens uses_with_other_meanings(Lowering *l, File *file, Span span)
             break;
         bool found = false;
         VEC_FOR (macro, use->macros)
-            found = found || (macro->is_users && has_other_meaning(l, macro));
+            found |= macro->is_users && has_other_meaning(l, macro, definitions);
         size_t at = file_token_index(l->parser, file, use->begin);
         for (; found && at < file->tokens.count && file->tokens.items[at].begin < use->end; at++)
             VEC_PUSH(&l->parser->passing, text, file->tokens.items[at]);
@@ -419,7 +475,7 @@ static Tokens uses_with_other_meanings(Lowering *l, File *file, Span span)
 
 bool has_other_macro_definitions(Lowering *l, File *file, Span span)
 {
-    return uses_with_other_meanings(l, file, span).count;
+    return uses_with_other_meanings(l, file, span, &(Spans){0}).count;
 }
 
 /* What the statement computed may have come out otherwise. */
@@ -440,12 +496,13 @@ static void doubt_effects(Lowering *l, Opaque *opaque, const Stmt *stmt)
         doubt_effects(l, opaque, child);
 }
 
-void add_alternative(Lowering *l, Stmt *block, const Opaque *opaque, Span span)
+void add_alternative(Lowering *l, Stmt *block, const Opaque *opaque, Span span, Spans hidden)
 {
     Stmt *outer = redirect(l, block);
     span.exact = false;
     Stmt *branch = emit(l, STMT_IF, span);
     configure(l, branch, stmt_new(l, STMT_BLOCK, span), opaque);
+    let_gate_test_hidden_text(l, branch, hidden);
     redirect(l, outer);
     Stmt **last = &VEC_LAST(block->children);
     if (block->children.count > 1 && last[-1]->kind >= STMT_BREAK && last[-1]->kind <= STMT_RETURN) {
@@ -454,14 +511,41 @@ void add_alternative(Lowering *l, Stmt *block, const Opaque *opaque, Span span)
     }
 }
 
+static bool may_be_tile_or_source(const Expr *address, StmtKind kind)
+{
+    while (address->kind == EXPR_INDEX || address->kind == EXPR_MEMBER || address->kind == EXPR_DECAY ||
+           address->kind == EXPR_CAST)
+        address = address->a;
+    if (address->kind != EXPR_ADDRESS)
+        return true;
+    return kind == STMT_LOAD ? address->variable->storage == STORAGE_GLOBAL : variable_is_shared(address->variable);
+}
+
+/* True if the statement may load from global memory, or store to shared memory. */
+static bool may_copy(const Stmt *stmt)
+{
+    if (!stmt)
+        return false;
+    bool found =
+        (stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE) && may_be_tile_or_source(stmt->address, stmt->kind);
+    VEC_FOR (child, stmt->children)
+        found = found || may_copy(child);
+    return found || may_copy(stmt->init) || may_copy(stmt->head) || may_copy(stmt->body) || may_copy(stmt->otherwise) ||
+           may_copy(stmt->step);
+}
+
 void add_other_macro_definitions(Lowering *l, Stmt *block, File *file, Span span, Variable *result)
 {
-    Opaque *opaque = opaque_of_text(l, uses_with_other_meanings(l, file, span), OPAQUE_HIDDEN, span);
+    Spans definitions = {0};
+    Opaque *opaque = opaque_of_text(l, uses_with_other_meanings(l, file, span, &definitions), OPAQUE_HIDDEN, span);
     if (!opaque)
         return;
     opaque->what = "a macro that #if can define otherwise";
     doubt_effects(l, opaque, block);
+    /* Even behind a closed gate, an edit of a copy takes its operands for what they are in this build. */
+    if (may_copy(block))
+        definitions.count = 0;
     if (result)
         VEC_ADD_ONCE(l->arena, opaque->clobbers, result);
-    add_alternative(l, block, opaque, span);
+    add_alternative(l, block, opaque, span, definitions);
 }

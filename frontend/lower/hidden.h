@@ -13,7 +13,7 @@ void configure(Lowering *l, Stmt *branch, Stmt *active, const Opaque *other);
 bool has_other_macro_definitions(Lowering *l, File *file, Span span);
 /* Adds to `block` what the other definitions of the macros in `span` may do to its pieces and to `result`. */
 void add_other_macro_definitions(Lowering *l, Stmt *block, File *file, Span span, Variable *result);
-/* Adds to `block` an IF that runs the opaque statement in other builds. */
-void add_alternative(Lowering *l, Stmt *block, const Opaque *opaque, Span span);
+/* Adds to `block` an IF that runs the opaque statement in other builds: those that compile other text in `hidden`. */
+void add_alternative(Lowering *l, Stmt *block, const Opaque *opaque, Span span, Spans hidden);
 /* Lets code that touches anything reach and change the place. */
 void opaque_add_place(Lowering *l, Opaque *opaque, Place place);

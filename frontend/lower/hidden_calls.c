@@ -240,13 +240,31 @@ static bool passes_only_values(Lowering *l, const Tokens *tokens, size_t open)
     return true;
 }
 
+/* The token that names what the list at `open` is passed to, before any template arguments. */
+static size_t callee_of(const Tokens *tokens, size_t open)
+{
+    if (!token_is(token_at(tokens, open - 1), ">"))
+        return open - 1;
+    size_t at = open - 1;
+    while (at > 0 && !token_in(&tokens->items[at - 1], "< > >> ; { } ( )"))
+        at--;
+    return token_is(token_at(tokens, at - 1), "<") ? at - 2 : tokens->count;
+}
+
 bool call_only_computes(Lowering *l, const Tokens *tokens, size_t index)
 {
     const Token *name = &tokens->items[index];
-    if (token_in(token_at(tokens, index - 1), ". ->") || binding_named(l, name->text) ||
-        !passes_only_values(l, tokens, index + 1))
+    size_t open = index + 1;
+    const bool has_arguments = token_is(token_at(tokens, open), "<");
+    while (has_arguments && open < tokens->count && !token_in(&tokens->items[open], "( ; { }"))
+        open++;
+    if (!token_is(token_at(tokens, open), "(") || callee_of(tokens, open) != index ||
+        token_in(token_at(tokens, index - 1), ". ->") || binding_named(l, name->text) ||
+        !passes_only_values(l, tokens, open))
         return false;
     Overloads *overloads = overloads_named(l->parser, name->text);
+    if (has_arguments && !overloads)
+        return false;
     /* An unknown name could be a macro that assigns its argument. */
     if (!overloads)
         return (string_starts_with(name->text, "__") || string_starts_with(name->text, "make_") ||
@@ -276,17 +294,6 @@ static bool takes_only_numbers_and_pointers(const Definition *definition)
             return false;
     }
     return true;
-}
-
-/* The token that names what the list at `open` is passed to, before any template arguments. */
-static size_t callee_of(const Tokens *tokens, size_t open)
-{
-    if (!token_is(token_at(tokens, open - 1), ">"))
-        return open - 1;
-    size_t at = open - 1;
-    while (at > 0 && !token_in(&tokens->items[at - 1], "< > >> ; { } ( )"))
-        at--;
-    return token_is(token_at(tokens, at - 1), "<") ? at - 2 : tokens->count;
 }
 
 bool is_passed_by_value(Lowering *l, const Tokens *tokens, size_t index)

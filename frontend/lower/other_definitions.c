@@ -121,7 +121,8 @@ static bool may_hide_shared(Lowering *l, Span text)
 }
 
 /* Returns true if the helper has one that some device pass may take. */
-static bool find_other_definitions(Lowering *l, const Frame *frame, const NameBinding *parameters, Opaque *opaque)
+static bool find_other_definitions(Lowering *l, const Frame *frame, const NameBinding *parameters, Opaque *opaque,
+                                   Spans *hidden)
 {
     const Spans *places = hidden_places(l->parser, frame->function->name);
     if (!places || frame->function->is_lambda || !span_editable(frame->function->body_span))
@@ -137,6 +138,7 @@ static bool find_other_definitions(Lowering *l, const Frame *frame, const NameBi
         if (file->tokens.items[file_token_index(l->parser, file, text.begin)].is_elsewhere)
             continue;
         is_defined = true;
+        VEC_PUSH(&l->parser->passing, *hidden, text);
         architectures_note_around(l, place);
         if (only_computes(l, frame, parameters, text))
             continue;
@@ -150,11 +152,15 @@ void add_other_function_definitions(Lowering *l, const Frame *frame, const NameB
 {
     Opaque opaque = {.kind = OPAQUE_HIDDEN, .touches_anything = frame->other_builds == OTHER_BUILDS_UNKNOWN};
     opaque.may_add_shared = opaque.touches_anything && may_hide_shared(l, frame->function->span);
-    const bool has_others = find_other_definitions(l, frame, parameters, &opaque), computes = !opaque.touches_anything;
+    Spans hidden = {0};
+    const bool has_others = find_other_definitions(l, frame, parameters, &opaque, &hidden),
+               computes = !opaque.touches_anything;
     if (!has_others && frame->other_builds == OTHER_BUILDS_MODELLED)
         return;
-    if (frame->other_builds != OTHER_BUILDS_MODELLED)
+    if (frame->other_builds != OTHER_BUILDS_MODELLED) {
         ((Function *)frame->function)->can_be_copied = false;
+        VEC_PUSH(&l->parser->passing, hidden, frame->function->span);
+    }
     opaque.what =
         string_format(l->arena, has_others ? "another definition of '%s', hidden by #if" : "what #if hides in '%s'",
                       frame->function->name);
@@ -171,5 +177,5 @@ void add_other_function_definitions(Lowering *l, const Frame *frame, const NameB
         opaque_add_closures(l, &opaque);
     if (frame->result.kind == PLACE_REGISTER)
         VEC_ADD_ONCE(l->arena, opaque.clobbers, frame->result.variable);
-    add_alternative(l, l->block, &opaque, frame->call->span);
+    add_alternative(l, l->block, &opaque, frame->call->span, hidden);
 }

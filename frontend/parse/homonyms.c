@@ -40,6 +40,17 @@ static void note_operands(Parser *parser, const Node *function)
     }
 }
 
+static bool is_constant_number(const Node *node)
+{
+    CXType type = clang_getCanonicalType(clang_getCursorType(node->cursor));
+    const bool is_constant = clang_isConstQualifiedType(type) || node_child_of_kind(node, CXCursor_CUDAConstantAttr);
+    if (node->kind != CXCursor_VarDecl || !is_constant || clang_isVolatileQualifiedType(type))
+        return node->kind == CXCursor_EnumConstantDecl;
+    while (clang_getArrayElementType(type).kind != CXType_Invalid)
+        type = clang_getArrayElementType(type);
+    return type.kind >= CXType_Bool && type.kind <= CXType_LongDouble;
+}
+
 void homonyms_note(Parser *parser, CXCursor declaration)
 {
     if (declaration.kind == CXCursor_Namespace) {
@@ -59,6 +70,8 @@ void homonyms_note(Parser *parser, CXCursor declaration)
             !clang_isConstQualifiedType(clang_getCanonicalType(clang_getCursorType(node->cursor))) &&
             (node_child_of_kind(node, CXCursor_CUDADeviceAttr) || node_child_of_kind(node, CXCursor_CUDASharedAttr)))
             *table_name_slot(parser->scratch, &parser->global_variables, name) = parser;
+        if (is_constant_number(node))
+            *table_name_slot(parser->scratch, &parser->global_constants, name) = parser;
         const bool takes_address =
             string_equal(name, "operator&") && count_parameters(node) == (kind == CXCursor_FunctionDecl);
         /* A class does not list its member templates, so one of those counts too. */
@@ -80,6 +93,11 @@ bool name_has_homonym(const Parser *parser, const char *name)
 bool names_global_variable(const Parser *parser, const char *name)
 {
     return table_find_name(&parser->global_variables, name);
+}
+
+bool names_global_constant(const Parser *parser, const char *name)
+{
+    return table_find_name(&parser->global_constants, name) && !name_has_homonym(parser, name);
 }
 
 bool type_has_operators(const Parser *parser, CXCursor declaration)

@@ -11,6 +11,8 @@ bool name_is_declared_outside(const Parser *parser, const char *name);
 bool name_has_homonym(const Parser *parser, const char *name);
 /* True if a __device__ or __shared__ variable outside any function, and not const, has this name. */
 bool names_global_variable(const Parser *parser, const char *name);
+/* True if all that has this name is one constant number, or one array of them, outside any function. */
+bool names_global_constant(const Parser *parser, const char *name);
 /* True if the user declares an operator with a parameter of this class or enumeration. */
 bool type_has_operators(const Parser *parser, CXCursor declaration);
 /* True if the user declares a unary operator& that is no member, and so may apply to any class or enumeration. */

@@ -133,15 +133,16 @@ typedef struct {
     VEC(Kernel *) varying_kernels;
     Strings vendor_directories;
 
-    Table files;                                     /* CXFile to File */
-    VEC(File *) editable;                            /* in order of first inclusion */
-    Table macros;                                    /* name to the latest Macro */
-    Table macro_names;                               /* the latest Macro of a name to what `names_behind_macro` gives */
-    Table hidden_names;                              /* name to the places where hidden code has it */
-    Table compiled_names;                            /* the identifiers in the compiled code of editable files */
-    Table homonyms, operand_types, global_variables; /* see homonyms.h */
-    Table definitions;                               /* see hidden_calls.c */
-    Table trees;                                     /* declaration to Node */
+    Table files;            /* CXFile to File */
+    VEC(File *) editable;   /* in order of first inclusion */
+    Table macros;           /* name to the latest Macro */
+    Table macro_names;      /* the latest Macro of a name to what `names_behind_macro` gives */
+    Table unsettled_macros; /* names that hidden code undefines, or that a pragma restores */
+    Table hidden_names;     /* name to the places where hidden code has it */
+    Table compiled_names;   /* the identifiers in the compiled code of editable files */
+    Table homonyms, operand_types, global_variables, global_constants; /* see homonyms.h */
+    Table definitions;                                                 /* see hidden_calls.c */
+    Table trees;                                                       /* declaration to Node */
     Table types;
     Table too_large;                  /* a template's Function to an instantiation that is past a limit */
     Table instances;                  /* declaration to the Instantiation that asked for it */

@@ -62,8 +62,11 @@ static void note_undefinitions(Parser *parser, File *file, unsigned until, unsig
     size_t i = file_token_index(parser, file, file->marks.count ? VEC_LAST(file->marks).offset : 0);
     for (; i < end; i++) {
         const Token *token = &file->tokens.items[i];
-        if (token->starts_directive && !token->is_skipped && token_is(token_at(&file->tokens, i + 1), "undef"))
-            macros_add(parser, token_at(&file->tokens, i + 2)->text, file, order)->is_undefinition = true;
+        if (!token->starts_directive || token->is_skipped || !token_is(token_at(&file->tokens, i + 1), "undef"))
+            continue;
+        Macro *macro = macros_add(parser, token_at(&file->tokens, i + 2)->text, file, order);
+        macro->is_undefinition = true;
+        macro->span = file_span(parser, file, token->begin, token->end, true);
     }
 }
 
@@ -127,6 +130,19 @@ const Macro *macro_read(Parser *parser, const Macro *macro)
     return macro;
 }
 
+static void note_unsettled_macros(Parser *parser, const Tokens *tokens)
+{
+    for (size_t i = 0; i < tokens->count; i++) {
+        const Token *token = &tokens->items[i];
+        const char *name = token_at(tokens, i + 2)->text;
+        if (token_is(token, "pop_macro") && *name == '"')
+            name = string_slice(parser->scratch, name + 1, strcspn(name + 1, "\""));
+        else if (!token->starts_directive || !token->is_skipped || !token_is(token_at(tokens, i + 1), "undef"))
+            continue;
+        *table_name_slot(parser->scratch, &parser->unsettled_macros, name) = parser;
+    }
+}
+
 static void note_hidden_definitions(Parser *parser, File *file)
 {
     const Tokens *tokens = &file->tokens;
@@ -157,6 +173,7 @@ void macros_finish(Parser *parser)
         const unsigned length = (unsigned)file->source->length;
         note_undefinitions(parser, file, length, file_order_at(file, length) + 1);
         note_hidden_definitions(parser, file);
+        note_unsettled_macros(parser, &file->tokens);
     }
     Strings *names = &parser->unit->macro_names;
     if (names->count)

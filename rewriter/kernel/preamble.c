@@ -4,6 +4,7 @@
 #include "core/support/text.h"
 #include "rewriter/kernel/alias_check.h"
 #include "rewriter/kernel/tma.h"
+#include "transforms/plan/gate.h"
 
 enum { LIST_WIDTH = 92 };
 
@@ -88,6 +89,26 @@ static const Code *gate_comment(const Emitter *e)
     return CODE("// The shared layout changes only where this holds.");
 }
 
+/* A build that compiles code which the proofs left out gets a closed gate. */
+static const Code *gate_declaration(const Emitter *e)
+{
+    const GateTests tests = gate_tests(e->plan);
+    Codes conditions = {0};
+    VEC_FOR (test, tests)
+        if (test.constant->is_build_condition)
+            codes_add_once(e->arena, &conditions, CODE("%s", test.constant->name));
+    const bool tests_constants = !conditions.count || conditions.count < tests.count;
+    const Code *open =
+        CODE("constexpr bool %n = %c;", e->names->proved,
+             tests_constants ? code_new(e->arena, (Code){.kind = CODE_GATE, .value = true}) : CODE("true"));
+    if (!conditions.count)
+        return open;
+    const Code *margin = code_new(e->arena, (Code){.kind = CODE_LINE, .value = true});
+    return CODE("// The #if shuts out builds whose code was not analysed.%c#if %c\nconstexpr bool %n = "
+                "false;%c#else\n%c%c#endif",
+                margin, code_join(e->arena, conditions, " || "), e->names->proved, margin, open, margin);
+}
+
 static void assert_late_constants(Emitter *e, const Stmt *body)
 {
     const Kernel *kernel = e->plan->subject->kernel;
@@ -113,9 +134,7 @@ void preamble_insert(Emitter *e, const Stmt *body, const char *entry_stages)
     if (!e->call && (e->uses_proved || e->uses_lifted) && !plan->decided.maps.count)
         VEC_PUSH(e->arena, lines, gate_comment(e));
     if (e->uses_proved && !inherits_gate(e))
-        VEC_PUSH(e->arena, lines,
-                 CODE("constexpr bool %n = %c;", names->proved,
-                      code_new(e->arena, (Code){.kind = CODE_GATE, .value = true})));
+        VEC_PUSH(e->arena, lines, gate_declaration(e));
     if (e->uses_lifted)
         VEC_PUSH(e->arena, lines, CODE("const bool %n = %c;", names->lifted, run_time_tests(e)));
     if (e->uses_stages && !inherits_gate(e) && entry_stages != names->stages) {

@@ -170,7 +170,6 @@ __global__ void writing(float *out)
     __shared__ float s[32];
     float sum = 0;
     for (int k = 0; k < 96; k += 32) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-synchronises]
         s[threadIdx.x] = table[k + threadIdx.x];
         __syncthreads();
         sum += traced(s[31 - threadIdx.x]);

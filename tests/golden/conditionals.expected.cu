@@ -221,14 +221,35 @@ __device__ float traced(float value)
 // In the other build, the helper writes the next tile's source.
 __global__ void writing(float *out)
 {
-    __shared__ float s[32];
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // The #if shuts out builds whose code was not analysed.
+#if defined(OTHER)
+    constexpr bool proved = false;
+#else
+    constexpr bool proved = true;
+#endif
+    constexpr int stages = proved ? 2 : 1;
+    __shared__ __align__(16) float s_stages[stages][32];
     float sum = 0;
+    copylift::pipeline<stages> pipe;
+    auto prefetch = pipe.prefetcher([&](int k) {
+        if (k < 96) {
+            auto &s = s_stages[pipe.current_stage()];
+            if (!(proved && copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, unsigned c) { return &table[k + c]; })))) {
+                s[threadIdx.x] = table[k + threadIdx.x];
+            }
+        }
+        pipe.commit_stage();
+    });
+    prefetch(0);
     for (int k = 0; k < 96; k += 32) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-synchronises]
-        s[threadIdx.x] = table[k + threadIdx.x];
+        copylift::wait_groups<0>();
         __syncthreads();
+        prefetch(k + 32);
+        auto &s = s_stages[pipe.current_stage()];
         sum += traced(s[31 - threadIdx.x]);
-        __syncthreads();
+        if (!proved) __syncthreads();
     }
     out[threadIdx.x] = sum;
 }

@@ -40,7 +40,6 @@ __global__ void other_steps(const float *in, float *out, int n)
 #endif
     }
     for (int k = 0; k < n; k++) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-synchronises]
         scaled[threadIdx.x] = in[k * 32 + threadIdx.x];
 #ifdef SCALE
         scaled[threadIdx.x] *= 2;

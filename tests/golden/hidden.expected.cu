@@ -46,7 +46,15 @@ template <bool Squared> __global__ void other_arithmetic(const float *in, float 
 
 __global__ void other_steps(const float *in, float *out, int n)
 {
-    __shared__ float skipping[32], scaled[32];
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // The #if shuts out builds whose code was not analysed.
+#if defined(SCALE)
+    constexpr bool proved = false;
+#else
+    constexpr bool proved = true;
+#endif
+    constexpr int stages = proved ? 3 : 1;
+    __shared__ __align__(16) float skipping[32], scaled_stages[stages][32];
     float sum = 0;
     for (int k = 0; k < n; k++) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
@@ -59,12 +67,28 @@ __global__ void other_steps(const float *in, float *out, int n)
         ++k;
 #endif
     }
+    copylift::pipeline<stages> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < n) {
+            auto &scaled = scaled_stages[pipe.current_stage()];
+            if (!(proved && copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&scaled[0], [&](int, unsigned c) { return &in[k * 32 + c]; })))) {
+                scaled[threadIdx.x] = in[k * 32 + threadIdx.x];
+            }
+            k++;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
     for (int k = 0; k < n; k++) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-synchronises]
-        scaled[threadIdx.x] = in[k * 32 + threadIdx.x];
+        prefetch();
+        auto &scaled = scaled_stages[pipe.current_stage()];
 #ifdef SCALE
         scaled[threadIdx.x] *= 2;
 #endif
+        copylift::wait_groups<2>();
         __syncthreads();
         sum += scaled[31 - threadIdx.x];
         __syncthreads();

@@ -48,6 +48,7 @@ __global__ void hidden_store(float *data, float *out, int n)
 {
     __shared__ float s[64];
     float sum = 0;
+#undef FEED_BACK // the condition below now means something else than it does where a gate would stand
     for (int k = 0; k < n; k += 64) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-synchronises]
         s[threadIdx.x] = data[k + threadIdx.x];

@@ -268,11 +268,13 @@ class Architectures(Parsing):
         launches = (f"{name}<<<1, 64>>>(numbers<int>(256), numbers<int>(64), 256)" for name in ("body", "macro", "operand"))
         self.assertSameResults(text, rewritten, program(*launches), "--target", "sm_75,sm_80")
 
-    def test_one_arm_can_forbid_it(self):
+    def test_one_arm_can_close_the_gate(self):
         conditions = {"old": "__CUDA_ARCH__ < 600", "future": "__CUDA_ARCH__ / 100 == 17", "mixed": "__CUDA_ARCH__ < 300 || OTHER"}
         self.write("k.cu", "".join(self.loop(name, f"sum += s[0];\n#if {condition}\nout[k + 64 + threadIdx.x] = sum;\n#endif")
                                    for name, condition in conditions.items()))
-        self.assertEqual({name: copies[0][1] for name, copies in self.outcomes("k.cu").items()}, dict.fromkeys(conditions, 1))
+        rewritten = self.rewrite("--all", "k.cu").stdout
+        for condition in conditions.values():
+            self.assertIn(f"#if {condition}\n    constexpr bool proved = false;", rewritten)
 
     def test_qualifiers_and_locals_under_any_condition(self):
         helper = "#ifdef ON_DEVICE\n__device__\n#endif\ninline int twice(int v) { return 2 * v; }\n"
@@ -285,9 +287,10 @@ class Architectures(Parsing):
         rewritten = self.rewrite("--all", "k.cu", "--", "-DON_DEVICE", "-DSCALE=2").stdout
         self.assertSameResults(text, rewritten, program("alike<<<1, 64>>>(numbers<int>(256), numbers<int>(64), 256)"), "--", "-DON_DEVICE")
 
-    def test_the_other_build_of_the_golden(self):
-        golden = SOURCE_DIR / "tests/golden/conditionals.cu"
-        self.call(COPYLIFT, "verify", golden, "--against", golden.with_suffix(".expected.cu"), "--", "-DOTHER", f"-I{golden.parent}")
+    def test_the_other_builds_of_the_goldens(self):
+        for name in ("conditionals.cu", "build_conditions.cu"):
+            golden = SOURCE_DIR / "tests/golden" / name
+            self.call(COPYLIFT, "verify", golden, "--against", golden.with_suffix(".expected.cu"), "--", "-DOTHER", f"-I{golden.parent}")
 
     def test_no_toolkit_is_older_than_cp_async(self):
         arm = "sum += s[0];\n#if CUDART_VERSION < %d\natomicAdd(out, sum);\n#endif"
@@ -301,7 +304,7 @@ class Architectures(Parsing):
                     "    __shared__ int s[64];", "#if MODE\n__shared__ int s[128];\n#else\n__shared__ int s[64];\n#endif"))
         self.write("k.cu", text)
         self.assertRegex(self.rewrite("k.cu").stderr, r"each declare 's' \[unsupported\](.|\n)*--pin MACRO")
-        self.assertEqual(self.outcomes("--pin", "MODE", "k.cu")["k"][0][1], 1)
+        self.assertIn("proved = false", self.rewrite("--all", "--pin", "MODE", "k.cu").stdout)
         self.assertEqual(self.outcomes("--pin", "MODE,TRACE", "k.cu"), {"k": [("tile", 2)]})
         rewritten = self.rewrite("--all", "--pin", "MODE,TRACE", "k.cu").stdout
         self.assertSameResults(text, rewritten, program("k<<<1, 64>>>(numbers<int>(256), numbers<int>(64), 256)"))
@@ -314,13 +317,15 @@ class Architectures(Parsing):
                    "".join(self.loop(name.lower() + "_only", store % name) for name in ("TRACE", "OLD", "NEW")))
         self.call(COPYLIFT, "cc", "--all", "--strict", "--report", "r.json", "nvcc", "-arch=sm_80", "-c", "k.cu")
         stages = {entry["name"]: entry["copies"][0]["stages"] for entry in kernels_of(json.loads(self.read("r.json")))}
-        self.assertEqual(stages, {"trace_only": 2, "old_only": 1, "new_only": 1})
+        self.assertEqual(stages, {"trace_only": 2, "old_only": 2, "new_only": 1})
 
     def test_hip_would_take_the_hosts_arm(self):
         text = self.loop("k", "sum += s[0];\n#ifndef __CUDA_ARCH__\nout[k + 64 + threadIdx.x] = sum;\n#endif")
-        for prefix, stages in (("", 2), ("#ifdef __HIPCC__\n#include <hip/hip_runtime.h>\n#endif\n", 1)):
+        for prefix in ("", "#ifdef __HIPCC__\n#include <hip/hip_runtime.h>\n#endif\n"):
             self.write("k.cu", prefix + text)
-            self.assertEqual(self.outcomes("k.cu")["k"][0][1], stages)
+            rewritten = self.rewrite("--all", "k.cu").stdout
+            self.assertIn("commit_stage", rewritten)
+            self.assertEqual("#if !defined(__CUDA_ARCH__)" in rewritten, bool(prefix))
 
 
 main()

@@ -34,7 +34,7 @@ static const Reason *name_in_kernel(const Plan *plan, ConstantSet *constants)
         const Constant *constant = &kernel->constants.items[i];
         if (*constants & bit(i) && constant->function && constant->function->has_namesake)
             *constants |= CONSTANT_UNNAMED;
-        if (!(*constants & bit(i)) || constant->local_declaration.file ||
+        if (!(*constants & bit(i)) || constant->local_declaration.file || constant->is_build_condition ||
             constant_is_visible(plan->subject->unit, constant, kernel->function))
             continue;
         if (!constant->scope)
@@ -197,7 +197,8 @@ bool gate_admits(const Plan *plan, const Kernel *other)
 
 bool gate_tests_outer_constants(const Plan *plan)
 {
-    return (plan->assumed.constants | plan->assumed.arithmetic) & ~local_constants(plan->subject->kernel);
+    const Kernel *kernel = plan->subject->kernel;
+    return (plan->assumed.constants | plan->assumed.arithmetic) & ~local_constants(kernel) & ~build_conditions(kernel);
 }
 
 bool gate_tests_target(const Plan *plan)
