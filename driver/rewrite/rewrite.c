@@ -3,6 +3,7 @@
 #include "checker/check.h"
 #include "core/support/text.h"
 #include "driver/rewrite/instantiations.h"
+#include "driver/rewrite/representatives.h"
 #include "rewriter/merge/gate.h"
 #include "rewriter/source/assemble.h"
 #include "rewriter/source/guards.h"
@@ -150,6 +151,71 @@ static Merged merge_family(Arena *arena, const RewriteOptions *options, Family f
     return merged;
 }
 
+/* `stands_for` gets, for each member, the place of its representative in the result. */
+static Family choose_representatives(Arena *arena, Family family, size_t *stands_for)
+{
+    Family chosen = {0};
+    ConstantSet *deciding = ARENA_ARRAY(arena, ConstantSet, family.count);
+    for (size_t i = 0; i < family.count; i++) {
+        const Member member = family.items[i];
+        size_t at = 0;
+        while (at < chosen.count && !(chosen.items[at].unit == member.unit &&
+                                      represents(chosen.items[at].kernel, deciding[at], member.kernel)))
+            at++;
+        stands_for[i] = at;
+        if (at < chosen.count)
+            continue;
+        Arena scratch = {0};
+        const Facts *facts =
+            member.kernel->body && i + 1 < family.count ? facts_gather_for_rewrite(&scratch, member.kernel) : NULL;
+        deciding[at] = facts ? deciding_constants(facts) : CONSTANT_UNNAMED;
+        arena_release(&scratch);
+        VEC_PUSH(arena, chosen, member);
+    }
+    return chosen;
+}
+
+static const Attempt *attempt_for(const Merged *merged, const Kernel *kernel)
+{
+    for (size_t i = 0; i < merged->attempts.count; i++)
+        if (merged->attempts.items[i].plan->subject->kernel == kernel && merged->attempts.items[i].is_included)
+            return &merged->attempts.items[i];
+    return NULL;
+}
+
+/* As merge_family, but each set of equivalent instantiations is analysed once. */
+static Merged merge_representatives(Arena *arena, const RewriteOptions *options, Family family, Report *report)
+{
+    size_t *stands_for = ARENA_ARRAY(arena, size_t, family.count);
+    const Family chosen = options->dump ? family : choose_representatives(arena, family, stands_for);
+    if (chosen.count == family.count)
+        return merge_family(arena, options, family, report);
+    Report entries = {0};
+    const Merged merged = merge_family(arena, options, chosen, &entries);
+    /* An edit of a launch is made for one instantiation, and a gate may name more than the plan depends on. */
+    bool serves_all = !merged.templates.elsewhere.count;
+    for (size_t i = 0; i < family.count && serves_all; i++) {
+        const Attempt *attempt = attempt_for(&merged, chosen.items[stands_for[i]].kernel);
+        serves_all = !attempt || gate_admits(attempt->plan, family.items[i].kernel);
+    }
+    if (!serves_all)
+        return merge_family(arena, options, family, report);
+    for (size_t i = 0; i < family.count; i++) {
+        KernelReport *entry = add_entry(arena, family.items[i].kernel, report);
+        *entry = *entries.kernels.items[stands_for[i]];
+        entry->name = family.items[i].kernel->name;
+        /* Later steps edit and extend these lists for one instantiation. */
+        entry->reasons.capacity = entry->reasons.count;
+        entry->copies.capacity = entry->copies.count = 0;
+        entry->copies.items = NULL;
+        VEC_FOR (copy, entries.kernels.items[stands_for[i]]->copies) {
+            VEC_PUSH(arena, entry->copies, copy);
+            VEC_LAST(entry->copies).reasons.capacity = copy.reasons.count;
+        }
+    }
+    return merged;
+}
+
 /* Empty unless some member varies by architecture and every case of it was read. */
 static Family split_by_architecture(Arena *arena, Family family)
 {
@@ -165,14 +231,6 @@ static Family split_by_architecture(Arena *arena, Family family)
         }
     }
     return split.count > family.count ? split : (Family){0};
-}
-
-static const Attempt *attempt_for(const Merged *merged, const Kernel *kernel)
-{
-    for (size_t i = 0; i < merged->attempts.count; i++)
-        if (merged->attempts.items[i].plan->subject->kernel == kernel && merged->attempts.items[i].is_included)
-            return &merged->attempts.items[i];
-    return NULL;
 }
 
 static const Code *gate_of(Arena *arena, const Attempt *attempt)
@@ -227,14 +285,24 @@ static int score_once_each(Family family, const Merged *merged)
     return score;
 }
 
-/* What #if hides is first taken as opaque. Reading it for each architecture may do better. */
+static bool tests_build(const Merged *merged)
+{
+    VEC_FOR (attempt, merged->attempts)
+        if (attempt.is_included && attempt.plan->assumed.constants & build_conditions(attempt.plan->subject->kernel))
+            return true;
+    return false;
+}
+
+/* What #if hides is first taken as opaque, or ruled out. Reading it for each architecture may do better, or do as well
+ * in more builds. */
 static EditTemplates rewrite_family(Arena *arena, const RewriteOptions *options, Family family, Report *report)
 {
     Report entries = {0}, split_entries = {0};
-    const Merged merged = merge_family(arena, options, family, &entries);
     const Family split = split_by_architecture(arena, family);
+    const Merged merged = (split.count ? merge_family : merge_representatives)(arena, options, family, &entries);
     const Merged each = split.count ? merge_family(arena, options, split, &split_entries) : (Merged){0};
-    const bool is_better = architectures_agree(arena, split, &each) && score_once_each(split, &each) > merged.score;
+    const bool is_better = architectures_agree(arena, split, &each) &&
+                           score_once_each(split, &each) + (each.score && tests_build(&merged)) > merged.score;
     add_entries(arena, is_better ? split : family, is_better ? split_entries : entries, report);
     return is_better ? each.templates : merged.templates;
 }

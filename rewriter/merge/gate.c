@@ -1,10 +1,11 @@
 #include "rewriter/merge/gate.h"
 
 #include "core/support/string_set.h"
+#include "core/support/table.h"
 #include "core/support/text.h"
 #include "transforms/plan/gate.h"
 
-enum { GATE_WIDTH = 72, LONG_ALTERNATIVE = 30 };
+enum { GATE_WIDTH = 72, LONG_ALTERNATIVE = 30, MOST_LISTED = 16 };
 
 /* Tests that all hold. */
 typedef VEC(Codes) Conjunctions;
@@ -43,7 +44,7 @@ static Codes tests_of(const Plan *plan, bool is_in_kernel)
     Codes printed = {0};
     const GateTests tests = gate_tests(plan);
     VEC_FOR (test, tests)
-        if (is_in_kernel || !test.constant->local_declaration.file)
+        if (!test.constant->is_build_condition && (is_in_kernel || !test.constant->local_declaration.file))
             codes_add_once(plan->arena, &printed, print_test(plan->arena, test));
     return printed;
 }
@@ -115,6 +116,51 @@ static const Code *as_sum(Arena *arena, Conjunctions conjunctions)
     return any_of(arena, alternatives);
 }
 
+/* The test that the most conjunctions have, if several do. */
+static const Code *commonest_test(Arena *arena, Conjunctions conjunctions)
+{
+    Table counts = {0};
+    const Code *commonest = NULL;
+    size_t most = 1;
+    VEC_FOR (conjunction, conjunctions) {
+        VEC_FOR (test, conjunction) {
+            size_t **count = (size_t **)table_name_slot(arena, &counts, code_print(arena, test));
+            *count = *count ? *count : ARENA_NEW(arena, size_t);
+            if (++**count > most) {
+                most = **count;
+                commonest = test;
+            }
+        }
+    }
+    return commonest;
+}
+
+/* Every instantiation compiles the whole gate, so a long list names each type once and not in every alternative. */
+static const Code *as_factored_sum(Arena *arena, Conjunctions conjunctions)
+{
+    Codes terms = {0};
+    for (const Code *test; (test = commonest_test(arena, conjunctions));) {
+        const Codes common = {.items = &test, .count = 1};
+        Conjunctions with = {0}, without = {0};
+        bool suffices = false;
+        VEC_FOR (conjunction, conjunctions) {
+            const Codes rest = filtered(arena, conjunction, common, false);
+            Conjunctions *side = rest.count < conjunction.count ? &with : &without;
+            VEC_PUSH(arena, *side, rest);
+            suffices |= !rest.count;
+        }
+        VEC_PUSH(arena, terms,
+                 suffices ? test : code_format(arena, "(%c && (%c))", test, as_factored_sum(arena, with)));
+        conjunctions = without;
+    }
+    Codes others = {0};
+    VEC_FOR (conjunction, conjunctions)
+        VEC_PUSH(arena, others,
+                 code_format(arena, conjunction.count > 1 ? "(%c)" : "%c", code_join(arena, conjunction, " && ")));
+    VEC_PUSH(arena, terms, code_fill(arena, others, " ||", GATE_WIDTH));
+    return code_join(arena, terms, " ||\n");
+}
+
 const Code *gate_condition(Arena *arena, Plans plans, bool is_in_kernel)
 {
     Conjunctions all = {0}, alternatives = {0};
@@ -132,6 +178,8 @@ const Code *gate_condition(Arena *arena, Plans plans, bool is_in_kernel)
         if (string_set_add(arena, &seen, code_print(arena, code_join(arena, own, ","))))
             VEC_PUSH(arena, alternatives, own);
     }
-    const Code *product = as_product(arena, alternatives), *any = product ? product : as_sum(arena, alternatives);
+    const Code *product = as_product(arena, alternatives);
+    const Code *any =
+        product ? product : (alternatives.count > MOST_LISTED ? as_factored_sum : as_sum)(arena, alternatives);
     return always ? code_format(arena, product ? "%c && %c" : "%c && (%c)", always, any) : any;
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Below the limits, cost grows with size. Past one, the kernel is refused and its neighbours are not."""
 import os
+import re
 import subprocess
 
 from harness import COPYLIFT, SOURCE_DIR, Case, kernel, kernels_of, launch, main
@@ -11,6 +12,13 @@ PRODUCT = "        for (int i = 0; i < 16; i++)\n"
 
 def many_kernels(count):
     return "".join(kernel(f"k{i}") + launch(f"k{i}", f"run{i}") for i in range(count))
+
+
+def many_instantiations(count, result="sum * V"):
+    """With a helper in `result`, the gate names V, and each instantiation needs a proof of its own."""
+    helper = "template <int V> __device__ float scaled(float x) { return V * x; }\n"
+    launches = "".join(f"k<{i}><<<1, dim3(16, 16)>>>(a, a, a, n);\n" for i in range(count))
+    return helper + kernel("k", "template <int V> ").replace("= sum;", f"= {result};") + f"void run(float *a, int n)\n{{\n{launches}}}\n"
 
 
 def many_statements(count, name="k"):
@@ -47,12 +55,6 @@ def many_loops(count):
     return summed(f"__shared__ float t{i}[32];\nfor (int k = 0; k < n; k++) {{\n{copy_and_use('k', f't{i}')}}}\n" for i in range(count))
 
 
-def many_instantiations(count):
-    body = f"float sum = 0;\nfor (int k = 0; k < n; k++) {{\n{copy_and_use('(k + V)')}}}\nout[threadIdx.x] = sum;"
-    launches = "".join(f"k<{i}><<<1, 32>>>(in, out, n);\n" for i in range(count))
-    return "template <int V> " + around("k", body) + f"void run(const float *in, float *out, int n) {{\n{launches}}}\n"
-
-
 def many_stores(count):
     return summed([copy_and_use(0), *(f"out[{i} * n + threadIdx.x] = sum;\n" for i in range(count))])
 
@@ -87,6 +89,23 @@ class Scaling(Case):
 
     def test_instantiations(self):
         self.assertTenfoldIsLinear(many_instantiations, 20, "commit_stage", lambda count: 1)
+
+    def test_instantiations_with_a_proof_each(self):
+        self.assertTenfoldIsLinear(lambda count: many_instantiations(count, "scaled<V>(sum)"), 8, "commit_stage", lambda count: 1)
+
+    def test_instantiations_with_one_proof_are_all_reported(self):
+        self.write("k.cu", many_instantiations(3).replace("k<2><<<1, dim3(16, 16)", "k<2><<<1, dim3(16, 8)"))
+        stages = {entry["name"]: [copy["stages"] for copy in entry["copies"]] for entry in kernels_of(self.report(*QUICK, "k.cu"))}
+        self.assertEqual((list(stages), stages["k<0>"], stages["k<1>"]), (["k<0>", "k<1>", "k<2>"], [2, 2], [2, 2]))
+
+    def test_a_long_gate_admits_what_was_seen_and_no_more(self):
+        seen = [(v, "float" if v % 3 else "int") for v in range(20)]
+        text = many_instantiations(0, "scaled<V>(R(sum))").replace("<int V> __global__", "<int V, class R> __global__")
+        self.write("k.cu", text + "".join(f"auto p{v} = k<{v}, {r}>;\n" for v, r in seen))
+        gate = re.search(r"(?s)gate<(.*?)>::is_open", self.rewrite(*QUICK, "--block", "16,16", "k.cu").stdout)[1]
+        self.assertEqual(gate.count("same_type"), 2)
+        test = " ".join(re.sub(r"copylift::same_type<R, (\w+)>\(\)", r"R == '\1'", gate).replace("&&", "and").replace("||", "or").split())
+        self.assertEqual([(v, r) for v in range(22) for r in ("float", "int") if eval(test, {"V": v, "R": r})], seen)
 
     def test_statements(self):
         self.assertTenfoldIsLinear(many_statements, 400, "commit_stage", lambda count: 1)
