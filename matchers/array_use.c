@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum { UNKNOWN_ITERATIONS = 2, MOST_REQUESTS_OF_AN_ACCESS = 512, MOST_STEPS = 1 << 16 };
-enum { WIDEST_ACCESS = 16, NARROWEST_VECTOR = 8 };
+enum { WIDEST_ACCESS = 16, NARROWEST_VECTOR = 8, MOST_SHARED_BYTES = 256 * 1024 };
 
 /* ---- Subscripts ---- */
 
@@ -253,7 +253,8 @@ static bool add_request(Wave *w, const Stmt *repeated_by)
             !point_evaluate(&w->lanes[lane], w->access->address, &offset))
             return false;
         /* A guard that is known only at run time must keep out the rest. */
-        request.offsets[lane] = offset >= 0 && offset < w->use->array->type->size ? (int32_t)offset : IDLE_LANE;
+        const int64_t size = w->use->array->storage == STORAGE_SHARED ? w->use->array->type->size : MOST_SHARED_BYTES;
+        request.offsets[lane] = offset >= 0 && offset < size ? (int32_t)offset : IDLE_LANE;
         is_made |= request.offsets[lane] != IDLE_LANE;
     }
     if (is_made)
@@ -399,7 +400,8 @@ const Reason *gather_requests(const Subject *subject, Shape shape, ArrayUse *use
     const size_t known = use->requests.count;
     VEC_FOR (stmt, subject->kernel->statements)
         VEC_FOR (access, facts_of(subject->facts, stmt)->accesses)
-            if (access->address && access_shared_object(access) == use->array &&
+            if (access->address && access_shared_object(access) &&
+                same_shared_object(access_shared_object(access), use->array) &&
                 !run_access(&(Wave){.subject = subject, .use = use, .access = access}, shape))
                 return refusal(subject->arena, REASON_NO_GAIN, stmt, "this one",
                                "'%s' keeps its layout: the banks of an access are known only at run time",

@@ -3,7 +3,7 @@
 
 #include "analysis/values/ranges.h"
 #include "core/target/banks.h"
-#include "matchers/match.h"
+#include "matchers/address_sites.h"
 
 typedef struct {
     int32_t offsets[MAX_WAVE_LANES];
@@ -35,6 +35,9 @@ typedef struct {
     ConstantSet constants;
     Ranges *ranges; /* for any block shape */
     VEC(Request) requests;
+    /* Which kinds of layout it may take; the planner fills these in. */
+    bool has_rows;
+    AddressSites sites;
 } ArrayUse;
 
 /* Returns NULL if the elements may be moved about, else why not. It leaves `requests` empty. */

@@ -17,6 +17,7 @@ static NewNames claim_names(const Plan *plan)
     const Subject *subject = plan->subject;
     NewNames names = {.taken = names_for_kernel(plan->arena, subject->unit, subject->kernel),
                       .storage = ARENA_ARRAY(plan->arena, const char *, subject->kernel->variables.count)};
+    names.swizzles = ARENA_ARRAY(plan->arena, const char *, subject->kernel->variables.count);
     names.holders = ARENA_ARRAY(plan->arena, const char *, subject->kernel->statements.count);
     names.load_calls = ARENA_ARRAY(plan->arena, const Code *, subject->kernel->statements.count);
     names.proved = names_claim(&names.taken, "proved");

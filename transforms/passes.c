@@ -3,6 +3,7 @@
 #include "transforms/cost/cost.h"
 #include "transforms/cost/resources.h"
 #include "transforms/cost/stages.h"
+#include "transforms/layouts/by_address.h"
 #include "transforms/layouts/choose.h"
 #include "transforms/pipelines/pipeline.h"
 #include "transforms/plan/editable.h"
@@ -53,7 +54,7 @@ static void start_again(Plan *plan)
     plan->decided = (Decisions){.schedule = schedule_empty(plan->arena, kernel)};
     plan->assumed = gate_base(plan);
     VEC_FOR (layout, plan->layouts)
-        plan->assumed.constants |= layout.use->constants;
+        plan->assumed.constants |= layout_constants(&layout);
     if (plan->layouts.count)
         static_shared_bytes(kernel, &plan->assumed.constants);
     for (Site *site = plan->sites.items; site != plan->sites.items + plan->sites.count; site++) {
@@ -80,6 +81,7 @@ static Plan *plan_in_layouts(const Plan *inputs, Layouts layouts)
     plan->layouts = layouts;
     VEC_FOR (copy, plan->instance->copies)
         VEC_PUSH(plan->arena, plan->sites, hinted_site(plan, copy));
+    address_swizzles_constrain(plan);
     /* Each round ends in a new rejection, of which there are only so many. */
     while (run_passes(plan) == PASS_REJECTED)
         continue;

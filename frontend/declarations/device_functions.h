@@ -25,6 +25,7 @@ template <class T> __device__ T __ldca(const T *);
 template <class T> __device__ T __ldcg(const T *);
 template <class T> __device__ T __ldcs(const T *);
 __device__ size_t __cvta_generic_to_shared(const void *);
+__device__ void *__cvta_shared_to_generic(size_t);
 __device__ size_t __cvta_generic_to_global(const void *);
 __device__ unsigned __isGlobal(const void *);
 __device__ unsigned __isShared(const void *);

@@ -3,6 +3,7 @@
 #include "core/ir/identifiers.h"
 #include "core/support/source_tokens.h"
 #include "matchers/accessors.h"
+#include "rewriter/kernel/address_swizzle.h"
 
 enum { LINE_WIDTH = 100 };
 
@@ -148,6 +149,7 @@ static const Code *print_copy(Emitter *e, const Site *site, bool is_tested)
                                  : as_target(e, copy,
                                              named->target ? print_object(&printer, named->target)
                                                            : quoted(&a, copy->store->access.target_span));
+    a.target = named->target ? swizzle_printed_target(e, copy, a.target) : a.target;
     a.call = opening(e, site, a.target, is_tested);
     const Code *code = copy->is_bytewise     ? call_with(&a, as_bytes(e, copy, named->value->term), NULL)
                        : copy->can_speculate ? with_guard(&a, named->value)

@@ -61,12 +61,24 @@ const Code *emit_stage_count(Emitter *e)
     return e->uses_stages ? CODE("%n", e->names->stages) : CODE("%d", plan->decided.stages);
 }
 
-const char *storage_name(const Emitter *e, const Variable *variable, const char *suffix)
+const Code *emit_gated(Emitter *e, const Code *value, int otherwise, bool is_operand)
 {
-    const char **name = &e->names->storage[variable->id];
+    if (!plan_has_gate(e->plan))
+        return value;
+    e->uses_proved = true;
+    return CODE(is_operand ? "(%n ? %c : %d)" : "%n ? %c : %d", e->names->proved, value, otherwise);
+}
+
+const char *claim_once(const Emitter *e, const char **name, const Variable *variable, const char *suffix)
+{
     if (!*name)
         *name = names_claim(&e->names->taken, string_format(e->arena, "%s_%s", variable->name, suffix));
     return *name;
+}
+
+const char *storage_name(const Emitter *e, const Variable *variable, const char *suffix)
+{
+    return claim_once(e, &e->names->storage[variable->id], variable, suffix);
 }
 
 void replace_statement(Emitter *e, const Stmt *stmt, Span span, const Code *code)

@@ -11,6 +11,7 @@ typedef struct {
     Names taken;
     const char *proved, *lifted, *apart, *stages, *row, *column, *source;
     const char **storage;    /* by variable id: the array that holds a tile's stages, or its new layout */
+    const char **swizzles;   /* by variable id: the swizzle of its addresses */
     const char *pipe;        /* of the pipeline being printed */
     const char **holders;    /* by statement id: the registers that hold what a load reads */
     const Code **load_calls; /* by statement id: the call after it that fills such registers */
@@ -45,6 +46,10 @@ const Code *emit_shape(const Emitter *e, Shape shape, bool all_axes);
 /* The name of the condition for asynchronous copies; NULL if they need none. */
 const char *emit_condition(Emitter *e);
 const Code *emit_stage_count(Emitter *e);
+/* `value` where the gate is open, and else `otherwise`. */
+const Code *emit_gated(Emitter *e, const Code *value, int otherwise, bool is_operand);
+/* Fills an empty `name` with a free one, made of the variable's and the suffix. */
+const char *claim_once(const Emitter *e, const char **name, const Variable *variable, const char *suffix);
 /* A name for the variable's new storage, the same each time. */
 const char *storage_name(const Emitter *e, const Variable *variable, const char *suffix);
 /* Replaces a statement by several. */

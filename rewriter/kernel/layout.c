@@ -2,15 +2,6 @@
 
 #include "core/support/source_tokens.h"
 
-/* Behind a closed gate the layout is the old one. */
-static const Code *gated_number(Emitter *e, int64_t value, int otherwise, bool is_operand)
-{
-    if (!plan_has_gate(e->plan))
-        return emit_size(e, value);
-    e->uses_proved = true;
-    return CODE(is_operand ? "(%n ? %c : %d)" : "%n ? %c : %d", e->names->proved, emit_size(e, value), otherwise);
-}
-
 const Code *layout_binding(Emitter *e, const Variable *array, const Code *storage)
 {
     const Layout *layout = plan_layout_of(e->plan, array);
@@ -20,10 +11,10 @@ const Code *layout_binding(Emitter *e, const Variable *array, const Code *storag
     const Code *row = code_number(e->arena, layout->row, NUMBER_SIZE, is_declared ? array->constants : 0);
     if (layout->pad)
         return CODE("const auto %n = @padded_view<%c, %c>(%c);", array->name, row,
-                    gated_number(e, layout->pad, 0, false), storage);
+                    emit_gated(e, emit_size(e, layout->pad), 0, false), storage);
     return CODE("const auto %n = @swizzled_view<%c, %c, %c, %c>(%c);", array->name, row,
                 emit_size(e, layout->swizzle.unit), emit_size(e, layout->swizzle.rows_in_phase),
-                gated_number(e, layout->swizzle.phases, 1, false), storage);
+                emit_gated(e, emit_size(e, layout->swizzle.phases), 1, false), storage);
 }
 
 static bool needs_own_storage(const Plan *plan, const Layout *layout, const Stmt *stmt)
@@ -39,7 +30,7 @@ static void add_to(Emitter *e, Span number, int64_t added)
         binds_loosely |= constant.needs_parentheses && span_names(number, constant.name);
     editor_replace(&e->editor, number,
                    CODE(binds_loosely ? "(%c) + %c" : "%c + %c", quote(e->arena, number, number),
-                        gated_number(e, added, 0, true)));
+                        emit_gated(e, emit_size(e, added), 0, true)));
 }
 
 /* One call of wmma makes several accesses, of which the first stands for all. */

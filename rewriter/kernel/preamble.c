@@ -2,6 +2,7 @@
 
 #include "analysis/values/scope.h"
 #include "core/support/text.h"
+#include "rewriter/kernel/address_swizzle.h"
 #include "rewriter/kernel/alias_check.h"
 #include "rewriter/kernel/tma.h"
 #include "transforms/plan/gate.h"
@@ -130,6 +131,7 @@ void preamble_insert(Emitter *e, const Stmt *body, const char *entry_stages)
     VEC_FOR (edit, e->lambda_edits)
         VEC_PUSH(e->arena, e->editor.edits, edit);
     const Code *tma = plan->decided.tma_copies.count && !e->call ? tma_declaration(e) : NULL;
+    const Code *swizzles = swizzle_declarations(e);
     Codes lines = {0};
     if (!e->call && (e->uses_proved || e->uses_lifted) && !plan->decided.maps.count)
         VEC_PUSH(e->arena, lines, gate_comment(e));
@@ -146,6 +148,7 @@ void preamble_insert(Emitter *e, const Stmt *body, const char *entry_stages)
     }
     VEC_PUSH(e->arena, lines, e->call ? NULL : alias_check(e));
     VEC_PUSH(e->arena, lines, tma);
+    VEC_PUSH(e->arena, lines, swizzles);
     const Code *code = code_join(e->arena, lines, "\n");
     const Stmt *leading = e->call ? NULL : last_leading_constant(plan->subject->kernel);
     assert_late_constants(e, body);

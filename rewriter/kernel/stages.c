@@ -101,14 +101,19 @@ Handles handles_new(const Emitter *e, const TileLoop *match)
     return (Handles){.match = match, .first_names = ARENA_ARRAY(e->arena, const char *, match->handles.count + 1)};
 }
 
+/* Where the stages of a static tile are, if all but the first are in dynamic shared memory. */
+static const Code *spilled_places(const Emitter *e, const Variable *array)
+{
+    return CODE("%n, %c, %c", stages_name(e, array),
+                code_number(e->arena, spilled_offset(e->plan, array), NUMBER_INT, 0),
+                code_number(e->arena, e->plan->decided.spilled_stage_bytes, NUMBER_INT, 0));
+}
+
 static const Code *current_stage(const Emitter *e, const Variable *array)
 {
-    const Plan *plan = e->plan;
-    if (!plan->decided.spilled_stage_bytes)
+    if (!e->plan->decided.spilled_stage_bytes)
         return CODE("%n[%n.@current_stage()]", stages_name(e, array), e->names->pipe);
-    return CODE("%n.@spilled_stage(%n, %c, %c)", e->names->pipe, stages_name(e, array),
-                code_number(e->arena, spilled_offset(plan, array), NUMBER_INT, 0),
-                code_number(e->arena, plan->decided.spilled_stage_bytes, NUMBER_INT, 0));
+    return CODE("%n.@spilled_stage(%c)", e->names->pipe, spilled_places(e, array));
 }
 
 static const Code *bind_address(Emitter *e, Handles *handles, size_t index)
@@ -129,7 +134,9 @@ static const Code *bind_address(Emitter *e, Handles *handles, size_t index)
                          : tile->call == handles->match->loop->call
                              ? CODE(", sizeof(%n[0])", stages_name(e, tile))
                              : CODE(", %c", emit_size(e, stage_bytes(e->plan, tile)));
-    const Code *moved = CODE("%n.@in_stage(%n%c)", e->names->pipe, *first, stride);
+    const Code *moved = e->plan->decided.spilled_stage_bytes
+                            ? CODE("%n.@in_spilled_stage(%n, %c)", e->names->pipe, *first, spilled_places(e, tile))
+                            : CODE("%n.@in_stage(%n%c)", e->names->pipe, *first, stride);
     return handle->is_reference ? CODE("auto &%n = *%c;", handle->name, moved)
                                 : CODE("%s %n = %c;", declared, handle->name, moved);
 }

@@ -1,5 +1,6 @@
 #include "rewriter/kernel/statements.h"
 
+#include "rewriter/kernel/address_swizzle.h"
 #include "rewriter/kernel/calls.h"
 #include "rewriter/kernel/element.h"
 #include "rewriter/kernel/layout.h"
@@ -86,13 +87,14 @@ static void remove_barrier(Emitter *e, const Stmt *stmt)
 
 /* ---- A statement's own text ---- */
 
-static void edit_call(Emitter *e, const Stmt *call)
+void statements_edit_call(Emitter *e, const Stmt *call)
 {
     edit_statement(e, call->head, NULL);
     if (!plan_changes_call(e->plan, call))
         return;
     Emitter callee = emitter_for_call(e, call);
     edit_statement(&callee, call->body, NULL);
+    swizzle_wrap_sites(&callee);
     call_redirect(e, &callee);
 }
 
@@ -106,8 +108,10 @@ static void edit_parts(Emitter *e, const Stmt *stmt, const Prefetch *prefetch)
     register_take(e, stmt);
     if (VEC_HAS(e->plan->decided.rolled_loops, stmt))
         unroll_insert(&e->editor, stmt, CODE("@unrolled_copies"));
+    if (VEC_HAS(e->plan->decided.unrolled_loops, stmt))
+        unroll_insert(&e->editor, stmt, NULL);
     if (stmt->kind == STMT_CALL) {
-        edit_call(e, stmt);
+        statements_edit_call(e, stmt);
         return;
     }
     const Stmt *parts[] = {stmt->init, stmt->head, stmt->body, stmt->otherwise, stmt->step};
@@ -214,4 +218,5 @@ void statements_edit(Emitter *e, const Stmt *body)
     add_statements(e, body, e->plan->decided.schedule.at_end, &at_end);
     if (at_end.count)
         editor_append(&e->editor, body, code_join(e->arena, at_end, "\n"));
+    swizzle_wrap_sites(e);
 }

@@ -1,5 +1,7 @@
 #include "rewriter/kernel/tile.h"
 
+#include "rewriter/kernel/address_swizzle.h"
+
 enum { LINE_WIDTH = 108 };
 
 static const Code *parameter(const Emitter *e, bool is_unsigned, const char *name, const Code *body)
@@ -50,6 +52,8 @@ const Code *tile_description(const Emitter *e, const NamedTile *named)
     if (tile->swizzle.phases > 1)
         CODE_ADD(code, "\n\t.@swizzled(@xor_rows<%c, %c, %c>())", emit_size(e, tile->swizzle.unit),
                  emit_size(e, tile->swizzle.rows_in_phase), emit_size(e, tile->swizzle.phases));
+    if (swizzle_name(e, tile->copy->tile))
+        CODE_ADD(code, "\n\t.@swizzled(%n())", swizzle_name(e, tile->copy->tile));
     if (named->guard.count)
         CODE_ADD(code, "\n\t.@only_where(%c%s%c)%c", guard_lambda(e, named), named->fill ? ", " : "",
                  emit_value(e, named->fill), named->has_gaps ? CODE(".@with_gaps()") : NULL);

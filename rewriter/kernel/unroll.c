@@ -18,5 +18,6 @@ void unroll_insert(Editor *editor, const Stmt *loop, const Code *count)
     const size_t first = source_token_from(span.file, span.begin);
     if (span_editable(span) && source_token_in(span.file, first, "for") && follows_plain_code(span.file, first) &&
         span.begin - source_line_start(span.file, span.begin) == strlen(indentation_of(editor->arena, span)))
-        editor_insert(editor, span.file, span.begin, code_format(editor->arena, "#pragma unroll %c\n", count));
+        editor_insert(editor, span.file, span.begin,
+                      code_format(editor->arena, count ? "#pragma unroll %c\n" : "#pragma unroll\n", count));
 }

@@ -12,6 +12,7 @@
 
 #include "detail/amd/lds_element.h"
 #include "detail/amd/tdm.h"
+#include "detail/common/address_swizzle.h"
 #include "detail/common/element.h"
 #include "detail/common/launch.h"
 #include "detail/common/load_tiles.h"

@@ -66,10 +66,13 @@ __global__ void named_capture(float *out)
 
 __global__ void local_class(float *out)
 {
-    // CHECK: :[[@LINE+1]]:22: remark: 'cells' keeps its layout: {{.*}} or in a lambda
+    // CHECK: :[[@LINE+1]]:22: remark: 'cells' is now swizzled
     __shared__ float cells[1024];
     struct Local {
-        static __device__ void fill(int i) { cells[i] = i; }
+        static __device__ void fill(int i)
+        {
+            cells[i] = i;
+        }
     };
     Local::fill(threadIdx.x * 32);
     __syncthreads();
@@ -78,7 +81,7 @@ __global__ void local_class(float *out)
 
 __global__ void one_declaration(float *out)
 {
-    // CHECK: :[[@LINE+1]]:22: remark: 'cells' keeps its layout
+    // CHECK: :[[@LINE+1]]:22: remark: 'cells' is now swizzled
     __shared__ float cells[1024], few[8 * sizeof(cells[0])];
     cells[threadIdx.x * 32] = few[threadIdx.x] = threadIdx.x;
     __syncthreads();

@@ -73,23 +73,32 @@ __global__ void named_capture(float *out)
 
 __global__ void local_class(float *out)
 {
-    // CHECK: :[[@LINE+1]]:22: remark: 'cells' keeps its layout: {{.*}} or in a lambda
-    __shared__ float cells[1024];
+    // Against bank conflicts. Every access to cells must go through it.
+    using cells_swizzle = copylift::address_swizzle<7, 3>;
+    // CHECK: :[[@LINE+1]]:22: remark: 'cells' is now swizzled
+    __shared__ __align__(128) float cells[1024];
     struct Local {
-        static __device__ void fill(int i) { cells[i] = i; }
+        static __device__ void fill(int i)
+        {
+            // Against bank conflicts. Every access to cells must go through it.
+            using cells_swizzle = copylift::address_swizzle<7, 3>;
+            cells_swizzle::element(cells[i]) = i;
+        }
     };
     Local::fill(threadIdx.x * 32);
     __syncthreads();
-    out[threadIdx.x] = cells[992 - threadIdx.x * 32];
+    out[threadIdx.x] = cells_swizzle::element(cells[992 - threadIdx.x * 32]);
 }
 
 __global__ void one_declaration(float *out)
 {
-    // CHECK: :[[@LINE+1]]:22: remark: 'cells' keeps its layout
-    __shared__ float cells[1024], few[8 * sizeof(cells[0])];
-    cells[threadIdx.x * 32] = few[threadIdx.x] = threadIdx.x;
+    // Against bank conflicts. Every access to cells must go through it.
+    using cells_swizzle = copylift::address_swizzle<7, 3>;
+    // CHECK: :[[@LINE+1]]:22: remark: 'cells' is now swizzled
+    __shared__ __align__(128) float cells[1024], few[8 * sizeof(cells[0])];
+    cells_swizzle::element(cells[threadIdx.x * 32]) = few[threadIdx.x] = threadIdx.x;
     __syncthreads();
-    out[threadIdx.x] = cells[992 - threadIdx.x * 32] + few[0];
+    out[threadIdx.x] = cells_swizzle::element(cells[992 - threadIdx.x * 32]) + few[0];
 }
 
 // No launch shows the block's shape.

@@ -69,21 +69,21 @@ static const Target *loses_needed_block(const Plan *plan, int64_t before, int64_
     return NULL;
 }
 
-/* Counts up to TRIPS_COUNTED, which is also the answer if the bound is known only at run time. */
-static int count_iterations_from(const Plan *plan, const Stmt *loop, Point point)
+/* Counts up to `most`, which is also the answer if the bound is known only at run time. */
+static int count_iterations_from(const Plan *plan, const Stmt *loop, Point point, int most)
 {
-    for (int iterations = 0; iterations < ITERATIONS_COUNTED; iterations++) {
+    for (int iterations = 0; iterations < most; iterations++) {
         int64_t goes_on;
         point_bind_iteration(plan->subject->facts, &point, loop, 0, iterations == 0);
         if (point_evaluate(&point, facts_of(plan->subject->facts, loop)->condition, &goes_on) && !goes_on)
             return iterations;
     }
-    return ITERATIONS_COUNTED;
+    return most;
 }
 
 static int count_iterations(const Plan *plan, const Stmt *loop)
 {
-    return count_iterations_from(plan, loop, (Point){.shape = plan->constraints.shape});
+    return count_iterations_from(plan, loop, (Point){.shape = plan->constraints.shape}, ITERATIONS_COUNTED);
 }
 
 /* A short loop of asynchronous element copies whose count differs by thread: unrolling it only costs. */
@@ -105,7 +105,21 @@ static bool is_better_rolled(const Plan *plan, const Stmt *loop)
     /* The compiler unrolls a loop of a constant count whole, which costs nothing. */
     const Point first_thread = {.shape = plan->constraints.shape, .has_thread = true};
     return copies && condition && condition->varies &&
-           count_iterations_from(plan, loop, first_thread) < ITERATIONS_COUNTED;
+           count_iterations_from(plan, loop, first_thread, ITERATIONS_COUNTED) < ITERATIONS_COUNTED;
+}
+
+/* The compiler unrolls a short loop of matrix instructions unasked, but only up to a size, which a swizzle adds to. */
+static bool is_better_unrolled(const Plan *plan, const Stmt *loop)
+{
+    enum { SHORT_LOOP = 8 };
+    bool has_site = false;
+    VEC_FOR (layout, plan->layouts)
+        has_site |= layout.address_bits && layout_edits_within(&layout, loop->body);
+    STMT_WALK (stmt, plan->subject->kernel, loop->body)
+        if (stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_BLOCK)
+            return false;
+    return has_site && loop->condition && uses_matrix_cores(plan->subject->kernel, loop) &&
+           count_iterations_from(plan, loop, (Point){.shape = plan->constraints.shape}, SHORT_LOOP + 1) <= SHORT_LOOP;
 }
 
 PassResult cost_roll_loops(Plan *plan)
@@ -113,6 +127,8 @@ PassResult cost_roll_loops(Plan *plan)
     VEC_FOR (stmt, plan->subject->kernel->statements)
         if (stmt->kind == STMT_LOOP && is_better_rolled(plan, stmt))
             VEC_PUSH(plan->arena, plan->decided.rolled_loops, stmt);
+        else if (stmt->kind == STMT_LOOP && is_better_unrolled(plan, stmt))
+            VEC_PUSH(plan->arena, plan->decided.unrolled_loops, stmt);
     return PASS_DONE;
 }
 
@@ -271,11 +287,9 @@ static bool can_spill(const Plan *plan, int stages)
     VEC_FOR (pipeline, plan->decided.pipelines) {
         if (pipeline->ring.has_live_in || pipeline->ring.has_live_out || pipeline_shares_tile(plan, pipeline))
             return false;
-        VEC_FOR (handle, pipeline->match.handles)
-            if (handle->storage != STORAGE_SHARED || handle->alignment > TENSOR_ALIGNMENT)
+        VEC_FOR (tile, pipeline->ring.tiles)
+            if (!VEC_HAS(pipeline->match.handles, tile) || needed_alignment(plan, tile) > TENSOR_ALIGNMENT)
                 return false;
-        if (pipeline->match.handles.count != pipeline->ring.tiles.count)
-            return false;
     }
     /* The launcher asks the device for room beside the largest static size. */
     VEC_FOR (target, plan->options->targets)

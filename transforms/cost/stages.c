@@ -7,7 +7,23 @@
 
 int64_t layout_growth(const Layout *layout)
 {
-    return layout->use->array->type->size / layout->row * layout->pad;
+    return layout->pad ? layout->use->array->type->size / layout->row * layout->pad : 0;
+}
+
+int64_t address_swizzle_period(const Layout *layout)
+{
+    return (int64_t)1 << (layout->first_bit + layout->address_bits);
+}
+
+int64_t address_swizzle_granule(const Plan *plan, const Layout *layout)
+{
+    const Variable *object = layout->use->array;
+    if (object->storage != STORAGE_DYNAMIC_SHARED)
+        return 0;
+    /* The stages then divide whatever the launch passes. */
+    return plan->decided.dynamic_limit && plan_copies_stages(plan, object)
+               ? plan->decided.stages * address_swizzle_period(layout)
+               : LINE_BYTES;
 }
 
 int64_t stage_bytes(const Plan *plan, const Variable *variable)
@@ -27,6 +43,9 @@ int64_t needed_alignment(const Plan *plan, const Variable *variable)
     VEC_FOR (site, plan->sites)
         if (site.unit && site.copy->tile == variable && needed < site_tile(&site)->alignment)
             needed = site_tile(&site)->alignment;
+    const Layout *layout = plan_layout_of(plan, variable);
+    if (layout && layout->address_bits && needed < LINE_BYTES)
+        needed = LINE_BYTES;
     VEC_FOR (moved, plan->decided.tma_copies) {
         const int64_t period = tensor_swizzle_period(moved.tile), own = period ? period : TENSOR_ALIGNMENT;
         if (!moved.is_bulk && moved.tile->copy->tile == variable && needed < own)

@@ -5,6 +5,10 @@
 
 /* The bytes that padding adds to one stage. */
 int64_t layout_growth(const Layout *layout);
+/* The bytes after which a swizzle of addresses repeats. */
+int64_t address_swizzle_period(const Layout *layout);
+/* What the launch's dynamic bytes must be a multiple of, for such a swizzle; 0 for static memory. */
+int64_t address_swizzle_granule(const Plan *plan, const Layout *layout);
 /* The size of a shared variable, or of one of its stages, in the plan's layout. */
 int64_t stage_bytes(const Plan *plan, const Variable *variable);
 /* The alignment that the kernel's accesses, and the plan's, need of a shared variable. */

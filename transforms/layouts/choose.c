@@ -2,13 +2,16 @@
 
 #include "transforms/cost/cost.h"
 #include "transforms/cost/stages.h"
+#include "transforms/layouts/by_address.h"
 #include "transforms/layouts/spelling.h"
 #include "transforms/plan/hints.h"
 #include "transforms/rungs/tdm.h"
 #include "transforms/rungs/tile_layout.h"
 
-enum { LINE_BYTES = 128, LONGEST_FLAT_ROW_BYTES = 1024, MOST_PAD_BYTES = 32, WORTHWHILE_FACTOR = 4 };
+enum { LONGEST_FLAT_ROW_BYTES = 1024, MOST_PAD_BYTES = 32, WORTHWHILE_FACTOR = 4 };
 enum { LONGEST_BLOCK_SIDE = 32, FRAGMENT_ALIGNMENT = 32, SERIOUS_WAYS = 4 };
+/* An address is a line, a chunk in it, and a byte in that. */
+enum { LINE_BIT = 7, CHUNK_BITS = 3, MOST_ADDRESS_BITS = 6 };
 
 /* Arrays that share a descriptor, and so get one layout. Most groups are one array. */
 typedef VEC(const ArrayUse *) Group;
@@ -16,19 +19,34 @@ typedef VEC(const ArrayUse *) Group;
 LayoutReport layout_report(const Layout *layout)
 {
     const int64_t elements = layout->pad ? layout->pad : layout->swizzle.unit * layout->swizzle.phases;
-    return (LayoutReport){.span = layout->use->array->name_span,
-                          .tile = layout->use->array->name,
-                          .kind = layout->pad ? "padded" : "swizzled",
-                          .bytes = (int)(elements * layout->use->element->size),
-                          .added_bytes = layout_growth(layout),
-                          .conflicts_before = layout->conflicts_before,
-                          .conflicts = layout->conflicts};
+    return (LayoutReport){
+        .span = layout->use->array->name_span,
+        .tile = layout->use->array->name,
+        .kind = layout->pad ? "padded" : "swizzled",
+        .bytes = (int)(layout->address_bits
+                           ? CHUNK_BYTES << (layout->address_bits < CHUNK_BITS ? layout->address_bits : CHUNK_BITS)
+                           : elements * layout->use->element->size),
+        .added_bytes = layout_growth(layout),
+        .conflicts_before = layout->conflicts_before,
+        .conflicts = layout->conflicts};
+}
+
+ConstantSet layout_constants(const Layout *layout)
+{
+    ConstantSet constants = layout->address_bits ? layout->use->array->constants : layout->use->constants;
+    for (size_t i = 0; layout->address_bits && i < layout->use->sites.count; i++)
+        constants |= layout->use->sites.items[i].constants;
+    return constants;
 }
 
 /* ---- Counting ---- */
 
 static int32_t place(const Layout *layout, int32_t offset)
 {
+    if (layout->address_bits) {
+        const int32_t bits = offset >> layout->first_bit & ((1 << layout->address_bits) - 1);
+        return offset ^ (bits ^ bits >> CHUNK_BITS) % (1 << CHUNK_BITS) * CHUNK_BYTES;
+    }
     const int64_t size = layout->use->element->size, index = offset / size;
     const int64_t row = index / layout->row, column = swizzle_column(layout->swizzle, row, index % layout->row);
     return (int32_t)((row * (layout->row + layout->pad) + column) * size + offset % size);
@@ -79,7 +97,8 @@ static int64_t count_conflicts(const Plan *plan, const Layout *layout)
                 i++;
             if (i == balances.count)
                 VEC_PUSH(plan->arena, balances, (Balance){.loop = request.repeated_by, .shape = request.shape});
-            const bool keeps_vector = request.merging != ALONE && layout_piece_bytes(layout) % request.vector_size == 0;
+            const bool keeps_vector = request.merging != ALONE && !layout->address_bits &&
+                                      layout_piece_bytes(layout) % request.vector_size == 0;
             for (int merges = 0; merges < 2; merges++) {
                 const int conflicts = conflicts_of(target, &request, moved, merges && keeps_vector);
                 balances.items[i].change[merges] += conflicts - conflicts_of(target, &request, request.offsets, merges);
@@ -229,6 +248,22 @@ static const Layout *search(Search *s, int64_t before, bool keeps_mechanisms)
     return chosen->row && 4 * chosen->conflicts <= 3 * before ? chosen : NULL;
 }
 
+/* The fewer bits that choose a line's order, the more iterations of a loop share one swizzle. */
+static const Layout *search_addresses(Search *s, int64_t before)
+{
+    Layout *best = &s->best[0];
+    *best = (Layout){.conflicts = before};
+    for (int last = LINE_BIT; last < LINE_BIT + MOST_ADDRESS_BITS && best->conflicts; last++) {
+        for (int first = last; first >= LINE_BIT; first--) {
+            Layout layout = {.use = s->group.items[0], .first_bit = first, .address_bits = last + 1 - first};
+            layout.conflicts = count_conflicts(s->plan, &layout);
+            if (layout.conflicts >= 0 && layout.conflicts < best->conflicts)
+                *best = layout;
+        }
+    }
+    return 2 * best->conflicts <= before ? best : NULL;
+}
+
 /* ---- Choosing ---- */
 
 void layouts_keep(Plan *plan, const Variable *array, const Reason *reason)
@@ -266,6 +301,30 @@ static bool pays_by_default(const Plan *plan, BankUse banks)
            WORTHWHILE_FACTOR * banks.conflicts >= banks.groups;
 }
 
+/* A swizzle of addresses costs each access a few instructions, and keeps the compiler from merging neighbours. */
+static bool address_swizzle_pays(const Plan *plan, const ArrayUse *use, BankUse banks)
+{
+    const Kernel *kernel = plan->subject->kernel;
+    bool merges = false;
+    VEC_FOR (request, use->requests)
+        merges |= request.merging != ALONE;
+    return uses_matrix_cores(kernel, kernel->body) ||
+           (!merges && (banks.ways >= 2 * SERIOUS_WAYS || choice_for(plan, use->array) == LAYOUT_AUTO));
+}
+
+/* Gives the array its sites if its addresses may be swizzled, and else says why not. */
+static const Reason *find_sites(const Plan *plan, ArrayUse *use, Shape shape, BankUse banks)
+{
+    const Reason *reason = match_address_sites(plan->subject, use->array, shape, &use->sites);
+    reason = reason ? reason : address_swizzle_obstacle(plan, use);
+    if (!reason && !address_swizzle_pays(plan, use, banks))
+        reason = refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                         "'%s' keeps its layout: a swizzle of each address would cost more than its conflicts",
+                         use->array->name);
+    use->sites.count = reason ? 0 : use->sites.count;
+    return reason;
+}
+
 /* NULL if the array cannot or need not change. */
 static const ArrayUse *study(Plan *plan, const Variable *array)
 {
@@ -285,7 +344,11 @@ static const ArrayUse *study(Plan *plan, const Variable *array)
     if ((!uncounted && !banks.conflicts) ||
         (choice_for(plan, array) != LAYOUT_AUTO && (uncounted || !pays_by_default(plan, banks))))
         return NULL;
-    fixed = fixed ? fixed : layout_spelling_obstacle(plan, use);
+    const bool is_static_array = array->storage == STORAGE_SHARED && array->type->kind == TYPE_ARRAY;
+    fixed = fixed || !is_static_array ? fixed : layout_spelling_obstacle(plan, use);
+    use->has_rows = is_static_array && !fixed;
+    const Reason *no_sites = uncounted ? uncounted : find_sites(plan, use, shape, banks);
+    fixed = use->has_rows || !no_sites ? NULL : is_static_array ? fixed : no_sites;
     if (fixed || uncounted)
         layouts_keep(plan, array, fixed ? fixed : uncounted);
     return fixed || uncounted ? NULL : use;
@@ -304,15 +367,21 @@ static bool share_a_descriptor(const Plan *plan, const Variable *a, const Variab
 static bool is_tile(const Plan *plan, const Variable *array)
 {
     VEC_FOR (copy, plan->instance->copies)
-        if (copy->tile == array)
+        if (same_shared_object(copy->tile, array))
             return true;
     return uses_matrix_cores(plan->subject->kernel, plan->subject->kernel->body);
 }
 
 static bool is_candidate(const Plan *plan, const Variable *array)
 {
-    if (array->storage != STORAGE_SHARED || array->type->kind != TYPE_ARRAY || !array->type->size || !array->name)
+    const bool is_aggregate = array->type->kind == TYPE_ARRAY || array->type->kind == TYPE_RECORD;
+    if (!variable_is_shared(array) || !is_aggregate || !array->name ||
+        (array->storage == STORAGE_SHARED && !array->type->size))
         return false;
+    /* All dynamic arrays are one memory, which the first stands for. */
+    VEC_FOR (other, plan->subject->kernel->variables)
+        if (other->id < array->id && same_shared_object(other, array))
+            return false;
     const LayoutChoice choice = choice_for(plan, array);
     return choice == LAYOUT_AUTO || (choice == LAYOUT_UNSET && is_tile(plan, array) &&
                                      !(array->declaration && is_turned_off(array->declaration)));
@@ -323,7 +392,10 @@ static void choose_for_group(Search *s, bool keeps_mechanisms, Layouts *layouts)
     int64_t before = 0;
     VEC_FOR (use, s->group)
         before += as_written(s->plan, use).conflicts;
-    const Layout *chosen = search(s, before, keeps_mechanisms);
+    const ArrayUse *first = s->group.items[0];
+    const Layout *chosen = first->has_rows ? search(s, before, keeps_mechanisms) : NULL;
+    if (!chosen && s->group.count == 1 && first->sites.count)
+        chosen = search_addresses(s, before);
     VEC_FOR (use, s->group) {
         if (!chosen) {
             layouts_keep(s->plan, use->array,
@@ -334,8 +406,10 @@ static void choose_for_group(Search *s, bool keeps_mechanisms, Layouts *layouts)
         }
         Layout layout = *chosen;
         layout.use = use;
-        layout.last_extent = last_extent_span(use);
-        layout.needs_view = !layout.pad || !layout_has_declared_rows(&layout) || !stays_in_its_rows(use);
+        if (!layout.address_bits) {
+            layout.last_extent = last_extent_span(use);
+            layout.needs_view = !layout.pad || !layout_has_declared_rows(&layout) || !stays_in_its_rows(use);
+        }
         layout.conflicts_before = as_written(s->plan, use).conflicts;
         layout.conflicts = count_conflicts(s->plan, &layout);
         s->grown += staged_growth(s->plan, &layout);
@@ -359,8 +433,8 @@ Layouts layouts_choose(Plan *plan, bool keeps_mechanisms)
         const ArrayUse *first = uses.items[i];
         for (size_t j = i; j < uses.count && first; j++) {
             const ArrayUse *use = uses.items[j];
-            if (use &&
-                (j == i || (use->element == first->element && share_a_descriptor(plan, first->array, use->array)))) {
+            if (use && (j == i || (use->has_rows && first->has_rows && use->element == first->element &&
+                                   share_a_descriptor(plan, first->array, use->array)))) {
                 VEC_PUSH(plan->arena, s.group, use);
                 uses.items[j] = NULL;
             }
@@ -387,7 +461,13 @@ bool layouts_cost_nothing(const Plan *with, const Plan *without)
             return false;
     }
     int64_t grown = 0;
-    VEC_FOR (layout, with->layouts)
+    VEC_FOR (layout, with->layouts) {
+        if (layout.address_bits && !address_swizzle_holds(with, &layout))
+            return false;
+        VEC_FOR (found, layout.use->accesses)
+            if (leading_dimension(layout.use, found.access) && !layout_can_edit(with, found.access->stmt, true))
+                return false;
         grown += staged_growth(with, &layout);
+    }
     return with->layouts.count && (!grown || cost_allows_growth(with, grown));
 }

@@ -13,3 +13,5 @@ bool layouts_cost_nothing(const Plan *with, const Plan *without);
 /* Records why the array is left as it is. */
 void layouts_keep(Plan *plan, const Variable *array, const Reason *reason);
 LayoutReport layout_report(const Layout *layout);
+/* Those that the gate must test for it. */
+ConstantSet layout_constants(const Layout *layout);

@@ -95,9 +95,12 @@ const Reason *layout_spelling_obstacle(const Plan *plan, const ArrayUse *use)
     VEC_FOR (found, use->accesses) {
         const Stmt *stmt = found.access->stmt;
         if (leading_dimension(use, found.access) &&
-            (stmt->call || !span_editable(stmt->access.matrix->stride_span) || !span_editable(stmt->span)))
-            return refusal(plan->arena, REASON_NOT_EDITABLE, stmt, "this one",
-                           "'%s' keeps its layout: a leading dimension is in a helper or a macro", array->name);
+            (uneditable_call(plan, stmt) || !span_editable(stmt->access.matrix->stride_span) ||
+             !span_editable(stmt->span)))
+            return refusal(
+                plan->arena, REASON_NOT_EDITABLE, stmt, "this one",
+                "'%s' keeps its layout: a leading dimension is in a macro, or in a helper that cannot be changed",
+                array->name);
     }
     return NULL;
 }

@@ -65,6 +65,14 @@ static const Reason *check_call(const Plan *plan, const Stmt *call)
     return NULL;
 }
 
+const Stmt *uneditable_call(const Plan *plan, const Stmt *stmt)
+{
+    const Stmt *call = stmt->call;
+    while (call && !check_call(plan, call))
+        call = call->call;
+    return call;
+}
+
 /* A call in a statement that is printed anew, or is only a fallback, leaves its function as it is. */
 static bool keeps_its_text(const Plan *plan, const Stmt *stmt)
 {

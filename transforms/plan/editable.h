@@ -8,3 +8,5 @@ PassResult editable_check(Plan *plan);
 bool plan_can_edit(const Plan *plan, const Function *function);
 /* The name of the function behind a call through a template parameter. NULL for any other call. */
 const char *chosen_function_name(const Kernel *kernel, const Stmt *call);
+/* A call around the statement whose function cannot be changed for that call alone; NULL if there is none. */
+const Stmt *uneditable_call(const Plan *plan, const Stmt *stmt);

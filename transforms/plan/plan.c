@@ -104,9 +104,17 @@ const RegisterPrefetch *plan_register_prefetch(const Plan *plan, const Stmt *loo
 const Layout *plan_layout_of(const Plan *plan, const Variable *array)
 {
     for (size_t i = 0; i < plan->layouts.count; i++)
-        if (plan->layouts.items[i].use->array == array)
+        if (same_shared_object(plan->layouts.items[i].use->array, array))
             return &plan->layouts.items[i];
     return NULL;
+}
+
+bool plan_copies_stages(const Plan *plan, const Variable *object)
+{
+    VEC_FOR (pipeline, plan->decided.pipelines)
+        if (VEC_HAS(pipeline->match.live_in, object) || VEC_HAS(pipeline->match.live_out, object))
+            return true;
+    return false;
 }
 
 const Tile *site_tile(const Site *site)
@@ -139,6 +147,17 @@ bool plan_replaces(const Plan *plan, const Stmt *stmt)
     return false;
 }
 
+bool layout_edits_within(const Layout *layout, const Stmt *root)
+{
+    VEC_FOR (site, layout->use->sites)
+        if (layout->address_bits && stmt_contains(root, site.stmt))
+            return true;
+    VEC_FOR (found, layout->use->accesses)
+        if (leading_dimension(layout->use, found.access) && stmt_contains(root, found.access->stmt))
+            return true;
+    return false;
+}
+
 bool plan_changes_call(const Plan *plan, const Stmt *call)
 {
     STMT_WALK (stmt, plan->subject->kernel, call->body) {
@@ -151,6 +170,9 @@ bool plan_changes_call(const Plan *plan, const Stmt *call)
         VEC_FOR (tile, pipeline->ring.tiles)
             if (tile->storage == STORAGE_SHARED && stmt_contains(call->body, tile->declaration))
                 return true;
+    VEC_FOR (layout, plan->layouts)
+        if (layout_edits_within(&layout, call->body))
+            return true;
     return plan_step(plan, call)->gives_source;
 }
 

@@ -35,13 +35,17 @@ typedef struct {
     bool calls_may_differ; /* in any of them, so that `float` gets the text of a class with operators */
 } Instance;
 
-/* Where the elements of a shared array go. It is cut into rows, which are padded or else swizzled. */
+enum { LINE_BYTES = 128 }; /* of shared memory: one word in each bank */
+
+/* Where the elements of a shared array go. It is cut into rows, which are padded or else swizzled. Where subscripts do
+ * not reach it, its addresses are swizzled, and it has no rows. */
 typedef struct {
     const ArrayUse *use;
     int64_t row, pad; /* elements */
     Swizzle swizzle;
-    Span last_extent; /* in its declaration */
-    bool needs_view;  /* false if a longer last extent is enough */
+    int first_bit, address_bits; /* of an address, that choose the order of the chunks in its line */
+    Span last_extent;            /* in its declaration */
+    bool needs_view;             /* false if a longer last extent is enough */
     int64_t conflicts_before, conflicts;
 } Layout;
 
@@ -187,6 +191,7 @@ typedef struct {
     VEC(const TileUnit *) units;
     VEC(TileGroup) groups;
     StmtList rolled_loops; /* of element copies, which the compiler is told not to unroll */
+    StmtList unrolled_loops;
 
     VEC(const RegisterPrefetch *) register_prefetches;
 
@@ -254,6 +259,8 @@ const TmaCopy *plan_tma_copy(const Plan *plan, const Copy *copy);
 const Pipeline *plan_pipeline_of(const Plan *plan, const Variable *tile);
 const RegisterPrefetch *plan_register_prefetch(const Plan *plan, const Stmt *loop);
 const Layout *plan_layout_of(const Plan *plan, const Variable *array);
+/* True if a whole stage of the object is copied to another, before or after its loop. */
+bool plan_copies_stages(const Plan *plan, const Variable *object);
 /* The tile of a site that has a unit. */
 const Tile *site_tile(const Site *site);
 /* True if the statement only forwards a value that an asynchronous copy now moves. */
@@ -261,6 +268,8 @@ bool plan_drops(const Plan *plan, const Stmt *stmt);
 /* True if the statement is a macro's use or a setter's call, and is printed anew as element copies. */
 bool plan_replaces(const Plan *plan, const Stmt *stmt);
 bool site_replaces(const Site *site, const Stmt *stmt);
+/* True if it changes an address or a leading dimension beneath `root`. */
+bool layout_edits_within(const Layout *layout, const Stmt *root);
 /* True if the text of the called function changes. */
 bool plan_changes_call(const Plan *plan, const Stmt *call);
 /* True if the pipeline has to count the instructions that the statement issues or waits for. */

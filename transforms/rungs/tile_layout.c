@@ -21,9 +21,19 @@ int64_t layout_piece_bytes(const Layout *layout)
     return (layout->pad ? layout->pad : layout->swizzle.unit) * layout->use->element->size;
 }
 
+/* Direct-to-LDS loads fill a tile's bytes in order, so a swizzle of addresses must not move a chunk out of them. */
+static bool is_whole_lines(const Tile *tile)
+{
+    const int64_t bytes = ((tile->rows - 1) * tile->pitch + tile->columns) * tile->copy->store->access.type->size;
+    return !tile->length && tile->swizzle.phases <= 1 && !tile->picks_buffer && tile->offset % LINE_BYTES == 0 &&
+           bytes % LINE_BYTES == 0;
+}
+
 /* A tile's elements may be vectors of the array's. */
 bool layout_move_tile(const Layout *layout, Tile *tile)
 {
+    if (layout->address_bits)
+        return is_whole_lines(tile);
     const int64_t size = tile->copy->store->access.type->size, piece = layout_piece_bytes(layout);
     const int64_t row_bytes = layout->row * layout->use->element->size,
                   period = layout->swizzle.rows_in_phase * layout->swizzle.phases * row_bytes;

@@ -63,6 +63,11 @@ COPYLIFT_DEVICE unsigned address_in_shared(const void *pointer)
     return static_cast<unsigned>(reinterpret_cast<size_t>((const COPYLIFT_LDS void *)pointer));
 }
 
+COPYLIFT_DEVICE void *pointer_to_shared(unsigned shared_address)
+{
+    return (void *)(COPYLIFT_LDS void *)static_cast<size_t>(shared_address);
+}
+
 // The compiler does not know that copies and waits touch LDS, and would move accesses past them.
 COPYLIFT_DEVICE void keep_order()
 {
@@ -144,17 +149,30 @@ COPYLIFT_DEVICE void commit_group()
 {
 }
 
+COPYLIFT_DEVICE unsigned total_shared_bytes()
+{
+#ifdef __HIP_DEVICE_COMPILE__
+    constexpr int group_segment_size = 7;
+    return ((const __attribute__((address_space(4))) unsigned *)__builtin_amdgcn_dispatch_ptr())[group_segment_size];
+#else
+    return 0;
+#endif
+}
+
 // The dispatch packet has the total, in which the static part may be padded. Stages are multiples of 128 bytes.
 COPYLIFT_DEVICE unsigned dynamic_shared_bytes()
 {
 #ifdef __HIP_DEVICE_COMPILE__
-    constexpr int group_segment_size = 7;
-    const unsigned total =
-        ((const __attribute__((address_space(4))) unsigned *)__builtin_amdgcn_dispatch_ptr())[group_segment_size];
-    return (total - __builtin_amdgcn_groupstaticsize()) / 128 * 128;
+    return (total_shared_bytes() - __builtin_amdgcn_groupstaticsize()) / 128 * 128;
 #else
     return 0;
 #endif
+}
+
+// Whether that leaves out a part of a last 128 bytes.
+COPYLIFT_DEVICE bool has_partial_line()
+{
+    return total_shared_bytes() % 128 != 0;
 }
 
 #if COPYLIFT_HAS_TDM

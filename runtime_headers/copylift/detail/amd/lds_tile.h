@@ -43,7 +43,9 @@ template <class Tile, int Lanes> struct lds_tile {
 
     template <unsigned Bytes> COPYLIFT_DEVICE slot locate(unsigned start) const
     {
-        const unsigned at = start + lane * Bytes, kept = at % pitch_bytes;
+        const unsigned base = detail::address_in_shared(whole.first);
+        // A swizzle of addresses is its own inverse, so it also says whose bytes a slot holds.
+        const unsigned at = Tile::swizzle::address(base + start + lane * Bytes) - base, kept = at % pitch_bytes;
         const int row = at / pitch_bytes;
         const bool is_inside = (bytes % (Lanes * slot_bytes) == 0 || at < bytes) && kept < row_bytes;
         const unsigned byte = Tile::swizzle::moved(row, kept / size) * size + kept % size;

@@ -283,6 +283,22 @@ template <int Stages> class pipeline
         return *(Stages == 1 || turn == 0 ? first : reinterpret_cast<Tile *>(spilled));
     }
 
+    // in_stage, for an address in such a tile.
+    template <class Element, class Tile>
+    COPYLIFT_DEVICE Element *in_spilled_stage(Element *inside, Tile (&first)[1], unsigned offset, unsigned bytes) const
+    {
+        const unsigned address = detail::address_in_shared((const void *)inside);
+        return (Element *)detail::pointer_to_shared(in_spilled_stage(address, first, offset, bytes));
+    }
+
+    template <class Integer, class Tile, class = decltype(Integer() % 1)>
+    COPYLIFT_DEVICE Integer in_spilled_stage(Integer inside, Tile (&first)[1], unsigned offset, unsigned bytes) const
+    {
+        const void *const current = (const void *)__builtin_addressof(spilled_stage(first, offset, bytes));
+        return inside +
+               static_cast<int>(detail::address_in_shared(current) - detail::address_in_shared((const void *)first));
+    }
+
   private:
     typedef int pack[];
 

@@ -21,6 +21,12 @@ template <int Unit, int RowsInPhase, int Phases> struct xor_rows {
     {
         return Phases > 1 ? column ^ static_cast<int>(row / RowsInPhase % Phases * Unit) : column;
     }
+
+    // It leaves addresses to address_swizzle, which can stand in its place.
+    template <class Address> static COPYLIFT_DEVICE Address address(Address logical)
+    {
+        return logical;
+    }
 };
 
 namespace detail
@@ -170,7 +176,7 @@ struct tile_copy {
         // One test and one branch: an odd address stands for a chunk that is not whole.
         const size_t from = computed_once(is_whole ? reinterpret_cast<size_t>(source(row, column)) : 1);
         const unsigned offset = is_dense ? (start + index) * chunk_elements : row * Pitch + Swizzle::moved(row, column);
-        return {detail::address_in_shared(first) + unsigned(sizeof(Element)) * offset, from,
+        return {Swizzle::address(detail::address_in_shared(first) + unsigned(sizeof(Element)) * offset), from,
                 alignof(From) >= Alignment ? !is_whole : static_cast<unsigned>(from) % Alignment};
     }
 
@@ -205,7 +211,7 @@ struct tile_copy {
     COPYLIFT_DEVICE Element *slot_of(unsigned index) const
     {
         const int row = index / chunks_in_row, column = index % chunks_in_row * chunk_elements;
-        return first + row * Pitch + Swizzle::moved(row, column);
+        return Swizzle::address(first + row * Pitch + Swizzle::moved(row, column));
     }
 
     COPYLIFT_DEVICE void copy_elements(unsigned index) const

@@ -24,6 +24,11 @@ COPYLIFT_DEVICE unsigned address_in_shared(const void *pointer)
     return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
 }
 
+COPYLIFT_DEVICE void *pointer_to_shared(unsigned shared_address)
+{
+    return __cvta_shared_to_generic(shared_address);
+}
+
 // Starts a copy of 4, 8 or 16 bytes between addresses aligned to that size. Unless `wanted`, it reads nothing and
 // writes zeros. Only 16-byte copies may bypass L1.
 template <int Bytes> COPYLIFT_DEVICE void start_copy_at(unsigned shared_address, const void *from, bool wanted = true)
@@ -91,6 +96,12 @@ COPYLIFT_DEVICE unsigned dynamic_shared_bytes()
     asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
 #endif
     return bytes;
+}
+
+// Whether dynamic_shared_bytes() leaves out a part of a last 128 bytes.
+COPYLIFT_DEVICE bool has_partial_line()
+{
+    return false;
 }
 
 // The hardware keeps track of groups, so it needs no count of the copies in them.
