@@ -11,7 +11,7 @@
 #include "matchers/register_staging.h"
 #include "matchers/tile_loads.h"
 
-enum { FROM_OUTSIDE = 1, FROM_SHARED = 2, FROM_TEXTURE = 4 };
+enum { FROM_OUTSIDE = 1, FROM_SHARED = 2, FROM_TEXTURE = 4, FROM_ASSEMBLY = 8 };
 
 static const Access *access_of(const Subject *subject, const Stmt *stmt)
 {
@@ -48,8 +48,11 @@ static unsigned origins(const Subject *subject, const Term *term)
         const bool is_outside = spaces & (SPACE_GLOBAL | SPACE_CONSTANT) || reads_staging_array(subject, term->stmt);
         return is_outside ? FROM_OUTSIDE : spaces & SPACE_SHARED ? FROM_SHARED : 0;
     }
-    if (term->kind == TERM_UNKNOWN)
-        return term->stmt->opaque && term->stmt->opaque->kind == OPAQUE_TEXTURE ? FROM_TEXTURE : 0;
+    const Opaque *opaque = term->kind == TERM_UNKNOWN ? term->stmt->opaque : NULL;
+    if (opaque)
+        return opaque->kind == OPAQUE_TEXTURE                  ? FROM_TEXTURE
+               : only_makes_values(subject->facts, term->stmt) ? FROM_ASSEMBLY
+                                                               : 0;
     if (term->kind == TERM_CARRIED)
         return 0;
     return (term->kind == TERM_SELECT ? 0 : origins(subject, term->a)) | origins(subject, term->b) |
@@ -285,7 +288,7 @@ static bool inspects(const Choice *choice, const Term *address)
             (choice->kind == CHOICE_SELECT && (inspects(choice->chosen, address) || inspects(choice->other, address))));
 }
 
-static const Reason *check_load(const Subject *subject, const Copy *copy, const Stmt *load)
+static const Reason *check_operands(const Subject *subject, const Copy *copy, const Stmt *load)
 {
     Arena *arena = subject->arena;
     if (inspects(copy->value, facts_of(subject->facts, load)->address))
@@ -303,6 +306,15 @@ static const Reason *check_load(const Subject *subject, const Copy *copy, const 
         return refusal(arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: the element is in a packed record");
     if (load->access.is_vector_lane || copy->store->access.is_vector_lane)
         return refusal(arena, REASON_NARROW_ELEMENT, NULL, NULL, "left alone: one lane of a vector has no address");
+    return NULL;
+}
+
+static const Reason *check_load(const Subject *subject, const Copy *copy, const Stmt *load)
+{
+    Arena *arena = subject->arena;
+    const Reason *reason = check_operands(subject, copy, load);
+    if (reason)
+        return reason;
     if (!copy->is_restated && stmt_loop(load) != stmt_loop(copy->store))
         return refusal(arena, REASON_VALUE_REUSED, load, "loaded here",
                        "left alone: the value is loaded once for many stores");
@@ -398,12 +410,44 @@ static const Stmt *unordered_reader(const Subject *subject, const Stmt *store)
     return watch.reader;
 }
 
+static bool match_at_load(const Subject *subject, Copy *copy)
+{
+    const DoubleBuffer found = match_double_buffer(subject, copy->store, copy->tile);
+    if (!found.fill || access_of(subject, copy->store)->spaces != SPACE_SHARED)
+        return false;
+    const Term *value = facts_of(subject->facts, found.fill)->value;
+    const Operand *operand = stmt_access(found.fill)->operand;
+    /* The checks of a copy's value take the fill for its store. */
+    Copy fill = {.store = found.fill, .tile = copy->tile, .form = operand ? COPY_AS_WRITTEN : COPY_INDIRECT};
+    fill.value = match_choice(subject, value, copy->store->access.type, operand);
+    if (fill.value->kind == CHOICE_FILL || (operand && !has_exact_text(fill.value)))
+        return false;
+    collect_loads(subject->arena, fill.value, &fill.loads);
+    VEC_FOR (load, fill.loads)
+        if (stmt_source(load) != stmt_source(found.fill) || load->access.type != copy->store->access.type ||
+            check_operands(subject, &(Copy){.store = copy->store, .value = fill.value}, load))
+            return false;
+    *copy = (Copy){.store = copy->store,
+                   .tile = copy->tile,
+                   .value = fill.value,
+                   .loads = fill.loads,
+                   .form = COPY_AT_LOAD,
+                   .statement = stmt_source(copy->store),
+                   .double_buffer = found,
+                   .constants = found.constants,
+                   .can_speculate = arms_are_harmless(subject, &fill)};
+    VEC_PUSH(subject->arena, copy->values, value);
+    return true;
+}
+
 static const Reason *match_copy(const Subject *subject, Copy *copy)
 {
     Arena *arena = subject->arena;
     const Stmt *store = copy->store;
     if (is_turned_off(store))
         return refusal(arena, REASON_TURNED_OFF, NULL, NULL, "left alone: a comment turns copylift off");
+    if (match_at_load(subject, copy))
+        return NULL;
     const Reason *reason = match_value(subject, copy);
     if (reason)
         return reason;
@@ -456,6 +500,17 @@ static const Variable *hidden_holder(const Subject *subject, const Stmt *store)
     return NULL;
 }
 
+/* True if a loop that synchronises its block waits at the store for a load, however the value is made from that. */
+static bool stalls_tile_loop(const Subject *subject, const Stmt *store, const Variable *tile)
+{
+    const Stmt *loop = loop_reading(subject, store, tile);
+    bool has_barrier = false;
+    for (unsigned id = loop ? loop->id : 1; loop && id <= loop->last_id; id++)
+        has_barrier |= subject->kernel->statements.items[id]->kind == STMT_BARRIER &&
+                       subject->kernel->statements.items[id]->sync.scope == BARRIER_BLOCK;
+    return has_barrier && loads_awaited_by(subject, loop, store).count;
+}
+
 Copies match_copies(const Subject *subject)
 {
     Copies copies = {0};
@@ -467,14 +522,17 @@ Copies match_copies(const Subject *subject)
         VEC_FOR (root, facts->address->roots)
             tile = !tile && variable_is_shared(root) ? root : tile;
         const unsigned from = is_carried_load(subject, facts->value) ? FROM_OUTSIDE : origins(subject, facts->value);
-        const Variable *holder = tile && !from ? hidden_holder(subject, stmt) : NULL;
-        if (!tile || (!from && !holder) || from & FROM_SHARED)
+        const Variable *holder = tile && !(from & ~FROM_ASSEMBLY) ? hidden_holder(subject, stmt) : NULL;
+        const bool is_staged = (from & (FROM_OUTSIDE | FROM_TEXTURE) || holder) && !(from & FROM_SHARED);
+        if (!tile || (!is_staged && !(from & (FROM_OUTSIDE | FROM_ASSEMBLY) && stalls_tile_loop(subject, stmt, tile))))
             continue;
         Copy *copy = ARENA_NEW(subject->arena, Copy);
-        *copy = (Copy){.store = stmt, .tile = tile};
+        *copy = (Copy){.store = stmt, .tile = tile, .reads_shared = from & FROM_SHARED};
         copy->refusal = holder ? refusal(subject->arena, REASON_VALUE_REUSED, NULL, NULL,
                                          "left alone: the value waits in '%s', whose address is taken", name_of(holder))
-                               : match_copy(subject, copy);
+                        : is_staged ? match_copy(subject, copy)
+                                    : refusal(subject->arena, REASON_NOT_A_COPY, NULL, NULL,
+                                              "left alone: the value is computed, not copied");
         VEC_PUSH(subject->arena, copies, copy);
     }
     match_forwarders(subject, copies);

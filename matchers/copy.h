@@ -1,7 +1,7 @@
 /* Copies: stores to shared memory whose value comes from global memory with its bits unchanged. */
 #pragma once
 
-#include "matchers/match.h"
+#include "matchers/double_buffer.h"
 
 /* Where a stored value comes from. */
 typedef struct Choice {
@@ -17,12 +17,22 @@ typedef enum {
     COPY_INDIRECT,     /* the value passes through temporaries or calls, so the source must be printed */
     COPY_IN_MACRO,     /* the assignment is in a macro or a setter, so the whole statement must be printed */
     COPY_BY_REFERENCE, /* the right side calls accessors, whose copies can return the source instead of its value */
+    COPY_AT_LOAD,      /* it takes the place of the load that fills a register for it, ahead of the compute */
 } CopyForm;
+
+/* See read_back.h. */
+typedef struct {
+    const Variable *holder; /* NULL if there is none */
+    const Stmt *place;      /* that the read precedes */
+    const Term *address;    /* named there */
+    Span type;              /* of the holder, if its declaration moves there too */
+} ReadBack;
 
 typedef struct {
     const Stmt *store;
     const Variable *tile;
     bool is_write_back;    /* from shared to global memory: `value` is one load of the tile */
+    bool reads_shared;     /* as in `s[t] += g[i]`, which is refused */
     const Reason *refusal; /* if set, the rest is not */
     const Choice *value;
     StmtList loads;
@@ -30,11 +40,13 @@ typedef struct {
     /* If it is printed: its source statement, and those that only carry the value and go when it is rewritten. */
     const Stmt *statement;
     StmtList forwarders;
-    Terms values;                   /* what is stored; for a staging variable, what is put in it */
-    Variables staging_variables;    /* see register_staging.h */
-    bool shares_declaration;        /* its temporary is declared with that of another copy */
-    bool is_restated;               /* its source was loaded in another loop, or another iteration */
-    bool is_loaded_ahead;           /* by the source itself: an iteration, or the compute, before it is stored */
+    Terms values;                /* what is stored; for a staging variable, what is put in it */
+    Variables staging_variables; /* see register_staging.h */
+    bool shares_declaration;     /* its temporary is declared with that of another copy */
+    bool is_restated;            /* its source was loaded in another loop, or another iteration */
+    bool is_loaded_ahead;        /* by the source itself: an iteration, or the compute, before it is stored */
+    DoubleBuffer double_buffer;  /* of a COPY_AT_LOAD */
+    ReadBack read_back;
     StmtList accessors;             /* the calls that only hand on the loaded value, outermost first */
     ConstantSet accessor_constants; /* those that could make one of them convert it */
     bool is_bytewise;               /* the bytes are unchanged but their type is not, or memcpy moves them */

@@ -4,6 +4,7 @@
 #include "analysis/values/scope.h"
 #include "core/support/text.h"
 #include "matchers/conversions.h"
+#include "matchers/read_back.h"
 
 static bool holds_load(const Term *term, const Copy *copy)
 {
@@ -358,6 +359,15 @@ static void add_declared_beside(const Subject *subject, Copies copies, const Cop
     }
 }
 
+/* The `own` of `tile[t] = own = g[i]`. */
+static const Variable *chained_variable(const Subject *subject, const Copy *copy)
+{
+    STMT_WALK (piece, subject->kernel, copy->statement)
+        if (piece->variable && !is_declared_within(copy->statement, piece->variable))
+            return piece->variable;
+    return NULL;
+}
+
 static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy)
 {
     Arena *arena = subject->arena;
@@ -381,10 +391,16 @@ static const Reason *match_one(const Subject *subject, Copies copies, Copy *copy
         return refusal(arena, REASON_NOT_EDITABLE, NULL, NULL, "left alone: the statement has no text of its own");
     if (statement->kind != STMT_SIMPLE && (copy->form == COPY_INDIRECT || copy->is_bytewise))
         return refusal(arena, REASON_SIDE_EFFECT, NULL, NULL, "left alone: the store is part of a larger statement");
+    const Variable *chained = chained_variable(subject, copy);
+    if (chained && !may_convert(subject->kernel, copy, chained) && match_read_back(subject, copy, chained))
+        return NULL;
     if (!only_carries(subject, copies, statement, (Variables){0}, true))
         return refusal(arena, REASON_SIDE_EFFECT, NULL, NULL, "left alone: the statement does more than copy");
     const Stmt *body = statement->call ? statement->call->body : subject->kernel->body;
     const Stmt *use = holders.count ? find_other_use(subject, copies, copy, body, holders) : NULL;
+    if (use && !copy->staging_variables.count && holders.count == 1 && !stmt_contains(statement, use) &&
+        match_read_back(subject, copy, holders.items[0]))
+        return NULL;
     if (use && !copy->staging_variables.count) {
         const size_t own = holders.count;
         add_declared_beside(subject, copies, copy, &holders);
@@ -438,6 +454,7 @@ void match_forwarders(const Subject *subject, Copies copies)
             if (!is_printed(copy))
                 continue;
             copy->forwarders.count = 0;
+            copy->read_back = (ReadBack){0};
             const bool kept_load = copy->keeps_load;
             copy->refusal = match_one(subject, copies, copy);
             changed |= copy->refusal || copy->keeps_load != kept_load;

@@ -121,3 +121,10 @@ Scope scope_at(const Subject *subject, const Stmt *at)
                                 : kernel->body->children.items[0],
                    .is_at_top = !at};
 }
+
+bool only_makes_values(const Facts *facts, const Stmt *stmt)
+{
+    const Opaque *opaque = stmt->opaque;
+    return opaque && !opaque->may_jump && !opaque->is_observable && !opaque->touches_anything &&
+           !facts_of(facts, stmt)->accesses.count && (opaque->only_computes || opaque->kind == OPAQUE_ASSEMBLY);
+}

@@ -26,6 +26,8 @@ bool always_stores(const Facts *facts, const Stmt *stmt, const Term *address);
 /* True if each thread that finishes `stmt` has stored to all that `store`, which is in it, would reach in its inner
  * loops, through those or through loops like them. Their tests may not change in the loops of `steady_in`. */
 bool always_covers(const Facts *facts, const Stmt *stmt, const Stmt *store, LoopSet steady_in);
+/* True for inline assembly, or hidden code, whose results are its only effect. */
+bool only_makes_values(const Facts *facts, const Stmt *stmt);
 /* The child of `ancestor` that holds `stmt`. */
 const Stmt *child_holding(const Stmt *ancestor, const Stmt *stmt);
 /* For text before `at`; with NULL, at the top of the kernel. */

@@ -100,7 +100,7 @@ static const Reason *check_read(const Slicer *s, const Access *read)
                 return not_ahead(s, read->stmt, "this reads shared memory that the loop writes");
             if (!may_alias_in_global(&subject->aliasing, read, write))
                 continue;
-            if (!s->wanted.may_read_early || !are_through_two_parameters(read, write))
+            if (!s->wanted.may_read_early || !are_through_two_arguments(subject->arena, read, write))
                 return early_read_refusal(subject, (EarlyRead){read, write});
             VEC_PUSH(subject->arena, *s->early_reads, (EarlyRead){read, write});
         }
@@ -278,7 +278,10 @@ static const Reason *slice_with(const Subject *subject, const Stmt *loop, Wanted
         if (s.is_in[i])
             reason = check_statement(&s, s.body.items[i], VEC_HAS(wanted.statements, s.body.items[i]));
     reason = reason ? reason : choose_moved(&s);
-    *slice = (Slice){.statements = marked(&s, s.is_in), .moved = marked(&s, s.is_moved), .early_reads = early_reads};
+    *slice = (Slice){.statements = marked(&s, s.is_in),
+                     .moved = marked(&s, s.is_moved),
+                     .early_reads = early_reads,
+                     .has_jumps = facts_of(subject->facts, loop)->has_jumps};
     return reason ? reason : sort_variables(&s, slice);
 }
 

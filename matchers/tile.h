@@ -64,6 +64,7 @@ typedef struct {
     int64_t least_alignment;
     bool allows_strips;
     const int64_t *longest_rows; /* by the id of the shared variable: a limit on columns, or 0. May be NULL. */
+    bool is_block_whole;         /* the output will test that all threads come to the copy */
 } TileDemands;
 
 /* The copy as a tile of the statement `unit`. Returns NULL if it is one, and adds the stores of its fill to

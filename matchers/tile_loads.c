@@ -1,9 +1,8 @@
 #include "matchers/tile_loads.h"
 
 #include "analysis/values/effects.h"
-#include "analysis/values/scope.h"
 
-enum { MOST_ITERATIONS = 32, LARGEST_OBJECT = 64 };
+enum { LARGEST_OBJECT = 64 };
 
 /* ---- Finding them ---- */
 
@@ -22,7 +21,8 @@ static void follow_local(Trail *t, const Variable *variable)
     STMT_WALK (stmt, t->subject->kernel, t->loop->body) {
         const StmtFacts *facts = facts_of(t->subject->facts, stmt);
         if (facts->is_reachable &&
-            (stmt->variable == variable || (stmt->kind == STMT_STORE && VEC_HAS(facts->address->roots, variable))))
+            (stmt->variable == variable || (stmt->opaque && VEC_HAS(stmt->opaque->clobbers, variable)) ||
+             (stmt->kind == STMT_STORE && VEC_HAS(facts->address->roots, variable))))
             follow_store(t, stmt);
     }
 }
@@ -34,6 +34,8 @@ static void follow(Trail *t, const Term *term)
     t->is_seen[term->id] = true;
     if (term->kind == TERM_NAMED && term->variable->storage == STORAGE_LOCAL)
         follow_local(t, term->variable);
+    if (term->kind == TERM_UNKNOWN && stmt_contains(t->loop->body, term->stmt) && term->stmt->opaque)
+        follow_store(t, term->stmt);
     if (term->kind != TERM_LOAD) {
         follow(t, term->a);
         follow(t, term->b);
@@ -59,6 +61,13 @@ static void follow_store(Trail *t, const Stmt *store)
     VEC_PUSH(t->subject->arena, t->followed, store);
     const StmtFacts *facts = facts_of(t->subject->facts, store);
     follow(t, store->kind == STMT_LOAD ? facts->result : facts->value);
+    if (!only_makes_values(t->subject->facts, store) || store->multiplies_matrices)
+        return;
+    /* Terms end at inline assembly, such as the bit tricks that unpack quantised weights. */
+    const VariableSet operands = effects_of(t->subject->arena, t->subject->facts, store).reads;
+    VEC_FOR (variable, t->subject->kernel->variables)
+        if (variable_set_has(operands, variable))
+            follow_local(t, variable);
 }
 
 bool tile_is_read_between(const Subject *subject, const Stmt *load, const Stmt *store)
@@ -72,13 +81,44 @@ bool tile_is_read_between(const Subject *subject, const Stmt *load, const Stmt *
     return false;
 }
 
+/* True if the term holds `part`, or if that is NULL what `load` read. */
+static bool is_made_from(const Term *term, const Stmt *load, const Term *part)
+{
+    if (!term || term == part || term->kind == TERM_CARRIED || term->kind == TERM_LOAD)
+        return term && (part ? term == part : term->stmt == load);
+    return is_made_from(term->a, load, part) || is_made_from(term->b, load, part) || is_made_from(term->c, load, part);
+}
+
+/* True if the compute between the two does arithmetic of its own on the value, and so has to wait for it. */
+static bool is_needed_between(const Subject *subject, const Stmt *load, const Stmt *store)
+{
+    for (unsigned id = load->id; id < stmt_source(store)->id; id++) {
+        const Term *value = facts_of(subject->facts, subject->kernel->statements.items[id])->value;
+        if (value && value->kind == TERM_BINARY && is_made_from(value, load, NULL) &&
+            !is_made_from(facts_of(subject->facts, store)->value, NULL, value))
+            return true;
+    }
+    return false;
+}
+
+const Stmt *loop_reading(const Subject *subject, const Stmt *store, const Variable *tile)
+{
+    for (const Stmt *loop = stmt_loop(store); loop; loop = stmt_loop(loop))
+        STMT_WALK (stmt, subject->kernel, loop)
+            VEC_FOR (access, facts_of(subject->facts, stmt)->accesses)
+                if (access->reads && access_may_touch(access, tile))
+                    return loop;
+    return NULL;
+}
+
 StmtList loads_awaited_by(const Subject *subject, const Stmt *loop, const Stmt *store)
 {
     Trail trail = {subject, loop, .is_seen = ARENA_ARRAY(subject->arena, bool, subject->facts->pool->terms.count)};
     follow_store(&trail, store);
     StmtList awaited = {0};
     VEC_FOR (load, trail.loads)
-        if (load->id < store->id && !tile_is_read_between(subject, load, store))
+        if (load->id < store->id &&
+            (!tile_is_read_between(subject, load, store) || is_needed_between(subject, load, store)))
             VEC_PUSH(subject->arena, awaited, load);
     return awaited;
 }
@@ -127,76 +167,15 @@ static bool only_reads_object(const Subject *subject, const Stmt *call, const St
     return is_always_read;
 }
 
-/* The statement of the loop's own function that names what `load` reads. NULL if there is none. */
+/* The outermost statement that names what `load` reads: one that hands it to a conversion, or else the load. */
 static const Stmt *naming_statement(const Subject *subject, const Stmt *loop, const Stmt *load)
 {
-    const Stmt *call = load;
-    while (call && call->call != loop->call)
-        call = call->call;
-    if (call == load || !call)
-        return call;
-    VEC_FOR (passed, call->head->children)
-        if (passed->kind == STMT_ASSIGN && passed->object_span.file && passed->value->type->kind == TYPE_POINTER &&
-            only_reads_object(subject, call, passed))
-            return passed;
-    return NULL;
-}
-
-/* ---- Inner loops ---- */
-
-/* For the first thread, which in a block-stride loop makes the most. 0 if they cannot be counted. */
-static int64_t count_iterations(const Facts *facts, const Stmt *loop, Shape shape)
-{
-    Point point = {.shape = shape, .has_thread = true};
-    for (int64_t count = 0, goes_on; count <= MOST_ITERATIONS; count++) {
-        point_bind_iteration(facts, &point, loop, 0, count == 0);
-        if (!point_evaluate(&point, facts_of(facts, loop)->condition, &goes_on))
-            return 0;
-        if (!goes_on)
-            return count;
-    }
-    return 0;
-}
-
-/* (counter - first) / step, which differs between the iterations for any constants. */
-static const Term *iteration_number(const Subject *subject, const Stmt *loop, const Stmt *at)
-{
-    const Facts *facts = subject->facts;
-    const Term *counter = loop_counter(facts, loop);
-    if (!counter || !counter->variable || counter->type->kind != TYPE_INTEGER || loop->loop.kind != LOOP_FOR ||
-        facts_of(facts, loop)->has_jumps || !stmt_contains(loop->body, at) || counter->a->loops ||
-        counter->step->loops || !variable_is_visible(facts, counter->variable, at) ||
-        variable_set_has(effects_of(subject->arena, facts, loop->body).writes, counter->variable))
-        return NULL;
-    const Term *number = term_new(
-        facts->pool,
-        (Term){.kind = TERM_NAMED, .type = counter->type, .a = counter, .variable = counter->variable, .stmt = at});
-    const Term *first = counter->a, *step = counter->step;
-    while (first->kind == TERM_CAST && first->is_implicit && term_strip(first->a)->kind == TERM_INTEGER)
-        first = first->a;
-    while (step->kind == TERM_CAST && step->is_implicit && term_strip(step->a)->kind == TERM_INTEGER)
-        step = step->a;
-    if (!term_is_literal(first, 0))
-        number = term_binary(facts->pool, OP_SUB, number, counter->a);
-    if (!term_is_literal(step, 1))
-        number = term_binary(facts->pool, OP_DIV, number, counter->step);
-    const Scope scope = scope_at(subject, at);
-    return name_at(&scope, number);
-}
-
-static bool number_iterations(const Subject *subject, const Stmt *loop, const Stmt *inner, Shape shape, TileLoad *load)
-{
-    if (inner == loop)
-        return true;
-    if (!number_iterations(subject, loop, stmt_loop(inner), shape, load) ||
-        load->iterations.count == MOST_LOOPS_AROUND_LOAD)
-        return false;
-    const Term *number = iteration_number(subject, inner, stmt_source(load->stmt));
-    const size_t depth = load->iterations.count;
-    load->counts[depth] = number ? count_iterations(subject->facts, inner, shape) : 0;
-    load->count_constants[depth] = number ? facts_of(subject->facts, inner)->condition->constants : 0;
-    VEC_PUSH(subject->arena, load->iterations, number);
-    return load->counts[depth] > 0;
+    for (const Stmt *call = stmt_seen_from(loop->call, load); call != load; call = stmt_seen_from(call, load))
+        VEC_FOR (passed, call->head->children)
+            if (passed->kind == STMT_ASSIGN && passed->object_span.file && passed->value->type->kind == TYPE_POINTER &&
+                only_reads_object(subject, call, passed))
+                return passed;
+    return load;
 }
 
 /* ---- The whole ---- */
@@ -209,12 +188,27 @@ const TileLoad *tile_load_at(TileLoads loads, const Stmt *stmt)
     return NULL;
 }
 
+TileLoads tile_loads_within(Arena *arena, TileLoads loads, const Stmt *stmt)
+{
+    TileLoads within = {0};
+    VEC_FOR (load, loads)
+        if (stmt && stmt_contains(stmt, load.stmt))
+            VEC_PUSH(arena, within, load);
+    return within;
+}
+
+/* True if the statement's text holds the other, or a call that leads to it. */
+static bool spells(const Stmt *stmt, const Stmt *other)
+{
+    const Stmt *seen = stmt_seen_from(stmt->call, other);
+    return seen && span_contains(stmt->object_span, seen == other ? other->object_span : seen->span);
+}
+
 /* A macro may make two loads of one argument. */
 static bool has_own_text(TileLoads loads, const Stmt *stmt)
 {
     VEC_FOR (other, loads)
-        if (span_contains(other.stmt->object_span, stmt->object_span) ||
-            span_contains(stmt->object_span, other.stmt->object_span))
+        if (spells(other.stmt, stmt) || spells(stmt, other.stmt))
             return false;
     return span_editable(stmt->object_span) &&
            (!stmt_access(stmt)->pointer_span.file || stmt_access(stmt)->pointer_span.exact);
@@ -241,16 +235,17 @@ static bool is_chosen_by_rounding(const Facts *facts, const Stmt *loop, const St
     return may_round_otherwise(facts_of(facts, load)->address, facts_of(facts, loop)->loop);
 }
 
-const Reason *match_tile_load(const Subject *subject, const Stmt *loop, const Stmt *load, Shape shape, TileLoads *loads)
+const Reason *match_tile_load(const Subject *subject, const Stmt *loop, const Stmt *load, Estimate estimate,
+                              TileLoads *loads)
 {
     TileLoad found = {.stmt = naming_statement(subject, loop, load)};
     if (tile_load_at(*loads, found.stmt))
         return NULL;
     if (load->access.is_volatile)
         return refusal(subject->arena, REASON_VOLATILE, load, "this load", "not prefetched: the source is volatile");
-    if (!found.stmt || !has_own_text(*loads, found.stmt))
+    if (!has_own_text(*loads, found.stmt))
         return refusal(subject->arena, REASON_NOT_EDITABLE, load, "this load",
-                       "not prefetched into registers: the loop's own text does not name what is loaded");
+                       "not prefetched into registers: no text that can be edited names what is loaded");
     if (is_chosen_by_rounding(subject->facts, loop, load))
         return refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, load, "this load",
                        "not prefetched into registers: floating-point arithmetic decides its address or guard");
@@ -258,7 +253,7 @@ const Reason *match_tile_load(const Subject *subject, const Stmt *loop, const St
     if (!type->copies_bitwise || type->kind == TYPE_ARRAY || type->size > LARGEST_OBJECT)
         return refusal(subject->arena, REASON_UNSUPPORTED, load, "this load",
                        "not prefetched: '%s' cannot be kept in registers", type->spelling);
-    if (!number_iterations(subject, loop, stmt_loop(found.stmt), shape, &found))
+    if (!match_inner_loops(subject, loop, found.stmt, estimate, &found.loops))
         return refusal(subject->arena, REASON_LOOP_FORM, stmt_loop(found.stmt), "this loop",
                        "not prefetched into registers: a thread makes many loads, or an unknown number");
     VEC_PUSH(subject->arena, *loads, found);

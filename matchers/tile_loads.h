@@ -1,29 +1,27 @@
 /* Tile loads: the reads of global memory that a store to a tile waits for, whatever is done to their values. */
 #pragma once
 
-#include "analysis/values/enumerate.h"
-#include "matchers/match.h"
-
-enum { MOST_LOOPS_AROUND_LOAD = 2 };
+#include "matchers/inner_loops.h"
 
 typedef struct {
     /* A load, or the assignment that hands a call the object that it reads. Its `object_span` is editable. */
     const Stmt *stmt;
-    /* For each inner loop around it, outermost first: the number of its iteration, named, and how many it may make. */
-    Terms iterations;
-    int64_t counts[MOST_LOOPS_AROUND_LOAD];
-    ConstantSet count_constants[MOST_LOOPS_AROUND_LOAD];
+    InnerLoops loops;
 } TileLoad;
 
 typedef VEC(TileLoad) TileLoads;
 
 /* True if the source already overlaps the load with the compute, by reading the tile before it stores the value. */
 bool tile_is_read_between(const Subject *subject, const Stmt *load, const Stmt *store);
+/* The nearest loop around the store that also reads the tile. NULL if there is none. */
+const Stmt *loop_reading(const Subject *subject, const Stmt *store, const Variable *tile);
 /* The loads in the same iteration of `loop` whose addresses change in it. A load that the source already overlaps with
  * reads of the tile is left out. */
 StmtList loads_awaited_by(const Subject *subject, const Stmt *loop, const Stmt *store);
-/* Adds one of those to `loads`, or says why its value cannot be kept in registers. `shape` only sizes the counts. */
-const Reason *match_tile_load(const Subject *subject, const Stmt *loop, const Stmt *load, Shape shape,
+/* Adds one of those to `loads`, or says why its value cannot be kept in registers. */
+const Reason *match_tile_load(const Subject *subject, const Stmt *loop, const Stmt *load, Estimate estimate,
                               TileLoads *loads);
+/* Those of them that lie at or beneath `stmt`, which may be NULL. */
+TileLoads tile_loads_within(Arena *arena, TileLoads loads, const Stmt *stmt);
 /* NULL if the statement is none of them. */
 const TileLoad *tile_load_at(TileLoads loads, const Stmt *stmt);

@@ -5,6 +5,7 @@
 #include "analysis/values/effects.h"
 #include "analysis/values/scope.h"
 #include "core/support/source_tokens.h"
+#include "matchers/tile_loads.h"
 
 enum { DYNAMIC_STAGE_ALIGNMENT = 128 };
 
@@ -26,10 +27,7 @@ static bool touches(const Subject *subject, const Stmt *stmt, const Variable *ti
 
 const Stmt *tile_loop_around(const Subject *subject, const Copy *copy)
 {
-    const Stmt *loop = stmt_loop(copy->store);
-    while (loop && !touches(subject, loop, copy->tile, false))
-        loop = stmt_loop(loop);
-    return loop;
+    return loop_reading(subject, copy->store, copy->tile);
 }
 
 /* ---- The loop ---- */
@@ -53,10 +51,9 @@ static const Stmt *effect_of_test(const Subject *subject, const Stmt *loop, bool
     return NULL;
 }
 
-bool loop_stops_once(const Subject *subject, const Stmt *loop)
+bool prefetch_stops_once(const Subject *subject, const TileLoop *match)
 {
-    return loop->loop.kind == LOOP_DO || facts_of(subject->facts, loop)->has_jumps ||
-           effect_of_test(subject, loop, false);
+    return match->loop->loop.kind == LOOP_DO || match->slice.has_jumps || effect_of_test(subject, match->loop, false);
 }
 
 /* The first jump out of an iteration, other than a break that all threads take together. */
@@ -79,14 +76,10 @@ static const Stmt *irregular_jump(const Subject *subject, const Stmt *loop)
     return NULL;
 }
 
-static const Reason *check_form(const Subject *subject, const Stmt *loop)
+const Reason *tile_loop_check_form(const Subject *subject, const Stmt *loop)
 {
     Arena *arena = subject->arena;
     const StmtFacts *facts = facts_of(subject->facts, loop);
-    const Stmt *jump = irregular_jump(subject, loop);
-    if (jump)
-        return refusal(arena, REASON_LOOP_FORM, jump, "here",
-                       "not prefetched: an iteration may end other than by a break of the whole block");
     if (loop->loop.kind == LOOP_RANGE || effect_of_test(subject, loop, true))
         return refusal(arena, REASON_LOOP_FORM, loop, "this loop",
                        "not prefetched: the loop's test cannot be repeated");
@@ -94,8 +87,8 @@ static const Reason *check_form(const Subject *subject, const Stmt *loop)
                                  (!loop->loop.init_span.file || loop->loop.init_span.exact) &&
                                  (!loop->loop.step_span.file || loop->loop.step_span.exact) &&
                                  (loop->loop.condition_span.file || (loop->loop.kind == LOOP_FOR && facts->has_jumps));
-    if (!loop->is_source || !span_editable(loop->span) || !header_has_text || loop->body->kind != STMT_BLOCK ||
-        !span_editable(loop->body->span) || defines_macros(loop))
+    if (!loop->is_source || !span_editable(loop->span) || !header_has_text || !span_editable(loop->body->span) ||
+        defines_macros(loop))
         return refusal(arena, REASON_NOT_EDITABLE, loop, "this loop",
                        "not prefetched: macros stand in the way of moving the copy");
     return NULL;
@@ -115,9 +108,19 @@ static const Reason *check_signals(const Subject *subject, const Stmt *loop)
     return NULL;
 }
 
-const Reason *tile_loop_check(const Subject *subject, const Stmt *loop)
+static const Reason *check_loop(const Subject *subject, const Stmt *loop)
 {
-    const Reason *reason = check_form(subject, loop);
+    const Term *test = facts_of(subject->facts, loop)->condition;
+    if (test && test->varies)
+        return refusal(subject->arena, REASON_LOOP_FORM, loop, "this loop",
+                       "not prefetched: threads may make different numbers of iterations");
+    if (irregular_jump(subject, loop))
+        return refusal(subject->arena, REASON_LOOP_FORM, irregular_jump(subject, loop), "here",
+                       "not prefetched: an iteration may end other than by a break of the whole block");
+    if (loop->body->kind != STMT_BLOCK)
+        return refusal(subject->arena, REASON_NOT_EDITABLE, loop, "this loop",
+                       "not prefetched: the loop's body is one statement");
+    const Reason *reason = tile_loop_check_form(subject, loop);
     return reason ? reason : check_signals(subject, loop);
 }
 
@@ -477,7 +480,7 @@ static bool uses_handles(const Subject *subject, const TileLoop *match, const St
     return false;
 }
 
-static bool passes_block_barrier(const Subject *subject, const Stmt *stmt)
+bool passes_block_barrier(const Subject *subject, const Stmt *stmt)
 {
     const PathCondition *path = facts_of(subject->facts, stmt)->path;
     STMT_WALK (piece, subject->kernel, stmt)
@@ -666,14 +669,18 @@ static StmtList leading_fillers(const Subject *subject, const Group *group, Copi
     return leading;
 }
 
-/* Those of the group's copies; none of them has another use. */
+/* Those of the group's copies; the prefetch leaves them alone. */
 static Variables staging_variables_of(const Subject *subject, const Group *group, Copies copies)
 {
     Variables staging_variables = {0};
-    VEC_FOR (copy, copies)
-        if (has_tile(group, copy->tile))
-            VEC_FOR (staging, copy->staging_variables)
-                VEC_ADD_ONCE(subject->arena, staging_variables, staging);
+    VEC_FOR (copy, copies) {
+        if (!has_tile(group, copy->tile))
+            continue;
+        VEC_FOR (staging, copy->staging_variables)
+            VEC_ADD_ONCE(subject->arena, staging_variables, staging);
+        if (copy->read_back.holder)
+            VEC_ADD_ONCE(subject->arena, staging_variables, (Variable *)copy->read_back.holder);
+    }
     return staging_variables;
 }
 
@@ -681,11 +688,7 @@ bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reaso
 {
     const TileLoop given = *match;
     const Stmt *loop = given.loop;
-    const Term *test = facts_of(subject->facts, loop)->condition;
-    const Reason *common = test && test->varies
-                               ? refusal(subject->arena, REASON_LOOP_FORM, loop, "this loop",
-                                         "not prefetched: threads may make different numbers of iterations")
-                               : tile_loop_check(subject, loop);
+    const Reason *common = check_loop(subject, loop);
     Group accepted = {0};
     for (size_t i = 0; i < copies.count; i++) {
         reasons[i] = common;

@@ -27,13 +27,15 @@ typedef struct {
 
 /* The nearest loop that both makes the copy and uses its tile. NULL if there is none. */
 const Stmt *tile_loop_around(const Subject *subject, const Copy *copy);
-/* Why no thread can prefetch anything in this loop; NULL if one may. */
-const Reason *tile_loop_check(const Subject *subject, const Stmt *loop);
+/* Why a prefetch cannot repeat the loop's header; NULL if it can. */
+const Reason *tile_loop_check_form(const Subject *subject, const Stmt *loop);
 /* Finds which of the copies, all in one loop, can be prefetched. `reasons` has an entry for each, and gets one for
  * each that cannot. `match` comes with its first four fields set. Returns false if none can. */
 bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reasons, TileLoop *match);
 /* True if the prefetch cannot tell from the loop's test alone that an earlier iteration was the last. */
-bool loop_stops_once(const Subject *subject, const Stmt *loop);
+bool prefetch_stops_once(const Subject *subject, const TileLoop *match);
+/* True if each thread that runs the statement passes a block barrier in it. */
+bool passes_block_barrier(const Subject *subject, const Stmt *stmt);
 /* True if the code outside the loop that names the tile all follows it in its block, and runs once. That code sees
  * what the original left in the tile if the name then means the last stage. */
 bool is_named_only_after(const Subject *subject, const Stmt *loop, const Variable *tile);

@@ -76,7 +76,7 @@ const Reason *match_tile_unit(const Subject *subject, Copies copies, const Copy 
     const Reason *reason = NULL;
     for (size_t i = candidates.count; i-- > 0;) {
         *unit = (TileUnit){.statement = candidates.items[i]};
-        if (!facts_all_reach(subject->facts, unit->statement))
+        if (!demands.is_block_whole && !facts_all_reach(subject->facts, unit->statement))
             return reason ? reason
                           : refusal(subject->arena, REASON_NOT_ALL_THREADS, NULL, NULL,
                                     "not copied 16 bytes at a time: some threads may not be here to take a share");

@@ -64,7 +64,9 @@ static CopyReport report_site(const Plan *plan, bool is_included, const Site *si
                  *refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
                           "not on the tensor rung in '%s': the tile is under 2 KiB", plan->subject->kernel->name));
     }
-    report.stages = site->pipeline && site->rung != RUNG_NONE ? plan->decided.stages : 1;
+    report.stages = site->pipeline && site->rung != RUNG_NONE ? plan->decided.stages
+                    : cost_overlaps_compute(plan, site)       ? 2
+                                                              : 1;
     if (site->rung != RUNG_NONE)
         report.bytes = copy_width(plan, site);
     if (!report.reasons.count && (site->rung == RUNG_TENSOR || (moved && moved->is_bulk)))

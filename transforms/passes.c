@@ -5,6 +5,7 @@
 #include "transforms/cost/stages.h"
 #include "transforms/layouts/by_address.h"
 #include "transforms/layouts/choose.h"
+#include "transforms/pipelines/double_buffer.h"
 #include "transforms/pipelines/pipeline.h"
 #include "transforms/plan/editable.h"
 #include "transforms/plan/gate.h"
@@ -34,6 +35,7 @@ static const Pass passes[] = {
     {pipelines_reject_late_copies, true},
     /* Waits and barriers, and whether the result pays */
     {synchronise, true},
+    {double_buffers_check, true},
     {elements_merge_neighbours, true},
     {cost_reject_idle_copies, true},
     {cost_roll_loops, true},

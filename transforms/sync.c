@@ -236,19 +236,10 @@ static void remove_barrier_after(const Plan *plan, const Stmt *unit)
 
 /* ---- Hazards ---- */
 
-/* Only the kernel's own text can name its parameters. */
-static bool can_test_parameters(const Plan *plan)
-{
-    VEC_FOR (site, plan->sites)
-        if (!site.rejections[REJECT_ASYNC] && (site.copy->statement ? site.copy->statement : site.copy->store)->call)
-            return false;
-    return true;
-}
-
 /* False only with a proof, which the plan then relies on. */
 static bool cannot_rule_out(Plan *plan, OverlapQuery query)
 {
-    const Proof proof = prove_apart(plan->prover, query, can_test_parameters(plan));
+    const Proof proof = prove_apart(plan->prover, query, plan_can_test_parameters(plan));
     if (proof.holds)
         plan_assume(plan, proof.assumed);
     return !proof.holds;

@@ -1,5 +1,7 @@
 #include "analysis/values/alias.h"
 
+#include "core/support/text.h"
+
 static bool is_global_root(const Variable *root)
 {
     return root->storage == STORAGE_GLOBAL || (root->is_kernel_parameter && root->type->holds_pointer);
@@ -48,6 +50,35 @@ static bool is_through_one_parameter(const Access *access)
 bool are_through_two_parameters(const Access *a, const Access *b)
 {
     return is_through_one_parameter(a) && is_through_one_parameter(b) && a->roots.items[0] != b->roots.items[0];
+}
+
+/* "params.in.data" for a field of a kernel parameter; NULL for any other term. */
+static const char *path_of(Arena *arena, const Term *term)
+{
+    term = term_strip(term);
+    if (term->kind == TERM_PARAMETER)
+        return term->type->has_private_part ? NULL : term->variable->name;
+    const char *record = term->kind == TERM_EXTRACT && term->text ? path_of(arena, term->a) : NULL;
+    return record ? string_format(arena, "%s.%s", record, term->text) : NULL;
+}
+
+const char *access_argument(Arena *arena, const Access *access)
+{
+    if (is_through_one_parameter(access))
+        return access->roots.items[0]->name;
+    if (!access->address || access->any_global || access->spaces != SPACE_GLOBAL)
+        return NULL;
+    const Term *base = access->address;
+    while (base->a && base->a->type->kind == TYPE_POINTER && base->kind != TERM_LOAD && base->kind != TERM_PURE &&
+           (base->kind != TERM_CARRIED || base->step))
+        base = base->a;
+    return base->kind == TERM_EXTRACT ? path_of(arena, base) : NULL;
+}
+
+bool are_through_two_arguments(Arena *arena, const Access *a, const Access *b)
+{
+    const char *first = access_argument(arena, a), *second = access_argument(arena, b);
+    return first && second && !string_equal(first, second);
 }
 
 bool same_shared_object(const Variable *a, const Variable *b)

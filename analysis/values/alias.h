@@ -11,6 +11,10 @@ typedef struct {
 bool may_alias_in_global(const Aliasing *aliasing, const Access *a, const Access *b);
 /* True if each access goes through a pointer parameter of its own, so that a run-time test can tell them apart. */
 bool are_through_two_parameters(const Access *a, const Access *b);
+/* The pointer that the access is an offset from, as the kernel spells it: a parameter, or a field of one. Else NULL. */
+const char *access_argument(Arena *arena, const Access *access);
+/* As are_through_two_parameters, for any two such pointers. */
+bool are_through_two_arguments(Arena *arena, const Access *a, const Access *b);
 bool may_alias_in_shared(const Access *a, const Access *b);
 /* True for the same variable, or two views of dynamic shared memory. */
 bool same_shared_object(const Variable *a, const Variable *b);

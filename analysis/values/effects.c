@@ -254,7 +254,7 @@ static bool only_decides_a_value(const Facts *facts, const Stmt *root, const Stm
     return true;
 }
 
-bool is_contained_but_for_breaks(const Facts *facts, const Stmt *stmt, const Stmt *loop)
+static bool is_contained(const Facts *facts, const Stmt *stmt, const Stmt *loop, bool may_jump)
 {
     STMT_WALK (inner, facts->kernel, stmt) {
         if (loop && ((inner->kind == STMT_BREAK && inner->target == loop) || moves_with_text(facts, stmt, inner)))
@@ -264,13 +264,24 @@ bool is_contained_but_for_breaks(const Facts *facts, const Stmt *stmt, const Stm
         const bool jumps = inner->kind == STMT_BREAK || inner->kind == STMT_CONTINUE || inner->kind == STMT_RETURN;
         const Accesses accesses = facts_of(facts, inner)->accesses;
         const bool fills_tile = inner->kind == STMT_STORE && accesses.count && access_shared_object(accesses.items[0]);
-        if ((jumps && !stmt_contains(stmt, inner->target)) ||
-            (inner->gives_result && !stmt_contains(stmt, inner->call)) ||
-            (stmt_access(inner)->is_volatile && !fills_tile) || inner->is_configured || inner->kind == STMT_ATOMIC ||
-            inner->kind == STMT_BARRIER || inner->kind == STMT_OPAQUE || inner->kind == STMT_ASYNC)
+        const bool leaves = (jumps && !stmt_contains(stmt, inner->target)) ||
+                            (inner->gives_result && !stmt_contains(stmt, inner->call));
+        if ((leaves && !may_jump) || (stmt_access(inner)->is_volatile && !fills_tile) || inner->is_configured ||
+            inner->kind == STMT_ATOMIC || inner->kind == STMT_BARRIER || inner->kind == STMT_OPAQUE ||
+            inner->kind == STMT_ASYNC)
             return false;
     }
     return true;
+}
+
+bool is_contained_but_for_breaks(const Facts *facts, const Stmt *stmt, const Stmt *loop)
+{
+    return is_contained(facts, stmt, loop, false);
+}
+
+bool is_contained_but_for_jumps(const Facts *facts, const Stmt *stmt, const Stmt *loop)
+{
+    return is_contained(facts, stmt, loop, true);
 }
 
 bool is_declared_within(const Stmt *stmt, const Variable *variable)

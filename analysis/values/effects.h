@@ -34,5 +34,7 @@ VariableSet live_after(Arena *arena, const Facts *facts, const Stmt *stmt, StmtL
 bool is_self_contained(const Facts *facts, const Stmt *stmt);
 /* The same for a statement whose text is moved whole: it may also break out of `loop`, and hold an `if constexpr`. */
 bool is_contained_but_for_breaks(const Facts *facts, const Stmt *stmt, const Stmt *loop);
+/* The same, and it may make any jump that this build has. */
+bool is_contained_but_for_jumps(const Facts *facts, const Stmt *stmt, const Stmt *loop);
 /* True if the variable is declared at or beneath `stmt`, in a call that it makes, or is a temporary. */
 bool is_declared_within(const Stmt *stmt, const Variable *variable);

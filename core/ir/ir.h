@@ -47,6 +47,7 @@ typedef struct Type {
     bool is_signed;
     bool copies_bitwise;        /* assignment copies the bytes: trivially copyable, or a vendor type such as __half2 */
     bool holds_pointer;         /* is a pointer, or has one inside */
+    bool holds_plain_pointer;   /* a record with a pointer inside that is not __restrict__ */
     bool has_private_part;      /* a field or base, at any depth, that is private or that another member hides */
     bool has_operators;         /* an enumeration that some operator function takes */
     bool overloads_address;     /* unary & may call a function */
@@ -103,7 +104,7 @@ struct Variable {
      * stores, and such reads are loads. All other storage is reached through EXPR_ADDRESS alone. */
     Storage storage;
     bool is_kernel_parameter;
-    bool is_restrict;
+    bool is_restrict; /* or a record whose pointers all are */
     /* A C++ reference to memory: `type` is a pointer, and the name in the source means the pointee. A reference
      * to a register has no variable; its uses are uses of that register. */
     bool is_reference;

@@ -7,3 +7,5 @@
 bool lines_can_surround(const Stmt *stmt);
 /* True if the statement is the whole body of an if or a loop, so that a neighbour needs braces. */
 bool lines_need_braces(const Stmt *stmt);
+/* The offset after the parenthesis that opens a call's arguments; 0 if its text has none. */
+unsigned call_arguments_start(const Stmt *call);

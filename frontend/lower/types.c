@@ -214,6 +214,11 @@ static void describe_members(Parser *parser, Type *record)
             const Type *type = type_of(parser, clang_getCursorType(part));
             record->copies_bitwise = record->copies_bitwise && type->copies_bitwise;
             record->holds_pointer = record->holds_pointer || type->holds_pointer;
+            record->holds_plain_pointer |=
+                type->kind == TYPE_RECORD
+                    ? type->holds_plain_pointer
+                    : type->holds_pointer &&
+                          !clang_isRestrictQualifiedType(clang_getCanonicalType(clang_getCursorType(part)));
             record->has_private_part |= type->has_private_part || clang_getCXXAccessSpecifier(part) > CX_CXXPublic;
             record->overloads_address |= part.kind == CXCursor_CXXBaseSpecifier && type->overloads_address;
         }

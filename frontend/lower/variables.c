@@ -155,7 +155,8 @@ Variable *variable_declared_by(Lowering *l, Node *declaration)
     const int64_t requested = requested_alignment(l, node_locate(l->parser, declaration));
     const bool is_volatile = !is_decayed && clang_isVolatileQualifiedType(declared);
     variable->storage = storage_of(l, declaration, is_volatile ? STORAGE_LOCAL : variable->storage);
-    variable->is_restrict = clang_isRestrictQualifiedType(declared);
+    variable->is_restrict = clang_isRestrictQualifiedType(declared) ||
+                            (type->kind == TYPE_RECORD && type->holds_pointer && !type->holds_plain_pointer);
     variable->is_reference = is_reference_type(declared);
     variable->alignment = requested > type->alignment ? requested : type->alignment;
     variable->constants = constants_in_type(l, declaration) | constants_of_layout(l, type);

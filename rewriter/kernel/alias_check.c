@@ -50,7 +50,7 @@ const Code *print_alias_check(const Kernel *kernel, Names *names, AliasTests tes
                        code_format(arena,
                                    test.counts_elements ? "@elements_never_meet(\n\t%n, %c,\n\t%n, %c)"
                                                         : "@never_meet(\n\t%n, %c,\n\t%n, %c)",
-                                   test.source->name, reads, test.target->name, writes));
+                                   test.source_name, reads, test.target_name, writes));
     }
     VEC_FOR (declared, ranges.declared)
         VEC_PUSH(arena, lines, code_format(arena, "const @range %n = %c;", declared.name, declared.range));

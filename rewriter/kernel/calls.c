@@ -1,5 +1,6 @@
 #include "rewriter/kernel/calls.h"
 
+#include "core/ir/surround.h"
 #include "core/support/source_tokens.h"
 #include "rewriter/kernel/preamble.h"
 #include "transforms/plan/editable.h"
@@ -22,14 +23,34 @@ static bool names_member(Span name)
            (source_token_in(name.file, before, "::") && source_token_in(name.file, before - 1, "> >>"));
 }
 
-static void receive_gate(Emitter *e)
+/* The gate comes first, where the call names it. Types that the arguments decide come last. */
+static void add_template_parameters(Emitter *e, const Code *gate)
 {
     const Function *function = e->function;
-    const Code *parameters = gate_list(e, "bool ", "int ");
-    if (function->template_span.file)
-        editor_insert(&e->editor, function->span.file, function->template_span.begin, CODE("%c, ", parameters));
+    const Code *types = code_join(e->arena, e->type_parameters, ", ");
+    if (!function->template_span.file && (gate || types))
+        editor_insert(&e->editor, function->span.file, function->span.begin,
+                      CODE(gate && types ? "template <%c, %c> " : "template <%c%c> ", gate, types));
+    if (function->template_span.file && gate)
+        editor_insert(&e->editor, function->span.file, function->template_span.begin, CODE("%c, ", gate));
+    if (function->template_span.file && types)
+        editor_insert(&e->editor, function->span.file, function->template_span.end, CODE(", %c", types));
+}
+
+/* They come first, since the last may have defaults. */
+static void add_parameters(Emitter *e, Emitter *callee)
+{
+    const Span own = callee->function->parameters_span;
+    const Code *parameters = code_join(e->arena, callee->parameters, ", ");
+    if (callee->function->parameter_names.count)
+        editor_insert(&callee->editor, own.file, own.begin, CODE("%c, ", parameters));
     else
-        editor_insert(&e->editor, function->span.file, function->span.begin, CODE("template <%c> ", parameters));
+        editor_replace(&callee->editor, own, parameters);
+    const SourceFile *file = callee->call->span.file;
+    const unsigned start = call_arguments_start(callee->call);
+    editor_insert(&e->editor, file, start,
+                  CODE(source_token_in(file, source_token_from(file, start), ")") ? "%c" : "%c, ",
+                       code_join(e->arena, callee->arguments, ", ")));
 }
 
 static void pass_gate(Emitter *e, const Emitter *callee)
@@ -90,11 +111,17 @@ void call_redirect(Emitter *caller, Emitter *callee)
         editor_insert(&caller->editor, call->callee.name_span.file, call->callee.name_span.end, suffix);
     if (is_passed && !is_chosen)
         pass_gate(caller, callee);
-    if (is_passed) {
-        receive_gate(callee);
-        caller->uses_proved |= callee->uses_proved;
-        caller->uses_stages |= callee->uses_stages;
+    caller->uses_proved |= is_passed && callee->uses_proved;
+    caller->uses_stages |= is_passed && callee->uses_stages;
+    caller->uses_apart |= callee->uses_apart;
+    if (callee->uses_apart) {
+        VEC_PUSH(caller->arena, callee->parameters, code_format(caller->arena, "bool %n", caller->names->apart));
+        VEC_PUSH(caller->arena, callee->arguments, code_format(caller->arena, "%n", caller->names->apart));
     }
+    add_template_parameters(callee, is_passed ? gate_list(callee, "bool ", "int ") : NULL);
+    if (callee->parameters.count)
+        add_parameters(caller, callee);
+    const bool changes_signature = is_passed || gives_source || is_chosen || callee->parameters.count;
     VEC_PUSH(caller->arena, caller->templates->functions,
-             (EditTemplate){function, call, callee->editor.edits, is_passed || gives_source || is_chosen});
+             (EditTemplate){function, call, callee->editor.edits, changes_signature, callee->role});
 }

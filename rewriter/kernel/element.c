@@ -104,9 +104,9 @@ static const Code *as_branches(const Assignment *a, const Choice *choice)
 static bool can_branch(const Copy *copy)
 {
     const Stmt *statement = stmt_source(copy->store);
-    return copy->form != COPY_IN_MACRO && is_simple_choice(copy->value) && lines_can_surround(statement) &&
-           !lines_need_braces(statement) && statement->span.begin == copy->store->span.begin &&
-           statement->span.end == copy->store->span.end + 1;
+    return copy->form != COPY_IN_MACRO && copy->form != COPY_AT_LOAD && is_simple_choice(copy->value) &&
+           lines_can_surround(statement) && !lines_need_braces(statement) &&
+           statement->span.begin == copy->store->span.begin && statement->span.end == copy->store->span.end + 1;
 }
 
 static const Code *with_guard(const Assignment *a, const Choice *select)
@@ -178,8 +178,33 @@ const Code *element_copy(Emitter *e, const Site *site)
     return site->neighbours.count ? print_neighbours(e, site->neighbours) : print_copy(e, site, false);
 }
 
+/* Where the output's tests fail, the value goes through its register as it did. */
+static void replace_end(Emitter *e, const Site *site, const Stmt *stmt)
+{
+    const char *gate = emit_condition(e);
+    const Code *original = quote(e->arena, stmt->span, stmt->span);
+    if (stmt == site->copy->statement && gate) {
+        replace_statement(e, stmt, stmt->span, CODE("if (!%n) %c", gate, original));
+    } else if (stmt == site->copy->statement && lines_need_braces(stmt)) {
+        editor_replace(&e->editor, stmt->span, CODE("{}"));
+    } else if (stmt == site->copy->statement) {
+        editor_delete(&e->editor, stmt->span);
+    } else {
+        const Variable *holder = site->copy->double_buffer.fill->variable;
+        const Code *copy = CODE("%c;", print_copy(e, site, true));
+        const char *form = holder && holder->declaration == stmt ? "if (%n) %c\n%c" : "if (%n) %c\nelse %c";
+        replace_statement(e, stmt, stmt->span, gate ? CODE(form, gate, copy, original) : copy);
+    }
+}
+
 void element_replace_statement(Emitter *e, const Stmt *stmt)
 {
+    VEC_FOR (site, e->plan->sites) {
+        if (site_replaces(&site, stmt) && site.copy->form == COPY_AT_LOAD) {
+            replace_end(e, &site, stmt);
+            return;
+        }
+    }
     /* A copy of bytes is printed for this build's types, so any other runs the original. */
     const char *gate = NULL;
     VEC_FOR (site, e->plan->sites)
@@ -229,4 +254,18 @@ void element_wrap_accessor(Emitter *e, const Site *site)
     const Span whole = statement->span;
     editor_put(&e->editor, (Span){whole.file, whole.begin, call->span.begin, true}, before, whole);
     editor_put(&e->editor, (Span){whole.file, call->span.end, whole.end, true}, after, whole);
+}
+
+const Code *element_read_backs(const Emitter *e, const Stmt *stmt)
+{
+    const Printer printer = emitter_printer(e);
+    Codes lines = {0};
+    VEC_FOR (site, e->plan->sites) {
+        const ReadBack *read = &site.copy->read_back;
+        if (site.rung == RUNG_ELEMENT && read->place == stmt)
+            VEC_PUSH(e->arena, lines,
+                     CODE("%c%n = %c;", quote(e->arena, read->type, read->type), read->holder->name,
+                          print_object(&printer, read->address)));
+    }
+    return code_join(e->arena, lines, "\n");
 }

@@ -9,3 +9,5 @@ const Code *element_copy(Emitter *e, const Site *site);
 void element_replace_statement(Emitter *e, const Stmt *stmt);
 /* The assignment of a COPY_BY_REFERENCE, around the text of its call. */
 void element_wrap_accessor(Emitter *e, const Site *site);
+/* The reads of their own slots that copies put before this statement. */
+const Code *element_read_backs(const Emitter *e, const Stmt *stmt);

@@ -6,6 +6,11 @@
 #include "rewriter/source/names.h"
 #include "transforms/plan/plan.h"
 
+typedef struct {
+    Span loop;
+    const char *name;
+} NamedLoop;
+
 /* The names that the rewrite adds to a kernel and its helpers. */
 typedef struct {
     Names taken;
@@ -15,6 +20,9 @@ typedef struct {
     const char *pipe;        /* of the pipeline being printed */
     const char **holders;    /* by statement id: the registers that hold what a load reads */
     const Code **load_calls; /* by statement id: the call after it that fills such registers */
+    /* By position: a helper's parameters for them, and their types. All its calls then ask for the same copy of it. */
+    Strings holder_parameters, holder_types;
+    VEC(NamedLoop) counters; /* that are added to loops, one for each loop's text */
     const char *tma, **maps, **operands;
     int single_count; /* the TMA loads outside pipelines, so far */
 } NewNames;
@@ -29,7 +37,10 @@ typedef struct {
     const Function *function;
     Editor editor;
     CodeEdits lambda_edits; /* made where the lambdas stand, not where they are called */
-    bool uses_proved, uses_lifted, uses_stages;
+    bool uses_proved, uses_lifted, uses_stages, uses_apart;
+    /* Of a helper: what its copy takes besides, and what the call passes for that. */
+    Codes type_parameters, parameters, arguments;
+    HelperRole role;
 } Emitter;
 
 /* In a function that has an Emitter called `e`. */

@@ -42,6 +42,8 @@ static const Code *run_time_tests(const Emitter *e)
         VEC_PUSH(e->arena, tests, shape_test(e));
     VEC_FOR (precondition, e->plan->assumed.preconditions)
         VEC_PUSH(e->arena, tests, precondition_test(e, precondition));
+    VEC_FOR (test, e->plan->assumed.block_tests)
+        codes_add_once(e->arena, &tests, emit_value(e, test));
     return code_join(e->arena, tests, " && ");
 }
 

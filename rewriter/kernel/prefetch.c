@@ -89,16 +89,19 @@ static const Code *iteration(Emitter *e, Lambda *lambda, const Code *body)
     const Stmt *loop = lambda->loop;
     const Code *test =
         loop->loop.condition_span.file ? header_part(e, lambda, loop->loop.condition_span) : CODE("true");
-    if (loop->loop.step_span.file && !lambda->pipeline->counter.variable)
-        CODE_ADD(body, "\n%c;", header_part(e, lambda, loop->loop.step_span));
-    if (!loop_stops_once(e->plan->subject, loop))
+    const Code *step = header_part(e, lambda, loop->loop.step_span);
+    if (step && !lambda->pipeline->counter.variable)
+        CODE_ADD(body, "\n%c;", step);
+    if (!prefetch_stops_once(e->plan->subject, &lambda->pipeline->match))
         return CODE("if (%c) {\n\t%i\n}", test, body);
-    /* Its own loop runs once, and gives the original's breaks something to leave. */
+    /* Its own loop runs once, and gives the original's jumps something to leave. */
     const char *ended = names_claim(&e->names->taken, "has_ended");
     CODE_ADD(lambda->setup, "bool %n = false;\n", ended);
+    const Code *header =
+        step && lambda->pipeline->match.slice.skips ? CODE("for (; %c; %c)", test, step) : CODE("while (%c)", test);
     const Code *once = loop->loop.kind == LOOP_DO
                            ? CODE("do {\n\t%i\n\t%n = !(%c);\n} while (false);", body, ended, test)
-                           : CODE("while (%c) {\n\t%i\n\t%n = false;\n\tbreak;\n}", test, body, ended);
+                           : CODE("%c {\n\t%i\n\t%n = false;\n\tbreak;\n}", header, body, ended);
     return CODE("if (!%n) {\n\t%n = true;\n\t%i\n}", ended, ended, once);
 }
 

@@ -1,51 +1,69 @@
 #include "rewriter/kernel/register.h"
 
-#include "core/support/text.h"
+#include "rewriter/kernel/calls.h"
+#include "rewriter/kernel/holders.h"
 #include "rewriter/kernel/prefetch.h"
-
-/* ---- One load ---- */
-
-static const Code *holder_call(const Emitter *e, const TileLoad *load, bool is_ahead)
-{
-    const Span home = stmt_source(load->stmt)->span, pointer = stmt_access(load->stmt)->pointer_span;
-    const Code *operands =
-        pointer.file ? CODE("*(%c)", quote(e->arena, pointer, home)) : quote(e->arena, load->stmt->object_span, home);
-    VEC_FOR (iteration, load->iterations)
-        CODE_ADD(operands, ", %c", emit_value(e, iteration));
-    return CODE(is_ahead ? "%n.@load(%c)" : "%n.@take(%c)", e->names->holders[load->stmt->id], operands);
-}
-
-static void wrap(Emitter *e, const TileLoad *load, bool is_ahead)
-{
-    editor_put(&e->editor, load->stmt->object_span, holder_call(e, load, is_ahead), stmt_source(load->stmt)->span);
-}
-
-void register_take(Emitter *e, const Stmt *stmt)
-{
-    VEC_FOR (prefetch, e->plan->decided.register_prefetches)
-        if (tile_load_at(prefetch->slice.loads, stmt))
-            wrap(e, tile_load_at(prefetch->slice.loads, stmt), false);
-}
 
 /* ---- The lambda's statements ---- */
 
-static void wrap_all(Emitter *e, const LoadSlice *slice, const Stmt *within)
+static void prune(Emitter *e, const LoadSlice *slice, const Stmt *stmt);
+
+static void declare_counter(Emitter *e, const Stmt *stmt)
 {
-    for (size_t i = 0; i < slice->loads.count && within; i++)
-        if (stmt_contains(within, slice->loads.items[i].stmt))
-            wrap(e, &slice->loads.items[i], true);
+    const Code *counter = holders_counter(e, stmt);
+    if (counter)
+        editor_insert_before(&e->editor, stmt, counter, lines_need_braces(stmt));
 }
 
-static const Code *only_loads(const Emitter *e, const LoadSlice *slice, const Stmt *stmt)
+static void close_counter(Emitter *e, const Stmt *stmt)
+{
+    if (holders_counter(e, stmt) && lines_need_braces(stmt))
+        editor_insert(&e->editor, stmt->span.file, stmt->span.end, CODE(" }"));
+}
+
+/* Edits text that is kept whole. A helper in it is still cut down to its loads. */
+static void load_in(Emitter *e, const LoadSlice *slice, const Stmt *stmt)
+{
+    if (!tile_loads_within(e->arena, slice->loads, stmt).count)
+        return;
+    holders_edit(e, stmt, slice);
+    const bool is_helper = stmt->kind == STMT_CALL && tile_loads_within(e->arena, slice->loads, stmt->body).count;
+    if (is_helper) {
+        Emitter callee = emitter_for_call(e, stmt);
+        prune(&callee, slice, stmt->body);
+        holders_pass(e, &callee, HELPER_LOADS_AHEAD);
+        call_redirect(e, &callee);
+    }
+    const Stmt *parts[] = {stmt->init, stmt->head, is_helper ? NULL : stmt->body, stmt->otherwise, stmt->step};
+    for (size_t i = 0; i < COUNT_OF(parts) + stmt->children.count; i++) {
+        const Stmt *part = i < COUNT_OF(parts) ? parts[i] : stmt->children.items[i - COUNT_OF(parts)];
+        if (!part)
+            continue;
+        declare_counter(e, part);
+        load_in(e, slice, part);
+        close_counter(e, part);
+    }
+}
+
+static const Code *quote_loading(Emitter *e, const LoadSlice *slice, const Stmt *stmt, Span span)
+{
+    const Editor outer = e->editor;
+    e->editor = editor_like(&outer);
+    load_in(e, slice, stmt);
+    const Code *code = editor_quote(&e->editor, span, stmt_source(stmt)->span);
+    e->editor = outer;
+    return code;
+}
+
+static const Code *only_loads(Emitter *e, const LoadSlice *slice, const Stmt *stmt)
 {
     Codes lines = {0};
-    STMT_WALK (piece, e->plan->subject->kernel, stmt) {
-        const TileLoad *load = tile_load_at(slice->loads, piece);
-        const Term *guard = slice->guards[piece->id];
-        if (load)
-            VEC_PUSH(e->arena, lines,
-                     guard ? CODE("if (%c)\n\t%c;", emit_value(e, guard), holder_call(e, load, true))
-                           : CODE("%c;", holder_call(e, load, true)));
+    const StmtList parts = loading_parts(e->plan->subject, slice->loads, stmt);
+    VEC_FOR (part, parts) {
+        const Code *call = part->kind == STMT_CALL ? quote_loading(e, slice, part, part->span)
+                                                   : holder_call(e, tile_load_at(slice->loads, part), true);
+        const Term *guard = slice->guards[part->id];
+        VEC_PUSH(e->arena, lines, guard ? CODE("if (%c)\n\t%c;", emit_value(e, guard), call) : CODE("%c;", call));
     }
     const Code *code = code_join(e->arena, lines, "\n");
     /* An `if` of ours must not take the user's `else`. */
@@ -54,16 +72,6 @@ static const Code *only_loads(const Emitter *e, const LoadSlice *slice, const St
         may_dangle |= stmt_source(inner->parent)->kind == STMT_IF;
     const bool needs_braces = lines_need_braces(stmt) && (lines.count > 1 || (may_dangle && code_has(code, CODE_LINE)));
     return needs_braces ? CODE("{\n\t%i\n}", code) : code;
-}
-
-static const Code *only_value(Emitter *e, const LoadSlice *slice, const Stmt *stmt)
-{
-    const Editor outer = e->editor;
-    e->editor = editor_like(&outer);
-    wrap_all(e, slice, stmt);
-    const Code *value = editor_quote(&e->editor, final_store(stmt)->access.operand->span, stmt->span);
-    e->editor = outer;
-    return CODE("(void)(%c);", value);
 }
 
 static void leave_out(Emitter *e, const Stmt *stmt)
@@ -89,17 +97,22 @@ static void prune(Emitter *e, const LoadSlice *slice, const Stmt *stmt)
         editor_replace(&e->editor, stmt->span, only_loads(e, slice, stmt));
         break;
     case KEEP_VALUE:
-        editor_replace(&e->editor, stmt->span, only_value(e, slice, stmt));
+        editor_replace(&e->editor, stmt->span,
+                       CODE("(void)(%c);", quote_loading(e, slice, stmt, final_store(stmt)->access.operand->span)));
         break;
     case KEEP_WHOLE:
-        wrap_all(e, slice, stmt);
+        load_in(e, slice, stmt);
         break;
     case KEEP_HEADER: {
-        wrap_all(e, slice, stmt->init);
-        wrap_all(e, slice, stmt->head);
+        holders_edit(e, stmt, slice);
+        load_in(e, slice, stmt->init);
+        load_in(e, slice, stmt->head);
         const StmtList nested = nested_statements(e->arena, stmt);
-        VEC_FOR (inner, nested)
+        VEC_FOR (inner, nested) {
+            declare_counter(e, inner);
             prune(e, slice, inner);
+            close_counter(e, inner);
+        }
     }
     }
 }
@@ -111,6 +124,7 @@ static const Code *pruned_body(Emitter *e, const RegisterPrefetch *prefetch)
     VEC_FOR (stmt, prefetch->pipeline.match.slice.statements) {
         e->editor = editor_like(&in_place);
         prune(e, &prefetch->slice, stmt);
+        VEC_PUSH(e->arena, quoted, holders_counter(e, stmt));
         VEC_PUSH(e->arena, quoted, editor_quote(&e->editor, stmt->span, stmt->span));
     }
     e->editor = in_place;
@@ -126,24 +140,10 @@ static const Code *precondition(Emitter *e, const Pipeline *pipeline)
     e->uses_proved |= plan_has_gate(e->plan);
     if (plan_has_gate(e->plan))
         VEC_PUSH(e->arena, tests, CODE("%n", e->names->proved));
+    e->uses_apart |= pipeline->alias_tests.count > 0;
     if (pipeline->alias_tests.count)
         VEC_PUSH(e->arena, tests, CODE("%n", e->names->apart));
     return code_join(e->arena, tests, " && ");
-}
-
-static const Code *declare_holder(const Emitter *e, const TileLoad *load, const Code *condition)
-{
-    const StmtFacts *facts = facts_of(e->plan->subject->facts, load->stmt);
-    const Variables roots = (load->stmt->kind == STMT_LOAD ? facts->address : facts->value)->roots;
-    const char *source = roots.count == 1 && roots.items[0]->name ? roots.items[0]->name : "value";
-    const char *name = names_claim(&e->names->taken, string_format(e->arena, "next_%s", source + (source[0] == '_')));
-    e->names->holders[load->stmt->id] = name;
-    Codes counts = {0};
-    /* Any count is sound, since what does not fit is loaded in place. */
-    for (size_t i = 0; i < load->iterations.count; i++)
-        VEC_PUSH(e->arena, counts, code_number(e->arena, load->counts[i], NUMBER_THREADS, load->count_constants[i]));
-    return CODE(condition ? "@prefetched<%c> %n(%c);\n" : "@prefetched<%c> %n;\n", code_join(e->arena, counts, ", "),
-                name, condition);
 }
 
 const Code *register_prefetch_start(Emitter *e, const Stmt *stmt)
@@ -155,9 +155,11 @@ const Code *register_prefetch_start(Emitter *e, const Stmt *stmt)
     const Code *code = CODE("// take() returns what load() read an iteration earlier: keep their operands alike.\n");
     STMT_WALK (piece, e->plan->subject->kernel, stmt)
         if (tile_load_at(prefetch->slice.loads, piece))
-            CODE_ADD(code, "%c", declare_holder(e, tile_load_at(prefetch->slice.loads, piece), condition));
+            CODE_ADD(code, "%c", holder_declare(e, tile_load_at(prefetch->slice.loads, piece), condition));
     const Prefetch printed = prefetch_print_loads(e, &prefetch->pipeline, pruned_body(e, prefetch), condition);
-    e->names->load_calls[prefetch->pipeline.match.issued_after->id] = printed.in_loop;
+    e->names->load_calls[prefetch->pipeline.match.issued_after->id] =
+        prefetch->issue_test ? CODE("if (%c)\n\t%c", emit_value(e, prefetch->issue_test), printed.in_loop)
+                             : printed.in_loop;
     return CODE("%c%c", code, printed.before_loop);
 }
 

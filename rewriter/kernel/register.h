@@ -8,5 +8,3 @@
 const Code *register_prefetch_start(Emitter *e, const Stmt *stmt);
 /* The lambda's call, if it follows the statement. */
 const Code *register_prefetch_call(const Emitter *e, const Stmt *stmt);
-/* Edits the statement if it is one of those loads. */
-void register_take(Emitter *e, const Stmt *stmt);

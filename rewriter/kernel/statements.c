@@ -3,6 +3,7 @@
 #include "rewriter/kernel/address_swizzle.h"
 #include "rewriter/kernel/calls.h"
 #include "rewriter/kernel/element.h"
+#include "rewriter/kernel/holders.h"
 #include "rewriter/kernel/layout.h"
 #include "rewriter/kernel/prefetch.h"
 #include "rewriter/kernel/register.h"
@@ -95,6 +96,7 @@ void statements_edit_call(Emitter *e, const Stmt *call)
     Emitter callee = emitter_for_call(e, call);
     edit_statement(&callee, call->body, NULL);
     swizzle_wrap_sites(&callee);
+    holders_pass(e, &callee, HELPER_TAKES);
     call_redirect(e, &callee);
 }
 
@@ -105,7 +107,7 @@ static void edit_parts(Emitter *e, const Stmt *stmt, const Prefetch *prefetch)
         element_wrap_accessor(e, site);
     else if (site && site->rung == RUNG_ELEMENT && site->copy->form != COPY_IN_MACRO)
         editor_replace(&e->editor, stmt->span, element_copy(e, site));
-    register_take(e, stmt);
+    holders_edit(e, stmt, NULL);
     if (VEC_HAS(e->plan->decided.rolled_loops, stmt))
         unroll_insert(&e->editor, stmt, CODE("@unrolled_copies"));
     if (VEC_HAS(e->plan->decided.unrolled_loops, stmt))
@@ -190,8 +192,10 @@ static void edit_statement(Emitter *e, const Stmt *stmt, const Prefetch *prefetc
     const Step *step = plan_step(e->plan, stmt);
     Codes lines_before = {0}, lines_after = {0};
     add_statements(e, stmt, step->before, &lines_before);
+    VEC_PUSH(e->arena, lines_before, element_read_backs(e, stmt));
     const Prefetch own = step->starts ? start_pipeline(e, stmt, &lines_before) : (Prefetch){0};
     VEC_PUSH(e->arena, lines_before, register_prefetch_start(e, stmt));
+    VEC_PUSH(e->arena, lines_before, holders_counter(e, stmt));
     if (prefetch && plan_step(e->plan, last)->prefetches)
         VEC_PUSH(e->arena, lines_after, prefetch->in_loop);
     VEC_PUSH(e->arena, lines_after, register_prefetch_call(e, stmt));

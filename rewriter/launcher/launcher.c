@@ -112,7 +112,7 @@ static const Code *condition(const Emitter *e, const char *launch, Entry entry, 
         VEC_FOR (test, pipeline->alias_tests)
             if (pipeline->asks_driver)
                 codes_add_once(e->arena, &lines,
-                               CODE("@are_apart(%n, %n%c)", test.source->name, test.target->name,
+                               CODE("@are_apart(%n, %n%c)", test.source_name, test.target_name,
                                     test.may_step_back ? CODE(", @either_may_be_an_end") : NULL));
     if (decided->least_tma_bytes && !entry.packs)
         VEC_PUSH(e->arena, lines, tile_is_large(e));

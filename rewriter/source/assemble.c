@@ -13,9 +13,18 @@ typedef struct {
     const Function *function;
     CodeEdits edits;
     bool changes_signature;
+    HelperRole role;
     VEC(const Stmt *) calls;
     const char *suffix; /* "" if it is made in place */
 } Variant;
+
+static const struct {
+    const char *suffix, *comment;
+} roles[] = {
+    [HELPER_COPIES] = {"async", "with asynchronous copies that its callers may have to wait for"},
+    [HELPER_LOADS_AHEAD] = {"ahead", "cut down to its loads, which go to registers"},
+    [HELPER_TAKES] = {"prefetched", "with its loads taken from registers"},
+};
 
 typedef struct {
     Arena *arena;
@@ -63,7 +72,8 @@ static size_t intern_variant(Assembly *a, const Unit *unit, const EditTemplate *
                  (Variant){.unit = unit,
                            .function = helper->function,
                            .edits = edits,
-                           .changes_signature = helper->changes_signature});
+                           .changes_signature = helper->changes_signature,
+                           .role = helper->role});
     VEC_PUSH(a->arena, a->variants.items[index].calls, helper->call);
     return index;
 }
@@ -109,7 +119,8 @@ static void name_variants(Assembly *a)
         Names names = names_for_unit(a->arena, variant->unit);
         VEC_FOR (name, used)
             names_claim(&names, name);
-        const char *name = names_claim(&names, string_format(a->arena, "%s_async", variant->function->name));
+        const char *name =
+            names_claim(&names, string_format(a->arena, "%s_%s", variant->function->name, roles[variant->role].suffix));
         VEC_PUSH(a->arena, used, name);
         variant->suffix = name + strlen(variant->function->name);
     }
@@ -132,8 +143,8 @@ static void add_copy(const Assembly *a, const Variant *variant, Editor *all)
 {
     const Function *function = variant->function;
     editor_put(all, span_at(function->span.file, span_with_comments(function->span).end),
-               code_format(a->arena, "\n\n// %s, with asynchronous copies that its callers may have to wait for.\n%c",
-                           function->name, quote_variant(a, variant, function->span.end)),
+               code_format(a->arena, "\n\n// %s, %s.\n%c", function->name, roles[variant->role].comment,
+                           quote_variant(a, variant, function->span.end)),
                function->span);
 }
 

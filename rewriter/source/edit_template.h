@@ -5,11 +5,15 @@
 
 #include "rewriter/source/editor.h"
 
+/* What a helper is copied for. */
+typedef enum { HELPER_COPIES, HELPER_LOADS_AHEAD, HELPER_TAKES } HelperRole;
+
 typedef struct {
     const Function *function;
     const Stmt *call; /* NULL for the kernel */
     CodeEdits edits;
     bool changes_signature;
+    HelperRole role;
 } EditTemplate;
 
 /* A kernel's gate names a function that is defined after it. */

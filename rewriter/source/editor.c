@@ -98,6 +98,11 @@ static bool follows_gap(const SourceFile *file, unsigned start)
     return !end || strchr("{\r\n", file->bytes[end - 1]);
 }
 
+bool span_starts_line(Span span)
+{
+    return starts_line(span.file, span.begin);
+}
+
 Span span_at(const SourceFile *file, unsigned offset)
 {
     return (Span){file, offset, offset, true};

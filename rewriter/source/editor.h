@@ -28,6 +28,8 @@ const char *indentation_of(Arena *arena, Span span);
 Span span_at(const SourceFile *file, unsigned offset);
 /* The statement with the comment lines right above it and the comment that ends its last line. */
 Span span_with_comments(Span span);
+/* True if nothing comes before it on its line. */
+bool span_starts_line(Span span);
 /* True if nothing else is on its lines. */
 bool span_is_alone(Span span);
 

@@ -32,10 +32,19 @@ __global__ void learns(const int *__restrict__ in, int *__restrict__ bins, int n
 {
     __shared__ int s[128];
     int sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_in;
+    auto load_ahead = [&](int b) {
+        if (b < n) {
+            next_in.load(in[b + threadIdx.x]);
+        }
+    };
+    load_ahead(0);
     for (int b = 0; b < n; b += 128) {
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}}[loop-synchronises]
-        s[threadIdx.x] = in[b + threadIdx.x];
+        s[threadIdx.x] = next_in.take(in[b + threadIdx.x]);
         __syncthreads();
+        load_ahead(b + 128);
         sum += atomicAdd(&bins[threadIdx.x], s[127 - threadIdx.x]);
         __syncthreads();
     }

@@ -69,14 +69,17 @@ __global__ void flat(const float *in, int trips, float *out)
     copylift::prefetched<8> next_in;
     auto load_ahead = [&](int k) {
         if (k < trips) {
-            for (int i = threadIdx.x * 4; i < 64 * 32; i += 64 * 4)
-                next_in.load(reinterpret_cast<const float4 *>(&in[k * 64 * 32 + i])[0], (i - int(threadIdx.x * 4)) / (64 * 4));
+            unsigned nth = 0;
+            #pragma unroll
+            for (int i = threadIdx.x * 4; next_in.has_room(nth) && (i < 64 * 32); i += 64 * 4, nth++)
+                next_in.load(reinterpret_cast<const float4 *>(&in[k * 64 * 32 + i])[0], nth);
         }
     };
     load_ahead(0);
     for (int k = 0; k < trips; k++) {
-        for (int i = threadIdx.x * 4; i < 64 * 32; i += 64 * 4)
-            reinterpret_cast<float4 *>(&block[i])[0] = next_in.take(reinterpret_cast<const float4 *>(&in[k * 64 * 32 + i])[0], (i - int(threadIdx.x * 4)) / (64 * 4));
+        unsigned nth = 0;
+        for (int i = threadIdx.x * 4; i < 64 * 32; i += 64 * 4, nth++)
+            reinterpret_cast<float4 *>(&block[i])[0] = next_in.take(reinterpret_cast<const float4 *>(&in[k * 64 * 32 + i])[0], nth);
         __syncthreads();
         load_ahead(k + 1);
         for (int i = 0; i < 32; i++)

@@ -70,7 +70,7 @@ static __global__ void breaks_before_the_barrier(const float *a, float *out, int
     __shared__ float s[32];
     float sum = 0;
     for (int k = 0;; k += 32) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
+        // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: {{.*}} [loop-form]
         s[threadIdx.x] = a[k + threadIdx.x];
         if (k == n)
             break;

@@ -139,12 +139,32 @@ static __global__ void breaks_before_the_barrier(const float *a, float *out, int
 {
     __shared__ float s[32];
     float sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_a;
+    int k_ahead = 0;
+    bool has_ended = false;
+    auto load_ahead = [&] {
+        auto &k = k_ahead;
+        if (!has_ended) {
+            has_ended = true;
+            while (true) {
+                next_a.load(a[k + threadIdx.x]);
+                if (k == n)
+                    break;
+                k += 32;
+                has_ended = false;
+                break;
+            }
+        }
+    };
+    load_ahead();
     for (int k = 0;; k += 32) {
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
-        s[threadIdx.x] = a[k + threadIdx.x];
+        s[threadIdx.x] = next_a.take(a[k + threadIdx.x]);
         if (k == n)
             break;
         __syncthreads();
+        load_ahead();
         sum += s[31 - threadIdx.x];
         __syncthreads();
     }

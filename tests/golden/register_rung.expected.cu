@@ -163,30 +163,36 @@ static __global__ void inner_loops(const short *in, const int *order, float *out
     auto load_ahead = [&](int k) {
         decltype(i) i;
         if (k < n) {
-            for (i = threadIdx.x; i < 128; i += blockDim.x)
+            unsigned nth = 0;
+            #pragma unroll
+            for (i = threadIdx.x; next_in.has_room(nth) && (i < 128); i += blockDim.x, nth++)
                 // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
                 if (k + i < n)
-                    next_in.load(in[k + i], (i - int(threadIdx.x)) / int(blockDim.x));
+                    next_in.load(in[k + i], nth);
             for (int row = 0; row < 2; row++) {
-                for (int column = threadIdx.x; column < 64; column += blockDim.x) {
+                unsigned nth2 = 0;
+                #pragma unroll
+                for (int column = threadIdx.x; next_in2.has_room(0, nth2) && (column < 64); column += blockDim.x, nth2++) {
                     const int at = k + 64 * row + column;
                     if (at < n)
-                        next_in2.load(in[order[at]], row, (column - int(threadIdx.x)) / int(blockDim.x));
+                        next_in2.load(in[order[at]], row, nth2);
                 }
             }
         }
     };
     load_ahead(0);
     for (int k = 0; k < n; k += 128) {
-        for (i = threadIdx.x; i < 128; i += blockDim.x)
+        unsigned nth = 0;
+        for (i = threadIdx.x; i < 128; i += blockDim.x, nth++)
             // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
-            s[i] = k + i < n ? next_in.take(in[k + i], (i - int(threadIdx.x)) / int(blockDim.x)) : -1;
+            s[i] = k + i < n ? next_in.take(in[k + i], nth) : -1;
         for (int row = 0; row < 2; row++) {
-            for (int column = threadIdx.x; column < 64; column += blockDim.x) {
+            unsigned nth2 = 0;
+            for (int column = threadIdx.x; column < 64; column += blockDim.x, nth2++) {
                 const int at = k + 64 * row + column;
                 float value = 0, bias = row;
                 if (at < n)
-                    value = next_in2.take(in[order[at]], row, (column - int(threadIdx.x)) / int(blockDim.x));
+                    value = next_in2.take(in[order[at]], row, nth2);
                 gathered[row][column] = value + bias;
             }
         }

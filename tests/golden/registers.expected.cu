@@ -27,15 +27,18 @@ __global__ void halos(const float *in, float *out, int planes)
     copylift::prefetched<2> next_in;
     auto load_ahead = [&](int z) {
         if (z < planes) {
-            for (int i = threadIdx.x; i < 70; i += 64) {
-                next_in.load(in[z * 210 + 3 * i + 2], (i - int(threadIdx.x)) / 64);
+            unsigned nth = 0;
+            #pragma unroll
+            for (int i = threadIdx.x; next_in.has_room(nth) && (i < 70); i += 64, nth++) {
+                next_in.load(in[z * 210 + 3 * i + 2], nth);
             }
         }
     };
     load_ahead(0);
     for (int z = 0; z < planes; z++) {
-        for (int i = threadIdx.x; i < 70; i += 64) {
-            third[i] = next_in.take(in[z * 210 + 3 * i + 2], (i - int(threadIdx.x)) / 64);
+        unsigned nth = 0;
+        for (int i = threadIdx.x; i < 70; i += 64, nth++) {
+            third[i] = next_in.take(in[z * 210 + 3 * i + 2], nth);
             sum += in[i];
         }
         copylift::wait_groups<0>();

@@ -171,17 +171,22 @@ static const Stmt *find_draining_load(const Plan *plan, const Stmt *loop)
     return NULL;
 }
 
+bool cost_is_short(const Plan *plan, const Stmt *loop)
+{
+    return loop->condition && !plan->options->all && !requested_stages(plan, loop) &&
+           count_iterations(plan, loop) < (targets_have(plan->options, HAS_COMMIT_GROUPS) ? 3 : 4);
+}
+
 const Reason *cost_check_loop(const Plan *plan, const Stmt *loop)
 {
     const int requested = requested_stages(plan, loop);
     if (requested == 1)
         return refusal(plan->arena, REASON_TURNED_OFF, NULL, NULL, "not prefetched: one stage was asked for");
-    const int iterations = loop->condition ? count_iterations(plan, loop) : ITERATIONS_COUNTED;
     if (plan->options->all || requested)
         return NULL;
-    if (iterations < (targets_have(plan->options, HAS_COMMIT_GROUPS) ? 3 : 4))
+    if (cost_is_short(plan, loop))
         return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not prefetched: the loop runs only %d iteration(s)",
-                       iterations);
+                       count_iterations(plan, loop));
     const Stmt *load = find_draining_load(plan, loop);
     return load ? refusal(plan->arena, REASON_NO_GAIN, load, "this one",
                           "not prefetched: an ordinary load in the loop would wait for the prefetch")
@@ -450,6 +455,8 @@ static bool merges_loads(const Plan *plan, const Stmt *wait)
 
 bool cost_overlaps_compute(const Plan *plan, const Site *site)
 {
+    if (site->rung == RUNG_ELEMENT && site->copy->form == COPY_AT_LOAD)
+        return true;
     const Stmt *store = site->copy->store, *wait = next_wait(plan, store);
     const Stmt *loop = wait && site->rung > RUNG_REGISTER ? tile_loop_around(plan->subject, site->copy) : NULL;
     for (unsigned id = store->id; loop && stmt_contains(loop, wait) && id < wait->id; id++)

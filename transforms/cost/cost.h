@@ -21,3 +21,5 @@ PassResult cost_roll_loops(Plan *plan);
 bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile);
 /* True if the loop reads another part of the tile while the copy is in flight: it is double-buffered by hand. */
 bool cost_overlaps_compute(const Plan *plan, const Site *site);
+/* True if the loop makes too few iterations to repay a prologue. */
+bool cost_is_short(const Plan *plan, const Stmt *loop);

@@ -1,5 +1,6 @@
 #include "transforms/pipelines/alias_check.h"
 
+#include "core/support/text.h"
 #include "transforms/ranges/access_bounds.h"
 
 /* True unless the address is made of sums and products alone. */
@@ -14,9 +15,10 @@ static bool may_step_back(const Term *term)
            may_step_back(term->c) || may_step_back(term->step);
 }
 
-static bool is_between(EarlyRead early_read, const AliasTest *test)
+static bool is_between(const Plan *plan, EarlyRead early_read, const AliasTest *test)
 {
-    return early_read.read->roots.items[0] == test->source && early_read.write->roots.items[0] == test->target;
+    return string_equal(access_argument(plan->arena, early_read.read), test->source_name) &&
+           string_equal(access_argument(plan->arena, early_read.write), test->target_name);
 }
 
 AliasTests alias_tests_by_driver(const Plan *plan, EarlyReads early_reads)
@@ -24,12 +26,14 @@ AliasTests alias_tests_by_driver(const Plan *plan, EarlyReads early_reads)
     AliasTests tests = {0};
     VEC_FOR (early_read, early_reads) {
         size_t i = 0;
-        while (i < tests.count && !is_between(early_read, &tests.items[i]))
+        while (i < tests.count && !is_between(plan, early_read, &tests.items[i]))
             i++;
         if (i == tests.count)
             VEC_PUSH(plan->arena, tests,
                      (AliasTest){.source = early_read.read->roots.items[0],
                                  .target = early_read.write->roots.items[0],
+                                 .source_name = access_argument(plan->arena, early_read.read),
+                                 .target_name = access_argument(plan->arena, early_read.write),
                                  .counts_elements = true});
         tests.items[i].may_step_back |=
             may_step_back(early_read.read->address) || may_step_back(early_read.write->address);
@@ -45,7 +49,7 @@ AliasTests alias_tests_in_kernel(const Plan *plan, EarlyReads early_reads, Const
     for (AliasTest *test = tests.items; test != tests.items + tests.count; test++) {
         Accesses seen = {0};
         VEC_FOR (early_read, early_reads) {
-            for (int writes = 0; writes < 2 && is_between(early_read, test); writes++) {
+            for (int writes = 0; writes < 2 && is_between(plan, early_read, test); writes++) {
                 const Access *access = writes ? early_read.write : early_read.read;
                 Terms *ranges = writes ? &test->writes : &test->reads;
                 if (VEC_HAS(seen, access))

@@ -61,7 +61,7 @@ Counter counter_of(const Plan *plan, const TileLoop *match)
     const Subject *subject = plan->subject;
     const Facts *facts = subject->facts;
     const Stmt *loop = match->loop;
-    if (!loop->loop.init_span.file || !loop->loop.step_span.file || loop_stops_once(subject, loop))
+    if (!loop->loop.init_span.file || !loop->loop.step_span.file || prefetch_stops_once(subject, match))
         return (Counter){0};
     const Stmt *init = only_assignment(subject->kernel, loop->init),
                *step = only_assignment(subject->kernel, loop->step);

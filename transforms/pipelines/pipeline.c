@@ -157,15 +157,17 @@ static bool wants_prefetch(const Plan *plan, const Site *site, const Stmt *loop)
            tile_loop_around(plan->subject, site->copy) == loop;
 }
 
+bool pipeline_may_overrun(const Plan *plan, const Stmt *loop)
+{
+    return plan->options->assume_in_bounds || hints_at(plan->options, plan->subject->kernel, loop).is_in_bounds;
+}
+
 /* Tries to prove the loop with reads that pass its writes, and then without those that no test can cover. */
 static bool match_in_shape(Plan *plan, Copies copies, const Reason **reasons, Shape shape, Pipeline *pipeline)
 {
     const Stmt *loop = tile_loop_around(plan->subject, copies.items[0]);
-    pipeline->match = (TileLoop){.loop = loop,
-                                 .shape = shape,
-                                 .may_read_early = true,
-                                 .may_overrun = plan->options->assume_in_bounds ||
-                                                hints_at(plan->options, plan->subject->kernel, loop).is_in_bounds};
+    pipeline->match = (TileLoop){
+        .loop = loop, .shape = shape, .may_read_early = true, .may_overrun = pipeline_may_overrun(plan, loop)};
     if (!match_tile_loop(plan->subject, copies, reasons, &pipeline->match))
         return false;
     const EarlyReads early_reads = pipeline->match.slice.early_reads;
@@ -271,11 +273,27 @@ PassResult pipelines_choose(Plan *plan)
     return PASS_DONE;
 }
 
+/* The read needs the stage, and the prefetch cannot have the value. */
+static bool can_read_back(const Site *site)
+{
+    const Copy *copy = site->copy;
+    if (!site->pipeline || site->pipeline->ring.issued_after->last_id + 1 != copy->read_back.place->id)
+        return false;
+    VEC_FOR (stmt, site->pipeline->match.slice.statements)
+        if (stmt->id > copy->statement->id && VEC_HAS(stmt->mentions, copy->read_back.holder))
+            return false;
+    return true;
+}
+
 PassResult pipelines_reject_late_copies(Plan *plan)
 {
     bool is_rejected = false;
     for (size_t i = 0; i < plan->sites.count; i++) {
         Site *site = &plan->sites.items[i];
+        if (site->rung != RUNG_NONE && site->copy->read_back.holder && !can_read_back(site))
+            is_rejected |= plan_reject(plan, site, REJECT_ASYNC,
+                                       refusal(plan->arena, REASON_VALUE_REUSED, NULL, NULL,
+                                               "left alone: '%s' has another use", site->copy->read_back.holder->name));
         if (site->rung != RUNG_NONE && site->copy->is_loaded_ahead && !site->pipeline)
             is_rejected |=
                 plan_reject(plan, site, REJECT_ASYNC,

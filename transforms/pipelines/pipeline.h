@@ -11,3 +11,5 @@ PassResult pipelines_choose(Plan *plan);
 const Reason *pipeline_check_text(const Plan *plan, const TileLoop *match);
 /* Rejects the copies that the source loads an iteration ahead and the plan does not. */
 PassResult pipelines_reject_late_copies(Plan *plan);
+/* True if the user promises valid addresses in any iteration that the loop's test allows. */
+bool pipeline_may_overrun(const Plan *plan, const Stmt *loop);

@@ -1,5 +1,6 @@
 #include "transforms/plan/editable.h"
 
+#include "core/ir/surround.h"
 #include "core/support/text.h"
 
 bool plan_can_edit(const Plan *plan, const Function *function)
@@ -71,6 +72,16 @@ const Stmt *uneditable_call(const Plan *plan, const Stmt *stmt)
     while (call && !check_call(plan, call))
         call = call->call;
     return call;
+}
+
+const Reason *editable_check_arguments(const Plan *plan, const Stmt *call)
+{
+    const Function *function = call->callee.function;
+    if (function->is_lambda || call->callee.chooser_span.file || !span_editable(function->parameters_span) ||
+        !call_arguments_start(call))
+        return refusal(plan->arena, REASON_NOT_EDITABLE, call, "called here",
+                       "not prefetched: '%s' cannot be given another parameter", function->name);
+    return check_call(plan, call);
 }
 
 /* A call in a statement that is printed anew, or is only a fallback, leaves its function as it is. */

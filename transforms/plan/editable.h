@@ -10,3 +10,5 @@ bool plan_can_edit(const Plan *plan, const Function *function);
 const char *chosen_function_name(const Kernel *kernel, const Stmt *call);
 /* A call around the statement whose function cannot be changed for that call alone; NULL if there is none. */
 const Stmt *uneditable_call(const Plan *plan, const Stmt *stmt);
+/* Why the call cannot go to a copy of its function that has more parameters. NULL if it can. */
+const Reason *editable_check_arguments(const Plan *plan, const Stmt *call);

@@ -25,10 +25,10 @@ Site hinted_site(const Plan *plan, const Copy *copy)
         site.rejections[REJECT_TILE] =
             refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL, "not copied 16 bytes at a time: %s",
                     copy->is_bytewise ? "it is a copy of bytes" : "the tile is volatile");
-    if (!copy->refusal && copy->is_loaded_ahead)
+    if (!copy->refusal && (copy->is_loaded_ahead || copy->form == COPY_AT_LOAD || copy->read_back.holder))
         site.rejections[REJECT_TILE] =
             refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL,
-                    "not copied 16 bytes at a time: the fallback would need the register's prefetch");
+                    "not copied 16 bytes at a time: the fallback would need the value in its register");
     if (!copy->refusal && copy->shares_declaration)
         site.rejections[REJECT_TILE] =
             refusal(plan->arena, REASON_NOT_A_TILE, NULL, NULL,

@@ -47,6 +47,8 @@ void plan_assume(Plan *plan, Assumptions more)
             plan->assumed.shape.size[axis] = more.shape.size[axis];
     VEC_FOR (precondition, more.preconditions)
         preconditions_add(plan->arena, &plan->assumed.preconditions, precondition);
+    VEC_FOR (test, more.block_tests)
+        VEC_PUSH(plan->arena, plan->assumed.block_tests, test);
 }
 
 /* ---- Queries ---- */
@@ -136,7 +138,10 @@ bool plan_drops(const Plan *plan, const Stmt *stmt)
 
 bool site_replaces(const Site *site, const Stmt *stmt)
 {
-    return site->rung == RUNG_ELEMENT && site->copy->form == COPY_IN_MACRO && site->copy->statement == stmt;
+    const Copy *copy = site->copy;
+    if (site->rung == RUNG_ELEMENT && copy->form == COPY_AT_LOAD)
+        return copy->statement == stmt || stmt_source(copy->double_buffer.fill) == stmt;
+    return site->rung == RUNG_ELEMENT && copy->form == COPY_IN_MACRO && copy->statement == stmt;
 }
 
 bool plan_replaces(const Plan *plan, const Stmt *stmt)
@@ -158,6 +163,16 @@ bool layout_edits_within(const Layout *layout, const Stmt *root)
     return false;
 }
 
+TileLoads plan_register_loads(const Plan *plan, const Stmt *stmt)
+{
+    TileLoads loads = {0};
+    VEC_FOR (prefetch, plan->decided.register_prefetches)
+        VEC_FOR (load, prefetch->slice.loads)
+            if (stmt_contains(prefetch->pipeline.match.loop->body, stmt) && stmt_contains(stmt, load.stmt))
+                VEC_PUSH(plan->arena, loads, load);
+    return loads;
+}
+
 bool plan_changes_call(const Plan *plan, const Stmt *call)
 {
     STMT_WALK (stmt, plan->subject->kernel, call->body) {
@@ -173,7 +188,7 @@ bool plan_changes_call(const Plan *plan, const Stmt *call)
     VEC_FOR (layout, plan->layouts)
         if (layout_edits_within(&layout, call->body))
             return true;
-    return plan_step(plan, call)->gives_source;
+    return plan_step(plan, call)->gives_source || plan_register_loads(plan, call->body).count;
 }
 
 /* Two stages wait for everything. With a second pipeline, the newest groups may be the other's. */
@@ -193,7 +208,8 @@ bool plan_has_gate(const Plan *plan)
 
 bool plan_tests_at_run_time(const Plan *plan)
 {
-    return !shape_equal(plan->assumed.shape, (Shape){0}) || plan->assumed.preconditions.count;
+    return !shape_equal(plan->assumed.shape, (Shape){0}) || plan->assumed.preconditions.count ||
+           plan->assumed.block_tests.count;
 }
 
 static bool asks_driver(const Plan *plan)
@@ -226,4 +242,12 @@ int plan_score(const Plan *plan)
             score += 2 + (site.unit != NULL) + (plan_tma_copy(plan, site.copy) != NULL) + (site.rung == RUNG_TENSOR) +
                      (!site.unit && (site.has_contiguous_lanes || site.neighbours.count)) + 4 * (site.pipeline != NULL);
     return score;
+}
+
+bool plan_can_test_parameters(const Plan *plan)
+{
+    VEC_FOR (site, plan->sites)
+        if (!site.rejections[REJECT_ASYNC] && (site.copy->statement ? site.copy->statement : site.copy->store)->call)
+            return false;
+    return true;
 }

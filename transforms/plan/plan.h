@@ -67,9 +67,10 @@ typedef struct {
 /* The prefetch may run ahead if the bytes that it reads through one parameter miss those written through another. */
 typedef struct {
     const Variable *source, *target;
-    Terms reads, writes;  /* ranges of offsets; none if the driver is asked */
-    bool counts_elements; /* and not bytes */
-    bool may_step_back;   /* a pointer may be the end of its allocation */
+    const char *source_name, *target_name; /* the parameters, or the fields of them that hold the pointers */
+    Terms reads, writes;                   /* ranges of offsets; none if the driver is asked */
+    bool counts_elements;                  /* and not bytes */
+    bool may_step_back;                    /* a pointer may be the end of its allocation */
 } AliasTest;
 
 typedef VEC(AliasTest) AliasTests;
@@ -95,6 +96,7 @@ typedef struct {
 typedef struct {
     Pipeline pipeline;
     LoadSlice slice;
+    const Term *issue_test; /* where the prefetch stands in a short inner loop: that this is its last iteration */
 } RegisterPrefetch;
 
 /* What the runtime header needs to work out, for any constants, whether the stages fit. */
@@ -258,6 +260,8 @@ const TmaCopy *plan_tma_copy(const Plan *plan, const Copy *copy);
 /* The pipeline that gives a static array stages. */
 const Pipeline *plan_pipeline_of(const Plan *plan, const Variable *tile);
 const RegisterPrefetch *plan_register_prefetch(const Plan *plan, const Stmt *loop);
+/* The loads at or beneath `stmt` that a loop around it prefetches into registers. */
+TileLoads plan_register_loads(const Plan *plan, const Stmt *stmt);
 const Layout *plan_layout_of(const Plan *plan, const Variable *array);
 /* True if a whole stage of the object is copied to another, before or after its loop. */
 bool plan_copies_stages(const Plan *plan, const Variable *object);
@@ -265,7 +269,8 @@ bool plan_copies_stages(const Plan *plan, const Variable *object);
 const Tile *site_tile(const Site *site);
 /* True if the statement only forwards a value that an asynchronous copy now moves. */
 bool plan_drops(const Plan *plan, const Stmt *stmt);
-/* True if the statement is a macro's use or a setter's call, and is printed anew as element copies. */
+/* True if the statement is printed anew for element copies: a macro's use, a setter's call, or either end of a
+ * COPY_AT_LOAD. */
 bool plan_replaces(const Plan *plan, const Stmt *stmt);
 bool site_replaces(const Site *site, const Stmt *stmt);
 /* True if it changes an address or a leading dimension beneath `root`. */
@@ -277,6 +282,8 @@ bool plan_counts_copies(const Plan *plan, const Stmt *stmt);
 /* True if the output tests constants when it is compiled. */
 bool plan_has_gate(const Plan *plan);
 bool plan_tests_at_run_time(const Plan *plan);
+/* False if a helper may have to repeat those tests, where it cannot name the kernel's parameters. */
+bool plan_can_test_parameters(const Plan *plan);
 /* True if the original entry runs one stage, and a second entry runs the plan's. */
 bool plan_stages_by_entry(const Plan *plan);
 /* True if launches go through a host function that picks the entry. */

@@ -10,6 +10,7 @@ typedef struct {
     ConstantSet asserted;   /* have this parse's values too, but no gate can name them: a static_assert tests them */
     Shape shape;            /* of the block; 0 along an axis of any size */
     Preconditions preconditions;
+    Terms block_tests; /* that no thread of the block takes an early exit; see holds_in_block */
 } Assumptions;
 
 typedef struct {

@@ -7,7 +7,7 @@ enum { MOST_PIECES = 400, LARGEST_UNNAMED = 3 };
 
 typedef struct {
     const Subject *subject;
-    bool counts_elements;
+    bool counts_elements, has_no_variables;
     ConstantSet constants;
     Terms guards; /* all hold where the access is made */
     int pieces;
@@ -57,7 +57,7 @@ static const Term *combined(Bounder *b, const Term *left, Operator op, const Ter
 /* A long range gets a variable, called after the source's. */
 static const Term *named(Bounder *b, const Term *term, const Term *range)
 {
-    const bool is_long = is_range(range) && range->size > LARGEST_UNNAMED;
+    const bool is_long = !b->has_no_variables && is_range(range) && range->size > LARGEST_UNNAMED;
     return term->kind == TERM_NAMED && term->variable->name && is_long
                ? range_named(b->subject->arena, term->variable, range)
                : range;
@@ -105,7 +105,8 @@ static const Term *builtin(Bounder *b, const Term *term)
 /* An unsigned counter can go down by a huge step, or wrap past a huge bound, though either is a bare parameter. */
 static const Term *loop_operand(Bounder *b, const Term *term)
 {
-    const bool may_be_huge = !term->type->is_signed && term_strip(term)->kind == TERM_PARAMETER;
+    const bool may_be_huge =
+        !term->type->is_signed && (term_strip(term)->kind == TERM_PARAMETER || term_strip(term)->kind == TERM_EXTRACT);
     return may_be_huge ? CALL("as_unsigned", exact(b, term), NULL) : wrapped(b, term);
 }
 
@@ -182,6 +183,16 @@ static const Term *carried_value(Bounder *b, const Term *carried, bool is_after_
     return combined(b, first, OP_ADD, is_after_loop ? whole_travel(b, carried) : travel(b, carried));
 }
 
+static const Term *field(Bounder *b, const Term *term)
+{
+    const Term *record = term;
+    while (record->kind == TERM_EXTRACT || record->kind == TERM_NAMED)
+        record = record->a;
+    const Scope top = scope_at(b->subject, NULL);
+    const Term *named = record->kind == TERM_PARAMETER && type_is_builtin(term->type) ? name_at(&top, term) : NULL;
+    return named ? named : fail(b);
+}
+
 static const Term *unguarded(Bounder *b, const Term *term)
 {
     int64_t value;
@@ -190,6 +201,8 @@ static const Term *unguarded(Bounder *b, const Term *term)
     switch (term->kind) {
     case TERM_PARAMETER:
         return type_is_builtin(term->type) ? term : fail(b);
+    case TERM_EXTRACT:
+        return field(b, term);
     case TERM_BUILTIN:
         return builtin(b, term);
     case TERM_CAST:
@@ -246,6 +259,8 @@ static const Term *offset(Bounder *b, const Term *pointer, const Variable *root)
     pointer = term_strip(pointer);
     if (pointer->kind == TERM_PARAMETER)
         return pointer->variable == root && root->type->kind == TYPE_POINTER ? &zero : fail(b);
+    if (pointer->kind == TERM_EXTRACT)
+        return &zero;
     const Term *bumped = pointer->kind == TERM_SUMMARY ? carried_out(b, pointer) : NULL;
     const Term *from = bumped ? bumped->a : pointer->a;
     if (!from || from->type->kind != TYPE_POINTER)
@@ -274,7 +289,8 @@ static bool only_steps(const Term *pointer, const Type *element)
         return false;
     const bool steps = pointer->kind == TERM_INDEX || pointer->kind == TERM_CARRIED ||
                        (pointer->kind == TERM_CAST && pointer->is_implicit);
-    return pointer->kind == TERM_PARAMETER || (steps && only_steps(pointer->a, element));
+    return pointer->kind == TERM_PARAMETER || pointer->kind == TERM_EXTRACT ||
+           (steps && only_steps(pointer->a, element));
 }
 
 bool accesses_one_element(const Access *access)
@@ -286,7 +302,7 @@ bool accesses_one_element(const Access *access)
 const Term *access_bounds(const Subject *subject, const Access *access, bool counts_elements, ConstantSet *constants)
 {
     Bounder bounder = {.subject = subject, .counts_elements = counts_elements}, *b = &bounder;
-    if (!access->address || !access->size)
+    if (!access->size || !access_argument(subject->arena, access))
         return NULL;
     for (const PathCondition *path = facts_of(subject->facts, access->stmt)->path; path; path = path->outer)
         if (!path->origin || path->origin->kind != STMT_LOOP || !loop_counter(subject->facts, path->origin))
@@ -296,4 +312,27 @@ const Term *access_bounds(const Subject *subject, const Access *access, bool cou
         range = combined(b, range, OP_ADD, CALL("range", &zero, number(b, access->size, 0)));
     *constants |= b->constants;
     return b->failed ? NULL : is_range(range) ? range : CALL("range", range, NULL);
+}
+
+/* `low < high`, or with `may_equal` `low <= high`, in every thread. */
+static const Term *all_below(Bounder *b, const Term *low, const Term *high, bool may_equal)
+{
+    return CALL(may_equal ? "all_at_most" : "all_below", wrapped(b, low), wrapped(b, high));
+}
+
+const Term *holds_in_block(const Subject *subject, const Term *condition, ConstantSet *constants)
+{
+    Bounder bounder = {.subject = subject, .has_no_variables = true}, *b = &bounder;
+    bool is_negated = false;
+    for (condition = term_strip(condition); condition->kind == TERM_UNARY && condition->op == OP_NOT;
+         condition = term_strip(condition->a))
+        is_negated = !is_negated;
+    if (condition->kind != TERM_BINARY || condition->op < OP_LT || condition->op > OP_GE || condition->loops)
+        return NULL;
+    const bool is_less = (condition->op <= OP_LE) != is_negated;
+    const bool may_equal = (condition->op == OP_LE || condition->op == OP_GE) != is_negated;
+    const Term *test = is_less ? all_below(b, condition->a, condition->b, may_equal)
+                               : all_below(b, condition->b, condition->a, may_equal);
+    *constants |= b->constants | integer_types(b, condition);
+    return b->failed ? NULL : test;
 }

@@ -5,6 +5,9 @@
 
 /* True for `parameter[index]`, however the pointer is stepped, with no cast or field on the way. */
 bool accesses_one_element(const Access *access);
-/* Offsets from the access's one root, a kernel parameter: those of its elements, or else the ends of its bytes. Adds
+/* Offsets from the access's argument (see access_argument): those of its elements, or else the ends of its bytes. Adds
  * the constants that the range rests on. NULL if the kernel's parameters do not bound it. */
 const Term *access_bounds(const Subject *subject, const Access *access, bool counts_elements, ConstantSet *constants);
+/* A test, for the top of the kernel too, that passes only if the comparison holds in every thread of the block. NULL if
+ * there is none. */
+const Term *holds_in_block(const Subject *subject, const Term *condition, ConstantSet *constants);

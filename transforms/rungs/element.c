@@ -91,13 +91,15 @@ static StmtList repeatable_loads(const Subject *subject, const Copy *copy)
 
 const NamedCopy *element_name(const Subject *subject, const Copy *copy)
 {
-    Scope scope = scope_at(subject, copy->statement);
-    if (copy->form != COPY_AS_WRITTEN)
+    const Stmt *fill = copy->double_buffer.fill;
+    Scope scope = scope_at(subject, fill ? stmt_source(fill) : copy->statement);
+    if (copy->form != COPY_AS_WRITTEN && !fill)
         scope.repeatable = repeatable_loads(subject, copy);
     const StmtFacts *facts = facts_of(subject->facts, copy->store);
-    const bool prints_target = copy->is_bytewise || copy->form == COPY_IN_MACRO;
+    const bool prints_target = copy->is_bytewise || copy->form == COPY_IN_MACRO || fill;
     NamedCopy *named = ARENA_NEW(subject->arena, NamedCopy);
-    named->target = prints_target ? name_address(&scope, copy, facts->address) : NULL;
+    named->target =
+        prints_target ? name_address(&scope, copy, fill ? copy->double_buffer.target : facts->address) : NULL;
     named->value = name_choice(&scope, copy, copy->value);
     const PathCondition *outside =
         copy->form == COPY_IN_MACRO ? facts_of(subject->facts, copy->statement)->path : facts->path;

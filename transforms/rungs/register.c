@@ -5,11 +5,15 @@
 #include "transforms/pipelines/alias_check.h"
 #include "transforms/pipelines/counter.h"
 #include "transforms/pipelines/pipeline.h"
+#include "transforms/plan/editable.h"
 #include "transforms/plan/gate.h"
 #include "transforms/plan/hints.h"
 
 /* Of one thread. A 128 x 128 x 16 SGEMM that is prefetched by hand holds 16. */
-enum { USUAL_REGISTERS = 32, MOST_REGISTERS = 128 };
+enum { FEW_REGISTERS = 8, USUAL_REGISTERS = 32, MOST_REGISTERS = 128 };
+
+/* Iterations of a loop that the threads share out, where only the launch knows its bound. */
+enum { USUAL_COUNT = 4, LEAST_COUNT = 2 };
 
 typedef VEC(Site *) Sites;
 
@@ -20,15 +24,26 @@ static bool is_prefetched(const Plan *plan, const Site *site)
     return site->rung != RUNG_NONE && (site->pipeline || cost_overlaps_compute(plan, site));
 }
 
+/* A loop that is too short for a prefetch of its own shares that of the loop around it. */
+static const Stmt *loop_of(const Plan *plan, const Site *site)
+{
+    const Stmt *loop = tile_loop_around(plan->subject, site->copy), *outer = loop ? stmt_loop(loop) : NULL;
+    return outer && !site->pipeline && (loop == outer->body || loop->parent == outer->body) &&
+                   cost_is_short(plan, loop) && loads_awaited_by(plan->subject, outer, site->copy->store).count
+               ? outer
+               : loop;
+}
+
 static Sites sites_of_loop(const Plan *plan, const Stmt *loop)
 {
-    Sites sites = {0};
+    Sites sites = {0}, updates = {0};
     for (Site *site = plan->sites.items; site != plan->sites.items + plan->sites.count; site++)
         if (!site->copy->is_write_back && stmt_contains(loop->body, site->copy->store) &&
-            !is_turned_off(site->copy->store) && tile_loop_around(plan->subject, site->copy) == loop &&
+            !is_turned_off(site->copy->store) && loop_of(plan, site) == loop &&
             loads_awaited_by(plan->subject, loop, site->copy->store).count)
-            VEC_PUSH(plan->arena, sites, site);
-    return sites;
+            VEC_PUSH(plan->arena, *(site->copy->reads_shared ? &updates : &sites), site);
+    /* An update of shared memory is part of the compute wherever the loop also fills a tile. */
+    return sites.count ? sites : updates;
 }
 
 static bool may_give_up_async(const Plan *plan, const Site *site)
@@ -55,17 +70,37 @@ static bool is_changed(const Plan *plan, const Stmt *stmt)
     return false;
 }
 
-/* True if an asynchronous copy has a claim on text that the prefetch repeats or edits. */
+/* True if an asynchronous copy has a claim on text that the prefetch repeats or edits, or on memory that it names. */
 static bool meets_async_copy(const Plan *plan, const RegisterPrefetch *prefetch)
 {
+    const Stmt *loop = prefetch->pipeline.match.loop;
     VEC_FOR (load, prefetch->slice.loads) {
         if (is_changed(plan, load.stmt))
             return true;
         VEC_FOR (site, plan->sites)
-            if (site.rung > RUNG_REGISTER && stmt_source(site.copy->store) == stmt_source(load.stmt))
+            if (site.rung > RUNG_REGISTER &&
+                stmt_contains(stmt_source(stmt_seen_from(loop->call, load.stmt)), site.copy->store))
                 return true;
     }
+    VEC_FOR (site, plan->sites)
+        if (site.rung > RUNG_REGISTER && VEC_HAS(prefetch->slice.named, site.copy->read_back.holder))
+            return true;
+    VEC_FOR (pipeline, plan->decided.pipelines)
+        VEC_FOR (handle, pipeline->match.handles)
+            if (stmt_contains(loop, pipeline->ring.loop) && VEC_HAS(prefetch->slice.named, handle))
+                return true;
     return false;
+}
+
+/* Barrier placement knows nothing of the early reads, so it would wait for such a copy too late. */
+static Sites async_tables(const Plan *plan, const RegisterPrefetch *prefetch)
+{
+    Sites sites = {0};
+    for (Site *site = plan->sites.items; site != plan->sites.items + plan->sites.count; site++)
+        VEC_FOR (table, prefetch->slice.shared)
+            if (site->rung > RUNG_REGISTER && !site->copy->is_write_back && same_shared_object(table, site->copy->tile))
+                VEC_ADD_ONCE(plan->arena, sites, site);
+    return sites;
 }
 
 /* ---- Matching ---- */
@@ -75,8 +110,8 @@ static int64_t registers_held(TileLoads loads)
     int64_t total = 0;
     VEC_FOR (load, loads) {
         int64_t words = (load.stmt->object_type->size + 3) / 4;
-        for (size_t i = 0; i < load.iterations.count; i++)
-            words *= load.counts[i];
+        VEC_FOR (inner, load.loops)
+            words *= inner.count;
         total += words;
     }
     return total;
@@ -102,6 +137,60 @@ static const Stmt *place_of_issue(const Plan *plan, const Stmt *loop, Sites site
     return place;
 }
 
+/* Where the last tile is filled and used in a short inner loop, the loads overlap that loop's last compute. */
+static void choose_place(const Plan *plan, Sites sites, RegisterPrefetch *prefetch)
+{
+    TileLoop *match = &prefetch->pipeline.match;
+    const Stmt *inner = tile_loop_around(plan->subject, VEC_LAST(sites)->copy);
+    if (inner->body->kind != STMT_BLOCK)
+        return;
+    match->issued_after = place_of_issue(plan, inner, sites);
+    if (inner == match->loop)
+        return;
+    const LoopSet around = facts_loops_outwards(plan->subject->facts, match->loop);
+    if (!(facts_of(plan->subject->facts, inner)->condition->loops & around))
+        prefetch->issue_test = last_iteration_test(plan->subject, inner, match->issued_after);
+    /* Any other tile loop would take what the prefetch has not loaded, if this one made no iteration. */
+    VEC_FOR (site, sites)
+        if (!stmt_contains(inner, site->copy->store))
+            prefetch->issue_test = NULL;
+    if (!prefetch->issue_test)
+        match->issued_after = NULL;
+}
+
+static const Reason *check_helpers(const Plan *plan, const Stmt *loop, TileLoads loads)
+{
+    const Reason *reason = NULL;
+    VEC_FOR (load, loads)
+        for (const Stmt *call = load.stmt->call; call != loop->call && !reason; call = call->call)
+            reason = editable_check_arguments(plan, call);
+    return reason;
+}
+
+static const Reason *match_loads(const Plan *plan, const Stmt *loop, Sites sites, int64_t usual_count, TileLoads *found)
+{
+    const Reason *reason = NULL;
+    *found = (TileLoads){0};
+    VEC_FOR (site, sites) {
+        const StmtList loads = loads_awaited_by(plan->subject, loop, site->copy->store);
+        VEC_FOR (load, loads)
+            if (!reason)
+                reason =
+                    match_tile_load(plan->subject, loop, load, (Estimate){plan->constraints.shape, usual_count}, found);
+        reason = reason ? reason : site->rejections[REJECT_REGISTERS];
+    }
+    return reason ? reason : check_helpers(plan, loop, *found);
+}
+
+/* The kernel tests its arguments, and hands the answer down to a helper that holds the loop. */
+static bool can_test_arguments(const Plan *plan, const Stmt *loop)
+{
+    for (const Stmt *call = loop->call; call; call = call->call)
+        if (editable_check_arguments(plan, call))
+            return false;
+    return true;
+}
+
 static const Reason *check_loop(const Plan *plan, const Stmt *loop)
 {
     const Kernel *kernel = plan->subject->kernel;
@@ -109,43 +198,61 @@ static const Reason *check_loop(const Plan *plan, const Stmt *loop)
         return refusal(plan->arena, REASON_NOT_INSTANTIATED, NULL, NULL,
                        "not prefetched: the template's arguments are not known");
     STMT_WALK (stmt, kernel, loop->body) {
-        if (plan_step(plan, stmt)->starts || plan_register_prefetch(plan, stmt))
-            return refusal(plan->arena, REASON_LOOP_FORM, stmt, "this one",
-                           "not prefetched: an inner loop has the pipeline");
         if (stmt->kind == STMT_CALL && gate_may_miss_class(kernel))
             return refusal(plan->arena, REASON_ADDRESS_NOT_AHEAD, NULL, NULL,
                            "not prefetched: it calls code that a template argument chooses");
     }
     const Reason *reason = cost_check_loop(plan, loop);
-    return reason ? reason : tile_loop_check(plan->subject, loop);
+    return reason ? reason : tile_loop_check_form(plan->subject, loop);
+}
+
+/* Registers that are held all through an inner pipeline save only a small share of its time, so they must be few. */
+static const Reason *check_inner_pipelines(const Plan *plan, const RegisterPrefetch *prefetch)
+{
+    STMT_WALK (stmt, plan->subject->kernel, prefetch->pipeline.match.loop->body) {
+        if (!plan_step(plan, stmt)->starts && !plan_register_prefetch(plan, stmt))
+            continue;
+        bool is_repeated = false;
+        for (const Stmt *around = stmt; around; around = around->parent)
+            is_repeated |=
+                prefetch->slice.kept[around->id] && (around == stmt || prefetch->slice.kept[around->id] != KEEP_HEADER);
+        if (is_repeated || stmt_contains(stmt, prefetch->pipeline.match.issued_after) ||
+            registers_held(prefetch->slice.loads) > FEW_REGISTERS)
+            return refusal(plan->arena, REASON_LOOP_FORM, stmt, "this one",
+                           "not prefetched: an inner loop has the pipeline");
+    }
+    return NULL;
 }
 
 static const Reason *match_prefetch(const Plan *plan, const Stmt *loop, Sites sites, RegisterPrefetch *prefetch)
 {
     const Subject *subject = plan->subject;
-    *prefetch = (RegisterPrefetch){.pipeline.match = {.loop = loop, .may_read_early = !loop->call}};
+    *prefetch = (RegisterPrefetch){.pipeline.match = {.loop = loop, .may_overrun = pipeline_may_overrun(plan, loop)}};
     TileLoop *match = &prefetch->pipeline.match;
-    const Reason *reason = check_loop(plan, loop);
     bool is_asked_for = plan->options->all;
-    VEC_FOR (site, sites) {
-        const StmtList loads = loads_awaited_by(subject, loop, site->copy->store);
-        VEC_FOR (load, loads)
-            reason =
-                reason ? reason : match_tile_load(subject, loop, load, plan->constraints.shape, &prefetch->slice.loads);
-        reason = reason ? reason : site->rejections[REJECT_REGISTERS];
+    VEC_FOR (site, sites)
         is_asked_for |= requested_rung(plan, site) == RUNG_REGISTER;
-    }
+    const Reason *reason = check_loop(plan, loop);
+    reason = reason ? reason : match_loads(plan, loop, sites, USUAL_COUNT, &prefetch->slice.loads);
+    if (!reason && registers_held(prefetch->slice.loads) > USUAL_REGISTERS)
+        reason = match_loads(plan, loop, sites, LEAST_COUNT, &prefetch->slice.loads);
+    if (!reason)
+        choose_place(plan, sites, prefetch);
+    if (!reason && !match->issued_after)
+        reason = refusal(plan->arena, REASON_LOOP_FORM, loop, "this loop",
+                         "not prefetched: it has no one place for the next iteration's loads");
     reason = reason ? reason : match_load_slice(subject, match, &prefetch->slice);
+    reason = reason ? reason : check_inner_pipelines(plan, prefetch);
     if (reason)
         return reason;
     const int64_t registers = registers_held(prefetch->slice.loads);
     if (registers > (is_asked_for ? MOST_REGISTERS : USUAL_REGISTERS))
         return refusal(plan->arena, is_asked_for ? REASON_TOO_LARGE : REASON_NO_GAIN, NULL, NULL,
                        "not prefetched into registers: each thread would hold %lld", (long long)registers);
-    match->issued_after = place_of_issue(plan, loop, sites);
     const EarlyReads early_reads = match->slice.early_reads;
     prefetch->pipeline.alias_tests = alias_tests_in_kernel(plan, early_reads, &match->constants);
-    if (early_reads.count && (!prefetch->pipeline.alias_tests.count || gate_check(plan, match->constants)))
+    if (early_reads.count && (!prefetch->pipeline.alias_tests.count || gate_check(plan, match->constants) ||
+                              !can_test_arguments(plan, loop)))
         return early_read_refusal(subject, early_reads.items[0]);
     return pipeline_check_text(plan, match);
 }
@@ -206,7 +313,7 @@ static PassResult choose_for_loop(Plan *plan, const Stmt *loop)
         return PASS_DONE;
     RegisterPrefetch *prefetch = ARENA_NEW(plan->arena, RegisterPrefetch);
     const Reason *reason = match_prefetch(plan, loop, wanted, prefetch);
-    if (!reason && give_up_async(plan, wanted))
+    if (!reason && (give_up_async(plan, wanted) || give_up_async(plan, async_tables(plan, prefetch))))
         return PASS_REJECTED;
     if (!reason && meets_async_copy(plan, prefetch)) {
         if (may_take_all && !match_prefetch(plan, loop, all, prefetch) && give_up_async(plan, all))

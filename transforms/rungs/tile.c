@@ -4,6 +4,7 @@
 #include "matchers/forwarding.h"
 #include "transforms/cost/resources.h"
 #include "transforms/plan/gate.h"
+#include "transforms/ranges/access_bounds.h"
 #include "transforms/rungs/direct_to_lds.h"
 #include "transforms/rungs/tile_layout.h"
 #include "transforms/rungs/tile_naming.h"
@@ -68,10 +69,29 @@ static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
     return NULL;
 }
 
+/* The tests under which all threads of a block reach the statement. False if some condition has none. */
+static bool test_whole_block(const Plan *plan, const Stmt *stmt, Assumptions *assumed)
+{
+    Terms conditions = {0};
+    for (const PathCondition *path = facts_of(plan->subject->facts, stmt)->path; path; path = path->outer)
+        term_conjuncts(plan->subject->facts->pool, path->condition, &conditions);
+    VEC_FOR (condition, conditions) {
+        if (!condition->varies)
+            continue;
+        VEC_PUSH(plan->arena, assumed->block_tests, holds_in_block(plan->subject, condition, &assumed->constants));
+        if (!VEC_LAST(assumed->block_tests))
+            return false;
+    }
+    return assumed->block_tests.count && plan_can_test_parameters(plan) && !gate_check(plan, assumed->constants);
+}
+
 static void take_unit(Plan *plan, const TileUnit *unit)
 {
     VEC_PUSH(plan->arena, plan->decided.units, unit);
     plan->decided.schedule.steps[unit->statement->id].is_redistributed = true;
+    Assumptions whole = {0};
+    if (test_whole_block(plan, unit->statement, &whole))
+        plan_assume(plan, whole);
     VEC_FOR (tile, unit->tiles) {
         Site *site = plan_site_at(plan, tile.copy->store);
         site->rung = RUNG_TILE;
@@ -125,11 +145,27 @@ static bool allows_strip(const Plan *plan, const Site *site)
             !plan->instance->launches.guesses.count);
 }
 
-static const Reason *match_in_layouts(const Plan *plan, const Site *site, int64_t least_alignment, TileUnit *unit)
+/* Blocks at the edge then make plain copies, which is worth it only where no thread could copy its own element. */
+static const Reason *match_for_whole_blocks(Plan *plan, const Site *site, TileDemands demands, TileUnit *unit,
+                                            const Reason *otherwise)
+{
+    demands.is_block_whole = true;
+    if (match_tile_unit(plan->subject, plan->instance->copies, site->copy, demands, unit) ||
+        !test_whole_block(plan, unit->statement, &(Assumptions){0}))
+        return otherwise;
+    unit_reject_tensor(plan, unit,
+                       refusal(plan->arena, REASON_NOT_ALL_THREADS, NULL, NULL,
+                               "not on the tensor rung: some threads may not be here to wait for it"));
+    return NULL;
+}
+
+static const Reason *match_in_layouts(Plan *plan, Site *site, int64_t least_alignment, TileUnit *unit)
 {
     const TileDemands demands = {plan->constraints.shape, least_alignment, allows_strip(plan, site),
-                                 layouts_longest_rows(plan)};
+                                 layouts_longest_rows(plan), false};
     const Reason *reason = match_tile_unit(plan->subject, plan->instance->copies, site->copy, demands, unit);
+    if (reason && reason->code == REASON_NOT_ALL_THREADS && needs_redistribution(plan, site))
+        reason = match_for_whole_blocks(plan, site, demands, unit, reason);
     return reason ? reason : layouts_apply(plan, unit);
 }
 

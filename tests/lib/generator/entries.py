@@ -33,12 +33,11 @@ class Entry:
         return (kernel.template_header(["int MODE"] * (self.rival == "specialisation"))
                 + [f"{self.linkage}__global__ void {bounds}{kernel.name}({signature})"])
 
-    def definition(self, signature, body):
+    def definition(self, signature, body, hint):
         kernel = self.kernel
         bounds = f"__launch_bounds__({max(sizes.threads for sizes in kernel.variants)}) " * self.has_bounds
         lines = self.head(signature, bounds)
-        if self.has_prototype:
-            lines = lines[:-1] + [lines[-1] + ";"] + self.head(signature)
+        lines = lines[:-1] + [lines[-1] + ";"] + hint + self.head(signature) if self.has_prototype else hint + lines
         lines += ["{"] + indented(body) + ["}"]
         rival_body = ["{", "    atomicAdd(out, 1 + (int)n);", "}"]
         if self.rival == "overload":

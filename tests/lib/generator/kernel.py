@@ -340,5 +340,7 @@ class Kernel:
             lines += self.template_header() + [f"__device__ void {self.name}_body({signature})", "{"] + indented(body) + ["}"]
             names = ", ".join(declaration.replace("*", " ").split()[-1] for declaration in declarations)
             body = [f"{self.name}_body{self.template_names()}({names});"]
+        hint = ["// copylift: rung=register"] * Dice(f"rung {self.seed}").chance(0.1)
+        self.features.update(["register rung"] * len(hint))
         comment = f"// {' '.join(sorted(feature for feature in self.features if not feature.endswith(':None')))}"
-        return [comment] + self.size_definitions() * (self.size_style != "local") + self.entry.in_scope(lines + self.entry.definition(signature, body))
+        return [comment] + self.size_definitions() * (self.size_style != "local") + self.entry.in_scope(lines + self.entry.definition(signature, body, hint))

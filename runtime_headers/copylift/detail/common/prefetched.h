@@ -39,6 +39,32 @@ struct fits_registers<Element, decltype(void(detail::some<Element>() = detail::s
     : flag<is_plain<Element>::value && sizeof(Element) <= largest_prefetched && alignof(Element) <= 16> {
 };
 
+// What a helper is handed when its caller has a loop around it. The helper numbers only its own loop.
+template <class Registers> struct prefetched_part {
+    Registers &registers;
+    unsigned outer, inner;
+
+    template <class Element> COPYLIFT_DEVICE Element &load(Element &element, unsigned own = 0)
+    {
+        return registers.load(element, outer, inner + own);
+    }
+
+    template <class Element> COPYLIFT_DEVICE Element &take(Element &element, unsigned own = 0)
+    {
+        return registers.take(element, outer, inner + own);
+    }
+
+    COPYLIFT_DEVICE bool has_room(unsigned own) const
+    {
+        return registers.has_room(0, own);
+    }
+
+    COPYLIFT_DEVICE prefetched_part at(unsigned own) const
+    {
+        return {registers, outer, own};
+    }
+};
+
 } // namespace detail
 
 template <long long Outer = 1, long long Inner = 1> class prefetched
@@ -57,6 +83,17 @@ template <long long Outer = 1, long long Inner = 1> class prefetched
     template <class Element> COPYLIFT_DEVICE Element &take(Element &element, unsigned outer = 0, unsigned inner = 0)
     {
         return take_if(fits<Element>(), element, slot_of(outer, inner));
+    }
+
+    // False from the first iteration whose take will read its element, so that the loads may stop there.
+    COPYLIFT_DEVICE bool has_room(unsigned outer, unsigned inner = 0) const
+    {
+        return (!outer || outer < Outer) && (!inner || inner < Inner);
+    }
+
+    COPYLIFT_DEVICE detail::prefetched_part<prefetched> at(unsigned outer, unsigned inner = 0)
+    {
+        return {*this, outer, inner};
     }
 
   private:

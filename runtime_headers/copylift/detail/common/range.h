@@ -191,6 +191,17 @@ COPYLIFT_ANYWHERE bool elements_never_meet(const volatile First *first, range fi
                       (second_indices + range(0, 1)) * sizeof(Second));
 }
 
+// Whether a comparison holds for all values of its two sides.
+COPYLIFT_ANYWHERE bool all_at_most(range low, range high)
+{
+    return detail::is_exact(low.highest) && detail::is_exact(high.lowest) && low.highest <= high.lowest;
+}
+
+COPYLIFT_ANYWHERE bool all_below(range low, range high)
+{
+    return all_at_most(low + 1, high);
+}
+
 // True only for one value.
 COPYLIFT_ANYWHERE bool is_positive(range value)
 {

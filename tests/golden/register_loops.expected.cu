@@ -1,0 +1,411 @@
+// The register rung through helpers, jumps, inner loops of any form, nests, and tables in shared memory.
+// RUN: --layout keep
+#include "harness.h"
+#include <copylift/async.h>
+
+template <int ROWS> __device__ void widen(float (&tile)[ROWS][32], const short *from, int pitch, int rows)
+{
+    if (threadIdx.x >= 32)
+        return;
+    for (int row = 0; row < ROWS; row++)
+        // CHECK-COUNT-2: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        tile[row][threadIdx.x] = row < rows ? from[row * pitch + threadIdx.x] : 0;
+}
+
+// widen, cut down to its loads, which go to registers.
+template <int ROWS, class Registers> __device__ void widen_ahead(Registers &&next, float (&tile [[maybe_unused]])[ROWS][32], const short *from, int pitch, int rows)
+{
+    if (threadIdx.x >= 32)
+        return;
+    for (int row = 0; row < ROWS; row++)
+        // CHECK-COUNT-2: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        if (row < rows)
+            next.load(from[row * pitch + threadIdx.x], row);
+}
+
+// widen, with its loads taken from registers.
+template <int ROWS, class Registers> __device__ void widen_prefetched(Registers &&next, float (&tile)[ROWS][32], const short *from, int pitch, int rows)
+{
+    if (threadIdx.x >= 32)
+        return;
+    for (int row = 0; row < ROWS; row++)
+        // CHECK-COUNT-2: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        tile[row][threadIdx.x] = row < rows ? next.take(from[row * pitch + threadIdx.x], row) : 0;
+}
+
+__device__ float element(const short *from, int i, int n)
+{
+    if (i >= n)
+        return -1;
+    return from[i];
+}
+
+// element, cut down to its loads, which go to registers.
+template <class Registers> __device__ float element_ahead(Registers &&next, const short *from, int i, int n)
+{
+    if (i >= n)
+        return -1;
+    return next.load(from[i]);
+}
+
+// element, with its loads taken from registers.
+template <class Registers> __device__ float element_prefetched(Registers &&next, const short *from, int i, int n)
+{
+    if (i >= n)
+        return -1;
+    return next.take(from[i]);
+}
+
+static __global__ void helpers(const short *a, const short *b, float *out, int n, int rows)
+{
+    __shared__ float as[2][32], bs[2][32], cs[3][64];
+    float sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<2> next_a;
+    copylift::prefetched<2> next_b;
+    copylift::prefetched<3> next_b2;
+    auto load_ahead = [&](int k) {
+        if (k < n) {
+            widen_ahead(next_a, as, a + k, n, rows);
+            widen_ahead(next_b, bs, b + k, n, 2);
+            for (int i = 0; i < 3; i++)
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
+                element_ahead(next_b2.at(i), b, k + i * 64 + threadIdx.x, n);
+        }
+    };
+    load_ahead(0);
+    for (int k = 0; k < n; k += 32) {
+        widen_prefetched(next_a, as, a + k, n, rows);
+        widen_prefetched(next_b, bs, b + k, n, 2);
+        for (int i = 0; i < 3; i++)
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
+            cs[i][threadIdx.x] = element_prefetched(next_b2.at(i), b, k + i * 64 + threadIdx.x, n);
+        __syncthreads();
+        load_ahead(k + 32);
+        sum = 2 * sum + as[threadIdx.x / 32][31 - threadIdx.x % 32] * bs[1][threadIdx.x % 7] + cs[k % 3][63 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// The prefetch passes over the blocks that the mask leaves out, and stops where the loop will.
+static __global__ void jumps(const short *in, const int *mask, float *out, int n, int last)
+{
+    __shared__ float s[32];
+    float sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_in;
+    int b_ahead = 0;
+    bool has_ended = false;
+    auto load_ahead = [&] {
+        auto &b = b_ahead;
+        if (!has_ended) {
+            has_ended = true;
+            for (; b < n; b++) {
+                if (mask[b] % 3 == 0)
+                    continue;
+                if (b > last)
+                    break;
+                next_in.load(in[b * 32 + threadIdx.x]);
+                b++;
+                has_ended = false;
+                break;
+            }
+        }
+    };
+    load_ahead();
+    for (int b = 0; b < n; b++) {
+        if (mask[b] % 3 == 0)
+            continue;
+        if (b > last)
+            break;
+        __syncthreads();
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        s[threadIdx.x] = next_in.take(in[b * 32 + threadIdx.x]);
+        __syncthreads();
+        load_ahead();
+        if (threadIdx.x % 5 == b)
+            continue;
+        sum = 2 * sum + s[31 - threadIdx.x];
+    }
+    out[threadIdx.x] = sum;
+}
+
+static __global__ void ends_by_its_data(const short *in, float *out, int n)
+{
+    __shared__ float s[32];
+    for (int b = 0; b < n; b++) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [break-not-ahead]
+        s[threadIdx.x] = in[b * 32 + threadIdx.x];
+        __syncthreads();
+        if (s[0] > 40)
+            return;
+        __syncthreads();
+    }
+    out[threadIdx.x] = 1;
+}
+
+// A thread makes from none to more loads than it has registers for.
+static __global__ void any_count(const short *in, float *out, int n, int width)
+{
+    __shared__ float s[256], u[64];
+    float sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<4> next_in;
+    copylift::prefetched<2> next_in2;
+    auto load_ahead = [&](int k) {
+        if (k < n) {
+            unsigned nth = 0;
+            #pragma unroll
+            for (int i = threadIdx.x; next_in.has_room(nth) && (i < width); i += blockDim.x, nth++) {
+                if (i % 7 == k) {
+                    continue;
+                }
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
+                next_in.load(in[k * width + i], nth);
+            }
+            int j = threadIdx.x;
+            #pragma unroll
+            for (unsigned nth2 = 0; next_in2.has_room(nth2) && (j < 64); nth2++) {
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
+                next_in2.load(in[k + j % width], nth2);
+                j += blockDim.x;
+            }
+        }
+    };
+    load_ahead(0);
+    for (int k = 0; k < n; k++) {
+        unsigned nth = 0;
+        for (int i = threadIdx.x; i < width; i += blockDim.x, nth++) {
+            if (i % 7 == k) {
+                s[i] = 0;
+                continue;
+            }
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
+            s[i] = next_in.take(in[k * width + i], nth);
+        }
+        int j = threadIdx.x;
+        for (unsigned nth2 = 0; j < 64; nth2++) {
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
+            u[j] = next_in2.take(in[k + j % width], nth2);
+            j += blockDim.x;
+        }
+        __syncthreads();
+        load_ahead(k + 1);
+        sum = 2 * sum + s[(threadIdx.x * 37) % width] * u[63 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+static __global__ void short_inner_loop(const float *in, float *out, int n)
+{
+    __shared__ float s[32];
+    float sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<2> next_in;
+    auto load_ahead = [&](int k) {
+        if (k < n) {
+            for (int half = 0; half < 2; half++) {
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
+                next_in.load(in[k + 32 * half + threadIdx.x], half);
+            }
+        }
+    };
+    load_ahead(0);
+    for (int k = 0; k < n; k += 64)
+        for (int half = 0; half < 2; half++) {
+            // CHECK: :[[@LINE+1]]:13: remark: {{.*}} [register-prefetch]
+            s[threadIdx.x] = next_in.take(in[k + 32 * half + threadIdx.x], half);
+            __syncthreads();
+            if (half + 1 >= 2)
+                load_ahead(k + 64);
+            sum = 2 * sum + s[31 - threadIdx.x];
+            __syncthreads();
+        }
+    out[threadIdx.x] = sum;
+}
+
+static __global__ void nest(const short *a, const float *b, float *out, int n)
+{
+    __shared__ __align__(16) float as[32], bs_stages[3][32];
+    float sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_a;
+    auto load_ahead = [&](int i) {
+        if (i < n) {
+            next_a.load(a[i + threadIdx.x]);
+        }
+    };
+    load_ahead(0);
+    for (int i = 0; i < n; i += 32) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        as[threadIdx.x] = next_a.take(a[i + threadIdx.x]);
+        load_ahead(i + 32);
+        copylift::pipeline<3> pipe;
+        int j_ahead = 0;
+        auto prefetch = [&] {
+            auto &j = j_ahead;
+            if (j < n) {
+                auto &bs = bs_stages[pipe.current_stage()];
+                // CHECK: :[[@LINE+1]]:13: remark: {{.*}} stages [async-
+                if (!copylift::try_load_tiles<32>(
+                        copylift::make_tile<1, 32>(&bs[0], [&](int, unsigned c) { return &b[j + c]; }))) {
+                    bs[threadIdx.x] = b[j + threadIdx.x];
+                }
+                j += 32;
+            }
+            pipe.commit_stage();
+        };
+        pipe.start_prefetch(prefetch);
+        for (int j = 0; j < n; j += 32) {
+            copylift::wait_groups<1>();
+            __syncthreads();
+            prefetch();
+            auto &bs = bs_stages[pipe.current_stage()];
+            sum = sum / 2 + as[31 - threadIdx.x] * bs[threadIdx.x ^ 1];
+        }
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+static __global__ void table(const short *in, const int *rows, float *out, int n)
+{
+    __shared__ int starts[32];
+    __shared__ float s[32];
+    starts[threadIdx.x] = rows[threadIdx.x];
+    __syncthreads();
+    float sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_in;
+    auto load_ahead = [&](int k) {
+        if (k < n) {
+            next_in.load(in[starts[31 - threadIdx.x] + k]);
+        }
+    };
+    load_ahead(0);
+    for (int k = 0; k < n; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        s[threadIdx.x] = next_in.take(in[starts[31 - threadIdx.x] + k]);
+        __syncthreads();
+        load_ahead(k + 1);
+        sum = 2 * sum + s[threadIdx.x ^ 3];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+// Only the barrier in the loop publishes the table.
+static __global__ void late_table(const short *in, const int *rows, float *out, int n)
+{
+    __shared__ int starts[32];
+    __shared__ float s[32];
+    starts[threadIdx.x] = rows[threadIdx.x] / 2;
+    float sum = 0;
+    for (int k = 0; k < n; k++) {
+        __syncthreads();
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched into registers: {{.*}} [address-not-ahead]
+        s[threadIdx.x] = in[starts[31 - threadIdx.x] + k];
+        __syncthreads();
+        sum = 2 * sum + s[threadIdx.x ^ 3];
+    }
+    out[threadIdx.x] = sum;
+}
+
+struct Arguments {
+    const int *in;
+    int *out;
+    int rows;
+};
+
+static __device__ void reverse_rows [[maybe_unused]](Arguments p)
+{
+    __shared__ int s[32];
+    for (int row = 0; row < p.rows; row++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        s[threadIdx.x] = p.in[row * 32 + threadIdx.x] + 1;
+        __syncthreads();
+        p.out[row * 32 + threadIdx.x] = s[31 - threadIdx.x];
+        __syncthreads();
+    }
+}
+
+// reverse_rows, with asynchronous copies that its callers may have to wait for.
+static __device__ void reverse_rows_async(bool apart, Arguments p)
+{
+    __shared__ int s[32];
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_p(apart);
+    auto load_ahead = [&](int row) {
+        if (row < p.rows) {
+            next_p.load(p.in[row * 32 + threadIdx.x]);
+        }
+    };
+    if (apart) load_ahead(0);
+    for (int row = 0; row < p.rows; row++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        s[threadIdx.x] = next_p.take(p.in[row * 32 + threadIdx.x]) + 1;
+        __syncthreads();
+        if (apart) load_ahead(row + 1);
+        p.out[row * 32 + threadIdx.x] = s[31 - threadIdx.x];
+        __syncthreads();
+    }
+}
+
+static __global__ void in_struct(Arguments p)
+{
+    const copylift::range row_range = copylift::trips_over(p.rows, 1);
+    const bool apart = copylift::elements_never_meet(
+        p.in, copylift::as_unsigned(row_range * 32 + copylift::indices_below(blockDim.x)),
+        p.out, copylift::as_unsigned(row_range * 32 + copylift::indices_below(blockDim.x)));
+    reverse_rows_async(apart, p);
+}
+
+// No other block can write what is read through a __restrict__ pointer, whatever the atomic tells.
+static __global__ void unpacked(const unsigned *__restrict__ in, unsigned *counter, unsigned *out, int n)
+{
+    __shared__ unsigned s[32];
+    unsigned sum = 0;
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_in;
+    auto load_ahead = [&](int k) {
+        if (k < n) {
+            next_in.load(in[k * 32 + threadIdx.x]);
+        }
+    };
+    load_ahead(0);
+    for (int k = 0; k < n; k++) {
+        unsigned nibbles;
+        asm("and.b32 %0, %1, 0x0f0f0f0f;" : "=r"(nibbles) : "r"(next_in.take(in[k * 32 + threadIdx.x])));
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        s[threadIdx.x] = nibbles;
+        __syncthreads();
+        load_ahead(k + 1);
+        sum = 2 * sum + s[31 - threadIdx.x] + atomicAdd(&counter[threadIdx.x], 1);
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
+int main()
+{
+    for (int n : {0, 32, 160})
+        helpers<<<1, 64>>>(numbers<short>(n), numbers<short>(2 * n), numbers<float>(64), n, 1);
+    for (int last : {-1, 0, 5, 11})
+        jumps<<<1, 32>>>(numbers<short>(32 * (last + 1)), numbers<int>(12), numbers<float>(32), 12, last);
+    ends_by_its_data<<<1, 32>>>(numbers<short>(256), numbers<float>(32), 8);
+    for (int width : {5, 128, 250})
+        any_count<<<1, 32>>>(numbers<short>(4 * width + 64), numbers<float>(32), 4, width);
+    for (int n : {0, 192}) {
+        short_inner_loop<<<1, 32>>>(numbers<float>(n), numbers<float>(32), n);
+        nest<<<1, 32>>>(numbers<short>(n), numbers<float>(n), numbers<float>(32), n);
+    }
+    table<<<1, 32>>>(numbers<short>(68), numbers<int>(32), numbers<float>(32), 5);
+    late_table<<<1, 32>>>(numbers<short>(68), numbers<int>(32), numbers<float>(32), 5);
+    int *rows = numbers<int>(192);
+    in_struct<<<1, 32>>>({numbers<int>(160), numbers<int>(160), 5});
+    in_struct<<<1, 32>>>({rows, rows + 32, 5});
+    unpacked<<<1, 32>>>(numbers<unsigned>(160), numbers<unsigned>(32), numbers<unsigned>(32), 5);
+    return finish();
+}
