@@ -1,5 +1,6 @@
 #include "rewriter/kernel/register.h"
 
+#include "rewriter/kernel/address_swizzle.h"
 #include "rewriter/kernel/calls.h"
 #include "rewriter/kernel/holders.h"
 #include "rewriter/kernel/prefetch.h"
@@ -31,6 +32,7 @@ static void load_in(Emitter *e, const LoadSlice *slice, const Stmt *stmt)
     if (is_helper) {
         Emitter callee = emitter_for_call(e, stmt);
         prune(&callee, slice, stmt->body);
+        swizzle_wrap_sites(&callee);
         holders_pass(e, &callee, HELPER_LOADS_AHEAD);
         call_redirect(e, &callee);
     }

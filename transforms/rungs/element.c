@@ -145,6 +145,10 @@ static const Reason *check_element(const Plan *plan, Site *site)
     if (copy->is_bytewise && copy->value->load->access.alignment < NARROWEST_COPY)
         return refusal(plan->arena, REASON_NARROW_ELEMENT, NULL, NULL,
                        "left alone: its source may not be aligned to 4 bytes");
+    const Layout *layout = plan_layout_of(plan, copy->tile);
+    if (layout && layout->address_bits && (copy->form == COPY_AT_LOAD || copy->read_back.holder))
+        return refusal(plan->arena, REASON_NOT_EDITABLE, NULL, NULL,
+                       "left alone: its slot would be named away from the text that is swizzled");
     if (printing_may_lose_work(plan->subject, copy))
         return refusal(plan->arena, REASON_NOT_A_COPY, NULL, NULL,
                        "left alone: for other types or constants, a call or a cast on the way may change the value");
