@@ -1,5 +1,6 @@
-/* Gaps: an unsigned guard such as `x < n`, where x passes through zero inside the tile and n is nearly the largest
- * value of its type, holds, then fails, then holds again. Testing two ends then says nothing of what lies between them.
+/* Gaps in a guard. An unsigned guard such as `x < n`, where x passes through zero inside the tile and n is nearly the
+ * largest value of its type, holds, then fails, then holds again. Testing two ends then says nothing of what lies
+ * between them.
  */
 #pragma once
 

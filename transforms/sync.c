@@ -383,8 +383,8 @@ static bool needs_no_order(Plan *plan, const Hazard *hazard)
            (stmt_contains(site->unit->statement, loop) || tma_copy_moves_in(plan, site->copy, loop));
 }
 
-/* True if one end is prefetched, and the launch makes sure that the two are in different allocations. */
-static bool are_launched_apart(const Plan *plan, const Hazard *hazard)
+/* True if one end is prefetched, and the run-time alias check keeps the two from meeting. */
+static bool has_alias_check(const Plan *plan, const Hazard *hazard)
 {
     const Event *earlier = hazard->earlier.event, *later = hazard->later;
     const Event *read = earlier->ring ? earlier : later, *write = earlier->ring ? later : earlier;
@@ -411,7 +411,7 @@ static Fix judge(Search *s, const Hazard *hazard)
         return fence_before_barrier(plan, hazard);
     if (hazard->kind == HAZARD_PHASE)
         return judge_phase(plan, hazard);
-    if (hazard->kind == HAZARD_GLOBAL && are_launched_apart(plan, hazard))
+    if (hazard->kind == HAZARD_GLOBAL && has_alias_check(plan, hazard))
         return (Fix){0};
     if (trace->event->is_write_back && needs_no_order(plan, hazard))
         return (Fix){0};

@@ -1,4 +1,4 @@
-/* Spells a number in which instantiations differ, from the constants that tell them apart. */
+/* Prints a number in which instantiations differ, from the constants that tell them apart. */
 #pragma once
 
 #include "rewriter/code/code.h"
