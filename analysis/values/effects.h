@@ -1,7 +1,7 @@
 /* Effects: which variables a statement reads and writes, and which are live after it. Errs towards more. */
 #pragma once
 
-#include "analysis/sync/schedule.h"
+#include "analysis/values/facts.h"
 
 /* A set of a kernel's variables. */
 typedef struct {

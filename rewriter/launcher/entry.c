@@ -1,10 +1,9 @@
 #include "rewriter/launcher/entry.h"
 
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 #include "rewriter/kernel/launch_bounds.h"
 #include "transforms/plan/entry.h"
-
-#include <string.h>
 
 static Span between(const Emitter *e, unsigned begin, unsigned end)
 {
@@ -44,7 +43,7 @@ const Code *entry_definition(const Emitter *e, const char *name, const Code *par
     Editor head = editor_like(&e->editor);
     if (!string_equal(name, function->name) && entry_needs_own_symbol(e->plan)) {
         const unsigned after = function->template_span.file ? function->template_span.end + 1 : function->span.begin;
-        editor_insert(&head, file, after + (unsigned)strspn(file->bytes + after, " \t\r\n"), CODE("static "));
+        editor_insert(&head, file, source_token_span(file, source_token_from(file, after)).begin, CODE("static "));
     }
     launch_bounds_insert(e, &head);
     editor_replace(&head, function->name_span, CODE("%s", name));

@@ -19,7 +19,7 @@ static void redirect_api_call(Editor *editor, const Launch *launch, const char *
     Editor renamed = editor_like(editor);
     editor_replace(&renamed, launch->callee_span, code_format(editor->arena, "%s", launcher));
     Span opening = launch->api_span;
-    opening.end++;
+    opening.end = source_token_span(opening.file, source_token_from(opening.file, opening.end)).end;
     editor_replace(
         editor, opening,
         code_format(editor->arena, "@launch_kernel(%c, ", editor_quote(&renamed, launch->reference_span, opening)));

@@ -153,11 +153,7 @@ static const Code *as_factored_sum(Arena *arena, Conjunctions conjunctions)
                  suffices ? test : code_format(arena, "(%c && (%c))", test, as_factored_sum(arena, with)));
         conjunctions = without;
     }
-    Codes others = {0};
-    VEC_FOR (conjunction, conjunctions)
-        VEC_PUSH(arena, others,
-                 code_format(arena, conjunction.count > 1 ? "(%c)" : "%c", code_join(arena, conjunction, " && ")));
-    VEC_PUSH(arena, terms, code_fill(arena, others, " ||", GATE_WIDTH));
+    VEC_PUSH(arena, terms, as_sum(arena, conjunctions));
     return code_join(arena, terms, " ||\n");
 }
 

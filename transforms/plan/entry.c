@@ -1,6 +1,6 @@
 #include "transforms/plan/entry.h"
 
-#include "core/ir/identifiers.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 
 /* True if the launch's text can name what follows the kernel's definition. */
@@ -77,7 +77,7 @@ static const char *entry_obstacle(const Plan *plan)
         return "a launch of its name may reach an overload or a specialisation";
     if (function->has_attributes_elsewhere || kernel->is_observed)
         return "a second entry point would lack what another declaration or the host says of the first";
-    if (kernel->reads_own_name || text_names(span_text(plan->arena, function->parameters_span), "__grid_constant__"))
+    if (kernel->reads_own_name || span_names(function->parameters_span, "__grid_constant__"))
         return "its body would not be the same in a function of its own";
     VEC_FOR (parameter, kernel->parameters)
         if (!parameter->type->copies_bitwise)
@@ -122,7 +122,7 @@ bool launch_can_call_launcher(const Plan *plan, const Launch *launch)
     if (!launch->api_span.file)
         return launch->open_span.file;
     return span_editable(launch->span) && launch->api_span.exact && launch->reference_span.exact &&
-           launch->api_span.file->bytes[launch->api_span.end] == '(';
+           source_token_in(launch->api_span.file, source_token_from(launch->api_span.file, launch->api_span.end), "(");
 }
 
 bool launcher_serves_other_units(const Plan *plan)
