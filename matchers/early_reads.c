@@ -79,9 +79,13 @@ static const Reason *check_global_read(const Subject *subject, const Access *rea
         VEC_FOR (write, facts_of(subject->facts, stmt)->accesses) {
             if (!write->writes || !may_alias_in_global(&subject->aliasing, read, write))
                 continue;
-            if (!are_through_two_arguments(subject->arena, read, write))
+            const bool has_arguments = access_argument(subject->arena, read) && access_argument(subject->arena, write);
+            if (are_through_two_arguments(subject->arena, read, write))
+                VEC_PUSH(subject->arena, match->slice.early_reads, (EarlyRead){read, write});
+            else if (has_arguments && stmt_contains(loop->body, stmt) && stmt_contains(loop->body, read->stmt))
+                VEC_PUSH(subject->arena, match->slice.in_place, (EarlyRead){read, write});
+            else
                 return early_read_refusal(subject, (EarlyRead){read, write});
-            VEC_PUSH(subject->arena, match->slice.early_reads, (EarlyRead){read, write});
         }
     }
     return NULL;

@@ -3,5 +3,5 @@
 
 #include "matchers/tile_loop.h"
 
-/* NULL if it does. Where that takes a run-time test of two parameters, they are added to `match->slice`. */
+/* NULL if it does. Where that takes a run-time test or a proof about a store, the two are added to `match->slice`. */
 const Reason *check_early_read(const Subject *subject, const Access *read, TileLoop *match);

@@ -16,6 +16,7 @@ typedef struct {
     Variables ahead;     /* carried from iteration to iteration, so the prefetch needs a copy of its own */
     Variables scratch;   /* declared outside the loop but set before each use, so it needs only a namesake */
     EarlyReads early_reads;
+    EarlyReads in_place;    /* the same through one pointer, which is safe if they reach different elements */
     bool has_jumps;         /* it may end before the loop's test fails, or pass over an iteration */
     bool skips;             /* by a `continue`, which takes it on to the next iteration that has work */
     const Stmt *late_break; /* the first that it leaves out, so that it may run for an iteration that never comes */

@@ -63,7 +63,7 @@ static Record *record_of(Oracle *oracle, const Access *access)
     return record;
 }
 
-/* Assumes that the side makes the access, within a shared object, and returns its address. */
+/* Assumes that the side makes the access, within its object if that is shared, and returns its address. */
 static Z3_ast assume_access(Encoder *encoder, const Side *side, const Access *access)
 {
     Arithmetic *math = encoder->math;
@@ -72,7 +72,8 @@ static Z3_ast assume_access(Encoder *encoder, const Side *side, const Access *ac
     VEC_FOR (root, access->roots)
         if (variable_is_shared(root))
             in_bounds = math_or(math, in_bounds, math_within(math, address, shared_object_addresses(root)));
-    math_assume(math, in_bounds);
+    if (access->spaces & SPACE_SHARED)
+        math_assume(math, in_bounds);
     return address;
 }
 
@@ -190,6 +191,12 @@ static void remember(Oracle *oracle, const OverlapQuery *query, Overlap overlap)
     Answer *answer = ARENA_NEW(oracle->arena, Answer);
     *answer = (Answer){.query = *query, .overlap = overlap, .next = *latest};
     *latest = answer;
+}
+
+bool oracle_separates_elements(Oracle *oracle, OverlapQuery query)
+{
+    return is_placed(oracle->facts, query.first) && is_placed(oracle->facts, query.second) &&
+           solver_refutes(oracle, &query, (Preconditions){0});
 }
 
 Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)

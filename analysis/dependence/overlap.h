@@ -46,6 +46,8 @@ Oracle *oracle_new(Arena *arena, const Facts *facts, Shape shape);
 void oracle_use_solver(Oracle *oracle, bool is_on);
 void oracle_release(Oracle *oracle);
 Overlap oracle_overlap(Oracle *oracle, OverlapQuery query);
+/* For two accesses to global memory through one pointer: true if they are proved to miss each other in one block. */
+bool oracle_separates_elements(Oracle *oracle, OverlapQuery query);
 /* For a query whose answer is OVERLAP_MAYBE: preconditions under which it is OVERLAP_NEVER. Empty if none were found.
  */
 Preconditions oracle_find_preconditions(Oracle *oracle, OverlapQuery query);

@@ -140,7 +140,9 @@ static const Code *precondition(Emitter *e, const Pipeline *pipeline)
 {
     Codes tests = {0};
     e->uses_proved |= plan_has_gate(e->plan);
-    if (plan_has_gate(e->plan))
+    if (pipeline->needs_shape)
+        VEC_PUSH(e->arena, tests, CODE("%n", emit_condition(e)));
+    else if (plan_has_gate(e->plan))
         VEC_PUSH(e->arena, tests, CODE("%n", e->names->proved));
     e->uses_apart |= pipeline->alias_tests.count > 0;
     if (pipeline->alias_tests.count)

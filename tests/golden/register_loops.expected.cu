@@ -388,6 +388,42 @@ static __global__ void unpacked(const unsigned *__restrict__ in, unsigned *count
     out[threadIdx.x] = sum;
 }
 
+// A row is written only after it is read, unless the block is wider than a row.
+static __global__ void in_place(int *rows, int n)
+{
+    // Loads run ahead only where this holds.
+    const bool lifted = copylift::block_is(32);
+    __shared__ int s[64];
+    // take() returns what load() read an iteration earlier: keep their operands alike.
+    copylift::prefetched<> next_rows(lifted);
+    auto load_ahead = [&](int k) {
+        if (k < n) {
+            next_rows.load(rows[k * 32 + threadIdx.x]);
+        }
+    };
+    if (lifted) load_ahead(0);
+    for (int k = 0; k < n; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        s[threadIdx.x] = next_rows.take(rows[k * 32 + threadIdx.x]);
+        __syncthreads();
+        if (lifted) load_ahead(k + 1);
+        rows[k * 32 + threadIdx.x] = s[blockDim.x - 1 - threadIdx.x] + k;
+        __syncthreads();
+    }
+}
+
+static __global__ void feeds_next_row(int *rows, int n)
+{
+    __shared__ int s[32];
+    for (int k = 0; k < n; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [source-may-be-written]
+        s[threadIdx.x] = rows[k * 32 + threadIdx.x];
+        __syncthreads();
+        rows[k * 32 + 1 + threadIdx.x] = s[31 - threadIdx.x];
+        __syncthreads();
+    }
+}
+
 int main()
 {
     for (int n : {0, 32, 160})
@@ -407,5 +443,9 @@ int main()
     in_struct<<<1, 32>>>({numbers<int>(160), numbers<int>(160), 5});
     in_struct<<<1, 32>>>({rows, rows + 32, 5});
     unpacked<<<1, 32>>>(numbers<unsigned>(160), numbers<unsigned>(32), numbers<unsigned>(32), 5);
+    in_place<<<1, 32>>>(numbers<int>(160), 5);
+    volatile int wide = 64;
+    in_place<<<1, wide>>>(numbers<int>(192), 5);
+    feeds_next_row<<<1, 32>>>(numbers<int>(161), 5);
     return finish();
 }

@@ -96,6 +96,7 @@ typedef struct {
 typedef struct {
     Pipeline pipeline;
     LoadSlice slice;
+    Assumptions assumed;    /* by the proofs that a loop which works in place has not yet written what it reads early */
     const Term *issue_test; /* where the prefetch stands in a short inner loop: that this is its last iteration */
 } RegisterPrefetch;
 

@@ -69,3 +69,17 @@ bool prover_finds_overlap(Prover *prover, OverlapQuery query)
 {
     return oracle_overlap(oracle_for(prover, prover->count - 1), query) == OVERLAP_CERTAIN;
 }
+
+Proof prove_elements_apart(Prover *prover, OverlapQuery query)
+{
+    Proof proof = {.assumed.constants =
+                       access_constants(prover->facts, query.first) | access_constants(prover->facts, query.second)};
+    if (!oracle_separates_elements(oracle_for(prover, prover->count - 1), query))
+        return proof;
+    size_t i = 0;
+    while (i + 1 < prover->count && !oracle_separates_elements(oracle_for(prover, i), query))
+        i++;
+    proof.holds = true;
+    proof.assumed.shape = prover->shapes[i];
+    return proof;
+}

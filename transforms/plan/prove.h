@@ -28,3 +28,5 @@ size_t prover_shapes(const Prover *prover, const Shape **shapes);
 Proof prove_apart(Prover *prover, OverlapQuery query, bool may_test_parameters);
 /* True if the two do touch one byte with this parse's constants and the likeliest block. */
 bool prover_finds_overlap(Prover *prover, OverlapQuery query);
+/* As prove_apart, for two accesses to global memory through one pointer. */
+Proof prove_elements_apart(Prover *prover, OverlapQuery query);

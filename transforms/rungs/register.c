@@ -224,6 +224,30 @@ static const Reason *check_inner_pipelines(const Plan *plan, const RegisterPrefe
     return NULL;
 }
 
+static bool is_proved_apart(const Plan *plan, EarlyRead pair, const Stmt *earlier_iteration, Assumptions *assumed)
+{
+    const Proof proof = prove_elements_apart(
+        plan->prover, (OverlapQuery){pair.write, pair.read, THREADS_ANY, .earlier_iteration = earlier_iteration});
+    assumed->constants |= proof.assumed.constants;
+    for (int axis = 0; axis < 3; axis++)
+        assumed->shape.size[axis] |= proof.assumed.shape.size[axis];
+    return proof.holds && !gate_check(plan, assumed->constants);
+}
+
+/* A read may pass the stores of earlier iterations to other elements. */
+static const Reason *check_in_place(const Plan *plan, RegisterPrefetch *prefetch)
+{
+    const Stmt *loop = prefetch->pipeline.match.loop;
+    VEC_FOR (pair, prefetch->pipeline.match.slice.in_place) {
+        const Stmt *read = child_holding(loop->body, pair.read->stmt),
+                   *write = child_holding(loop->body, pair.write->stmt);
+        if (loop->body->kind != STMT_BLOCK || prefetch->pipeline.match.slice.skips || write->id <= read->id ||
+            !is_proved_apart(plan, pair, loop, &prefetch->assumed))
+            return early_read_refusal(plan->subject, pair);
+    }
+    return NULL;
+}
+
 static const Reason *match_prefetch(const Plan *plan, const Stmt *loop, Sites sites, RegisterPrefetch *prefetch)
 {
     const Subject *subject = plan->subject;
@@ -254,7 +278,8 @@ static const Reason *match_prefetch(const Plan *plan, const Stmt *loop, Sites si
     if (early_reads.count && (!prefetch->pipeline.alias_tests.count || gate_check(plan, match->constants) ||
                               !can_test_arguments(plan, loop)))
         return early_read_refusal(subject, early_reads.items[0]);
-    return pipeline_check_text(plan, match);
+    reason = pipeline_check_text(plan, match);
+    return reason ? reason : check_in_place(plan, prefetch);
 }
 
 /* ---- Choosing ---- */
@@ -293,6 +318,8 @@ static void take(Plan *plan, RegisterPrefetch *prefetch, Sites sites)
 {
     prefetch->pipeline.counter = counter_of(plan, &prefetch->pipeline.match);
     plan->assumed.constants |= prefetch->pipeline.match.constants;
+    plan_assume(plan, prefetch->assumed);
+    prefetch->pipeline.needs_shape = !shape_equal(prefetch->assumed.shape, (Shape){0});
     VEC_PUSH(plan->arena, plan->decided.register_prefetches, prefetch);
     VEC_FOR (site, sites)
         site->rung = RUNG_REGISTER;
