@@ -88,7 +88,7 @@ static void remove_barrier(Emitter *e, const Stmt *stmt)
 
 /* ---- A statement's own text ---- */
 
-void statements_edit_call(Emitter *e, const Stmt *call)
+static void edit_call(Emitter *e, const Stmt *call)
 {
     edit_statement(e, call->head, NULL);
     if (!plan_changes_call(e->plan, call))
@@ -98,6 +98,32 @@ void statements_edit_call(Emitter *e, const Stmt *call)
     swizzle_wrap_sites(&callee);
     holders_pass(e, &callee, HELPER_TAKES);
     call_redirect(e, &callee);
+}
+
+/* The helpers that the fallback calls store by the swizzle too. */
+static void redirect_calls(Emitter *e, const Stmt *stmt)
+{
+    unsigned next = 0;
+    STMT_WALK (call, e->plan->subject->kernel, stmt) {
+        bool is_edited = false;
+        VEC_FOR (layout, e->plan->layouts)
+            is_edited |= call->kind == STMT_CALL && call->id >= next && layout_edits_within(&layout, call->body);
+        if (is_edited) {
+            edit_call(e, call);
+            next = call->last_id + 1;
+        }
+    }
+}
+
+static void replace_group(Emitter *e, const TileGroup *group)
+{
+    const Editor outer = e->editor;
+    e->editor = editor_like(&outer);
+    VEC_FOR (unit, group->units)
+        redirect_calls(e, unit->statement);
+    const Editor in_fallback = e->editor;
+    e->editor = outer;
+    tile_group_replace(e, group, in_fallback);
 }
 
 static void edit_parts(Emitter *e, const Stmt *stmt, const Prefetch *prefetch)
@@ -113,7 +139,7 @@ static void edit_parts(Emitter *e, const Stmt *stmt, const Prefetch *prefetch)
     if (VEC_HAS(e->plan->decided.unrolled_loops, stmt))
         unroll_insert(&e->editor, stmt, NULL);
     if (stmt->kind == STMT_CALL) {
-        statements_edit_call(e, stmt);
+        edit_call(e, stmt);
         return;
     }
     const Stmt *parts[] = {stmt->init, stmt->head, stmt->body, stmt->otherwise, stmt->step};
@@ -132,7 +158,7 @@ static void edit_text(Emitter *e, const Stmt *stmt, const Prefetch *prefetch)
 {
     const Plan *plan = e->plan;
     if (plan_group_at(plan, stmt))
-        tile_group_replace(e, plan_group_at(plan, stmt));
+        replace_group(e, plan_group_at(plan, stmt));
     else if (plan_drops(plan, stmt) && lines_need_braces(stmt))
         editor_replace(&e->editor, stmt->span, CODE("{}"));
     else if (plan_drops(plan, stmt))

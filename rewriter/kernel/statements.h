@@ -4,5 +4,3 @@
 #include "rewriter/kernel/emitter.h"
 
 void statements_edit(Emitter *e, const Stmt *body);
-/* Points a call at an edited copy of its function, if the plan changes that. */
-void statements_edit_call(Emitter *e, const Stmt *call);

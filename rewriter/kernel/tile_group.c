@@ -1,7 +1,6 @@
 #include "rewriter/kernel/tile_group.h"
 
 #include "rewriter/kernel/element.h"
-#include "rewriter/kernel/statements.h"
 #include "rewriter/kernel/tile.h"
 #include "rewriter/kernel/tma.h"
 #include "rewriter/kernel/unroll.h"
@@ -13,30 +12,9 @@ static const Site *first_site(const Emitter *e, const TileGroup *group)
     return plan_site_at(e->plan, group->tiles.items[0].tile->copy->store);
 }
 
-/* The helpers that the fallback calls store by the swizzle too. */
-static void redirect_calls(Emitter *e, const Stmt *stmt)
-{
-    unsigned next = 0;
-    STMT_WALK (call, e->plan->subject->kernel, stmt) {
-        bool is_edited = false;
-        VEC_FOR (layout, e->plan->layouts)
-            is_edited |= call->kind == STMT_CALL && call->id >= next && layout_edits_within(&layout, call->body);
-        if (is_edited) {
-            statements_edit_call(e, call);
-            next = call->last_id + 1;
-        }
-    }
-}
-
 /* Unrolled, its loops would hold their addresses in registers all through the tile loop, though they seldom run. */
-static const Code *fallback(Emitter *e, const TileGroup *group, Span span)
+static const Code *fallback(Emitter *e, const TileGroup *group, Span span, Editor editor)
 {
-    const Editor outer = e->editor;
-    e->editor = editor_like(&outer);
-    VEC_FOR (unit, group->units)
-        redirect_calls(e, unit->statement);
-    Editor editor = e->editor;
-    e->editor = outer;
     VEC_FOR (unit, group->units)
         STMT_WALK (stmt, e->plan->subject->kernel, unit->statement)
             if (stmt->kind == STMT_LOOP && stmt->call == e->call && stmt_loop(unit->statement) &&
@@ -98,12 +76,13 @@ static const Code *strips(const Emitter *e, const TileGroup *group)
     return code_join(e->arena, loads, "\n");
 }
 
-void tile_group_replace(Emitter *e, const TileGroup *group)
+void tile_group_replace(Emitter *e, const TileGroup *group, Editor in_fallback)
 {
     const Stmt *first = group->units.items[0]->statement;
     Span span = first->span;
     span.end = span_with_comments(VEC_LAST(group->units)->statement->span).end;
-    const Code *original = fallback(e, group, span), *test = CODE("%n", emit_condition(e) ? emit_condition(e) : "");
+    const Code *original = fallback(e, group, span, in_fallback),
+               *test = CODE("%n", emit_condition(e) ? emit_condition(e) : "");
     const bool is_store = first_site(e, group)->copy->is_write_back;
     const Code *statement = NULL;
     switch (group->mechanism) {

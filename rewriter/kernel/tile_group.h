@@ -3,4 +3,5 @@
 
 #include "rewriter/kernel/emitter.h"
 
-void tile_group_replace(Emitter *e, const TileGroup *group);
+/* `in_fallback` holds the edits that the original statements need wherever they stand. */
+void tile_group_replace(Emitter *e, const TileGroup *group, Editor in_fallback);
