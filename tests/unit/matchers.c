@@ -2,8 +2,8 @@
 #include "tests/unit/lowering.h"
 
 #include "analysis/dependence/injective.h"
-#include "matchers/tile.h"
 #include "matchers/tile_loop.h"
+#include "matchers/tiles/tile.h"
 
 static Subject subject;
 static Copies copies;

@@ -6,8 +6,8 @@
 #include "analysis/values/launches.h"
 #include "matchers/array_use.h"
 #include "matchers/load_slice.h"
-#include "matchers/tensor.h"
 #include "matchers/tile_loop.h"
+#include "matchers/tiles/tensor.h"
 #include "transforms/plan/options.h"
 #include "transforms/plan/prove.h"
 

@@ -1,6 +1,6 @@
 #include "transforms/rungs/tdm.h"
 
-#include "matchers/box.h"
+#include "matchers/tiles/box.h"
 #include "transforms/plan/hints.h"
 #include "transforms/rungs/tile.h"
 #include "transforms/rungs/tma.h"

@@ -1,7 +1,7 @@
 #include "transforms/rungs/tile_groups.h"
 
 #include "matchers/forwarding.h"
-#include "matchers/symbolic_tile.h"
+#include "matchers/tiles/symbolic_tile.h"
 #include "transforms/rungs/element.h"
 #include "transforms/rungs/tile.h"
 #include "transforms/rungs/tile_naming.h"

@@ -2,7 +2,7 @@
 
 #include "core/support/text.h"
 #include "matchers/conversions.h"
-#include "matchers/symbolic_tile.h"
+#include "matchers/tiles/symbolic_tile.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "matchers/gaps.h"
+#include "matchers/tiles/gaps.h"
 
 enum { ALL_BITS = 31, LARGEST_SPREAD = 1 << 24 };
 

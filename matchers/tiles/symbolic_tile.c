@@ -1,7 +1,7 @@
-#include "matchers/symbolic_tile.h"
+#include "matchers/tiles/symbolic_tile.h"
 
 #include "analysis/values/scope.h"
-#include "matchers/gaps.h"
+#include "matchers/tiles/gaps.h"
 
 typedef struct {
     const Subject *subject;

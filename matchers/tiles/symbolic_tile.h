@@ -9,7 +9,7 @@
  *   s[i / C][i % C]                                      either of those, split by / and % */
 #pragma once
 
-#include "matchers/tile.h"
+#include "matchers/tiles/tile.h"
 
 /* A copy as the source has it, taken apart. */
 typedef struct {

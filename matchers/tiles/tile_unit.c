@@ -1,5 +1,5 @@
 /* Finds the statement that a copy's tiles can replace. */
-#include "matchers/tile.h"
+#include "matchers/tiles/tile.h"
 
 #include "analysis/values/effects.h"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "matchers/copy.h"
-#include "matchers/restate.h"
+#include "matchers/tiles/restate.h"
 
 enum { CHUNK_BYTES = 16, WORD_BYTES = 4 };
 

@@ -4,8 +4,8 @@
  * further dimension with a box of 1. The host still has to test that coordinates stay inside the strides. */
 #pragma once
 
-#include "matchers/polynomial.h"
-#include "matchers/tile.h"
+#include "matchers/tiles/polynomial.h"
+#include "matchers/tiles/tile.h"
 
 enum { MAX_RANK = 5, MAX_BOX = 256, TENSOR_ALIGNMENT = 128 };
 

@@ -6,7 +6,7 @@
  * replaced by a column. */
 #pragma once
 
-#include "matchers/tile.h"
+#include "matchers/tiles/tile.h"
 
 typedef struct {
     const Subject *subject;

@@ -1,9 +1,9 @@
-#include "matchers/tile.h"
+#include "matchers/tiles/tile.h"
 
 #include "core/support/text.h"
-#include "matchers/gaps.h"
-#include "matchers/strip.h"
-#include "matchers/symbolic_tile.h"
+#include "matchers/tiles/gaps.h"
+#include "matchers/tiles/strip.h"
+#include "matchers/tiles/symbolic_tile.h"
 
 #include <stdlib.h>
 

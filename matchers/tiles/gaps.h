@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "matchers/tile.h"
+#include "matchers/tiles/tile.h"
 
 /* True unless the guard is shown to have no gap inside any run that one instruction copies. */
 bool chunk_may_have_gap(const Tile *tile, Shape shape);

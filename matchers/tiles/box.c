@@ -1,6 +1,6 @@
-#include "matchers/box.h"
+#include "matchers/tiles/box.h"
 
-#include "matchers/gaps.h"
+#include "matchers/tiles/gaps.h"
 
 /* Bit 0 stands for columns, and bit 1 + i for axis i of the rows. */
 typedef unsigned AxisSet;

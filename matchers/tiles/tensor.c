@@ -1,7 +1,7 @@
-#include "matchers/tensor.h"
+#include "matchers/tiles/tensor.h"
 
-#include "matchers/gaps.h"
-#include "matchers/restate.h"
+#include "matchers/tiles/gaps.h"
+#include "matchers/tiles/restate.h"
 
 #include <stdlib.h>
 

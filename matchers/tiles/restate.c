@@ -1,7 +1,7 @@
-#include "matchers/restate.h"
+#include "matchers/tiles/restate.h"
 
 #include "analysis/values/scope.h"
-#include "matchers/polynomial.h"
+#include "matchers/tiles/polynomial.h"
 
 #include <assert.h>
 

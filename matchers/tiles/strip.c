@@ -1,4 +1,4 @@
-#include "matchers/strip.h"
+#include "matchers/tiles/strip.h"
 
 #include "analysis/values/scope.h"
 #include "core/target/target.h"

@@ -1,4 +1,4 @@
-#include "matchers/polynomial.h"
+#include "matchers/tiles/polynomial.h"
 
 enum { MAX_PRODUCTS = 64, MAX_DEGREE = 8 };
 
