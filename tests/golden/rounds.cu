@@ -32,7 +32,7 @@ __global__ void beside_padded(const float4 *a, const float4 *b, float *out, int 
     float sum = 0;
     for (int k = 0; k < n; k += 8) {
         padded[y][x] = a[y * n + k + x];
-        // CHECK: :[[@LINE+1]]:9: remark: not on the tensor rung: each thread makes one 16-byte copy
+        // CHECK: :[[@LINE+1]]:9: remark: not on the tensor rung: the threads' own 16-byte copies cost as little
         dense[y][x] = b[y * n + k + x];
         __syncthreads();
         sum += padded[15 - y][x].x * dense[y][7 - x].w;

@@ -54,7 +54,7 @@ __global__ void beside_padded(const float4 *a, const float4 *b, float *out, int 
             auto &padded = padded_stages[pipe.current_stage()];
             auto &dense = dense_stages[pipe.current_stage()];
             copylift::copy_async(padded[y][x], a[y * n + k + x]);
-            // CHECK: :[[@LINE+1]]:9: remark: not on the tensor rung: each thread makes one 16-byte copy
+            // CHECK: :[[@LINE+1]]:9: remark: not on the tensor rung: the threads' own 16-byte copies cost as little
             copylift::copy_async(dense[y][x], b[y * n + k + x]);
         }
         pipe.commit_stage();

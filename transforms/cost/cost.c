@@ -132,17 +132,14 @@ PassResult cost_roll_loops(Plan *plan)
     return PASS_DONE;
 }
 
-/* TMA would save each thread one instruction, and give it a second kind of wait. */
+/* A thread's own 16-byte elements need no test of alignment, so TMA would save it an instruction or two for a fence and
+ * a second kind of wait. A target without TMA would also pay for the test of the block's shape. */
 bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile)
 {
-    if (!site->pipeline || site->copy->store->access.type->alignment < CHUNK_BYTES ||
-        tile->rows * tile->columns > block_threads(plan))
-        return false;
-    VEC_FOR (other, plan->sites)
-        if (other.pipeline == site->pipeline && other.rung != RUNG_NONE &&
-            (!other.unit || other.rejections[REJECT_TENSOR]))
-            return true;
-    return false;
+    enum { FEW_COPIES = 2 };
+    return site->pipeline && site->copy->store->access.type->alignment >= CHUNK_BYTES &&
+           (tile->rows * tile->columns <= FEW_COPIES * (int64_t)block_threads(plan) ||
+            !targets_all_have(plan->options, HAS_TMA));
 }
 
 static int requested_stages(const Plan *plan, const Stmt *loop)

@@ -17,7 +17,7 @@ PassResult cost_reject_idle_copies(Plan *plan);
 bool cost_allows_growth(const Plan *plan, int64_t bytes);
 /* The pass that finds the loops of copies that are better not unrolled. */
 PassResult cost_roll_loops(Plan *plan);
-/* True if each thread copies one 16-byte element of the tile, in a loop that keeps other copies from TMA. */
+/* True if the threads' own copies of the tile's 16-byte elements cost no more than TMA would. */
 bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile);
 /* True if the loop reads another part of the tile while the copy is in flight: it is double-buffered by hand. */
 bool cost_overlaps_compute(const Plan *plan, const Site *site);

@@ -80,7 +80,7 @@ static const Reason *check_profit(const Plan *plan, const Site *site, const Tile
         return NULL;
     if (cost_spares_tma(plan, site, tile))
         return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
-                       "not on the tensor rung: each thread makes one 16-byte copy, and waits for others anyway");
+                       "not on the tensor rung: the threads' own 16-byte copies cost as little");
     if (overlaps && (plan->constraints.allows_small_tensors || bytes_of(tile) >= PAYING_TENSOR_BYTES))
         return NULL;
     return refusal(plan->arena, REASON_NO_GAIN, NULL, NULL, "not on the tensor rung: %s",
