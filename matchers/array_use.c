@@ -230,15 +230,43 @@ typedef struct {
     StmtList loops; /* innermost first */
     Point lanes[MAX_WAVE_LANES];
     int lane_count;
+    int64_t addresses[MAX_WAVE_LANES]; /* in the last request, if `has_addresses` */
+    bool has_addresses;
     size_t most_requests;
     int steps;
 } Wave;
 
-static bool may_hold(const Point *point, const PathCondition *path)
+/* Leaves out the lanes that some condition around the access keeps away. */
+static void find_active_lanes(const Wave *w, bool *is_active)
 {
-    for (int64_t holds; path; path = path->outer)
-        if (point_evaluate(point, path->condition, &holds) && !holds)
+    for (int lane = 0; lane < MAX_WAVE_LANES; lane++)
+        is_active[lane] = lane < w->lane_count;
+    for (const PathCondition *path = facts_of(w->subject->facts, w->access->stmt)->path; path; path = path->outer) {
+        bool fails = false;
+        for (int lane = 0; lane < w->lane_count; lane++) {
+            int64_t holds;
+            if (!lane || path->condition->varies)
+                fails = point_evaluate(&w->lanes[lane], path->condition, &holds) && !holds;
+            is_active[lane] &= !fails;
+        }
+    }
+}
+
+/* Most iterations move all lanes alike. A lane for each bit of its number tells, and the counts are no proof. */
+static bool shift_addresses(Wave *w)
+{
+    const int samples[] = {0, 1, 2, 4, 8, 16, 32, w->lane_count - 1};
+    int64_t shift = 0;
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        const int lane = samples[i] < w->lane_count ? samples[i] : 0;
+        int64_t address;
+        if (!point_evaluate(&w->lanes[lane], w->access->address, &address) ||
+            (i && address - w->addresses[lane] != shift))
             return false;
+        shift = address - w->addresses[lane];
+    }
+    for (int lane = 0; lane < w->lane_count; lane++)
+        w->addresses[lane] += shift;
     return true;
 }
 
@@ -246,15 +274,18 @@ static bool add_request(Wave *w, const Stmt *repeated_by)
 {
     Request request = {
         .size = (int)w->access->size, .access = w->access, .shape = w->lanes[0].shape, .repeated_by = repeated_by};
-    bool is_made = false;
+    const int64_t size = w->use->array->storage == STORAGE_SHARED ? w->use->array->type->size : MOST_SHARED_BYTES;
+    bool is_active[MAX_WAVE_LANES], is_made = false;
+    find_active_lanes(w, is_active);
+    const bool is_shifted = w->has_addresses && shift_addresses(w);
+    w->has_addresses = true;
     for (int lane = 0; lane < MAX_WAVE_LANES; lane++) {
-        int64_t offset = IDLE_LANE;
-        if (lane < w->lane_count && may_hold(&w->lanes[lane], facts_of(w->subject->facts, w->access->stmt)->path) &&
-            !point_evaluate(&w->lanes[lane], w->access->address, &offset))
+        int64_t *offset = &w->addresses[lane];
+        if (!is_shifted && is_active[lane] && !point_evaluate(&w->lanes[lane], w->access->address, offset))
             return false;
+        w->has_addresses &= is_shifted || is_active[lane] || lane >= w->lane_count;
         /* A guard that is known only at run time must keep out the rest. */
-        const int64_t size = w->use->array->storage == STORAGE_SHARED ? w->use->array->type->size : MOST_SHARED_BYTES;
-        request.offsets[lane] = offset >= 0 && offset < size ? (int32_t)offset : IDLE_LANE;
+        request.offsets[lane] = is_active[lane] && *offset >= 0 && *offset < size ? (int32_t)*offset : IDLE_LANE;
         is_made |= request.offsets[lane] != IDLE_LANE;
     }
     if (is_made)
@@ -271,7 +302,7 @@ static int enter_iteration(Wave *w, const Stmt *loop, const size_t *bases, bool 
     for (int lane = 0; lane < w->lane_count; lane++) {
         int64_t holds = 0;
         point_bind_iteration(w->subject->facts, &w->lanes[lane], loop, bases[lane], is_first);
-        is_known = is_known && point_evaluate(&w->lanes[lane], condition, &holds);
+        is_known = is_known && ((lane && !condition->varies) || point_evaluate(&w->lanes[lane], condition, &holds));
         entering += holds != 0;
     }
     return is_known ? entering : -1;
@@ -280,8 +311,10 @@ static int enter_iteration(Wave *w, const Stmt *loop, const size_t *bases, bool 
 /* A guard that no lane passes in these iterations of the outer loops spares the inner ones. */
 static bool is_idle(const Wave *w)
 {
+    bool is_active[MAX_WAVE_LANES];
+    find_active_lanes(w, is_active);
     for (int lane = 0; lane < w->lane_count; lane++)
-        if (may_hold(&w->lanes[lane], facts_of(w->subject->facts, w->access->stmt)->path))
+        if (is_active[lane])
             return false;
     return true;
 }
@@ -321,6 +354,7 @@ static bool run_access(Wave *w, Shape shape)
                                      .has_thread = true,
                                      .thread = {rank % size[0], rank / size[0] % size[1], rank / (size[0] * size[1])}};
         }
+        w->has_addresses = false;
         w->most_requests = w->use->requests.count + (size_t)(MOST_REQUESTS_OF_AN_ACCESS / waves);
         if (!run_loops(w, w->loops.count, NULL))
             return false;

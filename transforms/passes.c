@@ -3,6 +3,7 @@
 #include "transforms/cost/cost.h"
 #include "transforms/cost/resources.h"
 #include "transforms/cost/stages.h"
+#include "transforms/cost/unrolling.h"
 #include "transforms/layouts/by_address.h"
 #include "transforms/layouts/choose.h"
 #include "transforms/pipelines/double_buffer.h"
@@ -38,9 +39,9 @@ static const Pass passes[] = {
     {double_buffers_check, true},
     {elements_merge_neighbours, true},
     {cost_reject_idle_copies, true},
-    {cost_roll_loops, true},
     /* What would still stall its loop */
     {registers_choose, false},
+    {unrolling_choose, true},
     /* What the output tests, and whether its text can be written */
     {tile_groups_form, true},
     {stages_fit, true},

@@ -75,6 +75,7 @@ Candidate contest_describe(Arena *arena, const Contest *contest, UserHints hints
                 continue;
             candidate.text = hash_string(candidate.text, string_format(arena, "%d %d", copy.rung, copy.stages));
             candidate.copies++;
+            candidate.in_registers += copy.rung == RUNG_REGISTER;
             candidate.prefetched += copy.stages > 1;
             candidate.stages = copy.stages > candidate.stages ? copy.stages : candidate.stages;
         }
@@ -84,6 +85,10 @@ Candidate contest_describe(Arena *arena, const Contest *contest, UserHints hints
 
 bool candidate_needs_clock(Candidate candidate, Candidate usual)
 {
+    /* Registers serve where asynchronous copies would be narrow, and those have been measured to lose. */
+    if (candidate.copies - candidate.in_registers > usual.copies - usual.in_registers && usual.in_registers &&
+        !usual.guesses_registers)
+        return true;
     if (candidate.prefetched > usual.prefetched)
         return !usual.guesses_registers;
     return candidate.copies - candidate.prefetched > usual.copies - usual.prefetched;

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     UserHints hints;
     uint64_t text; /* a hash of what it makes of the kernel; 0 if that is left as it is */
-    int copies, prefetched, stages;
+    int copies, in_registers, prefetched, stages;
     bool guesses_registers; /* the cost model refused a pipeline for the resident blocks that it might cost */
 } Candidate;
 

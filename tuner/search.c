@@ -100,11 +100,36 @@ static bool plan_round(Arena *arena, const Tuner *tuner, Searches searches, Rewr
     return is_ready;
 }
 
-static bool compile_round(Arena *arena, const Tuner *tuner, const char *name, Round *round)
+/* Most of a compilation goes to optimising kernels. Those that nobody asks about are cut short by a return. */
+static void skip_kernel(Arena *arena, const Tuner *tuner, const Search *search, Edits *edits)
+{
+    const Span body = search->contest.function->body_span, start = {body.file, body.begin + 1, body.begin + 1, true};
+    if (tuner->effort == EFFORT_DEFAULT && !tuner->bench->shows_figures && span_editable(body) &&
+        body.file->bytes[body.begin] == '{')
+        VEC_PUSH(arena, *edits, (Edit){start, "return;"});
+}
+
+static Edits edits_to_compile(Arena *arena, const Tuner *tuner, Searches searches, const Round *round)
+{
+    Edits edits = {0};
+    VEC_FOR (edit, *round->rewritten.edits)
+        VEC_PUSH(arena, edits, edit);
+    for (const Search *search = searches.items; search != searches.items + searches.count; search++) {
+        bool enters = false;
+        VEC_FOR (entrant, round->entrants)
+            enters |= entrant.search == search;
+        if (!enters)
+            skip_kernel(arena, tuner, search, &edits);
+    }
+    return edits;
+}
+
+static bool compile_round(Arena *arena, const Tuner *tuner, Searches searches, const char *name, Round *round)
 {
     Workbench *bench = tuner->bench;
     Changes changes;
-    if (!changes_from_edits(arena, round->rewritten.edits, &changes))
+    const Edits edits = edits_to_compile(arena, tuner, searches, round);
+    if (!changes_from_edits(arena, &edits, &changes))
         return diagnose_error("two edits overlap; this is a bug in copylift");
     round->version = ARENA_NEW(arena, Version);
     *round->version = version_changed(arena, &bench->original, name, &changes);
@@ -167,13 +192,18 @@ bool searches_run(Arena *arena, const Tuner *tuner, Contests contests, Rewritten
 {
     VEC_FOR (contest, contests)
         VEC_PUSH(arena, *searches, start_search(arena, tuner, contest, usual));
+    Edits skips = {0};
+    VEC_FOR (search, *searches)
+        if (!search.plans.count)
+            skip_kernel(arena, tuner, &search, &skips);
+    changes_from_edits(arena, &skips, &tuner->bench->skips);
     for (int number = 1;; number++) {
         Round round;
         while (!plan_round(arena, tuner, *searches, usual, &round))
             continue;
         if (!round.entrants.count)
             return true;
-        if (!compile_round(arena, tuner, string_format(arena, "plan-%d", number), &round))
+        if (!compile_round(arena, tuner, *searches, string_format(arena, "plan-%d", number), &round))
             return false;
         if (!builds_first_failure(round.builds))
             VEC_PUSH(arena, bundle->versions, round.version);

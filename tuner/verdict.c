@@ -42,10 +42,10 @@ static bool prefetches(const KernelReport *report)
 /* Other blocks hide the latency of a block's loads, and so does a pipeline. Matrix cores need few warps besides. */
 static bool pipeline_repays(const Kernel *kernel, Occupancy before, Occupancy after)
 {
-    enum { ENOUGH_THREADS = 256 };
+    enum { ENOUGH_THREADS = 256, ENOUGH_FOR_OTHERS = 512 };
     if (kernel->body && uses_matrix_cores(kernel, kernel->body))
         return after.blocks * after.threads >= ENOUGH_THREADS || after.blocks + 1 == before.blocks;
-    return 3 * after.blocks >= 2 * before.blocks;
+    return 3 * after.blocks >= 2 * before.blocks && after.blocks * after.threads >= ENOUGH_FOR_OTHERS;
 }
 
 static Verdict compare(const Kernel *kernel, Occupancy before, Occupancy after, const Report *report)

@@ -119,7 +119,8 @@ bool workbench_compile(Arena *arena, Workbench *bench, const Version *version, c
 
 bool workbench_compile_original(Arena *arena, Workbench *bench, const bool *is_due)
 {
-    return workbench_compile(arena, bench, &bench->original, &(Changes){0}, is_due, bench->originals);
+    const Version version = version_changed(arena, &bench->original, bench->original.name, &bench->skips);
+    return workbench_compile(arena, bench, &version, &bench->skips, is_due, bench->originals);
 }
 
 const Build *builds_first_failure(Builds builds)

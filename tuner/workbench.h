@@ -29,6 +29,7 @@ typedef struct {
     VEC(BenchUnit) units;
     const RewriteOptions *rewrite;
     const StringSet *selected; /* real paths of the files whose kernels were asked for */
+    Changes skips;             /* of the kernels whose figures nobody needs, for compiling the original */
     Version original;
     const char *cache; /* a directory for compilers' figures, or NULL */
     int jobs;

@@ -10,6 +10,9 @@ Emitter emitter_for_call(const Emitter *caller, const Stmt *call)
                      .names = caller->names,
                      .templates = caller->templates,
                      .call = call,
+                     .role = plan_copies_within(caller->plan, call->body) || plan_step(caller->plan, call)->gives_source
+                                 ? HELPER_COPIES
+                                 : HELPER_READS,
                      .function = call->callee.function,
                      .editor = editor_new(caller->arena, call->callee.function)};
 }

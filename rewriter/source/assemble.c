@@ -24,6 +24,7 @@ static const struct {
     [HELPER_COPIES] = {"async", "with asynchronous copies that its callers may have to wait for"},
     [HELPER_LOADS_AHEAD] = {"ahead", "cut down to its loads, which go to registers"},
     [HELPER_TAKES] = {"prefetched", "with its loads taken from registers"},
+    [HELPER_READS] = {"tuned", "for its caller's tiles as they are now laid out and staged"},
 };
 
 typedef struct {

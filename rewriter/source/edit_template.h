@@ -6,7 +6,7 @@
 #include "rewriter/source/editor.h"
 
 /* What a helper is copied for. */
-typedef enum { HELPER_COPIES, HELPER_LOADS_AHEAD, HELPER_TAKES } HelperRole;
+typedef enum { HELPER_COPIES, HELPER_LOADS_AHEAD, HELPER_TAKES, HELPER_READS } HelperRole;
 
 typedef struct {
     const Function *function;

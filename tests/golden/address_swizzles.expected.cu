@@ -64,7 +64,6 @@ __device__ __forceinline__ void pooled_body(const __half *__restrict__ a, const 
         prefetch(t + 1);
         auto *const wide = pipe.in_stage(wide_first);
         const auto first = pipe.in_stage(first_first);
-        #pragma unroll
         for (int k = 0; k < 4; k++) {
             unsigned r[2];
             load_matrix(r, pool_swizzle::address(first + k * 1024 + k * 16, k * 1040));
@@ -120,7 +119,6 @@ __device__ __forceinline__ void by_elements_body(const __half *__restrict__ a, i
         __syncthreads();
         prefetch(t + 1);
         const auto first = pipe.in_spilled_stage(first_first, tile_stages, 0, 32768);
-        #pragma unroll
         for (int k = 0; k < 8; k++) {
             unsigned r[2];
             load_matrix(r, tile_swizzle::address(first + k * 16));
@@ -172,8 +170,8 @@ __device__ float first_of_fragment(const __half *corner, int stride)
     return sum[0] + r[0] + r[1];
 }
 
-// first_of_fragment, with asynchronous copies that its callers may have to wait for.
-__device__ float first_of_fragment_async(const __half *corner, int stride)
+// first_of_fragment, for its caller's tiles as they are now laid out and staged.
+__device__ float first_of_fragment_tuned(const __half *corner, int stride)
 {
     constexpr bool proved = copylift::gate<sizeof(Operand) == 32>::is_open;
     Operand part;
@@ -195,7 +193,7 @@ __global__ void fragments(float *out)
         tile[i / 64][i % 64] = i;
     __syncthreads();
     for (int k = 0; k < 64; k += 16)
-        out[threadIdx.x] += first_of_fragment_async(&tile[0][k], 64);
+        out[threadIdx.x] += first_of_fragment_tuned(&tile[0][k], 64);
 }
 
 __global__ void pooled_fragments(float *out)

@@ -58,7 +58,6 @@ __device__ __forceinline__ void product_body(const f16 *__restrict__ a, int dept
         __syncthreads();
         prefetch(k + 64);
         auto *const own = pipe.in_stage(own_first);
-        #pragma unroll
         for (int i = 0; i < 64; i += 16)
             sum = __builtin_amdgcn_mfma_f32_16x16x16f16(pool_swizzle::element(*(const f16x4 *)(own + i)), pool_swizzle::element(*(const f16x4 *)(own + 16 * 64 + i)),
                                                         sum, 0, 0, 0);

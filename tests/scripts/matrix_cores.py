@@ -1,35 +1,48 @@
 #!/usr/bin/env python3
-"""The programs of tests/matrix, which check their own results. By default each loop is pipelined, and where the first
-line says `banks` at most a quarter of the conflicts is left."""
+"""The suite's tensor-core programs, and one for AMD. By default each loop is pipelined, and tiles that have no padding or
+swizzle of their own are left with at most a quarter of their conflicts."""
 import json
 
 from cases import CASES
 from harness import COPYLIFT, SOURCE_DIR, Case, kernels_of, main
 from hipify import hipify
 
+SUITE = SOURCE_DIR / "benchmarks/suite"
+HAS_CONFLICTS = {"attention_mma": False, "hgemm_mma": True, "hgemm_swizzled": False, "hgemm_wmma_unpadded": True}
+
 
 class MatrixCores(Case):
-    def test_each_program_gets_its_pipeline_and_layout_and_passes(self):
-        for path in sorted((SOURCE_DIR / "tests/matrix").iterdir()):
-            with self.subTest(path.name):
-                is_hip, support = path.suffix == ".hip", (CASES / "check.h").read_text()
-                self.write("check.h", hipify(support) if is_hip else support)
-                source, target = self.write(path.name, path.read_text()), f"--target={'gfx950' if is_hip else 'sm_80'}"
-                self.call(COPYLIFT, "rewrite", "--strict", target, source, "-o", f"new{path.suffix}", "--report", "report.json")
-                kernel, = kernels_of(json.loads(self.read("report.json")))
-                self.assertEqual(sum(copy["stages"] > 1 for copy in kernel["copies"]), 2, kernel["copies"])
-                self.assertNotIn("_staged", self.read(f"new{path.suffix}"), "the stages must not depend on an edited launch")
-                if "banks" in path.read_text().splitlines()[0]:
-                    counts = [layout["conflicts"] for layout in kernel["layouts"]]
-                    self.assertLessEqual(4 * sum(count["after"] for count in counts), sum(count["before"] for count in counts))
-                done = self.call(COPYLIFT, "verify", "--show-output", target, source, "--against", f"new{path.suffix}")
-                self.assertEqual((done.stdout + done.stderr).count("PASS"), 2)
+    def rewritten_kernel(self, source, *options):
+        text = self.rewrite("--strict", source, "--report", "report.json", *options).stdout
+        self.assertNotIn("_staged", text, "the stages must not depend on an edited launch")
+        kernel, = kernels_of(json.loads(self.read("report.json")))
+        self.assertEqual(sum(copy["stages"] > 1 for copy in kernel["copies"]), 2, kernel["copies"])
+        return kernel
+
+    def test_each_program_gets_its_pipeline_and_layout(self):
+        for name, has_conflicts in HAS_CONFLICTS.items():
+            with self.subTest(name):
+                counts = [layout["conflicts"] for layout in self.rewritten_kernel(SUITE / f"{name}.cu").get("layouts", [])
+                          if "conflicts" in layout]
+                self.assertEqual(bool(counts), has_conflicts)
+                self.assertLessEqual(4 * sum(count["after"] for count in counts), sum(count["before"] for count in counts))
+                # The made launches have three, two, one and no iterations, and ragged sizes.
+                self.assertIn("VERIFIED", self.call(COPYLIFT, "verify", "--no-main", SUITE / f"{name}.cu").stdout)
+
+    def test_a_product_for_gfx950_passes_its_own_checks(self):
+        self.write("check.h", hipify((CASES / "check.h").read_text()))
+        source = self.write("gemm.hip", (CASES / "mfma_gemm.hip").read_text())
+        self.rewritten_kernel(source, "--target=gfx950")
+        done = self.call(COPYLIFT, "verify", "--show-output", "--target=gfx950", source)
+        self.assertEqual((done.stdout + done.stderr).count("PASS"), 2)
 
     def test_layout_keep_leaves_the_tiles_dense(self):
-        report = self.report("--layout", "keep", SOURCE_DIR / "tests/matrix/mma_gemm.cu", "--", f"-I{CASES}")
-        kernel, = kernels_of(report)
-        self.assertNotIn("layouts", kernel)
-        self.assertTrue(all(copy["stages"] > 1 for copy in kernel["copies"]))
+        self.assertNotIn("layouts", self.rewritten_kernel(SUITE / "hgemm_mma.cu", "--layout", "keep"))
+
+    def test_the_compute_of_a_register_tile_stays_unrolled(self):
+        source = (SUITE / "sgemm_transposed.cu").read_text().replace("#pragma unroll\n", "")
+        self.write("k.cu", source)
+        self.assertEqual(self.rewrite("k.cu", "--", f"-I{SUITE}").stdout.count("#pragma unroll\n"), 1)
 
 
 main()

@@ -69,8 +69,7 @@ static const Target *loses_needed_block(const Plan *plan, int64_t before, int64_
     return NULL;
 }
 
-/* Counts up to `most`, which is also the answer if the bound is known only at run time. */
-static int count_iterations_from(const Plan *plan, const Stmt *loop, Point point, int most)
+int cost_count_iterations(const Plan *plan, const Stmt *loop, Point point, int most)
 {
     for (int iterations = 0; iterations < most; iterations++) {
         int64_t goes_on;
@@ -83,53 +82,7 @@ static int count_iterations_from(const Plan *plan, const Stmt *loop, Point point
 
 static int count_iterations(const Plan *plan, const Stmt *loop)
 {
-    return count_iterations_from(plan, loop, (Point){.shape = plan->constraints.shape}, ITERATIONS_COUNTED);
-}
-
-/* A short loop of asynchronous element copies whose count differs by thread: unrolling it only costs. */
-static bool is_better_rolled(const Plan *plan, const Stmt *loop)
-{
-    const Term *condition = loop->condition ? facts_of(plan->subject->facts, loop)->condition : NULL;
-    bool copies = false;
-    STMT_WALK (stmt, plan->subject->kernel, loop->body) {
-        const StmtFacts *facts = facts_of(plan->subject->facts, stmt);
-        const Site *site = plan_site_at(plan, stmt);
-        const bool is_async = site && site->rung == RUNG_ELEMENT;
-        const bool is_memory = (stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE) && facts->accesses.count &&
-                               facts->accesses.items[0]->spaces & (SPACE_GLOBAL | SPACE_SHARED);
-        if (stmt->kind == STMT_BARRIER ||
-            (is_memory && !is_async && !plan->decided.schedule.steps[stmt->id].is_absorbed))
-            return false;
-        copies |= is_async;
-    }
-    /* The compiler unrolls a loop of a constant count whole, which costs nothing. */
-    const Point first_thread = {.shape = plan->constraints.shape, .has_thread = true};
-    return copies && condition && condition->varies &&
-           count_iterations_from(plan, loop, first_thread, ITERATIONS_COUNTED) < ITERATIONS_COUNTED;
-}
-
-/* The compiler unrolls a short loop of matrix instructions unasked, but only up to a size, which a swizzle adds to. */
-static bool is_better_unrolled(const Plan *plan, const Stmt *loop)
-{
-    enum { SHORT_LOOP = 8 };
-    bool has_site = false;
-    VEC_FOR (layout, plan->layouts)
-        has_site |= layout.address_bits && layout_edits_within(&layout, loop->body);
-    STMT_WALK (stmt, plan->subject->kernel, loop->body)
-        if (stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_BLOCK)
-            return false;
-    return has_site && loop->condition && uses_matrix_cores(plan->subject->kernel, loop) &&
-           count_iterations_from(plan, loop, (Point){.shape = plan->constraints.shape}, SHORT_LOOP + 1) <= SHORT_LOOP;
-}
-
-PassResult cost_roll_loops(Plan *plan)
-{
-    VEC_FOR (stmt, plan->subject->kernel->statements)
-        if (stmt->kind == STMT_LOOP && is_better_rolled(plan, stmt))
-            VEC_PUSH(plan->arena, plan->decided.rolled_loops, stmt);
-        else if (stmt->kind == STMT_LOOP && is_better_unrolled(plan, stmt))
-            VEC_PUSH(plan->arena, plan->decided.unrolled_loops, stmt);
-    return PASS_DONE;
+    return cost_count_iterations(plan, loop, (Point){.shape = plan->constraints.shape}, ITERATIONS_COUNTED);
 }
 
 /* A thread's own 16-byte elements need no test of alignment, so TMA would save it an instruction or two for a fence and
@@ -150,6 +103,18 @@ static int requested_stages(const Plan *plan, const Stmt *loop)
     return hints_at(plan->options, plan->subject->kernel, loop).stages;
 }
 
+static bool fills_tile(const Plan *plan, const Stmt *loop, const Stmt *load)
+{
+    VEC_FOR (site, plan->sites) {
+        if (site.copy->is_write_back || !stmt_contains(loop->body, site.copy->store))
+            continue;
+        const StmtList awaited = loads_awaited_by(plan->subject, loop, site.copy->store);
+        if (VEC_HAS(awaited, load))
+            return true;
+    }
+    return false;
+}
+
 /* gfx9 has one counter, in order, so using a value that was loaded after the prefetch waits for the prefetch. */
 static const Stmt *find_draining_load(const Plan *plan, const Stmt *loop)
 {
@@ -162,7 +127,8 @@ static const Stmt *find_draining_load(const Plan *plan, const Stmt *loop)
         /* What all threads read alike goes by the scalar cache, which has another counter. */
         if (follows_barrier && stmt->kind == STMT_LOAD && facts->accesses.count &&
             facts->accesses.items[0]->spaces & SPACE_GLOBAL && facts->address->varies &&
-            !plan->decided.schedule.steps[stmt->id].is_absorbed && !plan_site_at(plan, stmt))
+            !plan->decided.schedule.steps[stmt->id].is_absorbed && !plan_site_at(plan, stmt) &&
+            !fills_tile(plan, loop, stmt))
             return stmt;
     }
     return NULL;

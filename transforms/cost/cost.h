@@ -15,8 +15,8 @@ const Reason *cost_check_stage_copies(const Plan *plan, const TileLoop *match);
 PassResult cost_reject_idle_copies(Plan *plan);
 /* True if the finished plan can take this much more static shared memory, and keeps its resident blocks. */
 bool cost_allows_growth(const Plan *plan, int64_t bytes);
-/* The pass that finds the loops of copies that are better not unrolled. */
-PassResult cost_roll_loops(Plan *plan);
+/* Counts up to `most`, which is also the answer if the bound is known only at run time. */
+int cost_count_iterations(const Plan *plan, const Stmt *loop, Point point, int most);
 /* True if the threads' own copies of the tile's 16-byte elements cost no more than TMA would. */
 bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile);
 /* True if the loop reads another part of the tile while the copy is in flight: it is double-buffered by hand. */

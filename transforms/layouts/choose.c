@@ -99,11 +99,14 @@ static int64_t count_conflicts(const Plan *plan, const Layout *layout)
                 VEC_PUSH(plan->arena, balances, (Balance){.loop = request.repeated_by, .shape = request.shape});
             const bool keeps_vector = request.merging != ALONE && !layout->address_bits &&
                                       layout_piece_bytes(layout) % request.vector_size == 0;
-            for (int merges = 0; merges < 2; merges++) {
-                const int conflicts = conflicts_of(target, &request, moved, merges && keeps_vector);
-                balances.items[i].change[merges] += conflicts - conflicts_of(target, &request, request.offsets, merges);
-                total += merges ? conflicts : 0;
-            }
+            const int alone = conflicts_of(target, &request, moved, false);
+            const int merged = keeps_vector ? conflicts_of(target, &request, moved, true) : alone;
+            const int alone_before = conflicts_of(target, &request, request.offsets, false);
+            balances.items[i].change[0] += alone - alone_before;
+            balances.items[i].change[1] +=
+                merged -
+                (request.merging == ALONE ? alone_before : conflicts_of(target, &request, request.offsets, true));
+            total += merged;
         }
         VEC_FOR (balance, balances)
             if (balance.change[0] > 0 || balance.change[1] > 0)

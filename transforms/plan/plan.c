@@ -173,9 +173,9 @@ TileLoads plan_register_loads(const Plan *plan, const Stmt *stmt)
     return loads;
 }
 
-bool plan_changes_call(const Plan *plan, const Stmt *call)
+bool plan_copies_within(const Plan *plan, const Stmt *root)
 {
-    STMT_WALK (stmt, plan->subject->kernel, call->body) {
+    STMT_WALK (stmt, plan->subject->kernel, root) {
         const Step *step = plan_step(plan, stmt);
         if (step->before.count || step->loads.count || step->starts || step->is_redistributed ||
             plan_register_prefetch(plan, stmt))
@@ -183,12 +183,21 @@ bool plan_changes_call(const Plan *plan, const Stmt *call)
     }
     VEC_FOR (pipeline, plan->decided.pipelines)
         VEC_FOR (tile, pipeline->ring.tiles)
-            if (tile->storage == STORAGE_SHARED && stmt_contains(call->body, tile->declaration))
+            if (tile->storage == STORAGE_SHARED && stmt_contains(root, tile->declaration))
                 return true;
+    return false;
+}
+
+bool plan_changes_call(const Plan *plan, const Stmt *call)
+{
+    VEC_FOR (loop, plan->decided.unrolled_loops)
+        if (stmt_contains(call->body, loop))
+            return true;
     VEC_FOR (layout, plan->layouts)
         if (layout_edits_within(&layout, call->body))
             return true;
-    return plan_step(plan, call)->gives_source || plan_register_loads(plan, call->body).count;
+    return plan_copies_within(plan, call->body) || plan_step(plan, call)->gives_source ||
+           plan_register_loads(plan, call->body).count;
 }
 
 /* Two stages wait for everything. With a second pipeline, the newest groups may be the other's. */

@@ -276,6 +276,8 @@ bool plan_replaces(const Plan *plan, const Stmt *stmt);
 bool site_replaces(const Site *site, const Stmt *stmt);
 /* True if it changes an address or a leading dimension beneath `root`. */
 bool layout_edits_within(const Layout *layout, const Stmt *root);
+/* True if it changes a copy, a wait or a stage beneath `root`. */
+bool plan_copies_within(const Plan *plan, const Stmt *root);
 /* True if the text of the called function changes. */
 bool plan_changes_call(const Plan *plan, const Stmt *call);
 /* True if the pipeline has to count the instructions that the statement issues or waits for. */

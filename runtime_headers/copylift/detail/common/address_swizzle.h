@@ -47,10 +47,14 @@ template <int First, int Bits, unsigned Granule = 0> struct address_swizzle {
     static COPYLIFT_DEVICE unsigned chunk_bits()
     {
         extern __shared__ __align__(16) char copylift_swizzled_lines[];
-        const bool is_whole =
-            !Granule || (detail::address_in_shared(copylift_swizzled_lines) % 128 == 0 && !detail::has_partial_line() &&
-                         detail::dynamic_shared_bytes() % (Granule ? Granule : 1) == 0);
-        return is_whole ? ((1u << (Bits < 3 ? Bits : 3)) - 1) << 4 : 0;
+        constexpr unsigned all = ((1u << (Bits < 3 ? Bits : 3)) - 1) << 4;
+        if (!Granule)
+            return all;
+        const unsigned left_over = detail::address_in_shared(copylift_swizzled_lines) % 128 |
+                                   detail::has_partial_line() |
+                                   detail::dynamic_shared_bytes() % (Granule ? Granule : 1);
+        // With a comparison, nvcc would repeat the test at each access for sm_90.
+        return (left_over - 1) >> 24 & all;
     }
 
     // More than three bits are folded, which suits tiles with rows of several lengths.
