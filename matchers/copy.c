@@ -11,7 +11,7 @@
 #include "matchers/register_staging.h"
 #include "matchers/tile_loads.h"
 
-enum { FROM_OUTSIDE = 1, FROM_SHARED = 2, FROM_TEXTURE = 4, FROM_ASSEMBLY = 8 };
+enum { FROM_OUTSIDE = 1, FROM_SHARED = 2, FROM_TEXTURE = 4 };
 
 static const Access *access_of(const Subject *subject, const Stmt *stmt)
 {
@@ -48,11 +48,8 @@ static unsigned origins(const Subject *subject, const Term *term)
         const bool is_outside = spaces & (SPACE_GLOBAL | SPACE_CONSTANT) || reads_staging_array(subject, term->stmt);
         return is_outside ? FROM_OUTSIDE : spaces & SPACE_SHARED ? FROM_SHARED : 0;
     }
-    const Opaque *opaque = term->kind == TERM_UNKNOWN ? term->stmt->opaque : NULL;
-    if (opaque)
-        return opaque->kind == OPAQUE_TEXTURE                  ? FROM_TEXTURE
-               : only_makes_values(subject->facts, term->stmt) ? FROM_ASSEMBLY
-                                                               : 0;
+    if (term->kind == TERM_UNKNOWN)
+        return term->stmt->opaque && term->stmt->opaque->kind == OPAQUE_TEXTURE ? FROM_TEXTURE : 0;
     if (term->kind == TERM_CARRIED)
         return 0;
     return (term->kind == TERM_SELECT ? 0 : origins(subject, term->a)) | origins(subject, term->b) |
@@ -501,14 +498,16 @@ static const Variable *hidden_holder(const Subject *subject, const Stmt *store)
 }
 
 /* True if a loop that synchronises its block waits at the store for a load, however the value is made from that. */
-static bool stalls_tile_loop(const Subject *subject, const Stmt *store, const Variable *tile)
+static bool stalls_tile_loop(const Subject *subject, const Stmt *store, const Variable *tile, unsigned from)
 {
     const Stmt *loop = loop_reading(subject, store, tile);
     bool has_barrier = false;
     for (unsigned id = loop ? loop->id : 1; loop && id <= loop->last_id; id++)
         has_barrier |= subject->kernel->statements.items[id]->kind == STMT_BARRIER &&
                        subject->kernel->statements.items[id]->sync.scope == BARRIER_BLOCK;
-    return has_barrier && loads_awaited_by(subject, loop, store).count;
+    /* What the compute accumulates is no tile load, though some of its operands may be global. */
+    return has_barrier && loads_awaited_by(subject, loop, store).count &&
+           (from & FROM_OUTSIDE || !is_made_from_shared(subject, loop, store));
 }
 
 Copies match_copies(const Subject *subject)
@@ -522,12 +521,12 @@ Copies match_copies(const Subject *subject)
         VEC_FOR (root, facts->address->roots)
             tile = !tile && variable_is_shared(root) ? root : tile;
         const unsigned from = is_carried_load(subject, facts->value) ? FROM_OUTSIDE : origins(subject, facts->value);
-        const Variable *holder = tile && !(from & ~FROM_ASSEMBLY) ? hidden_holder(subject, stmt) : NULL;
-        const bool is_staged = (from & (FROM_OUTSIDE | FROM_TEXTURE) || holder) && !(from & FROM_SHARED);
-        if (!tile || (!is_staged && !(from & (FROM_OUTSIDE | FROM_ASSEMBLY) && stalls_tile_loop(subject, stmt, tile))))
+        const Variable *holder = tile && !from ? hidden_holder(subject, stmt) : NULL;
+        const bool is_staged = (from || holder) && !(from & FROM_SHARED);
+        if (!tile || (!is_staged && !stalls_tile_loop(subject, stmt, tile, from)))
             continue;
         Copy *copy = ARENA_NEW(subject->arena, Copy);
-        *copy = (Copy){.store = stmt, .tile = tile, .reads_shared = from & FROM_SHARED};
+        *copy = (Copy){.store = stmt, .tile = tile};
         copy->refusal = holder ? refusal(subject->arena, REASON_VALUE_REUSED, NULL, NULL,
                                          "left alone: the value waits in '%s', whose address is taken", name_of(holder))
                         : is_staged ? match_copy(subject, copy)

@@ -32,7 +32,6 @@ typedef struct {
     const Stmt *store;
     const Variable *tile;
     bool is_write_back;    /* from shared to global memory: `value` is one load of the tile */
-    bool reads_shared;     /* as in `s[t] += g[i]`, which is refused */
     const Reason *refusal; /* if set, the rest is not */
     const Choice *value;
     StmtList loads;

@@ -1,5 +1,7 @@
 #include "matchers/early_reads.h"
 
+#include "core/support/text.h"
+
 /* The first iteration's loads move to before the loop, and so above any barrier that leads its body. */
 static bool passes_barrier(const Subject *subject, const Stmt *loop, const Stmt *read)
 {
@@ -71,6 +73,7 @@ static const Reason *check_global_read(const Subject *subject, const Access *rea
     while (stmt_loop(outermost))
         outermost = stmt_loop(outermost);
     const bool is_passing = passes_barrier(subject, loop, read->stmt);
+    match->slice.passes_earlier_runs |= is_passing && outermost != loop;
     for (unsigned id = is_passing ? 0 : loop->id; id <= (is_passing ? outermost : loop)->last_id; id++) {
         const Stmt *stmt = subject->kernel->statements.items[id];
         if (may_learn_of_writes(subject, stmt))
@@ -79,13 +82,13 @@ static const Reason *check_global_read(const Subject *subject, const Access *rea
         VEC_FOR (write, facts_of(subject->facts, stmt)->accesses) {
             if (!write->writes || !may_alias_in_global(&subject->aliasing, read, write))
                 continue;
-            const bool has_arguments = access_argument(subject->arena, read) && access_argument(subject->arena, write);
-            if (are_through_two_arguments(subject->arena, read, write))
-                VEC_PUSH(subject->arena, match->slice.early_reads, (EarlyRead){read, write});
-            else if (has_arguments && stmt_contains(loop->body, stmt) && stmt_contains(loop->body, read->stmt))
-                VEC_PUSH(subject->arena, match->slice.in_place, (EarlyRead){read, write});
-            else
+            const char *source = access_argument(subject->arena, read),
+                       *target = access_argument(subject->arena, write);
+            const bool is_in_place = source && target && string_equal(source, target);
+            if (is_in_place && !(stmt_contains(loop->body, stmt) && stmt_contains(loop->body, read->stmt)))
                 return early_read_refusal(subject, (EarlyRead){read, write});
+            VEC_PUSH(subject->arena, *(is_in_place ? &match->slice.in_place : &match->slice.early_reads),
+                     (EarlyRead){read, write});
         }
     }
     return NULL;

@@ -313,7 +313,7 @@ static bool keep_jumps(Slicer *s, const Stmt *stmt, VariableSet landing)
         if (is_own && piece->gives_result && piece->call == s->loop->call)
             s->obstacle = piece;
         is_needed |= is_own && piece->gives_result && piece->call != s->loop->call;
-        if (is_own && piece->opaque && piece->opaque->may_jump)
+        if (is_own && piece->opaque && piece->opaque->may_jump && !facts_rule_out(s->subject->facts, piece))
             s->obstacle = piece;
         if (!is_jump_out_of(stmt, piece) || VEC_HAS(s->ignored, piece))
             continue;
@@ -360,6 +360,9 @@ static void slice_helpers(Slicer *s, const Stmt *stmt, VariableSet live)
 
 static bool slice_leaf(Slicer *s, const Stmt *stmt, VariableSet live, bool precedes_kept)
 {
+    /* In a build that takes this branch, the gate is closed and the copy never runs. */
+    if (facts_rule_out(s->subject->facts, stmt))
+        return false;
     const Keep before = s->slice->kept[stmt->id];
     const VariableSet landing = new_set(s), around = copy_of(s, live);
     const bool jumps = keep_jumps(s, stmt, landing);
@@ -445,7 +448,8 @@ static bool returns(const Slicer *s, const Stmt *loop)
 {
     STMT_WALK (piece, s->subject->kernel, loop)
         if ((is_jump_out_of(loop, piece) && !VEC_HAS(s->ignored, piece)) ||
-            (piece->call == loop->call && piece->opaque && piece->opaque->may_jump))
+            (piece->call == loop->call && piece->opaque && piece->opaque->may_jump &&
+             !facts_rule_out(s->subject->facts, piece)))
             return true;
     return false;
 }
@@ -462,15 +466,26 @@ static bool slice_loop(Slicer *s, const Stmt *loop, VariableSet live)
     return true;
 }
 
+/* An `if constexpr` whose discarded branch can be emptied. */
+static bool is_open_choice(const Slicer *s, const Stmt *stmt)
+{
+    const Stmt *other = stmt->otherwise;
+    return stmt->is_configured && stmt->is_source && span_editable(stmt->span) &&
+           (!other || (facts_rule_out(s->subject->facts, other) && other->opaque->kind == OPAQUE_DISCARDED &&
+                       span_editable(other->span)));
+}
+
 /* True if any of the statements in it can be left out of its text. */
 static bool can_prune(const Slicer *s, const Stmt *stmt)
 {
     const bool is_loop = stmt->kind == STMT_LOOP && stmt->loop.kind != LOOP_RANGE && stmt->loop.kind != LOOP_DO;
-    if ((!is_loop && stmt->kind != STMT_IF && stmt->kind != STMT_BLOCK) || stmt->is_configured || !stmt->is_source)
+    if ((!is_loop && stmt->kind != STMT_IF && stmt->kind != STMT_BLOCK) ||
+        (stmt->is_configured && !is_open_choice(s, stmt)) || !stmt->is_source)
         return false;
     const StmtList nested = nested_statements(s->subject->arena, stmt);
     VEC_FOR (inner, nested)
-        if (!lines_can_surround(inner))
+        if (!lines_can_surround(inner) && !is_open_choice(s, inner) &&
+            !(stmt->is_configured && inner == stmt->otherwise))
             return false;
     return stmt->kind == STMT_BLOCK || stmt->body->span.file;
 }

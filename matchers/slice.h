@@ -16,10 +16,11 @@ typedef struct {
     Variables ahead;     /* carried from iteration to iteration, so the prefetch needs a copy of its own */
     Variables scratch;   /* declared outside the loop but set before each use, so it needs only a namesake */
     EarlyReads early_reads;
-    EarlyReads in_place;    /* the same through one pointer, which is safe if they reach different elements */
-    bool has_jumps;         /* it may end before the loop's test fails, or pass over an iteration */
-    bool skips;             /* by a `continue`, which takes it on to the next iteration that has work */
-    const Stmt *late_break; /* the first that it leaves out, so that it may run for an iteration that never comes */
+    EarlyReads in_place;      /* the same through one pointer, which is safe if they reach different elements */
+    bool passes_earlier_runs; /* its first reads may also overtake the stores of the last time that the loop ran */
+    bool has_jumps;           /* it may end before the loop's test fails, or pass over an iteration */
+    bool skips;               /* by a `continue`, which takes it on to the next iteration that has work */
+    const Stmt *late_break;   /* the first that it leaves out, so that it may run for an iteration that never comes */
 } Slice;
 
 typedef struct {

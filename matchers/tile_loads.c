@@ -12,6 +12,7 @@ typedef struct {
     StmtList followed; /* the stores whose operands have been looked at */
     bool *is_seen;     /* by term id */
     StmtList loads;
+    bool reads_shared;
 } Trail;
 
 static void follow_store(Trail *t, const Stmt *store);
@@ -49,6 +50,7 @@ static void follow(Trail *t, const Term *term)
         if (access->spaces == SPACE_GLOBAL && term->a->loops & facts_of(facts, t->loop)->loop &&
             stmt_contains(t->loop->body, term->stmt))
             VEC_ADD_ONCE(t->subject->arena, t->loads, term->stmt);
+        t->reads_shared |= (access->spaces & SPACE_SHARED) != 0;
         for (size_t i = 0; access->spaces == SPACE_LOCAL && i < access->roots.count; i++)
             follow_local(t, access->roots.items[i]);
     }
@@ -111,10 +113,21 @@ const Stmt *loop_reading(const Subject *subject, const Stmt *store, const Variab
     return NULL;
 }
 
-StmtList loads_awaited_by(const Subject *subject, const Stmt *loop, const Stmt *store)
+static Trail trail_of(const Subject *subject, const Stmt *loop, const Stmt *store)
 {
     Trail trail = {subject, loop, .is_seen = ARENA_ARRAY(subject->arena, bool, subject->facts->pool->terms.count)};
     follow_store(&trail, store);
+    return trail;
+}
+
+bool is_made_from_shared(const Subject *subject, const Stmt *loop, const Stmt *store)
+{
+    return trail_of(subject, loop, store).reads_shared;
+}
+
+StmtList loads_awaited_by(const Subject *subject, const Stmt *loop, const Stmt *store)
+{
+    const Trail trail = trail_of(subject, loop, store);
     StmtList awaited = {0};
     VEC_FOR (load, trail.loads)
         if (load->id < store->id &&

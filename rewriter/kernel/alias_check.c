@@ -38,6 +38,11 @@ static const Code *united(const RangePrinter *ranges, Terms parts)
     return code_join(arena, printed, " |\n\t\t");
 }
 
+static const Code *pointer(const RangePrinter *ranges, const char *argument, const Term *base)
+{
+    return base ? print_value(&ranges->printer, base) : code_format(ranges->printer.arena, "%n", argument);
+}
+
 const Code *print_alias_check(const Kernel *kernel, Names *names, AliasTests tests, const char *result)
 {
     Arena *arena = names->arena;
@@ -48,9 +53,10 @@ const Code *print_alias_check(const Kernel *kernel, Names *names, AliasTests tes
         const Code *reads = united(&ranges, test.reads), *writes = united(&ranges, test.writes);
         codes_add_once(arena, &calls,
                        code_format(arena,
-                                   test.counts_elements ? "@elements_never_meet(\n\t%n, %c,\n\t%n, %c)"
-                                                        : "@never_meet(\n\t%n, %c,\n\t%n, %c)",
-                                   test.source_name, reads, test.target_name, writes));
+                                   test.counts_elements ? "@elements_never_meet(\n\t%c, %c,\n\t%c, %c)"
+                                                        : "@never_meet(\n\t%c, %c,\n\t%c, %c)",
+                                   pointer(&ranges, test.source_name, test.source_base), reads,
+                                   pointer(&ranges, test.target_name, test.target_base), writes));
     }
     VEC_FOR (declared, ranges.declared)
         VEC_PUSH(arena, lines, code_format(arena, "const @range %n = %c;", declared.name, declared.range));

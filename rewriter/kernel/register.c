@@ -1,6 +1,7 @@
 #include "rewriter/kernel/register.h"
 
 #include "rewriter/kernel/address_swizzle.h"
+#include "rewriter/kernel/alias_check.h"
 #include "rewriter/kernel/calls.h"
 #include "rewriter/kernel/holders.h"
 #include "rewriter/kernel/prefetch.h"
@@ -81,7 +82,9 @@ static void leave_out(Emitter *e, const Stmt *stmt)
     const Stmt *around = stmt_source(stmt->parent);
     const Span commented = span_with_comments(stmt->span);
     /* Deeper in, the `else` may be what keeps another from attaching to this `if`. */
-    if (around->otherwise == stmt && !lines_need_braces(around))
+    if (stmt->kind == STMT_OPAQUE)
+        editor_replace(&e->editor, stmt->span, CODE("{}"));
+    else if (around->otherwise == stmt && !lines_need_braces(around))
         editor_put(&e->editor, (Span){stmt->span.file, around->body->span.end, stmt->span.end, true}, NULL, stmt->span);
     else if (lines_need_braces(stmt))
         editor_replace(&e->editor, stmt->span, CODE("{}"));
@@ -136,7 +139,7 @@ static const Code *pruned_body(Emitter *e, const RegisterPrefetch *prefetch)
 /* ---- The whole ---- */
 
 /* NULL if the loop may always run ahead. */
-static const Code *precondition(Emitter *e, const Pipeline *pipeline)
+static const Code *precondition(Emitter *e, const Pipeline *pipeline, const char *apart_here)
 {
     Codes tests = {0};
     e->uses_proved |= plan_has_gate(e->plan);
@@ -147,6 +150,8 @@ static const Code *precondition(Emitter *e, const Pipeline *pipeline)
     e->uses_apart |= pipeline->alias_tests.count > 0;
     if (pipeline->alias_tests.count)
         VEC_PUSH(e->arena, tests, CODE("%n", e->names->apart));
+    if (apart_here)
+        VEC_PUSH(e->arena, tests, CODE("%n", apart_here));
     return code_join(e->arena, tests, " && ");
 }
 
@@ -155,8 +160,12 @@ const Code *register_prefetch_start(Emitter *e, const Stmt *stmt)
     const RegisterPrefetch *prefetch = plan_register_prefetch(e->plan, stmt);
     if (!prefetch)
         return NULL;
-    const Code *condition = precondition(e, &prefetch->pipeline);
-    const Code *code = CODE("// take() returns what load() read an iteration earlier: keep their operands alike.\n");
+    const char *apart = prefetch->loop_tests.count ? names_claim(&e->names->taken, "loads_miss_stores") : NULL;
+    const Code *condition = precondition(e, &prefetch->pipeline, apart);
+    const Code *code =
+        apart ? CODE("%c\n", print_alias_check(e->plan->subject->kernel, &e->names->taken, prefetch->loop_tests, apart))
+              : NULL;
+    CODE_ADD(code, "// take() returns what load() read an iteration earlier: keep their operands alike.\n");
     STMT_WALK (piece, e->plan->subject->kernel, stmt)
         if (tile_load_at(prefetch->slice.loads, piece))
             CODE_ADD(code, "%c", holder_declare(e, tile_load_at(prefetch->slice.loads, piece), condition));

@@ -159,7 +159,7 @@ static __global__ void breaks_before_the_barrier(const float *a, float *out, int
     };
     load_ahead();
     for (int k = 0;; k += 32) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched: {{.*}} [loop-form]
+        // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: {{.*}} [loop-form]
         s[threadIdx.x] = next_a.take(a[k + threadIdx.x]);
         if (k == n)
             break;

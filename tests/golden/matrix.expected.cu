@@ -289,13 +289,9 @@ template <bool Touches> __global__ void passes_its_bound(const uint4 *__restrict
     }
     // take() returns what load() read an iteration earlier: keep their operands alike.
     copylift::prefetched<> next_in(proved);
-    auto more_ahead = more;
     auto load_ahead = [&](int step) {
-        auto &more = more_ahead;
         if (step < more) {
             next_in.load(in[step * 64 + threadIdx.x]);
-            if constexpr (Touches)
-                shorten(more);
         }
     };
     if (proved) load_ahead(0);

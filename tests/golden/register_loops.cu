@@ -1,5 +1,5 @@
 // The register rung through helpers, jumps, inner loops of any form, nests, and tables in shared memory.
-// RUN: --layout keep
+// RUN: --layout keep -- -std=c++17
 #include "harness.h"
 
 template <int ROWS> __device__ void widen(float (&tile)[ROWS][32], const short *from, int pitch, int rows)
@@ -229,6 +229,63 @@ static __global__ void feeds_next_row(int *rows, int n)
     }
 }
 
+// Only the first barrier orders the first row's load after the store that ended the last pass.
+static __global__ void passes_in_place(int *rows, int n)
+{
+    __shared__ int s[32];
+    for (int pass = 0; pass < n; pass++) {
+        for (int k = 0; k < n; k++) {
+            __syncthreads();
+            // CHECK: :[[@LINE+1]]:13: remark: not prefetched: {{.*}} [source-may-be-written]
+            s[threadIdx.x] = rows[k * 32 + threadIdx.x];
+            __syncthreads();
+            rows[k * 32 + 31 - threadIdx.x] = s[threadIdx.x ^ 1] + pass;
+        }
+    }
+}
+
+// The pointers and the bounds are loaded, so the kernel can compare them only just before the loop.
+static __global__ void batches(int *const *pointers, const int *bounds)
+{
+    __shared__ int s[32];
+    const int *in = pointers[0];
+    int *out = pointers[1];
+    const int first = bounds[0] % 2, end = 3 + bounds[1] % 3;
+    for (int k = first; k < end; k++) {
+        // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [register-prefetch]
+        s[threadIdx.x] = in[k * 32 + threadIdx.x];
+        __syncthreads();
+        out[k * 32 + threadIdx.x] = s[31 - threadIdx.x] + k;
+        __syncthreads();
+    }
+}
+
+struct Pair {
+    short halves[2];
+    __device__ explicit Pair(int bits) { memcpy(halves, &bits, sizeof bits); }
+    __device__ short operator[](int i) const { return halves[i]; }
+};
+
+template <bool IS_PACKED> static __global__ void chosen_form(const int *in, float *out, int n)
+{
+    __shared__ float s[64];
+    float sum = 0;
+    for (int k = 0; k < n; k++) {
+        if constexpr (!IS_PACKED) {
+            s[threadIdx.x] = s[32 + threadIdx.x] = k;
+        } else {
+            const Pair pair(in[k * 32 + threadIdx.x]);
+            for (int i = 0; i < 2; i++)
+                // CHECK: :[[@LINE+1]]:17: remark: {{.*}} [register-prefetch]
+                s[2 * threadIdx.x + i] = pair[i];
+        }
+        __syncthreads();
+        sum = 2 * sum + s[63 - threadIdx.x] + s[threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 int main()
 {
     for (int n : {0, 32, 160})
@@ -252,5 +309,14 @@ int main()
     volatile int wide = 64;
     in_place<<<1, wide>>>(numbers<int>(192), 5);
     feeds_next_row<<<1, 32>>>(numbers<int>(161), 5);
+    passes_in_place<<<1, 32>>>(numbers<int>(32), 1);
+    for (int *out : {numbers<int>(160), rows + 32}) {
+        int *const pointers[] = {rows, out}, **table;
+        cudaMalloc(&table, sizeof pointers);
+        cudaMemcpy(table, pointers, sizeof pointers, cudaMemcpyHostToDevice);
+        batches<<<1, 32>>>(table, numbers<int>(2));
+    }
+    chosen_form<true><<<1, 32>>>(numbers<int>(160), numbers<float>(32), 5);
+    chosen_form<false><<<1, 32>>>(nullptr, numbers<float>(32), 5);
     return finish();
 }

@@ -45,6 +45,9 @@ AliasTests alias_tests_by_driver(const Plan *plan, EarlyReads early_reads)
 
 AliasTests alias_tests_in_kernel(const Plan *plan, EarlyReads early_reads, ConstantSet *constants)
 {
+    VEC_FOR (early_read, early_reads)
+        if (!are_through_two_arguments(plan->arena, early_read.read, early_read.write))
+            return (AliasTests){0};
     const AliasTests tests = alias_tests_by_driver(plan, early_reads);
     for (AliasTest *test = tests.items; test != tests.items + tests.count; test++) {
         Accesses seen = {0};
@@ -61,6 +64,28 @@ AliasTests alias_tests_in_kernel(const Plan *plan, EarlyReads early_reads, Const
                 VEC_PUSH(plan->arena, *ranges, range);
             }
         }
+    }
+    return tests;
+}
+
+AliasTests alias_tests_before_loop(const Plan *plan, EarlyReads early_reads, const Stmt *loop, ConstantSet *constants)
+{
+    AliasTests tests = {0};
+    VEC_FOR (early_read, early_reads) {
+        AliasTest own = {0};
+        const Term *reads = access_bounds_in_loop(plan->subject, early_read.read, loop, &own.source_base, constants);
+        const Term *writes = access_bounds_in_loop(plan->subject, early_read.write, loop, &own.target_base, constants);
+        /* Accesses through one pointer are likely to meet, and the prefetch would then never run. */
+        if (!reads || !writes || term_equal(own.source_base, own.target_base))
+            return (AliasTests){0};
+        size_t i = 0;
+        while (i < tests.count && !(term_equal(tests.items[i].source_base, own.source_base) &&
+                                    term_equal(tests.items[i].target_base, own.target_base)))
+            i++;
+        if (i == tests.count)
+            VEC_PUSH(plan->arena, tests, own);
+        VEC_PUSH(plan->arena, tests.items[i].reads, reads);
+        VEC_PUSH(plan->arena, tests.items[i].writes, writes);
     }
     return tests;
 }

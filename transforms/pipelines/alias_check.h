@@ -11,3 +11,5 @@
 AliasTests alias_tests_in_kernel(const Plan *plan, EarlyReads early_reads, ConstantSet *constants);
 /* The same pairs, for a launcher to look up under --query-allocations. */
 AliasTests alias_tests_by_driver(const Plan *plan, EarlyReads early_reads);
+/* Tests for just before the loop, one for each pair of pointers. Empty if some access has no bounds there either. */
+AliasTests alias_tests_before_loop(const Plan *plan, EarlyReads early_reads, const Stmt *loop, ConstantSet *constants);

@@ -68,6 +68,7 @@ typedef struct {
 typedef struct {
     const Variable *source, *target;
     const char *source_name, *target_name; /* the parameters, or the fields of them that hold the pointers */
+    const Term *source_base, *target_base; /* in their place, for a test just before the loop: pointers, named there */
     Terms reads, writes;                   /* ranges of offsets; none if the driver is asked */
     bool counts_elements;                  /* and not bytes */
     bool may_step_back;                    /* a pointer may be the end of its allocation */
@@ -96,6 +97,7 @@ typedef struct {
 typedef struct {
     Pipeline pipeline;
     LoadSlice slice;
+    AliasTests loop_tests;  /* made before the loop, where the top of the kernel knows too little */
     Assumptions assumed;    /* by the proofs that a loop which works in place has not yet written what it reads early */
     const Term *issue_test; /* where the prefetch stands in a short inner loop: that this is its last iteration */
 } RegisterPrefetch;

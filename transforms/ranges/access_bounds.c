@@ -1,6 +1,7 @@
 #include "transforms/ranges/access_bounds.h"
 
 #include "analysis/sync/queues.h"
+#include "analysis/values/scope.h"
 #include "transforms/ranges/range.h"
 
 enum { MOST_PIECES = 400, LARGEST_UNNAMED = 3 };
@@ -8,6 +9,8 @@ enum { MOST_PIECES = 400, LARGEST_UNNAMED = 3 };
 typedef struct {
     const Subject *subject;
     bool counts_elements, has_no_variables;
+    const Stmt *loop; /* that the range precedes; NULL at the top of the kernel */
+    const Term *base; /* there: the pointer that the offsets are from, named */
     ConstantSet constants;
     Terms guards; /* all hold where the access is made */
     int pieces;
@@ -44,7 +47,7 @@ static const Term *constant(Bounder *b, const Term *term, int64_t value)
     while (term->kind == TERM_CAST && term->is_implicit && term->type->size >= 4 && value >= 0 &&
            term->a->type->kind == TYPE_INTEGER && term->a->type->size <= term->type->size)
         term = term->a;
-    const Scope top = scope_at(b->subject, NULL);
+    const Scope top = scope_at(b->subject, b->loop);
     const Term *named = term->constants && value >= 0 && type_is_builtin(term->type) ? name_at(&top, term) : NULL;
     return named ? named : number(b, value, term->constants);
 }
@@ -189,8 +192,29 @@ static const Term *field(Bounder *b, const Term *term)
     while (record->kind == TERM_EXTRACT || record->kind == TERM_NAMED)
         record = record->a;
     const Scope top = scope_at(b->subject, NULL);
-    const Term *named = record->kind == TERM_PARAMETER && type_is_builtin(term->type) ? name_at(&top, term) : NULL;
+    const Term *named =
+        !b->loop && record->kind == TERM_PARAMETER && type_is_builtin(term->type) ? name_at(&top, term) : NULL;
     return named ? named : fail(b);
+}
+
+/* False if working it out again could fail or overflow where the loop never would have. */
+static bool is_harmless(const Bounder *b, const Term *term)
+{
+    while (term->kind == TERM_NAMED && !(term->variable->name && value_is_held(b->subject->facts, term, b->loop)))
+        term = term->a;
+    return term->kind == TERM_NAMED || term->kind == TERM_PARAMETER ||
+           (term->kind == TERM_EXTRACT && is_harmless(b, term->a));
+}
+
+/* A value that all threads have by the time of the loop, however they came by it. NULL if it is no such value. */
+static const Term *known_before_loop(const Bounder *b, const Term *term)
+{
+    const Facts *facts = b->subject->facts;
+    const LoopSet outer = b->loop && stmt_loop(b->loop) ? facts_loops_outwards(facts, stmt_loop(b->loop)) : 0;
+    if (!b->loop || term->varies || term->loops & ~outer || !is_harmless(b, term))
+        return NULL;
+    const Scope scope = scope_at(b->subject, b->loop);
+    return name_at(&scope, term);
 }
 
 static const Term *unguarded(Bounder *b, const Term *term)
@@ -200,7 +224,7 @@ static const Term *unguarded(Bounder *b, const Term *term)
         return constant(b, term, value);
     switch (term->kind) {
     case TERM_PARAMETER:
-        return type_is_builtin(term->type) ? term : fail(b);
+        return type_is_builtin(term->type) && !b->loop ? term : fail(b);
     case TERM_EXTRACT:
         return field(b, term);
     case TERM_BUILTIN:
@@ -231,13 +255,16 @@ static const Term *exact(Bounder *b, const Term *term)
     const Term *value = term_strip(term);
     if (b->failed || value->type->kind != TYPE_INTEGER || ++b->pieces > MOST_PIECES)
         return fail(b);
-    const Term *piece = named(b, term, unguarded(b, value));
+    int64_t fixed;
+    const Term *held =
+        type_is_builtin(value->type) && !term_constant(value, &fixed) ? known_before_loop(b, term) : NULL;
+    const Term *piece = held ? held : named(b, term, unguarded(b, value));
     /* Without its guard, an edge block would seem to reach into the next allocation. */
     VEC_FOR (guard, b->guards) {
         const Term *test = term_strip(guard);
         if (test->kind != TERM_BINARY || (test->op != OP_LT && test->op != OP_GE) || !term_equal(test->a, value))
             continue;
-        Bounder other = {.subject = b->subject};
+        Bounder other = {.subject = b->subject, .loop = b->loop};
         const Term *bound = wrapped(&other, test->b);
         if (other.failed)
             continue;
@@ -256,11 +283,14 @@ static const Term *scaled_sum(Bounder *b, const Term *base, const Term *count, c
 static const Term *offset(Bounder *b, const Term *pointer, const Variable *root)
 {
     b->constants |= b->counts_elements ? 0 : pointer->constants;
+    b->base = known_before_loop(b, pointer);
+    if (b->base)
+        return &zero;
     pointer = term_strip(pointer);
     if (pointer->kind == TERM_PARAMETER)
-        return pointer->variable == root && root->type->kind == TYPE_POINTER ? &zero : fail(b);
-    if (pointer->kind == TERM_EXTRACT)
-        return &zero;
+        return !b->loop && pointer->variable == root && root->type->kind == TYPE_POINTER ? &zero : fail(b);
+    if (pointer->kind == TERM_EXTRACT || pointer->kind == TERM_LOAD)
+        return b->loop || pointer->kind == TERM_LOAD ? fail(b) : &zero;
     const Term *bumped = pointer->kind == TERM_SUMMARY ? carried_out(b, pointer) : NULL;
     const Term *from = bumped ? bumped->a : pointer->a;
     if (!from || from->type->kind != TYPE_POINTER)
@@ -299,19 +329,34 @@ bool accesses_one_element(const Access *access)
     return address && access->size == address->type->element->size && only_steps(address, address->type->element);
 }
 
-const Term *access_bounds(const Subject *subject, const Access *access, bool counts_elements, ConstantSet *constants)
+static const Term *bounds_of(Bounder *b, const Access *access, ConstantSet *constants)
 {
-    Bounder bounder = {.subject = subject, .counts_elements = counts_elements}, *b = &bounder;
-    if (!access->size || !access_argument(subject->arena, access))
-        return NULL;
+    const Subject *subject = b->subject;
     for (const PathCondition *path = facts_of(subject->facts, access->stmt)->path; path; path = path->outer)
         if (!path->origin || path->origin->kind != STMT_LOOP || !loop_counter(subject->facts, path->origin))
             term_conjuncts(subject->facts->pool, path->condition, &b->guards);
-    const Term *range = offset(b, access->address, access->roots.items[0]);
-    if (!counts_elements)
+    const Term *range = offset(b, access->address, access->roots.count ? access->roots.items[0] : NULL);
+    if (!b->counts_elements)
         range = combined(b, range, OP_ADD, CALL("range", &zero, number(b, access->size, 0)));
     *constants |= b->constants;
     return b->failed ? NULL : is_range(range) ? range : CALL("range", range, NULL);
+}
+
+const Term *access_bounds(const Subject *subject, const Access *access, bool counts_elements, ConstantSet *constants)
+{
+    Bounder bounder = {.subject = subject, .counts_elements = counts_elements};
+    return access->size && access_argument(subject->arena, access) ? bounds_of(&bounder, access, constants) : NULL;
+}
+
+const Term *access_bounds_in_loop(const Subject *subject, const Access *access, const Stmt *loop, const Term **base,
+                                  ConstantSet *constants)
+{
+    Bounder bounder = {.subject = subject, .loop = loop};
+    const Term *range = access->address && access->size && stmt_contains(loop, access->stmt)
+                            ? bounds_of(&bounder, access, constants)
+                            : NULL;
+    *base = bounder.base;
+    return range;
 }
 
 /* `low < high`, or with `may_equal` `low <= high`, in every thread. */

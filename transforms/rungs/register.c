@@ -41,7 +41,8 @@ static Sites sites_of_loop(const Plan *plan, const Stmt *loop)
         if (!site->copy->is_write_back && stmt_contains(loop->body, site->copy->store) &&
             !is_turned_off(site->copy->store) && loop_of(plan, site) == loop &&
             loads_awaited_by(plan->subject, loop, site->copy->store).count)
-            VEC_PUSH(plan->arena, *(site->copy->reads_shared ? &updates : &sites), site);
+            VEC_PUSH(plan->arena, *(is_made_from_shared(plan->subject, loop, site->copy->store) ? &updates : &sites),
+                     site);
     /* An update of shared memory is part of the compute wherever the loop also fills a tile. */
     return sites.count ? sites : updates;
 }
@@ -182,12 +183,29 @@ static const Reason *match_loads(const Plan *plan, const Stmt *loop, Sites sites
     return reason ? reason : check_helpers(plan, loop, *found);
 }
 
-/* The kernel tests its arguments, and hands the answer down to a helper that holds the loop. */
-static bool can_test_arguments(const Plan *plan, const Stmt *loop)
+static bool can_pass_argument(const Plan *plan, const Stmt *loop)
 {
     for (const Stmt *call = loop->call; call; call = call->call)
         if (editable_check_arguments(plan, call))
             return false;
+    return true;
+}
+
+/* The top of the kernel is tried first, since it makes them once. It hands the answer down to a helper. */
+static bool choose_alias_tests(const Plan *plan, RegisterPrefetch *prefetch)
+{
+    TileLoop *match = &prefetch->pipeline.match;
+    ConstantSet constants = 0;
+    const AliasTests tests = alias_tests_in_kernel(plan, match->slice.early_reads, &constants);
+    if (tests.count && !gate_check(plan, constants) && can_pass_argument(plan, match->loop)) {
+        prefetch->pipeline.alias_tests = tests;
+    } else {
+        constants = 0;
+        prefetch->loop_tests = alias_tests_before_loop(plan, match->slice.early_reads, match->loop, &constants);
+        if (!prefetch->loop_tests.count || match->slice.passes_earlier_runs || gate_check(plan, constants))
+            return false;
+    }
+    match->constants |= constants;
     return true;
 }
 
@@ -238,10 +256,11 @@ static bool is_proved_apart(const Plan *plan, EarlyRead pair, const Stmt *earlie
 static const Reason *check_in_place(const Plan *plan, RegisterPrefetch *prefetch)
 {
     const Stmt *loop = prefetch->pipeline.match.loop;
-    VEC_FOR (pair, prefetch->pipeline.match.slice.in_place) {
+    const Slice *slice = &prefetch->pipeline.match.slice;
+    VEC_FOR (pair, slice->in_place) {
         const Stmt *read = child_holding(loop->body, pair.read->stmt),
                    *write = child_holding(loop->body, pair.write->stmt);
-        if (loop->body->kind != STMT_BLOCK || prefetch->pipeline.match.slice.skips || write->id <= read->id ||
+        if (loop->body->kind != STMT_BLOCK || slice->skips || slice->passes_earlier_runs || write->id <= read->id ||
             !is_proved_apart(plan, pair, loop, &prefetch->assumed))
             return early_read_refusal(plan->subject, pair);
     }
@@ -273,11 +292,8 @@ static const Reason *match_prefetch(const Plan *plan, const Stmt *loop, Sites si
     if (registers > (is_asked_for ? MOST_REGISTERS : USUAL_REGISTERS))
         return refusal(plan->arena, is_asked_for ? REASON_TOO_LARGE : REASON_NO_GAIN, NULL, NULL,
                        "not prefetched into registers: each thread would hold %lld", (long long)registers);
-    const EarlyReads early_reads = match->slice.early_reads;
-    prefetch->pipeline.alias_tests = alias_tests_in_kernel(plan, early_reads, &match->constants);
-    if (early_reads.count && (!prefetch->pipeline.alias_tests.count || gate_check(plan, match->constants) ||
-                              !can_test_arguments(plan, loop)))
-        return early_read_refusal(subject, early_reads.items[0]);
+    if (match->slice.early_reads.count && !choose_alias_tests(plan, prefetch))
+        return early_read_refusal(subject, match->slice.early_reads.items[0]);
     reason = pipeline_check_text(plan, match);
     return reason ? reason : check_in_place(plan, prefetch);
 }
