@@ -270,13 +270,20 @@ static bool is_arithmetic(Lowering *l, const Call *call)
         "vector_functions vector_types math math_functions mathcalls cmath limits std_abs cuComplex sm_61_intrinsics "
         "device_functions device_double_functions numeric_limits __clang_hip_math __clang_hip_cmath "
         "__clang_hip_libdevice_declares amd_hip_vector_types amd_hip_fp16 amd_hip_bf16 amd_hip_bfloat16 amd_hip_fp8 "
-        "hip_bfloat16 amd_hip_complex amd_math_functions algorithm";
-    if (has_prefix(call->name, "__funnelshift __builtin_huge __builtin_inf __builtin_nan __builtin_clz __builtin_ctz "
-                               "__builtin_popcount __builtin_fabs __builtin_amdgcn_fdot __builtin_amdgcn_sdot "
-                               "__builtin_amdgcn_udot __builtin_amdgcn_rcp __builtin_amdgcn_rsq "
-                               "__builtin_fma __popc __ffs __clz __brev __byte_perm __mulhi __umulhi __mul64hi "
-                               "__umul64hi __float_as_ __int_as_ __uint_as_ __double_as_ __longlong_as_ __float2int "
-                               "__float2uint __int2float __uint2float amd_mixed_dot"))
+        "hip_bf16 hip_bfloat16 amd_hip_complex amd_math_functions algorithm complex";
+    /* libcu++ and Thrust spread theirs over many files. */
+    static const char folders[] = "__complex complex __cmath __limits";
+    if (has_prefix(
+            call->name,
+            "__funnelshift __builtin_huge __builtin_inf __builtin_nan __builtin_clz __builtin_ctz "
+            "__builtin_popcount __builtin_fabs __builtin_amdgcn_fdot __builtin_amdgcn_sdot "
+            "__builtin_amdgcn_udot __builtin_amdgcn_rcp __builtin_amdgcn_rsq "
+            "__builtin_fma __popc __ffs __clz __brev __byte_perm __mulhi __umulhi __mul64hi "
+            "__umul64hi __float_as_ __int_as_ __uint_as_ __double_as_ __longlong_as_ __float2int "
+            "__float2uint __int2float __uint2float amd_mixed_dot __fns __nv_bswap __builtin_bswap "
+            "__builtin_exp2 __builtin_expf __builtin_log __builtin_sqrt __builtin_fmin __builtin_fmax __builtin_isnan "
+            "__builtin_isinf "
+            "__builtin_amdgcn_exp2 __builtin_amdgcn_log __is_constant_evaluated __builtin_is_constant_evaluated"))
         return true;
     const File *file = cursor_file(l->parser, call->function);
     if (!file || file->is_editable || strstr(call->name, "Atomic") ||
@@ -287,7 +294,8 @@ static bool is_arithmetic(Lowering *l, const Call *call)
         !has_prefix(call->name, "operator"))
         return false;
     const char *name = path_name(file->path);
-    return word_in(string_slice(l->parser->scratch, name, strcspn(name, ".")), headers);
+    return word_in(string_slice(l->parser->scratch, name, strcspn(name, ".")), headers) ||
+           word_in(path_name(path_directory(l->parser->scratch, file->path)), folders);
 }
 
 static bool changes_argument(const Call *call, size_t index)
@@ -382,7 +390,7 @@ static bool is_global_name(const Call *call)
 static bool is_plain_standard_helper(Lowering *l, const Call *call)
 {
     return cursor_in_namespace(l->parser, call->function, "std") &&
-           word_in(call->name, "swap operator[] size data begin end get operator() clamp _S_ref _S_ptr");
+           word_in(call->name, "swap operator[] size data begin end get operator() clamp _S_ref _S_ptr __get");
 }
 
 /* The constructor of one of CUB's algorithms only notes where its storage is, and its methods then use that. */

@@ -6,6 +6,8 @@
 #include "frontend/parse/tokens.h"
 #include "frontend/preprocess/macros.h"
 
+#include <string.h>
+
 /* The rest of a kernel's 63 are left for constants that a proof cannot do without. */
 enum { MOST_CONSTANTS_WITH_CONDITIONS = 40 };
 
@@ -65,12 +67,21 @@ static bool is_one_operand(const Token *first, const Token *end)
     return end - first == 1 || (end - first == 3 && token_is(first, "("));
 }
 
+/* As the user wrote it, where a repair has given clang another name. */
+static const char *spelling(Arena *arena, const Token *token)
+{
+    return token->end - token->begin == strlen(token->text)
+               ? string_slice(arena, token->file->source->bytes + token->begin, token->end - token->begin)
+               : token->text;
+}
+
 static void add_test(Text *text, const Tokens *tokens, const Arm *arm, bool is_negated)
 {
     const Token *first = tokens->items + arm->directive + 2, *end = tokens->items + arm->first;
     text_add(text, text->length ? " || " : "");
     if (!token_in(first - 1, "if elif")) {
-        text_addf(text, "%sdefined(%s)", token_in(first - 1, "ifndef elifndef") != is_negated ? "!" : "", first->text);
+        text_addf(text, "%sdefined(%s)", token_in(first - 1, "ifndef elifndef") != is_negated ? "!" : "",
+                  spelling(text->arena, first));
         return;
     }
     if (is_negated && token_is(first, "!") && is_one_operand(first + 1, end)) {
@@ -80,7 +91,7 @@ static void add_test(Text *text, const Tokens *tokens, const Arm *arm, bool is_n
     const bool needs_parentheses = is_negated && !is_one_operand(first, end);
     text_addf(text, "%s%s", is_negated ? "!" : "", needs_parentheses ? "(" : "");
     for (const Token *token = first; token < end; token++)
-        text_addf(text, "%s%s", token > first && token[-1].end < token->begin ? " " : "", token->text);
+        text_addf(text, "%s%s", token > first && token[-1].end < token->begin ? " " : "", spelling(text->arena, token));
     text_add(text, needs_parentheses ? ")" : "");
 }
 

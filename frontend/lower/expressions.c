@@ -62,7 +62,8 @@ static Place lower_name(Lowering *l, Node *node)
 {
     const CXCursor declaration = node_referenced(node);
     if (declaration.kind == CXCursor_VarDecl || declaration.kind == CXCursor_ParmDecl ||
-        cursor_is_variable_instance(declaration))
+        cursor_is_variable_instance(declaration) ||
+        (declaration.kind == CXCursor_UnexposedDecl && binding_of(l, declaration)))
         return lower_variable_use(l, node, declaration);
     if (cursor_is_function(declaration))
         return place_of_value(expr_pure(l, node_type(l->parser, node), NULL, 0));

@@ -65,7 +65,8 @@ void mention_all_in(Lowering *l, Node *node)
         if (at->kind != CXCursor_DeclRefExpr && at->kind != CXCursor_VariableRef && at->kind != CXCursor_VarDecl)
             continue;
         const CXCursor declaration = node_referenced(at);
-        if (declaration.kind != CXCursor_VarDecl && declaration.kind != CXCursor_ParmDecl)
+        if (declaration.kind != CXCursor_VarDecl && declaration.kind != CXCursor_ParmDecl &&
+            declaration.kind != CXCursor_UnexposedDecl)
             continue;
         const NameBinding *binding = binding_of(l, declaration);
         mention(l, binding ? binding->variable : table_find_pointer(&l->statics, declaration_key(declaration)));
@@ -464,10 +465,47 @@ static void declare_local(Lowering *l, Node *declaration, Node *initializer, boo
         current_declaration(l)->declares_other = true;
 }
 
+/* `auto [a, b] = value;`. Nothing else names the copy that they are parts of, so each can be a variable of its own. The
+ * parts of a tuple come from calls that the tree does not show, so only a plain struct and a pair are taken apart. */
+static void declare_bindings(Lowering *l, Node *declaration)
+{
+    Node *initializer = VEC_LAST(declaration->children);
+    const Type *type = node_type(l->parser, declaration);
+    const Cursors fields = type->kind == TYPE_RECORD ? record_fields(l->parser, type) : (Cursors){0};
+    Nodes names = {0};
+    VEC_FOR (child, declaration->children)
+        if (child->kind == CXCursor_UnexposedDecl)
+            VEC_PUSH(l->parser->scratch, names, child);
+    bool is_plain = clang_isExpression(initializer->kind) && names.count && names.count == fields.count &&
+                    !needs_destruction(l, type) && !name_is_declared_outside(l->parser, "tuple_size");
+    for (size_t i = 0; i < names.count && is_plain; i++)
+        is_plain = node_type(l->parser, names.items[i]) == type_of(l->parser, clang_getCursorType(fields.items[i])) &&
+                   type_is_scalar(node_type(l->parser, names.items[i])) && !clang_Cursor_isBitField(fields.items[i]) &&
+                   !is_reference_type(clang_getCursorType(fields.items[i])) &&
+                   clang_getCXXAccessSpecifier(fields.items[i]) == CX_CXXPublic;
+    if (!is_plain) {
+        refuse_node(l, declaration,
+                    "only a structured binding that copies a struct of numbers and pointers is modelled");
+        return;
+    }
+    Variable *whole = variable_new(l, NULL, type);
+    initialise(l, place_of_register(whole), initializer);
+    for (size_t i = 0; i < names.count; i++) {
+        Variable *variable = variable_declared_by(l, names.items[i]);
+        variable->declaration = current_declaration(l);
+        variable->declaration_span = whole_declaration_span(l, declaration);
+        variable->constants |= constants_of_layout(l, type);
+        variable->resists_rebinding = true;
+        emit_assign(l, variable, place_read(l, place_field(l, place_of_register(whole), fields.items[i])), (Span){0});
+        bind_name(l, names.items[i]->cursor, place_of_register(variable), variable);
+    }
+    current_declaration(l)->declares_other = true;
+}
+
 void lower_declaration(Lowering *l, Node *declaration)
 {
     if (declaration->kind == CXCursor_UnexposedDecl && declaration->children.count) {
-        refuse_node(l, declaration, "a structured binding is not modelled");
+        declare_bindings(l, declaration);
         return;
     }
     if (declaration->kind != CXCursor_VarDecl) {

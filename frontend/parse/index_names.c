@@ -319,6 +319,19 @@ static bool is_name(const Node *node)
            node->kind == CXCursor_TypeRef || node->kind == CXCursor_TemplateRef || node->kind == CXCursor_VariableRef;
 }
 
+/* nvcc refuses that before C++20, and clang does not. */
+static bool captures_structured_binding(const Indexer *x, const Node *use, CXCursor declaration, const Entity *entity)
+{
+    if (declaration.kind != CXCursor_UnexposedDecl || !entity->function)
+        return false;
+    VEC_FOR (argument, x->parser->request->arguments)
+        if (string_starts_with(argument, "-std=") && strstr(argument, "++2"))
+            return false;
+    while (use && use->kind != CXCursor_LambdaExpr)
+        use = use->parent;
+    return use && !span_contains(span_of_range(x, clang_getCursorExtent(use->cursor)), entity->name_span);
+}
+
 static void note_name(Indexer *x, const Node *node, const Entity *function, bool is_compared)
 {
     const CXCursor declaration = node_referenced(node);
@@ -336,7 +349,8 @@ static void note_name(Indexer *x, const Node *node, const Entity *function, bool
     add_use(x, node,
             (NameUse){USE_NAME, entity->name, .entity = entity, .function = function,
                       .type = entity->kind == ENTITY_FUNCTION ? NULL : type_text(x, node->cursor),
-                      .value = is_constant ? value_of(node->cursor) : 0});
+                      .value = is_constant ? value_of(node->cursor)
+                                           : captures_structured_binding(x, node, declaration, entity)});
 }
 
 static void note_declaration(Indexer *x, const Node *node, const Entity *function, bool is_compared)

@@ -167,6 +167,60 @@ static bool repair_execution_space(Parser *parser, ParseRequest *request, CXDiag
     return any;
 }
 
+static bool blank_out(Parser *parser, ParseRequest *request, const Token *first, const Token *last)
+{
+    char *bytes = overlays_open(parser->scratch, request, first->file->source);
+    for (const Token *token = first; token <= last; token++)
+        memset(bytes + token->begin, ' ', token->end - token->begin);
+    return first <= last;
+}
+
+/* `__device__ __shared__ int n;` in a function. */
+static bool repair_device_shared(Parser *parser, ParseRequest *request, const Token *at)
+{
+    const Token *device = NULL, *shared = NULL;
+    while (at < &VEC_LAST(at->file->tokens) && !token_in(at + 1, "; { }"))
+        at++;
+    for (; at > at->file->tokens.items && !token_in(at, "; { }"); at--) {
+        device = token_is(at, "__device__") ? at : device;
+        shared = token_is(at, "__shared__") ? at : shared;
+    }
+    return device && shared && blank_out(parser, request, device, device);
+}
+
+/* Doubles the sign at `at` in a string literal, and keeps its length by dropping a blank after a comma, or its last
+ * semicolon. */
+static bool double_percent_sign(char *begin, char *at, char *end)
+{
+    char *blank = memmem(begin, (size_t)(end - begin), ", ", 2);
+    char *spare = blank ? blank + 1 : end[-2] == ';' ? end - 2 : NULL;
+    if (spare && spare < at)
+        memmove(spare, spare + 1, (size_t)(at - spare));
+    else if (spare)
+        memmove(at + 1, at, (size_t)(spare - at));
+    return spare;
+}
+
+/* nvcc takes `%laneid` for `%%laneid`. */
+static bool repair_percent_signs(Parser *parser, ParseRequest *request, const Token *at)
+{
+    const Tokens *tokens = &at->file->tokens;
+    while (at > tokens->items && !token_in(at, "asm __asm__ __asm"))
+        at--;
+    char *bytes = overlays_open(parser->scratch, request, at->file->source);
+    bool any = false;
+    for (; at < tokens->items + tokens->count && !token_in(at, ": :: ;"); at++) {
+        char *begin = bytes + at->begin, *end = bytes + at->end;
+        for (char *c = begin; *begin == '"' && c < end; c++) {
+            if (*c == '%' && c[1] == '%')
+                c++;
+            else if (*c == '%' && strspn(c + 1, "abcdefghijklmnopqrstuvwxyz_") > 1)
+                any |= double_percent_sign(begin, c++, end);
+        }
+    }
+    return any;
+}
+
 static bool repair_error(Parser *parser, ParseRequest *request, CXDiagnostic error)
 {
     const char *message = take_string(parser->scratch, clang_getDiagnosticSpelling(error));
@@ -177,6 +231,16 @@ static bool repair_error(Parser *parser, ParseRequest *request, CXDiagnostic err
         return repair_shared_variable(parser, request, token, false);
     if (string_starts_with(message, "__shared__ variable") && strstr(message, "cannot be 'extern'"))
         return repair_shared_variable(parser, request, token, true);
+    if (strstr(message, "are not allowed on non-static local variables"))
+        return repair_device_shared(parser, request, token);
+    if (string_starts_with(message, "extra qualification on member"))
+        return blank_out(parser, request, start_of_qualified_name(token), token - 1);
+    if (strstr(message, "in inline assembly string"))
+        return repair_percent_signs(parser, request, token);
+    if (strstr(message, "(i.e. requires -fgpu-rdc)") && !strings_contain(request->arguments, "-fgpu-rdc")) {
+        VEC_PUSH(parser->scratch, request->arguments, "-fgpu-rdc");
+        return true;
+    }
     if (strstr(message, "'template' keyword") && strstr(message, "dependent template name"))
         return insert_before(parser, request, token, "template");
     if (strstr(message, "cannot overload __") && !strstr(message, "__global__"))
@@ -184,6 +248,27 @@ static bool repair_error(Parser *parser, ParseRequest *request, CXDiagnostic err
     return (string_starts_with(message, "explicit instantiation of") || strstr(message, "does not match any") ||
             string_starts_with(message, "no function template matches")) &&
            repair_execution_space(parser, request, error, false);
+}
+
+/* ---- The compiler's name ---- */
+
+/* The toolkit's headers must not take clang for nvcc. A file of the user's that knows of no other compiler should, so
+ * there the test is of clang's own macro for CUDA, which is as long. */
+static bool pass_for_nvcc(Parser *parser, ParseRequest *request, File *file)
+{
+    static const char theirs[] = "__NVCC__", ours[] = "__CUDA__";
+    if (parser->unit->is_hip || !strstr(file->source->bytes, theirs) || strstr(file->source->bytes, "__clang__") ||
+        strstr(file->source->bytes, ours))
+        return false;
+    file_tokenise(parser, file);
+    char *bytes = NULL;
+    VEC_FOR (token, file->tokens) {
+        if (!token.in_directive || !token_is(&token, theirs) || token.end - token.begin != strlen(ours))
+            continue;
+        bytes = bytes ? bytes : overlays_open(parser->scratch, request, file->source);
+        memcpy(bytes + token.begin, ours, token.end - token.begin);
+    }
+    return bytes;
 }
 
 /* ---- Aliases of unknown types ---- */
@@ -279,6 +364,8 @@ bool repairs_add(Parser *parser, const ParseResult *result, ParseRequest *reques
     bool any = ask_for(parser, result, request, "no template named 'texture'", REMOVED_TEXTURE_REFERENCES);
     any = ask_for(parser, result, request, "in 'cudaDeviceProp'", REMOVED_DEVICE_PROPERTIES) || any;
     any |= repair_all_launches(parser, result, request);
+    VEC_FOR (file, parser->editable)
+        any |= pass_for_nvcc(parser, request, file);
     for (unsigned i = 0; i < clang_getNumDiagnostics(parser->clang); i++) {
         CXDiagnostic diagnostic = clang_getDiagnostic(parser->clang, i);
         any |= repair_error(parser, request, diagnostic);

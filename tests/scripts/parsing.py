@@ -179,6 +179,48 @@ template __global__ void sweep(const float *, float *, int);
         self.assertGreater(self.outcomes("k.cu")["sweep<float>"][0][1], 1)
         self.assertNotIn("parse-error", self.rewrite("k.cu").stderr)
 
+    def test_assembly_qualifiers_and_the_compilers_name(self):
+        self.write("k.cu", """#ifndef __NVCC__
+#error this needs nvcc
+#endif
+struct Scale { __device__ float Scale::by(float v) { return v * __CUDACC_VER_BUILD__; } };
+__global__ void child(float *c) { c[0] = __tanhf(c[1]); }
+""" + kernel().replace("    c[row", "    child<<<1, 1>>>(c);\n    c[row").replace("    float sum = 0;", """    __device__ __shared__ int flag;
+    unsigned lane, warp;
+    asm("mov.u32 %0, %laneid;" : "=r"(lane));
+    asm("mov.u32 %0,%warpid;" : "=r"(warp));
+    float sum = Scale().by(lane + warp);"""))
+        self.assertEqual(self.outcomes("k.cu")["multiply"], [("tile", 2)] * 2)
+        self.assertNotIn("parse-error", self.rewrite("k.cu").stderr)
+
+    def test_a_gate_repeats_the_compilers_name_as_written(self):
+        self.write("k.cu", kernel().replace("        for (int i", "#ifndef __NVCC__\n        c[k] = sum;\n#endif\n        for (int i"))
+        self.assertIn("#if !defined(__NVCC__)\n    constexpr bool proved = false;", self.rewrite("k.cu").stdout)
+
+    def test_structured_bindings(self):
+        head = "struct Place { int y, x; };\n__device__ Place place() { return {int(blockIdx.y) * 16, int(blockIdx.x) * 16}; }\n"
+        usual = "const int row = blockIdx.y * 16 + ty, col = blockIdx.x * 16 + tx;"
+        text = head + kernel().replace(usual, "const auto [top, left] = place();\n    const int row = top + ty, col = left + tx;")
+        self.write("k.cu", text)
+        self.assertEqual([stages for _, stages in self.outcomes("k.cu")["multiply"]], [2, 2])
+        self.assertSameResults(text, self.rewrite("k.cu").stdout,
+                               program("multiply<<<dim3(2, 2), dim3(16, 16)>>>(numbers<float>(1024), numbers<float>(1024), numbers<float>(1024), 32)"))
+        # Before C++20, nvcc lets no lambda capture one.
+        self.write("k.cu", head + kernel().replace(usual, "const auto [row, col] = place();"))
+        self.assertNotIn("[&]", self.rewrite("k.cu", "--", "-std=c++17").stdout)
+        self.assertIn("[&]", self.rewrite("k.cu", "--", "-std=c++20").stdout)
+
+    def test_complex_numbers_and_arrays_only_compute(self):
+        self.write("k.cu", "#include <array>\n#include <cuda/std/complex>\n" + kernel().replace(
+            "sum += as[ty][i] * bs[i][tx];", "sum += std::array<float, 2>{1, 2}[i % 2] * (cuda::std::complex<float>(as[ty][i], 1) * bs[i][tx]).real();"))
+        self.assertEqual(self.outcomes("k.cu")["multiply"], [("tile", 2)] * 2)
+
+    def test_small_floats_of_hip_need_no_toolkit(self):
+        headers = {"__half": "hip_fp16.h", "__hip_bfloat16": "hip_bf16.h", "hip_bfloat16": "hip_bfloat16.h"}
+        self.write("k.hip", "#include <hip/hip_runtime.h>\n" + "".join(
+            f"#include <hip/{header}>\n" + kernel("of_" + name).replace("const float", "const " + name) for name, header in headers.items()))
+        self.assertEqual(self.outcomes("--hip-path", "none", "k.hip"), {"of_" + name: [("register", 2)] * 2 for name in headers})
+
     def test_extern_shared_variables_that_are_no_arrays(self):
         self.write("k.cu", """struct Work { float line[32]; };
 extern __shared__ Work work;
