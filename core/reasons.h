@@ -23,19 +23,20 @@
     X(REASON_VALUE_REUSED, "value-reused", "The loaded value is also used from its register.",                         \
       "store straight from the load, and read the value back from shared memory")                                      \
     X(REASON_SIDE_EFFECT, "side-effect", "The statement has effects whose order or number would change.",              \
-      "compute the indices in statements of their own")                                                                \
+      "give the copy a statement of its own, and compute its indices before it")                                       \
     X(REASON_NOT_EDITABLE, "not-editable",                                                                             \
       "The text to change is in a macro, a system header or a function that cannot be copied.", NULL)                  \
     X(REASON_MANY_WRITERS, "many-writers", "More than one thread may store to the same slot.",                         \
       "guard the store so that one thread makes it, or give the block shape with --block")                             \
     X(REASON_SLOT_STORED_TWICE, "slot-stored-twice",                                                                   \
-      "Another store may hit the same slot while the copy is in flight.", "select the value first, and store it once") \
+      "Another store may hit the same slot while the copy is in flight.",                                              \
+      "select the value first, and store it once")                        \
     X(REASON_UNTESTABLE_CONSTANT, "untestable-constant", "The proof rests on a constant that the output cannot test.", \
-      "define the constant once, before the kernel")                                                                   \
+      "give the value a name, and define that once, before the kernel")                                                \
     X(REASON_SHAPE_UNKNOWN, "shape-unknown", "No block shape could be proved or guessed.", "give it with --block")     \
     X(REASON_NOT_A_TILE, "not-a-tile", "The addresses do not form rows of whole, aligned 16-byte chunks.", NULL)       \
     X(REASON_NOT_ALL_THREADS, "not-all-threads", "Some threads of the block may not get this far.",                    \
-      "replace the early return by a guard")                                                                           \
+      "let all threads get here: guard the work itself, in place of an early return or an `if` around it all")         \
     X(REASON_USED_BEFORE_BARRIER, "used-before-barrier",                                                               \
       "An access with no barrier in between relies on which thread makes the copy.", NULL)                             \
     X(REASON_SOURCE_MAY_BE_WRITTEN, "source-may-be-written", "A store on the way may change the source.",              \

@@ -10,8 +10,15 @@ typedef struct {
     const char *message; /* "not prefetched: the loop may write 'in'" */
     Span note_span;      /* the obstacle, if it stands elsewhere */
     const char *note;
+    const char *hint;       /* in place of the code's, where that would not help; "" for none */
     bool guesses_registers; /* it rests on an estimate of resident blocks, which a compiler may overrule */
 } Reason;
+
+/* NULL if nothing is known to help. */
+static inline const char *hint_for(const Reason *reason)
+{
+    return !reason->hint ? reason_hint(reason->code) : *reason->hint ? reason->hint : NULL;
+}
 
 typedef VEC(Reason) Reasons;
 

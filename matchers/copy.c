@@ -317,8 +317,9 @@ static const Reason *check_load(const Subject *subject, const Copy *copy, const 
                        "left alone: the value is loaded once for many stores");
     const Stmt *obstacle = load_obstacle(subject->facts, &subject->aliasing, load, copy->store);
     if (obstacle)
-        return refusal(arena, REASON_SOURCE_MAY_BE_WRITTEN, obstacle, "because of this",
-                       "left alone: the source may change between the load and the store");
+        return with_hint(refusal(arena, REASON_SOURCE_MAY_BE_WRITTEN, obstacle, "because of this",
+                                 "left alone: the source may change between the load and the store"),
+                         no_alias_hint(subject, obstacle, access_of(subject, load)));
     return NULL;
 }
 
@@ -343,10 +344,22 @@ static bool match_staged(const Subject *subject, Copy *copy)
     return true;
 }
 
+/* After `T v; if (c) v = g[i];`, a store under the same `c` has the loaded value, and never the undefined one. */
+static const Term *stored_value(const Subject *subject, const Stmt *store)
+{
+    const StmtFacts *facts = facts_of(subject->facts, store);
+    const Term *select = term_strip(facts->value);
+    if (select->kind == TERM_SELECT && term_strip(select->c)->kind == TERM_UNDEFINED)
+        for (const PathCondition *path = facts->path; path; path = path->outer)
+            if (term_equal(path->condition, select->a))
+                return select->b;
+    return facts->value;
+}
+
 static const Reason *match_value(const Subject *subject, Copy *copy)
 {
     const Stmt *store = copy->store;
-    const Term *value = facts_of(subject->facts, store)->value;
+    const Term *value = stored_value(subject, store);
     VEC_PUSH(subject->arena, copy->values, value);
     const bool has_text = store->access.operand && span_editable(store->span) && store->access.target_span.exact &&
                           !is_chained(subject, store);
@@ -558,17 +571,6 @@ void match_write_backs(const Subject *subject, Copies *copies)
                 refusal(subject->arena, REASON_TURNED_OFF, NULL, NULL, "left alone: a comment turns copylift off");
         VEC_PUSH(subject->arena, *copies, copy);
     }
-}
-
-const Variable *memcpy_target(const Subject *subject, const Stmt *stmt)
-{
-    const Variable *tile = NULL;
-    bool reads_global = false;
-    VEC_FOR (access, facts_of(subject->facts, stmt)->accesses) {
-        tile = !tile && access->writes ? access_shared_object(access) : tile;
-        reads_global |= access->reads && access->spaces & SPACE_GLOBAL;
-    }
-    return stmt->opaque && stmt->opaque->copies_bytes && reads_global ? tile : NULL;
 }
 
 Copy *copy_at(Copies copies, const Stmt *store)

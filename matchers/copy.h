@@ -62,7 +62,5 @@ typedef VEC(Copy *) Copies;
 Copies match_copies(const Subject *subject);
 /* Adds the stores to global memory whose value is an element of a shared array, as written. */
 void match_write_backs(const Subject *subject, Copies *copies);
-/* The shared object that the statement fills from global memory, if it is a memcpy that is no Copy. Else NULL. */
-const Variable *memcpy_target(const Subject *subject, const Stmt *stmt);
 /* NULL if the statement is not the store of one of them. */
 Copy *copy_at(Copies copies, const Stmt *store);

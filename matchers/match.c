@@ -128,3 +128,19 @@ bool only_makes_values(const Facts *facts, const Stmt *stmt)
     return opaque && !opaque->may_jump && !opaque->is_observable && !opaque->touches_anything &&
            !facts_of(facts, stmt)->accesses.count && (opaque->only_computes || opaque->kind == OPAQUE_ASSEMBLY);
 }
+
+const Reason *with_hint(const Reason *reason, const char *hint)
+{
+    ((Reason *)reason)->hint = hint;
+    return reason;
+}
+
+const char *no_alias_hint(const Subject *subject, const Stmt *writer, const Access *read)
+{
+    const Aliasing promised = {subject->kernel, .parameters_are_distinct = true};
+    const Accesses accesses = facts_of(subject->facts, writer)->accesses;
+    bool helps = accesses.count && !facts_rule_out(subject->facts, writer);
+    VEC_FOR (access, accesses)
+        helps &= !access_may_learn(access) && !(access->writes && may_alias_in_global(&promised, access, read));
+    return helps ? NULL : "";
+}

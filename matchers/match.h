@@ -16,6 +16,10 @@ typedef struct {
 /* `obstacle` may be NULL; otherwise `note` is shown at it. */
 const Reason *refusal(Arena *arena, ReasonCode code, const Stmt *obstacle, const char *note, const char *format, ...)
     __attribute__((format(printf, 5, 6), returns_nonnull));
+/* Gives a new refusal another hint than its code's: "" for none, or NULL to leave it. */
+const Reason *with_hint(const Reason *reason, const char *hint) __attribute__((returns_nonnull));
+/* For with_hint: the promise that arguments do not overlap helps only if it would part these two. */
+const char *no_alias_hint(const Subject *subject, const Stmt *writer, const Access *read);
 
 /* The variable's name, or a stand-in for one that has none. */
 const char *name_of(const Variable *variable);

@@ -84,9 +84,10 @@ static void close_over_dependences(Slicer *s)
 
 const Reason *early_read_refusal(const Subject *subject, EarlyRead early_read)
 {
-    return refusal(subject->arena, REASON_SOURCE_MAY_BE_WRITTEN, early_read.write->stmt, "through this store",
-                   "not prefetched: the loop may write '%s'",
-                   name_of(early_read.read->roots.count ? early_read.read->roots.items[0] : NULL));
+    return with_hint(refusal(subject->arena, REASON_SOURCE_MAY_BE_WRITTEN, early_read.write->stmt, "through this store",
+                             "not prefetched: the loop may write '%s'",
+                             name_of(early_read.read->roots.count ? early_read.read->roots.items[0] : NULL)),
+                     no_alias_hint(subject, early_read.write->stmt, early_read.read));
 }
 
 static const Reason *check_read(const Slicer *s, const Access *read)

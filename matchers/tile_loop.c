@@ -297,8 +297,9 @@ static const Reason *check_tile(const Subject *subject, TileLoop *match, const G
                 continue;
             const bool is_filling = VEC_HAS(group->fillers, child_holding(loop->body, stmt));
             if (access->writes && (first_read || access->reads))
-                return refusal(arena, REASON_TILE_KEEPS_STATE, stmt, "here",
-                               "not prefetched: '%s' is written again after it is read", name_of(tile));
+                return with_hint(refusal(arena, REASON_TILE_KEEPS_STATE, stmt, "here",
+                                         "not prefetched: '%s' is written again after it is read", name_of(tile)),
+                                 "keep what the iteration computes in another shared array");
             if (access->writes && !leaves_nothing_stale(subject, match, access, tile))
                 return refusal(arena, REASON_TILE_KEEPS_STATE, stmt, "this store is not the same in every iteration",
                                "not prefetched: a slot of '%s' may keep its value from an earlier iteration",

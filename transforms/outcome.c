@@ -2,6 +2,7 @@
 
 #include "core/support/text.h"
 #include "matchers/neighbours.h"
+#include "matchers/tile_fills.h"
 #include "transforms/cost/cost.h"
 #include "transforms/layouts/choose.h"
 #include "transforms/rungs/tma.h"
@@ -21,6 +22,12 @@ static int copy_width(const Plan *plan, const Site *site)
     return natural < widest ? (int)natural : widest;
 }
 
+/* What follows "not prefetched" and its kin, with the colon. */
+static const char *cause_of(const Reason *reason)
+{
+    return reason->message + strcspn(reason->message, ":");
+}
+
 /* The copy is not left alone after all, so its reasons only say why it is not on a higher rung. */
 static void report_register_rung(const Plan *plan, const Site *site, CopyReport *report)
 {
@@ -30,8 +37,7 @@ static void report_register_rung(const Plan *plan, const Site *site, CopyReport 
         if (!site->rejections[rejections[i]])
             continue;
         Reason reason = *site->rejections[rejections[i]];
-        const char *cause = strchr(reason.message, ':');
-        reason.message = string_format(plan->arena, "not asynchronous%s", cause ? cause : "");
+        reason.message = string_format(plan->arena, "not asynchronous%s", cause_of(&reason));
         VEC_PUSH(plan->arena, report->reasons, reason);
     }
 }
@@ -82,23 +88,22 @@ static CopyReport report_site(const Plan *plan, bool is_included, const Site *si
                                                       : rejection == REJECT_DIRECT_TO_LDS && site->rung != RUNG_ELEMENT;
         if (reason && !is_moot && !(rejection == REJECT_PREFETCH && cost_overlaps_compute(plan, site)) &&
             !(rejection == REJECT_REGISTERS &&
-              (reason == refused || site->rejections[REJECT_PREFETCH] || report.stages > 1)))
+              (reason == refused || report.stages > 1 ||
+               (site->rejections[REJECT_PREFETCH] &&
+                string_equal(cause_of(site->rejections[REJECT_PREFETCH]), cause_of(reason))))))
             VEC_PUSH(plan->arena, report.reasons, *reason);
     }
     return report;
 }
 
-static void report_memcpys(const Subject *subject, KernelReport *report)
+static void report_other_fills(const Plan *plan, KernelReport *report)
 {
-    VEC_FOR (stmt, subject->kernel->statements) {
-        const Variable *tile = memcpy_target(subject, stmt);
-        if (!tile)
-            continue;
-        CopyReport copy = {.span = stmt->span, .tile = name_of(tile), .stages = 1};
-        VEC_PUSH(subject->arena, copy.reasons,
-                 *refusal(subject->arena, REASON_UNSUPPORTED, NULL, NULL,
-                          "left alone: a memcpy must move whole objects, of a constant size up to 256 bytes"));
-        VEC_PUSH(subject->arena, report->copies, copy);
+    const TileFills fills = match_other_fills(plan->subject, plan->instance->copies);
+    VEC_FOR (fill, fills) {
+        const Span span = fill.stmt->span.file ? fill.stmt->span : stmt_source(fill.stmt)->span;
+        CopyReport copy = {.span = span, .tile = name_of(fill.tile), .stages = 1};
+        VEC_PUSH(plan->arena, copy.reasons, *fill.reason);
+        VEC_PUSH(plan->arena, report->copies, copy);
     }
 }
 
@@ -106,9 +111,12 @@ void report_plan(const Plan *plan, bool is_included, KernelReport *report)
 {
     for (size_t i = 0; i < plan->sites.count; i++) {
         const CopyReport copy = report_site(plan, is_included, &plan->sites.items[i]);
+        for (size_t r = 0; r < copy.reasons.count && plan->options->all; r++)
+            if (copy.reasons.items[r].code == REASON_NO_GAIN)
+                copy.reasons.items[r].hint = "";
         VEC_PUSH(plan->arena, report->copies, copy);
     }
-    report_memcpys(plan->subject, report);
+    report_other_fills(plan, report);
     report->layouts = plan->kept_layouts;
     report->layouts.capacity = report->layouts.count;
     VEC_FOR (layout, plan->layouts)

@@ -137,8 +137,10 @@ static Fix wait_before(Plan *plan, const Trace *copy, const Stmt *target, int co
         return wait_on_mbarrier(plan, event, target, place);
     if (is_new)
         return (Fix){.kind = in_ring ? FIX_RING_WAIT : FIX_WAIT, .place = added_before(plan, place), .added = wait};
-    return reject_copy(plan, event, REJECT_ASYNC, REASON_SLOT_STORED_TWICE, target,
-                       "left alone: there is no place for a wait between it and an access that depends on it");
+    const Fix fix = reject_copy(plan, event, REJECT_ASYNC, REASON_SLOT_STORED_TWICE, target,
+                                "left alone: there is no place for a wait between it and an access that depends on it");
+    with_hint(fix.reason, "");
+    return fix;
 }
 
 /* Every thread fences, and then comes the barrier. One that the schedule added is known by its neighbour. */
@@ -322,6 +324,18 @@ static bool other_thread_may_store(Search *s, const Hazard *hazard)
     return !prove_apart(s->plan->prover, query, false).holds;
 }
 
+static Fix reject_overtaking_copy(const Plan *plan, const Event *copy, const Event *store)
+{
+    const Fix fix = reject_copy(plan, copy, REJECT_ASYNC, REASON_SLOT_STORED_TWICE, store->stmt,
+                                "left alone: another thread's store may hit the same slot");
+    for (unsigned id = copy->stmt->id; id < store->stmt->id && !fix.site->pipeline; id++) {
+        const Stmt *between = plan->subject->kernel->statements.items[id];
+        if (between->kind == STMT_BARRIER && between->sync.scope == BARRIER_BLOCK)
+            with_hint(fix.reason, "the barriers between the two stores may be skipped: add one that always runs");
+    }
+    return fix;
+}
+
 /* No block barrier lay between the two in the original, so it relied on one thread making both, or on a warp. */
 static Fix judge_unseparated(Search *s, const Hazard *hazard)
 {
@@ -339,9 +353,7 @@ static Fix judge_unseparated(Search *s, const Hazard *hazard)
     }
     const bool are_stores = by_index && earlier->access->writes && !later->access->reads && !trace->synced_lanes;
     if (are_stores && !trace->crossed && other_thread_may_store(s, hazard))
-        return reject_copy(plan, later->is_async ? later : earlier, REJECT_ASYNC, REASON_SLOT_STORED_TWICE,
-                           later->is_async ? earlier->stmt : later->stmt,
-                           "left alone: another thread's store may hit the same slot");
+        return reject_overtaking_copy(plan, later->is_async ? later : earlier, later->is_async ? earlier : later);
     if (!trace->crossed &&
         (!trace->in_flight || (by_index && !may_overlap(plan, hazard, are_stores ? THREADS_SAME : THREADS_ANY))))
         return (Fix){0};

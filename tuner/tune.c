@@ -165,9 +165,10 @@ void decisions_report(Arena *arena, Decisions decisions, Report *report)
                 continue;
             kernel->reasons = (Reasons){0};
             kernel->copies.count = 0;
-            VEC_PUSH(
-                arena, kernel->reasons,
-                (Reason){.code = REASON_NO_GAIN, .message = string_format(arena, "left alone: %s", decision.why_off)});
+            VEC_PUSH(arena, kernel->reasons,
+                     (Reason){.code = REASON_NO_GAIN,
+                              .hint = "--no-tune keeps the plan that the static rules chose",
+                              .message = string_format(arena, "left alone: %s", decision.why_off)});
         }
     }
 }

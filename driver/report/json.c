@@ -46,8 +46,8 @@ static json_t *reasons_json(Arena *arena, Reasons reasons)
     VEC_FOR (reason, reasons) {
         json_t *object = json_pack("{ssso}", "code", reason_code(reason.code), "message",
                                    json_text(arena, reason.message ? reason.message : reason_meaning(reason.code)));
-        if (reason_hint(reason.code))
-            set(object, "hint", json_string(reason_hint(reason.code)));
+        if (hint_for(&reason))
+            set(object, "hint", json_string(hint_for(&reason)));
         if (reason.note) {
             json_t *note = json_pack("{so}", "message", json_text(arena, reason.note));
             set_place(arena, note, "", reason.note_span);

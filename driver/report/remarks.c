@@ -28,7 +28,7 @@ static void add_reasons(Collector *collector, Span span, Reasons reasons)
                                 .meaning = reason_meaning(reason.code),
                                 .note_span = reason.note_span,
                                 .note = reason.note,
-                                .hint = reason_hint(reason.code)});
+                                .hint = hint_for(&reason)});
 }
 
 static void add_rewritten_copy(Collector *collector, const CopyReport *copy)

@@ -4,6 +4,7 @@
 #include "core/support/text.h"
 #include "driver/rewrite/instantiations.h"
 #include "driver/rewrite/representatives.h"
+#include "matchers/tile_fills.h"
 #include "rewriter/merge/gate.h"
 #include "rewriter/source/assemble.h"
 #include "rewriter/source/guards.h"
@@ -98,9 +99,8 @@ static bool report_if_idle(Arena *arena, const RewriteOptions *options, Family f
         Arena scratch = {0};
         Instance *instance = NULL;
         is_idle = !instance_new(&scratch, options, member.unit, member.kernel, &instance) && !instance->copies.count &&
-                  !check_definite_hazards(&scratch, options, instance->subject.facts, &(KernelReport){0});
-        VEC_FOR (stmt, member.kernel->statements)
-            is_idle = is_idle && !memcpy_target(&instance->subject, stmt);
+                  !check_definite_hazards(&scratch, options, instance->subject.facts, &(KernelReport){0}) &&
+                  !match_other_fills(&instance->subject, instance->copies).count;
         arena_release(&scratch);
     }
     for (size_t i = 0; i < family.count && is_idle; i++)

@@ -75,22 +75,59 @@ STEPS = {
     "not-promoted": Step(NAIVE, options=("--promote",)),
     "no-gain": Step(source().replace("k < n", "k < 128"), options=("--all",)),
 }
+REFILLED = """__shared__ float r[64];
+    r[t] = in[t];
+    for (int i = 0; i < order[0]; i++) { __syncthreads(); sum += r[i]; __syncthreads(); }
+    %s
+    r[63 - t] = sum;"""
+# A hint of a remark's own, or another way to follow the code's.
+MORE_STEPS = [
+    ("tile-keeps-state", "another shared array",
+     Step(source(compute="__syncthreads(); s[t] = sum; __syncthreads(); sum += s[t ^ 1];"),
+          source(before="__shared__ float r[64];", compute="r[t] = sum; __syncthreads(); sum += r[t ^ 1];"))),
+    ("slot-stored-twice", "always runs", Step(source(before=REFILLED % ""), source(before=REFILLED % "__syncthreads();"))),
+    ("source-may-be-written", "__restrict__",
+     Step(source(pointers="const float *in, float *out", compute="out[order[k + t]] = sum;"), source(compute="out[order[k + t]] = sum;"))),
+    ("break-not-ahead", "in-bounds", Step(source(compute="if (__syncthreads_or(sum > 9)) break;"),
+                                          source(before="// copylift: in-bounds", compute="if (__syncthreads_or(sum > 9)) break;"))),
+    ("not-promoted", "copylift: promote", Step(NAIVE, "// copylift: promote\n" + NAIVE)),
+]
+# Following the code's usual hint would change nothing.
+NO_HINT = [
+    ("source-may-be-written", source(pointers="float *in, float *out", compute="in[order[k + t]] = sum;")),
+    ("no-gain", source(compute="__syncthreads(); if (k + 64 < n) s[t] = next; __syncthreads(); sum += s[t ^ 1];",
+                       copy="float next; if (k + 64 < n) next = in[k + 64 + t]; s[t] = sum;")),
+]
+FILLS = ["s[t] = unknown(in[k + t]);", "fill(s, in + k);", "s[t] = __shfl_xor_sync(~0u, in[k + t], 1);", "atomicAdd(&s[t], in[k + t]);",
+         "float v = 0; for (int j = 0; j < n; j++) v += in[k + t + j]; s[t] = v;", "float a, b; sincosf(in[k + t], &a, &b); s[t] = a + b;",
+         'float v; asm("ld.global.nc.f32 %0, [%1];" : "=f"(v) : "l"(in + k + t)); s[t] = v;']
 
 
 class Hints(Case):
     def outcome(self, code, text, *options):
+        """The hint of each code, and whether anything is prefetched."""
         self.write("k.cu", text.replace("NAME", code.replace("-", "_")))
         kernels = kernels_of(self.report("--keep-going", "k.cu", *options))
         copies = [copy for kernel in kernels for copy in kernel["copies"]]
-        codes = {reason["code"] for holder in kernels + copies for reason in holder.get("reasons", [])}
-        return codes, any(copy["stages"] > 1 for copy in copies)
+        hints = {reason["code"]: reason.get("hint") for holder in kernels + copies for reason in holder.get("reasons", [])}
+        return hints, any(copy["stages"] > 1 for copy in copies)
 
     def test_following_a_hint_removes_its_reason(self):
-        for code, step in STEPS.items():
-            with self.subTest(code=code):
-                self.assertIn(code, self.outcome(code, step.before)[0])
+        for code, words, step in [(code, "", step) for code, step in STEPS.items()] + MORE_STEPS:
+            with self.subTest(code=code, words=words):
+                self.assertIn(words, self.outcome(code, step.before)[0][code])
                 codes, is_pipelined = self.outcome(code, step.after or step.before, *step.options)
                 self.assertTrue(is_pipelined and code not in codes, codes)
+
+    def test_there_is_none_where_it_would_not_help(self):
+        for code, text in NO_HINT:
+            with self.subTest(code=code):
+                self.assertIsNone(self.outcome(code, text)[0][code])
+
+    def test_no_fill_of_a_tile_goes_unreported(self):
+        self.write("k.cu", "__device__ float unknown(float);\n__device__ void fill(float *, const float *);\n" +
+                   "".join(source(copy=copy).replace("NAME", f"k{i}") for i, copy in enumerate(["s[t] = sum;", *FILLS])))
+        self.assertEqual([len(kernel["copies"]) for kernel in kernels_of(self.report("k.cu"))], [0] + [1] * len(FILLS))
 
     def test_every_hint_is_followed(self):
         entries = re.findall(r'(?s)X\(REASON_\w+,[\s\\]*"([^"]+)"(.*?)\)[\s\\]*(?=X\(|\Z|typedef|enum)', (SOURCE_DIR / "core/reasons.h").read_text())

@@ -273,6 +273,8 @@ void layouts_keep(Plan *plan, const Variable *array, const Reason *reason)
 {
     LayoutReport kept = {.span = array->name_span, .tile = array->name, .kind = "dense"};
     VEC_PUSH(plan->arena, kept.reasons, *reason);
+    if (reason->code == REASON_NO_GAIN) /* --all does not force a layout */
+        VEC_LAST(kept.reasons).hint = "";
     VEC_PUSH(plan->arena, plan->kept_layouts, kept);
 }
 

@@ -57,8 +57,11 @@ PassResult double_buffers_check(Plan *plan)
         if (obstacle &&
             plan_reject(
                 plan, site, REJECT_ASYNC,
-                refusal(plan->arena, REASON_TILE_KEEPS_STATE, obstacle, "here",
-                        "left alone: it is prefetched through a register, and its slot may be in use until the store")))
+                with_hint(
+                    refusal(
+                        plan->arena, REASON_TILE_KEEPS_STATE, obstacle, "here",
+                        "left alone: it is prefetched through a register, and its slot may be in use until the store"),
+                    "")))
             return PASS_REJECTED;
     }
     return PASS_DONE;

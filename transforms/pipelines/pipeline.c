@@ -147,8 +147,9 @@ static void reject_tensors(Plan *plan)
     for (size_t i = 0; i < plan->sites.count && plan->constraints.allows_tensors; i++)
         if (!plan->sites.items[i].rejections[REJECT_TENSOR])
             plan->sites.items[i].rejections[REJECT_TENSOR] =
-                refusal(plan->arena, REASON_TILE_KEEPS_STATE, NULL, NULL,
-                        "not on the tensor rung: a tile of this kernel is copied between its stages");
+                with_hint(refusal(plan->arena, REASON_TILE_KEEPS_STATE, NULL, NULL,
+                                  "not on the tensor rung: a tile of this kernel is copied between its stages"),
+                          "");
 }
 
 static bool wants_prefetch(const Plan *plan, const Site *site, const Stmt *loop)
@@ -295,10 +296,11 @@ PassResult pipelines_reject_late_copies(Plan *plan)
                                        refusal(plan->arena, REASON_VALUE_REUSED, NULL, NULL,
                                                "left alone: '%s' has another use", site->copy->read_back.holder->name));
         if (site->rung != RUNG_NONE && site->copy->is_loaded_ahead && !site->pipeline)
-            is_rejected |=
-                plan_reject(plan, site, REJECT_ASYNC,
-                            refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
-                                    "left alone: it is prefetched through a register, and would no longer be"));
+            is_rejected |= plan_reject(
+                plan, site, REJECT_ASYNC,
+                with_hint(refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                                  "left alone: it is prefetched through a register, and would no longer be"),
+                          ""));
     }
     return is_rejected ? PASS_REJECTED : PASS_DONE;
 }

@@ -361,8 +361,10 @@ static PassResult choose_for_loop(Plan *plan, const Stmt *loop)
     if (!reason && meets_async_copy(plan, prefetch)) {
         if (may_take_all && !match_prefetch(plan, loop, all, prefetch) && give_up_async(plan, all))
             return PASS_REJECTED;
-        reason = refusal(plan->arena, REASON_SIDE_EFFECT, NULL, NULL,
-                         "not prefetched into registers: it shares a statement or a tile with an asynchronous copy");
+        reason = with_hint(
+            refusal(plan->arena, REASON_SIDE_EFFECT, NULL, NULL,
+                    "not prefetched into registers: it shares a statement or a tile with an asynchronous copy"),
+            "");
     }
     if (!reason) {
         take(plan, prefetch, wanted);

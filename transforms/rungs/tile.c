@@ -40,8 +40,10 @@ static bool may_rest_on_untested_class(const Plan *plan, const TileUnit *unit)
 static const Reason *check_unit(const Plan *plan, const TileUnit *unit)
 {
     if (may_rest_on_untested_class(plan, unit))
-        return refusal(plan->arena, REASON_UNTESTABLE_CONSTANT, NULL, NULL,
-                       "not copied 16 bytes at a time: a class that the kernel cannot name may decide the addresses");
+        return with_hint(
+            refusal(plan->arena, REASON_UNTESTABLE_CONSTANT, NULL, NULL,
+                    "not copied 16 bytes at a time: a class that the kernel cannot name may decide the addresses"),
+            "");
     VEC_FOR (tile, unit->tiles) {
         const Site *site = plan_site_at(plan, tile.copy->store);
         if (site->rejections[REJECT_TILE] || site->rejections[REJECT_ASYNC] || site->unit)
