@@ -5,13 +5,15 @@
 #include <ctype.h>
 #include <string.h>
 
-/* The parser and the demangler spell template arguments differently, so only their digits are compared. */
+/* The parser and the demangler spell template arguments differently, so only their digits and booleans are compared. */
 static const char *digits_of(Arena *arena, const char *name)
 {
     Text digits = {.arena = arena};
     for (const char *at = name + strcspn(name, "<"); *at; at++)
         if (isdigit((unsigned char)*at) || *at == ',')
             text_add_bytes(&digits, at, 1);
+        else if (string_starts_with(at, "true") || string_starts_with(at, "false"))
+            text_add_bytes(&digits, *at == 't' ? "1" : "0", 1);
     return text_string(&digits);
 }
 
