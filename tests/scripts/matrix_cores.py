@@ -44,5 +44,11 @@ class MatrixCores(Case):
         self.write("k.cu", source)
         self.assertEqual(self.rewrite("k.cu", "--", f"-I{SUITE}").stdout.count("#pragma unroll\n"), 1)
 
+    def test_an_unrolled_block_stride_loop_of_vectors_becomes_a_tile(self):
+        source = (SUITE / "hgemm_wmma_unpadded.cu").read_text().replace("        for (int v =", "#pragma unroll\n        for (int v =")
+        copies = self.rewritten_kernel(self.write("k.cu", source), "--", f"-I{SUITE}", "-DSMALL")["copies"]
+        self.assertEqual({copy["rung"] for copy in copies}, {"tile"})
+        self.assertIn("VERIFIED", self.call(COPYLIFT, "verify", "k.cu", "--", f"-I{SUITE}", "-DSMALL").stdout)
+
 
 main()

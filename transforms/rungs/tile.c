@@ -1,6 +1,7 @@
 #include "transforms/rungs/tile.h"
 
 #include "core/ir/surround.h"
+#include "core/support/source_tokens.h"
 #include "matchers/forwarding.h"
 #include "transforms/cost/resources.h"
 #include "transforms/plan/gate.h"
@@ -116,10 +117,21 @@ static bool needs_redistribution(Plan *plan, Site *site)
            (site->copy->store->access.type->alignment < WORD_BYTES || direct_to_lds_obstacle(plan, site));
 }
 
+/* The compiler cannot count a loop that starts at the thread's index. Told to unroll it, it makes several versions of
+ * each copy, which work out their addresses anew in every iteration of the tile loop. */
+static bool is_in_unrolled_block_stride_loop(const Plan *plan, const Site *site)
+{
+    const Stmt *loop = stmt_loop(site->copy->store), *tile_loop = tile_loop_around(plan->subject, site->copy);
+    const Term *condition = loop ? facts_of(plan->subject->facts, loop)->condition : NULL;
+    return tile_loop && loop != tile_loop && condition && condition->varies && span_editable(loop->span) &&
+           !source_token_in(loop->span.file, source_token_from(loop->span.file, loop->span.begin), "for while");
+}
+
 static bool gains_by_redistribution(Plan *plan, Site *site, int64_t alignment)
 {
     return needs_redistribution(plan, site) ||
-           (!site->copy->is_write_back && site->copy->store->access.type->size < alignment);
+           (!site->copy->is_write_back &&
+            (site->copy->store->access.type->size < alignment || is_in_unrolled_block_stride_loop(plan, site)));
 }
 
 static bool unit_gains_by_redistribution(Plan *plan, const TileUnit *unit)

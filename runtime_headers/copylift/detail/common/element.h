@@ -135,6 +135,19 @@ COPYLIFT_DEVICE auto converted(const Fill &fill, long) -> decltype(static_cast<T
     return static_cast<To>(fill);
 }
 
+#ifndef __HIP__
+// CUDA converts an int to bfloat16 by a dozen instructions that the compiler cannot fold, even for 0.
+template <class To>
+COPYLIFT_DEVICE auto converted(const int &fill, int) ->
+    typename only_if<same<To, __nv_bfloat16>::value, To, decltype(detail::take_implicitly<To>(fill))>::type
+{
+    const unsigned short no_bits = 0;
+    To zero;
+    detail::copy_bytes<sizeof no_bits>(__builtin_addressof(zero), &no_bits);
+    return fill ? static_cast<To>(fill) : zero;
+}
+#endif
+
 // Folds to a constant when the value is one.
 template <class Element> COPYLIFT_DEVICE bool is_all_zeros(const Element &value)
 {
