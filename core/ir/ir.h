@@ -286,7 +286,8 @@ typedef struct {
     bool is_observable;
     /* A library's block- or warp-wide algorithm. Its threads wait for each other only inside the call. */
     bool is_collective;
-    bool only_computes; /* its clobbers and its jumps are functions of `uses`, and it does nothing else */
+    bool is_bare_barrier; /* AMD's s_barrier, which waits for no access to memory */
+    bool only_computes;   /* its clobbers and its jumps are functions of `uses`, and it does nothing else */
 } Opaque;
 
 /* A lane's part in a warp's access to a matrix. ldmatrix and stmatrix give each lane the address of one row. For wmma
@@ -401,6 +402,7 @@ struct Function {
     Span parameters_span; /* between its parentheses */
     Strings parameter_names, template_parameter_names; /* "" for an unnamed one, "xs..." for a pack */
     Strings queried_names; /* the operands of its decltypes that are one word, "auto" included */
+    enum { MACROS_KEPT, MACROS_ADDED, MACROS_CHANGED } macros; /* by the directives in its body, in any build */
     bool is_lambda;
     bool captures_by_reference; /* a lambda whose default capture is & */
     bool has_internal_linkage;

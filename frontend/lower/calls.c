@@ -17,6 +17,8 @@
 #include "frontend/parse/spans.h"
 #include "frontend/parse/syntax.h"
 
+#include <string.h>
+
 enum { CALL_DEPTH_LIMIT = 64 };
 
 static const Node *default_argument(Lowering *l, CXCursor function, size_t index)
@@ -147,6 +149,7 @@ static void pass_arguments(Lowering *l, const Call *call, Opaque *opaque)
 Place lower_opaque_call(Lowering *l, const Call *call, const Place *self, bool touches_anything)
 {
     Opaque opaque = {.kind = OPAQUE_CALL, .touches_anything = touches_anything, .what = "an indirect call"};
+    opaque.is_bare_barrier = !clang_Cursor_isNull(call->function) && strstr(call->name, "s_barrier");
     if (!clang_Cursor_isNull(call->function))
         opaque.what = string_format(l->arena, "call to '%s'", call->name);
     else if (call->callee)

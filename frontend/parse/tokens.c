@@ -43,7 +43,7 @@ File *editable_file_of(const Parser *parser, const SourceFile *source)
     return parser->editable.items[i];
 }
 
-const SourceFile *file_source(Parser *parser, File *file)
+static const SourceFile *file_source(Parser *parser, File *file)
 {
     if (file->source)
         return file->source;
@@ -350,14 +350,6 @@ size_t token_next_compiled(const Tokens *tokens, size_t index)
     while (index < tokens->count && !is_compiled(&tokens->items[index]))
         index++;
     return index;
-}
-
-size_t token_previous_compiled(const Tokens *tokens, size_t index)
-{
-    while (index-- > 0)
-        if (is_compiled(token_at(tokens, index)))
-            return index;
-    return tokens->count;
 }
 
 int token_nesting(const Token *token)

@@ -11,7 +11,6 @@ void files_collect(Parser *parser, const char *main_path);
 File *file_of(Parser *parser, CXFile handle);
 /* `source` must be that of an editable file. */
 File *editable_file_of(const Parser *parser, const SourceFile *source);
-const SourceFile *file_source(Parser *parser, File *file);
 Span file_span(Parser *parser, File *file, unsigned begin, unsigned end, bool exact);
 void file_tokenise(Parser *parser, File *file);
 /* Splits a range into tokens, without comments. */
@@ -21,9 +20,8 @@ Tokens tokens_in_range(Parser *parser, CXSourceRange range, File *file, Tokens *
 size_t file_token_index(Parser *parser, File *file, unsigned offset);
 /* The token at `index`; an empty one if there is none. */
 const Token *token_at(const Tokens *tokens, size_t index);
-/* The nearest compiled token at or after `index`, or before it. Past the end if there is none. */
+/* The nearest compiled token at or after `index`. Past the end if there is none. */
 size_t token_next_compiled(const Tokens *tokens, size_t index);
-size_t token_previous_compiled(const Tokens *tokens, size_t index);
 /* The bracket that closes the one at `open`; past the end if there is none. */
 size_t token_closing(const Tokens *tokens, size_t open);
 /* The first token after the directive that starts at `index`. */

@@ -3,15 +3,13 @@
 #include "core/support/text.h"
 #include "matchers/lanes.h"
 
-#include <string.h>
-
 /* A bare s_barrier does not wait for LDS reads. A plain store queues behind them, and a DMA does not. */
 PassResult direct_to_lds_check_barriers(Plan *plan)
 {
     VEC_FOR (stmt, plan->subject->kernel->statements) {
         const Opaque *opaque = stmt->opaque;
         if (!opaque || targets_all_have(plan->options, HAS_COMMIT_GROUPS) ||
-            !(strstr(opaque->what, "s_barrier") || (opaque->kind == OPAQUE_ASSEMBLY && opaque->touches_anything)))
+            !(opaque->is_bare_barrier || (opaque->kind == OPAQUE_ASSEMBLY && opaque->touches_anything)))
             continue;
         const Reason *reason =
             refusal(plan->arena, REASON_UNSUPPORTED, stmt, "here",
