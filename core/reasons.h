@@ -22,6 +22,8 @@
       "The element is aligned to less than 4 bytes, and is not part of a tile.", NULL)                                 \
     X(REASON_VALUE_REUSED, "value-reused", "The loaded value is also used from its register.",                         \
       "store straight from the load, and read the value back from shared memory")                                      \
+    X(REASON_PREFETCHED_BY_HAND, "prefetched-by-hand", "The loop already loads the value early, into registers.",      \
+      NULL)                                                                                                            \
     X(REASON_SIDE_EFFECT, "side-effect", "The statement has effects whose order or number would change.",              \
       "give the copy a statement of its own, and compute its indices before it")                                       \
     X(REASON_NOT_EDITABLE, "not-editable",                                                                             \
@@ -29,8 +31,7 @@
     X(REASON_MANY_WRITERS, "many-writers", "More than one thread may store to the same slot.",                         \
       "guard the store so that one thread makes it, or give the block shape with --block")                             \
     X(REASON_SLOT_STORED_TWICE, "slot-stored-twice",                                                                   \
-      "Another store may hit the same slot while the copy is in flight.",                                              \
-      "select the value first, and store it once")                        \
+      "Another store may hit the same slot while the copy is in flight.", "select the value first, and store it once") \
     X(REASON_UNTESTABLE_CONSTANT, "untestable-constant", "The proof rests on a constant that the output cannot test.", \
       "give the value a name, and define that once, before the kernel")                                                \
     X(REASON_SHAPE_UNKNOWN, "shape-unknown", "No block shape could be proved or guessed.", "give it with --block")     \

@@ -120,9 +120,31 @@ static Trail trail_of(const Subject *subject, const Stmt *loop, const Stmt *stor
     return trail;
 }
 
+static bool reads_object(const Subject *subject, const Term *term, const Access *store)
+{
+    if (!term || term->kind == TERM_CARRIED)
+        return false;
+    if (term->kind == TERM_LOAD)
+        VEC_FOR (access, facts_of(subject->facts, term->stmt)->accesses)
+            if (may_alias_in_shared(access, store))
+                return true;
+    return reads_object(subject, term->a, store) || reads_object(subject, term->b, store) ||
+           reads_object(subject, term->c, store);
+}
+
+bool is_prefetched_by_hand(const Subject *subject, const Stmt *loop, const Stmt *store)
+{
+    return trail_of(subject, loop, store).loads.count && !loads_awaited_by(subject, loop, store).count;
+}
+
 bool is_made_from_shared(const Subject *subject, const Stmt *loop, const Stmt *store)
 {
-    return trail_of(subject, loop, store).reads_shared;
+    const Trail trail = trail_of(subject, loop, store);
+    VEC_FOR (load, trail.loads)
+        if (reads_object(subject, facts_of(subject->facts, load)->address,
+                         facts_of(subject->facts, store)->accesses.items[0]))
+            return true;
+    return trail.reads_shared;
 }
 
 StmtList loads_awaited_by(const Subject *subject, const Stmt *loop, const Stmt *store)

@@ -15,8 +15,11 @@ typedef VEC(TileLoad) TileLoads;
 bool tile_is_read_between(const Subject *subject, const Stmt *load, const Stmt *store);
 /* The nearest loop around the store that also reads the tile. NULL if there is none. */
 const Stmt *loop_reading(const Subject *subject, const Stmt *store, const Variable *tile);
-/* True if the stored value is also made from shared memory that the iteration reads, as in `s[t] += g[i]`. */
+/* True if the stored value is also made from shared memory that the iteration reads, as in `s[t] += g[i]` and
+ * `s[t] = table[s[t]]`. */
 bool is_made_from_shared(const Subject *subject, const Stmt *loop, const Stmt *store);
+/* True if the loop makes the store's loads early enough to overlap its compute. */
+bool is_prefetched_by_hand(const Subject *subject, const Stmt *loop, const Stmt *store);
 /* The loads in the same iteration of `loop` whose addresses change in it. A load that the source already overlaps with
  * reads of the tile is left out. */
 StmtList loads_awaited_by(const Subject *subject, const Stmt *loop, const Stmt *store);

@@ -62,6 +62,14 @@ static CopyReport report_site(const Plan *plan, bool is_included, const Site *si
         report_register_rung(plan, site, &report);
         return report;
     }
+    const Stmt *loop =
+        site->rung == RUNG_NONE && !site->copy->is_write_back ? tile_loop_around(plan->subject, site->copy) : NULL;
+    if (loop && !is_turned_off(site->copy->store) && is_prefetched_by_hand(plan->subject, loop, site->copy->store)) {
+        VEC_PUSH(plan->arena, report.reasons,
+                 *refusal(plan->arena, REASON_PREFETCHED_BY_HAND, NULL, NULL,
+                          "left alone: the loop already prefetches it through registers"));
+        return report;
+    }
     const TmaCopy *moved = plan_tma_copy(plan, site->copy);
     report.is_packed = moved && !moved->is_bulk && plan->decided.packs;
     if (plan->decided.maps.count && plan->decided.describes && moved && !tma_pays(plan)) {

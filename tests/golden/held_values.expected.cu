@@ -61,7 +61,7 @@ static __global__ void slot_in_use(const int *in, int *out, int n)
     for (int k = 1; k < n; k++) {
         const int next = in[k * 32 + threadIdx.x];
         sum = 2 * sum + s[(k - 1) & 1][31 - threadIdx.x] - s[k & 1][threadIdx.x];
-        // CHECK: :[[@LINE+1]]:9: remark: left alone: {{.*}} [tile-keeps-state]
+        // CHECK: :[[@LINE+1]]:9: remark: left alone: {{.*}} [prefetched-by-hand]
         s[k & 1][threadIdx.x] = next;
         __syncthreads();
     }

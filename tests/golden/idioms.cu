@@ -119,7 +119,7 @@ static __global__ void through_register(const float *in, float *out, int tiles, 
         const float x = in[64 * k + t], y = in[64 * k + 32 + t];
         sum = 2 * sum + s[(k - 1) & 1][t % 2][31 - t];
         if (t < n) {
-            // CHECK: :[[@LINE+1]]:13: remark: left alone: it is prefetched through a register
+            // CHECK: :[[@LINE+1]]:13: remark: left alone: {{.*}} [prefetched-by-hand]
             s[k & 1][0][t] = x;
             s[k & 1][1][t] = y;
         }

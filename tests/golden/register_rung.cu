@@ -152,7 +152,7 @@ static __global__ void chased(const int *a, const int *b, int *out, int n)
     __shared__ int as[32], bs[32];
     int next = 0;
     for (int k = 0; k < n; k++) {
-        // CHECK: :[[@LINE+1]]:9: remark: not prefetched into registers: it needs work that cannot run an iteration early
+        // CHECK: :[[@LINE+1]]:9: remark: not prefetched into registers: it needs shared memory that may not be written yet
         as[threadIdx.x] = a[next + threadIdx.x] + 1;
         // CHECK: :[[@LINE+1]]:9: remark: not prefetched: the loop would still wait for another tile's load
         bs[threadIdx.x] = b[32 * k + threadIdx.x];

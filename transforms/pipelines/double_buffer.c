@@ -59,7 +59,7 @@ PassResult double_buffers_check(Plan *plan)
                 plan, site, REJECT_ASYNC,
                 with_hint(
                     refusal(
-                        plan->arena, REASON_TILE_KEEPS_STATE, obstacle, "here",
+                        plan->arena, REASON_PREFETCHED_BY_HAND, obstacle, "here",
                         "left alone: it is prefetched through a register, and its slot may be in use until the store"),
                     "")))
             return PASS_REJECTED;

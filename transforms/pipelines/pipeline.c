@@ -298,7 +298,7 @@ PassResult pipelines_reject_late_copies(Plan *plan)
         if (site->rung != RUNG_NONE && site->copy->is_loaded_ahead && !site->pipeline)
             is_rejected |= plan_reject(
                 plan, site, REJECT_ASYNC,
-                with_hint(refusal(plan->arena, REASON_NO_GAIN, NULL, NULL,
+                with_hint(refusal(plan->arena, REASON_PREFETCHED_BY_HAND, NULL, NULL,
                                   "left alone: it is prefetched through a register, and would no longer be"),
                           ""));
     }

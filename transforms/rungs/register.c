@@ -34,6 +34,11 @@ static const Stmt *loop_of(const Plan *plan, const Site *site)
                : loop;
 }
 
+static bool is_update(const Plan *plan, const Stmt *loop, const Site *site)
+{
+    return is_made_from_shared(plan->subject, loop, site->copy->store);
+}
+
 static Sites sites_of_loop(const Plan *plan, const Stmt *loop)
 {
     Sites sites = {0}, updates = {0};
@@ -41,8 +46,7 @@ static Sites sites_of_loop(const Plan *plan, const Stmt *loop)
         if (!site->copy->is_write_back && stmt_contains(loop->body, site->copy->store) &&
             !is_turned_off(site->copy->store) && loop_of(plan, site) == loop &&
             loads_awaited_by(plan->subject, loop, site->copy->store).count)
-            VEC_PUSH(plan->arena, *(is_made_from_shared(plan->subject, loop, site->copy->store) ? &updates : &sites),
-                     site);
+            VEC_PUSH(plan->arena, *(is_update(plan, loop, site) ? &updates : &sites), site);
     /* An update of shared memory is part of the compute wherever the loop also fills a tile. */
     return sites.count ? sites : updates;
 }
@@ -341,6 +345,18 @@ static void take(Plan *plan, RegisterPrefetch *prefetch, Sites sites)
         site->rung = RUNG_REGISTER;
 }
 
+/* Updates belong to the compute, so each is prefetched or not by itself. */
+static Sites those_that_match(const Plan *plan, const Stmt *loop, Sites sites, RegisterPrefetch *trial)
+{
+    Sites matched = {0};
+    VEC_FOR (site, sites) {
+        site->rejections[REJECT_REGISTERS] = match_prefetch(plan, loop, (Sites){&site, 1, 1}, trial);
+        if (!site->rejections[REJECT_REGISTERS])
+            VEC_PUSH(plan->arena, matched, site);
+    }
+    return matched;
+}
+
 static PassResult choose_for_loop(Plan *plan, const Stmt *loop)
 {
     const Sites all = sites_of_loop(plan, loop);
@@ -352,9 +368,11 @@ static PassResult choose_for_loop(Plan *plan, const Stmt *loop)
             (may_give_up_async(plan, site) && (!is_prefetched(plan, site) || splits_vector(site))))
             VEC_PUSH(plan->arena, wanted, site);
     }
+    RegisterPrefetch *prefetch = ARENA_NEW(plan->arena, RegisterPrefetch);
+    if (wanted.count && is_update(plan, loop, wanted.items[0]))
+        wanted = those_that_match(plan, loop, wanted, prefetch);
     if (!wanted.count)
         return PASS_DONE;
-    RegisterPrefetch *prefetch = ARENA_NEW(plan->arena, RegisterPrefetch);
     const Reason *reason = match_prefetch(plan, loop, wanted, prefetch);
     if (!reason && (give_up_async(plan, wanted) || give_up_async(plan, async_tables(plan, prefetch))))
         return PASS_REJECTED;
