@@ -1,5 +1,6 @@
 #include "checker/check.h"
 
+#include "checker/assumptions.h"
 #include "checker/describe.h"
 #include "checker/divergence.h"
 #include "checker/fix.h"
@@ -88,6 +89,11 @@ static void check_kernel(Survey *survey, const RewriteOptions *options, const Un
     VEC_PUSH(arena, survey->kernels, checked);
     describe_findings(arena, checked->subject, false, report);
     note_early_exit(arena, checked);
+    const char *assumed = assumptions_describe(arena, checked->subject);
+    if (assumed)
+        describe_note(
+            arena, report, KIND_ASSUMED_LAUNCH, report->span,
+            string_format(arena, "checked only for %s; in other launches two threads may store to one place", assumed));
 }
 
 void check_units(Arena *arena, const CheckOptions *options, Units units, CheckResult *result)

@@ -13,6 +13,7 @@ const char *hazard_code(HazardKind kind)
         [KIND_DIVERGENT_BARRIER] = "divergent-barrier",
         [KIND_REDUNDANT_BARRIER] = "redundant-barrier",
         [KIND_BARRIER_AFTER_EXIT] = "barrier-after-exit",
+        [KIND_ASSUMED_LAUNCH] = "assumed-launch",
         [KIND_BARRIER_INSERTED] = "barrier-inserted",
         [KIND_WAIT_INSERTED] = "wait-inserted",
         [KIND_NO_PLACE] = "no-place-for-barrier",

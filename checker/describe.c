@@ -153,7 +153,7 @@ static const char *unknown_effects(Arena *arena, const Facts *facts, const Findi
     const Access *ends[] = {finding->first, finding->second};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         const Stmt *stmt = ends[i]->stmt;
-        if (!ends[i]->address)
+        if (stmt->opaque || !ends[i]->address)
             return string_format(arena, "it is not known which bytes line %u touches (%s)", line_of(in_user_code(stmt)),
                                  stmt->opaque && stmt->opaque->what ? stmt->opaque->what : "code that is not modelled");
     }

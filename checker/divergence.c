@@ -1,5 +1,7 @@
 #include "checker/divergence.h"
 
+#include "analysis/sync/queues.h"
+
 typedef struct {
     const CheckedKernel *subject;
     Oracle *const *oracles; /* NULL: a condition that varies at all parts the threads */
@@ -79,7 +81,8 @@ void divergence_find(Arena *arena, CheckedKernel *subject, Oracle *const *oracle
     const Kernel *kernel = subject->facts->kernel;
     const Divergence d = {subject, oracles, ARENA_ARRAY(arena, Outcome, kernel->statements.count)};
     VEC_FOR (stmt, kernel->statements) {
-        if (!is_block_barrier(stmt) || facts_all_reach(subject->facts, stmt) || !is_live(subject, stmt))
+        if (!is_block_barrier(stmt) || facts_all_reach(subject->facts, stmt) || !is_live(subject, stmt) ||
+            meets_across_branches(subject->facts, stmt))
             continue;
         const Stmt *branch = parting_before(&d, stmt);
         if (!branch)

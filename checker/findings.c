@@ -1,8 +1,12 @@
 #include "checker/findings.h"
 
+#include "analysis/sync/queues.h"
+#include "checker/assumptions.h"
 #include "checker/divergence.h"
 #include "checker/witness.h"
 #include "core/target/target.h"
+
+#include <string.h>
 
 enum { MAX_SHAPES = 4 };
 
@@ -120,34 +124,36 @@ OverlapQuery hazard_query(const Hazard *hazard)
                           .apart_lanes = trace->in_flight ? 0 : trace->synced_lanes};
 }
 
-static bool is_plain_write(const Access *access)
+bool is_plain_write(const Access *access)
 {
     return access->writes && !access->reads && access->address && access->stmt->kind != STMT_BARRIER;
 }
 
-/* The plain query goes first, since footprints can answer it without the solver. */
+/* Queries on the addresses alone go first. Footprints may answer them, and the solver is not led astray by counts. */
 static bool is_ruled_out(Oracle *oracle, Shape shape, OverlapQuery query, const Trace *trace)
 {
+    query.is_coarse = query.follows_conventions = true;
     if (oracle_overlap(oracle, query) == OVERLAP_NEVER)
         return true;
+    query.is_coarse = false;
+    OverlapQuery full = query;
     const bool is_async = trace->event->is_async;
-    query.is_unseparated = !is_async;
-    query.counts_commits = is_async && trace->commits < MEMBAR_MAX_COMMITS;
-    query.commits = query.counts_commits ? trace->commits : 0;
-    query.is_in_flight = trace->in_flight;
-    query.is_unordered = true;
-    query.outlasts_arrival = trace->in_flight || trace->passed_arrival;
-    query.subscripts_fit = !shape_is_known(shape);
-    query.values_differ = is_plain_write(query.first) && is_plain_write(query.second) &&
-                          query.first->stmt->kind == query.second->stmt->kind &&
-                          query.first->size == query.second->size;
-    if (!query.earlier_iteration)
-        return oracle_overlap(oracle, query) == OVERLAP_NEVER;
-    query.distance = DISTANCE_NEXT;
-    if (oracle_overlap(oracle, query) != OVERLAP_NEVER)
+    full.is_unseparated = !is_async;
+    /* A cuda::pipeline's waits are counted instead, so one query serves however many commits have followed. */
+    const bool counts_waits = trace->in_flight && is_pipeline_operation(query.first->stmt);
+    full.counts_commits = is_async && !counts_waits && trace->commits < MEMBAR_MAX_COMMITS;
+    full.commits = full.counts_commits ? trace->commits : 0;
+    full.is_in_flight = trace->in_flight;
+    full.is_unordered = true;
+    full.outlasts_arrival = trace->in_flight || trace->passed_arrival;
+    full.subscripts_fit = !shape_is_known(shape);
+    full.values_differ = is_plain_write(query.first) && is_plain_write(query.second) &&
+                         query.first->stmt->kind == query.second->stmt->kind && query.first->size == query.second->size;
+    query.distance = full.distance = query.earlier_iteration ? DISTANCE_NEXT : DISTANCE_ANY;
+    if (oracle_overlap(oracle, query) != OVERLAP_NEVER && oracle_overlap(oracle, full) != OVERLAP_NEVER)
         return false;
-    query.distance = DISTANCE_FARTHER;
-    return oracle_overlap(oracle, query) == OVERLAP_NEVER;
+    full.distance = DISTANCE_FARTHER;
+    return !query.earlier_iteration || oracle_overlap(oracle, full) == OVERLAP_NEVER;
 }
 
 static bool may_happen(const Search *search, OverlapQuery query, const Trace *trace)
@@ -204,18 +210,46 @@ static Finding *finding_of(Search *search, const Hazard *hazard)
     return finding;
 }
 
+/* Only cooperative groups' own code touches the memory that it is lent for tiles larger than a warp. */
+static bool is_library_scratch(const Access *access)
+{
+    VEC_FOR (root, access->roots)
+        if (variable_is_shared(root) && !strstr(root->type->spelling, "::block_tile_memory<"))
+            return false;
+    return true;
+}
+
+static bool is_harmless(const Facts *facts, const Access *first, const Access *second)
+{
+    const Stmt *exchange = first->is_atomic ? first->stmt : second->stmt;
+    const Access *other = first->is_atomic ? second : first;
+    int64_t stored, exchanged;
+    const bool set_one_value = exchange->kind == STMT_ATOMIC && exchange->access.is_exchange && !exchange->variable &&
+                               other->stmt->kind == STMT_STORE && other->stmt->access.type == exchange->access.type &&
+                               term_constant(facts_of(facts, other->stmt)->value, &stored) &&
+                               term_constant(facts_of(facts, exchange)->value, &exchanged) && stored == exchanged;
+    return (first->is_atomic && second->is_atomic) || set_one_value || is_library_scratch(first);
+}
+
+/* Its box may be larger than the part that is followed, and so concern other warps too. */
+static bool is_tma_copy(const Stmt *stmt)
+{
+    return stmt->kind == STMT_ASYNC && stmt->sync.groups != GROUPS_ASYNC;
+}
+
 static void consider(void *context, const Hazard *hazard)
 {
     Search *search = context;
     if (hazard->kind != HAZARD_SHARED)
         return;
     OverlapQuery query = hazard_query(hazard);
-    if ((query.first->is_atomic && query.second->is_atomic) || !may_happen(search, query, &hazard->earlier))
+    if (is_harmless(search->subject->facts, query.first, query.second) || !may_happen(search, query, &hazard->earlier))
         return;
     Finding *finding = finding_of(search, hazard);
     query.apart_lanes = search->subject->facts->kernel->wave_lanes;
     finding->is_within_warp = search->tells_warps_apart && finding->is_within_warp &&
-                              !hazard->earlier.event->is_async && !may_happen(search, query, &hazard->earlier);
+                              !hazard->earlier.event->is_async && !is_tma_copy(query.second->stmt) &&
+                              !may_happen(search, query, &hazard->earlier);
     Trace trace = hazard->earlier;
     trace.event = NULL;
     VEC_PUSH(search->arena, finding->traces, trace);
@@ -238,6 +272,14 @@ static void consider_own_writes(Search *search)
 
 /* ---- The search ---- */
 
+Oracle *findings_oracle(Arena *arena, const CheckedKernel *subject, Shape shape)
+{
+    Oracle *oracle = oracle_new(arena, subject->facts, assumed_shape(subject, shape));
+    VEC_FOR (precondition, subject->assumed.preconditions)
+        oracle_assume(oracle, precondition);
+    return oracle;
+}
+
 static Search search_begin(Arena *arena, Arena *scratch, const Facts *facts, Shape requested)
 {
     CheckedKernel *subject = ARENA_NEW(arena, CheckedKernel);
@@ -247,7 +289,7 @@ static Search search_begin(Arena *arena, Arena *scratch, const Facts *facts, Sha
     subject->scope = (RaceScope){fixed_outcomes(arena, facts, common_shape(subject->shapes)), true};
     Search search = {.arena = arena, .scratch = scratch, .subject = subject};
     for (size_t i = 0; i < subject->shapes.count; i++)
-        search.oracles[i] = oracle_new(scratch, facts, subject->shapes.items[i]);
+        search.oracles[i] = findings_oracle(scratch, subject, subject->shapes.items[i]);
     return search;
 }
 
@@ -279,6 +321,7 @@ CheckedKernel *findings_gather(Arena *arena, const Facts *facts, Shape requested
     search.tells_warps_apart = true;
     find_possible(&search, true, NULL);
     arena_release(&scratch);
+    assumptions_find(arena, search.subject);
     if (search.subject->findings.count)
         witness_search(arena, search.subject);
     return search.subject;
@@ -290,7 +333,7 @@ Findings findings_after(Arena *arena, const CheckedKernel *subject, const Schedu
     CheckedKernel edited = *subject;
     Search search = {.arena = arena, .scratch = &scratch, .subject = &edited, .tells_warps_apart = true};
     for (size_t i = 0; i < subject->shapes.count; i++)
-        search.oracles[i] = oracle_new(&scratch, subject->facts, subject->shapes.items[i]);
+        search.oracles[i] = findings_oracle(&scratch, subject, subject->shapes.items[i]);
     find_possible(&search, true, edits);
     arena_release(&scratch);
     VEC_FOR (finding, edited.findings)

@@ -30,11 +30,18 @@ typedef struct {
 typedef VEC(Finding *) Findings;
 typedef VEC(Shape) Shapes;
 
+/* See assumptions.h. */
+typedef struct {
+    Shape shape; /* or zeros */
+    Preconditions preconditions;
+} Assumed;
+
 /* A kernel under the launches that it is checked for. */
 typedef struct {
     const Facts *facts;
     Launches launches;
     Shapes shapes; /* each may be partly unknown */
+    Assumed assumed;
     RaceScope scope;
     Findings findings;
 } CheckedKernel;
@@ -45,10 +52,13 @@ CheckedKernel *findings_gather(Arena *arena, const Facts *facts, Shape requested
 /* A quicker test. If it is false, findings_gather would find no definite hazard. */
 bool findings_may_be_definite(const Facts *facts, Shape requested);
 
-/* What is left once the edits are made. It runs no trials: a finding is definite if it was before. */
+/* What is left once the edits, which may be NULL, are made. It runs no trials: a finding is definite if it was before.
+ */
 Findings findings_after(Arena *arena, const CheckedKernel *subject, const Schedule *edits);
 bool findings_have_definite(Findings findings);
 
+/* For one of the subject's shapes, under what is assumed. */
+Oracle *findings_oracle(Arena *arena, const CheckedKernel *subject, Shape shape);
 /* The query that asks whether the hazard can happen. */
 OverlapQuery hazard_query(const Hazard *hazard);
 /* True if the finding holds this way between its accesses. */
@@ -56,3 +66,4 @@ bool finding_covers(const Finding *finding, const Hazard *hazard);
 /* The kind of a conflict in which the first access has completed, and threads of any warps meet. */
 HazardKind conflict_kind(const Access *first, const Access *second);
 bool is_block_barrier(const Stmt *stmt);
+bool is_plain_write(const Access *access);

@@ -1,5 +1,6 @@
 #include "checker/fix.h"
 
+#include "analysis/sync/queues.h"
 #include "checker/describe.h"
 #include "checker/handoffs.h"
 #include "checker/waits.h"
@@ -47,18 +48,6 @@ static bool has_barrier_for_all(const Facts *facts, const Stmt *call)
         if (is_block_barrier(stmt) && facts_of(facts, stmt)->path == facts_of(facts, call)->path)
             return true;
     return false;
-}
-
-static bool warps_agree(Shape shape, int lanes, const Term *condition)
-{
-    int64_t first = 0, own;
-    for (int64_t rank = 0; shape_is_known(shape) && rank < shape_threads(shape); rank++) {
-        const Point point = point_of_rank(shape, rank);
-        if (!point_evaluate(&point, condition, &own) || (rank % lanes && !own != !first))
-            return false;
-        first = own;
-    }
-    return shape_is_known(shape);
 }
 
 /* True if the lanes of each warp reach the statement together, in each shape that the kernel is checked for. */

@@ -32,6 +32,7 @@ struct Shadow {
     int warp; /* lanes */
     VEC(Mark) marks;
     uint32_t epoch, time;
+    long steps;
     uint32_t *seen_in; /* by access: the epoch */
     Copy *in_flight[MAX_BLOCK_THREADS];
     /* When each group of 2^width lanes last met, and when each warp last exchanged values. */
@@ -50,6 +51,11 @@ Shadow *shadow_new(Arena *arena, const Kernel *kernel, size_t watched, Collision
     shadow->warp = kernel->wave_lanes;
     shadow->epoch = 1;
     return shadow;
+}
+
+long shadow_steps(const Shadow *shadow)
+{
+    return shadow->steps;
 }
 
 int64_t shadow_capacity(const Variable *object)
@@ -156,6 +162,7 @@ void shadow_block_barrier(Shadow *shadow)
     shadow->marks.count = 0;
     for (int thread = 0; thread < MAX_BLOCK_THREADS; thread++) {
         for (Copy *copy = shadow->in_flight[thread]; copy; copy = copy->next) {
+            shadow->steps++;
             copy->passed_barrier = true;
             record(shadow, &copy->touch, copy, false);
         }
@@ -173,7 +180,7 @@ void shadow_warp_barrier(Shadow *shadow, int thread, int lanes, bool reads_only)
 
 void shadow_commit(Shadow *shadow, int thread)
 {
-    for (Copy *copy = shadow->in_flight[thread]; copy; copy = copy->next)
+    for (Copy *copy = shadow->in_flight[thread]; copy; copy = copy->next, shadow->steps++)
         copy->commits++;
 }
 
@@ -181,6 +188,7 @@ void shadow_wait(Shadow *shadow, int thread, int64_t pending)
 {
     for (Copy **link = &shadow->in_flight[thread]; *link;) {
         Copy *copy = *link;
+        shadow->steps++;
         if (copy->commits > pending) {
             copy->completed = ++shadow->time;
             *link = copy->next;

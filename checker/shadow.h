@@ -24,6 +24,8 @@ typedef struct Shadow Shadow;
 typedef void CollisionVisitor(void *context, const Collision *collision);
 
 Shadow *shadow_new(Arena *arena, const Kernel *kernel, size_t watched, CollisionVisitor *visit, void *context);
+/* The work spent on copies in flight, which grows with their square if nothing waits for them. */
+long shadow_steps(const Shadow *shadow);
 /* How many bytes the object may have. */
 int64_t shadow_capacity(const Variable *object);
 

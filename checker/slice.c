@@ -15,7 +15,8 @@ bool may_synchronise_unseen(const Facts *facts, const Stmt *stmt)
     if (stmt->kind == STMT_ASYNC)
         return wait_effect(facts, stmt).is_unmodelled;
     if (stmt->kind == STMT_BARRIER)
-        return stmt_sync(stmt)->split & (SPLIT_ARRIVES | SPLIT_WAITS | SPLIT_POLLS);
+        return stmt->sync.scope == BARRIER_BLOCK ? meets_across_branches(facts, stmt)
+                                                 : stmt->sync.split & ~SPLIT_INITIALISES;
     return stmt->opaque && (stmt->opaque->touches_anything || stmt->opaque->may_jump);
 }
 

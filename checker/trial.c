@@ -64,7 +64,7 @@ static int lanes_of(const Trial *t, const Stmt *stmt)
 
 static bool is_over(const Trial *t)
 {
-    return t->is_invalid || t->machine.steps > STEP_BUDGET;
+    return t->is_invalid || t->machine.steps + shadow_steps(t->shadow) > STEP_BUDGET;
 }
 
 /* ---- Sightings ---- */
@@ -286,7 +286,8 @@ static void run_operation(Trial *t, const Stmt *stmt, const Mask *mask)
 {
     const Accesses accesses = facts_of(t->subject->facts, stmt)->accesses;
     VEC_FOR (access, accesses)
-        if (access->address && access->spaces & SPACE_SHARED && (access->size || stmt->kind == STMT_ASYNC))
+        if (stmt->address && access->address && access->spaces & SPACE_SHARED &&
+            (access->size || stmt->kind == STMT_ASYNC))
             touch_shared(t, access, mask);
     if (stmt->kind != STMT_ASYNC && may_synchronise_unseen(t->subject->facts, stmt))
         shadow_forget(t->shadow);

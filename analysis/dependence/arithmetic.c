@@ -5,7 +5,9 @@
 enum {
     STEP_LIMIT = 150000,
     TOTAL_STEP_LIMIT = 4000000,
+    PATIENT_STEP_LIMIT = 10000000,
     MAX_PRODUCTS = 40,
+    LARGEST_ORDERED_DIVISOR = 32, /* a count of stages or of banks */
     SMALL_FACTOR = 4096,
     MAX_BITS = 12,
     MAX_EXPONENT = 31
@@ -16,6 +18,24 @@ static void set_option(Z3_context z3, Z3_params options, const char *name, unsig
     Z3_params_set_uint(z3, options, Z3_mk_string_symbol(z3, name), value);
 }
 
+/* Z3's two engines for arithmetic. The older is quicker on most of these problems. */
+typedef enum { ENGINE_SIMPLEX = 2, ENGINE_LRA = 6 } Engine;
+
+static Z3_solver make_solver(Z3_context z3, Engine engine)
+{
+    Z3_solver solver = Z3_mk_simple_solver(z3);
+    Z3_solver_inc_ref(z3, solver);
+    Z3_params options = Z3_mk_params(z3);
+    Z3_params_inc_ref(z3, options);
+    set_option(z3, options, "rlimit", STEP_LIMIT);
+    set_option(z3, options, "arith.solver", engine);
+    /* Z3 would otherwise take over the process's handler for interrupts. */
+    Z3_params_set_bool(z3, options, Z3_mk_string_symbol(z3, "ctrl_c"), false);
+    Z3_solver_set_params(z3, solver, options);
+    Z3_params_dec_ref(z3, options);
+    return solver;
+}
+
 static void start_solver(Arithmetic *math)
 {
     Z3_config config = Z3_mk_config();
@@ -23,26 +43,18 @@ static void start_solver(Arithmetic *math)
     math->z3 = Z3_mk_context(config);
     Z3_del_config(config);
     math->integer = Z3_mk_int_sort(math->z3);
-    math->solver = Z3_mk_simple_solver(math->z3);
-    Z3_solver_inc_ref(math->z3, math->solver);
-    Z3_params options = Z3_mk_params(math->z3);
-    Z3_params_inc_ref(math->z3, options);
-    set_option(math->z3, options, "rlimit", STEP_LIMIT);
-    set_option(math->z3, options, "arith.solver", 2);
-    /* Z3 would otherwise take over the process's handler for interrupts. */
-    Z3_params_set_bool(math->z3, options, Z3_mk_string_symbol(math->z3, "ctrl_c"), false);
-    Z3_solver_set_params(math->z3, math->solver, options);
-    Z3_params_dec_ref(math->z3, options);
+    math->solver = make_solver(math->z3, ENGINE_SIMPLEX);
 }
 
 bool arithmetic_begin(Arithmetic *math)
 {
-    if (math->steps > TOTAL_STEP_LIMIT)
+    if (math->steps > (math->is_patient ? PATIENT_STEP_LIMIT : TOTAL_STEP_LIMIT))
         return false;
     if (!math->z3)
         start_solver(math);
     Z3_solver_push(math->z3, math->solver);
-    math->products.count = math->quotients.count = 0;
+    math->products.count = math->quotients.count = math->factors.count = 0;
+    math->tries_twice = false;
     return true;
 }
 
@@ -161,6 +173,41 @@ static void assume_ordered(Arithmetic *math, Z3_ast factor, Z3_ast x, Z3_ast x_p
               math_compare(math, math_add(math, y_product, factor), OP_GE, x_product));
 }
 
+void math_note_factor(Arithmetic *math, Z3_ast value, Range range, bool is_power_of_two)
+{
+    value = Z3_simplify(math->z3, value);
+    VEC_FOR (known, math->factors)
+        if (known.value == value && known.is_power_of_two >= is_power_of_two)
+            return;
+    VEC_PUSH(math->arena, math->factors, (Factor){value, range, is_power_of_two});
+}
+
+/* For each small power of two that the factor may be, the product is linear. */
+static void assume_by_cases(Arithmetic *math, const Operation *product)
+{
+    Z3_ast cases = math_compare_to(math, product->left, OP_LE, 0);
+    for (int bits = 0; bits <= MAX_BITS; bits++) {
+        Z3_ast scaled = math_scale(math, product->right, 1 << bits);
+        cases = math_or(math, cases,
+                        math_and(math, math_compare_to(math, product->left, OP_EQ, 1 << bits),
+                                 math_compare(math, product->value, OP_EQ, scaled)));
+    }
+    math_assume(math, math_or(math, cases, math_compare_to(math, product->left, OP_GE, 2 << MAX_BITS)));
+}
+
+static void assume_factor_lemmas(Arithmetic *math, const Operation *p)
+{
+    VEC_FOR (factor, math->factors) {
+        if (factor.value != p->left)
+            continue;
+        if (factor.is_power_of_two)
+            assume_by_cases(math, p);
+        if (range_within(factor.range, (Range){0, SMALL_FACTOR}))
+            assume_if(math, math_compare_to(math, p->right, OP_GE, 0),
+                      math_compare(math, p->value, OP_LE, math_scale(math, p->right, factor.range.high)));
+    }
+}
+
 static void assume_product_lemmas(Arithmetic *math)
 {
     const size_t count = math->products.count < (size_t)2 * MAX_PRODUCTS ? math->products.count : 2 * MAX_PRODUCTS;
@@ -168,6 +215,7 @@ static void assume_product_lemmas(Arithmetic *math)
         const Operation *p = &math->products.items[i];
         assume_ordered(math, p->left, p->right, p->value, math_constant(math, 0), math_constant(math, 0));
         assume_ordered(math, p->left, p->right, p->value, math_constant(math, 1), p->left);
+        assume_factor_lemmas(math, p);
         /* A bound from above shows that a product with a thread index does not wrap. */
         assume_if(math,
                   math_and(math, math_compare_to(math, p->left, OP_GE, 0),
@@ -190,13 +238,32 @@ static void count_steps(Arithmetic *math)
     Z3_stats_dec_ref(math->z3, statistics);
 }
 
+static Z3_lbool ask_other_engine(Arithmetic *math)
+{
+    Z3_solver solver = make_solver(math->z3, ENGINE_LRA);
+    Z3_ast_vector assumed = Z3_solver_get_assertions(math->z3, math->solver);
+    Z3_ast_vector_inc_ref(math->z3, assumed);
+    for (unsigned i = 0; i < Z3_ast_vector_size(math->z3, assumed); i++)
+        Z3_solver_assert(math->z3, solver, Z3_ast_vector_get(math->z3, assumed, i));
+    Z3_ast_vector_dec_ref(math->z3, assumed);
+    const Z3_lbool answer = Z3_solver_check(math->z3, solver);
+    Z3_solver_dec_ref(math->z3, solver);
+    return answer;
+}
+
 bool arithmetic_refute(Arithmetic *math)
 {
     assume_product_lemmas(math);
-    const bool is_refuted = Z3_solver_check(math->z3, math->solver) == Z3_L_FALSE;
+    Z3_lbool answer = Z3_solver_check(math->z3, math->solver);
+    if (answer == Z3_L_UNDEF && math->tries_twice) {
+        for (int divisor = 2; divisor <= LARGEST_ORDERED_DIVISOR; divisor++)
+            math_order_quotients(math, divisor);
+        answer = ask_other_engine(math);
+    }
+    math->gave_up = answer == Z3_L_UNDEF;
     count_steps(math);
     Z3_solver_pop(math->z3, math->solver, 1);
-    return is_refuted;
+    return answer == Z3_L_FALSE;
 }
 
 static bool is_number(Arithmetic *math, Z3_ast a, int64_t *value)

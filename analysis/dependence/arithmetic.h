@@ -13,15 +13,25 @@ typedef struct {
     Z3_ast left, right, value;
 } Operation;
 
+typedef struct {
+    Z3_ast value;
+    Range range;
+    bool is_power_of_two; /* whenever it is positive */
+} Factor;
+
 /* Zero-initialise, and set `arena`. */
 typedef struct {
     Arena *arena;
+    bool is_patient; /* its budget is larger, as suits a check, which asks about every pair of accesses */
     Z3_context z3;
     Z3_solver solver;
     Z3_sort integer;
     VEC(Operation) products;
     VEC(Operation) quotients; /* by constants: `value` is `left` / `right` */
-    uint64_t steps;           /* that all problems so far have taken */
+    VEC(Factor) factors;
+    bool tries_twice; /* at this problem, the second time with another engine and more lemmas on remainders */
+    bool gave_up;     /* on the last problem */
+    uint64_t steps;   /* that all problems so far have taken */
 } Arithmetic;
 
 /* False if earlier problems have used up the budget. */
@@ -40,6 +50,8 @@ Z3_ast math_add(Arithmetic *math, Z3_ast a, Z3_ast b);
 Z3_ast math_subtract(Arithmetic *math, Z3_ast a, Z3_ast b);
 Z3_ast math_scale(Arithmetic *math, Z3_ast a, Wide factor);
 Z3_ast math_multiply(Arithmetic *math, Z3_ast a, Z3_ast b);
+/* Says what is known of a value that may be a factor of products. */
+void math_note_factor(Arithmetic *math, Z3_ast value, Range range, bool is_power_of_two);
 /* Rounds towards zero, as C does. */
 Z3_ast math_divide(Arithmetic *math, Z3_ast a, Z3_ast b, bool may_be_negative);
 /* States that the quotients by this constant so far are ordered as their dividends are. The solver then compares them,

@@ -1,6 +1,7 @@
 #include "analysis/dependence/counts.h"
 
 #include "analysis/sync/queues.h"
+#include "analysis/values/cycles.h"
 
 enum { MAX_DEPTH = 8, MAX_ITERATIONS = INT32_MAX };
 
@@ -68,7 +69,7 @@ static bool nest_read(Nest *n, Encoder *encoder, Counted counted)
     return true;
 }
 
-static Z3_ast all_hold(const Nest *n, const Side *side, Terms conditions)
+static Z3_ast all_hold(const Nest *n, const Execution *side, Terms conditions)
 {
     Z3_ast all = Z3_mk_true(n->math->z3);
     VEC_FOR (condition, conditions)
@@ -100,6 +101,8 @@ static bool is_linear_in(const Term *term, LoopSet loop)
         return true;
     if (term->kind == TERM_CARRIED)
         return term->step && !(term->a->loops & loop);
+    if (term->kind == TERM_INDEX)
+        return is_linear_in(term->a, loop) && is_linear_in(term->b, loop);
     if (term->kind == TERM_CAST)
         return term->type->kind == TYPE_INTEGER && term->type->size >= 4 && is_linear_in(term->a, loop);
     if (term->kind != TERM_BINARY || term->op > OP_MUL ||
@@ -112,24 +115,28 @@ static bool is_linear_in(const Term *term, LoopSet loop)
 static bool flips_once(const Term *condition, LoopSet loop)
 {
     condition = term_strip(condition);
-    return condition->kind == TERM_BINARY && condition->op >= OP_LT && condition->op <= OP_GE &&
-           is_linear_in(condition->a, loop) && is_linear_in(condition->b, loop);
+    if (condition->kind != TERM_BINARY || condition->op < OP_LT || condition->op > OP_GE)
+        return false;
+    return (is_linear_in(condition->a, loop) && is_linear_in(condition->b, loop)) ||
+           (cycle_saturation(term_strip(condition->a)) && !(condition->b->loops & loop) &&
+            !(term_strip(condition->a)->a->loops & loop));
 }
 
-static Z3_ast holds_in(const Nest *n, const Side *side, int level, Z3_ast iteration, Terms conditions)
+static Z3_ast holds_in(const Nest *n, const Execution *side, int level, Z3_ast iteration, Terms conditions)
 {
-    Side *other = ARENA_NEW(n->math->arena, Side);
-    *other = (Side){.thread = side->thread,
-                    .base = side,
-                    .own_iterations = ~(bit_of(n, level) - 1),
-                    .loop = n->loops[level],
-                    .iteration = iteration};
+    Execution *other = ARENA_NEW(n->math->arena, Execution);
+    *other = (Execution){.thread = side->thread,
+                         .base = side,
+                         .own_iterations = ~(bit_of(n, level) - 1),
+                         .loop = n->loops[level],
+                         .iteration = iteration};
     return all_hold(n, other, conditions);
 }
 
 /* The first iteration in which the conditions no longer come out as `before`, or `limit` if that comes first. What is
  * assumed of it always has a solution, even for a loop that the side never runs. */
-static Z3_ast first_change(const Nest *n, const Side *side, int level, Terms conditions, Z3_ast before, Z3_ast limit)
+static Z3_ast first_change(const Nest *n, const Execution *side, int level, Terms conditions, Z3_ast before,
+                           Z3_ast limit)
 {
     Arithmetic *math = n->math;
     Z3_ast at = math_unknown(math, (Range){0, INT64_MAX});
@@ -141,23 +148,63 @@ static Z3_ast first_change(const Nest *n, const Side *side, int level, Terms con
     return at;
 }
 
-/* In how many of the loop's first `limit` iterations its guards hold. NULL if that is not known. */
-static Z3_ast guarded_iterations(const Nest *n, const Side *side, int level, Z3_ast limit)
+static bool is_linear_equality(const Term *condition, LoopSet loop)
 {
-    Z3_ast from = number(n, 0), to = limit;
-    VEC_FOR (guard, n->guards[level + 1]) {
-        if (!flips_once(guard, bit_of(n, level)))
-            return NULL;
-        const Terms alone = {&guard, 1, 1};
-        Z3_ast at_first = holds_in(n, side, level, number(n, 0), alone);
-        Z3_ast flip = first_change(n, side, level, alone, at_first, limit);
-        from = Z3_mk_ite(n->math->z3, at_first, from, extreme(n, from, OP_GT, flip));
-        to = Z3_mk_ite(n->math->z3, at_first, extreme(n, to, OP_LT, flip), to);
-    }
-    return from == number(n, 0) ? to : extreme(n, math_subtract(n->math, to, from), OP_GT, number(n, 0));
+    return condition->kind == TERM_BINARY && (condition->op == OP_EQ || condition->op == OP_NE) &&
+           is_linear_in(condition->a, loop) && is_linear_in(condition->b, loop);
 }
 
-static Z3_ast all_iterations(const Nest *n, const Side *side, int level)
+/* The iterations from `from` to before `to`. */
+typedef struct {
+    Z3_ast from, to;
+} Stretch;
+
+static Stretch narrowed(const Nest *n, const Execution *side, int level, Z3_ast limit, const Term *guard,
+                        Stretch stretch)
+{
+    const Terms alone = {&guard, 1, 1};
+    Z3_ast at_first = holds_in(n, side, level, number(n, 0), alone);
+    Z3_ast flip = first_change(n, side, level, alone, at_first, limit);
+    return (Stretch){Z3_mk_ite(n->math->z3, at_first, stretch.from, extreme(n, stretch.from, OP_GT, flip)),
+                     Z3_mk_ite(n->math->z3, at_first, extreme(n, stretch.to, OP_LT, flip), stretch.to)};
+}
+
+static Stretch where_equal(const Nest *n, const Execution *side, int level, Z3_ast limit, const Term *guard,
+                           Stretch stretch)
+{
+    stretch = narrowed(n, side, level, limit, term_binary(n->facts->pool, OP_LE, guard->a, guard->b), stretch);
+    return narrowed(n, side, level, limit, term_binary(n->facts->pool, OP_GE, guard->a, guard->b), stretch);
+}
+
+static Z3_ast length_of(const Nest *n, Stretch stretch)
+{
+    return stretch.from == number(n, 0)
+               ? stretch.to
+               : extreme(n, math_subtract(n->math, stretch.to, stretch.from), OP_GT, number(n, 0));
+}
+
+/* In how many of the loop's first `limit` iterations its guards hold. NULL if that is not known. */
+static Z3_ast guarded_iterations(const Nest *n, const Execution *side, int level, Z3_ast limit)
+{
+    Stretch stretch = {number(n, 0), limit};
+    const Term *exception = NULL; /* such as `k != last` */
+    VEC_FOR (named, n->guards[level + 1]) {
+        const Term *guard = term_strip(named);
+        if (flips_once(guard, bit_of(n, level)))
+            stretch = narrowed(n, side, level, limit, guard, stretch);
+        else if (!is_linear_equality(guard, bit_of(n, level)) || (guard->op == OP_NE && exception))
+            return NULL;
+        else if (guard->op == OP_EQ)
+            stretch = where_equal(n, side, level, limit, guard, stretch);
+        else
+            exception = guard;
+    }
+    return exception ? math_subtract(n->math, length_of(n, stretch),
+                                     length_of(n, where_equal(n, side, level, limit, exception, stretch)))
+                     : length_of(n, stretch);
+}
+
+static Z3_ast all_iterations(const Nest *n, const Execution *side, int level)
 {
     const int fixed = loop_trip_count(n->facts, n->encoder->ranges->shape, n->loops[level]);
     if (fixed >= 0)
@@ -183,31 +230,31 @@ static bool repeats_alike(const Nest *n, int level)
     return true;
 }
 
-static Z3_ast in_whole_loop(const Nest *n, const Side *side, int level);
+static Z3_ast in_whole_loop(const Nest *n, const Execution *side, int level);
 
 /* The runs in the first `limit` iterations of a loop. */
-static Z3_ast in_iterations(const Nest *n, const Side *side, int level, Z3_ast limit)
+static Z3_ast in_iterations(const Nest *n, const Execution *side, int level, Z3_ast limit)
 {
     Z3_ast each = limit && repeats_alike(n, level + 1) ? in_whole_loop(n, side, level + 1) : NULL;
     Z3_ast iterations = each ? guarded_iterations(n, side, level, limit) : NULL;
     return iterations ? math_multiply(n->math, iterations, each) : NULL;
 }
 
-static Z3_ast in_whole_loop(const Nest *n, const Side *side, int level)
+static Z3_ast in_whole_loop(const Nest *n, const Execution *side, int level)
 {
     return level == n->depth ? number(n, 1) : in_iterations(n, side, level, all_iterations(n, side, level));
 }
 
 /* In `for (; ahead < ...; ahead++)` inside another loop, the counter goes on from one run to the next, so it has
  * counted the earlier iterations itself. NULL unless the innermost loop is such a one. */
-static Z3_ast by_running_counter(const Nest *n, const Side *side, int level)
+static Z3_ast by_running_counter(const Nest *n, const Execution *side, int level)
 {
     if (level + 2 != n->depth || n->guards[level + 1].count || n->guards[level + 2].count ||
         facts_of(n->facts, n->loops[level + 1])->has_jumps)
         return NULL;
     VEC_FOR (inner, facts_of(n->facts, n->loops[level + 1])->carried) {
         const Term *outer = term_strip(inner->a);
-        if (!inner->step || !term_is_literal(inner->step, 1) || outer->kind != TERM_CARRIED ||
+        if (!inner->step || !term_is_literal(term_behind_casts(inner->step), 1) || outer->kind != TERM_CARRIED ||
             outer->stmt != n->loops[level] || outer->variable != inner->variable)
             continue;
         const Term *next = term_strip(outer->next);
@@ -218,7 +265,7 @@ static Z3_ast by_running_counter(const Nest *n, const Side *side, int level)
     return NULL;
 }
 
-static Z3_ast before_from(const Nest *n, const Side *side, int level, const Stmt *stmt, const Stmt *place,
+static Z3_ast before_from(const Nest *n, const Execution *side, int level, const Stmt *stmt, const Stmt *place,
                           const Stmt *scope)
 {
     const Stmt *loop = level < n->depth ? n->loops[level] : NULL;
@@ -237,7 +284,7 @@ static Z3_ast before_from(const Nest *n, const Side *side, int level, const Stmt
     return count ? only_if(n, all_hold(n, side, n->guards[level]), count) : NULL;
 }
 
-Z3_ast count_before(Encoder *encoder, const Side *side, Counted counted, const Stmt *place, const Stmt *scope)
+Z3_ast count_before(Encoder *encoder, const Execution *side, Counted counted, const Stmt *place, const Stmt *scope)
 {
     Nest n;
     Z3_ast count = runs_in_id_order(place) && nest_read(&n, encoder, counted)
@@ -246,7 +293,35 @@ Z3_ast count_before(Encoder *encoder, const Side *side, Counted counted, const S
     return count ? count : math_unknown(encoder->math, (Range){0, INT64_MAX});
 }
 
-Z3_ast count_includes(Encoder *encoder, const Side *side, Counted counted)
+Z3_ast count_iterations(Encoder *encoder, const Execution *side, const Stmt *loop)
+{
+    Nest n;
+    const bool is_plain = !facts_of(encoder->ranges->facts, loop)->has_jumps && loop->loop.kind != LOOP_DO;
+    return is_plain && nest_read(&n, encoder, (Counted){.stmt = loop->body}) ? all_iterations(&n, side, n.depth - 1)
+                                                                             : NULL;
+}
+
+Z3_ast count_iterations_of_each_run(Encoder *encoder, const Execution *side, const Stmt *loop)
+{
+    Nest n;
+    if (!nest_read(&n, encoder, (Counted){.stmt = loop->body}) || n.depth < 2 || !repeats_alike(&n, n.depth - 1) ||
+        facts_of(n.facts, loop)->path != facts_of(n.facts, stmt_loop(loop)->body)->path)
+        return NULL;
+    return count_iterations(encoder, side, loop);
+}
+
+Z3_ast count_iterations_where(Encoder *encoder, const Execution *side, const Stmt *loop, const Term *condition,
+                              Z3_ast limit)
+{
+    Nest n;
+    if (!nest_read(&n, encoder, (Counted){.stmt = loop->body}))
+        return NULL;
+    n.guards[n.depth] = (Terms){0};
+    term_conjuncts(n.facts->pool, condition, &n.guards[n.depth]);
+    return guarded_iterations(&n, side, n.depth - 1, limit);
+}
+
+Z3_ast count_includes(Encoder *encoder, const Execution *side, Counted counted)
 {
     Nest n;
     return nest_read(&n, encoder, counted) ? all_hold(&n, side, n.guards[0]) : Z3_mk_false(encoder->math->z3);

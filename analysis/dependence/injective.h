@@ -5,5 +5,5 @@
 #include "analysis/dependence/overlap.h"
 
 /* Subscripts are taken to stay within their extents, and a named constant that scales or steps an index to be
- * other than 0. The query's threads and premises are ignored. */
+ * other than 0. The query's threads and path constraints are ignored. */
 bool stores_are_apart(const Facts *facts, OverlapQuery query);

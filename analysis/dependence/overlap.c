@@ -1,5 +1,6 @@
 #include "analysis/dependence/overlap.h"
 
+#include "analysis/dependence/conventions.h"
 #include "analysis/dependence/footprint.h"
 #include "analysis/dependence/path_constraints.h"
 #include "analysis/dependence/phases.h"
@@ -26,6 +27,7 @@ struct Oracle {
     Arithmetic math;
     bool is_solver_off, knows_barriers;
     SplitBarriers barriers;
+    Preconditions assumed;
     VEC(Record *) *records; /* by statement */
     Table answers;          /* by both accesses */
 };
@@ -46,6 +48,11 @@ void oracle_use_solver(Oracle *oracle, bool is_on)
     oracle->is_solver_off = !is_on;
 }
 
+void oracle_assume(Oracle *oracle, Precondition precondition)
+{
+    preconditions_add(oracle->arena, &oracle->assumed, precondition);
+}
+
 void oracle_release(Oracle *oracle)
 {
     arithmetic_release(&oracle->math);
@@ -64,7 +71,7 @@ static Record *record_of(Oracle *oracle, const Access *access)
 }
 
 /* Assumes that the side makes the access, within its object if that is shared, and returns its address. */
-static Z3_ast assume_access(Encoder *encoder, const Side *side, const Access *access)
+static Z3_ast assume_access(Encoder *encoder, const Execution *side, const Access *access)
 {
     Arithmetic *math = encoder->math;
     math_assume(math, encode_path(encoder, side, access->stmt));
@@ -83,7 +90,7 @@ static const Term *size_at_run_time(const Facts *facts, const Access *access)
     return access->stmt->kind == STMT_ASYNC ? facts_of(facts, access->stmt)->value : NULL;
 }
 
-static Z3_ast encode_end(Encoder *encoder, const Side *side, const Access *access, Z3_ast start)
+static Z3_ast encode_end(Encoder *encoder, const Execution *side, const Access *access, Z3_ast start)
 {
     const Term *size = size_at_run_time(encoder->ranges->facts, access);
     return math_add(encoder->math, start,
@@ -95,7 +102,7 @@ static bool is_placed(const Facts *facts, const Access *access)
     return access->address && (access->size || size_at_run_time(facts, access));
 }
 
-static void assume_threads(Encoder *encoder, const Side *first, const Side *second, const OverlapQuery *query)
+static void assume_threads(Encoder *encoder, const Execution *first, const Execution *second, const OverlapQuery *query)
 {
     Arithmetic *math = encoder->math;
     if (query->threads == THREADS_DIFFERENT) {
@@ -114,7 +121,7 @@ static void assume_threads(Encoder *encoder, const Side *first, const Side *seco
     }
 }
 
-static Z3_ast encode_precondition(Encoder *encoder, const Side *side, Precondition precondition)
+static Z3_ast encode_precondition(Encoder *encoder, const Execution *side, Precondition precondition)
 {
     Arithmetic *math = encoder->math;
     Z3_ast value = encode_number(encoder, side, precondition.parameter),
@@ -130,40 +137,79 @@ static Z3_ast encode_precondition(Encoder *encoder, const Side *side, Preconditi
     return math_compare(math, value, OP_GE, least);
 }
 
-static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Preconditions preconditions)
+static void assume_overlap(Encoder *encoder, const Execution *first, const Execution *second, const OverlapQuery *query)
+{
+    Arithmetic *math = encoder->math;
+    Z3_ast start = assume_access(encoder, first, query->first), other = assume_access(encoder, second, query->second);
+    math_assume(math, math_compare(math, other, OP_LT, encode_end(encoder, first, query->first, start)));
+    math_assume(math, math_compare(math, start, OP_LT, encode_end(encoder, second, query->second, other)));
+    assume_threads(encoder, first, second, query);
+}
+
+/* Each leaves out some of what is known, which may let the solver see the rest. */
+typedef struct {
+    bool blurs_swizzles, has_blurred;
+    bool ignores_addresses;
+} Attempt;
+
+static bool refute(Oracle *oracle, const OverlapQuery *query, Preconditions preconditions, Attempt *attempt)
 {
     Arithmetic *math = &oracle->math;
+    math->is_patient |= query->follows_conventions;
     if (query->is_unordered && !oracle->knows_barriers) {
         oracle->barriers = phases_find(math, &oracle->ranges);
         oracle->knows_barriers = true;
     }
     if (!arithmetic_begin(math))
         return false;
-    Encoder encoder = {.math = math, .ranges = &oracle->ranges};
+    Encoder encoder = {.math = math,
+                       .ranges = &oracle->ranges,
+                       .follows_conventions = query->follows_conventions,
+                       .is_coarse = query->is_coarse,
+                       .blurs_swizzles = attempt->blurs_swizzles};
     const Stmt *loop = query->earlier_iteration;
-    const Side first = {0}, before_second = {.thread = query->threads != THREADS_SAME, .base = &first};
-    const Side second = {.thread = before_second.thread,
-                         .base = &first,
-                         .own_iterations =
-                             ~loops_around_both(oracle->facts, loop ? loop : query->first->stmt, query->second->stmt),
-                         .previous = loop && query->distance == DISTANCE_NEXT ? &before_second : NULL,
-                         .loop = loop};
-    Z3_ast start = assume_access(&encoder, &first, query->first);
-    Z3_ast other = assume_access(&encoder, &second, query->second);
-    math_assume(math, math_compare(math, other, OP_LT, encode_end(&encoder, &first, query->first, start)));
-    math_assume(math, math_compare(math, start, OP_LT, encode_end(&encoder, &second, query->second, other)));
-    assume_threads(&encoder, &first, &second, query);
+    const Execution first = {0}, before_second = {.thread = query->threads != THREADS_SAME, .base = &first};
+    const Execution second = {
+        .thread = before_second.thread,
+        .base = &first,
+        .own_iterations = ~loops_around_both(oracle->facts, loop ? loop : query->first->stmt, query->second->stmt),
+        .previous = loop && query->distance == DISTANCE_NEXT ? &before_second : NULL,
+        .loop = loop};
+    if (attempt->ignores_addresses) {
+        math_assume(math, encode_path(&encoder, &first, query->first->stmt));
+        math_assume(math, encode_path(&encoder, &second, query->second->stmt));
+    } else {
+        assume_overlap(&encoder, &first, &second, query);
+    }
     if (loop) {
         Z3_ast iterations =
             math_subtract(math, encode_iteration(&encoder, &second, loop), encode_iteration(&encoder, &first, loop));
         math_assume(math, math_compare_to(math, iterations, OP_GE, query->distance == DISTANCE_FARTHER ? 2 : 1));
     }
-    premises_assume(&encoder, &first, &second, query);
+    path_constraints_assume(&encoder, &first, &second, query);
     if (query->is_unordered)
         phases_assume_unordered(&encoder, oracle->barriers, &first, &second, query);
     VEC_FOR (precondition, preconditions)
         math_assume(math, encode_precondition(&encoder, &first, precondition));
+    if (query->follows_conventions) {
+        math->tries_twice = query->is_unordered;
+        conventions_assume_assertions(&encoder, &first);
+        VEC_FOR (precondition, oracle->assumed)
+            math_assume(math, encode_precondition(&encoder, &first, precondition));
+    }
+    attempt->has_blurred = encoder.has_blurred;
     return arithmetic_refute(math);
+}
+
+static bool solver_refutes(Oracle *oracle, const OverlapQuery *query, Preconditions preconditions)
+{
+    Attempt first = {.blurs_swizzles = query->follows_conventions};
+    if (refute(oracle, query, preconditions, &first))
+        return true;
+    if (oracle->math.gave_up && query->is_in_flight &&
+        refute(oracle, query, preconditions, &(Attempt){.ignores_addresses = true}))
+        return true;
+    return first.has_blurred && !query->is_coarse && refute(oracle, query, preconditions, &(Attempt){0});
 }
 
 static bool same_query(const OverlapQuery *a, const OverlapQuery *b)
@@ -172,7 +218,8 @@ static bool same_query(const OverlapQuery *a, const OverlapQuery *b)
            a->apart_lanes == b->apart_lanes && a->is_unseparated == b->is_unseparated &&
            a->counts_commits == b->counts_commits && a->commits == b->commits && a->values_differ == b->values_differ &&
            a->subscripts_fit == b->subscripts_fit && a->is_in_flight == b->is_in_flight &&
-           a->is_unordered == b->is_unordered && a->outlasts_arrival == b->outlasts_arrival;
+           a->is_unordered == b->is_unordered && a->outlasts_arrival == b->outlasts_arrival &&
+           a->follows_conventions == b->follows_conventions && a->is_coarse == b->is_coarse;
 }
 
 static Answer *answer_to(const Oracle *oracle, const OverlapQuery *query)
@@ -213,7 +260,7 @@ Overlap oracle_overlap(Oracle *oracle, OverlapQuery query)
     if (known)
         return known->overlap;
     Overlap overlap = other ? footprints_overlap(first->footprint, other, &query) : OVERLAP_MAYBE;
-    if (overlap == OVERLAP_CERTAIN && premises_exist(&query))
+    if (overlap == OVERLAP_CERTAIN && path_constraints_exist(&query))
         overlap = OVERLAP_MAYBE;
     if (overlap == OVERLAP_MAYBE && oracle->is_solver_off)
         return overlap;
@@ -267,7 +314,8 @@ static bool test_only_tightens(Oracle *oracle, const Stmt *loop)
 /* Assumes that the side has its own slot for the write, but leaves it out in this iteration. False if that cannot be
  * said.
  */
-static bool assume_left_out(Oracle *oracle, Encoder *encoder, const Side *side, const Stmt *store, const Stmt *loop)
+static bool assume_left_out(Oracle *oracle, Encoder *encoder, const Execution *side, const Stmt *store,
+                            const Stmt *loop)
 {
     Arithmetic *math = &oracle->math;
     const PathCondition *body = facts_of(oracle->facts, loop->body)->path;
@@ -286,7 +334,7 @@ static bool assume_left_out(Oracle *oracle, Encoder *encoder, const Side *side, 
 }
 
 /* Nor does the side fill the slot by another store, such as the fill before a `continue`. */
-static void assume_not_made_up(Oracle *oracle, Encoder *encoder, const Side *side, const Access *write,
+static void assume_not_made_up(Oracle *oracle, Encoder *encoder, const Execution *side, const Access *write,
                                const Stmt *loop)
 {
     Arithmetic *math = &oracle->math;
@@ -309,8 +357,9 @@ bool oracle_may_read_stale(Oracle *oracle, const Access *read, const Access *wri
     if (!is_placed(oracle->facts, read) || !is_placed(oracle->facts, write) || !arithmetic_begin(math))
         return true;
     Encoder encoder = {.math = math, .ranges = &oracle->ranges};
-    const Side reader = {0};
-    const Side writer = {.thread = 1, .base = &reader, .own_iterations = ~facts_loops_outwards(oracle->facts, loop)};
+    const Execution reader = {0};
+    const Execution writer = {
+        .thread = 1, .base = &reader, .own_iterations = ~facts_loops_outwards(oracle->facts, loop)};
     Z3_ast start = assume_access(&encoder, &reader, read), slot = encode_number(&encoder, &writer, write->address);
     math_assume(math, math_compare(math, slot, OP_LT, encode_end(&encoder, &reader, read, start)));
     math_assume(math, math_compare(math, start, OP_LT, encode_end(&encoder, &writer, write, slot)));
@@ -328,7 +377,7 @@ bool oracle_may_disagree(Oracle *oracle, const Stmt *stmt)
     if (oracle->is_solver_off || !arithmetic_begin(math))
         return true;
     Encoder encoder = {.math = math, .ranges = &oracle->ranges};
-    const Side first = {0}, second = {.thread = 1, .base = &first};
+    const Execution first = {0}, second = {.thread = 1, .base = &first};
     math_assume(math, encode_path(&encoder, &first, stmt));
     math_assume(math, encode_path(&encoder, &second, stmt));
     math_assume(math, encode_truth(&encoder, &first, known->condition));

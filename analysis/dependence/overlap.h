@@ -27,15 +27,17 @@ typedef struct {
     /* If positive, only threads count that are not in one group of this many neighbours, such as a warp. */
     int apart_lanes;
 
-    /* Premises, each of which rules out some pairs of executions. */
+    /* Path constraints, each of which rules out some pairs of executions. */
     bool is_unseparated; /* no block barrier of the source runs between the two */
     bool counts_commits; /* exactly `commits` groups are committed between the two */
     int commits;
-    bool is_in_flight;     /* the first is a copy, and its thread runs no wait between the two that completes it */
-    bool is_unordered;     /* no split barrier orders the two */
-    bool outlasts_arrival; /* for that: the first is a copy that may be in flight when its thread arrives */
-    bool values_differ;    /* the two are stores or copies of one size, and do not write the same value */
-    bool subscripts_fit;   /* each subscript of a multi-dimensional array is within its own extent */
+    bool is_in_flight;        /* the first is a copy, and its thread runs no wait between the two that completes it */
+    bool is_unordered;        /* no split barrier orders the two */
+    bool outlasts_arrival;    /* for that: the first is a copy that may be in flight when its thread arrives */
+    bool values_differ;       /* the two are stores or copies of one size, and do not write the same value */
+    bool subscripts_fit;      /* each subscript of a multi-dimensional array is within its own extent */
+    bool is_coarse;           /* a weaker query that is easier to answer; see Encoder */
+    bool follows_conventions; /* see conventions.h */
 } OverlapQuery;
 
 /* Answers the queries on one kernel under one block shape, which may be partly unknown, and remembers them. */
@@ -44,6 +46,8 @@ typedef struct Oracle Oracle;
 Oracle *oracle_new(Arena *arena, const Facts *facts, Shape shape);
 /* While the solver is off, what footprints leave open is OVERLAP_MAYBE, and is not remembered as such. */
 void oracle_use_solver(Oracle *oracle, bool is_on);
+/* All later queries on conventional code take this to hold. */
+void oracle_assume(Oracle *oracle, Precondition precondition);
 void oracle_release(Oracle *oracle);
 Overlap oracle_overlap(Oracle *oracle, OverlapQuery query);
 /* For two accesses to global memory through one pointer: true if they are proved to miss each other in one block. */

@@ -2,6 +2,7 @@
 
 #include "analysis/dependence/counts.h"
 #include "analysis/sync/queues.h"
+#include "analysis/values/cycles.h"
 #include "analysis/values/scope.h"
 
 enum { MAX_BARRIERS = 24 };
@@ -10,7 +11,7 @@ typedef struct {
     Encoder *encoder;
     const Facts *facts;
     const OverlapQuery *query;
-    const Side *first, *second;
+    const Execution *first, *second;
     int barriers, nodes; /* spent so far */
 } Pair;
 
@@ -21,19 +22,21 @@ static bool repeats(const Stmt *loop, const Stmt *stmt)
 
 /* ---- Commits between ---- */
 
-static const Stmt *common_scope(const Pair *p)
+/* The least statement that holds the copy and `place`, and that the thread does not leave between them. */
+static const Stmt *common_scope(const Pair *p, const Execution *side, const Stmt *place)
 {
-    const Stmt *scope = p->query->earlier_iteration ? p->query->earlier_iteration : p->query->first->stmt;
-    while (!stmt_contains(scope, p->query->second->stmt))
+    const Stmt *turning = side->base == p->first ? side->loop : p->query->earlier_iteration;
+    const Stmt *scope = turning ? turning : p->query->first->stmt;
+    while (!stmt_contains(scope, place) || (side->base != p->first && !stmt_contains(scope, p->query->second->stmt)))
         scope = scope->parent;
     return scope;
 }
 
 /* How many groups the first side's thread commits between its copy and `place`, in the iterations of `side`. */
-static Z3_ast commits_until(const Pair *p, const Side *side, const Stmt *place)
+static Z3_ast commits_until(const Pair *p, const Execution *side, const Stmt *place)
 {
     Arithmetic *math = p->encoder->math;
-    const Stmt *copy = p->query->first->stmt, *scope = common_scope(p);
+    const Stmt *copy = p->query->first->stmt, *scope = common_scope(p, side, place);
     Z3_ast total = math_constant(math, 0);
     STMT_WALK (stmt, p->facts->kernel, scope) {
         if (stmt->kind != STMT_ASYNC || stmt->sync.operation != ASYNC_COMMIT ||
@@ -47,20 +50,20 @@ static Z3_ast commits_until(const Pair *p, const Side *side, const Stmt *place)
 
 static void assume_commits(const Pair *p)
 {
-    Side *issuer = ARENA_NEW(p->encoder->math->arena, Side);
-    *issuer = (Side){.thread = p->first->thread, .base = p->second};
+    Execution *issuer = ARENA_NEW(p->encoder->math->arena, Execution);
+    *issuer = (Execution){.thread = p->first->thread, .base = p->second};
     math_assume(p->encoder->math, math_compare_to(p->encoder->math, commits_until(p, issuer, p->query->second->stmt),
                                                   OP_EQ, p->query->commits));
 }
 
 /* ---- No barrier, or no wait that is enough, between ---- */
 
-static void assume_skipped(Pair *p, const Stmt *stmt, Side model)
+static Z3_ast is_skipped(Pair *p, const Stmt *stmt, Execution model)
 {
-    if (++p->barriers > MAX_BARRIERS)
-        return;
     Arithmetic *math = p->encoder->math;
-    Side *side = ARENA_NEW(math->arena, Side);
+    if (++p->barriers > MAX_BARRIERS)
+        return Z3_mk_true(math->z3);
+    Execution *side = ARENA_NEW(math->arena, Execution);
     *side = model;
     side->thread = stmt->kind == STMT_ASYNC ? p->first->thread : model.base->thread;
     Z3_ast acts = encode_path(p->encoder, side, stmt);
@@ -68,25 +71,40 @@ static void assume_skipped(Pair *p, const Stmt *stmt, Side model)
         Z3_ast pending = encode_number(p->encoder, side, facts_of(p->facts, stmt)->value);
         acts = math_and(math, acts, math_compare(math, commits_until(p, side, stmt), OP_GT, pending));
     }
-    math_assume(math, Z3_mk_not(math->z3, acts));
+    return Z3_mk_not(math->z3, acts);
+}
+
+static void assume_skipped(Pair *p, const Stmt *stmt, Execution model)
+{
+    math_assume(p->encoder->math, is_skipped(p, stmt, model));
 }
 
 /* The barrier in the iterations of an access, and in the first iteration of any other loop around it. */
-static void assume_skipped_beside(Pair *p, const Stmt *barrier, const Side *side, const Stmt *access)
+static void assume_skipped_beside(Pair *p, const Stmt *barrier, const Execution *side, const Stmt *access)
 {
     const LoopSet others = ~loops_around_both(p->facts, barrier, access);
-    assume_skipped(p, barrier, (Side){.base = side, .own_iterations = others, .first_iterations = others});
+    assume_skipped(p, barrier, (Execution){.base = side, .own_iterations = others, .first_iterations = others});
 }
 
 static void assume_skipped_in_next_iteration(Pair *p, const Stmt *barrier, const Stmt *loop)
 {
     const LoopSet bit = facts_of(p->facts, loop)->loop, inwards = ~(bit - 1);
     assume_skipped(p, barrier,
-                   (Side){.base = p->first,
-                          .own_iterations = inwards,
-                          .first_iterations = inwards & ~bit,
-                          .previous = p->first,
-                          .loop = loop});
+                   (Execution){.base = p->first,
+                               .own_iterations = inwards,
+                               .first_iterations = inwards & ~bit,
+                               .previous = p->first,
+                               .loop = loop});
+}
+
+static void assume_skipped_in_previous_iteration(Pair *p, const Stmt *barrier, const Stmt *loop)
+{
+    Arithmetic *math = p->encoder->math;
+    Z3_ast iteration = encode_iteration(p->encoder, p->second, loop);
+    Z3_ast is_first = math_compare_to(math, iteration, OP_EQ, 0);
+    Z3_ast previous = Z3_mk_ite(math->z3, is_first, iteration, math_subtract(math, iteration, math_constant(math, 1)));
+    const Execution *side = side_in_iteration(p->encoder, p->second, loop, previous);
+    math_assume(math, math_or(math, is_first, is_skipped(p, barrier, *side)));
 }
 
 static void assume_not_between(Pair *p, const Stmt *barrier)
@@ -105,15 +123,47 @@ static void assume_not_between(Pair *p, const Stmt *barrier)
         if (repeats(loop, barrier) && (ends_first || (loop == turning && p->query->distance == DISTANCE_FARTHER)))
             assume_skipped_in_next_iteration(p, barrier, loop);
     }
+    for (const Stmt *loop = stmt_loop(b); loop; loop = stmt_loop(loop)) {
+        const bool starts_later =
+            turning ? loop != turning && stmt_contains(turning, loop) : !repeats(loop, a) && a->id < loop->body->id;
+        const bool is_far = loop == turning && p->query->distance == DISTANCE_FARTHER && barrier->kind == STMT_ASYNC;
+        if (repeats(loop, barrier) && (starts_later || is_far))
+            assume_skipped_in_previous_iteration(p, barrier, loop);
+    }
 }
 
 static bool is_ruled_out(const Pair *p, const Stmt *stmt)
 {
     if (stmt->kind == STMT_BARRIER)
-        return p->query->is_unseparated && (stmt->sync.scope == BARRIER_BLOCK || stmt->sync.scope == BARRIER_GRID);
+        return p->query->is_unseparated && !meets_across_branches(p->facts, stmt) &&
+               (stmt->sync.scope == BARRIER_BLOCK || stmt->sync.scope == BARRIER_GRID);
     return p->query->is_in_flight && stmt->kind == STMT_ASYNC &&
            stmt->sync.groups == stmt_sync(p->query->first->stmt)->groups &&
            (stmt->sync.operation == ASYNC_WAIT || stmt->sync.operation == ASYNC_WAIT_ALL);
+}
+
+/* Each consumer_wait of a thread's own pipeline completes one more batch, the oldest. */
+static void assume_batch_pending(const Pair *p)
+{
+    Arithmetic *math = p->encoder->math;
+    const Stmt *copy = p->query->first->stmt, *whole = p->facts->kernel->body;
+    Execution *issuer = ARENA_NEW(math->arena, Execution);
+    *issuer = (Execution){.thread = p->first->thread, .base = p->second};
+    Z3_ast older = math_constant(math, 0), completed = older;
+    VEC_FOR (stmt, p->facts->kernel->statements) {
+        if (!is_pipeline_operation(stmt) || !facts_of(p->facts, stmt)->is_reachable)
+            continue;
+        const Term *pipeline = facts_of(p->facts, stmt)->tracker;
+        if (!term_equal(pipeline, facts_of(p->facts, copy)->tracker))
+            return;
+        if (stmt->sync.operation == ASYNC_COMMIT)
+            older = math_add(math, older, count_before(p->encoder, p->first, (Counted){.stmt = stmt}, copy, whole));
+        else if (is_async_named(stmt, "consumer_wait"))
+            completed =
+                math_add(math, completed,
+                         count_before(p->encoder, issuer, (Counted){.stmt = stmt}, p->query->second->stmt, whole));
+    }
+    math_assume(math, math_compare(math, completed, OP_LE, older));
 }
 
 static void assume_none_between(Pair *p)
@@ -126,6 +176,19 @@ static void assume_none_between(Pair *p)
 }
 
 /* ---- Values and subscripts ---- */
+
+/* A counter that an inner loop advances, as in `for (; ahead < k + STAGES; ahead++)`, never goes back. */
+static void assume_counters_advance(const Pair *p)
+{
+    VEC_FOR (outer, facts_of(p->facts, p->query->earlier_iteration)->carried) {
+        const Term *inner = cycle_enclosed(outer);
+        if (!inner || !inner->step || outer->varies || range_of(p->encoder->ranges, inner->step).low < 1)
+            continue;
+        Z3_ast reached = encode_number(p->encoder, p->first, outer->next);
+        math_assume(p->encoder->math,
+                    math_compare(p->encoder->math, reached, OP_LE, encode_number(p->encoder, p->second, outer)));
+    }
+}
 
 /* True if two loads of one address are of global memory that nothing may change between them. */
 static bool holds_still_between(const Facts *facts, const Stmt *a, const Stmt *b)
@@ -176,7 +239,7 @@ static Z3_ast may_differ(Pair *p, const Term *a, const Term *b)
     return math_and(math, differs, math_or(math, inputs, may_differ(p, a->c, b->c)));
 }
 
-static void assume_subscripts_fit(Encoder *encoder, const Side *side, const Term *address)
+static void assume_subscripts_fit(Encoder *encoder, const Execution *side, const Term *address)
 {
     while (address->kind == TERM_NAMED || address->kind == TERM_CAST)
         address = address->a;
@@ -198,16 +261,21 @@ static void assume_subscripts_fit(Encoder *encoder, const Side *side, const Term
     }
 }
 
-bool premises_exist(const OverlapQuery *query)
+bool path_constraints_exist(const OverlapQuery *query)
 {
     return query->is_unseparated || query->is_in_flight || query->is_unordered || query->counts_commits ||
            query->values_differ || query->subscripts_fit;
 }
 
-void premises_assume(Encoder *encoder, const Side *first, const Side *second, const OverlapQuery *query)
+void path_constraints_assume(Encoder *encoder, const Execution *first, const Execution *second,
+                             const OverlapQuery *query)
 {
     Pair pair = {.encoder = encoder, .facts = encoder->ranges->facts, .query = query, .first = first, .second = second};
     assume_none_between(&pair);
+    if (query->is_in_flight && is_pipeline_operation(query->first->stmt) && is_tracked_per_thread(query->first->stmt))
+        assume_batch_pending(&pair);
+    if (query->is_unordered && query->distance == DISTANCE_FARTHER)
+        assume_counters_advance(&pair);
     if (query->counts_commits)
         assume_commits(&pair);
     if (query->values_differ) {

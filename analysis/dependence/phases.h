@@ -13,5 +13,5 @@
  * problems of its own, so none may be open. */
 SplitBarriers phases_find(Arithmetic *math, Ranges *ranges);
 /* Assumes that none of the barriers orders the accesses of the query, in either direction. */
-void phases_assume_unordered(Encoder *encoder, SplitBarriers barriers, const Side *first, const Side *second,
+void phases_assume_unordered(Encoder *encoder, SplitBarriers barriers, const Execution *first, const Execution *second,
                              const OverlapQuery *query);

@@ -46,11 +46,13 @@ static void pass_warp_barrier(const Analysis *a, const Stmt *barrier, State *sta
     state_tidy(state);
 }
 
-static void pass_exchange(const Analysis *a, State *state)
+/* A matrix access does not wait for the lanes' other reads, as a shuffle of their values does. */
+static void pass_exchange(const Analysis *a, bool only_matrices, State *state)
 {
     for (size_t i = 0; i < state->count; i++) {
         const Access *access = event_of(a, &state->entries[i])->access;
-        if (access && !access->writes && !state->entries[i].in_flight)
+        if (access && !access->writes && !state->entries[i].in_flight &&
+            (!only_matrices || stmt_access(access->stmt)->matrix))
             state->entries[i].synced_lanes = warp_lanes(a);
     }
     state_tidy(state);
@@ -91,12 +93,13 @@ void run_barrier(Analysis *a, const Stmt *barrier, State *state)
         run_events(a, barrier, state);
     else
         tell_in_flight(a, state, (Hazard){.kind = HAZARD_MEETING, .at = barrier});
-    if (barrier->sync.scope == BARRIER_BLOCK || barrier->sync.scope == BARRIER_GRID)
+    if ((barrier->sync.scope == BARRIER_BLOCK || barrier->sync.scope == BARRIER_GRID) &&
+        !(a->races && meets_across_branches(a->facts, barrier)))
         pass_block_barrier(a, barrier, state);
     else if (barrier->sync.scope == BARRIER_WARP && !(a->races && brackets_fragment(barrier)))
         pass_warp_barrier(a, barrier, state);
     else if ((barrier->sync.scope == BARRIER_EXCHANGE || barrier->sync.scope == BARRIER_WARP) && a->races)
-        pass_exchange(a, state);
+        pass_exchange(a, barrier->sync.scope == BARRIER_WARP, state);
     else if (barrier->sync.split & SPLIT_ARRIVES && a->races)
         pass_arrival(state);
 }
@@ -211,6 +214,16 @@ static void drop_completed_copies(const Analysis *a, State *state)
     state->count = kept;
 }
 
+/* A wait whose count is not known leaves each committed copy in flight on one path, and complete on another. */
+static void run_doubtful_wait(const Analysis *a, Groups groups, int most_pending, State *state)
+{
+    State completed = {0};
+    state_join(&completed, state);
+    run_wait(a, groups, 0, &completed);
+    run_wait(a, groups, most_pending < 0 ? MEMBAR_MAX_COMMITS : most_pending, state);
+    state_move_into(state, &completed);
+}
+
 void run_async(Analysis *a, const Stmt *stmt, State *state)
 {
     const WaitEffect effect = wait_effect(a->facts, stmt);
@@ -218,6 +231,9 @@ void run_async(Analysis *a, const Stmt *stmt, State *state)
         run_commit(a, stmt->sync.groups, NULL, state);
     else if (effect.completes == COMPLETES_ALL)
         run_wait(a, stmt->sync.groups, NOTHING_PENDING, state);
+    else if (a->races &&
+             (effect.completes == COMPLETES_OLDEST || (effect.completes == COMPLETES_GROUPS && effect.pending < 0)))
+        run_doubtful_wait(a, stmt->sync.groups, effect.pending, state);
     else if (effect.completes != COMPLETES_NOTHING)
         run_wait(a, stmt->sync.groups, effect.pending < 0 ? MEMBAR_MAX_COMMITS : effect.pending, state);
     else

@@ -21,6 +21,18 @@ int loop_trip_count(const Facts *facts, Shape shape, const Stmt *loop)
     return -1;
 }
 
+bool warps_agree(Shape shape, int lanes, const Term *term)
+{
+    int64_t first = 0, own;
+    for (int64_t rank = 0; shape_is_known(shape) && rank < shape_threads(shape); rank++) {
+        const Point point = point_of_rank(shape, rank);
+        if (!point_evaluate(&point, term, &own) || (rank % lanes && own != first))
+            return false;
+        first = own;
+    }
+    return shape_is_known(shape);
+}
+
 bool is_async_named(const Stmt *stmt, const char *name)
 {
     return stmt->kind == STMT_ASYNC && stmt->sync.name && string_equal(stmt->sync.name, name);
@@ -80,7 +92,14 @@ static int backlog_after(Backlog *b, const Stmt *stmt, int count)
         count = backlog_after(b, child, count);
     count = backlog_after(b, stmt->head, count);
     const int after_body = backlog_after(b, stmt->body, count);
-    return stmt->kind == STMT_IF ? larger(after_body, backlog_after(b, stmt->otherwise, count)) : after_body;
+    if (stmt->kind != STMT_IF)
+        return after_body;
+    /* The producers and consumers of a block's pipeline may be in the two arms at once. */
+    const Term *condition = facts_of(b->facts, stmt)->condition;
+    const bool runs_both = condition && condition->varies && !is_tracked_per_thread(b->wait);
+    return runs_both && stmt->otherwise && uses_pipeline(b->facts, stmt->otherwise)
+               ? (b->at_wait = MANY)
+               : larger(after_body, backlog_after(b, stmt->otherwise, count));
 }
 
 /* The scope is a template argument, which only the type's spelling shows. */
@@ -105,6 +124,32 @@ static bool meets_whole_block(const Facts *facts, const Stmt *stmt)
     return facts_all_reach(facts, stmt);
 }
 
+static bool is_parted_barrier_zero(const Facts *facts, const Stmt *stmt)
+{
+    return stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_BLOCK && stmt->sync.split &&
+           facts_of(facts, stmt)->is_reachable && !facts_all_reach(facts, stmt);
+}
+
+bool meets_across_branches(const Facts *facts, const Stmt *barrier)
+{
+    if (is_parted_barrier_zero(facts, barrier))
+        VEC_FOR (other, facts->kernel->statements)
+            if (is_parted_barrier_zero(facts, other) && facts_of(facts, other)->path != facts_of(facts, barrier)->path)
+                return true;
+    return false;
+}
+
+/* A cuda::barrier waits only for the copies that it tracks. */
+static bool tracks_every_copy(const Facts *facts, const Stmt *wait)
+{
+    const Term *barrier = facts_of(facts, wait)->tracker;
+    VEC_FOR (stmt, facts->kernel->statements)
+        if (stmt->kind == STMT_ASYNC && stmt->sync.operation == ASYNC_COPY && facts_of(facts, stmt)->tracker &&
+            (barrier->loops || !term_equal(barrier, facts_of(facts, stmt)->tracker)))
+            return false;
+    return true;
+}
+
 WaitEffect wait_effect(const Facts *facts, const Stmt *stmt)
 {
     WaitEffect effect = {.pending = -1,
@@ -118,7 +163,8 @@ WaitEffect wait_effect(const Facts *facts, const Stmt *stmt)
         effect.completes = COMPLETES_GROUPS;
         effect.pending = count && term_constant(count, &pending) && pending >= 0 && pending < MANY ? (int)pending : -1;
     } else if (is_async_named(stmt, "arrive_and_wait") && meets_whole_block(facts, stmt)) {
-        effect.completes = COMPLETES_ALL;
+        effect.is_unmodelled = !tracks_every_copy(facts, stmt);
+        effect.completes = effect.is_unmodelled ? COMPLETES_NOTHING : COMPLETES_ALL;
         effect.is_block_barrier = true;
     } else if (is_async_named(stmt, "consumer_wait")) {
         Backlog backlog = {facts, stmt, 1};

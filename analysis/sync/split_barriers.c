@@ -250,13 +250,31 @@ static void add_operation(Finder *f, const Stmt *stmt, unsigned split, const Ter
     VEC_LAST(barrier->waits).parity = parity;
 }
 
+/* cp.async.mbarrier.arrive holds the phase open for the copies that its thread has started. Those since the last such
+ * step in its loop are the ones that no other phase covers. */
+static void add_earlier_copies(Finder *f, const Stmt *step, const Term *which)
+{
+    const Stmt *within = stmt_loop(step) ? stmt_loop(step) : f->facts->kernel->body;
+    for (unsigned id = step->id - 1; id > within->id && !(stmt_sync(stmt_at(f, id))->split & SPLIT_TRACKS); id--) {
+        const Stmt *copy = stmt_at(f, id);
+        if (copy->kind == STMT_ASYNC && copy->sync.operation == ASYNC_COPY && copy->sync.groups == GROUPS_ASYNC &&
+            !copy->sync.tracker && is_on_the_way(f, step, copy)) {
+            SplitBarrier *barrier = barrier_for(f, which, MBARRIER_BYTES);
+            VEC_PUSH(f->arena, barrier->copies, (Party){.stmt = copy, .which = which});
+        }
+    }
+}
+
 static void find_barriers(Finder *f)
 {
     VEC_FOR (stmt, f->facts->kernel->statements) {
         const StmtFacts *known = facts_of(f->facts, stmt);
         if (!known->is_reachable)
             continue;
-        if (stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_SPLIT) {
+        if (stmt->kind == STMT_BARRIER &&
+            (stmt->sync.scope == BARRIER_SPLIT || meets_across_branches(f->facts, stmt))) {
+            if (stmt->sync.split & SPLIT_TRACKS)
+                add_earlier_copies(f, stmt, known->address);
             add_operation(f, stmt, stmt->sync.split, known->address ? known->address : known->value,
                           known->address ? known->value : NULL);
         } else if (is_async_named(stmt, "arrive_and_wait")) {
@@ -291,7 +309,18 @@ static bool may_write_flag(const Finder *f, const Stmt *stmt, const Access *flag
     return false;
 }
 
-/* Only a flag that is set once, after a fence. Whatever else writes it must come before a block barrier. */
+/* Whether it does count in ones is left to the solver. */
+static bool may_count(const Finder *f, const Stmt *cleared, const Stmt *setter, const Access *flag, int64_t *first)
+{
+    const Stmt *loop = stmt_loop(flag->stmt);
+    return cleared && cleared->kind == STMT_STORE && !stmt_loop(cleared) && setter->kind == STMT_STORE &&
+           term_constant(facts_of(f->facts, cleared)->value, first) && !flag->address->loops &&
+           !facts_of(f->facts, setter)->address->loops && facts_of(f->facts, loop)->condition &&
+           !facts_of(f->facts, loop)->has_jumps;
+}
+
+/* A flag that is set after a fence: once, or to a rising count. Whatever else writes it must come before a block
+ * barrier. */
 static void add_flag(Finder *f, const Access *flag, const Stmt *loop)
 {
     const Stmt *setter = NULL, *cleared = NULL;
@@ -302,17 +331,24 @@ static void add_flag(Finder *f, const Access *flag, const Stmt *loop)
         cleared = setter;
         setter = stmt;
     }
-    if (!setter || setter->opaque || stmt_loop(setter) || stmt_loop(loop) ||
+    const bool counts = setter && (stmt_loop(setter) || stmt_loop(loop));
+    int64_t first_count = 0;
+    if (!setter || setter->opaque || (counts && !may_count(f, cleared, setter, flag, &first_count)) ||
         !access_may_signal(facts_of(f->facts, setter)->accesses.items[0]) ||
         !barrier_beside(f, setter, false, 1U << BARRIER_FENCE) ||
         (cleared && !block_barrier_between(f, cleared, setter->id < loop->id ? setter : loop)))
         return;
     SplitBarrier *barrier = ARENA_NEW(f->arena, SplitBarrier);
     const Term *set = facts_of(f->facts, setter)->address;
-    *barrier =
-        (SplitBarrier){.object = flag->roots.items[0], .slots = 1, .varies = set->varies || flag->address->varies};
+    *barrier = (SplitBarrier){.object = flag->roots.items[0],
+                              .slots = 1,
+                              .counts = counts,
+                              .first_count = first_count,
+                              .varies = set->varies || flag->address->varies};
     VEC_PUSH(f->arena, barrier->arrivals, checked_party(f, setter, false, set));
     VEC_PUSH(f->arena, barrier->waits, checked_party(f, loop, true, flag->address));
+    barrier->arrivals.items->count = facts_of(f->facts, setter)->value;
+    barrier->waits.items->count = facts_of(f->facts, flag->stmt)->result;
     /* The first store ends the wait, so it speaks only for the threads that have met before it. */
     const Stmt *meeting = meeting_beside(f, setter, false);
     const int64_t met = !meeting ? 1 : meeting->sync.scope == BARRIER_WARP ? f->facts->kernel->wave_lanes : INT32_MAX;
@@ -407,7 +443,7 @@ bool follows_its_arrival(const SplitBarrier *barrier, const Party *copy)
         if (arrival->stmt->id < copy->stmt->id && (!last || last->stmt->id < arrival->stmt->id))
             last = arrival;
     }
-    if (!last || !copy->which || party_at(&barrier->waits, last->stmt) ||
+    if (!last || !copy->stmt->sync.tracker || !copy->which || party_at(&barrier->waits, last->stmt) ||
         (stmt_loop(last->stmt) && !stmt_contains(stmt_loop(last->stmt), copy->stmt)))
         return false;
     VEC_FOR (wait, barrier->waits)

@@ -18,6 +18,7 @@ typedef struct {
     const Stmt *elector; /* an if that picks a thread to do it for those that meet at the barrier next to the if */
     const Term *which;   /* the barrier's number or address; NULL for a pipeline */
     const Term *parity;  /* of the phase that it waits for; NULL if it names none */
+    const Term *count;   /* what a step stores in a flag that counts, or what a wait's test has read from it */
 } Party;
 
 typedef VEC(Party) Parties;
@@ -29,7 +30,10 @@ typedef struct {
     Range span;             /* the numbers, or the byte offsets in `object`, that it may use */
     int64_t slots;          /* how many those are */
     int64_t free_waits;     /* so many of a thread's first waits pass at once */
-    bool varies;            /* different threads use different ones, and each always the same */
+    bool counts;            /* a flag that is set again and again, to `first_count` + 1, + 2 and so on */
+    int64_t first_count;
+    bool copies_run_ahead; /* a copy may belong to a later phase than the next */
+    bool varies;           /* different threads use different ones, and each always the same */
 } SplitBarrier;
 
 typedef VEC(SplitBarrier *) SplitBarriers;

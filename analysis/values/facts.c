@@ -2,6 +2,7 @@
 
 #include "analysis/values/enumerate.h"
 #include "analysis/values/values.h"
+#include "core/support/text.h"
 
 static unsigned root_space(const Variable *root)
 {
@@ -47,13 +48,27 @@ static Access *add_access(Facts *facts, const Stmt *stmt, const Term *pointer, A
     return access;
 }
 
+/* A CUB algorithm uses the TempStorage that it was made from, and no byte beyond. NULL for any other pointer. */
+static const Term *temp_storage(const Term *pointer)
+{
+    for (pointer = term_strip(pointer); pointer->kind == TERM_PURE && pointer->a && !pointer->b;)
+        pointer = term_strip(pointer->a);
+    const Type *type = pointer->type->kind == TYPE_POINTER ? pointer->type->element : NULL;
+    return type && type->size && string_ends_with(type->spelling, "::TempStorage") ? pointer : NULL;
+}
+
 static void add_opaque_accesses(Facts *facts, const Stmt *stmt, const Handed *handed)
 {
     VEC_FOR (pointer, handed->reads)
         if (term_strip(pointer)->kind != TERM_LITERAL)
             add_access(facts, stmt, pointer, (Access){.reads = true});
-    VEC_FOR (pointer, handed->writes)
-        add_access(facts, stmt, pointer, (Access){.reads = true, .writes = true});
+    VEC_FOR (pointer, handed->writes) {
+        const Term *storage = stmt->opaque->is_collective && facts->is_as_built ? temp_storage(pointer) : NULL;
+        add_access(
+            facts, stmt, pointer,
+            (Access){
+                .address = storage, .size = storage ? storage->type->element->size : 0, .reads = true, .writes = true});
+    }
     if (!stmt->opaque->touches_anything || facts_rule_out(facts, stmt))
         return;
     Access *access = add_access(facts, stmt, NULL, (Access){.reads = true, .writes = true, .is_volatile = true});

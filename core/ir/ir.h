@@ -244,7 +244,8 @@ typedef enum {
 } BarrierScope;
 
 enum { MBARRIER_BYTES = 8 };
-enum { SPLIT_INITIALISES = 1, SPLIT_ARRIVES = 2, SPLIT_WAITS = 4, SPLIT_POLLS = 8 };
+/* SPLIT_TRACKS: the phase ends only once the thread's earlier cp.async copies are complete. */
+enum { SPLIT_INITIALISES = 1, SPLIT_ARRIVES = 2, SPLIT_WAITS = 4, SPLIT_POLLS = 8, SPLIT_TRACKS = 16 };
 
 /* A thread's commit groups are counted apart for each kind of copy. */
 typedef enum {
@@ -301,6 +302,7 @@ typedef struct {
     const Type *type;  /* of the object accessed */
     int64_t alignment; /* that the access may assume; below the type's in a packed record */
     bool is_volatile;
+    bool is_exchange;       /* an atomic that only stores its value */
     bool is_vector_lane;    /* of one of clang's own vectors, so C++ gives it no address */
     bool is_in_shared;      /* the instruction reaches only shared memory, whatever its address was made from */
     const Matrix *matrix;   /* NULL unless a matrix instruction makes it */
@@ -323,7 +325,8 @@ typedef struct {
 } CalleeDetails;
 
 typedef struct {
-    /* Barriers. A counting barrier, shuffle or vote reads `value` and gives `variable` its result. */
+    /* Barriers. A counting barrier, shuffle or vote reads `value` and gives `variable` its result. A shuffle of
+     * integers has the one that it passes on in `source`. */
     BarrierScope scope;
     int lanes;
     int lanes_as_built; /* of a tile whose size a named constant decides, so that `lanes` is 0 */

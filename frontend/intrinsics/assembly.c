@@ -405,6 +405,32 @@ static bool converts_address(const Assembly *assembly)
     return has_root(&assembly->instructions.items[0], "cvta");
 }
 
+/* The usual wrapper of elect.sync, whose result is 1 in the elected lane and 0 in the others. */
+static bool elects_a_lane(const Assembly *assembly)
+{
+    const Instruction *first = assembly->instructions.items, *second = first + 1;
+    if (assembly->instructions.count != 2 || assembly->outputs.count != 1 || !has_root(first, "elect") ||
+        second->operands.count < 2 || !string_equal(second->operands.items[1], "1"))
+        return false;
+    const Expr *before = assembly->values.items[0];
+    return second->is_predicated
+               ? has_root(second, "mov") && before
+               : has_root(second, "selp") && second->operands.count > 2 && string_equal(second->operands.items[2], "0");
+}
+
+/* PTX does not say which lane it is. */
+static void lower_election(Lowering *l, const Assembly *assembly)
+{
+    const Place result = assembly->outputs.items[0];
+    const Type *word = type_integer(l->parser, 4, false);
+    Expr *lanes = expr_integer(l, word, 32), *before = assembly->values.items[0];
+    Expr *elected = expr_binary(l, OP_EQ, expr_binary(l, OP_REM, block_rank(l), lanes),
+                                expr_binary(l, OP_REM, expr_pure(l, word, NULL, 0), lanes));
+    Expr *otherwise = assembly->instructions.items[1].is_predicated ? before : expr_integer(l, result.type, 0);
+    emit_barrier(l, BARRIER_EXCHANGE, 0, assembly->span);
+    place_write(l, result, expr_select(l, elected, expr_integer(l, result.type, 1), otherwise), assembly->span);
+}
+
 static bool reads_timing(const Assembly *assembly)
 {
     VEC_FOR (instruction, assembly->instructions) {
@@ -450,6 +476,10 @@ void lower_assembly(Lowering *l, Node *node)
     lower_operands(l, node, &assembly);
     if (converts_address(&assembly)) {
         place_write(l, assembly.outputs.items[0], assembly.values.items[1], assembly.span);
+        return;
+    }
+    if (elects_a_lane(&assembly)) {
+        lower_election(l, &assembly);
         return;
     }
     bool uses_registers = assembly.outputs.count || !assembly.instructions.count;

@@ -48,7 +48,9 @@ static bool lower_named(Lowering *l, Ptx ptx, bool emits)
                                         "barrier.cta.arrive barrier.cta.arrive.aligned")))
         return false;
     if (emits && waits && ptx.operands.count == 1 && expr_is_zero(operand(ptx, 0))) {
-        emit_barrier(l, BARRIER_BLOCK, 0, ptx.span);
+        Stmt *barrier = emit_barrier(l, BARRIER_BLOCK, 0, ptx.span);
+        barrier->sync.split = SPLIT_ARRIVES | SPLIT_WAITS;
+        barrier->value = operand(ptx, 0);
     } else if (emits) {
         Stmt *barrier = emit_split(l, SPLIT_ARRIVES | (waits ? SPLIT_WAITS : 0), NULL, ptx.span);
         barrier->value = operand(ptx, 0);
@@ -113,6 +115,11 @@ bool lower_barrier_instruction(Lowering *l, Ptx ptx, bool emits)
 {
     if (string_starts_with(ptx.opcode, "mbarrier."))
         return lower_mbarrier(l, ptx, emits);
+    if (string_starts_with(ptx.opcode, "cp.async.mbarrier.arrive") && is_pointer(operand(ptx, 0))) {
+        if (emits)
+            emit_split(l, SPLIT_TRACKS | (strstr(ptx.opcode, ".noinc") ? SPLIT_ARRIVES : 0), operand(ptx, 0), ptx.span);
+        return true;
+    }
     if (string_starts_with(ptx.opcode, "cp.async.bulk."))
         return lower_bulk(l, ptx, emits);
     if (!string_starts_with(ptx.opcode, "fence.") && !string_starts_with(ptx.opcode, "membar."))
@@ -135,6 +142,7 @@ typedef struct {
 static const Wrapper global_wrappers[] = {
     {"__barrier_sync", "bar.sync", "0", 1, false},
     {"__barrier_sync_count", "bar.sync", "01", 2, false},
+    {"__pipeline_arrive_on", "cp.async.mbarrier.arrive", "0", 1, false},
     {"__mbarrier_init", "mbarrier.init.", "01", 2, false},
     {"__mbarrier_inval", "mbarrier.inval.", "0", 1, false},
     {"__mbarrier_arrive", "mbarrier.arrive.", "0", 1, false},
@@ -151,7 +159,9 @@ static const Wrapper barrier_methods[] = {
 };
 
 static const Wrapper cuda_wrappers[] = {
-    {"init mbarrier_init", "mbarrier.init.", "01", 2, false},
+    {"init mbarrier_init", "mbarrier.init.", "01", 0, false},
+    {"cp_async_mbarrier_arrive", "cp.async.mbarrier.arrive", "0", 1, false},
+    {"cp_async_mbarrier_arrive_noinc", "cp.async.mbarrier.arrive.noinc", "0", 1, false},
     {"mbarrier_arrive", "mbarrier.arrive.", "0", 1, false},
     {"mbarrier_arrive_expect_tx barrier_arrive_tx", "mbarrier.arrive.", "0", 0, false},
     {"mbarrier_expect_tx barrier_expect_tx", "mbarrier.expect_tx.", "0", 2, false},

@@ -40,18 +40,60 @@ static Group group_of_type(Lowering *l, const Type *type)
                    string_ends_with(type->spelling, "thread_block>") || !l->has_nested_tiles, 0};
 }
 
-/* Evaluates an expression that yields a group. Nothing is read, since its type says all. */
-static Group lower_group(Lowering *l, Node *node)
+/* Where an inlined call keeps the group that it passed as a thread_group. */
+static Group **passed_group(Lowering *l, const Frame *callee, CXCursor parameter)
 {
-    Node *inner = node_uncopied(l->parser, node);
-    Group group = group_of_type(l, node_type(l->parser, inner));
-    group.constants = place_type_constants(lower(l, inner));
-    return group;
+    const void *key[] = {callee, declaration_key(parameter)};
+    return (Group **)table_slot(l->parser->scratch, &l->statics, (const void *)key, sizeof key);
 }
 
 static Group peek_group(Lowering *l, Node *node)
 {
-    return node ? group_of_type(l, node_type(l->parser, node_uncopied(l->parser, node))) : (Group){GROUP_NONE};
+    node = node ? node_uncopied(l->parser, node) : NULL;
+    const Group group = node ? group_of_type(l, node_type(l->parser, node)) : (Group){GROUP_NONE};
+    if (group.kind != GROUP_ANY)
+        return group;
+    /* A conversion has one operand: a constructor's argument, or the object of a conversion function. */
+    const Call call = node->kind == CXCursor_CallExpr ? call_of(l->parser, node) : (Call){0};
+    if (call.function.kind == CXCursor_ConversionFunction)
+        return peek_group(l, call.object);
+    if (call.function.kind == CXCursor_Constructor && call.arguments.count == 1)
+        return peek_group(l, call.arguments.items[0]);
+    int64_t size;
+    if (call.name && string_equal(call.name, "tiled_partition") && call.arguments.count == 2 &&
+        node_evaluate(call.arguments.items[1], &size) && size > 0 && size <= 32)
+        return (Group){GROUP_TILE, (int)size, peek_group(l, call.arguments.items[0]).kind == GROUP_BLOCK,
+                       CONSTANT_UNNAMED};
+    if (node->kind != CXCursor_DeclRefExpr)
+        return group;
+    const CXCursor variable = node_referenced(node);
+    Node *initializer = variable.kind == CXCursor_VarDecl ? node_initializer(tree_of(l->parser, variable)) : NULL;
+    if (initializer && node_uncopied(l->parser, initializer)->kind == CXCursor_CallExpr &&
+        !span_contains(node_span(l->parser, initializer), node_span(l->parser, node))) {
+        const Group made = peek_group(l, initializer);
+        return made.kind == GROUP_NONE ? group : made;
+    }
+    const Group *passed = *passed_group(l, l->frame, variable);
+    return passed ? *passed : group;
+}
+
+void group_note_argument(Lowering *l, const Frame *callee, Node *parameter, Node *argument)
+{
+    if (group_of_type(l, node_type(l->parser, parameter)).kind != GROUP_ANY)
+        return;
+    Group *group = ARENA_NEW(l->parser->scratch, Group);
+    *group = peek_group(l, argument);
+    group->kind = group->kind == GROUP_NONE ? GROUP_ANY : group->kind;
+    group->constants = group->kind == GROUP_TILE ? CONSTANT_UNNAMED : 0; /* whichever decide its size */
+    *passed_group(l, callee, parameter->cursor) = group;
+}
+
+/* Evaluates an expression that yields a group. Nothing is read, since its type says all. */
+static Group lower_group(Lowering *l, Node *node)
+{
+    Group group = peek_group(l, node);
+    group.constants |= place_type_constants(lower(l, node_uncopied(l->parser, node)));
+    return group;
 }
 
 static void set_scope(Stmt *stmt, Group group)
@@ -63,7 +105,7 @@ static void set_scope(Stmt *stmt, Group group)
     stmt->sync.lanes_as_built = group.kind == GROUP_TILE ? group.size : 0;
 }
 
-static Expr *block_rank(Lowering *l)
+Expr *block_rank(Lowering *l)
 {
     Expr *rank = expr_builtin(l, BUILTIN_THREAD_Z);
     rank = expr_binary(l, OP_ADD, expr_binary(l, OP_MUL, rank, expr_builtin(l, BUILTIN_BLOCK_DIM_Y)),
@@ -322,6 +364,16 @@ bool lower_pipeline_call(Lowering *l, const Call *call, const Place *self, Place
         *result = place_of_value(expr_pure(l, type, NULL, 0));
         return true;
     }
+    if (string_equal(call->name, "make_pipeline") && peek_group(l, call->arguments.items[0]).kind == GROUP_BLOCK) {
+        /* It sets up the shared state, and then the block meets. */
+        const Group group = lower_group(l, call->arguments.items[0]);
+        lower_values(l, nodes_from(call->arguments, 1, call->arguments.count - 1));
+        Stmt *start = emit_async(l, ASYNC_OTHER, call->name, span);
+        start->sync.includes_barrier = true;
+        set_scope(start, group);
+        *result = place_unknown(l, type);
+        return true;
+    }
     const bool is_wait = string_equal(call->name, "pipeline_consumer_wait_prior") && call->arguments.count == 1;
     const bool is_method =
         call->is_method && !call->arguments.count &&
@@ -329,6 +381,8 @@ bool lower_pipeline_call(Lowering *l, const Call *call, const Place *self, Place
     if (!is_wait && !is_method)
         return false;
     Expr *tracker = lower_tracker(l, is_wait ? call->arguments.items[0] : call->object, is_method);
+    if (string_equal(call->name, "arrive_and_wait")) /* it updates the barrier, whose init must be visible */
+        emit_barrier(l, BARRIER_SPLIT, 0, span)->address = tracker;
     Stmt *stmt = emit_async(l,
                             is_wait                                       ? ASYNC_WAIT
                             : string_equal(call->name, "producer_commit") ? ASYNC_COMMIT

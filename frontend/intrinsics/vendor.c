@@ -2,6 +2,7 @@
 
 #include "core/support/files.h"
 #include "frontend/intrinsics/amd.h"
+#include "frontend/intrinsics/atomics.h"
 #include "frontend/intrinsics/barriers.h"
 #include "frontend/intrinsics/groups.h"
 #include "frontend/intrinsics/matrix.h"
@@ -68,6 +69,10 @@ Place lower_barrier_call(Lowering *l, const Call *call, BarrierScope scope, int 
     if (type->kind == TYPE_VOID)
         return place_void(l);
     barrier->value = values.count == 1 ? values.items[0] : expr_pure(l, type, values.items, values.count);
+    const size_t shuffled = string_ends_with(call->name, "_sync"); /* a mask comes first */
+    if (has_prefix(call->name, "__shfl shfl __builtin_amdgcn_readfirstlane") && shuffled < values.count &&
+        values.items[shuffled]->type == type && type->kind == TYPE_INTEGER)
+        barrier->source = values.items[shuffled];
     return place_of_value(result_of(l, barrier, type));
 }
 
@@ -118,6 +123,7 @@ static Place lower_atomic(Lowering *l, const Call *call)
     Stmt *atomic = emit(l, STMT_ATOMIC, span_of(l, call));
     atomic->address = values.items[0];
     atomic->access.type = atomic->address->type->element;
+    atomic->access.is_exchange = string_starts_with(call->name, "atomicExch");
     atomic->access.alignment = atomic->access.type->alignment;
     atomic->value =
         values.count == 2 ? values.items[1] : expr_pure(l, atomic->access.type, values.items + 1, values.count - 1);
@@ -439,13 +445,14 @@ Place lower_vendor_call(Lowering *l, const Call *call, const Place *self)
     if (is_standard && word_in(call->name, "move forward as_const") && call->arguments.count == 1)
         return lower_place(l, call->arguments.items[0]);
     if (lower_group_call(l, call, self, &result) || lower_pipeline_call(l, call, self, &result) ||
-        (!self && lower_barrier_library(l, call, &result)) || lower_confined_call(l, call, self, &result))
+        lower_atomic_class(l, call, self, &result) || (!self && lower_barrier_library(l, call, &result)) ||
+        lower_confined_call(l, call, self, &result))
         return result;
     if (is_arithmetic(l, call))
         return lower_pure_call(l, call, self);
     if (is_plain_standard_helper(l, call))
         return inline_call(l, call, self, span_of(l, call));
-    return cursor_in_namespace(l->parser, call->function, "cub hipcub rocprim")
+    return cursor_in_namespace(l->parser, call->function, "cub hipcub rocprim cooperative_groups")
                ? lower_collective(l, call, self)
                : lower_opaque_call(l, call, self, true);
 }

@@ -1,5 +1,6 @@
 #include "frontend/lower/calls.h"
 
+#include "frontend/intrinsics/groups.h"
 #include "frontend/intrinsics/runtime.h"
 #include "frontend/intrinsics/vendor.h"
 #include "frontend/lower/build.h"
@@ -207,6 +208,7 @@ static void pass_argument(Lowering *l, Frame *callee, Node *parameter, Node *arg
     const Span span = node_span(l->parser, argument);
     const size_t first = l->block->children.count;
     const bool is_deduced = is_instantiated(callee->definition);
+    group_note_argument(l, callee, parameter, argument);
     if (is_reference_type(clang_getCursorType(parameter->cursor))) {
         const Place place = lower_place(l, argument);
         callee->decided_by |= is_deduced ? place_type_constants(place) : 0;

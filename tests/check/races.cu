@@ -125,13 +125,31 @@ __global__ void scatter(const int *where, float *out)
 }
 
 // Right whenever width is at least the block's, which the source does not say.
-__global__ void unstated_precondition(const float *in, float *out, int width)
+__global__ void unstated_precondition(const float *in, float *out, int width) // note assumed-launch
+{
+    extern __shared__ float rows[];
+    rows[threadIdx.x] = in[threadIdx.x];
+    rows[width + threadIdx.x] = in[N + threadIdx.x];
+    __syncthreads();
+    out[threadIdx.x] = rows[0];
+}
+
+// Nothing is assumed that a launch contradicts.
+__global__ void broken_precondition(const float *in, float *out, int width)
 {
     extern __shared__ float rows[];
     rows[threadIdx.x] = in[threadIdx.x];
     rows[width + threadIdx.x] = in[N + threadIdx.x]; // possible write-after-write
     __syncthreads();
     out[threadIdx.x] = rows[0];
+}
+
+// Nor does a missing barrier become a condition on the arguments.
+__global__ void shifts_by_argument(const float *in, float *out, int shift)
+{
+    extern __shared__ float rows[];
+    rows[threadIdx.x] = in[threadIdx.x];
+    out[threadIdx.x] = rows[threadIdx.x + shift]; // possible read-after-write
 }
 
 // The same, where no made-up pitch is large enough.
@@ -166,6 +184,8 @@ void launch(float *f, int *i)
     through_methods<<<1, N>>>(f, f);
     two_views<<<1, N, 1024>>>(i, f);
     unstated_precondition<<<1, N, 4096>>>(f, f, N);
+    broken_precondition<<<1, N, 4096>>>(f, f, N / 2);
+    shifts_by_argument<<<1, N, 4096>>>(f, f, (int)*f);
 }
 
 // Only a `rows` of 16 or more, which the tile cannot take, lets the read run on into the second plane.

@@ -49,7 +49,9 @@ class Findings(Case):
 
     def test_block_gives_the_shape_that_no_launch_shows(self):
         self.write("a.cu", "__global__ void k(float *p) { __shared__ float s[64]; s[threadIdx.x % 64] = p[threadIdx.x]; }\n")
-        self.assertIn("--block gives it", self.call(COPYLIFT, "check", "a.cu").stderr)
+        self.assertIn("checked only for a block of 64x1x1", self.call(COPYLIFT, "check", "a.cu").stderr)
+        self.write("b.cu", "__global__ void k(float *p) { extern __shared__ float s[]; s[threadIdx.x % 64] = p[threadIdx.x]; }\n")
+        self.assertIn("--block gives it", self.call(COPYLIFT, "check", "b.cu").stderr)
         self.call(COPYLIFT, "check", "--strict", "--block", "64", "a.cu")
         self.call(COPYLIFT, "check", "--block", "128", "a.cu", status=1)
 
