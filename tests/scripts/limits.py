@@ -4,30 +4,18 @@ import os
 import re
 import subprocess
 
+from growing import PRODUCT, many_cases, many_instantiations
 from harness import COPYLIFT, SOURCE_DIR, Case, kernel, kernels_of, launch, main
 
 QUICK = ("--all", "--cuda-path", "none")
-PRODUCT = "        for (int i = 0; i < 16; i++)\n"
 
 
 def many_kernels(count):
     return "".join(kernel(f"k{i}") + launch(f"k{i}", f"run{i}") for i in range(count))
 
 
-def many_instantiations(count, result="sum * V"):
-    """With a helper in `result`, the gate names V, and each instantiation needs a proof of its own."""
-    helper = "template <int V> __device__ float scaled(float x) { return V * x; }\n"
-    launches = "".join(f"k<{i}><<<1, dim3(16, 16)>>>(a, a, a, n);\n" for i in range(count))
-    return helper + kernel("k", "template <int V> ").replace("= sum;", f"= {result};") + f"void run(float *a, int n)\n{{\n{launches}}}\n"
-
-
 def many_statements(count, name="k"):
     return kernel(name).replace(PRODUCT, "".join(f"sum += as[ty][{i % 16}] * bs[{i // 16 % 16}][tx];\n" for i in range(count)) + PRODUCT)
-
-
-def many_cases(count):
-    cases = "".join(f"case {i}: sum += as[ty][{i % 16}];{' break;' * (i % 3 > 0)}\n" for i in range(count))
-    return kernel("k").replace(PRODUCT, f"switch (n) {{\n{cases}}}\n{PRODUCT}")
 
 
 def around(name, body):
