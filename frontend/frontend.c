@@ -5,6 +5,7 @@
 #include "frontend/lower/kernels.h"
 #include "frontend/parse/declared.h"
 #include "frontend/parse/directives.h"
+#include "frontend/parse/errors.h"
 #include "frontend/parse/flags.h"
 #include "frontend/parse/functions.h"
 #include "frontend/parse/homonyms.h"
@@ -71,26 +72,12 @@ static void find_vendor_directories(Parser *parser, const Strings *arguments)
         }
 }
 
-static Span location_span(Parser *parser, CXSourceLocation location, bool by_spelling)
+static Span location_span(Parser *parser, CXSourceLocation location)
 {
     CXFile handle;
     unsigned offset;
-    (by_spelling ? clang_getFileLocation : clang_getExpansionLocation)(location, &handle, NULL, NULL, &offset);
+    clang_getFileLocation(location, &handle, NULL, NULL, &offset);
     return file_span(parser, file_of(parser, handle), offset, offset, false);
-}
-
-/* An error inside a template is also one of the code that asked for the instantiation. */
-static void note_requesters(Parser *parser, CXDiagnostic diagnostic)
-{
-    CXDiagnosticSet notes = clang_getChildDiagnostics(diagnostic);
-    for (unsigned i = 0; i < clang_getNumDiagnosticsInSet(notes); i++) {
-        CXDiagnostic note = clang_getDiagnosticInSet(notes, i);
-        const char *text = take_string(parser->scratch, clang_getDiagnosticSpelling(note));
-        if (strstr(text, "requested here") || strstr(text, "required here"))
-            VEC_PUSH(parser->scratch, parser->error_spans,
-                     location_span(parser, clang_getDiagnosticLocation(note), false));
-        clang_disposeDiagnostic(note);
-    }
 }
 
 /* Returns false if one was fatal. */
@@ -103,15 +90,14 @@ static bool collect_errors(Parser *parser, ParseResult *result)
         if (severity >= CXDiagnostic_Error &&
             !error_is_harmless(take_string(parser->scratch, clang_getDiagnosticSpelling(diagnostic)))) {
             const CXSourceLocation location = clang_getDiagnosticLocation(diagnostic);
-            ParseError error = {location_span(parser, location, true),
+            ParseError error = {location_span(parser, location),
                                 take_string(parser->arena, clang_getDiagnosticSpelling(diagnostic)),
                                 .instance = instances_blamed(parser, diagnostic)};
             /* An error with no place is about the command line. */
             error.is_fatal = severity == CXDiagnostic_Fatal || clang_equalLocations(location, clang_getNullLocation());
             is_usable = is_usable && !error.is_fatal;
             VEC_PUSH(parser->arena, result->errors, error);
-            VEC_PUSH(parser->scratch, parser->error_spans, location_span(parser, location, false));
-            note_requesters(parser, diagnostic);
+            errors_note(parser, diagnostic);
         }
         clang_disposeDiagnostic(diagnostic);
     }

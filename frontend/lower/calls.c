@@ -14,6 +14,7 @@
 #include "frontend/lower/statements.h"
 #include "frontend/lower/types.h"
 #include "frontend/lower/variables.h"
+#include "frontend/parse/errors.h"
 #include "frontend/parse/functions.h"
 #include "frontend/parse/spans.h"
 #include "frontend/parse/syntax.h"

@@ -7,6 +7,7 @@
 #include "frontend/lower/template_constants.h"
 #include "frontend/lower/types.h"
 #include "frontend/lower/variables.h"
+#include "frontend/parse/errors.h"
 #include "frontend/parse/functions.h"
 #include "frontend/parse/homonyms.h"
 #include "frontend/parse/references.h"

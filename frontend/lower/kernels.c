@@ -11,6 +11,7 @@
 #include "frontend/lower/variables.h"
 #include "frontend/parse/declared.h"
 #include "frontend/parse/directives.h"
+#include "frontend/parse/errors.h"
 #include "frontend/parse/functions.h"
 #include "frontend/parse/instances.h"
 #include "frontend/parse/spans.h"
@@ -21,7 +22,7 @@
 #include "frontend/preprocess/expand.h"
 #include "frontend/preprocess/macros.h"
 
-enum { DEPTH_LIMIT = 1200, WORK_LIMIT = 400000, STATEMENT_LIMIT = 50000 };
+enum { DEPTH_LIMIT = 1200, WORK_LIMIT = 400000, STATEMENT_LIMIT = 50000, MOST_TOO_LARGE = 8 };
 
 void refuse(Lowering *l, int problem, Span span, const char *text)
 {
@@ -66,8 +67,7 @@ void check_function(Lowering *l, Node *function)
 {
     const File *file = cursor_file(l->parser, function->cursor);
     Span where;
-    if (declaration_has_errors(l->parser, function->cursor, &where) ||
-        declaration_has_errors(l->parser, function_pattern(function->cursor), &where))
+    if (function_has_errors(l->parser, function->cursor, &where))
         refuse(l, KERNEL_HAS_ERRORS, where,
                l->frame->function == l->kernel->function && !l->block
                    ? "clang reports an error in it"
@@ -194,7 +194,6 @@ static void declare_parameters(Lowering *l, Node *function)
 static void lower_definition(Lowering *l, Node *function)
 {
     Kernel *kernel = l->kernel;
-    kernel->template_constants = constants_of_template(l);
     declare_parameters(l, function);
     const Node *last = node_last_child(function_body(function));
     l->frame->final_return = last && last->kind == CXCursor_ReturnStmt ? last : NULL;
@@ -250,14 +249,17 @@ Lowering *lower_kernel(Parser *parser, CXCursor definition)
         refuse(l, KERNEL_NOT_INSTANTIATED, kernel->function->name_span, "the template is never instantiated");
     else if (!function_body(function))
         refuse(l, KERNEL_HAS_ERRORS, kernel->function->name_span, "clang could not read its body");
-    /* One such instantiation refuses them all, so the others need not take as long. */
-    void **too_large = table_pointer_slot(parser->scratch, &parser->too_large, kernel->function);
-    if (*too_large)
-        refuse(l, KERNEL_TOO_LARGE, kernel->function->name_span, "another instantiation is too large");
+    /* Reaching a limit takes long, so a template gets only so many tries. */
+    int **too_large = (int **)table_pointer_slot(parser->scratch, &parser->too_large, kernel->function);
+    *too_large = *too_large ? *too_large : ARENA_NEW(parser->scratch, int);
+    if (**too_large >= MOST_TOO_LARGE)
+        refuse(l, KERNEL_TOO_LARGE, kernel->function->name_span, "many other instantiations are too large");
+    /* By these the gate tells a refused instantiation from the others. */
+    if (definition.kind != CXCursor_FunctionTemplate)
+        kernel->template_constants = constants_of_template(l);
     if (!kernel->problem)
         lower_definition(l, function);
-    if (kernel->problem == KERNEL_TOO_LARGE)
-        *too_large = kernel;
+    **too_large += kernel->problem == KERNEL_TOO_LARGE;
     instances_mark(l);
     architectures_consider(l);
     drop_idle_amd_waits(l);

@@ -40,7 +40,7 @@ static void lower_gap(Lowering *l, File *file, unsigned begin, unsigned end, boo
         if (use && !use->expansion.count)
             lower_empty_use(l, use);
         else if (!token_in(token, "; _Pragma") && !may_hold_rest)
-            refuse(l, l->parser->error_spans.count ? KERNEL_HAS_ERRORS : KERNEL_UNSUPPORTED,
+            refuse(l, l->parser->error_places.count ? KERNEL_HAS_ERRORS : KERNEL_UNSUPPORTED,
                    file_span(l->parser, file, token->begin, token->end, true),
                    "clang's tree leaves out some of its text");
         at = use ? file_token_index(l->parser, file, use->end) : token_is(token, "_Pragma") ? at + 4 : at + 1;
@@ -133,7 +133,7 @@ void lower_sequence(Lowering *l, Nodes statements, File *file, unsigned begin, u
         if (!count)
             break;
         begin = span.end > begin ? span.end : begin;
-        is_cut_short = !span.exact && !l->parser->error_spans.count;
+        is_cut_short = !span.exact && !l->parser->error_places.count;
         i += count;
     }
     leave(l);

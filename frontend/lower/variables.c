@@ -9,6 +9,7 @@
 #include "frontend/lower/objects.h"
 #include "frontend/lower/places.h"
 #include "frontend/lower/types.h"
+#include "frontend/parse/errors.h"
 #include "frontend/parse/functions.h"
 #include "frontend/parse/homonyms.h"
 #include "frontend/parse/repairs.h"

@@ -39,22 +39,6 @@ CXCursor function_behind(Parser *parser, CXCursor instance, const char *paramete
     return clang_getNullCursor();
 }
 
-bool declaration_has_errors(Parser *parser, CXCursor declaration, Span *where)
-{
-    if (!parser->error_spans.count)
-        return false;
-    Node node = {.cursor = declaration, .kind = declaration.kind};
-    node_locate(parser, &node);
-    const Span span = file_span(parser, node.file, node.begin, node.end, false);
-    *where = span;
-    VEC_FOR (error, parser->error_spans)
-        if (span_contains(span, error)) {
-            *where = error;
-            return true;
-        }
-    return clang_isInvalidDeclaration(declaration);
-}
-
 /* The extent leaves out `extern "C"`, leading [[attributes]] and macros that expand to nothing. */
 static unsigned definition_start(Parser *parser, File *file, unsigned begin)
 {

@@ -18,5 +18,3 @@ Tokens function_body_tokens(Parser *parser, const Function *function);
 bool function_body_has_word(Parser *parser, const Function *function, const char *words);
 /* Takes note of the attributes on a declaration of the function other than its definition. */
 void function_add_declaration(Parser *parser, Function *function, CXCursor declaration);
-/* Whether clang reported an error in the declaration's text. */
-bool declaration_has_errors(Parser *parser, CXCursor declaration, Span *where);

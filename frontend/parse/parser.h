@@ -117,6 +117,12 @@ typedef struct {
 } DescribedFunction;
 
 typedef struct {
+    Span span;
+    const char *instantiation; /* of the function template that holds it, as clang names that; NULL if none is named */
+    Span named_for;            /* the place that clang named it for: this one, or that of an error before it */
+} ErrorPlace;
+
+typedef struct {
     Arena *arena;   /* for the result */
     Arena *scratch; /* for what dies with the parse */
     Arena passing;  /* for lists of tokens that nothing keeps; it is emptied after each kernel */
@@ -144,12 +150,13 @@ typedef struct {
     Table definitions;                                                 /* see hidden_calls.c */
     Table trees;                                                       /* declaration to Node */
     Table types;
-    Table too_large;                  /* a template's Function to an instantiation that is past a limit */
+    Table too_large;                  /* a template's Function to how many instantiations are past a limit */
     Table instances;                  /* declaration to the Instantiation that asked for it */
     Table functions;                  /* place of the body to Function */
     VEC(DescribedFunction) described; /* one for each text */
     VEC(DescribedFunction) lambdas;   /* one for each closure type */
-    VEC(Span) error_spans;            /* where errors are, and what asked for an instantiation that has one */
+    ErrorPlace last_error;
+    VEC(ErrorPlace) error_places; /* where errors are, and what asked for an instantiation that has one */
 } Parser;
 
 bool parser_run_clang(Parser *parser, CXIndex index, const ParseRequest *request, unsigned options);

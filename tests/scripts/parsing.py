@@ -115,6 +115,17 @@ template <int R, int C> __global__ void flip(const float *in, float *out)
         self.assertSameResults(text, rewritten + "\n", program(
             "blas::multiply<float, 16><<<dim3(4, 4), dim3(16, 16)>>>(numbers<float>(4096), numbers<float>(4096), numbers<float>(4096), 64)"))
 
+    def test_one_that_cannot_be_read_does_not_cost_the_others(self):
+        helpers = """template <int D> __device__ float deep(float x) { if constexpr (D == 0) return x; else return deep<D - 1>(x); }
+template <class T> __device__ float picky(T x) { if constexpr (sizeof(T) == 8) return x.nothing; else return x; }
+"""
+        uses = {"k<double, 1>": "parse-error", "k<double, 2>": "parse-error", "k<float, 70>": "too-large"}
+        self.write("k.cu", helpers + kernel("k", "template <class T, int D> ").replace("= sum;", "= deep<D>(picky(T(sum)));\nif constexpr (D == 3) { T().x; T().y; }") +
+                   "void run() {\n" + "".join(f"{use}<<<1, dim3(16, 16)>>>(0, 0, 0, 64);\n" for use in [*uses, "k<float, 3>", "k<float, 1>"]) + "}\n")
+        found = self.outcomes("k.cu")
+        self.assertEqual(found.pop("k<float, 3>", ["parse-error"]), ["parse-error"])  # clang may drop it
+        self.assertEqual(found, {**{use: [code] for use, code in uses.items()}, "k<float, 1>": [("tile", 2)] * 2})
+
     def test_a_bad_instantiation_is_an_error(self):
         self.write("k.cu", REVERSE)
         for wanted, complaint in (("reverse", "takes NAME<ARGUMENTS>"), ("other<1>", "no kernel template 'other'"),
