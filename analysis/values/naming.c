@@ -71,16 +71,9 @@ static const Term *named(const Scope *s, const Term *term, const char *name)
 /* A local variable's name means it throughout a function whose body changes no macro. */
 static const Term *named_local(const Scope *s, const Term *term, const char *name)
 {
-    const Span body = stmt_function(s->facts->kernel, s->at)->body_span;
-    const Term *anywhere = named(s, term, name);
-    if (anywhere || !body.file || term->variable->qualified_name || term->text)
-        return anywhere;
-    const char *text = span_text(s->arena, body);
-    static const char *const CHANGES[] = {"define", "undef", "include", "pop_macro"};
-    for (size_t i = 0; i < COUNT_OF(CHANGES); i++)
-        if (text_names(text, CHANGES[i]))
-            return NULL;
-    return with_text(s, term, name);
+    const bool keeps_macros = stmt_function(s->facts->kernel, s->at)->macros == MACROS_KEPT;
+    return keeps_macros && !term->variable->qualified_name && !term->text ? with_text(s, term, name)
+                                                                          : named(s, term, name);
 }
 
 /* A name from outside the function, made to pass over any local one. */
@@ -134,14 +127,13 @@ static bool can_repeat_text(const Scope *s, const Term *term)
             return false;
     }
     const char *end = term->text + strlen(term->text);
-    const Span body = stmt_function(kernel, s->at)->body_span;
     size_t length;
     for (const char *at = term->text; (length = next_identifier(&at, end)); at += length) {
         const char *name = string_slice(s->arena, at, length);
         if (text_names(term->text, name) && !name_has_one_meaning(s->facts, name, s->at))
             return false;
         /* Integer macros are named constants, which know where they are in force. */
-        if (term->kind == TERM_LITERAL && body.file && text_names(span_text(s->arena, body), "undef"))
+        if (term->kind == TERM_LITERAL && stmt_function(kernel, s->at)->macros == MACROS_CHANGED)
             return false;
     }
     return true;

@@ -1,5 +1,6 @@
 #include "frontend/parse/functions.h"
 
+#include "core/support/source_tokens.h"
 #include "frontend/parse/spans.h"
 #include "frontend/parse/syntax.h"
 #include "frontend/parse/tokens.h"
@@ -231,6 +232,17 @@ static void find_queried_names(Parser *parser, Function *function, File *file)
             VEC_PUSH(parser->arena, function->queried_names, string_copy(parser->arena, tokens.items[i + 2].text));
 }
 
+static void find_macro_directives(Function *function)
+{
+    const SourceFile *file = function->body_span.file;
+    SPAN_TOKENS (i, function->body_span) {
+        if (source_directive_in(file, i, "undef include") || source_token_in(file, i, "pop_macro"))
+            function->macros = MACROS_CHANGED;
+        else if (function->macros == MACROS_KEPT && source_directive_in(file, i, "define"))
+            function->macros = MACROS_ADDED;
+    }
+}
+
 static bool captures_by_reference(Parser *parser, CXCursor closure)
 {
     size_t open;
@@ -253,6 +265,7 @@ static void describe(Parser *parser, Function *function, CXCursor definition)
     function->body_span = node_span(parser, function_body(tree));
     function->span = node_span(parser, tree);
     name_parameters(parser, function, tree);
+    find_macro_directives(function);
     if (tree->file && tree->file->is_editable)
         find_queried_names(parser, function, tree->file);
     if (function->is_lambda) {

@@ -47,6 +47,16 @@ TEST(a_discarded_branch_ends_where_its_text_does)
     }
 }
 
+TEST(a_function_knows_what_its_directives_do_to_macros)
+{
+    assert_int_equal(parse_body("#define N 1\n#undef N", "int undef = 0; /* #define */")->function->macros,
+                     MACROS_KEPT);
+    assert_int_equal(parse_body("", "#if 0\n#define N 1\n#endif")->function->macros, MACROS_ADDED);
+    assert_int_equal(parse_body("", "#undef N\n#define N 1")->function->macros, MACROS_CHANGED);
+    assert_int_equal(parse_body("#pragma push_macro(\"N\")", "#pragma pop_macro(\"N\")")->function->macros,
+                     MACROS_CHANGED);
+}
+
 TEST(a_cast_in_a_macro_is_no_lvalue)
 {
     assert_int_equal(first_store("#define X ((float)g[0])", "s[0] = X;")->access.operand->kind, OPERAND_OTHER);
@@ -125,6 +135,7 @@ int main(void)
         cmocka_unit_test(whole_macro_uses_are_exact),
         cmocka_unit_test(parts_of_macro_uses_are_not),
         cmocka_unit_test(a_discarded_branch_ends_where_its_text_does),
+        cmocka_unit_test(a_function_knows_what_its_directives_do_to_macros),
         cmocka_unit_test(a_cast_in_a_macro_is_no_lvalue),
         cmocka_unit_test(a_macro_of_statements_is_one_source_statement),
         cmocka_unit_test(an_if_that_takes_half_a_macro_is_not_exact),

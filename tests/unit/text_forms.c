@@ -1,19 +1,16 @@
 /* The small text algebras behind a rewrite: names, the code tree, the editor, and where the #include goes. */
+#include "tests/unit/lowering.h"
+
 #include "core/ir/identifiers.h"
-#include "core/support/text.h"
 #include "rewriter/source/include_line.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <string.h>
-
-#include <cmocka.h>
-
-static Arena arena;
-
+/* The frontend gives the file its tokens, whatever errors it has. */
 static Span whole(const char *text)
 {
-    return (Span){source_file_new(&arena, "k.cu", text, strlen(text)), 0, (unsigned)strlen(text), true};
+    ParseRequest request = request_for(text, false);
+    VEC_PUSH(&arena, request.arguments, "-Istubs");
+    VEC_PUSH(&arena, request.overlays, (Overlay){"stubs/copylift/async.h", "\n", 1});
+    return (Span){frontend_parse(&arena, &request).unit->main_file, 0, (unsigned)strlen(text), true};
 }
 
 static Span part(Span file, const char *text)
@@ -82,10 +79,12 @@ static void the_include_goes_where_every_build_sees_it(void **state)
     (void)state;
     assert_string_equal(with_include("/* licence */\nvoid k() { HERE }"),
                         "/* licence */\n#include <copylift/async.h>\nvoid k() { HERE }");
-    assert_string_equal(with_include("#include <a>\n#if X\n#include <b>\n#endif\nHERE"),
-                        "#include <a>\n#include <copylift/async.h>\n#if X\n#include <b>\n#endif\nHERE");
-    assert_string_equal(with_include("#pragma once\nnamespace n {\n#include \"b\"\nHERE }"),
-                        "#pragma once\n#include <copylift/async.h>\nnamespace n {\n#include \"b\"\nHERE }");
+    assert_string_equal(with_include("#include <float.h>\n#if X\n#include <b>\n#endif\nHERE"),
+                        "#include <float.h>\n#include <copylift/async.h>\n#if X\n#include <b>\n#endif\nHERE");
+    assert_string_equal(with_include("#pragma once\nnamespace n {\n#include \"float.h\"\nHERE }"),
+                        "#pragma once\n#include <copylift/async.h>\nnamespace n {\n#include \"float.h\"\nHERE }");
+    assert_string_equal(with_include("#define A \\\n  1\n#include <float.h> /* b\n */\nHERE"),
+                        "#include <copylift/async.h>\n#define A \\\n  1\n#include <float.h> /* b\n */\nHERE");
     assert_string_equal(with_include("#include <copylift/async.h>\nHERE"), "#include <copylift/async.h>\nHERE");
 }
 
