@@ -68,6 +68,8 @@ Candidate contest_describe(Arena *arena, const Contest *contest, UserHints hints
     VEC_FOR (report, rewritten.report->kernels) {
         if (!span_same(report->span, contest->function->name_span))
             continue;
+        VEC_FOR (reason, report->reasons)
+            candidate.may_be_promoted |= reason.code == REASON_NOT_PROMOTED;
         VEC_FOR (copy, report->copies) {
             VEC_FOR (reason, copy.reasons)
                 candidate.guesses_registers |= reason.guesses_registers;
@@ -117,6 +119,8 @@ UserHintsList candidates_list(Arena *arena, const RewriteOptions *options, Effor
     /* A swizzle's arithmetic can take registers. */
     if (layout_count < COUNT_OF(layouts) && !options->hints.layout)
         VEC_PUSH(arena, list, (UserHints){.layout = LAYOUT_KEEP});
+    for (size_t i = 0; i < list.count && usual.may_be_promoted && effort == EFFORT_TIMED; i++)
+        list.items[i].promoted = "";
     return list;
 }
 

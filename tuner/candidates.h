@@ -22,6 +22,7 @@ typedef struct {
     uint64_t text; /* a hash of what it makes of the kernel; 0 if that is left as it is */
     int copies, in_registers, prefetched, stages;
     bool guesses_registers; /* the cost model refused a pipeline for the resident blocks that it might cost */
+    bool may_be_promoted;   /* nothing asked for that, but a remark says that it may gain */
 } Candidate;
 
 typedef struct {

@@ -44,7 +44,8 @@ static bool is_faster(const Trial *trial, const Trial *best, double original_mic
 /* A search ends at the first plan that will do, so only that plan's variants compete with it. */
 static bool looks_better(const Search *search, const Trial *trial, const Trial *best)
 {
-    if (trial->finding.verdict > search->tolerated)
+    /* Only a clock may choose a promotion that nobody asked for. */
+    if (trial->finding.verdict > search->tolerated || trial->plan.hints.promoted)
         return false;
     if (!best || trial->finding.verdict < best->finding.verdict)
         return true;

@@ -39,13 +39,16 @@ static bool prefetches(const KernelReport *report)
     return false;
 }
 
-/* Other blocks hide the latency of a block's loads, and so does a pipeline. Matrix cores need few warps besides. */
-static bool pipeline_repays(const Kernel *kernel, Occupancy before, Occupancy after)
+/* Other blocks hide the latency of a block's loads, and so does a pipeline. Matrix cores need few warps besides, and
+ * a promoted loop no longer waits for global memory in each iteration. */
+static bool pipeline_repays(const Kernel *kernel, const KernelReport *report, Occupancy before, Occupancy after)
 {
     enum { ENOUGH_THREADS = 256, ENOUGH_FOR_OTHERS = 512 };
     if (kernel->body && uses_matrix_cores(kernel, kernel->body))
         return after.blocks * after.threads >= ENOUGH_THREADS || after.blocks + 1 == before.blocks;
-    return 3 * after.blocks >= 2 * before.blocks && after.blocks * after.threads >= ENOUGH_FOR_OTHERS;
+    const bool keeps_most =
+        report->promotions.count ? 2 * after.blocks >= before.blocks : 3 * after.blocks >= 2 * before.blocks;
+    return keeps_most && after.blocks * after.threads >= ENOUGH_FOR_OTHERS;
 }
 
 static Verdict compare(const Kernel *kernel, Occupancy before, Occupancy after, const Report *report)
@@ -57,7 +60,8 @@ static Verdict compare(const Kernel *kernel, Occupancy before, Occupancy after, 
     if (after.entry->spill_bytes > before.entry->spill_bytes)
         return VERDICT_SPILLS;
     const bool loses_blocks = after.blocks < before.blocks;
-    if (loses_blocks && !(prefetches(report_of_kernel(report, kernel)) && pipeline_repays(kernel, before, after)))
+    const KernelReport *own = report_of_kernel(report, kernel);
+    if (loses_blocks && !(prefetches(own) && pipeline_repays(kernel, own, before, after)))
         return VERDICT_LOSES_BLOCKS;
     /* Compilers unroll by a size limit, so a little more code can cost a loop a factor of several. */
     enum { FACTOR = 4, FEWEST = 64 };

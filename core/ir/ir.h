@@ -49,6 +49,7 @@ typedef struct Type {
     bool holds_pointer;         /* is a pointer, or has one inside */
     bool holds_plain_pointer;   /* a record with a pointer inside that is not __restrict__ */
     bool has_private_part;      /* a field or base, at any depth, that is private or that another member hides */
+    bool is_constructed;        /* a class of the user's that is not plain data, as one with a constructor is not */
     bool has_operators;         /* an enumeration that some operator function takes */
     bool overloads_address;     /* unary & may call a function */
     const struct Type *element; /* of a pointer, array or vector */

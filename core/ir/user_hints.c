@@ -53,9 +53,13 @@ bool hints_read(const char *word, size_t length, UserHints *hints)
 
 const char *hints_text(Arena *arena, UserHints hints)
 {
-    const char *const words[] = {rungs[hints.rung], stages[hints.stages], layouts[hints.layout],
-                                 hints.blocks ? string_format(arena, "blocks=%d", hints.blocks) : NULL,
-                                 promises[hints.is_in_bounds]};
+    const char *const words[] = {
+        rungs[hints.rung],
+        stages[hints.stages],
+        layouts[hints.layout],
+        hints.blocks ? string_format(arena, "blocks=%d", hints.blocks) : NULL,
+        promises[hints.is_in_bounds],
+        hints.promoted ? string_format(arena, "promote%s%s", *hints.promoted ? "=" : "", hints.promoted) : NULL};
     Text text = {.arena = arena};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (words[i])

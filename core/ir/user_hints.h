@@ -22,5 +22,5 @@ typedef struct {
 UserHints hints_within(UserHints inner, UserHints outer);
 /* Sets the field that a word such as "stages=3" names. False if it is no such word. */
 bool hints_read(const char *word, size_t length, UserHints *hints);
-/* As a comment spells it: "rung=tile stages=3". Empty if it asks nothing. It leaves out `promote`. */
+/* As a comment spells it: "rung=tile stages=3". Empty if it asks nothing. */
 const char *hints_text(Arena *arena, UserHints hints);

@@ -228,6 +228,10 @@ static bool printed_name_is_right(Comparison *c, const NameUse *use, const Entit
     const Entity *entity = use->entity;
     if (!entity->name_span.file || (entity->kind == ENTITY_FIELD && !entity->may_hide_field))
         return true;
+    /* A promoted record is assigned to its tile, by an operator that the compiler declares at the class's name. */
+    if (string_equal(entity->name, "operator=") &&
+        !string_starts_with(entity->name_span.file->bytes + entity->name_span.begin, "operator"))
+        return true;
     const Dependences *dependences = function ? dependences_of(c, function) : NULL;
     /* The printer calls nothing of the user's, so such a call can only have been moved. It does print operators. */
     if (entity->kind == ENTITY_FUNCTION && !is_new(c, entity)) {

@@ -4,7 +4,9 @@
 #include "driver/project/launches.h"
 #include "driver/rewrite/compose.h"
 #include "driver/rewrite/rewrite.h"
-#include "rewriter/promotion.h"
+#include "rewriter/promotion/promotion.h"
+#include "transforms/promotion/promotion.h"
+#include "transforms/promotion/sizes.h"
 
 /* What becomes of one kernel's text, in all its instantiations and units. */
 typedef struct {
@@ -12,7 +14,9 @@ typedef struct {
     Edits edits; /* empty if it is not promoted */
     VEC(PromotionReport) reads;
     Strings tested; /* the parameters whose staged reads the kernel tests against all its writes */
+    int loops;
     bool needs_register_bound;
+    bool takes_any_block;
     Reasons reasons;
 } Outcome;
 
@@ -26,6 +30,23 @@ static void drop(Arena *arena, Outcome *outcome, ReasonCode code, const char *wh
     VEC_PUSH(arena, outcome->reasons, *refusal(arena, code, NULL, NULL, "not promoted: %s", why));
 }
 
+static void add_reads(Arena *arena, Promotions promotions, Strings tiles, Outcome *outcome)
+{
+    outcome->loops = (int)promotions.count;
+    VEC_FOR (promotion, promotions) {
+        outcome->needs_register_bound |= promotion->needs_register_bound;
+        outcome->takes_any_block |= promotion->grid.is_open;
+        VEC_FOR (staged, promotion->reads) {
+            const char *tile = tiles.items[outcome->reads.count];
+            if (staged.is_tested)
+                VEC_PUSH(arena, outcome->tested, staged.read.parameter->name);
+            VEC_PUSH(arena, outcome->reads,
+                     (PromotionReport){staged.read.sites.items[0].span, staged.read.array, tile, staged.readers,
+                                       promotion->strip, staged_bytes(&staged)});
+        }
+    }
+}
+
 static Outcome outcome_of(Arena *arena, const RewriteOptions *all, const Unit *unit, const Kernel *kernel)
 {
     const RewriteOptions options = options_of_unit(all, unit);
@@ -33,31 +54,24 @@ static Outcome outcome_of(Arena *arena, const RewriteOptions *all, const Unit *u
     VEC_FOR (rejected, options.rejected)
         if (span_same(rejected, outcome.name))
             return outcome;
-    const Promotion *promotion =
-        kernel_is_selected(&options, kernel) ? promotion_choose(arena, &options, unit, kernel, &outcome.reasons) : NULL;
+    if (!kernel_is_selected(&options, kernel))
+        return outcome;
+    const Promotions promotions = promotions_choose(arena, &options, unit, kernel, &outcome.reasons);
     if (!promotion_is_wanted(&options, kernel)) {
+        const Promotion *first = promotions.count ? promotions.items[0] : NULL;
         outcome.reasons.count = 0;
-        if (promotion)
+        if (first)
             VEC_PUSH(arena, outcome.reasons,
-                     *refusal(arena, REASON_NOT_PROMOTED, promotion->counted.loop, "in this loop",
+                     *refusal(arena, REASON_NOT_PROMOTED, first->counted.loop, "in this loop",
                               "'%s' may gain from a shared tile: up to %d threads read each element of '%s'",
-                              kernel->function->name, promotion->reads.items[0].readers,
-                              promotion->reads.items[0].read.array->name));
+                              kernel->function->name, first->reads.items[0].readers, first->reads.items[0].read.array));
         return outcome;
     }
-    if (!promotion)
+    if (!promotions.count)
         return outcome;
     Strings tiles = {0};
-    outcome.needs_register_bound = promotion->needs_register_bound;
-    outcome.edits = promotion_write(arena, promotion, &tiles);
-    for (size_t i = 0; i < tiles.count; i++) {
-        const StagedRead *staged = &promotion->reads.items[i];
-        if (staged->is_tested)
-            VEC_PUSH(arena, outcome.tested, staged->read.array->name);
-        VEC_PUSH(arena, outcome.reads,
-                 (PromotionReport){staged->read.loads.items[0]->span, staged->read.array->name, tiles.items[i],
-                                   staged->readers, promotion->strip, staged_bytes(staged)});
-    }
+    outcome.edits = promotions_write(arena, promotions, &tiles);
+    add_reads(arena, promotions, tiles, &outcome);
     if (options.only_file && !source_file_same(options.only_file, outcome.name.file))
         drop(arena, &outcome, REASON_NOT_EDITABLE, "it is in another file than the one that is written");
     return outcome;
@@ -166,17 +180,20 @@ static void carry_over(Arena *arena, const Unit *old, const Unit *unit, const Ch
     }
 }
 
-/* The passes move only the copies, which run only where the alias check has passed. That check is all that the kernel
- * uses of the runtime header. */
-static void trust_alias_check(const Outcome *outcome, Kernel *kernel)
+/* Tells the passes what the staged form's text does not. They move only the copies, which run only where the alias
+ * check has passed, and that check is all that the kernel uses of the runtime header. */
+static void advise_passes(const Outcome *outcome, Kernel *kernel)
 {
-    if (!outcome || !outcome->edits.count || !outcome->tested.count || !kernel)
+    if (!outcome || !outcome->edits.count || !kernel)
         return;
+    /* The higher rungs would guess at one block shape, and leave all others plain copies. */
+    if (outcome->takes_any_block && !kernel->hints.rung)
+        kernel->hints.rung = RUNG_ELEMENT;
     kernel->uses_copylift = false;
     VEC_FOR (parameter, kernel->parameters)
         parameter->is_restrict |= parameter->name && strings_contain(outcome->tested, parameter->name);
     VEC_FOR (variant, kernel->by_architecture)
-        trust_alias_check(outcome, variant);
+        advise_passes(outcome, variant);
 }
 
 /* Drops the promotion at that place of the changed text. False if there is none. */
@@ -220,7 +237,7 @@ static bool rewrite_staged(Arena *arena, const RewriteOptions *options, Units un
         }
         carry_over(arena, old, unit, changes, options, &own);
         VEC_FOR (kernel, unit->kernels)
-            trust_alias_check(outcome_at(outcomes, span_before_changes(changes, kernel->function->name_span)), kernel);
+            advise_passes(outcome_at(outcomes, span_before_changes(changes, kernel->function->name_span)), kernel);
         VEC_FOR (kernel, unit->kernels)
             if (kernel->problem != KERNEL_OK)
                 has_dropped |= drop_at(arena, outcomes, changes, kernel->function->name_span,
@@ -281,6 +298,11 @@ static void complete_entry(Arena *arena, const Changes *changes, Outcomes outcom
     for (CopyReport *copy = entry->copies.items; copy != entry->copies.items + entry->copies.count; copy++) {
         copy->span = place_of(changes, entry, copy->tile, copy->span);
         map_reasons(changes, copy->reasons);
+        for (size_t i = 0; i < copy->reasons.count && outcome && outcome->takes_any_block; i++)
+            if (copy->reasons.items[i].code == REASON_TURNED_OFF && copy->rung == RUNG_ELEMENT)
+                copy->reasons.items[i] =
+                    *refusal(arena, REASON_SHAPE_UNKNOWN, NULL, NULL,
+                             "not copied 16 bytes at a time: the launches show no one block shape");
     }
     for (LayoutReport *layout = entry->layouts.items; layout != entry->layouts.items + entry->layouts.count; layout++) {
         layout->span = place_of(changes, entry, layout->tile, layout->span);
@@ -288,9 +310,9 @@ static void complete_entry(Arena *arena, const Changes *changes, Outcomes outcom
     }
     map_hazards(changes, entry->hazards.items, entry->hazards.count);
     map_hazards(changes, entry->notes.items, entry->notes.count);
-    /* The staged form has a barrier before the compute and one after it. */
-    if (entry->promotions.count) {
-        entry->barriers_inserted += 2 - entry->barriers_removed;
+    /* Each staged loop has a barrier before the compute and one after it. */
+    if (outcome && entry->promotions.count) {
+        entry->barriers_inserted += 2 * outcome->loops - entry->barriers_removed;
         entry->barriers_removed = 0;
     }
 }

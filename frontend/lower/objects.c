@@ -1,5 +1,6 @@
 #include "frontend/lower/objects.h"
 
+#include "core/support/text.h"
 #include "frontend/intrinsics/vendor.h"
 #include "frontend/lower/build.h"
 #include "frontend/lower/calls.h"
@@ -110,10 +111,15 @@ static bool is_bare_declaration(Lowering *l, Node *construction)
 static void construct_by_default(Lowering *l, Place object, Node *node)
 {
     const Span span = node_span(l->parser, node);
+    Expr *zero = expr_zero(l, object.type);
+    /* `T()` can be written again elsewhere, as a tile's fill is. */
+    if (span.exact && node->parent && clang_isExpression(node->parent->kind) &&
+        string_ends_with(span_text(l->arena, span), "()"))
+        zero->text = span_text(l->arena, span);
     if (is_bare_declaration(l, node))
         start_lifetime(l, object, span);
     else
-        place_write(l, object, expr_zero(l, object.type), span);
+        place_write(l, object, zero, span);
     apply_defaults(l, object, defaults_of(l, object.type), span);
 }
 

@@ -223,6 +223,7 @@ static void describe_members(Parser *parser, Type *record)
             record->overloads_address |= part.kind == CXCursor_CXXBaseSpecifier && type->overloads_address;
         }
     record->has_private_part |= has_hidden_field(parser, record);
+    record->is_constructed = type_is_users_record(parser, record) && !clang_isPODType(type_in_clang(record));
     const Cursors methods = record_methods(parser, record);
     VEC_FOR (method, methods) {
         record->copies_bitwise = record->copies_bitwise && !changes_copying(method);

@@ -2,9 +2,9 @@
 
 #include "analysis/values/scope.h"
 #include "core/ir/surround.h"
-#include "core/support/text.h"
+#include "core/support/source_tokens.h"
+#include "matchers/promotion/loops.h"
 
-#include <ctype.h>
 #include <string.h>
 
 /* The statements that a thread starts on its way to `stmt`, and then `stmt`. */
@@ -19,51 +19,66 @@ static void add_route(Arena *arena, const Stmt *stmt, StmtList *route)
     VEC_PUSH(arena, *route, stmt);
 }
 
-static unsigned skip_spaces(const SourceFile *file, unsigned at)
-{
-    while (isspace((unsigned char)file->bytes[at]))
-        at++;
-    return at;
-}
-
-static Span trimmed(Span span)
-{
-    span.begin = skip_spaces(span.file, span.begin);
-    while (span.end > span.begin && isspace((unsigned char)span.file->bytes[span.end - 1]))
-        span.end--;
-    return span;
-}
-
-/* True if each bracket and comma in the text is a token. */
-static bool is_bare_code(Arena *arena, Span span)
-{
-    const char *text = span_text(arena, span);
-    return !strpbrk(text, "\"'#;\\") && !strstr(text, "//") && !strstr(text, "/*");
-}
-
 /* ---- Guards ---- */
+
+static bool declares_in_head(const Subject *subject, const Stmt *guard)
+{
+    VEC_FOR (variable, subject->kernel->variables)
+        if (variable->name && !variable->call && guard->head &&
+            (variable->declaration == guard || stmt_contains(guard->head, variable->declaration)))
+            return true;
+    return false;
+}
+
+static bool has_bare_comma(Span span)
+{
+    for (size_t i = source_token_from(span.file, span.begin); i < source_token_from(span.file, span.end); i++) {
+        if (source_token_in(span.file, i, ", ;"))
+            return true;
+        if (source_token_in(span.file, i, "( ["))
+            i = source_token_closing(span.file, i);
+    }
+    return false;
+}
 
 static bool read_condition(const Subject *subject, const Stmt *guard, Span *condition)
 {
     const SourceFile *file = guard->span.file;
-    if (guard->kind != STMT_IF || guard->otherwise || guard->is_configured ||
-        !string_starts_with(file->bytes + guard->span.begin, "if") ||
-        (guard->head && !is_self_contained(subject->facts, guard->head)))
+    const size_t keyword = source_token_from(file, guard->span.begin);
+    if (guard->is_configured || !source_token_in(file, keyword, "if") || !source_token_in(file, keyword + 1, "(") ||
+        (guard->head && !is_self_contained(subject->facts, guard->head)) || declares_in_head(subject, guard))
         return false;
-    VEC_FOR (variable, subject->kernel->variables)
-        if (variable->name && !variable->call && guard->head &&
-            (variable->declaration == guard || stmt_contains(guard->head, variable->declaration)))
+    const size_t close = source_token_closing(file, keyword + 1);
+    if (!source_token_in(file, close, ")"))
+        return false;
+    *condition = (Span){file, file->tokens.items[keyword + 1].end, file->tokens.items[close].begin, true};
+    return !has_bare_comma(*condition);
+}
+
+/* How many comparisons of integers the condition joins with ||; 0 if it has anything else. */
+static size_t count_comparisons(const Expr *condition)
+{
+    if (condition->kind != EXPR_BINARY || condition->op != OP_OR)
+        return condition->kind == EXPR_BINARY && condition->op >= OP_LT && condition->op <= OP_NE &&
+               condition->a->type->kind == TYPE_INTEGER;
+    const size_t left = count_comparisons(condition->a), right = count_comparisons(condition->b);
+    return left && right ? left + right : 0;
+}
+
+static bool has_head(const Stmt *stmt)
+{
+    return stmt->head && stmt->head->children.count;
+}
+
+static bool compares_integers(const Stmt *guard, Span condition)
+{
+    size_t count = 0;
+    SPAN_TOKENS (i, condition) {
+        const bool is_sign = source_token_in(condition.file, i, count % 4 == 3 ? "||" : "< <= > >= == !=");
+        if (is_sign != count++ % 2)
             return false;
-    const unsigned open = skip_spaces(file, guard->span.begin + 2);
-    unsigned close = open;
-    for (int depth = 0; close < guard->body->span.begin; close++) {
-        const char c = file->bytes[close];
-        depth += (c == '(') - (c == ')');
-        if (!depth || (depth == 1 && c == ','))
-            break;
     }
-    *condition = (Span){file, open + 1, close, true};
-    return file->bytes[open] == '(' && file->bytes[close] == ')' && is_bare_code(subject->arena, *condition);
+    return !has_head(guard) && count + 1 == 4 * count_comparisons(guard->condition);
 }
 
 static bool only_returns(const Stmt *stmt)
@@ -71,6 +86,12 @@ static bool only_returns(const Stmt *stmt)
     if (stmt->kind == STMT_BLOCK || stmt->kind == STMT_SIMPLE)
         return stmt->children.count == 1 && only_returns(stmt->children.items[0]);
     return stmt->kind == STMT_RETURN && !stmt->target;
+}
+
+static bool ends_in_return(const Stmt *stmt)
+{
+    return only_returns(stmt) ||
+           (stmt->kind == STMT_BLOCK && stmt->children.count && only_returns(VEC_LAST(stmt->children)));
 }
 
 /* ---- Statements among them ---- */
@@ -108,28 +129,38 @@ static bool is_harmless(const Subject *subject, const Stmt *declaration, Variabl
     return true;
 }
 
+static bool starts_as_constant(const Kernel *kernel, const Variable *variable)
+{
+    STMT_WALK (piece, kernel, variable->declaration)
+        if (piece->kind == STMT_ASSIGN && piece->variable == variable)
+            return piece->value->kind == EXPR_INTEGER || piece->value->kind == EXPR_LITERAL;
+    return false;
+}
+
 /* The text after each `=`. False unless each variable is a scalar or a record that has one, or nothing. */
 static bool read_initialisers(const Subject *subject, Variables declared, RouteStep *step)
 {
     const Span whole = step->stmt->span;
-    const char *bytes = whole.file->bytes;
-    if (bytes[whole.end - 1] != ';' ||
-        !is_bare_code(subject->arena, (Span){whole.file, whole.begin, whole.end - 1, true}))
+    const SourceFile *file = whole.file;
+    const size_t semicolon = source_token_from(file, whole.end) - 1;
+    if (!source_token_in(file, semicolon, ";") || span_has_token(whole, "#"))
         return false;
     for (size_t i = 0; i < declared.count; i++) {
         const Variable *variable = declared.items[i];
         if (!span_contains(whole, variable->name_span) || !variable->name_span.exact || variable->is_reference)
             return false;
-        const unsigned sign = skip_spaces(whole.file, variable->name_span.end);
-        unsigned end = i + 1 < declared.count ? declared.items[i + 1]->name_span.begin : whole.end - 1;
-        while (i + 1 < declared.count && end > sign && bytes[end] != ',')
+        const size_t sign = source_token_from(file, variable->name_span.end);
+        size_t end =
+            i + 1 < declared.count ? source_token_from(file, declared.items[i + 1]->name_span.begin) : semicolon;
+        while (i + 1 < declared.count && end > sign && !source_token_in(file, end, ","))
             end--;
         if (end == sign)
             continue;
-        const Span value = trimmed((Span){whole.file, sign + 1, end, true});
-        if (end < sign || bytes[sign] != '=' || bytes[value.begin] == '{')
+        if (end < sign + 2 || !source_token_in(file, sign, "=") || source_token_in(file, sign + 1, "{"))
             return false;
-        VEC_PUSH(subject->arena, step->initialisers, (Initialiser){variable, value});
+        if (!starts_as_constant(subject->kernel, variable))
+            VEC_PUSH(subject->arena, step->initialisers,
+                     (Initialiser){variable, span_of_tokens(file, sign + 1, end - 1)});
     }
     return true;
 }
@@ -198,7 +229,7 @@ static bool read_statement(const Subject *subject, const Guards *guards, RouteSt
     }
     bool will_return = true;
     VEC_FOR (earlier, guards->steps)
-        will_return &= earlier.kind != ROUTE_IF;
+        will_return &= earlier.kind == ROUTE_RETURN || earlier.kind > ROUTE_LOOP;
     if (stmt->kind == STMT_SIMPLE && is_harmless(subject, stmt, guards->partial, will_return)) {
         step->kind = ROUTE_HARMLESS;
         return true;
@@ -211,45 +242,153 @@ static bool read_statement(const Subject *subject, const Guards *guards, RouteSt
 
 /* ---- The route ---- */
 
+static void mark_partial(const Subject *subject, const Guards *guards, const Stmt *stmt)
+{
+    variable_set_join(guards->partial, effects_of(subject->arena, subject->facts, stmt).writes);
+}
+
+static bool read_return(const Subject *subject, const Guards *guards, RouteStep *step)
+{
+    const Stmt *body = step->stmt->body;
+    step->kind = ROUTE_RETURN;
+    step->is_negated = true;
+    /* One flag cannot tell those that go on after an `if` from those that return. */
+    if (guards->steps.count && step->stmt->parent != guards->steps.items[0].stmt->parent)
+        return false;
+    if (only_returns(body))
+        return true;
+    step->aside = body;
+    mark_partial(subject, guards, body);
+    for (size_t i = 0; i + 1 < body->children.count; i++)
+        if (!can_skip(subject, body->children.items[i]))
+            return false;
+    return span_editable(body->span) && span_editable(VEC_LAST(body->children)->span) &&
+           !span_same(body->span, VEC_LAST(body->children)->span);
+}
+
+static bool read_if(const Subject *subject, const Stmt *loop, const Guards *guards, RouteStep *step)
+{
+    const Stmt *guard = step->stmt;
+    step->kind = ROUTE_IF;
+    if (!guard->otherwise)
+        return true;
+    step->is_negated = stmt_contains(guard->otherwise, loop);
+    step->aside = step->is_negated ? guard->body : guard->otherwise;
+    if (step->is_negated)
+        mark_partial(subject, guards, step->aside);
+    const SourceFile *file = guard->span.file;
+    const size_t keyword = source_token_from(file, guard->body->span.end);
+    if (!span_editable(guard->body->span) || !span_editable(guard->otherwise->span) ||
+        !source_token_in(file, keyword, "else"))
+        return false;
+    step->keyword = source_token_span(file, keyword);
+    /* The branches now run one after the other, so neither may wait for the other. */
+    return can_skip(subject, step->aside) && !first_signal(subject, guard->last_id);
+}
+
+/* True for `i < n`, where `i` differs by thread and each iteration adds the same to it in all of them. */
+static bool is_stride_test(const Subject *subject, const Stmt *loop)
+{
+    const Term *counter = loop_counter(subject->facts, loop);
+    return counter && is_wide_integer(counter->type) && !counter->step->varies &&
+           !term_strip(facts_of(subject->facts, loop)->condition)->b->varies;
+}
+
+/* The index of a thread, give or take what is the same in all. */
+static bool is_thread_index(const Term *term)
+{
+    term = without_wide_casts(term);
+    if (term->kind == TERM_BINARY && term->op == OP_ADD && term->a->varies != term->b->varies)
+        return is_thread_index(term->a->varies ? term->a : term->b);
+    return term->kind == TERM_BUILTIN;
+}
+
+/* Idle threads run the whole header. In a grid-stride loop their counters then pass the bound by one more step at most,
+ * since those of a block start close together. */
+static bool can_share_header(const Subject *subject, const Guards *guards, const Stmt *loop, bool strides)
+{
+    CountedLoop counted;
+    const Term *counter = strides ? loop_counter(subject->facts, loop) : NULL;
+    if (strides ? loop->step && !is_thread_index(counter->a)
+                : !match_counted_loop(subject, loop, &counted) || !loop->step ||
+                      term_strip(facts_of(subject->facts, loop)->condition)->op == OP_NE)
+        return false;
+    const Variable *variable = strides ? counter->variable : counted.counter->variable;
+    const Stmt *const parts[] = {loop->init, loop->step};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (!parts[i])
+            continue;
+        if (!is_harmless(subject, parts[i], guards->partial, true))
+            return false;
+        STMT_WALK (piece, subject->kernel, parts[i])
+            if (piece->variable && !is_declared_within(loop, piece->variable) &&
+                variable_set_has(live_after(subject->arena, subject->facts, loop, (StmtList){0}), piece->variable))
+                return false;
+    }
+    return strides || !(variable_set_has(guards->partial, variable) || mentions_any(loop->condition, guards->partial));
+}
+
+static bool read_outer_loop(const Subject *subject, const Guards *guards, RouteStep *step)
+{
+    const Stmt *loop = step->stmt;
+    const Term *test = facts_of(subject->facts, loop)->condition;
+    if (!test || loop->loop.kind > LOOP_WHILE || has_head(loop) || early_exit(subject->kernel, loop) ||
+        !span_editable(loop->loop.condition_span) || !span_editable(loop->body->span))
+        return false;
+    step->kind = test->varies ? ROUTE_STRIDE : ROUTE_LOOP;
+    step->condition = loop->loop.condition_span;
+    /* What one iteration leaves to the next, idle threads have not worked out. */
+    const VariableSet written = effects_of(subject->arena, subject->facts, loop->body).writes;
+    VEC_FOR (variable, subject->kernel->variables)
+        if (variable_set_has(written, variable) && !is_declared_within(loop->body, variable))
+            variable_set_add(guards->partial, variable);
+    return (!test->varies || (is_stride_test(subject, loop) && !has_bare_comma(step->condition))) &&
+           can_share_header(subject, guards, loop, test->varies);
+}
+
 static bool read_step(const Subject *subject, const Stmt *loop, const Guards *guards, RouteStep *step)
 {
     const Stmt *stmt = step->stmt;
     if (!stmt->is_source || !span_editable(stmt->span) || !stmt->parent->is_source)
         return false;
-    if (stmt->kind == STMT_BLOCK && stmt_contains(stmt, loop)) {
+    const bool encloses = stmt_contains(stmt, loop);
+    if (stmt->kind == STMT_BLOCK && encloses) {
         step->kind = ROUTE_BLOCK;
         return true;
     }
-    if (stmt->parent->kind != STMT_BLOCK)
+    /* Once its parent is a flag, a statement with no braces around it can have neighbours. */
+    if (stmt->parent->kind != STMT_BLOCK && !guards->steps.count && stmt->kind != STMT_LOOP)
         return false;
-    const bool encloses = stmt_contains(stmt, loop);
-    if (!encloses && (stmt->kind != STMT_IF || !only_returns(stmt->body)))
-        return read_statement(subject, guards, step);
-    step->kind = encloses ? ROUTE_IF : ROUTE_RETURN;
-    if (stmt->head)
-        variable_set_join(guards->partial, effects_of(subject->arena, subject->facts, stmt->head).writes);
-    /* One flag cannot tell those that go on after an `if` from those that return. */
-    if (!encloses && guards->steps.count && stmt->parent != guards->steps.items[0].stmt->parent)
+    if (encloses && stmt->kind == STMT_LOOP)
+        return read_outer_loop(subject, guards, step);
+    if (stmt->kind != STMT_IF || (!encloses && (stmt->otherwise || !ends_in_return(stmt->body))))
+        return !encloses && read_statement(subject, guards, step);
+    mark_partial(subject, guards, stmt->head);
+    if (!read_condition(subject, stmt, &step->condition))
         return false;
-    return read_condition(subject, stmt, &step->condition);
+    step->compares_integers = compares_integers(stmt, step->condition);
+    return encloses ? read_if(subject, loop, guards, step) : read_return(subject, guards, step);
 }
 
 /* Directives other than #pragma may hide braces, or guards that this build does not have. */
 static bool has_directive(Span span)
 {
-    for (unsigned at = span.begin; at < span.end; at++)
-        if (span.file->bytes[at] == '#' &&
-            !string_starts_with(span.file->bytes + skip_spaces(span.file, at + 1), "pragma") &&
-            skip_spaces(span.file, source_line_start(span.file, at)) == at)
+    SPAN_TOKENS (i, span)
+        if (span.file->tokens.items[i].starts_directive && !source_directive_in(span.file, i, "pragma"))
             return true;
     return false;
+}
+
+static bool has_comment_between(unsigned offset, const Stmt *block)
+{
+    return memchr(block->span.file->bytes + offset, '/', block->span.begin - offset);
 }
 
 static bool is_final_if(const Subject *subject, const RouteStep *step, const Stmt *loop)
 {
     const Stmt *body = subject->kernel->body, *block = loop->parent;
-    if (step->kind != ROUTE_IF || step->stmt != VEC_LAST(body->children) || step->stmt->body != block ||
-        skip_spaces(block->span.file, step->condition.end + 1) != block->span.begin ||
+    if (step->kind != ROUTE_IF || step->aside || step->stmt != VEC_LAST(body->children) || step->stmt->body != block ||
+        has_comment_between(step->condition.end + 1, block) ||
         source_line(block->span.file, block->span.end) == source_line(body->span.file, body->span.end))
         return false;
     VEC_FOR (child, block->children)
@@ -260,6 +399,15 @@ static bool is_final_if(const Subject *subject, const RouteStep *step, const Stm
             name_is_hidden(subject->facts, variable->name, step->stmt))
             return false;
     return true;
+}
+
+static void add_path_conditions(const Facts *facts, const PathCondition *base, const PathCondition *path,
+                                Terms *conditions)
+{
+    if (!path || path == base)
+        return;
+    add_path_conditions(facts, base, path->outer, conditions);
+    term_conjuncts(facts->pool, path->condition, conditions);
 }
 
 const Reason *match_guards(const Subject *subject, const Stmt *loop, Guards *guards)
@@ -274,7 +422,7 @@ const Reason *match_guards(const Subject *subject, const Stmt *loop, Guards *gua
     const Stmt *entry = route.items[first];
     for (size_t i = first; i + 1 < route.count; i++) {
         RouteStep step = {.stmt = route.items[i]};
-        if (!read_step(subject, loop, guards, &step) || (i == first && step.kind > ROUTE_IF))
+        if (!read_step(subject, loop, guards, &step) || (i == first && !is_guard(&step)))
             return refusal(subject->arena, REASON_NOT_ALL_THREADS, step.stmt, "they cannot be brought past this",
                            "not promoted: some threads of the block would miss the barriers");
         VEC_PUSH(subject->arena, guards->steps, step);
@@ -288,8 +436,6 @@ const Reason *match_guards(const Subject *subject, const Stmt *loop, Guards *gua
     for (size_t i = 0; i < guards->steps.count; i++)
         if (is_final_if(subject, &guards->steps.items[i], loop))
             guards->final_if = &guards->steps.items[i];
-    const PathCondition *base = facts_of(facts, entry)->path;
-    for (const PathCondition *path = facts_of(facts, loop)->path; path && path != base; path = path->outer)
-        term_conjuncts(facts->pool, path->condition, &guards->conditions);
+    add_path_conditions(facts, facts_of(facts, entry)->path, facts_of(facts, loop)->path, &guards->conditions);
     return NULL;
 }

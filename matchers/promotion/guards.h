@@ -1,4 +1,5 @@
-/* Guards: the ifs and early returns that keep some threads of a block from a loop, and the statements among them.
+/* Guards: the ifs, early returns and grid-stride loops that keep some threads of a block from a loop, and the
+ * statements among them.
  *
  * The idle threads can be brought to the loop if each guard becomes a flag, and each statement on the way either tests
  * that flag or does no harm in them. */
@@ -8,8 +9,10 @@
 #include "matchers/match.h"
 
 typedef enum {
-    ROUTE_RETURN,      /* `if (condition) return;` */
-    ROUTE_IF,          /* an `if` with no else, around the loop */
+    ROUTE_RETURN,      /* an `if` that ends in a return */
+    ROUTE_IF,          /* an `if` with the loop in one of its branches */
+    ROUTE_STRIDE,      /* a loop around it that some threads leave before others */
+    ROUTE_LOOP,        /* one that idle threads can count through with the rest */
     ROUTE_BLOCK,       /* braces around the loop */
     ROUTE_HARMLESS,    /* a statement that idle threads may run */
     ROUTE_DECLARATION, /* a declaration whose initialisers they must skip */
@@ -24,9 +27,19 @@ typedef struct {
 typedef struct {
     RouteStepKind kind;
     const Stmt *stmt;
-    Span condition; /* of a guard, within its parentheses */
+    Span condition;         /* of a guard, within its parentheses */
+    bool is_negated;        /* the threads that meet the condition become idle */
+    bool compares_integers; /* it is `a < b || c == d` or the like, in single tokens */
+    /* What those that become idle run: the other branch, or a block that ends in the return. NULL if nothing. */
+    const Stmt *aside;
+    Span keyword; /* the `else` */
     VEC(Initialiser) initialisers;
 } RouteStep;
+
+static inline bool is_guard(const RouteStep *step)
+{
+    return step->kind <= ROUTE_STRIDE;
+}
 
 typedef struct {
     VEC(RouteStep) steps; /* from the last statement that all threads reach; empty if that is the loop */

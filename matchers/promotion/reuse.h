@@ -1,58 +1,66 @@
-/* Reuse: the global reads of a counted loop that several threads of a block make, in every iteration. */
+/* Reuse: the global reads of a loop that several threads of a block make, and the box of elements that each covers.
+ *
+ * An address depends on some of the thread's coordinates and on some loops. Each of those is an axis of the box, and a
+ * coordinate and a loop that count only by their sum are one axis, a sliding window:
+ *
+ *   w[k]   k          A[row * K + k]   y, k          image[(y + i) * w + x + j]   y + i, x + j
+ *
+ * Threads that differ only in other coordinates, or along a window, share elements. */
 #pragma once
 
-#include "analysis/values/enumerate.h"
-#include "matchers/match.h"
+#include "matchers/promotion/indexing.h"
 
-/* `for (k = first; k < bound; k++)`, or with <=, whose iterations are the same for the whole block. */
-typedef struct {
-    const Stmt *loop;
-    const Term *counter; /* carried; its `a` is the first value */
-    const Term *test;    /* the comparison; its `b` is the bound */
-} CountedLoop;
-
-/* The block as rows and columns of threads: threadIdx.y and threadIdx.x, or threadIdx.x / and % `columns`. */
-typedef struct {
-    Shape shape;
-    int64_t rows, columns;
-    bool is_split;
-    Terms assumed; /* conditions on the named constants that split it */
-} ThreadGrid;
-
-enum { BY_ROW = 1, BY_COLUMN = 2, BY_OTHER = 4 };
-
-typedef enum {
-    SHARED_BY_BLOCK,  /* w[k] */
-    SHARED_BY_ROW,    /* A[row * K + k] */
-    SHARED_BY_COLUMN, /* B[k * N + col] */
-    SHARED_WINDOW,    /* x[i + k] or x[i - k], or any function of that sum, such as a clamp */
-    SHARED_NEST,      /* c[k * dim + d], by the whole block, in an inner loop over d */
-} Sharing;
+enum { MOST_AXES = 4, NO_INDEX = -1 };
 
 typedef struct {
-    Sharing sharing;
-    const Variable *array; /* a pointer parameter */
+    int coordinate, level; /* of the thread and of a loop in the nest; one of them may be NO_INDEX */
+    bool is_reversed;      /* later iterations come first along it */
+} BoxAxis;
+
+/* Text of the kernel that can name the tile in place of global memory. */
+typedef struct {
+    Span span;
+    const Stmt *at;    /* the source statement that holds it */
+    StmtList loads;    /* those that then read the tile */
+    bool is_pointer;   /* it gives the element's address */
+    bool is_row;       /* and that is the first along the last axis */
+    int lane;          /* see `lanes` */
+    const char *field; /* follows the element; NULL if nothing does */
+    Span advance;      /* the `p++` of `*p++`, which must still be run; else no file */
+} ReadSite;
+
+/* A load that reads from the box. */
+typedef struct {
+    const Stmt *load;
+    const Term *address; /* of the element that it reads, or reads a part of */
+    int lane;
+} BoxLoad;
+
+typedef struct {
+    Nest nest;
+    const char *array;         /* the name that a user knows it by */
+    const Variable *parameter; /* the pointer parameter that it goes through, if any */
     const Term *address;
-    const char *field; /* of an element that is a record; NULL if all of it is read */
-    StmtList loads;
-    /* Those of a window, or of a read by the block, within an iteration: tests such as `i + k < n`. */
-    Terms conditions;
-    bool slides_back;   /* a window at i - k */
-    bool skips_itself;  /* under `if (k != i)`, so it takes two threads to read every element */
-    CountedLoop inner;  /* of a nest; it counts from 0 with < */
-    bool is_contiguous; /* a nest's rows follow each other in memory */
+    const Type *type;
+    const char *field;       /* of an element that is a record; NULL if all of it is staged */
+    BoxAxis axes[MOST_AXES]; /* the last is contiguous in memory, if any is */
+    int rank;                /* 0 if each thread reads one address throughout the loop */
+    /* So many neighbouring elements are read at each place along the last axis, as by p[3 * k], ..., p[3 * k + 2]. */
+    int lanes;
+    /* The conditions that it is read under, within the loop. */
+    Terms by_position; /* functions of the place in the box */
+    Terms by_thread;   /* monotonic in each loop, and of coordinates that the box does not have */
+    bool skips_itself; /* `k != i`, so it takes two threads, or at rank 0 two iterations, to read every element */
+    VEC(BoxLoad) loads;
+    VEC(ReadSite) sites;
 } SharedRead;
 
 typedef VEC(SharedRead) SharedReads;
 
-/* False if the loop has another form. Jumps out of it are not looked at. */
-bool match_counted_loop(const Subject *subject, const Stmt *loop, CountedLoop *counted);
-ThreadGrid match_thread_grid(const Subject *subject, const Stmt *loop, Shape shape);
-/* The coordinates that the term varies by, as BY_ bits. Adds to `assumed`. */
-unsigned thread_dependence(const Subject *subject, ThreadGrid *grid, const Term *term);
-/* Only reads whose text stands in the kernel itself, and can be replaced. */
+/* All of them have sites. */
 SharedReads match_shared_reads(const Subject *subject, const CountedLoop *counted, ThreadGrid *grid);
-/* Why the loop's reads cannot be made early, or its iterations be parted by barriers. NULL if they can. */
-const Reason *loop_obstacle(const Subject *subject, const Stmt *loop);
-/* A statement beneath `root` that may write what the read reads; NULL if there is none. */
-const Stmt *writer_of(const Subject *subject, const Stmt *root, const SharedRead *read);
+Indices indices_of_axis(BoxAxis axis);
+Indices indices_of_box(const SharedRead *read);
+bool is_window(BoxAxis axis);
+/* True if it has an inner loop for an axis, and no coordinate. Its axes are then in the order of the loops. */
+bool is_block_nest(const SharedRead *read);

@@ -124,13 +124,13 @@ __global__ void in_place(float *x, int n)
 }
 
 // CHECK: :[[@LINE+1]]:17: remark: not promoted: some threads of the block would miss the barriers [not-all-threads]
-__global__ void grid_stride(const float *w, float *out, int n, int count)
+__global__ void triangle(const float *w, float *out, int count)
 {
-    for (int i = threadIdx.x; i < n; i += blockDim.x) {
+    for (int i = 0; i < int(threadIdx.x); i++) {
         float sum = 0;
         for (int k = 0; k < count; k++)
             sum += w[k] * i;
-        out[i] = sum;
+        out[threadIdx.x] += sum;
     }
 }
 
@@ -153,6 +153,6 @@ int main()
     stencil<<<1, 64>>>(numbers<float>(68), numbers<float>(64));
     search<<<1, 64>>>(numbers<int>(71), numbers<int>(64), 1000);
     in_place<<<1, 64>>>(numbers<float>(100), 100);
-    grid_stride<<<1, 64>>>(numbers<float>(100), numbers<float>(70), 70, 100);
+    triangle<<<1, 8>>>(numbers<float>(100), numbers<float>(8), 100);
     return finish();
 }

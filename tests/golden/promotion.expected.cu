@@ -15,38 +15,39 @@ __global__ void product(const float *A, const float *B, float *C, int M, int N, 
     const bool active = row < M && col < N;
     float sum = 0.0f;
     // Whole strips of iterations read from shared tiles. The loop after them does the rest.
-    __shared__ __align__(16) float A_tile_stages[2][16][16];
-    __shared__ __align__(16) float B_tile_stages[2][16][16];
-    const int tx = threadIdx.x, ty = threadIdx.y;
-    const bool staged = blockDim.x == 16 && blockDim.y == 16 && blockDim.z == 1 &&
-        K >= 16 && __syncthreads_or(active);
-    const int k_end = staged ? K / 16 * 16 : 0;
-    copylift::pipeline<2> pipe;
-    auto prefetch = pipe.prefetcher([&](int k0) {
-        if (k0 < k_end) {
-            auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
-            if (!copylift::try_load_tiles<16, 16>(
-                    copylift::make_tile<16, 16>(&A_tile[0][0],
-                        [&](int r, int c) { return &A[(row - ty + r) * K + (k0 + c)]; })
-                        .only_where([&](int r, int) { return row - ty + r < M; }, 0.0f),
-                    copylift::make_tile<16, 16>(&B_tile[0][0],
-                        [&](int r, int c) { return &B[(k0 + r) * N + (col - tx + c)]; })
-                        .only_where([&](int, int c) { return col - tx + c < N; }, 0.0f))) {
-                A_tile[ty][tx] = row < M ? A[row * K + (k0 + tx)] : 0.0f;
-                B_tile[ty][tx] = col < N ? B[(k0 + ty) * N + col] : 0.0f;
+    int k_end = 0;
+    if (blockDim.x == 16 && blockDim.y == 16 && blockDim.z == 1 && K >= 16 && __syncthreads_or(active)) {
+        __shared__ __align__(16) float A_tile_stages[2][16][16];
+        __shared__ __align__(16) float B_tile_stages[2][16][16];
+        const int tx = threadIdx.x, ty = threadIdx.y;
+        k_end = K / 16 * 16;
+        copylift::pipeline<2> pipe;
+        auto prefetch = pipe.prefetcher([&](int k0) {
+            if (k0 < k_end) {
+                auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
+                if (!copylift::try_load_tiles<16, 16>(
+                        copylift::make_tile<16, 16>(&A_tile[0][0],
+                            [&](int r, int c) { return &A[(row - ty + r) * K + (k0 + c)]; })
+                            .only_where([&](int r, int) { return row - ty + r < M; }, 0.0f),
+                        copylift::make_tile<16, 16>(&B_tile[0][0],
+                            [&](int r, int c) { return &B[(k0 + r) * N + (col - tx + c)]; })
+                            .only_where([&](int, int c) { return col - tx + c < N; }, 0.0f))) {
+                    A_tile[ty][tx] = row < M ? A[row * K + (k0 + tx)] : 0.0f;
+                    B_tile[ty][tx] = col < N ? B[(k0 + ty) * N + col] : 0.0f;
+                }
             }
-        }
-        pipe.commit_stage();
-    });
-    prefetch(0);
-    for (int k0 = 0; k0 < k_end; k0 += 16) {
-        copylift::wait_groups<0>();
-        __syncthreads();
-        prefetch(k0 + 16);
-        auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
-        if (active) {
-            for (int k = k0; k < k0 + 16; k++)
-                sum += A_tile[ty][k - k0] * B_tile[k - k0][tx];
+            pipe.commit_stage();
+        });
+        prefetch(0);
+        for (int k0 = 0; k0 < k_end; k0 += 16) {
+            copylift::wait_groups<0>();
+            __syncthreads();
+            prefetch(k0 + 16);
+            auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
+            if (active) {
+                for (int k = k0; k < k0 + 16; k++)
+                    sum += A_tile[ty][k - k0] * B_tile[k - k0][tx];
+            }
         }
     }
     if (!active) return;
@@ -64,39 +65,39 @@ template <class T, int WIDTH> __global__ void flat_product(const T *A, const T *
     const int row = threadIdx.x / WIDTH, col = blockIdx.x * WIDTH + threadIdx.x % WIDTH;
     T sum = 0;
     // Whole strips of iterations read from shared tiles. The loop after them does the rest.
-    __shared__ __align__(16) T A_tile_stages[stages][8][16];
-    __shared__ __align__(16) T B_tile_stages[stages][16][16];
-    const int tx = threadIdx.x % 16, ty = threadIdx.x / 16;
-    const bool staged = blockDim.x == 128 && blockDim.y == 1 && blockDim.z == 1 &&
-        unsigned(WIDTH) == 16 && K >= 16;
-    const int k_end = staged ? K / 16 * 16 : 0;
-    copylift::pipeline<stages> pipe;
-    auto prefetch = pipe.prefetcher([&](int k0) {
-        if (k0 < k_end) {
+    int k_end = 0;
+    if (blockDim.x == 128 && blockDim.y == 1 && blockDim.z == 1 && K >= 16 && unsigned(WIDTH) == 16) {
+        __shared__ __align__(16) T A_tile_stages[stages][8][16];
+        __shared__ __align__(16) T B_tile_stages[stages][16][16];
+        const int tx = threadIdx.x % 16, ty = threadIdx.x / 16;
+        k_end = K / 16 * 16;
+        copylift::pipeline<stages> pipe;
+        auto prefetch = pipe.prefetcher([&](int k0) {
+            if (k0 < k_end) {
+                auto &A_tile = A_tile_stages[pipe.current_stage()];
+                auto &B_tile = B_tile_stages[pipe.current_stage()];
+                if (!(proved && copylift::try_load_tiles<128>(
+                        copylift::make_tile<8, 16>(&A_tile[0][0], [&](int i, int j) { return &A[i * K + (k0 + j)]; }),
+                        copylift::make_tile<16, 16>(&B_tile[0][0],
+                            [&](int i, unsigned j) { return &B[(k0 + i) * N + int(blockIdx.x * WIDTH + j)]; })))) {
+                    A_tile[ty][tx] = A[row * K + (k0 + tx)];
+                    #pragma unroll 1
+                    for (int r = ty; r < 16; r += 8)
+                        B_tile[r][tx] = B[(k0 + r) * N + col];
+                }
+            }
+            pipe.commit_stage();
+        });
+        prefetch(0);
+        for (int k0 = 0; k0 < k_end; k0 += 16) {
+            copylift::wait_groups<0>();
+            __syncthreads();
+            prefetch(k0 + 16);
             auto &A_tile = A_tile_stages[pipe.current_stage()];
             auto &B_tile = B_tile_stages[pipe.current_stage()];
-            if (!(proved && copylift::try_load_tiles<128>(
-                    copylift::make_tile<8, 16>(&A_tile[0][0], [&](int r, int c) { return &A[r * K + (k0 + c)]; }),
-                    copylift::make_tile<16, 16>(&B_tile[0][0],
-                        [&](int r, unsigned c) { return &B[(k0 + r) * N + int(blockIdx.x * WIDTH + c)]; })))) {
-                A_tile[ty][tx] = A[row * K + (k0 + tx)];
-                #pragma unroll 1
-                for (int e = ty; e < 16; e += 8)
-                    B_tile[e][tx] = B[(k0 + e) * N + col];
+            for (int k = k0; k < k0 + 16; ++k) {
+                sum += A_tile[ty][k - k0] * B_tile[k - k0][tx];
             }
-        }
-        pipe.commit_stage();
-    });
-    prefetch(0);
-    for (int k0 = 0; k0 < k_end; k0 += 16) {
-        copylift::wait_groups<0>();
-        __syncthreads();
-        prefetch(k0 + 16);
-        auto &A_tile = A_tile_stages[pipe.current_stage()];
-        auto &B_tile = B_tile_stages[pipe.current_stage()];
-        for (int k = k0; k < k0 + 16; ++k) {
-            const int at = k * N + col; (void)at;
-            sum += A_tile[ty][k - k0] * B_tile[k - k0][tx];
         }
     }
     for (int k = k_end; k < K; ++k) {
@@ -109,44 +110,50 @@ template <class T, int WIDTH> __global__ void flat_product(const T *A, const T *
 __global__ void filter(const float *signal, const float *weights, float *out, int n, int radius)
 {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
-    const bool active = !(i >= n);
+    const bool active = i < n;
     float sum = active ? out[i] : 0.0f;
-    // Whole strips of iterations read from shared tiles. The loop after them does the rest.
-    __shared__ __align__(16) float weights_tile_stages[2][64];
-    __shared__ __align__(16) float signal_tile_stages[2][128];
+    // A block that passes this test reads from shared tiles, and skips the loop after it.
     const int tx = threadIdx.x;
     const int active_threads = __syncthreads_count(active);
-    const bool staged = blockDim.x == 64 && blockDim.y == 1 && blockDim.z == 1 &&
-        radius >= -radius && active_threads > 0 && __syncthreads_and(active == (tx < active_threads));
-    const int k_end = staged ? ((long long)radius - -radius + 1) / 64 * 64 + -radius : -radius;
-    copylift::pipeline<2> pipe;
-    auto prefetch = pipe.prefetcher([&](int k0) {
-        if (k0 < k_end) {
+    int k_end = -radius;
+    if (blockDim.x == 64 && blockDim.y == 1 && blockDim.z == 1 && 2 * radius + 1 >= 32 &&
+        active_threads > 0 && __syncthreads_and(active == (tx < active_threads))) {
+        __shared__ __align__(16) float weights_tile_stages[2][64];
+        __shared__ __align__(16) float signal_tile_stages[2][128];
+        k_end = radius + 1;
+        copylift::pipeline<2> pipe;
+        auto prefetch = pipe.prefetcher([&](int k0) {
+            if (k0 < k_end) {
+                auto &weights_tile = weights_tile_stages[pipe.current_stage()];
+                auto &signal_tile = signal_tile_stages[pipe.current_stage()];
+                const int length = k_end - k0 < 64 ? k_end - k0 : 64;
+                if (!copylift::try_load_tiles<64>(
+                        copylift::make_tile<1, 64>(&weights_tile[0], [&](int, int c) { return &weights[k0 + c + radius]; })
+                            .only_where([&](int, int c) { return c < length; }, 0.0f),
+                        copylift::make_tile<1, 128>(&signal_tile[0],
+                            [&](int, int c) { return &signal[(int)(blockIdx.x * blockDim.x + c) + radius - (k0 + (length - 1))]; })
+                            .only_where([&](int, int c) { return c < active_threads + (length - 1); }, 0.0f))) {
+                    weights_tile[tx] = tx < length ? weights[k0 + tx + radius] : 0.0f;
+                    #pragma unroll 1
+                    for (int e = tx; e < 128; e += 64)
+                        signal_tile[e] = e < active_threads + (length - 1)
+                            ? signal[int(blockIdx.x * blockDim.x + e) + radius - (k0 + (length - 1))] : 0.0f;
+                }
+            }
+            pipe.commit_stage();
+        });
+        prefetch(-radius);
+        for (int k0 = -radius; k0 < k_end; k0 += 64) {
+            const int length = k_end - k0 < 64 ? k_end - k0 : 64;
+            copylift::wait_groups<0>();
+            __syncthreads();
+            prefetch(k0 + 64);
             auto &weights_tile = weights_tile_stages[pipe.current_stage()];
             auto &signal_tile = signal_tile_stages[pipe.current_stage()];
-            if (!copylift::try_load_tiles<64>(
-                    copylift::make_tile<1, 64>(&weights_tile[0], [&](int, int c) { return &weights[k0 + c + radius]; }),
-                    copylift::make_tile<1, 128>(&signal_tile[0],
-                        [&](int, int c) { return &signal[(int)(blockIdx.x * blockDim.x + c) + radius - (k0 + 63)]; })
-                        .only_where([&](int, int c) { return c < active_threads + 64 - 1; }, 0.0f))) {
-                weights_tile[tx] = weights[k0 + tx + radius];
-                #pragma unroll 1
-                for (int e = tx; e < 128; e += 64)
-                    signal_tile[e] = e < active_threads + 64 - 1 ? signal[int(blockIdx.x * blockDim.x + e) + radius - (k0 + 63)] : 0.0f;
+            if (active) {
+                for (int k = k0; k < k0 + length; k++)
+                    sum += weights_tile[k - k0] * signal_tile[tx + (length - 1) - (k - k0)];
             }
-        }
-        pipe.commit_stage();
-    });
-    prefetch(-radius);
-    for (int k0 = -radius; k0 < k_end; k0 += 64) {
-        copylift::wait_groups<0>();
-        __syncthreads();
-        prefetch(k0 + 64);
-        auto &weights_tile = weights_tile_stages[pipe.current_stage()];
-        auto &signal_tile = signal_tile_stages[pipe.current_stage()];
-        if (active) {
-            for (int k = k0; k < k0 + 64; k++)
-                sum += weights_tile[k - k0] * signal_tile[tx + 63 - (k - k0)];
         }
     }
     if (!active) return;
@@ -165,36 +172,39 @@ __global__ void attract(Body *bodies, int n)
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     const bool active = i < n;
     float pull = 0;
-    // Whole strips of iterations read from shared tiles. The loop after them does the rest.
-    __shared__ __align__(16) decltype(bodies->mass) bodies_mass_stages[2][64];
-    __shared__ __align__(16) decltype(bodies->x) bodies_x_stages[2][64];
-    const int tx = threadIdx.x;
+    // A block that passes this test reads from shared tiles, and skips the loop after it.
     const int active_threads = __syncthreads_count(active);
-    const bool staged = blockDim.x == 64 && blockDim.y == 1 && blockDim.z == 1 &&
-        n >= 64 && active_threads > 1;
-    const int j_end = staged ? n / 64 * 64 : 0;
-    copylift::pipeline<2> pipe;
-    auto prefetch = pipe.prefetcher([&](int j0) {
-        if (j0 < j_end) {
+    int j_end = 0;
+    if (blockDim.x == 64 && blockDim.y == 1 && blockDim.z == 1 && n >= 32 && active_threads > 1) {
+        __shared__ __align__(16) float bodies_mass_stages[2][64];
+        __shared__ __align__(16) float bodies_x_stages[2][64];
+        const int tx = threadIdx.x;
+        float own_bodies_x = active ? bodies[i].x : 0.0f;
+        j_end = n;
+        copylift::pipeline<2> pipe;
+        auto prefetch = pipe.prefetcher([&](int j0) {
+            if (j0 < j_end) {
+                auto &bodies_mass = bodies_mass_stages[pipe.current_stage()], &bodies_x = bodies_x_stages[pipe.current_stage()];
+                const int length = j_end - j0 < 64 ? j_end - j0 : 64;
+                copylift::copy_async(bodies_mass[tx], &bodies[j0 + tx].mass, tx < length, 0.0f);
+                copylift::copy_async(bodies_x[tx], &bodies[j0 + tx].x, tx < length, 0.0f);
+            }
+            pipe.commit_stage();
+        });
+        prefetch(0);
+        for (int j0 = 0; j0 < j_end; j0 += 64) {
+            const int length = j_end - j0 < 64 ? j_end - j0 : 64;
+            copylift::wait_groups<0>();
+            __syncthreads();
+            prefetch(j0 + 64);
             auto &bodies_mass = bodies_mass_stages[pipe.current_stage()], &bodies_x = bodies_x_stages[pipe.current_stage()];
-            copylift::copy_async(bodies_mass[tx], bodies[j0 + tx].mass);
-            copylift::copy_async(bodies_x[tx], bodies[j0 + tx].x);
-        }
-        pipe.commit_stage();
-    });
-    prefetch(0);
-    for (int j0 = 0; j0 < j_end; j0 += 64) {
-        copylift::wait_groups<0>();
-        __syncthreads();
-        prefetch(j0 + 64);
-        auto &bodies_mass = bodies_mass_stages[pipe.current_stage()], &bodies_x = bodies_x_stages[pipe.current_stage()];
-        if (active) {
-            for (int j = j0; j < j0 + 64; j++)
-                if (j != i)
-                    pull += bodies_mass[j - j0] * (bodies_x[j - j0] - bodies[i].x);
+            if (active) {
+                for (int j = j0; j < j0 + length; j++)
+                    if (j != i)
+                        pull += bodies_mass[j - j0] * (bodies_x[j - j0] - own_bodies_x);
+            }
         }
     }
-    __syncthreads();
     if (!active) return;
     for (int j = j_end; j < n; j++)
         if (j != i)
@@ -207,45 +217,46 @@ __global__ void nearest(const float *points, const float *centres, int *labels, 
     const int p = blockIdx.x * blockDim.x + threadIdx.x;
     float best = 1e30f;
     int label = -1, c;
-    // Whole strips of iterations read from shared tiles. The loop after them does the rest.
-    __shared__ __align__(16) float centres_tile_stages[2][512];
-    const int tx = threadIdx.x;
-    const int strip = dim > 16 && dim <= 512 ? 512 / dim : 32;
-    const bool staged = blockDim.x == 64 && blockDim.y == 1 && blockDim.z == 1 &&
-        dim > 0 && dim <= 512 && count >= strip;
-    const decltype(c) c_end = staged ? count / strip * strip : 0;
-    copylift::pipeline<2> pipe;
-    decltype(c) c0_ahead = 0;
-    auto prefetch = [&] {
-        auto &c0 = c0_ahead;
-        if (c0 < c_end) {
-            auto &centres_tile = centres_tile_stages[pipe.current_stage()];
-            if (!copylift::try_load_tiles<64>(
-                    copylift::make_tile<1, 512>(&centres_tile[0], [&](int, int col) { return &centres[c0 * dim + col]; })
-                        .only_where([&](int, int col) { return col < strip * dim; }, 0.0f))) {
-                #pragma unroll 1
-                for (int e = tx; e < 512; e += 64)
-                    centres_tile[e] = e < strip * int(dim) ? centres[c0 * dim + e] : 0.0f;
+    // A block that passes this test reads from shared tiles, and skips the loop after it.
+    int c_end = 0;
+    if (blockDim.x == 64 && blockDim.y == 1 && blockDim.z == 1 && dim <= 512 && dim > 0 &&
+        count > 0) {
+        __shared__ __align__(16) float centres_tile_stages[2][512];
+        const int tx = threadIdx.x;
+        const int strip = dim > 16 ? 512 / dim : 32;
+        c_end = count;
+        copylift::pipeline<2> pipe;
+        auto prefetch = pipe.prefetcher([&](int c0) {
+            if (c0 < c_end) {
+                auto &centres_tile = centres_tile_stages[pipe.current_stage()];
+                const int length = c_end - c0 < strip ? c_end - c0 : strip;
+                if (!copylift::try_load_tiles<64>(
+                        copylift::make_tile<1, 512>(&centres_tile[0], [&](int, int col) { return &centres[c0 * dim + col]; })
+                            .only_where([&](int, int col) { return col < length * dim; }, 0.0f))) {
+                    #pragma unroll 1
+                    for (int e = tx; e < 512; e += 64)
+                        centres_tile[e] = e < length * dim ? centres[c0 * dim + e] : 0.0f;
+                }
             }
-            c0 += strip;
+            pipe.commit_stage();
+        });
+        prefetch(0);
+        for (int c0 = 0; c0 < c_end; c0 += strip) {
+            const int length = c_end - c0 < strip ? c_end - c0 : strip;
+            copylift::wait_groups<0>();
+            __syncthreads();
+            prefetch(c0 + strip);
+            auto &centres_tile = centres_tile_stages[pipe.current_stage()];
+            for (c = c0; c < c0 + length; c++) {
+                float distance = 0;
+                for (int d = 0; d < dim; d++)
+                    distance += (points[p * dim + d] - centres_tile[(c - c0) * dim + d]) * (points[p * dim + d] - centres_tile[(c - c0) * dim + d]);
+                if (distance < best)
+                    best = distance, label = c;
+            }
         }
-        pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
-    for (decltype(c) c0 = 0; c0 < c_end; c0 += strip) {
-        copylift::wait_groups<0>();
         __syncthreads();
-        prefetch();
-        auto &centres_tile = centres_tile_stages[pipe.current_stage()];
-        for (c = c0; c < c0 + strip; c++) {
-            float distance = 0;
-            for (int d = 0; d < dim; d++)
-                distance += (points[p * dim + d] - centres_tile[(c - c0) * dim + d]) * (points[p * dim + d] - centres_tile[(c - c0) * dim + d]);
-            if (distance < best)
-                best = distance, label = c;
-        }
     }
-    __syncthreads();
     for (c = c_end; c < count; c++) {
         float distance = 0;
         for (int d = 0; d < dim; d++)
@@ -267,38 +278,39 @@ __global__ void accumulate(const float *A, const float *B, float *C, int N, int 
     const int row = threadIdx.y, col = threadIdx.x;
     const bool active = col < N;
     // Whole strips of iterations read from shared tiles. The loop after them does the rest.
-    __shared__ __align__(16) float A_tile_stages[2][16][16];
-    __shared__ __align__(16) float B_tile_stages[2][16][16];
-    const int tx = threadIdx.x, ty = threadIdx.y;
-    const bool staged = blockDim.x == 16 && blockDim.y == 16 && blockDim.z == 1 &&
-        apart && K >= 16 && __syncthreads_or(active);
-    const int k_end = staged ? K / 16 * 16 : 0;
-    copylift::pipeline<2> pipe;
-    auto prefetch = pipe.prefetcher([&](int k0) {
-        if (k0 < k_end) {
+    int k_end = 0;
+    if (blockDim.x == 16 && blockDim.y == 16 && blockDim.z == 1 && apart && K >= 16 &&
+        __syncthreads_or(active)) {
+        __shared__ __align__(16) float A_tile_stages[2][16][16];
+        __shared__ __align__(16) float B_tile_stages[2][16][16];
+        k_end = K / 16 * 16;
+        copylift::pipeline<2> pipe;
+        auto prefetch = pipe.prefetcher([&](int k0) {
+            if (k0 < k_end) {
+                auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
+                if (!copylift::try_load_tiles<16, 16>(
+                        copylift::make_tile<16, 16>(&A_tile[0][0], [&](int r, int c) { return &A[r * K + (k0 + c)]; }),
+                        copylift::make_tile<16, 16>(&B_tile[0][0], [&](int r, int c) { return &B[(k0 + r) * N + c]; })
+                            .only_where([&](int, int c) { return c < N; }, 0.0f))) {
+                    A_tile[row][col] = A[row * K + (k0 + col)];
+                    B_tile[row][col] = col < N ? B[(k0 + row) * N + col] : 0.0f;
+                }
+            }
+            pipe.commit_stage();
+        });
+        prefetch(0);
+        for (int k0 = 0; k0 < k_end; k0 += 16) {
+            copylift::wait_groups<0>();
+            __syncthreads();
+            prefetch(k0 + 16);
             auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
-            if (!copylift::try_load_tiles<16, 16>(
-                    copylift::make_tile<16, 16>(&A_tile[0][0], [&](int r, int c) { return &A[r * K + (k0 + c)]; }),
-                    copylift::make_tile<16, 16>(&B_tile[0][0], [&](int r, int c) { return &B[(k0 + r) * N + c]; })
-                        .only_where([&](int, int c) { return c < N; }, 0.0f))) {
-                A_tile[ty][tx] = A[row * K + (k0 + tx)];
-                B_tile[ty][tx] = col < N ? B[(k0 + ty) * N + col] : 0.0f;
+            if (active) {
+                for (int k = k0; k < k0 + 16; k++)
+                    C[row * pitch + col] += 0.01f * A_tile[row][k - k0] * B_tile[k - k0][col];
             }
         }
-        pipe.commit_stage();
-    });
-    prefetch(0);
-    for (int k0 = 0; k0 < k_end; k0 += 16) {
-        copylift::wait_groups<0>();
         __syncthreads();
-        prefetch(k0 + 16);
-        auto &A_tile = A_tile_stages[pipe.current_stage()], &B_tile = B_tile_stages[pipe.current_stage()];
-        if (active) {
-            for (int k = k0; k < k0 + 16; k++)
-                C[row * pitch + col] += 0.01f * A_tile[ty][k - k0] * B_tile[k - k0][tx];
-        }
     }
-    __syncthreads();
     if (active) {
         for (int k = k_end; k < K; k++)
             C[row * pitch + col] += 0.01f * A[row * K + k] * B[k * N + col];
@@ -311,38 +323,39 @@ __global__ void by_name(const float *x, const float *y, float *out)
 {
     float sum = 0;
     // Whole strips of iterations read from shared tiles. The loop after them does the rest.
-    __shared__ __align__(16) float x_tile_stages[3][8];
-    const int tx = threadIdx.x;
-    const bool staged = blockDim.x == 32 && blockDim.y == 1 && blockDim.z == 1 &&
-        24 >= 8;
-    const int k_end = staged ? 24 / 8 * 8 : 0;
-    copylift::pipeline<3> pipe;
-    int k0_ahead = 0;
-    auto prefetch = [&] {
-        auto &k0 = k0_ahead;
-        if (k0 < k_end) {
-            auto &x_tile = x_tile_stages[pipe.current_stage()];
-            if (!copylift::try_load_tiles<32>(
-                    copylift::make_tile<1, 8>(&x_tile[0], [&](int, int c) { return &x[k0 + c]; }))) {
-                #pragma unroll 1
-                for (int e = tx; e < 8; e += 32)
-                    x_tile[e] = x[k0 + e];
+    int k_end = 0;
+    if (blockDim.x == 32 && blockDim.y == 1 && blockDim.z == 1) {
+        __shared__ __align__(16) float x_tile_stages[3][8];
+        const int tx = threadIdx.x;
+        k_end = 24;
+        copylift::pipeline<3> pipe;
+        int k0_ahead = 0;
+        auto prefetch = [&] {
+            auto &k0 = k0_ahead;
+            if (k0 < k_end) {
+                auto &x_tile = x_tile_stages[pipe.current_stage()];
+                if (!copylift::try_load_tiles<32>(
+                        copylift::make_tile<1, 8>(&x_tile[0], [&](int, int c) { return &x[k0 + c]; }))) {
+                    #pragma unroll 1
+                    for (int e = tx; e < 8; e += 32)
+                        x_tile[e] = x[k0 + e];
+                }
+                k0 += 8;
             }
-            k0 += 8;
+            pipe.commit_stage();
+        };
+        pipe.start_prefetch(prefetch);
+        // copylift: stages=3
+        for (int k0 = 0; k0 < k_end; k0 += 8) {
+            copylift::wait_groups<1>();
+            __syncthreads();
+            prefetch();
+            auto &x_tile = x_tile_stages[pipe.current_stage()];
+            for (int k = k0; k < k0 + 8; k++)
+                sum += x_tile[k - k0] * y[k] * threadIdx.x;
         }
-        pipe.commit_stage();
-    };
-    pipe.start_prefetch(prefetch);
-    // copylift: stages=3
-    for (int k0 = 0; k0 < k_end; k0 += 8) {
-        copylift::wait_groups<1>();
         __syncthreads();
-        prefetch();
-        auto &x_tile = x_tile_stages[pipe.current_stage()];
-        for (int k = k0; k < k0 + 8; k++)
-            sum += x_tile[k - k0] * y[k] * threadIdx.x;
     }
-    __syncthreads();
     // copylift: promote=x stages=3
     for (int k = k_end; k < 24; k++)
         sum += x[k] * y[k] * threadIdx.x;
@@ -379,13 +392,13 @@ __global__ void in_place(float *x, int n)
 }
 
 // CHECK: :[[@LINE+1]]:17: remark: not promoted: some threads of the block would miss the barriers [not-all-threads]
-__global__ void grid_stride(const float *w, float *out, int n, int count)
+__global__ void triangle(const float *w, float *out, int count)
 {
-    for (int i = threadIdx.x; i < n; i += blockDim.x) {
+    for (int i = 0; i < int(threadIdx.x); i++) {
         float sum = 0;
         for (int k = 0; k < count; k++)
             sum += w[k] * i;
-        out[i] = sum;
+        out[threadIdx.x] += sum;
     }
 }
 
@@ -408,6 +421,6 @@ int main()
     stencil<<<1, 64>>>(numbers<float>(68), numbers<float>(64));
     search<<<1, 64>>>(numbers<int>(71), numbers<int>(64), 1000);
     in_place<<<1, 64>>>(numbers<float>(100), 100);
-    grid_stride<<<1, 64>>>(numbers<float>(100), numbers<float>(70), 70, 100);
+    triangle<<<1, 8>>>(numbers<float>(100), numbers<float>(8), 100);
     return finish();
 }

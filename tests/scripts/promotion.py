@@ -2,7 +2,8 @@
 """--promote on whole programs, and how it meets files, projects, reports and the other commands."""
 import json
 
-from harness import COPYLIFT, INCLUDE, SOURCE_DIR, Case, kernel, kernels_of, launch, main
+from harness import COPYLIFT, INCLUDE, SOURCE_DIR, kernel, kernels_of, launch, main
+from mock_gpu import MockCase
 
 CASES = SOURCE_DIR / "tests/cases"
 
@@ -21,11 +22,21 @@ NAIVE = """__global__ void smooth(const float *w, const float *x, float *out, in
 LAUNCH = "void start(float *w, float *x, float *out, int n) { smooth<<<n / 128, 128>>>(w, x, out, n, n); }\n"
 
 
+MAIN = """
+int main()
+{
+    float *w, *x, *out;
+    cudaMalloc((void **)&w, 4096), cudaMalloc((void **)&x, 4096), cudaMalloc((void **)&out, 4096);
+    start(w, x, out, 128);
+}
+"""
+
+
 def promoted(report):
     return {entry["name"]: [read["array"] for read in entry["promotions"]] for entry in kernels_of(report) if "promotions" in entry}
 
 
-class Promotion(Case):
+class Promotion(MockCase):
     def test_whole_programs_get_what_they_expect_and_keep_their_results(self):
         cases = sorted((CASES / "promotion").glob("*.cu"))
         self.assertTrue(cases)
@@ -90,6 +101,40 @@ class Promotion(Case):
     def test_the_tile_follows_a_macro_for_its_type(self):
         self.write("k.cu", "#ifndef REAL\n#define REAL float\n#endif\n" + (NAIVE + LAUNCH).replace("float", "REAL"))
         self.assertIn("REAL w_tile", self.rewrite("--promote", "k.cu").stdout)
+
+    def test_a_class_with_a_constructor_is_not_declared_shared(self):
+        source = (NAIVE + LAUNCH).replace("float *w", "Tap *w").replace("w[k]", "w[k].value()").replace("x[i + k]", "i")
+        self.write("k.cu", "struct Tap { float gain = 1; __device__ float value() const { return gain; } };\n" + source)
+        self.assertIn("reinterpret_cast<Tap *>(w_tile_bytes)", self.rewrite("--promote", "k.cu").stdout)
+
+    def test_a_record_that_cannot_be_shared_is_staged_by_fields(self):
+        source = (NAIVE + LAUNCH).replace("float *w", "Tap *w").replace("w[k]", "w[k].gain * w[k].sign")
+        for fields, tiles in (("gain, sign", ["w_tile"]), ("gain = 1, sign = 1", ["w_gain", "w_sign"])):
+            self.write("k.cu", f"struct Tap {{ float {fields}; }};\n" + source)
+            (entry,) = kernels_of(self.report("--promote", "k.cu"))
+            self.assertEqual([read["tile"] for read in entry["promotions"]], [*tiles, "x_tile"])
+
+    def test_a_product_that_a_compiler_could_unfuse_stays(self):
+        source = ("__global__ void k(const float *a, float *out, int n)\n{\n    for (int k = 0; k < n; k++)\n"
+                  "        for (int d = 0; d < n; d++)\n            out[threadIdx.x * n + d] += a[k] * %s;\n}\n")
+        for factor, expected in (("d", {"k": ["a"]}), ("0.3f", {})):
+            self.write("k.cu", source % factor)
+            self.assertEqual(promoted(self.report("--promote", "--all", "--block", "64", "k.cu")), expected)
+
+    def test_the_clock_decides_on_a_promotion_that_was_not_asked_for(self):
+        source = "// copylift: rung=tile layout=keep stages=2\n" + NAIVE + LAUNCH + MAIN
+        self.write("k.cu", source)
+
+        def tune(times, *flags):
+            env = self.mock_gpu(MOCK_TIMES=times, COPYLIFT_NO_TUNE="")
+            return self.rewrite("k.cu", *flags, "--rounds", "1", "--", *self.link_flags, env=env)
+
+        self.assertEqual(tune("original=100 *=100", "--tune").stdout, source)
+        self.assertEqual(tune("original=100 *=50", "--tune", "--static").stdout, source)
+        saved = tune("original=100 *=50", "--save-tuning")
+        self.assertIn("tuned 'smooth' by time: promote", saved.stderr)
+        self.write("saved.cu", saved.stdout)
+        self.assertEqual(promoted(self.report("saved.cu")), {"smooth": ["w", "x"]})
 
     def test_cc_compiles_the_promoted_kernel(self):
         for comment, flag in (("", ["--promote"]), ("// copylift: promote\n", [])):

@@ -131,7 +131,7 @@ static bool gains_by_redistribution(Plan *plan, Site *site, int64_t alignment)
 {
     return needs_redistribution(plan, site) ||
            (!site->copy->is_write_back &&
-            (site->copy->store->access.type->size < alignment || is_in_unrolled_block_stride_loop(plan, site)));
+            (site->copy->store->access.type->alignment < alignment || is_in_unrolled_block_stride_loop(plan, site)));
 }
 
 static bool unit_gains_by_redistribution(Plan *plan, const TileUnit *unit)

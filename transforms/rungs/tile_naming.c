@@ -18,8 +18,12 @@ static const Term *name_fill(const Scope *scope, const Tile *tile, const Term *f
     if (value->kind != TERM_INTEGER && value->kind != TERM_LITERAL)
         return name_at(scope, fill);
     /* A zero that is spelled with its type would be spelled differently in each instantiation. */
+    const Type *stored = tile->copy->store->access.type;
+    const bool is_generic_half =
+        (string_equal(stored->spelling, "__half") || string_equal(stored->spelling, "__nv_bfloat16")) &&
+        type_constants(scope->facts->kernel, tile->copy->tile->constants);
     const bool is_typed_zero =
-        !value->value && (type_is_builtin(tile->copy->store->access.type) || value->is_implicit) &&
+        !value->value && (type_is_builtin(stored) || is_generic_half || value->is_implicit) &&
         (!value->text || strchr(value->text, '(')) &&
         (scope->is_gated || value->constants == type_constants(scope->facts->kernel, value->constants));
     return is_typed_zero ? term_integer(scope->facts->pool, &type_int, 0) : name_at(scope, value);
