@@ -36,7 +36,7 @@ static bool is_zero(const Expr *expr)
 }
 
 /* The assignment that gives the expression its value, if nothing else has a use for that. */
-static const Stmt *sole_source(const Kernel *kernel, const Expr *expr)
+static const Stmt *sole_source(const Facts *facts, const Expr *expr)
 {
     while (expr->kind == EXPR_CAST || (expr->kind == EXPR_INDEX && is_zero(expr->b)))
         expr = expr->a;
@@ -44,7 +44,10 @@ static const Stmt *sole_source(const Kernel *kernel, const Expr *expr)
         return NULL;
     const Stmt *source = NULL;
     int assignments = 0, reads = 0;
-    VEC_FOR (stmt, kernel->statements) {
+    VEC_FOR (stmt, facts->kernel->statements) {
+        /* Where a discarded branch can run, the gate is closed and nothing is swizzled. */
+        if (!facts_of(facts, stmt)->is_reachable || facts_rule_out(facts, stmt))
+            continue;
         reads += count_reads(stmt, expr->variable);
         assignments += stmt->variable == expr->variable;
         source = stmt->variable == expr->variable ? stmt : source;
@@ -54,11 +57,11 @@ static const Stmt *sole_source(const Kernel *kernel, const Expr *expr)
 
 /* The outermost argument that is only this access's address. The helpers that it passes through then stay as they are.
  * No loop may lie between, since a pipeline would move the address to its stage there. */
-static const Stmt *passing_assignment(const Kernel *kernel, const Stmt *access)
+static const Stmt *passing_assignment(const Facts *facts, const Stmt *access)
 {
     const Stmt *found = NULL, *wanted = access->call;
-    for (const Stmt *at = sole_source(kernel, access->address); at && wanted && stmt_loop(at) == stmt_loop(access);
-         at = sole_source(kernel, at->value)) {
+    for (const Stmt *at = sole_source(facts, access->address); at && wanted && stmt_loop(at) == stmt_loop(access);
+         at = sole_source(facts, at->value)) {
         if (stmt_contains(wanted->head, at) && at->variable->call == wanted) {
             found = span_editable(at->value_span) ? at : found;
             wanted = wanted->call;
@@ -86,9 +89,9 @@ static bool follows_own_load(const Subject *subject, const Access *store, Addres
     return false;
 }
 
-static bool find_text(const Kernel *kernel, const Stmt *stmt, AddressSite *site)
+static bool find_text(const Facts *facts, const Stmt *stmt, AddressSite *site)
 {
-    const Stmt *passing = passing_assignment(kernel, stmt);
+    const Stmt *passing = passing_assignment(facts, stmt);
     *site = (AddressSite){.access = stmt, .stmt = passing ? passing : stmt};
     site->is_object = !span_editable(site->stmt->value_span);
     site->span = !site->is_object          ? site->stmt->value_span
@@ -96,6 +99,13 @@ static bool find_text(const Kernel *kernel, const Stmt *stmt, AddressSite *site)
                                            : stmt->access.target_span;
     return span_editable(site->span) && !stmt->access.is_vector_lane &&
            (!site->is_object || stmt->kind != STMT_LOAD || stmt->object_type->size == stmt->access.type->size);
+}
+
+bool match_element_site(const Subject *subject, const Access *access, AddressSite *site)
+{
+    const Stmt *stmt = access->stmt;
+    return (stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE) && fits_chunk(access->size, stmt->access.alignment) &&
+           find_text(subject->facts, stmt, site) && site->is_object;
 }
 
 /* Puts the point in the first iteration of each loop around the statement, but in the second of `advanced`. */
@@ -142,7 +152,7 @@ static const Reason *match_site(const Subject *subject, const Variable *object, 
     const bool is_plain = (stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE) && access->address && touched &&
                           same_shared_object(touched, object) && fits_chunk(access->size, stmt->access.alignment);
     AddressSite site;
-    if (is_plain && find_text(subject->kernel, stmt, &site)) {
+    if (is_plain && find_text(subject->facts, stmt, &site)) {
         site.constants = access_constants(subject->facts, access);
         find_steps(subject, shape, access, &site);
         VEC_PUSH(subject->arena, *sites, site);

@@ -22,5 +22,7 @@ typedef struct {
 
 typedef VEC(AddressSite) AddressSites;
 
+/* The site of an access that names its element in place; false if it has none, or may cross a 16-byte chunk. */
+bool match_element_site(const Subject *subject, const Access *access, AddressSite *site);
 /* Returns NULL if every access has a site and stays within one 16-byte chunk, else why not. */
 const Reason *match_address_sites(const Subject *subject, const Variable *object, Shape shape, AddressSites *sites);

@@ -1,6 +1,7 @@
 #include "matchers/array_use.h"
 
 #include "analysis/values/addresses.h"
+#include "core/support/source_tokens.h"
 
 #include <stdlib.h>
 
@@ -85,6 +86,54 @@ static bool match_access(ArrayUse *use, const Access *access, ElementAccess *fou
     return true;
 }
 
+/* The number of subscripts, all 0, with which the pointer names the array's first byte. -1 for any other pointer, and
+ * for one that a variable holds. */
+static int zero_subscripts(const ArrayUse *use, const Term *pointer)
+{
+    if (pointer->kind == TERM_ADDRESS)
+        return pointer->variable == use->array ? 0 : -1;
+    const bool is_subscript = pointer->kind == TERM_INDEX && term_is_literal(pointer->b, 0);
+    const int inner = is_subscript || pointer->kind == TERM_DECAY ? zero_subscripts(use, pointer->a) : -1;
+    return inner < 0 ? -1 : inner + is_subscript;
+}
+
+/* The same for the pointer under the innermost cast of an address; -1 if there is none. */
+static int subscripts_under_cast(const ArrayUse *use, const Term *address)
+{
+    const int own = address->kind == TERM_CAST ? zero_subscripts(use, address->a) : -1;
+    const bool has_base = address->kind == TERM_CAST || address->kind == TERM_INDEX || address->kind == TERM_MEMBER;
+    return own < 0 && has_base ? subscripts_under_cast(use, address->a) : own;
+}
+
+static bool match_flat_access(const Subject *subject, ArrayUse *use, const Access *access)
+{
+    FlatAccess found = {0};
+    const int subscripts = access->address && !access->stmt->call ? subscripts_under_cast(use, access->address) : -1;
+    if ((subscripts && subscripts != use->rank) || !match_element_site(subject, access, &found.site))
+        return false;
+    int mentions = 0;
+    const SourceFile *file = found.site.span.file;
+    SPAN_TOKENS (i, found.site.span) {
+        if (!source_token_in(file, i, use->array->name))
+            continue;
+        mentions++;
+        if (!subscripts && source_token_in(file, i - 1, "&"))
+            return false;
+        if (!subscripts)
+            found.bare_name = (Span){file, file->tokens.items[i].begin, file->tokens.items[i].end, true};
+    }
+    if (mentions != 1)
+        return false;
+    use->constants |= access_constants(subject->facts, access);
+    VEC_PUSH(subject->arena, use->flat_accesses, found);
+    return true;
+}
+
+static bool may_leave_row(const ArrayUse *use, const ElementAccess *access)
+{
+    return access->needs_row && (use->rank == 1 || access->bytes.high >= use->last_extent * use->element->size);
+}
+
 /* Comparing or subtracting addresses, or computing with their bits, would show the layout. */
 static bool shows_an_address(const Facts *facts, const Variable *array)
 {
@@ -119,13 +168,25 @@ const Reason *match_array_use(const Subject *subject, const Variable *array, Arr
             ElementAccess found;
             if (!access_may_touch(access, array))
                 continue;
-            if (!match_access(use, access, &found))
+            const bool is_subscripted = match_access(use, access, &found);
+            const bool is_flat =
+                (!is_subscripted || may_leave_row(use, &found)) && match_flat_access(subject, use, access);
+            if (!is_subscripted && !is_flat)
                 return escapes(subject, array, stmt);
-            VEC_PUSH(subject->arena, use->accesses, found);
+            if (!is_flat)
+                VEC_PUSH(subject->arena, use->accesses, found);
             use->widest = access->size > use->widest ? access->size : use->widest;
         }
     }
     return shows_an_address(subject->facts, array) ? escapes(subject, array, NULL) : NULL;
+}
+
+bool is_flat_copy(const ArrayUse *use, const Copy *copy)
+{
+    VEC_FOR (flat, use->flat_accesses)
+        if (flat.site.access == copy->store || VEC_HAS(copy->loads, flat.site.access))
+            return true;
+    return false;
 }
 
 /* ---- Rows ---- */

@@ -4,6 +4,7 @@
 #include "analysis/values/ranges.h"
 #include "core/target/banks.h"
 #include "matchers/address_sites.h"
+#include "matchers/copy.h"
 
 typedef struct {
     int32_t offsets[MAX_WAVE_LANES];
@@ -25,6 +26,12 @@ typedef struct {
     bool needs_row; /* they may be more than the element, or than one aligned vector */
 } ElementAccess;
 
+/* An access that counts from the array's first byte in another type, as `((float4 *)tile)[i]` does. */
+typedef struct {
+    AddressSite site;
+    Span bare_name; /* the array's name in it, unless that has subscripts */
+} FlatAccess;
+
 typedef struct {
     const Variable *array;
     const Type *element;
@@ -32,6 +39,7 @@ typedef struct {
     int64_t last_extent;
     int64_t widest; /* bytes of one access: a power of two, unless it is one element */
     VEC(ElementAccess) accesses;
+    VEC(FlatAccess) flat_accesses;
     ConstantSet constants;
     Ranges *ranges; /* for any block shape */
     VEC(Request) requests;
@@ -42,6 +50,8 @@ typedef struct {
 
 /* Returns NULL if the elements may be moved about, else why not. It leaves `requests` empty. */
 const Reason *match_array_use(const Subject *subject, const Variable *array, ArrayUse *use);
+/* True if the copy stores or loads by one of the flat accesses. */
+bool is_flat_copy(const ArrayUse *use, const Copy *copy);
 /* True if, in a block of any shape, no access runs past the end of the row that its subscripts select. */
 bool stays_in_its_rows(const ArrayUse *use);
 /* True if all accesses stay right when only the element that they name is found in rows of this many elements, and

@@ -10,9 +10,13 @@ static json_t *text_json(Arena *arena, const char *bytes)
     return json_string(string_as_utf8(arena, bytes));
 }
 
-/* The planner counts them, so they are known only for the original and its rewrite. */
-static long count_conflicts(Contenders contenders, size_t which, const Kernel *kernel)
+/* The planner counts them, so they are known only for the original and its rewrite. It adds up all targets of the unit.
+ */
+static long count_conflicts(Contenders contenders, size_t which, const Kernel *kernel, const BenchUnit *unit)
 {
+    long targets = 0;
+    VEC_FOR (build, contenders.items[which].builds)
+        targets += build.unit == unit;
     const KernelReport *report = which < 2 ? report_of_kernel(contenders.items[1].report, kernel) : NULL;
     long conflicts = 0;
     if (!report || !report->layouts.count)
@@ -22,7 +26,7 @@ static long count_conflicts(Contenders contenders, size_t which, const Kernel *k
             return UNKNOWN;
         conflicts += which && layout.bytes ? layout.conflicts : layout.conflicts_before;
     }
-    return conflicts;
+    return conflicts / targets;
 }
 
 static const char *count_text(Arena *arena, long count)
@@ -84,7 +88,7 @@ static void add_kernel(Text *table, json_t *kernels, const Workbench *bench, Con
         const Contender *contender = &contenders.items[i];
         add_row(table, rows, contender->version->name, original->plain, build->target,
                 occupancy_of(arena, bench, contender->builds, index, original, contender->report),
-                count_conflicts(contenders, i, kernel));
+                count_conflicts(contenders, i, kernel, build->unit));
     }
     if (before.lacks_dynamic_bytes)
         text_add(table, "  No launch passes a constant size of dynamic shared memory, so the blocks leave it out.\n");

@@ -95,10 +95,22 @@ const Code *swizzle_printed_target(const Emitter *e, const Copy *copy, const Cod
 
 /* ---- Wrapping ---- */
 
+static void add_flat_accesses(const Emitter *e, const ArrayUse *use, Brackets *brackets)
+{
+    VEC_FOR (flat, use->flat_accesses) {
+        VEC_PUSH(e->arena, *brackets, (Bracket){flat.site.span, true, CODE("%n.@moved(", use->array->name)});
+        if (flat.bare_name.file)
+            VEC_PUSH(e->arena, *brackets, (Bracket){flat.bare_name, false, CODE(".@data()")});
+        VEC_PUSH(e->arena, *brackets, (Bracket){flat.site.span, false, CODE(")")});
+    }
+}
+
 static Brackets brackets_of(const Emitter *e)
 {
     Brackets brackets = {0};
     VEC_FOR (layout, e->plan->layouts) {
+        if (!layout.address_bits && !e->call)
+            add_flat_accesses(e, layout.use, &brackets);
         for (size_t i = 0; layout.address_bits && i < layout.use->sites.count; i++) {
             const AddressSite *site = &layout.use->sites.items[i];
             bool is_new = site->stmt->call == e->call;

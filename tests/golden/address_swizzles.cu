@@ -117,6 +117,28 @@ __global__ void fragments(float *out)
         out[threadIdx.x] += first_of_fragment(&tile[0][k], 64);
 }
 
+// A cast of the whole array counts in the old layout, and the view moves what it names.
+__global__ void cast_fragments(const uint4 *__restrict__ in, int steps, float *out)
+{
+    // CHECK-DAG: :[[@LINE+1]]:37: remark: 'rows' is now padded by 16 bytes
+    __shared__ __align__(32) __half rows[16][64];
+    // CHECK-DAG: :[[@LINE+1]]:37: remark: 'flat' is now padded by 16 bytes
+    __shared__ __align__(32) __half flat[16 * 32];
+    float sum = 0;
+    for (int t = 0; t < steps; t++) {
+        for (int i = threadIdx.x; i < 64; i += 32) {
+            ((uint4 *)rows)[i] = in[t * 192 + i];
+            *((uint4 *)&rows[0][0] + 64 + i) = in[t * 192 + 64 + i];
+            reinterpret_cast<uint4 *>(flat)[i] = in[t * 192 + 128 + i];
+        }
+        __syncthreads();
+        sum += first_of_fragment(&rows[0][16], 64) + first_of_fragment(&rows[0][48], 64);
+        sum += first_of_fragment(flat + 16, 32) + ((const unsigned short *)rows)[threadIdx.x * 31];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+
 __global__ void pooled_fragments(float *out)
 {
     // CHECK-DAG: :[[@LINE+1]]:30: remark: 'pool' keeps its layout: wmma needs padding
@@ -148,6 +170,7 @@ int main()
         by_elements<<<1, 256>>>(numbers<__half>(2 * 256 * 64, offset), 2, numbers<int>(256));
     repeated_argument<<<1, 32, 4096>>>(numbers<int>(32));
     fragments<<<1, 32>>>(numbers<float>(32));
+    cast_fragments<<<1, 32>>>((uint4 *)numbers<__half>(3 * 192 * 8), 3, numbers<float>(32));
     pooled_fragments<<<1, 32, 2048>>>(numbers<float>(32));
     for (int last : {1023, 992})
         columns<<<1, 32, (last + 1) * sizeof(float)>>>(numbers<float>(1024), numbers<float>(32), last);

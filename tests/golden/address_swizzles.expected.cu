@@ -196,6 +196,44 @@ __global__ void fragments(float *out)
         out[threadIdx.x] += first_of_fragment_tuned(&tile[0][k], 64);
 }
 
+// A cast of the whole array counts in the old layout, and the view moves what it names.
+__global__ void cast_fragments(const uint4 *__restrict__ in, int steps, float *out)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    constexpr bool proved = copylift::gate<sizeof(Operand) == 32>::is_open;
+    constexpr int stages = proved ? 2 : 1;
+    // CHECK-DAG: :[[@LINE+1]]:37: remark: 'rows' is now padded by 16 bytes
+    __shared__ __align__(32) __half rows_stages[stages][16][64 + (proved ? 8 : 0)];
+    // CHECK-DAG: :[[@LINE+1]]:37: remark: 'flat' is now padded by 16 bytes
+    __shared__ __align__(32) __half flat_stages[stages][16 * 32 + (proved ? 128 : 0)];
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    auto prefetch = pipe.prefetcher([&](int t) {
+        if (t < steps) {
+            const auto rows = copylift::padded_view<64, proved ? 8 : 0>(rows_stages[pipe.current_stage()]);
+            const auto flat = copylift::padded_view<32, proved ? 8 : 0>(flat_stages[pipe.current_stage()]);
+            #pragma unroll copylift::unrolled_copies
+            for (int i = threadIdx.x; i < 64; i += 32) {
+                copylift::copy_async_if(proved, rows.moved(((uint4 *)rows.data())[i]), in[t * 192 + i]);
+                copylift::copy_async_if(proved, rows.moved(*((uint4 *)&rows[0][0] + 64 + i)), in[t * 192 + 64 + i]);
+                copylift::copy_async_if(proved, flat.moved(reinterpret_cast<uint4 *>(flat.data())[i]), in[t * 192 + 128 + i]);
+            }
+        }
+        pipe.commit_stage();
+    });
+    prefetch(0);
+    for (int t = 0; t < steps; t++) {
+        copylift::wait_groups<0>();
+        __syncthreads();
+        prefetch(t + 1);
+        const auto rows = copylift::padded_view<64, proved ? 8 : 0>(rows_stages[pipe.current_stage()]);
+        const auto flat = copylift::padded_view<32, proved ? 8 : 0>(flat_stages[pipe.current_stage()]);
+        sum += first_of_fragment_tuned(&rows[0][16], 64) + first_of_fragment_tuned(&rows[0][48], 64);
+        sum += first_of_fragment_tuned(flat + 16, 32) + rows.moved(((const unsigned short *)rows.data())[threadIdx.x * 31]);
+    }
+    out[threadIdx.x] = sum;
+}
+
 __global__ void pooled_fragments(float *out)
 {
     // CHECK-DAG: :[[@LINE+1]]:30: remark: 'pool' keeps its layout: wmma needs padding
@@ -241,6 +279,7 @@ int main()
         by_elements_launch(copylift::launch_config(1, 256), numbers<__half>(2 * 256 * 64, offset), 2, numbers<int>(256));
     repeated_argument<<<1, 32, 4096>>>(numbers<int>(32));
     fragments<<<1, 32>>>(numbers<float>(32));
+    cast_fragments<<<1, 32>>>((uint4 *)numbers<__half>(3 * 192 * 8), 3, numbers<float>(32));
     pooled_fragments<<<1, 32, 2048>>>(numbers<float>(32));
     for (int last : {1023, 992})
         columns<<<1, 32, (last + 1) * sizeof(float)>>>(numbers<float>(1024), numbers<float>(32), last);

@@ -122,6 +122,15 @@ static bool site_is_edited(const Plan *plan, const AddressSite *site)
            layout_can_edit(plan, site->stmt, site->access->kind == STMT_LOAD);
 }
 
+bool flat_accesses_hold(const Plan *plan, const ArrayUse *use)
+{
+    VEC_FOR (site, plan->sites)
+        if (site.rung > RUNG_REGISTER && is_flat_copy(use, site.copy) &&
+            (site.unit || site.copy->is_bytewise || site.copy->form > COPY_INDIRECT || site.copy->read_back.holder))
+            return false;
+    return !use->flat_accesses.count || !is_printed_in_tile(plan, use->array);
+}
+
 bool address_swizzle_holds(const Plan *plan, const Layout *layout)
 {
     const Variable *object = layout->use->array;

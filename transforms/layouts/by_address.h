@@ -11,3 +11,5 @@ void address_swizzles_constrain(Plan *plan);
 bool layout_can_edit(const Plan *plan, const Stmt *stmt, bool is_read);
 /* True if every access that the finished plan makes to the object passes through the swizzle. */
 bool address_swizzle_holds(const Plan *plan, const Layout *layout);
+/* The same for the accesses that cast a view's whole array: no copy prints their addresses anew. */
+bool flat_accesses_hold(const Plan *plan, const ArrayUse *use);

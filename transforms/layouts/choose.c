@@ -45,7 +45,7 @@ static int32_t place(const Layout *layout, int32_t offset)
 {
     if (layout->address_bits) {
         const int32_t bits = offset >> layout->first_bit & ((1 << layout->address_bits) - 1);
-        return offset ^ (bits ^ bits >> CHUNK_BITS) % (1 << CHUNK_BITS) * CHUNK_BYTES;
+        return offset ^ (bits + (bits >> CHUNK_BITS)) % (1 << CHUNK_BITS) * CHUNK_BYTES;
     }
     const int64_t size = layout->use->element->size, index = offset / size;
     const int64_t row = index / layout->row, column = swizzle_column(layout->swizzle, row, index % layout->row);
@@ -353,6 +353,8 @@ static const ArrayUse *study(Plan *plan, const Variable *array)
     fixed = fixed || !is_static_array ? fixed : layout_spelling_obstacle(plan, use);
     use->has_rows = is_static_array && !fixed;
     const Reason *no_sites = uncounted ? uncounted : find_sites(plan, use, shape, banks);
+    /* Casts of the whole array are simpler with swizzled addresses, and keep the tile rung. */
+    use->has_rows &= no_sites || !use->flat_accesses.count;
     fixed = use->has_rows || !no_sites ? NULL : is_static_array ? fixed : no_sites;
     if (fixed || uncounted)
         layouts_keep(plan, array, fixed ? fixed : uncounted);
@@ -413,7 +415,8 @@ static void choose_for_group(Search *s, bool keeps_mechanisms, Layouts *layouts)
         layout.use = use;
         if (!layout.address_bits) {
             layout.last_extent = last_extent_span(use);
-            layout.needs_view = !layout.pad || !layout_has_declared_rows(&layout) || !stays_in_its_rows(use);
+            layout.needs_view = use->flat_accesses.count || !layout.pad || !layout_has_declared_rows(&layout) ||
+                                !stays_in_its_rows(use);
         }
         layout.conflicts_before = as_written(s->plan, use).conflicts;
         layout.conflicts = count_conflicts(s->plan, &layout);
@@ -467,7 +470,7 @@ bool layouts_cost_nothing(const Plan *with, const Plan *without)
     }
     int64_t grown = 0;
     VEC_FOR (layout, with->layouts) {
-        if (layout.address_bits && !address_swizzle_holds(with, &layout))
+        if (layout.address_bits ? !address_swizzle_holds(with, &layout) : !flat_accesses_hold(with, layout.use))
             return false;
         VEC_FOR (found, layout.use->accesses)
             if (leading_dimension(layout.use, found.access) && !layout_can_edit(with, found.access->stmt, true))

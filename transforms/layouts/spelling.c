@@ -14,11 +14,21 @@ static int skip_subscripts(const SourceFile *file, size_t *at, int rank)
     return count;
 }
 
+static bool is_cast_whole(const ArrayUse *use, const SourceFile *file, size_t name)
+{
+    VEC_FOR (flat, use->flat_accesses)
+        if (flat.bare_name.file == file && flat.bare_name.begin == file->tokens.items[name].begin)
+            return true;
+    return false;
+}
+
 /* `sizeof(tile)` and `tile[row]` make no access, and would change. An addition may stand for the last subscript. */
 static bool is_always_subscripted(const ArrayUse *use, Span text)
 {
     SPAN_TOKENS (i, text) {
         if (!source_token_in(text.file, i, use->array->name) || source_token_in(text.file, i - 1, ". ->"))
+            continue;
+        if (is_cast_whole(use, text.file, i))
             continue;
         size_t after = i + 1;
         const int count = skip_subscripts(text.file, &after, use->rank);

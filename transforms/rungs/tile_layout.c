@@ -34,6 +34,9 @@ bool layout_move_tile(const Layout *layout, Tile *tile)
 {
     if (layout->address_bits)
         return is_whole_lines(tile);
+    /* The tile's first address would be printed as a cast of the view. */
+    if (is_flat_copy(layout->use, tile->copy))
+        return false;
     const int64_t size = tile->copy->store->access.type->size, piece = layout_piece_bytes(layout);
     const int64_t row_bytes = layout->row * layout->use->element->size,
                   period = layout->swizzle.rows_in_phase * layout->swizzle.phases * row_bytes;

@@ -23,8 +23,9 @@ class Tile:
         self.is_swizzled = can_swizzle and dice.chance(0.3)
         self.form = dice.weighted({form: weight for form, weight in FORMS.items() if self.allows(form)})
         self.wrapper = dice.one_of("inline", "macro", "helper", "if constexpr")
-        self.filler = dice.weighted({"vector": 6, "counted": 2, "guarded": 2, "helper": 2, "element": 1, "past the row": not self.pad and 1})
-        if self.is_swizzled and self.filler in ("element", "past the row"):
+        self.filler = dice.weighted({"vector": 6, "counted": 2, "guarded": 2, "helper": 2, "element": 1, "past the row": not self.pad and 1,
+                                     "cast": not self.pad and 1.5})
+        if self.is_swizzled and self.filler in ("element", "past the row", "cast"):
             self.filler = "vector"
         self.pitch = f"{kernel.constant(name.upper(), self.columns)}{f' + {self.pad}' * bool(self.pad)}"
         self.width = kernel.constant(name.upper(), self.columns)
@@ -71,6 +72,8 @@ class Tile:
                          [f"{self.at(f'i / {self.width}', f'i % {self.width}')[1:]} = {self.name}[t * {self.rows} * {self.width} + i];"])
         if self.filler == "past the row":
             return under(loop, [split, f"*(uint4 *){self.at('0', 'i * 8')} = {value};"])
+        if self.filler == "cast":
+            return under(loop, [split, f"((uint4 *){self.array})[i] = {value};"])
         if self.filler == "counted":
             return under(f"for (int pass = 0; pass < ({self.rows} * {chunks} + 31) / 32; pass++)", [
                 "const int i = pass * 32 + threadIdx.x;", split, f"if (threadIdx.x < 32 && i < {self.rows} * {chunks}) {target} = {value};"])

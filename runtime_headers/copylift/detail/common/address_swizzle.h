@@ -54,14 +54,13 @@ template <int First, int Bits, unsigned Granule = 0> struct address_swizzle {
                                    detail::has_partial_line() |
                                    detail::dynamic_shared_bytes() % (Granule ? Granule : 1);
         // With a comparison, nvcc would repeat the test at each access for sm_90.
-        return (left_over - 1) >> 24 & all;
+        return static_cast<unsigned>(detail::computed_once((left_over - 1) >> 24 & all));
     }
 
-    // More than three bits are folded, which suits tiles with rows of several lengths.
+    // Bits beyond three are added to the first three, which suits tiles with rows of several lengths.
     static COPYLIFT_DEVICE unsigned phase(unsigned at)
     {
-        const unsigned low = at >> (First - 4), high = Bits > 3 ? at % period >> (First - 1) : 0;
-        return (low ^ high) & chunk_bits();
+        return (Bits > 3 ? (at & (period - (1u << First))) * 9 >> (First - 1) : at >> (First - 4)) & chunk_bits();
     }
 };
 

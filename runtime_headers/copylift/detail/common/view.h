@@ -64,10 +64,32 @@ template <class Array> struct innermost {
 template <class Part, size_t Count> struct innermost<Part[Count]> : innermost<Part> {
 };
 
+// For an access that casts the whole array, as in `tile.moved(((float4 *)tile.data())[i])`.
+template <class Element, class Order> struct flat_view {
+    Element *first;
+
+    COPYLIFT_DEVICE Element *data() const
+    {
+        return first;
+    }
+
+    template <class Object> COPYLIFT_DEVICE Object &moved(Object &unmoved) const
+    {
+        const unsigned bytes =
+            static_cast<unsigned>((const volatile char *)__builtin_addressof(unmoved) - (const volatile char *)first);
+        return *(Object *)((const volatile char *)__builtin_addressof(Order::find(first, bytes / sizeof(Element))) +
+                           bytes % sizeof(Element));
+    }
+};
+
 // `Part` is what one subscript selects.
-template <class Part, class Order> struct view {
-    Part *first;
+template <class Part, class Order> struct view : flat_view<Part, Order> {
+    using flat_view<Part, Order>::first;
     unsigned start;
+
+    COPYLIFT_DEVICE view(Part *elements, unsigned index) : flat_view<Part, Order>{elements}, start(index)
+    {
+    }
 
     template <class Index> COPYLIFT_DEVICE Part &operator[](Index index) const
     {
@@ -81,12 +103,17 @@ template <class Part, class Order> struct view {
     }
 };
 
-template <class Part, size_t Count, class Order> struct view<Part[Count], Order> {
+template <class Part, size_t Count, class Order>
+struct view<Part[Count], Order> : flat_view<typename innermost<Part>::type, Order> {
     typedef typename innermost<Part>::type Element;
     static constexpr unsigned stride = Order::held(Count * sizeof(Part) / sizeof(Element));
 
-    Element *first;
+    using flat_view<Element, Order>::first;
     unsigned start;
+
+    COPYLIFT_DEVICE view(Element *elements, unsigned index) : flat_view<Element, Order>{elements}, start(index)
+    {
+    }
 
     template <class Index> COPYLIFT_DEVICE view<Part, Order> operator[](Index index) const
     {
