@@ -6,15 +6,6 @@
 
 #include <string.h>
 
-const char *zero_of(const Writer *w, const char *words)
-{
-    if (string_equal(words, "float"))
-        return "0.0f";
-    if (string_equal(words, "double"))
-        return "0.0";
-    return strchr(words, ' ') || string_equal(words, "int") ? "0" : STRING("%s()", words);
-}
-
 /* All instantiations must agree on the text, so no number needs to wait for the others. */
 static const char *print_with_numbers(const Writer *w, const Code *code)
 {

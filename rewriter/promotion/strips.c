@@ -13,6 +13,15 @@
 
 enum { LINE_WIDTH = 100 };
 
+const char *zero_of(const Writer *w, const char *words)
+{
+    if (string_equal(words, "float"))
+        return "0.0f";
+    if (string_equal(words, "double"))
+        return "0.0";
+    return strchr(words, ' ') || string_equal(words, "int") ? "0" : STRING("%s()", words);
+}
+
 /* The names of one loop's staged form. */
 typedef struct {
     Writer *w;
