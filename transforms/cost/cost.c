@@ -120,8 +120,16 @@ static const Stmt *find_draining_load(const Plan *plan, const Stmt *loop)
 {
     if (targets_have(plan->options, HAS_COPY_BY_LANE))
         return NULL;
+    /* What comes before the last tile's store is loaded when the loop waits for its tiles anyway. */
+    unsigned last_store = 0;
+    VEC_FOR (site, plan->sites)
+        if (!site.copy->is_write_back && tile_loop_around(plan->subject, site.copy) == loop &&
+            !is_made_from_shared(plan->subject, loop, site.copy->store))
+            last_store = site.copy->store->id;
     bool follows_barrier = false;
     STMT_WALK (stmt, plan->subject->kernel, loop->body) {
+        if (stmt->id < last_store)
+            continue;
         const StmtFacts *facts = facts_of(plan->subject->facts, stmt);
         follows_barrier |= stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_BLOCK;
         /* What all threads read alike goes by the scalar cache, which has another counter. */
