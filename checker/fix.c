@@ -3,16 +3,18 @@
 #include "analysis/sync/queues.h"
 #include "checker/describe.h"
 #include "checker/handoffs.h"
+#include "checker/split.h"
 #include "checker/waits.h"
 
 #include <stdlib.h>
 
 /* In statements run by membar, for the search that goes beyond one pass. */
-enum { MERGE_BUDGET = 4000000, BRACES_COST = 1000, HELPER_COST = 100, BLOCK_COST = 50 };
+enum { MERGE_BUDGET = 4000000, SPLIT_COST = 2000, BRACES_COST = 1000, HELPER_COST = 100, BLOCK_COST = 50 };
 
 typedef struct {
     const Stmt *stmt;
     bool is_after;
+    bool is_inside; /* between the statement's reads and its store */
     AddedKind kind; /* a block or a warp barrier */
     Uses uses;
     int cost;
@@ -61,6 +63,14 @@ static bool whole_warps_reach(const Checked *kernel, const Stmt *stmt)
     return true;
 }
 
+/* Another file could call such a helper only with relocatable device code, and would then bring whole warps too, since
+ * the helper's lanes depend on each other. */
+static bool is_for_whole_warps(const Place *place, Use use)
+{
+    return place->kind == ADDED_WARP_BARRIER && !use.kernel->unit->is_included &&
+           source_file_same(use.stmt->span.file, use.kernel->unit->main_file);
+}
+
 static bool all_threads_arrive(const Fixer *f, const Place *place)
 {
     VEC_FOR (use, place->uses) {
@@ -68,7 +78,8 @@ static bool all_threads_arrive(const Fixer *f, const Place *place)
         const bool arrive =
             place->kind == ADDED_BARRIER ? facts_all_reach(facts, use.stmt) : whole_warps_reach(use.kernel, use.stmt);
         if (!arrive || (place->is_after && may_jump_out(facts->kernel, use.stmt)) ||
-            !(helper_is_private(use.kernel, use.stmt->call) || has_barrier_for_all(facts, use.stmt->call)))
+            !(helper_is_private(use.kernel, use.stmt->call) || is_for_whole_warps(place, use) ||
+              has_barrier_for_all(facts, use.stmt->call)))
             return false;
     }
     return uses_are_complete(f->survey, place->uses);
@@ -84,7 +95,8 @@ static bool may_deadlock(const Place *place)
 
 static AddedList *list_of(const Place *place, Use use)
 {
-    Step *step = &use.kernel->schedule.steps[use.stmt->id];
+    const Stmt *stmt = place->is_inside ? split_store(use.kernel->subject->facts, use.stmt) : use.stmt;
+    Step *step = &use.kernel->schedule.steps[stmt->id];
     return place->is_after ? &step->after : &step->before;
 }
 
@@ -96,7 +108,8 @@ static bool has_barrier(AddedList list)
 static void offer_place(Fixer *f, const Stmt *stmt, bool is_after, AddedKind kind)
 {
     VEC_FOR (known, f->places)
-        if (known.is_after == is_after && known.kind == kind && span_same(known.stmt->span, stmt->span))
+        if (!known.is_inside && known.is_after == is_after && known.kind == kind &&
+            span_same(known.stmt->span, stmt->span))
             return;
     Place place = {.stmt = stmt, .is_after = is_after, .kind = kind, .uses = site_uses(f->survey, stmt)};
     const Step *step = &f->kernel->schedule.steps[stmt->id];
@@ -109,6 +122,29 @@ static void offer_place(Fixer *f, const Stmt *stmt, bool is_after, AddedKind kin
     for (const Stmt *loop = stmt_loop(stmt); loop; loop = stmt_loop(loop))
         place.cost++;
     VEC_PUSH(f->survey->arena, f->places, place);
+}
+
+static void offer_split(Fixer *f, const Stmt *stmt, AddedKind kind)
+{
+    Place place = {.stmt = stmt, .is_inside = true, .kind = kind, .uses = site_uses(f->survey, stmt)};
+    VEC_FOR (known, f->places)
+        if (known.is_inside && known.kind == kind && span_same(known.stmt->span, stmt->span))
+            return;
+    VEC_FOR (use, place.uses)
+        if (!split_store(use.kernel->subject->facts, use.stmt) || has_barrier(*list_of(&place, use)))
+            return;
+    place.cost = SPLIT_COST + (kind == ADDED_BARRIER ? BLOCK_COST : 0);
+    if (all_threads_arrive(f, &place) && !(kind == ADDED_BARRIER && may_deadlock(&place)))
+        VEC_PUSH(f->survey->arena, f->places, place);
+}
+
+static bool races_within(const Fixer *f, const Stmt *stmt)
+{
+    VEC_FOR (finding, f->findings)
+        if (finding->first && !finding->first->writes && finding->first->stmt->parent == stmt &&
+            finding->second->stmt->parent == stmt)
+            return true;
+    return false;
 }
 
 static unsigned position(const Place *place)
@@ -134,6 +170,10 @@ static void gather_places(Fixer *f)
     VEC_FOR (stmt, facts->kernel->statements) {
         if (stmt->kind == STMT_BLOCK || !facts_of(facts, stmt)->is_reachable || !site_is_editable(f->survey, stmt))
             continue;
+        if (races_within(f, stmt))
+            offer_split(f, stmt, ADDED_BARRIER);
+        if (races_within(f, stmt) && wants_warp_barrier)
+            offer_split(f, stmt, ADDED_WARP_BARRIER);
         const bool is_last = !stmt->parent->children.count || VEC_LAST(stmt->parent->children) == stmt;
         for (int is_after = 0; is_after <= is_last; is_after++) {
             if (facts_all_reach(facts, stmt))
@@ -241,6 +281,11 @@ static const Code *barrier_code(Arena *arena, AddedList list)
 
 static void write_place(Fixer *f, const Place *place)
 {
+    if (place->is_inside) {
+        split_write(f->survey, f->kernel, place->stmt,
+                    barrier_code(f->survey->arena, *list_of(place, (Use){f->kernel, place->stmt})));
+        return;
+    }
     const Step *step = &f->kernel->schedule.steps[place->stmt->id];
     const bool adds_braces = lines_need_braces(place->stmt);
     Editor editor = editor_new(f->survey->arena, stmt_function(f->kernel->subject->facts->kernel, place->stmt));
@@ -261,7 +306,9 @@ static void report_place(const Fixer *f, const Place *place)
         counted = use.kernel;
     }
     describe_note(f->survey->arena, f->kernel->report, KIND_BARRIER_INSERTED, place->stmt->span,
-                  place->is_after ? "a barrier goes after this statement" : "a barrier goes before this statement");
+                  place->is_inside  ? "a barrier goes between this statement's reads and its store"
+                  : place->is_after ? "a barrier goes after this statement"
+                                    : "a barrier goes before this statement");
 }
 
 static const char *why_hopeless(const Fixer *f, const Finding *finding)

@@ -10,12 +10,38 @@ typedef struct {
 
 typedef VEC(Mend) Mends;
 
-/* A wait in the interface that the copy is written in. NULL for one that has no wait by count. */
-static const char *wait_text(Arena *arena, const Kernel *kernel, const Stmt *copy, int pending)
+/* For a thread's own cuda::pipeline, if it is a variable that the statement can name. */
+static const char *pipeline_wait(Arena *arena, const Facts *facts, const Stmt *copy, const Stmt *place, int pending)
 {
-    const bool is_all = pending == NOTHING_PENDING;
-    if (copy->kind != STMT_ASYNC || copy->sync.groups != GROUPS_ASYNC || copy->sync.tracker)
+    const Term *tracker = term_strip(facts_of(facts, copy)->tracker);
+    const Variable *pipeline = tracker->kind == TERM_ADDRESS ? tracker->variable : NULL;
+    if (!is_pipeline_operation(copy) || !is_tracked_per_thread(copy) || pending == NOTHING_PENDING || !pipeline ||
+        !pipeline->name || !pipeline->declaration || pipeline->call != place->call ||
+        pipeline->declaration->id > place->id || !stmt_contains(pipeline->declaration->parent, place))
         return NULL;
+    return string_format(arena, "cuda::pipeline_consumer_wait_prior<%d>(%s);", pending, pipeline->name);
+}
+
+/* The whole block must come to it. */
+static const char *block_wait(Arena *arena, const Facts *facts, const Stmt *copy, const Stmt *place, int pending)
+{
+    if (copy->sync.scope != BARRIER_BLOCK || !facts_all_reach(facts, place) || place->call)
+        return NULL;
+    return string_format(arena, "cooperative_groups::%s(cooperative_groups::this_thread_block());",
+                         pending > 0 ? string_format(arena, "wait_prior<%d>", pending) : "wait");
+}
+
+/* A wait in the interface that the copy is written in. NULL for one that has no wait by count. */
+static const char *wait_text(Arena *arena, const Facts *facts, const Stmt *copy, const Stmt *place, int pending)
+{
+    const Kernel *kernel = facts->kernel;
+    const bool is_all = pending == NOTHING_PENDING;
+    if (copy->kind != STMT_ASYNC || copy->sync.groups != GROUPS_ASYNC)
+        return NULL;
+    if (copy->sync.tracker)
+        return pipeline_wait(arena, facts, copy, place, pending);
+    if (is_async_named(copy, "memcpy_async"))
+        return block_wait(arena, facts, copy, place, pending);
     if (kernel->uses_copylift)
         return is_all ? "copylift::wait_all();" : string_format(arena, "copylift::wait_groups<%d>();", pending);
     if (is_async_named(copy, "__pipeline_memcpy_async"))
@@ -65,7 +91,7 @@ static bool add_wait(Survey *survey, Checked *kernel, const Finding *finding, co
     const Stmt *place = place_for(survey, copy, target);
     if (has_async(code, place) && has_async(code, stmt_loop(target)))
         place = place_in_loop(survey, target);
-    if (!place || !wait_text(survey->arena, code, copy, wait.pending) ||
+    if (!place || !wait_text(survey->arena, kernel->subject->facts, copy, place, wait.pending) ||
         added_covers(kernel->schedule.steps[place->id].before, wait))
         return false;
     const Uses uses = site_uses(survey, place);
@@ -104,7 +130,7 @@ static void write_wait(Survey *survey, const Checked *kernel, Mend mend)
 {
     const Facts *facts = kernel->subject->facts;
     const int pending = added_find(kernel->schedule.steps[mend.place->id].before, ADDED_WAIT_COPIES)->pending;
-    const Code *text = code_format(survey->arena, wait_text(survey->arena, facts->kernel, mend.copy, pending));
+    const Code *text = code_format(survey->arena, wait_text(survey->arena, facts, mend.copy, mend.place, pending));
     const Stmt *old = weaker_wait_before(survey, facts, mend.place, pending);
     Editor editor = editor_new(survey->arena, stmt_function(facts->kernel, mend.place));
     if (old)

@@ -159,6 +159,48 @@ __global__ void k(float *p)
 """
         self.assertEqual(self.edit(without_line(whole, "__sync"), "--fix", "--block", "128").stdout, whole)
 
+    def test_fix_splits_a_statement_that_races_with_itself(self):
+        source = """__global__ void k(const float *in, float *out)
+{
+    __shared__ volatile float s[64];
+    const int t = threadIdx.x, other = 1;
+    s[t] = in[t];
+    s[t + 32] = 0;
+    for (int d = 16; d > 0; d >>= 1)
+        s[t] += s[t + d] * other;
+    out[t] = s[t];
+}
+void run(float *p) { k<<<1, 32>>>(p, p); }
+"""
+        fixed = self.write("fixed.cu", self.edit(source, "--fix").stdout)
+        self.call(COPYLIFT, "check", "--strict", fixed)
+        by_hand = source.replace("s[t] += s[t + d] * other;", "{ __syncwarp(); float v = s[t + d]; __syncwarp(); s[t] += v; }")
+        self.call(COPYLIFT, "verify", self.write("by_hand.cu", by_hand), "--against", fixed)
+
+    def test_fix_waits_in_the_library_that_copies(self):
+        source = """#include <cooperative_groups/memcpy_async.h>
+#include <cuda/pipeline>
+__global__ void by_block(const float *in, float *out)
+{
+    __shared__ float s[64];
+    cooperative_groups::memcpy_async(cooperative_groups::this_thread_block(), s, in, sizeof s);
+    __syncthreads();
+    out[threadIdx.x] = s[0];
+}
+__global__ void by_thread(const float *in, float *out)
+{
+    __shared__ float s[64];
+    auto pipe = cuda::make_pipeline();
+    cuda::memcpy_async(&s[threadIdx.x], &in[threadIdx.x], 4, pipe);
+    pipe.producer_commit();
+    __syncthreads();
+    out[threadIdx.x] = s[0];
+}
+"""
+        fixed = self.edit(source, "--fix", "--block", "64").stdout
+        self.assertIn("pipeline_consumer_wait_prior<0>(pipe);", fixed)
+        self.call(COPYLIFT, "check", "--strict", "--block", "64", self.write("fixed.cu", fixed))
+
     def test_fix_mends_a_missing_or_miscounted_wait(self):
         whole = """#include <cuda_pipeline.h>
 __global__ void k(const float *in, float *out, int n)
