@@ -3,6 +3,7 @@
 #include "analysis/sync/queues.h"
 #include "checker/assumptions.h"
 #include "checker/divergence.h"
+#include "checker/origins.h"
 #include "checker/witness.h"
 #include "core/target/target.h"
 
@@ -129,6 +130,23 @@ bool is_plain_write(const Access *access)
     return access->writes && !access->reads && access->address && access->stmt->kind != STMT_BARRIER;
 }
 
+static bool depends_on_arguments(const Access *access)
+{
+    return access->address && origin_find(access->address, TERM_PARAMETER);
+}
+
+/* Where the two may be one thread, only a query that says so knows that they then agree on every value. */
+static bool never_overlaps(Oracle *oracle, OverlapQuery query)
+{
+    if (oracle_overlap(oracle, query) == OVERLAP_NEVER)
+        return true;
+    OverlapQuery same = query, different = query;
+    same.threads = THREADS_SAME;
+    different.threads = THREADS_DIFFERENT;
+    return query.threads == THREADS_ANY && query.second->writes && oracle_overlap(oracle, same) == OVERLAP_NEVER &&
+           oracle_overlap(oracle, different) == OVERLAP_NEVER;
+}
+
 /* Queries on the addresses alone go first. Footprints may answer them, and the solver is not led astray by counts. */
 static bool is_ruled_out(Oracle *oracle, Shape shape, OverlapQuery query, const Trace *trace)
 {
@@ -146,11 +164,12 @@ static bool is_ruled_out(Oracle *oracle, Shape shape, OverlapQuery query, const 
     full.is_in_flight = trace->in_flight;
     full.is_unordered = true;
     full.outlasts_arrival = trace->in_flight || trace->passed_arrival;
-    full.subscripts_fit = !shape_is_known(shape);
+    full.subscripts_fit =
+        !shape_is_known(shape) || depends_on_arguments(query.first) || depends_on_arguments(query.second);
     full.values_differ = is_plain_write(query.first) && is_plain_write(query.second) &&
                          query.first->stmt->kind == query.second->stmt->kind && query.first->size == query.second->size;
     query.distance = full.distance = query.earlier_iteration ? DISTANCE_NEXT : DISTANCE_ANY;
-    if (oracle_overlap(oracle, query) != OVERLAP_NEVER && oracle_overlap(oracle, full) != OVERLAP_NEVER)
+    if (oracle_overlap(oracle, query) != OVERLAP_NEVER && !never_overlaps(oracle, full))
         return false;
     full.distance = DISTANCE_FARTHER;
     return !query.earlier_iteration || oracle_overlap(oracle, full) == OVERLAP_NEVER;

@@ -560,7 +560,10 @@ static Z3_ast encode_cast(Encoder *e, const Execution *side, const Term *term)
         return unknown(e, term);
     if (term->type->kind == TYPE_BOOL)
         return as_number(e, encode_truth(e, side, term->a));
-    return wrapped(e, term, encode_number(e, side, term->a));
+    Z3_ast value = encode_number(e, side, term->a);
+    const bool is_size = e->follows_conventions && term->type->size >= 4 && term->type->is_signed &&
+                         conventions_is_size(e->ranges, term->a);
+    return is_size ? value : wrapped(e, term, value);
 }
 
 /* A record is a number that stands for its value, so two reads of one field agree. */
