@@ -31,7 +31,7 @@ typedef struct {
 typedef VEC(Instantiation) Instantiations;
 
 /* Parts of the API that later toolkits removed. */
-typedef enum { REMOVED_TEXTURE_REFERENCES = 1, REMOVED_DEVICE_PROPERTIES = 2 } RemovedApi;
+typedef enum { REMOVED_TEXTURE_REFERENCES = 1, REMOVED_DEVICE_PROPERTIES = 2, REMOVED_CUB_OPERATORS = 4 } RemovedApi;
 
 typedef struct {
     const char *path;

@@ -209,6 +209,29 @@ static void finish_branch(Lowering *l, Stmt *branch, Stmt *active, Opaque *other
     VEC_PUSH(l->arena, l->block->children, branch);
 }
 
+static bool ends_with_return(const Tokens *tokens, const Arm *arm)
+{
+    const Token *first = tokens->items + arm->first, *end = tokens->items + arm->end;
+    for (const Token *token = first; token < end; token++)
+        if (token->in_directive)
+            return false;
+    return end - first >= 2 && token_is(end - 2, "return") && token_is(end - 1, ";") &&
+           (end - first == 2 || token_in(end - 3, "; }"));
+}
+
+/* `#if` unsupported, complain and `return;`, before the kernel has any shared memory. Such a build runs nothing that a
+ * rewrite changes, so what the arm does is no matter. */
+static bool only_hides_exits(const Lowering *l, const File *file, const Conditional *conditional)
+{
+    VEC_FOR (variable, l->kernel->variables)
+        if (variable_is_shared(variable))
+            return false;
+    VEC_FOR (arm, conditional->arms)
+        if (!arm.is_active && !arm.is_dead && arm.first < arm.end && !ends_with_return(&file->tokens, &arm))
+            return false;
+    return !l->frame->call && l->open.count == 2; /* the kernel's body, and this */
+}
+
 void lower_conditional_text(Lowering *l, Nodes statements, File *file, const Conditional *conditional)
 {
     const Span span = file_span(l->parser, file, conditional->begin, conditional->end, true);
@@ -225,6 +248,8 @@ void lower_conditional_text(Lowering *l, Nodes statements, File *file, const Con
     Stmt *branch = open_statement(l, STMT_IF, span, true);
     const Tokens hidden = hidden_arms(l, file, conditional, span);
     Opaque *other = opaque_of_text(l, hidden, OPAQUE_HIDDEN, span);
+    if (other && only_hides_exits(l, file, conditional))
+        *other = (Opaque){.kind = other->kind, .what = other->what, .may_add_shared = other->may_add_shared};
     Stmt *active = stmt_new(l, STMT_BLOCK, (Span){0});
     Stmt *outer = redirect(l, active);
     lower_active_arm(l, statements, file, conditional);

@@ -89,6 +89,15 @@ static const char device_properties[] =
     "};\n"
     "#define cudaDeviceProp __copylift_properties\n";
 
+static const char cub_operators[] =
+    "#define COPYLIFT_OPERATOR(name, result) struct name { template <class A, class B> \\\n"
+    "  __host__ __device__ auto operator()(const A &a, const B &b) const { return result; } };\n"
+    "namespace cub {\n"
+    "COPYLIFT_OPERATOR(Sum, a + b) COPYLIFT_OPERATOR(Equality, a == b)\n"
+    "COPYLIFT_OPERATOR(Max, b > a ? b : a) COPYLIFT_OPERATOR(Min, b < a ? b : a)\n"
+    "}\n"
+    "#undef COPYLIFT_OPERATOR\n";
+
 static const char openmp[] = "#pragma once\n"
                              "extern \"C\" {\n"
                              "void omp_set_num_threads(int);\n"
@@ -141,9 +150,10 @@ bool prelude_add_removed_api(Arena *arena, ParseRequest *request, RemovedApi api
     if (!directory || prelude_is_hip(&request->arguments) || request->removed_apis & api)
         return false;
     request->removed_apis |= api;
-    const char *path = api == REMOVED_TEXTURE_REFERENCES
-                           ? add_header(arena, request, directory, "copylift_textures.h", texture_references)
-                           : add_header(arena, request, directory, "copylift_properties.h", device_properties);
+    const char *text = api == REMOVED_TEXTURE_REFERENCES  ? texture_references
+                       : api == REMOVED_DEVICE_PROPERTIES ? device_properties
+                                                          : cub_operators;
+    const char *path = add_header(arena, request, directory, string_format(arena, "copylift_removed_%d.h", api), text);
     VEC_PUSH(arena, request->arguments, "-include");
     VEC_PUSH(arena, request->arguments, path);
     return true;
@@ -189,7 +199,7 @@ ParseRequest prelude_apply(Arena *arena, const ParseRequest *request)
     VEC_FOR (argument, request->arguments)
         VEC_PUSH(arena, full.arguments, argument);
     full.removed_apis = 0;
-    for (RemovedApi api = REMOVED_TEXTURE_REFERENCES; api <= REMOVED_DEVICE_PROPERTIES; api *= 2)
+    for (RemovedApi api = REMOVED_TEXTURE_REFERENCES; api <= REMOVED_CUB_OPERATORS; api *= 2)
         if (request->removed_apis & api)
             prelude_add_removed_api(arena, &full, api);
     return full;

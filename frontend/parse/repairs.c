@@ -363,6 +363,10 @@ bool repairs_add(Parser *parser, const ParseResult *result, ParseRequest *reques
 {
     bool any = ask_for(parser, result, request, "no template named 'texture'", REMOVED_TEXTURE_REFERENCES);
     any = ask_for(parser, result, request, "in 'cudaDeviceProp'", REMOVED_DEVICE_PROPERTIES) || any;
+    static const char *const functors[] = {"Sum", "Max", "Min", "Equality"};
+    for (size_t i = 0; i < COUNT_OF(functors); i++)
+        any |= ask_for(parser, result, request, string_format(parser->scratch, "'%s' in namespace 'cub'", functors[i]),
+                       REMOVED_CUB_OPERATORS);
     any |= repair_all_launches(parser, result, request);
     VEC_FOR (file, parser->editable)
         any |= pass_for_nvcc(parser, request, file);

@@ -226,6 +226,10 @@ __global__ void child(float *c) { c[0] = __tanhf(c[1]); }
             "sum += as[ty][i] * bs[i][tx];", "sum += std::array<float, 2>{1, 2}[i % 2] * (cuda::std::complex<float>(as[ty][i], 1) * bs[i][tx]).real();"))
         self.assertEqual(self.outcomes("k.cu")["multiply"], [("tile", 2)] * 2)
 
+    def test_the_functors_that_cub_dropped(self):
+        self.write("k.cu", "namespace cub {}\n" + kernel().replace("= sum;", "= cub::Max()(cub::Sum()(sum, 1), 0.0f);"))
+        self.assertEqual(self.outcomes("k.cu")["multiply"], [("tile", 2)] * 2)
+
     def test_small_floats_of_hip_need_no_toolkit(self):
         headers = {"__half": "hip_fp16.h", "__hip_bfloat16": "hip_bf16.h", "hip_bfloat16": "hip_bfloat16.h"}
         self.write("k.hip", "#include <hip/hip_runtime.h>\n" + "".join(
@@ -320,6 +324,16 @@ class Architectures(Parsing):
         rewritten = self.rewrite("--all", "k.cu").stdout
         launches = (f"{name}<<<1, 64>>>(numbers<int>(256), numbers<int>(64), 256)" for name in ("body", "macro", "operand"))
         self.assertSameResults(text, rewritten, program(*launches), "--target", "sm_75,sm_80")
+
+    def test_an_arm_that_leaves_at_once_costs_nothing(self):
+        arms = {"leaves": "c[threadIdx.x] = 1;\nreturn;", "some_leave": "if (threadIdx.x > 7)\nreturn;"}
+        text = {name: kernel(name).replace("{\n", f"{{\n#ifdef OTHER\n{arm}\n#endif\n", 1) for name, arm in arms.items()}
+        self.write("k.cu", "".join(text.values()))
+        found = self.outcomes("k.cu")
+        self.assertEqual((found["leaves"][0], found["some_leave"][0]), (("tile", 2), ("element", 2)))
+        self.write("k.cu", text["leaves"])
+        self.assertSameResults(text["leaves"], self.rewrite("k.cu").stdout,
+                               program("leaves<<<1, dim3(16, 1)>>>(nullptr, nullptr, numbers<float>(16), 16)"), "--", "-DOTHER")
 
     def test_one_arm_can_close_the_gate(self):
         conditions = {"old": "__CUDA_ARCH__ < 600", "future": "__CUDA_ARCH__ / 100 == 17", "mixed": "__CUDA_ARCH__ < 300 || OTHER"}
