@@ -10,13 +10,31 @@ bool entry_is_of(const Workbench *bench, const Contest *contest, const Unit *uni
     return kernel && string_equal(kernel->scope, own->scope);
 }
 
+static bool keeps_matrix_cores_busy(const Kernel *kernel, Occupancy occupancy)
+{
+    enum { ENOUGH_THREADS = 256 };
+    return kernel->body && uses_matrix_cores(kernel, kernel->body) &&
+           occupancy.blocks * occupancy.threads >= ENOUGH_THREADS;
+}
+
+/* A bound takes a few registers away, and for more it spills. */
+static bool bound_may_gain_block(Occupancy occupancy, const Target *target)
+{
+    Entry fewer = *occupancy.entry;
+    fewer.registers -= fewer.registers / 4;
+    return entry_resident_blocks(&fewer, target, occupancy.threads, 0) > occupancy.blocks;
+}
+
 /* The static rules have weighed the blocks that shared memory costs, unless a count of stages overruled them. */
 static bool is_in_doubt(const Contest *contest, Occupancy after, const Target *target)
 {
-    const bool overrules = contest->members.items[0].kernel->hints.stages;
-    const int most = overrules ? target_resident_blocks(target, after.threads, 0) : after.blocks_but_for_registers;
-    return after.entry && (after.entry->spill_bytes || !after.can_launch || after.blocks < most ||
-                           contest->members.items[0].kernel->hints.blocks);
+    const Kernel *kernel = contest->members.items[0].kernel;
+    const int most =
+        kernel->hints.stages ? target_resident_blocks(target, after.threads, 0) : after.blocks_but_for_registers;
+    if (!after.entry)
+        return false;
+    const bool is_enough = keeps_matrix_cores_busy(kernel, after) && !bound_may_gain_block(after, target);
+    return after.entry->spill_bytes || !after.can_launch || (after.blocks < most && !is_enough) || kernel->hints.blocks;
 }
 
 bool verdict_needs_original(Arena *arena, const Workbench *bench, const Contest *contest, Builds version, size_t index,
@@ -43,12 +61,12 @@ static bool prefetches(const KernelReport *report)
  * a promoted loop no longer waits for global memory in each iteration. */
 static bool pipeline_repays(const Kernel *kernel, const KernelReport *report, Occupancy before, Occupancy after)
 {
-    enum { ENOUGH_THREADS = 256, ENOUGH_FOR_OTHERS = 512 };
+    enum { ENOUGH_THREADS = 512 };
     if (kernel->body && uses_matrix_cores(kernel, kernel->body))
-        return after.blocks * after.threads >= ENOUGH_THREADS || after.blocks + 1 == before.blocks;
+        return keeps_matrix_cores_busy(kernel, after) || after.blocks + 1 == before.blocks;
     const bool keeps_most =
         report->promotions.count ? 2 * after.blocks >= before.blocks : 3 * after.blocks >= 2 * before.blocks;
-    return keeps_most && after.blocks * after.threads >= ENOUGH_FOR_OTHERS;
+    return keeps_most && after.blocks * after.threads >= ENOUGH_THREADS;
 }
 
 static Verdict compare(const Kernel *kernel, Occupancy before, Occupancy after, const Report *report)

@@ -65,23 +65,12 @@ __global__ void flat(const float *in, int trips, float *out)
     __shared__ __align__(16) float block_storage[64 * 32];
     const auto block = copylift::swizzled_view<32, 4, 1, 8>(block_storage);
     float sum = 0;
-    // take() returns what load() read an iteration earlier: keep their operands alike.
-    copylift::prefetched<8> next_in;
-    auto load_ahead = [&](int k) {
-        if (k < trips) {
-            unsigned nth = 0;
-            #pragma unroll
-            for (int i = threadIdx.x * 4; next_in.has_room(nth) && (i < 64 * 32); i += 64 * 4, nth++)
-                next_in.load(reinterpret_cast<const float4 *>(&in[k * 64 * 32 + i])[0], nth);
-        }
-    };
-    load_ahead(0);
     for (int k = 0; k < trips; k++) {
-        unsigned nth = 0;
-        for (int i = threadIdx.x * 4; i < 64 * 32; i += 64 * 4, nth++)
-            reinterpret_cast<float4 *>(&block[i])[0] = next_in.take(reinterpret_cast<const float4 *>(&in[k * 64 * 32 + i])[0], nth);
+        for (int i = threadIdx.x * 4; i < 64 * 32; i += 64 * 4)
+            copylift::copy_async(reinterpret_cast<float4 *>(&block[i])[0],
+                reinterpret_cast<const float4 *>(&in[k * 64 * 32 + i])[0]);
+        copylift::wait_all();
         __syncthreads();
-        load_ahead(k + 1);
         for (int i = 0; i < 32; i++)
             sum += block[threadIdx.x * 32 + i];
         __syncthreads();

@@ -92,6 +92,9 @@ inline void product_launch(copylift::launch_config launch, const float *A, const
 
 __global__ void weigh(const float4 *bodies, float *out, int n)
 {
+    // Copies are asynchronous where this holds, and plain otherwise.
+    const bool lifted = copylift::block_is(128);
+    auto tma = copylift::make_engine<2, 0, 128>(copylift::bulk_only(), lifted);
     float sum = 0;
     // A block that passes this test reads from shared tiles, and skips the loop after it.
     int j_end = 0;
@@ -104,7 +107,13 @@ __global__ void weigh(const float4 *bodies, float *out, int n)
             if (j0 < j_end) {
                 auto &bodies_tile = bodies_tile_stages[pipe.current_stage()];
                 const int length = j_end - j0 < 128 ? j_end - j0 : 128;
-                copylift::copy_async(bodies_tile[tx], &bodies[j0 + tx], tx < length, float4());
+                if (tma.is_on()) {
+                    tma.load_stage(pipe,
+                        copylift::in_bulk(copylift::make_tile<1, 128>(&bodies_tile[0], [&](int, int c) { return &bodies[j0 + c]; })
+                            .only_where([&](int, int c) { return c < length; }, float4()), (long long)length - 0));
+                } else {
+                    copylift::copy_async_if(lifted, bodies_tile[tx], &bodies[j0 + tx], tx < length, float4());
+                }
             }
             pipe.commit_stage();
         }, bodies_tile_stages);
@@ -112,6 +121,7 @@ __global__ void weigh(const float4 *bodies, float *out, int n)
         for (int j0 = 0; j0 < j_end; j0 += 128) {
             const int length = j_end - j0 < 128 ? j_end - j0 : 128;
             copylift::wait_groups<0>();
+            tma.wait_stage(pipe);
             __syncthreads();
             prefetch(j0 + 128);
             auto &bodies_tile = bodies_tile_stages[pipe.current_stage()];

@@ -9,6 +9,20 @@ from hipify import hipify
 
 SUITE = SOURCE_DIR / "benchmarks/suite"
 HAS_CONFLICTS = {"attention_mma": False, "hgemm_mma": True, "hgemm_swizzled": False, "hgemm_wmma_unpadded": True}
+CONVERTED = """__global__ void k(const float *__restrict__ in, int n, int *out)
+{
+    __shared__ int tile[ELEMENTS];
+    int sum = 0;
+    for (int k = 0; k < n; k += ELEMENTS) {
+        for (int i = threadIdx.x; i < ELEMENTS; i += blockDim.x)
+            tile[i] = in[k + i];
+        __syncthreads();
+        sum += tile[ELEMENTS - 1 - threadIdx.x];
+        __syncthreads();
+    }
+    out[threadIdx.x] = sum;
+}
+"""
 
 
 class MatrixCores(Case):
@@ -49,6 +63,14 @@ class MatrixCores(Case):
         copies = self.rewritten_kernel(self.write("k.cu", source), "--", f"-I{SUITE}", "-DSMALL")["copies"]
         self.assertEqual({copy["rung"] for copy in copies}, {"tile"})
         self.assertIn("VERIFIED", self.call(COPYLIFT, "verify", "k.cu", "--", f"-I{SUITE}", "-DSMALL").stdout)
+
+    def test_a_long_uncounted_loop_is_not_prefetched_into_registers(self):
+        def rung(elements):
+            self.write("k.cu", CONVERTED.replace("ELEMENTS", str(elements)))
+            kernel, = kernels_of(self.report("k.cu", "--block", "128"))
+            return kernel["copies"][0]["rung"]
+
+        self.assertEqual([rung(4 * 128), rung(16 * 128)], ["register", "none"])
 
 
 main()

@@ -85,14 +85,22 @@ static int count_iterations(const Plan *plan, const Stmt *loop)
     return cost_count_iterations(plan, loop, (Point){.shape = plan->constraints.shape}, ITERATIONS_COUNTED);
 }
 
-/* A thread's own 16-byte elements need no test of alignment, so TMA would save it an instruction or two for a fence and
- * a second kind of wait. A target without TMA would also pay for the test of the block's shape. */
+/* A thread's own 16-byte elements need no test of alignment, so TMA saves it only a few instructions. That does not
+ * repay a second kind of wait, a swizzle in a short loop of matrix instructions, or a test of the shape on other
+ * targets. */
 bool cost_spares_tma(const Plan *plan, const Site *site, const Tile *tile)
 {
-    enum { FEW_COPIES = 2 };
-    return site->pipeline && site->copy->store->access.type->alignment >= CHUNK_BYTES &&
-           (tile->rows * tile->columns <= FEW_COPIES * (int64_t)block_threads(plan) ||
-            !targets_all_have(plan->options, HAS_TMA));
+    const int64_t copies = (tile->rows * tile->columns + block_threads(plan) - 1) / block_threads(plan);
+    if (!site->pipeline || site->copy->store->access.type->alignment < CHUNK_BYTES)
+        return false;
+    if (!targets_all_have(plan->options, HAS_TMA) ||
+        (copies <= 2 && uses_matrix_cores(plan->subject->kernel, site->pipeline->ring.loop)))
+        return true;
+    VEC_FOR (other, plan->sites)
+        if (copies == 1 && other.pipeline == site->pipeline && other.rung != RUNG_NONE &&
+            (!other.unit || other.rejections[REJECT_TENSOR]))
+            return true;
+    return false;
 }
 
 static int requested_stages(const Plan *plan, const Stmt *loop)

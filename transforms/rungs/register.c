@@ -10,7 +10,7 @@
 #include "transforms/plan/hints.h"
 
 /* Of one thread. A 128 x 128 x 16 SGEMM that is prefetched by hand holds 16. */
-enum { FEW_REGISTERS = 8, USUAL_REGISTERS = 32, MOST_REGISTERS = 128 };
+enum { FEW_REGISTERS = 8, USUAL_REGISTERS = 32, MOST_REGISTERS = 128, MOST_SELECTIONS = 128 };
 
 /* Iterations of a loop that the threads share out, where only the launch knows its bound. */
 enum { USUAL_COUNT = 4, LEAST_COUNT = 2 };
@@ -109,6 +109,18 @@ static Sites async_tables(const Plan *plan, const RegisterPrefetch *prefetch)
 }
 
 /* ---- Matching ---- */
+
+/* Registers have no index, so in a loop that stays rolled each iteration picks its own from all of them. */
+static int64_t selections_for(const TileLoad *load)
+{
+    int64_t slots = 1;
+    bool stays_rolled = false;
+    VEC_FOR (inner, load->loops) {
+        slots *= inner.count;
+        stays_rolled |= !inner.is_bounded;
+    }
+    return stays_rolled ? slots * slots * ((load->stmt->object_type->size + 3) / 4) : 0;
+}
 
 static int64_t registers_held(TileLoads loads)
 {
@@ -296,6 +308,11 @@ static const Reason *match_prefetch(const Plan *plan, const Stmt *loop, Sites si
     if (registers > (is_asked_for ? MOST_REGISTERS : USUAL_REGISTERS))
         return refusal(plan->arena, is_asked_for ? REASON_TOO_LARGE : REASON_NO_GAIN, NULL, NULL,
                        "not prefetched into registers: each thread would hold %lld", (long long)registers);
+    VEC_FOR (load, prefetch->slice.loads)
+        if (!is_asked_for && selections_for(&load) > MOST_SELECTIONS)
+            return refusal(
+                plan->arena, REASON_NO_GAIN, load.stmt, "this load",
+                "not prefetched into registers: a long loop that the compiler cannot count would search them");
     if (match->slice.early_reads.count && !choose_alias_tests(plan, prefetch))
         return early_read_refusal(subject, match->slice.early_reads.items[0]);
     reason = pipeline_check_text(plan, match);
