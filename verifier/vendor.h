@@ -59,8 +59,9 @@ typedef struct {
     void (*launch)(const GridLaunch *launch, const char *rejection);
 } HostContext;
 
-/* An extern __shared__ record, which clang refuses, is respelled as a device variable in this section. */
-#define DYNAMIC_SHARED_SECTION "copylift.dynamic_shared"
+/* An extern __shared__ variable of a complete type is static shared memory to nvcc. clang refuses it, so it is
+ * respelled as a device variable in this section. */
+#define EXTERN_SHARED_SECTION "copylift.extern_shared"
 
 typedef enum { PASS_DEVICE, PASS_HOST } CompilerPass;
 

@@ -6,6 +6,10 @@
 void conventions_assume_assertions(Encoder *encoder, const Execution *side)
 {
     const Facts *facts = encoder->ranges->facts;
+    for (Builtin size = BUILTIN_BLOCK_DIM_X; facts->kernel->max_threads > 0 && size <= BUILTIN_BLOCK_DIM_Z; size++)
+        if (!encoder->ranges->shape.size[size - BUILTIN_BLOCK_DIM_X])
+            math_assume(encoder->math, math_compare_to(encoder->math, encode_builtin(encoder, side, size), OP_LE,
+                                                       facts->kernel->max_threads));
     VEC_FOR (stmt, facts->kernel->statements)
         if (stmt->kind == STMT_TRAP && facts_of(facts, stmt)->path && !stmt_loop(stmt) &&
             !facts_of(facts, stmt)->path->condition->varies)

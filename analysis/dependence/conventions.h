@@ -4,7 +4,7 @@
 
 #include "analysis/dependence/encode.h"
 
-/* The side fails no assertion outside a loop. */
+/* The block is within the kernel's __launch_bounds__, and the side fails no assertion outside a loop. */
 void conventions_assume_assertions(Encoder *encoder, const Execution *side);
 /* True if the kernel takes `x & (value - 1)`, and no launch shows the value to be other than a power of two. */
 bool conventions_use_as_mask(const Facts *facts, const Term *value);

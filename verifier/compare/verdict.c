@@ -174,7 +174,10 @@ void verdict_note_unrun_entries(Verdict *verdict)
     const bool is_whole_run = !options->launch && !verdict_has_failed(verdict) && !verdict->cannot_tell;
     for (void *at = json_object_iter(entries); at && is_whole_run; at = json_object_iter_next(entries, at)) {
         const char *name = json_object_iter_key(at);
-        if (!options->no_main && json_is_true(json_object_iter_value(at)))
+        const char *other = event_text(json_object_get(verdict->kernels, name), "other_entry");
+        if (!options->no_main && json_is_true(json_object_iter_value(at)) && other)
+            verdict_note(verdict, "%s ran only as %s, so its own entry is not verified", name, other);
+        else if (!options->no_main && json_is_true(json_object_iter_value(at)))
             verdict_note(verdict, "%s has async copies, and never ran", name);
         else if (options->no_main && !json_is_false(json_object_iter_value(at)) && is_added_entry(verdict, name))
             verdict_note(verdict, "%s never ran, since no launch that was made suits it", name);

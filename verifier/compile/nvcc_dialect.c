@@ -307,7 +307,7 @@ static void repair(Arena *arena, const Message *messages, size_t count)
     else if (strstr(text, "'template' keyword"))
         insert(arena, error.file, error.token->begin, "template ");
     else if (strstr(text, "__shared__ variable") && strstr(text, "cannot be 'extern'"))
-        replace_specifiers(arena, error, "extern __attribute__((device, section(\"" DYNAMIC_SHARED_SECTION "\")))");
+        replace_specifiers(arena, error, "extern __attribute__((device, section(\"" EXTERN_SHARED_SECTION "\")))");
     else if (strstr(text, "initialization is not supported for __shared__"))
         drop_constructor(arena, error);
 }

@@ -249,9 +249,14 @@ static bool is_in_space(LLVMValueRef variable, unsigned address_space)
 
 static bool is_dynamic_shared(const Loader *loader, LLVMValueRef variable)
 {
+    return LLVMIsDeclaration(variable) && is_in_space(variable, loader->jit->vendor->shared_address_space);
+}
+
+static bool is_static_shared(const Loader *loader, LLVMValueRef variable)
+{
     const char *section = LLVMGetSection(variable);
-    return (section && string_equal(section, DYNAMIC_SHARED_SECTION)) ||
-           (LLVMIsDeclaration(variable) && is_in_space(variable, loader->jit->vendor->shared_address_space));
+    return (section && string_equal(section, EXTERN_SHARED_SECTION)) ||
+           (!LLVMIsDeclaration(variable) && is_in_space(variable, loader->jit->vendor->shared_address_space));
 }
 
 static DeviceObject *allocate(ObjectKind kind, uint64_t size, uint64_t alignment, const char *name)
@@ -360,15 +365,14 @@ static void place_variables(Loader *loader)
     VEC_FOR (kernel, loader->unit.kernels)
         kernel->dynamic_shared = dynamic_shared;
     for (LLVMValueRef variable = LLVMGetFirstGlobal(loader->module); variable; variable = LLVMGetNextGlobal(variable))
-        if (is_in_space(variable, loader->jit->vendor->shared_address_space) && !is_dynamic_shared(loader, variable))
+        if (is_static_shared(loader, variable))
             count_shared_use(loader, variable, variable);
     for (LLVMValueRef variable = LLVMGetFirstGlobal(loader->module), next; variable; variable = next) {
         next = LLVMGetNextGlobal(variable);
-        const bool is_shared =
-            is_in_space(variable, loader->jit->vendor->shared_address_space) || is_dynamic_shared(loader, variable);
+        const bool is_shared = is_static_shared(loader, variable) || is_dynamic_shared(loader, variable);
         const bool is_defined = !LLVMIsDeclaration(variable);
         const DeviceObject *object = dynamic_shared;
-        if (is_shared && !is_dynamic_shared(loader, variable)) {
+        if (is_static_shared(loader, variable)) {
             object = place_shared_variable(loader, variable);
         } else if (is_defined) {
             object = place_global_variable(loader, variable);
