@@ -5,7 +5,7 @@
 #include "checker/trial.h"
 #include "core/target/target.h"
 
-enum { AGREEMENT = 2, MAX_TRIALS = 16, MAX_LAUNCHES = 4, SMALL = 8 };
+enum { AGREEMENT = 2, MAX_TRIALS = 16, MAX_LAUNCHES = 16, SMALL = 8 };
 
 typedef struct {
     int seen, missed;
@@ -145,7 +145,8 @@ static bool has_constant_argument(const Launch *launch)
     return false;
 }
 
-/* The launches have the last word on their arguments. A race that none of them can have is not definite. */
+/* The launches have the last word on their arguments. A race that none of them can have is not definite. A
+ * block size that a launch leaves open is that of a witness. */
 static void try_real_arguments(Arena *arena, Search *search)
 {
     const CheckedKernel *subject = search->subject;
@@ -155,7 +156,10 @@ static void try_real_arguments(Arena *arena, Search *search)
         return;
     for (size_t l = 0; l < launches; l++) {
         const Launch *launch = &subject->facts->kernel->launches.items[l];
-        const Shape shape = {{launch->block[0], launch->block[1], launch->block[2]}};
+        Shape shape = {{launch->block[0], launch->block[1], launch->block[2]}};
+        VEC_FOR (finding, subject->findings)
+            for (int axis = 0; axis < 3 && finding->is_definite; axis++)
+                shape.size[axis] = shape.size[axis] ? shape.size[axis] : finding->witness.shape.size[axis];
         if (!has_constant_argument(launch) || !shape_is_known(shape) || shape_threads(shape) > MAX_BLOCK_THREADS)
             return;
         /* Flags that are not constant get both values. */

@@ -225,6 +225,19 @@ __global__ void k(const float *in, float *out, int n)
         bare = without_line(without_line(whole, "wait_prior"), "__sync")
         self.edit(self.edit(bare, "--fix", "--block", "64").stdout, "--strict", "--block", "64")
 
+    def test_a_launch_with_an_unknown_block_still_gives_its_arguments(self):
+        source = """__global__ void k(float *p, bool reverses)
+{
+    extern __shared__ float s[];
+    s[threadIdx.x] = p[threadIdx.x];
+    if (reverses)
+        p[threadIdx.x] = s[blockDim.x - 1 - threadIdx.x];
+}
+void run(float *p, int threads) { k<<<1, threads, 4 * threads>>>(p, %s); }
+"""
+        self.edit(source % "true", status=1)
+        self.assertIn("possible race", self.edit(source % "false").stderr)
+
     def test_a_race_is_definite_only_if_a_visible_launch_has_it(self):
         source = """__global__ void k(float *p, bool is_fast)
 {
