@@ -57,6 +57,7 @@ typedef struct {
     int64_t shared_bytes;     /* negative if it is not known */
     const int64_t *arguments; /* negative where it is no known integer */
     size_t argument_count;
+    bool is_pipelined; /* by the rewrite, which only a second iteration then puts to the test */
     /* The rewrite may add an entry, which takes the dynamic shared memory so many more times, and these bytes. */
     bool knows_extra_bytes; /* not of a rewrite that was given */
     int64_t extra_stages, extra_bytes;

@@ -115,6 +115,8 @@ static void add_hints(Arena *arena, const Options *options, const Lifted *lifted
         if (span_same(entry->span, kernel->function->name_span) && string_equal(entry->name, kernel->name)) {
             hint.extra_stages = entry->extra_dynamic_stages;
             hint.extra_bytes = entry->extra_dynamic_bytes;
+            VEC_FOR (copy, entry->copies)
+                hint.is_pipelined |= copy.stages > 1;
         }
     }
     LaunchHint unseen = hint;

@@ -39,6 +39,7 @@ typedef struct {
     Comparison state;
     int64_t budget;
     uint64_t most_accesses, draws;
+    uint32_t most_iterations; /* in a launch that was compared */
     VEC(const char *) tried;
 } Search;
 
@@ -129,6 +130,8 @@ static MadeLaunch try_original(Search *search, Candidate *candidate)
 static void compare_sized(Search *search, const MadeLaunch *sized, const DryRun *dry_run)
 {
     search->state = search->comparer->compare(sized);
+    if (dry_run->iterations > search->most_iterations)
+        search->most_iterations = dry_run->iterations;
     search->budget -= 2 * ((int64_t)dry_run->accesses + ACCESSES_PER_RUN);
 }
 
@@ -578,6 +581,8 @@ const char *search_launches(const Comparer *comparer, DeviceKernel *kernel)
         shrink_launch(&search);
         vary_launch(&search);
         cover_paths(&search);
+        if (search.most_iterations < 2 && shapes_is_pipelined(comparer->request, kernel->name))
+            problem = "no launch that was made runs its pipelined loop twice";
     } else {
         problem = string_format(&machine_arena, "no launch was found on which the original runs%s%s",
                                 *search.best.dry_run.problem ? "; on the one that got furthest, " : "",

@@ -17,5 +17,5 @@ typedef struct {
     Comparison (*compare)(const MadeLaunch *launch);
 } Comparer;
 
-/* Returns why no launch could be made, or NULL if some were. */
+/* Returns why the launches that could be made are no test, or NULL if they are. */
 const char *search_launches(const Comparer *comparer, DeviceKernel *kernel);

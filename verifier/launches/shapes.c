@@ -33,9 +33,8 @@ bool shapes_may_be_second_entry(const VerifyRequest *request, const char *name)
     return false;
 }
 
-int64_t shapes_second_entry_bytes(const VerifyRequest *request, const char *kernel, int64_t bytes)
+static LaunchHint hint_for(const VerifyRequest *request, const char *kernel)
 {
-    enum { STAGE_ALIGNMENT = 128 };
     Arena arena = {0};
     LaunchHint found = {0};
     VEC_FOR (hint, request->launches)
@@ -43,6 +42,18 @@ int64_t shapes_second_entry_bytes(const VerifyRequest *request, const char *kern
             (!found.kernel || string_equal(digits_of(&arena, hint.kernel), digits_of(&arena, kernel))))
             found = hint;
     arena_release(&arena);
+    return found;
+}
+
+bool shapes_is_pipelined(const VerifyRequest *request, const char *kernel)
+{
+    return hint_for(request, kernel).is_pipelined;
+}
+
+int64_t shapes_second_entry_bytes(const VerifyRequest *request, const char *kernel, int64_t bytes)
+{
+    enum { STAGE_ALIGNMENT = 128 };
+    const LaunchHint found = hint_for(request, kernel);
     if (!found.knows_extra_bytes)
         return -1;
     if (found.extra_stages)

@@ -20,5 +20,6 @@ bool shapes_may_be_second_entry(const VerifyRequest *request, const char *name);
 /* The dynamic shared memory of the kernel's second entry, where its first has `bytes`; negative if that is not known.
  */
 int64_t shapes_second_entry_bytes(const VerifyRequest *request, const char *kernel, int64_t bytes);
+bool shapes_is_pipelined(const VerifyRequest *request, const char *kernel);
 /* The likeliest first. There is at least one. */
 Shapes shapes_for_kernel(Arena *arena, const VerifyRequest *request, const DeviceKernel *kernel);
