@@ -246,7 +246,8 @@ DoubleBuffer match_double_buffer(const Subject *subject, const Stmt *store, cons
                                 .first = outermost_inner_loop(&p, stmt_source(p.fill))->id,
                                 .last = outermost_inner_loop(&p, store)->last_id,
                                 .constants = p.constants | p.holder->constants | known(&p, p.fill)->value->constants |
-                                             known(&p, store)->address->constants};
+                                             known(&p, store)->address->constants |
+                                             (p.read ? p.read->address->constants : 0)};
     for (unsigned id = found.first; id <= found.last; id++)
         if (!can_pass(&p, subject->kernel->statements.items[id]))
             return (DoubleBuffer){0};

@@ -2,16 +2,31 @@
 
 #include "core/support/text.h"
 
-/* The first iteration's loads move to before the loop, and so above any barrier that leads its body. */
-static bool passes_barrier(const Subject *subject, const Stmt *loop, const Stmt *read)
+/* True if the loop has passed a block barrier by the time that it issues the second iteration's loads. */
+static bool is_issued_after_barrier(const Subject *subject, const TileLoop *match)
 {
+    VEC_FOR (stmt, match->issued_after->parent->children)
+        if (stmt->id <= match->issued_after->id && passes_block_barrier(subject, stmt))
+            return true;
+    return false;
+}
+
+/* The first iteration's reads move to before the loop, and so above any barrier that leads its body, or that an
+ * iteration passes before a `continue`. The second's may move above the rest of the first. */
+static bool passes_barrier(const Subject *subject, const TileLoop *match, const Stmt *read)
+{
+    const Stmt *loop = match->loop;
+    const bool passes_rest = !is_issued_after_barrier(subject, match);
     const unsigned last = stmt_contains(loop->body, read) ? child_holding(loop->body, read)->last_id
                           : stmt_contains(loop->step, read) || loop->loop.kind == LOOP_DO ? loop->last_id
                                                                                           : 0;
-    STMT_WALK (stmt, subject->kernel, loop)
-        if (stmt->id <= last && (stmt->kind == STMT_BARRIER || (stmt->opaque && !stmt->opaque->only_computes &&
-                                                                !only_makes_values(subject->facts, stmt))))
+    STMT_WALK (stmt, subject->kernel, loop) {
+        const bool is_passed =
+            stmt->id <= last || (stmt->id > match->issued_after->last_id ? passes_rest : match->slice.skips);
+        if (is_passed && (stmt->kind == STMT_BARRIER ||
+                          (stmt->opaque && !stmt->opaque->only_computes && !only_makes_values(subject->facts, stmt))))
             return true;
+    }
     return false;
 }
 
@@ -36,10 +51,11 @@ static bool is_published_before(const Subject *subject, const Stmt *loop, const 
     return is_published && !stmt_loop(loop);
 }
 
-static const Reason *check_shared_read(const Subject *subject, const Stmt *loop, const Access *read)
+static const Reason *check_shared_read(const Subject *subject, const TileLoop *match, const Access *read)
 {
+    const Stmt *loop = match->loop;
     if (!shared_writer(subject, loop, read) &&
-        (!passes_barrier(subject, loop, read->stmt) || is_published_before(subject, loop, read)))
+        (!passes_barrier(subject, match, read->stmt) || is_published_before(subject, loop, read)))
         return NULL;
     return refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, read->stmt, "this load",
                    "not prefetched into registers: it needs shared memory that may not be written yet");
@@ -72,7 +88,7 @@ static const Reason *check_global_read(const Subject *subject, const Access *rea
     const Stmt *loop = match->loop, *outermost = loop;
     while (stmt_loop(outermost))
         outermost = stmt_loop(outermost);
-    const bool is_passing = passes_barrier(subject, loop, read->stmt);
+    const bool is_passing = passes_barrier(subject, match, read->stmt);
     match->slice.passes_earlier_runs |= is_passing && outermost != loop;
     for (unsigned id = is_passing ? 0 : loop->id; id <= (is_passing ? outermost : loop)->last_id; id++) {
         const Stmt *stmt = subject->kernel->statements.items[id];
@@ -96,7 +112,7 @@ static const Reason *check_global_read(const Subject *subject, const Access *rea
 
 const Reason *check_early_read(const Subject *subject, const Access *read, TileLoop *match)
 {
-    const Reason *reason = read->spaces & SPACE_SHARED ? check_shared_read(subject, match->loop, read) : NULL;
+    const Reason *reason = read->spaces & SPACE_SHARED ? check_shared_read(subject, match, read) : NULL;
     if (reason || !(read->spaces & SPACE_GLOBAL) || is_never_written(subject, read))
         return reason;
     return check_global_read(subject, read, match);

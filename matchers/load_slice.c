@@ -1,6 +1,7 @@
 #include "matchers/load_slice.h"
 
 #include "analysis/values/effects.h"
+#include "core/ir/identifiers.h"
 #include "core/ir/surround.h"
 #include "core/support/source_tokens.h"
 #include "matchers/early_reads.h"
@@ -95,12 +96,16 @@ static void keep_effects(Slicer *s, Effects kept, VariableSet live)
     s->has_grown |= variable_set_join(s->named, kept.writes);
 }
 
-/* A name can be needed without being read, as in sizeof. */
+/* A name can be needed without being read, as in sizeof. A macro or a guard may hold it where `span` does not. */
 static void keep_names(Slicer *s, const Stmt *stmt, Span span)
 {
+    const Effects own = effects(s, stmt);
     VEC_FOR (variable, stmt->mentions) {
+        const bool is_unevaluated = variable->storage == STORAGE_REGISTER && !variable_set_has(own.reads, variable) &&
+                                    !variable_set_has(own.writes, variable);
         if (!variable->name || variable_set_has(s->named, variable) ||
-            !(span_same(span, stmt->span) || variable->is_constexpr || span_names(span, variable->name)))
+            !(span_same(span, stmt->span) || variable->is_constexpr || is_unevaluated ||
+              span_names(span, variable->name)))
             continue;
         variable_set_add(s->named, variable);
         s->has_grown = true;
@@ -222,6 +227,19 @@ StmtList loading_parts(const Subject *subject, TileLoads loads, const Stmt *stmt
     return parts;
 }
 
+/* A guard is printed from its value, which keeps the name of a constant but would not follow another macro's edits. */
+static bool has_code_macro(const Subject *subject, Span text)
+{
+    SPAN_TOKENS (i, text) {
+        bool is_code = token_is_macro(subject->arena, subject->unit, text.file, i);
+        VEC_FOR (constant, subject->kernel->constants)
+            is_code &= !source_token_in(text.file, i, constant.name);
+        if (is_code)
+            return true;
+    }
+    return false;
+}
+
 /* False if the load's guard within its statement cannot be written apart from it. */
 static bool name_guard(const Slicer *s, const Stmt *stmt, const Stmt *load)
 {
@@ -237,6 +255,8 @@ static bool name_guard(const Slicer *s, const Stmt *stmt, const Stmt *load)
             return false;
         guard = guard ? term_binary(facts->pool, OP_AND, path->condition, guard) : path->condition;
     }
+    if (guard && has_code_macro(s->subject, (Span){stmt->span.file, stmt->span.begin, text_of(load).begin, true}))
+        return false;
     /* A call that was inlined into the guard may be another in another build. */
     for (unsigned id = stmt->id; guard && id < load->id; id++) {
         const Stmt *piece = s->subject->kernel->statements.items[id];
@@ -328,13 +348,15 @@ static bool keep_jumps(Slicer *s, const Stmt *stmt, VariableSet landing)
     return is_needed;
 }
 
-/* A statement that is repeated whole takes along any jump that the copy should not make. */
+/* A statement that is repeated whole takes along any jump that the copy should not make, or may not make alike. */
 static void check_jumps_taken_along(Slicer *s, const Stmt *stmt)
 {
     STMT_WALK (piece, s->subject->kernel, stmt) {
         const bool is_trailing =
             piece->kind == STMT_CONTINUE && piece->target == s->loop && piece->id > s->match->issued_after->last_id;
-        if (is_trailing || VEC_HAS(s->ignored, piece))
+        const bool is_own_jump = piece->call == stmt->call && is_jump_out_of(piece, piece);
+        if (is_trailing || VEC_HAS(s->ignored, piece) ||
+            (is_own_jump && is_chosen_by_rounding(s->subject, s->loop, piece)))
             s->obstacle = piece;
     }
 }
@@ -650,7 +672,7 @@ const Reason *match_load_slice(const Subject *subject, TileLoop *match, LoadSlic
         if (slice_without(subject, exits_except(subject, match->loop, exit), match, slice))
             VEC_PUSH(subject->arena, late, exit);
     const Reason *other = slice_without(subject, late, match, slice);
-    if (other || match->may_overrun)
+    if (other || match->may_overrun || !late.count)
         return other;
     return refusal(subject->arena, REASON_BREAK_NOT_AHEAD, late.items[0], "this exit",
                    "not prefetched: it would read a tile that the loop may never come to");

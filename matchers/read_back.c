@@ -69,6 +69,10 @@ static const Term *without_names_of_loop(const void *context, const Term *term)
     if (term->kind == TERM_NAMED && term->type->kind != TYPE_POINTER && !is_declared_within(c->loop, term->variable) &&
         !variable_set_has(effects_of(c->subject->arena, c->subject->facts, c->loop).writes, term->variable))
         return term;
+    /* In another build the variable's type may cut the value short, and no gate guards this read. */
+    if (term->kind == TERM_NAMED && term->type->kind != TYPE_POINTER &&
+        type_constants(c->subject->kernel, term->variable->constants))
+        return NULL;
     if (term->kind == TERM_NAMED)
         return without_names_of_loop(context, term->a);
     return term->kind > TERM_UNDEFINED && term->kind != TERM_PARAMETER ? NULL

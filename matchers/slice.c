@@ -1,6 +1,7 @@
 #include "matchers/slice.h"
 
 #include "analysis/values/effects.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 
 typedef struct {
@@ -248,6 +249,15 @@ const Stmt *shadows_step(const Subject *subject, const Stmt *loop)
                 if (used != variable && used->name && string_equal(used->name, variable->name) &&
                     !is_declared_within(loop->body, used))
                     return variable->declaration;
+    /* Constants and types are no variables. */
+    VEC_FOR (stmt, loop->body->children) {
+        VEC_FOR (name, stmt->other_names)
+            if (span_names(after, name))
+                return stmt;
+        VEC_FOR (variable, subject->kernel->variables)
+            if (variable->declaration == stmt && variable->name && span_names(after, variable->name))
+                return stmt;
+    }
     return NULL;
 }
 

@@ -250,24 +250,30 @@ static bool has_own_text(TileLoads loads, const Stmt *stmt)
 }
 
 /* The compiler may fuse a multiplication with an addition in one copy of an expression, and not in another. */
-static bool may_round_otherwise(const Term *term, LoopSet loop)
+static bool may_round_otherwise(const Term *term, LoopSet loop, bool *is_seen)
 {
-    if (!term || term->kind == TERM_LOAD || !(term->loops & loop))
+    if (!term || !(term->loops & loop) || is_seen[term->id])
         return false;
-    if (term->kind == TERM_CARRIED || term->kind == TERM_SUMMARY)
-        return term->type->kind == TYPE_FLOAT;
-    return (term->type->kind == TYPE_FLOAT && (term->kind == TERM_BINARY || term->kind == TERM_PURE) &&
-            !term->keeps_bits) ||
-           may_round_otherwise(term->a, loop) || may_round_otherwise(term->b, loop) ||
-           may_round_otherwise(term->c, loop);
+    is_seen[term->id] = true;
+    if (term->type->kind == TYPE_FLOAT && !term->keeps_bits &&
+        (term->kind == TERM_BINARY || term->kind == TERM_PURE || term->kind == TERM_SUMMARY))
+        return true;
+    VEC_FOR (input, term->inputs)
+        if (may_round_otherwise(input, loop, is_seen))
+            return true;
+    return may_round_otherwise(term->a, loop, is_seen) || may_round_otherwise(term->b, loop, is_seen) ||
+           may_round_otherwise(term->c, loop, is_seen) || may_round_otherwise(term->next, loop, is_seen);
 }
 
-static bool is_chosen_by_rounding(const Facts *facts, const Stmt *loop, const Stmt *load)
+bool is_chosen_by_rounding(const Subject *subject, const Stmt *loop, const Stmt *stmt)
 {
-    for (const PathCondition *path = facts_of(facts, load)->path; path; path = path->outer)
-        if (may_round_otherwise(path->condition, facts_of(facts, loop)->loop))
+    const StmtFacts *facts = facts_of(subject->facts, stmt);
+    const LoopSet own = facts_of(subject->facts, loop)->loop;
+    bool *is_seen = ARENA_ARRAY(subject->arena, bool, subject->facts->pool->terms.count);
+    for (const PathCondition *path = facts->path; path; path = path->outer)
+        if (path->origin && may_round_otherwise(path->condition, own, is_seen))
             return true;
-    return may_round_otherwise(facts_of(facts, load)->address, facts_of(facts, loop)->loop);
+    return may_round_otherwise(facts->address, own, is_seen);
 }
 
 const Reason *match_tile_load(const Subject *subject, const Stmt *loop, const Stmt *load, Estimate estimate,
@@ -281,7 +287,7 @@ const Reason *match_tile_load(const Subject *subject, const Stmt *loop, const St
     if (!has_own_text(*loads, found.stmt))
         return refusal(subject->arena, REASON_NOT_EDITABLE, load, "this load",
                        "not prefetched into registers: no text that can be edited names what is loaded");
-    if (is_chosen_by_rounding(subject->facts, loop, load))
+    if (is_chosen_by_rounding(subject, loop, load))
         return refusal(subject->arena, REASON_ADDRESS_NOT_AHEAD, load, "this load",
                        "not prefetched into registers: floating-point arithmetic decides its address or guard");
     const Type *type = found.stmt->object_type;

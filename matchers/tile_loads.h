@@ -23,6 +23,8 @@ bool is_prefetched_by_hand(const Subject *subject, const Stmt *loop, const Stmt 
 /* The loads in the same iteration of `loop` whose addresses change in it. A load that the source already overlaps with
  * reads of the tile is left out. */
 StmtList loads_awaited_by(const Subject *subject, const Stmt *loop, const Stmt *store);
+/* True if the loop's floating-point arithmetic decides the statement's address, or a test around it. */
+bool is_chosen_by_rounding(const Subject *subject, const Stmt *loop, const Stmt *stmt);
 /* Adds one of those to `loads`, or says why its value cannot be kept in registers. */
 const Reason *match_tile_load(const Subject *subject, const Stmt *loop, const Stmt *load, Estimate estimate,
                               TileLoads *loads);

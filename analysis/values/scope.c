@@ -81,7 +81,8 @@ bool name_has_one_meaning(const Facts *facts, const char *name, const Stmt *at)
 
 bool variable_is_visible(const Facts *facts, const Variable *variable, const Stmt *at)
 {
-    if (!variable->name || !is_in_scope(variable, at) || names_no_variable(facts, variable->name, at) ||
+    if (!variable->name || strchr(variable->name, ' ') || !is_in_scope(variable, at) ||
+        names_no_variable(facts, variable->name, at) ||
         (is_at_namespace_scope(variable) && name_is_hidden(facts, variable->name, at)))
         return false;
     VEC_FOR (other, facts->kernel->variables)

@@ -303,6 +303,17 @@ static Span callee_span(Lowering *l, const Call *call, const Function *function)
     return span;
 }
 
+/* As in `Cursor{p}.walk()`. The range holds the variables that its arguments made. */
+static void name_changed_temporaries(Lowering *l, Stmt *call, size_t first, size_t end, unsigned entered_at)
+{
+    for (size_t i = first; i < end; i++) {
+        Variable *variable = l->kernel->variables.items[i];
+        const bool is_stored_to = variable->storage == STORAGE_LOCAL && l->memory_written_at > entered_at;
+        if (!variable->name && (is_stored_to || local_of(variable)->assigned_at > entered_at))
+            name_lasting_object(l, variable, "temporary object", call->head);
+    }
+}
+
 Place inline_call(Lowering *l, const Call *call, const Place *self, Span span)
 {
     const CXCursor definition = clang_getCursorDefinition(call->function);
@@ -335,8 +346,11 @@ Place inline_call(Lowering *l, const Call *call, const Place *self, Span span)
 
     stmt->head = open_statement(l, STMT_BLOCK, (Span){0}, false);
     Stmt *outer = redirect(l, stmt->head);
+    const size_t first_made = l->kernel->variables.count;
     pass_all(l, call, frame, function, self);
     close_statement(l);
+    const size_t end_made = l->kernel->variables.count;
+    const unsigned entered_at = l->clock;
     prepare_result(l, frame, function_body(function));
     const NameBinding *parameters = frame->bindings;
 
@@ -347,6 +361,7 @@ Place inline_call(Lowering *l, const Call *call, const Place *self, Span span)
     stmt->body = lower_body(l, function);
     l->call_depth--;
     l->frame = caller;
+    name_changed_temporaries(l, stmt, first_made, end_made, entered_at);
     redirect(l, outer);
 
     add_other_function_definitions(l, frame, parameters);

@@ -97,9 +97,15 @@ Place lower_lambda(Lowering *l, Node *node)
     closure->frame = l->frame;
     mention_all_in(l, node);
     const Cursors fields = record_fields(l->parser, type);
+    const size_t first = l->kernel->variables.count;
     VEC_FOR (field, fields)
         capture(l, closure, node, field);
     closure->has_state = closure->has_state && is_mutable(l, node);
+    VEC_FOR (place, closure->captures) {
+        Variable *copy = place.kind == PLACE_REGISTER ? place.variable : place.expr->variable;
+        if (closure->has_state && copy && copy->id >= first && !copy->name)
+            name_lasting_object(l, copy, "mutable capture", VEC_LAST(l->open));
+    }
     closure->bindings = l->frame->bindings;
     l->frame->bindings = outer;
     VEC_PUSH(l->parser->scratch, l->closures, closure);

@@ -144,6 +144,18 @@ static Span whole_declaration_span(Lowering *l, Node *declaration)
     return span;
 }
 
+/* The gate tests only the size of a template argument that is such a record, or its traits. */
+static bool has_only_restrict_pointers(const Lowering *l, const Variable *variable)
+{
+    for (size_t i = 0; i < l->kernel->constants.count; i++) {
+        const Constant *constant = &l->kernel->constants.items[i];
+        if (variable->constants >> i & 1 && constant->scope && constant->type && constant->type->kind == TYPE_RECORD &&
+            (constant->type->holds_pointer || constant->type->size <= 1))
+            return false;
+    }
+    return variable->type->kind == TYPE_RECORD && variable->type->holds_pointer && !variable->type->holds_plain_pointer;
+}
+
 Variable *variable_declared_by(Lowering *l, Node *declaration)
 {
     Span where;
@@ -157,11 +169,11 @@ Variable *variable_declared_by(Lowering *l, Node *declaration)
     const int64_t requested = requested_alignment(l, node_locate(l->parser, declaration));
     const bool is_volatile = !is_decayed && clang_isVolatileQualifiedType(declared);
     variable->storage = storage_of(l, declaration, is_volatile ? STORAGE_LOCAL : variable->storage);
-    variable->is_restrict = clang_isRestrictQualifiedType(declared) ||
-                            (type->kind == TYPE_RECORD && type->holds_pointer && !type->holds_plain_pointer);
     variable->is_reference = is_reference_type(declared);
     variable->alignment = requested > type->alignment ? requested : type->alignment;
     variable->constants = constants_in_type(l, declaration) | constants_of_layout(l, type);
+    variable->is_restrict = clang_isRestrictQualifiedType(declared) ||
+                            (declaration->kind == CXCursor_ParmDecl && has_only_restrict_pointers(l, variable));
     const Strings queried = l->frame->function ? l->frame->function->queried_names : (Strings){0};
     variable->resists_rebinding = strings_contain(queried, variable->name) || strings_contain(queried, "auto");
     /* A stage of dynamic shared memory is a pointer, which can stand only for an array. */
@@ -294,6 +306,13 @@ Place bind_reference(Lowering *l, Node *declaration, Place place, Span span)
     }
     bind_name(l, declaration->cursor, bound, variable);
     return bound;
+}
+
+void name_lasting_object(Lowering *l, Variable *object, const char *name, Stmt *declaration)
+{
+    object->name = name;
+    object->declaration = declaration;
+    mention(l, object);
 }
 
 static void declare_other_name(Lowering *l, Node *declaration)

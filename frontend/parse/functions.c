@@ -218,6 +218,9 @@ void function_add_declaration(Parser *parser, Function *function, CXCursor decla
         return;
     }
     const Span span = {.begin = definition_start(parser, node->file, node->begin), .end = node->end};
+    /* A copy of a helper's definition would lack these default arguments, or a friend's access. */
+    if (has_word(parser, node->file, span, "= friend") && !cursor_has_attribute(declaration, CXCursor_CUDAGlobalAttr))
+        function->can_be_copied = false;
     const bool bounds = has_word(parser, node->file, span, register_bounds);
     function->bounds_registers |= bounds;
     function->has_attributes_elsewhere |=

@@ -150,6 +150,17 @@ static bool is_implied_constructor(CXCursor declaration)
     return clang_CXXConstructor_isDefaultConstructor(declaration) && clang_CXXMethod_isDefaulted(declaration);
 }
 
+/* Members of a class template and of its specialisation: a constant can choose the one that has no copy. */
+static bool are_of_one_class_template(Parser *parser, CXCursor first, CXCursor second)
+{
+    const CXCursor mine = clang_getCursorSemanticParent(function_pattern(first)),
+                   theirs = clang_getCursorSemanticParent(second);
+    return cursor_is_record(clang_getCursorSemanticParent(first)) && declaration_key(mine) != declaration_key(theirs) &&
+           string_equal(cursor_name(parser, mine), cursor_name(parser, theirs)) &&
+           declaration_key(clang_getCursorSemanticParent(mine)) ==
+               declaration_key(clang_getCursorSemanticParent(theirs));
+}
+
 static void note_declaration(Parser *parser, CXCursor declaration, const char *name)
 {
     const CXCursor definition = clang_getCursorDefinition(declaration);
@@ -161,11 +172,35 @@ static void note_declaration(Parser *parser, CXCursor declaration, const char *n
         if (!string_equal(described.function->name, name) || span_same(described.function->name_span, span) ||
             (is_implied_constructor(declaration) && !clang_CXXConstructor_isDefaultConstructor(described.definition)))
             continue;
+        described.function->can_be_copied &= !are_of_one_class_template(parser, described.definition, declaration);
         const char *mine = own_namespace(parser, described.definition);
         if (mine && !(theirs && string_equal(mine, theirs)))
             described.function->distant_from = string_copy(parser->arena, mine);
         else
             described.function->has_namesake = true;
+    }
+}
+
+/* It would not bring a copy of the function along. A base class's members are found without it, unless
+ * that class depends on a template argument. */
+static void note_using_declaration(Parser *parser, CXCursor declaration)
+{
+    const char *name = cursor_name(parser, declaration);
+    if (own_namespace(parser, declaration))
+        note_declaration(parser, declaration, name);
+    const enum CXCursorKind scope = clang_getCursorSemanticParent(declaration).kind;
+    if (scope == CXCursor_ClassTemplate || scope == CXCursor_ClassTemplatePartialSpecialization)
+        VEC_FOR (described, parser->described)
+            if (described.definition.kind == CXCursor_CXXMethod && string_equal(described.function->name, name))
+                described.function->can_be_copied = false;
+    const CXCursor targets = clang_getCursorReferenced(declaration);
+    for (unsigned i = 0; i < clang_getNumOverloadedDecls(targets); i++) {
+        const Span defined = name_span(parser, clang_getCursorDefinition(clang_getOverloadedDecl(targets, i)));
+        VEC_FOR (described, parser->described)
+            if (described.definition.kind == CXCursor_FunctionDecl &&
+                span_same(described.function->name_span, defined) &&
+                !cursor_has_attribute(described.definition, CXCursor_CUDAGlobalAttr))
+                described.function->can_be_copied = false;
     }
 }
 
@@ -180,8 +215,8 @@ static void visit_node(const Finder *finder, Node *node)
         return;
     if (node->kind == CXCursor_DeclRefExpr && finder->lambdas.count)
         note_lambda_use(finder, node);
-    if (node->kind == CXCursor_UsingDeclaration && own_namespace(finder->parser, node->cursor))
-        note_declaration(finder->parser, node->cursor, cursor_name(finder->parser, node->cursor));
+    if (node->kind == CXCursor_UsingDeclaration)
+        note_using_declaration(finder->parser, node->cursor);
     const CXCursor target = node_referenced(node);
     const char *name = cursor_name(finder->parser, target);
     if (!table_find_name(&finder->names, name) || node->kind == CXCursor_UsingDeclaration ||

@@ -27,6 +27,16 @@ static void rename_in(Editor *editor, Span span, const char *name, const char *r
             editor_replace(editor, source_token_span(span.file, i), code_format(editor->arena, "%n", replacement));
 }
 
+/* A record may have no default constructor, unless the source too declares it with no value. */
+static bool needs_value(const Variable *variable)
+{
+    bool has_value = !variable->declaration;
+    if (variable->declaration)
+        VEC_FOR (piece, variable->declaration->children)
+            has_value |= !piece->value || piece->value->kind != EXPR_UNDEFINED;
+    return has_value && variable->type->kind == TYPE_RECORD;
+}
+
 /* Declares the copies, and runs the loop's first clause on them. */
 static void copy_variables(Emitter *e, Lambda *lambda)
 {
@@ -35,7 +45,14 @@ static void copy_variables(Emitter *e, Lambda *lambda)
     const Variable *counter = lambda->pipeline->counter.variable;
     const Effects init = effects_of(e->arena, e->plan->subject->facts, loop->init);
     Editor renamed = editor_like(&e->editor);
-    VEC_FOR (variable, slice->ahead) {
+    Variables copied = {0}, fresh = {0};
+    VEC_FOR (variable, slice->ahead)
+        VEC_PUSH(e->arena, copied, variable);
+    VEC_FOR (variable, slice->scratch) {
+        Variables *list = needs_value(variable) ? &copied : &fresh;
+        VEC_PUSH(e->arena, *list, variable);
+    }
+    VEC_FOR (variable, copied) {
         if (variable == counter)
             continue;
         const char *own = variable->name,
@@ -55,7 +72,7 @@ static void copy_variables(Emitter *e, Lambda *lambda)
     }
     if (loop->loop.init_span.file && !counter)
         CODE_ADD(lambda->setup, "%c;\n", editor_quote(&renamed, loop->loop.init_span, loop->span));
-    VEC_FOR (variable, slice->scratch)
+    VEC_FOR (variable, fresh)
         CODE_ADD(lambda->begin, "\ndecltype(%n) %n;", variable->name, variable->name);
 }
 

@@ -44,6 +44,8 @@ static bool can_repeat_init(const Subject *subject, const TileLoop *match)
     const Stmt *init = match->loop->init;
     if (!init)
         return true;
+    if (init->declares_other)
+        return false;
     const Span text = match->loop->loop.init_span;
     VEC_FOR (variable, match->slice.ahead) {
         if (VEC_HAS(init->mentions, variable) && !span_names(text, variable->name))

@@ -1,6 +1,7 @@
 #include "transforms/plan/editable.h"
 
 #include "core/ir/surround.h"
+#include "core/support/source_tokens.h"
 #include "core/support/text.h"
 
 bool plan_can_edit(const Plan *plan, const Function *function)
@@ -74,11 +75,21 @@ const Stmt *uneditable_call(const Plan *plan, const Stmt *stmt)
     return call;
 }
 
+/* False for a function with C linkage, and for a member of a local class. */
+static bool can_be_template(const Kernel *kernel, const Stmt *call)
+{
+    const Function *function = call->callee.function;
+    for (const Stmt *caller = call; caller; caller = caller->call)
+        if (span_contains(stmt_function(kernel, caller)->span, function->span))
+            return false;
+    return !span_has_token((Span){function->span.file, function->span.begin, function->name_span.begin, true}, "\"C\"");
+}
+
 const Reason *editable_check_arguments(const Plan *plan, const Stmt *call)
 {
     const Function *function = call->callee.function;
     if (function->is_lambda || call->callee.chooser_span.file || !span_editable(function->parameters_span) ||
-        !call_arguments_start(call))
+        !call_arguments_start(call) || !can_be_template(plan->subject->kernel, call))
         return refusal(plan->arena, REASON_NOT_EDITABLE, call, "called here",
                        "not prefetched: '%s' cannot be given another parameter", function->name);
     return check_call(plan, call);

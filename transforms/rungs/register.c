@@ -167,9 +167,9 @@ static void choose_place(const Plan *plan, Sites sites, RegisterPrefetch *prefet
     const LoopSet around = facts_loops_outwards(plan->subject->facts, match->loop);
     if (!(facts_of(plan->subject->facts, inner)->condition->loops & around))
         prefetch->issue_test = last_iteration_test(plan->subject, inner, match->issued_after);
-    /* Any other tile loop would take what the prefetch has not loaded, if this one made no iteration. */
-    VEC_FOR (site, sites)
-        if (!stmt_contains(inner, site->copy->store))
+    /* Any other code would take what the prefetch has not loaded, if this loop made no iteration. */
+    VEC_FOR (load, prefetch->slice.loads)
+        if (!stmt_contains(inner->body, load.stmt))
             prefetch->issue_test = NULL;
     if (!prefetch->issue_test)
         match->issued_after = NULL;
