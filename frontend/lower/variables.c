@@ -120,11 +120,21 @@ static int64_t requested_alignment(Lowering *l, Node *declaration)
     return largest;
 }
 
+/* nvcc makes an extern __shared__ variable of any other type a static one, with only the alignment that it declares. */
+static bool has_open_extent(const Node *declaration)
+{
+    return clang_getCanonicalType(clang_getCursorType(declaration->cursor)).kind == CXType_IncompleteArray;
+}
+
+static bool is_extern(const Node *declaration)
+{
+    return clang_Cursor_hasVarDeclExternalStorage(declaration->cursor) == 1;
+}
+
 static Storage storage_of(Lowering *l, Node *declaration, Storage otherwise)
 {
     if (declares_shared_memory(l->parser, declaration))
-        return clang_Cursor_hasVarDeclExternalStorage(declaration->cursor) == 1 ? STORAGE_DYNAMIC_SHARED
-                                                                                : STORAGE_SHARED;
+        return is_extern(declaration) && has_open_extent(declaration) ? STORAGE_DYNAMIC_SHARED : STORAGE_SHARED;
     if (clang_Cursor_hasVarDeclGlobalStorage(declaration->cursor) != 1)
         return otherwise;
     return node_child_of_kind(declaration, CXCursor_CUDAConstantAttr) ? STORAGE_CONSTANT : STORAGE_GLOBAL;
@@ -176,10 +186,11 @@ Variable *variable_declared_by(Lowering *l, Node *declaration)
                             (declaration->kind == CXCursor_ParmDecl && has_only_restrict_pointers(l, variable));
     const Strings queried = l->frame->function ? l->frame->function->queried_names : (Strings){0};
     variable->resists_rebinding = strings_contain(queried, variable->name) || strings_contain(queried, "auto");
-    /* A stage of dynamic shared memory is a pointer, which can stand only for an array. */
-    variable->resists_rebinding |= variable->storage == STORAGE_DYNAMIC_SHARED && type->kind != TYPE_ARRAY;
+    /* Other declarations, or another file's definition, would have to change with this one. */
+    const bool is_fixed = variable->storage == STORAGE_SHARED && is_extern(declaration);
+    variable->resists_rebinding |= is_fixed;
     variable->name_span = name_span(l->parser, declaration->cursor);
-    variable->declaration_span = whole_declaration_span(l, declaration);
+    variable->declaration_span = is_fixed ? (Span){0} : whole_declaration_span(l, declaration);
     local_of(variable)->is_const = !is_decayed && clang_isConstQualifiedType(declared) && type_is_scalar(type);
     return variable;
 }

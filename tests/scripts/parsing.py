@@ -251,7 +251,8 @@ __global__ void sweep(const float *x, float *y, int n)
     y[threadIdx.x] = n;
 }
 """)
-        self.assertEqual(self.outcomes("k.cu"), {"sweep": [("tile", 1)]})
+        self.assertNotEqual(self.outcomes("k.cu", "--all")["sweep"][0][0], "none")
+        self.call(COPYLIFT, "verify", "--all", "k.cu")
 
 
 class SecondParse(Parsing):
