@@ -5,7 +5,7 @@
 #include "analysis/sync/schedule.h"
 #include "analysis/values/launches.h"
 #include "matchers/array_use.h"
-#include "matchers/load_slice.h"
+#include "matchers/load_slice/load_slice.h"
 #include "matchers/tile_loop.h"
 #include "matchers/tiles/tensor.h"
 #include "transforms/plan/options.h"

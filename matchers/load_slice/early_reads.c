@@ -1,4 +1,4 @@
-#include "matchers/early_reads.h"
+#include "matchers/load_slice/early_reads.h"
 
 #include "core/support/text.h"
 
@@ -103,8 +103,8 @@ static const Reason *check_global_read(const Subject *subject, const Access *rea
             const bool is_in_place = source && target && string_equal(source, target);
             if (is_in_place && !(stmt_contains(loop->body, stmt) && stmt_contains(loop->body, read->stmt)))
                 return early_read_refusal(subject, (EarlyRead){read, write});
-            VEC_PUSH(subject->arena, *(is_in_place ? &match->slice.in_place : &match->slice.early_reads),
-                     (EarlyRead){read, write});
+            EarlyReads *pairs = is_in_place ? &match->slice.in_place : &match->slice.early_reads;
+            VEC_PUSH(subject->arena, *pairs, (EarlyRead){read, write});
         }
     }
     return NULL;
