@@ -1,4 +1,5 @@
-/* Copies: stores to shared memory whose value comes from global memory with its bits unchanged. */
+/* Copies: stores to shared memory whose value comes from global memory with its bits unchanged, and write-backs,
+ * which go the other way. A store that only looks like one is listed with the reason why it is none. */
 #pragma once
 
 #include "matchers/double_buffer.h"

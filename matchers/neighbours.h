@@ -1,4 +1,4 @@
-/* Neighbours: consecutive statements that copy consecutive elements, such as the four floats of a box.
+/* Neighbours: consecutive statements that copy consecutive elements, such as the four coordinates of a rectangle.
  *
  * This is a guess at the addresses, and no proof. The output compares them. */
 #pragma once

@@ -1,4 +1,4 @@
-/* The search space: the block shapes to plan for, and the limits under which instantiations may agree on one text. */
+/* The search space: the block shapes to plan for, and the features to drop until all instantiations print alike. */
 #pragma once
 
 #include "transforms/plan/plan.h"

@@ -85,7 +85,7 @@ static const Code *stages_that_fit(const Emitter *e, const Code *wanted)
 static const Code *gate_comment(const Emitter *e)
 {
     VEC_FOR (site, e->plan->sites)
-        if (site.rung > RUNG_REGISTER)
+        if (rung_is_async(site.rung))
             return CODE("// Copies are asynchronous where this holds, and plain otherwise.");
     if (e->plan->decided.register_prefetches.count)
         return CODE("// Loads run ahead only where this holds.");

@@ -1,4 +1,4 @@
-/* The pragma that keeps a loop of copies from being unrolled, which would hold its addresses in registers. */
+/* Adds `#pragma unroll`: to keep a compute loop unrolled, or to keep a loop of copies from holding its addresses. */
 #pragma once
 
 #include "rewriter/source/editor.h"

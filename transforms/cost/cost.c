@@ -437,7 +437,7 @@ bool cost_overlaps_compute(const Plan *plan, const Site *site)
     if (site->rung == RUNG_ELEMENT && site->copy->form == COPY_AT_LOAD)
         return true;
     const Stmt *store = site->copy->store, *wait = next_wait(plan, store);
-    const Stmt *loop = wait && site->rung > RUNG_REGISTER ? tile_loop_around(plan->subject, site->copy) : NULL;
+    const Stmt *loop = wait && rung_is_async(site->rung) ? tile_loop_around(plan->subject, site->copy) : NULL;
     for (unsigned id = store->id; loop && stmt_contains(loop, wait) && id < wait->id; id++)
         VEC_FOR (access, facts_of(plan->subject->facts, plan->subject->kernel->statements.items[id])->accesses)
             if (access->reads && access_may_touch(access, site->copy->tile))

@@ -1,4 +1,5 @@
-/* The size and alignment of a tile's stages, and whether they fit for other constants. */
+/* The sizes and alignments of shared variables in their stages and layouts, and whether they fit for other constants.
+ */
 #pragma once
 
 #include "transforms/plan/plan.h"

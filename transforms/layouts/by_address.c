@@ -125,7 +125,7 @@ static bool site_is_edited(const Plan *plan, const AddressSite *site)
 bool flat_accesses_hold(const Plan *plan, const ArrayUse *use)
 {
     VEC_FOR (site, plan->sites)
-        if (site.rung > RUNG_REGISTER && is_flat_copy(use, site.copy) &&
+        if (rung_is_async(site.rung) && is_flat_copy(use, site.copy) &&
             (site.unit || site.copy->is_bytewise || site.copy->form > COPY_INDIRECT || site.copy->read_back.holder))
             return false;
     return !use->flat_accesses.count || !is_printed_in_tile(plan, use->array);

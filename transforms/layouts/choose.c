@@ -158,7 +158,7 @@ static bool suits_copies(const Plan *plan, const Layout *layout)
 {
     bool is_copied = false;
     VEC_FOR (site, plan->sites) {
-        if (site.rung <= RUNG_REGISTER || site.copy->tile != layout->use->array)
+        if (!rung_is_async(site.rung) || site.copy->tile != layout->use->array)
             continue;
         if (!suits_site(plan, &site, layout))
             return false;

@@ -245,7 +245,7 @@ int plan_score(const Plan *plan)
     /* A layout is worth more than a tile that is waited for at once, and less than a prefetched copy. */
     int score = 4 * (int)plan->layouts.count;
     VEC_FOR (site, plan->sites)
-        if (site.rung == RUNG_REGISTER)
+        if (site.rung != RUNG_NONE && !rung_is_async(site.rung))
             score += plan->options->all ? 1 : 5; /* --all wants the highest rung, prefetched or not */
         else if (site.rung != RUNG_NONE)
             score += 2 + (site.unit != NULL) + (plan_tma_copy(plan, site.copy) != NULL) + (site.rung == RUNG_TENSOR) +

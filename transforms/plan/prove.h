@@ -1,4 +1,4 @@
-/* Proofs that two accesses to shared memory are apart, each with the least that the output must test for it to hold. */
+/* Proofs that two accesses are apart, each with the least that the output must test for it to hold. */
 #pragma once
 
 #include "analysis/dependence/overlap.h"

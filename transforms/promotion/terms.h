@@ -1,4 +1,4 @@
-/* The terms of a staged form: a loop's values restated for another iteration or another thread, before the loop. */
+/* A promoted loop's values, restated for another iteration or another thread, before the loop. */
 #pragma once
 
 #include "transforms/promotion/staged.h"

@@ -57,7 +57,7 @@ static bool splits_vector(const Site *site)
 static bool is_changed(const Plan *plan, const Stmt *stmt)
 {
     VEC_FOR (site, plan->sites)
-        if (site.rung > RUNG_REGISTER && VEC_HAS(site.copy->loads, stmt))
+        if (rung_is_async(site.rung) && VEC_HAS(site.copy->loads, stmt))
             return true;
     for (; stmt; stmt = stmt->parent)
         if (plan_step(plan, stmt)->is_moved || plan_step(plan, stmt)->is_redistributed || plan_drops(plan, stmt) ||
@@ -74,12 +74,12 @@ static bool meets_async_copy(const Plan *plan, const RegisterPrefetch *prefetch)
         if (is_changed(plan, load.stmt))
             return true;
         VEC_FOR (site, plan->sites)
-            if (site.rung > RUNG_REGISTER &&
+            if (rung_is_async(site.rung) &&
                 stmt_contains(stmt_source(stmt_seen_from(loop->call, load.stmt)), site.copy->store))
                 return true;
     }
     VEC_FOR (site, plan->sites)
-        if (site.rung > RUNG_REGISTER && VEC_HAS(prefetch->slice.named, site.copy->read_back.holder))
+        if (rung_is_async(site.rung) && VEC_HAS(prefetch->slice.named, site.copy->read_back.holder))
             return true;
     VEC_FOR (pipeline, plan->decided.pipelines)
         VEC_FOR (handle, pipeline->match.handles)
@@ -94,7 +94,7 @@ static Sites async_tables(const Plan *plan, const RegisterPrefetch *prefetch)
     Sites sites = {0};
     for (Site *site = plan->sites.items; site != plan->sites.items + plan->sites.count; site++)
         VEC_FOR (table, prefetch->slice.shared)
-            if (site->rung > RUNG_REGISTER && !site->copy->is_write_back && same_shared_object(table, site->copy->tile))
+            if (rung_is_async(site->rung) && !site->copy->is_write_back && same_shared_object(table, site->copy->tile))
                 VEC_ADD_ONCE(plan->arena, sites, site);
     return sites;
 }

@@ -131,12 +131,12 @@ static bool parse_size(const char *suffix, Value *size)
     return false;
 }
 
-/* gfx942 and gfx950 put "lds" in a global load's name; the others, and every buffer load, put it last. */
+/* From gfx940, gfx9 puts "lds" in a global load's name; the others, and every buffer load, put it last. */
 static bool parse_direct_load(const Assembly *assembly, Strings words, Step *step)
 {
     const char *name = words.items[0];
     const bool is_buffer = string_starts_with(name, "buffer"), named_lds = strstr(name, "_lds_");
-    const bool wants_named = !is_buffer && runtime_device.version >= 0x940 && runtime_device.version <= 0x950;
+    const bool wants_named = !is_buffer && runtime_device.version >= 0x940 && amd_generation() == 9;
     Value *arguments = step->arguments;
     step->form = is_buffer ? FORM_BUFFER_LOAD : FORM_GLOBAL_LOAD;
     step->instruction = amd_find_instruction(is_buffer ? "raw.ptr.buffer.load.lds" : "global.load.lds");
