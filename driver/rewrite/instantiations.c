@@ -7,6 +7,8 @@
 #include "transforms/plan/gate.h"
 #include "transforms/search.h"
 
+enum { ALWAYS_COUNTED = 16 };
+
 typedef struct {
     Arena *arena;
     const RewriteOptions *options;
@@ -119,8 +121,15 @@ static bool leaves_out_a_plan(const Merged *merged)
 static Merged merge_under(const Family *f, Constraints constraints)
 {
     Merged merged = {0};
+    bool has_conflicts = false;
     VEC_FOR (instance, f->instances) {
-        const Attempt made = attempt(f, instance, constraints);
+        /* Counting bank conflicts is most of a plan's time. Matrix cores aside, a clean start is taken to last. */
+        const Kernel *kernel = instance->subject.kernel;
+        Constraints own = constraints;
+        own.allows_layouts &=
+            has_conflicts || merged.attempts.count < ALWAYS_COUNTED || uses_matrix_cores(kernel, kernel->body);
+        const Attempt made = attempt(f, instance, own);
+        has_conflicts |= made.plan->layouts.count || made.plan->kept_layouts.count;
         VEC_PUSH(f->arena, merged.attempts, made);
     }
     choose_members(f, &merged);

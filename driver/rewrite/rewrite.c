@@ -90,6 +90,14 @@ static KernelReport *add_entry(Arena *arena, const Kernel *kernel, Report *repor
     return entry;
 }
 
+/* A search for races can take longer than a plan. Past this many instantiations it is left for those that change. */
+enum { ALWAYS_SEARCHED = 4 };
+
+static bool has_race(Arena *arena, const RewriteOptions *options, const Instance *instance)
+{
+    return check_definite_hazards(arena, options, instance->subject.facts, &(KernelReport){0});
+}
+
 /* A template can have hundreds of instantiations and nothing to say about any. Their facts are then not kept. */
 static bool report_if_idle(Arena *arena, const RewriteOptions *options, Family family, Report *report)
 {
@@ -99,7 +107,7 @@ static bool report_if_idle(Arena *arena, const RewriteOptions *options, Family f
         Arena scratch = {0};
         Instance *instance = NULL;
         is_idle = !instance_new(&scratch, options, member.unit, member.kernel, &instance) && !instance->copies.count &&
-                  !check_definite_hazards(&scratch, options, instance->subject.facts, &(KernelReport){0}) &&
+                  (i >= ALWAYS_SEARCHED || !has_race(&scratch, options, instance)) &&
                   !match_other_fills(&instance->subject, instance->copies).count;
         arena_release(&scratch);
     }
@@ -108,11 +116,11 @@ static bool report_if_idle(Arena *arena, const RewriteOptions *options, Family f
     return is_idle;
 }
 
-/* Adds a report for each member. The templates are empty if the family is left alone. */
-static Merged merge_family(Arena *arena, const RewriteOptions *options, Family family, Report *report)
+/* Searches for races in the first `searched` members, and in any other that the rewrite would change. */
+static Merged merge_members(Arena *arena, const RewriteOptions *options, Family family, size_t searched, Report *report)
 {
-    if (report_if_idle(arena, options, family, report))
-        return (Merged){0};
+    const size_t first_entry = report->kernels.count;
+    size_t first_unsearched = 0;
     Instances instances = {0};
     VEC(KernelReport *) reports = {0};
     Kernels refused = {0};
@@ -121,7 +129,8 @@ static Merged merge_family(Arena *arena, const RewriteOptions *options, Family f
         dump_kernel(options, member.kernel);
         Instance *instance = NULL;
         const Reason *reason = instance_new(arena, options, member.unit, member.kernel, &instance);
-        if (!reason && check_definite_hazards(arena, options, instance->subject.facts, entry))
+        const bool is_searched = report->kernels.count - first_entry <= searched;
+        if (!reason && is_searched && check_definite_hazards(arena, options, instance->subject.facts, entry))
             reason = refusal(arena, REASON_HAS_RACE, NULL, NULL, "left alone: it has a race");
         if (entry->hazards.count && member.kernel->is_probe) {
             entry->hazards.count = 0;
@@ -137,6 +146,7 @@ static Merged merge_family(Arena *arena, const RewriteOptions *options, Family f
         dump_instance(options, instance);
         VEC_PUSH(arena, instances, instance);
         VEC_PUSH(arena, reports, entry);
+        first_unsearched += is_searched;
     }
     if (!instances.count)
         return (Merged){0};
@@ -144,11 +154,25 @@ static Merged merge_family(Arena *arena, const RewriteOptions *options, Family f
     resources_bound_registers(options, instances.items, instances.count);
     gate_compare_calls(instances.items, instances.count);
     const Merged merged = merge_instances(arena, options, instances, refused);
+    for (size_t i = first_unsearched; i < instances.count; i++) {
+        if (merged.attempts.items[i].is_included && has_race(arena, options, instances.items[i])) {
+            report->kernels.count = first_entry;
+            return merge_members(arena, options, family, family.count, report);
+        }
+    }
     for (size_t i = 0; i < merged.attempts.count; i++) {
         dump_plan(options, merged.attempts.items[i].plan);
         report_plan(merged.attempts.items[i].plan, merged.attempts.items[i].is_included, reports.items[i]);
     }
     return merged;
+}
+
+/* Adds a report for each member. The templates are empty if the family is left alone. */
+static Merged merge_family(Arena *arena, const RewriteOptions *options, Family family, Report *report)
+{
+    return report_if_idle(arena, options, family, report)
+               ? (Merged){0}
+               : merge_members(arena, options, family, options->dump ? family.count : ALWAYS_SEARCHED, report);
 }
 
 /* `stands_for` gets, for each member, the place of its representative in the result. */

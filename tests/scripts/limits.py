@@ -86,6 +86,11 @@ class Scaling(Case):
         stages = {entry["name"]: [copy["stages"] for copy in entry["copies"]] for entry in kernels_of(self.report(*QUICK, "k.cu"))}
         self.assertEqual((list(stages), stages["k<0>"], stages["k<1>"]), (["k<0>", "k<1>", "k<2>"], [2, 2], [2, 2]))
 
+    def test_a_race_in_a_late_instantiation_is_found(self):
+        self.write("k.cu", many_instantiations(12).replace("// product\n        __syncthreads();", "\nif constexpr (V != 11) __syncthreads();"))
+        refused = {entry["name"]: entry["reasons"][0]["code"] for entry in kernels_of(self.report(*QUICK, "k.cu")) if entry["reasons"]}
+        self.assertEqual(refused, {"k<11>": "has-race"})
+
     def test_a_long_gate_admits_what_was_seen_and_no_more(self):
         seen = [(v, "float" if v % 3 else "int") for v in range(20)]
         text = many_instantiations(0, "scaled<V>(R(sum))").replace("<int V> __global__", "<int V, class R> __global__")
