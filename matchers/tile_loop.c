@@ -4,6 +4,7 @@
 #include "analysis/values/addresses.h"
 #include "analysis/values/effects.h"
 #include "analysis/values/scope.h"
+#include "core/ir/surround.h"
 #include "core/support/source_tokens.h"
 #include "matchers/tile_loads.h"
 
@@ -715,4 +716,49 @@ bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reaso
         }
     }
     return accepted.tiles.count > 0;
+}
+
+/* ---- Tiles that the loop itself stores ---- */
+
+const Stmt *first_to_name(const Stmt *loop, const Variable *variable)
+{
+    VEC_FOR (stmt, loop->body->children)
+        if (VEC_HAS(stmt->mentions, variable))
+            return stmt;
+    return NULL;
+}
+
+/* Only the loop's own statements name or touch the tile, with the stores on one side of the barrier. */
+static bool is_parted_by_barrier(const Subject *subject, const TileLoop *match, const Variable *tile)
+{
+    const Stmt *body = match->loop->body;
+    VEC_FOR (stmt, subject->kernel->statements) {
+        const Stmt *top = child_holding(body, stmt);
+        const bool is_own = top && !VEC_HAS(match->slice.statements, top);
+        if (!is_own && VEC_HAS(stmt->mentions, tile) && stmt != tile->declaration && !stmt_contains(stmt, body))
+            return false;
+        VEC_FOR (access, facts_of(subject->facts, stmt)->accesses)
+            if (access_may_touch(access, tile) &&
+                (!is_own || (top->id < match->issued_after->id ? access->reads : access->writes)))
+                return false;
+    }
+    return true;
+}
+
+bool tile_can_alternate(const Subject *subject, const TileLoop *match, const Variable *tile, ConstantSet *constants)
+{
+    const Stmt *loop = match->loop, *first = first_to_name(loop, tile);
+    if (tile->storage != STORAGE_SHARED || stmt_contains(loop, tile->declaration) || !first ||
+        first->id > match->issued_after->id || !lines_can_surround(first) ||
+        !only_passes_barrier(subject, match->issued_after) || !is_parted_by_barrier(subject, match, tile))
+        return false;
+    Group group = {0};
+    add_tile(subject, loop, &group, tile);
+    TileLoop trial = {.loop = loop};
+    if (check_tile(subject, &trial, &group, tile))
+        return false;
+    group.tiles.count = 1;
+    *constants |= trial.constants;
+    return !find_handles(subject, loop, &group, &trial.handles) && trial.handles.count == 1 &&
+           trial.handles.items[0] == tile && !check_addresses(subject, loop, &group);
 }

@@ -32,6 +32,11 @@ const Reason *tile_loop_check_form(const Subject *subject, const Stmt *loop);
 /* Finds which of the copies, all in one loop, can be prefetched. `reasons` has an entry for each, and gets one for
  * each that cannot. `match` comes with its first four fields set. Returns false if none can. */
 bool match_tile_loop(const Subject *subject, Copies copies, const Reason **reasons, TileLoop *match);
+/* True if each iteration stores the tile anew before the prefetch's barrier, reads it only after that, and could use
+ * another array of that name. Adds the constants that this rests on. */
+bool tile_can_alternate(const Subject *subject, const TileLoop *match, const Variable *tile, ConstantSet *constants);
+/* The first statement of the loop's body that names the variable; NULL if there is none. */
+const Stmt *first_to_name(const Stmt *loop, const Variable *variable);
 /* True if the prefetch cannot tell from the loop's test alone that an earlier iteration was the last. */
 bool prefetch_stops_once(const Subject *subject, const TileLoop *match);
 /* True if each thread that runs the statement passes a block barrier in it. */

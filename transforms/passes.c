@@ -1,5 +1,6 @@
 #include "transforms/passes.h"
 
+#include "transforms/alternation.h"
 #include "transforms/cost/cost.h"
 #include "transforms/cost/resources.h"
 #include "transforms/cost/stages.h"
@@ -41,6 +42,7 @@ static const Pass passes[] = {
     {cost_reject_idle_copies, true},
     /* What would still stall its loop */
     {registers_choose, false},
+    {alternation_choose, true},
     {unrolling_choose, true},
     /* What the output tests, and whether its text can be written */
     {tile_groups_form, true},

@@ -13,6 +13,7 @@ Constraints search_fullest(const RewriteOptions *options)
 {
     return (Constraints){.allows_tiles = true,
                          .allows_layouts = true,
+                         .allows_alternation = true,
                          .most_stages = MAX_STAGES,
                          .allows_tensors = options_want_tensors(options)};
 }

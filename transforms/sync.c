@@ -363,6 +363,16 @@ static Fix judge_unseparated(Search *s, const Hazard *hazard)
                                                                                    : wait;
 }
 
+/* The barrier before the prefetch parts all but neighbouring iterations, and those use different stages. */
+static bool are_in_alternate_stages(const Plan *plan, const Hazard *hazard)
+{
+    const Stmt *loop = hazard->earlier.earlier_iteration;
+    const Ring *ring = loop ? step_of(plan, loop)->starts : NULL;
+    const Access *access = hazard->earlier.event->access;
+    return ring && hazard->kind == HAZARD_SHARED && stmt_contains(loop->body, hazard->at) && access->roots.count == 1 &&
+           VEC_HAS(ring->alternating, access->roots.items[0]);
+}
+
 static Fix judge_pair(Search *s, const Hazard *hazard)
 {
     Plan *plan = s->plan;
@@ -423,7 +433,7 @@ static Fix judge(Search *s, const Hazard *hazard)
         return fence_before_barrier(plan, hazard);
     if (hazard->kind == HAZARD_PHASE)
         return judge_phase(plan, hazard);
-    if (hazard->kind == HAZARD_GLOBAL && has_alias_check(plan, hazard))
+    if ((hazard->kind == HAZARD_GLOBAL && has_alias_check(plan, hazard)) || are_in_alternate_stages(plan, hazard))
         return (Fix){0};
     if (trace->event->is_write_back && needs_no_order(plan, hazard))
         return (Fix){0};
@@ -545,6 +555,7 @@ PassResult synchronise(Plan *plan)
     }
     drop_needless_waits(plan, &read_early, ADDED_WAIT_COPIES);
     drop_needless_waits(plan, &read_early, ADDED_WAIT_MBARRIERS);
+    plan->decided.barriers_inserted = plan->decided.barriers_removed = 0;
     VEC_FOR (stmt, plan->subject->kernel->statements) {
         const Step *step = step_of(plan, stmt);
         plan->decided.barriers_inserted += has_barrier(step->before) + has_barrier(step->after);

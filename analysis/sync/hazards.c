@@ -38,7 +38,7 @@ static bool touches_tile(const Ring *ring, const Access *access)
 {
     if (ring && access)
         VEC_FOR (tile, ring->tiles)
-            if (access_may_touch(access, tile))
+            if (access_may_touch(access, tile) && !VEC_HAS(ring->alternating, tile))
                 return true;
     return false;
 }

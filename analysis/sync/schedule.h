@@ -15,6 +15,8 @@ typedef struct {
     const Stmt *loop;
     StmtList prefetch; /* statements of the loop's body that run `stages - 1` iterations ahead, then commit */
     Variables tiles;   /* the shared objects that have one copy for each stage */
+    /* Those of them that the loop itself stores before the prefetch. An iteration reads the stage that it stored. */
+    Variables alternating;
     int stages;
     const Stmt *issued_after; /* the statement of the body that the prefetch follows */
     /* Stages are copied before the prologue, or after the loop. Each waits for all copies, and is a barrier. */

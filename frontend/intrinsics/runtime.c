@@ -221,7 +221,9 @@ static bool lower_pipeline_method(Lowering *l, const Call *call, Place *result)
         emit_async(l, ASYNC_WAIT_ALL, call->name, span);
         emit_barrier(l, BARRIER_BLOCK, 0, span);
         *result = place_void(l);
-    } else if (string_equal(call->name, "current_stage")) {
+    } else if (word_in(call->name, "current_stage free_stage")) {
+        if (stages == 1 && string_equal(call->name, "free_stage"))
+            emit_barrier(l, BARRIER_BLOCK, 0, span);
         *result = place_of_value(emit_temporary(l, expr_variable(l, index), span));
     } else if (string_equal(call->name, "in_stage")) {
         const Exprs values = lower_values(l, call->arguments);
@@ -315,8 +317,8 @@ bool lower_runtime_call(Lowering *l, const Call *call, Place *result)
         return false;
     l->kernel->uses_copylift = true;
     const Type *type = node_type(l->parser, call->node);
-    if (call->object &&
-        word_in(call->name, "start_prefetch prefetcher commit_stage current_stage in_stage spread_first gather_last"))
+    if (call->object && word_in(call->name, "start_prefetch prefetcher commit_stage current_stage free_stage in_stage "
+                                            "spread_first gather_last"))
         return lower_pipeline_method(l, call, result);
     if (call->object && string_equal(call->name, "operator()") && lower_counted_prefetch(l, call, result))
         return true;

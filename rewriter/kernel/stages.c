@@ -67,6 +67,17 @@ const Code *stages_first_references(Emitter *e, const Stmt *stmt)
     return code_join(e->arena, lines, "\n");
 }
 
+const Code *stages_alternating_references(Emitter *e, const Stmt *stmt)
+{
+    Codes lines = {0};
+    VEC_FOR (pipeline, e->plan->decided.pipelines)
+        VEC_FOR (tile, pipeline->ring.alternating)
+            if (first_to_name(pipeline->ring.loop, tile) == stmt)
+                VEC_PUSH(e->arena, lines,
+                         layout_binding(e, tile, CODE("%n[%n.@free_stage()]", stages_name(e, tile), e->names->pipe)));
+    return code_join(e->arena, lines, "\n");
+}
+
 /* NULL unless the stages are in place. */
 static const Code *in_place_bytes(const Emitter *e)
 {

@@ -11,6 +11,8 @@ bool stages_are_hoisted(const Plan *plan, const Stmt *stmt);
 void stages_edit_declaration(Emitter *e, const Stmt *stmt);
 /* What follows such a declaration where code outside the loop names the tile. */
 const Code *stages_first_references(Emitter *e, const Stmt *stmt);
+/* What precedes the first statement of an iteration that names an alternating tile. */
+const Code *stages_alternating_references(Emitter *e, const Stmt *stmt);
 
 /* The names through which one loop reaches its tiles. */
 typedef struct {

@@ -218,6 +218,7 @@ static void edit_statement(Emitter *e, const Stmt *stmt, const Prefetch *prefetc
     const Step *step = plan_step(e->plan, stmt);
     Codes lines_before = {0}, lines_after = {0};
     add_statements(e, stmt, step->before, &lines_before);
+    VEC_PUSH(e->arena, lines_before, stages_alternating_references(e, stmt));
     VEC_PUSH(e->arena, lines_before, element_read_backs(e, stmt));
     const Prefetch own = step->starts ? start_pipeline(e, stmt, &lines_before) : (Prefetch){0};
     VEC_PUSH(e->arena, lines_before, register_prefetch_start(e, stmt));

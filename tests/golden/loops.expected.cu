@@ -85,7 +85,7 @@ __global__ void nested(const float *__restrict__ a, float *__restrict__ out, int
 // The tail reuses the tile, and reads what the last iteration left in it. The converted tile keeps its barrier.
 __global__ void with_tail(const float *a, const int *b, float *out, int trips)
 {
-    __shared__ __align__(16) float line_stages[3][32], converted[32];
+    __shared__ __align__(16) float line_stages[3][32], converted_stages[3][32];
     const int t = threadIdx.x;
     float sum = 0;
     copylift::pipeline<3> pipe;
@@ -113,6 +113,7 @@ __global__ void with_tail(const float *a, const int *b, float *out, int trips)
     };
     load_ahead(0);
     for (int k = 0; k < trips; k++) {
+        auto &converted = converted_stages[pipe.free_stage()];
         // CHECK: :[[@LINE+1]]:9: remark: {{.*}} [not-a-copy]
         converted[t] = next_b.take(b[k * 32 + t]);
         copylift::wait_groups<1>();
@@ -121,8 +122,8 @@ __global__ void with_tail(const float *a, const int *b, float *out, int trips)
         auto &line = line_stages[pipe.current_stage()];
         load_ahead(k + 1);
         sum += line[31 - t] * converted[t ^ 1];
-        __syncthreads();
     }
+    __syncthreads();
     auto &line = line_stages[pipe.current_stage()];
     if (t < 8 || trips == 0)
         line[t] = sum;

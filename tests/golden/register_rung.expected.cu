@@ -46,7 +46,7 @@ static __global__ void scaled(const float *a, const float *b, float *out, int n,
 // One tile stays asynchronous, and the pointers move.
 static __global__ void transposed(float *a, float *b, float *out, int n)
 {
-    __shared__ float as[4][32];
+    __shared__ __align__(16) float as_stages[3][4][32];
     __shared__ __align__(16) float bs_stages[3][128];
     const int t = threadIdx.x;
     float sum = 0;
@@ -77,6 +77,7 @@ static __global__ void transposed(float *a, float *b, float *out, int n)
     load_ahead(0);
     for (int k = 0; k < n; k += 128) {
         const float4 row = next_a.take(VEC4(a[4 * t]));
+        auto &as = as_stages[pipe.free_stage()];
         // CHECK: :[[@LINE+2]]:9: remark: {{.*}} [register-prefetch]
         // CHECK: :[[@LINE+1]]:9: remark: not asynchronous: one wide load would become several narrow copies
         as[0][t] = row.x;
@@ -90,7 +91,6 @@ static __global__ void transposed(float *a, float *b, float *out, int n)
         load_ahead(k + 128);
         a += 128;
         sum = 2 * sum + as[t % 4][31 - t] * bs[127 - 3 * t];
-        __syncthreads();
     }
     out[t] = sum;
 }

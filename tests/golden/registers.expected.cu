@@ -6,7 +6,7 @@
 // Only the first loop gets a pragma: the second has its own, and the third also reads.
 __global__ void halos(const float *in, float *out, int planes)
 {
-    __shared__ __align__(16) float first_stages[2][70], second_stages[2][70], third[70];
+    __shared__ __align__(16) float first_stages[2][70], second_stages[2][70], third_stages[2][70];
     float sum = 0;
     copylift::pipeline<2> pipe;
     auto prefetch = pipe.prefetcher([&](int z) {
@@ -36,6 +36,7 @@ __global__ void halos(const float *in, float *out, int planes)
     };
     load_ahead(0);
     for (int z = 0; z < planes; z++) {
+        auto &third = third_stages[pipe.free_stage()];
         unsigned nth = 0;
         for (int i = threadIdx.x; i < 70; i += 64, nth++) {
             third[i] = next_in.take(in[z * 210 + 3 * i + 2], nth);
@@ -47,7 +48,6 @@ __global__ void halos(const float *in, float *out, int planes)
         auto &first = first_stages[pipe.current_stage()], &second = second_stages[pipe.current_stage()];
         load_ahead(z + 1);
         sum += first[threadIdx.x + 6] + second[threadIdx.x + 3] * third[63 - threadIdx.x];
-        __syncthreads();
     }
     out[threadIdx.x] = sum;
 }

@@ -396,6 +396,12 @@ bool cost_allows_growth(const Plan *plan, int64_t bytes)
            (plan->options->all || !loses_needed_block(plan, before, before + bytes));
 }
 
+bool cost_growth_is_free(const Plan *plan, int64_t bytes)
+{
+    const int64_t before = bytes_with(footprint(plan), plan->decided.stages);
+    return cost_allows_growth(plan, bytes) && !loses_block(plan, before, before + bytes);
+}
+
 /* ---- Copies that are not prefetched ---- */
 
 static const Stmt *next_wait(const Plan *plan, const Stmt *store)

@@ -15,6 +15,8 @@ const Reason *cost_check_stage_copies(const Plan *plan, const TileLoop *match);
 PassResult cost_reject_idle_copies(Plan *plan);
 /* True if the finished plan can take this much more static shared memory, and keeps its resident blocks. */
 bool cost_allows_growth(const Plan *plan, int64_t bytes);
+/* The same where not even a loop on matrix cores may give up a block. */
+bool cost_growth_is_free(const Plan *plan, int64_t bytes);
 /* Counts up to `most`, which is also the answer if the bound is known only at run time. */
 int cost_count_iterations(const Plan *plan, const Stmt *loop, Point point, int most);
 /* True if the threads' own copies of the tile's 16-byte elements cost no more than TMA would. */

@@ -54,7 +54,7 @@ typedef VEC(Layout) Layouts;
 /* Limits on one plan, with which the search makes instantiations agree. */
 typedef struct {
     Shape shape; /* the likeliest block. A proof that needs it says so in the assumptions. */
-    bool allows_tiles, allows_layouts;
+    bool allows_tiles, allows_layouts, allows_alternation;
     const Reason *keeps_copies; /* if set, why no copy may change */
     int most_stages;
     bool allows_tensors;       /* TMA, TDM and data tiling */

@@ -259,6 +259,15 @@ template <int Stages> class pipeline
         return turn;
     }
 
+    // For a tile that an iteration stores before its prefetch and reads after it: a stage that nobody still reads. With
+    // one stage this is a barrier.
+    COPYLIFT_DEVICE int free_stage() const
+    {
+        if (__builtin_expect(!is_running_ahead(), 0))
+            __syncthreads();
+        return turn;
+    }
+
     // Moves a pointer from the first stage to the current one. By default the stages share the dynamic shared memory.
     template <class Element>
     COPYLIFT_DEVICE Element *in_stage(Element *first, unsigned bytes = detail::dynamic_shared_bytes() / Stages) const
