@@ -238,6 +238,13 @@ static bool is_library_scratch(const Access *access)
     return true;
 }
 
+/* Such as by each thread of a block's first column. */
+static bool initialise_alike(const Facts *facts, const Stmt *first, const Stmt *second)
+{
+    return first == second && stmt_sync(first)->split == SPLIT_INITIALISES && facts_of(facts, first)->source &&
+           !facts_of(facts, first)->source->varies && !facts_of(facts, first)->source->loops;
+}
+
 static bool is_harmless(const Facts *facts, const Access *first, const Access *second)
 {
     const Stmt *exchange = first->is_atomic ? first->stmt : second->stmt;
@@ -247,7 +254,8 @@ static bool is_harmless(const Facts *facts, const Access *first, const Access *s
                                other->stmt->kind == STMT_STORE && other->stmt->access.type == exchange->access.type &&
                                term_constant(facts_of(facts, other->stmt)->value, &stored) &&
                                term_constant(facts_of(facts, exchange)->value, &exchanged) && stored == exchanged;
-    return (first->is_atomic && second->is_atomic) || set_one_value || is_library_scratch(first);
+    return (first->is_atomic && second->is_atomic) || set_one_value || is_library_scratch(first) ||
+           initialise_alike(facts, first->stmt, second->stmt);
 }
 
 /* Its box may be larger than the part that is followed, and so concern other warps too. */

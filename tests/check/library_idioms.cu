@@ -337,6 +337,16 @@ __global__ void init_unseen_bug(PARAMETERS)
     bar.arrive_and_wait(); // definite read-after-write
 }
 
+// Several threads initialise it, all with one count.
+__global__ void init_repeated(PARAMETERS)
+{
+    __shared__ barrier bar;
+    if (t % 32 == 0)
+        init(&bar, N);
+    __syncthreads();
+    bar.arrive_and_wait();
+}
+
 __device__ float reverse(cg::thread_group group, float *s, float value)
 {
     s[group.thread_rank()] = value;
@@ -370,5 +380,6 @@ void launch(float *f, int n)
     wmma_scratch_bug<<<n, N>>>(f, f, n);
     no_acquire_bug<<<n, N>>>(f, f, n);
     init_unseen_bug<<<n, N>>>(f, f, n);
+    init_repeated<<<n, N>>>(f, f, n);
     any_group<<<n, N>>>(f, f, n);
 }
