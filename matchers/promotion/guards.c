@@ -129,12 +129,21 @@ static bool is_harmless(const Subject *subject, const Stmt *declaration, Variabl
     return true;
 }
 
-static bool starts_as_constant(const Kernel *kernel, const Variable *variable)
+static const Expr *first_value(const Kernel *kernel, const Variable *variable)
 {
     STMT_WALK (piece, kernel, variable->declaration)
         if (piece->kind == STMT_ASSIGN && piece->variable == variable)
-            return piece->value->kind == EXPR_INTEGER || piece->value->kind == EXPR_LITERAL;
-    return false;
+            return piece->value;
+    return NULL;
+}
+
+/* In this instantiation or in another, since all must come to one text. */
+static bool may_convert_a_class(const Kernel *kernel, const Variable *variable, const Expr *value)
+{
+    if (variable->type->kind == TYPE_FLOAT && type_constants(kernel, kernel->template_constants & ~variable->constants))
+        return true;
+    return type_is_builtin(variable->type) && (value->kind == EXPR_CAST || value->kind == EXPR_PURE) && value->a &&
+           value->a->type->kind == TYPE_RECORD;
 }
 
 /* The text after each `=`. False unless each variable is a scalar or a record that has one, or nothing. */
@@ -158,9 +167,12 @@ static bool read_initialisers(const Subject *subject, Variables declared, RouteS
             continue;
         if (end < sign + 2 || !source_token_in(file, sign, "=") || source_token_in(file, sign + 1, "{"))
             return false;
-        if (!starts_as_constant(subject->kernel, variable))
+        const Expr *value = first_value(subject->kernel, variable);
+        const bool converts =
+            value && may_convert_a_class(subject->kernel, variable, value) && !source_token_in(file, end - 1, ")");
+        if (!value || (value->kind != EXPR_INTEGER && value->kind != EXPR_LITERAL))
             VEC_PUSH(subject->arena, step->initialisers,
-                     (Initialiser){variable, span_of_tokens(file, sign + 1, end - 1)});
+                     (Initialiser){variable, span_of_tokens(file, sign + 1, end - 1), converts});
     }
     return true;
 }

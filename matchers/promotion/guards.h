@@ -22,6 +22,7 @@ typedef enum {
 typedef struct {
     const Variable *variable;
     Span value;
+    bool is_converted; /* from a class such as __half, which `?:` would not know to prefer the other way */
 } Initialiser;
 
 typedef struct {

@@ -100,6 +100,29 @@ int nest_level(const Nest *nest, const Stmt *loop)
     return -1;
 }
 
+const Term *step_in_nest(const Nest *nest, const Term *carried)
+{
+    const Facts *facts = nest->subject->facts;
+    const Term *next = carried->next ? term_strip(carried->next) : NULL;
+    const int level = nest_level(nest, carried->stmt) + 1;
+    if (carried->step || !level || level == nest->depth || !next || next->kind != TERM_SUMMARY ||
+        next->stmt != nest->loops[level].loop)
+        return carried->step;
+    const CountedLoop *inner = &nest->loops[level];
+    VEC_FOR (within, facts_of(facts, inner->loop)->carried) {
+        const Term *step = within->a == carried && within == VEC_LAST(next->inputs) ? step_in_nest(nest, within) : NULL;
+        if (!step || !is_wide_integer(step->type))
+            continue;
+        const Term *count = term_cast(facts->pool, step->type, inner->bound);
+        if (!term_is_literal(without_wide_casts(inner->first), 0))
+            count = term_binary(facts->pool, OP_SUB, count, term_cast(facts->pool, step->type, inner->first));
+        if (inner->is_inclusive)
+            count = term_binary(facts->pool, OP_ADD, count, term_integer(facts->pool, step->type, 1));
+        return term_is_literal(without_wide_casts(step), 1) ? count : term_binary(facts->pool, OP_MUL, count, step);
+    }
+    return NULL;
+}
+
 Indices indices_of(const Nest *nest, const Term *term)
 {
     if (!term || !(term->varies || changes_in_nest(nest, term)))
@@ -123,7 +146,8 @@ Indices indices_of(const Nest *nest, const Term *term)
         return indices_of(nest, term->a) | indices_of(nest, term->b) | indices_of(nest, term->c);
     case TERM_CARRIED: {
         const int level = nest_level(nest, term->stmt);
-        if (!term->step || indices_of(nest, term->step))
+        const Term *step = step_in_nest(nest, term);
+        if (!step || indices_of(nest, step))
             return BY_OTHER;
         return indices_of(nest, term->a) | (level < 0 ? 0 : by_loop(level));
     }
@@ -166,7 +190,7 @@ static Sum step_of(const Nest *nest, const Term *carried)
 {
     const CountedLoop *counted = &nest->loops[nest_level(nest, carried->stmt)];
     return carried == counted->counter ? sum_constant(nest->algebra, counted->step)
-                                       : polynomial_of(nest, carried->step);
+                                       : polynomial_of(nest, step_in_nest(nest, carried));
 }
 
 Sum polynomial_of(const Nest *nest, const Term *term)
@@ -181,7 +205,7 @@ Sum polynomial_of(const Nest *nest, const Term *term)
         return negated(nest, polynomial_of(nest, term->a));
     if (is_operator(term, OP_MUL))
         return sum_multiply(algebra, polynomial_of(nest, term->a), polynomial_of(nest, term->b));
-    if (term->kind != TERM_CARRIED || !term->step || !term->variable || nest_level(nest, term->stmt) < 0)
+    if (term->kind != TERM_CARRIED || !term->variable || nest_level(nest, term->stmt) < 0 || !step_in_nest(nest, term))
         return sum_of_atom(algebra, term);
     const Sum iteration = sum_of_atom(algebra, facts_of(nest->subject->facts, term->stmt)->iteration);
     return sum_add(algebra, polynomial_of(nest, term->a), 1, sum_multiply(algebra, step_of(nest, term), iteration));

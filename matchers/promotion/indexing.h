@@ -52,6 +52,9 @@ void assume_value(const Subject *subject, ThreadGrid *grid, const Term *constant
 bool nest_extend(Nest *nest, const Stmt *stmt);
 /* The level of the loop in the nest; -1 if it has none. */
 int nest_level(const Nest *nest, const Stmt *loop);
+/* What an iteration adds to a carried value, also through the nest's next loop, as to the `at` of `mask[at++]`. That
+ * loop is taken to have iterations. NULL if it is not the same each time. */
+const Term *step_in_nest(const Nest *nest, const Term *carried);
 bool changes_in_nest(const Nest *nest, const Term *term);
 /* Adds to the grid's assumptions. */
 Indices indices_of(const Nest *nest, const Term *term);

@@ -39,7 +39,7 @@ static const Stmt *outermost_call(const Stmt *stmt)
     return stmt;
 }
 
-/* True if the site's text does nothing but work out a value, with no load but the site's. */
+/* True if the site's text does nothing but work out a value, with at most that one load. */
 static bool can_drop(const Subject *subject, const ReadSite *site, const Stmt *own)
 {
     if (!span_editable(site->span) || is_turned_off(own) ||
@@ -47,8 +47,7 @@ static bool can_drop(const Subject *subject, const ReadSite *site, const Stmt *o
         return false;
     STMT_WALK (piece, subject->kernel, site->at) {
         const Stmt *written = outermost_call(piece);
-        if (piece == own || VEC_HAS(site->loads, piece) || !span_contains(site->span, written->span) ||
-            span_contains(site->advance, piece->span))
+        if (piece == own || !span_contains(site->span, written->span) || span_contains(site->advance, piece->span))
             continue;
         const bool is_structure = piece->kind <= STMT_IF || piece->kind == STMT_CALL || piece->kind == STMT_RETURN;
         const bool sets_own = piece->kind == STMT_ASSIGN && (!piece->variable->name || piece->variable->call);
@@ -100,11 +99,7 @@ static bool match_load_site(const Subject *subject, const SharedRead *read, BoxL
     if (load->access.type != read->type && !(site->field = field_path(subject->arena, address, member.address)))
         return false;
     site->advance = find_advance(site->span);
-    /* A macro may expand its argument more than once. */
-    VEC_FOR (other, read->loads)
-        if (other.load == load || (!load->call && span_same(other.load->span, site->span) &&
-                                   term_equal(facts_of(subject->facts, other.load)->address, address)))
-            VEC_PUSH(subject->arena, site->loads, other.load);
+    VEC_PUSH(subject->arena, site->loads, load);
     return can_drop(subject, site, load);
 }
 
@@ -238,6 +233,85 @@ static bool keeps_offsets(const SharedRead *read, const Term *pointer, ReadSite 
     return pointer->type->element == read->type && !nest->algebra->failed;
 }
 
+/* ---- Arguments of macros ---- */
+
+static bool takes(const SourceFile *file, size_t *token, const char *word)
+{
+    while (source_token_in(file, *token, "( )"))
+        ++*token;
+    return word && !strchr(word, ' ') && source_token_in(file, (*token)++, word);
+}
+
+/* Steps *token over the text of an address, parentheses aside. False unless it is made of names, numbers, fields and
+ * arithmetic, and the tokens spell it. */
+static bool spells(const Expr *expr, const SourceFile *file, size_t *token)
+{
+    switch (expr->kind) {
+    case EXPR_VARIABLE:
+        return takes(file, token, expr->variable->name);
+    case EXPR_INTEGER:
+        return takes(file, token, expr->text);
+    case EXPR_CAST:
+        return expr->is_implicit && spells(expr->a, file, token);
+    case EXPR_BINARY:
+        return spells(expr->a, file, token) && takes(file, token, operator_spelling(expr->op)) &&
+               spells(expr->b, file, token);
+    case EXPR_INDEX:
+        return spells(expr->a, file, token) && takes(file, token, "[") && spells(expr->b, file, token) &&
+               takes(file, token, "]");
+    case EXPR_MEMBER:
+        return spells(expr->a, file, token) && takes(file, token, ".") && takes(file, token, expr->text);
+    default:
+        return false;
+    }
+}
+
+/* The text of the load's object, if it starts at this token; else no file. */
+static Span object_at(const Stmt *load, const SourceFile *file, size_t first)
+{
+    size_t end = first;
+    const bool is_whole = load->kind == STMT_LOAD && source_token_is_word(file, first) &&
+                          !source_token_in(file, first - 1, ". -> ::") && source_token_in(file, first + 1, "[") &&
+                          spells(load->address, file, &end);
+    return is_whole && !source_token_in(file, end, ". -> [") ? span_of_tokens(file, first, end - 1) : (Span){0};
+}
+
+/* In `SQR(x[j] - x[i])` every piece has the span of the whole macro, which may also expand its argument many times. The
+ * text can be replaced if each load that it could stand for is served by the tile, and the macro does no more with the
+ * array than load from it. */
+static bool match_argument_site(const Subject *subject, const SharedRead *read, BoxLoad member, size_t first,
+                                ReadSite *site)
+{
+    const Stmt *load = member.load;
+    const Span use = load->span;
+    const Term *address = facts_of(subject->facts, load)->address;
+    *site = (ReadSite){.span = object_at(load, use.file, first), .at = stmt_source(load), .lane = member.lane};
+    if (!site->span.file || !span_contains(use, site->span) || !span_editable(site->at->span) ||
+        span_contains(use, site->at->span) || is_turned_off(load) ||
+        (load->access.type != read->type && !(site->field = field_path(subject->arena, address, member.address))))
+        return false;
+    const Expr *array = load->address;
+    while (array->a)
+        array = array->a;
+    VariableSet arrays = variable_set_new(subject->arena, subject->kernel);
+    variable_set_add(arrays, array->variable);
+    STMT_WALK (piece, subject->kernel, site->at) {
+        if (!span_contains(use, piece->span))
+            continue;
+        if (piece->kind == STMT_LOAD ? piece->access.pointer_span.file != NULL
+                                     : piece->opaque || piece->address || mentions_any(piece->value, arrays) ||
+                                           mentions_any(piece->condition, arrays) ||
+                                           (piece->variable && piece->variable->name && !piece->variable->call))
+            return false;
+        if (!object_at(piece, use.file, first).file)
+            continue;
+        if (!member_for(read, piece) || !term_equal(facts_of(subject->facts, piece)->address, address))
+            return false;
+        VEC_PUSH(subject->arena, site->loads, piece);
+    }
+    return true;
+}
+
 /* ---- All sites ---- */
 
 static bool is_taken(SharedReads reads, const ReadSite *site)
@@ -247,7 +321,7 @@ static bool is_taken(SharedReads reads, const ReadSite *site)
             if (span_contains(other.span, site->span) || span_contains(site->span, other.span))
                 return true;
             VEC_FOR (load, site->loads)
-                if (VEC_HAS(other.loads, load))
+                if (VEC_HAS(other.loads, load) && (load->span.exact || load->call))
                     return true;
         }
     }
@@ -270,7 +344,14 @@ void match_sites(const Subject *subject, const Stmt *loop, SharedReads reads)
                 VEC_PUSH(subject->arena, read->sites, site);
     }
     for (SharedRead *read = reads.items; read != end; read++)
-        VEC_FOR (member, read->loads)
+        VEC_FOR (member, read->loads) {
+            const Span span = member.load->span;
             if (match_load_site(subject, read, member, &site) && !is_taken(reads, &site))
                 VEC_PUSH(subject->arena, read->sites, site);
+            if (span.exact || !span.file || !span.file->editable || member.load->call)
+                continue;
+            SPAN_TOKENS (first, span)
+                if (match_argument_site(subject, read, member, first, &site) && !is_taken(reads, &site))
+                    VEC_PUSH(subject->arena, read->sites, site);
+        }
 }

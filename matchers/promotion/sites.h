@@ -1,6 +1,6 @@
 /* Sites: the text of a kernel that has to change for a load to read from a tile. It is one of
  *
- *   x[k]   *p++   __ldg(&x[k])       the load itself
+ *   x[k]   *p++   SQR(x[k] - y)      the load itself
  *   at(A, row, k)                    a call that only returns what it loads
  *   pull(me, bodies[k])              a reference or a pointer that is only read through, wherever that happens
  *   const float *c = centres + k * dim; */

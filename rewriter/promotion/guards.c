@@ -139,17 +139,35 @@ static void close_outer_loop(Writer *w, const Stmt *loop)
 
 /* ---- Statements ---- */
 
-static void write_initialiser(Writer *w, const Stmt *declaration, Initialiser initialiser)
+/* A name for the variable's type: the declaration's own, if that is one word, so that all instantiations agree. */
+static const char *type_name(const Writer *w, const Variable *variable)
+{
+    const SourceFile *file = variable->declaration->span.file;
+    size_t word = source_token_from(file, variable->declaration->span.begin);
+    word += source_token_in(file, word, "const");
+    const bool is_one_word = source_token_is_word(file, word) &&
+                             !source_token_in(file, word, "auto register volatile") &&
+                             source_token_is_word(file, word + 1) && source_token_in(file, word + 2, "= , ; [");
+    if (is_one_word)
+        return span_text(w->arena, source_token_span(file, word));
+    const bool is_deduced = source_token_in(file, word, "auto");
+    return (is_deduced || (type_is_builtin(variable->type) && !variable->constants)) &&
+                   !strchr(variable->type->spelling, ' ')
+               ? variable->type->spelling
+               : NULL;
+}
+
+static void write_initialiser(Writer *w, Initialiser initialiser)
 {
     const Variable *variable = initialiser.variable;
-    const Span words = between(declaration->span.file, declaration->span.begin, variable->name_span.begin);
-    const char *spelling = variable->type->spelling;
-    const bool is_spelled = span_names(words, spelling) || (!strchr(spelling, ' ') && span_names(words, "auto"));
-    const char *zero = variable->type->kind == TYPE_POINTER ? "nullptr"
-                       : is_spelled                         ? zero_of(w, spelling)
-                                                            : STRING("decltype(%s)()", variable->name);
-    editor_insert(&w->editor, initialiser.value.file, initialiser.value.begin, CODE("%n ? ", w->active));
-    editor_insert(&w->editor, initialiser.value.file, initialiser.value.end, CODE(" : %s", zero));
+    const char *own = type_name(w, variable), *type = own ? own : STRING("decltype(%s)", variable->name);
+    const char *zero = variable->type->kind == TYPE_POINTER      ? "nullptr"
+                       : !own && type_is_builtin(variable->type) ? "0"
+                                                                 : zero_of(w, type);
+    const Span value = initialiser.value;
+    editor_insert(&w->editor, value.file, value.begin,
+                  CODE("%n ? %s", w->active, initialiser.is_converted ? STRING("%s(", type) : ""));
+    editor_insert(&w->editor, value.file, value.end, CODE("%s : %s", initialiser.is_converted ? ")" : "", zero));
 }
 
 static const Promotion *promotion_of(Promotions loops, const Stmt *stmt)
@@ -198,7 +216,7 @@ static const char *write_steps(Writer *w, Promotions loops)
         else if (step->kind == ROUTE_STATEMENT)
             step = write_statements(w, loops, step, end);
         VEC_FOR (initialiser, step->initialisers)
-            write_initialiser(w, step->stmt, initialiser);
+            write_initialiser(w, initialiser);
         stays = step->kind == ROUTE_RETURN ? w->active : stays;
     }
     return stays;

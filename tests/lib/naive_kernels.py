@@ -12,7 +12,10 @@ PRELUDE = """#include "harness.h"
 #define LANES 3
 constexpr int LAST = 2;
 #define AT(array, index) array[index]
+#define SQUARE(value) ((value) * (value))
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
 
+typedef float Real;
 template <class T> struct Pair { T first, second; };
 struct Point { float x, y; Pair<float> rest; };
 struct Vector {
@@ -84,8 +87,8 @@ NEST_EDGES = (("(y + k) * N + x + d", f"{signal('y + k', 'M + 9')} && {signal('x
               ("(y - k) * N + x - d", f"{signal('y - k', 'M')} && {signal('x - d', 'N')}"),
               ("k * N + x + d", signal("x + d", "N")), ("k * D + d", "d != 1"), ("(y + k) * N + x + d", "x + d < N + k"))
 DEEP_READS = [(index, "") for index in ("(k * D + d) * D + e", "(k * (M + D) + y + d) * (N + D) + x + e", "(k * D + e) * D + d", "k * D + e")]
-LINE_GUARDS = ("x < N", "x < N", "x < N", "x < N && x > 4", "x < N && x % 2 == 0", "x == N - 1", "")
-PLANE_GUARDS = ("y < M && x < N", "y < M && x < N", "y < M && x < N", "y < M", "x < N && y < M && y > 2",
+LINE_GUARDS = ("x < N", "x < N", "x < N", "x < N && x > 4", "x >= 3 && x < N - 2", "x < N && x % 2 == 0", "x == N - 1", "")
+PLANE_GUARDS = ("y < M && x < N", "y < M && x < N", "y < M && x < N", "y < M", "x < N && y < M && y > 2", "x >= 2 && x < N - 1 && y > 0 && y < M",
                 "y < M && x < N && x <= y", "y < M && x < N && x % 3 != 1", "y + x < M", "")
 # The first value, the test and the step.
 HEADERS = (("0", "k < K", "k++"),) * 5 + (
@@ -93,7 +96,7 @@ HEADERS = (("0", "k < K", "k++"),) * 5 + (
     ("0", "k < K", "k += 2"), ("0", "k < 3 * K", "k += 3"), ("K", "k > 0", "k--"), ("K - 1", "k >= 0", "--k"),
     ("K", "k >= 1", "k -= 2"), ("-R", "k <= R", "k++"), ("0", "k < 70", "k++"), ("0", "k < 2 * SIDE", "k++"))
 INNER_HEADERS = (("0", "< D"),) * 3 + (("-D", "<= D"), ("0", "< SIDE"), ("0", "< 4"), ("1", "<= D"), ("2", "< D"), ("-2", "<= 2"))
-FORMS = ("plain",) * 6 + ("named", "star", "macro", "ldg", "accessor", "reference", "local reference", "field", "fields",
+FORMS = ("plain",) * 6 + ("named", "star", "macro", "argument", "arguments", "ldg", "running", "accessor", "reference", "local reference", "field", "fields",
                           "record", "record reference", "class", "lanes", "named lanes", "row", "row pointer", "cursor", "cursor++")
 NEVER_PROMOTED = ("break", "return", "volatile", "fence", "own bound", "own start")
 NEAR_MISSES = NEVER_PROMOTED + ("conditional", "writes source", "bumps counter", "side effect", "aliased output", "inner break")
@@ -155,7 +158,7 @@ class Maker:
         if self.miss in ("volatile", "side effect"):
             self.reads[0].form = self.miss
         is_natural = "-" not in "".join(read.index + read.condition for read in self.reads) + self.first + str(self.inner)
-        is_natural &= "m" not in self.reads[0].index + self.reads[1].index and "-" not in self.test + self.step
+        is_natural &= "-" not in self.guard and "m" not in self.reads[0].index + self.reads[1].index and "-" not in self.test + self.step
         self.counter = rng.choice(("int", "int", "int", "unsigned", "long long", "size_t") if is_natural else ("int",))
         self.coordinate = rng.choice(("int", "int", "int", "unsigned") if is_natural else ("int",))
         self.declares = rng.choice(("in the header",) * 4 + ("before", "while", "no init"))
@@ -174,6 +177,8 @@ class Maker:
     def use(self, read, notes):
         """Statements that add what is read to `sum`, or that note its indices."""
         a, index, form = read.array, read.index, read.form
+        if notes and form == "running":
+            return [f"{a}.note(running{a}++);"]
         if notes:
             more = [f"3 * ({index})", f"3 * ({index}) + 2"] if form.endswith("lanes") else [index]
             if form.startswith("row"):
@@ -183,6 +188,9 @@ class Maker:
             "named": ([f"const auto at{a} = {index};"], f"{a}[at{a}]"),
             "star": ([], f"*({a} + ({index}))"),
             "macro": ([], f"AT({a}, {index})"),
+            "argument": ([], f"SQUARE({a}[{index}] - 3.0f)"),
+            "arguments": ([], f"LARGER(0.5f * {a}[{index}], SQUARE(seeds[i]))"),
+            "running": ([], f"{a}[running{a}++]"),
             "ldg": ([], f"__ldg(&{a}[{index}])"),
             "accessor": ([], f"element({a}, {index})"),
             "reference": ([], f"twice({a}[{index}])"),
@@ -223,6 +231,9 @@ class Maker:
         return lines + (["k++;"] if self.miss == "bumps counter" else [])
 
     def loop(self, notes):
+        return [*(f"int running{read.array} = 2;" for read in self.reads if read.form == "running"), *self.bare_loop(notes)]
+
+    def bare_loop(self, notes):
         declaration, body = f"{self.counter} k = {self.first};", self.body(notes)
         if self.declares == "in the header" or notes:
             return block_of(f"for ({declaration} {self.test}; {self.step})", body)
@@ -234,7 +245,7 @@ class Maker:
     def work(self):
         rng = self.random
         lines = [*rng.choice((["float own = 1;"], ["const float own = seeds[i];"], ["const float own = seeds[i], more = own + own, none = 0;"],
-                              ["float own;", "own = seeds[i];"], ["float own = 2;", "if (seeds[i] > 9) own = seeds[i] / (i + 1);"])),
+                              ["Real own = seeds[i];"], ["float own;", "own = seeds[i];"], ["float own = 2;", "if (seeds[i] > 9) own = seeds[i] / (i + 1);"])),
                  "float sum = 0;"]
         if rng.random() < 0.15:
             lines.append("out[i] = 3;")

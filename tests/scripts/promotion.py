@@ -136,6 +136,13 @@ class Promotion(MockCase):
         self.write("saved.cu", saved.stdout)
         self.assertEqual(promoted(self.report("saved.cu")), {"smooth": ["w", "x"]})
 
+    def test_instantiations_of_unlike_types_share_one_text(self):
+        source = "#include <cuda_fp16.h>\ntemplate <class T>\n" + NAIVE.replace("float", "T").replace("T sum = 0", "T sum = out[i]")
+        source = source.replace("// the taps", "const float first = w[0];").replace("= sum;", "= sum * T(first);")
+        self.write("k.cu", source + LAUNCH + LAUNCH.replace("float", "__half"))
+        entries = kernels_of(self.report("--promote", "k.cu"))
+        self.assertEqual([[copy["rung"] for copy in entry["copies"]] for entry in entries], [["tile", "tile"]] * 2)
+
     def test_cc_compiles_the_promoted_kernel(self):
         for comment, flag in (("", ["--promote"]), ("// copylift: promote\n", [])):
             self.write("k.cu", comment + NAIVE + LAUNCH)

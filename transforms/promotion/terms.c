@@ -125,7 +125,7 @@ static const Term *advanced(const Instant *at, const Term *carried, int level)
         (carried->type->size < 4 || (carried != at->nest->loops[level].counter && carried->variable->constants)))
         return NULL;
     const Type *type = is_pointer ? &type_long_long : carried->type;
-    const Term *first = restated(at, carried->a), *step = restated(at, carried->step);
+    const Term *first = restated(at, carried->a), *step = restated(at, step_in_nest(at->nest, carried));
     const Term *count = !level                  ? outer_iterations(at, type)
                         : at->iterations[level] ? at->iterations[level]
                                                 : number_term(p, 0);
@@ -172,7 +172,9 @@ static const Term *tidied(const Promotion *p, const Term *term)
 {
     if (!term || !is_wide_integer(term->type))
         return term;
-    if (term->kind == TERM_BINARY && term->op == OP_ADD && is_negation(term->b))
+    int64_t value;
+    if (term->kind == TERM_BINARY && term->op == OP_ADD &&
+        (is_negation(term->b) || (is_number(term->b, &value) && value < 0)))
         return combined(p, term->a, OP_ADD, term->b);
     const bool converts_twice = term->kind == TERM_CAST && !term->constants && term->a->kind == TERM_CAST &&
                                 term->a->a->kind == TERM_TILE_COLUMN && term->a->a->value > LOCAL_END;
@@ -197,7 +199,7 @@ const Term *restated(const Instant *at, const Term *term)
         return restated_name(at, term);
     case TERM_CARRIED: {
         const int level = nest_level(at->nest, term->stmt);
-        return level >= 0 && term->step && at->start ? advanced(at, term, level) : NULL;
+        return level >= 0 && at->start ? advanced(at, term, level) : NULL;
     }
     case TERM_LOAD:
         return facts_of(p->subject->facts, term->stmt)->loads_fixed

@@ -79,25 +79,65 @@ static bool has_separate_conditions(const Promotion *p, const SharedRead *read)
     return true;
 }
 
+/* True if a linear test fails from some value of the index on, false if up to one. */
+static bool gets_harder(const Nest *nest, const Term *test, Indices index, bool *is_known)
+{
+    Sum stride;
+    int64_t value = 0;
+    *is_known = stride_of_test(nest, test, index, &stride) && sum_is_constant(stride, &value);
+    return (value > 0) == (test->op <= OP_LE);
+}
+
+/* An unsigned index that is moved below zero wraps back only if it is not widened first. */
+static bool widens_an_index(const Term *term)
+{
+    if (!term || !term->varies)
+        return false;
+    return term->type->size > 4 || term->kind == TERM_CARRIED || widens_an_index(term->a) || widens_an_index(term->b);
+}
+
+/* 1 if a test of one coordinate holds up to some thread, -1 if from some thread on, and 0 if it is neither. */
+static int side_of(const Nest *nest, const Term *condition)
+{
+    const Indices indices = indices_of(nest, condition);
+    bool is_known = indices && !(indices & (indices - 1)) && indices & ALL_COORDINATES &&
+                    is_linear_test(nest, condition, indices) && !widens_an_index(condition);
+    const bool is_upper = is_known && gets_harder(nest, term_strip(condition), indices, &is_known);
+    return !is_known ? 0 : is_upper ? 1 : -1;
+}
+
+static Indices coordinates_of_windows(const SharedRead *read)
+{
+    Indices indices = 0;
+    for (int i = 0; i < read->rank; i++)
+        indices |= is_window(read->axes[i]) ? by_thread(read->axes[i].coordinate) : 0;
+    return indices;
+}
+
+/* A guard such as `x >= r && x < w - r` leaves a block's first threads idle, which fails the vote on a corner. But its
+ * bounds, moved apart by the window's length, are those of the tile. */
+static bool has_two_bounds(const Promotion *p, const SharedRead *read)
+{
+    bool has_lower = false;
+    VEC_FOR (condition, p->guards.conditions) {
+        if (!(indices_of(&read->nest, condition) & coordinates_of_windows(read)))
+            continue;
+        if (!side_of(&read->nest, condition))
+            return false;
+        has_lower |= side_of(&read->nest, condition) < 0;
+    }
+    return has_lower && has_separate_conditions(p, read);
+}
+
 void tiles_choose_vote(Promotion *p)
 {
     VEC_FOR (staged, p->reads) {
         p->needs_two |= staged.read.skips_itself;
-        for (int i = 0; i < staged.read.rank && p->guards.steps.count; i++)
-            if (is_window(staged.read.axes[i]))
-                p->vote = VOTE_CORNER;
+        if (p->guards.steps.count && coordinates_of_windows(&staged.read) && !has_two_bounds(p, &staged.read))
+            p->vote = VOTE_CORNER;
         if (p->vote == VOTE_ANY && !has_separate_conditions(p, &staged.read))
             p->vote = VOTE_ALL;
     }
-}
-
-/* True if a linear test can fail only in later iterations of its loop, false if only in earlier ones. */
-static bool gets_harder(const Nest *nest, const Term *test, Indices loop, bool *is_known)
-{
-    Sum stride;
-    int64_t value = 0;
-    *is_known = stride_of_test(nest, test, loop, &stride) && sum_is_constant(stride, &value);
-    return (value > 0) == (test->op <= OP_LE);
 }
 
 /* The condition is monotonic in its loop, so a thread that meets it at both ends meets it throughout. */
@@ -272,6 +312,26 @@ static const Term *copy_nest(Copier *c)
     return restated(&c->source, read->address);
 }
 
+/* Of the threads whose windows hold a position, the first is the likeliest to meet an upper bound, and the last a
+ * lower. */
+static const Term *guard_at_position(const Copier *c, const Term *condition)
+{
+    const Promotion *p = c->p;
+    Instant at = c->test;
+    for (int i = 0; i < c->read->rank && side_of(at.nest, condition) > 0; i++) {
+        const BoxAxis axis = c->read->axes[i];
+        if (!is_window(axis))
+            continue;
+        const Term *last =
+            at.thread[axis.coordinate] ? at.thread[axis.coordinate] : local_term(p, LOCAL_THREAD + axis.coordinate);
+        at.thread[axis.coordinate] =
+            combined(p, last, OP_SUB, restated(&c->test, less_one(p, iterations_along(p, c->read, axis))));
+        if (!at.thread[axis.coordinate])
+            return NULL;
+    }
+    return restated(&at, condition);
+}
+
 static void describe_copy(Copier *c)
 {
     const Promotion *p = c->p;
@@ -280,7 +340,7 @@ static void describe_copy(Copier *c)
     c->staged->source = named_before(p, p->counted.loop, is_block_nest(read) ? copy_nest(c) : copy_box(c));
     VEC_FOR (condition, p->guards.conditions)
         if (p->vote == VOTE_ANY && indices_of(&read->nest, condition) & coordinates_of_box(read))
-            VEC_PUSH(arena, c->guard, restated(&c->test, condition));
+            VEC_PUSH(arena, c->guard, guard_at_position(c, condition));
     VEC_FOR (condition, read->by_position)
         VEC_PUSH(arena, c->guard, restated(&c->test, condition));
     VEC_FOR (condition, c->guard) {
