@@ -164,6 +164,13 @@ static void write_initialiser(Writer *w, Initialiser initialiser)
     const char *zero = variable->type->kind == TYPE_POINTER      ? "nullptr"
                        : !own && type_is_builtin(variable->type) ? "0"
                                                                  : zero_of(w, type);
+    /* A class may have no default constructor for the device, or one with effects. */
+    if (variable->type->is_constructed && own) {
+        const char *bytes = names_claim(&w->names, STRING("idle_%s", variable->name));
+        editor_insert_before(&w->editor, variable->declaration,
+                             CODE("alignas(%s) const unsigned char %n[sizeof(%s)] = {};", own, bytes, own), false);
+        zero = STRING("%s(*reinterpret_cast<const %s *>(%s))", own, own, bytes);
+    }
     const Span value = initialiser.value;
     editor_insert(&w->editor, value.file, value.begin,
                   CODE("%n ? %s", w->active, initialiser.is_converted ? STRING("%s(", type) : ""));

@@ -245,7 +245,9 @@ class Maker:
     def work(self):
         rng = self.random
         lines = [*rng.choice((["float own = 1;"], ["const float own = seeds[i];"], ["const float own = seeds[i], more = own + own, none = 0;"],
-                              ["Real own = seeds[i];"], ["float own;", "own = seeds[i];"], ["float own = 2;", "if (seeds[i] > 9) own = seeds[i] / (i + 1);"])),
+                              ["Real own = seeds[i];"],
+                              ["const Vector mine = *reinterpret_cast<const Vector *>(seeds + i);", "const float own = mine.z;"],
+                              ["float own;", "own = seeds[i];"], ["float own = 2;", "if (seeds[i] > 9) own = seeds[i] / (i + 1);"])),
                  "float sum = 0;"]
         if rng.random() < 0.15:
             lines.append("out[i] = 3;")
@@ -316,7 +318,7 @@ class Maker:
         return block_of(f"static void run_{self.name}(dim3 block, int M, int N, int K, int D, int offset)", [
             "dim3 grid((N - 1) / block.x + 1, (M - 1) / block.y + 1);",
             "const dim3 threads(grid.x * block.x, grid.y * block.y, block.z);",
-            "const int R = K / 2, slots = ((threads.z - 1) * 32 + threads.y) * 64 + threads.x + K;",
+            "const int R = K / 2, slots = ((threads.z - 1) * 32 + threads.y) * 64 + threads.x + K + 2;",
             "Extent A, B;", *notes, *block_of(f"if ({self.guard or 'true'})", self.loop(True)),
             *(["grid = 1;"] if self.strides else []), *launches])
 
