@@ -17,6 +17,7 @@ typedef struct {
     int loops;
     bool needs_register_bound;
     bool takes_any_block;
+    Shape shape; /* that its tiles were sized for */
     Reasons reasons;
 } Outcome;
 
@@ -36,6 +37,7 @@ static void add_reads(Arena *arena, Promotions promotions, Strings tiles, Outcom
     VEC_FOR (promotion, promotions) {
         outcome->needs_register_bound |= promotion->needs_register_bound;
         outcome->takes_any_block |= promotion->grid.is_open;
+        outcome->shape = promotion->grid.shape;
         VEC_FOR (staged, promotion->reads) {
             const char *tile = tiles.items[outcome->reads.count];
             if (staged.is_tested)
@@ -180,20 +182,35 @@ static void carry_over(Arena *arena, const Unit *old, const Unit *unit, const Ch
     }
 }
 
+/* Where a launch hides its block, the passes would take one from the tiles' sizes, and bound the registers for that.
+ * They must fit the largest block, or so many blocks of a typical one as were asked for. */
+static void add_likely_launch(Arena *arena, Shape typical, Kernel *kernel)
+{
+    bool is_hidden = !kernel->launches.count;
+    VEC_FOR (launch, kernel->launches)
+        is_hidden |= !launch.block[0] || !launch.block[1] || !launch.block[2];
+    const int64_t *size = typical.size, most = kernel->max_threads ? kernel->max_threads : MAX_BLOCK_THREADS;
+    const int64_t width = kernel->hints.blocks ? size[0] : most / (size[1] * size[2]);
+    if (is_hidden)
+        VEC_PUSH(arena, kernel->launches, (Launch){.block = {width, size[1], size[2]}, .is_remote = true});
+}
+
 /* Tells the passes what the staged form's text does not. They move only the copies, which run only where the alias
  * check has passed, and that check is all that the kernel uses of the runtime header. */
-static void advise_passes(const Outcome *outcome, Kernel *kernel)
+static void advise_passes(Arena *arena, const Outcome *outcome, Kernel *kernel)
 {
     if (!outcome || !outcome->edits.count || !kernel)
         return;
     /* The higher rungs would guess at one block shape, and leave all others plain copies. */
     if (outcome->takes_any_block && !kernel->hints.rung)
         kernel->hints.rung = RUNG_ELEMENT;
+    if (outcome->takes_any_block)
+        add_likely_launch(arena, outcome->shape, kernel);
     kernel->uses_copylift = false;
     VEC_FOR (parameter, kernel->parameters)
         parameter->is_restrict |= parameter->name && strings_contain(outcome->tested, parameter->name);
     VEC_FOR (variant, kernel->by_architecture)
-        advise_passes(outcome, variant);
+        advise_passes(arena, outcome, variant);
 }
 
 /* Drops the promotion at that place of the changed text. False if there is none. */
@@ -237,7 +254,8 @@ static bool rewrite_staged(Arena *arena, const RewriteOptions *options, Units un
         }
         carry_over(arena, old, unit, changes, options, &own);
         VEC_FOR (kernel, unit->kernels)
-            advise_passes(outcome_at(outcomes, span_before_changes(changes, kernel->function->name_span)), kernel);
+            advise_passes(arena, outcome_at(outcomes, span_before_changes(changes, kernel->function->name_span)),
+                          kernel);
         VEC_FOR (kernel, unit->kernels)
             if (kernel->problem != KERNEL_OK)
                 has_dropped |= drop_at(arena, outcomes, changes, kernel->function->name_span,

@@ -26,6 +26,11 @@ bool is_window(BoxAxis axis)
     return axis.coordinate != NO_INDEX && axis.level != NO_INDEX;
 }
 
+BoxAxis last_axis(const SharedRead *read)
+{
+    return read->axes[read->rank - 1];
+}
+
 bool is_block_nest(const SharedRead *read)
 {
     const Indices indices = indices_of_box(read);
@@ -332,7 +337,7 @@ static int64_t distance_between(const SharedRead *read, const SharedRead *other,
 /* Where reads such as p[3 * k + 1] and p[3 * k + 2] fill the gaps of this one, makes them its lanes. */
 static void gather_lanes(SharedReads reads, SharedRead *read)
 {
-    const BoxAxis last = read->axes[read->rank - 1];
+    const BoxAxis last = last_axis(read);
     Terms named = {0};
     Sum along;
     if (!stride_along(&read->nest, read->address,

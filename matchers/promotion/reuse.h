@@ -62,5 +62,7 @@ SharedReads match_shared_reads(const Subject *subject, const CountedLoop *counte
 Indices indices_of_axis(BoxAxis axis);
 Indices indices_of_box(const SharedRead *read);
 bool is_window(BoxAxis axis);
+/* Its rank is not 0. */
+BoxAxis last_axis(const SharedRead *read);
 /* True if it has an inner loop for an axis, and no coordinate. Its axes are then in the order of the loops. */
 bool is_block_nest(const SharedRead *read);

@@ -19,7 +19,7 @@ const char *zero_of(const Writer *w, const char *words)
         return "0.0f";
     if (string_equal(words, "double"))
         return "0.0";
-    return strchr(words, ' ') || string_equal(words, "int") ? "0" : STRING("%s()", words);
+    return (strchr(words, ' ') && !strchr(words, '<')) || string_equal(words, "int") ? "0" : STRING("%s()", words);
 }
 
 /* The names of one loop's staged form. */
@@ -117,6 +117,15 @@ static const Code *write_site(const Strips *s, const ReadSite *site, const char 
     return site->advance.file ? CODE("(%c, %c)", quote(w->arena, site->advance, site->span), code) : code;
 }
 
+static void redirect(const Strips *s, const StagedRead *staged, const char *name, Editor *body)
+{
+    for (size_t i = 0; i < staged->read.sites.count; i++) {
+        const ReadSite *site = &staged->read.sites.items[i];
+        editor_replace(body, site->span,
+                       write_site(s, site, name, staged->read.rank ? staged->subscripts.items[i] : (Terms){0}));
+    }
+}
+
 static size_t count_uses(Span span, const char *name)
 {
     size_t count = 0;
@@ -207,15 +216,10 @@ static const Code *write_compute(const Strips *s)
     const Promotion *p = s->p;
     const Stmt *loop = p->counted.loop;
     Editor body = editor_like(&w->editor);
-    for (size_t i = 0; i < p->reads.count; i++) {
-        const StagedRead *staged = &p->reads.items[i];
-        for (size_t j = 0; j < staged->read.sites.count; j++)
-            editor_replace(&body, staged->read.sites.items[j].span,
-                           write_site(s, &staged->read.sites.items[j], s->tiles.items[i], staged->subscripts.items[j]));
-    }
+    for (size_t i = 0; i < p->reads.count; i++)
+        redirect(s, &p->reads.items[i], s->tiles.items[i], &body);
     for (size_t i = 0; i < p->kept.count; i++)
-        VEC_FOR (site, p->kept.items[i].read.sites)
-            editor_replace(&body, site.span, write_site(s, &site, s->registers.items[i], (Terms){0}));
+        redirect(s, &p->kept.items[i], s->registers.items[i], &body);
     drop_unused(s, &body);
     const Span init = loop->loop.init_span, first = p->text.first_value;
     const bool goes_up = p->counted.step > 0;
@@ -352,6 +356,20 @@ static const Code *write_tile(const Writer *w, const StagedRead *staged, const c
         (int)(staged_bytes(staged) / staged->read.type->size), type, tile, type, rows ? "(*)" : "*", rows, bytes);
 }
 
+static const Code *write_kept(const Strips *s, const StagedRead *kept, const char *name)
+{
+    const Writer *w = s->w;
+    const char *element = s->locals[LOCAL_ELEMENT];
+    const Code *value = printed(s, print_object, kept->source);
+    if (w->active && s->p->vote != VOTE_ALL)
+        value = CODE("%n ? %c : %s", w->active, value, zero_of(w, kept->element));
+    if (!kept->row_length)
+        return CODE("%s %n = %c;", kept->element, name, value);
+    return CODE("%s %n[%c];\nfor (int %n = 0; %n < %c; %n++)\n\t%n[%n] = %c;", kept->element, name,
+                value_of(s, kept->row_length), element, element, operand_of(s, kept->row_length), element, name,
+                element, value);
+}
+
 static const Code *write_tiles(const Strips *s)
 {
     const Writer *w = s->w;
@@ -361,13 +379,8 @@ static const Code *write_tiles(const Strips *s)
         code_add(w->arena, &code, "%c\n", write_tile(w, &p->reads.items[i], s->tiles.items[i], s->arrays.items[i]));
     if (p->vote != VOTE_CORNER)
         code_add(w->arena, &code, "%c", write_coordinates(s));
-    for (size_t i = 0; i < p->kept.count; i++) {
-        const StagedRead *kept = &p->kept.items[i];
-        const Code *value = printed(s, print_object, kept->source);
-        if (w->active && p->vote != VOTE_ALL)
-            value = CODE("%n ? %c : %s", w->active, value, zero_of(w, kept->element));
-        code_add(w->arena, &code, "%s %n = %c;\n", kept->element, s->registers.items[i], value);
-    }
+    for (size_t i = 0; i < p->kept.count; i++)
+        code_add(w->arena, &code, "%c\n", write_kept(s, &p->kept.items[i], s->registers.items[i]));
     if (p->width)
         code_add(w->arena, &code, "const int %n = %c > %d ? %d / %c : %d;\n", s->locals[LOCAL_STRIP],
                  value_of(s, p->width), p->capacity / p->strip, p->capacity, operand_of(s, p->width), p->strip);
@@ -383,10 +396,10 @@ static const char *shared_name(Writer *w, Local local, const char *wanted)
     return w->shared_names[local];
 }
 
-static const char *tile_name(Writer *w, const SharedRead *read)
+static const char *tile_name(Writer *w, const SharedRead *read, bool is_kept)
 {
     const char *array = read->field ? STRING("%s_%s", read->array, read->field) : read->array;
-    char *name = string_copy(w->arena, STRING(!read->rank ? "own_%s" : read->field ? "%s" : "%s_tile", array));
+    char *name = string_copy(w->arena, STRING(is_kept ? "own_%s" : read->field ? "%s" : "%s_tile", array));
     for (char *c = name; *c; c++)
         *c = *c == '.' ? '_' : *c;
     return names_claim(&w->names, name);
@@ -421,13 +434,13 @@ static void claim_names(Strips *s)
             s->locals[LOCAL_ACTIVE + i] = names_claim(&w->names, is_line ? "active_threads" : wanted[LOCAL_ACTIVE + i]);
     }
     VEC_FOR (staged, p->reads) {
-        const char *tile = tile_name(w, &staged.read);
+        const char *tile = tile_name(w, &staged.read, false);
         VEC_PUSH(w->arena, s->tiles, tile);
         VEC_PUSH(w->arena, s->arrays,
                  staged.read.type->is_constructed ? names_claim(&w->names, STRING("%s_bytes", tile)) : tile);
     }
     VEC_FOR (kept, p->kept)
-        VEC_PUSH(w->arena, s->registers, tile_name(w, &kept.read));
+        VEC_PUSH(w->arena, s->registers, tile_name(w, &kept.read, true));
     strings_append(w->arena, w->tiles, s->arrays);
 }
 

@@ -92,6 +92,15 @@ __global__ void nearest(const float *points, const float *centres, float *out, i
     out[threadIdx.x] = best;
 }
 
+// The thread's own point is read once.
+template <int DIM> __global__ void neighbour(const float *points, const float *others, float *out, int count)
+{
+    float best = 1e30f;
+    for (int j = 0; j < count; j++)
+        best = fminf(best, distance(points + threadIdx.x * DIM, others + j * DIM, DIM));
+    out[threadIdx.x] = best;
+}
+
 // Two loops, in a block of any size.
 __global__ void softmax(const float *keys, const float *queries, float *out, int n, int count)
 {
@@ -118,6 +127,7 @@ int main(int count, char **)
     potential<<<1, dim3(8, 2, 2)>>>(numbers<float>(4 * 150), numbers<float>(32), 150);
     forces<<<1, 64>>>(reinterpret_cast<Body *>(numbers<float>(4 * 140)), numbers<float>(140), 140);
     nearest<<<1, 32>>>(numbers<float>(32 * 20), numbers<float>(60 * 20), numbers<float>(32), 60, 20);
+    neighbour<3><<<1, 32>>>(numbers<float>(32 * 3), numbers<float>(70 * 3), numbers<float>(32), 70);
     softmax<<<2, 40 * count>>>(numbers<float>(130), numbers<float>(70), numbers<float>(70), 70, 130);
     return finish();
 }

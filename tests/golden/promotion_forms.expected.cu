@@ -302,8 +302,58 @@ __global__ void nearest(const float *points, const float *centres, float *out, i
     out[threadIdx.x] = best;
 }
 
+// The thread's own point is read once.
+template <int DIM> __global__ void neighbour(const float *points, const float *others, float *out, int count)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    constexpr bool proved = copylift::gate<DIM == 3>::is_open;
+    constexpr int stages = proved ? 2 : 1;
+    float best = 1e30f;
+    // A block that passes this test reads from shared tiles, and skips the loop after it.
+    int j_end = 0;
+    if (blockDim.x == 32 && blockDim.y == 1 && blockDim.z == 1 && DIM <= 512 && DIM > 0 &&
+        count > 0) {
+        __shared__ __align__(16) float others_tile_stages[stages][512];
+        const int tx = threadIdx.x;
+        float own_points[DIM];
+        for (int e = 0; e < DIM; e++)
+            own_points[e] = (points + threadIdx.x * DIM)[e];
+        const int strip = DIM > 16 ? 512 / DIM : 32;
+        j_end = count;
+        copylift::pipeline<stages> pipe;
+        auto prefetch = pipe.prefetcher([&](int j0) {
+            if (j0 < j_end) {
+                auto &others_tile = others_tile_stages[pipe.current_stage()];
+                const int length = j_end - j0 < strip ? j_end - j0 : strip;
+                if (!(proved && copylift::try_load_tiles<32>(
+                        copylift::make_tile<1, 512>(&others_tile[0], [&](int, int c) { return others + j0 * DIM + c; })
+                            .only_where([&](int, int c) { return c < length * DIM; }, 0.0f)))) {
+                    #pragma unroll 1
+                    for (int e = tx; e < 512; e += 32)
+                        others_tile[e] = e < length * DIM ? (others + j0 * DIM)[e] : 0.0f;
+                }
+            }
+            pipe.commit_stage();
+        });
+        prefetch(0);
+        for (int j0 = 0; j0 < j_end; j0 += strip) {
+            const int length = j_end - j0 < strip ? j_end - j0 : strip;
+            copylift::wait_groups<0>();
+            __syncthreads();
+            prefetch(j0 + strip);
+            auto &others_tile = others_tile_stages[pipe.current_stage()];
+            for (int j = j0; j < j0 + length; j++)
+                best = fminf(best, distance(&own_points[0], &others_tile[(j - j0) * DIM], DIM));
+            if (!proved) __syncthreads();
+        }
+    }
+    for (int j = j_end; j < count; j++)
+        best = fminf(best, distance(points + threadIdx.x * DIM, others + j * DIM, DIM));
+    out[threadIdx.x] = best;
+}
+
 // Two loops, in a block of any size.
-__global__ void softmax(const float *keys, const float *queries, float *out, int n, int count)
+__global__ void __launch_bounds__(1024) softmax(const float *keys, const float *queries, float *out, int n, int count)
 {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     const bool active = i < n;
@@ -390,6 +440,7 @@ int main(int count, char **)
     potential<<<1, dim3(8, 2, 2)>>>(numbers<float>(4 * 150), numbers<float>(32), 150);
     forces<<<1, 64>>>(reinterpret_cast<Body *>(numbers<float>(4 * 140)), numbers<float>(140), 140);
     nearest<<<1, 32>>>(numbers<float>(32 * 20), numbers<float>(60 * 20), numbers<float>(32), 60, 20);
+    neighbour<3><<<1, 32>>>(numbers<float>(32 * 3), numbers<float>(70 * 3), numbers<float>(32), 70);
     softmax<<<2, 40 * count>>>(numbers<float>(130), numbers<float>(70), numbers<float>(70), 70, 130);
     return finish();
 }

@@ -82,7 +82,7 @@ PLANE_EDGES = (("y * K + k", "y < M - 1 && x < N - 1"), ("k * N + x", "y > 1"), 
 NEST_READS = [(index, "") for index in (
     "k * D + d", "k * D + d", "d * (K + 2) + k", "k * (D + 1) + d", "D * k + d + 3", "k + d", "d", "k * SIDE + d", "k",
     "k * (N + D) + x + d", "(y + k) * (N + D) + x + d", "(y + k) * (N + D) + x + d", "(y + K - k) * (N + D) + x + D - d",
-    "(y + d) * (N + K) + x + k", "(y * 7 + d) * K + k", "x * D + d", "min(max(y + k, 0), M - 1) * N + min(max(x + d, 0), N - 1)")]
+    "(y + d) * (N + K) + x + k", "(y * 7 + d) * K + k", "x * D + d", "x * SIDE + d", "d * N + x", "min(max(y + k, 0), M - 1) * N + min(max(x + d, 0), N - 1)")]
 NEST_EDGES = (("(y + k) * N + x + d", f"{signal('y + k', 'M + 9')} && {signal('x + d', 'N')}"),
               ("(y - k) * N + x - d", f"{signal('y - k', 'M')} && {signal('x - d', 'N')}"),
               ("k * N + x + d", signal("x + d", "N")), ("k * D + d", "d != 1"), ("(y + k) * N + x + d", "x + d < N + k"))

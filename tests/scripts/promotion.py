@@ -79,6 +79,12 @@ class Promotion(MockCase):
         self.assertEqual(self.rewritten_files(), ["src/k.cu"])
         self.assertIn("blockDim.x == 128", self.read("src/k.cu"))
 
+    def test_a_block_of_unknown_size_can_still_be_the_largest(self):
+        self.write("k.cu", NAIVE)
+        text = self.rewrite("--promote", "k.cu").stdout
+        self.assertIn("+= blockDim.x", text)
+        self.assertIn("__launch_bounds__(1024)", text)
+
     def test_a_kernel_that_is_off_or_not_selected_stays(self):
         self.write("k.cu", NAIVE + LAUNCH + kernel() + launch())
         self.assertEqual(promoted(self.report("--promote", "--kernel", "multiply", "k.cu")), {})
@@ -142,6 +148,14 @@ class Promotion(MockCase):
         self.write("k.cu", source + LAUNCH + LAUNCH.replace("float", "__half"))
         entries = kernels_of(self.report("--promote", "k.cu"))
         self.assertEqual([[copy["rung"] for copy in entry["copies"]] for entry in entries], [["tile", "tile"]] * 2)
+
+    def test_a_template_stays_if_another_instantiation_calls_other_code(self):
+        helper = "template <int N> __device__ float term(const float *w, int k) { return w[k]; }\n"
+        special = "template <> __device__ float term<2>(const float *w, int k) { return w[k + 1]; }\n"
+        source = "template <int N>\n" + NAIVE.replace("w[k]", "term<N>(w, k)") + LAUNCH.replace("smooth", "smooth<1>")
+        for helpers, expected in ((helper, {"smooth<1>": ["w", "x"]}), (helper + special, {})):
+            self.write("k.cu", helpers + source)
+            self.assertEqual(promoted(self.report("--promote", "k.cu")), expected)
 
     def test_cc_compiles_the_promoted_kernel(self):
         for comment, flag in (("", ["--promote"]), ("// copylift: promote\n", [])):

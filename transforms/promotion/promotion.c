@@ -230,9 +230,22 @@ bool promotion_is_wanted(const RewriteOptions *options, const Kernel *kernel)
     return options->promotes || is_asked_by_name(kernel);
 }
 
+/* The staged form has no gate, so it must be right for instantiations that this run does not see. */
+static bool arguments_choose_code(const Kernel *kernel)
+{
+    if (!kernel->template_constants || kernel->only_computes_numbers)
+        return false;
+    bool chooses = kernel->has_class_argument;
+    VEC_FOR (constant, kernel->constants)
+        chooses |= constant.function != NULL;
+    VEC_FOR (stmt, kernel->statements)
+        chooses |= stmt->is_configured || stmt->opaque || (stmt->kind == STMT_CALL && call_may_vary(kernel, stmt));
+    return chooses;
+}
+
 static const Reason *check_kernel(Arena *arena, const Kernel *kernel, const Launches *launches)
 {
-    if (kernel->is_probe || (kernel->template_constants && !kernel->only_computes_numbers))
+    if (kernel->is_probe || arguments_choose_code(kernel))
         return refusal(arena, REASON_NOT_INSTANTIATED, NULL, NULL,
                        "not promoted: the template's arguments are not known, or may change what the loop does");
     bool may_add_shared = kernel->library_shared_bytes || kernel->library_shared_is_unknown;

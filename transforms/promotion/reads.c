@@ -16,7 +16,7 @@ enum {
     FEWEST_ITERATIONS = 64,
     FEWEST_NEST_ITERATIONS = 48,
     TYPICAL_ITERATIONS = 8,
-    MOST_KEPT_BYTES = 64,
+    MOST_KEPT_BYTES = 128,
 };
 
 /* ---- Types ---- */
@@ -59,7 +59,7 @@ static const char *element_type(const Promotion *p, const SharedRead *read)
     if (array && array->type->element == read->type && element_words(subject, array, loop))
         return element_words(subject, array, loop);
     const char *spelling = read->type->spelling;
-    const bool is_plain_name = !strpbrk(spelling, "(<[") && !name_is_hidden(subject->facts, spelling, loop);
+    const bool is_plain_name = !strpbrk(spelling, "([") && !name_is_hidden(subject->facts, spelling, loop);
     if (!type_constants(subject->kernel, read->address->constants) && is_plain_name)
         return spelling;
     const Term *address = term_strip(read->address);
@@ -171,13 +171,24 @@ static bool changes_by_strip(const SharedRead *read)
     return indices_of_box(read) & by_loop(0);
 }
 
+/* The elements that a thread would hold, if it reads the same ones in each iteration and they are few; else 0. */
+static int64_t kept_elements(const Promotion *p, const SharedRead *read)
+{
+    const int level = own_row_level(read);
+    if (!read->rank || level == NO_INDEX || tile_readers(p, read) > 1)
+        return !read->rank;
+    const int64_t count = iterations_of(p, &read->nest.loops[level]);
+    return count * read->type->size <= MOST_KEPT_BYTES ? count : 0;
+}
+
 SharedReads reads_worth_trying(const Promotion *p, SharedReads reads, const char *names)
 {
     SharedReads kept = {0};
     bool any_changes = false;
     VEC_FOR (read, reads) {
-        if (read.rank && ((names && !is_named_in(p->subject->arena, names, read.array)) || !tile_can_hold(p, &read) ||
-                          tile_readers(p, &read) < (names ? 2 : FEWEST_READERS)))
+        if (!kept_elements(p, &read) &&
+            ((names && !is_named_in(p->subject->arena, names, read.array)) || !tile_can_hold(p, &read) ||
+             tile_readers(p, &read) < (names ? 2 : FEWEST_READERS)))
             continue;
         VEC_PUSH(p->subject->arena, kept, read);
         any_changes |= changes_by_strip(&read);
@@ -199,7 +210,8 @@ static void choose_kept(Promotion *p, SharedReads reads)
 {
     int64_t bytes = 0;
     VEC_FOR (read, reads) {
-        if (read.rank || read.type->is_constructed || bytes + read.type->size > MOST_KEPT_BYTES)
+        const int64_t size = kept_elements(p, &read) * read.type->size;
+        if (!size || read.type->is_constructed || bytes + size > MOST_KEPT_BYTES)
             continue;
         const Stmt *writer = writer_of(p->subject, p->counted.loop, read.loads.items[0].load);
         StagedRead kept = {.read = read, .element = element_type(p, &read), .is_tested = writer};
@@ -209,7 +221,7 @@ static void choose_kept(Promotion *p, SharedReads reads)
             continue;
         VEC_PUSH(p->subject->arena, p->kept, kept);
         p->alias_tests = tests;
-        bytes += read.type->size;
+        bytes += size;
     }
 }
 
@@ -219,7 +231,7 @@ const Reason *reads_choose(Promotion *p, SharedReads reads)
     const Reason *reason = NULL;
     bool any_changes = false;
     VEC_FOR (read, reads) {
-        if (!read.rank || !tile_can_hold(p, &read))
+        if (kept_elements(p, &read) || !tile_can_hold(p, &read))
             continue;
         const Stmt *load = read.loads.items[0].load, *writer = writer_of(subject, p->counted.loop, load);
         const StagedRead staged = {.read = read, .element = element_type(p, &read), .is_tested = writer};

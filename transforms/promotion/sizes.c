@@ -158,11 +158,11 @@ static int64_t pitch_of(const Promotion *p, const StagedRead *staged)
 {
     const SharedRead *read = &staged->read;
     const int64_t extent = staged->extents[read->rank - 1], threads = p->grid.size[0] * read->lanes;
-    const bool shares_warp = read->rank > 1 && read->axes[read->rank - 1].coordinate == 0 && !p->grid.is_open &&
+    const bool shares_warp = read->rank > 1 && last_axis(read).coordinate == 0 && !p->grid.is_open &&
                              read->type->size == WORD_BYTES && BANK_BYTES % (2 * threads * WORD_BYTES) == 0 &&
                              threads * WORD_BYTES >= CHUNK_BYTES;
     int64_t pitch = extent;
-    while (shares_warp && is_window(read->axes[read->rank - 1]) && pitch % (2 * threads) != threads)
+    while (shares_warp && is_window(last_axis(read)) && pitch % (2 * threads) != threads)
         pitch++;
     return pitch;
 }

@@ -39,8 +39,9 @@ typedef struct {
     VEC(CopyLoop) loops;
     Terms target, guard;
     const Term *source;
-    VEC(Terms) subscripts; /* at each site */
-    Terms witness;         /* must all hold in some active thread, or the block may not stage */
+    VEC(Terms) subscripts;  /* at each site */
+    Terms witness;          /* must all hold in some active thread, or the block may not stage */
+    const Term *row_length; /* of a kept row, whose source is that of LOCAL_ELEMENT; NULL for a single value */
     int readers;
     bool is_tested; /* the kernel tests that its block writes nothing that this reads */
 } StagedRead;
@@ -60,8 +61,8 @@ typedef struct {
     Guards guards;
     VariableSet written; /* by the loop, so that a later strip's copy cannot use them */
     VEC(StagedRead) reads;
-    /* Those of one address, which a compiler makes once before the loop, but will not move past a barrier. They have
-     * only a type and a source, and are kept in registers. */
+    /* A thread's own address or short row, which a compiler reads once before the loop, but will not move past a
+     * barrier. They are kept in registers. */
     VEC(StagedRead) kept;
     bool is_forced; /* by a comment or by --all, whatever the gain */
 

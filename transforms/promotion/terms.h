@@ -18,7 +18,7 @@ const Term *number_term(const Promotion *p, int64_t value);
 const Term *combined(const Promotion *p, const Term *a, Operator op, const Term *b);
 const Term *as_int(const Promotion *p, const Term *term);
 /* The term as it is at that instant, in values that idle threads have too. NULL if there are none. */
-const Term *restated(const Instant *instant, const Term *term);
+const Term *restated(const Instant *at, const Term *term);
 /* In names that hold just before the statement. NULL if there are none, or the term is NULL. */
 const Term *named_before(const Promotion *p, const Stmt *stmt, const Term *term);
 /* A term that no loop of the nest changes, restated and named before the loop. */

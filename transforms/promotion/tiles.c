@@ -156,7 +156,7 @@ static void add_witness(Copier *c, const Term *condition)
         const Term *last = combined(p, outer->bound, OP_SUB, number_term(p, outer->is_inclusive ? 0 : outer->step));
         at.start =
             restated(&at, term_cast(p->subject->facts->pool, outer->counter->type, is_last ? last : outer->first));
-        for (int level = 1; level < nest->depth && is_last; level++) {
+        for (int level = 1; level < nest->depth && level < DEEPEST_NEST && is_last; level++) {
             at.iterations[level] = restated(&at, less_one(p, as_int(p, distance_of(p, &nest->loops[level]))));
             c->failed |= !at.iterations[level];
         }
@@ -255,7 +255,7 @@ static const Term *copy_box(Copier *c)
 {
     const Promotion *p = c->p;
     const SharedRead *read = c->read;
-    const Term *positions[MOST_AXES] = {0};
+    const Term *positions[MOST_AXES] = {0}, *column = NULL;
     share_out_box(c, positions);
     for (int i = 0; i < read->rank; i++) {
         const BoxAxis axis = read->axes[i];
@@ -264,12 +264,13 @@ static const Term *copy_box(Copier *c)
         const Term *places = combined(p, axis.coordinate == NO_INDEX ? iterations : threads, OP_ADD,
                                       is_window(axis) ? less_one(p, iterations) : number_term(p, 0));
         VEC_PUSH(p->subject->arena, c->staged->target, positions[i]);
+        column = positions[i];
         add_limit(c, positions[i], combined(p, places, OP_MUL, lanes), c->staged->extents[i]);
         move_along(c, &c->test, axis, combined(p, positions[i], OP_DIV, lanes));
         move_along(c, &c->source, axis, lanes->value > 1 ? number_term(p, 0) : positions[i]);
     }
     const Term *source = restated(&c->source, read->address);
-    return read->lanes > 1 ? elements_after(p, source, positions[read->rank - 1]) : source;
+    return read->lanes > 1 ? elements_after(p, source, column) : source;
 }
 
 /* True if each row of the nest starts where the one before it ends. */
@@ -308,7 +309,7 @@ static const Term *copy_nest(Copier *c)
     }
     if (!is_contiguous(p, read))
         return restated(&c->test, read->address);
-    c->source.iterations[read->axes[read->rank - 1].level] = element;
+    c->source.iterations[last_axis(read).level] = element;
     return restated(&c->source, read->address);
 }
 
@@ -450,9 +451,47 @@ static bool add_named_tests(const Promotion *p, const SharedRead *read, Terms *t
     return true;
 }
 
-/* Only active threads make the read, so it may use what only they have worked out. */
+int own_row_level(const SharedRead *read)
+{
+    const bool is_plain = read->lanes == 1 && !read->by_position.count && !read->by_thread.count && !read->skips_itself;
+    for (int i = 0; i < read->rank && is_plain; i++)
+        if (read->axes[i].level > 0 && !read->axes[i].is_reversed &&
+            (indices_of_box(read) & ALL_LEVELS) == by_loop(read->axes[i].level))
+            return read->axes[i].level;
+    return NO_INDEX;
+}
+
+static bool describe_row(const Promotion *p, StagedRead *kept, Terms *tests)
+{
+    const Nest *nest = &kept->read.nest;
+    const int level = own_row_level(&kept->read);
+    Instant at = {.promotion = p, .nest = nest, .start = local_term(p, LOCAL_START)};
+    at.iterations[level] = local_term(p, LOCAL_ELEMENT);
+    Scope scope = scope_at(p->subject, p->counted.loop);
+    kept->source = name_at(&scope, restated(&at, kept->read.address));
+    scope.is_constant = true;
+    kept->row_length = name_at(&scope, restated(&at, as_int(p, distance_of(p, &nest->loops[level]))));
+    bool is_named = kept->source && kept->row_length;
+    kept->subscripts = (__typeof__(kept->subscripts)){0};
+    VEC_FOR (site, kept->read.sites) {
+        const Term *position =
+            named_before(p, site.at, site.is_row ? number_term(p, 0) : moved_at(p, nest, level, &site));
+        Terms subscripts = {0};
+        VEC_PUSH(p->subject->arena, subscripts, position);
+        VEC_PUSH(p->subject->arena, kept->subscripts, subscripts);
+        is_named &= position != NULL;
+    }
+    /* The array is as long as the row in any build, so only its loops are tested. */
+    SharedRead loops = kept->read;
+    loops.rank = 0;
+    return is_named && add_named_tests(p, &loops, tests);
+}
+
+/* Only active threads make the read, so a single one may use what only they have worked out. */
 bool register_describe(const Promotion *p, StagedRead *kept, Terms *tests)
 {
+    if (kept->read.rank)
+        return describe_row(p, kept, tests);
     if (kept->read.skips_itself)
         add_distance_tests(p, &p->counted, number_term(p, llabs(p->counted.step) + 1), tests);
     kept->source = named_before(p, p->counted.loop, kept->read.address);

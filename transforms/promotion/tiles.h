@@ -10,7 +10,9 @@ void tiles_choose_vote(Promotion *p);
 /* Works out a measured tile's copy and subscripts, and adds what the kernel must test of its inner loops and its block.
  * False if something cannot be written where it is needed. */
 bool tile_describe(const Promotion *p, StagedRead *staged, Terms *tests);
-/* The same for a read that is kept in a register. */
+/* The one inner loop that a read's address changes in, if no condition is on the way to it; else NO_INDEX. */
+int own_row_level(const SharedRead *read);
+/* As tile_describe, for a read that is kept in a register. */
 bool register_describe(const Promotion *p, StagedRead *kept, Terms *tests);
 /* Iterations in a whole strip. */
 const Term *strip_term(const Promotion *p);
