@@ -228,6 +228,42 @@ static void run_if(Analysis *a, const Stmt *stmt, State *state)
     }
 }
 
+static bool is_as_written(const Step *step)
+{
+    return !step->before.count && !step->after.count && !step->starts && !step->prefetches && !step->is_moved &&
+           !step->is_redistributed && !step->is_absorbed && !step->mbarrier;
+}
+
+/* Each case of a switch copies the state, which holds the reads of all of them. Where they do nothing but read, the
+ * order does not matter, and a long one is run as a straight line. */
+static bool is_long_and_only_reads(const Analysis *a, const Stmt *region)
+{
+    enum { LONG = 256 };
+    if (a->races || region->last_id - region->id < LONG)
+        return false;
+    STMT_WALK (stmt, a->facts->kernel, region->body) {
+        const bool jumps = stmt->kind == STMT_BREAK || stmt->kind == STMT_CONTINUE || stmt->kind == STMT_RETURN;
+        if (stmt->kind == STMT_BARRIER || stmt->kind == STMT_ASYNC || stmt->kind == STMT_LOOP || stmt->opaque ||
+            (jumps && !stmt_contains(region, stmt->target)) || !is_as_written(&a->schedule->steps[stmt->id]))
+            return false;
+        VEC_FOR (access, facts_of(a->facts, stmt)->accesses)
+            if (access->spaces != SPACE_LOCAL && (access->writes || access->is_volatile))
+                return false;
+    }
+    return true;
+}
+
+static void run_region(Analysis *a, const Stmt *region, State *state)
+{
+    if (!is_long_and_only_reads(a, region)) {
+        run_scope(a, region, state);
+        return;
+    }
+    STMT_WALK (stmt, a->facts->kernel, region->body)
+        if (stmt->kind == STMT_LOAD)
+            run(a, stmt, state);
+}
+
 static void run_statement(Analysis *a, const Stmt *stmt, State *state)
 {
     const Ring *ring = a->schedule->steps[stmt->id].starts;
@@ -247,8 +283,10 @@ static void run_statement(Analysis *a, const Stmt *stmt, State *state)
             run_loop(a, stmt, state);
         break;
     case STMT_CALL:
-    case STMT_REGION:
         run_scope(a, stmt, state);
+        break;
+    case STMT_REGION:
+        run_region(a, stmt, state);
         break;
     case STMT_BREAK:
     case STMT_CONTINUE:
