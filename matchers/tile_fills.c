@@ -52,7 +52,7 @@ static void add_fill(Search *s, const Stmt *stmt, const Variable *tile, const Re
     s->is_reported[stmt->id] = true;
 }
 
-/* An unknown call may write any tile. It is taken to fill one that its statement names, and does not store to itself. */
+/* An unknown call may write any tile. It is taken to fill one that its statement names, if that has no store. */
 static bool is_given(const Search *s, const Stmt *call, const Variable *tile)
 {
     STMT_WALK (piece, s->subject->kernel, stmt_source(call))

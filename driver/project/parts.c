@@ -79,12 +79,12 @@ Projects project_split(Arena *arena, const Project *project)
     empty.loaded.items = NULL;
     empty.loaded.count = empty.loaded.capacity = 0;
     empty.units = (Units){0};
-    Projects parts = {0};
+    Projects parts = {.items = ARENA_ARRAY(arena, Project, project->units.count), .capacity = project->units.count};
     for (size_t i = 0; i < project->units.count; i++) {
         const size_t first = first_of_part(earlier, i);
         part_of[i] = first == i ? parts.count : part_of[first];
         if (first == i)
-            VEC_PUSH(arena, parts, empty);
+            parts.items[parts.count++] = empty;
         VEC_PUSH(arena, parts.items[part_of[i]].loaded, project->loaded.items[i]);
         VEC_PUSH(arena, parts.items[part_of[i]].units, project->units.items[i]);
     }
