@@ -14,6 +14,13 @@
 
 enum { KEEP_UNUSED_SECONDS = 30 * 24 * 3600 };
 
+/* Another installation's, which then take the place of the toolkit's own. */
+static bool holds_runtime_headers(Arena *arena, const char *directory)
+{
+    return file_exists(path_join(arena, directory, "hip/hip_runtime.h")) ||
+           file_exists(path_join(arena, directory, "cuda_runtime.h"));
+}
+
 /* The command without the flags that are the project's own, so that projects share entries. A macro stays if its name
  * is reserved, or is among `tested`, a list of words between spaces. */
 static Strings shared_part(Arena *arena, Strings command, const char *tested)
@@ -29,9 +36,11 @@ static Strings shared_part(Arena *arena, Strings command, const char *tested)
             continue;
         }
         const char *value = word[strlen(flag)] || i + 1 == command.count ? word + strlen(flag) : command.items[++i];
-        if (strchr("DU", flag[1]) &&
-            (value[0] == '_' || strstr(tested, string_format(arena, " %.*s ", (int)strcspn(value, "=("), value))))
-            VEC_PUSH(arena, shared, string_format(arena, "%s%s", flag, value));
+        const bool is_tested =
+            strchr("DU", flag[1]) &&
+            (value[0] == '_' || strstr(tested, string_format(arena, " %.*s ", (int)strcspn(value, "=("), value)));
+        if (is_tested || (flag[1] == 'I' && holds_runtime_headers(arena, value)))
+            VEC_PUSH(arena, shared, string_format(arena, "%s%s", flag, is_tested ? value : path_resolve(arena, value)));
     }
     return shared;
 }
