@@ -19,7 +19,7 @@ static long count_conflicts(Contenders contenders, size_t which, const Kernel *k
         targets += build.unit == unit;
     const KernelReport *report = which < 2 ? report_of_kernel(contenders.items[1].report, kernel) : NULL;
     long conflicts = 0;
-    if (!report || !report->layouts.count)
+    if (!targets || !report || !report->layouts.count)
         return UNKNOWN;
     VEC_FOR (layout, report->layouts) {
         if (!layout.conflicts_before && layout.reasons.count)
