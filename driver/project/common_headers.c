@@ -18,15 +18,25 @@ typedef struct {
     Arena *arena;
     const char *toolkit;
     Includes search;
-    StringSet visited;
+    Strings arguments;
+    StringSet visited, defined;
     Strings headers;
     bool has_stopped, is_packed, has_pytorch;
 } Walk;
 
+/* Whether the compiler reads some text. It is likely where the command line seems to decide each condition around it.
+ */
+typedef enum { READ_SURELY, READ_LIKELY, READ_MAYBE } Chance;
+
+typedef struct {
+    Chance own, of_else;
+} Branch;
+
 /* The state of one file. */
 typedef struct {
     const char *directory;
-    int depth; /* of conditions, an include guard aside */
+    Chance chance;
+    VEC(Branch) branches; /* the open conditions, an include guard aside */
     size_t directives;
     const char *guard; /* the macro that the last directive tested, if that may begin an include guard */
 } Reading;
@@ -89,20 +99,41 @@ static bool is_common(const Walk *walk, const char *name)
              file_exists(string_format(arena, "%s/include/cccl/%s", walk->toolkit, name))));
 }
 
-static void walk_file(Walk *walk, const char *path, bool is_conditional);
-
-static void walk_include(Walk *walk, const char *name, const char *beside, bool is_conditional)
-{
-    const Strings matches = includes_find(walk->arena, &walk->search, name, beside);
-    if (matches.count)
-        walk_file(walk, matches.items[0], is_conditional);
-    else if (!is_conditional && is_common(walk, name) && !strings_contain(walk->headers, name))
-        VEC_PUSH(walk->arena, walk->headers, name);
-}
-
 static const char *word_at(Arena *arena, const char *at)
 {
     return string_slice(arena, at, strspn(at, NAME_CHARACTERS));
+}
+
+static void walk_file(Walk *walk, const char *path, Chance chance);
+
+/* PyTorch's headers are worth a guess: they take most of the time, and keep to their own namespaces. */
+static void walk_include(Walk *walk, const char *name, const char *beside, Chance chance)
+{
+    const Strings matches = includes_find(walk->arena, &walk->search, name, beside);
+    const bool is_read = chance == READ_SURELY || (chance == READ_LIKELY && pytorch_has_header(name));
+    if (matches.count)
+        walk_file(walk, matches.items[0], chance);
+    else if (is_read && is_common(walk, name) && !strings_contain(walk->headers, name))
+        VEC_PUSH(walk->arena, walk->headers, name);
+}
+
+static Branch branch_on(const Walk *walk, const char *keyword, const char *macro)
+{
+    const bool is_negated = string_equal(keyword, "ifndef");
+    if ((!is_negated && !string_equal(keyword, "ifdef")) || *macro == '_' || string_set_has(&walk->defined, macro))
+        return (Branch){READ_MAYBE, READ_MAYBE};
+    bool is_defined = false;
+    VEC_FOR (flag, walk->arguments)
+        is_defined |= string_starts_with(flag, "-D") && string_equal(word_at(walk->arena, flag + 2), macro);
+    return is_defined != is_negated ? (Branch){READ_LIKELY, READ_MAYBE} : (Branch){READ_MAYBE, READ_LIKELY};
+}
+
+static Chance chance_here(const Reading *reading)
+{
+    Chance chance = reading->chance;
+    VEC_FOR (branch, reading->branches)
+        chance = branch.own > chance ? branch.own : chance;
+    return chance;
 }
 
 static void walk_directive(Walk *walk, Reading *reading, const char *at)
@@ -111,16 +142,20 @@ static void walk_directive(Walk *walk, Reading *reading, const char *at)
     at = logical_line_skip_space(at + strlen(keyword));
     const char *operand = word_at(walk->arena, at);
     const char *guard = reading->guard;
-    reading->guard = reading->depth == 0 && string_equal(keyword, "ifndef") ? operand : NULL;
+    reading->guard = !reading->branches.count && string_equal(keyword, "ifndef") ? operand : NULL;
     const bool is_first = reading->directives++ == 1;
     if (guard && string_equal(keyword, "define") && string_equal(operand, guard)) {
-        reading->depth--;
+        reading->branches.count--;
         walk->has_stopped |= !is_first && macro_configures_headers(at);
-    } else if (string_starts_with(keyword, "if") || (string_starts_with(keyword, "el") && reading->depth == 0)) {
-        reading->depth++;
+    } else if (string_starts_with(keyword, "if") || (string_starts_with(keyword, "el") && !reading->branches.count)) {
+        VEC_PUSH(walk->arena, reading->branches, branch_on(walk, keyword, operand));
+    } else if (string_starts_with(keyword, "el")) {
+        Branch *last = &VEC_LAST(reading->branches);
+        *last = (Branch){string_equal(keyword, "else") ? last->of_else : READ_MAYBE, READ_MAYBE};
     } else if (string_equal(keyword, "endif")) {
-        reading->depth -= reading->depth > 0;
+        reading->branches.count -= reading->branches.count > 0;
     } else if (string_equal(keyword, "define") || string_equal(keyword, "undef")) {
+        string_set_add(walk->arena, &walk->defined, operand);
         walk->has_stopped |= macro_configures_headers(at);
     } else if (string_equal(keyword, "pragma")) {
         if (string_equal(operand, "pack"))
@@ -128,40 +163,39 @@ static void walk_directive(Walk *walk, Reading *reading, const char *at)
     } else if (string_equal(keyword, "include")) {
         const char *name = includes_name_at(walk->arena, at);
         if (name && !walk->is_packed)
-            walk_include(walk, name, *at == '"' ? reading->directory : NULL, reading->depth > 0);
+            walk_include(walk, name, *at == '"' ? reading->directory : NULL, chance_here(reading));
         else
             walk->has_stopped = true;
     }
 }
 
-static void walk_file(Walk *walk, const char *path, bool is_conditional)
+static void walk_file(Walk *walk, const char *path, Chance chance)
 {
     size_t length;
     struct stat status; /* a pipe can be read only once */
     const bool is_new = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-                        string_set_add(walk->arena, &walk->visited, path_resolve(walk->arena, path));
+                        string_set_add(walk->arena, &walk->visited,
+                                       string_format(walk->arena, "%d %s", chance, path_resolve(walk->arena, path)));
     const char *at = is_new ? file_read(walk->arena, path, &length) : NULL;
     if (!at)
         return;
     const char *end = at + length;
-    Reading reading = {.directory = path_directory(walk->arena, path)};
-    const size_t known = walk->headers.count;
+    Reading reading = {.directory = path_directory(walk->arena, path), .chance = chance};
     for (; !walk->has_stopped && (at = logical_line_next_directive(at, end)); at = logical_line_end(at, end))
         walk_directive(walk, &reading, logical_line_skip_space(at + 1));
-    if (is_conditional) /* it was read only for its macros */
-        walk->headers.count = known;
 }
 
 Strings common_headers_of(Arena *arena, const char *path, Strings arguments, const char *toolkit, bool has_pytorch)
 {
     Walk walk = {.arena = arena,
+                 .arguments = arguments,
                  .has_pytorch = has_pytorch,
                  .toolkit = toolkit,
                  .search = includes_search_path(arena, arguments, toolkit)};
     const Strings forced = flags_values(arena, arguments, "-include");
     VEC_FOR (name, forced)
         if (!walk.has_stopped)
-            walk_include(&walk, name, ".", false);
-    walk_file(&walk, path, false);
+            walk_include(&walk, name, ".", READ_SURELY);
+    walk_file(&walk, path, READ_SURELY);
     return walk.headers;
 }

@@ -1,8 +1,8 @@
 /* Common headers: the standard, SDK and PyTorch headers of a unit that can be read before its own text, and so be
  * shared.
  *
- * They are those that it includes outside any condition, before it defines a macro that might configure them. It errs
- * towards fewer, which costs only time. */
+ * They are those that it includes outside any condition, before it defines a macro that might configure them, and
+ * PyTorch's in the arms that the command line chooses. It errs towards fewer, which costs only time. */
 #pragma once
 
 #include "core/support/vec.h"

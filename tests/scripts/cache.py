@@ -42,6 +42,15 @@ class Cache(Case):
         os.utime(self.header, ns=(before.st_atime_ns, before.st_mtime_ns))
         self.assertIn("parse-error", self.run_it().stderr)
 
+    def test_pytorchs_headers_are_kept_from_the_arm_that_the_flags_choose(self):
+        for name in ("ATen/ATen.h", "ATen/Other.h", "c10/macros/Macros.h"):
+            self.write(f"include/{name}", "#pragma once\n")
+        self.write("helper.h", "#ifdef OTHER\n#include <ATen/Other.h>\n#else\n#include <ATen/ATen.h>\n#endif\n")
+        self.write("k.cu", '#ifndef ALONE\n#include "helper.h"\n#endif\n' + kernel())
+        self.run_it("-Iinclude")
+        index = self.entry("index").read_bytes()
+        self.assertEqual((b"ATen/ATen.h" in index, b"ATen/Other.h" in index), (True, False))
+
     def test_no_room_costs_only_the_entry(self):
         done = self.run_it(options=["-q"], preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192)))
         self.assertIn(INCLUDE, done.stdout)
