@@ -67,6 +67,14 @@ class MadeLaunches(VerifyCase):
         self.assertEqual(verdicts(done), {"first": "not-verified", "second": "verified"})
         self.assertRegex(done.stdout, "first is not verified: the rewrite: .*s_sethalt")
 
+    def test_merged_copies_may_use_alignment_that_they_test(self):
+        copies = "".join(f"boxes[t * 4 + {i}] = in[t * 4 + {i}];\n" for i in range(4))
+        self.write("a.cu", "__global__ void k(const float *in, float *out, int n) {\n__shared__ float boxes[256];\n"
+                   f"const int t = threadIdx.x;\nif (t < n) {{\n{copies}}}\n__syncthreads();\n"
+                   "if (t < n) out[t] = boxes[4 * n - 1 - t];\n}\n")
+        self.assertIn("copy_neighbours", self.rewrite("a.cu", "--no-tune", "--all").stdout)
+        self.assertIn("async 16-byte", self.verify("a.cu", "--no-tune", "--all", status=0).stdout)
+
     def test_every_entry_of_a_rewrite_runs(self):
         dynamic = kernel().replace("__shared__ float as[16][16];", "extern __shared__ float as[][16];").replace("__shared__ float bs[16][16];", "float (*bs)[16] = as + 16;")
         self.write("a.cu", dynamic + launch(block="dim3(16, 16), 2048"))

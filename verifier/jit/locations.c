@@ -51,6 +51,7 @@ SiteId site_for_instruction(const Jit *jit, LLVMValueRef instruction, SiteKind k
         outermost = (SourceLine){file.path, LLVMDILocationGetLine(at)};
         site.is_in_runtime_header |= file.is_runtime_header;
         site.is_in_memcpy_async |= file.is_library && strstr(file.path, "/cuda/__memcpy_async/");
+        site.tests_alignment |= file.is_runtime_header && strstr(file.path, "/neighbours.h");
         if (site.place.path)
             site.caller = file.is_library ? site.caller : outermost;
         else if (!file.is_library)

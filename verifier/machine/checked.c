@@ -55,7 +55,7 @@ DeviceObject *checked_object(uint64_t address, uint64_t size, uint64_t alignment
 {
     DeviceObject *object = locate(address, size, alignment, site, ACCESS_OTHER, verb);
     if (object && object->declared_alignment && object->declared_alignment < alignment &&
-        code_site(site)->kind == SITE_ASYNC_COPY)
+        code_site(site)->kind == SITE_ASYNC_COPY && !code_site(site)->tests_alignment)
         fault_report(FAULT_MISALIGNED, site, NULL, "%s %s, which is not declared to be aligned to %" PRIu64 " bytes",
                      verb, object->name, alignment);
     return object;

@@ -23,6 +23,7 @@ typedef struct {
     SourceLine caller; /* the outermost line, where that is a different one */
     bool is_in_runtime_header;
     bool is_in_memcpy_async; /* libcu++'s, which asks its caller for no proxy fence */
+    bool tests_alignment;    /* copy_neighbours, which chooses its width from the addresses it is given */
     /* Coverage, since the launch began. */
     CopyPath copy_path;
     uint32_t copy_bytes;
