@@ -59,6 +59,10 @@ class MadeLaunches(VerifyCase):
         self.write("a.cu", kernel().replace("k < n;", "k < (n == -77 ? 1024 : 16);") + launch())
         self.assertIn("runs its pipelined loop twice", self.verify("a.cu", "--no-tune", "--all", status=2).stdout)
 
+    def test_reading_a_constant_bound_is_not_an_iteration(self):
+        self.write("a.cu", "__constant__ int limit;\n" + kernel().replace("k < n;", "k < (limit == -77 ? 1024 : 16);") + launch())
+        self.assertIn("runs its pipelined loop twice", self.verify("a.cu", "--no-tune", "--all", status=2).stdout)
+
     def test_a_kernel_that_ends_the_run_does_not_stop_the_next(self):
         source = "__global__ void first(int *out) {{ {} }}\n__global__ void second(int *out) {{ out[threadIdx.x] = 2; }}\n"
         self.write("a.hip", "#include <hip/hip_runtime.h>\n" + source.format("out[threadIdx.x] = 1;"))

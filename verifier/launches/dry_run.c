@@ -150,7 +150,8 @@ static void observe(const DeviceObject *object, uint64_t address, uint64_t size,
             if (watch.placed.buffers[i] == object)
                 touch_buffer(i, address - object->base, size, kind == ACCESS_WRITE);
     }
-    count_site(site, object->kind != OBJECT_SHARED && kind != ACCESS_WRITE);
+    /* A scalar variable may be the loop's bound, which is read once more than the loop runs. */
+    count_site(site, object->kind != OBJECT_SHARED && kind != ACCESS_WRITE && object->size > size);
 }
 
 static uint64_t elements_before(const Parameter *parameter, const Argument *argument)
