@@ -32,6 +32,16 @@ class MadeLaunches(VerifyCase):
         message = next(entry["message"] for entry in done.report["differences"] if entry["kernel"] == "through_structs<double>")
         self.assertIn(message, self.call(COPYLIFT, *shlex.split(command)[1:], status=1).stderr)
 
+    def test_an_access_that_misses_the_swizzle_of_dynamic_shared_memory(self):
+        text = ("#include <copylift/async.h>\n__global__ void k(int *out)\n{\nextern __shared__ int cells[];\n"
+                "using swizzle = copylift::address_swizzle<7, 3, 128>;\n"
+                "for (int i = threadIdx.x; i < 1024; i += 32) swizzle::element(cells[i]) = i;\n__syncthreads();\n"
+                "out[threadIdx.x] = swizzle::element(cells[threadIdx.x * 32]);\n}\n"
+                "int main() { int *out; cudaMalloc(&out, 128); k<<<1, 32, 4096>>>(out); }\n")
+        plain = self.write("plain.cu", text.replace("swizzle::element", ""))
+        self.verify(plain, "--against", self.write("right.cu", text), status=0)
+        self.verify(plain, "--against", self.write("wrong.cu", text.replace("= swizzle::element", "= ")), status=1)
+
     def test_a_build_with_a_template_that_nothing_instantiates(self):
         self.write("one.cu", kernel() + launch())
         self.write("two.cu", kernel("scaled", "template <class T> ").replace("float sum", "T sum").replace("16", "TILE"))

@@ -349,13 +349,21 @@ static const DeviceObject *place_global_variable(Loader *loader, LLVMValueRef va
     return object;
 }
 
+/* address_swizzle moves nothing unless this array starts a line. On a GPU it does, after whole lines of static memory.
+ */
+static uint64_t dynamic_alignment(LLVMValueRef variable)
+{
+    enum { SWIZZLED_LINE = 128 };
+    return strstr(value_name(variable), "copylift_swizzled_lines") ? SWIZZLED_LINE : LLVMGetAlignment(variable);
+}
+
 /* Every extern __shared__ array starts at the same address. */
 static DeviceObject *place_dynamic_shared(const Loader *loader)
 {
     uint64_t alignment = DYNAMIC_SHARED_ALIGNMENT;
     for (LLVMValueRef variable = LLVMGetFirstGlobal(loader->module); variable; variable = LLVMGetNextGlobal(variable))
-        if (is_dynamic_shared(loader, variable) && LLVMGetAlignment(variable) > alignment)
-            alignment = LLVMGetAlignment(variable);
+        if (is_dynamic_shared(loader, variable) && dynamic_alignment(variable) > alignment)
+            alignment = dynamic_alignment(variable);
     return allocate(OBJECT_SHARED, 0, alignment, "dynamic shared memory");
 }
 
