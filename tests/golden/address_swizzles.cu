@@ -161,8 +161,31 @@ __global__ void columns(const float *in, float *out, int last)
     out[threadIdx.x] = cells[threadIdx.x * 32];
 }
 
+struct Position { float4 xyzw; };
+struct Mass { float mass; };
+struct Body : Position, Mass {};
+struct Column {
+    const float *top;
+    __device__ operator const float *() const { return top + threadIdx.x * 32; }
+};
+__device__ float mass_of(const Mass *body) { return *(const float *)body; }
+__device__ float value_at(const float *cell) { return *cell; }
+
+// These arguments become the address only by a conversion, so the swizzle goes into the helper.
+__global__ void converted_arguments(const float *in, float *out)
+{
+    // CHECK-DAG: :[[@LINE+1]]:29: remark: 'cells' is now swizzled by 128 bytes
+    extern __shared__ float cells[];
+    for (int i = threadIdx.x; i < 32 * 32; i += 32)
+        cells[i] = in[i];
+    __syncthreads();
+    const Column column{cells};
+    out[threadIdx.x] = mass_of((Body *)cells + threadIdx.x * 4) + value_at(column) + value_at({cells + threadIdx.x * 32 + 8});
+}
+
 int main()
 {
+    converted_arguments<<<1, 32, 4096>>>(numbers<float>(1024), numbers<float>(32));
     for (int bytes : {8192, 8192 + 128})
         pooled<<<1, 64, bytes>>>(numbers<__half>(3 * 2048), numbers<__half>(3 * 2048), 2, numbers<int>(64));
     pooled<<<1, 64, 8192>>>(numbers<__half>(3 * 2048), numbers<__half>(3 * 2048), 3, numbers<int>(64));

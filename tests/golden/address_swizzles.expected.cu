@@ -264,8 +264,50 @@ __global__ void columns(const float *in, float *out, int last)
     out[threadIdx.x] = cells_swizzle::element(cells[threadIdx.x * 32]);
 }
 
+struct Position { float4 xyzw; };
+struct Mass { float mass; };
+struct Body : Position, Mass {};
+struct Column {
+    const float *top;
+    __device__ operator const float *() const { return top + threadIdx.x * 32; }
+};
+__device__ float mass_of(const Mass *body) { return *(const float *)body; }
+
+// mass_of, for its caller's tiles as they are now laid out and staged.
+__device__ float mass_of_tuned(const Mass *body) {
+    // Against bank conflicts. Every access to cells must go through it.
+    using cells_swizzle = copylift::address_swizzle<7, 3, 128>;
+ return cells_swizzle::element(*(const float *)body); }
+__device__ float value_at(const float *cell) { return *cell; }
+
+// value_at, for its caller's tiles as they are now laid out and staged.
+__device__ float value_at_tuned(const float *cell) {
+    // Against bank conflicts. Every access to cells must go through it.
+    using cells_swizzle = copylift::address_swizzle<7, 3, 128>;
+ return cells_swizzle::element(*cell); }
+
+// These arguments become the address only by a conversion, so the swizzle goes into the helper.
+__global__ void converted_arguments(const float *in, float *out)
+{
+    // Against bank conflicts. Every access to cells must go through it.
+    using cells_swizzle = copylift::address_swizzle<7, 3, 128>;
+    // CHECK-DAG: :[[@LINE+1]]:29: remark: 'cells' is now swizzled by 128 bytes
+    extern __shared__ float cells[];
+    if (!copylift::try_load_tiles<32>(
+            copylift::make_tile<1, 1024>(&cells[0], [&](int, int col) { return &in[col]; })
+                .swizzled(cells_swizzle()))) {
+        for (int i = threadIdx.x; i < 32 * 32; i += 32)
+            cells_swizzle::element(cells[i]) = in[i];
+    }
+    copylift::wait_all();
+    __syncthreads();
+    const Column column{cells};
+    out[threadIdx.x] = mass_of_tuned((Body *)cells + threadIdx.x * 4) + value_at_tuned(column) + value_at_tuned({cells + threadIdx.x * 32 + 8});
+}
+
 int main()
 {
+    converted_arguments<<<1, 32, 4096>>>(numbers<float>(1024), numbers<float>(32));
     for (int bytes : {8192, 8192 + 128})
         { if (copylift::staged_bytes(2, bytes) <= 40960)
             pooled_staged<<<1, 64, copylift::staged_bytes(2, bytes)>>>(numbers<__half>(3 * 2048), numbers<__half>(3 * 2048), 2, numbers<int>(64));
