@@ -436,6 +436,7 @@ typedef struct {
      * that was taken. For a helper, `span`, `statement` and `shared_span` are those of its call. */
     Span pointer_span;
     bool sets_shared_limit;     /* that helper makes the size the kernel's limit on dynamic shared memory */
+    const char *shared_type;    /* of that helper's parameter for the size; NULL if it is size_t */
     Span open_span, close_span; /* its `<<<` and its `>>>(`; no file if a macro has them */
     /* The declaration that the launch sees, from the name to the semicolon, and the inside of its parentheses. No file
      * if it is a definition, or has more after them. */

@@ -181,11 +181,52 @@ static Node *launched_bytes(Parser *parser, Node *launch)
     return place < arguments.count ? arguments.items[place] : NULL;
 }
 
+static CXType value_type(CXCursor cursor)
+{
+    return clang_getUnqualifiedType(clang_getCanonicalType(clang_getNonReferenceType(clang_getCursorType(cursor))));
+}
+
+/* The size of several stages may not fit a type that holds the size of one. */
+static bool holds_any_size(CXCursor cursor)
+{
+    const enum CXTypeKind kind = value_type(cursor).kind;
+    return (kind >= CXType_UInt && kind <= CXType_ULongLong) || (kind >= CXType_Int && kind <= CXType_LongLong);
+}
+
 static Node *without_casts(Node *node)
 {
-    while (node && node_is_cast(node = node_unwrapped(node)))
+    while (node && node_is_cast(node = node_unwrapped(node)) && holds_any_size(node->cursor))
         node = node_last_child(node);
     return node;
+}
+
+/* True if the node sets the limit, or names a variable of the branch that does, such as one for the call's status. */
+static bool concerns_limit(Parser *parser, Node *root, Node *branch)
+{
+    for (Node *node = root; node; node = node_next(root, node)) {
+        if (allowed_bytes(parser, node))
+            return true;
+        for (const Node *own = branch; own && node->kind == CXCursor_DeclRefExpr; own = node_next(branch, own))
+            if (own->kind == CXCursor_VarDecl && names(node, own->cursor))
+                return true;
+    }
+    return false;
+}
+
+/* True if the node is part of a call that sets the limit or checks its status, or runs only after a test of that. */
+static bool handles_status(Parser *parser, Node *node, Node *branch)
+{
+    for (; node != branch->parent; node = node->parent)
+        if (node->kind == CXCursor_CallExpr
+                ? concerns_limit(parser, node, branch)
+                : node->kind == CXCursor_IfStmt && concerns_limit(parser, node_child(node, 0), branch))
+            return true;
+    return false;
+}
+
+static bool calls_or_jumps(const Node *node)
+{
+    return node->kind == CXCursor_CallExpr || (node->kind >= CXCursor_GotoStmt && node->kind <= CXCursor_ReturnStmt);
 }
 
 /* In `if (bytes > 48 * 1024) cudaFuncSetAttribute(...);` the test decides nothing but that call. */
@@ -200,7 +241,8 @@ static bool only_guards_limit(Parser *parser, Node *use)
         return false;
     bool sets_limit = false;
     for (Node *node = node_child(branch, 1); node; node = node_next(node_child(branch, 1), node)) {
-        if (node_is_launch(parser, node) || (node->kind != CXCursor_CallExpr && node_has_own_effect(node)))
+        if (node_is_launch(parser, node) ||
+            (calls_or_jumps(node) ? !handles_status(parser, node, node_child(branch, 1)) : node_has_own_effect(node)))
             return false;
         sets_limit |= allowed_bytes(parser, node) != NULL;
     }
@@ -234,7 +276,15 @@ static bool only_passes_on(Parser *parser, Node *helper, CXCursor size, size_t l
     return !launches && !is_named_in_hidden_code(parser, helper, size);
 }
 
-Node *helper_shared_size(Parser *parser, LaunchUse use, bool *sets_limit)
+/* The parameter can be given a computed size in place of a variable. */
+static bool takes_any_size(CXCursor parameter)
+{
+    const CXType type = clang_getCanonicalType(clang_getCursorType(parameter));
+    return holds_any_size(parameter) &&
+           (type.kind != CXType_LValueReference || clang_isConstQualifiedType(clang_getPointeeType(type)));
+}
+
+Node *helper_shared_size(Parser *parser, LaunchUse use, Launch *launch)
 {
     const Node *size = without_casts(launched_bytes(parser, use.launch));
     const Nodes arguments = call_of(parser, use.call).arguments;
@@ -245,8 +295,11 @@ Node *helper_shared_size(Parser *parser, LaunchUse use, bool *sets_limit)
         found = size && names(size, receiver_of(parser, argument)) ? argument : found;
     }
     const size_t launches = kernel_uses_of(parser, use.operand).launches.count;
-    return found && kernels == 1 &&
-                   only_passes_on(parser, helper_of(parser, use.call), node_referenced(size), launches, sets_limit)
-               ? found
-               : NULL;
+    if (!found || kernels != 1 || !takes_any_size(node_referenced(size)) ||
+        !only_passes_on(parser, helper_of(parser, use.call), node_referenced(size), launches,
+                        &launch->sets_shared_limit))
+        return NULL;
+    const CXType type = value_type(node_referenced(size));
+    launch->shared_type = type.kind == CXType_ULong ? NULL : take_string(parser->arena, clang_getTypeSpelling(type));
+    return found;
 }

@@ -23,5 +23,6 @@ KernelUses kernel_uses_of(Parser *parser, Node *reference);
 /* True if the text of `reference` could stand in the place of `operand`, and would mean the same. */
 bool reference_can_replace(Parser *parser, Node *reference, Node *operand);
 /* The argument that a helper takes as the dynamic shared size of each of its launches, and as nothing else. NULL if
- * there is none, or if the helper might treat another kernel of the same type differently. */
-Node *helper_shared_size(Parser *parser, LaunchUse use, bool *sets_limit);
+ * there is none, or if the helper might treat another kernel of the same type differently. Sets the launch's
+ * `sets_shared_limit` and `shared_type`. */
+Node *helper_shared_size(Parser *parser, LaunchUse use, Launch *launch);

@@ -160,9 +160,10 @@ static void describe_statement(Parser *parser, Node *node, Launch *launch)
     if (!parent || !clang_isStatement(parent->kind) || parent->kind == CXCursor_ReturnStmt)
         return;
     launch->in_braces = parent->kind == CXCursor_CompoundStmt;
+    const bool is_value = parent->parent && parent->parent->kind == CXCursor_StmtExpr && !node->sibling;
     /* A void call is no condition, but it can be the init or step of a loop. */
-    if (launch->in_braces || (node_type(parser, node)->kind == TYPE_VOID &&
-                              (parent->kind != CXCursor_ForStmt || node == node_last_child(parent))))
+    if ((launch->in_braces && !is_value) || (node_type(parser, node)->kind == TYPE_VOID &&
+                                             (parent->kind != CXCursor_ForStmt || node == node_last_child(parent))))
         launch->statement = statement_span(parser, node);
 }
 
@@ -380,7 +381,7 @@ static void describe_named(Evaluator *evaluator, Node *reference, Node *node, co
 static void describe_by_pointer(Parser *parser, Node *reference, LaunchUse use, Launch *launch)
 {
     if (use.call) {
-        Node *size = helper_shared_size(parser, use, &launch->sets_shared_limit);
+        Node *size = helper_shared_size(parser, use, launch);
         launch->span = node_span(parser, use.call);
         launch->shared_span = node_span(parser, size);
         launch->shared_is_pure = size && node_is_pure(size);

@@ -90,7 +90,9 @@ void entry_pick_staged(const Emitter *e, const Launch *launch, const char *stage
     editor_replace(&renamed, launch->callee_span, CODE("%s", staged));
     const Code *entry = editor_quote(&renamed, reference, reference);
     editor_put(&changed, launch->pointer_span.file ? launch->pointer_span : launch->callee_span, entry, whole);
-    editor_put(&changed, launch->shared_span, bytes, whole);
+    /* A size_t could choose another overload of a launching helper. */
+    editor_put(&changed, launch->shared_span,
+               launch->shared_type ? CODE("static_cast<%s>(%c)", launch->shared_type, bytes) : bytes, whole);
     const int limit = (int)e->plan->decided.dynamic_limit;
     const Code *fits = limit <= STATIC_SHARED_LIMIT  ? CODE("%c <= %d", bytes, limit)
                        : entry_needs_opt_in(e->plan) ? entry_allow_shared(e, entry, bytes)

@@ -23,12 +23,18 @@ LIMIT = "cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySiz
 RUN = "kernel<<<1, threads, bytes>>>(arguments...);"
 
 
-def helper(name, body):
+def helper(name, body, size="int bytes"):
     return (f"template <class Kernel, class... Arguments>\n"
-            f"void {name}(Kernel *kernel, int threads, int bytes, Arguments... arguments)\n{{\n{body}\n}}\n")
+            f"void {name}(Kernel *kernel, int threads, {size}, Arguments... arguments)\n{{\n{body}\n}}\n")
 
 
 HELPERS = (helper("start", f"if (bytes > 48000) {{ {LIMIT.format('bytes')} }}\n{RUN}") +
+           helper("start_checked", f"if (bytes > 48000) {{ auto status = {LIMIT.format('bytes')} if (status) return; }}\n{RUN}") +
+           helper("start_either", RUN) + helper("start_either", "kernel<<<1, threads, lines * 128>>>(arguments...);", "size_t lines") +
+           helper("start_narrow", RUN, "short bytes") +
+           helper("start_cast", "kernel<<<1, threads, (short)bytes>>>(arguments...);") +
+           helper("start_small", f"if (bytes > 5000) {{ {LIMIT.format('bytes')} return; }}\n{RUN}") +
+           helper("start_clearing", f"if (bytes > 5000) {{ {LIMIT.format('bytes')} cudaDeviceReset(); }}\n{RUN}") +
            helper("start_twice", RUN + "kernel<<<1, threads, 4096>>>(arguments...);") +
            helper("start_fixed", LIMIT.format(4096) + RUN) +
            helper("start_once", f"static bool done;\nif (!done) {{ {LIMIT.format('bytes')} }}\ndone = true;\n{RUN}") +
@@ -39,6 +45,8 @@ REACHED = {
     "variable": "auto kernel = &NAME<1024>; kernel<<<1, 128, 4096>>>(in, out, n);",
     "large_variable": f"auto kernel = NAME<8192>; {LIMIT.format(32768)} kernel<<<1, 128, 32768>>>(in, out, n);",
     "helped": "start(NAME<1024>, 128, 4096, in, out, n);",
+    "checked": "start_checked(NAME<1024>, 128, 4096, in, out, n);",
+    "overloaded": "start_either(NAME<1024>, 128, 4096, in, out, n);",
     "large_helped": "const int size = 8192; auto kernel = NAME<size>; start(kernel, 128, size * 4, in, out, n);",
     "large_computed": "NAME<8192><<<1, 128, n / 4 * sizeof(float)>>>(in, out, n);",
 }
@@ -46,7 +54,10 @@ KEPT = {
     "assigned": "auto kernel = NAME<1024>; if (!n) kernel = nullptr; kernel<<<1, 128, 4096>>>(in, out, n);",
     "shadowed": "const int size = 1024; auto kernel = NAME<size>; { const int size = 512; kernel<<<1, 128, size * 8>>>(in, out, n); }",
     "hidden": "auto kernel = NAME<1024>;\n#ifdef OTHER\nkernel = other;\n#endif\nkernel<<<1, 128, 4096>>>(in, out, n);",
-    **{name: f"start_{name}(NAME<1024>, 128, 4096, in, out, n);" for name in ("twice", "fixed", "once", "sized", "resident")},
+    "limit_reused": "start(NAME<16384>, 128, 65536, in, out, n); const void *kernel = (const void *)NAME<16384>;"
+                    "void *arguments[] = {&in, &out, &n}; cudaLaunchKernel(kernel, 1, 128, arguments, 65536, 0);",
+    **{name: f"start_{name}(NAME<1024>, 128, 4096, in, out, n);"
+       for name in ("twice", "fixed", "once", "sized", "resident", "narrow", "cast", "small", "clearing")},
 }
 
 

@@ -51,6 +51,10 @@ bool launch_can_pick_entry(const Plan *plan, const Launch *launch)
     if (launch->sets_shared_limit &&
         (launch->shared_bytes < 0 || launch->shared_bytes != plan->instance->launches.dynamic_bytes))
         return false;
+    /* The helper would no longer set the first entry's limit, on which a launch that sets none may rely. */
+    VEC_FOR (other, plan->subject->kernel->launches)
+        if (launch->sets_shared_limit && !other.sets_shared_limit)
+            return false;
     /* Only there does the launch have text for the entry with all of its template arguments. */
     if (entry_needs_opt_in(plan) && !launch->pointer_span.file)
         return false;
