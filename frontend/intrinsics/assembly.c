@@ -199,7 +199,8 @@ static Span address_span(Lowering *l, const Assembly *assembly, const char *oper
     const size_t number = name ? strtoul(name + 1, NULL, 10) : 0;
     if (!name || strchr(operand, '+') || count_mentions(l, assembly, number, &(int){0}) != 1)
         return (Span){0};
-    for (Node *node = node_child(assembly->node, number); node; node = converted_address(l, node)) {
+    for (Node *node = node_child(assembly->node, number); node && has_written_value(l, node);
+         node = converted_address(l, node)) {
         const Span own = node_span(l->parser, node), span = own.exact ? own : macro_argument_span(l->parser, node);
         const TypeKind kind = node_type(l->parser, node)->kind;
         if (span.exact && (kind == TYPE_POINTER || kind == TYPE_INTEGER))

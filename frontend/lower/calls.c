@@ -202,18 +202,6 @@ static bool is_instantiated(CXCursor definition)
     return !clang_equalCursors(function_pattern(definition), definition);
 }
 
-/* True if the argument's text has the value that its parameter gets. A conversion to a base class may add an offset,
- * and the text of a default is not in the call. */
-static bool is_passed_as_written(Lowering *l, Node *argument)
-{
-    const Node *written = node_unwrapped(argument);
-    const Type *from = node_type(l->parser, written), *to = node_type(l->parser, argument);
-    const bool changes_class = to->element && to->element->kind == TYPE_RECORD && to->element != from->element;
-    return argument->parent && argument->parent->kind != CXCursor_ParmDecl && !changes_class &&
-           written->kind != CXCursor_InitListExpr &&
-           !(written->kind == CXCursor_CallExpr && node_referenced(written).kind == CXCursor_ConversionFunction);
-}
-
 /* Evaluates an argument in the caller's frame, and declares its parameter in the callee's. */
 static void pass_argument(Lowering *l, Frame *callee, Node *parameter, Node *argument)
 {
@@ -241,7 +229,9 @@ static void pass_argument(Lowering *l, Frame *callee, Node *parameter, Node *arg
     l->frame = caller;
     initialise(l, place_of_register(variable), argument);
     Stmt *last = l->block->children.count > first ? VEC_LAST(l->block->children) : NULL;
-    if (last && last->kind == STMT_ASSIGN && last->variable == variable && is_passed_as_written(l, argument))
+    const bool is_default = !argument->parent || argument->parent->kind == CXCursor_ParmDecl;
+    if (last && last->kind == STMT_ASSIGN && last->variable == variable && !is_default &&
+        has_written_value(l, argument))
         last->value_span = span;
     if (is_deduced && last && last->kind == STMT_ASSIGN)
         callee->decided_by |= expr_type_constants(last->value);

@@ -171,6 +171,16 @@ static Expr *convert_pointer(Lowering *l, Node *node, Expr *pointer, const Type 
     return pointer;
 }
 
+bool has_written_value(Lowering *l, Node *node)
+{
+    const Node *written = node_unwrapped(node);
+    const Type *from = node_type(l->parser, written)->element, *to = node_type(l->parser, node)->element;
+    const bool finds_base = from && to && from != to && from->kind == TYPE_RECORD && to->kind == TYPE_RECORD &&
+                            record_base_offset(l->parser, from, to) >= 0;
+    return !finds_base && written->kind != CXCursor_InitListExpr &&
+           !(written->kind == CXCursor_CallExpr && node_referenced(written).kind == CXCursor_ConversionFunction);
+}
+
 static Expr *read_for_conversion(Lowering *l, Node *node, Place operand, const Type *type)
 {
     if (operand.type->kind == TYPE_ARRAY)

@@ -13,3 +13,5 @@ void lower_effects(Lowering *l, Node *node);
 Exprs lower_values(Lowering *l, Nodes nodes);
 /* The object that a method or member is taken from; `node` is NULL for an implicit `this`. */
 Place lower_object(Lowering *l, Node *node);
+/* False if the node's text gets its value by a conversion. One to a base class may add an offset. */
+bool has_written_value(Lowering *l, Node *node);

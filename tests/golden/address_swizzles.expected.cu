@@ -305,8 +305,27 @@ __global__ void converted_arguments(const float *in, float *out)
     out[threadIdx.x] = mass_of_tuned((Body *)cells + threadIdx.x * 4) + value_at_tuned(column) + value_at_tuned({cells + threadIdx.x * 32 + 8});
 }
 
+#define LOAD_MASS(r, body)                                                                                             \
+    asm volatile("ld.shared.b32 %0, [%1];" : "=r"(r) : "r"((unsigned)__cvta_generic_to_shared((const Mass *)(body))))
+
+__global__ void converted_operand(unsigned *out)
+{
+    // CHECK-DAG: :[[@LINE+1]]:32: remark: 'words' keeps its layout: an access cannot be sent to another address
+    extern __shared__ unsigned words[];
+    for (int i = threadIdx.x; i < 32 * 32; i += 32)
+        words[i] = i;
+    __syncthreads();
+    unsigned r[2];
+    int sum[2] = {};
+    LOAD_MASS(r[0], (Body *)words + threadIdx.x * 4);
+    r[1] = words[threadIdx.x * 32];
+    multiply(sum, r);
+    out[threadIdx.x] = sum[0] + r[0];
+}
+
 int main()
 {
+    converted_operand<<<1, 32, 4096>>>(numbers<unsigned>(32));
     converted_arguments<<<1, 32, 4096>>>(numbers<float>(1024), numbers<float>(32));
     for (int bytes : {8192, 8192 + 128})
         { if (copylift::staged_bytes(2, bytes) <= 40960)
