@@ -335,13 +335,12 @@ static void complete_entry(Arena *arena, const Changes *changes, Outcomes outcom
     }
 }
 
-/* Two kernels may both add the #include. */
-static void add_once(Arena *arena, Edits *edits, Edit edit)
+static bool has_edit(Edits edits, Edit edit)
 {
-    VEC_FOR (known, *edits)
+    VEC_FOR (known, edits)
         if (span_same(known.span, edit.span) && string_equal(known.text, edit.text))
-            return;
-    VEC_PUSH(arena, *edits, edit);
+            return true;
+    return false;
 }
 
 static Changes changes_of(Arena *arena, Outcomes outcomes)
@@ -351,8 +350,11 @@ static Changes changes_of(Arena *arena, Outcomes outcomes)
     for (Outcome *outcome = outcomes.items; outcome != outcomes.items + outcomes.count; outcome++) {
         if (!changes_from_edits(arena, &outcome->edits, &changes))
             drop(arena, outcome, REASON_NOT_EDITABLE, "its edits overlap");
+        /* Two kernels may both add the #include. One kernel's equal edits, such as two closing braces, all count. */
+        const Edits earlier = all;
         VEC_FOR (edit, outcome->edits)
-            add_once(arena, &all, edit);
+            if (!has_edit(earlier, edit))
+                VEC_PUSH(arena, all, edit);
     }
     changes_from_edits(arena, &all, &changes);
     return changes;

@@ -1,5 +1,6 @@
 #include "matchers/promotion/guards.h"
 
+#include "analysis/values/enumerate.h"
 #include "analysis/values/scope.h"
 #include "core/ir/surround.h"
 #include "core/support/source_tokens.h"
@@ -167,12 +168,17 @@ static bool read_initialisers(const Subject *subject, Variables declared, RouteS
             continue;
         if (end < sign + 2 || !source_token_in(file, sign, "=") || source_token_in(file, sign + 1, "{"))
             return false;
+        /* `?:` would deduce the type from its zero too, which no text can make follow another build's. */
+        const bool is_deduced =
+            span_has_token((Span){file, whole.begin, declared.items[0]->name_span.begin, true}, "auto");
+        if (is_deduced && variable->type->kind != TYPE_POINTER && type_constants(subject->kernel, variable->constants))
+            return false;
         const Expr *value = first_value(subject->kernel, variable);
         const bool converts =
             value && may_convert_a_class(subject->kernel, variable, value) && !source_token_in(file, end - 1, ")");
         if (!value || (value->kind != EXPR_INTEGER && value->kind != EXPR_LITERAL))
             VEC_PUSH(subject->arena, step->initialisers,
-                     (Initialiser){variable, span_of_tokens(file, sign + 1, end - 1), converts});
+                     (Initialiser){variable, span_of_tokens(file, sign + 1, end - 1), converts, is_deduced});
     }
     return true;
 }
@@ -315,6 +321,19 @@ static bool is_thread_index(const Term *term)
     return term->kind == TERM_BUILTIN;
 }
 
+/* What threads may still read once they have left the loop, or have been turned away by a guard before it. */
+static VariableSet live_in_idle_threads(const Subject *subject, const Guards *guards, const Stmt *loop)
+{
+    const VariableSet live = live_after(subject->arena, subject->facts, loop, (StmtList){0});
+    VEC_FOR (step, guards->steps) {
+        if (step.kind != ROUTE_IF && step.kind != ROUTE_STRIDE)
+            continue;
+        variable_set_join(live, live_after(subject->arena, subject->facts, step.stmt, (StmtList){0}));
+        variable_set_join(live, effects_of(subject->arena, subject->facts, step.aside).reads);
+    }
+    return live;
+}
+
 /* Idle threads run the whole header. In a grid-stride loop their counters then pass the bound by one more step at most,
  * since those of a block start close together. */
 static bool can_share_header(const Subject *subject, const Guards *guards, const Stmt *loop, bool strides)
@@ -326,6 +345,7 @@ static bool can_share_header(const Subject *subject, const Guards *guards, const
                       term_strip(facts_of(subject->facts, loop)->condition)->op == OP_NE)
         return false;
     const Variable *variable = strides ? counter->variable : counted.counter->variable;
+    const VariableSet live = live_in_idle_threads(subject, guards, loop);
     const Stmt *const parts[] = {loop->init, loop->step};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (!parts[i])
@@ -334,7 +354,7 @@ static bool can_share_header(const Subject *subject, const Guards *guards, const
             return false;
         STMT_WALK (piece, subject->kernel, parts[i])
             if (piece->variable && !is_declared_within(loop, piece->variable) &&
-                variable_set_has(live_after(subject->arena, subject->facts, loop, (StmtList){0}), piece->variable))
+                variable_set_has(live, piece->variable))
                 return false;
     }
     return strides || !(variable_set_has(guards->partial, variable) || mentions_any(loop->condition, guards->partial));
@@ -349,12 +369,16 @@ static bool read_outer_loop(const Subject *subject, const Guards *guards, RouteS
         return false;
     step->kind = test->varies ? ROUTE_STRIDE : ROUTE_LOOP;
     step->condition = loop->loop.condition_span;
+    CountedLoop counted;
+    int64_t value;
+    step->has_fixed_count = match_counted_loop(subject, loop, &counted) && term_constant(counted.first, &value) &&
+                            term_constant(counted.bound, &value);
     /* What one iteration leaves to the next, idle threads have not worked out. */
     const VariableSet written = effects_of(subject->arena, subject->facts, loop->body).writes;
     VEC_FOR (variable, subject->kernel->variables)
         if (variable_set_has(written, variable) && !is_declared_within(loop->body, variable))
             variable_set_add(guards->partial, variable);
-    return (!test->varies || (is_stride_test(subject, loop) && !has_bare_comma(step->condition))) &&
+    return (!test->varies || is_stride_test(subject, loop)) && !has_bare_comma(step->condition) &&
            can_share_header(subject, guards, loop, test->varies);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     const Variable *variable;
     Span value;
     bool is_converted; /* from a class such as __half, which `?:` would not know to prefer the other way */
+    bool is_deduced;   /* by `auto` */
 } Initialiser;
 
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     Span condition;         /* of a guard, within its parentheses */
     bool is_negated;        /* the threads that meet the condition become idle */
     bool compares_integers; /* it is `a < b || c == d` or the like, in single tokens */
+    bool has_fixed_count;   /* of a loop */
     /* What those that become idle run: the other branch, or a block that ends in the return. NULL if nothing. */
     const Stmt *aside;
     Span keyword; /* the `else` */

@@ -24,6 +24,7 @@ typedef struct {
     StmtList loads;    /* those that then read the tile */
     bool is_pointer;   /* it gives the element's address */
     bool is_row;       /* and that is the first along the last axis */
+    bool is_copy;      /* it gives a temporary, which the tile's element must not stand in for */
     int lane;          /* see `lanes` */
     const char *field; /* follows the element; NULL if nothing does */
     Span advance;      /* the `p++` of `*p++`, which must still be run; else no file */

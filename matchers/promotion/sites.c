@@ -88,17 +88,50 @@ static bool returns_load(const Subject *subject, const Stmt *call, const Stmt *l
            term_strip(facts_of(subject->facts, last)->value) == facts_of(subject->facts, load)->result;
 }
 
+/* True if the helper converts what it has loaded in no build. Its own template parameters follow its arguments. */
+static bool returns_element_type(const Subject *subject, const SharedRead *read, const Stmt *call)
+{
+    const Kernel *kernel = subject->kernel;
+    ConstantSet result = call->callee.result_constants;
+    const Term *value = facts_of(subject->facts, kernel->statements.items[call->last_id])->value;
+    for (; value->kind == TERM_NAMED; value = value->a)
+        result |= value->variable->name ? value->variable->constants : 0;
+    const ConstantSet own = free_type_constants(kernel, result);
+    const ConstantSet element =
+        free_type_constants(kernel, read->parameter ? read->parameter->constants : read->address->constants);
+    return own == element || (own != type_constants(kernel, result) && !(own & ~element));
+}
+
+/* True if a reference or `this` may be bound to the value that the site's call returns, and change it. A reference to a
+ * temporary is lowered to a plain variable. */
+static bool may_change_result(const Subject *subject, const ReadSite *site, const Stmt *load)
+{
+    bool changes = load->access.type->kind == TYPE_RECORD;
+    STMT_WALK (binding, subject->kernel, site->at) {
+        const Term *value = facts_of(subject->facts, binding)->value;
+        if (binding->kind != STMT_ASSIGN || !binding->variable->name || !value ||
+            term_strip(value) != facts_of(subject->facts, load)->result)
+            continue;
+        changes |= binding->variable->storage != STORAGE_REGISTER;
+        VEC_FOR (other, subject->kernel->statements)
+            changes |= other != binding && other->variable == binding->variable;
+    }
+    return changes;
+}
+
 static bool match_load_site(const Subject *subject, const SharedRead *read, BoxLoad member, ReadSite *site)
 {
     const Stmt *load = member.load, *written = outermost_call(load);
     const Term *address = facts_of(subject->facts, load)->address;
     *site = (ReadSite){.span = written->span, .at = stmt_source(written), .lane = member.lane};
     if (!span_editable(site->span) ||
-        !(load->call ? returns_load(subject, written, load) : spans_its_object(subject, load)))
+        !(load->call ? returns_load(subject, written, load) && returns_element_type(subject, read, written)
+                     : spans_its_object(subject, load)))
         return false;
     if (load->access.type != read->type && !(site->field = field_path(subject->arena, address, member.address)))
         return false;
     site->advance = find_advance(site->span);
+    site->is_copy = (load->call || load->access.pointer_span.file) && may_change_result(subject, site, load);
     VEC_PUSH(subject->arena, site->loads, load);
     return can_drop(subject, site, load);
 }
@@ -276,6 +309,20 @@ static Span object_at(const Stmt *load, const SourceFile *file, size_t first)
     return is_whole && !source_token_in(file, end, ". -> [") ? span_of_tokens(file, first, end - 1) : (Span){0};
 }
 
+/* True if an operand of the address, at any depth, is the object that starts at this token, as the `x` of `(&x)[1]`
+ * does. */
+static bool is_derived_from(const Expr *address, const SourceFile *file, size_t first, Span object)
+{
+    const Expr *const operands[] = {address->a, address->b, address->c};
+    for (size_t i = 0; i < COUNT_OF(operands); i++) {
+        size_t end = first;
+        if (operands[i] && ((spells(operands[i], file, &end) && file->tokens.items[end - 1].end == object.end) ||
+                            is_derived_from(operands[i], file, first, object)))
+            return true;
+    }
+    return false;
+}
+
 /* In `SQR(x[j] - x[i])` every piece has the span of the whole macro, which may also expand its argument many times. The
  * text can be replaced if each load that it could stand for is served by the tile, and the macro does no more with the
  * array than load from it. */
@@ -298,10 +345,11 @@ static bool match_argument_site(const Subject *subject, const SharedRead *read, 
     STMT_WALK (piece, subject->kernel, site->at) {
         if (!span_contains(use, piece->span))
             continue;
-        if (piece->kind == STMT_LOAD ? piece->access.pointer_span.file != NULL
-                                     : piece->opaque || piece->address || mentions_any(piece->value, arrays) ||
-                                           mentions_any(piece->condition, arrays) ||
-                                           (piece->variable && piece->variable->name && !piece->variable->call))
+        if (piece->kind == STMT_LOAD
+                ? piece->access.pointer_span.file || is_derived_from(piece->address, use.file, first, site->span)
+                : piece->opaque || piece->address || mentions_any(piece->value, arrays) ||
+                      mentions_any(piece->condition, arrays) ||
+                      (piece->variable && piece->variable->name && !piece->variable->call))
             return false;
         if (!object_at(piece, use.file, first).file)
             continue;

@@ -109,17 +109,19 @@ static void write_flag(Writer *w, const RouteStep *step, bool is_final)
         write_aside(w, step, is_idle);
 }
 
-/* A grid-stride loop goes on as long as any thread's would. Its body is given braces if it has none. */
+/* The loop goes on as long as any active thread's would: where all are idle, a bound such as `n - 1u` may have wrapped.
+ * Its body is given braces if it has none. */
 static void open_outer_loop(Writer *w, const RouteStep *step)
 {
     const Stmt *loop = step->stmt;
     const Span condition = step->condition;
     const Code *flag = NULL;
-    if (step->kind == ROUTE_STRIDE) {
-        const Code *test = quote(w->arena, condition, loop->span);
-        test = w->active ? CODE("%n && %c", w->active, test) : test;
-        w->active = names_claim(&w->names, "active");
+    const Code *test = quote(w->arena, condition, loop->span);
+    test = w->active ? CODE("%n && %c", w->active, test) : test;
+    if (step->kind == ROUTE_STRIDE || !step->has_fixed_count)
         editor_replace(&w->editor, condition, CODE("__syncthreads_or(%c)", test));
+    if (step->kind == ROUTE_STRIDE) {
+        w->active = names_claim(&w->names, "active");
         flag = CODE("const bool %n = %c;", w->active, test);
     }
     const SourceFile *file = loop->span.file;
@@ -161,7 +163,9 @@ static void write_initialiser(Writer *w, Initialiser initialiser)
 {
     const Variable *variable = initialiser.variable;
     const char *own = type_name(w, variable), *type = own ? own : STRING("decltype(%s)", variable->name);
-    const char *zero = variable->type->kind == TYPE_POINTER      ? "nullptr"
+    const char *zero = variable->type->kind == TYPE_POINTER ? "nullptr"
+                       : !own && initialiser.is_deduced && type_is_builtin(variable->type)
+                           ? STRING("static_cast<%s>(0)", variable->type->spelling)
                        : !own && type_is_builtin(variable->type) ? "0"
                                                                  : zero_of(w, type);
     /* A class may have no default constructor for the device, or one with effects. */

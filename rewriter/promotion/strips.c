@@ -108,10 +108,13 @@ static const Code *write_copy(const Strips *s, const StagedRead *staged, const c
 
 /* ---- The compute ---- */
 
-static const Code *write_site(const Strips *s, const ReadSite *site, const char *tile, Terms subscripts)
+static const Code *write_site(const Strips *s, const ReadSite *site, const char *type, const char *tile,
+                              Terms subscripts)
 {
     const Writer *w = s->w;
     const Code *code = CODE("%s%c", site->is_pointer ? "&" : "", element_of(s, tile, subscripts));
+    if (site->is_copy)
+        code = CODE("static_cast<%s>(%c)", type, code);
     if (site->field)
         code = CODE("%c.%s", code, site->field);
     return site->advance.file ? CODE("(%c, %c)", quote(w->arena, site->advance, site->span), code) : code;
@@ -121,8 +124,9 @@ static void redirect(const Strips *s, const StagedRead *staged, const char *name
 {
     for (size_t i = 0; i < staged->read.sites.count; i++) {
         const ReadSite *site = &staged->read.sites.items[i];
-        editor_replace(body, site->span,
-                       write_site(s, site, name, staged->read.rank ? staged->subscripts.items[i] : (Terms){0}));
+        editor_replace(
+            body, site->span,
+            write_site(s, site, staged->element, name, staged->read.rank ? staged->subscripts.items[i] : (Terms){0}));
     }
 }
 
@@ -293,6 +297,20 @@ static void add_votes(const Strips *s, Codes *tests)
     }
 }
 
+/* Another build may give the counter a type in which a strip's end wraps, or in which the last strip cannot go below
+ * zero. */
+static void add_counter_tests(const Strips *s, Codes *tests)
+{
+    const Writer *w = s->w;
+    const Term *counter = s->p->counted.counter;
+    if (!type_constants(s->p->subject->kernel, counter->variable->constants))
+        return;
+    const char *type = counter_type(s);
+    VEC_PUSH(w->arena, *tests, CODE("sizeof(%s) >= sizeof(int)", type));
+    if (counter->type->is_signed && s->p->counted.step < 0)
+        VEC_PUSH(w->arena, *tests, CODE("(%s)-1 < (%s)1", type, type));
+}
+
 static const Code *write_test(const Strips *s)
 {
     const Writer *w = s->w;
@@ -302,6 +320,7 @@ static const Code *write_test(const Strips *s)
         VEC_PUSH(w->arena, tests, shape);
     if (s->apart)
         VEC_PUSH(w->arena, tests, CODE("%n", s->apart));
+    add_counter_tests(s, &tests);
     add_conditions(s, s->p->tests, &tests);
     add_votes(s, &tests);
     return tests.count ? CODE("%i", code_fill(w->arena, tests, " &&", LINE_WIDTH)) : CODE("true");

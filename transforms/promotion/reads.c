@@ -50,13 +50,20 @@ static const char *element_words(const Subject *subject, const Variable *array, 
     return words.length && pointers == 1 ? text_string(&words) : NULL;
 }
 
+static bool has_written_cast(const Term *address)
+{
+    return address && address->type->kind == TYPE_POINTER &&
+           ((address->kind == TERM_CAST && !address->is_implicit) || has_written_cast(address->a));
+}
+
 /* NULL if the tile's type cannot be written so that it follows the array's in every build. */
 static const char *element_type(const Promotion *p, const SharedRead *read)
 {
     const Subject *subject = p->subject;
     const Variable *array = read->parameter;
     const Stmt *loop = p->counted.loop;
-    if (array && array->type->element == read->type && element_words(subject, array, loop))
+    if (array && array->type->element == read->type && !has_written_cast(read->address) &&
+        element_words(subject, array, loop))
         return element_words(subject, array, loop);
     const char *spelling = read->type->spelling;
     const bool is_plain_name = !strpbrk(spelling, "([") && !name_is_hidden(subject->facts, spelling, loop);

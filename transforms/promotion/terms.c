@@ -181,6 +181,22 @@ static const Term *tidied(const Promotion *p, const Term *term)
     return converts_twice ? term_cast(pool_of(p), term->type, term->a->a) : term;
 }
 
+static bool has_variable_index(const Term *address)
+{
+    int64_t value;
+    return address &&
+           ((address->kind == TERM_INDEX && !term_constant(address->b, &value)) || has_variable_index(address->a));
+}
+
+/* The index into a parameter's array may be valid only under a condition that the block's test has not looked at. */
+static bool can_load(const Instant *at, const Term *load)
+{
+    const Promotion *p = at->promotion;
+    const bool is_unconditional = !p->guards.steps.count && !stmt_contains(p->counted.loop->body, load->stmt);
+    return facts_of(p->subject->facts, load->stmt)->loads_fixed &&
+           (!at->is_in_test || is_unconditional || !has_variable_index(load->a));
+}
+
 static const Term *restate_operand(const void *instant, const Term *term)
 {
     return restated(instant, term);
@@ -202,9 +218,7 @@ const Term *restated(const Instant *at, const Term *term)
         return level >= 0 && at->start ? advanced(at, term, level) : NULL;
     }
     case TERM_LOAD:
-        return facts_of(p->subject->facts, term->stmt)->loads_fixed
-                   ? term_substitute(pool_of(p), term, restate_operand, at)
-                   : NULL;
+        return can_load(at, term) ? term_substitute(pool_of(p), term, restate_operand, at) : NULL;
     case TERM_SUMMARY:
         return NULL;
     default:
@@ -223,7 +237,8 @@ const Term *invariant(const Promotion *p, const Term *term)
     ThreadGrid grid = p->grid;
     grid.assumed.capacity = grid.assumed.count;
     const Nest nest = {p->subject, &grid, NULL, {p->counted}, 1};
-    return named_before(p, p->counted.loop, restated(&(Instant){.promotion = p, .nest = &nest}, term));
+    return named_before(p, p->counted.loop,
+                        restated(&(Instant){.promotion = p, .nest = &nest, .is_in_test = true}, term));
 }
 
 /* ---- Counts ---- */

@@ -10,6 +10,7 @@ typedef struct {
     const Term *start;                    /* the outer counter, less any base; NULL if no loop's values are asked for */
     const Term *iterations[DEEPEST_NEST]; /* from `start`, and from an inner loop's first; NULL for 0 */
     const Term *thread[COORDINATES];      /* NULL for the thread's own */
+    bool is_in_test;                      /* the value is needed before the block has passed its test */
 } Instant;
 
 const Term *local_term(const Promotion *p, Local local);

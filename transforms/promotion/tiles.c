@@ -151,7 +151,7 @@ static void add_witness(Copier *c, const Term *condition)
     for (int is_last = 0; is_last < 2; is_last++) {
         if (is_one_end && is_last != hardest)
             continue;
-        Instant at = {.promotion = p, .nest = nest};
+        Instant at = {.promotion = p, .nest = nest, .is_in_test = true};
         const CountedLoop *outer = &p->counted;
         const Term *last = combined(p, outer->bound, OP_SUB, number_term(p, outer->is_inclusive ? 0 : outer->step));
         at.start =
