@@ -21,50 +21,71 @@ static bool precedes(const Macro *macro, const File *file, unsigned offset)
            file_order_at(file, offset);
 }
 
-static bool is_final_at_both(Lowering *l, const char *name, const File *file, unsigned offset, Strings *seen)
+/* A condition's place, and the macros that have been looked into for it. */
+typedef struct {
+    Lowering *l;
+    const File *file;
+    unsigned offset;
+    Strings seen;
+} Repetition;
+
+static bool can_be_repeated(Repetition *r, const Token *tokens, size_t first, size_t end);
+
+static bool is_final_at_both(Repetition *r, const char *name, bool is_expanded)
 {
-    Parser *parser = l->parser;
-    if (strings_contain(*seen, name))
+    Parser *parser = r->l->parser;
+    if (strings_contain(r->seen, name))
         return true;
-    VEC_PUSH(&parser->passing, *seen, name);
+    if (is_expanded)
+        VEC_PUSH(&parser->passing, r->seen, name);
     if (word_in(name, "__LINE__ __COUNTER__ __INCLUDE_LEVEL__") || table_find_name(&parser->unsettled_macros, name))
         return false;
-    const Span kernel = l->kernel->function->span;
+    const Span kernel = r->l->kernel->function->span;
     for (const Macro *macro = macros_named(parser, name); macro; macro = macro->next) {
-        const bool follows_both = macro->span.file == kernel.file && macro->file == file &&
-                                  macro->span.begin > kernel.end && macro->span.begin > offset;
+        const bool follows_both = macro->span.file == kernel.file && macro->file == r->file &&
+                                  macro->span.begin > kernel.end && macro->span.begin > r->offset;
         if (follows_both)
             continue;
-        if (!precedes(macro, file, offset) || !precedes(macro, editable_file_of(parser, kernel.file), kernel.begin))
+        const Tokens body = macro_read(parser, macro)->body;
+        if (!precedes(macro, r->file, r->offset) ||
+            !precedes(macro, editable_file_of(parser, kernel.file), kernel.begin) ||
+            (is_expanded && !can_be_repeated(r, body.items, 0, body.count)))
             return false;
-        VEC_FOR (token, macro_read(parser, macro)->body)
-            if (token.kind == CXToken_Identifier && !is_final_at_both(l, token.text, file, offset, seen))
-                return false;
     }
     return true;
 }
 
-static bool can_be_repeated(Lowering *l, const File *file, const Conditional *conditional, const Arm *arm)
+static bool can_be_repeated(Repetition *r, const Token *tokens, size_t first, size_t end)
 {
-    Strings seen = {0};
-    for (size_t i = arm->directive + 2; i < arm->first; i++) {
-        const Token *token = &file->tokens.items[i];
-        if (token->kind != CXToken_Identifier || token_is(token, "defined"))
-            continue;
-        /* A call is an error in a build that lacks the macro, where an outer #if may have guarded it. */
-        if ((i + 1 < arm->first && token_is(token + 1, "(")) ||
-            !is_final_at_both(l, token->text, file, conditional->begin, &seen))
+    bool only_asks_if_defined = first && !token_in(&tokens[first - 1], "if elif");
+    for (size_t i = first; i < end; i++) {
+        const Token *token = &tokens[i], *next = i + 1 < end ? token + 1 : token;
+        /* These would bind more loosely than the `||` between the gate's conditions. */
+        if (token_in(token, "? ,"))
             return false;
+        /* A division by a macro, or a call of one, is an error in a build that lacks it. An outer #if may guard that.
+         */
+        if (token_in(token, "/ %") && next->kind != CXToken_Literal)
+            return false;
+        if (token_is(token, "defined")) {
+            only_asks_if_defined = true;
+        } else if (token->kind == CXToken_Identifier) {
+            if (token_is(next, "(") || !is_final_at_both(r, token->text, !only_asks_if_defined))
+                return false;
+            only_asks_if_defined = false;
+        }
     }
     return true;
 }
 
 /* ---- The condition under which another arm is compiled ---- */
 
+/* A macro is not: it may stand for `MODE == 1`. */
 static bool is_one_operand(const Token *first, const Token *end)
 {
-    first += token_is(first, "defined");
-    return end - first == 1 || (end - first == 3 && token_is(first, "("));
+    const bool is_defined = token_is(first, "defined");
+    first += is_defined;
+    return end - first == 1 ? is_defined : end - first == 3 && token_is(first, "(");
 }
 
 /* As the user wrote it, where a repair has given clang another name. */
@@ -95,24 +116,18 @@ static void add_test(Text *text, const Tokens *tokens, const Arm *arm, bool is_n
     text_add(text, needs_parentheses ? ")" : "");
 }
 
-static bool has_token(const Tokens *tokens, const Arm *arm, const char *words)
-{
-    for (size_t i = arm->directive + 2; i < arm->first; i++)
-        if (token_in(&tokens->items[i], words))
-            return true;
-    return false;
-}
-
 static ConstantSet condition_constant(Lowering *l, File *file, const Conditional *conditional)
 {
     if (file->is_included_twice || l->kernel->constants.count >= MOST_CONSTANTS_WITH_CONDITIONS)
         return CONSTANT_UNNAMED;
     Text text = {.arena = &l->parser->passing};
+    Repetition r = {.l = l, .file = file, .offset = conditional->begin};
     VEC_FOR (arm, conditional->arms) {
         const bool is_else = token_is(token_at(&file->tokens, arm.directive + 1), "else");
-        /* The tokens do not show whether an empty arm was taken. `?:` would bind more loosely than `||`. */
-        if (arm.first == arm.end || has_token(&file->tokens, &arm, "? ,") ||
-            (!is_else && (arm.directive + 2 >= arm.first || !can_be_repeated(l, file, conditional, &arm))))
+        /* The tokens do not show whether an empty arm was taken. */
+        if (arm.first == arm.end ||
+            (!is_else && (arm.directive + 2 >= arm.first ||
+                          !can_be_repeated(&r, file->tokens.items, arm.directive + 2, arm.first))))
             return CONSTANT_UNNAMED;
         if (!is_else)
             add_test(&text, &file->tokens, &arm, arm.is_active);

@@ -31,8 +31,13 @@ static const char mathematics[] = "min max abs fabs fma fmax fmin fdim fmod sqrt
                                   "ldexp fdivide isnan isinf isfinite signbit __exp __log __fdivide __fmaf_rn "
                                   "__fmul_rn __fadd_rn";
 
-static bool is_quiet_name(const Token *token)
+/* The library's, that is. A cipher's own round() may do anything. */
+static bool is_quiet_name(Lowering *l, const Tokens *tokens, size_t index)
 {
+    const Token *token = &tokens->items[index];
+    if (token_in(token_at(tokens, index - 1), ". ->") || binding_named(l, token->text) ||
+        (user_defines_function(l, token->text) && !token_is(token_at(tokens, index - 2), "std")))
+        return false;
     char stem[16] = "";
     const size_t length = strlen(token->text);
     if (length && length <= sizeof stem && token->text[length - 1] == 'f')
@@ -264,7 +269,7 @@ static void read_word(Lowering *l, Reading *reading, const Tokens *tokens, size_
                                                   "reinterpret_cast"));
     else if (token_in(token, assigning))
         reading->is_quiet = reading->is_quiet && assigns_own_number(l, reading, tokens, index);
-    if (token->kind != CXToken_Identifier || is_quiet_name(token) || is_users_macro(l, token) ||
+    if (token->kind != CXToken_Identifier || is_quiet_name(l, tokens, index) || is_users_macro(l, token) ||
         (!is_member_name(tokens, index) && names_global_constant(l->parser, token->text) && !is_called) ||
         is_template_parameter(l, token) || names_number_type(token) ||
         (token_is(token, "std") && token_is(token_at(tokens, index + 1), "::")))
@@ -413,11 +418,14 @@ static bool is_only_constant(Lowering *l, const Macro *macro)
     return !macro->is_function_like || !body.count;
 }
 
-/* `__ldg(p)` or `*(p)`, the two arms of many a project's LDG macro. */
-static bool only_loads_its_argument(Lowering *l, const Macro *macro)
+/* `__ldg(p)` or `*(p)`, the two arms of many a project's LDG macro. An edit may bind a reference to this build's
+ * `*(p)`, and then no other may be `__ldg(p)`. */
+static bool only_loads_its_argument(Lowering *l, const Macro *macro, const Macro *used)
 {
     static const char *const forms[] = {"__ldg(#)", "*(#)", "(__ldg(#))", "(*(#))"};
     if (macro_read(l->parser, macro)->parameters.count != 1 || macro->is_variadic)
+        return false;
+    if (has_token(&macro->body, "__ldg") && !has_token(&macro_read(l->parser, used)->body, "__ldg"))
         return false;
     Text form = {.arena = &l->parser->passing};
     VEC_FOR (token, macro->body)
@@ -441,7 +449,7 @@ static bool has_other_meaning(Lowering *l, const Macro *used, Spans *places)
         all_constant = all_constant && is_only_constant(l, macro);
         any_empty = any_empty || is_empty;
         all_empty = all_empty && is_empty;
-        all_load = all_load && only_loads_its_argument(l, macro);
+        all_load = all_load && only_loads_its_argument(l, macro, used);
     }
     /* An empty definition beside one that is not: a name that is a call in another build has no parentheses here. */
     if (!has_hidden || all_empty || all_load || (all_constant && !(any_empty && used->is_function_like)))

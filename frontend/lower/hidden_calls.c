@@ -47,12 +47,39 @@ static void add_definitions(Parser *parser, File *file)
     }
 }
 
+static bool makes_reference(const Parser *parser, const Token *token)
+{
+    return token_in(token, "& &&") || table_find_name(&parser->reference_aliases, token->text);
+}
+
+static void add_reference_aliases(Parser *parser, const Tokens *tokens)
+{
+    for (size_t i = 0; i < tokens->count; i++) {
+        if (!token_in(&tokens->items[i], "typedef using"))
+            continue;
+        size_t end = i;
+        while (end < tokens->count && !token_is(&tokens->items[end], ";"))
+            end++;
+        const bool is_typedef = token_is(&tokens->items[i], "typedef");
+        if (makes_reference(parser, token_at(tokens, end - 1 - is_typedef)))
+            *table_name_slot(parser->scratch, &parser->reference_aliases,
+                             token_at(tokens, is_typedef ? end - 1 : i + 1)->text) = parser;
+    }
+}
+
 static Overloads *overloads_named(Parser *parser, const char *name)
 {
     if (!parser->definitions.count)
-        VEC_FOR (file, parser->editable)
+        VEC_FOR (file, parser->editable) {
             add_definitions(parser, file);
+            add_reference_aliases(parser, &file->tokens);
+        }
     return table_find_name(&parser->definitions, name);
+}
+
+bool user_defines_function(Lowering *l, const char *name)
+{
+    return overloads_named(l->parser, name);
 }
 
 /* ---- Words ---- */
@@ -212,13 +239,13 @@ bool function_only_computes(Lowering *l, File *file, Span span, const Type *self
 
 /* ---- Calls in hidden code ---- */
 
-static bool takes_only_values(const Definition *definition)
+static bool takes_only_values(const Parser *parser, const Definition *definition)
 {
     bool is_const = false;
     for (size_t i = definition->first + 1; i < definition->parameters_end; i++) {
         const Token *token = &definition->file->tokens.items[i];
         is_const = token_is(token, "const") || (is_const && !token_is(token, ","));
-        if (token_in(token, "* [ &&") || (token_is(token, "&") && !is_const))
+        if (token_in(token, "* [") || (makes_reference(parser, token) && !(is_const && token_is(token, "&"))))
             return false;
     }
     return true;
@@ -256,7 +283,8 @@ bool call_only_computes(Lowering *l, const Tokens *tokens, size_t index)
     const Token *name = &tokens->items[index];
     size_t open = index + 1;
     const bool has_arguments = token_is(token_at(tokens, open), "<");
-    while (has_arguments && open < tokens->count && !token_in(&tokens->items[open], "( ; { }"))
+    /* A template argument with & makes a reference of a parameter that seems to be a value. */
+    while (has_arguments && open < tokens->count && !token_in(&tokens->items[open], "( ; { } & &&"))
         open++;
     if (!token_is(token_at(tokens, open), "(") || callee_of(tokens, open) != index ||
         token_in(token_at(tokens, index - 1), ". ->") || binding_named(l, name->text) ||
@@ -271,7 +299,7 @@ bool call_only_computes(Lowering *l, const Tokens *tokens, size_t index)
                 names_number_type(name) || token_is(token_at(tokens, index - 2), "std")) &&
                !token_in(name, "__builtin_memcpy swap exchange") && foreign_call_only_computes(tokens, index);
     VEC_FOR (definition, overloads->definitions)
-        if (!takes_only_values(&definition))
+        if (!takes_only_values(l->parser, &definition))
             return false;
     return overloads_only_compute(l, overloads, 0);
 }

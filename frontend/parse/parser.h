@@ -28,6 +28,7 @@ typedef struct {
     const Origin *origin;
     bool in_directive, starts_directive;
     bool is_skipped;   /* a conditional leaves it out of this parse */
+    bool starts_skip;  /* it is the # of the directive at which the preprocessor began to skip */
     bool is_dead;      /* and out of every other: it stands under `#if 0` */
     bool is_elsewhere; /* skipped by a settled conditional */
     bool is_pasted;    /* made by # or ## */
@@ -148,7 +149,8 @@ typedef struct {
     Table compiled_names;   /* the identifiers in the compiled code of editable files */
     Table homonyms, operand_types, global_variables, global_constants; /* see homonyms.h */
     Table definitions;                                                 /* see hidden_calls.c */
-    Table trees;                                                       /* declaration to Node */
+    Table reference_aliases; /* the names that the user's files give to reference types, in any build */
+    Table trees;             /* declaration to Node */
     Table types;
     Table too_large;                  /* a template's Function to how many instantiations are past a limit */
     Table instances;                  /* declaration to the Instantiation that asked for it */

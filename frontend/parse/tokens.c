@@ -201,8 +201,10 @@ static void mark_skipped(Parser *parser, File *file)
     for (unsigned i = 0; i < ranges->count; i++) {
         const unsigned end = offset_of(clang_getRangeEnd(ranges->ranges[i]));
         size_t at = file_token_index(parser, file, offset_of(clang_getRangeStart(ranges->ranges[i])));
-        for (; at < file->tokens.count && file->tokens.items[at].begin < end; at++)
+        for (size_t first = at; at < file->tokens.count && file->tokens.items[at].begin < end; at++) {
             file->tokens.items[at].is_skipped = true;
+            file->tokens.items[at].starts_skip |= at == first;
+        }
     }
     clang_disposeSourceRangeList(ranges);
 }
@@ -238,9 +240,9 @@ static void classify_arms(File *file, Conditional *conditional)
     conditional->is_harmless = true;
     for (size_t i = 0; i < conditional->arms.count; i++) {
         Arm *arm = &conditional->arms.items[i];
-        /* A skipped range takes in the directives around it, so an active arm may begin with a skipped one. */
+        /* A skipped range takes in the directives around it, so an active arm may hold nothing but such ranges. */
         for (size_t at = arm->first; at < arm->end && !arm->is_active; at++)
-            arm->is_active = !tokens->items[at].is_skipped;
+            arm->is_active = !tokens->items[at].is_skipped || tokens->items[at].starts_skip;
         for (size_t at = arm->first; at < arm->end && !conditional->has_pragma; at++)
             conditional->has_pragma = directive_in(tokens, at, "pragma");
         arm->is_dead = is_decided || condition_is(tokens, arm, "0 false");

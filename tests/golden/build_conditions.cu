@@ -179,6 +179,215 @@ __global__ void redefined(float *__restrict__ in, float *__restrict__ out, int n
     out[t] = sum;
 }
 
+#ifdef OTHER
+#define MODE 2
+#else
+#define MODE 1
+#define BLOCK 32
+#endif
+#define FAST MODE == 1
+#define PICK MODE ? 0 : 1
+
+// `!FAST` would negate only MODE.
+__global__ void compared(float *__restrict__ in, float *__restrict__ out, int n)
+{
+    __shared__ float s[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        s[t] = in[k + t];
+        __syncthreads();
+        sum += s[31 - t];
+#if FAST
+        sum += 1;
+#else
+        in[k + 32 + t] = sum;
+#endif
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+// `defined(OTHER) || PICK` would never hold.
+__global__ void picked(float *__restrict__ in, float *__restrict__ out, int n)
+{
+    __shared__ float s[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        s[t] = in[k + t];
+        __syncthreads();
+        sum += s[31 - t];
+#ifdef OTHER
+        in[k + 32 + t] = sum;
+#elif PICK
+        in[t] = 0;
+#endif
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+// Outside its #ifdef, the condition would divide by zero.
+__global__ void divided(float *__restrict__ in, float *__restrict__ out, int n)
+{
+    __shared__ float s[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        s[t] = in[k + t];
+        __syncthreads();
+        sum += s[31 - t];
+#ifdef BLOCK
+#if 1024 % BLOCK
+        in[k + 32 + t] = sum;
+#endif
+#endif
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+__device__ void round(float *state, int at)
+{
+    state[at] += 2;
+}
+
+struct Mask {
+    int bits;
+    __device__ void trunc() { bits = 15; }
+};
+
+template <class T> __device__ int narrow(T bits)
+{
+    return bits = 15;
+}
+
+// The name is the library's, but the function is not.
+__global__ void own_round(float *__restrict__ in, float *__restrict__ out, int n)
+{
+    __shared__ float s[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        s[t] = in[k + t];
+        __syncthreads();
+        sum += s[31 - t];
+#ifdef OTHER
+        round(in, k + 32 + t);
+#endif
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+// Nor is a method.
+__global__ void own_method(float *__restrict__ in, float *__restrict__ out, int n)
+{
+    __shared__ float s[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    Mask mask{31};
+    for (int k = 0; k < n; k += 32) {
+        s[t] = in[k + (t & mask.bits)];
+        __syncthreads();
+        sum += s[31 - t];
+#ifdef OTHER
+        mask.trunc();
+#endif
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+// The template argument makes the parameter a reference.
+__global__ void by_reference(float *__restrict__ in, float *__restrict__ out, int n)
+{
+    __shared__ float s[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    int mask = 31;
+    for (int k = 0; k < n; k += 32) {
+        s[t] = in[k + (t & mask)];
+        __syncthreads();
+        sum += s[31 - t];
+#ifdef OTHER
+        sum += narrow<int &>(mask);
+#endif
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+using Bits = int &;
+
+__device__ int halve(Bits bits)
+{
+    return bits /= 2;
+}
+
+// So does the alias.
+__global__ void by_alias(float *__restrict__ in, float *__restrict__ out, int n)
+{
+    __shared__ float s[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    int mask = 31;
+    for (int k = 0; k < n; k += 32) {
+        s[t] = in[k + (t & mask)];
+        __syncthreads();
+        sum += s[31 - t];
+#ifdef OTHER
+        sum += halve(mask);
+#endif
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+// This build takes the first arm, though it compiles nothing of it.
+__global__ void hollow_arm(float *__restrict__ in, float *__restrict__ out, int n)
+{
+    __shared__ float s[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        s[t] = in[k + t];
+        __syncthreads();
+        sum += s[31 - t];
+#ifndef OTHER
+#ifdef TRACE_ALL
+        out[t] = sum;
+#endif
+#else
+        in[k + 32 + t] = sum;
+#endif
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
+#ifdef OTHER
+#define LOAD(p) __ldg(p)
+#else
+#define LOAD(p) *(p)
+#endif
+
+// No reference binds to the other definition.
+__global__ void bound_load(float *__restrict__ in, float *__restrict__ out, int n)
+{
+    __shared__ float s[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        s[t] = 2 * LOAD(in + k + t);
+        __syncthreads();
+        sum += s[31 - t];
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
 // An edit above it must not change its result.
 __global__ void numbered(float *out)
 {
@@ -195,6 +404,15 @@ int main()
     computing<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
     scaled<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
     redefined<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
+    compared<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
+    picked<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
+    divided<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
+    own_round<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
+    own_method<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
+    by_reference<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
+    by_alias<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
+    hollow_arm<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
+    bound_load<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
     numbered<<<1, 32>>>(numbers<float>(32));
     return finish();
 }
