@@ -36,7 +36,7 @@ static bool is_quiet_name(Lowering *l, const Tokens *tokens, size_t index)
 {
     const Token *token = &tokens->items[index];
     if (token_in(token_at(tokens, index - 1), ". ->") || binding_named(l, token->text) ||
-        (user_defines_function(l, token->text) && !token_is(token_at(tokens, index - 2), "std")))
+        (functions_named(l, token->text).count && !token_is(token_at(tokens, index - 2), "std")))
         return false;
     char stem[16] = "";
     const size_t length = strlen(token->text);
@@ -269,7 +269,8 @@ static void read_word(Lowering *l, Reading *reading, const Tokens *tokens, size_
                                                   "reinterpret_cast"));
     else if (token_in(token, assigning))
         reading->is_quiet = reading->is_quiet && assigns_own_number(l, reading, tokens, index);
-    if (token->kind != CXToken_Identifier || is_quiet_name(l, tokens, index) || is_users_macro(l, token) ||
+    if (token->kind != CXToken_Identifier || is_quiet_name(l, tokens, index) ||
+        (is_users_macro(l, token) && !functions_named(l, token->text).count) ||
         (!is_member_name(tokens, index) && names_global_constant(l->parser, token->text) && !is_called) ||
         is_template_parameter(l, token) || names_number_type(token) ||
         (token_is(token, "std") && token_is(token_at(tokens, index + 1), "::")))
@@ -439,6 +440,13 @@ static bool only_loads_its_argument(Lowering *l, const Macro *macro, const Macro
 /* Adds the hidden definitions to `places`, if they mean something else. */
 static bool has_other_meaning(Lowering *l, const Macro *used, Spans *places)
 {
+    /* A debugging function, say, that this build defines away. */
+    const Tokens functions = used->is_function_like ? functions_named(l, used->name) : (Tokens){0};
+    const size_t earlier_places = places->count;
+    VEC_FOR (name, functions)
+        if (name.is_skipped && !name.is_elsewhere)
+            VEC_PUSH(&l->parser->passing, *places, file_span(l->parser, name.file, name.begin, name.end, true));
+    const bool may_be_function = places->count > earlier_places;
     bool has_hidden = false, all_constant = true, any_empty = false, all_empty = true, all_load = true;
     for (const Macro *macro = macros_named(l->parser, used->name); macro; macro = macro->next)
         has_hidden = has_hidden || (macro->is_hidden && !macro->directive->is_elsewhere);
@@ -452,7 +460,8 @@ static bool has_other_meaning(Lowering *l, const Macro *used, Spans *places)
         all_load = all_load && only_loads_its_argument(l, macro, used);
     }
     /* An empty definition beside one that is not: a name that is a call in another build has no parentheses here. */
-    if (!has_hidden || all_empty || all_load || (all_constant && !(any_empty && used->is_function_like)))
+    if (!may_be_function &&
+        (!has_hidden || all_empty || all_load || (all_constant && !(any_empty && used->is_function_like))))
         return false;
     for (const Macro *macro = macros_named(l->parser, used->name); macro; macro = macro->next) {
         if (macro->is_hidden)

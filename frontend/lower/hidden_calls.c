@@ -77,9 +77,18 @@ static Overloads *overloads_named(Parser *parser, const char *name)
     return table_find_name(&parser->definitions, name);
 }
 
-bool user_defines_function(Lowering *l, const char *name)
+Tokens functions_named(Lowering *l, const char *name)
 {
-    return overloads_named(l->parser, name);
+    const Overloads *overloads = overloads_named(l->parser, name);
+    Tokens names = {0};
+    for (size_t i = 0; overloads && i < overloads->definitions.count; i++) {
+        const Definition *definition = &overloads->definitions.items[i];
+        /* With no type before it, it is the use of a macro that heads a loop. */
+        const Token *before = token_at(&definition->file->tokens, definition->first - 2);
+        if (!before->in_directive && !token_in(before, "; { } ) : else do"))
+            VEC_PUSH(&l->parser->passing, names, definition->file->tokens.items[definition->first - 1]);
+    }
+    return names;
 }
 
 /* ---- Words ---- */

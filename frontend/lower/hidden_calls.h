@@ -9,8 +9,8 @@
 
 /* For the text of a whole function. `self` is its class, or NULL. */
 bool function_only_computes(Lowering *l, File *file, Span span, const Type *self);
-/* In any build. */
-bool user_defines_function(Lowering *l, const char *name);
+/* The names in the user's definitions of a function, in any build. */
+Tokens functions_named(Lowering *l, const char *name);
 /* True if the name at `index` calls one that only computes, and gives it nothing that it could write through. */
 bool call_only_computes(Lowering *l, const Tokens *tokens, size_t index);
 /* True if the name at `index` is a whole argument of a function of the user's that takes nothing by reference. */

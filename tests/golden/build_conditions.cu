@@ -388,6 +388,31 @@ __global__ void bound_load(float *__restrict__ in, float *__restrict__ out, int 
     out[t] = sum;
 }
 
+#ifdef OTHER
+__device__ void record(float *at, float value)
+{
+    *at = value;
+}
+#else
+#define record(at, value)
+#endif
+
+// What is an empty macro here is a function there.
+__global__ void defined_away(float *__restrict__ in, float *__restrict__ out, int n)
+{
+    __shared__ float s[32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 32) {
+        s[t] = in[k + t];
+        __syncthreads();
+        sum += s[31 - t];
+        record(in + k + 32 + t, sum);
+        __syncthreads();
+    }
+    out[t] = sum;
+}
+
 // An edit above it must not change its result.
 __global__ void numbered(float *out)
 {
@@ -413,6 +438,7 @@ int main()
     by_alias<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
     hollow_arm<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
     bound_load<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
+    defined_away<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
     numbered<<<1, 32>>>(numbers<float>(32));
     return finish();
 }

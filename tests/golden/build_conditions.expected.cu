@@ -617,10 +617,60 @@ __global__ void bound_load(float *__restrict__ in, float *__restrict__ out, int 
     out[t] = sum;
 }
 
+#ifdef OTHER
+__device__ void record(float *at, float value)
+{
+    *at = value;
+}
+#else
+#define record(at, value)
+#endif
+
+// What is an empty macro here is a function there.
+__global__ void defined_away(float *__restrict__ in, float *__restrict__ out, int n)
+{
+    // Copies are asynchronous where this holds, and plain otherwise.
+    // The #if shuts out builds whose code was not analysed.
+#if defined(OTHER)
+    constexpr bool proved = false;
+#else
+    constexpr bool proved = true;
+#endif
+    constexpr int stages = proved ? 3 : 1;
+    __shared__ __align__(16) float s_stages[stages][32];
+    const int t = threadIdx.x;
+    float sum = 0;
+    copylift::pipeline<stages> pipe;
+    int k_ahead = 0;
+    auto prefetch = [&] {
+        auto &k = k_ahead;
+        if (k < n) {
+            auto &s = s_stages[pipe.current_stage()];
+            if (!(proved && copylift::try_load_tiles<32>(
+                    copylift::make_tile<1, 32>(&s[0], [&](int, int c) { return &in[k + c]; })))) {
+                s[t] = in[k + t];
+            }
+            k += 32;
+        }
+        pipe.commit_stage();
+    };
+    pipe.start_prefetch(prefetch);
+    for (int k = 0; k < n; k += 32) {
+        copylift::wait_groups<1>();
+        __syncthreads();
+        prefetch();
+        auto &s = s_stages[pipe.current_stage()];
+        sum += s[31 - t];
+        record(in + k + 32 + t, sum);
+        if (!proved) __syncthreads();
+    }
+    out[t] = sum;
+}
+
 // An edit above it must not change its result.
 __global__ void numbered(float *out)
 {
-#line 394
+#line 419
     out[threadIdx.x] = __LINE__;
 }
 
@@ -643,6 +693,7 @@ int main()
     by_alias<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
     hollow_arm<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
     bound_load<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
+    defined_away<<<1, 32>>>(numbers<float>(160), numbers<float>(32), 96);
     numbered<<<1, 32>>>(numbers<float>(32));
     return finish();
 }
