@@ -402,7 +402,10 @@ static bool read_step(const Subject *subject, const Stmt *loop, const Guards *gu
     mark_partial(subject, guards, stmt->head);
     if (!read_condition(subject, stmt, &step->condition))
         return false;
-    step->compares_integers = compares_integers(stmt, step->condition);
+    /* Another build may make them floats, whose comparisons have no opposites. */
+    const Term *test = facts_of(subject->facts, stmt)->condition;
+    step->compares_integers =
+        test && !type_constants(subject->kernel, test->constants) && compares_integers(stmt, step->condition);
     return encloses ? read_if(subject, loop, guards, step) : read_return(subject, guards, step);
 }
 

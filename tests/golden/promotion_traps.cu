@@ -125,6 +125,9 @@ __global__ void deduces(const float *in, const real *weights, float *out, int n)
 
 __global__ void countdown(const float *in, float *out, int n)
 {
+    const counter t = threadIdx.x;
+    if (t >= 20)
+        return;
     float sum = 0;
     for (counter k = n; k > 0; k--)
         sum += in[k - 1] * threadIdx.x;

@@ -261,11 +261,13 @@ __global__ void countdown(const float *in, float *out, int n)
     // Copies are asynchronous where this holds, and plain otherwise.
     constexpr bool proved = copylift::gate<copylift::same_type<counter, int>()>::is_open;
     constexpr int stages = proved ? 3 : 1;
+    const counter t = threadIdx.x;
+    const bool active = !(t >= 20);
     float sum = 0;
     // A block that passes this test reads from shared tiles, and skips the loop after it.
     counter k_end = n;
     if (blockDim.x == 32 && blockDim.y == 1 && blockDim.z == 1 && sizeof(counter) >= sizeof(int) &&
-        (counter)-1 < (counter)1 && n >= 32) {
+        (counter)-1 < (counter)1 && n >= 32 && __syncthreads_or(active)) {
         __shared__ __align__(16) float in_tile_stages[stages][64];
         const int tx = threadIdx.x;
         k_end = 0;
@@ -294,10 +296,13 @@ __global__ void countdown(const float *in, float *out, int n)
             __syncthreads();
             prefetch();
             auto &in_tile = in_tile_stages[pipe.current_stage()];
-            for (counter k = k0; k > k0 - length; k--)
-                sum += in_tile[length - 1 - (k0 - k)] * threadIdx.x;
+            if (active) {
+                for (counter k = k0; k > k0 - length; k--)
+                    sum += in_tile[length - 1 - (k0 - k)] * threadIdx.x;
+            }
         }
     }
+    if (!active) return;
     for (counter k = k_end; k > 0; k--)
         sum += in[k - 1] * threadIdx.x;
     out[threadIdx.x] = sum;
