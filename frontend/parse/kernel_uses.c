@@ -216,11 +216,12 @@ static bool concerns_limit(Parser *parser, Node *root, Node *branch)
 /* True if the node is part of a call that sets the limit or checks its status, or runs only after a test of that. */
 static bool handles_status(Parser *parser, Node *node, Node *branch)
 {
-    for (; node != branch->parent; node = node->parent)
-        if (node->kind == CXCursor_CallExpr
-                ? concerns_limit(parser, node, branch)
-                : node->kind == CXCursor_IfStmt && concerns_limit(parser, node_child(node, 0), branch))
+    for (; node != branch->parent; node = node->parent) {
+        const bool tests = node->kind == CXCursor_IfStmt || node->kind == CXCursor_ConditionalOperator;
+        if ((tests || node->kind == CXCursor_CallExpr) &&
+            concerns_limit(parser, tests ? node_child(node, 0) : node, branch))
             return true;
+    }
     return false;
 }
 

@@ -29,7 +29,7 @@ def helper(name, body, size="int bytes"):
 
 
 HELPERS = (helper("start", f"if (bytes > 48000) {{ {LIMIT.format('bytes')} }}\n{RUN}") +
-           helper("start_checked", f"if (bytes > 48000) {{ auto status = {LIMIT.format('bytes')} if (status) return; }}\n{RUN}") +
+           helper("start_checked", f"if (bytes > 48000) {{ auto status = {LIMIT.format('bytes')} status ? abort() : void(); if (status) return; }}\n{RUN}") +
            helper("start_either", RUN) + helper("start_either", "kernel<<<1, threads, lines * 128>>>(arguments...);", "size_t lines") +
            helper("start_narrow", RUN, "short bytes") +
            helper("start_cast", "kernel<<<1, threads, (short)bytes>>>(arguments...);") +
