@@ -8,7 +8,7 @@
 static bool has_asynchronous_copy(const Plan *plan, const Variable *tile)
 {
     VEC_FOR (site, plan->sites)
-        if (site.rung > RUNG_REGISTER && site.copy->tile == tile)
+        if (rung_is_async(site.rung) && site.copy->tile == tile)
             return true;
     return false;
 }
