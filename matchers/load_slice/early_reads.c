@@ -94,7 +94,8 @@ static const Reason *check_global_read(const Subject *subject, const Access *rea
         const Stmt *stmt = subject->kernel->statements.items[id];
         if (may_learn_of_writes(subject, stmt))
             return refusal(subject->arena, REASON_LOOP_SYNCHRONISES, stmt, stmt->opaque ? stmt->opaque->what : "here",
-                           "not prefetched: the loop may write the source, or learn that another block has");
+                           "not prefetched: %s may write the source, or learn that another block has",
+                           stmt_contains(loop, stmt) ? "the loop" : "code before the loop's first barrier");
         VEC_FOR (write, facts_of(subject->facts, stmt)->accesses) {
             if (!write->writes || !may_alias_in_global(&subject->aliasing, read, write))
                 continue;

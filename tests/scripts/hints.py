@@ -95,7 +95,7 @@ MORE_STEPS = [
 # Following the code's usual hint would change nothing.
 NO_HINT = [
     ("source-may-be-written", source(pointers="float *in, float *out", compute="in[order[k + t]] = sum;")),
-    ("no-gain", source(compute="__syncthreads(); if (k + 64 < n) s[t] = next; __syncthreads(); sum += s[t ^ 1];",
+    ("prefetched-by-hand", source(compute="__syncthreads(); if (k + 64 < n) s[t] = next; __syncthreads(); sum += s[t ^ 1];",
                        copy="float next; if (k + 64 < n) next = in[k + 64 + t]; s[t] = sum;")),
 ]
 FILLS = ["s[t] = unknown(in[k + t]);", "fill(s, in + k);", "s[t] = __shfl_xor_sync(~0u, in[k + t], 1);", "atomicAdd(&s[t], in[k + t]);",

@@ -51,7 +51,7 @@ class Launches(Case):
         self.write("system/library.h", LIBRARY)
         cases = {"small": ("sum = shuffled<512>(sum);", "", 2),
                  "library": ("sum = shuffled<5000>(sum);", "", 1),
-                 "hidden": ("#ifdef EXTRA\n__shared__ float extra[5000];\nextra[0] = sum;\n#endif", "", 1),
+                 "hidden": ("#ifdef EXTRA\n__shared__ float extra[5000];\nextra[0] = sum;\n#endif", "", 2),
                  "dynamic": ("extern __shared__ float more[];\nmore[threadIdx.x] = sum;", "", 1),
                  "passed": ("", "passed<<<1, 512, n>>>(in, out, n);", 1),
                  "changed": ("", "int bytes = 0; struct { int &to; } r{.to = bytes}; r.to = n; changed<<<1, 512, bytes>>>(in, out, n);", 1),
@@ -63,6 +63,10 @@ class Launches(Case):
         report = self.report("--all", "k.cu", "--", "-isystem", "system")
         self.assertEqual({entry["name"]: entry["copies"][0]["stages"] for entry in kernels_of(report)},
                          {name: stages for name, (_, _, stages) in cases.items()})
+        # The build that declares more closes the gate, and so still fits.
+        self.call(COPYLIFT, "rewrite", "--all", "k.cu", "-o", "out.cu", "--", "-isystem", "system")
+        headers = self.call(COPYLIFT, "--include-dir").stdout.strip()
+        self.call("nvcc", "-arch=sm_80", "-cubin", "-DEXTRA", f"-I{headers}", "-isystem", "system", "out.cu")
 
     def test_a_second_entry_is_made_only_where_nothing_can_tell(self):
         parameters = "(const float *a, const float *b, float *c, int n)"

@@ -130,7 +130,7 @@ class AsNvccBuilds(VerifyCase):
         done = self.verify(source, "--against", self.with_macro("only_nvcc.cu", "RACE"), status=1)
         self.assertEqual({fault["program"] for fault in done.report["faults"]}, {"rewrite"})
         self.assertEqual({fault["accesses"][0]["action"].split(" of ")[1] for fault in done.report["faults"]},
-                         {"'a'", "'b'", "'spare'", "dynamic shared memory"})
+                         {"'a'", "'b'", "'spare'", "'work'"})
         self.assertEqual(self.verify(source, "--against", source, status=0).report["exit_status"], 0)
 
     def test_a_header_whose_arm_for_nvcc_does_not_compile(self):
