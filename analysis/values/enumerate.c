@@ -57,11 +57,10 @@ bool integer_apply(Operator op, const Type *type, int64_t a, int64_t b, uint64_t
         return true;
     default: {
         const uint64_t results[] = {
-                [OP_SUB] = x - y,                   [OP_BIT_AND] = x & y,
-            [OP_BIT_OR] = x | y, [OP_BIT_XOR] = x ^ y,     [OP_MIN] = less ? x : y,   [OP_MAX] = less ? y : x,
-            [OP_LT] = less,      [OP_LE] = less || a == b, [OP_GT] = !less && a != b, [OP_GE] = !less,
-            [OP_EQ] = a == b,    [OP_NE] = a != b,         [OP_NEGATE] = 0 - x,       [OP_BIT_NOT] = ~x,
-            [OP_NOT] = !x,
+            [OP_SUB] = x - y,          [OP_BIT_AND] = x & y,    [OP_BIT_OR] = x | y, [OP_BIT_XOR] = x ^ y,
+            [OP_MIN] = less ? x : y,   [OP_MAX] = less ? y : x, [OP_LT] = less,      [OP_LE] = less || a == b,
+            [OP_GT] = !less && a != b, [OP_GE] = !less,         [OP_EQ] = a == b,    [OP_NE] = a != b,
+            [OP_NEGATE] = 0 - x,       [OP_BIT_NOT] = ~x,       [OP_NOT] = !x,
         };
         *result = results[op];
         return true;

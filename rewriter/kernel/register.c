@@ -81,12 +81,11 @@ static void leave_out(Emitter *e, const Stmt *stmt)
 {
     const Stmt *around = stmt_source(stmt->parent);
     const Span commented = span_with_comments(stmt->span);
+    const bool is_discarded = stmt->kind == STMT_OPAQUE; /* by `if constexpr`, and so either of its branches */
     /* Deeper in, the `else` may be what keeps another from attaching to this `if`. */
-    if (stmt->kind == STMT_OPAQUE)
-        editor_replace(&e->editor, stmt->span, CODE("{}"));
-    else if (around->otherwise == stmt && !lines_need_braces(around))
+    if (around->otherwise == stmt && !is_discarded && !lines_need_braces(around))
         editor_put(&e->editor, (Span){stmt->span.file, around->body->span.end, stmt->span.end, true}, NULL, stmt->span);
-    else if (lines_need_braces(stmt))
+    else if (is_discarded || lines_need_braces(stmt))
         editor_replace(&e->editor, stmt->span, CODE("{}"));
     else
         editor_delete(&e->editor, span_is_alone(commented) ? commented : stmt->span);
