@@ -1,5 +1,6 @@
 #include "matchers/load_slice/load_slice.h"
 
+#include "analysis/values/scope.h"
 #include "matchers/load_slice/early_reads.h"
 #include "matchers/load_slice/slicer.h"
 
@@ -47,7 +48,10 @@ static const Reason *gather_names(const Slicer *s)
     VEC_FOR (variable, s->subject->kernel->variables) {
         if (!variable_set_has(s->named, variable))
             continue;
-        if (variable_is_shared(variable) && stmt_contains(s->loop, variable->declaration))
+        /* An `extern __shared__` array may be declared again in each of several loops. */
+        const bool is_out_of_scope =
+            VEC_HAS(s->loop->mentions, variable) && !variable_is_visible(s->subject->facts, variable, s->loop);
+        if (variable_is_shared(variable) && (is_out_of_scope || stmt_contains(s->loop, variable->declaration)))
             return refusal(s->subject->arena, REASON_ADDRESS_NOT_AHEAD, NULL, NULL,
                            "not prefetched into registers: '%s' is declared in the loop", name_of(variable));
         VEC_PUSH(s->subject->arena, s->slice->named, variable);
