@@ -514,12 +514,8 @@ static const Variable *hidden_holder(const Subject *subject, const Stmt *store)
 static bool stalls_tile_loop(const Subject *subject, const Stmt *store, const Variable *tile, unsigned from)
 {
     const Stmt *loop = loop_reading(subject, store, tile);
-    bool has_barrier = false;
-    for (unsigned id = loop ? loop->id : 1; loop && id <= loop->last_id; id++)
-        has_barrier |= subject->kernel->statements.items[id]->kind == STMT_BARRIER &&
-                       subject->kernel->statements.items[id]->sync.scope == BARRIER_BLOCK;
     /* What the compute accumulates is no tile load, though some of its operands may be global. */
-    return has_barrier && loads_awaited_by(subject, loop, store).count &&
+    return loop && holds_block_barrier(subject->kernel, loop) && loads_awaited_by(subject, loop, store).count &&
            (from & FROM_OUTSIDE || !is_made_from_shared(subject, loop, store));
 }
 

@@ -144,3 +144,12 @@ const char *no_alias_hint(const Subject *subject, const Stmt *writer, const Acce
         helps &= !access_may_learn(access) && !(access->writes && may_alias_in_global(&promised, access, read));
     return helps ? NULL : "";
 }
+
+bool touches_tile(const Subject *subject, const Stmt *stmt, const Variable *tile, bool writes)
+{
+    STMT_WALK (piece, subject->kernel, stmt)
+        VEC_FOR (access, facts_of(subject->facts, piece)->accesses)
+            if ((writes ? access->writes : access->reads) && access_may_touch(access, tile))
+                return true;
+    return false;
+}

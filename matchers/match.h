@@ -32,6 +32,8 @@ bool always_stores(const Facts *facts, const Stmt *stmt, const Term *address);
 bool always_covers(const Facts *facts, const Stmt *stmt, const Stmt *store, LoopSet steady_in);
 /* True for inline assembly, or hidden code, whose results are its only effect. */
 bool only_makes_values(const Facts *facts, const Stmt *stmt);
+/* True if something in the statement may write the tile, or without `writes` may read it. */
+bool touches_tile(const Subject *subject, const Stmt *stmt, const Variable *tile, bool writes);
 /* The child of `ancestor` that holds `stmt`. */
 const Stmt *child_holding(const Stmt *ancestor, const Stmt *stmt);
 /* For text before `at`; with NULL, at the top of the kernel. */

@@ -94,14 +94,6 @@ static void follow_loads(Search *s, const Stmt *loop)
     }
 }
 
-static bool synchronises_block(const Kernel *kernel, const Stmt *loop)
-{
-    STMT_WALK (stmt, kernel, loop)
-        if (stmt->kind == STMT_BARRIER && stmt->sync.scope == BARRIER_BLOCK)
-            return true;
-    return false;
-}
-
 static const Variable *memcpy_target(const Subject *subject, const Stmt *stmt)
 {
     const Variable *tile = NULL;
@@ -123,7 +115,7 @@ TileFills match_other_fills(const Subject *subject, Copies copies)
                      refusal(subject->arena, REASON_UNSUPPORTED, NULL, NULL,
                              "left alone: a memcpy must move whole objects, of a constant size up to 256 bytes"));
     VEC_FOR (loop, kernel->statements)
-        if (loop->kind == STMT_LOOP && synchronises_block(kernel, loop))
+        if (loop->kind == STMT_LOOP && holds_block_barrier(kernel, loop))
             follow_loads(&s, loop);
     return s.fills;
 }

@@ -105,12 +105,10 @@ static bool is_needed_between(const Subject *subject, const Stmt *load, const St
 
 const Stmt *loop_reading(const Subject *subject, const Stmt *store, const Variable *tile)
 {
-    for (const Stmt *loop = stmt_loop(store); loop; loop = stmt_loop(loop))
-        STMT_WALK (stmt, subject->kernel, loop)
-            VEC_FOR (access, facts_of(subject->facts, stmt)->accesses)
-                if (access->reads && access_may_touch(access, tile))
-                    return loop;
-    return NULL;
+    const Stmt *loop = stmt_loop(store);
+    while (loop && !touches_tile(subject, loop, tile, false))
+        loop = stmt_loop(loop);
+    return loop;
 }
 
 static Trail trail_of(const Subject *subject, const Stmt *loop, const Stmt *store)

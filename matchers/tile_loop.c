@@ -17,15 +17,6 @@ typedef struct {
     Variables tiles;
 } Group;
 
-static bool touches(const Subject *subject, const Stmt *stmt, const Variable *tile, bool writes)
-{
-    STMT_WALK (piece, subject->kernel, stmt)
-        VEC_FOR (access, facts_of(subject->facts, piece)->accesses)
-            if ((writes ? access->writes : access->reads) && access_may_touch(access, tile))
-                return true;
-    return false;
-}
-
 const Stmt *tile_loop_around(const Subject *subject, const Copy *copy)
 {
     return loop_reading(subject, copy->store, copy->tile);
@@ -115,8 +106,9 @@ static const Reason *check_loop(const Subject *subject, const Stmt *loop)
     if (test && test->varies)
         return refusal(subject->arena, REASON_LOOP_FORM, loop, "this loop",
                        "not prefetched: threads may make different numbers of iterations");
-    if (irregular_jump(subject, loop))
-        return refusal(subject->arena, REASON_LOOP_FORM, irregular_jump(subject, loop), "here",
+    const Stmt *jump = irregular_jump(subject, loop);
+    if (jump)
+        return refusal(subject->arena, REASON_LOOP_FORM, jump, "here",
                        "not prefetched: an iteration may end other than by a break of the whole block");
     if (loop->body->kind != STMT_BLOCK)
         return refusal(subject->arena, REASON_NOT_EDITABLE, loop, "this loop",
@@ -143,11 +135,11 @@ static void add_tile(const Subject *subject, const Stmt *loop, Group *group, con
         if (same_shared_object(variable, tile))
             VEC_PUSH(subject->arena, group->tiles, variable);
     VEC_FOR (stmt, loop->body->children) {
-        if (VEC_HAS(group->fillers, stmt) || !touches(subject, stmt, tile, true))
+        if (VEC_HAS(group->fillers, stmt) || !touches_tile(subject, stmt, tile, true))
             continue;
         VEC_PUSH(subject->arena, group->fillers, stmt);
         VEC_FOR (other, subject->kernel->variables)
-            if (variable_is_shared(other) && touches(subject, stmt, other, true))
+            if (variable_is_shared(other) && touches_tile(subject, stmt, other, true))
                 add_tile(subject, loop, group, other);
     }
 }
@@ -193,7 +185,7 @@ bool is_named_only_after(const Subject *subject, const Stmt *loop, const Variabl
             stmt->call != loop->call)
             return false;
         /* A later loop that fills the tile may have stages of its own, which start from the first. */
-        if (stmt->kind == STMT_LOOP && touches(subject, stmt, tile, true))
+        if (stmt->kind == STMT_LOOP && touches_tile(subject, stmt, tile, true))
             return false;
         is_named = true;
     }

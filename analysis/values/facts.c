@@ -216,9 +216,8 @@ bool facts_rule_out(const Facts *facts, const Stmt *stmt)
         !is_testable_branch(stmt->parent) || stmt != stmt->parent->otherwise)
         return false;
     for (const Stmt *loop = stmt_loop(stmt); loop; loop = stmt_loop(loop))
-        STMT_WALK (inner, facts->kernel, loop)
-            if (inner->kind == STMT_BARRIER && inner->sync.scope == BARRIER_BLOCK)
-                return true;
+        if (holds_block_barrier(facts->kernel, loop))
+            return true;
     return false;
 }
 
@@ -263,4 +262,12 @@ ConstantSet access_constants(const Facts *facts, const Access *access)
 const Variable *access_shared_object(const Access *access)
 {
     return access->spaces == SPACE_SHARED && access->roots.count == 1 ? access->roots.items[0] : NULL;
+}
+
+bool holds_block_barrier(const Kernel *kernel, const Stmt *stmt)
+{
+    STMT_WALK (piece, kernel, stmt)
+        if (piece->kind == STMT_BARRIER && piece->sync.scope == BARRIER_BLOCK)
+            return true;
+    return false;
 }

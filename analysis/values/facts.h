@@ -74,6 +74,8 @@ bool facts_rule_out(const Facts *facts, const Stmt *stmt);
 const StmtFacts *facts_of(const Facts *facts, const Stmt *stmt);
 /* True if all threads of a block reach the statement equally often, or none does. */
 bool facts_all_reach(const Facts *facts, const Stmt *stmt);
+/* True if a block barrier stands anywhere beneath the statement. */
+bool holds_block_barrier(const Kernel *kernel, const Stmt *stmt);
 /* The loop and all those around it. */
 LoopSet facts_loops_outwards(const Facts *facts, const Stmt *loop);
 /* The carried value, with a step, that the loop tests to be below a bound which stays as it is. NULL if none is. */

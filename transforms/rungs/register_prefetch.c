@@ -79,12 +79,12 @@ static void choose_place(const Plan *plan, Sites sites, RegisterPrefetch *prefet
         match->issued_after = NULL;
 }
 
-static const Reason *check_helpers(const Plan *plan, const Stmt *loop, TileLoads loads)
+/* Why some call from `outer`, or for NULL the kernel, down to the statement cannot be given another argument. */
+static const Reason *check_calls_to(const Plan *plan, const Stmt *outer, const Stmt *stmt)
 {
     const Reason *reason = NULL;
-    VEC_FOR (load, loads)
-        for (const Stmt *call = load.stmt->call; call != loop->call && !reason; call = call->call)
-            reason = editable_check_arguments(plan, call);
+    for (const Stmt *call = stmt->call; call != outer && !reason; call = call->call)
+        reason = editable_check_arguments(plan, call);
     return reason;
 }
 
@@ -100,15 +100,9 @@ static const Reason *match_loads(const Plan *plan, const Stmt *loop, Sites sites
                     match_tile_load(plan->subject, loop, load, (Estimate){plan->constraints.shape, usual_count}, found);
         reason = reason ? reason : site->rejections[REJECT_REGISTERS];
     }
-    return reason ? reason : check_helpers(plan, loop, *found);
-}
-
-static bool can_pass_argument(const Plan *plan, const Stmt *loop)
-{
-    for (const Stmt *call = loop->call; call; call = call->call)
-        if (editable_check_arguments(plan, call))
-            return false;
-    return true;
+    VEC_FOR (load, *found)
+        reason = reason ? reason : check_calls_to(plan, loop->call, load.stmt);
+    return reason;
 }
 
 /* The top of the kernel is tried first, since it makes them once. It hands the answer down to a helper. */
@@ -117,7 +111,7 @@ static bool choose_alias_tests(const Plan *plan, RegisterPrefetch *prefetch)
     TileLoop *match = &prefetch->pipeline.match;
     ConstantSet constants = 0;
     const AliasTests tests = alias_tests_in_kernel(plan, match->slice.early_reads, &constants);
-    if (tests.count && !gate_check(plan, constants) && can_pass_argument(plan, match->loop)) {
+    if (tests.count && !gate_check(plan, constants) && !check_calls_to(plan, NULL, match->loop)) {
         prefetch->pipeline.alias_tests = tests;
     } else {
         constants = 0;
